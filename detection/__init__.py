@@ -1,0 +1,1 @@
+"""Audio event detection as a library: no Django, no Celery."""

@@ -1,0 +1,1 @@
+"""Signal features that the engines share."""

@@ -1,0 +1,61 @@
+"""How scores become events. Changing rules never needs a model."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class LabelRule:
+    """An event needs a score of `threshold`, and lasts while it stays above `hold` times that.
+
+    Scores are first averaged over `smoothing` seconds. Then pauses up to `max_gap` are bridged
+    and events under `min_length` dropped.
+    """
+
+    threshold: float = 0.5
+    hold: float = 1.0
+    smoothing: float = 0.0
+    max_gap: float = 0.0
+    min_length: float = 0.0
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Of the `exclusive` labels that pass in a frame, only the highest-scoring one is kept.
+
+    `speaker_count` is a hint; without it the number of speakers is found automatically.
+    """
+
+    labels: Mapping[str, LabelRule] = field(default_factory=dict)
+    exclusive: tuple[str, ...] = ()
+    speaker_count: int | None = None
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        return {label: rule.threshold for label, rule in self.labels.items()}
+
+    def with_thresholds(self, thresholds: Mapping[str, float]) -> "Rules":
+        """Labels that these rules lack are ignored."""
+        labels = {
+            label: replace(rule, threshold=thresholds.get(label, rule.threshold))
+            for label, rule in self.labels.items()
+        }
+        return replace(self, labels=labels)
+
+    def to_json(self) -> dict[str, Any]:
+        # A list, because PostgreSQL's JSON does not keep the order of keys.
+        labels = [{"label": label, **asdict(rule)} for label, rule in self.labels.items()]
+        return {
+            "labels": labels,
+            "exclusive": list(self.exclusive),
+            "speaker_count": self.speaker_count,
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Rules":
+        labels = {
+            str(row["label"]): LabelRule(**{k: float(v) for k, v in row.items() if k != "label"})
+            for row in data["labels"]
+        }
+        return cls(labels, tuple(data["exclusive"]), data["speaker_count"])

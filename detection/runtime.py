@@ -1,0 +1,30 @@
+"""Where models come from, and how much of the machine they may use."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+# Called with the fraction done, from 0 to 1. It may raise to stop the work.
+Progress = Callable[[float], None]
+
+
+def no_progress(fraction: float) -> None:
+    """For callers that show none."""
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """`encoder` and `transcriber` are each a Hugging Face model name or a folder."""
+
+    cache: Path
+    encoder: str = "openai/whisper-tiny"
+    transcriber: str = "openai/whisper-base"
+    threads: int = field(default_factory=usable_cores)
+    on_download: Progress = no_progress

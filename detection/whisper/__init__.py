@@ -1,0 +1,1 @@
+"""The Whisper models: the encoder behind `neural`, and the transcriber."""
