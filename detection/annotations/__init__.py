@@ -1,0 +1,1 @@
+"""Reading the annotation files that other tools write."""

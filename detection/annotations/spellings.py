@@ -1,0 +1,118 @@
+"""The usual ways to write our labels, in several languages and in other tools' codes."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from detection.events import APPLAUSE, FEMALE, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """The events that a written label stands for; none if it is ignored.
+
+    With `names_speaker`, the written label is the name of who speaks.
+    """
+
+    labels: tuple[str, ...] = ()
+    gender: str = ""
+    names_speaker: bool = False
+
+
+def fold(text: str) -> str:
+    """Lower-case words without accents or punctuation, for comparing spellings."""
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return " ".join(re.findall(r"[^\W_]+", plain))
+
+
+def _squeeze(text: str) -> str:
+    return fold(text).replace(" ", "")
+
+
+_SPELLINGS = {
+    Meaning((SPEECH,)): """speech voice voices talk talking speak speaking spoken dialog dialogue
+        narration conversation parole voix sprache stimme habla voz fala parlato 音声 発話""",
+    Meaning((SPEECH,), MALE): """male man men speech_male male_speech male_voice male_speaker
+        male_speech_man_speaking homme mann männlich hombre homem masculin masculino 男性""",
+    Meaning((SPEECH,), FEMALE): """female woman women speech_female female_speech female_voice
+        female_speaker female_speech_woman_speaking femme frau weiblich mujer mulher féminin
+        femenino feminino 女性""",
+    Meaning((SPEECH, MUSIC)): """mix speech_music music_speech speech_over_music speech_with_music
+        speech_and_music music_under_speech""",
+    Meaning((SPEECH, MUSIC), MALE): "male_mix mix_male",
+    Meaning((SPEECH, MUSIC), FEMALE): "female_mix mix_female",
+    Meaning((MUSIC,)): """music song singing instrumental bgm bg_music fg_music background_music
+        foreground_music music_bed music_playing music_plays theme_music intro_music outro_music
+        musique musik música muziek 音楽""",
+    Meaning((LAUGHTER,)): """laughter laugh laughs laughing laughters laughed chuckle chuckles
+        chuckling giggle giggles giggling rire rires lachen gelächter lacht risa risas riso risos
+        risada risadas risata risate gelach 笑 笑い 笑い声""",
+    Meaning((APPLAUSE,)): """applause applaud applauds applauding clap claps clapping handclap
+        applaudissement applaudissements applaus beifall klatschen aplauso aplausos applausi
+        palmas 拍手""",
+    Meaning((TOKEN,)): "reactive_token reactive_tokens reactive token あいづち 相槌",
+    Meaning(("water",)): """water sound_of_water running_water rain waves river eau wasser agua
+        acqua 水""",
+    Meaning(("wind",)): """wind air sound_of_air wind_noise wind_blowing vent viento vento 風""",
+    Meaning(("engine",)): """engine engines car_engine sound_of_engine engine_noise engine_idling
+        motor moteur motore エンジン""",
+    Meaning((SILENCE,)): "silence silent sil no_energy pause stille silencio silenzio 無音",
+    Meaning(): "none n/a null non_speech no_speech",
+}
+_MEANINGS = {
+    _squeeze(spelling): meaning
+    for meaning, spellings in _SPELLINGS.items()
+    for spelling in spellings.split()
+}
+# InaGVAD's codes. They count only in capitals: "ha" and "he" are something else.
+_CODES = {
+    **dict.fromkeys(("HA", "HE", "HS"), Meaning((SPEECH,), MALE)),
+    **dict.fromkeys(("FA", "FE", "FS"), Meaning((SPEECH,), FEMALE)),
+    **dict.fromkeys(("MU1", "MU2"), Meaning((MUSIC,))),
+    "RI": Meaning((LAUGHTER,)),
+    "AP": Meaning((APPLAUSE,)),
+}
+_SPEAKER = re.compile(
+    r"(speaker|spkr?|locuteur|sprecher|host|co ?host|guest|interviewer|interviewee|presenter"
+    r"|narrator|caller)( ?\d+| ?[a-z])?|(s|sp) ?\d+|speaker \w+"
+)
+# Who makes a sound does not change what it is: "audience laughing", "all laugh".
+_SOURCES = re.compile(r"^(audience|crowd|all|both|everyone|he|she|they|loud|soft|light) ")
+_GENDER_LETTERS = {"m": MALE, "h": MALE, "f": FEMALE, "w": FEMALE}
+
+
+def usual_meaning(label: str, *, is_speaker: bool = False) -> Meaning | None:
+    """`None` for a label that we do not know. A speaker's name is never read as a sound."""
+    meaning = _look_up(label) or _look_up_parts(label)
+    if is_speaker and meaning and SPEECH not in meaning.labels:
+        return None
+    return meaning
+
+
+def _look_up(label: str) -> Meaning | None:
+    folded = fold(label)
+    if _SPEAKER.fullmatch(folded):
+        return Meaning((SPEECH,), names_speaker=True)
+    if label.strip() and not label.strip("♪♫♩♬ "):
+        return Meaning((MUSIC,))
+    return _CODES.get(label) or _MEANINGS.get(_SOURCES.sub("", folded).replace(" ", ""))
+
+
+def _look_up_parts(label: str) -> Meaning | None:
+    """Labels such as "laughter and applause" or "HA+MU2", if each part is a sound we know."""
+    parts = re.split(r"[+&,;/]| and ", label, maxsplit=8)
+    known = [each for part in parts if (each := _look_up(part.strip())) and not each.names_speaker]
+    if len(known) < len(parts):
+        return None
+    genders = {meaning.gender for meaning in known} - {""}
+    labels = tuple(dict.fromkeys(label for meaning in known for label in meaning.labels))
+    return Meaning(labels, genders.pop() if len(genders) == 1 else "")
+
+
+def gender_of(written: str) -> str:
+    """`male`, `female`, or empty for anything else."""
+    if written in ("", MALE, FEMALE):
+        return written
+    squeezed = _squeeze(written).removeprefix("adult")
+    return _GENDER_LETTERS.get(squeezed) or _MEANINGS.get(squeezed, Meaning()).gender
