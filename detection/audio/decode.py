@@ -1,0 +1,89 @@
+"""Any media file as 16 kHz mono float32, streamed in constant memory."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from detection.audio.chunks import Resampler
+from detection.audio.downmix import Downmix
+from detection.audio.media import MAX_SECONDS, check_length, open_media
+from detection.audio.playback import playback_copy
+from detection.audio.spans import SpanReader
+from detection.audio.timeline import Timeline
+from detection.errors import AudioError
+from detection.events import SAMPLE_RATE, Span
+
+
+@dataclass(frozen=True)
+class MediaInfo:
+    """`duration` is the header's claim, which may be missing or wrong."""
+
+    duration: float | None
+    channels: int
+    sample_rate: int
+
+
+def probe(path: Path) -> MediaInfo:
+    """Decode the first moments, so that a file which passes can be analysed."""
+    check_length(path)
+    with open_media(path) as media:
+        chunk = next(iter(Timeline(media)), None)
+        stated = media.stated_duration
+    if chunk is None:
+        raise AudioError("This file holds no audio that can be decoded.")
+    duration = stated if stated and stated <= MAX_SECONDS else None
+    return MediaInfo(duration, len(chunk.samples), chunk.rate)
+
+
+class AudioStream:
+    """Iterating yields blocks, and writes the `playback` copy (.m4a) if one is named.
+
+    `duration` and `warnings` are final once the blocks run out.
+    """
+
+    def __init__(self, path: Path, playback: Path | None = None) -> None:
+        self.path = Path(path)
+        self.playback = playback
+        self.info = probe(self.path)
+        self.expected_duration = self.info.duration
+        self.duration = 0.0
+        self.warnings: tuple[str, ...] = ()
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        length = 0
+        for block in self._blocks():
+            if block.size:
+                length += block.size
+                self.duration = length / SAMPLE_RATE
+                yield block[0]
+
+    def _blocks(self) -> Iterator[np.ndarray]:
+        downmix, resampler = Downmix(), Resampler(SAMPLE_RATE)
+        with open_media(self.path) as media, ExitStack() as stack:
+            copy = self.playback and stack.enter_context(
+                playback_copy(self.playback, self.info.sample_rate)
+            )
+            timeline = Timeline(media)
+            for chunk in timeline:
+                mono = downmix(chunk)
+                if copy:
+                    copy.write(mono, chunk.rate)
+                yield resampler.convert(mono, chunk.rate)
+            yield resampler.flush()
+
+
+def read_audio(path: Path) -> np.ndarray:
+    """A whole file at once; for short ones."""
+    return np.concatenate(list(AudioStream(path)))
+
+
+def read_spans(path: Path, spans: Iterable[Span]) -> Iterator[np.ndarray]:
+    """The samples of each span, fewer where it runs past the end."""
+    with SpanReader(path) as reader:
+        for span in spans:
+            downmix, resampler = Downmix(), Resampler(SAMPLE_RATE)
+            blocks = [resampler.convert(downmix(chunk), chunk.rate) for chunk in reader.read(span)]
+            yield np.hstack([*blocks, resampler.flush()])[0]

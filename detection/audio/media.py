@@ -1,0 +1,121 @@
+"""Opening a media file safely, and refusing what cannot be analysed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Discard
+
+from detection.errors import AudioError
+
+MAX_BYTES = 4 * 2**30
+MAX_SECONDS = 24 * 3600
+TOO_LONG = "This recording is longer than the limit of 24 hours."
+
+# Real containers only: FFmpeg's playlist formats would open other files and URLs.
+_CONTAINERS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,eac3,flac,flv,loas,matroska,mov,mp3,mpeg,mpegts,mxf,"
+    "nistsphere,ogg,w64,wav,wv"
+)
+_OPTIONS = {
+    "format_whitelist": _CONTAINERS,
+    "protocol_whitelist": "file",
+    # Large WAV packets keep Python out of the way.
+    "max_size": str(2**18),
+}
+_PLAYLIST_MARKS = (b"#extm3u", b"ffconcat", b"[playlist]", b"<mpd", b"<playlist", b"<asx")
+
+
+@dataclass(frozen=True)
+class Media:
+    """An open file and its main sound track."""
+
+    path: Path
+    container: InputContainer
+    stream: av.AudioStream
+
+    @property
+    def format(self) -> str:
+        return self.container.format.name.split(",")[0]
+
+    @property
+    def origin(self) -> float:
+        """The timestamp that a player shows as 0:00."""
+        return (self.container.start_time or 0) / av.time_base
+
+    @property
+    def stated_duration(self) -> float | None:
+        """What the header claims for the whole file, pictures included."""
+        duration = self.container.duration
+        return duration / av.time_base if duration and duration > 0 else None
+
+
+@contextmanager
+def open_media(path: Path) -> Iterator[Media]:
+    _check_file(path)
+    try:
+        # The prefix keeps a name such as "concat:a|b" a file name.
+        container = av.open(
+            f"file:{path.absolute()}", container_options=_OPTIONS, metadata_errors="ignore"
+        )
+    except av.FFmpegError as error:
+        raise AudioError(_why_unreadable(path)) from error
+    with container:
+        stream = _sound_track(container)
+        for other in container.streams:
+            if other.index != stream.index:
+                other.discard = Discard.all
+        yield Media(path, container, stream)
+
+
+def check_length(path: Path) -> None:
+    """Refuse a file that has sound past the limit. A header alone may be wrong."""
+    with open_media(path) as media:
+        if (media.stated_duration or 0) <= MAX_SECONDS:
+            return
+        limit = int((media.origin + MAX_SECONDS) / (media.stream.time_base or 1))
+        with suppress(av.FFmpegError):
+            media.container.seek(limit, stream=media.stream)
+        with suppress(av.FFmpegError):
+            packets = media.container.demux(media.stream)
+            if any((packet.pts or 0) + (packet.duration or 0) > limit for packet in packets):
+                raise AudioError(TOO_LONG)
+
+
+def _check_file(path: Path) -> None:
+    if not path.is_file():
+        raise AudioError("This is not a file." if path.exists() else "There is no such file.")
+    size = path.stat().st_size
+    if size == 0:
+        raise AudioError("This file is empty.")
+    if size > MAX_BYTES:
+        raise AudioError("This file is larger than the limit of 4 GB.")
+
+
+def _sound_track(container: InputContainer) -> av.AudioStream:
+    if not container.streams.audio:
+        kind = "video" if container.streams.video else "file"
+        raise AudioError(f"This {kind} has no sound: it holds no audio track.")
+    best = container.streams.best("audio")
+    stream = best if isinstance(best, av.AudioStream) else container.streams.audio[0]
+    if stream.codec_context is None:
+        raise AudioError("The audio track uses a codec that cannot be decoded.")
+    return stream
+
+
+def _why_unreadable(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            head = file.read(1024).lower()
+    except OSError as error:
+        return f"This file cannot be read: {error.strerror}."
+    if any(mark in head for mark in _PLAYLIST_MARKS) or head.startswith((b"file ", b"http")):
+        return "This is a playlist, not audio. Use the files that it lists."
+    if head[4:8] == b"ftyp":
+        return "This MP4 file is truncated or damaged: its index is missing."
+    if b"\0" not in head and min(head) >= ord("\t"):
+        return "This file holds text, not audio or video."
+    return "This is not an audio or video file in a supported format, or its start is damaged."
