@@ -1,0 +1,85 @@
+// Playback of a whole recording, one span, or several spans in a row.
+
+/**
+ * Wraps an <audio> element. It fires "tick" whenever the position changes, "jump" after a seek,
+ * and "change" when it starts, stops or moves on to another span.
+ */
+export class Player extends EventTarget {
+  #queue = [];
+  #frame = 0;
+
+  constructor(audio) {
+    super();
+    this.audio = audio;
+    for (const name of ["play", "pause", "ended"]) {
+      audio.addEventListener(name, () => this.#changed());
+    }
+    // Animation frames stop in a hidden tab, where a span must still end.
+    audio.addEventListener("timeupdate", () => this.#tick());
+  }
+
+  get time() {
+    return this.audio.currentTime;
+  }
+
+  get playing() {
+    return !this.audio.paused;
+  }
+
+  /** The span being played, as it was passed in; undefined during free playback. */
+  get span() {
+    return this.#queue[0];
+  }
+
+  seek(time) {
+    this.#queue = [];
+    this.#jump(time);
+  }
+
+  playFrom(time) {
+    this.seek(time);
+    this.#start();
+  }
+
+  /** Play spans ({start, end}) one after another, then stop. */
+  play(...spans) {
+    this.#queue = spans;
+    this.#jump(spans[0].start);
+    this.#start();
+  }
+
+  toggle() {
+    if (this.playing) this.audio.pause();
+    else this.#start();
+  }
+
+  #start() {
+    // A pause or a new seek rejects the promise; real failures fire "error" on the element.
+    this.audio.play().catch(() => {});
+  }
+
+  #jump(time) {
+    this.audio.currentTime = Math.max(0, time);
+    this.dispatchEvent(new Event("jump"));
+    this.#changed();
+  }
+
+  #changed() {
+    this.dispatchEvent(new Event("change"));
+    this.#tick();
+  }
+
+  #tick() {
+    if (this.span && (this.time >= this.span.end || this.audio.ended)) return this.#nextSpan();
+    this.dispatchEvent(new Event("tick"));
+    cancelAnimationFrame(this.#frame);
+    if (this.playing) this.#frame = requestAnimationFrame(() => this.#tick());
+  }
+
+  #nextSpan() {
+    const [finished, ...rest] = this.#queue;
+    if (rest.length) return this.play(...rest);
+    this.audio.pause();
+    this.seek(finished.end);
+  }
+}

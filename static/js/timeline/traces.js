@@ -1,0 +1,97 @@
+// Lanes as Plotly traces. The y axis counts pixels from the top.
+// A lane is a few paths of at most one shape a pixel, so drawing time doesn't grow with length.
+// No text goes to Plotly, which would parse it as HTML.
+
+const INSET = 4;
+const NARROWEST_PIXELS = 2;
+const BASE = { type: "scatter", mode: "lines", hoverinfo: "skip" };
+
+/** Visible spans, widened until they can be seen and joined where under a pixel apart. */
+export function visibleRuns(items, { start, end, width }) {
+  const pixel = (end - start) / width;
+  const runs = [];
+  for (const item of items) {
+    if (item.end < start || item.start > end) continue;
+    const from = Math.max(item.start, start - 2 * pixel);
+    const to = Math.min(Math.max(item.end, from + NARROWEST_PIXELS * pixel), end + 2 * pixel);
+    const last = runs.at(-1);
+    if (last && from - last[1] < pixel) last[1] = Math.max(last[1], to);
+    else runs.push([from, to]);
+  }
+  return runs;
+}
+
+function barStyle({ color, pattern, outline, opacity = 1 }) {
+  const line = { color, width: pattern || outline ? 1.5 : 0 };
+  const fill = { fill: "toself", fillcolor: outline ? "rgba(0,0,0,0)" : color, line, opacity };
+  if (!pattern) return fill;
+  const fillpattern = { shape: pattern, fgcolor: color, bgcolor: "rgba(0,0,0,0)", size: 6 };
+  return { ...fill, fillpattern: { ...fillpattern, solidity: 0.4, fgopacity: 1 } };
+}
+
+function barTraces(lane, view, paint) {
+  const [top, bottom] = [lane.top + INSET, lane.top + lane.height - INSET];
+  const looks = Map.groupBy(lane.items, (item) =>
+    [item.color, item.pattern, item.outline, item.opacity].join(),
+  );
+  return [...looks.values()].map((items) => {
+    const runs = visibleRuns(items, view);
+    return {
+      ...BASE,
+      ...barStyle({ ...items[0], color: paint(items[0].color ?? lane.color) }),
+      x: runs.flatMap(([from, to]) => [from, to, to, from, from, null]),
+      y: runs.flatMap(() => [top, top, bottom, bottom, top, null]),
+    };
+  });
+}
+
+function markTrace(lane, view, paint) {
+  const runs = visibleRuns(lane.marks.map((time) => ({ start: time, end: time })), view);
+  return {
+    ...BASE,
+    line: { color: paint(lane.color), width: 1 },
+    x: runs.flatMap(([time]) => [time, time, null]),
+    y: runs.flatMap(() => [lane.top + INSET, lane.top + lane.height - INSET, null]),
+  };
+}
+
+/** The times and values of a series' slice that lie in view. */
+function samples({ start, end }, values, view) {
+  const step = (end - start) / values.length;
+  const first = Math.max(0, Math.floor((view.start - start) / step) - 1);
+  const shown = values.slice(first, Math.ceil((view.end - start) / step) + 1);
+  return [shown.map((_, index) => start + (first + index + 0.5) * step), shown];
+}
+
+function waveformTraces(lane, view, paint) {
+  const data = lane.series.slice(view);
+  if (!data?.peaks.length) return [];
+  const [times, peaks] = samples(data, data.peaks, view);
+  const middle = lane.top + lane.height / 2;
+  const heights = peaks.map((peak) => Math.max(0.5, peak * (lane.height / 2 - INSET)));
+  const x = [...times, ...times.toReversed()];
+  const y = [...heights.map((h) => middle - h), ...heights.map((h) => middle + h).reverse()];
+  return [{ ...BASE, ...barStyle({ color: paint(lane.color) }), x, y }];
+}
+
+function curveTraces(lane, view, paint) {
+  const data = lane.series.slice(view);
+  const curve = data && lane.curve(data);
+  if (!curve) return [];
+  const place = (value) =>
+    lane.top + lane.height - INSET -
+    ((value - curve.low) / (curve.high - curve.low || 1)) * (lane.height - 2 * INSET);
+  const [x, values] = samples(data, curve.values, view);
+  const traces = [{ ...BASE, x, y: values.map(place), line: { color: paint(lane.color), width: 1.25 } }];
+  if (lane.threshold == null) return traces;
+  const line = { color: paint("var(--timeline-axis)"), width: 1, dash: "dot" };
+  const level = place(lane.threshold);
+  return [...traces, { ...BASE, x: [view.start, view.end], y: [level, level], line }];
+}
+
+/** `paint` turns a CSS colour into one that Plotly can parse. */
+export function laneTraces(lane, view, paint) {
+  if (lane.items) return barTraces(lane, view, paint);
+  if (lane.marks) return [markTrace(lane, view, paint)];
+  return (lane.curve ? curveTraces : waveformTraces)(lane, view, paint);
+}
