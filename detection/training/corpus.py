@@ -1,0 +1,109 @@
+"""The `train` part of a labelled corpus. Nothing here can reach its `dev` part."""
+
+import csv
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from detection.audio.decode import read_audio
+from detection.events import FEMALE, MALE, Event, Span
+
+FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """One sound. `group` is its speaker, artist or source recording."""
+
+    samples: np.ndarray
+    label: str
+    group: str
+    gender: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    """Real talk whose `events` are complete for the labels that it `covers`."""
+
+    samples: np.ndarray
+    events: tuple[Event, ...]
+    covers: tuple[str, ...]
+    group: str
+
+
+@dataclass(frozen=True)
+class Corpus:
+    clips: tuple[Clip, ...]
+    excerpts: tuple[Excerpt, ...]
+
+    @classmethod
+    def load(cls, root: Path, cache: Path) -> "Corpus":
+        """Decoded audio is kept in `cache`, and mapped from there to spare memory."""
+        cache.mkdir(parents=True, exist_ok=True)
+
+        def audio(row: dict[str, str]) -> np.ndarray:
+            decoded = cache / f"{row['file'].replace('/', '-')}.npy"
+            if not decoded.exists():
+                np.save(decoded, read_audio(root / row["file"]))
+            return np.asarray(np.load(decoded, mmap_mode="r"))
+
+        clips = [
+            Clip(audio(row), row["label"], row["group"], _gender(row["detail"]))
+            for row in _train_rows(root / "clips.csv")
+        ]
+        excerpts = [
+            Excerpt(audio(row), _events(root, row), tuple(row["covers"].split(";")), row["file"])
+            for row in _train_rows(root / "recordings.csv")
+        ]
+        return cls(tuple(clips), tuple(excerpts))
+
+    def split(self, fold: int = 0) -> tuple["Corpus", "Corpus"]:
+        """The corpus without one of `FOLDS` folds of whole groups, and that fold."""
+
+        def held_out(group: str) -> bool:
+            return zlib.crc32(group.encode()) % FOLDS == fold
+
+        return self.where(lambda group: not held_out(group)), self.where(held_out)
+
+    def where(self, wanted: Callable[[str], bool]) -> "Corpus":
+        return replace(
+            self,
+            clips=tuple(clip for clip in self.clips if wanted(clip.group)),
+            excerpts=tuple(excerpt for excerpt in self.excerpts if wanted(excerpt.group)),
+        )
+
+    def draw(self, label: str, rng: np.random.Generator) -> Clip:
+        """A random clip. A group counts as the cube root of its size, so large ones do not rule."""
+        clips = [clip for clip in self.clips if clip.label == label]
+        sizes = Counter(clip.group for clip in clips)
+        weights = np.array([sizes[clip.group] ** (-2 / 3) for clip in clips])
+        return clips[rng.choice(len(clips), p=weights / weights.sum())]
+
+
+def _gender(detail: str) -> str:
+    return detail if detail in (MALE, FEMALE) else ""
+
+
+def _rows(path: Path, delimiter: str = ",") -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+def _train_rows(path: Path) -> list[dict[str, str]]:
+    return [row for row in _rows(path) if row["split"] == "train"]
+
+
+def _events(root: Path, recording: dict[str, str]) -> tuple[Event, ...]:
+    return tuple(
+        Event(
+            Span(float(row["onset"]), float(row["offset"])),
+            row["event_label"],
+            speaker=row["speaker"],
+            gender=row["gender"],
+        )
+        for row in _rows((root / recording["file"]).with_suffix(".tsv"), "\t")
+    )

@@ -1,0 +1,185 @@
+"""Mixes clips into seeded programmes whose truth is exact. Levels are decibels against the talk."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from detection.events import (
+    APPLAUSE,
+    LAUGHTER,
+    MUSIC,
+    SAMPLE_RATE,
+    SPEECH,
+    TOKEN,
+    Event,
+    Span,
+)
+from detection.training import effects, noises, sounds
+from detection.training.corpus import Corpus
+from detection.training.sounds import Sound, Voice
+
+OTHER = "other"
+# How often each kind of programme, bed and short sound is drawn.
+KINDS = {"talk": 0.34, "news": 0.32, "meeting": 0.18, "excerpts": 0.08, "sounds": 0.08}
+BEDS = {MUSIC: 0.4, "water": 0.17, "wind": 0.15, "engine": 0.17, OTHER: 0.08, APPLAUSE: 0.03}
+SHORT_SOUNDS = {LAUGHTER: 0.42, APPLAUSE: 0.16, TOKEN: 0.14, OTHER: 0.28}
+
+
+@dataclass(frozen=True, eq=False)
+class Programme:
+    """`unknown` holds the labels whose truth is incomplete, each over a span."""
+
+    kind: str
+    samples: np.ndarray
+    events: tuple[Event, ...]
+    unknown: tuple[Event, ...] = ()
+
+
+def mix_programmes(
+    corpus: Corpus, count: int, *, seed: int, seconds: float = 40, harsh: bool = True
+) -> Iterator[Programme]:
+    """Without `harsh`, rooms are quiet and dry and the channel is left alone."""
+    for index in range(count):
+        yield mix_programme(corpus, np.random.default_rng([seed, index]), seconds, harsh=harsh)
+
+
+def mix_programme(
+    corpus: Corpus, rng: Generator, seconds: float, *, harsh: bool = True
+) -> Programme:
+    kind = _choose(KINDS, rng)
+    mix = _Mix(corpus, rng, seconds)
+    if kind == "excerpts":
+        mix.add_excerpts()
+    elif kind == "sounds":
+        mix.add_sounds_alone()
+    else:
+        mix.add_conversation(kind)
+    if harsh and rng.random() < {"meeting": 0.9, "excerpts": 0.6}.get(kind, 0.2):
+        mix.add_room()
+    if harsh and rng.random() < (0.9 if kind == "meeting" else 0.5):
+        mix.add_room_tone(-rng.uniform(8, 36))
+    elif rng.random() < 0.8:
+        mix.add_room_tone(-rng.uniform(32, 60))
+    samples = effects.random_channel(mix.samples, rng) if harsh else mix.samples * 0.05
+    return Programme(kind, samples, tuple(sorted(mix.events)), tuple(mix.unknown))
+
+
+def _choose(shares: dict[str, float], rng: Generator) -> str:
+    return str(rng.choice(list(shares), p=list(shares.values())))
+
+
+class _Mix:
+    def __init__(self, corpus: Corpus, rng: Generator, seconds: float) -> None:
+        self.corpus, self.rng, self.seconds = corpus, rng, seconds
+        self.samples = np.zeros(round(seconds * SAMPLE_RATE), np.float32)
+        self.events: list[Event] = []
+        self.unknown: list[Event] = []
+
+    def place(self, sound: Sound, start: float, level: float, label: str, **who: str) -> float:
+        """Add a sound and return the time at which it ends."""
+        start = max(0.0, start)
+        room = self.samples[round(start * SAMPLE_RATE) :][: len(sound.samples)]
+        room += sound.samples[: len(room)] * effects.amplitude(level)
+        for span in sound.audible if label != OTHER else []:
+            self.note(replace(Event(span, label), **who), start)  # type: ignore[arg-type]
+        return start + sound.duration
+
+    def note(self, event: Event, offset: float) -> None:
+        span = Span(event.span.start + offset, min(event.span.end + offset, self.seconds))
+        if span.duration > 0:
+            self.events.append(replace(event, span=span))
+
+    def add_conversation(self, kind: str) -> None:
+        rng = self.rng
+        colour, spread = (1.0, 12.0) if kind == "meeting" else (rng.uniform(0, 3), 6.0)
+        voices = [
+            Voice.draw(self.corpus, rng, colour=colour, spread=spread)
+            for _ in range(rng.integers(1, 5))
+        ]
+        time = rng.uniform(-2, 2)
+        while time < self.seconds:
+            if kind != "meeting" and rng.random() < 0.2:
+                time = self.add_bed(MUSIC, time, rng.uniform(3, 12), rng.uniform(-9, 3))
+                time += rng.uniform(-0.5, 1)
+            start, until = time, time + rng.uniform(6, 25)
+            while time < min(until, self.seconds):
+                time = self.add_turn(voices[rng.integers(len(voices))], time, kind)
+            if rng.random() < {"talk": 0.2, "news": 0.8, "meeting": 0}[kind]:
+                label = MUSIC if kind == "talk" else _choose(BEDS, rng)
+                start -= rng.choice([0, rng.uniform(0, 3)])
+                time += rng.choice([0, rng.uniform(0, 3)])
+                self.add_bed(
+                    label, start, time - start, -rng.uniform(3, 24 if label == MUSIC else 19)
+                )
+            time += rng.uniform(0, 2)
+
+    def add_turn(self, voice: Voice, time: float, kind: str) -> float:
+        rng = self.rng
+        seconds = rng.uniform(0.4, 1.5) if rng.random() < 0.2 else rng.uniform(2, 9)
+        who = {"speaker": voice.clips[0].group, "gender": voice.clips[0].gender}
+        level = voice.level + rng.normal(1, 1.5)
+        time = self.place(voice.utterance(rng, seconds), time, level, SPEECH, **who)
+        if rng.random() < {"talk": 0.6, "news": 0.08, "meeting": 0.45}[kind]:
+            time = self.add_short_sound(time, quiet=kind == "meeting")
+        if kind == "meeting":
+            return time + (rng.uniform(1, 9) if rng.random() < 0.25 else rng.uniform(-0.7, 1))
+        return time + (rng.uniform(1, 3) if rng.random() < 0.12 else rng.uniform(0, 1))
+
+    def add_short_sound(self, time: float, *, quiet: bool) -> float:
+        rng = self.rng
+        label = _choose(SHORT_SOUNDS, rng)
+        if quiet and label == APPLAUSE:
+            label = OTHER
+        sound = sounds.short_sound(self.corpus, label, rng)
+        level = rng.uniform(-18, 0) if quiet else rng.uniform(-11, 4)
+        if label != TOKEN and rng.random() < 0.25:
+            # The talk goes on over it.
+            self.place(sound, time - rng.uniform(0, 1.5), max(level, -12), label)
+            return time
+        delay = rng.uniform(0 if label == TOKEN else -0.5, 0.6)
+        return self.place(sound, time + delay, level, label)
+
+    def add_bed(self, label: str, start: float, seconds: float, level: float) -> float:
+        sound = sounds.bed(self.corpus, label, self.rng, max(seconds, 1.0))
+        return self.place(sound, start, level, label)
+
+    def add_sounds_alone(self) -> None:
+        rng, time = self.rng, 0.0
+        while time < self.seconds:
+            if rng.random() < 0.6:
+                time = self.add_bed(
+                    _choose(BEDS, rng), time, rng.uniform(4, 30), rng.uniform(-6, 3)
+                )
+            else:
+                time = self.add_short_sound(time + 0.5, quiet=False)
+            time += rng.choice([0, rng.uniform(0, 3), rng.uniform(3, 14)])
+
+    def add_excerpts(self) -> None:
+        """Real meeting talk with its real, quiet laughs; sometimes over music."""
+        rng, time = self.rng, 0.0
+        excerpts = self.corpus.excerpts
+        weights = np.array([1 + 2 * any(e.label == LAUGHTER for e in x.events) for x in excerpts])
+        while time < self.seconds:
+            excerpt = excerpts[rng.choice(len(excerpts), p=weights / weights.sum())]
+            speed = rng.uniform(0.88, 1.12)
+            samples = effects.change_speed(excerpt.samples, speed)
+            for event in excerpt.events:
+                span = Span(event.span.start / speed, event.span.end / speed)
+                self.note(replace(event, span=span), time)
+            end = self.place(Sound(samples / effects.rms(samples), []), time, 0, SPEECH)
+            if LAUGHTER not in excerpt.covers:
+                self.unknown.append(Event(Span(time, end), LAUGHTER))
+            time = end
+        if rng.random() < 0.2:
+            self.add_bed(MUSIC, rng.uniform(0, self.seconds / 2), 15, -rng.uniform(6, 20))
+
+    def add_room(self) -> None:
+        decay, wet = self.rng.uniform(0.2, 0.9), self.rng.uniform(-12, 6)
+        self.samples = effects.reverberate(self.samples, self.rng, decay=decay, wet=wet)
+
+    def add_room_tone(self, level: float) -> None:
+        speech = self.corpus.draw(SPEECH, self.rng).samples
+        tone = noises.room_tone(len(self.samples), speech, self.rng)
+        self.samples += tone * effects.amplitude(level)

@@ -1,0 +1,72 @@
+"""Synthetic noise at unit level: room tone, which is no event, and wind, which is scarce."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy import signal
+
+from detection.events import SAMPLE_RATE
+from detection.training.effects import amplitude, equalise, random_curve, rms
+
+
+def room_tone(length: int, speech: np.ndarray, rng: Generator) -> np.ndarray:
+    """Hiss, rumble, hum and crackle; half the time coloured like the pauses of `speech`."""
+    if rng.random() < 0.5:
+        curve = _noise_floor(speech)
+    else:
+        slope = np.linspace(0, -rng.uniform(0, 60), 9)
+        curve = slope + random_curve(rng, 4)
+    tone = _unit(equalise(_white(length, rng), curve))
+    if rng.random() < 0.3:
+        tone += _hum(length, rng) * amplitude(rng.uniform(-15, 6))
+    if rng.random() < 0.15:
+        tone += _crackle(length, rng) * amplitude(rng.uniform(-15, 0))
+    if rng.random() < 0.2:
+        # A disc or a reel comes round about once a second.
+        turn = 2 * np.pi * rng.uniform(0.5, 1.4) * np.arange(length) / SAMPLE_RATE
+        tone *= 1 + rng.uniform(0.1, 0.4) * np.sin(turn)
+    return _unit(tone)
+
+
+def wind(length: int, rng: Generator) -> np.ndarray:
+    """Noise through resonances that rise and swell with the gusts."""
+    stft = signal.ShortTimeFFT.from_window("hann", SAMPLE_RATE, 1024, 512)
+    spectrum = stft.stft(_white(length, rng))
+    knots = rng.standard_normal(3 + round(length / SAMPLE_RATE / rng.uniform(0.7, 2.5)))
+    gusts = signal.resample(knots, spectrum.shape[1])
+    octaves = np.log2(stft.f + 20)[:, None]
+    shape = 2 ** (-rng.uniform(0.8, 1.8) * (octaves - 7).clip(0)) * rng.uniform(0.1, 1)
+    for _ in range(rng.integers(1, 4)):
+        centre = np.log2(rng.uniform(250, 1000)) + gusts * rng.uniform(0.1, 0.35)
+        shape = shape + rng.uniform(0.2, 1) / (
+            1 + ((octaves - centre) / rng.uniform(0.03, 0.4)) ** 2
+        )
+    swell = 10 ** (gusts * rng.uniform(2, 5) / 20)
+    return _unit(stft.istft(spectrum * shape * swell, k1=length))
+
+
+def _noise_floor(speech: np.ndarray) -> np.ndarray:
+    padded = np.pad(speech, (0, max(0, 1024 - len(speech))))
+    hertz, _, power = signal.spectrogram(padded, SAMPLE_RATE, "hann", 1024)
+    quiet = power[:, np.argsort(power.sum(axis=0))[: max(1, power.shape[1] // 8)]].mean(axis=1)
+    return np.interp(np.geomspace(30, 8000, 200), hertz, 10 * np.log10(quiet + 1e-16)) + 80
+
+
+def _hum(length: int, rng: Generator) -> np.ndarray:
+    period = round(SAMPLE_RATE / rng.choice([50, 60]))
+    phase = 2 * np.pi * np.arange(period) / period
+    fall = rng.uniform(0.5, 2)
+    cycle = sum(rng.random() / k**fall * np.sin(k * phase + 6 * rng.random()) for k in range(1, 16))
+    return _unit(np.resize(cycle, length))
+
+
+def _crackle(length: int, rng: Generator) -> np.ndarray:
+    clicks = rng.random(length) < rng.uniform(3, 80) / SAMPLE_RATE
+    return _unit(signal.lfilter([1], [1, -0.6], clicks * _white(length, rng) ** 3))
+
+
+def _white(length: int, rng: Generator) -> np.ndarray:
+    return rng.standard_normal(length, dtype=np.float32)
+
+
+def _unit(samples: np.ndarray) -> np.ndarray:
+    return (samples / rms(samples)).astype(np.float32)

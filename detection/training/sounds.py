@@ -1,0 +1,114 @@
+"""Turns clips into varied sounds at unit level, each with the spans in which it is audible."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from detection.events import LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, Span, merge_spans
+from detection.scores import runs
+from detection.training import effects, noises
+from detection.training.corpus import Clip, Corpus
+
+FRAME = SAMPLE_RATE // 50
+LONGEST_PAUSE = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Sound:
+    samples: np.ndarray
+    audible: list[Span]
+
+    @property
+    def duration(self) -> float:
+        return len(self.samples) / SAMPLE_RATE
+
+
+@dataclass(frozen=True, eq=False)
+class Voice:
+    """One person at one microphone: the same speed, colour and level all through a programme."""
+
+    clips: list[Clip]
+    speed: float
+    curve: np.ndarray
+    level: float
+
+    @classmethod
+    def draw(cls, corpus: Corpus, rng: Generator, *, colour: float, spread: float) -> "Voice":
+        group = corpus.draw(SPEECH, rng).group
+        clips = [clip for clip in corpus.clips if clip.group == group and clip.label == SPEECH]
+        curve = effects.random_curve(rng, colour)
+        return cls(clips, rng.uniform(0.92, 1.08), curve, -rng.uniform(0, spread))
+
+    def utterance(self, rng: Generator, seconds: float) -> Sound:
+        clip = self.clips[rng.integers(len(self.clips))]
+        return _cut(clip, rng, seconds, self.speed, self.curve)
+
+
+def short_sound(corpus: Corpus, label: str, rng: Generator) -> Sound:
+    """A reaction, or one of the noises that could be taken for one."""
+    brief = label == LAUGHTER and rng.random() < 0.35
+    seconds = rng.uniform(0.5, 1.5) if brief else rng.uniform(2, 7)
+    speed = float(np.exp(rng.uniform(-0.25, 0.2)))
+    sound = _cut(corpus.draw(label, rng), rng, seconds, speed, effects.random_curve(rng, 3))
+    if label == LAUGHTER and rng.random() < 0.2:
+        # Several people laugh at once.
+        other = short_sound(corpus, label, rng).samples[: len(sound.samples)]
+        together = sound.samples + np.pad(other, (len(sound.samples) - len(other), 0))
+        return _levelled(together)
+    return sound
+
+
+def bed(corpus: Corpus, label: str, rng: Generator, seconds: float) -> Sound:
+    """Music or ambience that lasts `seconds`, looped where the clip is shorter."""
+    length = round(seconds * SAMPLE_RATE)
+    if label == "wind" and rng.random() < 0.3:
+        samples = noises.wind(length, rng)
+    else:
+        change = 0.15 if label == MUSIC else 0.3
+        speed = float(np.exp(rng.uniform(-change, change)))
+        curve = effects.random_curve(rng, 3)
+        piece = _cut(corpus.draw(label, rng), rng, seconds * speed + 1, speed, curve).samples
+        if label != MUSIC:
+            # Back and forth, so that the loop has no click to learn from.
+            piece = np.concatenate([piece, piece[::-1]]) if label in ("wind", "engine") else piece
+        samples = np.resize(piece, length)
+    faded = _fade(samples / effects.rms(samples), rng.uniform(0.02, 0.6))
+    return Sound(faded, [Span(0, seconds)])
+
+
+def _cut(clip: Clip, rng: Generator, seconds: float, speed: float, curve: np.ndarray) -> Sound:
+    """Up to `seconds` of the clip, from a place where it is audible."""
+    audible = _audible(clip.samples)
+    lengths = np.array([span.duration for span in audible])
+    chosen = audible[rng.choice(len(audible), p=lengths / lengths.sum())]
+    start = chosen.start + rng.uniform(0, max(0, chosen.duration - seconds))
+    end = min(start + seconds, audible[-1].end + 0.15)
+    piece = clip.samples[round(max(0, start - 0.06) * SAMPLE_RATE) : round(end * SAMPLE_RATE)]
+    return _levelled(_fade(effects.equalise(effects.change_speed(piece, speed), curve), 0.03))
+
+
+def _levelled(samples: np.ndarray) -> Sound:
+    power = _frame_power(samples)
+    active = power[power >= power.max() / 1000]
+    return Sound(samples / np.float32(np.sqrt(active.mean())), _audible(samples))
+
+
+def _audible(samples: np.ndarray) -> list[Span]:
+    level = 10 * np.log10(_frame_power(samples))
+    floor, loud = np.quantile(level, [0.05, 0.97])
+    threshold = min(max(loud - 28, floor + 6), loud - 14)
+    seconds = runs(level >= threshold) * FRAME / SAMPLE_RATE
+    return merge_spans((Span(*pair) for pair in seconds.tolist()), gap=LONGEST_PAUSE)
+
+
+def _frame_power(samples: np.ndarray) -> np.ndarray:
+    frames = np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME)
+    return np.einsum("ij,ij->i", frames, frames) / FRAME + 1e-14
+
+
+def _fade(samples: np.ndarray, seconds: float) -> np.ndarray:
+    ramp = np.linspace(0, 1, min(round(seconds * SAMPLE_RATE), len(samples) // 2), dtype=np.float32)
+    samples[: len(ramp)] *= ramp
+    samples[len(samples) - len(ramp) :] *= ramp[::-1]
+    return samples

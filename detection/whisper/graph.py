@@ -1,0 +1,116 @@
+"""Builds the first layers of Whisper's encoder as an ONNX graph, straight from its safetensors."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto, TensorProto, helper, numpy_helper
+from safetensors import SafetensorError, safe_open
+
+from detection.errors import ModelError
+
+WIDTH = 384
+HEADS = 6
+MEL_BANDS = 80
+POSITIONS_PER_FRAME = 5
+# Seven-bit weights cannot overflow AVX2's 16-bit sums, so every CPU gives the same features.
+WEIGHT_LIMIT = 63
+
+
+def build_encoder(checkpoint: Path, *, layers: int, mel_frames: int, quantise: bool) -> ModelProto:
+    """`mel` (mel_frames, 80) -> `features`: the stem's and each layer's output every 100 ms."""
+    graph = _Graph(_read_encoder(checkpoint), quantise)
+    states = [graph.stem("mel", mel_frames)]
+    for layer in range(layers):
+        states.append(graph.layer(states[-1], f"layers.{layer}"))
+    pooled = [graph.average_positions(state) for state in states]
+    graph.nodes.append(helper.make_node("Concat", pooled, ["features"], axis=1))
+    frames = mel_frames // 2 // POSITIONS_PER_FRAME
+    shapes = {"mel": [mel_frames, MEL_BANDS], "features": [frames, WIDTH * len(states)]}
+    mel, features = (
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+        for name, shape in shapes.items()
+    )
+    return helper.make_model(
+        helper.make_graph(graph.nodes, "whisper_encoder", [mel], [features], graph.constants),
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
+        ir_version=8,
+    )
+
+
+def _read_encoder(checkpoint: Path) -> dict[str, np.ndarray]:
+    try:
+        with safe_open(checkpoint, "numpy") as file:
+            names = [name for name in file.keys() if "encoder." in name]  # noqa: SIM118
+            weights = {
+                name.partition("encoder.")[2]: file.get_tensor(name).astype(np.float32)
+                for name in names
+            }
+    except SafetensorError as error:
+        raise ModelError(f"{checkpoint} is damaged ({error}). Delete or replace it.") from error
+    if weights.get("conv1.weight", np.empty(0)).shape != (WIDTH, MEL_BANDS, 3):
+        raise ModelError(f"{checkpoint} is not whisper-tiny, which the detector was fitted on.")
+    return weights
+
+
+class _Graph:
+    def __init__(self, weights: dict[str, np.ndarray], quantise: bool) -> None:
+        self.weights = weights
+        self.quantise = quantise
+        self.nodes: list[Any] = []
+        self.constants: list[TensorProto] = []
+
+    def op(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        names = [name if isinstance(name, str) else self.constant(name) for name in inputs]
+        output = f"node{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, names, [output], **attributes))
+        return output
+
+    def constant(self, array: np.ndarray) -> str:
+        name = f"constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(array), name))
+        return name
+
+    def affine(self, x: str, matrix: np.ndarray, bias: np.ndarray, *, exact: bool = False) -> str:
+        if exact or not self.quantise:
+            return self.op("Add", self.op("MatMul", x, matrix), bias)
+        scale = np.abs(matrix).max(axis=0) / WEIGHT_LIMIT
+        rounded = np.round(matrix / scale).astype(np.int8)
+        return self.op("DynamicQuantizeMatMul", x, rounded, scale, "", bias, domain="com.microsoft")
+
+    def linear(self, x: str, name: str) -> str:
+        matrix = self.weights[f"{name}.weight"].T
+        bias = self.weights.get(f"{name}.bias", np.zeros(matrix.shape[1], np.float32))
+        return self.affine(x, matrix, bias)
+
+    def gelu(self, x: str) -> str:
+        return self.op("Gelu", x, domain="com.microsoft")
+
+    def normalise(self, x: str, name: str) -> str:
+        scale, shift = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+        return self.op("LayerNormalization", x, scale, shift)
+
+    def convolve(self, x: str, name: str, length: int, *, stride: int, exact: bool) -> str:
+        """A three-tap convolution as a matrix product, which has the fast integer kernel."""
+        taps = np.arange(0, length, stride)[:, None] + np.arange(3)
+        padded = self.op("Pad", x, np.array([1, 0, 1, 0]))
+        stacked = self.op("Reshape", self.op("Gather", padded, taps), np.array([len(taps), -1]))
+        matrix = self.weights[f"{name}.weight"].transpose(2, 1, 0).reshape(-1, WIDTH)
+        return self.gelu(self.affine(stacked, matrix, self.weights[f"{name}.bias"], exact=exact))
+
+    def stem(self, mel: str, length: int) -> str:
+        x = self.convolve(mel, "conv1", length, stride=1, exact=True)
+        x = self.convolve(x, "conv2", length, stride=2, exact=False)
+        return self.op("Add", x, self.weights["embed_positions.weight"][None, : length // 2])
+
+    def layer(self, x: str, name: str) -> str:
+        normalised = self.normalise(x, f"{name}.self_attn_layer_norm")
+        projections = [self.linear(normalised, f"{name}.self_attn.{part}_proj") for part in "qkv"]
+        mixed = self.op("MultiHeadAttention", *projections, num_heads=HEADS, domain="com.microsoft")
+        x = self.op("Add", x, self.linear(mixed, f"{name}.self_attn.out_proj"))
+        hidden = self.linear(self.normalise(x, f"{name}.final_layer_norm"), f"{name}.fc1")
+        return self.op("Add", x, self.linear(self.gelu(hidden), f"{name}.fc2"))
+
+    def average_positions(self, x: str) -> str:
+        grouped = self.op("Reshape", x, np.array([-1, POSITIONS_PER_FRAME, WIDTH]))
+        return self.op("ReduceMean", grouped, axes=[1], keepdims=0)
