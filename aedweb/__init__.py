@@ -1,0 +1,1 @@
+"""The site: Django apps, the Celery worker and the `aedweb` command."""

@@ -1,0 +1,3 @@
+from aedweb.cli import main
+
+main()

@@ -1,0 +1,136 @@
+"""What pages, the API and commands do to recordings and their analyses."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from django.core.files import File
+from django.db import IntegrityError, transaction
+
+from aedweb.analyses.findings import lock, store_findings
+from aedweb.analyses.measuring import analyse
+from aedweb.analyses.models import Analysis
+from aedweb.analyses.removal import delete_analyses
+from aedweb.analyses.transcribing import queue_hot_spot_words
+from aedweb.detectors.models import Detector
+from aedweb.jobs import queue
+from aedweb.jobs.models import ACTIVE, Job, Lane
+from aedweb.recordings import files, intake
+from aedweb.recordings.models import Recording, Show
+from detection.rules import Rules
+
+
+class Submission(NamedTuple):
+    """`created` is false where the library already had the file."""
+
+    recording: Recording
+    created: bool
+
+
+def submit(
+    file: File | Path,
+    *,
+    title: str = "",
+    show: Show | None = None,
+    detector: Detector | None = None,
+    bulk: bool = False,
+) -> Submission:
+    """The one way into the library. A refused file raises `AudioError` and leaves nothing."""
+    from detection.audio.decode import probe
+
+    if isinstance(file, Path):
+        with file.open("rb") as opened:
+            return submit(File(opened), title=title, show=show, detector=detector, bulk=bulk)
+    sha256 = intake.sha256_of(file)
+    if known := Recording.objects.filter(sha256=sha256).first():
+        return Submission(known, created=False)
+    name = Path(file.name or "")
+    recording = Recording(
+        title=intake.plain_text(title) or intake.plain_text(name.stem) or "Untitled",
+        filename=intake.plain_text(name.name),
+        show=show,
+        sha256=sha256,
+        size=file.size,
+    )
+    with intake.scratch_copy(file, name.name) as draft:
+        recording.duration = probe(draft).duration
+        files.flush_to_disk(draft)
+        return _add(recording, draft, detector, bulk)
+
+
+def _add(recording: Recording, draft: Path, detector: Detector | None, bulk: bool) -> Submission:
+    try:
+        with transaction.atomic():
+            recording.original = files.keep(draft, recording, draft.name)
+            recording.save()
+            reanalyse(recording, detector, bulk=bulk)
+    except BaseException as error:
+        # An interrupt may also arrive just after the commit, and then the file must stay.
+        if not Recording.objects.filter(folder=recording.folder).exists():
+            files.delete_folder(recording)
+        twin = Recording.objects.filter(sha256=recording.sha256).first()
+        if twin and isinstance(error, IntegrityError):
+            return Submission(twin, created=False)
+        raise
+    return Submission(recording, created=True)
+
+
+@transaction.atomic
+def reanalyse(
+    recording: Recording, detector: Detector | None = None, *, bulk: bool = False
+) -> Analysis:
+    """Queue an analysis, by default with the show's detector. It becomes current when done."""
+    Recording.objects.select_for_update().get(pk=recording.pk)
+    detector = detector or Detector.objects.default_for(recording.show)
+    unfinished = recording.analyses.unfinished()
+    if waiting := unfinished.filter(detector=detector, job__state__in=ACTIVE).first():
+        return waiting
+    delete_analyses(unfinished.exclude(job__state__in=ACTIVE))
+    job = queue.enqueue(analyse, title=f"Analyse {recording}", lane=Lane.ANALYSIS, bulk=bulk)
+    analysis = Analysis.objects.create(recording=recording, detector=detector, job=job)
+    job.arguments = {"analysis_id": analysis.pk}
+    job.save(update_fields=["arguments"])
+    return analysis
+
+
+@transaction.atomic
+def cancel(recording: Recording) -> None:
+    """Stop the recording's analyses. One that has an earlier result goes back to it."""
+    Recording.objects.select_for_update().get(pk=recording.pk)
+    unfinished = recording.analyses.unfinished()
+    if recording.analyses.current().exists():
+        delete_analyses(unfinished)
+    for analysis in unfinished.all():
+        queue.cancel(analysis.job)
+
+
+@transaction.atomic
+def retry(recording: Recording) -> None:
+    """Queue again whatever failed or was cancelled, the hot spots' words included."""
+    jobs: list[Job | None] = [analysis.job for analysis in recording.analyses.unfinished()]
+    jobs += [analysis.words_job for analysis in recording.analyses.current()]
+    for job in filter(None, jobs):
+        queue.retry(job)
+
+
+@transaction.atomic
+def make_current(analysis: Analysis) -> None:
+    """Show another detector's finished result."""
+    Recording.objects.select_for_update().get(pk=analysis.recording_id)
+    finished = analysis.recording.analyses.finished()
+    revision = max(other.revision for other in finished) + 1
+    finished.update(is_current=False)
+    finished.filter(pk=analysis.pk).update(is_current=True, revision=revision)
+    analysis.refresh_from_db()
+
+
+@transaction.atomic
+def apply_rules(analysis: Analysis, rules: Rules) -> None:
+    """Redraw events and hot spots from the stored evidence, and queue words for new hot spots."""
+    from detection.pipeline import interpret
+
+    locked = lock(analysis.pk)
+    evidence = locked.load_evidence()
+    findings = interpret(evidence, rules)
+    store_findings(locked, rules, findings.events, findings.hot_spots)
+    queue_hot_spot_words(locked, evidence)
+    analysis.refresh_from_db()

@@ -1,0 +1,52 @@
+"""Deleting rows together with their jobs and files."""
+
+from django.db import router, transaction
+from django.db.models import FileField, QuerySet
+from django.db.models.deletion import Collector
+from django.db.models.fields.files import FieldFile
+
+from aedweb.analyses.models import Analysis
+from aedweb.jobs.models import Job
+from aedweb.recordings import files
+from aedweb.recordings.models import Recording
+
+
+@transaction.atomic
+def delete_analyses(analyses: QuerySet[Analysis]) -> None:
+    """A job that is running finds its row gone, and stops."""
+    # Locked first, so that no job adds events between their deletion and that of the analysis.
+    doomed = list(analyses.select_for_update())
+    Analysis.objects.filter(pk__in=[analysis.pk for analysis in doomed]).delete()
+    for analysis in doomed:
+        Job.objects.filter(arguments__analysis_id=analysis.pk).delete()
+
+
+@transaction.atomic
+def delete_recording(recording: Recording) -> None:
+    row = Recording.objects.select_for_update().filter(pk=recording.pk)
+    if not list(row):
+        return
+    delete_analyses(recording.analyses.all())
+    attached = _attached_files(recording)
+    row.delete()
+
+    def delete_files() -> None:
+        files.delete_folder(recording)
+        for file in attached:
+            file.delete(save=False)
+
+    transaction.on_commit(delete_files)
+
+
+def _attached_files(recording: Recording) -> list[FieldFile]:
+    """The files of other apps' rows that go with the recording, such as its ground truth."""
+    collector = Collector(using=router.db_for_write(Recording))
+    collector.collect([recording])
+    groups = [*collector.data.items(), *((rows.model, rows) for rows in collector.fast_deletes)]
+    return [
+        getattr(row, field.name)
+        for model, rows in groups
+        for field in model._meta.fields
+        if isinstance(field, FileField) and model is not Recording
+        for row in rows
+    ]

@@ -1,0 +1,52 @@
+"""Where a recording stands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from aedweb.analyses.models import Analysis
+from aedweb.jobs.models import Job, State
+from aedweb.recordings.models import Recording
+
+
+@dataclass(frozen=True)
+class Status:
+    """`current` is the result on show. `pending` is queued, running, failed or cancelled."""
+
+    current: Analysis | None
+    pending: Analysis | None
+
+    @property
+    def job(self) -> Job | None:
+        analysis = self.pending or self.current
+        return analysis.job if analysis else None
+
+    @property
+    def state(self) -> str:
+        return self.job.state if self.job else State.CANCELLED
+
+
+def statuses(recordings: Sequence[Recording]) -> dict[int, Status]:
+    """By the recordings' ids, in one query."""
+    current: dict[int, Analysis] = {}
+    pending: dict[int, list[Analysis]] = {}
+    analyses = Analysis.objects.filter(recording__in=[recording.pk for recording in recordings])
+    for analysis in analyses.select_related("job", "detector", "words_job", "transcript_job"):
+        if analysis.is_current:
+            current[analysis.recording_id] = analysis
+        elif analysis.finished_at is None:
+            pending.setdefault(analysis.recording_id, []).append(analysis)
+    return {
+        recording.pk: Status(
+            current.get(recording.pk),
+            max(pending.get(recording.pk, []), key=_urgency, default=None),
+        )
+        for recording in recordings
+    }
+
+
+def status_of(recording: Recording) -> Status:
+    return statuses([recording])[recording.pk]
+
+
+def _urgency(analysis: Analysis) -> tuple[bool, bool]:
+    return analysis.job.state == State.RUNNING, analysis.job.active

@@ -1,0 +1,148 @@
+"""Claiming a job and running it, inside a worker's process."""
+
+import logging
+import shutil
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Now
+from django.utils.module_loading import import_string
+
+from aedweb.disk import DISK_FULL, is_disk_full
+from aedweb.jobs.models import ACTIVE, Job, Lane, State, Worker
+from aedweb.jobs.run import Run, Superseded
+from detection.errors import DetectionError
+
+logger = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 1.0
+MAX_LOSSES = 5
+
+
+def slots() -> dict[str, int]:
+    """How many jobs of each lane one worker runs at once.
+
+    There are at least two analyses, so that a day-long recording holds up no other.
+    """
+    cores = settings.CORES
+    return {
+        Lane.ANALYSIS: max(2, cores // 2),
+        Lane.WORDS: max(1, cores // 8),
+        Lane.LONG: max(1, cores // 8),
+    }
+
+
+def claimable(worker: str) -> QuerySet[Job]:
+    """The queued jobs that this worker has room for, most urgent first."""
+    running = Job.objects.filter(state=State.RUNNING, worker=worker)
+    busy = Counter(running.values_list("lane", flat=True))
+    lanes = [lane for lane, limit in slots().items() if busy[lane] < limit]
+    return Job.objects.filter(state=State.QUEUED, lane__in=lanes).order_by("bulk", "id")
+
+
+@transaction.atomic
+def claim(worker: str) -> Job | None:
+    # This write makes the worker's processes take turns, so that they keep to its slots.
+    Worker.objects.filter(name=worker).update(heartbeat_at=Now())
+    job = claimable(worker).select_for_update(skip_locked=True).first()
+    if job is None:
+        return None
+    Job.objects.filter(pk=job.pk, state=State.QUEUED, attempt=job.attempt).update(
+        state=State.RUNNING,
+        attempt=F("attempt") + 1,
+        worker=worker,
+        stage="Starting",
+        progress=0,
+        started_at=Now(),
+        heartbeat_at=Now(),
+    )
+    job.refresh_from_db()
+    return job
+
+
+def run_next(worker: str) -> bool:
+    """Run the most urgent job, if there is one."""
+    job = claim(worker)
+    if job is None:
+        return False
+    run = Run(job, _fair_share_of_cores(worker))
+    logger.info("Job %d started: %r", job.pk, job.title)
+    try:
+        with _beating(run):
+            run.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            import_string(job.function)(run, **job.arguments)
+        run.row.update(state=State.DONE, stage="", progress=1, finished_at=Now())
+        logger.info("Job %d done", job.pk)
+    except Superseded:
+        logger.info("Job %d stopped: it was cancelled or taken over", job.pk)
+    except Exception as error:
+        # First, because recording the failure may need the space.
+        shutil.rmtree(run.folder, ignore_errors=True)
+        _record_failure(run, error)
+    finally:
+        shutil.rmtree(run.folder, ignore_errors=True)
+    return True
+
+
+def give_up_attempts(running: QuerySet[Job], reason: str) -> None:
+    """Queue the jobs again, but stop those that keep failing."""
+    running.filter(losses__gte=MAX_LOSSES - 1).update(
+        state=State.FAILED,
+        stage="",
+        error=f"Stopped after {MAX_LOSSES} attempts: {reason}",
+        finished_at=Now(),
+    )
+    running.update(state=State.QUEUED, stage="", progress=0, losses=F("losses") + 1)
+
+
+def _fair_share_of_cores(worker: str) -> int:
+    """All of them for a lone job; fewer when others run here or are about to."""
+    sharing = Job.objects.filter(state=State.RUNNING, worker=worker).count()
+    waiting = Job.objects.filter(state__in=ACTIVE, lane=Lane.ANALYSIS).count()
+    expected = min(slots()[Lane.ANALYSIS], waiting // max(1, Worker.objects.alive().count()))
+    return max(1, settings.CORES // max(1, sharing, expected))
+
+
+def _record_failure(run: Run, error: Exception) -> None:
+    if isinstance(error, InterfaceError | OperationalError) and not is_disk_full(error):
+        logger.warning("Job %d lost its database: %s", run.job.pk, error)
+        connection.close_if_unusable_or_obsolete()
+        give_up_attempts(run.row, f"the database failed ({error}).")
+        return
+    if is_disk_full(error):
+        reason = DISK_FULL
+    elif isinstance(error, DetectionError):
+        reason = str(error)
+    else:
+        reason = f"{type(error).__name__}: {error}"
+    if run.row.update(state=State.FAILED, stage="", error=reason, finished_at=Now()):
+        expected = isinstance(error, DetectionError | OSError)
+        logger.error("Job %d failed: %s", run.job.pk, reason, exc_info=not expected)
+
+
+@contextmanager
+def _beating(run: Run) -> Iterator[None]:
+    ended = threading.Event()
+
+    def beat() -> None:
+        while not ended.wait(HEARTBEAT_SECONDS):
+            try:
+                run.beat()
+            except DatabaseError as error:
+                logger.warning("Job %d missed a heartbeat: %s", run.job.pk, error)
+                connection.close()
+        connection.close()
+
+    thread = threading.Thread(target=beat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()

@@ -1,0 +1,55 @@
+import secrets
+
+from django.db import models
+
+TITLE_LENGTH = 255
+
+
+def new_folder() -> str:
+    return f"recordings/{secrets.token_hex(12)}"
+
+
+class Show(models.Model):
+    """`language` is a Whisper code such as "en"; empty means that it is detected."""
+
+    name = models.CharField(max_length=200, unique=True)
+    language = models.CharField(max_length=8, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Recording(models.Model):
+    """All of a recording's files lie in `folder`, which is deleted with it.
+
+    `duration` is the header's claim until the first analysis has counted the samples; only then
+    do `playback` and `peaks` exist.
+    """
+
+    title = models.CharField(max_length=TITLE_LENGTH)
+    filename = models.CharField(max_length=TITLE_LENGTH)
+    show = models.ForeignKey(
+        Show, on_delete=models.SET_NULL, null=True, blank=True, related_name="recordings"
+    )
+    sha256 = models.CharField(max_length=64, unique=True)
+    size = models.BigIntegerField()
+    duration = models.FloatField(null=True)
+    folder = models.CharField(max_length=100, default=new_folder, unique=True)
+    original = models.FileField()
+    playback = models.FileField(blank=True)
+    peaks = models.FileField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def language(self) -> str:
+        return self.show.language if self.show else ""

@@ -1,0 +1,39 @@
+from django import forms
+from django.http import Http404, HttpRequest, HttpResponseBase, JsonResponse
+from django.shortcuts import get_object_or_404
+from django.views.decorators.http import require_safe
+
+from aedweb.recordings.models import Recording
+from aedweb.recordings.ranges import ranged_response
+from aedweb.recordings.waveform import load_peaks
+from detection.events import Span
+
+DEFAULT_POINTS = 2000
+
+
+class PeaksQuery(forms.Form):
+    start = forms.FloatField(required=False)
+    end = forms.FloatField(required=False)
+    points = forms.IntegerField(required=False, min_value=1, max_value=20_000)
+
+
+@require_safe
+def playback(request: HttpRequest, pk: int) -> HttpResponseBase:
+    recording = get_object_or_404(Recording, pk=pk)
+    if not recording.playback:
+        raise Http404("This recording can be played once it has been analysed.")
+    return ranged_response(request, recording.playback.path, "audio/mp4")
+
+
+@require_safe
+def peaks(request: HttpRequest, pk: int) -> JsonResponse:
+    waveform = load_peaks(get_object_or_404(Recording, pk=pk))
+    query = PeaksQuery(request.GET)
+    if not query.is_valid():
+        field, errors = next(iter(query.errors.items()))
+        return JsonResponse({"error": f"{field}: {errors[0]}"}, status=400)
+    start, end, points = query.cleaned_data.values()
+    span = Span(start or 0, waveform.duration if end is None else max(end, start or 0))
+    outline = waveform.outline(span, points or DEFAULT_POINTS)
+    heights = outline.heights.round(4).tolist()
+    return JsonResponse({"start": outline.start, "step": outline.step, "heights": heights})

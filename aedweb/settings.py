@@ -1,0 +1,203 @@
+"""Every setting that a user may change comes from the environment; see docs/deployment.md."""
+
+from datetime import timedelta
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+from platformdirs import user_data_path
+from tzlocal import get_localzone_name
+
+from aedweb import environment
+from detection.runtime import Runtime, usable_cores
+
+# Data
+
+DATA_DIR = environment.make_private(
+    environment.folder("DATA_DIR", user_data_path("aedweb", appauthor=False))
+)
+SECRET_KEY_FILE = DATA_DIR / "secret_key"
+SECRET_KEY = environment.text("SECRET_KEY") or environment.secret_key(SECRET_KEY_FILE)
+
+MEDIA_ROOT = environment.folder("MEDIA_DIR", DATA_DIR / "media")
+# Unfinished files lie on the same disk as the media, so that finishing one is a rename.
+SCRATCH_DIR = environment.make_private(environment.make_private(MEDIA_ROOT) / "tmp")
+FILE_UPLOAD_TEMP_DIR = SCRATCH_DIR
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+MAX_UPLOAD_BYTES = 4 * 2**30
+
+_database: dict[str, Any] = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": DATA_DIR / "db.sqlite3",
+}
+if _database_url := environment.text("DATABASE_URL"):
+    try:
+        _database = dict(dj_database_url.parse(_database_url))
+    except ValueError as error:
+        raise ImproperlyConfigured(f"AEDWEB_DATABASE_URL cannot be read: {error}") from error
+if _database["ENGINE"].endswith("sqlite3"):
+    # Without IMMEDIATE, a transaction that reads and then writes fails instead of waiting.
+    _database["OPTIONS"] = {
+        "init_command": "PRAGMA journal_mode=WAL",
+        "timeout": 60,
+        "transaction_mode": "IMMEDIATE",
+    }
+DATABASES = {"default": _database | {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Models and jobs
+
+MODEL_DIR = environment.folder("MODEL_DIR", DATA_DIR / "models")
+ENCODER = environment.text("ENCODER", Runtime.encoder)
+TRANSCRIBER = environment.text("TRANSCRIBER", Runtime.transcriber)
+
+BROKER_URL = environment.text("BROKER_URL", f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}")
+CORES = environment.count("CORES", usable_cores())
+JOB_TIMEOUT = timedelta(seconds=environment.count("JOB_TIMEOUT", 20))
+
+# Address
+
+DEBUG = False
+PUBLIC_URL = environment.text("URL").rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if PUBLIC_URL:
+    _url = urlsplit(PUBLIC_URL)
+    if _url.scheme not in {"http", "https"} or not _url.hostname or _url.path:
+        raise ImproperlyConfigured("AEDWEB_URL must look like https://audio.example.org")
+    ALLOWED_HOSTS.append(f"[{_url.hostname}]" if ":" in _url.hostname else _url.hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+TRUSTED_PROXY = environment.text("TRUSTED_PROXY", "127.0.0.1" if PUBLIC_URL else "")
+HTTPS = PUBLIC_URL.startswith("https://")
+SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HTTPS
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = HTTPS
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if HTTPS else 0
+SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+
+# Django
+
+INSTALLED_APPS = [
+    "aedweb.jobs",
+    "aedweb.accounts",
+    "aedweb.recordings",
+    "aedweb.detectors",
+    "aedweb.analyses",
+    "aedweb.truth",
+    "aedweb.episodes",
+    "aedweb.shows",
+    "aedweb.reports",
+    "aedweb.training",
+    "aedweb.operations",
+    "aedweb.api",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "axes",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    # Before the CSRF check, which would store a stranger's upload in order to read the form.
+    "aedweb.accounts.access.AccessMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+ROOT_URLCONF = "aedweb.urls"
+TIME_ZONE = get_localzone_name() or "UTC"
+USE_I18N = False
+
+
+def _package_folder(name: str) -> Path:
+    """Found without importing the package, which would slow every command's start."""
+    spec = find_spec(name)
+    assert spec and spec.origin, f"{name} is not installed"
+    return Path(spec.origin).parent
+
+
+# A wheel holds templates/ and static/ inside the package; a checkout has them beside it.
+_package = Path(__file__).parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["django.templatetags.static", "aedweb.formatting"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "aedweb.accounts.access.permissions",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [
+    _assets / "static",
+    ("plotly", _package_folder("plotly") / "package_data"),
+    ("ninja", _package_folder("ninja") / "static" / "ninja"),
+]
+WHITENOISE_USE_FINDERS = True
+
+# Accounts and security
+
+LOGIN_URL = LOGOUT_REDIRECT_URL = "accounts:login"
+LOGIN_REDIRECT_URL = "analyses:library"
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword")
+]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=10)
+# By both, so that a colleague's typing errors do not lock out a whole office.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_DISABLE_ACCESS_LOG = True
+AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
+AXES_VERBOSE = False
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "script-src": ["'self'"],
+        # Plotly writes style elements, and draws its downloadable images through blobs.
+        "style-src": ["'self'", "'unsafe-inline'"],
+        "img-src": ["'self'", "data:", "blob:"],
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "aedweb": {"level": "INFO"},
+        "django": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

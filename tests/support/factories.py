@@ -1,0 +1,109 @@
+"""Analysed recordings whose content a test chooses."""
+
+import itertools
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from django.conf import settings
+from django.core.files import File
+from django.utils import timezone
+
+from aedweb.analyses.findings import store_findings
+from aedweb.analyses.models import Analysis
+from aedweb.detectors.models import Detector
+from aedweb.jobs.models import Job, Lane, State
+from aedweb.recordings import files, intake
+from aedweb.recordings.models import Recording
+from detection.audio.decode import AudioStream
+from detection.audio.peaks import Peaks
+from detection.events import LABELS, SILENCE, Event, Span
+from detection.evidence import LEVEL_HOP, Evidence
+from detection.rules import LabelRule, Rules
+from detection.scores import Scores, frames_of
+from tests.support.audio import tones, write_wav
+
+_seeds = itertools.count(1000)
+
+# 0    5              20  23    26          40   44          52      60
+# music-----
+#      speech---------laugh     speech------applause  speech--
+TALK_SHOW = (
+    Event(Span(0, 8), "music", 0.9),
+    Event(Span(5, 20), "speech", 0.95),
+    Event(Span(20, 23), "laughter", 0.9),
+    Event(Span(26, 40), "speech", 0.95),
+    Event(Span(40, 44), "applause", 0.7),
+    Event(Span(48, 58), "speech", 0.95),
+)
+
+
+def make_recording(title="Episode", *, duration=60.0, show=None):
+    """A recording with a real original, playback copy and waveform, but no analysis."""
+    with tempfile.TemporaryDirectory(dir=settings.SCRATCH_DIR) as name:
+        original = write_wav(Path(name) / "original.wav", tones(duration, next(_seeds)))
+        peaks, playback = Peaks(), Path(name) / "playback.m4a"
+        for block in AudioStream(original, playback):
+            peaks.add(block)
+        peaks.save(outline := Path(name) / "peaks.npz")
+        recording = Recording(title=title, filename=f"{title}.wav", show=show, duration=duration)
+        with original.open("rb") as file:
+            recording.sha256 = intake.sha256_of(File(file))
+        recording.size = original.stat().st_size
+        for field, path in {"original": original, "playback": playback, "peaks": outline}.items():
+            setattr(recording, field, files.keep(path, recording, path.name))
+    recording.save()
+    return recording
+
+
+def evidence_of(events, duration, words=()):
+    """Scores that equal each event's own while it lasts, and 0.02 elsewhere."""
+    labels = tuple(dict.fromkeys([*LABELS, *(event.label for event in events)]))
+    labels = tuple(label for label in labels if label != SILENCE)
+    values = np.full((round(duration / LEVEL_HOP), len(labels)), 0.02, np.float32)
+    loudness = np.full(len(values), -80, np.float32)
+    for event in events:
+        if event.label != SILENCE:
+            values[frames_of(event.span, LEVEL_HOP), labels.index(event.label)] = event.score
+            loudness[frames_of(event.span, LEVEL_HOP)] = -20
+    transcribed = (Span(0, duration),) if words else ()
+    scores = Scores(labels, LEVEL_HOP, values)
+    return Evidence(duration, scores, loudness, words=tuple(words), transcribed=transcribed)
+
+
+def make_analysis(
+    events=TALK_SHOW, *, hot_spots=None, words=(), detector=None, recording=None, **recording_fields
+):
+    """A finished, current analysis. `events` are stored as given, with evidence that agrees.
+
+    Without `hot_spots`, they are found in the events. Other keywords go to `make_recording`.
+    """
+    recording = recording or make_recording(**recording_fields)
+    evidence = evidence_of(events, recording.duration, words)
+    if hot_spots is None:
+        from detection.hotspots import find_hot_spots
+
+        hot_spots = find_hot_spots(events, evidence)
+    recording.analyses.update(is_current=False)
+    job = Job.objects.create(title="Analyse", lane=Lane.ANALYSIS, state=State.DONE, progress=1)
+    analysis = Analysis.objects.create(
+        recording=recording,
+        detector=detector or Detector.objects.builtin(),
+        job=job,
+        is_current=True,
+        finished_at=timezone.now(),
+    )
+    Job.objects.filter(pk=job.pk).update(arguments={"analysis_id": analysis.pk})
+    evidence.save(draft := settings.SCRATCH_DIR / f"evidence-of-{analysis.pk}")
+    analysis.evidence = files.keep(draft, recording, analysis.evidence_name)
+    rules = Rules({label: LabelRule() for label in evidence.scores.labels})
+    store_findings(analysis, rules, events, hot_spots)
+    return analysis
+
+
+def run_jobs():
+    """Run every queued job in this process, as a worker would."""
+    from aedweb.jobs.execution import run_next
+
+    while run_next("tests"):
+        pass
