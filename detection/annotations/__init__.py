@@ -1,1 +1,27 @@
 """Reading the annotation files that other tools write."""
+
+from pathlib import Path
+
+from detection.annotations.rows import Annotations
+from detection.errors import AnnotationError
+
+MAX_BYTES = 20 * 2**20
+
+
+def read_annotations(path: Path) -> Annotations:
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise AnnotationError(f"The file cannot be opened: {error.strerror}.") from error
+    return parse_annotations(data)
+
+
+def parse_annotations(data: bytes) -> Annotations:
+    """Read any supported format, recognised by its content."""
+    # Imported late, so that users of the types and the mapping don't load every format's library.
+    from detection.annotations.recognise import read_any
+
+    if len(data) > MAX_BYTES:
+        raise AnnotationError("The file is over the 20 MB limit for annotations.")
+    return read_any(data)

@@ -26,7 +26,7 @@ def _suggest(row: Row) -> Meaning:
     if row.tier:
         return usual_meaning(row.tier) or Meaning((SPEECH,))
     if row.label == row.speaker:
-        return usual_meaning(row.label, is_speaker=True) or SPEAKER_NAME
+        return SPEAKER_NAME
     return usual_meaning(row.label) or Meaning((row.label,))
 
 

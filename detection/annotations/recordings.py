@@ -13,6 +13,10 @@ _EXTENSION = re.compile(
 _LABEL_STUDIO_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 
+def is_file_name(text: str) -> bool:
+    return bool(_EXTENSION.search(text.casefold()))
+
+
 def bare_name(name: str) -> str:
     """A name without folders, extension, case or the choice between spaces and underscores."""
     last = re.split(r"[/\\]", unquote(name).strip())[-1]

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 
-from detection.events import APPLAUSE, FEMALE, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN
+from detection.events import APPLAUSE, FEMALE, LABELS, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,12 @@ _MEANINGS = {
 }
 # InaGVAD's codes. They count only in capitals: "ha" and "he" are something else.
 _CODES = {
-    **dict.fromkeys(("HA", "HE", "HS"), Meaning((SPEECH,), MALE)),
-    **dict.fromkeys(("FA", "FE", "FS"), Meaning((SPEECH,), FEMALE)),
+    **{
+        voice + age + quality: Meaning((SPEECH,), gender)
+        for voice, gender in (("H", MALE), ("F", FEMALE), ("I", ""))
+        for age in "AESI"
+        for quality in ("", "-", "*")
+    },
     **dict.fromkeys(("MU1", "MU2"), Meaning((MUSIC,))),
     "RI": Meaning((LAUGHTER,)),
     "AP": Meaning((APPLAUSE,)),
@@ -77,17 +82,22 @@ _SPEAKER = re.compile(
     r"(speaker|spkr?|locuteur|sprecher|host|co ?host|guest|interviewer|interviewee|presenter"
     r"|narrator|caller)( ?\d+| ?[a-z])?|(s|sp) ?\d+|speaker \w+"
 )
-# Who makes a sound does not change what it is: "audience laughing", "all laugh".
-_SOURCES = re.compile(r"^(audience|crowd|all|both|everyone|he|she|they|loud|soft|light) ")
+# The words before such a sound only describe it: "audience laughing", "upbeat music playing".
+_DESCRIBED = re.compile(
+    r"(?:(?!(?:no|non|not|without|speech|voice|talk) )\w+ ){1,3}"
+    r"(music|laughter|laugh|laughs|laughing|chuckles|applause|applauds|clapping)"
+    r"(?: playing| plays| continues)?"
+)
 _GENDER_LETTERS = {"m": MALE, "h": MALE, "f": FEMALE, "w": FEMALE}
+_LONGEST_SPELLING = 80
 
 
-def usual_meaning(label: str, *, is_speaker: bool = False) -> Meaning | None:
-    """`None` for a label that we do not know. A speaker's name is never read as a sound."""
-    meaning = _look_up(label) or _look_up_parts(label)
-    if is_speaker and meaning and SPEECH not in meaning.labels:
+@lru_cache(maxsize=4096)
+def usual_meaning(label: str) -> Meaning | None:
+    """`None` for a label that we do not know."""
+    if len(label) > _LONGEST_SPELLING:
         return None
-    return meaning
+    return _look_up(label) or _look_up_parts(label) or _look_up_described(label)
 
 
 def _look_up(label: str) -> Meaning | None:
@@ -96,7 +106,12 @@ def _look_up(label: str) -> Meaning | None:
         return Meaning((SPEECH,), names_speaker=True)
     if label.strip() and not label.strip("♪♫♩♬ "):
         return Meaning((MUSIC,))
-    return _CODES.get(label) or _MEANINGS.get(_SOURCES.sub("", folded).replace(" ", ""))
+    return _CODES.get(label) or _MEANINGS.get(folded.replace(" ", ""))
+
+
+def _look_up_described(label: str) -> Meaning | None:
+    match = _DESCRIBED.fullmatch(fold(label))
+    return _MEANINGS[match[1]] if match else None
 
 
 def _look_up_parts(label: str) -> Meaning | None:
@@ -110,9 +125,15 @@ def _look_up_parts(label: str) -> Meaning | None:
     return Meaning(labels, genders.pop() if len(genders) == 1 else "")
 
 
+@lru_cache(maxsize=64)
 def gender_of(written: str) -> str:
     """`male`, `female`, or empty for anything else."""
     if written in ("", MALE, FEMALE):
         return written
     squeezed = _squeeze(written).removeprefix("adult")
     return _GENDER_LETTERS.get(squeezed) or _MEANINGS.get(squeezed, Meaning()).gender
+
+
+def as_speaker(name: str) -> str:
+    """The name in a speaker's place, unless it is one of our labels put there instead."""
+    return "" if name.casefold() in (*LABELS, MALE, FEMALE) else name

@@ -1,0 +1,73 @@
+"""Label Studio's JSON and JSON-MIN exports of audio regions."""
+
+from typing import Any
+
+from detection.annotations.collector import Collector, quoted
+from detection.annotations.recordings import is_file_name
+from detection.annotations.rows import Annotations
+from detection.errors import AnnotationError
+
+Object = dict[str, Any]
+
+
+def read(document: Any) -> Annotations:
+    collector = Collector("Label Studio", "Task")
+    tasks = _objects(document if isinstance(document, list) else [document])
+    regions = [_regions(task, collector) for task in tasks]
+    if all(each is None for each in regions):
+        raise AnnotationError("This JSON holds neither events nor Label Studio annotations.")
+    names: set[str] = set()
+    for number, (task, found) in enumerate(zip(tasks, regions, strict=True), 1):
+        if found is None:
+            continue
+        name = _recording(task) or f"task {number}"
+        # Two tasks on one recording are two opinions, not one truth.
+        name = f"{name} (task {number})" if name in names else name
+        names.add(name)
+        collector.name_recording(name)
+        for region in found:
+            span = collector.span(number, region.get("start"), region.get("end"))
+            for label in region["labels"]:
+                collector.add(number, span, str(label), recording=name)
+    if skipped := regions.count(None):
+        collector.warnings.append(f"Tasks without an annotation, left out: {skipped}.")
+    return collector.finish()
+
+
+def _objects(value: Any) -> list[Object]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def _timed(values: list[Object]) -> list[Object]:
+    return [each for each in values if "start" in each and isinstance(each.get("labels"), list)]
+
+
+def _regions(task: Object, collector: Collector) -> list[Object] | None:
+    """`None` for a task that nobody annotated, which says nothing about its recording."""
+    if "annotations" not in task:
+        regions = [region for value in task.values() for region in _timed(_objects(value))]
+        return regions if regions or "annotation_id" in task else None
+    done = [each for each in _objects(task["annotations"]) if not each.get("was_cancelled")]
+    if not done:
+        return None
+    if len(done) > 1:
+        collector.warnings.append(
+            f"{quoted(_recording(task))} has {len(done)} annotations. The one marked as ground"
+            " truth is read, or else the latest."
+        )
+    chosen = max(
+        reversed(done),
+        key=lambda each: (bool(each.get("ground_truth")), str(each.get("updated_at"))),
+    )
+    return _timed(_objects([result.get("value") for result in _objects(chosen.get("result"))]))
+
+
+def _recording(task: Object) -> str:
+    data = task["data"] if isinstance(task.get("data"), dict) else task
+    # Local files are named in the address's query; signed addresses end in one.
+    paths = [
+        value.rpartition("?d=")[2].partition("?")[0]
+        for value in (data.get("audio"), *data.values())
+        if isinstance(value, str)
+    ]
+    return next(filter(is_file_name, paths), paths[0] if "audio" in data and paths else "")

@@ -1,0 +1,71 @@
+"""Choosing a reader by a file's content, never by its name."""
+
+import json
+import re
+from xml.etree.ElementTree import ParseError
+
+from bs4.dammit import UnicodeDammit
+from defusedxml import DefusedXmlException, ElementTree
+
+from detection.annotations import (
+    audacity,
+    delimited,
+    elan,
+    json_events,
+    label_studio,
+    rttm,
+    subtitles,
+    textgrid,
+    transcriber,
+)
+from detection.annotations.rows import Annotations
+from detection.errors import AnnotationError
+
+_XML = re.compile(rb"[\xef\xbb\xbf\xff\xfe\x00\s]*<\x00?[?!A-Za-z]")
+_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\]])')
+_XML_READERS = {"Trans": transcriber.read, "ANNOTATION_DOCUMENT": elan.read}
+_TEXT_FORMATS = (textgrid, subtitles, rttm, audacity)
+
+
+def read_any(data: bytes) -> Annotations:
+    if data.startswith(b"PK\x03\x04"):
+        # openpyxl takes longer to import than most files take to read.
+        from detection.annotations import workbook
+
+        return workbook.read(data)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise AnnotationError("This is an old or encrypted Office file. Save it as xlsx or CSV.")
+    if _XML.match(data):
+        return _read_xml(data)
+    text = _decode(data)
+    if _JSON.match(text):
+        return _read_json(text)
+    return next((each for each in _TEXT_FORMATS if each.recognises(text)), delimited).read(text)
+
+
+def _decode(data: bytes) -> str:
+    encodings = [json.detect_encoding(data), "windows-1252"]
+    text = UnicodeDammit(data or b"\n", user_encodings=encodings).unicode_markup or ""
+    if re.search("[\x01-\x08]", text):
+        raise AnnotationError("This is not a text file or an xlsx workbook. Is it audio?")
+    return text.replace("\x00", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_xml(data: bytes) -> Annotations:
+    try:
+        root = ElementTree.fromstring(data.lstrip())
+    except DefusedXmlException as error:
+        raise AnnotationError("This XML declares entities, which are never expanded.") from error
+    except (ParseError, LookupError, ValueError) as error:
+        raise AnnotationError(f"This XML is damaged: {error}.") from error
+    if root.tag not in _XML_READERS:
+        raise AnnotationError("This XML is neither a Transcriber nor an ELAN file.")
+    return _XML_READERS[root.tag](root)
+
+
+def _read_json(text: str) -> Annotations:
+    try:
+        document = json.loads(text)
+    except (RecursionError, ValueError) as error:
+        raise AnnotationError(f"This JSON is damaged: {error}.") from error
+    return (json_events if json_events.recognises(document) else label_studio).read(document)

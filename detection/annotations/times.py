@@ -1,0 +1,55 @@
+"""Times as people and spreadsheets write them."""
+
+import re
+import unicodedata
+
+UNITS = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds", "sek", "秒"), 1.0),
+    **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 0.001),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
+}
+_LATEST = 1e8
+_CLOCK = re.compile(r"(?:(\d{1,4}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]?\d(?:[.,]\d+)?)")
+_SPELLED = re.compile(r"(?:(\d{1,4}) ?h ?)?(\d{1,4}) ?m(?:in)? ?(\d\d?(?:[.,]\d+)?) ?s?")
+_NUMBER = re.compile(r"(-?[\d.,][\d.,' ]*(?:e[+-]?\d+)?) ?([^\W\d]*)")
+_GROUPED = re.compile(r"(\d{1,3}(?:([., '])\d{3})(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
+
+
+def parse_time(text: str, unit: float = 1.0) -> float | None:
+    """Seconds, or `None` if this is no time. A bare number counts `unit` seconds."""
+    seconds: float | None
+    try:
+        seconds = float(text.replace(",", "."))
+        seconds = seconds if unit == 1 else round(seconds * unit, 9)
+    except ValueError:
+        seconds = _parse_spelling(text, unit) if len(text) < 40 else None
+    # The comparison also rules out NaN; Python alone reads "1_2" as twelve.
+    return seconds if seconds is not None and abs(seconds) < _LATEST and "_" not in text else None
+
+
+def _parse_spelling(text: str, unit: float) -> float | None:
+    text = unicodedata.normalize("NFKC", text).strip().lower().replace("−", "-")
+    if clock := _CLOCK.fullmatch(text) or _SPELLED.fullmatch(text):
+        hours, minutes, seconds = clock.groups("0")
+        return round(int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", ".")), 9)
+    number = _NUMBER.fullmatch(text)
+    if not number or (number[2] and number[2] not in UNITS):
+        return None
+    value = _parse_number(number[1].strip())
+    return None if value is None else round(value * UNITS.get(number[2], unit), 9)
+
+
+def _parse_number(text: str) -> float | None:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        grouped = _GROUPED.fullmatch(text)
+        return grouped and float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
+
+
+def format_clock(seconds: float) -> str:
+    """`m:ss.mmm`, with hours in front from one hour on."""
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    hours, minutes = divmod(minutes, 60)
+    whole = f"{hours}:{minutes:02}" if hours else str(minutes)
+    return f"{whole}:{milliseconds / 1000:06.3f}"

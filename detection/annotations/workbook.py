@@ -1,0 +1,83 @@
+"""Tables in Excel workbooks."""
+
+import datetime
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import openpyxl
+
+from detection.annotations.collector import Collector, quoted
+from detection.annotations.columns import Line, count_times
+from detection.annotations.rows import Annotations
+from detection.annotations.table import has_header, read_table
+from detection.annotations.times import format_clock
+from detection.errors import AnnotationError
+
+MAX_UNPACKED_BYTES = 60 * 2**20
+_MAX_SHEETS = 100
+_MAX_COLUMNS = 50
+_EXCEL_ROWS = 2**20
+_TOP_ROWS = 200
+
+
+def read(data: bytes) -> Annotations:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # About styles, which we don't read.
+            return _read_sheets(_open(data))
+    except AnnotationError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever a damaged part makes it raise.
+        cause = "This zip file is not an xlsx workbook, is damaged, or declares XML entities."
+        raise AnnotationError(cause) from error
+
+
+def _open(data: bytes) -> list[Any]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise AnnotationError("This workbook unpacks to over 60 MB. Save the table as CSV.")
+    sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets
+    if len(sheets) > _MAX_SHEETS:
+        raise AnnotationError(f"This workbook has over {_MAX_SHEETS} sheets. Save one as CSV.")
+    return [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+
+
+def _read_sheets(sheets: list[Any]) -> Annotations:
+    """Several sheets with tables are several recordings, named after the sheets."""
+    tops = [(sheet, list(_lines(sheet, _TOP_ROWS))) for sheet in sheets]
+    tables = (
+        [sheet for sheet, top in tops if has_header(top)]
+        or [sheet for sheet, top in tops if any(count_times(cells) > 1 for _, cells in top)]
+        or [sheet for sheet, top in tops if top][:1]
+    )
+    collector = Collector("Excel workbook", "Row")
+    for sheet in tables:
+        if len(tables) > 1:
+            collector.recording, collector.place = sheet.title, f"Sheet {quoted(sheet.title)}, row"
+        read_table(_lines(sheet, _EXCEL_ROWS), collector)
+    return collector.finish()
+
+
+def _lines(sheet: Any, limit: int) -> Iterator[Line]:
+    # Some writers declare a smaller sheet than they fill.
+    sheet.reset_dimensions()
+    for number, row in enumerate(islice(sheet.iter_rows(max_col=_MAX_COLUMNS), limit), 1):
+        cells = ["" if cell.value is None else _text(cell) for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield number, cells
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, datetime.time):
+        value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
+    if not isinstance(value, datetime.timedelta):
+        return str(value).strip()
+    # Excel takes a typed "1:30" for hours and minutes. Read what the cell shows, as in a CSV.
+    shows_seconds = "s" in cell.number_format.lower()
+    return format_clock(value.total_seconds() / (1 if shows_seconds else 60))

@@ -1,0 +1,1 @@
+"""Events, hot spots and words as text for other tools. Every writer is a pure function."""

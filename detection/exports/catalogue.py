@@ -1,0 +1,56 @@
+"""Every text export, for menus and downloads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from detection.exports import captions, events, markers, music_log
+from detection.exports.episode import Episode
+from detection.exports.names import safe_filename
+
+
+@dataclass(frozen=True)
+class Export:
+    key: str
+    title: str
+    group: str
+    suffix: str
+    content_type: str
+    write: Callable[[Episode], str]
+
+    def filename(self, episode_title: str) -> str:
+        return safe_filename(episode_title) + self.suffix
+
+
+_CSV = "text/csv; charset=utf-8"
+_TEXT = "text/plain; charset=utf-8"
+_GROUPS = {
+    "Events": [
+        ("csv", "CSV", ".csv", _CSV, events.write_csv),
+        ("json", "JSON", ".json", "application/json", events.write_json),
+        ("audacity", "Audacity labels", ".txt", _TEXT, events.write_audacity),
+        ("textgrid", "Praat TextGrid", ".TextGrid", _TEXT, events.write_textgrid),
+        ("rttm", "RTTM", ".rttm", _TEXT, events.write_rttm),
+        ("music-log", "Music log", ".music-log.csv", _CSV, music_log.write_music_log),
+    ],
+    "Hot spots": [
+        ("reaper", "Reaper regions", ".reaper.csv", _CSV, markers.write_reaper),
+        ("audition", "Audition markers", ".audition.csv", _CSV, markers.write_audition),
+        ("soundbites", "Podcast soundbites", ".soundbites.xml", _TEXT, markers.write_soundbites),
+        (
+            "chapters",
+            "Podcasting 2.0 chapters",
+            ".chapters.json",
+            "application/json+chapters",
+            markers.write_chapters,
+        ),
+    ],
+    "Transcript": [
+        ("vtt", "WebVTT", ".vtt", "text/vtt; charset=utf-8", captions.write_vtt),
+        ("srt", "SRT", ".srt", _TEXT, captions.write_srt),
+    ],
+}
+EXPORTS = {
+    key: Export(key, title, group, suffix, content_type, write)
+    for group, exports in _GROUPS.items()
+    for key, title, suffix, content_type, write in exports
+}

@@ -1,0 +1,111 @@
+"""Events in the formats that `detection.annotations` reads back."""
+
+import json
+from collections import defaultdict
+
+from praatio.utilities.textgrid_io import getTextgridAsStr
+
+from detection.annotations.voices import join_voice
+from detection.events import LAUGHTER, MUSIC, SPEECH, TOKEN, Event, Span
+from detection.exports.episode import Episode
+from detection.exports.names import one_line, safe_filename
+from detection.exports.spreadsheet import to_csv
+
+_Interval = tuple[float, float, str]
+
+
+def _in_order(episode: Episode) -> list[Event]:
+    return sorted(episode.events, key=lambda event: (event.span.start, event.span.end))
+
+
+def _rounded(span: Span) -> tuple[float, float]:
+    return round(span.start, 3), round(span.end, 3)
+
+
+def write_csv(episode: Episode) -> str:
+    header = ("onset", "offset", "event_label", "speaker", "gender", "score")
+    rows = (
+        (*_rounded(event.span), event.label, event.speaker, event.gender, round(event.score, 3))
+        for event in _in_order(episode)
+    )
+    return to_csv([header, *rows])
+
+
+def write_json(episode: Episode) -> str:
+    events = [
+        {
+            "start": round(event.span.start, 3),
+            "end": round(event.span.end, 3),
+            "label": event.label,
+            "score": round(event.score, 3),
+            "speaker": event.speaker,
+            "gender": event.gender,
+        }
+        for event in _in_order(episode)
+    ]
+    document = {"title": episode.title, "duration": round(episode.duration, 3), "events": events}
+    return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
+
+
+def write_audacity(episode: Episode) -> str:
+    return "".join(
+        f"{start:.6f}\t{end:.6f}\t{one_line(join_voice(event))}\n"
+        for event in _in_order(episode)
+        for start, end in [_rounded(event.span)]
+    )
+
+
+def write_textgrid(episode: Episode) -> str:
+    """A tier for each label and each voice. Praat allows neither overlaps nor empty intervals."""
+    lanes: dict[str, list[list[_Interval]]] = defaultdict(list)
+    for event in _in_order(episode):
+        start, end = _rounded(event.span)
+        if end > start:
+            _free_lane(lanes[one_line(join_voice(event))], start).append((start, end, event.label))
+    ends = (lane[-1][1] for each in lanes.values() for lane in each)
+    extent = {"xmin": 0.0, "xmax": max(round(episode.duration, 3), *ends, 0.001)}
+    tiers = [
+        {"class": "IntervalTier", "name": name, "entries": lane, **extent}
+        for name, each in (sorted(lanes.items()) or [("events", [[]])])
+        for lane in each
+    ]
+    return getTextgridAsStr({"tiers": tiers, **extent}, "long_textgrid", includeBlankSpaces=True)
+
+
+def _free_lane(lanes: list[list[_Interval]], start: float) -> list[_Interval]:
+    for lane in lanes:
+        if lane[-1][1] <= start:
+            return lane
+    lanes.append([])
+    return lanes[-1]
+
+
+def write_rttm(episode: Episode) -> str:
+    """Speech as SPEAKER records, and other sounds as NON-LEX and NON-SPEECH records."""
+    source = _field(safe_filename(episode.title))
+    events = _in_order(episode)
+    genders = {e.speaker: e.gender for e in events if e.label == SPEECH and e.speaker and e.gender}
+    lines = [
+        f"SPKR-INFO {source} 1 <NA> <NA> <NA> adult_{gender} {_field(speaker)} <NA> <NA>\n"
+        for speaker, gender in genders.items()
+    ]
+    for event in events:
+        start, end = _rounded(event.span)
+        kind, details = _rttm_details(event)
+        lines.append(f"{kind} {source} 1 {start:.3f} {end - start:.3f} {details} <NA> <NA>\n")
+    return "".join(lines)
+
+
+def _rttm_details(event: Event) -> tuple[str, str]:
+    """The type, then the orthography, subtype and name fields."""
+    if event.label == SPEECH:
+        return "SPEAKER", f"<NA> <NA> {_field(event.speaker or SPEECH)}"
+    if event.label in (LAUGHTER, TOKEN):
+        return "NON-LEX", f"{event.label} {'laugh' if event.label == LAUGHTER else 'other'} <NA>"
+    if event.label == MUSIC:
+        return "NON-SPEECH", "<NA> music <NA>"
+    return "NON-SPEECH", f"<NA> other {_field(event.label)}"
+
+
+def _field(text: str) -> str:
+    return one_line(text).replace(" ", "_") or "unknown"

@@ -1,0 +1,66 @@
+"""Hot spots for audio editors and podcast feeds."""
+
+import json
+from dataclasses import replace
+from xml.sax.saxutils import escape
+
+from detection.annotations.times import format_clock
+from detection.events import Span
+from detection.exports.episode import Clip, Episode
+from detection.exports.names import one_line, shorten
+from detection.exports.spreadsheet import to_csv
+
+_SOUNDBITE_TITLE_LENGTH = 128
+
+
+def _titled(episode: Episode) -> list[Clip]:
+    """Best first, to the millisecond, each with a title on one line."""
+    return [
+        replace(
+            clip,
+            span=Span(round(clip.span.start, 3), round(clip.span.end, 3)),
+            title=one_line(clip.title) or f"Hot spot {rank}",
+        )
+        for rank, clip in enumerate(episode.clips, 1)
+    ]
+
+
+def _in_order(episode: Episode) -> list[Clip]:
+    return sorted(_titled(episode), key=lambda clip: clip.span)
+
+
+def write_reaper(episode: Episode) -> str:
+    rows = (
+        (f"R{number}", clip.title, *map(format_clock, (span.start, span.end, span.duration)))
+        for number, clip in enumerate(_in_order(episode), 1)
+        for span in [clip.span]
+    )
+    return to_csv([("#", "Name", "Start", "End", "Length"), *rows])
+
+
+def write_audition(episode: Episode) -> str:
+    header = ("Name", "Start", "Duration", "Time Format", "Type", "Description")
+    rows = (
+        (clip.title, *times, "decimal", "Cue", one_line(clip.text))
+        for clip in _in_order(episode)
+        for times in [(format_clock(clip.span.start), format_clock(clip.span.duration))]
+    )
+    return to_csv([header, *rows], delimiter="\t")
+
+
+def write_soundbites(episode: Episode) -> str:
+    """Tags to paste into the episode's `<item>`, best first."""
+    return "".join(
+        f'<podcast:soundbite startTime="{clip.span.start:.3f}" duration="{clip.span.duration:.3f}">'
+        f"{escape(shorten(clip.title, _SOUNDBITE_TITLE_LENGTH))}</podcast:soundbite>\n"
+        for clip in _titled(episode)
+    )
+
+
+def write_chapters(episode: Episode) -> str:
+    chapters = [
+        {"startTime": clip.span.start, "endTime": clip.span.end, "title": clip.title}
+        for clip in _in_order(episode)
+    ]
+    document = {"version": "1.2.0", "title": episode.title, "chapters": chapters}
+    return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
