@@ -1,6 +1,8 @@
-"""Template filters that every page has without loading them."""
+"""Template filters and tags that every page has without loading them."""
 
 from django import template
+from django.templatetags.static import static
+from django.utils.html import format_html
 
 from detection.events import LABELS, TOKEN
 
@@ -52,3 +54,9 @@ def label_colour(label: str) -> str:
     if label in LABELS:
         return f"var(--label-{label})"
     return f"var(--series-{sum(map(ord, label)) % CUSTOM_COLOURS + 1})"
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    markup = '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>'
+    return format_html(markup, static("icons.svg"), name)

@@ -115,6 +115,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "aedweb.urls"
+CSRF_FAILURE_VIEW = "aedweb.errors.csrf_failure"
 TIME_ZONE = get_localzone_name() or "UTC"
 USE_I18N = False
 

@@ -8,6 +8,8 @@ from django.contrib.auth.models import AnonymousUser, Group, User
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 
+from aedweb.errors import error_response, wants_json
+
 READ_ONLY_GROUP = "read-only"
 READ_ONLY_MESSAGE = "Your account is read-only."
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
@@ -47,6 +49,8 @@ class AccessMiddleware(LoginRequiredMiddleware):
         if request.path_info.startswith("/api/") or not getattr(view_func, "login_required", True):
             return None
         if not request.user.is_authenticated:
+            if wants_json(request):
+                return error_response(request, 401, "You are logged out. Reload the page.")
             return self.handle_no_permission(request, view_func)
         own_account = (
             request.resolver_match and request.resolver_match.view_name in OWN_ACCOUNT_VIEWS

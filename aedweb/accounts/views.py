@@ -1,0 +1,112 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth import views as auth_views
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.models import User
+from django.contrib.messages.views import SuccessMessageMixin
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse_lazy
+from django.views.decorators.http import require_POST
+
+from aedweb.accounts import first_run, forms
+
+View = Callable[..., HttpResponse]
+
+
+class Login(auth_views.LoginView):
+    template_name = "accounts/login.html"
+    redirect_authenticated_user = True
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(first_run=first_run.is_first_run(), **kwargs)
+
+
+class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
+    template_name = "accounts/password.html"
+    form_class = forms.OwnPasswordForm
+    success_url = reverse_lazy("analyses:library")
+    success_message = "Your password was changed."
+
+
+@login_not_required
+@transaction.atomic
+def setup(request: HttpRequest, token: str) -> HttpResponse:
+    if not first_run.opens_setup(token):
+        raise Http404
+    form = forms.FirstAccountForm(request.POST or None)
+    if not form.is_valid():
+        return render(request, "accounts/setup.html", {"form": form})
+    user = form.save()
+    forms.set_role(user, forms.Role.ADMINISTRATOR)
+    login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+    return redirect("analyses:library")
+
+
+def for_administrators(view: View) -> View:
+    @wraps(view)
+    def checked(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        if not request.user.is_superuser:
+            raise PermissionDenied("Only an administrator can manage accounts.")
+        return view(request, **kwargs)
+
+    return checked
+
+
+@for_administrators
+def list_accounts(request: HttpRequest) -> HttpResponse:
+    form = forms.AccountForm(request.POST or None)
+    form.fields["username"].widget.attrs.pop("autofocus", None)
+    if form.is_valid():
+        with transaction.atomic():
+            forms.set_role(form.save(), form.cleaned_data["role"])
+        messages.success(request, f"{form.instance} can now log in.")
+        return redirect("accounts:list")
+    accounts = [(user, forms.role_of(user)) for user in User.objects.order_by("username")]
+    context = {"form": form, "accounts": accounts, "roles": forms.Role.choices}
+    return render(request, "accounts/list.html", context)
+
+
+def _other_account(request: HttpRequest, pk: int) -> User:
+    """Nobody demotes or removes themselves, so one administrator always remains."""
+    if pk == request.user.pk:
+        raise PermissionDenied("Another administrator has to change your own account.")
+    return get_object_or_404(User, pk=pk)
+
+
+@require_POST
+@for_administrators
+@transaction.atomic
+def change_role(request: HttpRequest, pk: int) -> HttpResponse:
+    account, form = _other_account(request, pk), forms.RoleForm(request.POST)
+    if not form.is_valid():
+        raise BadRequest
+    forms.set_role(account, form.cleaned_data["role"])
+    messages.success(request, f"The role of {account} is now {form.cleaned_data['role']}.")
+    return redirect("accounts:list")
+
+
+@for_administrators
+def reset_password(request: HttpRequest, pk: int) -> HttpResponse:
+    account = _other_account(request, pk)
+    form = forms.NewPasswordForm(account, request.POST or None)
+    if not form.is_valid():
+        return render(request, "accounts/password.html", {"form": form, "account": account})
+    form.save()
+    messages.success(request, f"{account} has a new password.")
+    return redirect("accounts:list")
+
+
+@require_POST
+@for_administrators
+def remove(request: HttpRequest, pk: int) -> HttpResponse:
+    account = _other_account(request, pk)
+    account.delete()
+    messages.success(request, f"{account} was removed.")
+    return redirect("accounts:list")
