@@ -1,5 +1,6 @@
 """Everything that was measured on a recording; events and hot spots follow from it."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,3 +77,11 @@ class Evidence:
             language=header["language"],
             warnings=tuple(header["warnings"]),
         )
+
+    def words_in(self, span: Span) -> tuple[Word, ...]:
+        """The words whose middle lies in the span."""
+        first, end = (
+            bisect_left(self.words, time, key=lambda word: word.span.middle)
+            for time in (span.start, span.end)
+        )
+        return self.words[first:end]

@@ -44,3 +44,14 @@ def activity(spans: Iterable[Span], hop: float, length: int) -> np.ndarray:
 def runs(flags: np.ndarray) -> np.ndarray:
     """The first and past-the-last index of each run of true values, shaped (runs, 2)."""
     return np.flatnonzero(np.diff(flags.astype(np.int8), prepend=0, append=0)).reshape(-1, 2)
+
+
+def moving_average(values: np.ndarray, frames: int) -> np.ndarray:
+    """The centred mean along the first axis, over the odd width nearest above `frames`."""
+    reach = frames // 2
+    if reach == 0:
+        return values.astype(np.float32)
+    sums = np.cumsum(np.insert(values, 0, 0, axis=0), axis=0, dtype=np.float64)
+    index = np.arange(len(values))
+    first, end = np.maximum(index - reach, 0), np.minimum(index + reach + 1, len(values))
+    return ((sums[end] - sums[first]).T / (end - first)).T.astype(np.float32)

@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from detection.events import SAMPLE_RATE
+from detection.events import SAMPLE_RATE, Span
 from detection.evidence import LEVEL_HOP
+from detection.scores import frames_of
 
 FRAME_SAMPLES = round(LEVEL_HOP * SAMPLE_RATE)
 FLOOR = -120.0
+# Dither on 16-bit silence stays under this.
+DIGITAL_SILENCE = -90.0
 
 
 def loudness(samples: np.ndarray) -> np.ndarray:
@@ -14,3 +17,15 @@ def loudness(samples: np.ndarray) -> np.ndarray:
     frames = np.pad(samples, (0, -len(samples) % FRAME_SAMPLES), mode="edge")
     power = frames.reshape(-1, FRAME_SAMPLES).var(axis=1)
     return 10 * np.log10(np.maximum(power, np.float32(10 ** (FLOOR / 10))))
+
+
+def programme_level(levels: np.ndarray) -> float:
+    """How loud the recording is while something happens: the upper part of its audible frames."""
+    audible = levels[levels > DIGITAL_SILENCE]
+    return float(np.quantile(audible, 0.85)) if len(audible) else FLOOR
+
+
+def level_over(levels: np.ndarray, span: Span) -> float:
+    """The level of the mean power within a span."""
+    within = levels[frames_of(span, LEVEL_HOP)].astype(np.float64)
+    return float(10 * np.log10(np.mean(10 ** (within / 10)))) if len(within) else FLOOR

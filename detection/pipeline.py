@@ -1,0 +1,90 @@
+"""`measure` is slow and runs once; `interpret` is fast, pure and runs at every change of rules."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from detection.audio.decode import AudioStream
+from detection.decisions import detect, passing_events, with_gender
+from detection.engines.base import Engine
+from detection.events import (
+    SAMPLE_RATE,
+    SPEECH,
+    TOKEN,
+    Event,
+    HotSpot,
+    Span,
+    intersect_spans,
+    merge_spans,
+    spans_of,
+)
+from detection.evidence import Evidence
+from detection.gathering import EvidenceGatherer
+from detection.hotspots import find_hot_spots
+from detection.rules import Rules
+from detection.runtime import Progress, no_progress
+from detection.speakers import assign_speakers
+from detection.streams import read_ahead
+from detection.tokens import LONGEST_TOKEN
+
+
+@dataclass(frozen=True)
+class Findings:
+    events: tuple[Event, ...]
+    hot_spots: tuple[HotSpot, ...]
+
+
+def measure(
+    stream: AudioStream,
+    engine: Engine,
+    *,
+    progress: Progress = no_progress,
+    on_block: Callable[[np.ndarray], None] | None = None,
+    on_partial: Callable[[Callable[[], Evidence]], None] | None = None,
+) -> Evidence:
+    """Stream the audio through the engine. All callbacks run on the calling thread.
+
+    `on_partial` gets a function that builds the evidence so far, to call as rarely as it likes.
+    """
+    gatherer = EvidenceGatherer()
+
+    def observed(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        for block in blocks:
+            gatherer.add_audio(block)
+            if on_block:
+                on_block(block)
+            if stream.expected_duration:
+                progress(min(gatherer.samples / SAMPLE_RATE / stream.expected_duration, 0.99))
+            else:
+                progress(0.0)
+            yield block
+
+    with closing(read_ahead(stream)) as blocks:
+        for reading in engine.score(observed(blocks)):
+            gatherer.add_reading(reading)
+            if on_partial:
+                on_partial(gatherer.evidence)
+    progress(1.0)
+    return gatherer.evidence(tuple(stream.warnings))
+
+
+def interpret(evidence: Evidence, rules: Rules) -> Findings:
+    events = assign_speakers(detect(evidence, rules), evidence, rules.speaker_count)
+    events = [with_gender(event, evidence) for event in events]
+    return Findings(tuple(events), tuple(find_hot_spots(events, evidence)))
+
+
+def spans_to_transcribe(evidence: Evidence, rules: Rules, whole: bool = False) -> list[Span]:
+    """The talk of the hot spots, or all talk, and the sounds that may be reactive tokens."""
+    events = detect(evidence, rules)
+    talk = spans_of(events, SPEECH)
+    if not whole:
+        talk = intersect_spans(talk, (spot.span for spot in interpret(evidence, rules).hot_spots))
+    return merge_spans([*talk, *token_candidates(evidence, rules)])
+
+
+def token_candidates(evidence: Evidence, rules: Rules) -> list[Span]:
+    passing = spans_of(passing_events(evidence, rules), TOKEN)
+    return [span for span in passing if span.duration <= LONGEST_TOKEN]
