@@ -16,8 +16,9 @@ HOP = 0.1
 FRAME_SAMPLES = round(HOP * SAMPLE_RATE)
 WINDOW_FRAMES = 100
 WINDOW_SAMPLES = WINDOW_FRAMES * FRAME_SAMPLES
-LAYERS = 3
-FEATURES = 384 * (LAYERS + 1) + 2 * 80
+# Whisper's own 500 steps a layer cost three times as much, and detect held-out sounds no better.
+LAYER_STEPS = (250, 250, 100, 100)
+FEATURES = 384 * (len(LAYER_STEPS) + 1) + 2 * 80
 
 FFT_SIZE = 400
 MEL_HOP = 160
@@ -54,7 +55,7 @@ class Encoder:
         mel = self.log_mel(np.pad(samples, (0, WINDOW_SAMPLES - len(samples))))
         (encoded,) = self._session.run(None, {"mel": mel})
         by_frame = mel.reshape(WINDOW_FRAMES, -1, mel.shape[1])
-        features = np.hstack([encoded, by_frame.mean(axis=1), by_frame.std(axis=1)])
+        features = np.hstack([encoded[0], by_frame.mean(axis=1), by_frame.std(axis=1)])
         return features[: -(-len(samples) // FRAME_SAMPLES)]
 
     def log_mel(self, samples: np.ndarray) -> np.ndarray:
@@ -87,7 +88,7 @@ def _build(runtime: Runtime, path: Path, quantise: bool) -> None:
 
     checkpoint = fetch(runtime.encoder, ["model.safetensors"], runtime) / "model.safetensors"
     model = build_encoder(
-        checkpoint, layers=LAYERS, mel_frames=WINDOW_SAMPLES // MEL_HOP, quantise=quantise
+        checkpoint, positions=LAYER_STEPS, mel_frames=WINDOW_SAMPLES // MEL_HOP, quantise=quantise
     )
     filters = librosa.filters.mel(sr=SAMPLE_RATE, n_fft=FFT_SIZE, n_mels=MEL_BANDS)
     np.save(path.with_suffix(".npy"), np.ascontiguousarray(filters.T))

@@ -1,5 +1,7 @@
 """Builds the first layers of Whisper's encoder as an ONNX graph, straight from its safetensors."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +14,27 @@ from detection.errors import ModelError
 WIDTH = 384
 HEADS = 6
 MEL_BANDS = 80
-POSITIONS_PER_FRAME = 5
+MEL_FRAMES_PER_FRAME = 10
 # Seven-bit weights cannot overflow AVX2's 16-bit sums, so every CPU gives the same features.
 WEIGHT_LIMIT = 63
 
 
-def build_encoder(checkpoint: Path, *, layers: int, mel_frames: int, quantise: bool) -> ModelProto:
-    """`mel` (mel_frames, 80) -> `features`: the stem's and each layer's output every 100 ms."""
+def build_encoder(
+    checkpoint: Path, *, mel_frames: int, positions: Sequence[int], quantise: bool
+) -> ModelProto:
+    """`mel` (mel_frames, 80) -> `features`: the stem's and each layer's output every 100 ms.
+
+    Layer `i` sees its input averaged down to `positions[i]` steps.
+    """
     graph = _Graph(_read_encoder(checkpoint), quantise)
-    states = [graph.stem("mel", mel_frames)]
-    for layer in range(layers):
-        states.append(graph.layer(states[-1], f"layers.{layer}"))
-    pooled = [graph.average_positions(state) for state in states]
-    graph.nodes.append(helper.make_node("Concat", pooled, ["features"], axis=1))
-    frames = mel_frames // 2 // POSITIONS_PER_FRAME
-    shapes = {"mel": [mel_frames, MEL_BANDS], "features": [frames, WIDTH * len(states)]}
+    frames, length = mel_frames // MEL_FRAMES_PER_FRAME, mel_frames // 2
+    state = graph.stem("mel", mel_frames)
+    pooled = [graph.average(state, length, frames)]
+    for layer, steps in enumerate(positions):
+        state, length = graph.layer(graph.average(state, length, steps), f"layers.{layer}"), steps
+        pooled.append(graph.average(state, length, frames))
+    graph.nodes.append(helper.make_node("Concat", pooled, ["features"], axis=2))
+    shapes = {"mel": [mel_frames, MEL_BANDS], "features": [1, frames, WIDTH * len(pooled)]}
     mel, features = (
         helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
         for name, shape in shapes.items()
@@ -111,6 +119,14 @@ class _Graph:
         hidden = self.linear(self.normalise(x, f"{name}.final_layer_norm"), f"{name}.fc1")
         return self.op("Add", x, self.linear(self.gelu(hidden), f"{name}.fc2"))
 
-    def average_positions(self, x: str) -> str:
-        grouped = self.op("Reshape", x, np.array([-1, POSITIONS_PER_FRAME, WIDTH]))
-        return self.op("ReduceMean", grouped, axes=[1], keepdims=0)
+    def average(self, x: str, length: int, steps: int) -> str:
+        """Resample `length` positions to `steps`, each the mean of the time that it covers."""
+        if length == steps:
+            return x
+        groups = math.gcd(length, steps)
+        before, after = length // groups, steps // groups
+        ticks = np.arange(before * after)
+        shares = np.zeros((after, before), np.float32)
+        np.add.at(shares, (ticks // before, ticks // after), 1 / before)
+        grouped = self.op("Reshape", x, np.array([groups, before, WIDTH]))
+        return self.op("Reshape", self.op("MatMul", shares, grouped), np.array([1, steps, WIDTH]))
