@@ -44,7 +44,7 @@ def samples_of(frame: av.AudioFrame) -> np.ndarray:
 
 
 def frame_of(samples: np.ndarray, rate: int) -> av.AudioFrame:
-    """The reverse of `samples_of`. Packed, since PyAV mishandles many planes."""
+    """The reverse of `samples_of`."""
     packed = np.ascontiguousarray(samples.T).reshape(1, -1)
     frame = av.AudioFrame.from_ndarray(packed, format="flt", layout=layout_of(len(samples)))
     frame.sample_rate = rate

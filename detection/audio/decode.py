@@ -1,16 +1,16 @@
 """Any media file as 16 kHz mono float32, streamed in constant memory."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from detection.audio.chunks import Resampler
-from detection.audio.downmix import Downmix
-from detection.audio.media import MAX_SECONDS, check_length, open_media
-from detection.audio.playback import playback_copy
+from detection.audio.chunks import Chunk, Resampler
+from detection.audio.downmix import downmixed
+from detection.audio.faults import describe_faults
+from detection.audio.media import MAX_SECONDS, check_length, open_media, why_unreadable
+from detection.audio.playback import with_playback_copy
 from detection.audio.spans import SpanReader
 from detection.audio.timeline import Timeline
 from detection.errors import AudioError
@@ -33,7 +33,7 @@ def probe(path: Path) -> MediaInfo:
         chunk = next(iter(Timeline(media)), None)
         stated = media.stated_duration
     if chunk is None:
-        raise AudioError("This file holds no audio that can be decoded.")
+        raise AudioError(why_unreadable(path))
     duration = stated if stated and stated <= MAX_SECONDS else None
     return MediaInfo(duration, len(chunk.samples), chunk.rate)
 
@@ -54,25 +54,17 @@ class AudioStream:
 
     def __iter__(self) -> Iterator[np.ndarray]:
         length = 0
-        for block in self._blocks():
-            if block.size:
-                length += block.size
-                self.duration = length / SAMPLE_RATE
-                yield block[0]
-
-    def _blocks(self) -> Iterator[np.ndarray]:
-        downmix, resampler = Downmix(), Resampler(SAMPLE_RATE)
-        with open_media(self.path) as media, ExitStack() as stack:
-            copy = self.playback and stack.enter_context(
-                playback_copy(self.playback, self.info.sample_rate)
-            )
+        with open_media(self.path) as media:
             timeline = Timeline(media)
-            for chunk in timeline:
-                mono = downmix(chunk)
-                if copy:
-                    copy.write(mono, chunk.rate)
-                yield resampler.convert(mono, chunk.rate)
-            yield resampler.flush()
+            chunks = downmixed(timeline)
+            if self.playback:
+                chunks = with_playback_copy(chunks, self.playback, self.info.sample_rate)
+            for block in _at_sample_rate(chunks):
+                if block.size:
+                    length += block.size
+                    self.duration = length / SAMPLE_RATE
+                    yield block
+            self.warnings = describe_faults(media, timeline)
 
 
 def read_audio(path: Path) -> np.ndarray:
@@ -84,6 +76,11 @@ def read_spans(path: Path, spans: Iterable[Span]) -> Iterator[np.ndarray]:
     """The samples of each span, fewer where it runs past the end."""
     with SpanReader(path) as reader:
         for span in spans:
-            downmix, resampler = Downmix(), Resampler(SAMPLE_RATE)
-            blocks = [resampler.convert(downmix(chunk), chunk.rate) for chunk in reader.read(span)]
-            yield np.hstack([*blocks, resampler.flush()])[0]
+            yield np.concatenate(list(_at_sample_rate(downmixed(reader.read(span)))))
+
+
+def _at_sample_rate(chunks: Iterable[Chunk]) -> Iterator[np.ndarray]:
+    resampler = Resampler(SAMPLE_RATE)
+    for chunk in chunks:
+        yield resampler.convert(chunk.samples, chunk.rate)[0]
+    yield resampler.flush()[0]

@@ -1,5 +1,7 @@
 """Many channels into one, without letting opposite phases cancel."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from detection.audio.chunks import Chunk
@@ -9,33 +11,24 @@ _PHASE_SECONDS = 0.25
 _OPPOSED = -0.7
 
 
-class Downmix:
-    """Averages the channels, turning over any that opposes the loudest one."""
-
-    def __init__(self) -> None:
-        self._energy = np.zeros(0)
-
-    def __call__(self, chunk: Chunk) -> np.ndarray:
-        """The mix, shaped (1, frames)."""
-        samples = chunk.samples
-        channels, length = samples.shape
-        if channels == 1 or length == 0:
-            return samples[:1]
+def downmixed(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Average the channels, turning over any that opposes the loudest one."""
+    heard = np.zeros(0)
+    for chunk in chunks:
+        channels, length = chunk.samples.shape
+        if channels == 1:
+            yield chunk
+            continue
         count = max(1, round(length / chunk.rate / _PHASE_SECONDS))
         size = length // count
-        windows = samples[:, : count * size].reshape(channels, count, size)
+        windows = chunk.samples[:, : count * size].reshape(channels, count, size)
         energy = np.vecdot(windows, windows)
         opposed = _opposed(windows, energy)
-        if opposed.any():
-            samples = samples * _signs(opposed, size, length)
-        mix: np.ndarray = samples.sum(axis=0, keepdims=True)
-        mix /= self._busy_channels(energy.sum(axis=1))
-        return mix
-
-    def _busy_channels(self, energy: np.ndarray) -> float:
-        """Dialogue alone in the centre of 5.1 must not be divided by six."""
-        self._energy = energy + (self._energy if len(self._energy) == len(energy) else 1e-12)
-        return max(2.0, float(self._energy.sum() / self._energy.max()))
+        samples = chunk.samples * _signs(opposed, size, length) if opposed.any() else chunk.samples
+        # Only busy channels count: dialogue alone in the centre of 5.1 is not divided by six.
+        heard = energy.sum(axis=1, dtype=float) + (heard if len(heard) == channels else 1e-12)
+        busy = max(2.0, float(heard.sum() / heard.max()))
+        yield Chunk(chunk.start, chunk.rate, samples.sum(axis=0, keepdims=True) / busy)
 
 
 def _opposed(windows: np.ndarray, energy: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import av
 from av.container import InputContainer
 from av.stream import Discard
 
+from detection.audio.headers import wav_length_is_stale
 from detection.errors import AudioError
 
 MAX_BYTES = 4 * 2**30
@@ -54,15 +55,21 @@ class Media:
 
 
 @contextmanager
-def open_media(path: Path) -> Iterator[Media]:
+def open_media(path: Path, *, skip_bytes: int = 0) -> Iterator[Media]:
     _check_file(path)
     try:
+        options = _OPTIONS | {
+            "ignore_length": str(int(wav_length_is_stale(path))),
+            "skip_initial_bytes": str(skip_bytes),
+        }
         # The prefix keeps a name such as "concat:a|b" a file name.
         container = av.open(
-            f"file:{path.absolute()}", container_options=_OPTIONS, metadata_errors="ignore"
+            f"file:{path.absolute()}", container_options=options, metadata_errors="ignore"
         )
+    except PermissionError as error:
+        raise AudioError("This file cannot be read: permission denied.") from error
     except av.FFmpegError as error:
-        raise AudioError(_why_unreadable(path)) from error
+        raise AudioError(why_unreadable(path)) from error
     with container:
         stream = _sound_track(container)
         for other in container.streams:
@@ -106,16 +113,13 @@ def _sound_track(container: InputContainer) -> av.AudioStream:
     return stream
 
 
-def _why_unreadable(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            head = file.read(1024).lower()
-    except OSError as error:
-        return f"This file cannot be read: {error.strerror}."
+def why_unreadable(path: Path) -> str:
+    with path.open("rb") as file:
+        head = file.read(1024).lower()
     if any(mark in head for mark in _PLAYLIST_MARKS) or head.startswith((b"file ", b"http")):
         return "This is a playlist, not audio. Use the files that it lists."
     if head[4:8] == b"ftyp":
         return "This MP4 file is truncated or damaged: its index is missing."
     if b"\0" not in head and min(head) >= ord("\t"):
         return "This file holds text, not audio or video."
-    return "This is not an audio or video file in a supported format, or its start is damaged."
+    return "This file holds no audio that can be decoded: its format is unknown, or it is damaged."

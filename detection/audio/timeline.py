@@ -1,6 +1,8 @@
 """Decoding onto the timeline that a player shows: gaps and damaged packets become silence."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
 
 import av
 import numpy as np
@@ -14,73 +16,99 @@ _CHUNK_SAMPLES = 2**17
 # Timestamps are rounded, and Vorbis's wander by a block, so smaller differences are no gap.
 _TOLERANCE = 0.04
 _EXACT = 0.002
+_NOTABLE_GAP = 0.2
+_HOPELESS = 8
+
+
+@dataclass
+class Tally:
+    count: int = 0
+    first: float = 0.0
+
+    def add(self, seconds: float) -> None:
+        self.first = self.first if self.count else seconds
+        self.count += 1
 
 
 class Timeline:
-    """Iterating gives consecutive chunks in the file's own rate and channels."""
+    """Iterating gives consecutive chunks in the file's own rate and channels.
+
+    Samples are counted, and timestamps only correct the count when the two drift apart.
+    `undecoded` counts the bad packets since the last good one.
+    """
 
     def __init__(self, media: Media) -> None:
         self.packets = Packets(media)
         self.position = 0.0
-        self.damaged_at: list[float] = []
-        self._decoder = media.stream.codec_context
+        self.damage = Tally()
+        self.gaps = Tally()
+        self.undecoded = 0
         self._fifo = av.AudioFifo()
         self._emitted = 0.0
+        self._resuming = False
 
     def skip_to(self, seconds: float) -> None:
         """Allow the chunks before this time to be left out."""
         self.packets.wanted_from = seconds
 
     def __iter__(self) -> Iterator[Chunk]:
-        packets = self.packets
-        tolerance = _EXACT
-        for packet in self._packets_and_end():
-            if packets.skipped:
-                self._decoder.flush_buffers()
-            try:
-                frames = self._decoder.decode(packet)
-            except av.FFmpegError:
-                self._note_damage()
-                tolerance = _EXACT
+        # This runs for every frame, so the usual case makes as few calls as it can.
+        for frame in self._frames():
+            seconds = frame.samples / frame.sample_rate
+            late = self._lateness(frame, seconds)
+            if self._resuming:
+                late = self._resume(self.position + late)
+            if late > (_EXACT if self.undecoded or not self.position else _TOLERANCE):
+                yield from self._silence(late, frame)
+            elif late < -_TOLERANCE and late < -seconds:
                 continue
-            for frame in frames:
-                if frame.pts is not None and packets.timed:
-                    late = frame.pts * packets.tick + packets.offset - self.position
-                    if packets.skipped:
-                        self._restart_at(self.position + late)
-                    elif late > tolerance:
-                        yield from self._silence(late, frame)
-                    elif late < -_TOLERANCE and late < -frame.samples / frame.sample_rate:
-                        continue
-                tolerance = _TOLERANCE
-                frame.pts = None
-                try:
-                    self._fifo.write(frame)
-                except ValueError:
-                    yield from self._drain()
-                    self._fifo = av.AudioFifo()
-                    self._fifo.write(frame)
-                self.position += frame.samples / frame.sample_rate
-                if self._fifo.samples >= _CHUNK_SAMPLES:
-                    yield from self._drain()
+            self.undecoded = 0
+            frame.pts = None
+            try:
+                self._fifo.write(frame)
+            except ValueError:  # The rate, the channels or the sample format changed.
+                yield from self._drain()
+                self._fifo = av.AudioFifo()
+                self._fifo.write(frame)
+            self.position += seconds
+            if self._fifo.samples >= _CHUNK_SAMPLES:
+                yield from self._drain()
         yield from self._drain()
 
-    def _packets_and_end(self) -> Iterator[av.Packet | None]:
-        yield from self.packets
-        yield None
+    def _frames(self) -> Iterator[av.AudioFrame]:
+        packets = self.packets
+        for packet in chain(packets, [None]):
+            if packets.skipped:
+                packets.decoder.flush_buffers()
+                packets.skipped, self._resuming = False, True
+            elif packet and packets.timed and packet.is_corrupt:
+                self.undecoded += 1
+            try:
+                yield from packets.decoder.decode(packet)
+            except av.FFmpegError:
+                self.undecoded += 1
+                if self.undecoded == _HOPELESS:
+                    packets.suspect_new_codec()
 
-    def _note_damage(self) -> None:
-        if not self.packets.skipped:
-            self.damaged_at.append(self.position)
+    def _lateness(self, frame: av.AudioFrame, seconds: float) -> float:
+        if frame.pts is None or not self.packets.timed:
+            return self.undecoded * seconds
+        return frame.pts * self.packets.tick + self.packets.offset - self.position
 
-    def _restart_at(self, seconds: float) -> None:
+    def _resume(self, seconds: float) -> float:
+        """Carry on after skipped packets, and return how much of a gap is wanted first."""
         self._fifo = av.AudioFifo()
-        self.position = self._emitted = seconds
-        self.packets.skipped = False
+        self.position = self._emitted = min(seconds, self.packets.wanted_from)
+        self._resuming = False
+        return seconds - self.position
 
     def _silence(self, seconds: float, like: av.AudioFrame) -> Iterator[Chunk]:
         if self.position + seconds > MAX_SECONDS:
             raise AudioError(TOO_LONG)
+        if self.undecoded:
+            self.damage.add(self.position)
+        elif self.position and seconds > _NOTABLE_GAP:
+            self.gaps.add(self.position)
         yield from self._drain()
         length = round(seconds * like.sample_rate)
         for first in range(0, length, _CHUNK_SAMPLES):

@@ -1,0 +1,66 @@
+"""Writing sound to a file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.container import OutputContainer
+
+from detection.archive import File
+from detection.audio.chunks import frame_of, layout_of
+
+
+@dataclass(frozen=True)
+class Encoding:
+    container: str
+    codec: str
+    rate: int
+    channels: int
+    codec_options: dict[str, str] = field(default_factory=dict)
+    container_options: dict[str, str] = field(default_factory=dict)
+
+
+class Encoder:
+    def __init__(self, container: OutputContainer, encoding: Encoding) -> None:
+        self._container = container
+        self._rate = encoding.rate
+        self._stream: Any = container.add_stream(
+            encoding.codec,
+            rate=encoding.rate,
+            options=encoding.codec_options,
+            layout=layout_of(encoding.channels),
+        )
+        self.written = 0
+
+    def write(self, samples: np.ndarray) -> None:
+        """Append samples, shaped (channels, frames), at the encoding's rate."""
+        if samples.size:
+            frame = frame_of(samples, self._rate)
+            frame.pts = self.written
+            self.written += frame.samples
+            self._container.mux(self._stream.encode(frame))
+
+    def finish(self) -> None:
+        self._container.mux(self._stream.encode(None))
+
+
+@contextmanager
+def open_encoder(file: File, encoding: Encoding, *, title: str = "") -> Iterator[Encoder]:
+    """A path is removed again unless the writing completes."""
+    target = f"file:{file.absolute()}" if isinstance(file, Path) else file
+    options = encoding.container_options
+    try:
+        with av.open(target, "w", encoding.container, container_options=options) as container:
+            if title:
+                container.metadata["title"] = title
+            encoder = Encoder(container, encoding)
+            yield encoder
+            encoder.finish()
+    except BaseException:
+        if isinstance(file, Path):
+            file.unlink(missing_ok=True)
+        raise
