@@ -1,4 +1,11 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from aedweb.truth import views
 
 app_name = "truth"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("truth/<int:pk>/", views.upload, name="upload"),
+    path("truth/<int:pk>/files/<int:file_pk>/", views.preview, name="preview"),
+    path("truth/<int:pk>/original/", views.original, name="original"),
+    path("truth/<int:pk>/delete/", views.delete, name="delete"),
+]

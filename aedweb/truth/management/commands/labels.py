@@ -1,0 +1,37 @@
+import csv
+import io
+import sys
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from detection.annotations import read_annotations
+from detection.errors import AnnotationError
+
+
+class Command(BaseCommand):
+    help = "Print what an annotation file says as TSV, with its labels as written."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, help="a file in any supported format")
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        try:
+            annotations = read_annotations(file)
+        except AnnotationError as error:
+            raise CommandError(f"{file}: {error}") from error
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # The output is a file format, so it must not depend on the locale.
+            sys.stdout.reconfigure(encoding="utf-8")
+        writer = csv.writer(self.stdout, delimiter="\t", lineterminator="\n")
+        writer.writerow(["onset", "offset", "event_label", "speaker", "gender", "recording"])
+        for row in annotations.rows:
+            times = round(row.span.start, 9), round(row.span.end, 9)
+            writer.writerow([*times, row.label, row.speaker, row.gender, row.recording])
+        for warning in annotations.warnings:
+            self.stderr.write(f"Warning: {warning}", self.style.WARNING)
+        if annotations.approximate:
+            note = "Warning: this format gives only approximate times for sounds."
+            self.stderr.write(note, self.style.WARNING)

@@ -1,0 +1,70 @@
+"""What the preview page shows of a reading."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import islice
+
+from django.forms import BoundField
+
+from aedweb.truth.forms import PreviewForm
+from aedweb.truth.models import runs_past_end
+from aedweb.truth.reading import Reading
+from detection.annotations.rows import Row
+from detection.events import Span, merge_spans, total_seconds
+
+STRIP_WIDTH = 400
+_FIRST_ROWS = 200
+_LATE_ROWS = 50
+
+
+@dataclass(frozen=True)
+class WrittenLabel:
+    """`strip` is an SVG path of where the label lies in the recording."""
+
+    key: str
+    field: BoundField
+    count: int
+    seconds: float
+    strip: str
+    example: Row
+    is_remembered: bool
+
+
+def written_labels(form: PreviewForm) -> list[WrittenLabel]:
+    reading = form.reading
+    rows = defaultdict(list)
+    for row in reading.annotations.rows:
+        rows[row.key].append(row)
+    length = reading.recording.duration or max(
+        (row.span.end for row in reading.annotations.rows), default=0.0
+    )
+    return [
+        WrittenLabel(
+            key=key,
+            field=form[f"meaning_{number}"],
+            count=len(spans),
+            seconds=total_seconds(spans),
+            strip=_strip(spans, length or 1.0),
+            example=rows[key][0],
+            is_remembered=key in reading.remembered,
+        )
+        for number, key in enumerate(reading.offered)
+        for spans in [[row.span for row in rows[key]]]
+    ]
+
+
+def _strip(spans: list[Span], length: float) -> str:
+    step = length / STRIP_WIDTH
+    return "".join(
+        f"M{span.start / step:.1f} 0h{max(1.0, span.duration / step):.1f}v1H{span.start / step:.1f}z"
+        for span in merge_spans(spans, gap=step)
+        if span.start < length
+    )
+
+
+def listed_rows(reading: Reading) -> list[tuple[Row, bool]]:
+    """The first rows and then those past the recording's end, each with whether it is."""
+    rows, duration = reading.annotations.rows, reading.recording.duration
+    late = (row for row in rows[_FIRST_ROWS:] if runs_past_end(row.span, duration))
+    listed = (*rows[:_FIRST_ROWS], *islice(late, _LATE_ROWS))
+    return [(row, runs_past_end(row.span, duration)) for row in listed]

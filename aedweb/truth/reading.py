@@ -1,0 +1,117 @@
+"""An annotation file as read for one recording, with what we would make of it unasked."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from aedweb.formatting import clock
+from aedweb.recordings.models import Recording, Show
+from aedweb.truth.models import ShowMapping
+from detection.annotations.collector import quoted
+from detection.annotations.mapping import (
+    IGNORED,
+    LabelMapping,
+    mapping_from_json,
+    suggest_mapping,
+)
+from detection.annotations.recordings import match_recording
+from detection.annotations.rows import Annotations
+from detection.annotations.spellings import Meaning
+from detection.events import LABELS, SPEECH, Span
+
+MAX_OFFERED_LABELS = 100
+# Speech is annotated throughout or not at all, so this much without any row was not listened to.
+_UNANNOTATED_SECONDS = 300
+
+
+def remembered_mapping(show: Show | None) -> dict[str, Meaning]:
+    stored = ShowMapping.objects.filter(show=show).first() if show else None
+    return mapping_from_json(stored.mapping) if stored else {}
+
+
+def labels_in(mapping: LabelMapping) -> list[str]:
+    """Ours in their usual order, then those that are kept as written."""
+    used = dict.fromkeys(label for meaning in mapping.values() for label in meaning.labels)
+    return [*(label for label in LABELS if label in used), *(x for x in used if x not in LABELS)]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`annotations` holds the rows of one recording only."""
+
+    recording: Recording
+    annotations: Annotations
+
+    @classmethod
+    def of(cls, recording: Recording, whole: Annotations, named: str | None) -> "Reading | None":
+        """`None` if the file covers several recordings and nothing says which this is."""
+        if len(whole.recordings) < 2:
+            return cls(recording, whole)
+        name = match_recording(whole.recordings, [named] if named else _names_of(recording))
+        return None if name is None else cls(recording, whole.of_recording(name))
+
+    @property
+    def named(self) -> str:
+        return next(iter(self.annotations.recordings), "")
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(row.key for row in self.annotations.rows)
+
+    @cached_property
+    def offered(self) -> list[str]:
+        """The written labels that a person is asked about, the most frequent first."""
+        return [key for key, _ in self.counts.most_common(MAX_OFFERED_LABELS)]
+
+    @cached_property
+    def usual(self) -> dict[str, Meaning]:
+        return suggest_mapping(self.annotations.rows)
+
+    @cached_property
+    def remembered(self) -> dict[str, Meaning]:
+        return remembered_mapping(self.recording.show)
+
+    @cached_property
+    def mapping(self) -> dict[str, Meaning]:
+        known = self.usual | dict.fromkeys(self._rare_and_unknown, IGNORED)
+        return {key: self.remembered.get(key, meaning) for key, meaning in known.items()}
+
+    @cached_property
+    def _rare_and_unknown(self) -> list[str]:
+        """A column of free text would otherwise give thousands of labels."""
+        rare = self.usual.keys() - set(self.offered) - self.remembered.keys()
+        return [key for key in rare if not set(self.usual[key].labels) <= set(LABELS)]
+
+    @cached_property
+    def spans(self) -> list[Span]:
+        """The time that the file seems to cover; none for the whole recording."""
+        rows, duration = self.annotations.rows, self.recording.duration
+        if duration is None or SPEECH not in labels_in(self.mapping):
+            return []
+        first, last = min(row.span.start for row in rows), max(row.span.end for row in rows)
+        start = first if _UNANNOTATED_SECONDS < first < duration else 0.0
+        end = last if duration - last > _UNANNOTATED_SECONDS else duration
+        return [Span(start, end)] if 0 < end - start < duration else []
+
+    @property
+    def warnings(self) -> list[str]:
+        warnings = list(self.annotations.warnings)
+        if self.named and not match_recording([self.named], _names_of(self.recording)):
+            warnings.append(f"The file calls its recording {quoted(self.named[-40:])}.")
+        if self._rare_and_unknown:
+            warnings.append(
+                f"Unknown labels beyond the {MAX_OFFERED_LABELS} most frequent, left out:"
+                f" {len(self._rare_and_unknown)}."
+            )
+        return warnings
+
+    @property
+    def span_note(self) -> str:
+        if not self.spans:
+            return ""
+        span = self.spans[0]
+        return f"The file has rows only from {clock(span.start)} to {clock(span.end)}."
+
+
+def _names_of(recording: Recording) -> list[str]:
+    return [recording.filename, recording.title]

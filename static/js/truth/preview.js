@@ -1,0 +1,63 @@
+// Keeps the colours and the covered labels in step with the chosen meanings, and plays examples.
+
+import { labelColour } from "../labels.js";
+import { Player } from "../timeline/player.js";
+
+const EXAMPLE_SECONDS = 8;
+const selects = [...document.querySelectorAll("select[data-meaning]")];
+const boxes = [...document.querySelectorAll("input[name=labels]")];
+
+function labelsOf({ value }) {
+  if (value === "speaker") return ["speech"];
+  return value === "ignore" || value.startsWith("keep:") ? [] : value.split(":")[0].split("+");
+}
+
+function paint(select) {
+  const [label] = labelsOf(select);
+  const unnamed = select.value === "ignore" ? "" : "var(--series-1)";
+  select.closest("li").style.setProperty("--colour", label ? labelColour(label) : unnamed);
+}
+
+const mappedLabels = () => new Set(selects.flatMap(labelsOf));
+let mapped = mappedLabels();
+
+// A box follows only when its label comes or goes, so that a person's own ticks stay.
+function tickMappedLabels() {
+  const before = mapped;
+  mapped = mappedLabels();
+  for (const box of boxes) {
+    if (before.has(box.value) !== mapped.has(box.value)) box.checked = mapped.has(box.value);
+  }
+}
+
+function offerExamples(audio) {
+  const player = new Player(audio);
+  let pressed = null;
+  const press = (button) => {
+    pressed?.setAttribute("aria-pressed", "false");
+    pressed = button;
+    pressed?.setAttribute("aria-pressed", "true");
+  };
+  audio.addEventListener("pause", () => press(null));
+  for (const button of document.querySelectorAll("button[data-start]")) {
+    button.addEventListener("click", () => {
+      if (button === pressed) return audio.pause();
+      const start = Number(button.dataset.start);
+      const length = Math.min(Math.max(Number(button.dataset.end) - start, 1), EXAMPLE_SECONDS);
+      player.play({ start, end: start + length });
+      press(button);
+    });
+  }
+}
+
+for (const select of selects) {
+  paint(select);
+  select.addEventListener("change", () => {
+    paint(select);
+    tickMappedLabels();
+  });
+}
+document.querySelector("[data-ticks-all]")?.addEventListener("click", () => {
+  for (const box of boxes) box.checked = true;
+});
+document.querySelectorAll("audio").forEach(offerExamples);
