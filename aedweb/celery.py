@@ -1,34 +1,41 @@
 """The Celery app. Its one message says "there is work"; losing or repeating it does no harm."""
 
 import logging
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from celery import Celery, Task
 from django.conf import settings
+from kombu.transport.sqlalchemy.models import metadata
+from sqlalchemy import Engine, NullPool, create_engine, text
+from sqlalchemy.exc import DatabaseError
 
 logger = logging.getLogger(__name__)
 
-EMBEDDED = settings.BROKER_URL.startswith("sqla+")
-_transport_options: dict[str, Any] = (
-    {"connect_args": {"timeout": 10}}
-    if EMBEDDED
-    else {"socket_connect_timeout": 2, "socket_timeout": 5}
-)
+QUEUE = "aedweb"
+EMBEDDED = settings.BROKER_URL.startswith("sqla+sqlite")
+# Without a pool, every message opens the file anew, and so finds one that was replaced.
+_SQLITE_OPTIONS: dict[str, Any] = {"connect_args": {"timeout": 5}, "poolclass": NullPool}
+_REDIS_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5}
 
 app = Celery("aedweb")
 app.conf.update(
     broker_url=settings.BROKER_URL,
-    broker_transport_options=_transport_options,
+    broker_transport_options=_SQLITE_OPTIONS if EMBEDDED else _REDIS_OPTIONS,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
-    task_default_queue="aedweb",
+    task_default_queue=QUEUE,
     task_ignore_result=True,
+    worker_cancel_long_running_tasks_on_connection_loss=False,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_prefetch_multiplier=1,
     worker_redirect_stdouts=False,
-    # Kilobytes. A process that a big job has grown is replaced afterwards.
-    worker_max_memory_per_child=600_000,
+    # A busy machine can take longer than Celery's 4 s to start a process.
+    worker_proc_alive_timeout=60,
+    # Kilobytes. A process that jobs have grown beyond this is replaced when it falls idle.
+    worker_max_memory_per_child=400_000,
 )
 
 
@@ -36,15 +43,35 @@ app.conf.update(
 def work(task: Task) -> None:
     from aedweb.jobs.execution import run_next
 
-    if run_next(task.request.hostname):
-        wake_a_worker()
+    while run_next(task.request.hostname):
+        pass
 
 
-def wake_a_worker() -> None:
-    """Never raises or waits long: the job is safe in its row, and workers ask again."""
+def wake_a_worker() -> bool:
+    """Never raises or waits long: the job is safe in its row, and idle workers ask again."""
     try:
         with app.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
             work.apply_async(connection=connection, retry=False)
     except Exception as error:  # Each transport has errors of its own.
-        logger.warning("The broker cannot be reached; jobs wait until it is back: %s", error)
+        logger.warning("Jobs wait until the broker is back: %s", str(error).partition("\n")[0])
+        return False
+    return True
+
+
+def tend_embedded_broker() -> None:
+    """Create its tables, also after a wipe, and drop the messages that it has delivered."""
+    if not EMBEDDED:
+        return
+    engine = _embedded_engine()
+    with suppress(DatabaseError), engine.begin() as transaction:
+        metadata.create_all(transaction)
+        transaction.execute(text("DELETE FROM kombu_message WHERE NOT visible"))
+
+
+@cache
+def _embedded_engine() -> Engine:
+    with app.connection_for_write() as connection:
+        # Opening a channel is what declares kombu's tables.
+        connection.channel()
+        return create_engine(connection.hostname, **_SQLITE_OPTIONS)

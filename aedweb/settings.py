@@ -80,6 +80,7 @@ SECURE_REDIRECT_EXEMPT = ["^healthz$"]
 # Django
 
 INSTALLED_APPS = [
+    "aedweb",
     "aedweb.jobs",
     "aedweb.accounts",
     "aedweb.recordings",

@@ -9,9 +9,12 @@ from platformdirs import user_cache_path
 _data = tempfile.TemporaryDirectory(prefix="aedweb-tests-", ignore_cleanup_errors=True)
 
 # A developer's own site is never touched: only the model settings are inherited.
-for _name in ("DATABASE_URL", "BROKER_URL", "MEDIA_DIR", "URL", "TRUSTED_PROXY", "SECRET_KEY"):
+for _name in ("DATABASE_URL", "MEDIA_DIR", "URL", "TRUSTED_PROXY", "SECRET_KEY"):
     os.environ.pop(f"AEDWEB_{_name}", None)
 os.environ["AEDWEB_DATA_DIR"] = _data.name
+os.environ["AEDWEB_BROKER_URL"] = os.environ.get("AEDWEB_TEST_BROKER_URL", "")
+# Playwright keeps an event loop in the tests' thread, which Django mistakes for async code.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 os.environ.setdefault("AEDWEB_MODEL_DIR", str(user_cache_path("aedweb-tests") / "models"))
 os.environ.setdefault("AEDWEB_TRANSCRIBER", "openai/whisper-tiny")
 
@@ -26,5 +29,9 @@ else:
     # A file, because threads cannot share an in-memory database as they share a real one.
     DATABASES["default"]["TEST"] = {"NAME": Path(_data.name) / "test.sqlite3"}
 
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Quick hashes for the tests' own accounts; the second reads those that a real server made.
+PASSWORD_HASHERS = [
+    "django.contrib.auth.hashers.MD5PasswordHasher",
+    "django.contrib.auth.hashers.PBKDF2PasswordHasher",
+]
 WHITENOISE_AUTOREFRESH = True

@@ -1,0 +1,42 @@
+"""The Celery worker itself, which the supervisor starts as `python -m aedweb.jobs.consumer NAME`.
+
+It has a process of its own because it forks, which the supervisor's threads would not survive.
+"""
+
+import os
+import signal
+import sys
+import threading
+
+
+def main(name: str) -> None:
+    # Ctrl-C is for the supervisor, which then closes our input.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_supervisor, daemon=True).start()
+    # The checks would import every view.
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
+    import django
+
+    django.setup()
+    from aedweb.celery import app
+    from aedweb.jobs.execution import slots
+
+    pool = "threads" if sys.platform == "win32" else "prefork"
+    options = [f"--hostname={name}", f"--pool={pool}", f"--concurrency={sum(slots().values())}"]
+    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    app.start(["--quiet", "worker", *options, *alone])
+
+
+def _end_with_supervisor() -> None:
+    """The pipe closes however the supervisor ends, `kill -9` included."""
+    while os.read(0, 1):
+        pass
+    from billiard import active_children
+
+    for child in active_children():
+        os.kill(child.pid, signal.SIGKILL)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,134 @@
+"""Keeps a Celery worker running, and does from outside what a broker cannot promise."""
+
+import logging
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from aedweb.celery import tend_embedded_broker, wake_a_worker
+from aedweb.jobs import sweeping
+from aedweb.jobs.execution import claimable, give_up_attempts, slots
+from aedweb.jobs.models import Job, State, Worker
+
+logger = logging.getLogger(__name__)
+
+TICK_SECONDS = 1.0
+BROKER_RETRY_SECONDS = 5.0
+PAUSE_SECONDS = 10.0
+IGNORED_WAKE_UPS = 60
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self.name = f"{os.getpid()}-{secrets.token_hex(2)}@{socket.gethostname()}"
+        self.processes = sum(slots().values())
+        self._last_beat = time.monotonic()
+        self._sweep_from = self._wake_from = 0.0
+        self._ignored_wake_ups = 0
+        tend_embedded_broker()
+        sweeping.forget_dead_workers()
+        self._beat()
+        self._celery = self._start_celery()
+
+    def run(self, stop: threading.Event) -> None:
+        try:
+            while not stop.wait(TICK_SECONDS):
+                try:
+                    self._tick()
+                except (DatabaseError, OSError) as error:
+                    logger.warning("The worker waits for the database or the disk: %s", error)
+                    connection.close()
+        finally:
+            self._shut_down()
+
+    def _tick(self) -> None:
+        tend_embedded_broker()
+        # Before any write, since it is what frees a full disk.
+        sweeping.sweep_scratch()
+        if self._celery.poll() is not None or self._ignored_wake_ups > IGNORED_WAKE_UPS:
+            self._restart_celery()
+        self._beat()
+        if time.monotonic() >= self._sweep_from:
+            sweeping.sweep_jobs()
+        self._ask_for_work()
+
+    def _beat(self) -> None:
+        if not Worker.objects.filter(name=self.name).update(heartbeat_at=Now()):
+            Worker.objects.create(
+                name=self.name, cores=settings.CORES, processes=self.processes, heartbeat_at=Now()
+            )
+        now = time.monotonic()
+        if now - self._last_beat > PAUSE_SECONDS:
+            # What held us up, a busy database for one, has held up the jobs' heartbeats too.
+            self._sweep_from = now + 3 * TICK_SECONDS
+        self._last_beat = now
+
+    def _ask_for_work(self) -> None:
+        """This is what makes up for messages that the broker lost or never got."""
+        if not claimable(self.name).exists():
+            self._ignored_wake_ups = 0
+        elif time.monotonic() < self._wake_from:
+            pass
+        elif wake_a_worker():
+            self._ignored_wake_ups = 0 if self._running().exists() else self._ignored_wake_ups + 1
+        else:
+            self._wake_from = time.monotonic() + BROKER_RETRY_SECONDS
+
+    def _running(self) -> QuerySet[Job]:
+        return Job.objects.filter(state=State.RUNNING, worker=self.name)
+
+    def _start_celery(self) -> "subprocess.Popen[bytes]":
+        # It imports from where this process does, and never from the current folder.
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "aedweb.jobs.consumer", self.name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        )
+
+    def _stop_celery(self) -> None:
+        try:
+            self._celery.communicate(timeout=5)
+        except subprocess.TimeoutExpired:
+            self._celery.kill()
+            self._celery.wait()
+
+    def _restart_celery(self) -> None:
+        logger.warning("Celery ended or takes no work; starting it again")
+        self._stop_celery()
+        self._celery = self._start_celery()
+        self._ignored_wake_ups = 0
+        give_up_attempts(self._running(), sweeping.WORKER_LOST)
+
+    def _shut_down(self) -> None:
+        self._stop_celery()
+        with suppress(DatabaseError):
+            # An orderly stop is not the jobs' fault, so it does not count against them.
+            self._running().update(state=State.QUEUED, stage="", progress=0)
+            Worker.objects.filter(name=self.name).delete()
+            sweeping.sweep_scratch()
+        connection.close()
+
+
+@contextmanager
+def worker_in_background() -> Iterator[None]:
+    stop = threading.Event()
+    thread = threading.Thread(target=Supervisor().run, args=[stop])
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()

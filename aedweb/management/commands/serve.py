@@ -1,0 +1,59 @@
+import socket
+from contextlib import nullcontext
+from ipaddress import ip_address
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import connection
+
+from aedweb.accounts import first_run
+from aedweb.jobs.stopping import until_stopped
+from aedweb.jobs.supervisor import worker_in_background
+from aedweb.server import create_server
+
+
+class Command(BaseCommand):
+    help = "Run the site and a worker until Ctrl-C."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+        parser.add_argument(
+            "--no-worker", action="store_true", help="leave the jobs to `aedweb worker`"
+        )
+
+    def handle(self, *, host: str, port: int, no_worker: bool, **options: Any) -> None:
+        listener = _listen(host, port)
+        address = ip_address(listener.getsockname()[0])
+        if not settings.PUBLIC_URL:
+            # On a network, people reach the machine by names that it cannot know.
+            settings.ALLOWED_HOSTS.append(host if address.is_loopback else "*")
+        server = create_server(listener)
+        with until_stopped(), nullcontext() if no_worker else worker_in_background():
+            self._greet(settings.PUBLIC_URL or _local_url(listener))
+            connection.close()
+            server.run()
+
+    def _greet(self, url: str) -> None:
+        self.stdout.write(f"aedweb is running at {url}/ (Ctrl-C stops it)")
+        self.stdout.write(f"Its data is in {settings.DATA_DIR}")
+        if first_run.is_first_run():
+            self.stdout.write("\nOpen this one-time link to create the first account:")
+            self.stdout.write(f"\n    {url}{first_run.setup_path()}\n\n")
+        self.stdout.flush()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen: {error}. Choose another --host or --port.") from error
+
+
+def _local_url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    if ip_address(host).is_unspecified:
+        host = "::1" if ":" in host else "127.0.0.1"
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
