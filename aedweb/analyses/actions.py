@@ -105,9 +105,10 @@ def cancel(recording: Recording) -> None:
 
 @transaction.atomic
 def retry(recording: Recording) -> None:
-    """Queue again whatever failed or was cancelled, the hot spots' words included."""
+    """Queue again whatever failed or was cancelled, transcriptions included."""
     jobs: list[Job | None] = [analysis.job for analysis in recording.analyses.unfinished()]
-    jobs += [analysis.words_job for analysis in recording.analyses.current()]
+    for analysis in recording.analyses.current():
+        jobs += [analysis.words_job, analysis.transcript_job]
     for job in filter(None, jobs):
         queue.retry(job)
 

@@ -93,6 +93,7 @@ class _Preview:
         self.peaks = Peaks()
         self._folder = folder
         self._peaks_path = folder / waveform.draft_name(recording)
+        self._expected_duration = recording.duration
         self._rules = rules
         self._due = 0.0
 
@@ -103,7 +104,8 @@ class _Preview:
             return
         evidence = evidence_so_far()
         self.save_peaks()
-        Partial(evidence.duration, list(detect(evidence, self._rules))).save(self._folder)
+        partial = Partial(evidence.duration, detect(evidence, self._rules))
+        partial.save(self._folder, self._expected_duration)
         self._due = started + max(PREVIEW_SECONDS, (time.monotonic() - started) / PREVIEW_SHARE)
 
     def save_peaks(self) -> None:

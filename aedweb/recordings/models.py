@@ -3,6 +3,7 @@ import secrets
 from django.db import models
 
 TITLE_LENGTH = 255
+SHOW_NAME_LENGTH = 200
 
 
 def new_folder() -> str:
@@ -12,7 +13,7 @@ def new_folder() -> str:
 class Show(models.Model):
     """`language` is a Whisper code such as "en"; empty means that it is detected."""
 
-    name = models.CharField(max_length=200, unique=True)
+    name = models.CharField(max_length=SHOW_NAME_LENGTH, unique=True)
     language = models.CharField(max_length=8, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -53,3 +54,12 @@ class Recording(models.Model):
     @property
     def language(self) -> str:
         return self.show.language if self.show else ""
+
+
+def show_named(name: str) -> Show | None:
+    """The show of that name in any case, made if it is new. An empty name gives none."""
+    if not name:
+        return None
+    known = [show for show in Show.objects.all() if show.name.casefold() == name.casefold()]
+    closest = max(known, key=lambda show: show.name == name, default=None)
+    return closest or Show.objects.get_or_create(name=name)[0]

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Extra arguments, as in: make run ARGS="--port 8080"
+ARGS ?=
+
+.PHONY: run install test lint bench
+
+run: install
+	exec $(BIN)/aedweb serve $(ARGS)
+
+install: .venv/.installed
+
+test: .venv/.installed-test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/.installed-test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.installed-test
+	$(BIN)/python -m benchmarks.compare $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info[:2] <= (3, 13) or sys.exit(\
+	"aedweb needs Python 3.11 to 3.13. Name one, as in: make run PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/python -m pip install --disable-pip-version-check --editable .
+	touch $@
+
+.venv/.installed-test: pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/python -m pip install --disable-pip-version-check --editable ".[test]"
+	touch .venv/.installed $@
