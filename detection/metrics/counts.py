@@ -1,0 +1,107 @@
+"""Counts that add up over recordings, and the ratios that follow from them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, NamedTuple
+
+RATIOS = ("precision", "recall", "f1", "f05", "error_rate")
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def add_up(rows: Iterable[tuple[Any, ...]]) -> Iterable[Any]:
+    """Column sums, to be unpacked into the rows' own type."""
+    return map(sum, zip(*rows, strict=True))
+
+
+class Counts(NamedTuple):
+    """Of the `truth` items, `recalled` were found; of the `found` items, `correct` were true.
+
+    The two differ only where one item may match several on the other side.
+    """
+
+    truth: int = 0
+    found: int = 0
+    recalled: int = 0
+    correct: int = 0
+
+    @property
+    def precision(self) -> float | None:
+        return ratio(self.correct, self.found)
+
+    @property
+    def recall(self) -> float | None:
+        return ratio(self.recalled, self.truth)
+
+    @property
+    def f1(self) -> float | None:
+        return self.f_measure(1.0)
+
+    @property
+    def f05(self) -> float | None:
+        return self.f_measure(0.5)
+
+    @property
+    def errors(self) -> int:
+        return self.truth - self.recalled + self.found - self.correct
+
+    def f_measure(self, beta: float) -> float | None:
+        """(1 + β²)PR / (β²P + R); 0 without a hit, and undefined only if both sides are empty."""
+        if not (self.recalled and self.correct):
+            return 0.0 if self.truth or self.found else None
+        precision, recall = self.correct / self.found, self.recalled / self.truth
+        return (1 + beta**2) * precision * recall / (beta**2 * precision + recall)
+
+    def to_json(self, substitutions: int = 0) -> dict[str, Any]:
+        return {
+            "precision": self.precision,
+            "recall": self.recall,
+            "f1": self.f1,
+            "f05": self.f05,
+            "error_rate": ratio(self.errors - substitutions, self.truth),
+            **self._asdict(),
+        }
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Counts by label. A substitution is a miss and a false alarm that make one error."""
+
+    labels: Mapping[str, Counts]
+    substitutions: int = 0
+
+    def __getitem__(self, label: str) -> Counts:
+        return self.labels.get(label, Counts())
+
+    @classmethod
+    def pool(cls, tallies: Iterable["Tally"]) -> "Tally":
+        rows = defaultdict(list)
+        substitutions = 0
+        for tally in tallies:
+            substitutions += tally.substitutions
+            for label, counts in tally.labels.items():
+                rows[label].append(counts)
+        return cls({label: Counts(*add_up(rows[label])) for label in rows}, substitutions)
+
+    @property
+    def overall(self) -> Counts:
+        return Counts(*add_up(self.labels.values()))
+
+    def to_json(self, labels: Iterable[str]) -> dict[str, Any]:
+        """Pooled figures, their average over labels, and those of each of `labels`."""
+        figures = {label: self[label].to_json() for label in labels}
+        overall = self.overall.to_json(self.substitutions) | {"substitutions": self.substitutions}
+        return {"overall": overall, "average": _average(figures), "labels": figures}
+
+
+def _average(figures: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """The mean of each ratio over the labels that define it, and how many those are."""
+    defined = {
+        name: [row[name] for row in figures.values() if row[name] is not None] for name in RATIOS
+    }
+    means = {name: fmean(values) if values else None for name, values in defined.items()}
+    return {**means, "label_counts": {name: len(values) for name, values in defined.items()}}
