@@ -1,4 +1,12 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from aedweb.shows import views
 
 app_name = "shows"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("shows/", views.show_list, name="list"),
+    path("shows/<int:pk>/", views.show, name="show"),
+    path("shows/<int:pk>/move", views.move, name="move"),
+    path("shows/<int:pk>/delete", views.delete, name="delete"),
+    path("hot-spots/", views.hot_spots, name="hot_spots"),
+]

@@ -19,19 +19,18 @@ const ICONS = {
   plus: "M12 5v14M5 12h14",
   minus: "M5 12h14",
   fit: "M4 5v14M20 5v14M7 12h10M9.5 9.5 7 12l2.5 2.5M14.5 9.5 17 12l-2.5 2.5",
-  download: "M12 4v11M7.5 11 12 15.5 16.5 11M5 19.5h14",
 };
 
 export function icon(name) {
   const svg = document.createElementNS(SVG, "svg");
   svg.setAttribute("viewBox", "0 0 24 24");
-  svg.setAttribute("class", `glyph glyph-${name}`);
+  svg.setAttribute("class", `icon glyph-${name}`);
   svg.setAttribute("aria-hidden", "true");
   svg.appendChild(document.createElementNS(SVG, "path")).setAttribute("d", ICONS[name]);
   return svg;
 }
 
 export function iconButton(name, label, onclick, attributes = {}) {
-  const named = { type: "button", class: "glyph-button", "aria-label": label, title: label };
+  const named = { type: "button", class: "button quiet glyph-button", "aria-label": label, title: label };
   return element("button", { ...named, onclick, ...attributes }, icon(name));
 }

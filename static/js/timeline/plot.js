@@ -1,5 +1,6 @@
 // Draws lanes with Plotly, which the page loads as a classic script.
 
+import { resolveColour } from "../plot.js";
 import { axisTicks } from "./time.js";
 import { laneTraces } from "./traces.js";
 
@@ -7,20 +8,7 @@ export const AXIS_HEIGHT = 22;
 const TICK_PIXELS = 80;
 const CLEAR = "rgba(0,0,0,0)";
 
-/** Resolves CSS variables through `node`, so that the plot follows the page's theme. */
-function painter(node) {
-  const known = new Map();
-  return (color = "var(--timeline-wave)") => {
-    if (!known.has(color)) {
-      node.style.color = color;
-      known.set(color, getComputedStyle(node).color);
-    }
-    return known.get(color);
-  };
-}
-
 export function drawLanes(node, lanes, view) {
-  const paint = painter(node);
   const height = lanes.reduce((sum, lane) => sum + lane.height, 0);
   const ticks = axisTicks(view.start, view.end, view.width / TICK_PIXELS);
   const layout = {
@@ -30,19 +18,19 @@ export function drawLanes(node, lanes, view) {
     showlegend: false,
     paper_bgcolor: CLEAR,
     plot_bgcolor: CLEAR,
-    font: { family: getComputedStyle(node).fontFamily, size: 11, color: paint("var(--timeline-axis)") },
+    font: { family: resolveColour("var(--font)"), size: 11, color: resolveColour("var(--text-muted)") },
     xaxis: {
       range: [view.start, view.end],
       side: "top",
       tickvals: ticks.values,
       ticktext: ticks.texts,
       tickangle: 0,
-      gridcolor: paint("var(--timeline-grid)"),
+      gridcolor: resolveColour("var(--surface-sunken)"),
       zeroline: false,
     },
     yaxis: { range: [height, 0], visible: false },
   };
-  const traces = lanes.flatMap((lane) => laneTraces(lane, view, paint));
+  const traces = lanes.flatMap((lane) => laneTraces(lane, view));
   // Gestures are ours: they must redraw at the new resolution, and work the same by touch.
   window.Plotly.react(node, traces, layout, { staticPlot: true });
 }

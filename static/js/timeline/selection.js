@@ -4,6 +4,7 @@ import { element } from "./element.js";
 import { clamp, clock } from "./time.js";
 
 const SNAP_PIXELS = 8;
+const ROOM_PIXELS = 8;
 const SHORTEST = 0.1;
 const NUDGE = 0.1;
 
@@ -36,8 +37,11 @@ export class Selection {
     this.node.hidden = !this.span;
     if (!this.span) return;
     this.#timeline.cover(this.node, this.span);
+    // Handles closer than this could not be told apart, and would catch clicks meant for the lanes.
+    const roomy = this.span.end - this.span.start > ROOM_PIXELS * this.#timeline.pixel;
+    const busy = this.dragging || this.node.contains(document.activeElement);
     for (const [edge, handle] of Object.entries(this.#handles)) {
-      handle.hidden = !this.#options.onChange;
+      handle.hidden = !this.#options.onChange || !(roomy || busy);
       handle.ariaValueMax = this.#timeline.duration;
       handle.ariaValueNow = this.span[edge];
       handle.ariaValueText = handle.dataset.time = clock(this.span[edge], 1);

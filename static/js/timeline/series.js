@@ -1,21 +1,23 @@
 // Dense values, such as a waveform, fetched from the server at the resolution of the view.
 
+import { getJson } from "../http.js";
+
 const SETTLE_MS = 120;
 
 /**
- * `load(start, end, points)` resolves to an object with the `start` and `end` that it covers.
+ * The URL takes `start`, `end` and `points`, and answers with a `start`, a `step` and values.
  * The whole recording is kept at low resolution, to draw from while a close-up is on its way.
  */
-export class Series extends EventTarget {
-  #load;
-  #whole = null;
+class Series extends EventTarget {
+  #url;
   #detail = null;
   #wanted = "";
   #timer = 0;
+  whole = null;
 
-  constructor(load) {
+  constructor(url) {
     super();
-    this.#load = load;
+    this.#url = url;
   }
 
   /** The best data at hand for a view; fires "load" when better data has come. */
@@ -24,11 +26,11 @@ export class Series extends EventTarget {
     if (wanted !== this.#wanted) {
       this.#wanted = wanted;
       clearTimeout(this.#timer);
-      const delay = this.#whole ? SETTLE_MS : 0;
+      const delay = this.whole ? SETTLE_MS : 0;
       this.#timer = setTimeout(() => this.#fetch(start, end, duration, width), delay);
     }
     const covered = this.#detail?.from <= start && this.#detail.to >= end;
-    return covered ? this.#detail.data : (this.#whole ?? this.#detail?.data);
+    return covered ? this.#detail.data : (this.whole ?? this.#detail?.data);
   }
 
   /** Fetch again at the next draw, because the server has more. */
@@ -41,19 +43,14 @@ export class Series extends EventTarget {
     const margin = (end - start) / 2;
     const [from, to] = [Math.max(0, start - margin), Math.min(duration, end + margin)];
     const points = Math.ceil((width * (to - from)) / (end - start));
+    const query = new URLSearchParams({ start: from, end: to, points });
     // The lanes are useful without this data, and the next change of view asks again.
-    const data = await this.#load(from, to, points).catch(() => null);
+    const data = await getJson(`${this.#url}?${query}`).catch(() => null);
     if (!data) return;
-    if (from === 0 && to === duration) this.#whole = data;
+    if (from === 0 && to === duration) this.whole = data;
     if (wanted === this.#wanted) this.#detail = { from, to, data };
     this.dispatchEvent(new Event("load"));
   }
 }
 
-/** A series from a URL that takes `start`, `end` and `points` and answers with JSON. */
-export function seriesAt(url) {
-  return new Series(async (start, end, points) => {
-    const response = await fetch(`${url}?${new URLSearchParams({ start, end, points })}`);
-    return response.ok ? response.json() : null;
-  });
-}
+export const seriesAt = (url) => new Series(url);

@@ -15,7 +15,7 @@ const SEEK_SECONDS = 5;
  * A lane has a `name`, a CSS `color`, perhaps a `height`, and one of:
  * - `items`, sorted by start: {start, end, text, color, pattern, outline, opacity};
  * - `marks`, a list of times;
- * - `series`, a waveform, or with `curve(data)` a line of {values, low, high}.
+ * - `series`, a waveform, or with `curve` that named line, and perhaps its `threshold`.
  *
  * A click fires "pick" ({time, lane, item}) and plays from there, unless that is cancelled.
  * Dragging along a lane that `canDraw` allows fires "draw" ({lane, start, end}).
@@ -57,7 +57,6 @@ export class Timeline extends EventTarget {
       this.draw();
     }).observe(this.#area);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", this.#redraw);
-    new MutationObserver(this.#redraw).observe(document.documentElement, { attributes: true });
     player.addEventListener("tick", () => this.#follow());
     if (!compact) player.addEventListener("jump", () => this.reveal(player.time));
   }
@@ -73,10 +72,10 @@ export class Timeline extends EventTarget {
 
   setLanes(lanes) {
     let top = 0;
-    this.#lanes = lanes.map(({ height = LANE_HEIGHT, ...lane }) => {
+    this.#lanes = lanes.map(({ height = LANE_HEIGHT, color = "var(--border-strong)", ...lane }) => {
       lane.series?.addEventListener("load", this.#redraw);
       top += height;
-      return { ...lane, height, top: top - height };
+      return { ...lane, color, height, top: top - height };
     });
     this.#names.replaceChildren(...this.#lanes.map(laneName));
     this.#area.style.height = `${top + AXIS_HEIGHT}px`;
@@ -210,7 +209,7 @@ export class Timeline extends EventTarget {
 
 function laneName({ name = "", color, height, items, nested }) {
   const style = { height: `${height}px`, "--lane": items ? color : "transparent" };
-  const classes = nested ? "timeline-name timeline-name-nested" : "timeline-name";
+  const classes = `timeline-name ${nested ? "nested" : ""} ${items?.length ? "" : "muted"}`;
   return element("div", { class: classes, title: name, style }, element("span", {}, name));
 }
 

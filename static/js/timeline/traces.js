@@ -2,12 +2,16 @@
 // A lane is a few paths of at most one shape a pixel, so drawing time doesn't grow with length.
 // No text goes to Plotly, which would parse it as HTML.
 
+import { resolveColour } from "../plot.js";
+
 const INSET = 4;
 const NARROWEST_PIXELS = 2;
+// A waveform is scaled to fill its lane, but not so far that hiss looks like sound.
+const QUIETEST = 0.02;
 const BASE = { type: "scatter", mode: "lines", hoverinfo: "skip" };
 
 /** Visible spans, widened until they can be seen and joined where under a pixel apart. */
-export function visibleRuns(items, { start, end, width }) {
+function visibleRuns(items, { start, end, width }) {
   const pixel = (end - start) / width;
   const runs = [];
   for (const item of items) {
@@ -29,7 +33,7 @@ function barStyle({ color, pattern, outline, opacity = 1 }) {
   return { ...fill, fillpattern: { ...fillpattern, solidity: 0.4, fgopacity: 1 } };
 }
 
-function barTraces(lane, view, paint) {
+function barTraces(lane, view) {
   const [top, bottom] = [lane.top + INSET, lane.top + lane.height - INSET];
   const looks = Map.groupBy(lane.items, (item) =>
     [item.color, item.pattern, item.outline, item.opacity].join(),
@@ -38,60 +42,56 @@ function barTraces(lane, view, paint) {
     const runs = visibleRuns(items, view);
     return {
       ...BASE,
-      ...barStyle({ ...items[0], color: paint(items[0].color ?? lane.color) }),
+      ...barStyle({ ...items[0], color: resolveColour(items[0].color ?? lane.color) }),
       x: runs.flatMap(([from, to]) => [from, to, to, from, from, null]),
       y: runs.flatMap(() => [top, top, bottom, bottom, top, null]),
     };
   });
 }
 
-function markTrace(lane, view, paint) {
+function markTrace(lane, view) {
   const runs = visibleRuns(lane.marks.map((time) => ({ start: time, end: time })), view);
   return {
     ...BASE,
-    line: { color: paint(lane.color), width: 1 },
+    line: { color: resolveColour(lane.color), width: 1 },
     x: runs.flatMap(([time]) => [time, time, null]),
     y: runs.flatMap(() => [lane.top + INSET, lane.top + lane.height - INSET, null]),
   };
 }
 
 /** The times and values of a series' slice that lie in view. */
-function samples({ start, end }, values, view) {
-  const step = (end - start) / values.length;
+function samples({ start, step }, values, view) {
   const first = Math.max(0, Math.floor((view.start - start) / step) - 1);
   const shown = values.slice(first, Math.ceil((view.end - start) / step) + 1);
   return [shown.map((_, index) => start + (first + index + 0.5) * step), shown];
 }
 
-function waveformTraces(lane, view, paint) {
+function waveformTraces(lane, view) {
   const data = lane.series.slice(view);
-  if (!data?.peaks.length) return [];
-  const [times, peaks] = samples(data, data.peaks, view);
+  if (!data?.heights.length) return [];
+  const [times, peaks] = samples(data, data.heights, view);
+  const loudest = Math.max(lane.series.whole?.heights.reduce((a, b) => Math.max(a, b), 0) ?? 1, QUIETEST);
   const middle = lane.top + lane.height / 2;
-  const heights = peaks.map((peak) => Math.max(0.5, peak * (lane.height / 2 - INSET)));
+  const heights = peaks.map((peak) => Math.max(0.5, Math.min(1, peak / loudest) * (lane.height / 2 - INSET)));
   const x = [...times, ...times.toReversed()];
   const y = [...heights.map((h) => middle - h), ...heights.map((h) => middle + h).reverse()];
-  return [{ ...BASE, ...barStyle({ color: paint(lane.color) }), x, y }];
+  return [{ ...BASE, ...barStyle({ color: resolveColour(lane.color) }), x, y }];
 }
 
-function curveTraces(lane, view, paint) {
+function curveTraces(lane, view) {
   const data = lane.series.slice(view);
-  const curve = data && lane.curve(data);
-  if (!curve) return [];
-  const place = (value) =>
-    lane.top + lane.height - INSET -
-    ((value - curve.low) / (curve.high - curve.low || 1)) * (lane.height - 2 * INSET);
-  const [x, values] = samples(data, curve.values, view);
-  const traces = [{ ...BASE, x, y: values.map(place), line: { color: paint(lane.color), width: 1.25 } }];
+  if (!data || !Object.hasOwn(data.curves, lane.curve)) return [];
+  const place = (value) => lane.top + lane.height - INSET - value * (lane.height - 2 * INSET);
+  const [x, values] = samples(data, data.curves[lane.curve], view);
+  const traces = [{ ...BASE, x, y: values.map(place), line: { color: resolveColour(lane.color), width: 1.25 } }];
   if (lane.threshold == null) return traces;
-  const line = { color: paint("var(--timeline-axis)"), width: 1, dash: "dot" };
+  const line = { color: resolveColour("var(--text-muted)"), width: 1, dash: "dot" };
   const level = place(lane.threshold);
   return [...traces, { ...BASE, x: [view.start, view.end], y: [level, level], line }];
 }
 
-/** `paint` turns a CSS colour into one that Plotly can parse. */
-export function laneTraces(lane, view, paint) {
-  if (lane.items) return barTraces(lane, view, paint);
-  if (lane.marks) return [markTrace(lane, view, paint)];
-  return (lane.curve ? curveTraces : waveformTraces)(lane, view, paint);
+export function laneTraces(lane, view) {
+  if (lane.items) return barTraces(lane, view);
+  if (lane.marks) return [markTrace(lane, view)];
+  return (lane.curve ? curveTraces : waveformTraces)(lane, view);
 }

@@ -1,0 +1,100 @@
+"""Clips, reels and text exports as responses, for the pages and the API."""
+
+import tempfile
+import zipfile
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from io import BytesIO
+from pathlib import Path
+from typing import IO
+
+from django.conf import settings
+from django.http import FileResponse
+
+from aedweb.episodes.episode import Episode
+from aedweb.episodes.picks import Pick
+from aedweb.formatting import clock
+from aedweb.recordings.models import Recording
+from detection.events import Span, merge_spans
+from detection.exports import episode as exported
+from detection.exports.catalogue import Export
+from detection.exports.names import safe_filename
+
+
+def export_response(episode: Episode, export: Export, *, starred: bool = False) -> FileResponse:
+    """With `starred`, the other hot spots are left out."""
+    picks = starred_picks(episode) if starred else episode.hot_spots
+    content = exported.Episode(
+        title=episode.recording.title,
+        duration=episode.duration,
+        events=episode.events,
+        clips=[exported.Clip(pick.spot.span, pick.title, pick.spot.text) for pick in picks],
+        words=episode.evidence.words,
+    )
+    return FileResponse(
+        BytesIO(export.write(content).encode()),
+        as_attachment=True,
+        filename=export.filename(content.title),
+        content_type=export.content_type,
+    )
+
+
+def starred_picks(episode: Episode) -> list[Pick]:
+    return [pick for pick in episode.hot_spots if pick.starred]
+
+
+def clip_response(recording: Recording, span: Span, format: str, title: str = "") -> FileResponse:
+    """`format` is "mp3" or "wav". Raises `AudioError` where there is no sound to cut."""
+    return _audio_response(recording, [span], format, _clip_title(recording, span, title))
+
+
+def reel_response(recording: Recording, picks: Sequence[Pick], format: str) -> FileResponse:
+    """In order of time, and without playing twice what two hot spots share."""
+    spans = merge_spans(pick.spot.span for pick in picks)
+    return _audio_response(recording, spans, format, f"{recording.title} highlights")
+
+
+def zip_response(recording: Recording, picks: Sequence[Pick], format: str) -> FileResponse:
+    def write(out: IO[bytes]) -> None:
+        with zipfile.ZipFile(out, "w") as archive:
+            for number, pick in enumerate(sorted(picks, key=lambda pick: pick.spot.span), start=1):
+                title = _clip_title(recording, pick.spot.span, pick.title)
+                with tempfile.TemporaryDirectory(dir=settings.SCRATCH_DIR) as folder:
+                    _cut(recording, [pick.spot.span], clip := Path(folder) / "clip", format, title)
+                    archive.write(clip, f"{number:02} {safe_filename(title)}.{format}")
+
+    return _attachment(write, f"{safe_filename(recording.title)} clips.zip", "application/zip")
+
+
+def _clip_title(recording: Recording, span: Span, title: str) -> str:
+    return title or f"{recording.title} at {clock(span.start).replace(':', '.')}"
+
+
+def _audio_response(
+    recording: Recording, spans: Sequence[Span], format: str, title: str
+) -> FileResponse:
+    from detection.audio.clips import CLIP_FORMATS
+
+    return _attachment(
+        lambda out: _cut(recording, spans, out, format, title),
+        f"{safe_filename(title)}.{format}",
+        CLIP_FORMATS[format],
+    )
+
+
+def _cut(
+    recording: Recording, spans: Sequence[Span], out: Path | IO[bytes], format: str, title: str
+) -> None:
+    from detection.audio.clips import write_clip
+
+    write_clip(Path(recording.original.path), spans, out, format, title=title)
+
+
+def _attachment(write: Callable[[IO[bytes]], None], name: str, content_type: str) -> FileResponse:
+    """Built on disk, in a file that is gone once the response closes it."""
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(tempfile.TemporaryFile(dir=settings.SCRATCH_DIR))
+        write(file)
+        file.seek(0)
+        on_failure.pop_all()
+    return FileResponse(file, as_attachment=True, filename=name, content_type=content_type)

@@ -1,0 +1,52 @@
+from django.core.exceptions import ValidationError
+from django.http import FileResponse, Http404, HttpRequest
+from django.views.decorators.http import require_safe
+
+from aedweb.episodes import downloads
+from aedweb.episodes.changes.hot_spots import ClipForm
+from aedweb.episodes.episode import Episode
+from aedweb.episodes.picks import Pick
+from aedweb.episodes.views.common import episode_view, valid
+from detection.exports.catalogue import EXPORTS
+
+
+@require_safe
+@episode_view
+def export(request: HttpRequest, episode: Episode, key: str) -> FileResponse:
+    if key not in EXPORTS:
+        raise Http404("There is no such export.")
+    return downloads.export_response(episode, EXPORTS[key], starred="starred" in request.GET)
+
+
+@require_safe
+@episode_view
+def clip(request: HttpRequest, episode: Episode, format: str) -> FileResponse:
+    form = valid(ClipForm(request.GET))
+    span, title = form.span_within(episode.duration), form.cleaned_data["title"]
+    return downloads.clip_response(episode.recording, span, _known(format), title)
+
+
+@require_safe
+@episode_view
+def starred_zip(request: HttpRequest, episode: Episode, format: str) -> FileResponse:
+    return downloads.zip_response(episode.recording, _starred(episode), _known(format))
+
+
+@require_safe
+@episode_view
+def reel(request: HttpRequest, episode: Episode, format: str) -> FileResponse:
+    return downloads.reel_response(episode.recording, _starred(episode), _known(format))
+
+
+def _starred(episode: Episode) -> list[Pick]:
+    if picks := downloads.starred_picks(episode):
+        return picks
+    raise ValidationError("No hot spot of this episode is starred.")
+
+
+def _known(format: str) -> str:
+    from detection.audio.clips import CLIP_FORMATS
+
+    if format not in CLIP_FORMATS:
+        raise Http404("Clips come as MP3 or WAV.")
+    return format

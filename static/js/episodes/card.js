@@ -1,0 +1,75 @@
+// One hot spot's card. It shows an edit at once, and the server's answer then confirms or undoes it.
+
+import { labelColour, labelName } from "../labels.js";
+import { showPlaying } from "../timeline/controls.js";
+import { element, iconButton } from "../timeline/element.js";
+import { clock, length } from "../timeline/time.js";
+
+export class Card {
+  #shown = "";
+  #rank = element("span", { class: "spot-rank" });
+  #heading = element("h3", { class: "spot-heading" });
+  #meta = element("p", { class: "spot-meta" });
+  #words = element("p", { class: "spot-words" });
+  #reactions = element("p", { class: "spot-reactions" });
+  #why = element("p", { class: "spot-why" });
+  #play;
+  #star;
+
+  constructor(list) {
+    this.#play = iconButton("play", "Play", () => list.toggle(this), { class: "button glyph-button spot-play" });
+    this.#star = iconButton("star", "Star", () => list.star(this), { class: "button quiet glyph-button spot-star" });
+    this.canEdit = list.canEdit;
+    const opens = ({ target }) => target.closest("button, .spot-editor") || list.select(this);
+    this.node = element(
+      "li",
+      { class: "spot", onclick: opens },
+      element("header", {}, this.#play, element("div", {}, this.#heading, this.#meta), this.#star),
+      this.#words,
+      this.#reactions,
+      this.#why,
+    );
+  }
+
+  update(spot, rank = this.rank) {
+    Object.assign(this, { spot, rank });
+    const shown = JSON.stringify([spot, rank]);
+    if (shown === this.#shown) return;
+    this.#shown = shown;
+    const times = `${clock(spot.start)} – ${clock(spot.end)}`;
+    const facts = [spot.title && times, length(spot.end - spot.start), spot.speaker];
+    const [lead, punchLine, after] = spot.words;
+    this.#rank.textContent = rank ? `${rank}. ` : "";
+    this.#heading.replaceChildren(this.#rank, spot.title || times);
+    this.#meta.textContent = facts.filter(Boolean).join(" · ");
+    this.#words.replaceChildren(
+      element("span", { class: "spot-lead" }, lead),
+      element("strong", {}, punchLine),
+      element("span", { class: "spot-after" }, after),
+    );
+    this.#words.hidden = !spot.words.some(Boolean);
+    this.#reactions.replaceChildren(...reactionChips(spot.reactions), ...scoreBadge(spot));
+    this.#why.textContent = spot.why;
+    this.#star.ariaPressed = spot.starred;
+    this.#star.disabled = !this.canEdit;
+    this.#star.hidden = !this.canEdit && !spot.starred;
+    this.showPlaying(this.playing);
+  }
+
+  showPlaying(playing) {
+    this.playing = playing;
+    showPlaying(this.#play, playing, `hot spot ${this.rank ?? ""}`);
+  }
+}
+
+function reactionChips(reactions) {
+  return [...Map.groupBy(reactions, ({ label }) => label)].map(([label, events]) => {
+    const text = events.length > 1 ? `${labelName(label)} ×${events.length}` : labelName(label);
+    return element("span", { class: "swatch", style: { "--colour": labelColour(label) } }, text);
+  });
+}
+
+function scoreBadge({ added, score }) {
+  const title = "From how sure, long and loud the reaction is; at most 100";
+  return added ? [] : [element("span", { class: "badge hot", title }, `Score ${Math.round(score * 100)}`)];
+}

@@ -1,0 +1,46 @@
+// Form fields that the episode's panels share.
+
+import { clock, parseClock } from "../timeline/time.js";
+import { toast } from "../toast.js";
+
+/** Fill a form's `start` and `end`, remembering the exact times behind the rounded ones. */
+export function writeSpan(form, span) {
+  for (const edge of ["start", "end"]) {
+    const field = form.elements[edge];
+    field.value = field.dataset.shown = clock(span[edge], 2);
+    field.dataset.exact = span[edge];
+  }
+}
+
+/** The form's span, or null after saying what is wrong with it. */
+export function readSpan(form) {
+  const [start, end] = [form.elements.start, form.elements.end].map(({ value, dataset }) =>
+    value === dataset.shown ? Number(dataset.exact) : parseClock(value),
+  );
+  if (start < end) return { start, end };
+  const unreadable = Number.isNaN(start + end);
+  toast(unreadable ? "Write a time as 1:05.5, or in seconds." : "The end must come after the start.", "error");
+  return null;
+}
+
+/** Replace a box's content, and give the focus back to the control with the same `data-focus`. */
+export function refill(box, children) {
+  const name = box.contains(document.activeElement) && document.activeElement.dataset.focus;
+  box.replaceChildren(...children);
+  if (name) box.querySelector(`[data-focus="${CSS.escape(name)}"]`)?.focus({ preventScroll: true });
+}
+
+/** Scroll a list, but never the page, until `node` can be seen. */
+export function scrollWithin(list, node) {
+  const [outer, inner] = [list, node].map((part) => part.getBoundingClientRect());
+  if (inner.top >= outer.top && inner.bottom <= outer.bottom) return;
+  list.scrollTop += inner.top - outer.top - Math.max(0, outer.height - inner.height) / 3;
+}
+
+export async function copyLink(time) {
+  const link = new URL(`?t=${Number(time.toFixed(2))}`, location.href).href;
+  history.replaceState(null, "", link);
+  // Browsers offer the clipboard only over HTTPS and on this machine.
+  const copied = await navigator.clipboard?.writeText(link).then(() => true, () => false);
+  toast(copied ? `Copied a link to ${clock(time)}.` : `The address bar now links to ${clock(time)}.`);
+}

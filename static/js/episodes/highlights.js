@@ -1,0 +1,40 @@
+// "Play highlights", and the downloads that need starred hot spots.
+
+import { length } from "../timeline/time.js";
+import { byTime, shownSpots } from "./lanes.js";
+
+const seconds = (spans) => spans.reduce((sum, { start, end }) => sum + end - start, 0);
+
+/** The best hot spots that fit in the time, starred ones first, in the order they were said. */
+function highlights(result, limit) {
+  const chosen = [];
+  for (const spot of shownSpots(result).toSorted((a, b) => b.starred - a.starred)) {
+    if (!chosen.length || seconds([...chosen, spot]) <= limit) chosen.push(spot);
+  }
+  let heard = 0;
+  return byTime(chosen).flatMap(({ key, start, end }) => {
+    const span = { key, start: Math.max(start, heard), end, highlight: true };
+    heard = Math.max(heard, end);
+    return span.start < end ? [span] : [];
+  });
+}
+
+export function offerHighlights({ store, player, root }) {
+  const button = root.querySelector("#play-highlights");
+  const minutes = root.querySelector("#highlight-minutes");
+  const running = () => player.playing && player.span?.highlight;
+
+  button.addEventListener("click", () => {
+    if (running()) player.toggle();
+    else player.play(...highlights(store.result, minutes.value * 60));
+  });
+  player.addEventListener("change", () => {
+    button.textContent = running() ? "Stop highlights" : "Play highlights";
+  });
+  store.watch((result) => {
+    const starred = shownSpots(result).filter((spot) => spot.starred);
+    button.disabled = minutes.disabled = !shownSpots(result).length;
+    root.querySelector("#starred").hidden = !starred.length;
+    root.querySelector("#starred-count").textContent = `${starred.length} starred · ${length(seconds(starred))}`;
+  });
+}

@@ -1,0 +1,195 @@
+// The ranked list of hot spots, and everything that can be done to one.
+
+import { toast } from "../toast.js";
+import { Card } from "./card.js";
+import { Editor } from "./editor.js";
+import { scrollWithin } from "./fields.js";
+import { byTime, shownSpots } from "./lanes.js";
+import { snapsAround } from "./snaps.js";
+
+const NEW_SPOT_SECONDS = 15;
+const EMPTY = {
+  ranked: "No hot spots. No laughter, applause or sound of interest follows any talk in this episode.",
+  dismissedAll: "You have dismissed every hot spot.",
+  starred: "Nothing is starred yet. Star the hot spots that you want to take away.",
+  dismissed: "Nothing has been dismissed.",
+};
+
+export class HotSpotList {
+  #page;
+  #cards = new Map();
+  #listed = [];
+  #editor;
+  #node;
+  #view;
+  selected = null;
+
+  constructor(page) {
+    const { store, player, timeline, root } = page;
+    this.#page = page;
+    this.canEdit = page.canEdit;
+    this.#editor = new Editor(page, this);
+    this.#node = root.querySelector("#spots");
+    this.#view = root.querySelector("#spot-view");
+    this.#view.addEventListener("change", () => this.#arrange());
+    root.querySelector("#add-spot")?.addEventListener("click", () => this.add());
+    store.watch((result) => this.#update(result));
+    player.addEventListener("change", () => this.#followPlayer());
+    timeline.addEventListener("pick", (event) => {
+      const card = this.#cards.get(event.detail.item?.key);
+      if (!card) return;
+      event.preventDefault();
+      this.play(card);
+    });
+  }
+
+  /** Open the hot spot that starts at, or else contains, a time. */
+  selectAt(time) {
+    const around = this.#listed.filter(({ spot }) => spot.start - 0.01 <= time && time < spot.end);
+    this.select(around.sort((a, b) => b.spot.start - a.spot.start)[0] ?? null);
+  }
+
+  select(card) {
+    const moved = card !== this.selected;
+    this.selected?.node.classList.remove("spot-open");
+    this.selected = card;
+    card?.node.classList.add("spot-open");
+    this.#editor.show(card);
+    this.markOnTimeline();
+    if (card && moved) requestAnimationFrame(() => scrollWithin(this.#node, card.node));
+  }
+
+  markOnTimeline() {
+    const { timeline, store, correcting } = this.#page;
+    const spot = this.selected?.spot;
+    if (correcting) return;
+    timeline.selection.set(spot, spot && this.edgeOptions(this.selected, snapsAround(store.result, spot)));
+  }
+
+  edgeOptions(card, snaps) {
+    return this.canEdit ? { snaps, onChange: (span) => this.trim(card, span) } : {};
+  }
+
+  play(card) {
+    this.#page.player.play({ ...card.spot });
+  }
+
+  toggle(card) {
+    const { player } = this.#page;
+    if (player.span?.key === card.spot.key) player.toggle();
+    else this.play(card);
+  }
+
+  /** Play the next or previous card in the list. */
+  step(direction) {
+    const card = this.#listed[this.#listed.indexOf(this.selected) + direction];
+    if (card) this.play(card);
+  }
+
+  star(card) {
+    this.mark(card, { starred: !card.spot.starred });
+  }
+
+  async dismiss(card) {
+    const dismissed = !card.spot.dismissed;
+    const index = this.#listed.indexOf(card);
+    const next = this.#listed[index + 1] ?? this.#listed[index - 1] ?? null;
+    if (card.playing) this.#page.player.toggle();
+    if (!(await this.mark(card, { dismissed }))) return;
+    this.select(next);
+    if (dismissed) toast("Dismissed. It can be restored from the list of dismissed hot spots.");
+  }
+
+  mark(card, fields) {
+    return this.#change("mark-hot-spot", card, fields);
+  }
+
+  trim(card, { start, end }) {
+    const { span } = this.#page.player;
+    if (span?.key === card.spot.key) span.end = end;
+    return this.#change("trim-hot-spot", card, { start, end });
+  }
+
+  resetEdges(card) {
+    return this.#change("reset-edges", card, {}, ["start", "end"]);
+  }
+
+  /** A new hot spot of what has just been heard. */
+  async add() {
+    const { store, player } = this.#page;
+    const known = new Set(this.#cards.keys());
+    const end = Math.min(Math.max(player.time, NEW_SPOT_SECONDS), store.result.duration);
+    const start = Math.max(0, end - NEW_SPOT_SECONDS);
+    const snaps = snapsAround(store.result, { start, end });
+    const near = (time) => (snap) => Math.abs(snap - time) < NEW_SPOT_SECONDS / 3;
+    const span = {
+      start: snaps.start.find(near(start)) ?? start,
+      end: snaps.end.find((snap) => snap >= end && near(end)(snap)) ?? end,
+    };
+    if (!(await store.change("add-hot-spot", span))) return;
+    this.select([...this.#cards.values()].findLast(({ spot }) => spot.added && !known.has(spot.key)) ?? null);
+  }
+
+  #change(name, card, fields, touched = Object.keys(fields)) {
+    const { key } = card.spot;
+    card.update({ ...card.spot, ...fields });
+    if (card === this.selected) this.select(card);
+    return this.#page.store.change(name, { key, ...fields }, ({ hotSpots }) => {
+      const spot = hotSpots.find((other) => other.key === key);
+      return touched.map((field) => spot?.[field]);
+    });
+  }
+
+  #update(result) {
+    const ranks = new Map(shownSpots(result).map((spot, index) => [spot.key, index + 1]));
+    const cards = new Map();
+    for (const spot of result.hotSpots) {
+      cards.set(spot.key, this.#cards.get(spot.key) ?? new Card(this));
+      cards.get(spot.key).update(spot, ranks.get(spot.key) ?? null);
+    }
+    this.#cards = cards;
+    this.#page.root.querySelector("#spot-count").textContent = ranks.size;
+    this.#arrange();
+  }
+
+  #arrange() {
+    const { result } = this.#page.store;
+    const view = this.#view.value;
+    const shown = shownSpots(result);
+    const spots = {
+      ranked: shown,
+      time: byTime(shown),
+      starred: shown.filter((spot) => spot.starred),
+      dismissed: result.hotSpots.filter((spot) => spot.dismissed),
+    }[view];
+    this.#listed = spots.map((spot) => this.#cards.get(spot.key));
+    placeInOrder(this.#node, this.#listed.map((card) => card.node));
+    const empty = this.#page.root.querySelector("#no-spots");
+    empty.hidden = spots.length > 0;
+    const whole = view === "ranked" || view === "time";
+    empty.firstElementChild.textContent = EMPTY[whole ? (result.hotSpots.length ? "dismissedAll" : "ranked") : view];
+    this.select(this.#listed.includes(this.selected) ? this.selected : null);
+  }
+
+  #followPlayer() {
+    const { span, playing } = this.#page.player;
+    const current = this.#cards.get(span?.key);
+    for (const card of this.#cards.values()) {
+      if (card.playing || card === current) card.showPlaying(card === current && playing);
+    }
+    if (!playing || !current || current === this.selected) return;
+    // Highlights move on by themselves, and must not take a half-typed title with them.
+    if (!this.#editor.node.querySelector("input:focus") && this.#listed.includes(current)) this.select(current);
+  }
+}
+
+/** Moves only the nodes that are out of place, since moving one takes the focus from it. */
+function placeInOrder(list, nodes) {
+  const wanted = new Set(nodes);
+  for (const child of [...list.children]) if (!wanted.has(child)) child.remove();
+  let next = list.firstElementChild;
+  for (const node of nodes) {
+    if (node === next) next = next.nextElementSibling;
+    else list.insertBefore(node, next);
+  }
+}

@@ -1,0 +1,118 @@
+// What the episode's timeline shows.
+
+import { labelColour, labelName } from "../labels.js";
+import { seriesAt } from "../timeline/series.js";
+import { unpackEvents } from "./store.js";
+
+const SPEAKER_COLOURS = 6;
+const HEIGHTS = { waveform: 72, hotSpots: 30, label: 24, empty: 19, speaker: 18, curve: 36 };
+
+export const speakerColour = (index) => `var(--series-${(index % SPEAKER_COLOURS) + 1})`;
+
+export const shownSpots = (result) => result.hotSpots.filter((spot) => !spot.dismissed);
+
+export const byTime = (spans) => spans.toSorted((a, b) => a.start - b.start);
+
+/** The detector's labels, then any that people added, then silence. */
+export function labelsOf({ thresholds = [], events }) {
+  const labels = new Set([...thresholds, ...events].map(({ label }) => label));
+  labels.delete("silence");
+  return [...labels, "silence"];
+}
+
+export function drawLanes({ store, timeline, root, url }) {
+  const waveform = seriesAt(root.dataset.peaks);
+  const toggles = { scores: root.querySelector("#plot-scores"), features: root.querySelector("#plot-features") };
+  let curves = {};
+
+  function draw() {
+    const { result, partial } = store;
+    const lanes = [{ height: HEIGHTS.waveform, series: waveform }];
+    if (result) lanes.push(...resultLanes(result), ...curveLanes(result));
+    else lanes.push(...labelLanes({ events: unpackEvents(partial?.events ?? []) }));
+    timeline.setLanes(lanes);
+  }
+
+  function curveLanes({ analysis, thresholds, features }) {
+    if (curves.analysis !== analysis) {
+      curves = { analysis, scores: seriesAt(`${url}curves/scores`), features: seriesAt(`${url}curves/features`) };
+    }
+    toggles.features.parentElement.hidden = !features.length;
+    const scoreLanes = thresholds.map(({ label, value }) => ({
+      name: `${labelName(label)} score`,
+      color: labelColour(label),
+      series: curves.scores,
+      curve: label,
+      threshold: value,
+    }));
+    const featureLanes = features.map((curve) => ({
+      name: curve.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase()),
+      color: "var(--text-muted)",
+      series: curves.features,
+      curve,
+    }));
+    return [...(toggles.scores.checked ? scoreLanes : []), ...(toggles.features.checked ? featureLanes : [])].map(
+      (lane) => ({ ...lane, height: HEIGHTS.curve }),
+    );
+  }
+
+  let complete = false;
+  store.addEventListener("result", () => {
+    const analysed = store.result ? Infinity : (store.partial?.seconds ?? 0);
+    const duration = store.result?.duration ?? Math.max(Number(root.dataset.duration), analysed);
+    if (!complete) waveform.refresh();
+    complete = Boolean(store.result);
+    timeline.setDuration(duration, analysed);
+    draw();
+  });
+  Object.values(toggles).forEach((toggle) => toggle.addEventListener("change", draw));
+}
+
+function resultLanes(result) {
+  const lanes = [hotSpotLane(result), ...labelLanes(result)];
+  if (!result.changePoints.length) return lanes;
+  return [...lanes, { name: "Change points", color: "var(--text-muted)", marks: result.changePoints }];
+}
+
+function hotSpotLane(result) {
+  const items = shownSpots(result).map((spot, index) => ({
+    start: spot.start,
+    end: spot.end,
+    key: spot.key,
+    name: `${spot.starred ? "★ " : ""}${spot.title || `Hot spot ${index + 1}`}`,
+    text: spot.words[1] || spot.why,
+    // The eye should find the best few first.
+    opacity: spot.starred || index < 5 ? 1 : 0.45,
+  }));
+  return { name: "Hot spots", color: "var(--hot)", height: HEIGHTS.hotSpots, items: byTime(items) };
+}
+
+function labelLanes(result) {
+  const items = result.events.map((event) => ({ ...event, text: describe(event) }));
+  const byLabel = Map.groupBy(items, (item) => item.label);
+  const bySpeaker = Map.groupBy(items, (item) => item.speaker);
+  const speakerLanes = (result.speakers ?? []).map(({ name }, index) => ({
+    name,
+    label: "speech",
+    speaker: name,
+    nested: true,
+    color: speakerColour(index),
+    height: HEIGHTS.speaker,
+    items: bySpeaker.get(name) ?? [],
+  }));
+  return labelsOf(result).flatMap((label) => [
+    {
+      name: labelName(label),
+      label,
+      color: labelColour(label),
+      height: byLabel.has(label) ? HEIGHTS.label : HEIGHTS.empty,
+      items: byLabel.get(label) ?? [],
+    },
+    ...(label === "speech" ? speakerLanes : []),
+  ]);
+}
+
+function describe({ score, speaker, gender }) {
+  const confidence = `${Math.round(score * 100)}% confidence`;
+  return [speaker, gender && `${gender} voice`, confidence].filter(Boolean).join(" · ");
+}

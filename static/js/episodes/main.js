@@ -1,0 +1,67 @@
+// The episode page: builds the player, timeline and store, and hands them to each part.
+
+import { addControls } from "../timeline/controls.js";
+import { element } from "../timeline/element.js";
+import { Player } from "../timeline/player.js";
+import { clamp, length, parseClock } from "../timeline/time.js";
+import { Timeline } from "../timeline/timeline.js";
+import { toast } from "../toast.js";
+import { Corrector } from "./correcting.js";
+import { copyLink } from "./fields.js";
+import { submitInPlace } from "./forms.js";
+import { offerHighlights } from "./highlights.js";
+import { HotSpotList } from "./hot-spots.js";
+import { showJobs } from "./jobs.js";
+import { listenForKeys } from "./keys.js";
+import { drawLanes } from "./lanes.js";
+import { showOverview } from "./overview.js";
+import { offerSensitivity } from "./sensitivity.js";
+import { offerStepping } from "./stepping.js";
+import { Store } from "./store.js";
+import { offerTabs } from "./tabs.js";
+import { showTranscript } from "./transcript.js";
+import { offerTruth } from "./truth.js";
+
+const LINKED_VIEW_SECONDS = 300;
+
+const root = document.querySelector("#episode");
+const { url } = root.dataset;
+const player = new Player(root.querySelector("audio"));
+const timeline = new Timeline(root.querySelector("#timeline"), { duration: 0, player });
+const store = new Store(url);
+const page = { root, url, player, timeline, store, canEdit: "canEdit" in root.dataset, correcting: false };
+
+store.watch(showResult);
+addControls(root.querySelector("#transport"), timeline);
+for (const part of [drawLanes, showJobs, showOverview, showTranscript, offerHighlights]) part(page);
+const list = new HotSpotList(page);
+const corrector = page.canEdit && new Corrector(page, list);
+const step = offerStepping(page, (event) => page.correcting && corrector.select(event));
+if (page.canEdit) for (const part of [offerSensitivity, offerTruth]) part(page);
+listenForKeys(page, { list, corrector, step });
+offerTabs(root);
+submitInPlace(root);
+root.querySelector("#copy-link").addEventListener("click", () => copyLink(player.time));
+player.audio.addEventListener("error", () => toast("The audio cannot be loaded. Reload the page.", "error"));
+
+store.load(JSON.parse(document.querySelector("#state").textContent));
+// A job that has produced nothing yet still gets its empty timeline.
+if (!store.result) store.dispatchEvent(new Event("result"));
+else openLinkedMoment();
+
+function showResult({ duration, detector, otherResults }) {
+  const offer = ([value, name]) => element("button", { name: "analysis", value }, `Show the result of ${name}`);
+  root.querySelector("#other-results")?.replaceChildren(...otherResults.map(offer));
+  root.classList.add("analysed");
+  root.querySelector("#facts").textContent = `${length(duration)} · ${detector} detector`;
+  // The playback copy exists only once the first analysis has finished.
+  if (!player.audio.src) player.audio.src = root.dataset.playback;
+}
+
+function openLinkedMoment() {
+  const time = clamp(parseClock(new URLSearchParams(location.search).get("t") ?? ""), 0, timeline.duration);
+  if (Number.isNaN(time)) return;
+  timeline.show(time - LINKED_VIEW_SECONDS / 3, time + (LINKED_VIEW_SECONDS * 2) / 3);
+  player.seek(time);
+  list.selectAt(time);
+}

@@ -1,0 +1,90 @@
+// Time totals for each label, and the speakers with their talk time.
+
+import { labelColour, labelName } from "../labels.js";
+import { element } from "../timeline/element.js";
+import { length } from "../timeline/time.js";
+import { refill } from "./fields.js";
+import { labelsOf, speakerColour } from "./lanes.js";
+
+const BOTH = "linear-gradient(90deg, var(--label-speech) 50%, var(--label-music) 50%)";
+
+export function showOverview(page) {
+  const { store, root } = page;
+  const count = root.querySelector("#speaker-count");
+  count?.addEventListener("change", () =>
+    store.change("hint-speakers", { count: count.value }, (result) => result.speakerCount),
+  );
+  store.watch((result) => {
+    root.querySelector("#totals").replaceChildren(...totalRows(result));
+    refill(root.querySelector("#speakers"), speakerRows(page, result.speakers));
+    root.querySelector("#no-speakers").hidden = result.speakers.length > 0;
+    if (!count) return;
+    count.value = result.speakerCount ?? "";
+    count.parentElement.hidden = !result.speakers.length;
+  });
+}
+
+function share(name, colour, seconds, whole, ...more) {
+  const fraction = whole ? seconds / whole : 0;
+  const percent = fraction > 0 && fraction < 0.005 ? "<1%" : `${Math.round(fraction * 100)}%`;
+  return element(
+    "li",
+    { class: seconds ? "share" : "share muted", style: { "--colour": colour, "--share": fraction } },
+    element("span", { class: "swatch" }, name),
+    element("span", { class: "share-bar" }),
+    element("span", { class: "number" }, length(seconds)),
+    element("span", { class: "number muted" }, percent),
+    more,
+  );
+}
+
+function totalRows(result) {
+  const totals = new Map(Object.entries(result.totals));
+  const row = (key, name, colour) =>
+    share(element("span", { class: "truncate" }, name), colour, totals.get(key) ?? 0, result.duration);
+  return labelsOf(result).flatMap((label) => [
+    row(label, labelName(label), labelColour(label)),
+    ...(label === "music" ? [row("speech_over_music", "Speech over music", BOTH)] : []),
+  ]);
+}
+
+function speakerRows({ store, canEdit }, speakers) {
+  const talk = speakers.reduce((sum, { seconds }) => sum + seconds, 0);
+  const names = (result) => result.speakers.map(({ name }) => name);
+  return speakers.map((speaker, index) => {
+    const rename = (name) =>
+      store.change("name-speaker", { speaker: speaker.name, name }, (result) =>
+        [speaker.name, name].map((involved) => names(result).includes(involved)),
+      );
+    const name = canEdit ? nameField(speaker, index, rename) : element("span", { class: "truncate" }, speaker.name);
+    const menu = canEdit && mergeMenu(speaker, speakers, rename);
+    return share(name, speakerColour(index), speaker.seconds, talk, menu);
+  });
+}
+
+function nameField({ name }, index, rename) {
+  return element("input", {
+    class: "speaker-name",
+    value: name,
+    maxlength: 80,
+    title: "Type a name",
+    "aria-label": `Name of ${name}`,
+    "data-focus": `speaker-${index}`,
+    onfocus: ({ target }) => target.select(),
+    onchange: ({ target }) => rename(target.value),
+  });
+}
+
+function mergeMenu(speaker, speakers, rename) {
+  const item = (text, name) =>
+    element("button", { type: "button", onclick: () => rename(name) }, element("span", { class: "truncate" }, text));
+  const items = speakers.filter((other) => other !== speaker).map(({ name }) => item(`Merge into ${name}`, name));
+  if (speaker.voices > 1) items.push(item("Separate the merged speakers", ""));
+  if (!items.length) return null;
+  return element(
+    "details",
+    { class: "menu" },
+    element("summary", { class: "button quiet small", "aria-label": `Merge ${speaker.name}` }, "Merge"),
+    element("div", { class: "menu-items" }, items),
+  );
+}
