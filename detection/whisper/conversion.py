@@ -1,0 +1,135 @@
+"""Turns a Whisper checkpoint in Transformers' layout into CTranslate2's, without PyTorch."""
+
+import hashlib
+import json
+import shutil
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from safetensors import SafetensorError, safe_open
+from tokenizers import Tokenizer
+
+from detection.errors import ModelError
+
+_REVISION = 1
+
+
+def converted(checkpoint: Path, cache: Path) -> Path:
+    """The int8 model's folder in the cache, made on first use. It appears whole or not at all."""
+    weights = (checkpoint / "model.safetensors").resolve()
+    stat = weights.stat()
+    identity = repr((_REVISION, str(weights), stat.st_size, stat.st_mtime_ns))
+    folder = cache / f"transcriber-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+    if folder.is_dir():
+        return folder
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.is_dir():
+            draft = folder.with_suffix(".partial")
+            draft.mkdir(exist_ok=True)
+            try:
+                _convert(checkpoint, draft)
+                draft.rename(folder)
+            except (KeyError, TypeError, ValueError, SafetensorError) as error:
+                raise ModelError(f"{checkpoint} holds no usable Whisper model: {error}") from error
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+    return folder
+
+
+def _convert(checkpoint: Path, folder: Path) -> None:
+    # This imports PyTorch if it happens to be installed, which takes seconds.
+    from ctranslate2.specs import WhisperSpec
+
+    config = json.loads((checkpoint / "config.json").read_bytes())
+    if (generation := checkpoint / "generation_config.json").exists():
+        config |= json.loads(generation.read_bytes())
+    spec = WhisperSpec(
+        config["encoder_layers"],
+        config["encoder_attention_heads"],
+        config["decoder_layers"],
+        config["decoder_attention_heads"],
+    )
+    tensors = _Tensors(checkpoint / "model.safetensors")
+    _fill_encoder(spec.encoder, tensors)
+    _fill_decoder(spec.decoder, tensors)
+    vocabulary = _vocabulary(checkpoint, config["vocab_size"])
+    spec.register_vocabulary(vocabulary)
+    _fill_config(spec.config, config, vocabulary)
+    spec.validate()
+    spec.optimize("int8_float32")
+    spec.save(str(folder))
+    shutil.copyfile(checkpoint / "tokenizer.json", folder / "tokenizer.json")
+
+
+class _Tensors:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        # Mapping the file anew and keeping half precision, as Whisper was released, saves memory.
+        with safe_open(self._path, "np") as file:
+            tensor: np.ndarray = file.get_tensor(f"model.{name}").astype(np.float16)
+        return tensor
+
+    def fill_norm(self, spec: Any, name: str) -> None:
+        spec.gamma, spec.beta = self[f"{name}.weight"], self[f"{name}.bias"]
+
+    def fill_linear(self, spec: Any, *names: str) -> None:
+        """Several projections are fused into one. Whisper's keys have no bias."""
+        weights = [self[f"{name}.weight"] for name in names]
+        biases = [
+            np.zeros(len(weight), weight.dtype) if "k_proj" in name else self[f"{name}.bias"]
+            for name, weight in zip(names, weights, strict=True)
+        ]
+        spec.weight, spec.bias = np.concatenate(weights), np.concatenate(biases)
+
+    def fill_attention(self, spec: Any, name: str, *fused: str) -> None:
+        self.fill_norm(spec.layer_norm, f"{name}_layer_norm")
+        for linear, parts in zip(spec.linear, fused, strict=True):
+            self.fill_linear(linear, *(f"{name}.{part}_proj" for part in parts.split()))
+
+
+def _fill_stack(spec: Any, tensors: _Tensors, side: str) -> None:
+    spec.position_encodings.encodings = tensors[f"{side}.embed_positions.weight"]
+    tensors.fill_norm(spec.layer_norm, f"{side}.layer_norm")
+    for index, layer in enumerate(spec.layer):
+        name = f"{side}.layers.{index}"
+        tensors.fill_attention(layer.self_attention, f"{name}.self_attn", "q k v", "out")
+        tensors.fill_norm(layer.ffn.layer_norm, f"{name}.final_layer_norm")
+        tensors.fill_linear(layer.ffn.linear_0, f"{name}.fc1")
+        tensors.fill_linear(layer.ffn.linear_1, f"{name}.fc2")
+
+
+def _fill_encoder(spec: Any, tensors: _Tensors) -> None:
+    _fill_stack(spec, tensors, "encoder")
+    tensors.fill_linear(spec.conv1, "encoder.conv1")
+    tensors.fill_linear(spec.conv2, "encoder.conv2")
+
+
+def _fill_decoder(spec: Any, tensors: _Tensors) -> None:
+    spec.embeddings.weight = spec.projection.weight = tensors["decoder.embed_tokens.weight"]
+    _fill_stack(spec, tensors, "decoder")
+    for index, layer in enumerate(spec.layer):
+        name = f"decoder.layers.{index}.encoder_attn"
+        tensors.fill_attention(layer.attention, name, "q", "k v", "out")
+
+
+def _vocabulary(checkpoint: Path, size: int) -> list[str]:
+    """Older tokenizer files stop before the timestamp tokens."""
+    ids = Tokenizer.from_buffer((checkpoint / "tokenizer.json").read_bytes()).get_vocab()
+    tokens = sorted(ids, key=ids.get)
+    return tokens + [f"<|{step * 0.02:.2f}|>" for step in range(size - len(tokens))]
+
+
+def _fill_config(target: Any, config: dict[str, Any], vocabulary: list[str]) -> None:
+    layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
+    upper_heads = list(product(range(layers // 2, layers), range(heads)))
+    target.alignment_heads = config.get("alignment_heads") or upper_heads
+    target.suppress_ids = config.get("suppress_tokens") or []
+    target.suppress_ids_begin = config.get("begin_suppress_tokens") or []
+    first, last = vocabulary.index("<|startoftranscript|>"), vocabulary.index("<|translate|>")
+    target.lang_ids = list(range(first + 1, last))

@@ -1,0 +1,110 @@
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from aedweb.detectors.runtime import runtime
+from detection.audio.decode import read_audio, read_spans
+from detection.errors import ModelError
+from detection.events import SPEECH, TOKEN, Span
+from detection.evidence import Evidence
+from detection.features.loudness import loudness
+from detection.scores import Scores, activity
+from detection.sentences import text_of
+from detection.tokens import normalise
+from detection.whisper.conversion import converted
+from detection.whisper.hub import fetch
+from detection.words import add_words
+from tests.audio.media_files import beeps, write_media
+
+
+def recording(folder, samples, tokens=()):
+    frames = len(samples) // 1600
+    values = np.column_stack([np.zeros(frames), activity(tokens, 0.1, frames)])
+    evidence = Evidence(frames / 10, Scores((SPEECH, TOKEN), 0.1, values), loudness(samples))
+    return evidence, write_media(folder / "a.wav", samples[None], 16_000)
+
+
+def train_clips(corpus, **wanted):
+    with (corpus / "clips.csv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["split"] == "train"]
+    return [corpus / row["file"] for row in rows if wanted.items() <= row.items()]
+
+
+def test_only_what_is_asked_is_heard_and_only_once(corpus, tmp_path):
+    (samples,) = read_spans(corpus / "recordings/nasa-hwhap-414.opus", [Span(0, 70)])
+    evidence, path = recording(tmp_path, samples / 30)
+    spans = [Span(20, 24.5), Span(52, 55.6)]
+    heard = add_words(evidence, path, spans, runtime())
+    assert (heard.language, heard.transcribed) == ("en", tuple(spans))
+    starts = {normalise(word.text): word.span.start for word in heard.words}
+    assert [starts["iowa"], starts["virginia"]] == pytest.approx([23.6, 55], abs=0.6)
+    assert all(
+        any(s.start <= w.span.start < w.span.end <= s.end for s in spans) for w in heard.words
+    )
+
+    fractions = []
+    more = add_words(heard, path, [*spans, Span(56, 59.5)], runtime(), progress=fractions.append)
+    assert more.words[: len(heard.words)] == heard.words
+    assert "University" in text_of(more.words[len(heard.words) :])
+    assert fractions[-1] == 1
+
+
+def test_lone_tokens_are_each_heard_at_their_time(corpus, tmp_path):
+    samples = np.zeros(20 * 16_000, np.float32)
+    spans = [Span(2, 3), Span(9, 10), Span(15, 16)]
+    clips = train_clips(corpus, label=TOKEN, dataset="Speech Commands v0.01")
+    for span, clip in zip(spans, clips, strict=False):
+        sound = read_audio(clip)
+        samples[span.start * 16_000 :][: len(sound)] = sound
+    evidence, path = recording(tmp_path, samples, spans)
+    words = add_words(evidence, path, spans, runtime(), language="en").words
+    assert [(word.span, normalise(word.text)) for word in words] == [(s, "wow") for s in spans]
+
+
+def test_the_language_is_detected_and_setting_another_starts_afresh(corpus, tmp_path):
+    clip = train_clips(corpus, label=SPEECH, dataset="fleurs", language="pt")[0]
+    evidence, path = recording(tmp_path, read_audio(clip))
+    heard = add_words(evidence, path, [Span(0, 8)], runtime())
+    assert heard.language == "pt"
+    again = add_words(heard, path, [], runtime(), language="en")
+    assert (again.language, again.transcribed) == ("en", heard.transcribed)
+    assert again.words != heard.words
+
+
+@pytest.fixture
+def silent(tmp_path):
+    return recording(tmp_path, np.zeros(48_000, np.float32))
+
+
+def test_nothing_to_hear_needs_no_model(silent, tmp_path):
+    nowhere = replace(runtime(), transcriber=str(tmp_path / "missing"))
+    assert add_words(*silent, [Span(5, 9)], nowhere).words == ()
+    with pytest.raises(ModelError, match="does not exist"):
+        add_words(*silent, [Span(0, 3)], nowhere)
+
+
+def test_a_converted_folder_is_used_as_it_is(silent, tmp_path):
+    files = ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"]
+    folder = converted(fetch("openai/whisper-tiny", files, runtime()), runtime().cache)
+    offline = replace(runtime(), transcriber=str(folder), cache=tmp_path / "cache")
+    heard = add_words(*silent, [Span(0, 3)], offline, language="en")
+    assert (heard.words, heard.transcribed) == ((), (Span(0, 3),))
+    assert not offline.cache.exists()
+
+
+def test_a_damaged_checkpoint_is_named_and_leaves_nothing_behind(silent, tmp_path):
+    (tmp_path / "config.json").write_text('{"encoder_layers": 4}')
+    (tmp_path / "tokenizer.json").write_text("{}")
+    (tmp_path / "model.safetensors").write_text("not weights")
+    broken = replace(runtime(), transcriber=str(tmp_path), cache=tmp_path / "cache")
+    with pytest.raises(ModelError, match="no usable Whisper model"):
+        add_words(*silent, [Span(0, 3)], broken)
+    assert not any(path.is_dir() for path in broken.cache.iterdir())
+
+
+def test_an_unknown_language_is_named(tmp_path):
+    evidence, path = recording(tmp_path, beeps([1], 3, 16_000)[0])
+    with pytest.raises(ModelError, match="klingon"):
+        add_words(evidence, path, [Span(0, 3)], runtime(), language="klingon")
