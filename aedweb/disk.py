@@ -10,4 +10,4 @@ DISK_FULL = "The server's disk is full. Free some space, then try again."
 def is_disk_full(error: BaseException) -> bool:
     if isinstance(error, OperationalError):
         return "disk is full" in str(error) or "No space left" in str(error)
-    return getattr(error, "errno", None) in {errno.ENOSPC, errno.EDQUOT}
+    return getattr(error, "errno", None) in {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}

@@ -20,6 +20,14 @@ def count(name: str, default: int) -> int:
     return int(value)
 
 
+def url(name: str, *schemes: str) -> str:
+    value = text(name)
+    if value and not value.startswith(tuple(f"{scheme}://" for scheme in schemes)):
+        # The value is left out, as it may hold a password.
+        raise ImproperlyConfigured(f"AEDWEB_{name} must start with {schemes[0]}://")
+    return value
+
+
 def folder(name: str, default: Path) -> Path:
     return Path(text(name, str(default))).expanduser().resolve()
 

@@ -34,7 +34,7 @@ _database: dict[str, Any] = {
     "ENGINE": "django.db.backends.sqlite3",
     "NAME": DATA_DIR / "db.sqlite3",
 }
-if _database_url := environment.text("DATABASE_URL"):
+if _database_url := environment.url("DATABASE_URL", "postgresql", "postgres", "sqlite"):
     try:
         _database = dict(dj_database_url.parse(_database_url))
     except ValueError as error:
@@ -46,6 +46,8 @@ if _database["ENGINE"].endswith("sqlite3"):
         "timeout": 60,
         "transaction_mode": "IMMEDIATE",
     }
+else:
+    _database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 DATABASES = {"default": _database | {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -55,18 +57,21 @@ MODEL_DIR = environment.folder("MODEL_DIR", DATA_DIR / "models")
 ENCODER = environment.text("ENCODER", Runtime.encoder)
 TRANSCRIBER = environment.text("TRANSCRIBER", Runtime.transcriber)
 
-BROKER_URL = environment.text("BROKER_URL", f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}")
+BROKER_URL = (
+    environment.url("BROKER_URL", "redis", "rediss", "redis+socket", "sqla+sqlite")
+    or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
+)
 CORES = environment.count("CORES", usable_cores())
 JOB_TIMEOUT = timedelta(seconds=environment.count("JOB_TIMEOUT", 20))
 
 # Address
 
 DEBUG = False
-PUBLIC_URL = environment.text("URL").rstrip("/")
+PUBLIC_URL = environment.url("URL", "https", "http").rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
     _url = urlsplit(PUBLIC_URL)
-    if _url.scheme not in {"http", "https"} or not _url.hostname or _url.path:
+    if not _url.hostname or _url.path:
         raise ImproperlyConfigured("AEDWEB_URL must look like https://audio.example.org")
     ALLOWED_HOSTS.append(f"[{_url.hostname}]" if ":" in _url.hostname else _url.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]

@@ -21,6 +21,10 @@ settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
+        if item.get_closest_marker("django_db") or {"db", "transactional_db"} & {
+            *item.fixturenames
+        }:
+            item.add_marker("database")
         if "processes" in item.fixturenames:
             item.add_marker("site")
         if "browser" in item.fixturenames:

@@ -76,17 +76,28 @@ def _add(recording: Recording, draft: Path, detector: Detector | None, bulk: boo
 
 @transaction.atomic
 def reanalyse(
-    recording: Recording, detector: Detector | None = None, *, bulk: bool = False
+    recording: Recording,
+    detector: Detector | None = None,
+    *,
+    take_over: bool = True,
+    bulk: bool = False,
 ) -> Analysis:
-    """Queue an analysis, by default with the show's detector. It becomes current when done."""
+    """Queue an analysis, by default with the show's detector.
+
+    Without `take_over` its result is only kept for comparison, if the recording has another.
+    """
     Recording.objects.select_for_update().get(pk=recording.pk)
     detector = detector or Detector.objects.default_for(recording.show)
     unfinished = recording.analyses.unfinished()
     if waiting := unfinished.filter(detector=detector, job__state__in=ACTIVE).first():
+        if take_over:
+            unfinished.filter(pk=waiting.pk).update(takes_over=True)
         return waiting
     delete_analyses(unfinished.exclude(job__state__in=ACTIVE))
     job = queue.enqueue(analyse, title=f"Analyse {recording}", lane=Lane.ANALYSIS, bulk=bulk)
-    analysis = Analysis.objects.create(recording=recording, detector=detector, job=job)
+    analysis = Analysis.objects.create(
+        recording=recording, detector=detector, job=job, takes_over=take_over
+    )
     job.arguments = {"analysis_id": analysis.pk}
     job.save(update_fields=["arguments"])
     return analysis
@@ -122,6 +133,7 @@ def make_current(analysis: Analysis) -> None:
     finished.update(is_current=False)
     finished.filter(pk=analysis.pk).update(is_current=True, revision=revision)
     analysis.refresh_from_db()
+    queue_hot_spot_words(analysis, analysis.load_evidence())
 
 
 @transaction.atomic

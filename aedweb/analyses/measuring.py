@@ -49,9 +49,10 @@ def analyse(run: Run, analysis_id: int) -> None:
         with run.finishing():
             recording.duration = evidence.duration
             analysis.recording = recording
-            _take_over(analysis, evidence)
+            _mark_finished(analysis, evidence)
             store_findings(analysis, rules, findings.events, findings.hot_spots)
-            queue_hot_spot_words(analysis, evidence)
+            if analysis.is_current:
+                queue_hot_spot_words(analysis, evidence)
             _keep_files(run.folder, analysis)
 
 
@@ -127,13 +128,15 @@ def _with_earlier_words(evidence: Evidence, recording: Recording) -> Evidence:
     )
 
 
-def _take_over(analysis: Analysis, evidence: Evidence) -> None:
+def _mark_finished(analysis: Analysis, evidence: Evidence) -> None:
     others = analysis.recording.analyses.finished()
     # Carried on, so that a page which watches the revision notices the new analysis.
     analysis.revision = max((other.revision for other in others), default=0)
     delete_analyses(others.filter(detector=analysis.detector))
-    others.update(is_current=False)
-    analysis.is_current = True
+    analysis.refresh_from_db(fields=["takes_over"])
+    if analysis.takes_over:
+        others.update(is_current=False)
+    analysis.is_current = not others.current().exists()
     analysis.finished_at = timezone.now()
     analysis.warnings = list(evidence.warnings)
 

@@ -33,6 +33,7 @@ class Analysis(models.Model):
     A recording keeps one finished analysis for each detector, and one of them is current. A new
     analysis is a new row, which replaces the old one only when it has finished.
 
+    - `takes_over`: whether it becomes current on finishing, even if another is.
     - `revision` goes up whenever the events, hot spots or words change.
     - `totals`: seconds for each label, and for `SPEECH_OVER_MUSIC`.
     - `strip`: the timeline in miniature; see `summary.strip`.
@@ -47,6 +48,7 @@ class Analysis(models.Model):
         Job, on_delete=models.SET_NULL, null=True, related_name="+"
     )
     is_current = models.BooleanField(default=False)
+    takes_over = models.BooleanField(default=True)
     revision = models.PositiveIntegerField(default=0)
     rules_json = models.JSONField(default=dict)
     evidence = models.FileField(blank=True)

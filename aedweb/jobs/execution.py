@@ -9,14 +9,14 @@ from contextlib import contextmanager
 
 from django.conf import settings
 from django.db import Error as DatabaseError
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import InterfaceError, OperationalError, connection
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
 
 from aedweb.disk import DISK_FULL, is_disk_full
 from aedweb.jobs.models import ACTIVE, Job, Lane, State, Worker
-from aedweb.jobs.run import Run, Superseded
+from aedweb.jobs.run import Run, Superseded, job_transaction
 from detection.errors import DetectionError
 
 logger = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def claimable(worker: str) -> QuerySet[Job]:
     return Job.objects.filter(state=State.QUEUED, lane__in=lanes).order_by("bulk", "id")
 
 
-@transaction.atomic
+@job_transaction()
 def claim(worker: str) -> Job | None:
     # This write makes the worker's processes take turns, so that they keep to its slots.
     Worker.objects.filter(name=worker).update(heartbeat_at=Now())
@@ -124,6 +124,9 @@ def _record_failure(run: Run, error: Exception) -> None:
     if run.row.update(state=State.FAILED, stage="", error=reason, finished_at=Now()):
         expected = isinstance(error, DetectionError | OSError)
         logger.error("Job %d failed: %s", run.job.pk, reason, exc_info=not expected)
+    else:
+        # A job that was deleted or swept loses its files, which is no failure.
+        logger.info("Job %d stopped: it was cancelled or taken over", run.job.pk)
 
 
 @contextmanager

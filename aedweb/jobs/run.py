@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
@@ -20,6 +20,16 @@ class Superseded(Exception):
 
 def scratch_folder(job: Job) -> Path:
     return settings.SCRATCH_DIR / f"job-{job.pk}-{job.attempt}"
+
+
+@contextmanager
+def job_transaction() -> Iterator[None]:
+    """A transaction that PostgreSQL ends, freeing its rows, if the worker freezes within it."""
+    with transaction.atomic():
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '60s'")
+        yield
 
 
 class Run:
@@ -55,7 +65,7 @@ class Run:
     @contextmanager
     def committing(self) -> Iterator[None]:
         """A transaction that is entered only while this attempt owns the job."""
-        with transaction.atomic():
+        with job_transaction():
             if not self.row.update(heartbeat_at=Now()):
                 raise Superseded
             yield

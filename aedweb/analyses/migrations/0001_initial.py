@@ -20,6 +20,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('is_current', models.BooleanField(default=False)),
+                ('takes_over', models.BooleanField(default=True)),
                 ('revision', models.PositiveIntegerField(default=0)),
                 ('rules_json', models.JSONField(default=dict)),
                 ('evidence', models.FileField(blank=True, upload_to='')),

@@ -31,12 +31,15 @@ class Command(BaseCommand):
             settings.ALLOWED_HOSTS.append(host if address.is_loopback else "*")
         server = create_server(listener)
         with until_stopped(), nullcontext() if no_worker else worker_in_background():
-            self._greet(settings.PUBLIC_URL or _local_url(listener))
+            self._greet(_local_url(listener))
             connection.close()
             server.run()
 
-    def _greet(self, url: str) -> None:
+    def _greet(self, local_url: str) -> None:
+        url = settings.PUBLIC_URL or local_url
         self.stdout.write(f"aedweb is running at {url}/ (Ctrl-C stops it)")
+        if settings.PUBLIC_URL:
+            self.stdout.write(f"It listens at {local_url}")
         self.stdout.write(f"Its data is in {settings.DATA_DIR}")
         if first_run.is_first_run():
             self.stdout.write("\nOpen this one-time link to create the first account:")

@@ -1,0 +1,136 @@
+"""Analyses and their results, with real detectors but in the test's own process."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from aedweb.analyses import actions
+from aedweb.analyses.models import SPEECH_OVER_MUSIC, Analysis
+from aedweb.analyses.removal import delete_recording
+from aedweb.analyses.status import status_of
+from aedweb.analyses.transcribing import request_transcript
+from aedweb.detectors.models import Detector
+from aedweb.jobs.models import Job, Lane, State
+from aedweb.truth.store import attach_file
+from detection.events import Span, Word
+from tests.support.audio import tones, write_wav
+from tests.support.factories import make_analysis, run_jobs
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def test_totals_and_strip_summarise_the_events():
+    analysis = make_analysis()
+    assert analysis.totals == {
+        "speech": 39,
+        "music": 8,
+        "laughter": 3,
+        "applause": 4,
+        SPEECH_OVER_MUSIC: 3,
+    }
+    assert analysis.strip[-1] == {"label": "laughter", "runs": [[100, 115]]}
+
+
+def test_new_rules_redraw_events_and_hot_spots_from_the_evidence():
+    analysis = make_analysis()
+    revision = analysis.revision
+    actions.apply_rules(analysis, analysis.rules.with_thresholds({"applause": 0.8}))
+    assert "applause" not in analysis.totals
+    assert [spot.reaction_labels for spot in analysis.hot_spots.all()] == ["laughter"]
+    assert analysis.revision > revision
+    assert (analysis.words_job.state, analysis.words_job.lane) == (State.QUEUED, Lane.WORDS)
+
+
+def test_a_recording_keeps_one_result_for_each_detector(tmp_path):
+    source = write_wav(tmp_path / "tune.wav", tones(6))
+    recording, _ = actions.submit(source)
+    run_jobs()
+    neural, svm = Detector.objects.builtin("neural"), Detector.objects.builtin("svm")
+    for detector in (svm, neural, svm, svm):
+        actions.reanalyse(recording, detector)
+    assert recording.analyses.unfinished().count() == 2
+    run_jobs()
+
+    recording.refresh_from_db()
+    assert recording.duration == pytest.approx(6, abs=0.01)
+    kept = recording.analyses.values_list("detector", "is_current")
+    assert list(kept) == [(svm.pk, False), (neural.pk, True)]
+    assert len(list(Path(recording.original.path).parent.iterdir())) == 5
+    assert source.exists()
+    actions.make_current(recording.analyses.get(detector=svm))
+    assert status_of(recording).current.detector == svm
+
+
+def test_an_analysis_for_comparison_leaves_the_shown_one_alone():
+    shown = make_analysis(events=(), duration=4)
+    actions.reanalyse(shown.recording, Detector.objects.builtin("svm"), take_over=False)
+    run_jobs()
+    assert shown.recording.analyses.finished().count() == 2
+    assert status_of(shown.recording).current == shown
+
+
+def test_reanalysis_keeps_thresholds_and_words():
+    words = (Word(Span(1, 2), " Hello"),)
+    earlier = make_analysis(events=(), words=words, duration=4)
+    rules = replace(earlier.rules.with_thresholds({"music": 0.123}), speaker_count=3)
+    actions.apply_rules(earlier, rules)
+    actions.reanalyse(earlier.recording)
+    run_jobs()
+    later = Analysis.objects.get()
+    assert later.pk != earlier.pk
+    assert (later.rules.thresholds["music"], later.rules.speaker_count) == (0.123, 3)
+    assert later.load_evidence().words == words
+
+
+def test_a_failed_or_cancelled_reanalysis_keeps_the_old_result(settings, tmp_path):
+    earlier = make_analysis()
+    events = earlier.load_events()
+    settings.ENCODER = str(tmp_path / "missing")
+    actions.reanalyse(earlier.recording)
+    run_jobs()
+    status = status_of(earlier.recording)
+    assert (status.state, status.current) == (State.FAILED, earlier)
+    assert "missing" in status.job.error
+
+    actions.retry(earlier.recording)
+    actions.cancel(earlier.recording)
+    assert status_of(earlier.recording).state == State.DONE
+    assert earlier.load_events() == events
+
+
+def test_words_follow_the_timeline_as_a_second_job(corpus):
+    recording, _ = actions.submit(sorted((corpus / "programmes").glob("talk*.opus"))[0])
+    run_jobs()
+    analysis = status_of(recording).current
+    assert analysis.words_job.state == State.DONE
+    assert analysis.words_job.started_at >= analysis.job.finished_at
+    assert all(spot.text for spot in analysis.hot_spots.all()[:3])
+
+
+def test_a_whole_transcript_is_one_long_job_however_often_it_is_asked_for():
+    analysis = make_analysis()
+    job = request_transcript(analysis, whole=True)
+    assert job.lane == Lane.LONG
+    assert request_transcript(analysis, whole=True) == job
+
+
+def test_deleting_takes_jobs_and_every_file_along(settings):
+    before = set(settings.MEDIA_ROOT.rglob("*.*"))
+    analysis = make_analysis()
+    request_transcript(analysis)
+    attach_file(analysis.recording, "truth.txt", b"1\t2\tspeech\n")
+    delete_recording(analysis.recording)
+    assert set(settings.MEDIA_ROOT.rglob("*.*")) == before
+    assert not Job.objects.exists()
+
+
+def test_a_removed_detector_stays_only_for_its_results():
+    weights = Detector.objects.builtin("svm").weights()
+    used, unused = (Detector.objects.create_from(weights, name) for name in ("Used", "Unused"))
+    analysis, unused_path = make_analysis(detector=used, events=(), duration=1), unused.path
+    used.remove()
+    unused.remove()
+    assert all(detector.is_builtin for detector in Detector.objects.available())
+    assert Analysis.objects.get() == analysis
+    assert not unused_path.exists()

@@ -1,0 +1,139 @@
+"""A newcomer's first minutes, from an empty data directory.
+
+CI repeats this with `AEDWEB_TEST_COMMAND` naming the command of an installed wheel.
+"""
+
+import os
+import re
+import signal
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import requests
+from playwright.sync_api import expect
+
+from tests.support.audio import tones, write_wav
+from tests.support.site import Process
+
+MANAGE = Path(__file__).parents[2] / "manage.py"
+INSTALLED = os.environ.get("AEDWEB_TEST_COMMAND")
+COMMAND = [INSTALLED] if INSTALLED else [sys.executable, str(MANAGE)]
+HEAVY = "av celery faster_whisper librosa ninja onnxruntime openpyxl pandas plotly scipy sklearn"
+
+
+@pytest.fixture
+def data(tmp_path):
+    return tmp_path / "my data"
+
+
+@pytest.fixture
+def environment(data):
+    inherited = {name: os.environ[name] for name in os.environ.keys() - {"PYTHONPATH"}}
+    return inherited | {"AEDWEB_DATA_DIR": str(data), "AEDWEB_BROKER_URL": ""}
+
+
+@pytest.fixture
+def aedweb(environment, tmp_path):
+    def run(*arguments, **variables):
+        options = {"env": environment | variables, "cwd": tmp_path, "text": True}
+        return subprocess.run([*COMMAND, *arguments], capture_output=True, **options)
+
+    return run
+
+
+@pytest.fixture
+def serve(environment, tmp_path):
+    servers = []
+
+    def start(*arguments, **variables):
+        command = [*COMMAND, "serve", "--port", "0", *arguments]
+        servers.append(Process(command, tmp_path / "serve.log", environment | variables))
+        return servers[0]
+
+    yield start
+    for server in servers:
+        server.kill()
+        print(server.output)
+
+
+def test_from_the_printed_link_to_a_timeline(serve, browser, data, tmp_path):
+    server = serve()
+    with browser.new_context() as context:
+        context.set_default_timeout(120_000)
+        page, failures = context.new_page(), []
+        page.on("response", lambda answer: answer.status >= 400 and failures.append(answer.url))
+        page.goto(server.wait_for_output(r"http://\S+/setup/\S+")[0])
+        page.get_by_label("Username").fill("producer")
+        page.get_by_label("Password", exact=True).fill("a long secret")
+        page.get_by_label("Password confirmation").fill("a long secret")
+        page.get_by_role("button", name="Create account").click()
+
+        expect(page.get_by_text("No recordings yet")).to_be_visible()
+        page.set_input_files("[type=file]", write_wav(tmp_path / "Pilot.wav", tones(20)))
+        expect(page.locator(".recording")).to_have_attribute("data-state", "done")
+        page.get_by_role("link", name="Pilot").click()
+        expect(page.locator(".js-plotly-plot").first).to_be_visible()
+        assert not failures
+
+    server.signal_all(signal.SIGINT)
+    assert server.popen.wait(60) == 0
+    assert stat.S_IMODE(data.stat().st_mode) == 0o700
+    assert stat.S_IMODE((data / "secret_key").stat().st_mode) == 0o600
+
+
+def test_createsuperuser_works_on_a_fresh_data_directory(aedweb):
+    arguments = ["createsuperuser", "--noinput", "--username", "boss", "--email", ""]
+    assert aedweb(*arguments, DJANGO_SUPERUSER_PASSWORD="a long secret").returncode == 0
+    assert "already taken" in aedweb(*arguments).stderr
+
+
+def test_starting_a_command_imports_nothing_heavy(aedweb, data):
+    imports = aedweb("analyze", "--help", PYTHONPROFILEIMPORTTIME="1").stderr
+    imported = set(re.findall(r"\| +(\w+)$", imports, re.MULTILINE))
+    assert "django" in imported
+    assert not imported & set(HEAVY.split())
+    assert not (data / "db.sqlite3").exists()
+
+
+def test_the_deployment_checks_are_clean_behind_an_https_proxy(aedweb):
+    arguments = ["check", "--deploy", "--fail-level", "WARNING"]
+    result = aedweb(*arguments, AEDWEB_URL="https://audio.example.org")
+    assert "no issues (0 silenced)" in result.stdout, result.stderr
+
+
+def test_the_migrations_match_the_models(aedweb):
+    assert "No changes detected" in aedweb("makemigrations", "--check", "--dry-run").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("AEDWEB_URL", "audio.example.org"),
+        ("AEDWEB_CORES", "many"),
+        ("AEDWEB_DATABASE_URL", "postgress://db/aedweb"),
+        ("AEDWEB_BROKER_URL", "localhost:6379"),
+    ],
+)
+def test_a_bad_setting_is_named(aedweb, name, value):
+    result = aedweb("serve", **{name: value})
+    assert result.returncode == 1
+    assert result.stderr.startswith(name)
+
+
+def test_behind_a_proxy_only_its_address_and_https_are_served(serve):
+    server = serve("--no-worker", AEDWEB_URL="https://audio.example.org")
+    login = server.wait_for_output(r"listens at (\S+)")[1] + "/accounts/login/"
+
+    def get(host, protocol):
+        headers = {"Host": host, "X-Forwarded-Proto": protocol}
+        return requests.get(login, headers=headers, allow_redirects=False, timeout=60)
+
+    page = get("audio.example.org", "https")
+    assert page.status_code == 200
+    assert "Secure" in page.headers["Set-Cookie"]
+    assert "Strict-Transport-Security" in page.headers
+    assert get("audio.example.org", "http").headers["Location"].startswith("https://audio.")
+    assert "AEDWEB_URL" in get("other.example.org", "https").text

@@ -1,0 +1,119 @@
+"""The rules of the job table, without any worker process."""
+
+import os
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from aedweb.jobs import queue, sweeping
+from aedweb.jobs.execution import MAX_LOSSES, claim, run_next
+from aedweb.jobs.models import Job, Lane, State
+from aedweb.jobs.run import Run, Superseded, scratch_folder
+from aedweb.recordings.models import Show
+from tests.support import jobs
+from tests.support.factories import run_jobs
+
+pytestmark = pytest.mark.django_db
+
+
+def add(function=jobs.leave_a_result, lane=Lane.ANALYSIS, **options):
+    return queue.enqueue(function, title="Test", lane=lane, **options)
+
+
+def lose_running_jobs():
+    Job.objects.update(heartbeat_at=timezone.now() - timedelta(hours=1))
+    sweeping.sweep_jobs()
+
+
+def test_uploads_go_before_an_import():
+    imported, uploaded = add(bulk=True), add()
+    assert [claim("a"), claim("b"), claim("c")] == [uploaded, imported, None]
+
+
+def test_long_jobs_leave_room_for_analyses(settings):
+    settings.CORES = 2
+    first_long, _, upload = add(lane=Lane.LONG), add(lane=Lane.LONG), add()
+    assert [claim("a"), claim("a"), claim("a")] == [first_long, upload, None]
+
+
+@pytest.mark.parametrize(("queued", "threads"), [(1, 8), (2, 4), (20, 2)])
+def test_analyses_share_the_cores(settings, queued, threads):
+    settings.CORES = 8
+    for _ in range(queued):
+        add()
+    run_next("a")
+    assert Show.objects.get().name.endswith(f"/{threads}")
+
+
+def test_an_attempt_that_was_swept_can_commit_nothing():
+    add()
+    stale = Run(claim("frozen"), threads=1)
+    lose_running_jobs()
+    fresh = Run(claim("other"), threads=1)
+    with pytest.raises(Superseded), stale.finishing():
+        Show.objects.create(name="stale")
+    stale.beat()
+    with pytest.raises(Superseded):
+        stale.progress("Analysing")(0.5)
+    with fresh.finishing():
+        Show.objects.create(name="fresh")
+    assert Show.objects.get().name == "fresh"
+
+
+def test_a_job_with_a_heartbeat_is_not_swept():
+    add()
+    claim("a")
+    sweeping.sweep_jobs()
+    assert Job.objects.get().state == State.RUNNING
+
+
+def test_a_job_that_is_lost_again_and_again_stops_and_can_be_retried():
+    job = add()
+    for _ in range(MAX_LOSSES):
+        assert claim("a") == job
+        lose_running_jobs()
+    job.refresh_from_db()
+    assert job.state == State.FAILED
+    assert "worker died" in job.error
+    assert queue.retry(job)
+    run_jobs()
+    job.refresh_from_db()
+    assert (job.state, job.error) == (State.DONE, "")
+
+
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [
+        (jobs.refuse, "This file is a poem."),
+        (jobs.fail_while_storing, "ZeroDivisionError: division by zero"),
+    ],
+)
+def test_a_failure_keeps_its_reason_and_no_result(function, reason):
+    job = add(function)
+    run_jobs()
+    job.refresh_from_db()
+    assert (job.state, job.error) == (State.FAILED, reason)
+    assert not Show.objects.exists()
+    assert not scratch_folder(job).exists()
+
+
+def test_a_cancelled_job_does_not_run_and_a_finished_one_cannot_be_cancelled():
+    cancelled, finished = add(), add()
+    assert queue.cancel(cancelled)
+    run_jobs()
+    assert not queue.cancel(finished)
+    assert Show.objects.get().name.startswith(f"{finished.pk}/")
+
+
+def test_only_abandoned_scratch_files_are_swept(settings, tmp_path):
+    settings.SCRATCH_DIR = tmp_path
+    add()
+    running = scratch_folder(claim("a"))
+    kept = {running, tmp_path / "upload-under-way"}
+    for folder in (*kept, tmp_path / "job-0-1", tmp_path / "upload-abandoned"):
+        folder.mkdir()
+    for old in (running, tmp_path / "upload-abandoned"):
+        os.utime(old, (0, 0))
+    sweeping.sweep_scratch()
+    assert set(tmp_path.iterdir()) == kept

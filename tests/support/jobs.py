@@ -1,0 +1,33 @@
+"""Job functions whose course a test controls. Workers import them like any other."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+from aedweb.recordings.models import Show
+from detection.errors import AudioError
+
+
+def leave_a_result(run, gate=""):
+    """Waits until the `gate` file exists, then adds a show named after the job and the attempt."""
+    (run.folder / "draft").touch()
+    while gate and not Path(gate).exists():
+        run.progress("Waiting")(0.5)
+        time.sleep(0.05)
+    with run.finishing():
+        Show.objects.create(name=f"{run.job.pk}/{run.job.attempt}/{run.threads}")
+
+
+def refuse(run):
+    raise AudioError("This file is a poem.")
+
+
+def fail_while_storing(run):
+    with run.finishing():
+        Show.objects.create(name="half a result")
+        raise ZeroDivisionError("division by zero")
+
+
+def die(run):
+    os.kill(os.getpid(), signal.SIGKILL)
