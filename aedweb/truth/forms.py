@@ -49,7 +49,8 @@ class PreviewForm(VersionForm):
         """`saved` holds earlier answers for the same file, which the form starts from."""
         mapping = reading.mapping | (mapping_from_json(saved.mapping) if saved else {})
         spans = [Span(*row) for row in saved.span_rows] if saved else reading.spans
-        initial: dict[str, Any] = {"labels": saved.labels if saved else labels_in(mapping)}
+        covered = saved.labels if saved else labels_in(mapping)
+        initial: dict[str, Any] = {"labels": [label for label in covered if label in LABELS]}
         if spans:
             initial |= {"start": float(spans[0].start), "end": float(spans[-1].end)}
         super().__init__(data, initial=initial)

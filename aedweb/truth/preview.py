@@ -55,11 +55,9 @@ def written_labels(form: PreviewForm) -> list[WrittenLabel]:
 
 def _strip(spans: list[Span], length: float) -> str:
     step = length / STRIP_WIDTH
-    return "".join(
-        f"M{span.start / step:.1f} 0h{max(1.0, span.duration / step):.1f}v1H{span.start / step:.1f}z"
-        for span in merge_spans(spans, gap=step)
-        if span.start < length
-    )
+    shown = (span for span in merge_spans(spans, gap=step) if span.start < length)
+    bars = ((span.start / step, max(1.0, span.duration / step)) for span in shown)
+    return "".join(f"M{left:.1f} 0h{width:.1f}v1H{left:.1f}z" for left, width in bars)
 
 
 def listed_rows(reading: Reading) -> list[tuple[Row, bool]]:

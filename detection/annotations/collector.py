@@ -68,11 +68,13 @@ class Collector:
         elif seconds < -_SLACK:
             self.problem(position, f"the {role} {quoted(text)} is negative")
         else:
-            self._note_marks(position, text)
+            self._note_marks(position, text, unit)
             return max(0.0, seconds)
         return None
 
-    def _note_marks(self, position: int, text: str) -> None:
+    def _note_marks(self, position: int, text: str, unit: float) -> None:
+        if unit < 1 and _MAYBE_THOUSANDS.fullmatch(text):
+            self.problem(position, f"{quoted(text)} ms is ambiguous. Write it without the mark")
         mark = "," if text.rfind(",") > text.rfind(".") else "." if "." in text else ""
         if mark not in self._maybe_thousands and _MAYBE_THOUSANDS.fullmatch(text):
             self._maybe_thousands[mark] = (position, text)

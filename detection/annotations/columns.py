@@ -8,6 +8,8 @@ from detection.annotations.spellings import fold, usual_meaning
 from detection.annotations.times import UNITS, parse_time
 
 Line = tuple[int, list[str]]
+HEADER_ROWS = 50
+MAX_COLUMNS = 50
 
 
 @dataclass
@@ -59,7 +61,7 @@ _COUNTS = {"sample", "samples", "frame", "frames"}
 
 
 def count_times(cells: Sequence[str]) -> int:
-    return sum(parse_time(cell) is not None for cell in cells if cell)
+    return sum(parse_time(cell) is not None for cell in cells[:MAX_COLUMNS] if cell)
 
 
 def cell_at(cells: Sequence[str], index: int | None) -> str:
@@ -95,7 +97,9 @@ def _role_of(name: str) -> tuple[str, int] | None:
 
 def from_header(cells: Sequence[str]) -> Columns | None:
     """`None` unless the row names a start and an end or duration."""
-    found = [(role, index) for index, cell in enumerate(cells[:100]) if (role := _role_of(cell))]
+    found = [
+        (role, index) for index, cell in enumerate(cells[:MAX_COLUMNS]) if (role := _role_of(cell))
+    ]
     indexes = {role: index for (role, _), index in sorted(found, reverse=True)}
     if "start" not in indexes and "duration" in indexes and "end" in indexes:
         # Speech recognisers and their manifests call the start an offset.
@@ -112,7 +116,7 @@ def find_label(columns: Columns, header: Sequence[str], rows: Sequence[list[str]
     """For a header that names no label column: the one that looks most like labels."""
     taken = [value for value in vars(columns).values() if isinstance(value, int)]
     candidates = []
-    for index, name in enumerate(header[:100]):
+    for index, name in enumerate(header[:MAX_COLUMNS]):
         values = [value for row in rows if (value := cell_at(row, index))]
         if index not in taken and count_times(values) < len(values):
             known = sum(usual_meaning(value) is not None for value in values)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from detection.annotations.collector import Collector
-from detection.annotations.columns import Line, count_times, from_header
+from detection.annotations.columns import HEADER_ROWS, Line, count_times, from_header
 from detection.annotations.layout import SAMPLE_ROWS, from_content
 from detection.annotations.rows import Annotations
 from detection.annotations.table import read_table
@@ -34,7 +34,7 @@ def _find_separator(sample: str) -> str:
     """The first that splits out a header, or else about as many rows with times as any other."""
     rows = {separator: _sample_rows(sample, separator) for separator in _SEPARATORS}
     for separator, sampled in rows.items():
-        if any(map(from_header, sampled[:30])):
+        if any(map(from_header, sampled[:HEADER_ROWS])):
             return separator
     timed = {each: sum(count_times(row) > 1 for row in sampled) for each, sampled in rows.items()}
     return next(each for each, count in timed.items() if count * 2 >= max(timed.values()))

@@ -1,14 +1,15 @@
 """Events as JSON: what `aedweb analyze` writes, or any list of objects with times."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from detection.annotations.collector import Collector
-from detection.annotations.columns import from_header
+from detection.annotations.columns import Line, from_header
 from detection.annotations.rows import Annotations
 from detection.annotations.table import read_table
 from detection.errors import AnnotationError
 
-_MAX_KEYS = 100
+_MAX_KEYS = 30
 
 
 def recognises(document: Any) -> bool:
@@ -25,9 +26,16 @@ def read(document: Any) -> Annotations:
     keys = list(dict.fromkeys(key for event in events for key in event))[:_MAX_KEYS]
     if events and not from_header(keys):
         raise AnnotationError("The events of this JSON file have no start and end.")
-    rows = [keys, *([_text(event.get(key)) for key in keys] for event in events)]
-    read_table(((number, cells) for number, cells in enumerate(rows) if any(cells)), collector)
+    read_table(_lines(keys, events), collector)
     return collector.finish()
+
+
+def _lines(keys: list[str], events: list[dict[str, Any]]) -> Iterator[Line]:
+    if keys:
+        yield 0, keys
+    for number, event in enumerate(events, 1):
+        if event and any(cells := [_text(event.get(key)) for key in keys]):
+            yield number, cells
 
 
 def _text(value: Any) -> str:

@@ -3,19 +3,18 @@
 from collections.abc import Callable, Sequence
 from itertools import combinations, pairwise
 
-from detection.annotations.columns import Columns, cell_at
+from detection.annotations.columns import MAX_COLUMNS, Columns, cell_at
 from detection.annotations.recordings import is_file_name
 from detection.annotations.spellings import Meaning, gender_of, usual_meaning
 from detection.annotations.times import parse_time
 
 SAMPLE_ROWS = 200
-_MAX_COLUMNS = 30
 Times = dict[int, list[float | None]]
 
 
 def from_content(rows: Sequence[list[str]]) -> Columns | None:
     """`rows` are those that hold two times or more. `None` if no two columns are times."""
-    width = min(_MAX_COLUMNS, max(map(len, rows), default=0))
+    width = min(MAX_COLUMNS, max(map(len, rows), default=0))
     values = [[cell_at(row, index) for row in rows] for index in range(width)]
     parsed = {index: [parse_time(cell) for cell in cells] for index, cells in enumerate(values)}
     times = {index: each for index, each in parsed.items() if each.count(None) * 2 < len(rows)}

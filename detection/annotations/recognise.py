@@ -45,9 +45,10 @@ def read_any(data: bytes) -> Annotations:
 
 def _decode(data: bytes) -> str:
     encodings = [json.detect_encoding(data), "windows-1252"]
-    text = UnicodeDammit(data or b"\n", user_encodings=encodings).unicode_markup or ""
-    if re.search("[\x01-\x08]", text):
-        raise AnnotationError("This is not a text file or an xlsx workbook. Is it audio?")
+    decoded = UnicodeDammit(data or b"\n", user_encodings=encodings)
+    text = decoded.unicode_markup or ""
+    if decoded.contains_replacement_characters or re.search("[\x01-\x08]", text):
+        raise AnnotationError("This is neither an xlsx workbook nor text in UTF-8 or UTF-16.")
     return text.replace("\x00", "").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -10,7 +10,6 @@ _EXTENSION = re.compile(
     r"\.(aac|aiff?|avi|flac|m4[abv]|mk[av]|mov|mp[234g]|og[agv]|opus|sph|ts|wav|webm|wma"
     r"|csv|eaf|json|rttm|segments|srt|textgrid|trs|tsv|txt|vtt|xlsx)$"
 )
-_LABEL_STUDIO_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 
 def is_file_name(text: str) -> bool:
@@ -24,6 +23,11 @@ def bare_name(name: str) -> str:
     return re.sub(r"[\s_]+", "_", _EXTENSION.sub("", folded))
 
 
+def without_upload_prefix(bare: str) -> str:
+    """Label Studio puts eight hex digits before the name of an uploaded file."""
+    return re.sub(r"^[0-9a-f]{8}-", "", bare)
+
+
 def match_recording(recordings: Sequence[str], names: Iterable[str]) -> str | None:
     """The one of `recordings` that goes by any of `names`; `None` if none or several do."""
     given = set(names)
@@ -32,7 +36,7 @@ def match_recording(recordings: Sequence[str], names: Iterable[str]) -> str | No
     for matches in (
         [recording for recording in recordings if recording in given],
         [recording for recording in recordings if bare[recording] in wanted],
-        [each for each in recordings if _LABEL_STUDIO_PREFIX.sub("", bare[each]) in wanted],
+        [each for each in recordings if without_upload_prefix(bare[each]) in wanted],
     ):
         if matches:
             return matches[0] if len(matches) == 1 else None

@@ -80,7 +80,8 @@ _CODES = {
 }
 _SPEAKER = re.compile(
     r"(speaker|spkr?|locuteur|sprecher|host|co ?host|guest|interviewer|interviewee|presenter"
-    r"|narrator|caller)( ?\d+| ?[a-z])?|(s|sp) ?\d+|speaker \w+"
+    r"|narrator|caller)( ?\d+| ?[a-z])?|(s|sp) ?\d+"
+    r"|speaker (?!noise|change|overlap)\w+"
 )
 # The words before such a sound only describe it: "audience laughing", "upbeat music playing".
 _DESCRIBED = re.compile(

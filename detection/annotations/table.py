@@ -7,6 +7,7 @@ from itertools import chain, islice, pairwise
 
 from detection.annotations.collector import UNLABELLED, Collector
 from detection.annotations.columns import (
+    HEADER_ROWS,
     Columns,
     Line,
     cell_at,
@@ -25,6 +26,8 @@ from detection.events import Span
 
 _TOTALS = {"total", "totals", "sum", "grand total", "summe", "gesamt"}
 _DECORATION = re.compile(r"[-=:.…\s]*|```\w*")
+# Not a spreadsheet's "#N/A", "#VALUE!" or "####", which are bad times.
+_COMMENT = re.compile(r"#(?!N/A$|NV$|[A-Z/0]+[!?]$|#{3,}$)")
 _DEFUSED = re.compile(r"'(?=[=+\-@])")
 
 
@@ -47,7 +50,7 @@ def has_header(sample: Sequence[Line]) -> bool:
 
 
 def _with_header(sample: Sequence[Line]) -> tuple[list[str], Columns, int] | None:
-    for position, (_, header) in enumerate(sample):
+    for position, (_, header) in enumerate(sample[:HEADER_ROWS]):
         body = [cells for _, cells in sample[position + 1 :]]
         if (
             header[0] == "#"
@@ -60,9 +63,8 @@ def _with_header(sample: Sequence[Line]) -> tuple[list[str], Columns, int] | Non
             has_units = bool(body) and _take_units(columns, body[0])
             if columns.label is None and columns.primary is None:
                 columns.label = find_label(columns, header, body[has_units:])
-            return header, columns, position + 1 + has_units
-        if count_times(header) > 1 and not header[0].startswith("#"):
-            break
+            above = (i for i in range(position) if _times_in(columns, sample[i][1]) > 1)
+            return header, columns, next(above, position + 1 + has_units)
     return None
 
 
@@ -94,7 +96,7 @@ def _without_header(sample: Sequence[Line], collector: Collector) -> tuple[list[
         )
     if columns.end is None:
         collector.warnings.append("No header: the second time is read as a duration.")
-    first = next(i for i, (_, cells) in enumerate(sample) if _starts_data(columns, cells))
+    first = next((i for i, (_, cells) in enumerate(sample) if _starts_data(columns, cells)), 0)
     if first:
         # A header whose names we don't know can still say what the numbers count.
         _take_units(columns, sample[first - 1][1])
@@ -105,6 +107,10 @@ def _timed(columns: Columns) -> list[int]:
     return [index for index in (columns.start, columns.end, columns.duration) if index is not None]
 
 
+def _times_in(columns: Columns, cells: list[str]) -> int:
+    return count_times([cell_at(cells, index) for index in _timed(columns)])
+
+
 def _splits_decimals(rows: Sequence[list[str]]) -> bool:
     """`0,5,2,25,music` has four whole numbers in a row."""
     return all(len(cells) > 4 and all(map(str.isdigit, cells[:4])) for cells in rows)
@@ -112,15 +118,16 @@ def _splits_decimals(rows: Sequence[list[str]]) -> bool:
 
 def _starts_data(columns: Columns, cells: list[str]) -> bool:
     """One time in its place is enough, so that a bad first row is not taken for a title."""
-    times = count_times([cell_at(cells, index) for index in _timed(columns)])
     names_file = is_file_name(cell_at(cells, columns.recording)) and sum(map(bool, cells)) == 1
-    is_detail = cells[0].endswith(":") or cells[0].startswith("#")
-    return times > 1 or names_file or (times == 1 and len(cells) > 2 and not is_detail)
+    if _is_aside(cells) or cells[0].endswith(":"):
+        return False
+    has_digits = any(cell_at(cells, index)[:1].isdigit() for index in _timed(columns))
+    return names_file or _times_in(columns, cells) > 1 or (has_digits and sum(map(bool, cells)) > 2)
 
 
 def _is_aside(cells: list[str]) -> bool:
     """Comments, rules, and the frequency line under an Audacity label."""
-    is_comment = cells[0].startswith("#") and (count_times(cells[1:]) < 2 or cells[0] == "#")
+    is_comment = bool(_COMMENT.match(cells[0])) and (count_times(cells[1:]) < 2 or cells[0] == "#")
     return is_comment or cells[0] == "\\" or all(map(_DECORATION.fullmatch, cells))
 
 

@@ -17,7 +17,7 @@ _DECLARED_SIZE = re.compile(
     r"(?:[^\d]{1,40}+[\d.e+-]++){2}[^\d]{1,60}+(\d{1,9})"
 )
 _TIME = re.compile(r"^([ \t]*+(?:xmin|xmax|number) ?= ?)(-[\d.]++\S*|[\d.]++e\S+)", re.MULTILINE)
-_MAX_ENTRY_CHARACTERS = 20_000
+_SOUND_LINES = re.compile(r'(?:[^"\n]*+(?:"(?:[^"]|""){0,20000}+"[ \t]*+)?\n)*+')
 
 
 def recognises(text: str) -> bool:
@@ -61,10 +61,12 @@ def _parse(text: str) -> list[dict[str, Any]]:
 
 def _prepare(text: str) -> str:
     """praatio needs its exact line layout, and misreads signs and exponents in the long form."""
-    body = re.sub(r"\n(?:[ \t]*+\n)+", "\n", _HEADER.sub("", text, count=1).rstrip() + "\n")
-    # Its patterns take quadratic time on one huge entry.
-    if re.search(r"item ?\[", body) and max(map(len, body.split("["))) > _MAX_ENTRY_CHARACTERS:
-        raise AnnotationError("An entry of this TextGrid is over 20,000 characters long.")
+    text = text.rstrip() + "\n"
+    # An open quote would make it swallow entries, and take quadratic time.
+    if (sound := _SOUND_LINES.match(text)) and sound.end() < len(text):
+        line = text.count("\n", 0, sound.end()) + 1
+        raise AnnotationError(f"Line {line}: a text of this TextGrid is not properly closed.")
+    body = re.sub(r"\n(?:[ \t]*+\n)+", "\n", _HEADER.sub("", text, count=1))
     return 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n' + _TIME.sub(_plain_time, body)
 
 

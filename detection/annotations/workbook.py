@@ -11,7 +11,7 @@ from typing import Any
 import openpyxl
 
 from detection.annotations.collector import Collector, quoted
-from detection.annotations.columns import Line, count_times
+from detection.annotations.columns import MAX_COLUMNS, Line, count_times
 from detection.annotations.rows import Annotations
 from detection.annotations.table import has_header, read_table
 from detection.annotations.times import format_clock
@@ -19,7 +19,6 @@ from detection.errors import AnnotationError
 
 MAX_UNPACKED_BYTES = 60 * 2**20
 _MAX_SHEETS = 100
-_MAX_COLUMNS = 50
 _EXCEL_ROWS = 2**20
 _TOP_ROWS = 200
 
@@ -64,7 +63,7 @@ def _read_sheets(sheets: list[Any]) -> Annotations:
 def _lines(sheet: Any, limit: int) -> Iterator[Line]:
     # Some writers declare a smaller sheet than they fill.
     sheet.reset_dimensions()
-    for number, row in enumerate(islice(sheet.iter_rows(max_col=_MAX_COLUMNS), limit), 1):
+    for number, row in enumerate(islice(sheet.iter_rows(max_col=MAX_COLUMNS), limit), 1):
         cells = ["" if cell.value is None else _text(cell) for cell in row]
         while cells and not cells[-1]:
             cells.pop()
