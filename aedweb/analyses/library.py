@@ -20,8 +20,8 @@ from detection.events import LABELS, MUSIC, REACTIONS, SPEECH
 PAGE_SIZE = 25
 STATE_FILTERS = {"active": ACTIVE, "stopped": (State.FAILED, State.CANCELLED)}
 # The top and bottom of a label's band, in a strip 36 high.
-BANDS = {SPEECH: (6, 18), MUSIC: (20, 27)} | dict.fromkeys(REACTIONS, (0, 36))
-OTHER_BAND = (29, 33)
+BANDS = dict.fromkeys(REACTIONS, (3, 12)) | {SPEECH: (13, 22), MUSIC: (23, 29)}
+OTHER_BAND = (30, 33)
 
 
 @dataclass(frozen=True)

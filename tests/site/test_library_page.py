@@ -14,7 +14,8 @@ HOSTILE = """<img src=x onerror=alert(1)>"'&amp;%{x}"""
 DROP = """files => {
   const dataTransfer = new DataTransfer();
   for (const [name, content] of files) {
-    dataTransfer.items.add(new File([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], name));
+    const bytes = Uint8Array.from(atob(content), (sign) => sign.charCodeAt(0));
+    dataTransfer.items.add(new File([bytes], name));
   }
   document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
