@@ -29,6 +29,7 @@ $(BIN)/pip:
 
 .venv/.installed: pyproject.toml requirements.txt | $(BIN)/pip
 	$(BIN)/python -m pip install --disable-pip-version-check --editable .
+	$(BIN)/python -m compileall -q aedweb detection
 	touch $@
 
 .venv/.installed-test: pyproject.toml requirements.txt | $(BIN)/pip

@@ -10,6 +10,7 @@ from django.db import OperationalError
 
 # These bring the database up to date first, so they work on a fresh data directory.
 DATABASE_COMMANDS = {
+    "axes_reset",
     "backup",
     "changepassword",
     "createsuperuser",

@@ -86,7 +86,7 @@ def reanalyse(
 
     Without `take_over` its result is only kept for comparison, if the recording has another.
     """
-    Recording.objects.select_for_update().get(pk=recording.pk)
+    Recording.objects.locked().get(pk=recording.pk)
     detector = detector or Detector.objects.default_for(recording.show)
     unfinished = recording.analyses.unfinished()
     if waiting := unfinished.filter(detector=detector, job__state__in=ACTIVE).first():
@@ -106,7 +106,7 @@ def reanalyse(
 @transaction.atomic
 def cancel(recording: Recording) -> None:
     """Stop the recording's analyses. One that has an earlier result goes back to it."""
-    Recording.objects.select_for_update().get(pk=recording.pk)
+    Recording.objects.locked().get(pk=recording.pk)
     unfinished = recording.analyses.unfinished()
     if recording.analyses.current().exists():
         delete_analyses(unfinished)
@@ -127,7 +127,7 @@ def retry(recording: Recording) -> None:
 @transaction.atomic
 def make_current(analysis: Analysis) -> None:
     """Show another detector's finished result."""
-    Recording.objects.select_for_update().get(pk=analysis.recording_id)
+    Recording.objects.locked().get(pk=analysis.recording_id)
     finished = analysis.recording.analyses.finished()
     revision = max(other.revision for other in finished) + 1
     finished.update(is_current=False)

@@ -12,7 +12,7 @@ from aedweb.analyses.findings import store_findings
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.partial import Partial
 from aedweb.analyses.removal import delete_analyses
-from aedweb.analyses.transcribing import queue_hot_spot_words
+from aedweb.analyses.transcribing import in_language, queue_hot_spot_words
 from aedweb.detectors.runtime import runtime
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings import files, waveform
@@ -43,7 +43,7 @@ def analyse(run: Run, analysis_id: int) -> None:
         files.flush_to_disk(path)
     with transaction.atomic():
         # Always before the job's row, so that this cannot deadlock with a deletion.
-        recording = Recording.objects.select_for_update().filter(pk=analysis.recording_id).first()
+        recording = Recording.objects.locked().filter(pk=analysis.recording_id).first()
         if recording is None:
             raise Superseded
         with run.finishing():
@@ -120,9 +120,7 @@ def _with_earlier_words(evidence: Evidence, recording: Recording) -> Evidence:
     current = recording.analyses.current().first()
     if current is None or not current.evidence.storage.exists(current.evidence.name or ""):
         return evidence
-    earlier = current.load_evidence()
-    if recording.language not in {"", earlier.language}:
-        return evidence
+    earlier = in_language(current.load_evidence(), recording.language)
     return replace(
         evidence, words=earlier.words, transcribed=earlier.transcribed, language=earlier.language
     )

@@ -23,7 +23,7 @@ def delete_analyses(analyses: QuerySet[Analysis]) -> None:
 
 @transaction.atomic
 def delete_recording(recording: Recording) -> None:
-    row = Recording.objects.select_for_update().filter(pk=recording.pk)
+    row = Recording.objects.locked().filter(pk=recording.pk)
     if not list(row):
         return
     delete_analyses(recording.analyses.all())

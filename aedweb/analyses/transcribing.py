@@ -48,8 +48,16 @@ def request_transcript(
 
 
 def queue_hot_spot_words(analysis: Analysis, evidence: Evidence) -> None:
+    evidence = in_language(evidence, analysis.recording.language)
     if _missing(evidence, analysis.rules, whole=False, extra=()):
         request_transcript(analysis)
+
+
+def in_language(evidence: Evidence, language: str) -> Evidence:
+    """Words heard in another language than the show's count as missing."""
+    if language in {"", evidence.language}:
+        return evidence
+    return replace(evidence, words=(), transcribed=(), language="")
 
 
 def transcribe(run: Run, analysis_id: int, whole: bool, extra: list[list[float]]) -> None:
@@ -58,7 +66,7 @@ def transcribe(run: Run, analysis_id: int, whole: bool, extra: list[list[float]]
     analysis = Analysis.objects.select_related("recording__show").filter(pk=analysis_id).first()
     if analysis is None:
         raise Superseded
-    evidence = analysis.load_evidence()
+    evidence = in_language(analysis.load_evidence(), analysis.recording.language)
     spans = _missing(evidence, analysis.rules, whole, [Span(*pair) for pair in extra])
     machine = runtime(on_download=run.progress("Downloading the model"), threads=run.threads)
     for batch, progress in _batches(spans, run.progress("Transcribing")):
@@ -109,7 +117,8 @@ def _store_words(run: Run, analysis_id: int, found: Evidence) -> Evidence:
     except Analysis.DoesNotExist:
         raise Superseded from None
     with run.committing():
-        evidence = _merge_words(analysis.load_evidence(), found)
+        stored = in_language(analysis.load_evidence(), analysis.recording.language)
+        evidence = _merge_words(stored, found)
         findings = interpret(evidence, analysis.rules)
         store_findings(analysis, analysis.rules, findings.events, findings.hot_spots)
         evidence.save(draft := run.folder / analysis.evidence_name)

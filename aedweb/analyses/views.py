@@ -57,7 +57,7 @@ def upload(request: HttpRequest) -> HttpResponse:
 @require_POST
 @transaction.atomic
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
-    recording = get_object_or_404(Recording.objects.select_for_update(), pk=pk)
+    recording = get_object_or_404(Recording.objects.locked(), pk=pk)
     form = forms.DetailsForm(request.POST)
     if not form.is_valid():
         return _refuse(request, form)
@@ -87,7 +87,7 @@ def reanalyse(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @transaction.atomic
 def act(request: HttpRequest, pk: int, action: Callable[[Recording], object]) -> HttpResponse:
-    action(get_object_or_404(Recording.objects.select_for_update(), pk=pk))
+    action(get_object_or_404(Recording.objects.locked(), pk=pk))
     return _done(request)
 
 

@@ -24,6 +24,12 @@ class Show(models.Model):
         return self.name
 
 
+class RecordingQuerySet(models.QuerySet["Recording"]):
+    def locked(self) -> "RecordingQuerySet":
+        """Changes to a recording's analyses take turns; rows that merely refer to it need not."""
+        return self.select_for_update(no_key=True)
+
+
 class Recording(models.Model):
     """All of a recording's files lie in `folder`, which is deleted with it.
 
@@ -44,6 +50,8 @@ class Recording(models.Model):
     playback = models.FileField(blank=True)
     peaks = models.FileField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = RecordingQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]

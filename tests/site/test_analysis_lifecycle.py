@@ -12,6 +12,7 @@ from aedweb.analyses.status import status_of
 from aedweb.analyses.transcribing import request_transcript
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane, State
+from aedweb.recordings.models import Recording, Show
 from aedweb.truth.store import attach_file
 from detection.events import Span, Word
 from tests.support.audio import tones, write_wav
@@ -134,3 +135,16 @@ def test_a_removed_detector_stays_only_for_its_results():
     assert all(detector.is_builtin for detector in Detector.objects.available())
     assert Analysis.objects.get() == analysis
     assert not unused_path.exists()
+
+
+def test_words_in_another_language_than_the_shows_are_heard_again():
+    analysis = make_analysis(words=(Word(Span(6, 7), " Hello"),))
+    actions.apply_rules(analysis, analysis.rules)
+    assert analysis.words_job is None
+    show = Show.objects.create(name="Le matin", language="fr")
+    Recording.objects.update(show=show)
+    actions.apply_rules(analysis, analysis.rules)
+    run_jobs()
+    evidence = analysis.load_evidence()
+    assert evidence.language == "fr"
+    assert Word(Span(6, 7), " Hello") not in evidence.words
