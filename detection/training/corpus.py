@@ -22,6 +22,7 @@ class Clip:
     samples: np.ndarray
     label: str
     group: str
+    dataset: str
     gender: str = ""
 
 
@@ -52,7 +53,7 @@ class Corpus:
             return np.asarray(np.load(decoded, mmap_mode="r"))
 
         clips = [
-            Clip(audio(row), row["label"], row["group"], _gender(row["detail"]))
+            Clip(audio(row), row["label"], row["group"], row["dataset"], _gender(row["detail"]))
             for row in _train_rows(root / "clips.csv")
         ]
         excerpts = [
@@ -76,9 +77,11 @@ class Corpus:
             excerpts=tuple(excerpt for excerpt in self.excerpts if wanted(excerpt.group)),
         )
 
-    def draw(self, label: str, rng: np.random.Generator) -> Clip:
+    def draw(self, label: str, rng: np.random.Generator, dataset: str = "") -> Clip:
         """A random clip. A group counts as the cube root of its size, so large ones do not rule."""
-        clips = [clip for clip in self.clips if clip.label == label]
+        clips = [
+            clip for clip in self.clips if clip.label == label and dataset in ("", clip.dataset)
+        ]
         sizes = Counter(clip.group for clip in clips)
         weights = np.array([sizes[clip.group] ** (-2 / 3) for clip in clips])
         return clips[rng.choice(len(clips), p=weights / weights.sum())]

@@ -94,10 +94,13 @@ class _Mix:
     def add_conversation(self, kind: str) -> None:
         rng = self.rng
         colour, spread = (1.0, 12.0) if kind == "meeting" else (rng.uniform(0, 3), 6.0)
-        voices = [
-            Voice.draw(self.corpus, rng, colour=colour, spread=spread)
-            for _ in range(rng.integers(1, 5))
+        # Voices from one dataset share a microphone, as those in one studio do.
+        dataset = self.corpus.draw(SPEECH, rng).dataset if rng.random() < 0.5 else ""
+        drawn = [
+            Voice.draw(self.corpus, rng, colour=colour, spread=spread, dataset=dataset)
+            for _ in range(rng.integers(2, 5))
         ]
+        voices = list({voice.clips[0].group: voice for voice in drawn}.values())
         time = rng.uniform(-2, 2)
         while time < self.seconds:
             if kind != "meeting" and rng.random() < 0.2:

@@ -34,8 +34,10 @@ class Voice:
     level: float
 
     @classmethod
-    def draw(cls, corpus: Corpus, rng: Generator, *, colour: float, spread: float) -> "Voice":
-        group = corpus.draw(SPEECH, rng).group
+    def draw(
+        cls, corpus: Corpus, rng: Generator, *, colour: float, spread: float, dataset: str = ""
+    ) -> "Voice":
+        group = corpus.draw(SPEECH, rng, dataset).group
         clips = [clip for clip in corpus.clips if clip.group == group and clip.label == SPEECH]
         curve = effects.random_curve(rng, colour)
         return cls(clips, rng.uniform(0.92, 1.08), curve, -rng.uniform(0, spread))

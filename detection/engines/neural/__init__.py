@@ -1,0 +1,65 @@
+"""The default engine: the frozen Whisper encoder with a head of our own."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from detection.engines.base import Example, Reading
+from detection.engines.neural.head import REACH, Head, sigmoid
+from detection.errors import ModelError
+from detection.events import SPEECH
+from detection.evidence import VOICE_HOP
+from detection.runtime import Progress, Runtime
+from detection.scores import Scores
+from detection.streams import map_in_order, windows, windows_in_context
+from detection.weights import Weights
+from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
+
+READING_FRAMES = 600
+
+
+def load(weights: Weights, runtime: Runtime) -> "NeuralEngine":
+    if SPEECH not in weights.labels:
+        raise ModelError("This detector file is damaged: it has no speech label.")
+    # The head gives a logit for each label in order, and a last one for a female voice.
+    head = Head(weights.arrays, len(weights.labels) + 1)
+    return NeuralEngine(weights, head, Encoder(runtime), runtime.threads)
+
+
+@dataclass(frozen=True)
+class NeuralEngine:
+    weights: Weights
+    head: Head
+    encoder: Encoder
+    threads: int
+
+    def score(self, blocks: Iterable[np.ndarray]) -> Iterator[Reading]:
+        for standard, inner in self.features(blocks):
+            yield read(self.head, self.weights.labels, standard, inner)
+
+    def adapt(self, examples: Sequence[Example], progress: Progress) -> Weights:
+        # SciPy's optimiser is slow to import.
+        from detection.engines.neural.adapting import adapt
+
+        return adapt(self.weights, self.head, self.features, examples, progress)
+
+    def features(self, blocks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, slice]]:
+        """Standardised features a minute at a time, with the context that the head needs."""
+
+        def encode(window: np.ndarray) -> np.ndarray:
+            return self.head.standardise(self.encoder.encode(window))
+
+        # Our threads fill the cores already; idle BLAS threads would spin on them.
+        with threadpool_limits(1, "blas"):
+            encoded = map_in_order(encode, windows(blocks, WINDOW_SAMPLES), self.threads)
+            yield from windows_in_context(encoded, READING_FRAMES, REACH)
+
+
+def read(head: Head, labels: tuple[str, ...], standard: np.ndarray, inner: slice) -> Reading:
+    outputs = sigmoid(head.logits(standard, head.hidden(standard))[inner])
+    spoken = head.voices(standard[inner]) * outputs[:, [labels.index(SPEECH)]]
+    voices = np.add.reduceat(spoken, np.arange(0, len(spoken), round(VOICE_HOP / HOP)))
+    outputs = outputs.astype(np.float16)
+    return Reading(Scores(labels, HOP, outputs[:, :-1]), outputs[:, -1], voices.astype(np.float16))

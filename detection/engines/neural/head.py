@@ -1,0 +1,83 @@
+"""The small network over the encoder's features, in NumPy.
+
+Features are standardised and projected, pass through residual dilated convolutions, and give
+one logit a label. An adapted detector adds a linear term for the labels that it learned.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from detection.errors import ModelError
+from detection.scores import moving_average
+from detection.whisper.encoder import FEATURES
+
+WIDTH = 128
+DILATIONS = (1, 2, 4, 8, 16, 1)
+VOICE_WIDTH = 256
+VOICE_SIZE = 64
+ADAPTER_FRAMES = 7
+# The frames on each side that an output depends on.
+REACH = sum(DILATIONS) + ADAPTER_FRAMES // 2
+
+
+def array_shapes(outputs: int) -> dict[str, tuple[int, ...]]:
+    layers = {
+        "input": (FEATURES, WIDTH),
+        **{f"block{index}": (3 * WIDTH, WIDTH) for index in range(len(DILATIONS))},
+        "output": (WIDTH, outputs),
+        "voice_input": (FEATURES, VOICE_WIDTH),
+        "voice_output": (VOICE_WIDTH, VOICE_SIZE),
+    }
+    biases = {f"{name}_bias": shape[1:] for name, shape in layers.items()}
+    return {"mean": (FEATURES,), "deviation": (FEATURES,), **layers, **biases}
+
+
+class Head:
+    def __init__(self, arrays: Mapping[str, np.ndarray], outputs: int) -> None:
+        shapes = array_shapes(outputs)
+        if "adapter" in arrays:
+            shapes["adapter"] = (FEATURES + WIDTH, outputs)
+        for name, shape in shapes.items():
+            array = arrays.get(name, np.empty(0))
+            if array.shape != shape or array.dtype.kind != "f" or not np.isfinite(array).all():
+                raise ModelError(f"This detector file is damaged: its array {name} does not fit.")
+        self.arrays = {name: arrays[name].astype(np.float32) for name in shapes}
+
+    def standardise(self, features: np.ndarray) -> np.ndarray:
+        return (features - self.arrays["mean"]) / self.arrays["deviation"]
+
+    def hidden(self, standard: np.ndarray) -> np.ndarray:
+        state = self._affine(standard, "input")
+        for index, step in enumerate(DILATIONS):
+            padded = np.pad(_activate(state), ((step, step), (0, 0)))
+            taps = np.hstack([padded[tap * step :][: len(state)] for tap in range(3)])
+            state = state + self._affine(taps, f"block{index}")
+        return _activate(state)
+
+    def logits(self, standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+        logits = self._affine(hidden, "output")
+        if "adapter" in self.arrays:
+            logits += adapter_inputs(standard, hidden) @ self.arrays["adapter"]
+        return logits
+
+    def voices(self, standard: np.ndarray) -> np.ndarray:
+        """Vectors whose sum over a stretch of speech points towards its speaker."""
+        return self._affine(np.maximum(self._affine(standard, "voice_input"), 0), "voice_output")
+
+    def _affine(self, x: np.ndarray, name: str) -> np.ndarray:
+        return x @ self.arrays[name] + self.arrays[f"{name}_bias"]
+
+
+def adapter_inputs(standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    return moving_average(np.hstack([standard, hidden]), ADAPTER_FRAMES)
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
+def _activate(state: np.ndarray) -> np.ndarray:
+    """Layer normalisation, then a rectifier."""
+    centred = state - state.mean(axis=1, keepdims=True)
+    return np.maximum(centred / np.sqrt(centred.var(axis=1, keepdims=True) + 1e-5), 0)

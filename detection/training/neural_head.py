@@ -1,0 +1,99 @@
+"""Fits the head's detection layers with PyTorch; `engines/neural/head.py` runs them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from tqdm import tqdm
+
+from detection.engines.neural.head import DILATIONS, WIDTH
+from detection.training.neural_data import OUTPUTS, UNKNOWN, Shard
+from detection.whisper.encoder import FEATURES
+
+BATCH = 8
+
+
+class Network(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.input = nn.Linear(FEATURES, WIDTH)
+        self.blocks = nn.ModuleList(nn.Linear(3 * WIDTH, WIDTH) for _ in DILATIONS)
+        self.output = nn.Linear(WIDTH, len(OUTPUTS))
+        nn.init.constant_(self.output.bias, -2.0)
+
+    def forward(self, standard: Tensor) -> Tensor:
+        state = self.input(standard)
+        for block, step in zip(self.blocks, DILATIONS, strict=True):
+            padded = functional.pad(self._activate(state), (0, 0, step, step))
+            taps = [padded[:, tap * step :][:, : state.shape[1]] for tap in range(3)]
+            state = state + block(torch.cat(taps, dim=2))
+        return self.output(self._activate(state))
+
+    def _activate(self, state: Tensor) -> Tensor:
+        active = functional.relu(functional.layer_norm(state, [WIDTH]))
+        return active * functional.dropout(torch.ones(len(state), 1, WIDTH), 0.1, self.training)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        blocks = {f"block{index}": block for index, block in enumerate(self.blocks)}
+        return layer_arrays({"input": self.input, **blocks, "output": self.output})
+
+
+def layer_arrays(layers: dict[str, nn.Module]) -> dict[str, np.ndarray]:
+    return {
+        f"{name}{suffix}": np.ascontiguousarray(layer.state_dict()[part].half().numpy().T)
+        for name, layer in layers.items()
+        for suffix, part in (("", "weight"), ("_bias", "bias"))
+    }
+
+
+def feature_scale(shards: Sequence[Shard]) -> dict[str, np.ndarray]:
+    sample = np.concatenate([shard.features[:, ::37] for shard in shards]).astype(np.float32)
+    return {"mean": sample.mean(axis=(0, 1)), "deviation": sample.std(axis=(0, 1)) + 1e-3}
+
+
+def disturbed(features: np.ndarray, scale: dict[str, np.ndarray], dropout: float) -> Tensor:
+    """Standardised features, of which each programme loses a random part."""
+    kept = functional.dropout(torch.ones(len(features), 1, FEATURES), dropout)
+    gain = kept / torch.from_numpy(scale["deviation"])
+    return torch.from_numpy(features).float().sub_(torch.from_numpy(scale["mean"])).mul_(gain)
+
+
+def descend(
+    network: nn.Module, losses: Iterator[Tensor], steps: int, rate: float, title: str
+) -> None:
+    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.1, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.1)
+    for _ in tqdm(range(steps), title, disable=None):
+        optimiser.zero_grad()
+        next(losses).backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
+        schedule.step()
+
+
+def fit_network(
+    network: Network,
+    shards: Sequence[Shard],
+    scale: dict[str, np.ndarray],
+    *,
+    epochs: float,
+    rate: float,
+    rng: np.random.Generator,
+    dropout: float = 0.3,
+) -> None:
+    programmes = [(shard, index) for shard in shards for index in range(len(shard.targets))]
+
+    def losses() -> Iterator[Tensor]:
+        while True:
+            for batch in np.array_split(rng.permutation(len(programmes)), len(programmes) // BATCH):
+                chosen = [programmes[index] for index in batch]
+                features = np.stack([shard.features[index] for shard, index in chosen])
+                targets = torch.from_numpy(np.stack([shard.targets[i] for shard, i in chosen]))
+                logits = network(disturbed(features, scale, dropout))
+                yield functional.binary_cross_entropy_with_logits(
+                    logits, targets.clamp(min=0).float(), (targets != UNKNOWN).float()
+                )
+
+    descend(network, losses(), round(epochs * len(programmes) / BATCH), rate, "Fitting the head")

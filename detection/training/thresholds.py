@@ -1,0 +1,67 @@
+"""Chooses a label's rule on programmes that the fit did not see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from detection.decisions import active_spans
+from detection.events import BACKGROUNDS, MUSIC, Event, Span
+from detection.metrics.comparison import Comparison
+from detection.metrics.counts import Counts
+from detection.metrics.overlap import score_overlap
+from detection.metrics.segment import score_segments
+from detection.rules import LabelRule
+from detection.scores import moving_average, runs
+
+THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95)
+HOLDS = (1.0, 0.8, 0.6, 0.45, 0.3)
+BRIEF = {"smoothing": (0, 0.3, 0.5), "max_gap": (0.2, 0.4, 0.6), "min_length": (0.2, 0.3, 0.5, 0.8)}
+LASTING = {"smoothing": (0, 0.5, 1.5, 3), "max_gap": (0.3, 0.6, 1, 2), "min_length": (1, 2, 3)}
+# Seconds of nothing between programmes, so that no event joins two of them.
+MARGIN = 5.0
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One label's scores and truth over programmes laid end to end."""
+
+    label: str
+    hop: float
+    curves: Sequence[np.ndarray]
+    truth: list[Event]
+
+    @classmethod
+    def of(cls, label: str, hop: float, curves: np.ndarray, targets: np.ndarray) -> "Trial":
+        """Both are shaped (programmes, frames); a negative target is not judged."""
+        seconds = runs(_end_to_end(targets > 0, hop)) * hop
+        truth = [Event(Span(*pair), label) for pair in seconds.round(3).tolist()]
+        return cls(label, hop, list(curves * (targets >= 0)), truth)
+
+    def counts(self, rule: LabelRule) -> tuple[Counts, Counts]:
+        """By segment and by event."""
+        smoothed = moving_average(np.transpose(self.curves), round(rule.smoothing / self.hop))
+        spans = active_spans(_end_to_end(smoothed.T, self.hop), self.hop, rule)
+        comparison = Comparison(self.truth, (Event(span, self.label) for span in spans))
+        return score_segments(comparison)[self.label], score_overlap(comparison)[self.label]
+
+    def merit(self, rule: LabelRule) -> float:
+        # A false background misleads more than a missed one.
+        beta = 0.33 if self.label in BACKGROUNDS else 1.0
+        segments, events = (counts.f_measure(beta) or 0.0 for counts in self.counts(rule))
+        return 0.7 * segments + 0.3 * events
+
+
+def choose_rule(trial: Trial) -> LabelRule:
+    """A few rounds of trying each part of the rule in turn."""
+    shapes = LASTING if trial.label in (MUSIC, *BACKGROUNDS) else BRIEF
+    choices = {"threshold": THRESHOLDS, "hold": HOLDS, **shapes}
+    rule = LabelRule(0.6, 0.6, **{name: values[1] for name, values in shapes.items()})
+    for _ in range(3):
+        for name, values in choices.items():
+            rule = max((replace(rule, **{name: float(x)}) for x in values), key=trial.merit)
+    return rule
+
+
+def _end_to_end(rows: np.ndarray, hop: float) -> np.ndarray:
+    return np.pad(rows, ((0, 0), (0, round(MARGIN / hop)))).ravel()
