@@ -1,0 +1,73 @@
+"""Moves each class's Gaussians towards a show's own voices and music (MAP adaptation)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from detection.engines.base import Example
+from detection.engines.bic.classes import COARSE_COLUMNS, FINE_COLUMNS, SCORED_LABELS
+from detection.engines.bic.mixture import MIN_VARIANCE, Mixture
+from detection.engines.bic.model import Model, class_fits, mixture_arrays
+from detection.engines.bic.segments import REACH
+from detection.engines.bic.truth import allowed_classes
+from detection.engines.examples import blocks_with_progress, covered_frames
+from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
+from detection.runtime import Progress
+from detection.weights import Weights
+
+# A Gaussian moves half of the way once it has seen this many frames.
+RELEVANCE = 100.0
+# The shares keep this much of their old values, so that what an episode lacks is not forgotten.
+KEPT_SHARE = 0.5
+
+
+def adapt(weights: Weights, examples: Sequence[Example], progress: Progress) -> Weights:
+    model = Model.of(weights)
+    sums = [np.zeros((len(mixture.shares), 1 + 2 * DIMENSIONS)) for mixture in model.mixtures]
+    for example, blocks in blocks_with_progress(examples, progress):
+        chunks = map(model.normalise, cepstral_stream(blocks))
+        for groups, members in _with_classes(chunks, example, model):
+            for total, mixture, flags in zip(sums, model.mixtures, members.T, strict=True):
+                total += _statistics(mixture, groups[flags].reshape(-1, DIMENSIONS))
+    mixtures = list(map(_moved, model.mixtures, sums))
+    return replace(weights, arrays={**weights.arrays, **mixture_arrays(mixtures)})
+
+
+def _with_classes(
+    chunks: Iterator[np.ndarray], example: Example, model: Model
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Groups with their classes. What the truth leaves open, such as gender, the model decides."""
+    covered = covered_frames(example, HOP)
+    labels = set(example.labels) & set(SCORED_LABELS)
+    allowed = allowed_classes(example.events, labels, len(covered)) & covered[:, None]
+    start = 0
+    for chunk in chunks:
+        members = allowed[start : start + len(chunk)].copy()
+        start += len(chunk)
+        if labels and members.any():
+            groups = chunk[: len(members)]
+            fits = uniform_filter1d(class_fits(model.mixtures, groups), 2 * REACH + 1, axis=0)
+            fits[~members] = -np.inf
+            for rivals in (COARSE_COLUMNS, FINE_COLUMNS):
+                members[:, rivals] &= fits[:, rivals] == fits[:, rivals].max(axis=1, keepdims=True)
+            yield groups, members
+
+
+def _statistics(mixture: Mixture, frames: np.ndarray) -> np.ndarray:
+    """For each component: its count of frames, their sum and their sum of squares."""
+    powers = np.hstack([np.ones((len(frames), 1)), frames, frames**2])
+    return mixture.responsibilities(frames) @ powers
+
+
+def _moved(mixture: Mixture, sums: np.ndarray) -> Mixture:
+    counts, firsts, seconds = np.split(sums, [1, 1 + DIMENSIONS], axis=1)
+    if not counts.any():
+        return mixture
+    means = (firsts + RELEVANCE * mixture.means) / (counts + RELEVANCE)
+    squares = (seconds + RELEVANCE * (mixture.variances + mixture.means**2)) / (counts + RELEVANCE)
+    prior = RELEVANCE * len(counts) * mixture.shares
+    seen = (counts[:, 0] + prior) / (counts.sum() + prior.sum())
+    shares = KEPT_SHARE * mixture.shares + (1 - KEPT_SHARE) * seen
+    return Mixture(shares, means, np.maximum(squares - means**2, MIN_VARIANCE))

@@ -1,0 +1,40 @@
+"""Refuses a detector file that would fail or mislead once it is used. Downloads nothing."""
+
+from pathlib import Path
+
+from detection.engines import load_engine
+from detection.errors import ModelError
+from detection.events import SPEECH
+from detection.rules import LabelRule, Rules
+from detection.runtime import Runtime
+from detection.weights import Weights
+
+MOST_LABELS = 100
+LONGEST_LABEL = 200
+LONGEST_RULE_SECONDS = 600
+
+
+def check_weights(weights: Weights) -> None:
+    _check_rules(weights.rules)
+    if weights.engine == "neural":
+        from detection.engines.neural.head import Head
+
+        Head(weights.arrays, len(weights.labels) + 1)
+    else:
+        load_engine(weights, Runtime(cache=Path()))
+
+
+def _check_rules(rules: Rules) -> None:
+    damaged = "This detector file is damaged:"
+    if SPEECH not in rules.labels or len(rules.labels) > MOST_LABELS:
+        raise ModelError(f"{damaged} it must have speech, and at most {MOST_LABELS} labels.")
+    if not all(0 < len(label) <= LONGEST_LABEL and label.isprintable() for label in rules.labels):
+        raise ModelError(f"{damaged} a label is empty, too long or not plain text.")
+    known = all(isinstance(label, str) and label in rules.labels for label in rules.exclusive)
+    if not known or rules.speaker_count is not None or not all(map(_sane, rules.labels.values())):
+        raise ModelError(f"{damaged} its rules are out of range.")
+
+
+def _sane(rule: LabelRule) -> bool:
+    shares, seconds = (rule.threshold, rule.hold), (rule.smoothing, rule.max_gap, rule.min_length)
+    return all(0 < x <= 1 for x in shares) and all(0 <= x <= LONGEST_RULE_SECONDS for x in seconds)

@@ -1,0 +1,162 @@
+"""Fits the built-in `bic` detector: `python -m detection.training.bic CORPUS`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from detection.engines.bic.classes import (
+    CLASSES,
+    COARSE,
+    COARSE_COLUMNS,
+    FINE,
+    FINE_COLUMNS,
+    SCORED_LABELS,
+)
+from detection.engines.bic.mixture import Mixture
+from detection.engines.bic.model import Model, class_fits, classify, margins
+from detection.engines.bic.segments import Segment, segment_stream
+from detection.engines.bic.truth import allowed_classes
+from detection.events import LAUGHTER, MUSIC, SPEECH, TOKEN, spans_of
+from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
+from detection.rules import LabelRule, Rules
+from detection.scores import activity
+from detection.training.corpus import Corpus
+from detection.training.folds import BROADCASTS, fit_from_command_line, fold_programmes
+from detection.training.gaussians import estimate_penalty, grow_mixtures
+from detection.training.mixing import Programme
+from detection.training.operating_points import OperatingPoint, best_point
+from detection.weights import Weights
+
+PROGRAMMES_PER_FOLD = 100
+MOST_FRAMES_OF_A_CLASS = 50_000
+PUBLISHED_PENALTIES = (1.68, 3.48, 1.22)
+# The size of a penalty weight depends on the features and on the amount of data, so each set is
+# also tried at other sizes, in the same proportions.
+PUBLISHED_SCALES = (1.0, 0.7, 0.55)
+ESTIMATED_SCALES = (1.0, 2.0)
+# The folds under this one are one half of the cross-validation.
+FIRST_HALF = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """A programme as groups of frames, with their classes and the lanes of its labels."""
+
+    fold: int
+    kind: str
+    groups: np.ndarray
+    classes: np.ndarray
+    lanes: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """How one set of penalty weights does on programmes that the mixtures have not heard."""
+
+    penalties: np.ndarray
+    slopes: np.ndarray
+    offsets: np.ndarray
+    points: dict[str, OperatingPoint]
+
+    @property
+    def merit(self) -> float:
+        return float(np.mean([self.points[label].f for label in (SPEECH, MUSIC, LAUGHTER)]))
+
+
+def fit(corpus: Corpus, seed: int, per_fold: int = PROGRAMMES_PER_FOLD) -> Weights:
+    rng = np.random.default_rng(seed)
+    raw = [_measure(*pair) for pair in fold_programmes(corpus, per_fold, seed)]
+    sample = np.concatenate([programme.groups[:, 0] for programme in raw])
+    mean, scale = sample.mean(axis=0), sample.std(axis=0)
+    programmes = [replace(p, groups=(p.groups - mean) / scale) for p in raw]
+    frames = _frames_by_class(programmes, rng)
+    mixtures = _fit_mixtures(frames)
+    estimated = list(map(estimate_penalty, mixtures[COARSE_COLUMNS], frames[COARSE_COLUMNS]))
+    best = _best_trial(programmes, estimated, rng)
+    model = Model(mean, scale, mixtures, best.penalties, best.slopes, best.offsets)
+    rules = {label: LabelRule(round(point.threshold, 3)) for label, point in best.points.items()}
+    return Weights("bic", model.arrays, Rules(rules), {"estimated_penalties": estimated})
+
+
+def _measure(fold: int, programme: Programme) -> Measured:
+    groups = np.concatenate(list(cepstral_stream([programme.samples])))
+    length = len(groups)
+    classes = allowed_classes(programme.events, SCORED_LABELS, length)
+    fine = classes[:, FINE_COLUMNS]
+    silence, noise = ([sound.name for sound in FINE].index(name) for name in ("silence", "noise"))
+    fine[:, noise] &= ~fine[:, silence]
+    fine[activity((event.span for event in programme.unknown), HOP, length)] = False
+    lanes = {x: activity(spans_of(programme.events, x), HOP, length) for x in SCORED_LABELS}
+    return Measured(fold, programme.kind, groups, classes, lanes)
+
+
+def _frames_by_class(programmes: Sequence[Measured], rng: np.random.Generator) -> list[np.ndarray]:
+    frames = []
+    for column, sound in enumerate(CLASSES):
+        parts = []
+        for programme in programmes:
+            members = programme.classes[:, column]
+            if sound.gender:
+                # A voice of unknown gender is allowed in two classes, and teaches neither.
+                members = members & (programme.classes[:, FINE_COLUMNS].sum(axis=1) == 1)
+            parts.append(programme.groups[members])
+        own = np.concatenate(parts).reshape(-1, DIMENSIONS)
+        frames.append(own[rng.permutation(len(own))[:MOST_FRAMES_OF_A_CLASS]])
+    return frames
+
+
+def _fit_mixtures(frames: Sequence[np.ndarray]) -> list[Mixture]:
+    """Penalty weights compare only between mixtures of one size, so the coarse ones share it."""
+    others = [grow_mixtures([own])[0] for own in frames[len(COARSE) :]]
+    return grow_mixtures(frames[COARSE_COLUMNS]) + others
+
+
+def _best_trial(
+    programmes: Sequence[Measured], estimated: Sequence[float], rng: np.random.Generator
+) -> Trial:
+    held_out = []
+    for first in (True, False):
+        half = [p for p in programmes if (p.fold < FIRST_HALF) == first]
+        mixtures = _fit_mixtures(_frames_by_class(half, rng))
+        unheard = [p for p in programmes if p not in half and p.kind in BROADCASTS]
+        held_out += [(p, class_fits(mixtures, p.groups)) for p in unheard]
+    candidates = [np.multiply(PUBLISHED_PENALTIES, scale) for scale in PUBLISHED_SCALES]
+    candidates += [np.multiply(estimated, scale) for scale in ESTIMATED_SCALES]
+    return max((_try(held_out, penalties) for penalties in candidates), key=lambda t: t.merit)
+
+
+def _try(held_out: Sequence[tuple[Measured, np.ndarray]], penalties: np.ndarray) -> Trial:
+    programmes = [programme for programme, _ in held_out]
+    streams = (segment_stream([(p.groups, fits)], penalties) for p, fits in held_out)
+    segments = [segment for stream in streams for part in stream for segment in part]
+    classes = np.concatenate([programme.classes[:, FINE_COLUMNS] for programme in programmes])
+    slopes, offsets = _calibrate(segments, classes)
+    scores = classify(segments, slopes, offsets).scores
+    points = {
+        label: best_point(
+            np.concatenate([programme.lanes[label] for programme in programmes]),
+            scores[label],
+            beta=0.5 if label == TOKEN else 1.0,
+        )
+        for label in SCORED_LABELS
+    }
+    figures = ", ".join(f"{label} {point.f:.3f}" for label, point in points.items())
+    print(f"penalties {penalties.round(2)}: cross-validated F of {figures}")
+    return Trial(penalties, slopes, offsets, points)
+
+
+def _calibrate(segments: Sequence[Segment], classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A logistic regression from a segment's margins to the seconds of each class within it."""
+    lengths = np.array([segment.length for segment in segments])
+    shares = classes / np.maximum(classes.sum(axis=1, keepdims=True), 1)
+    seconds = np.add.reduceat(shares, np.cumsum(lengths) - lengths) * HOP
+    rows, kinds = np.nonzero(seconds)
+    regression = LogisticRegression(C=0.1, max_iter=1000)
+    regression.fit(margins(segments)[rows], kinds, seconds[rows, kinds])
+    return regression.coef_.T, regression.intercept_
+
+
+if __name__ == "__main__":
+    fit_from_command_line("bic", fit)
