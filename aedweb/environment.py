@@ -5,8 +5,10 @@ import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from zoneinfo import ZoneInfoNotFoundError
 
 from django.core.exceptions import ImproperlyConfigured
+from tzlocal import get_localzone_name
 
 
 def text(name: str, default: str = "") -> str:
@@ -30,6 +32,14 @@ def url(name: str, *schemes: str) -> str:
 
 def folder(name: str, default: Path) -> Path:
     return Path(text(name, str(default))).expanduser().resolve()
+
+
+def time_zone() -> str:
+    try:
+        return get_localzone_name() or "UTC"
+    except ZoneInfoNotFoundError:
+        # The machine's files disagree, which is no reason not to start.
+        return "UTC"
 
 
 def make_private(path: Path) -> Path:

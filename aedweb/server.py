@@ -8,18 +8,24 @@ from typing import Any
 
 import waitress
 from django.conf import settings
+from django.contrib.auth import SESSION_KEY
+from django.contrib.sessions.backends.db import SessionStore
 from django.core.wsgi import get_wsgi_application
+from django.db import connection
+from django.http import parse_cookie
 from waitress.buffers import OverflowableBuffer
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.utilities import Error, RequestEntityTooLarge
 
+from aedweb.api.models import owner_of
 from aedweb.disk import DISK_FULL, is_disk_full
 from aedweb.recordings.intake import TOO_LARGE
 
 THREADS = 12
 # Room for the form's other fields beside the largest file.
 FORM_BYTES = 2**20
+STRANGER = "Log in, or send a valid token, before uploading."
 
 
 def create_server(listener: socket.socket) -> Any:
@@ -58,36 +64,55 @@ class _Refusal(Error):
 
 
 class _Spool(OverflowableBuffer):
-    """On a full disk it drops the rest of the body, since a browser hears no answer before that."""
+    """A request's body, which waitress stores whole before Django sees any of it.
 
-    overflowed_disk = False
+    After a refusal the rest is read and dropped, since a browser hears no answer before that.
+    """
+
+    def __init__(self, memory_bytes: int, headers: dict[str, str]) -> None:
+        super().__init__(memory_bytes)
+        self.refusal: _Refusal | None = None
+        self._headers = headers
 
     def append(self, data: bytes) -> None:
-        if self.overflowed_disk:
+        if self.refusal:
+            return
+        if len(self) < self.overflow <= len(self) + len(data) and _is_stranger(self._headers):
+            self.refusal = _Refusal("401 Unauthorized", STRANGER)
             return
         try:
             super().append(data)
         except OSError as error:
             if not is_disk_full(error):
                 raise
-            self.overflowed_disk = True
+            self.refusal = _Refusal("507 Insufficient Storage", DISK_FULL)
             with suppress(OSError):
                 self.close()
+
+
+def _is_stranger(headers: dict[str, str]) -> bool:
+    """Only keeps strangers from filling the disk; Django decides what a request may do."""
+    token = headers.get("AUTHORIZATION", "").partition(" ")[2].strip()
+    session_key = parse_cookie(headers.get("COOKIE", "")).get(settings.SESSION_COOKIE_NAME)
+    try:
+        return not (owner_of(token) or SESSION_KEY in SessionStore(session_key))
+    finally:
+        connection.close()
 
 
 class _Parser(HTTPRequestParser):
     def parse_header(self, header_plus: bytes) -> None:
         super().parse_header(header_plus)
         if self.body_rcv is not None:
-            self.body_rcv.buf = _Spool(self.adj.inbuf_overflow)
+            self.body_rcv.buf = _Spool(self.adj.inbuf_overflow, self.headers)
 
     def received(self, data: bytes) -> int:
         consumed: int = super().received(data)
         self.error: Error | None
         if isinstance(self.error, RequestEntityTooLarge):
             self.error = _Refusal("413 Content Too Large", TOO_LARGE)
-        elif self.completed and self.body_rcv is not None and self.body_rcv.buf.overflowed_disk:
-            self.error = _Refusal("507 Insufficient Storage", DISK_FULL)
+        elif self.completed and self.body_rcv is not None and not self.error:
+            self.error = self.body_rcv.buf.refusal
         return consumed
 
 

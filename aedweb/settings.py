@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
-from tzlocal import get_localzone_name
 
 from aedweb import environment
 from detection.runtime import Runtime, usable_cores
@@ -122,7 +121,7 @@ MIDDLEWARE = [
 ]
 ROOT_URLCONF = "aedweb.urls"
 CSRF_FAILURE_VIEW = "aedweb.errors.csrf_failure"
-TIME_ZONE = get_localzone_name() or "UTC"
+TIME_ZONE = environment.time_zone()
 USE_I18N = False
 
 

@@ -60,7 +60,7 @@ def matching(query: QueryDict) -> QuerySet[Recording]:
             Q(title__iregex=word) | Q(filename__iregex=word) | Q(show__name__iregex=word)
         )
     if re.fullmatch(r"[0-9]{1,18}", show := query.get("show", "")):
-        recordings = recordings.filter(show=show)
+        recordings = recordings.filter(show=int(show))
     if states := STATE_FILTERS.get(query.get("state", "")):
         analyses = Analysis.objects.filter(recording=OuterRef("pk"), job__state__in=states)
         recordings = recordings.filter(Exists(analyses))

@@ -7,7 +7,7 @@ from django.db import models
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
-from detection import events
+from detection import events as found
 from detection.events import Span
 from detection.evidence import Evidence
 from detection.rules import Rules
@@ -90,11 +90,11 @@ class Analysis(models.Model):
     def load_evidence(self) -> Evidence:
         return Evidence.load(Path(self.evidence.path))
 
-    def load_events(self) -> list[events.Event]:
+    def load_events(self) -> list[found.Event]:
         rows = self.events.values_list("start", "end", "label", "score", "speaker", "gender")
-        return [events.Event(Span(start, end), *rest) for start, end, *rest in rows]
+        return [found.Event(Span(*row[:2]), *row[2:]) for row in rows]
 
-    def load_hot_spots(self) -> list[events.HotSpot]:
+    def load_hot_spots(self) -> list[found.HotSpot]:
         return [row.as_hot_spot() for row in self.hot_spots.all()]
 
 
@@ -145,7 +145,7 @@ class HotSpot(models.Model):
         return f"Hot spot {self.rank}"
 
     @classmethod
-    def from_hot_spot(cls, analysis: Analysis, rank: int, spot: events.HotSpot) -> "HotSpot":
+    def from_hot_spot(cls, analysis: Analysis, rank: int, spot: found.HotSpot) -> "HotSpot":
         reactions = [
             {
                 "start": float(event.span.start),
@@ -171,12 +171,12 @@ class HotSpot(models.Model):
             loudness=spot.loudness,
         )
 
-    def as_hot_spot(self) -> events.HotSpot:
+    def as_hot_spot(self) -> found.HotSpot:
         reactions = tuple(
-            events.Event(Span(row["start"], row["end"]), row["label"], row["score"])
+            found.Event(Span(row["start"], row["end"]), row["label"], row["score"])
             for row in self.reactions
         )
-        return events.HotSpot(
+        return found.HotSpot(
             span=Span(self.start, self.end),
             reactions=reactions,
             score=self.score,

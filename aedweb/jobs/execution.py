@@ -71,7 +71,7 @@ def run_next(worker: str) -> bool:
     job = claim(worker)
     if job is None:
         return False
-    run = Run(job, _fair_share_of_cores(worker))
+    run = Run(job, _fair_share_of_cores(job))
     logger.info("Job %d started: %r", job.pk, job.title)
     try:
         with _beating(run):
@@ -101,12 +101,15 @@ def give_up_attempts(running: QuerySet[Job], reason: str) -> None:
     running.update(state=State.QUEUED, stage="", progress=0, losses=F("losses") + 1)
 
 
-def _fair_share_of_cores(worker: str) -> int:
+def _fair_share_of_cores(job: Job) -> int:
     """All of them for a lone job; fewer when others run here or are about to."""
-    sharing = Job.objects.filter(state=State.RUNNING, worker=worker).count()
+    sharing = Job.objects.filter(state=State.RUNNING, worker=job.worker)
+    if job.lane == Lane.ANALYSIS:
+        # Someone is waiting for it, so it makes no room for the other lanes.
+        sharing = sharing.filter(lane=Lane.ANALYSIS)
     waiting = Job.objects.filter(state__in=ACTIVE, lane=Lane.ANALYSIS).count()
     expected = min(slots()[Lane.ANALYSIS], waiting // max(1, Worker.objects.alive().count()))
-    return max(1, settings.CORES // max(1, sharing, expected))
+    return max(1, settings.CORES // max(1, sharing.count(), expected))
 
 
 def _record_failure(run: Run, error: Exception) -> None:

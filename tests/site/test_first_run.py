@@ -31,7 +31,8 @@ def data(tmp_path):
 
 @pytest.fixture
 def environment(data):
-    inherited = {name: os.environ[name] for name in os.environ.keys() - {"PYTHONPATH"}}
+    for_tests_only = {"DJANGO_ALLOW_ASYNC_UNSAFE", "PYTHONPATH"}
+    inherited = {name: os.environ[name] for name in os.environ.keys() - for_tests_only}
     return inherited | {"AEDWEB_DATA_DIR": str(data), "AEDWEB_BROKER_URL": ""}
 
 
@@ -91,9 +92,9 @@ def test_createsuperuser_works_on_a_fresh_data_directory(aedweb):
 
 
 def test_starting_a_command_imports_nothing_heavy(aedweb, data):
-    imports = aedweb("analyze", "--help", PYTHONPROFILEIMPORTTIME="1").stderr
+    imports = aedweb("version", PYTHONPROFILEIMPORTTIME="1").stderr
     imported = set(re.findall(r"\| +(\w+)$", imports, re.MULTILINE))
-    assert "django" in imported
+    assert {"django", "axes"} < imported
     assert not imported & set(HEAVY.split())
     assert not (data / "db.sqlite3").exists()
 
