@@ -1,3 +1,15 @@
-from django.urls import URLPattern
+from django.urls import path
+from django.views.generic import RedirectView, TemplateView
 
-urlpatterns: list[URLPattern] = []
+from aedweb.api.access import guarded
+from aedweb.api.definition import api
+
+_operations, _, app_name = api.urls
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="api:docs")),
+    path("docs", TemplateView.as_view(template_name="api/docs.html"), name="docs"),
+    *_operations,
+]
+for _pattern in urlpatterns:
+    _pattern.callback = guarded(_pattern.callback)

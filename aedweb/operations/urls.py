@@ -1,4 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from aedweb.operations import views
 
 app_name = "operations"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("status/", views.status, name="status"),
+    path("healthz", views.healthz, name="healthz"),
+]

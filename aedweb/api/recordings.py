@@ -1,0 +1,156 @@
+"""Uploading recordings, following their state, and stopping or removing them."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
+from ninja.errors import HttpError
+
+from aedweb.analyses import actions
+from aedweb.analyses.removal import delete_recording
+from aedweb.analyses.status import statuses
+from aedweb.api.paging import Page, Paging, page_of
+from aedweb.api.schemas import Text
+from aedweb.detectors.models import Detector
+from aedweb.jobs.models import State
+from aedweb.recordings.models import Recording, show_named
+from detection.engines import ENGINES
+
+router = Router(tags=["Recordings"])
+
+
+class RecordingOut(Schema):
+    id: int
+    title: str
+    filename: str
+    show: str | None
+    sha256: str
+    size: int
+    duration: float | None = Field(description="The header's claim until the analysis is done")
+    created_at: datetime
+    state: State = Field(description="Of the latest analysis")
+    progress: float = Field(description="Of its present stage, from 0 to 1")
+    error: str
+    words_state: State | None = Field(description="Of the transcription that follows it")
+    detector: int | None
+    warnings: list[str]
+    url: str = Field(description="The episode's page")
+
+
+class DetectorOut(Schema):
+    id: int
+    name: str
+    engine: str
+    is_builtin: bool
+
+
+class Choice(Schema):
+    detector: Text = Field("", description=f"An id, or one of {', '.join(ENGINES)}")
+
+
+class Upload(Choice):
+    title: Text = ""
+    show: Text = Field("", description="A show's name; it is made if it is new")
+
+
+class RecordingFilter(Paging):
+    show: Text = ""
+    sha256: Text = ""
+
+
+def recording_with(id: int) -> Recording:
+    return get_object_or_404(Recording.objects.select_related("show"), pk=id)
+
+
+def detector_named(name: str) -> Detector:
+    if name in ENGINES:
+        return Detector.objects.builtin(name)
+    if name.isdecimal() and (found := Detector.objects.available().filter(pk=int(name)).first()):
+        return found
+    raise HttpError(400, f"There is no detector “{name}”; /api/detectors lists them.")
+
+
+@router.post("/recordings", response={200: RecordingOut, 201: RecordingOut})
+def upload_a_recording(request: HttpRequest, file: File[UploadedFile], form: Form[Upload]) -> Any:
+    """Queues its analysis. A file that the library already has is answered with 200, not 201."""
+    if len(request.FILES.getlist("file")) > 1:
+        raise HttpError(400, "Send exactly one file.")
+    detector = detector_named(form.detector) if form.detector else None
+    show = show_named(form.show)
+    recording, created = actions.submit(file, title=form.title, show=show, detector=detector)
+    return Status(201 if created else 200, _present([recording])[0])
+
+
+@router.get("/recordings", response=Page[RecordingOut])
+def list_recordings(request: HttpRequest, query: Query[RecordingFilter]) -> Any:
+    """Newest first."""
+    wanted = {"show__name": query.show, "sha256": query.sha256.lower()}
+    rows = Recording.objects.filter(**{field: value for field, value in wanted.items() if value})
+    return page_of(request, query, rows.select_related("show"), _present)
+
+
+@router.get("/recordings/{int:id}", response=RecordingOut)
+def get_a_recording(request: HttpRequest, id: int) -> Any:
+    return _present([recording_with(id)])[0]
+
+
+@router.delete("/recordings/{int:id}", response={204: None})
+def delete_a_recording(request: HttpRequest, id: int) -> Any:
+    """With its files, results, edits and ground truth."""
+    delete_recording(recording_with(id))
+    return Status(204, None)
+
+
+@router.post("/recordings/{int:id}/cancel", response=RecordingOut)
+def cancel_an_analysis(request: HttpRequest, id: int) -> Any:
+    return _act(id, actions.cancel)
+
+
+@router.post("/recordings/{int:id}/retry", response=RecordingOut)
+def retry_an_analysis(request: HttpRequest, id: int) -> Any:
+    """Queues again whatever failed or was cancelled."""
+    return _act(id, actions.retry)
+
+
+@router.post("/recordings/{int:id}/analyse", response=RecordingOut)
+def analyse_again(request: HttpRequest, id: int, choice: Query[Choice]) -> Any:
+    """The present results stay until the new ones are done."""
+    detector = detector_named(choice.detector) if choice.detector else None
+    return _act(id, lambda recording: actions.reanalyse(recording, detector))
+
+
+@router.get("/detectors", response=Page[DetectorOut])
+def list_detectors(request: HttpRequest, paging: Query[Paging]) -> Any:
+    return page_of(request, paging, Detector.objects.available())
+
+
+@transaction.atomic
+def _act(id: int, action: Callable[[Recording], object]) -> dict[str, Any]:
+    recording = get_object_or_404(Recording.objects.select_for_update(), pk=id)
+    action(recording)
+    return _present([recording])[0]
+
+
+def _present(recordings: list[Recording]) -> list[dict[str, Any]]:
+    rows = []
+    for recording, status in zip(recordings, statuses(recordings).values(), strict=True):
+        job, current = status.job, status.current
+        analysis = status.pending or current
+        words = current and (current.transcript_job or current.words_job)
+        derived = {
+            "show": recording.show and recording.show.name,
+            "state": status.state,
+            "progress": round(job.progress, 3) if job else 0,
+            "error": job.error if job else "",
+            "words_state": words and words.state,
+            "detector": analysis and analysis.detector_id,
+            "warnings": current.warnings if current else [],
+            "url": reverse("episodes:episode", args=[recording.pk]),
+        }
+        rows.append(vars(recording) | derived)
+    return rows

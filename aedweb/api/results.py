@@ -1,0 +1,109 @@
+"""What was found in a recording, with people's corrections, names and trims applied."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+from django.db import transaction
+from django.http import FileResponse, HttpRequest
+from ninja import Field, Query, Router, Schema, Status
+from ninja.errors import HttpError
+
+from aedweb.analyses.status import status_of
+from aedweb.analyses.transcribing import request_transcript
+from aedweb.api.paging import Page, Paging, page_of
+from aedweb.api.recordings import recording_with
+from aedweb.api.schemas import FILE, EventOut, Seconds, Text, events_json
+from aedweb.episodes.downloads import clip_response, export_response
+from aedweb.episodes.episode import Episode
+from aedweb.episodes.picks import Pick
+from detection.events import Span
+from detection.exports.catalogue import EXPORTS
+
+router = Router(tags=["Results"])
+
+LONGEST_CLIP = 3600
+ExportFormat = StrEnum("ExportFormat", {key: key for key in EXPORTS})  # type: ignore[misc]
+
+
+class EventFilter(Paging):
+    limit: int = Field(1000, ge=1, le=5000)
+    label: Text = ""
+
+
+class HotSpotOut(Schema):
+    start: float
+    reaction_start: float
+    end: float
+    score: float
+    reactions: list[EventOut]
+    text: str = Field(description="Empty until the recording's `words_state` is done")
+    speaker: str
+    title: str
+    starred: bool
+
+
+class Clip(Schema):
+    start: Seconds
+    end: Seconds
+    format: Literal["mp3", "wav"] = "mp3"
+
+
+@router.get("/recordings/{int:id}/events", response=Page[EventOut])
+def list_events(request: HttpRequest, id: int, query: Query[EventFilter]) -> Any:
+    """In order of time."""
+    events = [event for event in _episode(id).events if query.label in ("", event.label)]
+    return page_of(request, query, events, events_json)
+
+
+@router.get("/recordings/{int:id}/hot-spots", response=Page[HotSpotOut])
+def list_hot_spots(request: HttpRequest, id: int, paging: Query[Paging]) -> Any:
+    """Best first, without those that someone dismissed."""
+    return page_of(request, paging, _episode(id).hot_spots, lambda picks: map(_hot_spot, picks))
+
+
+@router.get("/recordings/{int:id}/exports/{format}", openapi_extra=FILE)
+def download_an_export(
+    request: HttpRequest, id: int, format: ExportFormat, starred: bool = False
+) -> FileResponse:
+    """With `starred`, the other hot spots are left out."""
+    return export_response(_episode(id), EXPORTS[format], starred=starred)
+
+
+@router.get("/recordings/{int:id}/clip", openapi_extra=FILE)
+def download_a_clip(request: HttpRequest, id: int, clip: Query[Clip]) -> FileResponse:
+    """Cut from the original, in its channels and with short fades."""
+    span = Span(clip.start, clip.end)
+    if not 0 < span.duration <= LONGEST_CLIP:
+        raise HttpError(400, "A clip must end after it starts, and last at most an hour.")
+    return clip_response(recording_with(id), span, clip.format)
+
+
+@router.post("/recordings/{int:id}/transcribe", response={202: None})
+def transcribe_all_talk(request: HttpRequest, id: int) -> Any:
+    """When the recording's `words_state` is done, the vtt and srt exports hold every word."""
+    with transaction.atomic():
+        request_transcript(_episode(id).analysis, whole=True)
+    return Status(202, None)
+
+
+def _episode(id: int) -> Episode:
+    recording = recording_with(id)
+    if episode := Episode.of(recording):
+        return episode
+    state = status_of(recording).state
+    raise HttpError(409, f"This recording has no results: its state is “{state}”.")
+
+
+def _hot_spot(pick: Pick) -> dict[str, Any]:
+    spot = pick.spot
+    return {
+        "start": round(spot.span.start, 3),
+        "reaction_start": round(spot.reaction_start, 3),
+        "end": round(spot.span.end, 3),
+        "score": round(spot.score, 3),
+        "reactions": events_json(spot.reactions),
+        "text": spot.text,
+        "speaker": spot.speaker,
+        "title": pick.title,
+        "starred": pick.starred,
+    }

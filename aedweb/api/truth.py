@@ -1,0 +1,93 @@
+"""A recording's ground truth, from any annotation file that the site reads."""
+
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
+from ninja.errors import HttpError
+
+from aedweb.api.paging import Page, page_of
+from aedweb.api.recordings import recording_with
+from aedweb.api.results import EventFilter
+from aedweb.api.schemas import EventOut, Seconds, Text, events_json
+from aedweb.truth import store
+from aedweb.truth.models import GroundTruth
+from detection.annotations import MAX_BYTES
+from detection.events import Span
+
+router = Router(tags=["Ground truth"])
+
+
+class SpanOut(Schema):
+    start: float
+    end: float
+
+
+class TruthOut(Schema):
+    version: int = Field(description="Changes with every save")
+    source: GroundTruth.Source
+    filename: str
+    updated: datetime
+    labels: list[str] = Field(description="The labels that it is complete for")
+    spans: list[SpanOut] = Field(description="The time that it is complete for")
+    approximate: bool
+    event_count: int
+    warnings: list[str]
+
+    @staticmethod
+    def resolve_event_count(truth: GroundTruth) -> int:
+        return len(truth.event_rows)
+
+
+class Coverage(Schema):
+    labels: Text = Field("", description="Separated by commas; default: those in the file")
+    start: Seconds = 0
+    end: Seconds = Field(0, description="Default: the end of the recording")
+    recording: Text = Field("", description="Which to take, where the file covers several")
+    version: int | None = Field(None, description="Needed to replace corrected ground truth")
+
+
+@router.post("/recordings/{int:id}/ground-truth", response={201: TruthOut})
+def upload_ground_truth(
+    request: HttpRequest, id: int, file: File[UploadedFile], form: Form[Coverage]
+) -> Any:
+    """Labels are mapped by their usual spellings, and by what the recording's show remembers."""
+    recording = recording_with(id)
+    span = Span(form.start, form.end or recording.duration or 0)
+    if (form.start or form.end) and span.duration <= 0:
+        raise HttpError(400, "The covered time must end after it starts.")
+    truth = store.attach_file(
+        recording,
+        file.name or "",
+        file.read(MAX_BYTES + 1),
+        labels=[label.strip() for label in form.labels.split(",") if label.strip()] or None,
+        spans=[span] if form.start or form.end else None,
+        named=form.recording or None,
+        version=form.version,
+    )
+    return Status(201, truth)
+
+
+@router.get("/recordings/{int:id}/ground-truth", response=TruthOut)
+def get_ground_truth(request: HttpRequest, id: int) -> Any:
+    return _truth(id)
+
+
+@router.get("/recordings/{int:id}/ground-truth/events", response=Page[EventOut])
+def list_true_events(request: HttpRequest, id: int, query: Query[EventFilter]) -> Any:
+    events = [event for event in _truth(id).events if query.label in ("", event.label)]
+    return page_of(request, query, events, events_json)
+
+
+@router.delete("/recordings/{int:id}/ground-truth", response={204: None})
+def delete_ground_truth(request: HttpRequest, id: int, version: int) -> Any:
+    """`version` is the one last read, so that nobody's later corrections are lost."""
+    store.delete_truth(_truth(id).recording, version)
+    return Status(204, None)
+
+
+def _truth(id: int) -> GroundTruth:
+    if truth := store.truth_of(recording_with(id)):
+        return truth
+    raise HttpError(404, "This recording has no ground truth.")

@@ -1,0 +1,84 @@
+"""How the parts of a site are doing."""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db.models import Count, Q
+
+from aedweb.jobs.models import ACTIVE, Job, Lane, Worker
+
+# Less than this does not hold an ordinary episode and its playback copy.
+FULL_BELOW = 200 * 2**20
+LANE_NAMES = {
+    Lane.ANALYSIS: "Analyses",
+    Lane.WORDS: "Words of hot spots",
+    Lane.LONG: "Training and whole transcripts",
+}
+
+
+class Disk(NamedTuple):
+    total: int
+    free: int
+
+    @property
+    def used(self) -> int:
+        return self.total - self.free
+
+    @property
+    def full(self) -> bool:
+        return self.free < FULL_BELOW
+
+
+def disk_of(folder: Path) -> Disk:
+    """A folder that cannot be reached, such as a lost network share, has no room."""
+    try:
+        usage = shutil.disk_usage(folder)
+    except OSError:
+        return Disk(0, 0)
+    return Disk(usage.total, usage.free)
+
+
+def checks() -> dict[str, bool]:
+    try:
+        database, worker = True, Worker.objects.alive().exists()
+    except DatabaseError:
+        database = worker = False
+    disk = not any(disk_of(folder).full for folder in (settings.DATA_DIR, settings.MEDIA_ROOT))
+    return {"database": database, "disk": disk, "worker": worker}
+
+
+def queue_by_lane() -> list[dict[str, object]]:
+    counts = {state.value: Count("pk", filter=Q(state=state)) for state in ACTIVE}
+    active = Job.objects.filter(state__in=ACTIVE)
+    return [
+        {"name": name, **active.filter(lane=lane).aggregate(**counts)}
+        for lane, name in LANE_NAMES.items()
+    ]
+
+
+def broker_answers() -> bool:
+    # Celery is slow to import, and most commands never need it.
+    from aedweb.celery import EMBEDDED, app
+
+    if EMBEDDED:
+        return True
+    try:
+        with app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+    except Exception:  # Each transport has errors of its own.
+        return False
+    return True
+
+
+def model_state(source: str) -> tuple[str, str]:
+    """A badge's text and tone. Workers on other machines keep models of their own."""
+    folder = Path(source).expanduser()
+    local = folder.is_dir() or folder.is_absolute() or source.startswith(".")
+    if not local:
+        folder = settings.MODEL_DIR / "hub" / source.replace("/", "--")
+    if any((folder / name).is_file() for name in ("model.safetensors", "model.bin")):
+        return "ready", "success"
+    return ("missing", "error") if local else ("downloads on first use", "")

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.template.defaultfilters import filesizeformat
+
+from aedweb.analyses.management.commands.analyze import progress_bar
+from aedweb.operations.backup import BackupError, write_backup
+
+
+class Command(BaseCommand):
+    help = "Write the whole site, which may be running, to one file."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, metavar="FILE")
+
+    def handle(self, *, file: Path, **options: Any) -> None:
+        try:
+            with progress_bar("Copying") as progress:
+                missing = write_backup(file, progress)
+        except BackupError as error:
+            raise CommandError(error) from error
+        except OSError as error:
+            raise CommandError(f"The backup to {file} failed: {error}") from error
+        self.stdout.write(f"Wrote {file} ({filesizeformat(file.stat().st_size)}).")
+        if missing:
+            names = "\n".join(missing)
+            raise CommandError(f"It lacks these files, which the media folder has lost:\n{names}")

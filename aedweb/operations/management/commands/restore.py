@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import OperationalError
+
+from aedweb.analyses.management.commands.analyze import progress_bar
+from aedweb.operations.backup import BackupError
+from aedweb.operations.restore import restore_backup
+from aedweb.recordings.models import Recording
+
+
+class Command(BaseCommand):
+    help = "Fill an empty site from a backup. Start the site afterwards."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, metavar="FILE")
+
+    def handle(self, *, file: Path, **options: Any) -> None:
+        try:
+            with progress_bar("Restoring") as progress:
+                restore_backup(file, progress)
+        except (BackupError, OperationalError, OSError) as error:
+            raise CommandError(error) from error
+        count = Recording.objects.count()
+        self.stdout.write(f"Restored the site into {settings.DATA_DIR}. Recordings: {count}.")

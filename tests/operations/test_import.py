@@ -1,0 +1,90 @@
+import os
+import shutil
+import signal
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from aedweb.jobs.models import Job
+from aedweb.recordings.models import Recording
+from aedweb.truth.models import GroundTruth
+from tests.support.audio import tones, write_wav
+
+MUSIC = "0\t1\tmusic\n"
+
+
+def tree(root, files):
+    """A number stands for a recording with that seed."""
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, int):
+            write_wav(root / name, tones(1, content))
+        else:
+            (root / name).write_text(content)
+    return root
+
+
+def truths():
+    return {t.recording.filename: (t.filename, t.labels) for t in GroundTruth.objects.all()}
+
+
+def test_a_tree_is_queued_and_paired_by_name(db, tmp_path, capsys):
+    files = {
+        "2024/Ep 1.WAV": 1,
+        "2024/ep_1.tsv": MUSIC,
+        "2024/Ep 1.txt": "Show notes",
+        "2024/._Ep 1.WAV": "a Mac's resource fork",
+        "audio/ep.2.wav": 2,
+        "labels/ep.2.wav.csv": "0,1,Laugh\n",
+        "audio/copy.wav": 1,
+        "cover.jpg": "a picture",
+    }
+    call_command("import", tree(tmp_path, files), "--show", "News")
+    assert truths() == {
+        "Ep 1.WAV": ("ep_1.tsv", ["music"]),
+        "ep.2.wav": ("ep.2.wav.csv", ["laughter"]),
+    }
+    assert Recording.objects.filter(show__name="News").count() == 2
+    assert Job.objects.filter(bulk=True, state="queued").count() == 2
+    assert "2 queued, 1 already in the library, 2 given" in capsys.readouterr().out
+    assert all((tmp_path / name).exists() for name in files)
+
+
+def test_namesakes_in_other_folders_do_not_share_ground_truth(db, tmp_path):
+    call_command("import", tree(tmp_path, {"a/ep.wav": 1, "b/ep.wav": 2, "b/ep.tsv": MUSIC}))
+    assert GroundTruth.objects.get().recording == Recording.objects.latest("id")
+
+
+def test_a_second_run_adds_only_what_is_new(db, tmp_path):
+    call_command("import", tree(tmp_path, {"a.wav": 1, "a.tsv": MUSIC, "b.wav": 2, "c.wav": 3}))
+    version = GroundTruth.objects.get().version
+    call_command("import", tree(tmp_path, {"b.tsv": MUSIC, "c.wav": 4}))
+    assert (Recording.objects.count(), Job.objects.count()) == (4, 4)
+    assert sorted(truths()) == ["a.wav", "b.wav"]
+    assert GroundTruth.objects.get(filename="a.tsv").version == version
+
+
+def test_bad_files_are_reported_and_the_rest_still_come_in(db, tmp_path, capsys):
+    tree(tmp_path, {"a.mp3": "", "b.wav": 1, "b.tsv": "5\t1\tmusic\n", "c.wav": 2})
+    (tmp_path / "gone.wav").symlink_to("nowhere")
+    os.mkfifo(tmp_path / "pipe.wav")
+    (tmp_path / "loop").symlink_to(".")
+    with pytest.raises(CommandError, match="4 could not be read"):
+        call_command("import", tmp_path)
+    assert Recording.objects.count() == 2
+    assert "a.mp3: This file is empty" in capsys.readouterr().err
+    with pytest.raises(CommandError, match="not a folder"):
+        call_command("import", tmp_path / "c.wav")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_import_can_be_run_again(processes, tmp_path, stop):
+    tree(tmp_path, {f"{n}.wav": n for n in range(30)} | {f"{n}.tsv": MUSIC for n in range(30)})
+    first = processes.start("import", str(tmp_path))
+    first.wait_for_output("queued")
+    first.signal_all(stop)
+    first.popen.wait()
+    assert processes.start("import", str(tmp_path)).popen.wait() == 0
+    shutil.rmtree(tmp_path)
+    assert (GroundTruth.objects.count(), Job.objects.count()) == (30, 30)
+    assert all(row.original.size == row.size for row in Recording.objects.all())
