@@ -5,12 +5,13 @@ import zlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from detection.audio.decode import read_audio
-from detection.events import FEMALE, MALE, Event, Span
+from detection.events import FEMALE, MALE, SAMPLE_RATE, Event, Span
 
 FOLDS = 5
 
@@ -75,6 +76,13 @@ class Corpus:
             self,
             clips=tuple(clip for clip in self.clips if wanted(clip.group)),
             excerpts=tuple(excerpt for excerpt in self.excerpts if wanted(excerpt.group)),
+        )
+
+    @cached_property
+    def lone_words(self) -> "Corpus":
+        """The clips of about a second or less."""
+        return replace(
+            self, clips=tuple(x for x in self.clips if len(x.samples) < 1.2 * SAMPLE_RATE)
         )
 
     def draw(self, label: str, rng: np.random.Generator, dataset: str = "") -> Clip:

@@ -78,7 +78,7 @@ def random_channel(samples: np.ndarray, rng: Generator) -> np.ndarray:
     """What may happen to a whole programme between the studio and the file."""
     if rng.random() < 0.2:
         samples = compress(samples, rng.uniform(1.5, 4))
-    if rng.random() < 0.4:
+    if rng.random() < 0.25:
         samples = equalise(samples, random_curve(rng, 3))
     if (band := rng.random()) < 0.14:
         samples = band_limit(samples, rng.uniform(200, 400), rng.uniform(3200, 3800))
@@ -88,7 +88,7 @@ def random_channel(samples: np.ndarray, rng: Generator) -> np.ndarray:
     if rng.random() < 0.06:
         samples = np.tanh(samples * rng.uniform(2, 6))
     samples = (samples * amplitude(rng.uniform(-24, -1))).astype(np.float32)
-    if rng.random() < 0.12:
+    if rng.random() < 0.07:
         samples = through_mp3(samples, int(rng.choice([16_000, 24_000, 32_000, 48_000])))
     if rng.random() < 0.5:
         samples = np.round(samples * 2**15) / 2**15

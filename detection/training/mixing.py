@@ -22,9 +22,9 @@ from detection.training.sounds import Sound, Voice
 
 OTHER = "other"
 # How often each kind of programme, bed and short sound is drawn.
-KINDS = {"talk": 0.34, "news": 0.32, "meeting": 0.18, "excerpts": 0.08, "sounds": 0.08}
-BEDS = {MUSIC: 0.4, "water": 0.17, "wind": 0.15, "engine": 0.17, OTHER: 0.08, APPLAUSE: 0.03}
-SHORT_SOUNDS = {LAUGHTER: 0.42, APPLAUSE: 0.16, TOKEN: 0.14, OTHER: 0.28}
+KINDS = {"talk": 0.33, "news": 0.4, "meeting": 0.13, "excerpts": 0.07, "sounds": 0.07}
+BEDS = {MUSIC: 0.32, "water": 0.2, "wind": 0.19, "engine": 0.21, OTHER: 0.08}
+SHORT_SOUNDS = {LAUGHTER: 0.33, APPLAUSE: 0.2, TOKEN: 0.12, SPEECH: 0.1, OTHER: 0.25}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +56,11 @@ def mix_programme(
         mix.add_sounds_alone()
     else:
         mix.add_conversation(kind)
-    if harsh and rng.random() < {"meeting": 0.9, "excerpts": 0.6}.get(kind, 0.2):
+    if harsh and rng.random() < {"meeting": 0.9, "excerpts": 0.6}.get(kind, 0.15):
         mix.add_room()
-    if harsh and rng.random() < (0.9 if kind == "meeting" else 0.5):
-        mix.add_room_tone(-rng.uniform(8, 36))
-    elif rng.random() < 0.8:
+    if harsh and rng.random() < (0.9 if kind == "meeting" else 0.45):
+        mix.add_room_tone(-rng.uniform(11, 36))
+    elif rng.random() < 0.7:
         mix.add_room_tone(-rng.uniform(32, 60))
     samples = effects.random_channel(mix.samples, rng) if harsh else mix.samples * 0.05
     return Programme(kind, samples, tuple(sorted(mix.events)), tuple(mix.unknown))
@@ -76,6 +76,7 @@ class _Mix:
         self.samples = np.zeros(round(seconds * SAMPLE_RATE), np.float32)
         self.events: list[Event] = []
         self.unknown: list[Event] = []
+        self.quietest_bed = 0.0
 
     def place(self, sound: Sound, start: float, level: float, label: str, **who: str) -> float:
         """Add a sound and return the time at which it ends."""
@@ -103,28 +104,28 @@ class _Mix:
         voices = list({voice.clips[0].group: voice for voice in drawn}.values())
         time = rng.uniform(-2, 2)
         while time < self.seconds:
-            if kind != "meeting" and rng.random() < 0.2:
-                time = self.add_bed(MUSIC, time, rng.uniform(3, 12), rng.uniform(-9, 3))
+            if kind != "meeting" and rng.random() < 0.18:
+                time = self.add_bed(MUSIC, time, rng.uniform(2, 8), rng.uniform(-9, 3))
                 time += rng.uniform(-0.5, 1)
-            start, until = time, time + rng.uniform(6, 25)
+            start, until = time, time + rng.uniform(2, 13)
             while time < min(until, self.seconds):
                 time = self.add_turn(voices[rng.integers(len(voices))], time, kind)
-            if rng.random() < {"talk": 0.2, "news": 0.8, "meeting": 0}[kind]:
+            if rng.random() < {"talk": 0.15, "news": 0.8, "meeting": 0}[kind]:
                 label = MUSIC if kind == "talk" else _choose(BEDS, rng)
-                start -= rng.choice([0, rng.uniform(0, 3)])
-                time += rng.choice([0, rng.uniform(0, 3)])
+                start -= rng.choice([0, rng.uniform(0, 1)])
+                time += rng.choice([0, rng.uniform(0, 2)])
                 self.add_bed(
-                    label, start, time - start, -rng.uniform(3, 24 if label == MUSIC else 19)
+                    label, start, time - start, -rng.uniform(4, 23 if label == MUSIC else 18)
                 )
-            time += rng.uniform(0, 2)
+            time += rng.uniform(0, 2.5)
 
     def add_turn(self, voice: Voice, time: float, kind: str) -> float:
         rng = self.rng
-        seconds = rng.uniform(0.4, 1.5) if rng.random() < 0.2 else rng.uniform(2, 9)
+        seconds = rng.uniform(0.4, 1.5) if rng.random() < 0.2 else rng.uniform(1.5, 7)
         who = {"speaker": voice.clips[0].group, "gender": voice.clips[0].gender}
         level = voice.level + rng.normal(1, 1.5)
         time = self.place(voice.utterance(rng, seconds), time, level, SPEECH, **who)
-        if rng.random() < {"talk": 0.6, "news": 0.08, "meeting": 0.45}[kind]:
+        if rng.random() < {"talk": 0.75, "news": 0.08, "meeting": 0.45}[kind]:
             time = self.add_short_sound(time, quiet=kind == "meeting")
         if kind == "meeting":
             return time + (rng.uniform(1, 9) if rng.random() < 0.25 else rng.uniform(-0.7, 1))
@@ -137,14 +138,16 @@ class _Mix:
             label = OTHER
         sound = sounds.short_sound(self.corpus, label, rng)
         level = rng.uniform(-18, 0) if quiet else rng.uniform(-11, 4)
-        if label != TOKEN and rng.random() < 0.25:
+        if label not in (TOKEN, SPEECH) and rng.random() < 0.2:
             # The talk goes on over it.
-            self.place(sound, time - rng.uniform(0, 1.5), max(level, -12), label)
+            self.place(sound, time - rng.uniform(0, 1.5), max(level, -10), label)
             return time
-        delay = rng.uniform(0 if label == TOKEN else -0.5, 0.6)
+        delay = rng.uniform(0 if label in (TOKEN, SPEECH) else -0.5, 0.6)
         return self.place(sound, time + delay, level, label)
 
     def add_bed(self, label: str, start: float, seconds: float, level: float) -> float:
+        if label != OTHER:
+            self.quietest_bed = min(self.quietest_bed, level)
         sound = sounds.bed(self.corpus, label, self.rng, max(seconds, 1.0))
         return self.place(sound, start, level, label)
 
@@ -153,7 +156,7 @@ class _Mix:
         while time < self.seconds:
             if rng.random() < 0.6:
                 time = self.add_bed(
-                    _choose(BEDS, rng), time, rng.uniform(4, 30), rng.uniform(-6, 3)
+                    _choose(BEDS, rng), time, rng.uniform(3, 16), rng.uniform(-6, 3)
                 )
             else:
                 time = self.add_short_sound(time + 0.5, quiet=False)
@@ -185,4 +188,5 @@ class _Mix:
     def add_room_tone(self, level: float) -> None:
         speech = self.corpus.draw(SPEECH, self.rng).samples
         tone = noises.room_tone(len(self.samples), speech, self.rng)
-        self.samples += tone * effects.amplitude(level)
+        # A bed that the room drowns would teach that room tone is an event.
+        self.samples += tone * effects.amplitude(min(level, self.quietest_bed - 10))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from detection.events import LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, Span, merge_spans
+from detection.events import APPLAUSE, LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, Span, merge_spans
 from detection.scores import runs
 from detection.training import effects, noises
 from detection.training.corpus import Clip, Corpus
@@ -48,32 +48,36 @@ class Voice:
 
 
 def short_sound(corpus: Corpus, label: str, rng: Generator) -> Sound:
-    """A reaction, or one of the noises that could be taken for one."""
-    brief = label == LAUGHTER and rng.random() < 0.35
-    seconds = rng.uniform(0.5, 1.5) if brief else rng.uniform(2, 7)
-    speed = float(np.exp(rng.uniform(-0.25, 0.2)))
-    sound = _cut(corpus.draw(label, rng), rng, seconds, speed, effects.random_curve(rng, 3))
-    if label == LAUGHTER and rng.random() < 0.2:
-        # Several people laugh at once.
-        other = short_sound(corpus, label, rng).samples[: len(sound.samples)]
-        together = sound.samples + np.pad(other, (len(sound.samples) - len(other), 0))
-        return _levelled(together)
+    """A reaction, or a lone word or a noise that could be taken for one."""
+    if label == SPEECH:
+        corpus = corpus.lone_words
+    brief = label == LAUGHTER and rng.random() < 0.3
+    seconds = rng.uniform(0.5, 1.5) if brief else rng.uniform(2, 6)
+
+    def one() -> Sound:
+        speed = float(np.exp(rng.uniform(-0.22, 0.18)))
+        return _cut(corpus.draw(label, rng), rng, seconds, speed, effects.random_curve(rng, 2.5))
+
+    sound = one()
+    if rng.random() < {LAUGHTER: 0.2, APPLAUSE: 0.3}.get(label, 0):
+        # Several people at once.
+        for _ in range(rng.integers(1, 4)):
+            other = one().samples[: len(sound.samples)]
+            sound.samples[len(sound.samples) - len(other) :] += other
+        return _levelled(sound.samples)
     return sound
 
 
 def bed(corpus: Corpus, label: str, rng: Generator, seconds: float) -> Sound:
     """Music or ambience that lasts `seconds`, looped where the clip is shorter."""
     length = round(seconds * SAMPLE_RATE)
-    if label == "wind" and rng.random() < 0.3:
+    if label == "wind" and rng.random() < 0.2:
         samples = noises.wind(length, rng)
     else:
-        change = 0.15 if label == MUSIC else 0.3
+        change = 0.15 if label == MUSIC else 0.22
         speed = float(np.exp(rng.uniform(-change, change)))
-        curve = effects.random_curve(rng, 3)
+        curve = effects.random_curve(rng, 2)
         piece = _cut(corpus.draw(label, rng), rng, seconds * speed + 1, speed, curve).samples
-        if label != MUSIC:
-            # Back and forth, so that the loop has no click to learn from.
-            piece = np.concatenate([piece, piece[::-1]]) if label in ("wind", "engine") else piece
         samples = np.resize(piece, length)
     faded = _fade(samples / effects.rms(samples), rng.uniform(0.02, 0.6))
     return Sound(faded, [Span(0, seconds)])
@@ -99,7 +103,7 @@ def _levelled(samples: np.ndarray) -> Sound:
 def _audible(samples: np.ndarray) -> list[Span]:
     level = 10 * np.log10(_frame_power(samples))
     floor, loud = np.quantile(level, [0.05, 0.97])
-    threshold = min(max(loud - 28, floor + 6), loud - 14)
+    threshold = min(max(loud - 32, floor + 5), loud - 16)
     seconds = runs(level >= threshold) * FRAME / SAMPLE_RATE
     return merge_spans((Span(*pair) for pair in seconds.tolist()), gap=LONGEST_PAUSE)
 

@@ -18,7 +18,7 @@ WINDOW_FRAMES = 100
 WINDOW_SAMPLES = WINDOW_FRAMES * FRAME_SAMPLES
 # Whisper's own 500 steps a layer cost three times as much, and detect held-out sounds no better.
 LAYER_STEPS = (250, 250, 100, 100)
-FEATURES = 384 * (len(LAYER_STEPS) + 1) + 2 * 80
+FEATURES = 384 * (len(LAYER_STEPS) + 1) + 3 * 80
 
 FFT_SIZE = 400
 MEL_HOP = 160
@@ -50,12 +50,13 @@ class Encoder:
     def encode(self, samples: np.ndarray) -> np.ndarray:
         """Up to one window of audio -> (frames, FEATURES).
 
-        The encoder's outputs come first, then the mean and deviation of the mel bands.
+        The encoder's outputs come first, then each mel band's mean, deviation and floor.
         """
         mel = self.log_mel(np.pad(samples, (0, WINDOW_SAMPLES - len(samples))))
         (encoded,) = self._session.run(None, {"mel": mel})
         by_frame = mel.reshape(WINDOW_FRAMES, -1, mel.shape[1])
-        features = np.hstack([encoded[0], by_frame.mean(axis=1), by_frame.std(axis=1)])
+        bands = [by_frame.mean(axis=1), by_frame.std(axis=1), _floor(mel)]
+        features = np.hstack([encoded[0], *bands])
         return features[: -(-len(samples) // FRAME_SAMPLES)]
 
     def log_mel(self, samples: np.ndarray) -> np.ndarray:
@@ -67,6 +68,12 @@ class Encoder:
         loud = float(np.quantile(level.max(axis=1), 0.98))
         level += min(TARGET_LEVEL - loud, MAX_GAIN)
         return (np.maximum(level, TARGET_LEVEL - DYNAMIC_RANGE) + 4) / 4
+
+
+def _floor(mel: np.ndarray) -> np.ndarray:
+    """The quietest 50 ms of each band within 0.7 s: what is left of the sound between syllables."""
+    lows = mel.reshape(WINDOW_FRAMES, 2, -1, mel.shape[1]).mean(axis=2).min(axis=1)
+    return sliding_window_view(np.pad(lows, ((7, 7), (0, 0)), "edge"), 15, axis=0).min(axis=2)
 
 
 def _cached_graph(runtime: Runtime, *, quantise: bool) -> Path:
