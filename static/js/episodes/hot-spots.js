@@ -71,6 +71,7 @@ export class HotSpotList {
   }
 
   play(card) {
+    this.select(card);
     this.#page.player.play({ ...card.spot });
   }
 

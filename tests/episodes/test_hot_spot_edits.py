@@ -1,0 +1,93 @@
+import pytest
+
+from aedweb.episodes.models import HotSpotEdit
+from aedweb.jobs.models import Job, State
+from detection.events import Event, Span
+from tests.support.episodes import CONVERSATION, Editor, analyse_again, make_conversation
+
+
+def test_a_card_sets_off_the_line_before_the_reaction_and_says_why_it_ranks(editor):
+    laugh = editor.spots[0]
+    assert laugh["words"] == [
+        "Welcome back to the show. I bought a boat.",
+        "It sank at the Café.",
+        "",
+    ]
+    assert laugh["speaker"] == "Speaker 2"
+    assert laugh["why"] == "3.0 s of reaction, as loud as the talk, 90% confidence."
+
+
+def test_trimming_changes_the_words_and_can_be_reset(editor):
+    key = editor.spots[0]["key"]
+    editor.change("trim-hot-spot", key=key, start=12, end=22.5)
+    assert (editor.spots[0]["start"], editor.spots[0]["end"]) == (12, 22.5)
+    assert editor.spots[0]["words"][0] == "I bought a boat."
+    editor.change("reset-edges", key=key)
+    assert (editor.spots[0]["start"], editor.spots[0]["end"]) == (5, 23)
+    assert not HotSpotEdit.objects.exists()
+
+
+def test_edits_follow_a_hot_spot_whose_reaction_moves_in_a_new_analysis(editor):
+    editor.change("trim-hot-spot", key=editor.spots[0]["key"], start=12, end=22)
+    editor.mark(0, starred=True, title="The boat")
+    editor.mark(1, dismissed=True)
+    moved = [
+        Event(Span(x.span.start + 0.4, x.span.end + 0.4), x.label, x.score) for x in CONVERSATION
+    ]
+    analyse_again(editor.recording, moved)
+    boat, applause = editor.reload().spots
+    assert (boat["title"], boat["starred"], boat["start"], boat["end"]) == (
+        "The boat",
+        True,
+        12,
+        22,
+    )
+    assert applause["dismissed"]
+
+
+def test_a_starred_hot_spot_outlives_a_threshold_that_loses_its_reaction(editor):
+    editor.mark(1, starred=True)
+    editor.change("set-threshold", label="applause", threshold=0.8)
+    assert editor.spans("applause") == []
+    kept = editor.spots[1]
+    assert (kept["starred"], kept["start"], kept["end"]) == (True, 26, 44)
+    editor.change("reset-thresholds")
+    assert editor.spans("applause") == [(40, 44)]
+    assert [spot["starred"] for spot in editor.spots if spot["end"] == 44] == [True]
+
+
+def test_an_untouched_hot_spot_goes_with_its_reaction(editor):
+    editor.change("set-threshold", label="applause", threshold=0.8)
+    assert [spot["end"] for spot in editor.spots] == [23]
+
+
+def test_an_added_hot_spot_has_its_speaker_and_words_and_survives(editor):
+    editor.change("add-hot-spot", start=48, end=999)
+    assert editor.spots[-1]["speaker"] == "Speaker 3"
+    analyse_again(editor.recording, CONVERSATION[:2])
+    (added,) = editor.reload().spots
+    assert (added["start"], added["end"], added["words"][0]) == (48, 60, "Good night to you all.")
+
+
+def test_words_are_asked_for_only_where_talk_has_none(logged_in):
+    editor = Editor(logged_in, make_conversation(words=()))
+    editor.change("add-hot-spot", start=0, end=4)
+    assert not Job.objects.filter(state=State.QUEUED).exists()
+    editor.change("add-hot-spot", start=46, end=55)
+    assert Job.objects.get(state=State.QUEUED).arguments["extra"] == [[48, 55]]
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "cause"),
+    [
+        (9, 9, "must come after"),
+        (70, 80, "ends at 1:00.0"),
+        ("nan", 5, "Start: Enter a number"),
+        (-1, 5, "Start: Ensure"),
+    ],
+)
+def test_impossible_edges_are_refused_with_the_cause(editor, start, end, cause):
+    response = editor.attempt("add-hot-spot", start=start, end=end)
+    assert response.status_code == 400
+    assert cause in response.json()["error"]
+    assert not HotSpotEdit.objects.exists()

@@ -1,0 +1,71 @@
+import pytest
+from django.urls import reverse
+
+from aedweb.analyses.actions import apply_rules
+from aedweb.recordings.models import Show
+from aedweb.shows.views import PAGE_SIZE
+from detection.events import Event, HotSpot, Span
+from tests.support.episodes import Editor, make_conversation, said
+
+
+@pytest.fixture
+def library(logged_in):
+    """Boats has a laugh (ending at 23 s) and applause (44 s); News has a better laugh (16 s)."""
+    news = [Event(Span(0, 10), "speech", speaker="S1"), Event(Span(10, 16), "laughter")]
+    make_conversation(news, said(0, 10, "It's 100% rain today."), title="News", duration=20)
+    boats = make_conversation(title="Boats", show=Show.objects.create(name="Sea"))
+    return Editor(logged_in, boats)
+
+
+def ends(client, **query):
+    spots = client.get(reverse("shows:hot_spots"), query).context["spots"]
+    return [spot["end"] for spot in spots]
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_ranking_and_filters(library, logged_in, edited):
+    if edited:
+        library.mark(0, starred=True)
+    assert ends(logged_in) == [16, 23, 44]
+    assert ends(logged_in, show=library.recording.show_id) == [23, 44]
+    assert ends(logged_in, reaction="applause") == [44]
+    assert ends(logged_in, speaker="Speaker 2") == [23]
+    assert ends(logged_in, starred="on") == ([23] if edited else [])
+    searches = {
+        "SANK boat": [23],
+        '"boat sank"': [],
+        "“a boat”": [23],
+        "CAFÉ": [23],
+        "it’s": [16],
+        "%": [16],
+        "é.*(": [],
+    }
+    assert {text: ends(logged_in, q=text) for text in searches} == searches
+
+
+def test_the_list_honours_edits(library, logged_in):
+    library.change("name-speaker", speaker="Speaker 2", name="Guest")
+    library.change("trim-hot-spot", key=library.spots[0]["key"], start=16, end=22)
+    library.mark(0, title="Shipwreck")
+    library.mark(1, dismissed=True)
+    library.change("add-hot-spot", start=48, end=58)
+    assert ends(logged_in) == [16, 22, 58]
+    assert ends(logged_in, q="shipwreck", speaker="Guest") == [22]
+    assert ends(logged_in, q="bought") == []
+
+
+def test_an_edited_episode_catches_up_with_new_results(library, logged_in):
+    library.mark(0, starred=True)
+    analysis = library.recording.analyses.get()
+    apply_rules(analysis, analysis.rules.with_thresholds({"applause": 0.9}))
+    assert ends(logged_in) == [16, 23]
+
+
+def test_pages_of_equal_scores_neither_repeat_nor_skip(logged_in):
+    spots = [HotSpot(Span(0, end), (), 0.5) for end in range(1, PAGE_SIZE + 6)]
+    make_conversation(hot_spots=spots)
+    assert ends(logged_in) + ends(logged_in, page=2) == [spot.span.end for spot in spots]
+
+
+def test_a_filter_that_no_longer_exists_is_named(logged_in):
+    assert b"Show: Select a valid" in logged_in.get(reverse("shows:hot_spots"), {"show": 9}).content
