@@ -47,6 +47,7 @@ def read_archive(
         EOFError,
         KeyError,
         MemoryError,
+        RuntimeError,
         TypeError,
         ValueError,
     ) as error:

@@ -1,17 +1,13 @@
 """Turns scores into events, label by label."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from detection.events import (
     BACKGROUNDS,
-    FEMALE,
     LABELS,
-    MALE,
     SILENCE,
-    SPEECH,
     TOKEN,
     Event,
     Span,
@@ -72,13 +68,6 @@ def active_spans(curve: np.ndarray, hop: float, rule: LabelRule) -> list[Span]:
     return [span for span in spans if span.duration > rule.min_length - hop / 2]
 
 
-def with_gender(event: Event, evidence: Evidence) -> Event:
-    if event.label != SPEECH or evidence.female is None:
-        return event
-    female = evidence.female[frames_of(event.span, evidence.scores.hop)]
-    return replace(event, gender=FEMALE if female.mean(dtype=np.float64) > 0.5 else MALE)
-
-
 def _is_plausible(event: Event, evidence: Evidence, rules: Rules, level: float) -> bool:
     if event.label not in LABELS:
         return True
@@ -87,7 +76,7 @@ def _is_plausible(event: Event, evidence: Evidence, rules: Rules, level: float) 
         return False
     if event.label in BACKGROUNDS:
         return own_level > level - QUIETEST_BACKGROUND
-    return event.label != TOKEN or is_token(event, evidence)
+    return event.label != TOKEN or is_token(event, evidence, rules.labels[TOKEN].threshold)
 
 
 def _silences(evidence: Evidence, sounds: list[Event], level: float) -> list[Event]:

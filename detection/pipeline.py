@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detection.audio.decode import AudioStream
-from detection.decisions import detect, passing_events, with_gender
+from detection.decisions import detect, passing_events
 from detection.engines.base import Engine
 from detection.events import (
     SAMPLE_RATE,
@@ -71,8 +71,7 @@ def measure(
 
 
 def interpret(evidence: Evidence, rules: Rules) -> Findings:
-    events = assign_speakers(detect(evidence, rules), evidence, rules.speaker_count)
-    events = [with_gender(event, evidence) for event in events]
+    events = assign_speakers(detect(evidence, rules), evidence, rules)
     return Findings(tuple(events), tuple(find_hot_spots(events, evidence)))
 
 

@@ -3,77 +3,85 @@
 The clustering ignores the thresholds, so a speaker keeps its name when they change.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from detection.events import SPEECH, Event, Span
-from detection.evidence import VOICE_HOP, Evidence
-from detection.scores import frames_of, moving_average, runs
+from detection.events import FEMALE, MALE, SPEECH, Event, Span
+from detection.evidence import LEVEL_HOP, VOICE_HOP, Evidence
+from detection.rules import Rules
+from detection.scores import frames_of, runs
 
 # Clustering takes quadratic time and memory, so a long recording is sampled.
 MOST_CLUSTERED = 1200
 
 
-@dataclass(frozen=True)
-class Clustering:
-    """Lengths count steps of `VOICE_HOP`; `cutoff` and `switch_cost` are cosine distances."""
-
-    window: int = 4
-    cutoff: float = 0.6
-    least_windows: int = 2
-    least_share: float = 0.01
-    switch_cost: float = 0.5
+# Voices are compared over this many steps of `VOICE_HOP`.
+PIECE_STEPS = 4
+# A cluster with fewer pieces, or a smaller share of them, is no speaker.
+LEAST_PIECES = 1
+LEAST_SHARE = 0.01
+# The similarity, summed over steps, that a change of speaker in mid-speech has to gain.
+SWITCH_COST = 0.5
 
 
-def assign_speakers(
-    events: list[Event], evidence: Evidence, count: int | None, how: Clustering | None = None
-) -> list[Event]:
-    """Speech events split into turns of "S1", "S2"..., numbered as they first speak."""
-    if evidence.voices is None or not any(event.label == SPEECH for event in events):
+def assign_speakers(events: list[Event], evidence: Evidence, rules: Rules) -> list[Event]:
+    """Speech split into turns of "S1", "S2"..., numbered as they first speak, with their gender.
+
+    Where the engine gives no voice embeddings, turns have no speaker and end as the gender changes.
+    """
+    talk = [event for event in events if event.label == SPEECH]
+    if not talk:
         return events
-    hop = evidence.scores.hop
-    speech = evidence.scores[SPEECH].astype(np.float32)
-    talking = np.add.reduceat(speech, np.arange(0, len(speech), round(VOICE_HOP / hop)))
-    track = speaker_track(evidence.voices, talking * hop / VOICE_HOP, count, how or Clustering())
-    return sorted(
-        part
-        for event in events
-        for part in (_turns(event, track, evidence) if event.label == SPEECH else [event])
-    )
+    if evidence.voices is not None:
+        hop, speech = evidence.scores.hop, evidence.scores[SPEECH].astype(np.float32)
+        talking = np.add.reduceat(speech, np.arange(0, len(speech), round(VOICE_HOP / hop)))
+        track = speaker_track(evidence.voices, talking * hop / VOICE_HOP, rules)
+        talk = [
+            replace(event, span=span, speaker=f"S{speaker + 1}")
+            for event in talk
+            for span, speaker in _turns(event.span, track, VOICE_HOP, evidence)
+        ]
+    elif evidence.female is not None:
+        track = evidence.female > 0.5
+        talk = [
+            replace(event, span=span)
+            for event in talk
+            for span, _ in _turns(event.span, track, evidence.scores.hop, evidence)
+        ]
+    others = [event for event in events if event.label != SPEECH]
+    return sorted([*others, *(_with_gender(turn, evidence) for turn in talk)])
 
 
-def speaker_track(
-    voices: np.ndarray, talking: np.ndarray, count: int | None, how: Clustering
-) -> np.ndarray:
+def speaker_track(voices: np.ndarray, talking: np.ndarray, rules: Rules) -> np.ndarray:
     """The speaker's index at each step; `talking` is the share of a step that is speech."""
     voices = voices.astype(np.float32)
     spoken = talking > 0.5
     pieces = [
         piece.sum(axis=0)
         for first, end in runs(spoken)
-        if end - first >= how.window // 2
-        for piece in np.array_split(voices[first:end], max(1, round((end - first) / how.window)))
+        if end - first >= PIECE_STEPS // 2
+        for piece in np.array_split(voices[first:end], max(1, round((end - first) / PIECE_STEPS)))
     ]
     if len(pieces) < 2:
         return np.zeros(len(voices), int)
     sampled = np.unique(np.linspace(0, len(pieces) - 1, MOST_CLUSTERED).round().astype(int))
-    centres = _cluster(_unit(np.array(pieces)[sampled]), count, how)
+    centres = _cluster(_unit(np.array(pieces)[sampled]), rules.speaker_count, rules.voice_cutoff)
     similarity = (_unit(voices) @ centres.T) * talking[:, None]
     # Speakers change more readily in a pause.
-    track = _best_path(similarity, how.switch_cost * moving_average(talking, 1).clip(0.1) ** 2)
+    track = _best_path(similarity, SWITCH_COST * _before(talking).clip(0.3) ** 2)
     order = list(dict.fromkeys([*track[spoken].tolist(), *range(len(centres))]))
     return np.argsort(order)[track]
 
 
-def _cluster(pieces: np.ndarray, count: int | None, how: Clustering) -> np.ndarray:
+def _cluster(pieces: np.ndarray, count: int | None, cutoff: float) -> np.ndarray:
     """The speakers' centres. Clusters too small to be a speaker are outliers and have none."""
     from scipy.cluster.hierarchy import fcluster, linkage
 
     tree = linkage(pieces, "average", "cosine")
-    least = max(how.least_windows, how.least_share * len(pieces))
+    least = max(LEAST_PIECES, LEAST_SHARE * len(pieces))
     if count is None:
-        members = fcluster(tree, how.cutoff, "distance")
+        members = fcluster(tree, cutoff, "distance")
     else:
         cuts = (fcluster(tree, n, "maxclust") for n in range(count, min(len(pieces), 4 * count)))
         enough = (cut for cut in cuts if (np.bincount(cut) >= least).sum() >= count)
@@ -103,24 +111,38 @@ def _best_path(similarity: np.ndarray, switch_costs: np.ndarray) -> np.ndarray:
     return path
 
 
-def _turns(event: Event, track: np.ndarray, evidence: Evidence) -> list[Event]:
-    span = event.span
-    steps = frames_of(span, VOICE_HOP)
+def _before(talking: np.ndarray) -> np.ndarray:
+    """How much speech there is on the quieter side of each step's start."""
+    return np.minimum(talking, np.roll(talking, 1))
+
+
+def _turns(span: Span, track: np.ndarray, hop: float, evidence: Evidence) -> list[tuple[Span, int]]:
+    """The span cut where the track changes, with the track's value in each part."""
+    steps = frames_of(span, hop)
     first = min(steps.start, len(track) - 1)
-    speakers = track[first : steps.stop]
-    changes = (np.flatnonzero(np.diff(speakers)) + 1).tolist()
-    edges = [span.start, *(_breath_near((first + x) * VOICE_HOP, evidence) for x in changes)]
-    return [
-        replace(event, span=Span(start, end), speaker=f"S{speakers[step] + 1}")
-        for step, start, end in zip([0, *changes], edges, [*edges[1:], span.end], strict=True)
-    ]
+    values = track[first : steps.stop]
+    changes = (np.flatnonzero(np.diff(values)) + 1).tolist()
+    cuts = [_breath_near((first + step) * hop, hop, evidence) for step in changes]
+    spans = map(Span, [span.start, *cuts], [*cuts, span.end])
+    return [(part, int(values[step])) for part, step in zip(spans, [0, *changes], strict=True)]
 
 
-def _breath_near(time: float, evidence: Evidence) -> float:
-    """The least speech-like moment within the step around a change of speaker."""
-    hop = evidence.scores.hop
-    frames = frames_of(Span(time - 0.2, time + 0.2), hop)
-    return round((frames.start + int(evidence.scores[SPEECH][frames].argmin()) + 0.5) * hop, 3)
+def _breath_near(time: float, hop: float, evidence: Evidence) -> float:
+    """The quietest moment within the step around a change of speaker."""
+    reach = int(hop / 2 / LEVEL_HOP)
+    frame = round(time / LEVEL_HOP)
+    if not reach:
+        return round(time, 3)
+    quietest = frame - reach + int(evidence.loudness[frame - reach : frame + reach].argmin())
+    return round((quietest + 0.5) * LEVEL_HOP, 3)
+
+
+def _with_gender(turn: Event, evidence: Evidence) -> Event:
+    if evidence.female is None:
+        return turn
+    frames = frames_of(turn.span, evidence.scores.hop)
+    lean = (evidence.female[frames] - np.float32(0.5)) @ evidence.scores[SPEECH][frames]
+    return replace(turn, gender=FEMALE if lean > 0 else MALE)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from detection.events import Event, Span
+from detection.events import TOKEN, Event, Span
 from detection.evidence import LEVEL_HOP, Evidence
 from detection.scores import frames_of
 
@@ -43,14 +43,19 @@ def normalise(word: str) -> str:
     return re.sub(r"(.)\1+", r"\1", re.sub(r"[\W_]", "", plain))
 
 
-def is_token(candidate: Event, evidence: Evidence) -> bool:
-    """Words decide where there are any. The transcriber often drops such sounds; then the vowel."""
+def is_token(candidate: Event, evidence: Evidence, threshold: float) -> bool:
+    """Words decide where there are any.
+
+    The transcriber often drops such sounds. Then a token needs a held vowel, and a score that
+    reaches the square root of the threshold.
+    """
     if candidate.span.duration > LONGEST_TOKEN:
         return False
     if heard := _heard(candidate.span, evidence):
         return _in_lexicon(heard, evidence.language)
-    held = evidence.held_vowels
-    return held is not None and bool(held[frames_of(candidate.span, LEVEL_HOP)].any())
+    held, scores = evidence.held_vowels, evidence.scores
+    sure = scores[TOKEN][frames_of(candidate.span, scores.hop)].max() >= threshold**0.5
+    return bool(sure and held is not None and held[frames_of(candidate.span, LEVEL_HOP)].any())
 
 
 def _heard(span: Span, evidence: Evidence) -> list[str]:

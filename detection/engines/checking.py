@@ -19,7 +19,7 @@ def check_weights(weights: Weights) -> None:
     if weights.engine == "neural":
         from detection.engines.neural.head import Head
 
-        Head(weights.arrays, len(weights.labels) + 1)
+        Head(weights)
     else:
         load_engine(weights, Runtime(cache=Path()))
 

@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_limits
 
 from detection.engines.base import Example, Reading
 from detection.engines.neural.head import REACH, Head, sigmoid
-from detection.errors import ModelError
 from detection.events import SPEECH
 from detection.evidence import VOICE_HOP
 from detection.runtime import Progress, Runtime
@@ -21,11 +20,7 @@ READING_FRAMES = 600
 
 
 def load(weights: Weights, runtime: Runtime) -> "NeuralEngine":
-    if SPEECH not in weights.labels:
-        raise ModelError("This detector file is damaged: it has no speech label.")
-    # The head gives a logit for each label in order, and a last one for a female voice.
-    head = Head(weights.arrays, len(weights.labels) + 1)
-    return NeuralEngine(weights, head, Encoder(runtime), runtime.threads)
+    return NeuralEngine(weights, Head(weights), Encoder(runtime), runtime.threads)
 
 
 @dataclass(frozen=True)
@@ -43,7 +38,7 @@ class NeuralEngine:
         # SciPy's optimiser is slow to import.
         from detection.engines.neural.adapting import adapt
 
-        return adapt(self.weights, self.head, self.features, examples, progress)
+        return adapt(self.weights, self.features, examples, progress)
 
     def features(self, blocks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, slice]]:
         """Standardised features a minute at a time, with the context that the head needs."""

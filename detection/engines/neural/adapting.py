@@ -7,8 +7,13 @@ import numpy as np
 from scipy.optimize import minimize
 
 from detection.engines.base import Example
+from detection.engines.examples import (
+    blocks_with_progress,
+    covered_frames,
+    marked_labels,
+    marked_spans,
+)
 from detection.engines.neural.head import WIDTH, Head, adapter_inputs, sigmoid
-from detection.events import SILENCE, spans_of, total_seconds
 from detection.rules import LabelRule
 from detection.runtime import Progress
 from detection.scores import activity
@@ -38,59 +43,49 @@ class _Frames:
 
 
 def adapt(
-    weights: Weights,
-    head: Head,
-    features: Features,
-    examples: Sequence[Example],
-    progress: Progress,
+    weights: Weights, features: Features, examples: Sequence[Example], progress: Progress
 ) -> Weights:
-    marked = {e.label for x in examples for e in x.events if e.label in x.labels} - {SILENCE}
-    new = sorted(marked - set(weights.labels))
-    labels = [*weights.labels, *new]
-    arrays = _with_outputs(head, len(new))
-    frames = _sample(Head(arrays, len(labels) + 1), features, examples, labels, progress)
-    rules = dict(weights.rules.labels)
-    for index, label in enumerate(labels):
-        if label in marked:
-            penalty = NEW_PENALTY if label in new else KNOWN_PENALTY
-            arrays["adapter"][:, index] += _fit(frames, index, penalty)
-        if label in new:
-            shortest = min(e.span.duration for x in examples for e in x.events if e.label == label)
-            rules[label] = replace(NEW_RULE, min_length=float(np.clip(shortest / 2, HOP, 1.5)))
-        progress(0.8 + 0.2 * (index + 1) / len(labels))
-    changed = {name: arrays[name] for name in ("output", "output_bias", "adapter")}
-    return replace(
-        weights, arrays={**weights.arrays, **changed}, rules=replace(weights.rules, labels=rules)
-    )
+    marked = marked_labels(examples)
+    new = [label for label in marked if label not in weights.labels]
+    weights = _with_labels(weights, {label: _new_rule(examples, label) for label in new})
+    frames = _sample(weights, features, examples, lambda done: progress(0.8 * done))
+    adapter = weights.arrays["adapter"].copy()
+    for done, label in enumerate(marked, 1):
+        index = weights.labels.index(label)
+        adapter[:, index] += _fit(frames, index, NEW_PENALTY if label in new else KNOWN_PENALTY)
+        progress(0.8 + 0.2 * done / len(marked))
+    return replace(weights, arrays={**weights.arrays, "adapter": adapter})
 
 
-def _with_outputs(head: Head, count: int) -> dict[str, np.ndarray]:
-    """The head's arrays with `count` more labels before the last output, which is gender."""
-    arrays = dict(head.arrays)
-    outputs = len(arrays["output_bias"])
-    arrays.setdefault("adapter", np.zeros((FEATURES + WIDTH, outputs), np.float32))
+def _new_rule(examples: Sequence[Example], label: str) -> LabelRule:
+    lengths = [span.duration for example in examples for span in marked_spans(example, label)]
+    return replace(NEW_RULE, min_length=float(np.clip(np.median(lengths) / 3, HOP, 1.5)))
+
+
+def _with_labels(weights: Weights, new: dict[str, LabelRule]) -> Weights:
+    """With an adapter, and outputs for the new labels before the last one, which is gender."""
+    count = len(weights.labels)
+    arrays = {"adapter": np.zeros((FEATURES + WIDTH, count + 1), np.float32), **weights.arrays}
     for name, value in (("output", 0), ("output_bias", NEW_LOGIT), ("adapter", 0)):
-        arrays[name] = np.insert(arrays[name], np.full(count, outputs - 1), value, axis=-1)
-    return arrays
+        arrays[name] = np.insert(arrays[name], np.full(len(new), count), value, axis=-1)
+    rules = replace(weights.rules, labels={**weights.rules.labels, **new})
+    return replace(weights, arrays=arrays, rules=rules)
 
 
 def _sample(
-    head: Head,
-    features: Features,
-    examples: Sequence[Example],
-    labels: list[str],
-    progress: Progress,
+    weights: Weights, features: Features, examples: Sequence[Example], progress: Progress
 ) -> _Frames:
-    rng = np.random.default_rng(0)
-    tables = [_truth(example, labels) for example in examples]
-    covered = sum(total_seconds(example.spans) for example in examples) / HOP
-    label_chances = LABEL_FRAMES / (sum(truth.sum(axis=0) for truth, _ in tables) + 1)
-    total, done, parts = sum(len(truth) for truth, _ in tables), 0, []
-    for example, (truth, known) in zip(examples, tables, strict=True):
-        chances = (truth * label_chances).max(axis=1).clip(min(1, COMMON_FRAMES / covered), 1)
+    head, rng = Head(weights), np.random.default_rng(0)
+    tables = {example: _truth(example, weights.labels) for example in examples}
+    common_chance = COMMON_FRAMES / sum(known.any(axis=1).sum() for _, known in tables.values())
+    label_chances = LABEL_FRAMES / (sum(truth.sum(axis=0) for truth, _ in tables.values()) + 1)
+    parts = []
+    for example, blocks in blocks_with_progress(examples, progress):
+        truth, known = tables[example]
+        chances = (truth * label_chances).max(axis=1).clip(min(1, common_chance), 1)
         kept = (rng.random(len(truth)) < chances) & known.any(axis=1)
         first = 0
-        for standard, inner in features(example.blocks()):
+        for standard, inner in features(blocks):
             hidden = head.hidden(standard)
             rows = np.flatnonzero(kept[first : first + inner.stop - inner.start])
             inputs = adapter_inputs(standard, hidden)[inner][rows]
@@ -98,18 +93,13 @@ def _sample(
             rows += first
             parts.append((inputs, logits, truth[rows], known[rows] / chances[rows, None]))
             first += inner.stop - inner.start
-            progress(0.8 * (done + min(first, len(truth))) / total)
-            if first >= len(truth):
-                break
-        done += len(truth)
     return _Frames(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
-def _truth(example: Example, labels: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    length = round(max(span.end for span in example.spans) / HOP)
-    truth = np.array([activity(spans_of(example.events, x), HOP, length) for x in labels]).T
-    known = np.outer(activity(example.spans, HOP, length), [x in example.labels for x in labels])
-    return truth & known, known
+def _truth(example: Example, labels: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    covered = covered_frames(example, HOP)
+    truth = np.array([activity(marked_spans(example, x), HOP, len(covered)) for x in labels]).T
+    return truth, np.outer(covered, [label in example.labels for label in labels])
 
 
 def _fit(frames: _Frames, index: int, penalty: float) -> np.ndarray:

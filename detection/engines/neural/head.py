@@ -4,12 +4,11 @@ Features are standardised and projected, pass through residual dilated convoluti
 one logit a label. An adapted detector adds a linear term for the labels that it learned.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from detection.errors import ModelError
+from detection.engines.arrays import checked_array
 from detection.scores import moving_average
+from detection.weights import Weights
 from detection.whisper.encoder import FEATURES
 
 WIDTH = 128
@@ -30,19 +29,19 @@ def array_shapes(outputs: int) -> dict[str, tuple[int, ...]]:
         "voice_output": (VOICE_WIDTH, VOICE_SIZE),
     }
     biases = {f"{name}_bias": shape[1:] for name, shape in layers.items()}
-    return {"mean": (FEATURES,), "deviation": (FEATURES,), **layers, **biases}
+    return {"mean": (FEATURES,), **layers, **biases}
 
 
 class Head:
-    def __init__(self, arrays: Mapping[str, np.ndarray], outputs: int) -> None:
+    """Gives a logit for each label in order, and a last one for a female voice."""
+
+    def __init__(self, weights: Weights) -> None:
+        outputs = len(weights.labels) + 1
         shapes = array_shapes(outputs)
-        if "adapter" in arrays:
+        if "adapter" in weights.arrays:
             shapes["adapter"] = (FEATURES + WIDTH, outputs)
-        for name, shape in shapes.items():
-            array = arrays.get(name, np.empty(0))
-            if array.shape != shape or array.dtype.kind != "f" or not np.isfinite(array).all():
-                raise ModelError(f"This detector file is damaged: its array {name} does not fit.")
-        self.arrays = {name: arrays[name].astype(np.float32) for name in shapes}
+        self.arrays = {name: checked_array(weights, name, shape) for name, shape in shapes.items()}
+        self.arrays["deviation"] = checked_array(weights, "deviation", (FEATURES,), least=1e-4)
 
     def standardise(self, features: np.ndarray) -> np.ndarray:
         return (features - self.arrays["mean"]) / self.arrays["deviation"]

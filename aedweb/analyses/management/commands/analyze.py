@@ -14,6 +14,7 @@ from aedweb.detectors.runtime import runtime
 from detection.audio.decode import AudioStream
 from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_weights, load_engine
 from detection.engines.base import Engine
+from detection.engines.checking import check_weights
 from detection.errors import DetectionError, ModelError
 from detection.evidence import Evidence
 from detection.pipeline import interpret, measure, spans_to_transcribe, token_candidates
@@ -62,6 +63,8 @@ class Command(BaseCommand):
     def chosen_weights(self) -> Weights:
         file, penalty, speakers = (self.options[x] for x in ("detector", "penalty", "speakers"))
         weights = Weights.load(file) if file else builtin_weights(self.options["engine"])
+        if file:
+            check_weights(weights)
         if speakers is not None and speakers < 1:
             raise CommandError("--speakers must be 1 or more.")
         if penalty is not None:
