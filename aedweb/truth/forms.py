@@ -53,7 +53,7 @@ class PreviewForm(VersionForm):
         initial: dict[str, Any] = {"labels": [label for label in covered if label in LABELS]}
         if spans:
             initial |= {"start": float(spans[0].start), "end": float(spans[-1].end)}
-        super().__init__(data, initial=initial)
+        super().__init__(data, initial=initial, label_suffix="")
         self.reading = reading
         self.fields["start"].widget.attrs["placeholder"] = "the start"
         self.fields["end"].widget.attrs["placeholder"] = "the end"

@@ -20,8 +20,9 @@ def past_end_warnings(spans: Iterable[Span], duration: float | None) -> list[str
     if not ends:
         return []
     return [
-        f"Times past the end of the recording ({clock(duration)}): {len(ends)}, up to"
-        f" {clock(max(ends))}. They are kept. Is this the right file, and is it in seconds?"
+        f"{len(ends)} {'row runs' if len(ends) == 1 else 'rows run'} past the end of the recording"
+        f" ({clock(duration)}), as far as {clock(max(ends))}. The times are kept, but only the"
+        " recording can be scored. Is this the right file, and is it in seconds?"
     ]
 
 

@@ -85,7 +85,8 @@ def save_upload(
     truth.named, truth.mapping = reading.named, mapping_to_json(chosen)
     truth.approximate, truth.file_warnings = reading.annotations.approximate, reading.warnings
     _save(truth, to_events(reading.annotations.rows, mapping), labels, spans)
-    AnnotationFile.objects.filter(pk=replaced).exclude(pk=file.pk).only("pk").delete()
+    if replaced != file.pk:
+        _delete_file(replaced)
     _remember(reading, chosen)
     return truth
 
@@ -111,7 +112,12 @@ def delete_truth(recording: Recording, version: int) -> None:
     truth = _claim(recording, version)
     if truth.pk:
         truth.delete()
-        AnnotationFile.objects.filter(pk=truth.file_id).only("pk").delete()
+        _delete_file(truth.file_id)
+
+
+def _delete_file(pk: int | None) -> None:
+    if pk is not None:
+        AnnotationFile.objects.filter(pk=pk).only("pk").delete()
 
 
 def _claim(recording: Recording, version: int | None) -> GroundTruth:

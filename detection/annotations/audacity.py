@@ -1,10 +1,9 @@
 """Audacity labels, which DCASE's three columns and pyAudioAnalysis's segments also are."""
 
-import io
 import re
 
 from detection.annotations import delimited
-from detection.annotations.collector import Collector
+from detection.annotations.collector import Collector, lines_of
 from detection.annotations.rows import Annotations
 from detection.annotations.voices import split_voice
 
@@ -15,13 +14,13 @@ _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
 
 def recognises(text: str) -> bool:
-    lines_fit = all(_LINE.fullmatch(line) for line in io.StringIO(text))
+    lines_fit = all(_LINE.fullmatch(line) for line in lines_of(text))
     return lines_fit and bool(_LABELLED.search(text)) and not delimited.has_other_columns(text)
 
 
 def read(text: str) -> Annotations:
     collector = Collector("Audacity labels")
-    for number, line in enumerate(io.StringIO(text), 1):
+    for number, line in enumerate(lines_of(text), 1):
         # A backslash line gives the frequency range of the label above it.
         if line.strip() and not line.startswith("\\"):
             start, end, *written = line.strip().split("\t")

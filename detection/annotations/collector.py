@@ -1,9 +1,10 @@
 """The checks that every format's rows go through."""
 
 import re
+import sys
 import unicodedata
 from collections import defaultdict
-from functools import lru_cache
+from collections.abc import Iterator
 
 from detection.annotations.rows import Annotations, Row
 from detection.annotations.spellings import fold
@@ -19,10 +20,17 @@ _UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\u
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
-@lru_cache(maxsize=1024)
+def lines_of(text: str) -> Iterator[str]:
+    """One at a time: a list or a StringIO of a large file takes several times its size."""
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
+
+
 def tidy(text: str) -> str:
     """Text as it looks: composed, without control characters or spaces around it."""
-    return unicodedata.normalize("NFC", _UNPRINTABLE.sub("", text)).strip()
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _UNPRINTABLE.sub("", text))
+    # Rows repeat a few names, which then take memory once.
+    return sys.intern(text.strip())
 
 
 def quoted(text: str) -> str:
@@ -55,7 +63,7 @@ class Collector:
             raise AnnotationError("\n".join([*self._problems[:-1], "More rows are bad."]))
 
     def name_recording(self, name: str) -> None:
-        if name := tidy(name):
+        if name and (name := tidy(name)):
             self._recordings[name] = None
 
     def time(self, position: int, role: str, value: object, unit: float = 1.0) -> float | None:
@@ -113,8 +121,8 @@ class Collector:
             self._unlabelled += 1
             return
         line = position if self.place in ("Line", "Row") else 0
-        texts = tidy(speaker), tidy(gender), tidy(recording)
-        self._rows.append(Row(span, label, *texts, score, tidy(tier), line))
+        texts = speaker and tidy(speaker), gender and tidy(gender), recording and tidy(recording)
+        self._rows.append(Row(span, label, *texts, score, tier and tidy(tier), line))
 
     def finish(self, *, approximate: bool = False) -> Annotations:
         if not self._recordings:

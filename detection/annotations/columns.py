@@ -30,6 +30,14 @@ class Columns:
     score: int | None = None
     units: dict[int, float] = field(default_factory=dict)
 
+    @property
+    def timed(self) -> list[int]:
+        return [index for index in (self.start, self.end, self.duration) if index is not None]
+
+    @property
+    def taken(self) -> list[int]:
+        return [value for value in vars(self).values() if isinstance(value, int)]
+
 
 # Within a role, an earlier name wins.
 _NAMES = {
@@ -72,13 +80,18 @@ def _words(name: str) -> list[str]:
     return fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:80])).split()
 
 
+def is_picture(name: str) -> bool:
+    """Whether the name shows how times are written, as `min:sec` or `ss.msec` does."""
+    return ":" in name.rstrip(":") or "ss" in _words(name)
+
+
 def unit_of(name: str) -> float | None:
     """The unit in a name such as `start (ms)`; NaN for samples and frames, which have no length."""
     words = _words(name)
     if _COUNTS.intersection(words):
         return float("nan")
-    if "ss" in words:
-        return None  # A picture of the format, such as "ss.msec".
+    if is_picture(name):
+        return None
     return next((UNITS[word] for word in words if word in UNITS), None)
 
 
@@ -89,10 +102,11 @@ def _role_of(name: str) -> tuple[str, int] | None:
     core = [word for word in words if word not in (*_FILLER, *UNITS, *_COUNTS)]
     if len(core) > 1 and core[-1] == "in":
         core.pop()  # "start in seconds"
+    if not core:
+        return _ROLES["time"] if "time" in words else None
     role = _ROLES.get(re.sub(r"(time|zeit|sec|ms)$", "", "".join(core)))
-    if role and _COUNTS.intersection(words):
-        return role[0], len(_ROLES)
-    return role or ("time" in words and not core and _ROLES["time"]) or None
+    # A column of seconds wins over one of samples.
+    return (role[0], len(_ROLES)) if role and _COUNTS.intersection(words) else role
 
 
 def from_header(cells: Sequence[str]) -> Columns | None:
@@ -101,10 +115,9 @@ def from_header(cells: Sequence[str]) -> Columns | None:
         (role, index) for index, cell in enumerate(cells[:MAX_COLUMNS]) if (role := _role_of(cell))
     ]
     indexes = {role: index for (role, _), index in sorted(found, reverse=True)}
-    if "start" not in indexes and "duration" in indexes and "end" in indexes:
-        # Speech recognisers and their manifests call the start an offset.
-        is_offset = _words(cells[indexes["end"]])[0] == "offset"
-        indexes |= {"start": indexes.pop("end")} if is_offset else {}
+    if "start" not in indexes and _words(cell_at(cells, indexes.get("end")))[:1] == ["offset"]:
+        # Beside a duration, speech recognisers call the start an offset.
+        indexes["start"] = indexes.pop("end")
     if "start" not in indexes or not {"end", "duration"} & indexes.keys():
         return None
     timed = [indexes[role] for role in ("start", "end", "duration") if role in indexes]
@@ -114,14 +127,12 @@ def from_header(cells: Sequence[str]) -> Columns | None:
 
 def find_label(columns: Columns, header: Sequence[str], rows: Sequence[list[str]]) -> int | None:
     """For a header that names no label column: the one that looks most like labels."""
-    taken = [value for value in vars(columns).values() if isinstance(value, int)]
     candidates = []
     for index, name in enumerate(header[:MAX_COLUMNS]):
         values = [value for row in rows if (value := cell_at(row, index))]
-        if index not in taken and count_times(values) < len(values):
+        if index not in columns.taken and count_times(values) < len(values):
             known = sum(usual_meaning(value) is not None for value in values)
-            vague = _VAGUE_LABELS.index(fold(name)) if fold(name) in _VAGUE_LABELS else len(header)
-            candidates.append((-known, fold(name) not in _VAGUE_LABELS, vague, index))
+            candidates.append((-known, (*_VAGUE_LABELS, fold(name)).index(fold(name)), index))
     best = min(candidates, default=None)
     if best is None or (best[0] == 0 and columns.speaker is not None):
         return None

@@ -1,11 +1,11 @@
 """Tables as text: CSV, TSV, and columns between semicolons, bars or spaces."""
 
 import csv
-import io
+import re
 from collections.abc import Iterator
 from itertools import islice
 
-from detection.annotations.collector import Collector
+from detection.annotations.collector import Collector, lines_of
 from detection.annotations.columns import HEADER_ROWS, Line, count_times, from_header
 from detection.annotations.layout import SAMPLE_ROWS, from_content
 from detection.annotations.rows import Annotations
@@ -14,6 +14,9 @@ from detection.errors import AnnotationError
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _SAMPLE_CHARACTERS = 50_000
+_NAME_SPACE = re.compile(
+    r" (?=time\b|[(\[])|(?<=segment) |(?:(?<=ary)|(?<=event)) (?=label)", re.IGNORECASE
+)
 
 
 def read(text: str) -> Annotations:
@@ -51,8 +54,8 @@ def _sample_rows(sample: str, separator: str) -> list[list[str]]:
 
 
 def _lines(text: str, separator: str) -> Iterator[Line]:
-    lines = io.StringIO(text)
-    source = (line.replace("\t", " ").strip() for line in lines) if separator == " " else lines
+    lines = lines_of(text)
+    source = map(_spaced, lines) if separator == " " else lines
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
     number = 1
     try:
@@ -64,6 +67,12 @@ def _lines(text: str, separator: str) -> Iterator[Line]:
             number = reader.line_num + 1
     except csv.Error as error:
         raise AnnotationError(f"Line {number}: this is not a table row ({error}).") from error
+
+
+def _spaced(line: str) -> str:
+    """Between spaces, the words of a column's name such as `Start time (ms)` stay together."""
+    line = line.replace("\t", " ").strip()
+    return line if re.search(r"\d", line) else _NAME_SPACE.sub("_", line)
 
 
 def _swallows_rows(row: list[str], separator: str) -> bool:

@@ -18,7 +18,7 @@ _MAX_TIER_DEPTH = 20
 def read(root: Element) -> Annotations:
     eaf = _parse(root)
     collector = Collector("ELAN")
-    media = next(iter(eaf.media_descriptors), {})
+    media: dict[str, str] = next(iter(eaf.media_descriptors), {})
     collector.recording = media.get("MEDIA_URL", "")
     # Where the annotations' zero lies in the media.
     origin = collector.time(1, "time origin", media.get("TIME_ORIGIN", 0), 0.001) or 0.0

@@ -1,5 +1,6 @@
 """Which column of a table holds what, where no header says so."""
 
+import operator
 from collections.abc import Callable, Sequence
 from itertools import combinations, pairwise
 
@@ -23,12 +24,13 @@ def from_content(rows: Sequence[list[str]]) -> Columns | None:
     texts = {i: [c for c in each if c] for i, each in enumerate(values) if i not in times}
     texts = {index: cells for index, cells in texts.items() if cells}
     texts_lead = min(texts, default=width) < min(times)
-    columns = _time_columns(_without_counters(times), texts_lead=texts_lead)
+    columns = (
+        _with_duration(times) or _after_numbers(times) or _first_pair(times, texts_lead=texts_lead)
+    )
     _text_columns(columns, texts)
     if columns.label is None:
         # Classes can be numbers.
-        last = max(columns.start, columns.end or 0, columns.duration or 0)
-        columns.label = next((index for index in times if index > last), None)
+        columns.label = next((index for index in times if index > max(columns.timed)), None)
     return columns
 
 
@@ -37,26 +39,35 @@ def _mostly(test: Callable[..., bool], *columns: list[float | None]) -> bool:
     return sum(results) * 2 > len(results)
 
 
-def _without_counters(times: Times) -> Times:
-    """Drop leading row numbers and numeric names, as long as two columns remain."""
-    times = dict(times)
-    for index, values in list(times.items())[:-2]:
-        whole = [value for value in values if value is not None and value.is_integer()]
-        steps = {later - earlier for earlier, later in pairwise(whole)}
-        if len(whole) < len(values) or steps not in ({0.0}, {1.0}):
-            break
-        del times[index]
-    return times
-
-
-def _time_columns(times: Times, *, texts_lead: bool) -> Columns:
+def _with_duration(times: Times) -> Columns | None:
+    """Three columns of which two add up to the third."""
     for a, b, c in combinations(list(times)[:6], 3):
         for start, duration, end in ((a, c, b), (a, b, c)):
             if _mostly(_add_up, times[start], times[duration], times[end]):
                 return Columns(start, end, duration)
+    return None
+
+
+def _after_numbers(times: Times) -> Columns | None:
+    """A start and an end that follow row numbers, or recordings that are named by number."""
+    if len(times) < 3:
+        return None
+    first, start, end = list(times)[:3]
+    numbers, starts = ([value for value in times[i] if value is not None] for i in (first, start))
+    is_pair = end == start + 1 and _mostly(operator.le, times[start], times[end])
+    if not is_pair or not all(map(float.is_integer, numbers)):
+        return None
+    if {later - earlier for earlier, later in pairwise(numbers)} == {1.0}:
+        return Columns(start, end)
+    if all(map(float.is_integer, starts)):
+        return None
+    return Columns(start, end, recording=first if len(set(numbers)) < len(numbers) else None)
+
+
+def _first_pair(times: Times, *, texts_lead: bool) -> Columns:
     first, second = list(times)[:2]
     starts, others = times[first], times[second]
-    if len(starts) > 2 and _mostly(lambda start, other: other < start, starts, others):
+    if len(starts) > 2 and _mostly(operator.gt, starts, others):
         if _mostly(lambda start, other: other < start - other, starts, others):
             return Columns(first, duration=second)
         if texts_lead:
@@ -80,7 +91,7 @@ def _text_columns(columns: Columns, texts: dict[int, list[str]]) -> None:
     leading = [index for index in before if index not in described]
     # ELAN's export, which has both an end and a duration, leads with the tier instead.
     has_both = columns.end is not None and columns.duration is not None
-    columns.recording = next(iter(named or ([] if has_both else leading)), None)
+    columns.recording = next(iter(named or ([] if has_both else leading)), columns.recording)
     if described:
         _describing_columns(columns, {index: texts[index] for index in described})
 

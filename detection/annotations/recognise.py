@@ -22,7 +22,8 @@ from detection.annotations.rows import Annotations
 from detection.errors import AnnotationError
 
 _XML = re.compile(rb"[\xef\xbb\xbf\xff\xfe\x00\s]*<\x00?[?!A-Za-z]")
-_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\]])')
+# Also behind a comment or a code fence, so that it is refused as JSON and not tried as a table.
+_JSON = re.compile(r'\s*+(?:(?://|```).*+\s*+)?(?:\{\s*["}]|\[\s*[{\]])')
 _XML_READERS = {"Trans": transcriber.read, "ANNOTATION_DOCUMENT": elan.read}
 _TEXT_FORMATS = (textgrid, subtitles, rttm, audacity)
 

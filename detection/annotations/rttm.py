@@ -1,10 +1,9 @@
 """NIST's Rich Transcription Time Marked format."""
 
-import io
 import re
 from collections.abc import Iterator
 
-from detection.annotations.collector import Collector, quoted
+from detection.annotations.collector import Collector, lines_of, quoted
 from detection.annotations.rows import Annotations
 from detection.annotations.spellings import as_speaker, gender_of
 from detection.events import SPEECH, Span
@@ -37,7 +36,7 @@ def read(text: str) -> Annotations:
 
 
 def _records(text: str) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(io.StringIO(text), 1):
+    for number, line in enumerate(lines_of(text), 1):
         if (fields := line.split()) and not fields[0].startswith((";;", "#", "```")):
             yield number, ["" if field == "<NA>" else field for field in fields]
 

@@ -93,11 +93,13 @@ _GENDER_LETTERS = {"m": MALE, "h": MALE, "f": FEMALE, "w": FEMALE}
 _LONGEST_SPELLING = 80
 
 
-@lru_cache(maxsize=4096)
 def usual_meaning(label: str) -> Meaning | None:
     """`None` for a label that we do not know."""
-    if len(label) > _LONGEST_SPELLING:
-        return None
+    return _short_meaning(label) if len(label) <= _LONGEST_SPELLING else None
+
+
+@lru_cache(maxsize=4096)
+def _short_meaning(label: str) -> Meaning | None:
     return _look_up(label) or _look_up_parts(label) or _look_up_described(label)
 
 
@@ -126,12 +128,11 @@ def _look_up_parts(label: str) -> Meaning | None:
     return Meaning(labels, genders.pop() if len(genders) == 1 else "")
 
 
-@lru_cache(maxsize=64)
 def gender_of(written: str) -> str:
     """`male`, `female`, or empty for anything else."""
     if written in ("", MALE, FEMALE):
         return written
-    squeezed = _squeeze(written).removeprefix("adult")
+    squeezed = _squeeze(written[:_LONGEST_SPELLING]).removeprefix("adult")
     return _GENDER_LETTERS.get(squeezed) or _MEANINGS.get(squeezed, Meaning()).gender
 
 

@@ -51,10 +51,14 @@ def _check_timings(lines: list[str], collector: Collector) -> list[int]:
         if timing := _TIMING.match(line):
             lines[index] = f"{timing[1]} --> {timing[2]}".replace(",", ".")
             numbers.append(index + 1)
+            if lines[index - 1].isdigit():
+                lines[index - 1] = ""  # The cue's number, which need not follow a blank line.
         elif line.count(":") > 1 and ("-->" in line or _STARTS_WITH_TIME.match(line)):
             collector.problem(index + 1, f"{quoted(line)} is not a cue's start and end")
         else:
-            lines[index] = line.replace("-->", "→")
+            # YouTube starts a cue with a line of spaces, which must not end it.
+            is_first = bool(numbers) and numbers[-1] == index
+            lines[index] = line.replace("-->", "→") or " " * is_first
     return numbers
 
 

@@ -14,6 +14,7 @@ from detection.annotations.columns import (
     count_times,
     find_label,
     from_header,
+    is_picture,
     unit_of,
 )
 from detection.annotations.layout import SAMPLE_ROWS, from_content
@@ -28,7 +29,7 @@ _TOTALS = {"total", "totals", "sum", "grand total", "summe", "gesamt"}
 _DECORATION = re.compile(r"[-=:.…\s]*|```\w*")
 # Not a spreadsheet's "#N/A", "#VALUE!" or "####", which are bad times.
 _COMMENT = re.compile(r"#(?!N/A$|NV$|[A-Z/0]+[!?]$|#{3,}$)")
-_DEFUSED = re.compile(r"'(?=[=+\-@])")
+_DEFUSED = ("'=", "'+", "'-", "'@")
 
 
 def read_table(lines: Iterator[Line], collector: Collector, *, label_runs_on: bool = False) -> None:
@@ -70,9 +71,9 @@ def _with_header(sample: Sequence[Line]) -> tuple[list[str], Columns, int] | Non
 
 def _take_units(columns: Columns, cells: list[str]) -> bool:
     """Whether this is a row of units below the header."""
-    timed = _timed(columns)
+    timed = columns.timed
     units = {index: unit_of(cell_at(cells, index)) for index in timed}
-    if count_times(cells) or not all(units[i] or "ss" in cell_at(cells, i) for i in timed):
+    if count_times(cells) or not all(units[i] or is_picture(cell_at(cells, i)) for i in timed):
         return False
     columns.units |= {index: unit for index, unit in units.items() if unit}
     return True
@@ -96,19 +97,17 @@ def _without_header(sample: Sequence[Line], collector: Collector) -> tuple[list[
         )
     if columns.end is None:
         collector.warnings.append("No header: the second time is read as a duration.")
-    first = next((i for i, (_, cells) in enumerate(sample) if _starts_data(columns, cells)), 0)
+    width = min(map(len, timed))
+    starts = (i for i, (_, cells) in enumerate(sample) if _starts_data(columns, cells, width))
+    first = next(starts, 0)
     if first:
         # A header whose names we don't know can still say what the numbers count.
         _take_units(columns, sample[first - 1][1])
     return [], columns, first
 
 
-def _timed(columns: Columns) -> list[int]:
-    return [index for index in (columns.start, columns.end, columns.duration) if index is not None]
-
-
 def _times_in(columns: Columns, cells: list[str]) -> int:
-    return count_times([cell_at(cells, index) for index in _timed(columns)])
+    return count_times([cell_at(cells, index) for index in columns.timed])
 
 
 def _splits_decimals(rows: Sequence[list[str]]) -> bool:
@@ -116,13 +115,15 @@ def _splits_decimals(rows: Sequence[list[str]]) -> bool:
     return all(len(cells) > 4 and all(map(str.isdigit, cells[:4])) for cells in rows)
 
 
-def _starts_data(columns: Columns, cells: list[str]) -> bool:
+def _starts_data(columns: Columns, cells: list[str], width: int) -> bool:
     """One time in its place is enough, so that a bad first row is not taken for a title."""
     names_file = is_file_name(cell_at(cells, columns.recording)) and sum(map(bool, cells)) == 1
     if _is_aside(cells) or cells[0].endswith(":"):
         return False
-    has_digits = any(cell_at(cells, index)[:1].isdigit() for index in _timed(columns))
-    return names_file or _times_in(columns, cells) > 1 or (has_digits and sum(map(bool, cells)) > 2)
+    has_digits = any(cell_at(cells, index)[:1].isdigit() for index in columns.timed)
+    is_full = sum(map(bool, cells)) >= max(width, 3)
+    times = _times_in(columns, cells)
+    return names_file or (times > 0 and len(cells) >= width) or (has_digits and is_full)
 
 
 def _is_aside(cells: list[str]) -> bool:
@@ -136,12 +137,16 @@ class _RowReader:
         self, columns: Columns, header: list[str], collector: Collector, label_runs_on: bool
     ) -> None:
         self.columns, self.header, self.collector = columns, header, collector
-        last = max(value for value in vars(columns).values() if isinstance(value, int))
-        self.runs_on = label_runs_on and columns.label == max(last, len(header) - 1)
-        self.timed = _timed(columns)
+        self.runs_on = label_runs_on and columns.label == max(*columns.taken, len(header) - 1)
+        self.timed = columns.timed
 
     def read(self, number: int, cells: list[str]) -> None:
-        if parse_time(cells[0]) is None and self._skips(cells):
+        # Nearly every row is plain, and the closer look is slow.
+        is_plain = cell_at(cells, self.columns.start)[:1].isdigit() and cells[0][:1] not in (
+            "#",
+            "\\",
+        )
+        if not is_plain and self._skips(cells):
             return
         if self.runs_on:
             cells = [*cells[: self.columns.label], " ".join(cells[self.columns.label :])]
@@ -220,6 +225,6 @@ def _says_something(label: str) -> bool:
 def _text(cells: list[str], index: int | None) -> str:
     """Without the apostrophe that keeps a spreadsheet from running it, or R's word for empty."""
     text = cell_at(cells, index)
-    if text in ("NA", "<NA>"):
+    if text in ("", "NA", "<NA>"):
         return ""
-    return text[1:] if _DEFUSED.match(text) else text
+    return text[1:] if text.startswith(_DEFUSED) else text

@@ -108,11 +108,15 @@ def _breaks(held: list[Word], word: Word) -> bool:
     )
 
 
+def _later_end(one: Event, other: Event) -> Event:
+    return one if one.span.end > other.span.end else other
+
+
 def _speakers(words: list[Word], events: Sequence[Event]) -> Iterator[str]:
     """For each word, the latest turn that is under way at its middle."""
     turns = sorted(event for event in events if event.label == SPEECH)
     starts = [turn.span.start for turn in turns]
-    longest = list(accumulate(turns, lambda a, b: max(a, b, key=lambda turn: turn.span.end)))
+    longest: list[Event] = list(accumulate(turns, _later_end))
     for word in words:
         last = bisect_right(starts, word.span.middle) - 1
         candidates = (turns[last], longest[last]) if last >= 0 else ()

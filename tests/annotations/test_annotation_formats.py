@@ -102,6 +102,18 @@ def test_srt_cues():
     assert parse_annotations(samples.SRT).approximate
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        "1\n00:00:01,000 --> 00:00:02,000\n[a]\n2\n00:00:03,000 --> 00:00:04,000\n[b]",
+        "\n1\n0:0:1.0 --> 0:0:2.0\n[a]\n \n\n2\n00:00:03,000-->00:00:04,000\n(b)\n",
+        "WEBVTT\nKind: captions\n\n00:01.000 --> 00:02.000\n \n[a]\n\n00:03.000 --> 00:04.000\n[b]",
+    ],
+)
+def test_untidy_subtitles(data):
+    assert read(data) == [(1, 2, "a"), (3, 4, "b")]
+
+
 def test_webvtt_cues():
     assert events_of(samples.VTT) == [(1, 3.5, "laughter", "", ""), (1, 3.5, "speech", "A & B", "")]
 
@@ -135,6 +147,7 @@ def test_a_file_without_events_says_so(data):
         (textgrid(("a", [(0, 1, "x"), (3, 2, "y")])), "Tier “a”, interval 2: the end"),
         (b'{"events": [{"start": 1, "end": 2}, {"start": 3}]}', "Event 2: the end is missing"),
         (b'{"events": [1,\n}', "JSON is damaged: .* line 2"),
+        (b'// note\n{"events": []}', "JSON is damaged: .* line 1"),
         (b'{"name": "a package"}', "neither events nor Label Studio"),
         (b'[{"a":' * 100_000, "JSON is damaged"),
         (b"RIFF\x24\x08\x00\x00WAVEfmt \x10\x00\x00\x00\x01\x00", "nor text"),

@@ -29,11 +29,26 @@ SAMPLES = {
     "json": b'{"events": [{"start": 1, "end": 2, "label": "music", "score": 0.5}]}',
 }
 PIECES = st.sampled_from(
-    [*(bytes([each]) for each in b'\t\n\r ,;|"#:[]{}<>-\\\x00\xff'), b"", b"nan", b"1e999", b"-->"]
-    + [b"null", b"[]", b"{}", b"9" * 30, b"0", b"\\ud800", b"\\u0000", b"start", b"none"]
+    [
+        *(bytes([each]) for each in b'\t\n\r ,;|"#:[]{}<>-\\\x00\xff0'),
+        *(b"", b"nan", b"1e999", b"9" * 30, b"-->", b"start", b"none"),
+        *(b"null", b"[]", b"{}", b"\\ud800", b"\\u0000"),
+    ]
 )
 JSON_KEYS = st.sampled_from(
-    "events start end label labels annotations result value data audio ground_truth".split()
+    [
+        "events",
+        "start",
+        "end",
+        "label",
+        "labels",
+        "annotations",
+        "result",
+        "value",
+        "data",
+        "audio",
+        "ground_truth",
+    ]
 )
 JSON_VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),

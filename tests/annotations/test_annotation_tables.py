@@ -39,12 +39,14 @@ SAME_TABLE = {
     "80000,83500,rire",
     "clock": HEADER + "0:01.5,0:04,music\n00:01:02.250,1:10,people talking\n1:20,01:23.5,rire",
     "duration": "label,dur,onset\nmusic,2.5,1.5\npeople talking,7.75,62.25\nrire,3.5,80",
-    "offset as start": "offset,duration,label\n1.5,2.5,music\n62.25,7.75,people talking\n80,3.5,rire",
+    "offset as start": "offset,dur,label\n1.5,2.5,music\n62.25,7.75,people talking\n80,3.5,rire",
     "duration, no header": "1.5,2.5,music\n62.25,7.75,people talking\n80,3.5,rire",
     "duration in Audacity's shape": "1.5\t2.5\tmusic\n62.25\t7.75\tpeople talking\n80\t3.5\trire",
     "label first": "music,1.5,4\npeople talking,62.25,70\nrire,80,83.5",
     "backwards": "music,4,1.5\npeople talking,70,62.25\nrire,83.5,80",
     "row numbers": "1,1.5,4,music\n2,62.25,70,people talking\n3,80,83.5,rire",
+    "ids with gaps": "1,1.5,4,music\n7,62.25,70,people talking\n9,80,83.5,rire",
+    "spaces in column names": ("Start time,End (s),Event label\n" + PLAIN).replace(",", " "),
     "pandas index": ",start,end,label\n0,1.5,4,music\n1,62.25,70,people talking\n2,80,83.5,rire",
     "duration before end": "1.5,2.5,4,music\n62.25,7.75,70,people talking\n80,3.5,83.5,rire",
     "ELAN's text export": "sounds\t\t0:01.5\t0:04\t0:02.5\tmusic\n"
@@ -100,6 +102,7 @@ def test_times(text, seconds):
         ("#N/A,2,a\n3,4,b\n5,6,c", "Line 1: the start “#N/A”"),
         ("1..5\t2\ta\n3\t4\tb\n5\t6\tc", "Line 1: the start “1..5”"),
         ("1\t2\ta\n5\t4\tb\n7\t8\tc", r"Line 2: the end \(4 s\) is before the start \(5 s\)"),
+        (",2,a\n3,4,b\n5,6,c", "Line 1: the start is missing"),
         ("5\t4\tb\n", "Line 1: the end"),
         (HEADER + "-1,2,a", "Line 2: the start “-1” is negative"),
         (HEADER + "1,,a", "Line 2: the end is missing"),
@@ -128,6 +131,20 @@ def test_primary_and_secondary_labels(skipped_lines):
         (2.5, "music", ""),
         (4, "spk2", "spk2"),
     ]
+
+
+def test_whole_seconds_that_count_up_are_not_row_numbers():
+    assert (
+        read("0,1,a,0.9\n1,2,b,0.8") == read("0,1,0.9,a\n1,2,0.8,b") == [(0, 1, "a"), (1, 2, "b")]
+    )
+
+
+def test_recordings_that_are_named_by_number_stay_apart():
+    assert parse_annotations(b"7,8.5,9,a\n7,10,12,b\n8,9.5,11,a").recordings == ("7", "8")
+
+
+def test_primary_and_secondary_labels_between_spaces():
+    assert read(PETRIDIS.replace(b"\t", b" ") + b"...") == read(PETRIDIS)
 
 
 def test_our_own_columns_without_their_header():

@@ -34,7 +34,7 @@ def save(client, preview, **changes):
 
 def test_the_preview_flags_late_rows_keeps_text_as_text_and_saves_nothing(logged_in, recording):
     page = upload(logged_in, recording).text
-    assert "Times past the end of the recording (1:00): 1" in page
+    assert "1 row runs past the end of the recording (1:00)" in page
     assert "&lt;b&gt;ident" in page and "<b>ident" not in page
     assert store.truth_of(recording) is None
 
