@@ -1,0 +1,52 @@
+import json
+import os
+import subprocess
+import sys
+
+from detection.audio.decode import read_audio
+from detection.events import SAMPLE_RATE
+from tests.support.audio import tones, write_wav
+
+
+def analyze(*arguments, **variables):
+    command = [sys.executable, "-m", "aedweb", "analyze", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
+
+
+def test_a_bad_file_is_reported_and_the_rest_still_run(tmp_path):
+    (tmp_path / "empty.mp3").touch()
+    (tmp_path / "other").mkdir()
+    tunes = [write_wav(tmp_path / name, tones(8)) for name in ("tune.wav", "other/tune.wav")]
+    done = analyze(
+        tmp_path / "empty.mp3", tmp_path / "absent.mp3", *tunes, "--out", tmp_path / "out"
+    )
+    assert done.returncode == 1
+    assert "empty.mp3: " in done.stderr and "absent.mp3: " in done.stderr
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["tune-2.tsv", "tune.tsv"]
+    header, *rows = (tmp_path / "out/tune.tsv").read_text().splitlines()
+    assert header == "onset\toffset\tevent_label\tspeaker\tgender\tscore"
+    assert "music" in [row.split("\t")[2] for row in rows]
+
+
+def test_json_has_hot_spots_with_words_unless_they_are_declined(corpus, tmp_path):
+    talk = read_audio(corpus / "programmes/talk-00.opus")[75 * SAMPLE_RATE : 110 * SAMPLE_RATE]
+    path = write_wav(tmp_path / "talk.wav", talk)
+    for options, has_words in (([], True), (["--no-transcript"], False)):
+        assert analyze(path, "--out", tmp_path, "--format", "json", *options).returncode == 0
+        result = json.loads((tmp_path / "talk.json").read_text())
+        assert (result["duration"], result["warnings"]) == (35, [])
+        assert set(result["events"][0]) == {"start", "end", "label", "score", "speaker", "gender"}
+        best = result["hot_spots"][0]
+        assert best["start"] < best["reaction_start"] < best["end"]
+        assert {"laughter", "applause"} & set(best["reactions"])
+        assert bool(best["text"]) == has_words
+
+
+def test_without_the_encoder_it_says_so_and_uses_no_other_engine(tmp_path):
+    path = write_wav(tmp_path / "tune.wav", tones(2))
+    offline = {"AEDWEB_MODEL_DIR": str(tmp_path / "models"), "HF_HUB_OFFLINE": "1"}
+    done = analyze(path, "--out", tmp_path, AEDWEB_ENCODER="openai/whisper-tiny", **offline)
+    assert done.returncode == 1
+    assert "Could not download" in done.stderr and "AEDWEB_ENCODER" in done.stderr
+    assert not (tmp_path / "tune.tsv").exists()
+    assert analyze(path, "--out", tmp_path, "--engine", "svm", **offline).returncode == 0

@@ -1,0 +1,82 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from detection.decisions import active_spans, detect
+from detection.events import Span, Word, spans_of, subtract_spans
+from detection.rules import LabelRule
+from tests.support.evidence import RULES, event, evidence_of
+
+
+def test_an_event_must_reach_the_threshold_and_then_holds_on():
+    curve = np.array([0.4, 0.4, 0, 0.4, 0.9, 0.4, 0.1])
+    assert active_spans(curve, 1, LabelRule(0.8, hold=0.4)) == [Span(3, 6)]
+
+
+def test_pauses_are_bridged_before_short_events_are_dropped():
+    curve = np.array([1, 0, 1, 0, 0, 0, 1])
+    assert active_spans(curve, 0.1, LabelRule(max_gap=0.1, min_length=0.3)) == [Span(0, 0.3)]
+
+
+@given(st.lists(st.floats(0, 1), min_size=1), st.floats(0.05, 0.9))
+def test_a_higher_threshold_never_adds_time(curve, threshold):
+    rule = LabelRule(threshold, hold=0.6, max_gap=0.2, min_length=0.3)
+    low, high = (
+        active_spans(np.array(curve), 0.1, replace(rule, threshold=threshold + more))
+        for more in (0, 0.1)
+    )
+    assert not subtract_spans(high, low)
+
+
+def test_music_under_speech_is_both_and_the_rest_is_silence():
+    found = detect(evidence_of([event(2, 8, "speech"), event(5, 12, "music")], 15), RULES)
+    assert [(x.label, x.span) for x in found] == [
+        ("silence", Span(0, 2)),
+        ("speech", Span(2, 8)),
+        ("music", Span(5, 12)),
+        ("silence", Span(12, 15)),
+    ]
+
+
+def test_of_exclusive_labels_only_the_best_holds():
+    evidence = evidence_of([event(0, 10, "music", 0.7), event(4, 6, "water", 0.9)])
+    found = detect(evidence, replace(RULES, exclusive=("music", "water")))
+    assert spans_of(found, "music") == [Span(0, 4), Span(6, 10)]
+    assert spans_of(found, "water") == [Span(4, 6)]
+
+
+def test_faint_rumble_in_a_pause_is_no_engine():
+    events = [event(0, 50, "speech"), event(50, 60, "engine"), event(70, 80, "engine")]
+    found = detect(evidence_of(events, levels=[(50, 60, -55)]), RULES)
+    assert spans_of(found, "engine") == [Span(70, 80)]
+
+
+@pytest.mark.parametrize(
+    ("heard", "language", "held", "score", "seconds", "is_token"),
+    [
+        (" Wooow!", "en", False, 0.6, 1, True),
+        (" Oh, wow.", "de", False, 0.6, 1, True),
+        ("へぇー", "ja", False, 0.6, 1, True),
+        ("フーン。", "ja", False, 0.6, 1, True),
+        (" Um,", "en", True, 0.99, 1, False),
+        (" Mm-hmm.", "en", True, 0.99, 1, False),
+        ("えーと", "ja", True, 0.99, 1, False),
+        ("はい", "ja", True, 0.99, 1, False),
+        ("", "en", True, 0.99, 1, True),
+        ("", "en", True, 0.6, 1, False),
+        ("", "en", False, 0.99, 1, False),
+        (" Wow", "en", True, 0.99, 4, False),
+    ],
+)
+def test_tokens(heard, language, held, score, seconds, is_token):
+    parts = heard.split() or [heard]
+    evidence = evidence_of(
+        [event(10, 10 + seconds, "reactive_token", score)],
+        words=tuple(Word(Span(10, 11), part) for part in parts if part),
+        language=language,
+        held_vowels=np.full(1200, held),
+    )
+    assert bool(spans_of(detect(evidence, RULES), "reactive_token")) == is_token

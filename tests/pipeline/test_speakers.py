@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from detection.pipeline import interpret
+from tests.support.evidence import RULES, event, evidence_of
+
+# Who speaks in each five seconds of a minute without a pause.
+CONVERSATION = [2, 2, 0, 0, 2, 1, 1, 1, 0, 2, 2, 2]
+
+
+def evidence_with(speakers, **fields):
+    steps = np.repeat(speakers, 10)
+    noise = np.random.default_rng(0).normal(0, 0.1, (len(steps), 16))
+    seconds = 5 * len(speakers)
+    voices = np.eye(16)[steps] + noise
+    return evidence_of([event(0, seconds, "speech")], seconds, voices=voices, **fields)
+
+
+def turns(evidence, rules=RULES):
+    return [(round(x.span.start), x.speaker) for x in interpret(evidence, rules).events]
+
+
+def test_speech_is_split_at_changes_and_speakers_are_numbered_as_they_appear():
+    expected = [(0, "S1"), (10, "S2"), (20, "S1"), (25, "S3"), (40, "S2"), (45, "S1")]
+    assert turns(evidence_with(CONVERSATION)) == expected
+
+
+def test_a_monologue_has_one_speaker():
+    assert turns(evidence_with([0] * 12)) == [(0, "S1")]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_hint_sets_the_number_of_speakers(count):
+    found = turns(evidence_with(CONVERSATION), replace(RULES, speaker_count=count))
+    assert len({speaker for _, speaker in found}) == count
+
+
+def test_a_long_recording_is_sampled_without_losing_a_speaker():
+    found = turns(evidence_with(CONVERSATION * 90))
+    assert {speaker for _, speaker in found} == {"S1", "S2", "S3"}
+
+
+def test_without_voices_speech_is_split_where_the_gender_changes():
+    evidence = evidence_of([event(0, 10, "speech")], 10, female=np.repeat([0.1, 0.9], 50))
+    found = [(x.span.start, x.gender, x.speaker) for x in interpret(evidence, RULES).events]
+    assert found == [(0, "male", ""), (5, "female", "")]

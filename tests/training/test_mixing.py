@@ -1,0 +1,41 @@
+import csv
+
+import numpy as np
+import pytest
+
+from detection.training.corpus import Corpus
+from detection.training.mixing import mix_programmes
+
+
+@pytest.fixture(scope="module")
+def rows(corpus):
+    with (corpus / "clips.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def small(corpus, rows, tmp_path_factory):
+    """A corpus of a few clips of each label and all the tokens."""
+    root = tmp_path_factory.mktemp("corpus")
+    for name in ("clips", "recordings", "recordings.csv"):
+        (root / name).symlink_to(corpus / name)
+    by_label = sorted(rows, key=lambda row: row["label"])
+    with (root / "clips.csv").open("w", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(by_label[::17] + [x for x in rows if x["label"] == "reactive_token"])
+    return Corpus.load(root, root / "cache")
+
+
+def test_no_dev_group_is_loaded_and_folds_share_no_group(small, rows):
+    rest, held_out = ({clip.group for clip in part.clips} for part in small.split(1))
+    assert rest and held_out and not rest & held_out
+    assert not (rest | held_out) & {row["group"] for row in rows if row["split"] == "dev"}
+
+
+def test_a_seed_gives_the_same_programmes_with_truth_inside_them(small):
+    first, again, other = (list(mix_programmes(small, 4, seed=x, seconds=20)) for x in (1, 1, 2))
+    for a, b, c in zip(first, again, other, strict=True):
+        assert np.array_equal(a.samples, b.samples) and a.events == b.events
+        assert not np.array_equal(a.samples, c.samples)
+        assert all(0 <= event.span.start < event.span.end <= 20 for event in a.events)
