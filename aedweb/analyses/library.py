@@ -40,6 +40,14 @@ class Row:
     def active(self) -> bool:
         return any(job and job.active for job in (self.status.job, self.words_job))
 
+    @property
+    def hot_spot_count(self) -> int:
+        """With people's additions and dismissals, which the episodes app counts."""
+        current, edits = self.status.current, getattr(self.recording, "edit_state", None)
+        if current and edits and edits.analysis_revision == current.revision:
+            return int(edits.hot_spot_count)
+        return current.hot_spot_count if current else 0
+
     def bands(self) -> list[tuple[str, str]]:
         """Each label of the strip, with its SVG path."""
         current, pending = self.status.current, self.status.pending
@@ -53,7 +61,7 @@ def _path(label: str, runs: list[list[int]]) -> str:
 
 
 def matching(query: QueryDict) -> QuerySet[Recording]:
-    recordings = Recording.objects.select_related("show")
+    recordings = Recording.objects.select_related("show", "edit_state")
     # SQLite's LIKE knows the case of ASCII letters only.
     for word in map(re.escape, plain_text(query.get("q", "")).split()):
         recordings = recordings.filter(

@@ -93,7 +93,7 @@ def test_createsuperuser_works_on_a_fresh_data_directory(aedweb):
 
 def test_starting_a_command_imports_nothing_heavy(aedweb, data):
     imports = aedweb("version", PYTHONPROFILEIMPORTTIME="1").stderr
-    imported = set(re.findall(r"\| +(\w+)$", imports, re.MULTILINE))
+    imported = set(re.findall(r"\| +([a-z_]+)", imports))
     assert {"django", "axes"} < imported
     assert not imported & set(HEAVY.split())
     assert not (data / "db.sqlite3").exists()

@@ -44,7 +44,7 @@ def test_dropped_files_are_analysed_refused_or_recognised(page, tmp_path):
 
 
 def test_a_running_analysis_shows_its_progress_and_the_part_done(page, tmp_path):
-    actions.submit(write_wav(tmp_path / "Long.wav", tones(3600)))
+    actions.submit(write_wav(tmp_path / "Long.wav", tones(60), repeat=60))
     page.goto("/")
     running = page.locator(".recording[data-state=running]")
     expect(running).to_contain_text(re.compile(r"Analysing\s*[1-9]\d?%"))

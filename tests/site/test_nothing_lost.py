@@ -34,8 +34,8 @@ def cluster(processes):
 
 @pytest.fixture
 def upload(cluster, logged_in, tmp_path):
-    def send(seed, seconds=15):
-        path = write_wav(tmp_path / f"{seed}.wav", tones(seconds, seed))
+    def send(seed, seconds=15, repeat=1):
+        path = write_wav(tmp_path / f"{seed}.wav", tones(seconds, seed), repeat=repeat)
         return web.upload(cluster, logged_in, path)
 
     return send
@@ -140,7 +140,7 @@ def test_thirty_jobs_outlast_a_broker_that_is_down_and_comes_back_empty(cluster,
 
 def test_deleting_mid_analysis_leaves_nothing(cluster, upload, logged_in):
     server = cluster.serve()
-    pk = upload(0, seconds=1200).json()["id"]
+    pk = upload(0, seconds=60, repeat=60).json()["id"]
     job = wait_until_analysing(stage="Analysing")
     assert web.post(cluster, logged_in, reverse("analyses:delete", args=[pk])).ok
     server.wait_for_output(f"Job {job.pk} stopped")

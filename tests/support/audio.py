@@ -18,8 +18,8 @@ def tones(seconds: float, seed: int = 0) -> np.ndarray:
     return (0.3 * notes + random.normal(0, 0.002, len(time))).astype(np.float32)
 
 
-def write_wav(path: Path, samples: np.ndarray, rate: int = SAMPLE_RATE) -> Path:
+def write_wav(path: Path, samples: np.ndarray, rate: int = SAMPLE_RATE, repeat: int = 1) -> Path:
     with wave.open(str(path), "wb") as file:
         file.setparams((1, 2, rate, 0, "NONE", ""))
-        file.writeframes((np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes())
+        file.writeframes((np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes() * repeat)
     return path
