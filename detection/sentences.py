@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from detection.events import Span, Word
 
@@ -22,13 +23,15 @@ class Sentence:
 def sentences(words: Iterable[Word]) -> list[Sentence]:
     """A sentence ends at its punctuation or at a long pause. Run-on talk is cut at a breath."""
     groups: list[list[Word]] = []
+    group: list[Word] = []
     for word in words:
-        if not groups or _parted(groups[-1][-1], word):
-            groups.append([])
-        elif word.span.end - groups[-1][0].span.start > _LONGEST:
-            cut = _best_cut([*groups[-1], word])
-            groups[-1:] = groups[-1][:cut], groups[-1][cut:]
-        groups[-1].append(word)
+        if not group or word.span.start - group[-1].span.end > _PAUSE or _stops(group[-1].text):
+            groups.append(group := [])
+        elif word.span.end - group[0].span.start > _LONGEST:
+            cut = _best_cut([*group, word])
+            groups[-1] = group[:cut]
+            groups.append(group := group[cut:])
+        group.append(word)
     return [
         Sentence(Span(group[0].span.start, group[-1].span.end), text_of(group)) for group in groups
     ]
@@ -38,10 +41,9 @@ def text_of(words: Iterable[Word]) -> str:
     return "".join(word.text for word in words).strip()
 
 
-def _parted(before: Word, after: Word) -> bool:
-    if after.span.start - before.span.end > _PAUSE:
-        return True
-    text = before.text.strip(_CLOSERS).lower()
+@lru_cache(maxsize=8192)
+def _stops(word: str) -> bool:
+    text = word.strip(_CLOSERS).lower()
     return text.endswith(_STOPS) and text not in _TITLES
 
 

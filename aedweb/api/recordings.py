@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
 from ninja.errors import HttpError
+from pydantic import BaseModel
 
 from aedweb.analyses import actions
 from aedweb.analyses.removal import delete_recording
@@ -24,7 +25,7 @@ from detection.engines import ENGINES
 router = Router(tags=["Recordings"])
 
 
-class RecordingOut(Schema):
+class RecordingOut(BaseModel):
     id: int
     title: str
     filename: str

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.http import FileResponse, HttpRequest
 from ninja import Field, Query, Router, Schema, Status
 from ninja.errors import HttpError
+from pydantic import BaseModel
 
 from aedweb.analyses.status import status_of
 from aedweb.analyses.transcribing import request_transcript
@@ -30,7 +31,7 @@ class EventFilter(Paging):
     label: Text = ""
 
 
-class HotSpotOut(Schema):
+class HotSpotOut(BaseModel):
     start: float
     reaction_start: float
     end: float

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from ninja import Field, Schema
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BaseModel
 
 from aedweb.recordings.intake import plain_text
 from detection.events import Event
@@ -16,7 +16,8 @@ class Error(Schema):
     error: str = Field(description="The cause, in words that can be shown to a person")
 
 
-class EventOut(Schema):
+class EventOut(BaseModel):
+    # Not a ninja Schema, which is much slower on long lists.
     start: float
     end: float
     label: str

@@ -16,7 +16,7 @@ def is_cut(path: Path, container: str) -> bool:
     if container == "mpegts":
         return all(size % packet for packet in _TS_PACKET_SIZES)
     if container == "wav":
-        return size < _wav_data_end(path) < _UNKNOWN_SIZE
+        return size < wav_data_end(path) < _UNKNOWN_SIZE
     if container == "ogg":
         tail = _read(path, max(0, size - _LARGEST_OGG_PAGE), _LARGEST_OGG_PAGE)
         page = tail[tail.rfind(b"OggS\0") :]
@@ -28,7 +28,7 @@ def is_cut(path: Path, container: str) -> bool:
 
 def wav_length_is_stale(path: Path) -> bool:
     """A recorder that crashed leaves a header that ends the sound too early."""
-    end = _wav_data_end(path)
+    end = wav_data_end(path)
     remaining = path.stat().st_size - end
     if not end or remaining < 1024:
         return False
@@ -48,7 +48,7 @@ def _starts_chunk(head: bytes, room: int) -> bool:
     return head[:3].replace(b"_", b"a").isalnum() and int.from_bytes(head[4:8], "little") <= room
 
 
-def _wav_data_end(path: Path) -> int:
+def wav_data_end(path: Path) -> int:
     """Where the header says that the samples end; 0 if this is no plain WAV file."""
     with path.open("rb") as file:
         if file.read(12)[:4] != b"RIFF":

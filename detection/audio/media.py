@@ -9,7 +9,7 @@ import av
 from av.container import InputContainer
 from av.stream import Discard
 
-from detection.audio.headers import wav_length_is_stale
+from detection.audio.headers import wav_data_end, wav_length_is_stale
 from detection.errors import AudioError
 
 MAX_BYTES = 4 * 2**30
@@ -21,12 +21,9 @@ _CONTAINERS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,eac3,flac,flv,loas,matroska,mov,mp3,mpeg,mpegts,mxf,"
     "nistsphere,ogg,w64,wav,wv"
 )
-_OPTIONS = {
-    "format_whitelist": _CONTAINERS,
-    "protocol_whitelist": "file",
-    # Large WAV packets keep Python out of the way.
-    "max_size": str(2**18),
-}
+_OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
+# Large packets keep Python out of the way, but FFmpeg would search 32 of them for a hidden codec.
+_WAV_OPTIONS = {"max_size": str(2**16), "max_probe_packets": "1"}
 _PLAYLIST_MARKS = (b"#extm3u", b"ffconcat", b"[playlist]", b"<mpd", b"<playlist", b"<asx")
 
 
@@ -58,10 +55,9 @@ class Media:
 def open_media(path: Path, *, skip_bytes: int = 0) -> Iterator[Media]:
     _check_file(path)
     try:
-        options = _OPTIONS | {
-            "ignore_length": str(int(wav_length_is_stale(path))),
-            "skip_initial_bytes": str(skip_bytes),
-        }
+        options = _OPTIONS | {"skip_initial_bytes": str(skip_bytes)}
+        if wav_data_end(path):
+            options |= _WAV_OPTIONS | {"ignore_length": str(int(wav_length_is_stale(path)))}
         # The prefix keeps a name such as "concat:a|b" a file name.
         container = av.open(
             f"file:{path.absolute()}", container_options=options, metadata_errors="ignore"

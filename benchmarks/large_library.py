@@ -1,0 +1,50 @@
+"""A library of 80-minute talk shows, in ten shows, each episode with its own rows."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+from django.db import connection
+
+from aedweb.analyses.findings import store_findings
+from aedweb.analyses.models import Analysis, Event
+from aedweb.recordings.models import Recording, Show
+from benchmarks.talk_shows import add_copies, add_episode
+from detection.events import Span
+
+SECONDS = 4800
+SHOWS = 10
+_COLUMNS = 'start, "end", label, score, speaker, gender'
+
+
+def fill_library(count: int) -> dict[str, list[int]]:
+    """Returns the ids of the recordings and shows. The episodes share one's files."""
+    original = add_episode(SECONDS)
+    _halve_events(original)
+    add_copies(original, count - 1).delete()
+    Analysis.objects.update(
+        evidence=original.evidence.name, rules_json=original.rules_json, strip=original.strip
+    )
+    Recording.objects.update(peaks=original.recording.peaks.name)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"INSERT INTO analyses_event (analysis_id, {_COLUMNS}) "
+            f"SELECT copy.id, {_COLUMNS} FROM analyses_analysis copy CROSS JOIN analyses_event "
+            "WHERE analysis_id = %s AND copy.id != analysis_id",
+            [original.pk],
+        )
+    recordings = list(Recording.objects.values_list("pk", flat=True))
+    shows = [Show.objects.create(name=f"Show {number}").pk for number in range(SHOWS)]
+    for number, show in enumerate(shows):
+        Recording.objects.filter(pk__in=recordings[number::SHOWS]).update(show=show)
+    print(f"{len(recordings):,} recordings, {Event.objects.count():,} events")
+    return {"recording": recordings, "show": shows}
+
+
+def _halve_events(analysis: Analysis) -> None:
+    """Real talk breaks up more than the made-up kind; this gives about 2,000 events."""
+    halves = [
+        replace(event, span=Span(*edges))
+        for event in analysis.load_events()
+        for edges in pairwise((event.span.start, event.span.middle, event.span.end))
+    ]
+    store_findings(analysis, analysis.rules, halves, analysis.load_hot_spots())
