@@ -25,6 +25,10 @@ MEDIA_ROOT = environment.folder("MEDIA_DIR", DATA_DIR / "media")
 # Unfinished files lie on the same disk as the media, so that finishing one is a rename.
 SCRATCH_DIR = environment.make_private(environment.make_private(MEDIA_ROOT) / "tmp")
 FILE_UPLOAD_TEMP_DIR = SCRATCH_DIR
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "aedweb.recordings.uploads.TidyUploadHandler",
+]
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 MAX_UPLOAD_BYTES = 4 * 2**30

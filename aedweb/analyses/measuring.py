@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from django.db import transaction
 from django.utils import timezone
 
 from aedweb.analyses.findings import store_findings
@@ -14,7 +13,7 @@ from aedweb.analyses.partial import Partial
 from aedweb.analyses.removal import delete_analyses
 from aedweb.analyses.transcribing import in_language, queue_hot_spot_words
 from aedweb.detectors.runtime import runtime
-from aedweb.jobs.run import Run, Superseded
+from aedweb.jobs.run import Run, Superseded, job_transaction
 from aedweb.recordings import files, waveform
 from aedweb.recordings.models import Recording
 from detection.audio.peaks import Peaks
@@ -41,7 +40,7 @@ def analyse(run: Run, analysis_id: int) -> None:
     evidence.save(run.folder / EVIDENCE)
     for path in run.folder.iterdir():
         files.flush_to_disk(path)
-    with transaction.atomic():
+    with job_transaction():
         # Always before the job's row, so that this cannot deadlock with a deletion.
         recording = Recording.objects.locked().filter(pk=analysis.recording_id).first()
         if recording is None:

@@ -11,7 +11,7 @@ from aedweb.analyses.models import Analysis
 from aedweb.detectors.runtime import runtime
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.queue import enqueue
-from aedweb.jobs.run import Run, Superseded
+from aedweb.jobs.run import Run, Superseded, job_transaction
 from aedweb.recordings import files
 from detection.events import Span, intersect_spans, merge_spans, subtract_spans, total_seconds
 from detection.evidence import Evidence
@@ -108,7 +108,7 @@ def _part_of(progress: Progress, start: float, share: float) -> Progress:
     return lambda fraction: progress(start + fraction * share)
 
 
-@transaction.atomic
+@job_transaction()
 def _store_words(run: Run, analysis_id: int, found: Evidence) -> Evidence:
     from detection.pipeline import interpret
 

@@ -1,11 +1,13 @@
 import base64
 import re
+from dataclasses import replace
 
 import pytest
 from django.contrib.auth.models import User
 from playwright.sync_api import expect
 
 from aedweb.analyses import actions
+from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording, Show
 from tests.support.audio import tones, write_wav
 from tests.support.factories import make_analysis
@@ -44,7 +46,10 @@ def test_dropped_files_are_analysed_refused_or_recognised(page, tmp_path):
 
 
 def test_a_running_analysis_shows_its_progress_and_the_part_done(page, tmp_path):
-    actions.submit(write_wav(tmp_path / "Long.wav", tones(60), repeat=60))
+    weights = Detector.objects.builtin().weights()
+    weights = replace(weights, rules=weights.rules.with_thresholds({"music": 0}))
+    all_music = Detector.objects.create_from(weights, "All music")
+    actions.submit(write_wav(tmp_path / "Long.wav", tones(60), repeat=60), detector=all_music)
     page.goto("/")
     running = page.locator(".recording[data-state=running]")
     expect(running).to_contain_text(re.compile(r"Analysing\s*[1-9]\d?%"))

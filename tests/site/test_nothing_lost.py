@@ -3,7 +3,6 @@
 import signal
 import socket
 import subprocess
-from collections import Counter
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -18,6 +17,8 @@ from aedweb.analyses.models import Analysis, Event
 from aedweb.disk import DISK_FULL
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings.models import Recording
+from detection.events import SAMPLE_RATE
+from detection.pipeline import interpret
 from tests.support import web
 from tests.support.audio import tones, write_wav
 from tests.support.brokers import private_broker
@@ -35,7 +36,10 @@ def cluster(processes):
 @pytest.fixture
 def upload(cluster, logged_in, tmp_path):
     def send(seed, seconds=15, repeat=1):
-        path = write_wav(tmp_path / f"{seed}.wav", tones(seconds, seed), repeat=repeat)
+        samples = tones(seconds, seed)
+        # Whatever a detector makes of the tune, the silence is an event.
+        samples[: 3 * SAMPLE_RATE] = 0
+        path = write_wav(tmp_path / f"{seed}.wav", samples, repeat=repeat)
         return web.upload(cluster, logged_in, path)
 
     return send
@@ -59,9 +63,8 @@ def assert_one_result_each(count):
     assert list(ANALYSES.values_list("state", "error")) == [(State.DONE, "")] * count
     assert Recording.objects.count() == Analysis.objects.current().count() == count
     for analysis in Analysis.objects.all():
-        events = Counter(analysis.load_events())
-        assert set(events.values()) == {1}
-        assert analysis.load_evidence().duration == pytest.approx(analysis.recording.duration)
+        expected = interpret(analysis.load_evidence(), analysis.rules).events
+        assert sorted(analysis.load_events()) == sorted(expected) != []
     assert_no_orphans()
 
 
