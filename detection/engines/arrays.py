@@ -21,6 +21,10 @@ def checked_array(
         size not in sizes for size, sizes in zip(array.shape, allowed, strict=True)
     ):
         raise ModelError(f"This detector file is damaged: “{name}” has the wrong shape.")
-    if array.dtype.kind != "f" or not np.all((array >= least) & (array <= LARGEST_VALUE)):
+    if array.dtype.kind != "f" or not _within(array.astype(np.float64), least):
         raise ModelError(f"This detector file is damaged: “{name}” holds impossible values.")
     return array.astype(np.float32)
+
+
+def _within(array: np.ndarray, least: float) -> bool:
+    return bool(np.all((array >= least) & (array <= LARGEST_VALUE)))

@@ -1,5 +1,6 @@
 """Refuses a detector file that would fail or mislead once it is used. Downloads nothing."""
 
+import re
 from pathlib import Path
 
 from detection.engines import load_engine
@@ -10,8 +11,8 @@ from detection.runtime import Runtime
 from detection.weights import Weights
 
 MOST_LABELS = 100
-LONGEST_LABEL = 200
 LONGEST_RULE_SECONDS = 600
+_PLAIN_LABEL = re.compile(r"[^\x00-\x1f\x7f\ud800-\udfff]{1,500}")
 
 
 def check_weights(weights: Weights) -> None:
@@ -28,7 +29,7 @@ def _check_rules(rules: Rules) -> None:
     damaged = "This detector file is damaged:"
     if SPEECH not in rules.labels or len(rules.labels) > MOST_LABELS:
         raise ModelError(f"{damaged} it must have speech, and at most {MOST_LABELS} labels.")
-    if not all(0 < len(label) <= LONGEST_LABEL and label.isprintable() for label in rules.labels):
+    if not all(map(_PLAIN_LABEL.fullmatch, rules.labels)):
         raise ModelError(f"{damaged} a label is empty, too long or not plain text.")
     known = all(isinstance(label, str) and label in rules.labels for label in rules.exclusive)
     if not known or rules.speaker_count is not None or not all(map(_sane, rules.labels.values())):

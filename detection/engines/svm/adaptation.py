@@ -1,7 +1,7 @@
 """Adapts each machine by adding a second one that makes up what the first gets wrong.
 
 The addition fades with distance from the examples, so unlike sounds are scored as before. A new
-label starts from a machine that always says no.
+label gets a machine of its own.
 """
 
 from collections.abc import Iterable, Sequence
@@ -9,10 +9,15 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.special import logit
-from sklearn.svm import SVR
+from sklearn.svm import SVC, SVR
 
 from detection.engines.base import Example
-from detection.engines.examples import blocks_with_progress, covered_frames, marked_labels
+from detection.engines.examples import (
+    blocks_with_progress,
+    covered_frames,
+    marked_labels,
+    marked_spans,
+)
 from detection.engines.svm.machines import Machines, balanced_rows
 from detection.events import spans_of
 from detection.features.mid_term import FRAMES_PER_SECOND, mid_term_stream
@@ -24,20 +29,26 @@ from detection.weights import Weights
 # Windows overlap more than in detection, to get the most from a few short examples.
 STEP = 20
 HOP = STEP / FRAMES_PER_SECOND
-MOST_ROWS_OF_A_KIND = 1500
+MOST_ROWS_OF_A_KIND = 3000
 # Each example should lie this far on its side of the threshold, in log odds.
 MARGIN = 2.0
-TOLERANCE = 0.4
-COST = 2.0
-NEW_COST = 20.0
-NEW_RULE = LabelRule(threshold=0.5)
+TOLERANCE = 0.2
+COST = 1.0
+NEW_COST = 10.0
+RARE_WEIGHT = 3.0
+# Windows from the built-in's training count as not being a new label, in case the show has few
+# other sounds. They are few, because some of them may be that very sound.
+FOREIGN_ROWS = 200
+# An event of a new label lasts at least this share of its shortest example, in whole seconds.
+SHORTEST_SHARE = 0.7
+MOST_MIN_LENGTH = 3
 READING_SHARE = 0.8
 
 
 def adapt(weights: Weights, examples: Sequence[Example], progress: Progress) -> Weights:
     marked = marked_labels(examples)
     new = [label for label in marked if label not in weights.labels]
-    rules = dict(weights.rules.labels) | dict.fromkeys(new, NEW_RULE)
+    rules = dict(weights.rules.labels) | {label: _new_rule(examples, label) for label in new}
     start = _with_labels(Machines.of(weights), len(new))
     windows = [
         (example, _covered_windows(example, blocks, start))
@@ -48,22 +59,25 @@ def adapt(weights: Weights, examples: Sequence[Example], progress: Progress) -> 
         column = list(rules).index(label)
         points, truth = _rows(windows, label, rng)
         if label in new:
-            # Sounds from the built-in's own training, which the show may lack, are not it either.
-            others = rng.permutation(start.support)[:MOST_ROWS_OF_A_KIND]
-            points, truth = np.vstack([points, others]), np.pad(truth, (0, len(others)))
-        boundary = logit(np.clip(rules[label].threshold, 0.01, 0.99))
-        distances = start.log_odds(points)[:, column] - boundary
-        addition = _fit(points, truth, distances, NEW_COST if label in new else COST)
-        machines = _added(machines, column, addition)
+            machine = _fit_new(points, truth, rng.permutation(start.support)[:FOREIGN_ROWS])
+        else:
+            distances = start.log_odds(points)[:, column] - logit(rules[label].threshold)
+            machine = _fit_shortfall(points, truth, distances / MARGIN)
+        machines = _added(machines, column, machine)
         progress(READING_SHARE + (1 - READING_SHARE) * done / len(marked))
     return replace(weights, arrays=machines.arrays, rules=replace(weights.rules, labels=rules))
+
+
+def _new_rule(examples: Sequence[Example], label: str) -> LabelRule:
+    shortest = min(span.duration for example in examples for span in marked_spans(example, label))
+    return LabelRule(min_length=float(min(int(SHORTEST_SHARE * shortest), MOST_MIN_LENGTH)))
 
 
 def _with_labels(machines: Machines, count: int) -> Machines:
     return replace(
         machines,
         coefficients=np.pad(machines.coefficients, ((0, 0), (0, count))),
-        intercepts=np.pad(machines.intercepts, (0, count), constant_values=-MARGIN),
+        intercepts=np.pad(machines.intercepts, (0, count)),
     )
 
 
@@ -91,19 +105,23 @@ def _rows(
     return points[rows], truth[rows]
 
 
-def _fit(points: np.ndarray, truth: np.ndarray, distances: np.ndarray, cost: float) -> SVR:
-    """A regression onto how far each example falls short of the margin."""
-    shortfall = np.where(
-        truth, np.maximum(MARGIN - distances, 0), np.minimum(-MARGIN - distances, 0)
-    )
-    return SVR(C=cost, gamma=1.0, epsilon=TOLERANCE).fit(points, shortfall)
+def _fit_new(points: np.ndarray, truth: np.ndarray, foreign: np.ndarray) -> SVC:
+    truth = np.pad(truth, (0, len(foreign)))
+    weights = np.where(truth, np.clip((~truth).sum() / truth.sum(), 1, RARE_WEIGHT), 1)
+    return SVC(C=NEW_COST, gamma=1.0).fit(np.vstack([points, foreign]), truth, weights)
 
 
-def _added(machines: Machines, column: int, addition: SVR) -> Machines:
-    only = np.arange(len(machines.intercepts)) == column
+def _fit_shortfall(points: np.ndarray, truth: np.ndarray, margins: np.ndarray) -> SVR:
+    """A regression onto how far each example falls short of its margin."""
+    shortfall = np.where(truth, np.maximum(1 - margins, 0), np.minimum(-1 - margins, 0))
+    return SVR(C=COST, gamma=1.0, epsilon=TOLERANCE).fit(points, shortfall)
+
+
+def _added(machines: Machines, column: int, machine: SVC | SVR) -> Machines:
+    factors = MARGIN * (np.arange(len(machines.intercepts)) == column)
     return replace(
         machines,
-        support=np.vstack([machines.support, addition.support_vectors_]),
-        coefficients=np.vstack([machines.coefficients, addition.dual_coef_.T * only]),
-        intercepts=machines.intercepts + addition.intercept_ * only,
+        support=np.vstack([machines.support, machine.support_vectors_]),
+        coefficients=np.vstack([machines.coefficients, machine.dual_coef_.T * factors]),
+        intercepts=machines.intercepts + machine.intercept_ * factors,
     )

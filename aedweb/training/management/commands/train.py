@@ -1,0 +1,130 @@
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from aedweb.analyses.management.commands.analyze import progress_bar
+from aedweb.detectors.models import Detector
+from aedweb.formatting import timespan
+from aedweb.recordings.models import Recording, Show
+from aedweb.training.fitting import default_name, fit, store
+from aedweb.training.sources import Source, file_source, library_source
+from aedweb.training.transfer import export_detector
+from detection.engines import DEFAULT_ENGINE, ENGINES
+from detection.errors import DetectionError
+from detection.runtime import Progress
+
+FIGURES = ("before", "after", "events_before", "events_after")
+
+
+class Command(BaseCommand):
+    help = "Adapt a built-in detector to recordings with ground truth, and add it to the site."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "recordings",
+            nargs="*",
+            metavar="RECORDING",
+            help="the number or title of a recording in the library, or an audio file;"
+            " default: all of --show's that have ground truth",
+        )
+        parser.add_argument(
+            "--truth",
+            action="append",
+            default=[],
+            type=Path,
+            metavar="FILE",
+            help="the annotations of an audio file; give it once for each, in the same order",
+        )
+        parser.add_argument("--engine", choices=ENGINES, default=DEFAULT_ENGINE)
+        parser.add_argument("--name", default="")
+        parser.add_argument("--show", metavar="NAME", help="the show that the recordings are of")
+        parser.add_argument("--default", action="store_true", help="make it the show's default")
+        parser.add_argument("--out", type=Path, metavar="FILE", help="also export it to this file")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        show, engine, out = find_show(options["show"]), options["engine"], options["out"]
+        if options["default"] and show is None:
+            raise CommandError("--default needs --show.")
+        if out and (out.is_dir() or not out.parent.is_dir()):
+            raise CommandError(f"--out must be a file in a folder that exists, unlike {out}.")
+        try:
+            sources = find_sources(options["recordings"], options["truth"], show)
+            with stages() as stage:
+                outcome = fit(sources, engine, stage)
+            name = options["name"] or default_name(sources, engine, show)
+            detector = store(outcome, sources, name, show if options["default"] else None)
+            self.describe(detector)
+            if out:
+                out.write_bytes(export_detector(detector))
+        except (DetectionError, OSError) as error:
+            raise CommandError(error) from error
+
+    def describe(self, detector: Detector) -> None:
+        trial = detector.trial
+        self.stdout.write(f"F1 on {timespan(trial.held_out_seconds)} that a trial fit did not see:")
+        rows = [["label", "events", "seconds before", "after", "events before", "after"]]
+        for change in trial.changes:
+            figures = ["–" if change[key] is None else f"{change[key]:.2f}" for key in FIGURES]
+            rows.append([change["label"], change["events"], *figures])
+        for row in rows:
+            self.stdout.write("{:16} {:>6} {:>16} {:>6} {:>15} {:>6}".format(*row))
+        for note in trial.notes:
+            self.stderr.write(note, self.style.WARNING)
+        self.stdout.write(f"Added “{detector}”, fitted on all {timespan(trial.seconds)}.")
+
+
+def find_show(name: str | None) -> Show | None:
+    if name is None:
+        return None
+    if show := Show.objects.filter(name__iexact=name).first():
+        return show
+    raise CommandError(f"There is no show named “{name}”.")
+
+
+def find_sources(names: list[str], truths: list[Path], show: Show | None) -> list[Source]:
+    files = [Path(name) for name in names if Path(name).is_file()]
+    if len(files) != len(truths):
+        raise CommandError(
+            f"Each audio file needs one --truth FILE; files found: {len(files)},"
+            f" --truth given: {len(truths)}."
+        )
+    recordings = [find_recording(name) for name in names if Path(name) not in files]
+    if show and not names:
+        recordings = list(show.recordings.filter(ground_truth__isnull=False).order_by("pk"))
+    sources = [library_source(recording) for recording in recordings]
+    sources += [file_source(audio, truth, show) for audio, truth in zip(files, truths, strict=True)]
+    if not sources:
+        raise CommandError("Name recordings that have ground truth, or a --show that has some.")
+    # The same audio twice would put the held-out time into the trial fit.
+    return list({source.sha256: source for source in sources}.values())
+
+
+def find_recording(name: str) -> Recording:
+    matches = list(Recording.objects.filter(pk=name)) if name.isdecimal() else []
+    matches = matches or list(Recording.objects.filter(title__iexact=name))
+    if len(matches) > 1:
+        numbers = ", ".join(str(recording.pk) for recording in matches)
+        raise CommandError(f"Several recordings are titled “{name}”. Give a number: {numbers}.")
+    if not matches:
+        raise CommandError(f"“{name}” is neither a file nor a recording in the library.")
+    return matches[0]
+
+
+@contextmanager
+def stages() -> Iterator[Callable[[str], Progress]]:
+    """A progress bar for each stage, from its first report until the next stage's."""
+    bars: dict[str, Progress] = {}
+    with ExitStack() as stack:
+
+        def report(title: str, fraction: float) -> None:
+            if title not in bars:
+                stack.close()
+                bars[title] = stack.enter_context(progress_bar(title))
+            bars[title](fraction)
+
+        yield lambda title: lambda fraction: report(title, fraction)

@@ -1,0 +1,45 @@
+from django.db import models
+
+from aedweb.detectors.models import Detector
+from aedweb.jobs.models import Job
+from aedweb.recordings.models import Recording, Show
+
+FORMAT_VERSION = 1
+NAME_LENGTH = 200
+
+
+class Training(models.Model):
+    """A request for a new detector, which stays until its job has made one or it is dismissed.
+
+    The detector becomes the default of `show`.
+    """
+
+    name = models.CharField(max_length=NAME_LENGTH)
+    engine = models.CharField(max_length=16)
+    recordings = models.ManyToManyField(Recording, related_name="trainings")
+    show = models.ForeignKey(Show, models.SET_NULL, null=True, related_name="trainings")
+    job = models.OneToOneField(Job, models.CASCADE, related_name="training")
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Trial(models.Model):
+    """What a detector learned from, and how a fit without the held-out time did on that time.
+
+    `changes` holds the fields of a `detection.training.adaptation.Change` for each label.
+    """
+
+    detector = models.OneToOneField(Detector, models.CASCADE, related_name="trial")
+    format_version = models.PositiveSmallIntegerField(default=FORMAT_VERSION)
+    titles = models.JSONField()
+    seconds = models.FloatField()
+    held_out_seconds = models.FloatField()
+    changes = models.JSONField()
+    notes = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"Trial of {self.detector}"

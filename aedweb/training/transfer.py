@@ -1,0 +1,32 @@
+"""A detector as one file, to take to another installation or to `aedweb analyze --detector`."""
+
+import re
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+
+from django.core.files import File
+
+from aedweb.detectors.models import Detector
+from aedweb.training.naming import unused_name
+from detection.engines.checking import check_weights
+from detection.errors import ModelError
+from detection.weights import Weights
+
+MAX_MEGABYTES = 50
+
+
+def export_detector(detector: Detector) -> bytes:
+    replace(detector.weights(), name=detector.name).save(buffer := BytesIO())
+    return buffer.getvalue()
+
+
+def import_detector(file: File) -> Detector:
+    if file.size > MAX_MEGABYTES * 10**6:
+        raise ModelError(f"A detector file is at most {MAX_MEGABYTES} MB, so this is not one.")
+    weights = Weights.load(BytesIO(file.read()))
+    check_weights(weights)
+    if not all(re.fullmatch("[0-9a-f]{64}", sha256) for sha256 in weights.trained_on):
+        raise ModelError("This detector file is damaged: its list of recordings is unreadable.")
+    name = unused_name(weights.name or Path(file.name or "").stem)
+    return Detector.objects.create_from(weights, name)

@@ -1,0 +1,136 @@
+from io import BytesIO
+
+from django.contrib import messages
+from django.db import transaction
+from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from aedweb.detectors.models import BUILTIN_NAMES, Detector, set_show_default
+from aedweb.errors import error_response
+from aedweb.jobs import queue
+from aedweb.jobs.models import ACTIVE, Worker
+from aedweb.recordings.models import Show
+from aedweb.training.cards import ABOUT_ENGINES, cards, job_text
+from aedweb.training.fitting import start_training
+from aedweb.training.forms import DefaultsForm, RenameForm, TrainingForm
+from aedweb.training.models import Training
+from aedweb.training.naming import unused_name
+from aedweb.training.transfer import export_detector, import_detector
+from aedweb.truth.models import GroundTruth
+from detection.errors import ModelError, TrainingError
+from detection.exports.names import safe_filename
+
+PAGE = "training:detectors"
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def detectors(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        form = TrainingForm(initial={"recordings": request.GET.getlist("recording")})
+        return _page(request, form)
+    form = TrainingForm(request.POST)
+    if form.is_valid():
+        try:
+            start_training(**form.cleaned_data)
+        except TrainingError as error:
+            form.add_error(None, str(error))
+        else:
+            return redirect(PAGE)
+    return _page(request, form)
+
+
+@require_safe
+def progress(request: HttpRequest) -> JsonResponse:
+    active = Training.objects.filter(job__state__in=ACTIVE).select_related("job")
+    return JsonResponse(
+        {x.pk: {"text": job_text(x.job), "progress": x.job.progress} for x in active}
+    )
+
+
+@require_POST
+def retry(request: HttpRequest, pk: int) -> HttpResponse:
+    queue.retry(get_object_or_404(Training, pk=pk).job)
+    return redirect(PAGE)
+
+
+@require_POST
+def dismiss(request: HttpRequest, pk: int) -> HttpResponse:
+    # A job that is running finds its row gone, and stops.
+    if training := Training.objects.filter(pk=pk).first():
+        training.job.delete()
+    return redirect(PAGE)
+
+
+@require_POST
+def rename(request: HttpRequest, pk: int) -> HttpResponse:
+    detector, form = _own_detector(pk), RenameForm(request.POST)
+    if not form.is_valid():
+        return error_response(request, 400, "A name is plain text of 1 to 200 characters.")
+    name = unused_name(form.cleaned_data["name"], detector)
+    Detector.objects.filter(pk=pk).update(name=name)
+    return redirect(PAGE)
+
+
+@require_POST
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    detector = _own_detector(pk)
+    detector.remove()
+    messages.success(request, f"Deleted “{detector}”. The analyses that it made stay.")
+    return redirect(PAGE)
+
+
+@require_POST
+@transaction.atomic
+def set_defaults(request: HttpRequest, pk: int) -> HttpResponse:
+    detector = get_object_or_404(Detector.objects.available(), pk=pk)
+    form = DefaultsForm(request.POST)
+    if not form.is_valid():
+        return error_response(request, 400, "One of these shows no longer exists.")
+    detector.show_defaults.all().delete()
+    for show in form.cleaned_data["shows"]:
+        set_show_default(show, detector)
+    return redirect(PAGE)
+
+
+@require_safe
+def export(request: HttpRequest, pk: int) -> HttpResponseBase:
+    detector = get_object_or_404(Detector.objects.available(), pk=pk)
+    try:
+        content = BytesIO(export_detector(detector))
+    except (ModelError, FileNotFoundError):
+        return error_response(request, 404, "This detector's file is missing or damaged.")
+    return FileResponse(content, as_attachment=True, filename=f"{safe_filename(detector.name)}.npz")
+
+
+@require_POST
+def import_file(request: HttpRequest) -> HttpResponse:
+    if (file := request.FILES.get("file")) is None:
+        return error_response(request, 400, "Choose a detector file.")
+    try:
+        messages.success(request, f"Imported “{import_detector(file)}”.")
+    except ModelError as error:
+        messages.error(request, f"{file.name} was not imported. {error}")
+    return redirect(PAGE)
+
+
+def _own_detector(pk: int) -> Detector:
+    return get_object_or_404(Detector.objects.available().exclude(file=""), pk=pk)
+
+
+def _page(request: HttpRequest, form: TrainingForm) -> HttpResponse:
+    every = cards()
+    truths = GroundTruth.objects.select_related("recording__show").order_by("-recording_id")
+    context = {
+        "form": form,
+        "chosen": form["recordings"].value() or [],
+        "truths": truths.defer("event_rows", "mapping", "file_warnings"),
+        "engines": [(key, name, ABOUT_ENGINES[key]) for key, name in BUILTIN_NAMES.items()],
+        "trainings": [(x, job_text(x.job)) for x in Training.objects.select_related("job")],
+        "no_worker": not Worker.objects.alive().exists(),
+        "own": [card for card in reversed(every) if not card.detector.is_builtin],
+        "builtin": [card for card in every if card.detector.is_builtin],
+        "shows": Show.objects.all(),
+    }
+    return render(request, "training/detectors.html", context)
