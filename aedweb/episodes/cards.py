@@ -55,9 +55,9 @@ def why(pick: Pick) -> str:
     if abs(spot.loudness) < NOTICEABLE_DECIBELS:
         volume = "as loud as the talk"
     else:
-        comparison = "louder" if spot.loudness > 0 else "quieter"
-        volume = f"{abs(spot.loudness):.0f} dB {comparison} than the talk"
-    reason = f"{spot.reaction_seconds:.1f} s of reaction, {volume}, {spot.strength:.0%} confidence."
+        comparison = "over" if spot.loudness > 0 else "under"
+        volume = f"{abs(spot.loudness):.0f} dB {comparison} the talk"
+    reason = f"{spot.reaction_seconds:.1f} s of reaction, {volume}, {spot.strength:.0%} sure."
     if all(event.label == TOKEN for event in spot.reactions):
         return f"{reason} Tokens count for less than laughter or applause."
     return reason

@@ -66,7 +66,11 @@ def page_state(status: Status, user: User, known_revision: str = "") -> Json:
     if current and (revision := revision_of(current)) != known_revision:
         state["result"] = result_state(Episode(current), user, revision)
     if not current and pending and (partial := partial_result(pending)):
-        state["partial"] = {"seconds": partial.seconds, "events": _event_rows(partial.events)}
+        state["partial"] = {
+            "seconds": partial.seconds,
+            "events": _event_rows(partial.events),
+            "thresholds": [{"label": label} for label in default_thresholds(pending.detector)],
+        }
     return state
 
 

@@ -94,7 +94,7 @@ def test_sensitivity_redraws_hot_spots_and_curves_plot(page, recording):
     page.get_by_label("Sensitivity to Applause").fill("20")
     expect(page.locator(".spot")).to_have_count(1)
     page.get_by_label("Score curves").check()
-    dotted = "plot => plot.data.filter(trace => trace.line.dash).length == 8"
+    dotted = "plot => plot.data.filter(trace => trace.line?.dash).length == 8"
     wait_for(lambda: page.locator("#timeline .timeline-plot").evaluate(dotted))
 
 

@@ -14,7 +14,7 @@ def test_a_card_sets_off_the_line_before_the_reaction_and_says_why_it_ranks(edit
         "",
     ]
     assert laugh["speaker"] == "Speaker 2"
-    assert laugh["why"] == "3.0 s of reaction, as loud as the talk, 90% confidence."
+    assert laugh["why"] == "3.0 s of reaction, as loud as the talk, 90% sure."
 
 
 def test_trimming_changes_the_words_and_can_be_reset(editor):

@@ -71,5 +71,5 @@ def test_an_added_hot_spot_survives_another_detector_whose_features_are_plotted(
     expect(page.locator("#facts")).to_contain_text("SVM")
     expect(page.locator(".spot")).to_contain_text("The tune0:05 – 0:06 · 1 s")
     page.get_by_label("Features").check()
-    lines = "plot => plot.data.filter(trace => !trace.fill && trace.x.length).length == 7"
+    lines = "plot => plot.data.filter(trace => trace.line?.width == 1.25).length == 7"
     wait_for(lambda: page.locator("#timeline .timeline-plot").evaluate(lines))

@@ -7,7 +7,7 @@ import { labelsOf } from "./lanes.js";
 
 const NEW_EVENT_SECONDS = 2;
 // An event narrower than this is zoomed in on, so that its edges can be grabbed.
-const GRABBABLE_PIXELS = 12;
+const GRABBABLE_PIXELS = 15;
 
 export class Corrector {
   #page;
@@ -72,7 +72,7 @@ export class Corrector {
     if (!this.#selected) return;
     pick.preventDefault();
     const size = event.end - event.start;
-    if (size < GRABBABLE_PIXELS * timeline.pixel) timeline.show(event.start - 8 * size, event.end + 8 * size);
+    if (size < GRABBABLE_PIXELS * timeline.pixel) timeline.show(event.start - 6 * size, event.end + 6 * size);
     player.play({ start: event.start, end: event.end });
   }
 

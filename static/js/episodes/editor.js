@@ -32,6 +32,8 @@ export class Editor {
   /** Move into a card, or out of any. */
   show(card) {
     const moved = card !== this.#card;
+    // A half-typed title belongs to the card that it was typed in.
+    if (moved) this.node.querySelector("input:focus")?.blur();
     this.#card = card;
     if (!card) return this.node.remove();
     if (moved) card.node.append(this.node);

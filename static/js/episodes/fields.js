@@ -34,7 +34,8 @@ export function refill(box, children) {
 export function scrollWithin(list, node) {
   const [outer, inner] = [list, node].map((part) => part.getBoundingClientRect());
   if (inner.top >= outer.top && inner.bottom <= outer.bottom) return;
-  list.scrollTop += inner.top - outer.top - Math.max(0, outer.height - inner.height) / 3;
+  const above = inner.height < outer.height / 3 ? outer.height / 3 : 0;
+  list.scrollTop += inner.top - outer.top - above;
 }
 
 export async function copyLink(time) {

@@ -96,8 +96,10 @@ export class HotSpotList {
     const index = this.#listed.indexOf(card);
     const next = this.#listed[index + 1] ?? this.#listed[index - 1] ?? null;
     if (card.playing) this.#page.player.toggle();
+    const focused = card.node.contains(document.activeElement);
     if (!(await this.mark(card, { dismissed }))) return;
     this.select(next);
+    if (focused) next?.node.querySelector("button").focus({ preventScroll: true });
     if (dismissed) toast("Dismissed. It can be restored from the list of dismissed hot spots.");
   }
 

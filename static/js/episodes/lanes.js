@@ -29,7 +29,7 @@ export function drawLanes({ store, timeline, root, url }) {
     const { result, partial } = store;
     const lanes = [{ height: HEIGHTS.waveform, series: waveform }];
     if (result) lanes.push(...resultLanes(result), ...curveLanes(result));
-    else lanes.push(...labelLanes({ events: unpackEvents(partial?.events ?? []) }));
+    else lanes.push(...labelLanes({ ...partial, events: unpackEvents(partial?.events ?? []) }));
     timeline.setLanes(lanes);
   }
 
@@ -78,12 +78,19 @@ function hotSpotLane(result) {
   const items = shownSpots(result).map((spot, index) => ({
     start: spot.start,
     end: spot.end,
+    whole: spot,
     key: spot.key,
+    number: index + 1,
     name: `${spot.starred ? "★ " : ""}${spot.title || `Hot spot ${index + 1}`}`,
     text: spot.words[1] || spot.why,
     // The eye should find the best few first.
     opacity: spot.starred || index < 5 ? 1 : 0.45,
   }));
+  // Where two share talk, the later one is drawn from the end of the earlier.
+  items.toSorted((a, b) => a.end - b.end).forEach((item, index, inOrder) => {
+    const taken = inOrder[index - 1]?.end ?? 0;
+    if (item.start < taken && item.end - taken > 1) item.start = taken;
+  });
   return { name: "Hot spots", color: "var(--hot)", height: HEIGHTS.hotSpots, items: byTime(items) };
 }
 

@@ -45,9 +45,7 @@ root.querySelector("#copy-link").addEventListener("click", () => copyLink(player
 player.audio.addEventListener("error", () => toast("The audio cannot be loaded. Reload the page.", "error"));
 
 store.load(JSON.parse(document.querySelector("#state").textContent));
-// A job that has produced nothing yet still gets its empty timeline.
-if (!store.result) store.dispatchEvent(new Event("result"));
-else openLinkedMoment();
+if (store.result) openLinkedMoment();
 
 function showResult({ duration, detector, otherResults }) {
   const offer = ([value, name]) => element("button", { name: "analysis", value }, `Show the result of ${name}`);

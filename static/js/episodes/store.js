@@ -2,6 +2,7 @@
 
 import { getJson, post } from "../http.js";
 import { toast } from "../toast.js";
+import { Activity } from "./activity.js";
 
 const BUSY_POLL_MS = 1000;
 const IDLE_POLL_MS = 5000;
@@ -13,8 +14,8 @@ export class Store extends EventTarget {
   #queue = [];
   #edits = 0;
   #timer = 0;
-  #typing = false;
-  #pressing = false;
+  #unannounced = true;
+  #activity = new Activity();
   result = null;
   partial = null;
   jobs = {};
@@ -22,14 +23,7 @@ export class Store extends EventTarget {
   constructor(url) {
     super();
     this.#url = url;
-    // What someone is in the middle of changing must not be refreshed under their hands.
-    document.addEventListener("input", () => (this.#typing = true));
-    for (const name of ["change", "focusout"]) {
-      document.addEventListener(name, () => (this.#typing = false));
-    }
-    for (const name of ["pointerdown", "pointerup", "pointercancel", "contextmenu"]) {
-      document.addEventListener(name, () => (this.#pressing = name === "pointerdown"), true);
-    }
+    this.#activity.addEventListener("idle", () => this.#announce());
     window.addEventListener("beforeunload", (event) => this.#queue.length && event.preventDefault());
   }
 
@@ -39,7 +33,8 @@ export class Store extends EventTarget {
   }
 
   load(state) {
-    if (this.#take(state)) this.dispatchEvent(new Event("result"));
+    this.#take(state);
+    this.#announce();
     this.#schedulePoll();
   }
 
@@ -58,15 +53,22 @@ export class Store extends EventTarget {
     const edits = this.#edits;
     const revision = this.result?.revision ?? "";
     const state = await getJson(`${this.#url}state?revision=${revision}`).catch(() => null);
-    const held = this.#typing || this.#pressing || this.#queue.length || edits !== this.#edits;
-    this.load(state && !held ? state : { jobs: this.jobs, partial: this.partial });
+    // An edit in the making must go out with the revision that its author saw.
+    const held = this.#activity.busy || this.#queue.length || edits !== this.#edits;
+    this.load(state && !held ? state : { jobs: state?.jobs ?? this.jobs, partial: this.partial });
   }
 
   #take({ jobs, result, partial = null }) {
-    const changed = Boolean(result) || partial?.seconds !== this.partial?.seconds;
+    this.#unannounced ||= Boolean(result) || partial?.seconds !== this.partial?.seconds;
     Object.assign(this, { jobs, partial, result: result ? unpack(result) : this.result });
     this.dispatchEvent(new Event("jobs"));
-    return changed;
+  }
+
+  /** Nothing is redrawn under the user's hands, or between two of their edits. */
+  #announce() {
+    if (!this.#unannounced || this.#activity.busy || this.#queue.length) return;
+    this.#unannounced = false;
+    this.dispatchEvent(new Event("result"));
   }
 
   #schedulePoll() {
@@ -79,11 +81,14 @@ export class Store extends EventTarget {
   async #drain() {
     while (this.#queue.length) {
       const edit = this.#queue[0];
-      const saved = await this.#send(edit).catch((error) => toast(error.message, "error"));
+      const failure = await this.#send(edit).catch((error) => error);
+      if (failure) toast(failure.message, "error");
       this.#queue.shift();
-      edit.resolve(Boolean(saved));
+      edit.resolve(!failure);
     }
-    this.dispatchEvent(new Event("result"));
+    // Also after a failure, to take back what the page showed in advance.
+    this.#unannounced = true;
+    this.#announce();
     this.#schedulePoll();
   }
 

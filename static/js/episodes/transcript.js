@@ -46,6 +46,7 @@ export function showTranscript({ store, player, root, url }) {
     const { result, jobs } = store;
     if (!result) return;
     root.querySelector("#transcript-offer").hidden = result.transcribed || Boolean(jobs.transcript?.active);
+    root.querySelector("#words-missing").hidden = result.transcribed;
     root.querySelector("#transcript-partly").hidden = !result.sentences.length;
     root.querySelector("#no-words").hidden = !result.transcribed || result.sentences.length > 0;
   }

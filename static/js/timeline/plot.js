@@ -5,7 +5,7 @@ import { axisTicks } from "./time.js";
 import { laneTraces } from "./traces.js";
 
 export const AXIS_HEIGHT = 22;
-const TICK_PIXELS = 80;
+const TICK_PIXELS = 64;
 const CLEAR = "rgba(0,0,0,0)";
 
 export function drawLanes(node, lanes, view) {

@@ -4,7 +4,7 @@ import { element } from "./element.js";
 import { clamp, clock } from "./time.js";
 
 const SNAP_PIXELS = 8;
-const ROOM_PIXELS = 8;
+const ROOM_PIXELS = 14;
 const SHORTEST = 0.1;
 const NUDGE = 0.1;
 

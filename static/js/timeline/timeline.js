@@ -13,7 +13,8 @@ const SEEK_SECONDS = 5;
 
 /**
  * A lane has a `name`, a CSS `color`, perhaps a `height`, and one of:
- * - `items`, sorted by start: {start, end, text, color, pattern, outline, opacity};
+ * - `items`, sorted by start: {start, end, name, text, number, color, pattern, outline, opacity},
+ *   and the `whole` span where only a part is drawn;
  * - `marks`, a list of times;
  * - `series`, a waveform, or with `curve` that named line, and perhaps its `threshold`.
  *
@@ -142,7 +143,7 @@ export class Timeline extends EventTarget {
     const y = clientY - box.top - AXIS_HEIGHT;
     const lane = this.#lanes.find(({ top, height }) => y >= top && y < top + height);
     const within = (reach) =>
-      lane?.items?.find(({ start, end }) => start - reach <= time && time <= end + reach);
+      lane?.items?.findLast(({ start, end }) => start - reach <= time && time <= end + reach);
     return { time, lane, item: within(0) ?? within(HIT_PIXELS * this.pixel) };
   }
 
@@ -207,15 +208,16 @@ export class Timeline extends EventTarget {
   }
 }
 
-function laneName({ name = "", color, height, items, nested }) {
+function laneName({ name = "", color, height, items, curve, nested }) {
   const style = { height: `${height}px`, "--lane": items ? color : "transparent" };
-  const classes = `timeline-name ${nested ? "nested" : ""} ${items?.length ? "" : "muted"}`;
-  return element("div", { class: classes, title: name, style }, element("span", {}, name));
+  const classes = ["timeline-name", nested && "nested", curve && "roomy", !items?.length && "muted"];
+  return element("div", { class: classes.filter(Boolean).join(" "), title: name, style }, element("span", {}, name));
 }
 
 function tipLines({ time, lane, item }) {
   if (!item) return [clock(time, 1)];
-  const times = `${clock(item.start, 1)} – ${clock(item.end, 1)} (${length(item.end - item.start)})`;
+  const { start, end } = item.whole ?? item;
+  const times = `${clock(start, 1)} – ${clock(end, 1)} (${length(end - start)})`;
   const lines = [element("strong", {}, item.name ?? lane.name), times, item.text];
   return lines.filter(Boolean).map((line) => element("div", {}, line));
 }

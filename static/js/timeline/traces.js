@@ -1,12 +1,14 @@
 // Lanes as Plotly traces. The y axis counts pixels from the top.
 // A lane is a few paths of at most one shape a pixel, so drawing time doesn't grow with length.
-// No text goes to Plotly, which would parse it as HTML.
+// Users' text never goes to Plotly, which would parse it as HTML.
 
 import { resolveColour } from "../plot.js";
 
 const INSET = 4;
 const NARROWEST_PIXELS = 2;
-// A waveform is scaled to fill its lane, but not so far that hiss looks like sound.
+const NUMBER_PIXELS = 18;
+// A waveform is scaled to fill its lane whatever its loudest click, but hiss stays small.
+const LOUD_QUANTILE = 0.97;
 const QUIETEST = 0.02;
 const BASE = { type: "scatter", mode: "lines", hoverinfo: "skip" };
 
@@ -49,6 +51,27 @@ function barTraces(lane, view) {
   });
 }
 
+/** Numbers on the bars that have room, and a gap before each so that neighbours show as two. */
+function numberTraces(lane, view) {
+  const room = (NUMBER_PIXELS * (view.end - view.start)) / view.width;
+  const numbered = lane.items.flatMap(({ start, end, number, opacity = 1 }) => {
+    const [from, to] = [Math.max(start, view.start), Math.min(end, view.end)];
+    return number && to - from >= room ? [{ start, middle: (from + to) / 2, number, opacity }] : [];
+  });
+  if (!numbered.length) return [];
+  const gaps = markTrace({ ...lane, color: "var(--surface)", marks: numbered.map(({ start }) => start) }, view);
+  const color = numbered.map(({ opacity }) => resolveColour(opacity < 1 ? "var(--text)" : "var(--surface)"));
+  const numbers = {
+    ...BASE,
+    mode: "text",
+    x: numbered.map(({ middle }) => middle),
+    y: numbered.map(() => lane.top + lane.height / 2),
+    text: numbered.map(({ number }) => Number(number)),
+    textfont: { color, size: 12, weight: 600 },
+  };
+  return [gaps, numbers];
+}
+
 function markTrace(lane, view) {
   const runs = visibleRuns(lane.marks.map((time) => ({ start: time, end: time })), view);
   return {
@@ -70,9 +93,10 @@ function waveformTraces(lane, view) {
   const data = lane.series.slice(view);
   if (!data?.heights.length) return [];
   const [times, peaks] = samples(data, data.heights, view);
-  const loudest = Math.max(lane.series.whole?.heights.reduce((a, b) => Math.max(a, b), 0) ?? 1, QUIETEST);
+  const sorted = Float32Array.from((lane.series.whole ?? data).heights).sort();
+  const loud = Math.max(sorted[Math.floor(sorted.length * LOUD_QUANTILE)] ?? 0, QUIETEST);
   const middle = lane.top + lane.height / 2;
-  const heights = peaks.map((peak) => Math.max(0.5, Math.min(1, peak / loudest) * (lane.height / 2 - INSET)));
+  const heights = peaks.map((peak) => Math.max(0.5, Math.tanh((1.2 * peak) / loud) * (lane.height / 2 - INSET)));
   const x = [...times, ...times.toReversed()];
   const y = [...heights.map((h) => middle - h), ...heights.map((h) => middle + h).reverse()];
   return [{ ...BASE, ...barStyle({ color: resolveColour(lane.color) }), x, y }];
@@ -91,7 +115,7 @@ function curveTraces(lane, view) {
 }
 
 export function laneTraces(lane, view) {
-  if (lane.items) return barTraces(lane, view);
+  if (lane.items) return [...barTraces(lane, view), ...numberTraces(lane, view)];
   if (lane.marks) return [markTrace(lane, view)];
   return (lane.curve ? curveTraces : waveformTraces)(lane, view);
 }
