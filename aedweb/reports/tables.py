@@ -54,28 +54,35 @@ def headline(results: Json) -> Iterator[Group]:
             tallies = [
                 {k: x["figures"][k]["labels"].get(label) for k in PROTOCOLS} for x in detectors
             ]
-            yield _group(label_name(label), detectors, tallies, label)
+            yield Group(label_name(label), _with_best_marked(_rows(detectors, tallies)), label)
     if hidden:
         yield Group(f"{len(hidden)} more labels", [Row("")])
+    yield from _totals(detectors)
+
+
+def _totals(detectors: list[Json]) -> Iterator[Group]:
+    comparable = len({tuple(each["not_measured"]) for each in detectors}) == 1
     for name, key in (("Pooled", "overall"), ("Class average", "average")):
-        yield _group(
-            name, detectors, [{k: x["figures"][k][key] for k in PROTOCOLS} for x in detectors]
-        )
-    if len({tuple(each["not_measured"]) for each in detectors}) > 1:
-        shared = [each["on_shared_labels"] for each in detectors]
-        yield _group("Pooled, labels that all measure", detectors, shared)
+        rows = _rows(detectors, [{k: x["figures"][k][key] for k in PROTOCOLS} for x in detectors])
+        yield Group(name, _with_best_marked(rows) if comparable else rows)
+    if not comparable:
+        rows = _rows(detectors, [each["on_shared_labels"] for each in detectors])
+        yield Group("Pooled over shared labels", _with_best_marked(rows))
 
 
-def _group(name: str, detectors: list[Json], tallies: list[Json], label: str = "") -> Group:
-    rows = [
+def _rows(detectors: list[Json], tallies: list[Json]) -> list[Row]:
+    return [
         Row(detector["name"], [] if tally["segment"] is None else list(_cells(tally)))
         for detector, tally in zip(detectors, tallies, strict=True)
     ]
+
+
+def _with_best_marked(rows: list[Row]) -> list[Row]:
     for column in zip(*(row.cells for row in rows if row.cells), strict=True):
         values = {cell.value for cell in column if cell.value is not None}
         for cell in column:
             cell.is_best = cell.kind == "f1" and len(values) > 1 and cell.value == max(values)
-    return Group(name, rows, label)
+    return rows
 
 
 def _cells(tally: Json) -> Iterator[Cell]:
@@ -148,9 +155,15 @@ def confusion_matrix(detector: Json) -> Json:
             time = seconds.get((true, found), 0)
             kind = "right" if true == found else "wrong"
             share = time / total if time and true else None
-            cells.append(Cell(f"{time:,.1f}" if time else "", kind=kind, value=share))
+            cells.append(Cell(_seconds(time), kind=kind, value=share))
         rows.append((true, cells))
     return {"detector": detector["name"], "labels": labels, "rows": rows}
+
+
+def _seconds(time: float) -> str:
+    if time >= 0.05:
+        return f"{time:,.1f}"
+    return "< 0.1" if time else ""
 
 
 def by_recording(results: Json, summaries: list[Json]) -> Json:

@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from math import inf
 
 from detection.events import Span
-from detection.metrics.comparison import Comparison
+from detection.metrics.comparison import TOUCHING, Comparison
 from detection.metrics.counts import Counts, Tally
 from detection.metrics.matching import Box, match_greedily, match_most
 
@@ -38,7 +38,7 @@ def score_collar(
 def _ranks(
     truth: list[Span], found: list[Span], collar: float, offsets: bool
 ) -> tuple[dict[int, Box], list[int], list[int]]:
-    """The detections in order of onset and of offset, and the part of each that a truth admits."""
+    """The detections in order of offset and of onset, and the part of each that a truth admits."""
     starts, ends = [span.start for span in found], [span.end for span in found]
     by_start = sorted(range(len(found)), key=starts.__getitem__)
     by_end = sorted(range(len(found)), key=ends.__getitem__)
@@ -51,12 +51,15 @@ def _ranks(
             slack = max(collar, LENGTH_SHARE * span.duration) if offsets else inf
             low, high = _within(ends, span.end, slack)
             if low < high:
-                boxes[index] = (high, low, left, right)
-    return boxes, by_start, by_end
+                boxes[index] = (right, left, low, high)
+    return boxes, by_end, by_start
 
 
 def _within(times: list[float], centre: float, slack: float) -> tuple[int, int]:
     """The slice of sorted times near the centre; subtracting as sed_eval does rounds as it does."""
-    distance = float(centre).__rsub__
-    first = bisect_left(times, -slack, key=distance)
-    return first, bisect_right(times, slack, first, key=distance)
+    first = bisect_left(times, centre - slack - TOUCHING)
+    last = bisect_right(times, centre + slack + TOUCHING, first)
+    if first < last and (times[first] - centre < -slack or times[last - 1] - centre > slack):
+        first = bisect_left(times, -slack, first, last, key=lambda time: time - centre)
+        last = bisect_right(times, slack, first, last, key=lambda time: time - centre)
+    return first, last

@@ -13,38 +13,38 @@ _KEPT = 12
 _BATCH = 512
 
 
-def match_crowd(boxes: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The paired points' x and their boxes' rows. `heights[x]` is the y of the point at x."""
+def match_crowd(boxes: np.ndarray, x_at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The paired points' y and their boxes' rows. `x_at[y]` is the x of the point at y."""
     random = np.random.default_rng(0)
     batches = [
-        _thinned(boxes[first : first + _BATCH], heights, random) + np.array([[first], [len(boxes)]])
+        _thinned(boxes[first : first + _BATCH], x_at, random) + np.array([[first], [len(boxes)]])
         for first in range(0, len(boxes), _BATCH)
     ]
-    source = len(boxes) + len(heights)
+    source = len(boxes) + len(x_at)
     supply = np.stack([np.full(len(boxes), source), np.arange(len(boxes))])
-    demand = np.stack([np.arange(len(boxes), source), np.full(len(heights), source + 1)])
+    demand = np.stack([np.arange(len(boxes), source), np.full(len(x_at), source + 1)])
     tails, heads = np.hstack([*batches, supply, demand])
     graph = csr_array((np.ones(len(tails), np.int32), (tails, heads)), shape=(source + 2,) * 2)
-    rows, xs = (
+    rows, ys = (
         maximum_flow(graph, source, source + 1).flow[: len(boxes), len(boxes) : source].nonzero()
     )
-    return xs, rows
+    return ys, rows
 
 
-def _thinned(boxes: np.ndarray, heights: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Rows and x of a few points in each box, and of those nearest its corners.
+def _thinned(boxes: np.ndarray, x_at: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Rows and y of a few points in each box, and of those nearest its corners.
 
     The corners carry a chain of swaps furthest.
     """
     top, bottom, left, right = boxes.T[:, :, None]
-    width = right - left
-    count = min(_LOOKED_AT, int(width.max()))
-    xs = left + (np.arange(count) * width + random.integers(width)) // count
-    ys = heights[xs]
-    inside = (bottom <= ys) & (ys < top)
+    height = top - bottom
+    count = min(_LOOKED_AT, int(height.max()))
+    ys = bottom + (np.arange(count) * height + random.integers(height)) // count
+    xs = x_at[ys]
+    inside = (left <= xs) & (xs < right)
     kept = random.random(count) * inside.sum(axis=1, keepdims=True) < _KEPT
-    for reach in (np.where(inside, ys, -1), np.where(inside, -ys, -len(heights))):
+    for reach in (np.where(inside, xs, -1), np.where(inside, -xs, -len(x_at))):
         kept |= reach == np.maximum.accumulate(reach, axis=1)
         kept |= reach == np.maximum.accumulate(reach[:, ::-1], axis=1)[:, ::-1]
     kept &= inside
-    return np.stack([kept.nonzero()[0], xs[kept]])
+    return np.stack([kept.nonzero()[0], ys[kept]])

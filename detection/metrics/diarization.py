@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.events import SPEECH, Span, merge_spans, subtract_spans
+from detection.events import SPEECH, Span, merge_spans
 from detection.metrics.comparison import TOUCHING, Comparison, Side
 from detection.metrics.counts import ratio
 
@@ -41,8 +41,7 @@ def score_speakers(comparison: Comparison) -> SpeakerCounts:
     found = _tracks(comparison.found)
     if max(len(truth), len(found)) > MAX_SPEAKERS:
         return SpeakerCounts()
-    collars = (Span(time - COLLAR, time + COLLAR) for time in np.concatenate(truth).tolist())
-    judged = _edges(subtract_spans(comparison.spans, collars))
+    judged = _between_collars(np.sort(np.concatenate(truth)), comparison.spans)
     # On a clock that runs only in judged time, the collars have no length.
     truth, found = ([_elapsed(judged, track) for track in side] for side in (truth, found))
     times = np.unique(np.concatenate(truth + found))
@@ -70,6 +69,12 @@ def _tracks(side: Side) -> list[np.ndarray]:
 def _edges(spans: list[Span]) -> np.ndarray:
     """Start, end, start, end and so on."""
     return np.array([time for span in spans for time in (span.start, span.end)], float)
+
+
+def _between_collars(boundaries: np.ndarray, spans: list[Span]) -> np.ndarray:
+    starts = np.append(spans[0].start, boundaries + COLLAR)
+    ends = np.append(boundaries - COLLAR, spans[-1].end)
+    return np.column_stack([starts, ends])[starts < ends].ravel()
 
 
 def _elapsed(edges: np.ndarray, times: np.ndarray) -> np.ndarray:

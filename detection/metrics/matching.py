@@ -3,7 +3,8 @@
 SciPy's bipartite matching needs that list, and 50,000 events piled on one another have billions
 of possible pairs. Here the points sit in bit sets, and a box finds one with a few masks.
 
-Points are numbered from 0 and given as two orders, `by_x` and `by_y`. A box is a slice of each.
+Points are numbered from 0 and given as two orders, `by_x` and `by_y`. A box is a slice of each;
+it is quickest if the y slice is the shorter.
 """
 
 from bisect import bisect_left
@@ -16,7 +17,7 @@ import numpy as np
 # The y slice's end and start, then the x slice's start and end: boxes sort by their top edge.
 Box = tuple[int, int, int, int]
 _BLOCK = 2048
-# From this many rival points in the boxes' x slices, SciPy repays its loading.
+# From this many rival points in the boxes' y slices, SciPy repays its loading.
 _CROWD = 50_000
 
 
@@ -81,9 +82,9 @@ def match_most(boxes: Mapping[int, Box], by_x: list[int], by_y: list[int]) -> di
     free = points.everything()
     owners = _take_in_turn(boxes, points, free)
     most = min(len(boxes), len(by_x))
-    crowded = sum(right - left - 1 for _, _, left, right in boxes.values()) > _CROWD
+    crowded = sum(top - bottom - 1 for top, bottom, _, _ in boxes.values()) > _CROWD
     while (short := most - len(owners)) and _lengthen(boxes, points, free, owners):
-        if crowded and most - len(owners) > short / 4:
+        if crowded and most - len(owners) > short / 2:
             # Rounds are gaining too little, and there would be hundreds of them.
             owners, crowded = _match_crowd(boxes, by_x, by_y), False
             free = points.without(owners)
@@ -99,10 +100,10 @@ def _match_crowd(boxes: Mapping[int, Box], by_x: list[int], by_y: list[int]) -> 
     # Imported here because loading SciPy takes longer than scoring most files.
     from detection.metrics.crowds import match_crowd
 
-    heights = np.argsort(by_y)[by_x].astype(np.int32)
-    xs, rows = match_crowd(np.array(list(boxes.values())), heights)
+    x_at = np.argsort(by_x)[by_y].astype(np.int32)
+    ys, rows = match_crowd(np.array(list(boxes.values()), np.int32), x_at)
     keys = list(boxes)
-    return {by_x[x]: keys[row] for x, row in zip(xs.tolist(), rows.tolist(), strict=True)}
+    return {by_y[y]: keys[row] for y, row in zip(ys.tolist(), rows.tolist(), strict=True)}
 
 
 def _lengthen(

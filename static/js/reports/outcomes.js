@@ -3,6 +3,7 @@
 import { labelColour, labelName } from "../labels.js";
 
 const LANE_HEIGHT = 22;
+const ROUNDING = 0.001;
 export const KINDS = {
   hit: { name: "Hit" },
   miss: { name: "Miss", color: "var(--danger)", pattern: "/" },
@@ -38,7 +39,7 @@ export function outcomeLanes(outcomes, labels) {
 
 /** A lane that shows what the truth covers, unless that is everything. */
 export function coverageLanes({ spans, duration }) {
-  if (spans[0][0] <= 0 && spans[0][1] >= duration) return [];
+  if (spans[0][0] <= 0 && spans[0][1] >= duration - ROUNDING) return [];
   const items = spans.map(([start, end]) => ({ start, end, text: "The truth covers this time" }));
   return [{ name: "Scored", color: "var(--border-strong)", height: 14, items }];
 }
