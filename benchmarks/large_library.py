@@ -3,10 +3,12 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from django.db import connection
+from django.conf import settings
+from django.db import connection, transaction
 
 from aedweb.analyses.findings import store_findings
 from aedweb.analyses.models import Analysis, Event
+from aedweb.recordings import files
 from aedweb.recordings.models import Recording, Show
 from benchmarks.talk_shows import add_copies, add_episode
 from detection.events import Span
@@ -17,14 +19,12 @@ _COLUMNS = 'start, "end", label, score, speaker, gender'
 
 
 def fill_library(count: int) -> dict[str, list[int]]:
-    """Returns the ids of the recordings and shows. The episodes share one's files."""
+    """Returns the ids of the recordings and shows."""
     original = add_episode(SECONDS)
     _halve_events(original)
     add_copies(original, count - 1).delete()
-    Analysis.objects.update(
-        evidence=original.evidence.name, rules_json=original.rules_json, strip=original.strip
-    )
-    Recording.objects.update(peaks=original.recording.peaks.name)
+    Analysis.objects.update(rules_json=original.rules_json, strip=original.strip)
+    _link_files(original)
     with connection.cursor() as cursor:
         cursor.execute(
             f"INSERT INTO analyses_event (analysis_id, {_COLUMNS}) "
@@ -38,6 +38,19 @@ def fill_library(count: int) -> dict[str, list[int]]:
         Recording.objects.filter(pk__in=recordings[number::SHOWS]).update(show=show)
     print(f"{len(recordings):,} recordings, {Event.objects.count():,} events")
     return {"recording": recordings, "show": shows}
+
+
+@transaction.atomic
+def _link_files(original: Analysis) -> None:
+    """Each episode gets files under its own names, so that no cache serves one for another."""
+    for copy in Analysis.objects.exclude(pk=original.pk).select_related("recording"):
+        recording, draft = copy.recording, settings.SCRATCH_DIR / "link"
+        draft.hardlink_to(original.evidence.path)
+        copy.evidence = files.keep(draft, recording, copy.evidence_name)
+        draft.hardlink_to(original.recording.peaks.path)
+        recording.peaks = files.keep(draft, recording, "peaks.npz")
+        copy.save()
+        recording.save()
 
 
 def _halve_events(analysis: Analysis) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -27,9 +28,13 @@ from detection.runtime import Progress, Runtime, no_progress
 from detection.scores import frames_of, runs
 from detection.tokens import LONGEST_TOKEN
 
+if TYPE_CHECKING:
+    from detection.whisper.transcriber import Transcriber
+
 # A little under Whisper's 30 s, because it drops words that touch the end.
 _WINDOW = 29.0
 _PAUSE = 0.4
+_HOLE = 2.5
 _SHORTEST = 0.15
 _SHORTEST_WORD = 0.02
 _SEARCHED_FOR_A_CUT = 8.0
@@ -81,16 +86,48 @@ def _transcribe(
     lone = [[span] for span in spans if _may_be_token(span, evidence)]
     talk = pack((span for span in spans if not _may_be_token(span, evidence)), evidence.loudness)
     if not language:
-        language = transcriber.detect_language(_sounds(path, _excerpts(evidence, spans)))
+        language = transcriber.detect_language(
+            map(_joined, _parts(path, _excerpts(evidence, spans)))
+        )
     words: list[Word] = []
     costs = [1.0] * len(talk) + [0.2] * len(lone)
     total, done = sum(costs), accumulate(costs)
-    for hear, windows in ((transcriber.hear_talk, talk), (transcriber.hear_sound, lone)):
-        for window, samples in zip(windows, _sounds(path, windows), strict=True):
-            if samples.any():
-                words += unpack(hear(samples, language), window)
+    for hear, windows in ((_hear_talk, talk), (_hear_sound, lone)):
+        for window, parts in zip(windows, _parts(path, windows), strict=True):
+            if any(part.any() for part in parts):
+                words += hear(transcriber, window, parts, language)
             progress(min(1.0, next(done) / total))
     return language, words
+
+
+def _hear_sound(
+    transcriber: "Transcriber", window: Window, parts: list[np.ndarray], language: str
+) -> list[Word]:
+    return list(unpack(transcriber.hear_sound(parts[0], language), window))
+
+
+def _hear_talk(
+    transcriber: "Transcriber", window: Window, parts: list[np.ndarray], language: str
+) -> list[Word]:
+    """Whisper may skip a voice, and then smears the words around it; those are heard singly."""
+    words = list(unpack(transcriber.hear_talk(_joined(parts), language), window))
+    for index in doubtful(window, words) if len(window) > 1 else ():
+        alone = transcriber.hear_talk(parts[index], language, brief=True)
+        words = [word for word in words if not word.span.overlap(window[index])]
+        words += unpack(alone, [window[index]])
+    return words
+
+
+def doubtful(window: Window, words: Sequence[Word]) -> list[int]:
+    """The indices of spans that are wordless or have a long hole, and of their neighbours."""
+    holes = subtract_spans(window, (word.span for word in words))
+    skipped = [
+        index
+        for index, span in enumerate(window)
+        for hole in holes
+        if hole.overlap(span) > _HOLE or (hole == span and span.duration > _HOLE / 2)
+    ]
+    return [index for index in range(len(window)) if any(abs(index - x) <= 1 for x in skipped)]
 
 
 def _may_be_token(span: Span, evidence: Evidence) -> bool:
@@ -150,9 +187,11 @@ def _excerpts(evidence: Evidence, spans: list[Span]) -> list[Window]:
     return [windows[index] for index in sorted(chosen)]
 
 
-def _sounds(path: Path, windows: Sequence[Window]) -> Iterator[np.ndarray]:
+def _parts(path: Path, windows: Sequence[Window]) -> Iterator[list[np.ndarray]]:
     parts = read_spans(path, chain.from_iterable(windows))
+    return (list(islice(parts, len(window))) for window in windows)
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
     pause = np.zeros(round(_PAUSE * SAMPLE_RATE), np.float32)
-    for window in windows:
-        pieces = [piece for part in islice(parts, len(window)) for piece in (pause, part)]
-        yield np.concatenate(pieces[1:])
+    return np.concatenate([piece for part in parts for piece in (pause, part)][1:])

@@ -25,6 +25,7 @@ class Api(NinjaAPI):
         content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
         for operations in schema["paths"].values():
             for operation in operations.values():
+                operation["summary"] = operation["summary"].capitalize()
                 operation["responses"]["4XX"] = {"description": "Refused", "content": content}
         return schema
 

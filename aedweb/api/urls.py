@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import URLPattern, path
 from django.views.generic import RedirectView, TemplateView
 
 from aedweb.api.access import guarded
@@ -12,4 +12,5 @@ urlpatterns = [
     *_operations,
 ]
 for _pattern in urlpatterns:
+    assert isinstance(_pattern, URLPattern), "a nested resolver would escape the guard"
     _pattern.callback = guarded(_pattern.callback)

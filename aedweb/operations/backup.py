@@ -128,7 +128,7 @@ def _stored_names() -> set[str]:
 def _write_database(archive: ZipFile, members: dict[str, str]) -> None:
     for label, model in models_of(apps).items():
         member = archive.open(f"tables/{label}.jsonl", "w", force_zip64=True)
-        with io.BufferedWriter(member, 2**18) as out:  # type: ignore[type-var]
+        with io.BufferedWriter(member, 2**18) as out:
             dump_rows(model, out)
     if settings.SECRET_KEY_FILE.exists():
         archive.writestr(SECRET_KEY, settings.SECRET_KEY_FILE.read_bytes())

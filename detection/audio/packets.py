@@ -52,18 +52,18 @@ class Packets:
                     self.offset = self._expected - media.origin
                 yield from self._placed()
 
-    def suspect_new_codec(self) -> None:
-        """A broadcast may switch codecs, which only opening the rest afresh reveals."""
-        if self._format == "mpegts":
-            self._ahead.clear()
-            self._source = iter(())
-
     def _start(self, media: Media) -> None:
         self._media, self._format = media, media.format
         self.decoder = media.stream.codec_context
         self.tick = float(media.stream.time_base or 0)
         self.broke_off = False
-        self._source = self._demux()
+        self._source: Iterator[av.Packet] = self._demux()
+
+    def suspect_new_codec(self) -> None:
+        """A broadcast may switch codecs, which only opening the rest afresh reveals."""
+        if self._format == "mpegts":
+            self._ahead.clear()
+            self._source = iter(())
 
     def _unread_part(self) -> int:
         """FFmpeg stops where chained Ogg changes format, or a broadcast moves to another track."""

@@ -121,7 +121,7 @@ def _fill_decoder(spec: Any, tensors: _Tensors) -> None:
 def _vocabulary(checkpoint: Path, size: int) -> list[str]:
     """Older tokenizer files stop before the timestamp tokens."""
     ids = Tokenizer.from_buffer((checkpoint / "tokenizer.json").read_bytes()).get_vocab()
-    tokens = sorted(ids, key=ids.get)
+    tokens = sorted(ids, key=ids.__getitem__)
     return tokens + [f"<|{step * 0.02:.2f}|>" for step in range(size - len(tokens))]
 
 

@@ -23,7 +23,7 @@ from detection.runtime import Runtime
 from detection.whisper.conversion import converted
 from detection.whisper.hub import fetch
 
-WINDOW = 30
+_WINDOW = 30
 # A lone word is heard as well in this much context, at a quarter of the cost. In less, it loops.
 _SHORT_WINDOW = 10
 _FRAMES_A_SECOND = 100
@@ -63,14 +63,18 @@ class Transcriber:
                 break
         return max(votes, key=votes.__getitem__).strip("<|>")
 
-    def hear_talk(self, samples: np.ndarray, language: str) -> list[Word]:
-        """Where Whisper stops early or starts to loop, it is given the rest again."""
+    def hear_talk(self, samples: np.ndarray, language: str, *, brief: bool = False) -> list[Word]:
+        """Where Whisper stops early or starts to loop, it is given the rest again.
+
+        `brief` pads with only a little silence, which is quicker and slightly less accurate.
+        """
         tokenizer = self._tokenizer(language)
         words: list[Word] = []
         start = 0.0
         for _ in range(_PASSES):
             rest = samples[round(start * SAMPLE_RATE) :]
-            encoded = self._encode(rest, WINDOW)
+            seconds = len(rest) // SAMPLE_RATE + _SHORT_WINDOW if brief or start else _WINDOW
+            encoded = self._encode(rest, min(seconds, _WINDOW))
             tokens = self._generate(encoded, tokenizer, tokenizer.sot_sequence, len(rest))
             frames = len(rest) * _FRAMES_A_SECOND // SAMPLE_RATE
             heard = self._align(encoded, tokenizer, tokens, frames, start)

@@ -16,7 +16,7 @@ def test_the_docs_page_needs_no_other_host_and_can_try_a_request(page, site):
     requested = []
     page.on("request", lambda request: requested.append(request.url))
     page.goto("/api/docs")
-    page.get_by_text("List Recordings").click()
+    page.get_by_text("List recordings").click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text("Pilot")

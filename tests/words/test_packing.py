@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from detection.events import Span, Word, merge_spans
 from detection.sentences import sentences
 from detection.whisper.transcriber import before_loop
-from detection.words import pack, unpack
+from detection.words import doubtful, pack, unpack
 
 
 @given(st.lists(st.tuples(st.floats(0, 500), st.floats(0.2, 100)), max_size=20))
@@ -33,6 +33,14 @@ def test_words_return_to_their_own_spans():
         Span(100, 100.6),
         Span(102.98, 103),
     ]
+
+
+def test_a_skipped_span_and_its_neighbours_are_heard_again():
+    window = [Span(start, start + 2) for start in range(0, 50, 10)]
+    words = [Word(span, " word") for span in window]
+    assert doubtful(window, words) == []
+    assert doubtful(window, words[:3] + words[4:]) == [2, 3, 4]
+    assert doubtful([Span(0, 9), *window[1:]], words) == [0, 1]
 
 
 def test_a_loop_is_cut_but_a_stammer_is_kept():
