@@ -2,6 +2,7 @@
 
 import json
 import socket
+import sys
 import tempfile
 from contextlib import suppress
 from typing import Any
@@ -31,6 +32,8 @@ STRANGER = "Log in, or send a valid token, before uploading."
 def create_server(listener: socket.socket) -> Any:
     # The system's temporary folder is often small, or memory.
     tempfile.tempdir = str(settings.SCRATCH_DIR)
+    # SQLite gives up the interpreter at every row, and waits this long to get it back.
+    sys.setswitchinterval(0.001)
     proxy = {
         "trusted_proxy": settings.TRUSTED_PROXY,
         "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},

@@ -1,72 +1,41 @@
 """What the Library page lists."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from django.core.paginator import Paginator
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 
+from aedweb.accounts.access import can_edit
 from aedweb.analyses.models import Analysis
-from aedweb.analyses.partial import partial_strip
-from aedweb.analyses.status import Status, statuses
-from aedweb.analyses.summary import STRIP_CELLS
-from aedweb.jobs.models import ACTIVE, Job, State, Worker
+from aedweb.analyses.rows import rendered_rows
+from aedweb.jobs.models import ACTIVE, State, Worker
 from aedweb.recordings.intake import plain_text
 from aedweb.recordings.models import Recording
-from detection.events import LABELS, MUSIC, REACTIONS, SPEECH
+from detection.events import LABELS
 
 PAGE_SIZE = 25
+SEARCHED = ("title", "filename", "show__name")
 STATE_FILTERS = {"active": ACTIVE, "stopped": (State.FAILED, State.CANCELLED)}
-# The top and bottom of a label's band, in a strip 36 high.
-BANDS = dict.fromkeys(REACTIONS, (3, 12)) | {SPEECH: (13, 22), MUSIC: (23, 29)}
-OTHER_BAND = (30, 33)
 
 
-@dataclass(frozen=True)
-class Row:
-    recording: Recording
-    status: Status
-
-    @property
-    def words_job(self) -> Job | None:
-        """The transcription worth mentioning: one that is under way, or that failed."""
-        current = self.status.current
-        jobs = (current.transcript_job, current.words_job) if current else ()
-        return next((job for job in jobs if job and (job.active or job.error)), None)
-
-    @property
-    def active(self) -> bool:
-        return any(job and job.active for job in (self.status.job, self.words_job))
-
-    @property
-    def hot_spot_count(self) -> int:
-        """With people's additions and dismissals, which the episodes app counts."""
-        current, edits = self.status.current, getattr(self.recording, "edit_state", None)
-        if current and edits and edits.analysis_revision == current.revision:
-            return int(edits.hot_spot_count)
-        return current.hot_spot_count if current else 0
-
-    def bands(self) -> list[tuple[str, str]]:
-        """Each label of the strip, with its SVG path."""
-        current, pending = self.status.current, self.status.pending
-        strip = current.strip if current else partial_strip(pending) if pending else []
-        return [(band["label"], _path(band["label"], band["runs"])) for band in strip]
+def listing(request: HttpRequest) -> dict[str, Any]:
+    page = Paginator(_matching(request.GET), PAGE_SIZE).get_page(request.GET.get("page"))
+    rows = rendered_rows(list(page), can_edit(request.user))
+    drawn = {label for row in rows for label in row.labels}
+    return {
+        "page": page,
+        "rows": rows,
+        "legend": [label for label in LABELS if label in drawn] + sorted(drawn - {*LABELS}),
+        "library": Recording.objects.aggregate(count=Count("pk"), seconds=Sum("duration")),
+        "no_worker": not Worker.objects.alive().exists(),
+    }
 
 
-def _path(label: str, runs: list[list[int]]) -> str:
-    top, bottom = BANDS.get(label, OTHER_BAND)
-    return "".join(f"M{first} {top}H{last}V{bottom}H{first}z" for first, last in runs)
-
-
-def matching(query: QueryDict) -> QuerySet[Recording]:
-    recordings = Recording.objects.select_related("show", "edit_state")
-    # SQLite's LIKE knows the case of ASCII letters only.
-    for word in map(re.escape, plain_text(query.get("q", "")).split()):
-        recordings = recordings.filter(
-            Q(title__iregex=word) | Q(filename__iregex=word) | Q(show__name__iregex=word)
-        )
+def _matching(query: QueryDict) -> QuerySet[Recording]:
+    words = plain_text(query.get("q", "")).split()
+    recordings = Recording.objects.select_related("show", "edit_state").filter(*map(_holds, words))
     if re.fullmatch(r"[0-9]{1,18}", show := query.get("show", "")):
         recordings = recordings.filter(show=int(show))
     if states := STATE_FILTERS.get(query.get("state", "")):
@@ -75,16 +44,7 @@ def matching(query: QueryDict) -> QuerySet[Recording]:
     return recordings
 
 
-def listing(query: QueryDict) -> dict[str, Any]:
-    page = Paginator(matching(query), PAGE_SIZE).get_page(query.get("page"))
-    status = statuses(list(page))
-    rows = [Row(recording, status[recording.pk]) for recording in page]
-    drawn = {band["label"] for s in status.values() if s.current for band in s.current.strip}
-    return {
-        "page": page,
-        "rows": rows,
-        "cells": STRIP_CELLS,
-        "legend": [label for label in LABELS if label in drawn] + sorted(drawn - {*LABELS}),
-        "library": Recording.objects.aggregate(count=Count("pk"), seconds=Sum("duration")),
-        "no_worker": not Worker.objects.alive().exists(),
-    }
+def _holds(word: str) -> Q:
+    # SQLite's LIKE is much quicker than its REGEXP, but knows the case of ASCII letters only.
+    lookup, value = ("icontains", word) if word.isascii() else ("iregex", re.escape(word))
+    return Q(*((f"{field}__{lookup}", value) for field in SEARCHED), _connector=Q.OR)

@@ -15,7 +15,6 @@ from aedweb.jobs.run import Run, Superseded, job_transaction
 from aedweb.recordings import files
 from detection.events import Span, intersect_spans, merge_spans, subtract_spans, total_seconds
 from detection.evidence import Evidence
-from detection.rules import Rules
 from detection.runtime import Progress
 
 # Words are stored after each batch, so they appear early and a restart goes on from there.
@@ -49,7 +48,7 @@ def request_transcript(
 
 def queue_hot_spot_words(analysis: Analysis, evidence: Evidence) -> None:
     evidence = in_language(evidence, analysis.recording.language)
-    if _missing(evidence, analysis.rules, whole=False, extra=()):
+    if _missing(analysis, evidence, whole=False, extra=()):
         request_transcript(analysis)
 
 
@@ -67,7 +66,7 @@ def transcribe(run: Run, analysis_id: int, whole: bool, extra: list[list[float]]
     if analysis is None:
         raise Superseded
     evidence = in_language(analysis.load_evidence(), analysis.recording.language)
-    spans = _missing(evidence, analysis.rules, whole, [Span(*pair) for pair in extra])
+    spans = _missing(analysis, evidence, whole, [Span(*pair) for pair in extra])
     machine = runtime(on_download=run.progress("Downloading the model"), threads=run.threads)
     for batch, progress in _batches(spans, run.progress("Transcribing")):
         evidence = add_words(
@@ -81,15 +80,17 @@ def transcribe(run: Run, analysis_id: int, whole: bool, extra: list[list[float]]
         evidence = _store_words(run, analysis_id, evidence)
 
 
-def _missing(evidence: Evidence, rules: Rules, whole: bool, extra: Sequence[Span]) -> list[Span]:
-    from detection.pipeline import spans_to_transcribe
+def _missing(
+    analysis: Analysis, evidence: Evidence, whole: bool, extra: Sequence[Span]
+) -> list[Span]:
+    from detection.pipeline import spans_to_transcribe, token_candidates
 
-    wanted = spans_to_transcribe(evidence, rules, whole=whole)
-    if extra:
-        wanted = [
-            *wanted,
-            *intersect_spans(extra, spans_to_transcribe(evidence, rules, whole=True)),
-        ]
+    wanted = spans_to_transcribe(evidence, analysis.rules, whole=True)
+    if not whole:
+        # From the rows, because finding the hot spots again would double the cost of new rules.
+        spots = [Span(*edges) for edges in analysis.hot_spots.values_list("start", "end")]
+        tokens = token_candidates(evidence, analysis.rules)
+        wanted = intersect_spans(wanted, [*spots, *tokens, *extra])
     missing = subtract_spans(wanted, evidence.transcribed)
     return [span for span in missing if span.duration >= SHORTEST_SECONDS]
 

@@ -21,7 +21,7 @@ from detection.errors import AudioError
 
 @require_safe
 def library(request: HttpRequest) -> HttpResponse:
-    context = listing(request.GET) | {
+    context = listing(request) | {
         "shows": Show.objects.all(),
         "detectors": Detector.objects.available(),
         "max_bytes": settings.MAX_UPLOAD_BYTES,
@@ -33,7 +33,7 @@ def library(request: HttpRequest) -> HttpResponse:
 @require_safe
 def rows(request: HttpRequest) -> JsonResponse:
     """The parts of the library that change, for its script to poll."""
-    context = listing(request.GET)
+    context = listing(request)
     html = render_to_string("analyses/live.html", context, request)
     return JsonResponse({"html": html, "active": any(row.active for row in context["rows"])})
 

@@ -13,6 +13,8 @@ def main(name: str) -> None:
     # Ctrl-C is for the supervisor, which then closes our input.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
+    # Where the site shares the machine, its pages come first.
+    os.nice(5)
     # The checks would import every view.
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     import django
@@ -21,8 +23,7 @@ def main(name: str) -> None:
     from aedweb.celery import app
     from aedweb.jobs.execution import slots
 
-    pool = "threads" if sys.platform == "win32" else "prefork"
-    options = [f"--hostname={name}", f"--pool={pool}", f"--concurrency={sum(slots().values())}"]
+    options = [f"--hostname={name}", "--pool=prefork", f"--concurrency={sum(slots().values())}"]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", *options, *alone])
 
