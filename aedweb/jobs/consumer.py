@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 
 
 def main(name: str) -> None:
@@ -17,6 +18,8 @@ def main(name: str) -> None:
     os.nice(5)
     # The checks would import every view.
     os.environ["CELERY_SKIP_CHECKS"] = "1"
+    # Its advice names an option that aedweb does not have.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
     import django
 
     django.setup()

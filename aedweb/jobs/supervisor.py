@@ -25,8 +25,8 @@ from aedweb.jobs.models import Job, State, Worker
 logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 1.0
-BROKER_RETRY_SECONDS = 5.0
-PAUSE_SECONDS = 10.0
+RETRY_SECONDS = 5.0
+PAUSE_SECONDS = 5.0
 IGNORED_WAKE_UPS = 60
 
 
@@ -50,6 +50,7 @@ class Supervisor:
                 except (DatabaseError, OSError) as error:
                     logger.warning("The worker waits for the database or the disk: %s", error)
                     connection.close()
+                    stop.wait(RETRY_SECONDS)
         finally:
             self._shut_down()
 
@@ -84,7 +85,7 @@ class Supervisor:
         elif wake_a_worker():
             self._ignored_wake_ups = 0 if self._running().exists() else self._ignored_wake_ups + 1
         else:
-            self._wake_from = time.monotonic() + BROKER_RETRY_SECONDS
+            self._wake_from = time.monotonic() + RETRY_SECONDS
 
     def _running(self) -> QuerySet[Job]:
         return Job.objects.filter(state=State.RUNNING, worker=self.name)
