@@ -18,6 +18,7 @@ _TOLERANCE = 0.04
 _EXACT = 0.002
 _NOTABLE_GAP = 0.2
 _HOPELESS = 8
+_RATES = range(1000, 3_000_000)
 
 
 @dataclass
@@ -120,6 +121,9 @@ class Timeline:
             yield self._chunk(samples_of(frame), frame.sample_rate)
 
     def _chunk(self, samples: np.ndarray, rate: int) -> Chunk:
+        # Resampling from a rate that only a broken header has would take gigabytes.
+        if rate not in _RATES:
+            raise AudioError(f"The sample rate, {rate} Hz, is not one of audio.")
         chunk = Chunk(self._emitted, rate, samples)
         self.position = self._emitted = chunk.end
         if chunk.end > MAX_SECONDS + 1:

@@ -154,6 +154,15 @@ def test_a_broadcast_may_change_its_codec_or_track(tmp_path, codec, track):
     assert beep_times(read_audio(path)) == pytest.approx([1, 11], abs=0.05)
 
 
+def test_one_damaged_timestamp_shifts_nothing(tmp_path):
+    path = write_media(tmp_path / "a.ts", beeps([1, 7], 8, 48_000), 48_000, "aac")
+    data = bytearray(path.read_bytes())
+    audio_header = data.index(b"\0\0\1\xc0", len(data) // 2)
+    data[audio_header + 10] ^= 0x04  # About three minutes.
+    path.write_bytes(data)
+    assert beep_times(read_audio(path)) == pytest.approx([1, 7], abs=CLOSE)
+
+
 def test_a_guessed_duration_is_neither_trusted_nor_warned_about(tmp_path):
     sound = np.hstack([np.zeros((1, 5 * 44_100), np.float32), beeps([4], 5) * 1.5])
     variable = {"flags": "+qscale", "global_quality": "236"}

@@ -46,6 +46,11 @@ def test_a_header_without_samples_is_refused(tmp_path):
         probe(path)
 
 
+def test_an_absurd_sample_rate_is_refused(tmp_path):
+    with pytest.raises(AudioError, match="2 Hz"):
+        probe(write_media(tmp_path / "a.wav", beeps([], 1), rate=2))
+
+
 def test_an_mp4_cut_before_its_index_says_so(tmp_path):
     path = write_media(tmp_path / "a.m4a", beeps([], 2), codec="aac")
     path.write_bytes(path.read_bytes()[:5000])
