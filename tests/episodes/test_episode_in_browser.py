@@ -1,15 +1,22 @@
 """The page on a conversation whose content is known."""
 
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from django.urls import reverse
+from django.utils import timezone
 from playwright.sync_api import expect
 
+from aedweb.analyses.actions import reanalyse
+from aedweb.analyses.partial import Partial
 from aedweb.episodes.episode import Episode
+from aedweb.jobs.models import State
+from aedweb.jobs.run import scratch_folder
 from aedweb.truth.store import truth_of
 from detection.events import Span
-from tests.support.episodes import HOSTILE, Editor, make_conversation, said
+from tests.support.episodes import CONVERSATION, HOSTILE, Editor, make_conversation, said
+from tests.support.factories import make_recording
 from tests.support.site import wait_for
 from tests.support.timeline import drag, hold_polls, point, position, wait_until_stopped_at
 
@@ -96,6 +103,34 @@ def test_sensitivity_redraws_hot_spots_and_curves_plot(page, recording):
     page.get_by_label("Score curves").check()
     dotted = "plot => plot.data.filter(trace => trace.line?.dash).length == 8"
     wait_for(lambda: page.locator("#timeline .timeline-plot").evaluate(dotted))
+
+
+def test_speakers_are_renamed_and_merged(page, recording):
+    visit(page, recording)
+    page.get_by_label("Name of Speaker 1").fill("Host")
+    page.get_by_label("Name of Speaker 2").fill("Guest")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Name of Guest")).to_be_focused()
+    page.get_by_label("Merge Speaker 3").click()
+    page.get_by_role("button", name="Merge into Guest").click()
+    expect(page.locator(".timeline-name.nested")).to_have_text(["Host", "Guest"])
+    expect(page.locator("#speakers li").last).to_contain_text("18 s")
+
+
+def test_the_part_already_analysed_is_shown_while_the_job_runs(page, site):
+    recording = make_recording()
+    job = reanalyse(recording).job
+    visit(page, recording)
+    expect(page.get_by_text("is waiting for a worker")).to_be_visible()
+    # A heartbeat in the future keeps the server from taking the job for a lost one.
+    job.heartbeat_at = timezone.now() + timedelta(hours=1)
+    job.state, job.stage, job.progress = State.RUNNING, "Analysing", 0.4
+    job.save()
+    scratch_folder(job).mkdir()
+    Partial(24, list(CONVERSATION[:4])).save(scratch_folder(job), 60)
+    expect(page.get_by_text("Analysing… 40%")).to_be_visible()
+    page.mouse.move(*point(page, "Laughter", 21))
+    expect(page.locator("#timeline .timeline-tip")).to_contain_text("0:20.0 – 0:23.0")
 
 
 def test_correcting_and_saving_ground_truth(page, recording):

@@ -17,8 +17,12 @@ export class Card {
   #star;
 
   constructor(list) {
-    this.#play = iconButton("play", "Play", () => list.toggle(this), { class: "button glyph-button spot-play" });
-    this.#star = iconButton("star", "Star", () => list.star(this), { class: "button quiet glyph-button spot-star" });
+    this.#play = iconButton("play", "Play", () => list.toggle(this), {
+      class: "button glyph-button spot-play",
+    });
+    this.#star = iconButton("star", "Star", () => list.star(this), {
+      class: "button quiet glyph-button spot-star",
+    });
     this.canEdit = list.canEdit;
     const opens = ({ target }) => target.closest("button, .spot-editor") || list.select(this);
     this.node = element(
@@ -71,5 +75,7 @@ function reactionChips(reactions) {
 
 function scoreBadge({ added, score }) {
   const title = "From how sure, long and loud the reaction is; at most 100";
-  return added ? [] : [element("span", { class: "badge hot", title }, `Score ${Math.round(score * 100)}`)];
+  return added
+    ? []
+    : [element("span", { class: "badge hot", title }, `Score ${Math.round(score * 100)}`)];
 }

@@ -72,7 +72,8 @@ export class Corrector {
     if (!this.#selected) return;
     pick.preventDefault();
     const size = event.end - event.start;
-    if (size < GRABBABLE_PIXELS * timeline.pixel) timeline.show(event.start - 6 * size, event.end + 6 * size);
+    if (size < GRABBABLE_PIXELS * timeline.pixel)
+      timeline.show(event.start - 6 * size, event.end + 6 * size);
     player.play({ start: event.start, end: event.end });
   }
 
@@ -115,14 +116,20 @@ export class Corrector {
 
   #offerSpeaker() {
     const { label, speaker } = this.#form.elements;
-    speaker.parentElement.hidden = this.#labelCalled(label.value) !== "speech" || speaker.length < 2;
+    speaker.parentElement.hidden =
+      this.#labelCalled(label.value) !== "speech" || speaker.length < 2;
   }
 
   #update(result) {
     const { root } = this.#page;
     const option = (text, value = text) => element("option", { value }, text);
-    root.querySelector("#labels").replaceChildren(...labelsOf(result).map((label) => option(labelName(label))));
-    this.#form.elements.speaker.replaceChildren(option("Unknown", ""), ...result.speakers.map(({ name }) => option(name)));
+    root
+      .querySelector("#labels")
+      .replaceChildren(...labelsOf(result).map((label) => option(labelName(label))));
+    this.#form.elements.speaker.replaceChildren(
+      option("Unknown", ""),
+      ...result.speakers.map(({ name }) => option(name)),
+    );
     root.querySelector("#undo").disabled = !result.canUndo;
     root.querySelector("#correction-count").textContent =
       ["", "1 correction"][result.corrections] ?? `${result.corrections} corrections`;
@@ -135,4 +142,6 @@ export class Corrector {
 const naming = ({ start, label }) => ({ old_start: start, old_label: label });
 
 const eventsOver = (span) => (result) =>
-  result.events.filter(({ label, start, end }) => label === span.label && start < span.end && end > span.start);
+  result.events.filter(
+    ({ label, start, end }) => label === span.label && start < span.end && end > span.start,
+  );

@@ -47,7 +47,11 @@ export class Editor {
     const { talk, reactions } = partsAround(result, spot);
     // Sentences that follow without a pause must still show as two.
     const shaded = talk.map((part, index) => ({ ...part, opacity: index % 2 ? 0.55 : 1 }));
-    const sounds = reactions.map((part) => ({ ...part, name: labelName(part.label), color: labelColour(part.label) }));
+    const sounds = reactions.map((part) => ({
+      ...part,
+      name: labelName(part.label),
+      color: labelColour(part.label),
+    }));
     closeUp.setDuration(result.duration);
     closeUp.setLanes([
       { height: 52, series: this.#waveform },
@@ -67,12 +71,15 @@ export class Editor {
       link.href = `${this.#page.url}clip.${link.dataset.format}?${query}`;
     }
     if (!this.#list.canEdit) return;
-    const typing = (field) => !moved && field === document.activeElement && field.value !== field.dataset.shown;
+    const typing = (field) =>
+      !moved && field === document.activeElement && field.value !== field.dataset.shown;
     const { title, start, end } = node.elements;
     if (!typing(title)) title.value = title.dataset.shown = spot.title;
     if (!typing(start) && !typing(end)) writeSpan(node, spot);
     node.querySelector("[data-action=reset]").hidden = !spot.canReset;
-    node.querySelector("[data-action=dismiss]").textContent = spot.dismissed ? "Restore" : "Dismiss";
+    node.querySelector("[data-action=dismiss]").textContent = spot.dismissed
+      ? "Restore"
+      : "Dismiss";
   }
 
   #typed(field) {

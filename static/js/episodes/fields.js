@@ -19,7 +19,10 @@ export function readSpan(form) {
   );
   if (start < end) return { start, end };
   const unreadable = Number.isNaN(start + end);
-  toast(unreadable ? "Write a time as 1:05.5, or in seconds." : "The end must come after the start.", "error");
+  toast(
+    unreadable ? "Write a time as 1:05.5, or in seconds." : "The end must come after the start.",
+    "error",
+  );
   return null;
 }
 
@@ -42,6 +45,11 @@ export async function copyLink(time) {
   const link = new URL(`?t=${Number(time.toFixed(2))}`, location.href).href;
   history.replaceState(null, "", link);
   // Browsers offer the clipboard only over HTTPS and on this machine.
-  const copied = await navigator.clipboard?.writeText(link).then(() => true, () => false);
-  toast(copied ? `Copied a link to ${clock(time)}.` : `The address bar now links to ${clock(time)}.`);
+  const copied = await navigator.clipboard?.writeText(link).then(
+    () => true,
+    () => false,
+  );
+  toast(
+    copied ? `Copied a link to ${clock(time)}.` : `The address bar now links to ${clock(time)}.`,
+  );
 }

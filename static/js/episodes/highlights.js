@@ -35,6 +35,7 @@ export function offerHighlights({ store, player, root }) {
     const starred = shownSpots(result).filter((spot) => spot.starred);
     button.disabled = minutes.disabled = !shownSpots(result).length;
     root.querySelector("#starred").hidden = !starred.length;
-    root.querySelector("#starred-count").textContent = `${starred.length} starred · ${length(seconds(starred))}`;
+    root.querySelector("#starred-count").textContent =
+      `${starred.length} starred · ${length(seconds(starred))}`;
   });
 }

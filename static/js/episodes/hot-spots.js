@@ -9,7 +9,8 @@ import { snapsAround } from "./snaps.js";
 
 const NEW_SPOT_SECONDS = 15;
 const EMPTY = {
-  ranked: "No hot spots. No laughter, applause or sound of interest follows any talk in this episode.",
+  ranked:
+    "No hot spots. No laughter, applause or sound of interest follows any talk in this episode.",
   dismissedAll: "You have dismissed every hot spot.",
   starred: "Nothing is starred yet. Star the hot spots that you want to take away.",
   dismissed: "Nothing has been dismissed.",
@@ -63,7 +64,10 @@ export class HotSpotList {
     const { timeline, store, correcting } = this.#page;
     const spot = this.selected?.spot;
     if (correcting) return;
-    timeline.selection.set(spot, spot && this.edgeOptions(this.selected, snapsAround(store.result, spot)));
+    timeline.selection.set(
+      spot,
+      spot && this.edgeOptions(this.selected, snapsAround(store.result, spot)),
+    );
   }
 
   edgeOptions(card, snaps) {
@@ -130,7 +134,9 @@ export class HotSpotList {
       end: snaps.end.find((snap) => snap >= end && near(end)(snap)) ?? end,
     };
     if (!(await store.change("add-hot-spot", span))) return;
-    this.select([...this.#cards.values()].findLast(({ spot }) => spot.added && !known.has(spot.key)) ?? null);
+    this.select(
+      [...this.#cards.values()].findLast(({ spot }) => spot.added && !known.has(spot.key)) ?? null,
+    );
   }
 
   #change(name, card, fields, touched = Object.keys(fields)) {
@@ -166,11 +172,15 @@ export class HotSpotList {
       dismissed: result.hotSpots.filter((spot) => spot.dismissed),
     }[view];
     this.#listed = spots.map((spot) => this.#cards.get(spot.key));
-    placeInOrder(this.#node, this.#listed.map((card) => card.node));
+    placeInOrder(
+      this.#node,
+      this.#listed.map((card) => card.node),
+    );
     const empty = this.#page.root.querySelector("#no-spots");
     empty.hidden = spots.length > 0;
     const whole = view === "ranked" || view === "time";
-    empty.firstElementChild.textContent = EMPTY[whole ? (result.hotSpots.length ? "dismissedAll" : "ranked") : view];
+    empty.firstElementChild.textContent =
+      EMPTY[whole ? (result.hotSpots.length ? "dismissedAll" : "ranked") : view];
     this.select(this.#listed.includes(this.selected) ? this.selected : null);
   }
 
@@ -182,7 +192,8 @@ export class HotSpotList {
     }
     if (!playing || !current || current === this.selected) return;
     // Highlights move on by themselves, and must not take a half-typed title with them.
-    if (!this.#editor.node.querySelector("input:focus") && this.#listed.includes(current)) this.select(current);
+    if (!this.#editor.node.querySelector("input:focus") && this.#listed.includes(current))
+      this.select(current);
   }
 }
 

@@ -4,7 +4,8 @@ import { element } from "../timeline/element.js";
 
 export function showJobs({ store, root }) {
   store.addEventListener("jobs", () => {
-    for (const box of root.querySelectorAll("[data-job]")) showJob(box, store.jobs[box.dataset.job]);
+    for (const box of root.querySelectorAll("[data-job]"))
+      showJob(box, store.jobs[box.dataset.job]);
   });
   store.watch(({ warnings }) => {
     const notices = warnings.map((text) => element("p", { class: "notice warning" }, text));

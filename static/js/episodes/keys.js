@@ -41,7 +41,8 @@ export function listenForKeys(page, { list, corrector, step }) {
   document.addEventListener("keydown", (event) => {
     const { target } = event;
     const key = event.key?.toLowerCase();
-    if (!store.result || target.closest(TYPING) || target.closest(OWN_KEYS[event.key] ?? TYPING)) return;
+    if (!store.result || target.closest(TYPING) || target.closest(OWN_KEYS[event.key] ?? TYPING))
+      return;
     if (timeline.handleKey(event)) return;
     const commanded = event.ctrlKey || event.metaKey || event.altKey;
     const undoes = key === "z" && page.correcting && !event.shiftKey;

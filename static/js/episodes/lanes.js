@@ -22,7 +22,10 @@ export function labelsOf({ thresholds = [], events }) {
 
 export function drawLanes({ store, timeline, root, url }) {
   const waveform = seriesAt(root.dataset.peaks);
-  const toggles = { scores: root.querySelector("#plot-scores"), features: root.querySelector("#plot-features") };
+  const toggles = {
+    scores: root.querySelector("#plot-scores"),
+    features: root.querySelector("#plot-features"),
+  };
   let curves = {};
 
   function draw() {
@@ -35,7 +38,11 @@ export function drawLanes({ store, timeline, root, url }) {
 
   function curveLanes({ analysis, thresholds, features }) {
     if (curves.analysis !== analysis) {
-      curves = { analysis, scores: seriesAt(`${url}curves/scores`), features: seriesAt(`${url}curves/features`) };
+      curves = {
+        analysis,
+        scores: seriesAt(`${url}curves/scores`),
+        features: seriesAt(`${url}curves/features`),
+      };
     }
     toggles.features.parentElement.hidden = !features.length;
     const scoreLanes = thresholds.map(({ label, value }) => ({
@@ -51,9 +58,10 @@ export function drawLanes({ store, timeline, root, url }) {
       series: curves.features,
       curve,
     }));
-    return [...(toggles.scores.checked ? scoreLanes : []), ...(toggles.features.checked ? featureLanes : [])].map(
-      (lane) => ({ ...lane, height: HEIGHTS.curve }),
-    );
+    return [
+      ...(toggles.scores.checked ? scoreLanes : []),
+      ...(toggles.features.checked ? featureLanes : []),
+    ].map((lane) => ({ ...lane, height: HEIGHTS.curve }));
   }
 
   let complete = false;
@@ -71,7 +79,10 @@ export function drawLanes({ store, timeline, root, url }) {
 function resultLanes(result) {
   const lanes = [hotSpotLane(result), ...labelLanes(result)];
   if (!result.changePoints.length) return lanes;
-  return [...lanes, { name: "Change points", color: "var(--text-muted)", marks: result.changePoints }];
+  return [
+    ...lanes,
+    { name: "Change points", color: "var(--text-muted)", marks: result.changePoints },
+  ];
 }
 
 function hotSpotLane(result) {
@@ -87,10 +98,12 @@ function hotSpotLane(result) {
     opacity: spot.starred || index < 5 ? 1 : 0.45,
   }));
   // Where two share talk, the later one is drawn from the end of the earlier.
-  items.toSorted((a, b) => a.end - b.end).forEach((item, index, inOrder) => {
-    const taken = inOrder[index - 1]?.end ?? 0;
-    if (item.start < taken && item.end - taken > 1) item.start = taken;
-  });
+  items
+    .toSorted((a, b) => a.end - b.end)
+    .forEach((item, index, inOrder) => {
+      const taken = inOrder[index - 1]?.end ?? 0;
+      if (item.start < taken && item.end - taken > 1) item.start = taken;
+    });
   return { name: "Hot spots", color: "var(--hot)", height: HEIGHTS.hotSpots, items: byTime(items) };
 }
 

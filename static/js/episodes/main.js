@@ -29,7 +29,15 @@ const { url } = root.dataset;
 const player = new Player(root.querySelector("audio"));
 const timeline = new Timeline(root.querySelector("#timeline"), { duration: 0, player });
 const store = new Store(url);
-const page = { root, url, player, timeline, store, canEdit: "canEdit" in root.dataset, correcting: false };
+const page = {
+  root,
+  url,
+  player,
+  timeline,
+  store,
+  canEdit: "canEdit" in root.dataset,
+  correcting: false,
+};
 
 store.watch(showResult);
 addControls(root.querySelector("#transport"), timeline);
@@ -42,13 +50,16 @@ listenForKeys(page, { list, corrector, step });
 offerTabs(root);
 submitInPlace(root);
 root.querySelector("#copy-link").addEventListener("click", () => copyLink(player.time));
-player.audio.addEventListener("error", () => toast("The audio cannot be loaded. Reload the page.", "error"));
+player.audio.addEventListener("error", () =>
+  toast("The audio cannot be loaded. Reload the page.", "error"),
+);
 
 store.load(JSON.parse(document.querySelector("#state").textContent));
 if (store.result) openLinkedMoment();
 
 function showResult({ duration, detector, otherResults }) {
-  const offer = ([value, name]) => element("button", { name: "analysis", value }, `Show the result of ${name}`);
+  const offer = ([value, name]) =>
+    element("button", { name: "analysis", value }, `Show the result of ${name}`);
   root.querySelector("#other-results")?.replaceChildren(...otherResults.map(offer));
   root.classList.add("analysed");
   root.querySelector("#facts").textContent = `${length(duration)} · ${detector} detector`;
@@ -57,7 +68,11 @@ function showResult({ duration, detector, otherResults }) {
 }
 
 function openLinkedMoment() {
-  const time = clamp(parseClock(new URLSearchParams(location.search).get("t") ?? ""), 0, timeline.duration);
+  const time = clamp(
+    parseClock(new URLSearchParams(location.search).get("t") ?? ""),
+    0,
+    timeline.duration,
+  );
   if (Number.isNaN(time)) return;
   timeline.show(time - LINKED_VIEW_SECONDS / 3, time + (LINKED_VIEW_SECONDS * 2) / 3);
   player.seek(time);

@@ -29,7 +29,10 @@ function share(name, colour, seconds, whole, ...more) {
   const percent = fraction > 0 && fraction < 0.005 ? "<1%" : `${Math.round(fraction * 100)}%`;
   return element(
     "li",
-    { class: seconds ? "share" : "share muted", style: { "--colour": colour, "--share": fraction } },
+    {
+      class: seconds ? "share" : "share muted",
+      style: { "--colour": colour, "--share": fraction },
+    },
     element("span", { class: "swatch" }, name),
     element("span", { class: "share-bar" }),
     element("span", { class: "number" }, length(seconds)),
@@ -41,7 +44,12 @@ function share(name, colour, seconds, whole, ...more) {
 function totalRows(result) {
   const totals = new Map(Object.entries(result.totals));
   const row = (key, name, colour) =>
-    share(element("span", { class: "truncate" }, name), colour, totals.get(key) ?? 0, result.duration);
+    share(
+      element("span", { class: "truncate" }, name),
+      colour,
+      totals.get(key) ?? 0,
+      result.duration,
+    );
   return labelsOf(result).flatMap((label) => [
     row(label, labelName(label), labelColour(label)),
     ...(label === "music" ? [row("speech_over_music", "Speech over music", BOTH)] : []),
@@ -56,7 +64,9 @@ function speakerRows({ store, canEdit }, speakers) {
       store.change("name-speaker", { speaker: speaker.name, name }, (result) =>
         [speaker.name, name].map((involved) => names(result).includes(involved)),
       );
-    const name = canEdit ? nameField(speaker, index, rename) : element("span", { class: "truncate" }, speaker.name);
+    const name = canEdit
+      ? nameField(speaker, index, rename)
+      : element("span", { class: "truncate" }, speaker.name);
     const menu = canEdit && mergeMenu(speaker, speakers, rename);
     return share(name, speakerColour(index), speaker.seconds, talk, menu);
   });
@@ -77,14 +87,24 @@ function nameField({ name }, index, rename) {
 
 function mergeMenu(speaker, speakers, rename) {
   const item = (text, name) =>
-    element("button", { type: "button", onclick: () => rename(name) }, element("span", { class: "truncate" }, text));
-  const items = speakers.filter((other) => other !== speaker).map(({ name }) => item(`Merge into ${name}`, name));
+    element(
+      "button",
+      { type: "button", onclick: () => rename(name) },
+      element("span", { class: "truncate" }, text),
+    );
+  const items = speakers
+    .filter((other) => other !== speaker)
+    .map(({ name }) => item(`Merge into ${name}`, name));
   if (speaker.voices > 1) items.push(item("Separate the merged speakers", ""));
   if (!items.length) return null;
   return element(
     "details",
     { class: "menu" },
-    element("summary", { class: "button quiet small", "aria-label": `Merge ${speaker.name}` }, "Merge"),
+    element(
+      "summary",
+      { class: "button quiet small", "aria-label": `Merge ${speaker.name}` },
+      "Merge",
+    ),
     element("div", { class: "menu-items" }, items),
   );
 }

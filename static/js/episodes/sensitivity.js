@@ -6,10 +6,14 @@ import { refill } from "./fields.js";
 
 export function offerSensitivity({ store, root }) {
   const reset = root.querySelector("#reset-thresholds");
-  reset.addEventListener("click", () => store.change("reset-thresholds", {}, (result) => result.thresholds));
+  reset.addEventListener("click", () =>
+    store.change("reset-thresholds", {}, (result) => result.thresholds),
+  );
   store.watch(({ thresholds, events }) => {
     const found = Map.groupBy(events, ({ label }) => label);
-    const rows = thresholds.map((threshold) => slider(store, threshold, found.get(threshold.label)?.length ?? 0));
+    const rows = thresholds.map((threshold) =>
+      slider(store, threshold, found.get(threshold.label)?.length ?? 0),
+    );
     refill(root.querySelector("#sliders"), rows);
     reset.disabled = thresholds.every(({ value, initial }) => value === initial);
   });

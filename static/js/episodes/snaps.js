@@ -5,7 +5,8 @@ const REACH_SECONDS = 180;
 
 /** Sentences around a span or, where there are no words yet, stretches of speech; and reactions. */
 export function partsAround({ sentences, events }, span) {
-  const near = ({ start, end }) => end > span.start - REACH_SECONDS && start < span.end + REACH_SECONDS;
+  const near = ({ start, end }) =>
+    end > span.start - REACH_SECONDS && start < span.end + REACH_SECONDS;
   const said = sentences.filter(near);
   const heard = events.filter(near);
   const wordless = ({ label, start, end }) =>

@@ -16,12 +16,20 @@ export function offerStepping({ store, player, root }, onEvent) {
     const where = (field, value) => result.events.filter((event) => event[field] === value);
     const named = [
       ["spots", "Hot spots", byTime(shownSpots(result))],
-      ...labelsOf(result).map((label) => [`label ${label}`, labelName(label), where("label", label)]),
+      ...labelsOf(result).map((label) => [
+        `label ${label}`,
+        labelName(label),
+        where("label", label),
+      ]),
       ...result.speakers.map(({ name }) => [`speaker ${name}`, name, where("speaker", name)]),
     ].filter(([, , spans]) => spans.length);
     const chosen = choice.value;
     lists = new Map(named.map(([value, , spans]) => [value, spans]));
-    choice.replaceChildren(...named.map(([value, name]) => element("option", { value, selected: value === chosen }, name)));
+    choice.replaceChildren(
+      ...named.map(([value, name]) =>
+        element("option", { value, selected: value === chosen }, name),
+      ),
+    );
   });
 
   function step(direction) {

@@ -24,7 +24,10 @@ export class Store extends EventTarget {
     super();
     this.#url = url;
     this.#activity.addEventListener("idle", () => this.#announce());
-    window.addEventListener("beforeunload", (event) => this.#queue.length && event.preventDefault());
+    window.addEventListener(
+      "beforeunload",
+      (event) => this.#queue.length && event.preventDefault(),
+    );
   }
 
   /** Call `listener(result)` whenever there is a new result. */
@@ -104,7 +107,9 @@ export class Store extends EventTarget {
     }
     const typed = edit.fields.title ?? edit.fields.name;
     const yours = typed ? `“${typed}”` : "yours";
-    throw new Error(`Someone else has just changed this. Their change is shown; ${yours} was not saved.`);
+    throw new Error(
+      `Someone else has just changed this. Their change is shown; ${yours} was not saved.`,
+    );
   }
 
   #catchUp(state) {
@@ -123,9 +128,21 @@ export function formData(fields) {
 }
 
 export const unpackEvents = (rows) =>
-  rows.map(([start, end, label, score, speaker, gender]) => ({ start, end, label, score, speaker, gender }));
+  rows.map(([start, end, label, score, speaker, gender]) => ({
+    start,
+    end,
+    label,
+    score,
+    speaker,
+    gender,
+  }));
 
 function unpack(result) {
-  const sentences = result.sentences.map(([start, end, text, speaker]) => ({ start, end, text, speaker }));
+  const sentences = result.sentences.map(([start, end, text, speaker]) => ({
+    start,
+    end,
+    text,
+    speaker,
+  }));
   return { ...result, events: unpackEvents(result.events), sentences };
 }

@@ -45,7 +45,8 @@ export function showTranscript({ store, player, root, url }) {
   function offer() {
     const { result, jobs } = store;
     if (!result) return;
-    root.querySelector("#transcript-offer").hidden = result.transcribed || Boolean(jobs.transcript?.active);
+    root.querySelector("#transcript-offer").hidden =
+      result.transcribed || Boolean(jobs.transcript?.active);
     root.querySelector("#words-missing").hidden = result.transcribed;
     root.querySelector("#transcript-partly").hidden = !result.sentences.length;
     root.querySelector("#no-words").hidden = !result.transcribed || result.sentences.length > 0;
@@ -63,7 +64,10 @@ export function showTranscript({ store, player, root, url }) {
     if (start && getSelection().isCollapsed) player.playFrom(Number(start));
   });
   button?.addEventListener("click", () =>
-    post(`${url}transcribe`).then(() => store.poll(), (error) => toast(error.message, "error")),
+    post(`${url}transcribe`).then(
+      () => store.poll(),
+      (error) => toast(error.message, "error"),
+    ),
   );
 }
 
@@ -83,11 +87,19 @@ function paragraphs(lines) {
 
 function paragraph(lines) {
   const { start, speaker } = lines[0];
-  const time = element("button", { type: "button", "data-start": start, title: "Play from here" }, clock(start));
+  const time = element(
+    "button",
+    { type: "button", "data-start": start, title: "Play from here" },
+    clock(start),
+  );
   return element(
     "div",
     { class: "transcript-turn" },
     element("div", {}, time, element("strong", { class: "truncate" }, speaker)),
-    element("p", {}, lines.map(({ node }) => node)),
+    element(
+      "p",
+      {},
+      lines.map(({ node }) => node),
+    ),
   );
 }

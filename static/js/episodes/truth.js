@@ -14,7 +14,9 @@ export function offerTruth({ store, root, url }) {
   const problem = form.querySelector("[role=alert]");
 
   root.querySelector("[data-opens=truth-dialog]").addEventListener("click", () => {
-    const boxes = labelsOf(store.result).filter((label) => label !== "silence").map(checkbox);
+    const boxes = labelsOf(store.result)
+      .filter((label) => label !== "silence")
+      .map(checkbox);
     form.querySelector("#truth-labels").replaceChildren(...boxes);
     writeSpan(form, { start: 0, end: store.result.duration });
     problem.hidden = true;
@@ -24,8 +26,13 @@ export function offerTruth({ store, root, url }) {
     event.preventDefault();
     const span = readSpan(form);
     if (!span) return;
-    const body = formData({ ...span, version: form.dataset.version, revision: store.result.revision });
-    for (const box of form.querySelectorAll("[name=labels]:checked")) body.append("labels", box.value);
+    const body = formData({
+      ...span,
+      version: form.dataset.version,
+      revision: store.result.revision,
+    });
+    for (const box of form.querySelectorAll("[name=labels]:checked"))
+      body.append("labels", box.value);
     try {
       form.dataset.version = (await post(`${url}truth`, body)).version;
     } catch (error) {
@@ -40,5 +47,10 @@ export function offerTruth({ store, root, url }) {
 
 function checkbox(label) {
   const box = element("input", { type: "checkbox", name: "labels", value: label, checked: true });
-  return element("label", { class: "check" }, box, element("span", { class: "truncate" }, labelName(label)));
+  return element(
+    "label",
+    { class: "check" },
+    box,
+    element("span", { class: "truncate" }, labelName(label)),
+  );
 }

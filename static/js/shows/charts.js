@@ -27,14 +27,20 @@ function trace(label, scale) {
     name: labelName(label),
     x: numbers,
     y: seconds.map((total, index) => (scale * total) / episodes[index].duration),
-    hovertext: seconds.map((total, index) => `${shortened(episodes[index], 50)}<br>${labelName(label)}: ${length(total)}`),
+    hovertext: seconds.map(
+      (total, index) =>
+        `${shortened(episodes[index], 50)}<br>${labelName(label)}: ${length(total)}`,
+    ),
     hoverinfo: "text",
   };
 }
 
 async function chart(id, labels, scale, { suffix, barmode }) {
   const node = document.getElementById(id);
-  const named = episodes.length <= MOST_NAMED && { tickvals: numbers, ticktext: episodes.map((one) => shortened(one)) };
+  const named = episodes.length <= MOST_NAMED && {
+    tickvals: numbers,
+    ticktext: episodes.map((one) => shortened(one)),
+  };
   const layout = () => ({
     barmode,
     bargap: 0.35,
@@ -43,10 +49,18 @@ async function chart(id, labels, scale, { suffix, barmode }) {
     yaxis: { ticksuffix: suffix, rangemode: "nonnegative", fixedrange: true },
   });
   await drawWithTheme(() =>
-    window.Plotly.react(node, labels.map((label) => trace(label, scale)), themed(layout()), PLOT_CONFIG),
+    window.Plotly.react(
+      node,
+      labels.map((label) => trace(label, scale)),
+      themed(layout()),
+      PLOT_CONFIG,
+    ),
   );
   node.on("plotly_click", ({ points }) => location.assign(episodes[points[0].pointIndex].url));
 }
 
 chart("shares", ["speech", "music"], 100, { suffix: "%", barmode: "group" });
-chart("reactions", ["laughter", "applause", "reactive_token"], 3600, { suffix: " s", barmode: "stack" });
+chart("reactions", ["laughter", "applause", "reactive_token"], 3600, {
+  suffix: " s",
+  barmode: "stack",
+});

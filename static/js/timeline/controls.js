@@ -8,7 +8,9 @@ const SPEEDS = [0.75, 1, 1.25, 1.5, 2];
 /** Fill `root` with the controls for a timeline and its player. */
 export function addControls(root, timeline) {
   const { player } = timeline;
-  const play = iconButton("play", "Play", () => player.toggle(), { class: "button primary glyph-button transport-play" });
+  const play = iconButton("play", "Play", () => player.toggle(), {
+    class: "button primary glyph-button transport-play",
+  });
   const position = element("span", { class: "transport-position" });
   const total = element("span", { class: "transport-total" });
   const speed = element(

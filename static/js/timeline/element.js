@@ -31,6 +31,11 @@ export function icon(name) {
 }
 
 export function iconButton(name, label, onclick, attributes = {}) {
-  const named = { type: "button", class: "button quiet glyph-button", "aria-label": label, title: label };
+  const named = {
+    type: "button",
+    class: "button quiet glyph-button",
+    "aria-label": label,
+    title: label,
+  };
   return element("button", { ...named, onclick, ...attributes }, icon(name));
 }

@@ -18,7 +18,11 @@ export function drawLanes(node, lanes, view) {
     showlegend: false,
     paper_bgcolor: CLEAR,
     plot_bgcolor: CLEAR,
-    font: { family: resolveColour("var(--font)"), size: 11, color: resolveColour("var(--text-muted)") },
+    font: {
+      family: resolveColour("var(--font)"),
+      size: 11,
+      color: resolveColour("var(--text-muted)"),
+    },
     xaxis: {
       range: [view.start, view.end],
       side: "top",

@@ -101,7 +101,8 @@ export class Selection {
 
   #move(edge, time) {
     const { start, end } = this.span;
-    const limits = edge === "start" ? [0, end - SHORTEST] : [start + SHORTEST, this.#timeline.duration];
+    const limits =
+      edge === "start" ? [0, end - SHORTEST] : [start + SHORTEST, this.#timeline.duration];
     this.span = { start, end, [edge]: Math.round(clamp(time, ...limits) * 1000) / 1000 };
     this.place();
   }

@@ -210,8 +210,17 @@ export class Timeline extends EventTarget {
 
 function laneName({ name = "", color, height, items, curve, nested }) {
   const style = { height: `${height}px`, "--lane": items ? color : "transparent" };
-  const classes = ["timeline-name", nested && "nested", curve && "roomy", !items?.length && "muted"];
-  return element("div", { class: classes.filter(Boolean).join(" "), title: name, style }, element("span", {}, name));
+  const classes = [
+    "timeline-name",
+    nested && "nested",
+    curve && "roomy",
+    !items?.length && "muted",
+  ];
+  return element(
+    "div",
+    { class: classes.filter(Boolean).join(" "), title: name, style },
+    element("span", {}, name),
+  );
 }
 
 function tipLines({ time, lane, item }) {

@@ -59,8 +59,13 @@ function numberTraces(lane, view) {
     return number && to - from >= room ? [{ start, middle: (from + to) / 2, number, opacity }] : [];
   });
   if (!numbered.length) return [];
-  const gaps = markTrace({ ...lane, color: "var(--surface)", marks: numbered.map(({ start }) => start) }, view);
-  const color = numbered.map(({ opacity }) => resolveColour(opacity < 1 ? "var(--text)" : "var(--surface)"));
+  const gaps = markTrace(
+    { ...lane, color: "var(--surface)", marks: numbered.map(({ start }) => start) },
+    view,
+  );
+  const color = numbered.map(({ opacity }) =>
+    resolveColour(opacity < 1 ? "var(--text)" : "var(--surface)"),
+  );
   const numbers = {
     ...BASE,
     mode: "text",
@@ -73,7 +78,10 @@ function numberTraces(lane, view) {
 }
 
 function markTrace(lane, view) {
-  const runs = visibleRuns(lane.marks.map((time) => ({ start: time, end: time })), view);
+  const runs = visibleRuns(
+    lane.marks.map((time) => ({ start: time, end: time })),
+    view,
+  );
   return {
     ...BASE,
     line: { color: resolveColour(lane.color), width: 1 },
@@ -96,7 +104,9 @@ function waveformTraces(lane, view) {
   const sorted = Float32Array.from((lane.series.whole ?? data).heights).sort();
   const loud = Math.max(sorted[Math.floor(sorted.length * LOUD_QUANTILE)] ?? 0, QUIETEST);
   const middle = lane.top + lane.height / 2;
-  const heights = peaks.map((peak) => Math.max(0.5, Math.tanh((1.2 * peak) / loud) * (lane.height / 2 - INSET)));
+  const heights = peaks.map((peak) =>
+    Math.max(0.5, Math.tanh((1.2 * peak) / loud) * (lane.height / 2 - INSET)),
+  );
   const x = [...times, ...times.toReversed()];
   const y = [...heights.map((h) => middle - h), ...heights.map((h) => middle + h).reverse()];
   return [{ ...BASE, ...barStyle({ color: resolveColour(lane.color) }), x, y }];
@@ -107,7 +117,9 @@ function curveTraces(lane, view) {
   if (!data || !Object.hasOwn(data.curves, lane.curve)) return [];
   const place = (value) => lane.top + lane.height - INSET - value * (lane.height - 2 * INSET);
   const [x, values] = samples(data, data.curves[lane.curve], view);
-  const traces = [{ ...BASE, x, y: values.map(place), line: { color: resolveColour(lane.color), width: 1.25 } }];
+  const traces = [
+    { ...BASE, x, y: values.map(place), line: { color: resolveColour(lane.color), width: 1.25 } },
+  ];
   if (lane.threshold == null) return traces;
   const line = { color: resolveColour("var(--text-muted)"), width: 1, dash: "dot" };
   const level = place(lane.threshold);
