@@ -1,6 +1,6 @@
 // Requests to our own server. Failures throw an error whose message can be shown as it is.
 
-export const OFFLINE = "The server cannot be reached.";
+const OFFLINE = "The server cannot be reached.";
 const BY_STATUS = {
   403: "You are not allowed to do this. Reload the page if you have logged in again.",
   404: "This no longer exists.",
