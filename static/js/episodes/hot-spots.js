@@ -9,8 +9,7 @@ import { snapsAround } from "./snaps.js";
 
 const NEW_SPOT_SECONDS = 15;
 const EMPTY = {
-  ranked:
-    "No hot spots. No laughter, applause or sound of interest follows any talk in this episode.",
+  ranked: "No hot spots. The detector found no reaction, such as laughter, that follows talk.",
   dismissedAll: "You have dismissed every hot spot.",
   starred: "Nothing is starred yet. Star the hot spots that you want to take away.",
   dismissed: "Nothing has been dismissed.",

@@ -3,7 +3,7 @@
 import { addControls } from "../timeline/controls.js";
 import { element } from "../timeline/element.js";
 import { Player } from "../timeline/player.js";
-import { clamp, length, parseClock } from "../timeline/time.js";
+import { clamp, clock, parseClock } from "../timeline/time.js";
 import { Timeline } from "../timeline/timeline.js";
 import { toast } from "../toast.js";
 import { Corrector } from "./correcting.js";
@@ -62,7 +62,7 @@ function showResult({ duration, detector, otherResults }) {
     element("button", { name: "analysis", value }, `Show the result of ${name}`);
   root.querySelector("#other-results")?.replaceChildren(...otherResults.map(offer));
   root.classList.add("analysed");
-  root.querySelector("#facts").textContent = `${length(duration)} · ${detector} detector`;
+  root.querySelector("#facts").textContent = `${clock(duration)} · ${detector} detector`;
   // The playback copy exists only once the first analysis has finished.
   if (!player.audio.src) player.audio.src = root.dataset.playback;
 }
