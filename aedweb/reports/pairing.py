@@ -3,7 +3,7 @@
 import mimetypes
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aedweb.reports.wording import some
@@ -31,44 +31,46 @@ class Sheet:
 class Pairing:
     """`pairs` holds the true and the detected events of each recording to score."""
 
-    pairs: list[tuple[list[Event], list[Event]]] = field(default_factory=list)
-    without_detections: list[str] = field(default_factory=list)
-    without_truth: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    pairs: list[tuple[list[Event], list[Event]]]
+    without_detections: list[str]
+    without_truth: list[str]
+    warnings: list[str]
 
 
 def pair_up(truth_path: Path, found_path: Path, recording: str | None = None) -> Pairing:
     """Truth without detections counts as missed: leaving it out would flatter the detector."""
-    pairing = Pairing()
-    truth, found = (_read(path, pairing.warnings) for path in (truth_path, found_path))
+    warnings: list[str] = []
+    truth, found = (_read(path, warnings) for path in (truth_path, found_path))
     if recording is not None:
         truth, found = _only(recording, truth), _only(recording, found)
     partners = _partners(truth, found)
     if not partners and len(truth) == len(found) == 1 and _are_files(truth_path, found_path):
         partners = {truth[0]: found[0]}
         if truth[0].stated and found[0].stated:
-            names = some([truth[0].stated, found[0].stated])
-            pairing.warnings.append(f"The files name different recordings: {names}.")
+            warnings.append(f"The files name different recordings: {_names(truth + found)}.")
     is_one_file = _are_files(found_path) and not found[0].stated
     if not partners and not (is_one_file and not found[0].events):
         raise AnnotationError(
             f"No recording has the same name on both sides. The truth has {_names(truth)}; the"
             f" detections have {_names(found)}. Rename them, or pick one with --recording."
         )
-    if is_one_file and partners:
-        # Such a file speaks of one recording, and says nothing about the others.
-        truth = list(partners)
-    pairing.pairs = [(one.events, partners[one].events if one in partners else []) for one in truth]
-    pairing.without_detections = [one.name for one in truth if one not in partners]
+    # Such a file speaks of one recording, and says nothing about the others.
+    scored = list(partners) if is_one_file and partners else truth
+    return _pairing(scored, found, partners, warnings)
+
+
+def _pairing(
+    truth: list[Sheet], found: list[Sheet], partners: dict[Sheet, Sheet], warnings: list[str]
+) -> Pairing:
+    pairs = [(one.events, partners[one].events if one in partners else []) for one in truth]
     paired = set(partners.values())
-    pairing.without_truth = [one.name for one in found if one not in paired and one.events]
-    for names, problem in (
-        (pairing.without_detections, "No detections, so counted as missed"),
-        (pairing.without_truth, "No truth, so not scored"),
-    ):
-        if names:
-            pairing.warnings.append(f"{problem}: {some(names)}.")
-    return pairing
+    missed = [one.name for one in truth if one not in partners]
+    extra = [one.name for one in found if one not in paired and one.events]
+    if missed:
+        warnings.append(f"No detections, so counted as missed: {some(missed)}.")
+    if extra:
+        warnings.append(f"No truth, so not scored: {some(extra)}.")
+    return Pairing(pairs, missed, extra, warnings)
 
 
 def _names(sheets: list[Sheet]) -> str:
@@ -81,7 +83,8 @@ def _are_files(*paths: Path) -> bool:
 
 def _read(path: Path, warnings: list[str]) -> list[Sheet]:
     if not path.is_dir():
-        return _read_file(path, warnings)
+        # Alone, a file's name is likely to be "truth" or "output"; in a folder it is the key.
+        return [replace(one, name=one.stated or one.name) for one in _read_file(path, warnings)]
     sheets = []
     for file in sorted(filter(_may_hold_annotations, path.iterdir())):
         try:
@@ -121,11 +124,11 @@ def _read_file(path: Path, warnings: list[str]) -> list[Sheet]:
 
 def _only(recording: str, sheets: list[Sheet]) -> list[Sheet]:
     if len(sheets) == 1:
-        return [Sheet(recording, "", sheets[0].path, sheets[0].events)]
+        return [replace(sheets[0], name=recording, stated="")]
     wanted = Sheet(recording, recording, Path(), [])
     if not (partners := _partners([wanted], sheets)):
         raise AnnotationError(f"There is no recording “{recording}” among {_names(sheets)}.")
-    return [Sheet(recording, "", partners[wanted].path, partners[wanted].events)]
+    return [replace(partners[wanted], name=recording, stated="")]
 
 
 # From the strictest way of naming a recording to the loosest.

@@ -56,6 +56,15 @@ def test_recordings_in_one_file_are_never_merged(write, evaluate):
     assert evaluate(truth, found)["segment"]["overall"]["f1"] == 0
 
 
+def test_a_recording_that_a_table_of_detections_lacks_is_missed(write, evaluate):
+    truth = write("truth.tsv", HEADER + "a.wav\t0\t2\tdog\nb.wav\t5\t7\tdog\n")
+    result = evaluate(truth, write("b.tsv", HEADER + "a.wav\t0\t2\tdog\n"))
+    assert (result["segment"]["overall"]["recall"], result["without_detections"]) == (
+        0.5,
+        ["b.wav"],
+    )
+
+
 def test_one_recordings_detections_are_matched_by_name_or_asked_about(write, evaluate):
     truth = write("truth.tsv", HEADER + "audio/a.wav\t0\t2\tdog\naudio/b.wav\t5\t7\tdog\n")
     assert evaluate(truth, write("B.tsv", "5\t7\tdog\n"))["segment"]["overall"]["f1"] == 1

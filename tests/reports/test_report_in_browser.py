@@ -25,6 +25,7 @@ def test_a_programme_and_its_annotations_become_a_report(page, corpus):
     recording = wait_for(Analysis.objects.finished().first).recording
     page.goto(reverse("truth:upload", args=[recording.pk]))
     page.set_input_files("[type=file]", truth)
+    page.get_by_role("button", name="Preview").click()
     page.get_by_role("button", name="Save and make a report").click()
     page.get_by_role("button", name="Make the report").click()
 
