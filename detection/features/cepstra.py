@@ -11,14 +11,16 @@ from detection.features.level import levelled_chunks
 FRAME = 400  # 25 ms
 STEP = 160  # 10 ms
 PRE_EMPHASIS = 0.97
-MEL_BANDS = 40
-DELTA_WIDTH = 5
+MEL_BANDS = 26
+# Higher up, microphones and codecs differ more than the classes do.
+HIGHEST_HERTZ = 4000
+DELTA_WIDTH = 13
 DIMENSIONS = 26
 # Frames are handled in groups, which set the resolution of change points and scores.
 GROUP = 10
 HOP = GROUP * STEP / SAMPLE_RATE
 # Under the quietest sound that matters, so that every kind of deep silence looks the same.
-POWER_FLOOR = 1e-7
+POWER_FLOOR = 1e-6
 
 
 def cepstral_features(samples: np.ndarray) -> np.ndarray:
@@ -31,6 +33,7 @@ def cepstral_features(samples: np.ndarray) -> np.ndarray:
         window="hamming",
         center=False,
         n_mels=MEL_BANDS,
+        fmax=HIGHEST_HERTZ,
     )
     statics = librosa.feature.mfcc(S=librosa.power_to_db(mel, top_db=None), n_mfcc=13)
     statics[0] = librosa.power_to_db(mel.sum(axis=0), top_db=None)

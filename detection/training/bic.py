@@ -21,21 +21,20 @@ from detection.engines.bic.truth import allowed_classes
 from detection.events import LAUGHTER, MUSIC, SPEECH, TOKEN, spans_of
 from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
 from detection.rules import LabelRule, Rules
-from detection.scores import activity
+from detection.scores import Scores, activity
+from detection.training import thresholds
 from detection.training.corpus import Corpus
 from detection.training.folds import BROADCASTS, fit_from_command_line, fold_programmes
 from detection.training.gaussians import estimate_penalty, grow_mixtures
 from detection.training.mixing import Programme
-from detection.training.operating_points import OperatingPoint, best_point
+from detection.training.operating_points import best_point
 from detection.weights import Weights
 
-PROGRAMMES_PER_FOLD = 100
-MOST_FRAMES_OF_A_CLASS = 50_000
+PROGRAMMES_PER_FOLD = 80
+MOST_FRAMES_OF_A_CLASS = 25_000
 PUBLISHED_PENALTIES = (1.68, 3.48, 1.22)
-# The size of a penalty weight depends on the features and on the amount of data, so each set is
-# also tried at other sizes, in the same proportions.
-PUBLISHED_SCALES = (1.0, 0.7, 0.55)
-ESTIMATED_SCALES = (1.0, 2.0)
+# The right size of a penalty weight depends on the features, so these are also tried smaller.
+PUBLISHED_SCALES = (1.0, 0.75, 0.55)
 # The folds under this one are one half of the cross-validation.
 FIRST_HALF = 2
 
@@ -52,17 +51,29 @@ class Measured:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Candidate:
     """How one set of penalty weights does on programmes that the mixtures have not heard."""
 
     penalties: np.ndarray
     slopes: np.ndarray
     offsets: np.ndarray
-    points: dict[str, OperatingPoint]
+    scores: Scores
+    lanes: dict[str, np.ndarray]
 
     @property
     def merit(self) -> float:
-        return float(np.mean([self.points[label].f for label in (SPEECH, MUSIC, LAUGHTER)]))
+        labels = (SPEECH, MUSIC, LAUGHTER)
+        points = [best_point(self.lanes[x].ravel(), self.scores[x], beta=1.0) for x in labels]
+        return float(np.mean([point.f for point in points]))
+
+    def rule(self, label: str) -> LabelRule:
+        truth = self.lanes[label]
+        curves = self.scores[label].reshape(truth.shape)
+        rule = thresholds.choose_rule(thresholds.Trial.of(label, HOP, curves, truth))
+        if label != TOKEN:
+            return rule
+        # A token without words must reach the threshold's square root, which is what was tried.
+        return replace(rule, threshold=rule.threshold**2, hold=min(1, rule.hold / rule.threshold))
 
 
 def fit(corpus: Corpus, seed: int, per_fold: int = PROGRAMMES_PER_FOLD) -> Weights:
@@ -74,9 +85,9 @@ def fit(corpus: Corpus, seed: int, per_fold: int = PROGRAMMES_PER_FOLD) -> Weigh
     frames = _frames_by_class(programmes, rng)
     mixtures = _fit_mixtures(frames)
     estimated = list(map(estimate_penalty, mixtures[COARSE_COLUMNS], frames[COARSE_COLUMNS]))
-    best = _best_trial(programmes, estimated, rng)
+    best = _best_candidate(programmes, estimated, rng)
     model = Model(mean, scale, mixtures, best.penalties, best.slopes, best.offsets)
-    rules = {label: LabelRule(round(point.threshold, 3)) for label, point in best.points.items()}
+    rules = {label: best.rule(label) for label in SCORED_LABELS}
     return Weights("bic", model.arrays, Rules(rules), {"estimated_penalties": estimated})
 
 
@@ -101,6 +112,9 @@ def _frames_by_class(programmes: Sequence[Measured], rng: np.random.Generator) -
             if sound.gender:
                 # A voice of unknown gender is allowed in two classes, and teaches neither.
                 members = members & (programme.classes[:, FINE_COLUMNS].sum(axis=1) == 1)
+            if LAUGHTER in sound.labels:
+                # A laugh under talk or music would teach those sounds.
+                members = members & ~programme.lanes[SPEECH] & ~programme.lanes[MUSIC]
             parts.append(programme.groups[members])
         own = np.concatenate(parts).reshape(-1, DIMENSIONS)
         frames.append(own[rng.permutation(len(own))[:MOST_FRAMES_OF_A_CLASS]])
@@ -113,9 +127,9 @@ def _fit_mixtures(frames: Sequence[np.ndarray]) -> list[Mixture]:
     return grow_mixtures(frames[COARSE_COLUMNS]) + others
 
 
-def _best_trial(
+def _best_candidate(
     programmes: Sequence[Measured], estimated: Sequence[float], rng: np.random.Generator
-) -> Trial:
+) -> Candidate:
     held_out = []
     for first in (True, False):
         half = [p for p in programmes if (p.fold < FIRST_HALF) == first]
@@ -123,28 +137,21 @@ def _best_trial(
         unheard = [p for p in programmes if p not in half and p.kind in BROADCASTS]
         held_out += [(p, class_fits(mixtures, p.groups)) for p in unheard]
     candidates = [np.multiply(PUBLISHED_PENALTIES, scale) for scale in PUBLISHED_SCALES]
-    candidates += [np.multiply(estimated, scale) for scale in ESTIMATED_SCALES]
+    candidates.append(np.array(estimated))
     return max((_try(held_out, penalties) for penalties in candidates), key=lambda t: t.merit)
 
 
-def _try(held_out: Sequence[tuple[Measured, np.ndarray]], penalties: np.ndarray) -> Trial:
+def _try(held_out: Sequence[tuple[Measured, np.ndarray]], penalties: np.ndarray) -> Candidate:
     programmes = [programme for programme, _ in held_out]
     streams = (segment_stream([(p.groups, fits)], penalties) for p, fits in held_out)
     segments = [segment for stream in streams for part in stream for segment in part]
     classes = np.concatenate([programme.classes[:, FINE_COLUMNS] for programme in programmes])
     slopes, offsets = _calibrate(segments, classes)
     scores = classify(segments, slopes, offsets).scores
-    points = {
-        label: best_point(
-            np.concatenate([programme.lanes[label] for programme in programmes]),
-            scores[label],
-            beta=0.5 if label == TOKEN else 1.0,
-        )
-        for label in SCORED_LABELS
-    }
-    figures = ", ".join(f"{label} {point.f:.3f}" for label, point in points.items())
-    print(f"penalties {penalties.round(2)}: cross-validated F of {figures}")
-    return Trial(penalties, slopes, offsets, points)
+    lanes = {label: np.array([p.lanes[label] for p in programmes]) for label in SCORED_LABELS}
+    candidate = Candidate(penalties, slopes, offsets, scores, lanes)
+    print(f"penalties {penalties.round(2)}: mean cross-validated frame F1 {candidate.merit:.3f}")
+    return candidate
 
 
 def _calibrate(segments: Sequence[Segment], classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from detection.engines.base import Example
-from detection.engines.bic.classes import COARSE_COLUMNS, FINE_COLUMNS, SCORED_LABELS
+from detection.engines.bic.classes import CLASSES, COARSE_COLUMNS, FINE_COLUMNS, SCORED_LABELS
 from detection.engines.bic.mixture import MIN_VARIANCE, Mixture
 from detection.engines.bic.model import Model, class_fits, mixture_arrays
 from detection.engines.bic.segments import REACH
 from detection.engines.bic.truth import allowed_classes
 from detection.engines.examples import blocks_with_progress, covered_frames
+from detection.events import SILENCE
 from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
 from detection.runtime import Progress
 from detection.weights import Weights
@@ -42,6 +43,8 @@ def _with_classes(
     covered = covered_frames(example, HOP)
     labels = set(example.labels) & set(SCORED_LABELS)
     allowed = allowed_classes(example.events, labels, len(covered)) & covered[:, None]
+    # A guess alone must not move the class of a label that the truth says nothing about.
+    taught = [bool(labels & set(x.labels)) or not set(x.labels) - {SILENCE} for x in CLASSES]
     start = 0
     for chunk in chunks:
         members = allowed[start : start + len(chunk)].copy()
@@ -52,7 +55,7 @@ def _with_classes(
             fits[~members] = -np.inf
             for rivals in (COARSE_COLUMNS, FINE_COLUMNS):
                 members[:, rivals] &= fits[:, rivals] == fits[:, rivals].max(axis=1, keepdims=True)
-            yield groups, members
+            yield groups, members & taught
 
 
 def _statistics(mixture: Mixture, frames: np.ndarray) -> np.ndarray:
