@@ -1,0 +1,72 @@
+"""The gain from adapting on one episode of a show and testing on another, and a learned jingle.
+
+    python -m benchmarks.adaptation CORPUS
+
+The shows are mixed from the corpus's train split, whose clips the built-in detectors were fitted
+on. That flatters the figures before adapting, so the gain is understated.
+"""
+
+import argparse
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from aedweb.detectors.runtime import runtime
+from benchmarks.shows import JINGLE, Show
+from detection.engines import ENGINES, builtin_weights, load_engine
+from detection.engines.base import Example
+from detection.events import LAUGHTER, MUSIC, SPEECH
+from detection.metrics.counts import Tally
+from detection.runtime import no_progress
+from detection.training.adaptation import Figures, score_examples
+from detection.training.corpus import Corpus
+from detection.training.sufficiency import plan_lesson
+
+LABELS = (SPEECH, MUSIC, LAUGHTER)
+
+
+def episode_pairs(corpus: Corpus, shows: int, seed: int) -> list[tuple[Example, Example]]:
+    rngs = [np.random.default_rng([seed, index]) for index in range(shows)]
+    drawn = [(Show.draw(corpus, rng), rng) for rng in rngs]
+    return [(show.episode(0, rng), show.episode(1, rng)) for show, rng in drawn]
+
+
+def run(name: str, pairs: Sequence[tuple[Example, Example]]) -> list[str]:
+    builtin = load_engine(builtin_weights(name), runtime())
+    before, parts = score_examples(builtin, [second for _, second in pairs]), []
+    for first, second in pairs:
+        weights = builtin.adapt(plan_lesson(builtin.weights, [first]).examples, no_progress)
+        parts.append(score_examples(load_engine(weights, runtime()), [second]))
+    after = Figures(Tally.pool(x.segment for x in parts), Tally.pool(x.overlap for x in parts))
+    cells = {x: f"{before.segment[x].f1:.3f} → {after.segment[x].f1:.3f}" for x in LABELS}
+    if LAUGHTER not in builtin.weights.labels:
+        cells[LAUGHTER] = f"new: {after.segment[LAUGHTER].f1:.3f}"
+    jingles = after.overlap[JINGLE]
+    found = f"{jingles.f1:.3f} ({jingles.recalled} of {jingles.truth}, "
+    found += f"{jingles.found - jingles.correct} false)"
+    return [*cells.values(), found if JINGLE in weights.labels else "cannot learn it"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure the gain from training on a show.")
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the decoded clips")
+    parser.add_argument("--shows", type=int, default=6)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES)
+    arguments = parser.parse_args()
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aedweb.settings")
+    with tempfile.TemporaryDirectory() as scratch:
+        corpus = Corpus.load(arguments.corpus, arguments.cache or Path(scratch))
+        pairs = episode_pairs(corpus, arguments.shows, arguments.seed)
+    print(f"{len(pairs)} shows; segment F1 on the second episodes, before → after adapting.\n")
+    print("| Engine | Speech | Music | Laughter | Jingle, event F1 |\n" + "|---" * 5 + "|")
+    for name in arguments.engines:
+        print("|", " | ".join([f"`{name}`", *run(name, pairs)]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

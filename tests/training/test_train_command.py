@@ -1,0 +1,53 @@
+import json
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from aedweb.detectors.models import Detector
+from aedweb.recordings.models import Show
+from aedweb.truth.store import attach_file
+from tests.support.factories import make_recording
+from tests.training.jingle_show import write_episode
+
+pytestmark = pytest.mark.django_db
+
+
+def test_train_on_files_then_analyse_with_the_exported_detector(tmp_path, capsys):
+    (audio, labels), (following, _) = (write_episode(tmp_path, seed) for seed in (1, 2))
+    out = tmp_path / "ours.npz"
+    call_command("train", audio, "--truth", labels, "--engine", "svm", "--out", out)
+    printed = capsys.readouterr().out
+    assert "jingle" in printed and "Added “episode-1 (svm)”" in printed
+
+    options = ["--out", tmp_path, "--format", "json", "--no-transcript"]
+    call_command("analyze", following, "--detector", out, *options)
+    events = json.loads(following.with_suffix(".json").read_text())["events"]
+    assert sum(event["label"] == "jingle" for event in events) == 5
+
+
+def test_train_on_a_show_and_make_it_the_default():
+    show = Show.objects.create(name="Morning")
+    recording = make_recording(show=show, duration=40)
+    make_recording("Not annotated", show=show, duration=1)
+    attach_file(recording, "truth.txt", b"0\t40\tmusic\n")
+    call_command("train", "--show", "morning", "--default", "--engine", "bic")
+    detector = Detector.objects.default_for(show)
+    assert (detector.name, detector.trained_on) == ("Morning (bic)", [recording.sha256])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "Name recordings"),
+        (["Pilot"], "“Pilot” has no ground truth"),
+        (["nothing.mp3"], "neither a file nor a recording"),
+        ([__file__], "needs one --truth"),
+        (["--show", "Night"], "no show named"),
+        (["Pilot", "--default"], "needs --show"),
+        (["Pilot", "--out", "no/such/folder.npz"], "folder that exists"),
+    ],
+)
+def test_mistakes_are_named(arguments, cause):
+    make_recording("Pilot", duration=1)
+    with pytest.raises(CommandError, match=cause):
+        call_command("train", *arguments)
