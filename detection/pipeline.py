@@ -27,7 +27,7 @@ from detection.rules import Rules
 from detection.runtime import Progress, no_progress
 from detection.speakers import assign_speakers
 from detection.streams import read_ahead
-from detection.tokens import LONGEST_TOKEN
+from detection.tokens import is_short_utterance
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,7 @@ def interpret(evidence: Evidence, rules: Rules) -> Findings:
 
 def spans_to_transcribe(evidence: Evidence, rules: Rules, whole: bool = False) -> list[Span]:
     """The talk of the hot spots, or all talk, and the sounds that may be reactive tokens."""
-    events = detect(evidence, rules)
-    talk = spans_of(events, SPEECH)
+    talk = spans_of(detect(evidence, rules), SPEECH)
     if not whole:
         talk = intersect_spans(talk, (spot.span for spot in interpret(evidence, rules).hot_spots))
     return merge_spans([*talk, *token_candidates(evidence, rules)])
@@ -86,4 +85,4 @@ def spans_to_transcribe(evidence: Evidence, rules: Rules, whole: bool = False) -
 
 def token_candidates(evidence: Evidence, rules: Rules) -> list[Span]:
     passing = spans_of(passing_events(evidence, rules), TOKEN)
-    return [span for span in passing if span.duration <= LONGEST_TOKEN]
+    return [span for span in passing if is_short_utterance(span, evidence)]

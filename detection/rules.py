@@ -24,14 +24,12 @@ class LabelRule:
 class Rules:
     """Of the `exclusive` labels that pass in a frame, only the highest-scoring one is kept.
 
-    `speaker_count` is a hint; without it the number of speakers is found by joining voices
-    until they lie a cosine distance of `voice_cutoff` apart.
+    `speaker_count` is a hint; without it the number of speakers is found automatically.
     """
 
     labels: Mapping[str, LabelRule] = field(default_factory=dict)
     exclusive: tuple[str, ...] = ()
     speaker_count: int | None = None
-    voice_cutoff: float = 0.6
 
     @property
     def thresholds(self) -> dict[str, float]:
@@ -52,7 +50,6 @@ class Rules:
             "labels": labels,
             "exclusive": list(self.exclusive),
             "speaker_count": self.speaker_count,
-            "voice_cutoff": self.voice_cutoff,
         }
 
     @classmethod
@@ -61,9 +58,4 @@ class Rules:
             str(row["label"]): LabelRule(**{k: float(v) for k, v in row.items() if k != "label"})
             for row in data["labels"]
         }
-        return cls(
-            labels,
-            tuple(data["exclusive"]),
-            data["speaker_count"],
-            float(data.get("voice_cutoff", 0.6)),
-        )
+        return cls(labels, tuple(data["exclusive"]), data["speaker_count"])

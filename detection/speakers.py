@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from detection.clustering import find_speakers, unit
 from detection.events import FEMALE, MALE, SPEECH, Event, Span
 from detection.evidence import LEVEL_HOP, VOICE_HOP, Evidence
 from detection.rules import Rules
@@ -14,15 +15,10 @@ from detection.scores import frames_of, runs
 
 # Clustering takes quadratic time and memory, so a long recording is sampled.
 MOST_CLUSTERED = 1200
-
-
 # Voices are compared over this many steps of `VOICE_HOP`.
-PIECE_STEPS = 4
-# A cluster with fewer pieces, or a smaller share of them, is no speaker.
-LEAST_PIECES = 1
-LEAST_SHARE = 0.01
+PIECE_STEPS = 3
 # The similarity, summed over steps, that a change of speaker in mid-speech has to gain.
-SWITCH_COST = 0.5
+SWITCH_COST = 0.4
 
 
 def assign_speakers(events: list[Event], evidence: Evidence, rules: Rules) -> list[Event]:
@@ -36,7 +32,7 @@ def assign_speakers(events: list[Event], evidence: Evidence, rules: Rules) -> li
     if evidence.voices is not None:
         hop, speech = evidence.scores.hop, evidence.scores[SPEECH].astype(np.float32)
         talking = np.add.reduceat(speech, np.arange(0, len(speech), round(VOICE_HOP / hop)))
-        track = speaker_track(evidence.voices, talking * hop / VOICE_HOP, rules)
+        track = speaker_track(evidence.voices, talking * hop / VOICE_HOP, rules.speaker_count)
         talk = [
             replace(event, span=span, speaker=f"S{speaker + 1}")
             for event in talk
@@ -53,43 +49,25 @@ def assign_speakers(events: list[Event], evidence: Evidence, rules: Rules) -> li
     return sorted([*others, *(_with_gender(turn, evidence) for turn in talk)])
 
 
-def speaker_track(voices: np.ndarray, talking: np.ndarray, rules: Rules) -> np.ndarray:
+def speaker_track(voices: np.ndarray, talking: np.ndarray, count: int | None) -> np.ndarray:
     """The speaker's index at each step; `talking` is the share of a step that is speech."""
     voices = voices.astype(np.float32)
     spoken = talking > 0.5
     pieces = [
         piece.sum(axis=0)
         for first, end in runs(spoken)
-        if end - first >= PIECE_STEPS // 2
+        if end - first >= PIECE_STEPS - 1
         for piece in np.array_split(voices[first:end], max(1, round((end - first) / PIECE_STEPS)))
     ]
     if len(pieces) < 2:
         return np.zeros(len(voices), int)
     sampled = np.unique(np.linspace(0, len(pieces) - 1, MOST_CLUSTERED).round().astype(int))
-    centres = _cluster(_unit(np.array(pieces)[sampled]), rules.speaker_count, rules.voice_cutoff)
-    similarity = (_unit(voices) @ centres.T) * talking[:, None]
+    centres = find_speakers(np.array(pieces)[sampled], count)
+    similarity = (unit(voices) @ centres.T) * talking[:, None]
     # Speakers change more readily in a pause.
     track = _best_path(similarity, SWITCH_COST * _before(talking).clip(0.3) ** 2)
     order = list(dict.fromkeys([*track[spoken].tolist(), *range(len(centres))]))
     return np.argsort(order)[track]
-
-
-def _cluster(pieces: np.ndarray, count: int | None, cutoff: float) -> np.ndarray:
-    """The speakers' centres. Clusters too small to be a speaker are outliers and have none."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-
-    tree = linkage(pieces, "average", "cosine")
-    least = max(LEAST_PIECES, LEAST_SHARE * len(pieces))
-    if count is None:
-        members = fcluster(tree, cutoff, "distance")
-    else:
-        cuts = (fcluster(tree, n, "maxclust") for n in range(count, min(len(pieces), 4 * count)))
-        enough = (cut for cut in cuts if (np.bincount(cut) >= least).sum() >= count)
-        members = next(enough, fcluster(tree, count, "maxclust"))
-    sizes = np.bincount(members)
-    kept = min(count or max(1, (sizes >= least).sum()), (sizes > 0).sum())
-    largest = np.argsort(-sizes, kind="stable")[:kept]
-    return _unit(np.array([pieces[members == cluster].sum(axis=0) for cluster in largest]))
 
 
 def _best_path(similarity: np.ndarray, switch_costs: np.ndarray) -> np.ndarray:
@@ -143,7 +121,3 @@ def _with_gender(turn: Event, evidence: Evidence) -> Event:
     frames = frames_of(turn.span, evidence.scores.hop)
     lean = (evidence.female[frames] - np.float32(0.5)) @ evidence.scores[SPEECH][frames]
     return replace(turn, gender=FEMALE if lean > 0 else MALE)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)

@@ -3,66 +3,61 @@
 import re
 import unicodedata
 
-from detection.events import TOKEN, Event, Span
+from detection.events import SPEECH, TOKEN, Event, Span
 from detection.evidence import LEVEL_HOP, Evidence
 from detection.scores import frames_of
 
 LONGEST_TOKEN = 2.0
-# Spellings after `normalise`. What is heard and not listed, such as the fillers "um" and "e:to"
-# or the back-channels "mm-hm" and "hai", is no token.
+MARGIN = 0.4
+# For each language: words that are tokens, and words that may be one or a cry, a sigh or a filler.
+# Any other word, such as "um" and "e:to" or "mm-hm" and "hai", is no token.
 LEXICONS = {
-    "en": {"wow", "woa", "whoa", "woah", "wo", "o", "oh", "ah", "aha", "aw", "who", "wau"},
-    "ja": {
-        "へ",
-        "へえ",
-        "ふん",
-        "ふうん",
-        "あ",
-        "お",
-        "ほ",
-        "ほう",
-        "ほお",
-        "わ",
-        "わあ",
-        "うわ",
-        "わお",
-    },
-    "de": {"wow", "oh", "oha", "boah", "ah", "aha", "ui"},
-    "es": {"guau", "wow", "oh", "ah", "hala", "uy"},
-    "fr": {"waouh", "ouah", "wow", "oh", "ah", "ouh"},
-    "pt": {"uau", "wow", "oh", "ah"},
+    "en": ("w+h?[ao]+[wu]+|wh?o+a+h*|woh+|oo+h+|ooo+", "o+h*|a+h+a?|aw+|who+|hu+h|hm+|he+h?"),
+    "ja": ("へえ*|ふう*ん|ほ[うお]*|う?わ[あお]*", "あ+|お+|はあ+"),
+    "de": ("boah*|oha|ui+", "ach"),
+    "es": ("guau|hala", "uy"),
+    "fr": ("wa?ouh?|ouah|ouh", "ouf"),
+    "pt": ("uau|nossa", "ui"),
 }
-_KATAKANA_AND_SMALL_VOWELS = {code: code - 0x60 for code in range(0x30A1, 0x30F7)} | dict.fromkeys(
+# Katakana becomes hiragana, and the marks that only lengthen a sound go.
+_KANA = {code: code - 0x60 for code in range(0x30A1, 0x30F7)} | dict.fromkeys(
     map(ord, "ぁぃぅぇぉっァィゥェォッー")
 )
 
 
-def normalise(word: str) -> str:
-    """Without case, punctuation or drawn-out letters: "Wooow!" is "wow", and "ヘー" is "へ"."""
-    plain = unicodedata.normalize("NFKC", word).casefold().translate(_KATAKANA_AND_SMALL_VOWELS)
-    return re.sub(r"(.)\1+", r"\1", re.sub(r"[\W_]", "", plain))
+def is_short_utterance(span: Span, evidence: Evidence) -> bool:
+    """Not so a syllable in the middle of running speech."""
+    scores = evidence.scores
+    around = scores[SPEECH][frames_of(Span(span.start - MARGIN, span.end + MARGIN), scores.hop)]
+    return span.duration <= LONGEST_TOKEN and bool(around.min() < 0.6)
 
 
 def is_token(candidate: Event, evidence: Evidence, threshold: float) -> bool:
-    """Words decide where there are any.
+    """A clear word settles it either way.
 
-    The transcriber often drops such sounds. Then a token needs a held vowel, and a score that
-    reaches the square root of the threshold.
+    The transcriber often drops such sounds, or hears a doubtful word. Then a token needs a held
+    vowel and a score well above the threshold: 0.5 where that is 0.1.
     """
-    if candidate.span.duration > LONGEST_TOKEN:
+    if not is_short_utterance(candidate.span, evidence):
         return False
-    if heard := _heard(candidate.span, evidence):
-        return _in_lexicon(heard, evidence.language)
-    held, scores = evidence.held_vowels, evidence.scores
-    sure = scores[TOKEN][frames_of(candidate.span, scores.hop)].max() >= threshold**0.5
-    return bool(sure and held is not None and held[frames_of(candidate.span, LEVEL_HOP)].any())
-
-
-def _heard(span: Span, evidence: Evidence) -> list[str]:
-    return [text for word in evidence.words_in(span) if (text := normalise(word.text))]
-
-
-def _in_lexicon(words: list[str], language: str) -> bool:
+    words = [text for word in evidence.words_in(candidate.span) if (text := plain_word(word.text))]
     # "Wow" is said in most languages, so English always counts.
-    lexicon = LEXICONS["en"] | LEXICONS.get(language, set())
-    return normalise("".join(words)) in lexicon or all(word in lexicon for word in words)
+    clear, doubtful = map(
+        "|".join, zip(LEXICONS["en"], LEXICONS.get(evidence.language, LEXICONS["en"]), strict=True)
+    )
+    # Japanese comes in pieces of words, so those are also tried joined.
+    for heard in (words, ["".join(words)]):
+        if all(re.fullmatch(f"{clear}|{doubtful}", word) for word in heard):
+            said = any(re.fullmatch(clear, word) for word in heard)
+            return said or _sounds_like_one(candidate, evidence, threshold)
+    return False
+
+
+def plain_word(word: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", word).casefold().translate(_KANA))
+
+
+def _sounds_like_one(candidate: Event, evidence: Evidence, threshold: float) -> bool:
+    held, scores = evidence.held_vowels, evidence.scores
+    sure = scores[TOKEN][frames_of(candidate.span, scores.hop)].max() >= threshold**0.3
+    return bool(sure and held is not None and held[frames_of(candidate.span, LEVEL_HOP)].any())

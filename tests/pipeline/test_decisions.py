@@ -61,6 +61,10 @@ def test_faint_rumble_in_a_pause_is_no_engine():
         (" Oh, wow.", "de", False, 0.6, 1, True),
         ("へぇー", "ja", False, 0.6, 1, True),
         ("フーン。", "ja", False, 0.6, 1, True),
+        (" Ooh.", "en", False, 0.6, 1, True),
+        (" Oh.", "en", True, 0.6, 1, False),
+        (" Oh.", "en", True, 0.99, 1, True),
+        ("ふ ーん", "ja", False, 0.6, 1, True),
         (" Um,", "en", True, 0.99, 1, False),
         (" Mm-hmm.", "en", True, 0.99, 1, False),
         ("えーと", "ja", True, 0.99, 1, False),
@@ -80,3 +84,9 @@ def test_tokens(heard, language, held, score, seconds, is_token):
         held_vowels=np.full(1200, held),
     )
     assert bool(spans_of(detect(evidence, RULES), "reactive_token")) == is_token
+
+
+def test_a_syllable_of_running_speech_is_no_token():
+    events = [event(5, 15, "speech"), event(10, 11, "reactive_token")]
+    evidence = evidence_of(events, words=(Word(Span(10, 11), " wow"),))
+    assert not spans_of(detect(evidence, RULES), "reactive_token")

@@ -12,7 +12,7 @@ from detection.evidence import Evidence
 from detection.features.loudness import loudness
 from detection.scores import Scores, activity
 from detection.sentences import text_of
-from detection.tokens import normalise
+from detection.tokens import plain_word
 from detection.whisper.conversion import converted
 from detection.whisper.hub import fetch
 from detection.words import add_words
@@ -38,7 +38,7 @@ def test_only_what_is_asked_is_heard_and_only_once(corpus, tmp_path):
     spans = [Span(20, 24.5), Span(52, 55.6)]
     heard = add_words(evidence, path, spans, runtime())
     assert (heard.language, heard.transcribed) == ("en", tuple(spans))
-    starts = {normalise(word.text): word.span.start for word in heard.words}
+    starts = {plain_word(word.text): word.span.start for word in heard.words}
     assert [starts["iowa"], starts["virginia"]] == pytest.approx([23.6, 55], abs=0.6)
     assert all(
         any(s.start <= w.span.start < w.span.end <= s.end for s in spans) for w in heard.words
@@ -62,7 +62,7 @@ def test_lone_tokens_are_each_heard_at_their_time(corpus, tmp_path):
     words = add_words(evidence, path, spans, runtime(), language="en").words
     assert [word.span for word in words] == spans
     # The tests' small model takes one of them for "well".
-    assert [normalise(word.text) for word in words].count("wow") >= 2
+    assert [plain_word(word.text) for word in words].count("wow") >= 2
 
 
 def test_the_language_is_detected_and_setting_another_starts_afresh(corpus, tmp_path):

@@ -1,0 +1,62 @@
+"""Groups voice embeddings into speakers. Constants were chosen on held-out `train` voices.
+
+Pieces that lie very close are grouped first. Groups are then joined by the cosine between their
+centres. Unlike the distance between pieces, that does not grow with noise, so one cut-off
+serves a studio and a meeting room.
+"""
+
+import numpy as np
+
+FIRST_CUT = 0.3
+SAME_SPEAKER = 0.7
+# The likeness of two pieces of one voice, and how many pairs that belief is worth.
+USUAL_LIKENESS, BELIEF = 0.55, 6
+# A group with fewer pieces, or a smaller share of them, is no speaker.
+LEAST_PIECES, LEAST_SHARE = 2, 0.005
+
+
+def find_speakers(pieces: np.ndarray, count: int | None) -> np.ndarray:
+    """The speakers' centres: `count` of them if given, unless there are fewer pieces."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    pieces = unit(pieces.astype(np.float64))
+    tree = linkage(pieces, "average", "cosine")
+    members = fcluster(tree, FIRST_CUT, "distance")
+    if count and members.max() < 2 * count:
+        members = fcluster(tree, 2 * count, "maxclust")
+    sums = np.zeros((members.max(), pieces.shape[1]))
+    np.add.at(sums, members - 1, pieces)
+    sizes = np.bincount(members - 1)
+    least = max(LEAST_PIECES, LEAST_SHARE * len(pieces))
+    _join(sums, sizes, count, least)
+    kept = min(count or max(1, (sizes >= least).sum()), np.count_nonzero(sizes))
+    return unit(sums[np.argsort(-sizes, kind="stable")[:kept]])
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
+
+
+def _join(sums: np.ndarray, sizes: np.ndarray, count: int | None, least: float) -> None:
+    """Join the most alike groups in place, leaving a size of 0 for each that is gone."""
+    centres = _centres(sums, sizes)
+    likeness = centres @ centres.T
+    np.fill_diagonal(likeness, -np.inf)
+    while np.count_nonzero(sizes) > (count or 1):
+        a, b = np.unravel_index(likeness.argmax(), likeness.shape)
+        if count is None and likeness[a, b] < SAME_SPEAKER:
+            return
+        if count and min(sizes[a], sizes[b]) >= least and (sizes >= least).sum() <= count:
+            return
+        sums[a] += sums[b]
+        sizes[a], sizes[b] = sizes[a] + sizes[b], 0
+        centres[a] = _centres(sums[[a]], sizes[[a]])[0]
+        likeness[a] = likeness[:, a] = np.where(sizes > 0, centres @ centres[a], -np.inf)
+        likeness[b] = likeness[:, b] = likeness[a, a] = -np.inf
+
+
+def _centres(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Means, scaled by the length that they would have if there were endless pieces."""
+    pair_sums = (sums**2).sum(axis=1) - sizes
+    likeness = (pair_sums + USUAL_LIKENESS * BELIEF) / (sizes * (sizes - 1) + BELIEF)
+    return sums / (sizes * np.sqrt(likeness.clip(0.05)))[:, None]
