@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from detection.audio.decode import read_audio
-from detection.events import FEMALE, MALE, SAMPLE_RATE, Event, Span
+from detection.events import FEMALE, MALE, SAMPLE_RATE, SPEECH, Event, Span
 
 FOLDS = 5
 
@@ -84,6 +84,12 @@ class Corpus:
         return replace(
             self, clips=tuple(x for x in self.clips if len(x.samples) < 1.2 * SAMPLE_RATE)
         )
+
+    def with_talkative_voices(self) -> "Corpus":
+        """Without speakers who have one or two clips: their repeats are too easy to recognise."""
+        counts = Counter(clip.group for clip in self.clips)
+        kept = (clip for clip in self.clips if clip.label != SPEECH or counts[clip.group] > 2)
+        return replace(self, clips=tuple(kept))
 
     def draw(self, label: str, rng: np.random.Generator, dataset: str = "") -> Clip:
         """A random clip. A group counts as the cube root of its size, so large ones do not rule."""

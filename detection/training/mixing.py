@@ -1,6 +1,5 @@
 """Mixes clips into seeded programmes whose truth is exact. Levels are decibels against the talk."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,19 +36,15 @@ class Programme:
     unknown: tuple[Event, ...] = ()
 
 
-def mix_programmes(
-    corpus: Corpus, count: int, *, seed: int, seconds: float = 40, harsh: bool = True
-) -> Iterator[Programme]:
-    """Without `harsh`, rooms are quiet and dry and the channel is left alone."""
-    for index in range(count):
-        yield mix_programme(corpus, np.random.default_rng([seed, index]), seconds, harsh=harsh)
-
-
 def mix_programme(
-    corpus: Corpus, rng: Generator, seconds: float, *, harsh: bool = True
+    corpus: Corpus, rng: Generator, seconds: float, *, harsh: bool = True, slow: bool = False
 ) -> Programme:
+    """Without `harsh`, rooms are quiet and dry and the channel is left alone.
+
+    Short sections give a fit more examples; `slow` makes them as long as in a real show.
+    """
     kind = _choose(KINDS, rng)
-    mix = _Mix(corpus, rng, seconds)
+    mix = _Mix(corpus, rng, seconds, extra=8 if slow else 0)
     if kind == "excerpts":
         mix.add_excerpts()
     elif kind == "sounds":
@@ -71,8 +66,8 @@ def _choose(shares: dict[str, float], rng: Generator) -> str:
 
 
 class _Mix:
-    def __init__(self, corpus: Corpus, rng: Generator, seconds: float) -> None:
-        self.corpus, self.rng, self.seconds = corpus, rng, seconds
+    def __init__(self, corpus: Corpus, rng: Generator, seconds: float, extra: float) -> None:
+        self.corpus, self.rng, self.seconds, self.extra = corpus, rng, seconds, extra
         self.samples = np.zeros(round(seconds * SAMPLE_RATE), np.float32)
         self.events: list[Event] = []
         self.unknown: list[Event] = []
@@ -105,9 +100,11 @@ class _Mix:
         time = rng.uniform(-2, 2)
         while time < self.seconds:
             if kind != "meeting" and rng.random() < 0.18:
-                time = self.add_bed(MUSIC, time, rng.uniform(2, 8), rng.uniform(-9, 3))
+                time = self.add_bed(
+                    MUSIC, time, rng.uniform(2, 8) + self.extra / 4, rng.uniform(-9, 3)
+                )
                 time += rng.uniform(-0.5, 1)
-            start, until = time, time + rng.uniform(2, 13)
+            start, until = time, time + rng.uniform(2, 13) + self.extra
             while time < min(until, self.seconds):
                 time = self.add_turn(voices[rng.integers(len(voices))], time, kind)
             if rng.random() < {"talk": 0.15, "news": 0.8, "meeting": 0}[kind]:
@@ -156,7 +153,7 @@ class _Mix:
         while time < self.seconds:
             if rng.random() < 0.6:
                 time = self.add_bed(
-                    _choose(BEDS, rng), time, rng.uniform(3, 16), rng.uniform(-6, 3)
+                    _choose(BEDS, rng), time, rng.uniform(3, 16) + self.extra, rng.uniform(-6, 3)
                 )
             else:
                 time = self.add_short_sound(time + 0.5, quiet=False)

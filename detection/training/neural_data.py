@@ -10,12 +10,11 @@ from detection.events import BACKGROUNDS, FEMALE, MUSIC, REACTIONS, SPEECH
 from detection.features.loudness import loudness
 from detection.scores import activity, frames_of
 from detection.training.corpus import Corpus
-from detection.training.mixing import Programme, mix_programmes
+from detection.training.mixing import Programme, mix_programme
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
 
 SOUNDS = (SPEECH, MUSIC, *REACTIONS, *BACKGROUNDS)
 OUTPUTS = (*SOUNDS, FEMALE)
-SHARD_PROGRAMMES = 90
 UNKNOWN = -1
 
 
@@ -34,15 +33,30 @@ class Shard:
     kinds: np.ndarray
 
 
-def load_shard(corpus: Corpus, encoder: Encoder, folder: Path, seed: int) -> Shard:
-    """Mixes and encodes the shard unless `folder` already holds it."""
+def load_shard(
+    corpus: Corpus, encoder: Encoder, folder: Path, seed: int, *, lifelike: bool = False
+) -> Shard:
+    """Mixes and encodes the shard unless `folder` already holds it.
+
+    A fit learns most from short, harsh programmes. Rules are chosen on `lifelike` ones: longer,
+    slower, and half of them from a studio.
+    """
     features, truth = folder / f"{seed}.npy", folder / f"{seed}.npz"
     if not truth.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        programmes = mix_programmes(corpus, SHARD_PROGRAMMES, seed=seed)
+        seconds = 120 if lifelike else 40
+        programmes = (
+            mix_programme(
+                corpus,
+                np.random.default_rng([seed, index]),
+                seconds,
+                harsh=not lifelike or index % 2 == 1,
+                slow=lifelike,
+            )
+            for index in tqdm(range(3600 // seconds), f"Mixing hour {seed}", disable=None)
+        )
         rows = [
-            (_encode(p, encoder), *_frame_truth(p), loudness(p.samples), p.kind)
-            for p in tqdm(programmes, f"Mixing hour {seed}", SHARD_PROGRAMMES, disable=None)
+            (_encode(p, encoder), *_frame_truth(p), loudness(p.samples), p.kind) for p in programmes
         ]
         encoded, targets, speakers, levels, kinds = map(np.array, zip(*rows, strict=True))
         np.save(features, encoded)

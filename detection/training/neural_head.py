@@ -13,6 +13,8 @@ from detection.training.neural_data import OUTPUTS, UNKNOWN, Shard
 from detection.whisper.encoder import FEATURES
 
 BATCH = 8
+DROPOUT = 0.3
+LARGEST_BLEND = 0.4
 
 
 class Network(nn.Module):
@@ -73,6 +75,19 @@ def descend(
         schedule.step()
 
 
+def _blended_loss(network: Network, standard: Tensor, targets: Tensor) -> Tensor:
+    """Mixup: blending each programme with another keeps the head from memorising scarce clips."""
+    share = torch.rand(len(standard), 1, 1) * LARGEST_BLEND
+    logits = network(torch.lerp(standard, standard.roll(1, 0), share))
+    own, other = (
+        functional.binary_cross_entropy_with_logits(
+            logits, truth.clamp(min=0).float(), (truth != UNKNOWN) * weight
+        )
+        for truth, weight in ((targets, 1 - share), (targets.roll(1, 0), share))
+    )
+    return own + other
+
+
 def fit_network(
     network: Network,
     shards: Sequence[Shard],
@@ -81,7 +96,6 @@ def fit_network(
     epochs: float,
     rate: float,
     rng: np.random.Generator,
-    dropout: float = 0.3,
 ) -> None:
     programmes = [(shard, index) for shard in shards for index in range(len(shard.targets))]
 
@@ -91,9 +105,6 @@ def fit_network(
                 chosen = [programmes[index] for index in batch]
                 features = np.stack([shard.features[index] for shard, index in chosen])
                 targets = torch.from_numpy(np.stack([shard.targets[i] for shard, i in chosen]))
-                logits = network(disturbed(features, scale, dropout))
-                yield functional.binary_cross_entropy_with_logits(
-                    logits, targets.clamp(min=0).float(), (targets != UNKNOWN).float()
-                )
+                yield _blended_loss(network, disturbed(features, scale, DROPOUT), targets)
 
     descend(network, losses(), round(epochs * len(programmes) / BATCH), rate, "Fitting the head")

@@ -1,9 +1,10 @@
-"""Fits the head's voice embedding, and chooses how its vectors are clustered."""
+"""Fits the head's voice embedding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
+from scipy.linalg import block_diag
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -18,34 +19,56 @@ PIECE_FRAMES = 12
 SHARPNESS = 10.0
 # Telling voices of one programme apart is the job; across programmes the room gives them away.
 SAME_PROGRAMME_WEIGHT = 10.0
+# Two embeddings side by side: one from the spectrum and the lowest layers, one from the middle.
+# On the real meeting, either did as well as one from all features or better.
+BRANCH_INPUTS = (np.r_[:1152, 1920:2080], np.r_[384:1536])
 
 
 def fit_voices(
     shards: Sequence[Shard], scale: dict[str, np.ndarray], *, steps: int, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    network = nn.Sequential(
-        nn.Linear(FEATURES, VOICE_WIDTH), nn.ReLU(), nn.Linear(VOICE_WIDTH, VOICE_SIZE)
-    )
+    """The branches laid out as one network, so that the head need not know of them."""
+    first, second = (_fit_branch(inputs, shards, scale, steps, rng) for inputs in BRANCH_INPUTS)
+    arrays = {name: np.hstack([first[name], second[name]]) for name in first}
+    return arrays | {"voice_output": block_diag(first["voice_output"], second["voice_output"])}
+
+
+def _fit_branch(
+    inputs: np.ndarray,
+    shards: Sequence[Shard],
+    scale: dict[str, np.ndarray],
+    steps: int,
+    rng: np.random.Generator,
+) -> dict[str, np.ndarray]:
+    width, size = VOICE_WIDTH // 2, VOICE_SIZE // 2
+    network = nn.Sequential(nn.Linear(len(inputs), width), nn.ReLU(), nn.Linear(width, size))
     programmes = [
         (shard.features[index], pieces)
         for shard in shards
         for index, speakers in enumerate(shard.speakers)
-        if len(pieces := _pieces(speakers)) >= PIECES
+        # The real meeting is left out, to choose the clustering on.
+        if shard.kinds[index] != "excerpts" and len(pieces := _pieces(speakers)) >= PIECES
     ]
 
-    def losses() -> Iterator[Tensor]:
-        while True:
-            features, voices = [], []
-            for index in rng.choice(len(programmes), PROGRAMMES, replace=False):
-                encoded, pieces = programmes[index]
-                for choice in rng.choice(len(pieces), PIECES, replace=False):
-                    features.append(encoded[pieces[choice][1]])
-                    voices.append((index, pieces[choice][0]))
-            vectors = network(disturbed(np.stack(features), scale, 0.1)).sum(dim=1)
-            yield _contrastive_loss(functional.normalize(vectors), torch.tensor(voices))
+    def embed_batch() -> tuple[Tensor, Tensor]:
+        features, voices = [], []
+        for index in rng.choice(len(programmes), PROGRAMMES, replace=False):
+            encoded, pieces = programmes[index]
+            for choice in rng.choice(len(pieces), PIECES, replace=False):
+                features.append(encoded[pieces[choice][1]])
+                voices.append((index, pieces[choice][0]))
+        standard = disturbed(np.stack(features), scale, 0.1)[..., inputs]
+        return network(standard).sum(dim=1), torch.tensor(voices)
 
-    descend(network, losses(), steps, 2e-3, "Fitting the voices")
-    return layer_arrays({"voice_input": network[0], "voice_output": network[2]})
+    losses = (_contrastive_loss(*embed_batch()) for _ in range(steps))
+    descend(network, losses, steps, 2e-3, "Fitting the voices")
+    arrays = layer_arrays({"voice_input": network[0], "voice_output": network[2]})
+    matrix = np.zeros((FEATURES, width), np.float16)
+    matrix[inputs] = arrays["voice_input"]
+    # Both branches get the same say.
+    gain = PIECE_FRAMES / embed_batch()[0].norm(dim=1).median().item()
+    outputs = {name: arrays[name] * gain for name in ("voice_output", "voice_output_bias")}
+    return arrays | outputs | {"voice_input": matrix}
 
 
 def _pieces(speakers: np.ndarray) -> list[tuple[int, np.ndarray]]:
@@ -62,6 +85,7 @@ def _contrastive_loss(vectors: Tensor, voices: Tensor) -> Tensor:
     """Each pair of one voice must be closer than the pairs of different voices."""
     same_programme = voices[:, None, 0] == voices[:, 0]
     same_voice = same_programme & (voices[:, None, 1] == voices[:, 1])
+    vectors = functional.normalize(vectors)
     logits = SHARPNESS * vectors @ vectors.T
     weights = torch.where(same_programme, SAME_PROGRAMME_WEIGHT, 1.0) * ~same_voice
     rivals = (weights * logits.exp()).sum(dim=1, keepdim=True).log()

@@ -14,10 +14,17 @@ from detection.metrics.segment import score_segments
 from detection.rules import LabelRule
 from detection.scores import moving_average, runs
 
-THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95)
+THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 HOLDS = (1.0, 0.8, 0.6, 0.45, 0.3)
-BRIEF = {"smoothing": (0, 0.3, 0.5), "max_gap": (0.2, 0.4, 0.6), "min_length": (0.2, 0.3, 0.5, 0.8)}
-LASTING = {"smoothing": (0, 0.5, 1.5, 3), "max_gap": (0.3, 0.6, 1, 2), "min_length": (1, 2, 3)}
+# Where the search starts, and what else it tries.
+BRIEF = LabelRule(0.5, hold=0.6, smoothing=0.3, max_gap=0.4, min_length=0.3)
+LASTING = LabelRule(0.5, hold=0.6, smoothing=1.5, max_gap=1.0, min_length=2.0)
+SHAPES = {
+    BRIEF: {"smoothing": (0, 0.5), "max_gap": (0.6,), "min_length": (0.2, 0.5)},
+    LASTING: {"smoothing": (0.5, 3, 5), "max_gap": (0.5, 2, 3), "min_length": (1, 3, 4)},
+}
+# Few groups are held out, so a smaller gain than this is luck.
+LEAST_GAIN = 0.01
 # Seconds of nothing between programmes, so that no event joins two of them.
 MARGIN = 5.0
 
@@ -47,20 +54,21 @@ class Trial:
 
     def merit(self, rule: LabelRule) -> float:
         # A false background misleads more than a missed one.
-        beta = 0.33 if self.label in BACKGROUNDS else 1.0
+        beta = 0.5 if self.label in BACKGROUNDS else 1.0
         segments, events = (counts.f_measure(beta) or 0.0 for counts in self.counts(rule))
         return 0.7 * segments + 0.3 * events
 
 
 def choose_rule(trial: Trial) -> LabelRule:
-    """A few rounds of trying each part of the rule in turn."""
-    shapes = LASTING if trial.label in (MUSIC, *BACKGROUNDS) else BRIEF
-    choices = {"threshold": THRESHOLDS, "hold": HOLDS, **shapes}
-    rule = LabelRule(0.6, 0.6, **{name: values[1] for name, values in shapes.items()})
-    for _ in range(3):
-        for name, values in choices.items():
-            rule = max((replace(rule, **{name: float(x)}) for x in values), key=trial.merit)
-    return rule
+    """Take the best change to one part of the rule, for as long as one clearly helps."""
+    rule = LASTING if trial.label in (MUSIC, *BACKGROUNDS) else BRIEF
+    choices = {"threshold": THRESHOLDS, "hold": HOLDS, **SHAPES[rule]}
+    while True:
+        changed = (replace(rule, **{part: float(x)}) for part in choices for x in choices[part])
+        best = max(changed, key=trial.merit)
+        if trial.merit(best) < trial.merit(rule) + LEAST_GAIN:
+            return rule
+        rule = best
 
 
 def _end_to_end(rows: np.ndarray, hop: float) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from detection.training.corpus import Corpus
-from detection.training.mixing import mix_programmes
+from detection.training.mixing import mix_programme
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,10 @@ def test_no_dev_group_is_loaded_and_folds_share_no_group(small, rows):
 
 
 def test_a_seed_gives_the_same_programmes_with_truth_inside_them(small):
-    first, again, other = (list(mix_programmes(small, 4, seed=x, seconds=20)) for x in (1, 1, 2))
+    first, again, other = (
+        [mix_programme(small, np.random.default_rng([seed, i]), 20) for i in range(4)]
+        for seed in (1, 1, 2)
+    )
     for a, b, c in zip(first, again, other, strict=True):
         assert np.array_equal(a.samples, b.samples) and a.events == b.events
         assert not np.array_equal(a.samples, c.samples)
