@@ -54,7 +54,7 @@ class Show:
         return track.example(rng)
 
     def _music(self, rng: Generator, seconds: float) -> Sound:
-        tune = self.tunes[rng.integers(TUNES)].samples
+        tune = self.tunes[int(rng.integers(TUNES))].samples
         looped = np.resize(np.roll(tune, rng.integers(len(tune))), round(seconds * SAMPLE_RATE))
         return Sound(looped, [Span(0, seconds)])
 
@@ -84,7 +84,7 @@ def _talk(
 ) -> float:
     until = time + rng.uniform(15, 25)
     while time < until:
-        utterance = hosts[rng.integers(HOSTS)].utterance(rng, rng.uniform(3, 8))
+        utterance = hosts[int(rng.integers(HOSTS))].utterance(rng, rng.uniform(3, 8))
         time = track.add(utterance, time, rng.normal(0, 1.5), SPEECH)
         if rng.random() < 0.25:
             laugh = sounds.short_sound(laughs, LAUGHTER, rng)

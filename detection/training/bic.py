@@ -76,9 +76,9 @@ class Candidate:
         return replace(rule, threshold=rule.threshold**2, hold=min(1, rule.hold / rule.threshold))
 
 
-def fit(corpus: Corpus, seed: int, per_fold: int = PROGRAMMES_PER_FOLD) -> Weights:
+def fit(corpus: Corpus, seed: int) -> Weights:
     rng = np.random.default_rng(seed)
-    raw = [_measure(*pair) for pair in fold_programmes(corpus, per_fold, seed)]
+    raw = [_measure(*pair) for pair in fold_programmes(corpus, PROGRAMMES_PER_FOLD, seed)]
     sample = np.concatenate([programme.groups[:, 0] for programme in raw])
     mean, scale = sample.mean(axis=0), sample.std(axis=0)
     programmes = [replace(p, groups=(p.groups - mean) / scale) for p in raw]

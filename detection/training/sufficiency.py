@@ -36,7 +36,8 @@ def plan_lesson(weights: Weights, examples: Sequence[Example]) -> Lesson:
             f"The ground truth covers {int(seconds)} s of audio, and training needs at least"
             f" {LEAST_SECONDS:.0f} s. Annotate more, or add another recording."
         )
-    labels, notes = [], []
+    labels: list[str] = []
+    notes = []
     for label in marked_labels(examples):
         if lack := _lack(label, weights, examples, labels):
             notes.append(f"“{label}” {lack}.")

@@ -38,8 +38,8 @@ class Seconds:
     broadcast: np.ndarray
 
 
-def fit(corpus: Corpus, seed: int, per_fold: int = PROGRAMMES_PER_FOLD) -> Weights:
-    data = _measure(corpus, per_fold, seed)
+def fit(corpus: Corpus, seed: int) -> Weights:
+    data = _measure(corpus, seed)
     mean, scale = data.statistics.mean(axis=0), data.statistics.std(axis=0) / np.sqrt(GAMMA)
     points = (data.statistics - mean) / scale
     coefficients, intercepts = np.zeros((len(points), len(LABELS))), np.zeros(len(LABELS))
@@ -59,9 +59,9 @@ def fit(corpus: Corpus, seed: int, per_fold: int = PROGRAMMES_PER_FOLD) -> Weigh
     return Weights("svm", machines.arrays, Rules(rules, exclusive=LABELS[1:]))
 
 
-def _measure(corpus: Corpus, per_fold: int, seed: int) -> Seconds:
+def _measure(corpus: Corpus, seed: int) -> Seconds:
     statistics, truth, folds, broadcast = [], [], [], []
-    for fold, programme in fold_programmes(corpus, per_fold, seed):
+    for fold, programme in fold_programmes(corpus, PROGRAMMES_PER_FOLD, seed):
         statistics += [chunk for chunk, _ in mid_term_stream([programme.samples])]
         tenths = [activity(spans_of(programme.events, x), HOP / 10, SECONDS * 10) for x in LABELS]
         truth.append(np.reshape(tenths, (-1, SECONDS, 10)).mean(axis=2).T >= SHARE_OF_A_SECOND)
