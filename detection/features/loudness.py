@@ -25,6 +25,11 @@ def programme_level(levels: np.ndarray) -> float:
     return float(np.quantile(audible, 0.85)) if len(audible) else FLOOR
 
 
+def noise_floor(levels: np.ndarray) -> float:
+    """The level in the pauses."""
+    return float(np.quantile(levels, 0.05)) if len(levels) else FLOOR
+
+
 def level_over(levels: np.ndarray, span: Span) -> float:
     """The level of the mean power within a span."""
     within = levels[frames_of(span, LEVEL_HOP)].astype(np.float64)

@@ -47,11 +47,11 @@ def fit(corpus: Corpus, encoder: Encoder, cache: Path, seed: int) -> Weights:
     rest, held_out = corpus.split(HELD_OUT_FOLD)
     shards = hours(rest, FIRST_HOURS)
     network, scale = Network(), feature_scale(shards)
-    fit_network(network, shards, scale, epochs=6, rate=2e-3, rng=rng)
+    fit_network(network, shards, scale, epochs=7, rate=5e-3, rng=rng)
     lifelike = hours(held_out.with_talkative_voices(), LIFELIKE_HOURS, lifelike=True)
     rules = _choose_rules(network, scale, lifelike)
     shards += hours(held_out, HELD_OUT_HOURS) + hours(corpus, FINAL_HOURS)
-    fit_network(network, shards, scale, epochs=4, rate=1e-3, rng=rng)
+    fit_network(network, shards, scale, epochs=5, rate=3e-3, rng=rng)
     voices = fit_voices(shards, scale, steps=1000, rng=rng)
     return Weights("neural", scale | network.arrays() | voices, rules, name="neural")
 

@@ -6,9 +6,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.lr_scheduler import OneCycleLR
 from tqdm import tqdm
 
-from detection.engines.neural.head import DILATIONS, WIDTH
+from detection.engines.neural.head import (
+    DILATIONS,
+    POOL_AFTER_BLOCK,
+    POOL_LAYERS,
+    POOL_REACH,
+    WIDTH,
+)
 from detection.training.neural_data import OUTPUTS, UNKNOWN, Shard
 from detection.whisper.encoder import FEATURES
 
@@ -22,16 +29,26 @@ class Network(nn.Module):
         super().__init__()
         self.input = nn.Linear(FEATURES, WIDTH)
         self.blocks = nn.ModuleList(nn.Linear(3 * WIDTH, WIDTH) for _ in DILATIONS)
+        self.pool = nn.ModuleDict({name: nn.Linear(WIDTH, WIDTH) for name in POOL_LAYERS})
         self.output = nn.Linear(WIDTH, len(OUTPUTS))
         nn.init.constant_(self.output.bias, -2.0)
 
     def forward(self, standard: Tensor) -> Tensor:
-        state = self.input(standard)
-        for block, step in zip(self.blocks, DILATIONS, strict=True):
+        return self.after_input(self.input(standard))
+
+    def after_input(self, state: Tensor) -> Tensor:
+        for index, (block, step) in enumerate(zip(self.blocks, DILATIONS, strict=True)):
             padded = functional.pad(self._activate(state), (0, 0, step, step))
             taps = [padded[:, tap * step :][:, : state.shape[1]] for tap in range(3)]
             state = state + block(torch.cat(taps, dim=2))
+            if index == POOL_AFTER_BLOCK:
+                state = state + self._pooled(self._activate(state))
         return self.output(self._activate(state))
+
+    def _pooled(self, active: Tensor) -> Tensor:
+        gate = self.pool["pool_gate"](active).sigmoid()
+        total = _sums_around(gate * self.pool["pool_input"](active))
+        return self.pool["pool_output"](total / (_sums_around(gate) + 1))
 
     def _activate(self, state: Tensor) -> Tensor:
         active = functional.relu(functional.layer_norm(state, [WIDTH]))
@@ -39,7 +56,12 @@ class Network(nn.Module):
 
     def arrays(self) -> dict[str, np.ndarray]:
         blocks = {f"block{index}": block for index, block in enumerate(self.blocks)}
-        return layer_arrays({"input": self.input, **blocks, "output": self.output})
+        return layer_arrays({"input": self.input, **blocks, **self.pool, "output": self.output})
+
+
+def _sums_around(rows: Tensor) -> Tensor:
+    running = functional.pad(rows, (0, 0, POOL_REACH + 1, POOL_REACH)).cumsum(dim=1)
+    return running[:, 2 * POOL_REACH + 1 :] - running[:, : rows.shape[1]]
 
 
 def layer_arrays(layers: dict[str, nn.Module]) -> dict[str, np.ndarray]:
@@ -65,20 +87,30 @@ def disturbed(features: np.ndarray, scale: dict[str, np.ndarray], dropout: float
 def descend(
     network: nn.Module, losses: Iterator[Tensor], steps: int, rate: float, title: str
 ) -> None:
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.1)
+    """Muon for the large matrices: on held-out sources it beats AdamW for every label."""
+    large = [x for x in network.parameters() if x.ndim == 2 and len(x) > len(OUTPUTS)]
+    rest = [x for x in network.parameters() if all(x is not matrix for matrix in large)]
+    optimisers = [
+        torch.optim.Muon(large, rate, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(rest, rate, weight_decay=0),
+    ]
+    schedules = [
+        OneCycleLR(x, rate, steps, pct_start=0.1, cycle_momentum=False) for x in optimisers
+    ]
     for _ in tqdm(range(steps), title, disable=None):
-        optimiser.zero_grad()
+        network.zero_grad()
         next(losses).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
+        for optimiser, schedule in zip(optimisers, schedules, strict=True):
+            optimiser.step()
+            schedule.step()
 
 
 def _blended_loss(network: Network, standard: Tensor, targets: Tensor) -> Tensor:
     """Mixup: blending each programme with another keeps the head from memorising scarce clips."""
     share = torch.rand(len(standard), 1, 1) * LARGEST_BLEND
-    logits = network(torch.lerp(standard, standard.roll(1, 0), share))
+    state = network.input(standard)
+    logits = network.after_input(torch.lerp(state, state.roll(1, 0), share))
     own, other = (
         functional.binary_cross_entropy_with_logits(
             logits, truth.clamp(min=0).float(), (truth != UNKNOWN) * weight

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from detection.engines.neural.head import VOICE_SIZE, VOICE_WIDTH
-from detection.training.neural_data import Shard
+from detection.training.neural_data import UNKNOWN, Shard
 from detection.training.neural_head import descend, disturbed, layer_arrays
 from detection.whisper.encoder import FEATURES
 
@@ -20,8 +20,9 @@ SHARPNESS = 10.0
 # Telling voices of one programme apart is the job; across programmes the room gives them away.
 SAME_PROGRAMME_WEIGHT = 10.0
 # Two embeddings side by side: one from the spectrum and the lowest layers, one from the middle.
+# Both see the fine spectrum's pitch range.
 # On the real meeting, either did as well as one from all features or better.
-BRANCH_INPUTS = (np.r_[:1152, 1920:2080], np.r_[384:1536])
+BRANCH_INPUTS = (np.r_[:1152, 1920:2080, 2160:2224], np.r_[384:1536, 2160:2224])
 
 
 def fit_voices(
@@ -45,7 +46,8 @@ def _fit_branch(
     programmes = [
         (shard.features[index], pieces)
         for shard in shards
-        for index, speakers in enumerate(shard.speakers)
+        # A group without a stated gender may hold several people.
+        for index, speakers in enumerate(shard.speakers * (shard.targets[..., -1] != UNKNOWN))
         # The real meeting is left out, to choose the clustering on.
         if shard.kinds[index] != "excerpts" and len(pieces := _pieces(speakers)) >= PIECES
     ]

@@ -5,10 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from detection.events import APPLAUSE, LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, Span, merge_spans
+from detection.events import (
+    APPLAUSE,
+    LAUGHTER,
+    MUSIC,
+    SAMPLE_RATE,
+    SPEECH,
+    TOKEN,
+    Span,
+    merge_spans,
+)
 from detection.scores import runs
 from detection.training import effects, noises
 from detection.training.corpus import Clip, Corpus
+from detection.training.tunes import tune
 
 FRAME = SAMPLE_RATE // 50
 LONGEST_PAUSE = 0.6
@@ -59,13 +69,36 @@ def short_sound(corpus: Corpus, label: str, rng: Generator) -> Sound:
         return _cut(corpus.draw(label, rng), rng, seconds, speed, effects.random_curve(rng, 2.5))
 
     sound = one()
-    if rng.random() < {LAUGHTER: 0.2, APPLAUSE: 0.3}.get(label, 0):
-        # Several people at once.
-        for _ in range(rng.integers(1, 4)):
-            other = one().samples[: len(sound.samples)]
-            sound.samples[len(sound.samples) - len(other) :] += other
-        return _levelled(sound.samples)
-    return sound
+    if rng.random() >= {LAUGHTER: 0.2, APPLAUSE: 0.45}.get(label, 0):
+        return sound
+    # Most clips are of one person, while a show has an audience in a hall.
+    samples = _together(
+        [sound, *(one() for _ in range(rng.integers(1, 6)))], len(sound.samples), rng
+    )
+    if label == APPLAUSE and rng.random() < 0.4:
+        samples += _cheers(corpus, len(samples), rng) * effects.amplitude(rng.uniform(-10, 5))
+    if rng.random() < 0.5:
+        samples = effects.reverberate(
+            samples, rng, decay=rng.uniform(0.5, 2), wet=rng.uniform(-6, 9)
+        )
+    return _levelled(_fade(samples, 0.1))
+
+
+def _cheers(corpus: Corpus, length: int, rng: Generator) -> np.ndarray:
+    """Many raised voices, too blurred to be talk."""
+    clips = [corpus.draw(rng.choice([SPEECH, TOKEN], p=[0.7, 0.3]), rng) for _ in range(10)]
+    curve = np.linspace(-20, 10, 9).clip(max=0)
+    voices = [_cut(clip, rng, 5, rng.uniform(1.1, 1.7), curve) for clip in clips]
+    return effects.reverberate(_together(voices, length, rng), rng, decay=2, wet=15)
+
+
+def _together(sounds: list[Sound], length: int, rng: Generator) -> np.ndarray:
+    """At unit level, each sound starting at random."""
+    samples = np.zeros(length, np.float32)
+    for sound in sounds:
+        part = sound.samples[:length]
+        samples[rng.integers(length - len(part) + 1) :][: len(part)] += part
+    return samples / np.float32(effects.rms(samples))
 
 
 def bed(corpus: Corpus, label: str, rng: Generator, seconds: float) -> Sound:
@@ -73,6 +106,8 @@ def bed(corpus: Corpus, label: str, rng: Generator, seconds: float) -> Sound:
     length = round(seconds * SAMPLE_RATE)
     if label == "wind" and rng.random() < 0.2:
         samples = noises.wind(length, rng)
+    elif label == MUSIC and rng.random() < 0.08:
+        samples = tune(length, rng)
     else:
         change = 0.15 if label == MUSIC else 0.22
         speed = float(np.exp(rng.uniform(-change, change)))

@@ -19,12 +19,12 @@ HOLDS = (1.0, 0.8, 0.6, 0.45, 0.3)
 # Where the search starts, and what else it tries.
 BRIEF = LabelRule(0.5, hold=0.6, smoothing=0.3, max_gap=0.4, min_length=0.3)
 LASTING = LabelRule(0.5, hold=0.6, smoothing=1.5, max_gap=1.0, min_length=2.0)
-SHAPES = {
+SHAPES: dict[LabelRule, dict[str, tuple[float, ...]]] = {
     BRIEF: {"smoothing": (0, 0.5), "max_gap": (0.6,), "min_length": (0.2, 0.5)},
     LASTING: {"smoothing": (0.5, 3, 5), "max_gap": (0.5, 2, 3), "min_length": (1, 3, 4)},
 }
 # Few groups are held out, so a smaller gain than this is luck.
-LEAST_GAIN = 0.01
+LEAST_GAIN = 0.02
 # Seconds of nothing between programmes, so that no event joins two of them.
 MARGIN = 5.0
 

@@ -9,6 +9,7 @@ from filelock import FileLock
 from numpy.lib.stride_tricks import sliding_window_view
 
 from detection.events import SAMPLE_RATE
+from detection.features.fine_spectrum import FINE_FEATURES, fine_spectrum
 from detection.runtime import Runtime
 from detection.whisper.hub import fetch
 
@@ -18,7 +19,7 @@ WINDOW_FRAMES = 100
 WINDOW_SAMPLES = WINDOW_FRAMES * FRAME_SAMPLES
 # Whisper's own 500 steps a layer cost three times as much, and detect held-out sounds no better.
 LAYER_STEPS = (250, 250, 100, 100)
-FEATURES = 384 * (len(LAYER_STEPS) + 1) + 3 * 80
+FEATURES = 384 * (len(LAYER_STEPS) + 1) + 3 * 80 + FINE_FEATURES
 
 FFT_SIZE = 400
 MEL_HOP = 160
@@ -50,24 +51,26 @@ class Encoder:
     def encode(self, samples: np.ndarray) -> np.ndarray:
         """Up to one window of audio -> (frames, FEATURES).
 
-        The encoder's outputs come first, then each mel band's mean, deviation and floor.
+        The encoder's outputs come first, then each mel band's mean, deviation and floor, and
+        last the fine spectrum.
         """
-        mel = self.log_mel(np.pad(samples, (0, WINDOW_SAMPLES - len(samples))))
+        window = np.pad(samples, (0, WINDOW_SAMPLES - len(samples)))
+        mel, gain = self.log_mel(window)
         (encoded,) = self._session.run(None, {"mel": mel})
         by_frame = mel.reshape(WINDOW_FRAMES, -1, mel.shape[1])
         bands = [by_frame.mean(axis=1), by_frame.std(axis=1), _floor(mel)]
-        features = np.hstack([encoded[0], *bands])
+        features = np.hstack([encoded[0], *bands, fine_spectrum(window * gain, mel, WINDOW_FRAMES)])
         return features[: -(-len(samples) // FRAME_SAMPLES)]
 
-    def log_mel(self, samples: np.ndarray) -> np.ndarray:
-        """Whisper's input, but at a fixed level, so that a quieter copy gives the same result."""
+    def log_mel(self, samples: np.ndarray) -> tuple[np.ndarray, float]:
+        """Whisper's input at a fixed level, so that a quieter copy scores alike, and the gain."""
         padded = np.pad(samples, FFT_SIZE // 2, mode="reflect")
         spectrum = np.fft.rfft(sliding_window_view(padded, FFT_SIZE)[:-1:MEL_HOP] * _TAPER)
         power = (spectrum.real**2 + spectrum.imag**2) @ self._mel_filters
         level = np.log10(np.maximum(power, 1e-20))
         loud = float(np.quantile(level.max(axis=1), 0.98))
-        level += min(TARGET_LEVEL - loud, MAX_GAIN)
-        return (np.maximum(level, TARGET_LEVEL - DYNAMIC_RANGE) + 4) / 4
+        lift = min(TARGET_LEVEL - loud, MAX_GAIN)
+        return (np.maximum(level + lift, TARGET_LEVEL - DYNAMIC_RANGE) + 4) / 4, 10 ** (lift / 2)
 
 
 def _floor(mel: np.ndarray) -> np.ndarray:

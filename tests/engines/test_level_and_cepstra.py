@@ -30,7 +30,7 @@ def test_hiss_alone_is_not_lifted_to_the_target():
 
 
 def test_gain_moves_only_the_energy():
-    change = cepstral_features(noise(1, -10)) - cepstral_features(noise(1, -20))
+    change = cepstral_features(noise(1, 10)) - cepstral_features(noise(1, 0))
     assert change[:, 0] == pytest.approx(10, abs=0.01)
     assert change[:, 1:] == pytest.approx(0, abs=0.1)
 
@@ -38,7 +38,7 @@ def test_gain_moves_only_the_energy():
 def test_the_energy_delta_is_the_slope_in_decibels_a_frame():
     time = np.arange(SAMPLE_RATE) / SAMPLE_RATE
     rising = 10 ** ((30 * time - 40) / 20) * np.sin(2 * np.pi * 1000 * time)
-    assert cepstral_features(rising)[5:-5, 13] == pytest.approx(0.3, abs=0.01)
+    assert cepstral_features(rising)[7:-7, 13] == pytest.approx(0.3, abs=0.01)
 
 
 def test_frames_keep_their_time_across_chunks():

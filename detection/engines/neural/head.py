@@ -1,7 +1,8 @@
 """The small network over the encoder's features, in NumPy.
 
 Features are standardised and projected, pass through residual dilated convolutions, and give
-one logit a label. An adapted detector adds a linear term for the labels that it learned.
+one logit a label. Halfway, a gated mean lets each frame draw on the pauses around it, where music
+and backgrounds show. An adapted detector adds a linear term for the labels that it learned.
 """
 
 import numpy as np
@@ -13,17 +14,21 @@ from detection.whisper.encoder import FEATURES
 
 WIDTH = 128
 DILATIONS = (1, 2, 4, 8, 16, 1)
-VOICE_WIDTH = 256
-VOICE_SIZE = 64
+POOL_AFTER_BLOCK = 2
+POOL_REACH = 60
+POOL_LAYERS = ("pool_gate", "pool_input", "pool_output")
+VOICE_WIDTH = 384
+VOICE_SIZE = 96
 ADAPTER_FRAMES = 7
 # The frames on each side that an output depends on.
-REACH = sum(DILATIONS) + ADAPTER_FRAMES // 2
+REACH = sum(DILATIONS) + POOL_REACH + ADAPTER_FRAMES // 2
 
 
 def array_shapes(outputs: int) -> dict[str, tuple[int, ...]]:
     layers = {
         "input": (FEATURES, WIDTH),
         **{f"block{index}": (3 * WIDTH, WIDTH) for index in range(len(DILATIONS))},
+        **dict.fromkeys(POOL_LAYERS, (WIDTH, WIDTH)),
         "output": (WIDTH, outputs),
         "voice_input": (FEATURES, VOICE_WIDTH),
         "voice_output": (VOICE_WIDTH, VOICE_SIZE),
@@ -52,6 +57,8 @@ class Head:
             padded = np.pad(_activate(state), ((step, step), (0, 0)))
             taps = np.hstack([padded[tap * step :][: len(state)] for tap in range(3)])
             state = state + self._affine(taps, f"block{index}")
+            if index == POOL_AFTER_BLOCK:
+                state = state + self._pooled(_activate(state))
         return _activate(state)
 
     def logits(self, standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
@@ -64,6 +71,11 @@ class Head:
         """Vectors whose sum over a stretch of speech points towards its speaker."""
         return self._affine(np.maximum(self._affine(standard, "voice_input"), 0), "voice_output")
 
+    def _pooled(self, active: np.ndarray) -> np.ndarray:
+        gate = sigmoid(self._affine(active, "pool_gate"))
+        total = _sums_around(gate * self._affine(active, "pool_input"))
+        return self._affine(total / (_sums_around(gate) + 1), "pool_output")
+
     def _affine(self, x: np.ndarray, name: str) -> np.ndarray:
         return x @ self.arrays[name] + self.arrays[f"{name}_bias"]
 
@@ -74,6 +86,11 @@ def adapter_inputs(standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
+def _sums_around(rows: np.ndarray) -> np.ndarray:
+    running = np.pad(rows, ((POOL_REACH + 1, POOL_REACH), (0, 0))).cumsum(axis=0)
+    return running[2 * POOL_REACH + 1 :] - running[: len(rows)]
 
 
 def _activate(state: np.ndarray) -> np.ndarray:
