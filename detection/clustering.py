@@ -1,14 +1,16 @@
 """Groups voice embeddings into speakers. Constants were chosen on held-out `train` voices.
 
 Pieces that lie very close are grouped first. Groups are then joined by the cosine between their
-centres. Unlike the distance between pieces, that does not grow with noise, so one cut-off
+centres. Unlike the distance between pieces, that does not grow with noise, so one rule
 serves a studio and a meeting room.
 """
 
 import numpy as np
 
 FIRST_CUT = 0.3
-SAME_SPEAKER = 0.7
+# Groups this alike are one speaker. The bar rises with the smaller group's size, since a centre
+# of many pieces is surer, and is halfway up at `SURE_PIECES`.
+SAME_WHEN_SMALL, SAME_WHEN_LARGE, SURE_PIECES = 0.68, 0.8, 15
 # The likeness of two pieces of one voice, and how many pairs that belief is worth.
 USUAL_LIKENESS, BELIEF = 0.55, 6
 # A group with fewer pieces, or a smaller share of them, is no speaker.
@@ -40,19 +42,24 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 def _join(sums: np.ndarray, sizes: np.ndarray, count: int | None, least: float) -> None:
     """Join the most alike groups in place, leaving a size of 0 for each that is gone."""
     centres = _centres(sums, sizes)
-    likeness = centres @ centres.T
-    np.fill_diagonal(likeness, -np.inf)
+    lead = centres @ centres.T - _bar(np.minimum.outer(sizes, sizes))
+    np.fill_diagonal(lead, -np.inf)
     while np.count_nonzero(sizes) > (count or 1):
-        a, b = np.unravel_index(likeness.argmax(), likeness.shape)
-        if count is None and likeness[a, b] < SAME_SPEAKER:
+        a, b = np.unravel_index(lead.argmax(), lead.shape)
+        if count is None and lead[a, b] < 0:
             return
         if count and min(sizes[a], sizes[b]) >= least and (sizes >= least).sum() <= count:
             return
         sums[a] += sums[b]
         sizes[a], sizes[b] = sizes[a] + sizes[b], 0
         centres[a] = _centres(sums[[a]], sizes[[a]])[0]
-        likeness[a] = likeness[:, a] = np.where(sizes > 0, centres @ centres[a], -np.inf)
-        likeness[b] = likeness[:, b] = likeness[a, a] = -np.inf
+        to_joined = centres @ centres[a] - _bar(np.minimum(sizes, sizes[a]))
+        lead[a] = lead[:, a] = np.where(sizes > 0, to_joined, -np.inf)
+        lead[b] = lead[:, b] = lead[a, a] = -np.inf
+
+
+def _bar(sizes: np.ndarray) -> np.ndarray:
+    return SAME_WHEN_SMALL + (SAME_WHEN_LARGE - SAME_WHEN_SMALL) * sizes / (sizes + SURE_PIECES)
 
 
 def _centres(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 The clustering ignores the thresholds, so a speaker keeps its name when they change.
 """
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -46,7 +47,7 @@ def assign_speakers(events: list[Event], evidence: Evidence, rules: Rules) -> li
             for span, _ in _turns(event.span, track, evidence.scores.hop, evidence)
         ]
     others = [event for event in events if event.label != SPEECH]
-    return sorted([*others, *(_with_gender(turn, evidence) for turn in talk)])
+    return sorted([*others, *_with_genders(talk, evidence)])
 
 
 def speaker_track(voices: np.ndarray, talking: np.ndarray, count: int | None) -> np.ndarray:
@@ -115,9 +116,12 @@ def _breath_near(time: float, hop: float, evidence: Evidence) -> float:
     return round((quietest + 0.5) * LEVEL_HOP, 3)
 
 
-def _with_gender(turn: Event, evidence: Evidence) -> Event:
+def _with_genders(turns: list[Event], evidence: Evidence) -> list[Event]:
+    """One for each speaker, from all their talk; a turn without a speaker is judged alone."""
     if evidence.female is None:
-        return turn
-    frames = frames_of(turn.span, evidence.scores.hop)
-    lean = (evidence.female[frames] - np.float32(0.5)) @ evidence.scores[SPEECH][frames]
-    return replace(turn, gender=FEMALE if lean > 0 else MALE)
+        return turns
+    lean = (evidence.female - np.float32(0.5)) * evidence.scores[SPEECH]
+    totals: dict[str | Span, float] = defaultdict(float)
+    for turn in turns:
+        totals[turn.speaker or turn.span] += lean[frames_of(turn.span, evidence.scores.hop)].sum()
+    return [replace(x, gender=FEMALE if totals[x.speaker or x.span] > 0 else MALE) for x in turns]

@@ -46,3 +46,13 @@ def test_without_voices_speech_is_split_where_the_gender_changes():
     evidence = evidence_of([event(0, 10, "speech")], 10, female=np.repeat([0.1, 0.9], 50))
     found = [(x.span.start, x.gender, x.speaker) for x in interpret(evidence, RULES).events]
     assert found == [(0, "male", ""), (5, "female", "")]
+
+
+def test_a_speaker_keeps_one_gender_through_a_doubtful_turn():
+    female = np.repeat([0.9, 0.9, 0.1, 0.4], 50)
+    found = interpret(evidence_with([0, 0, 1, 0], female=female), RULES).events
+    assert [(x.speaker, x.gender) for x in found] == [
+        ("S1", "female"),
+        ("S2", "male"),
+        ("S1", "female"),
+    ]
