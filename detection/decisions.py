@@ -15,7 +15,7 @@ from detection.events import (
     subtract_spans,
 )
 from detection.evidence import LEVEL_HOP, Evidence
-from detection.features.loudness import DIGITAL_SILENCE, level_over, programme_level
+from detection.features.loudness import DIGITAL_SILENCE, level_over, noise_floor, programme_level
 from detection.rules import LabelRule, Rules
 from detection.scores import frames_of, moving_average, runs
 from detection.tokens import is_token
@@ -24,15 +24,17 @@ from detection.tokens import is_token
 QUIETEST_BACKGROUND = 24.0
 LOUDEST_SILENCE = 25.0
 SHORTEST_SILENCE = 0.5
+# A background that lifts the recording's noise floor by fewer decibels is there all the time.
+LEAST_FLOOR_RISE = 3.0
 
 
 def detect(evidence: Evidence, rules: Rules) -> list[Event]:
     """Events in time order, without speakers or gender."""
-    level = programme_level(evidence.loudness)
+    level, floor = programme_level(evidence.loudness), noise_floor(evidence.loudness)
     events = [
         event
         for event in passing_events(evidence, rules)
-        if event.label != SILENCE and _is_plausible(event, evidence, rules, level)
+        if event.label != SILENCE and _is_plausible(event, evidence, rules, level, floor)
     ]
     return sorted(events + _silences(evidence, events, level))
 
@@ -68,14 +70,21 @@ def active_spans(curve: np.ndarray, hop: float, rule: LabelRule) -> list[Span]:
     return [span for span in spans if span.duration > rule.min_length - hop / 2]
 
 
-def _is_plausible(event: Event, evidence: Evidence, rules: Rules, level: float) -> bool:
+def _is_plausible(
+    event: Event, evidence: Evidence, rules: Rules, level: float, floor: float
+) -> bool:
     if event.label not in LABELS:
         return True
     own_level = level_over(evidence.loudness, event.span)
     if own_level < DIGITAL_SILENCE:
         return False
     if event.label in BACKGROUNDS:
-        return own_level > level - QUIETEST_BACKGROUND
+        # Ventilation and the rumble of an old disc sound much like an engine, but never stop.
+        own_floor = noise_floor(evidence.loudness[frames_of(event.span, LEVEL_HOP)])
+        sure = event.score >= (1 + rules.labels[event.label].threshold) / 2
+        return own_level > level - QUIETEST_BACKGROUND and (
+            sure or own_floor > floor + LEAST_FLOOR_RISE
+        )
     return event.label != TOKEN or is_token(event, evidence, rules.labels[TOKEN].threshold)
 
 

@@ -55,6 +55,16 @@ def test_faint_rumble_in_a_pause_is_no_engine():
 
 
 @pytest.mark.parametrize(
+    ("score", "elsewhere", "is_engine"), [(0.6, -60, True), (0.6, -31, False), (0.9, -31, True)]
+)
+def test_a_rumble_that_never_stops_needs_a_high_score(score, elsewhere, is_engine):
+    evidence = evidence_of(
+        [event(10, 40, "engine", score)], levels=[(0, 120, elsewhere), (10, 40, -30)]
+    )
+    assert bool(spans_of(detect(evidence, RULES), "engine")) == is_engine
+
+
+@pytest.mark.parametrize(
     ("heard", "language", "held", "score", "seconds", "is_token"),
     [
         (" Wooow!", "en", False, 0.6, 1, True),
