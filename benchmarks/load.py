@@ -135,8 +135,8 @@ def run(folder: Path, options: argparse.Namespace) -> bool:
     ids = fill_library(options.recordings)
     user, browser = User.objects.create(username="benchmark"), Client()
     browser.force_login(user)
-    # Long enough to outlast the readers even at 200 times real time.
-    submit(write_noise(folder / "noise.wav", minutes=round(options.seconds * 200 / 60)))
+    # Long enough to outlast the readers even at 400 times real time.
+    submit(write_noise(folder / "noise.wav", minutes=round(options.seconds * 400 / 60)))
     analysing = Job.objects.filter(state=State.RUNNING, progress__gt=0)
     with running("serve", "--no-worker", "--port", "0") as server, running("worker"):
         url = re.findall(r"http://[\d.:]+", server.stdout.readline() if server.stdout else "")[0]
