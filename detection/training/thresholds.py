@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from detection.decisions import active_spans
-from detection.events import BACKGROUNDS, MUSIC, Event, Span
+from detection.events import BACKGROUNDS, MUSIC, SPEECH, Event, Span
 from detection.metrics.comparison import Comparison
 from detection.metrics.counts import Counts
 from detection.metrics.overlap import score_overlap
@@ -23,8 +23,11 @@ SHAPES: dict[LabelRule, dict[str, tuple[float, ...]]] = {
     BRIEF: {"smoothing": (0, 0.5), "max_gap": (0.6,), "min_length": (0.2, 0.5)},
     LASTING: {"smoothing": (0.5, 3, 5), "max_gap": (0.5, 2, 3), "min_length": (1, 3, 4)},
 }
-# Few groups are held out, so a smaller gain than this is luck.
+# A smaller gain is luck. Only speech and music have many sources in the held-out fold.
 LEAST_GAIN = 0.02
+LEAST_GAINS = {SPEECH: 0.004, MUSIC: 0.004}
+# A false background misleads more than a missed one.
+BACKGROUND_PRECISION = 0.85
 # Seconds of nothing between programmes, so that no event joins two of them.
 MARGIN = 5.0
 
@@ -53,10 +56,12 @@ class Trial:
         return score_segments(comparison)[self.label], score_overlap(comparison)[self.label]
 
     def merit(self, rule: LabelRule) -> float:
-        # A false background misleads more than a missed one.
-        beta = 0.5 if self.label in BACKGROUNDS else 1.0
-        segments, events = (counts.f_measure(beta) or 0.0 for counts in self.counts(rule))
-        return 0.7 * segments + 0.3 * events
+        beta, least = (0.5, BACKGROUND_PRECISION) if self.label in BACKGROUNDS else (1.0, 0.0)
+        segments, events = self.counts(rule)
+        shortfall = max(0.0, least - (segments.precision or 0.0))
+        return (
+            0.7 * (segments.f_measure(beta) or 0) + 0.3 * (events.f_measure(beta) or 0) - shortfall
+        )
 
 
 def choose_rule(trial: Trial) -> LabelRule:
@@ -66,7 +71,7 @@ def choose_rule(trial: Trial) -> LabelRule:
     while True:
         changed = (replace(rule, **{part: float(x)}) for part in choices for x in choices[part])
         best = max(changed, key=trial.merit)
-        if trial.merit(best) < trial.merit(rule) + LEAST_GAIN:
+        if trial.merit(best) < trial.merit(rule) + LEAST_GAINS.get(trial.label, LEAST_GAIN):
             return rule
         rule = best
 
