@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.fft import rfft
 
 FFT_SIZE = 2048
 # Up to 500 Hz: a voice's pitch, an engine's firing rate and the rumble of wind.
@@ -22,7 +23,7 @@ _FLUTTER_TAPER = np.hanning(FLUTTER_STEPS).astype(np.float32)
 
 def fine_spectrum(samples: np.ndarray, mel: np.ndarray, frames: int) -> np.ndarray:
     """(frames, FINE_FEATURES), from levelled samples and their log-mel spectrum."""
-    spectrum = np.fft.rfft(_centred(samples, FFT_SIZE, frames) * _TAPER)
+    spectrum = rfft(_centred(samples, FFT_SIZE, frames) * _TAPER)
     level = np.log10(spectrum.real**2 + spectrum.imag**2 + 1e-5)
     return np.hstack([level[:, :LOW_BINS] / 4, _lasting_partials(level), _flutter(mel, frames)])
 
@@ -47,7 +48,7 @@ def _flutter(mel: np.ndarray, frames: int) -> np.ndarray:
         mel.reshape(len(mel), FLUTTER_BANDS, -1).mean(axis=2), FLUTTER_STEPS, frames
     )
     varying = envelopes - envelopes.mean(axis=2, keepdims=True)
-    power = np.abs(np.fft.rfft(varying * _FLUTTER_TAPER)) ** 2
+    power = np.abs(rfft(varying * _FLUTTER_TAPER)) ** 2
     return np.log10(np.add.reduceat(power, FLUTTER_RATES, axis=2) + 1e-5).reshape(frames, -1) / 4
 
 

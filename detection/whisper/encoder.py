@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 from filelock import FileLock
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.fft import rfft
 
 from detection.events import SAMPLE_RATE
 from detection.features.fine_spectrum import FINE_FEATURES, fine_spectrum
@@ -65,7 +66,7 @@ class Encoder:
     def log_mel(self, samples: np.ndarray) -> tuple[np.ndarray, float]:
         """Whisper's input at a fixed level, so that a quieter copy scores alike, and the gain."""
         padded = np.pad(samples, FFT_SIZE // 2, mode="reflect")
-        spectrum = np.fft.rfft(sliding_window_view(padded, FFT_SIZE)[:-1:MEL_HOP] * _TAPER)
+        spectrum = rfft(sliding_window_view(padded, FFT_SIZE)[:-1:MEL_HOP] * _TAPER)
         power = (spectrum.real**2 + spectrum.imag**2) @ self._mel_filters
         level = np.log10(np.maximum(power, 1e-20))
         loud = float(np.quantile(level.max(axis=1), 0.98))

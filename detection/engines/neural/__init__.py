@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from detection.engines.base import Example, Reading
-from detection.engines.neural.head import REACH, Head, sigmoid
+from detection.engines.neural.head import REACH, VOICE_SIZE, Head, sigmoid
 from detection.events import SPEECH
 from detection.evidence import VOICE_HOP
 from detection.runtime import Progress, Runtime
@@ -17,6 +17,8 @@ from detection.weights import Weights
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
 
 READING_FRAMES = 600
+# Embeddings are half of the head's work, and count for next to nothing under this speech score.
+FAINTEST_VOICE = 0.05
 
 
 def load(weights: Weights, runtime: Runtime) -> "NeuralEngine":
@@ -54,7 +56,10 @@ class NeuralEngine:
 
 def read(head: Head, labels: tuple[str, ...], standard: np.ndarray, inner: slice) -> Reading:
     outputs = sigmoid(head.logits(standard, head.hidden(standard))[inner])
-    spoken = head.voices(standard[inner]) * outputs[:, [labels.index(SPEECH)]]
+    speech = outputs[:, labels.index(SPEECH)]
+    heard = np.flatnonzero(speech > FAINTEST_VOICE)
+    spoken = np.zeros((len(speech), VOICE_SIZE), np.float32)
+    spoken[heard] = head.voices(standard[inner][heard]) * speech[heard, None]
     voices = np.add.reduceat(spoken, np.arange(0, len(spoken), round(VOICE_HOP / HOP)))
     outputs = outputs.astype(np.float16)
     return Reading(Scores(labels, HOP, outputs[:, :-1]), outputs[:, -1], voices.astype(np.float16))
