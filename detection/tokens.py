@@ -9,6 +9,8 @@ from detection.scores import frames_of
 
 LONGEST_TOKEN = 2.0
 MARGIN = 0.4
+# Without a clear word, a token's score must reach the threshold to this power.
+WORDLESS_POWER = 0.3
 # For each language: words that are tokens, and words that may be one or a cry, a sigh or a filler.
 # Any other word, such as "um" and "e:to" or "mm-hm" and "hai", is no token.
 LEXICONS = {
@@ -59,5 +61,5 @@ def plain_word(word: str) -> str:
 
 def _sounds_like_one(candidate: Event, evidence: Evidence, threshold: float) -> bool:
     held, scores = evidence.held_vowels, evidence.scores
-    sure = scores[TOKEN][frames_of(candidate.span, scores.hop)].max() >= threshold**0.3
+    sure = scores[TOKEN][frames_of(candidate.span, scores.hop)].max() >= threshold**WORDLESS_POWER
     return bool(sure and held is not None and held[frames_of(candidate.span, LEVEL_HOP)].any())

@@ -15,13 +15,15 @@ from detection.engines.bic.classes import (
     SCORED_LABELS,
 )
 from detection.engines.bic.mixture import Mixture
-from detection.engines.bic.model import Model, class_fits, classify, margins
+from detection.engines.bic.model import Model, class_fits, classify, cues
 from detection.engines.bic.segments import Segment, segment_stream
 from detection.engines.bic.truth import allowed_classes
 from detection.events import LAUGHTER, MUSIC, SPEECH, TOKEN, spans_of
 from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
+from detection.gathering import LEAST_TOKEN_SCORE
 from detection.rules import LabelRule, Rules
 from detection.scores import Scores, activity
+from detection.tokens import WORDLESS_POWER
 from detection.training import thresholds
 from detection.training.corpus import Corpus
 from detection.training.folds import BROADCASTS, fit_from_command_line, fold_programmes
@@ -72,8 +74,9 @@ class Candidate:
         rule = thresholds.choose_rule(thresholds.Trial.of(label, HOP, curves, truth))
         if label != TOKEN:
             return rule
-        # A token without words must reach the threshold's square root, which is what was tried.
-        return replace(rule, threshold=rule.threshold**2, hold=min(1, rule.hold / rule.threshold))
+        # What was tried is the score that a token needs without words.
+        threshold = max(LEAST_TOKEN_SCORE, round(rule.threshold ** (1 / WORDLESS_POWER), 2))
+        return replace(rule, threshold=threshold, hold=1.0)
 
 
 def fit(corpus: Corpus, seed: int) -> Weights:
@@ -155,13 +158,13 @@ def _try(held_out: Sequence[tuple[Measured, np.ndarray]], penalties: np.ndarray)
 
 
 def _calibrate(segments: Sequence[Segment], classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A logistic regression from a segment's margins to the seconds of each class within it."""
+    """A logistic regression from a segment's cues to the seconds of each class within it."""
     lengths = np.array([segment.length for segment in segments])
     shares = classes / np.maximum(classes.sum(axis=1, keepdims=True), 1)
     seconds = np.add.reduceat(shares, np.cumsum(lengths) - lengths) * HOP
     rows, kinds = np.nonzero(seconds)
     regression = LogisticRegression(C=0.1, max_iter=1000)
-    regression.fit(margins(segments)[rows], kinds, seconds[rows, kinds])
+    regression.fit(cues(segments)[rows], kinds, seconds[rows, kinds])
     return regression.coef_.T, regression.intercept_
 
 

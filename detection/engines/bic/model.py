@@ -35,7 +35,7 @@ _IS_FEMALE = np.array([sound.gender == FEMALE for sound in FINE])
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`slopes` and `offsets` turn the `margins` of the fine classes into their log odds."""
+    """`slopes` and `offsets` turn a segment's `cues` into the log odds of the fine classes."""
 
     mean: np.ndarray
     scale: np.ndarray
@@ -53,7 +53,7 @@ class Model:
             checked_array(weights, "scale", (DIMENSIONS,), least=1e-2),
             [Mixture.of(weights, sound.name) for sound in CLASSES],
             _penalties(weights),
-            checked_array(weights, "slopes", (len(FINE), len(FINE))),
+            checked_array(weights, "slopes", (2 * len(FINE) + 1, len(FINE))),
             checked_array(weights, "offsets", (len(FINE),)),
         )
 
@@ -78,17 +78,18 @@ def class_fits(mixtures: Sequence[Mixture], groups: np.ndarray) -> np.ndarray:
     return fits.reshape(len(mixtures), len(groups), -1).mean(axis=2).T
 
 
-def margins(segments: Sequence[Segment]) -> np.ndarray:
-    """How much worse than the best each fine class fits each segment."""
+def cues(segments: Sequence[Segment]) -> np.ndarray:
+    """How much worse than the best each fine class fits, in logs and not, and the log length."""
     fits = np.array([segment.fits[FINE_COLUMNS] for segment in segments])
-    return np.maximum(fits - fits.max(axis=1, keepdims=True), _HOPELESS)
+    margins = np.maximum(fits - fits.max(axis=1, keepdims=True), _HOPELESS)
+    return np.column_stack([margins, np.log([x.length for x in segments]), np.exp(margins)])
 
 
 def classify(
     segments: Sequence[Segment], slopes: np.ndarray, offsets: np.ndarray, start: int = 0
 ) -> Reading:
     """Scores for consecutive segments, of which the first begins at group `start`."""
-    chances = softmax(margins(segments) @ slopes + offsets, axis=1)
+    chances = softmax(cues(segments) @ slopes + offsets, axis=1)
     values = chances @ _MEMBERSHIP
     values[:, CURVES.index(TOKEN)] = [_token_score(segment) for segment in segments]
     female = chances @ _IS_FEMALE / np.maximum(values[:, CURVES.index(SPEECH)], 1e-30)
