@@ -18,7 +18,7 @@ from detection.engines.bic.mixture import Mixture
 from detection.engines.bic.model import Model, class_fits, classify, cues
 from detection.engines.bic.segments import Segment, segment_stream
 from detection.engines.bic.truth import allowed_classes
-from detection.events import LAUGHTER, MUSIC, SPEECH, TOKEN, spans_of
+from detection.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, TOKEN, spans_of
 from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
 from detection.gathering import LEAST_TOKEN_SCORE
 from detection.rules import LabelRule, Rules
@@ -99,8 +99,9 @@ def _measure(fold: int, programme: Programme) -> Measured:
     length = len(groups)
     classes = allowed_classes(programme.events, SCORED_LABELS, length)
     fine = classes[:, FINE_COLUMNS]
-    silence, noise = ([sound.name for sound in FINE].index(name) for name in ("silence", "noise"))
-    fine[:, noise] &= ~fine[:, silence]
+    silence, noise, crowd = map([sound.name for sound in FINE].index, ("silence", "noise", "crowd"))
+    fine[:, crowd] &= activity(spans_of(programme.events, APPLAUSE), HOP, length)
+    fine[:, noise] &= ~fine[:, silence] & ~fine[:, crowd]
     fine[activity((event.span for event in programme.unknown), HOP, length)] = False
     lanes = {x: activity(spans_of(programme.events, x), HOP, length) for x in SCORED_LABELS}
     return Measured(fold, programme.kind, groups, classes, lanes)

@@ -109,5 +109,5 @@ def test_truth_gives_the_classes_and_leaves_open_what_it_does_not_say():
     assert classes_at(3, events) == {"mix", "female_mix"}
     assert classes_at(5, events) == {"mix", "male_mix", "female_mix"}
     assert classes_at(7, events) == {"music", "music_alone"}
-    assert classes_at(9, events) == {"silence", "noise"}
+    assert classes_at(9, events) == {"silence", "noise", "crowd"}
     assert {COARSE[0].name, COARSE[2].name} <= classes_at(1, events, covered=["speech"])

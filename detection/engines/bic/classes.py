@@ -18,7 +18,7 @@ COARSE = (
     SoundClass("music", (MUSIC,)),
     SoundClass("mix", (SPEECH, MUSIC)),
 )
-# Each segment is one of these. Without `noise`, applause and rain would have to be music or laughs.
+# Each segment is one of these. Without the last two, rain and applause would be music or laughs.
 FINE = (
     SoundClass("male_speech", (SPEECH,), MALE),
     SoundClass("female_speech", (SPEECH,), FEMALE),
@@ -28,6 +28,7 @@ FINE = (
     SoundClass("laughter", (LAUGHTER,)),
     SoundClass("silence", (SILENCE,)),
     SoundClass("noise", ()),
+    SoundClass("crowd", ()),
 )
 TOKEN_CLASS = SoundClass("reactive_token", (TOKEN,))
 CLASSES = (*COARSE, *FINE, TOKEN_CLASS)
