@@ -1,5 +1,6 @@
 """The web server: waitress, which spools uploads to disk and outlasts stalled players."""
 
+import gc
 import json
 import socket
 import sys
@@ -33,7 +34,9 @@ def create_server(listener: socket.socket) -> Any:
     # The system's temporary folder is often small, or memory.
     tempfile.tempdir = str(settings.SCRATCH_DIR)
     # SQLite gives up the interpreter at every row, and waits this long to get it back.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0003)
+    # An episode is tens of thousands of objects, and would set off full collections as it loads.
+    gc.set_threshold(50_000)
     proxy = {
         "trusted_proxy": settings.TRUSTED_PROXY,
         "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},

@@ -15,7 +15,7 @@ def main(name: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
     # Where the site shares the machine, its pages come first.
-    os.nice(5)
+    os.nice(12)
     # The checks would import every view.
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     # Its advice names an option that aedweb does not have.
