@@ -46,7 +46,8 @@ def energy(frames: np.ndarray) -> np.ndarray:
 
 def zero_crossing_rate(frames: np.ndarray) -> np.ndarray:
     """Changes of sign per sample."""
-    return librosa.zero_crossings(frames, axis=0, pad=False).mean(axis=0)
+    # librosa's is compiled into a disk cache, and crashes once two workers have filled it at once.
+    return np.diff(frames < -1e-10, axis=0).sum(axis=0) / len(frames)
 
 
 def energy_entropy(frames: np.ndarray) -> np.ndarray:
