@@ -189,6 +189,13 @@ def small_disk(tmp_path):
 
 
 def fill(disk, leave):
+    """Once the server has let go of the last upload, which it does only after answering."""
+
+    def unnamed_bytes():
+        named = sum(path.stat().st_blocks * 512 for path in disk.rglob("*"))
+        return psutil.disk_usage(str(disk)).used - named
+
+    wait_for(lambda: unnamed_bytes() == 0)
     filler = disk / "filler"
     filler.write_bytes(bytes(psutil.disk_usage(str(disk)).free - leave))
     return filler
