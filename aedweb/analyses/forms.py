@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -26,9 +27,22 @@ class UploadForm(DetectorForm):
     show = LineField(required=False, max_length=SHOW_NAME_LENGTH)
 
 
-class DetailsForm(forms.Form):
-    """The `old_` fields hold what the editor saw, so that another's change is not overwritten."""
+class SharedForm(forms.Form):
+    """Each `old_` field holds what the editor saw, so that another's change is not overwritten."""
 
+    def changes_to(self, stored: Mapping[str, str]) -> dict[str, str]:
+        """What this editor changed. Raises `ValidationError` if another has changed it too."""
+        data = self.cleaned_data
+        changes = {field: data[field] for field in stored if data[field] != data[f"old_{field}"]}
+        for field, value in changes.items():
+            if stored[field] not in {value, data[f"old_{field}"]}:
+                raise forms.ValidationError(
+                    f"Someone else has just changed the {field} to “{stored[field]}”."
+                )
+        return changes
+
+
+class DetailsForm(SharedForm):
     title = LineField(max_length=TITLE_LENGTH, error_messages={"required": "Give it a title."})
     show = LineField(required=False, max_length=SHOW_NAME_LENGTH)
     old_title = LineField(required=False)

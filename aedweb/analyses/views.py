@@ -61,18 +61,16 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
     form = forms.DetailsForm(request.POST)
     if not form.is_valid():
         return _refuse(request, form)
-    data = form.cleaned_data
     stored = {"title": recording.title, "show": recording.show.name if recording.show else ""}
-    changed = {field for field in stored if data[field] != data[f"old_{field}"]}
-    for field in changed:
-        if stored[field] not in {data[field], data[f"old_{field}"]}:
-            message = f"Someone else has just changed the {field} to “{stored[field]}”."
-            return error_response(request, 409, message)
-    if "title" in changed:
-        recording.title = data["title"]
-    if "show" in changed:
-        recording.show = show_named(data["show"])
-    recording.save(update_fields=changed)
+    try:
+        changes = form.changes_to(stored)
+    except django_forms.ValidationError as error:
+        return error_response(request, 409, error.messages[0])
+    if "title" in changes:
+        recording.title = changes["title"]
+    if "show" in changes:
+        recording.show = show_named(changes["show"])
+    recording.save(update_fields=changes)
     return _done(request)
 
 

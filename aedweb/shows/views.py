@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse
@@ -21,7 +22,7 @@ PAGE_SIZE = 30
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def show_list(request: HttpRequest) -> HttpResponse:
-    form = ShowForm(request.POST if request.method == "POST" else None)
+    form = ShowForm(request.POST if request.method == "POST" else None, Show())
     if form.is_valid():
         return redirect("shows:show", form.save().pk)
     shows = Show.objects.annotate(episodes=Count("recordings"), seconds=Sum("recordings__duration"))
@@ -32,11 +33,13 @@ def show_list(request: HttpRequest) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     show = get_object_or_404(Show, pk=pk)
-    # A form writes into its instance even what it then refuses.
-    data = request.POST if request.method == "POST" else None
-    form = ShowForm(data, instance=get_object_or_404(Show, pk=pk))
+    form = ShowForm(request.POST if request.method == "POST" else None, show)
     if form.is_valid():
-        return redirect("shows:show", form.save().pk)
+        try:
+            form.save()
+        except ValidationError as clash:
+            messages.error(request, f"Nothing was saved. {clash.messages[0]}")
+        return redirect("shows:show", pk)
     episodes = summaries(show)
     context = {
         "show": show,

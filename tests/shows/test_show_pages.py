@@ -10,10 +10,20 @@ from tests.support.timeline import wait_until_stopped_at
 
 def test_a_show_is_created_renamed_and_given_a_language(logged_in):
     url = logged_in.post(reverse("shows:list"), {"name": "Sea"}).url
-    logged_in.post(url, {"name": "Sea stories", "language": "ja"})
+    logged_in.post(url, {"name": "Sea stories", "old_name": "Sea", "language": "ja"})
     assert list(Show.objects.values_list("name", "language")) == [("Sea stories", "ja")]
     refused = logged_in.post(reverse("shows:list"), {"name": "SEA STORIES"})
     assert b"a show of that name already" in refused.content
+
+
+def test_two_editors_of_a_show_keep_each_others_changes_or_hear_of_a_clash(logged_in):
+    url = reverse("shows:show", args=[Show.objects.create(name="Sea").pk])
+    seen = logged_in.get(url).context["form"].initial
+    logged_in.post(url, seen | {"name": "Ocean"})
+    logged_in.post(url, seen | {"language": "ja"})
+    refused = logged_in.post(url, seen | {"name": "Lake"}, follow=True)
+    assert "just changed the name to “Ocean”" in refused.text
+    assert list(Show.objects.values_list("name", "language")) == [("Ocean", "ja")]
 
 
 def test_every_offered_language_is_one_that_the_transcriber_knows():
