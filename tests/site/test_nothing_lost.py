@@ -1,8 +1,10 @@
 """Real analyses in real processes, through crashes, a lost broker and a full disk."""
 
+import os
 import signal
 import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -47,7 +49,9 @@ def upload(cluster, logged_in, tmp_path):
 
 def stored_files(media=None):
     media = media or settings.MEDIA_ROOT
-    return {str(path.relative_to(media)) for path in media.rglob("*") if path.is_file()}
+    # Unlike rglob, this passes over a job's folder that is removed meanwhile.
+    paths = (Path(folder, name) for folder, _, names in os.walk(media) for name in names)
+    return {str(path.relative_to(media)) for path in paths}
 
 
 def assert_no_orphans(media=None):
@@ -163,8 +167,11 @@ def test_an_aborted_upload_leaves_nothing(cluster, upload, logged_in, tmp_path):
     audio = write_wav(tmp_path / "a.wav", tones(200)).read_bytes()
 
     def is_spooling():
-        links = (path.resolve() for path in Path(f"/proc/{server.pid}/fd").iterdir())
-        return any(link.is_relative_to(settings.SCRATCH_DIR) for link in links)
+        for descriptor in Path(f"/proc/{server.pid}/fd").iterdir():
+            with suppress(FileNotFoundError):
+                if descriptor.readlink().is_relative_to(settings.SCRATCH_DIR):
+                    return True
+        return False
 
     with socket.create_connection(("127.0.0.1", urlsplit(cluster.url).port)) as link:
         link.sendall(f"POST {reverse('analyses:upload')} HTTP/1.1\r\n{head}\r\n{part}".encode())
@@ -188,14 +195,17 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+def wait_until_unspooled(disk):
+    """The server lets go of an upload's nameless spool only after it has answered."""
+
+    def named_bytes():
+        return sum((disk / name).stat().st_blocks * 512 for name in stored_files(disk))
+
+    wait_for(lambda: psutil.disk_usage(str(disk)).used == named_bytes())
+
+
 def fill(disk, leave):
-    """Once the server has let go of the last upload, which it does only after answering."""
-
-    def unnamed_bytes():
-        named = sum(path.stat().st_blocks * 512 for path in disk.rglob("*"))
-        return psutil.disk_usage(str(disk)).used - named
-
-    wait_for(lambda: unnamed_bytes() == 0)
+    wait_until_unspooled(disk)
     filler = disk / "filler"
     filler.write_bytes(bytes(psutil.disk_usage(str(disk)).free - leave))
     return filler
@@ -209,6 +219,7 @@ def test_a_full_disk_refuses_uploads_and_fails_analyses_cleanly(small_disk, clus
     for seconds in (400, 160):
         refusal = upload(0, seconds)
         assert (refusal.status_code, refusal.json()) == (507, {"error": DISK_FULL})
+        wait_until_unspooled(small_disk)
     assert not Recording.objects.exists()
     assert not stored_files(media)
 
