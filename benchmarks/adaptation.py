@@ -1,20 +1,15 @@
 """The gain from adapting on one episode of a show and testing on another, and a learned jingle.
 
-    python -m benchmarks.adaptation CORPUS
-
 The shows are mixed from the corpus's train split, whose clips the built-in detectors were fitted
 on. That flatters the figures before adapting, so the gain is understated.
 """
 
-import argparse
-import os
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from aedweb.detectors.runtime import runtime
+from benchmarks import running
 from benchmarks.shows import JINGLE, Show
 from detection.engines import ENGINES, builtin_weights, load_engine
 from detection.engines.base import Example
@@ -51,21 +46,16 @@ def run(name: str, pairs: Sequence[tuple[Example, Example]]) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Measure the gain from training on a show.")
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--cache", type=Path, help="a folder that keeps the decoded clips")
+    parser = running.parser(__doc__)
     parser.add_argument("--shows", type=int, default=6)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES)
     arguments = parser.parse_args()
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aedweb.settings")
-    with tempfile.TemporaryDirectory() as scratch:
-        corpus = Corpus.load(arguments.corpus, arguments.cache or Path(scratch))
-        pairs = episode_pairs(corpus, arguments.shows, arguments.seed)
+    corpus = Corpus.load(arguments.corpus, arguments.cache / "clips")
+    pairs = episode_pairs(corpus, arguments.shows, arguments.seed)
     print(f"{len(pairs)} shows; segment F1 on the second episodes, before → after adapting.\n")
-    print("| Engine | Speech | Music | Laughter | Jingle, event F1 |\n" + "|---" * 5 + "|")
-    for name in arguments.engines:
-        print("|", " | ".join([f"`{name}`", *run(name, pairs)]), "|", flush=True)
+    rows = [[f"`{name}`", *run(name, pairs)] for name in arguments.engines]
+    running.print_table([["Engine", "Speech", "Music", "Laughter", "Jingle, event F1"], *rows])
 
 
 if __name__ == "__main__":

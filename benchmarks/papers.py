@@ -1,14 +1,10 @@
-"""The three engines by the measures of the two papers' tables, on the corpus's programmes.
+"""The three engines by the measures of the two papers' tables, on the corpus's programmes."""
 
-python -m benchmarks.papers CORPUS
-"""
-
-import argparse
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from aedweb.detectors.runtime import runtime
+from benchmarks import running
 from detection.annotations import read_annotations
 from detection.annotations.mapping import to_events
 from detection.audio.decode import AudioStream
@@ -22,16 +18,6 @@ from detection.weights import Weights
 
 PETRIDIS_LABELS = (SPEECH, "wind", "engine", "water", MUSIC, APPLAUSE)
 SUMI_COLUMNS = ("Frame accuracy", "Laughter R / P / F0.5", "Tokens R / P / F0.5")
-
-
-def programmes_from_command_line(description: str) -> list[Path]:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("corpus", type=Path)
-    programmes = sorted(parser.parse_args().corpus.glob("programmes/*.opus"))
-    if not programmes:
-        parser.error("the corpus has no programmes")
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aedweb.settings")
-    return programmes
 
 
 def score(weights: Weights, programmes: Sequence[Path]) -> tuple[Evaluation, int]:
@@ -54,12 +40,6 @@ def sumi_cells(result: Evaluation, labels: Sequence[str]) -> list[str]:
     return [_percents(result.frames.accuracy), *reactions]
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(row), "|")
-    print()
-
-
 def _petridis_cells(result: Evaluation, labels: Sequence[str]) -> list[str]:
     counts = {label: result.overlap[label] for label in PETRIDIS_LABELS}
     return [_percents(n.recall, n.precision) if x in labels else "–" for x, n in counts.items()]
@@ -70,7 +50,7 @@ def _percents(*shares: float | None) -> str:
 
 
 def main() -> None:
-    programmes = programmes_from_command_line("Score the engines as the two papers do.")
+    programmes = running.programmes(running.parser(__doc__).parse_args().corpus)
     petridis, sumi = [], []
     for name in ENGINES:
         weights = builtin_weights(name)
@@ -78,8 +58,8 @@ def main() -> None:
         petridis.append([f"`{name}`", *_petridis_cells(result, weights.labels)])
         sumi.append([f"`{name}`", *sumi_cells(result, weights.labels)])
     labels = [f"{x.capitalize()} ({result.overlap[x].truth})" for x in PETRIDIS_LABELS]
-    print_table(["Event R / P", *labels], petridis)
-    print_table(["", *SUMI_COLUMNS], sumi)
+    running.print_table([["Event R / P", *labels], *petridis])
+    running.print_table([["", *SUMI_COLUMNS], *sumi])
 
 
 if __name__ == "__main__":

@@ -1,19 +1,11 @@
-"""Sumi et al.'s experiment: a switching penalty weight against constant ones, on the programmes.
-
-python -m benchmarks.penalty CORPUS
-"""
+"""Sumi et al.'s experiment: a switching penalty weight against constant ones, on the programmes."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.papers import (
-    SUMI_COLUMNS,
-    print_table,
-    programmes_from_command_line,
-    score,
-    sumi_cells,
-)
+from benchmarks import running
+from benchmarks.papers import SUMI_COLUMNS, score, sumi_cells
 from detection.engines import builtin_weights
 from detection.training.bic import PUBLISHED_PENALTIES
 from detection.weights import Weights
@@ -37,12 +29,12 @@ def variants() -> dict[str, Weights]:
 
 
 def main() -> None:
-    programmes = programmes_from_command_line("Repeat Sumi et al.'s penalty-weight experiment.")
-    rows = []
+    programmes = running.programmes(running.parser(__doc__).parse_args().corpus)
+    rows = [["Penalty weight (speech, music, mix)", "Change points", *SUMI_COLUMNS]]
     for name, weights in variants().items():
         result, changes = score(weights, programmes)
         rows.append([name, str(changes), *sumi_cells(result, weights.labels)])
-    print_table(["Penalty weight (speech, music, mix)", "Change points", *SUMI_COLUMNS], rows)
+    running.print_table(rows)
 
 
 if __name__ == "__main__":

@@ -33,6 +33,8 @@ class Cost:
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
+    # Models then come from the same folder as the command's.
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aedweb.settings")
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("--corpus", type=Path, default=Path("../shared/corpus"))
     cache = user_cache_path("aedweb") / "benchmarks"
@@ -46,6 +48,10 @@ def dev_files(corpus: Path) -> list[Path]:
     with (corpus / "recordings.csv").open(encoding="utf-8") as file:
         recordings = [corpus / row["file"] for row in csv.DictReader(file) if row["split"] == "dev"]
     return [*sorted(corpus.glob("programmes/*.opus")), *recordings]
+
+
+def programmes(corpus: Path) -> list[Path]:
+    return [file for file in dev_files(corpus) if file.parent.name == "programmes"]
 
 
 def long_file(corpus: Path, cache: Path, seconds: int, suffix: str) -> Path:
@@ -127,7 +133,9 @@ def scored(corpus: Path, command_for: Callable[[Path], Sequence[str | Path]]) ->
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """In Markdown, as the docs hold it. The first row is the header."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)))
+    for row in (rows[0], ["-" * width for width in widths], *rows[1:]):
+        cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        print("|", " | ".join(cells), "|")
     print(flush=True)

@@ -51,7 +51,6 @@ def time_commands(corpus: Path, cache: Path, longest_hours: int) -> None:
 
 def time_upload(file: Path) -> None:
     """On a new site that shares only the models with the user's own."""
-    os.environ["DJANGO_SETTINGS_MODULE"] = "aedweb.settings"
     from django.conf import settings
 
     aedweb = [sys.executable, "-m", "aedweb"]
