@@ -8,9 +8,7 @@ from detection.evidence import LEVEL_HOP, Evidence
 from detection.features.held_vowels import held_vowels
 from detection.features.loudness import FRAME_SAMPLES, loudness
 from detection.scores import Scores, moving_average, runs
-
-# Held vowels cost too much to seek everywhere; below this score no setting finds a token.
-LEAST_TOKEN_SCORE = 0.05
+from detection.tokens import LEAST_TOKEN_SCORE
 
 
 class EvidenceGatherer:
@@ -63,6 +61,7 @@ def _joined(parts: list[np.ndarray | None]) -> np.ndarray | None:
 
 
 def _held_near_tokens(audio: np.ndarray, scores: Scores) -> np.ndarray:
+    """Held vowels cost too much to seek everywhere."""
     held = np.zeros(-(-len(audio) // FRAME_SAMPLES), bool)
     if TOKEN in scores.labels:
         likely = np.repeat(scores[TOKEN] >= LEAST_TOKEN_SCORE, round(scores.hop / LEVEL_HOP))

@@ -9,6 +9,8 @@ from detection.scores import frames_of
 
 LONGEST_TOKEN = 2.0
 MARGIN = 0.4
+# Below this score no setting finds a token.
+LEAST_TOKEN_SCORE = 0.05
 # Without a clear word, a token's score must reach the threshold to this power.
 WORDLESS_POWER = 0.3
 # For each language: words that are tokens, and words that may be one or a cry, a sigh or a filler.

@@ -26,7 +26,7 @@ from detection.events import (
 from detection.evidence import LEVEL_HOP, Evidence
 from detection.runtime import Progress, Runtime, no_progress
 from detection.scores import frames_of, runs
-from detection.tokens import LONGEST_TOKEN
+from detection.tokens import LEAST_TOKEN_SCORE, LONGEST_TOKEN
 
 if TYPE_CHECKING:
     from detection.whisper.transcriber import Transcriber
@@ -38,7 +38,6 @@ _HOLE = 2.5
 _SHORTEST = 0.15
 _SHORTEST_WORD = 0.02
 _SEARCHED_FOR_A_CUT = 8.0
-_POSSIBLE_TOKEN = 0.1
 _SURE_OF_SPEECH = 0.8
 _LANGUAGE_EXCERPTS = 5
 
@@ -134,7 +133,7 @@ def _may_be_token(span: Span, evidence: Evidence) -> bool:
     scores = evidence.scores
     if span.duration > LONGEST_TOKEN or TOKEN not in scores.labels:
         return False
-    return bool(scores[TOKEN][frames_of(span, scores.hop)].max(initial=0) >= _POSSIBLE_TOKEN)
+    return bool(scores[TOKEN][frames_of(span, scores.hop)].max(initial=0) >= LEAST_TOKEN_SCORE)
 
 
 def pack(spans: Iterable[Span], loudness: np.ndarray) -> list[Window]:

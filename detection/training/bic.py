@@ -20,10 +20,9 @@ from detection.engines.bic.segments import Segment, segment_stream
 from detection.engines.bic.truth import allowed_classes
 from detection.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, TOKEN, spans_of
 from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
-from detection.gathering import LEAST_TOKEN_SCORE
 from detection.rules import LabelRule, Rules
 from detection.scores import Scores, activity
-from detection.tokens import WORDLESS_POWER
+from detection.tokens import LEAST_TOKEN_SCORE, WORDLESS_POWER
 from detection.training import thresholds
 from detection.training.corpus import Corpus
 from detection.training.folds import BROADCASTS, fit_from_command_line, fold_programmes

@@ -71,6 +71,13 @@ class Corpus:
 
         return self.where(lambda group: not held_out(group)), self.where(held_out)
 
+    def halves(self) -> tuple["Corpus", "Corpus"]:
+        """Two parts that share no group, each with half of every dataset's groups of a label."""
+        kinds = sorted((clip.label, clip.dataset, clip.group) for clip in self.clips)
+        groups = [*dict.fromkeys(group for *_, group in kinds), *(x.group for x in self.excerpts)]
+        first = set(groups[::2])
+        return self.where(first.__contains__), self.where(lambda group: group not in first)
+
     def where(self, wanted: Callable[[str], bool]) -> "Corpus":
         return replace(
             self,

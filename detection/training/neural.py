@@ -1,11 +1,12 @@
 """Fits the built-in neural detector: `python -m detection.training.neural CORPUS`.
 
-A first fit leaves out one fold of speakers and sources, on which the rules are then chosen.
-A second, gentler one goes on with all of the train split, since some labels have few sources.
+Some labels have so few sources that no single fold could choose their rules. So a trial head is
+fitted on each half of the sources and scored on the other, and the shipped head on all of them.
 """
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
@@ -18,51 +19,59 @@ from detection.rules import LabelRule, Rules
 from detection.runtime import Runtime
 from detection.training.corpus import Corpus
 from detection.training.neural_data import SOUNDS, Shard, load_shard
-from detection.training.neural_head import Network, disturbed, feature_scale, fit_network
+from detection.training.neural_head import disturbed, feature_scale, fit_network
 from detection.training.neural_voices import fit_voices
 from detection.training.thresholds import Trial, choose_rule
 from detection.weights import Weights
 from detection.whisper.encoder import HOP, Encoder
 
-# The fold with the most even share of the scarce labels.
-HELD_OUT_FOLD = 1
-# Each hour of programmes is mixed from its own number.
-FIRST_HOURS = range(100, 120)
-HELD_OUT_HOURS = range(4)
-LIFELIKE_HOURS = range(10, 15)
-FINAL_HOURS = range(200, 216)
+# Hours of programmes: from each half to fit on, from each half to score on, and from the whole.
+HALF_HOURS, LIFELIKE_HOURS, WHOLE_HOURS = 12, 4, 30
+TRIAL_STEPS, FINAL_STEPS, VOICE_STEPS = 3000, 11000, 1500
 # Generous, because words or a held vowel must still confirm a token. On the held-out fold, a word
 # of the lexicon was right down to this score.
 TOKEN_CANDIDATES = LabelRule(0.1, hold=0.5, smoothing=0.3, max_gap=0.2, min_length=0.3)
 
 
 def fit(corpus: Corpus, encoder: Encoder, cache: Path, seed: int) -> Weights:
-    def hours(clips: Corpus, numbers: range, lifelike: bool = False) -> list[Shard]:
+    # Each hour is mixed from its own number.
+    numbers = count(1000 * seed)
+
+    def mix(clips: Corpus, hours: int, lifelike: bool = False) -> list[Shard]:
         return [
-            load_shard(clips, encoder, cache, 1000 * seed + x, lifelike=lifelike) for x in numbers
+            load_shard(clips, encoder, cache, number, lifelike=lifelike)
+            for number in islice(numbers, hours)
         ]
 
-    torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    rest, held_out = corpus.split(HELD_OUT_FOLD)
-    shards = hours(rest, FIRST_HOURS)
-    network, scale = Network(), feature_scale(shards)
-    fit_network(network, shards, scale, epochs=7, rate=5e-3, rng=rng)
-    lifelike = hours(held_out.with_talkative_voices(), LIFELIKE_HOURS, lifelike=True)
-    rules = _choose_rules(network, scale, lifelike)
-    shards += hours(held_out, HELD_OUT_HOURS) + hours(corpus, FINAL_HOURS)
-    fit_network(network, shards, scale, epochs=5, rate=3e-3, rng=rng)
-    voices = fit_voices(shards, scale, steps=1000, rng=rng)
+    halves = [mix(half, HALF_HOURS) for half in corpus.halves()]
+    lifelike = [mix(x.with_talkative_voices(), LIFELIKE_HOURS, True) for x in corpus.halves()]
+    shards = [*halves[0], *halves[1], *mix(corpus, WHOLE_HOURS)]
+    scale = feature_scale(shards)
+    rules = _choose_rules(zip(halves, lifelike[::-1], strict=True), scale, _seeded(seed))
+    voices = fit_voices(shards, scale, steps=VOICE_STEPS, rng=_seeded(seed))
+    network = fit_network(shards, scale, steps=FINAL_STEPS, rng=_seeded(seed))
     return Weights("neural", scale | network.arrays() | voices, rules, name="neural")
 
 
-def _choose_rules(network: Network, scale: dict[str, np.ndarray], shards: Sequence[Shard]) -> Rules:
-    network.eval()
-    with torch.no_grad():
-        logits = [network(disturbed(np.array(shard.features), scale, 0)) for shard in shards]
-    network.train()
-    scores = torch.cat(logits).sigmoid().numpy()
-    targets = np.concatenate([shard.targets for shard in shards])
+def _seeded(seed: int) -> np.random.Generator:
+    """Each stage starts afresh, so that changing one leaves the others' results alone."""
+    torch.manual_seed(seed)
+    return np.random.default_rng(seed)
+
+
+def _choose_rules(
+    trials: Iterable[tuple[list[Shard], list[Shard]]],
+    scale: dict[str, np.ndarray],
+    rng: np.random.Generator,
+) -> Rules:
+    """Each trial has the shards to fit on and those to score on."""
+    logits, truths = [], []
+    for seen, unseen in trials:
+        network = fit_network(seen, scale, steps=TRIAL_STEPS, rng=rng)
+        with torch.no_grad():
+            logits += [network(disturbed(list(shard.features), scale, 0)) for shard in unseen]
+        truths += [shard.targets for shard in unseen]
+    scores, targets = torch.cat(logits).sigmoid().numpy(), np.concatenate(truths)
     rules = {}
     for index, label in enumerate(SOUNDS):
         trial = Trial.of(label, HOP, scores[..., index], targets[..., index])
@@ -82,7 +91,7 @@ def main() -> None:
         "--cache",
         type=Path,
         default=user_cache_path("aedweb") / "training",
-        help="takes 9 GB; empty it after changing the corpus, the mixer or the encoder",
+        help="takes 12 GB; empty it after changing the corpus, the mixer or the encoder",
     )
     options = parser.parse_args()
     # One thread gives the same sums on any number of cores.

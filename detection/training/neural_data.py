@@ -11,6 +11,7 @@ from detection.features.loudness import loudness
 from detection.scores import activity, frames_of
 from detection.training.corpus import Corpus
 from detection.training.mixing import Programme, mix_programme
+from detection.training.widening import widened
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
 
 SOUNDS = (SPEECH, MUSIC, *REACTIONS, *BACKGROUNDS)
@@ -38,13 +39,15 @@ def load_shard(
 ) -> Shard:
     """Mixes and encodes the shard unless `folder` already holds it.
 
-    A fit learns most from short, harsh programmes. Rules are chosen on `lifelike` ones: longer,
-    slower, and half of them from a studio.
+    A fit learns most from short, harsh programmes of a widened corpus. Rules are chosen on
+    `lifelike` ones: longer, slower, and half of them from a studio.
     """
     features, truth = folder / f"{seed}.npy", folder / f"{seed}.npz"
     if not truth.exists():
         folder.mkdir(parents=True, exist_ok=True)
         seconds = 120 if lifelike else 40
+        if not lifelike:
+            corpus = widened(corpus, np.random.default_rng([seed, 3600]))
         programmes = (
             mix_programme(
                 corpus,

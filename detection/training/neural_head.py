@@ -17,11 +17,13 @@ from detection.engines.neural.head import (
     WIDTH,
 )
 from detection.training.neural_data import OUTPUTS, UNKNOWN, Shard
-from detection.whisper.encoder import FEATURES
+from detection.whisper.encoder import FEATURES, WINDOW_FRAMES
 
 BATCH = 8
+# Twice as fast where the processor has the instructions, and far slower where it has not.
+PRECISION = torch.bfloat16 if torch.backends.cpu.get_cpu_capability() == "AVX512" else torch.float32
 DROPOUT = 0.3
-LARGEST_BLEND = 0.4
+LARGEST_BLEND = 0.35
 
 
 class Network(nn.Module):
@@ -33,10 +35,15 @@ class Network(nn.Module):
         self.output = nn.Linear(WIDTH, len(OUTPUTS))
         nn.init.constant_(self.output.bias, -2.0)
 
-    def forward(self, standard: Tensor) -> Tensor:
-        return self.after_input(self.input(standard))
+    def forward(self, standard: Tensor, blend: Tensor | None = None) -> Tensor:
+        """`blend` is the share of the programme before it that each one takes on."""
+        with torch.autocast("cpu", enabled=torch.bfloat16 == PRECISION):
+            state = self.input(standard)
+            if blend is not None:
+                state = torch.lerp(state, state.roll(1, 0), blend.to(state.dtype))
+            return self._after_input(state).float()
 
-    def after_input(self, state: Tensor) -> Tensor:
+    def _after_input(self, state: Tensor) -> Tensor:
         for index, (block, step) in enumerate(zip(self.blocks, DILATIONS, strict=True)):
             padded = functional.pad(self._activate(state), (0, 0, step, step))
             taps = [padded[:, tap * step :][:, : state.shape[1]] for tap in range(3)]
@@ -46,13 +53,15 @@ class Network(nn.Module):
         return self.output(self._activate(state))
 
     def _pooled(self, active: Tensor) -> Tensor:
-        gate = self.pool["pool_gate"](active).sigmoid()
+        gate = self.pool["pool_gate"](active).sigmoid().float()
         total = _sums_around(gate * self.pool["pool_input"](active))
         return self.pool["pool_output"](total / (_sums_around(gate) + 1))
 
     def _activate(self, state: Tensor) -> Tensor:
         active = functional.relu(functional.layer_norm(state, [WIDTH]))
-        return active * functional.dropout(torch.ones(len(state), 1, WIDTH), 0.1, self.training)
+        return active * functional.dropout(
+            active.new_ones(len(state), 1, WIDTH), 0.1, self.training
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
         blocks = {f"block{index}": block for index, block in enumerate(self.blocks)}
@@ -73,15 +82,24 @@ def layer_arrays(layers: dict[str, nn.Module]) -> dict[str, np.ndarray]:
 
 
 def feature_scale(shards: Sequence[Shard]) -> dict[str, np.ndarray]:
-    sample = np.concatenate([shard.features[:, ::37] for shard in shards]).astype(np.float32)
-    return {"mean": sample.mean(axis=(0, 1)), "deviation": sample.std(axis=(0, 1)) + 1e-3}
+    windows = [shard.features.reshape(-1, WINDOW_FRAMES, FEATURES) for shard in shards]
+    mean = np.mean([x.mean(axis=0, dtype=np.float32) for x in windows], axis=0).astype(np.float16)
+    sample = np.concatenate([x[::61] for x in windows]).astype(np.float32) - mean
+    return {"mean": mean, "deviation": sample.std(axis=(0, 1)) + 1e-3}
 
 
-def disturbed(features: np.ndarray, scale: dict[str, np.ndarray], dropout: float) -> Tensor:
+def disturbed(
+    programmes: Sequence[np.ndarray], scale: dict[str, np.ndarray], dropout: float
+) -> Tensor:
     """Standardised features, of which each programme loses a random part."""
-    kept = functional.dropout(torch.ones(len(features), 1, FEATURES), dropout)
-    gain = kept / torch.from_numpy(scale["deviation"])
-    return torch.from_numpy(features).float().sub_(torch.from_numpy(scale["mean"])).mul_(gain)
+    mean, deviation = (torch.from_numpy(scale[name]).float() for name in ("mean", "deviation"))
+    batch = torch.empty(len(programmes), *programmes[0].shape, dtype=PRECISION)
+    # One at a time, so that the work stays in the processor's cache.
+    for row, features in zip(batch, programmes, strict=True):
+        gain = functional.dropout(torch.ones(FEATURES), dropout) / deviation
+        windows = torch.from_numpy(np.array(features)).float().view(-1, *mean.shape)
+        row.copy_(windows.sub_(mean).mul_(gain).flatten(end_dim=1))
+    return batch
 
 
 def descend(
@@ -109,8 +127,7 @@ def descend(
 def _blended_loss(network: Network, standard: Tensor, targets: Tensor) -> Tensor:
     """Mixup: blending each programme with another keeps the head from memorising scarce clips."""
     share = torch.rand(len(standard), 1, 1) * LARGEST_BLEND
-    state = network.input(standard)
-    logits = network.after_input(torch.lerp(state, state.roll(1, 0), share))
+    logits = network(standard, share)
     own, other = (
         functional.binary_cross_entropy_with_logits(
             logits, truth.clamp(min=0).float(), (truth != UNKNOWN) * weight
@@ -121,22 +138,18 @@ def _blended_loss(network: Network, standard: Tensor, targets: Tensor) -> Tensor
 
 
 def fit_network(
-    network: Network,
-    shards: Sequence[Shard],
-    scale: dict[str, np.ndarray],
-    *,
-    epochs: float,
-    rate: float,
-    rng: np.random.Generator,
-) -> None:
+    shards: Sequence[Shard], scale: dict[str, np.ndarray], *, steps: int, rng: np.random.Generator
+) -> Network:
+    network = Network()
     programmes = [(shard, index) for shard in shards for index in range(len(shard.targets))]
 
     def losses() -> Iterator[Tensor]:
         while True:
             for batch in np.array_split(rng.permutation(len(programmes)), len(programmes) // BATCH):
                 chosen = [programmes[index] for index in batch]
-                features = np.stack([shard.features[index] for shard, index in chosen])
+                features = [shard.features[index] for shard, index in chosen]
                 targets = torch.from_numpy(np.stack([shard.targets[i] for shard, i in chosen]))
                 yield _blended_loss(network, disturbed(features, scale, DROPOUT), targets)
 
-    descend(network, losses(), round(epochs * len(programmes) / BATCH), rate, "Fitting the head")
+    descend(network, losses(), steps, 5e-3, "Fitting the head")
+    return network.eval()

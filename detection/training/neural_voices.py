@@ -9,9 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from detection.engines.neural.head import VOICE_SIZE, VOICE_WIDTH
+from detection.features.fine_spectrum import LOW_BINS
 from detection.training.neural_data import UNKNOWN, Shard
-from detection.training.neural_head import descend, disturbed, layer_arrays
-from detection.whisper.encoder import FEATURES
+from detection.training.neural_head import descend, layer_arrays
+from detection.whisper.encoder import FEATURES, FIRST_BAND, FIRST_FINE, WINDOW_FRAMES
+from detection.whisper.tiny import MEL_BANDS, WIDTH
 
 PROGRAMMES = 24
 PIECES = 8
@@ -22,7 +24,11 @@ SAME_PROGRAMME_WEIGHT = 10.0
 # Two embeddings side by side: one from the spectrum and the lowest layers, one from the middle.
 # Both see the fine spectrum's pitch range.
 # On the real meeting, either did as well as one from all features or better.
-BRANCH_INPUTS = (np.r_[:1152, 1920:2080, 2160:2224], np.r_[384:1536, 2160:2224])
+_PITCHES = np.s_[FIRST_FINE : FIRST_FINE + LOW_BINS]
+BRANCH_INPUTS = (
+    np.r_[: 3 * WIDTH, FIRST_BAND : FIRST_BAND + 2 * MEL_BANDS, _PITCHES],
+    np.r_[WIDTH : 4 * WIDTH, _PITCHES],
+)
 
 
 def fit_voices(
@@ -43,6 +49,7 @@ def _fit_branch(
 ) -> dict[str, np.ndarray]:
     width, size = VOICE_WIDTH // 2, VOICE_SIZE // 2
     network = nn.Sequential(nn.Linear(len(inputs), width), nn.ReLU(), nn.Linear(width, size))
+    mean, deviation = (torch.from_numpy(scale[x][..., inputs]) for x in ("mean", "deviation"))
     programmes = [
         (shard.features[index], pieces)
         for shard in shards
@@ -53,13 +60,17 @@ def _fit_branch(
     ]
 
     def embed_batch() -> tuple[Tensor, Tensor]:
-        features, voices = [], []
+        features, places, voices = [], [], []
         for index in rng.choice(len(programmes), PROGRAMMES, replace=False):
             encoded, pieces = programmes[index]
             for choice in rng.choice(len(pieces), PIECES, replace=False):
-                features.append(encoded[pieces[choice][1]])
-                voices.append((index, pieces[choice][0]))
-        standard = disturbed(np.stack(features), scale, 0.1)[..., inputs]
+                voice, frames = pieces[choice]
+                features.append(encoded[frames])
+                places.append(frames % WINDOW_FRAMES)
+                voices.append((index, voice))
+        chosen = torch.from_numpy(np.stack(features)[..., inputs]).float()
+        kept = functional.dropout(torch.ones(len(chosen), 1, len(inputs)), 0.1)
+        standard = (chosen - mean[np.stack(places)]) * (kept / deviation)
         return network(standard).sum(dim=1), torch.tensor(voices)
 
     losses = (_contrastive_loss(*embed_batch()) for _ in range(steps))

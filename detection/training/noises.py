@@ -15,7 +15,7 @@ def room_tone(length: int, speech: np.ndarray, rng: Generator) -> np.ndarray:
     else:
         slope = np.linspace(0, -rng.uniform(0, 60), 9)
         curve = slope + random_curve(rng, 4)
-    tone = _unit(equalise(_white(length, rng), curve))
+    tone = unit(equalise(white(length, rng), curve))
     if rng.random() < 0.3:
         tone += _hum(length, rng) * amplitude(rng.uniform(-15, 6))
     if rng.random() < 0.15:
@@ -24,13 +24,13 @@ def room_tone(length: int, speech: np.ndarray, rng: Generator) -> np.ndarray:
         # A disc or a reel comes round about once a second.
         turn = 2 * np.pi * rng.uniform(0.5, 1.4) * np.arange(length) / SAMPLE_RATE
         tone *= 1 + rng.uniform(0.1, 0.4) * np.sin(turn)
-    return _unit(tone)
+    return unit(tone)
 
 
 def wind(length: int, rng: Generator) -> np.ndarray:
     """Noise through resonances that rise and swell with the gusts."""
     stft = signal.ShortTimeFFT.from_window("hann", SAMPLE_RATE, 1024, 512)
-    spectrum = stft.stft(_white(length, rng))
+    spectrum = stft.stft(white(length, rng))
     knots = rng.standard_normal(3 + round(length / SAMPLE_RATE / rng.uniform(0.7, 2.5)))
     gusts = signal.resample(knots, spectrum.shape[1])
     octaves = np.log2(stft.f + 20)[:, None]
@@ -41,7 +41,7 @@ def wind(length: int, rng: Generator) -> np.ndarray:
             1 + ((octaves - centre) / rng.uniform(0.03, 0.4)) ** 2
         )
     swell = 10 ** (gusts * rng.uniform(2, 5) / 20)
-    return _unit(stft.istft(spectrum * shape * swell, k1=length))
+    return unit(stft.istft(spectrum * shape * swell, k1=length))
 
 
 def _noise_floor(speech: np.ndarray) -> np.ndarray:
@@ -56,17 +56,17 @@ def _hum(length: int, rng: Generator) -> np.ndarray:
     phase = 2 * np.pi * np.arange(period) / period
     fall = rng.uniform(0.5, 2)
     cycle = sum(rng.random() / k**fall * np.sin(k * phase + 6 * rng.random()) for k in range(1, 16))
-    return _unit(np.resize(cycle, length))
+    return unit(np.resize(cycle, length))
 
 
 def _crackle(length: int, rng: Generator) -> np.ndarray:
     clicks = rng.random(length) < rng.uniform(3, 80) / SAMPLE_RATE
-    return _unit(signal.lfilter([1], [1, -0.6], clicks * _white(length, rng) ** 3))
+    return unit(signal.lfilter([1], [1, -0.6], clicks * white(length, rng) ** 3))
 
 
-def _white(length: int, rng: Generator) -> np.ndarray:
+def white(length: int, rng: Generator) -> np.ndarray:
     return rng.standard_normal(length, dtype=np.float32)
 
 
-def _unit(samples: np.ndarray) -> np.ndarray:
+def unit(samples: np.ndarray) -> np.ndarray:
     return (samples / rms(samples)).astype(np.float32)

@@ -11,8 +11,10 @@ from scipy.fft import rfft
 
 from detection.events import SAMPLE_RATE
 from detection.features.fine_spectrum import FINE_FEATURES, fine_spectrum
+from detection.features.texture import TEXTURE_FEATURES, texture
 from detection.runtime import Runtime
 from detection.whisper.hub import fetch
+from detection.whisper.tiny import MEL_BANDS, WIDTH
 
 HOP = 0.1
 FRAME_SAMPLES = round(HOP * SAMPLE_RATE)
@@ -20,7 +22,11 @@ WINDOW_FRAMES = 100
 WINDOW_SAMPLES = WINDOW_FRAMES * FRAME_SAMPLES
 # Whisper's own 500 steps a layer cost three times as much, and detect held-out sounds no better.
 LAYER_STEPS = (250, 250, 100, 100)
-FEATURES = 384 * (len(LAYER_STEPS) + 1) + 3 * 80 + FINE_FEATURES
+# The features are the stem's and each layer's output; each mel band's mean, deviation and floor;
+# the fine spectrum; and the texture.
+FIRST_BAND = WIDTH * (len(LAYER_STEPS) + 1)
+FIRST_FINE = FIRST_BAND + 3 * MEL_BANDS
+FEATURES = FIRST_FINE + FINE_FEATURES + TEXTURE_FEATURES
 
 FFT_SIZE = 400
 MEL_HOP = 160
@@ -50,17 +56,14 @@ class Encoder:
         self._mel_filters = np.load(graph.with_suffix(".npy"))
 
     def encode(self, samples: np.ndarray) -> np.ndarray:
-        """Up to one window of audio -> (frames, FEATURES).
-
-        The encoder's outputs come first, then each mel band's mean, deviation and floor, and
-        last the fine spectrum.
-        """
+        """Up to one window of audio -> (frames, FEATURES)."""
         window = np.pad(samples, (0, WINDOW_SAMPLES - len(samples)))
         mel, gain = self.log_mel(window)
         (encoded,) = self._session.run(None, {"mel": mel})
         by_frame = mel.reshape(WINDOW_FRAMES, -1, mel.shape[1])
         bands = [by_frame.mean(axis=1), by_frame.std(axis=1), _floor(mel)]
-        features = np.hstack([encoded[0], *bands, fine_spectrum(window * gain, mel, WINDOW_FRAMES)])
+        details = [part(window * gain, mel, WINDOW_FRAMES) for part in (fine_spectrum, texture)]
+        features = np.hstack([encoded[0], *bands, *details])
         return features[: -(-len(samples) // FRAME_SAMPLES)]
 
     def log_mel(self, samples: np.ndarray) -> tuple[np.ndarray, float]:
@@ -95,7 +98,7 @@ def _build(runtime: Runtime, path: Path, quantise: bool) -> None:
     # Both are slow to import, and needed this once.
     import librosa
 
-    from detection.whisper.graph import MEL_BANDS, build_encoder
+    from detection.whisper.graph import build_encoder
 
     checkpoint = fetch(runtime.encoder, ["model.safetensors"], runtime) / "model.safetensors"
     model = build_encoder(

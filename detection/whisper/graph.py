@@ -10,10 +10,8 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 from safetensors import SafetensorError, safe_open
 
 from detection.errors import ModelError
+from detection.whisper.tiny import HEADS, MEL_BANDS, WIDTH
 
-WIDTH = 384
-HEADS = 6
-MEL_BANDS = 80
 MEL_FRAMES_PER_FRAME = 10
 # Seven-bit weights cannot overflow AVX2's 16-bit sums, so every CPU gives the same features.
 WEIGHT_LIMIT = 63

@@ -5,6 +5,7 @@ import pytest
 
 from detection.training.corpus import Corpus
 from detection.training.mixing import mix_programme
+from detection.training.widening import widened
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +32,24 @@ def test_no_dev_group_is_loaded_and_folds_share_no_group(small, rows):
     rest, held_out = ({clip.group for clip in part.clips} for part in small.split(1))
     assert rest and held_out and not rest & held_out
     assert not (rest | held_out) & {row["group"] for row in rows if row["split"] == "dev"}
+
+
+def test_halves_share_no_group_and_split_each_label_evenly(small):
+    halves = [{(clip.label, clip.group) for clip in half.clips} for half in small.halves()]
+    assert len(halves[0] | halves[1]) == len({(clip.label, clip.group) for clip in small.clips})
+    assert not {group for _, group in halves[0]} & {group for _, group in halves[1]}
+    tokens = [sum(label == "reactive_token" for label, _ in half) for half in halves]
+    assert abs(tokens[0] - tokens[1]) <= 1 < min(tokens)
+
+
+def test_widening_keeps_labels_and_voices_and_adds_imitations(small):
+    clips = widened(small, np.random.default_rng(0)).clips
+    pairs = list(zip(small.clips, clips, strict=False))
+    assert all((old.label, old.group) == (new.label, new.group) for old, new in pairs)
+    altered = {old.label for old, new in pairs if old is not new}
+    assert "laughter" in altered and not altered & {"speech", "music"}
+    assert {(clip.dataset, clip.label) for clip in clips[len(pairs) :]} >= {("synthetic", "water")}
+    assert all(np.isfinite(clip.samples).all() and clip.samples.any() for clip in clips)
 
 
 def test_a_seed_gives_the_same_programmes_with_truth_inside_them(small):

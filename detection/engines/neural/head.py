@@ -10,7 +10,7 @@ import numpy as np
 from detection.engines.arrays import checked_array
 from detection.scores import moving_average
 from detection.weights import Weights
-from detection.whisper.encoder import FEATURES
+from detection.whisper.encoder import FEATURES, WINDOW_FRAMES
 
 WIDTH = 128
 DILATIONS = (1, 2, 4, 8, 16, 1)
@@ -34,7 +34,7 @@ def array_shapes(outputs: int) -> dict[str, tuple[int, ...]]:
         "voice_output": (VOICE_WIDTH, VOICE_SIZE),
     }
     biases = {f"{name}_bias": shape[1:] for name, shape in layers.items()}
-    return {"mean": (FEATURES,), **layers, **biases}
+    return {"mean": (WINDOW_FRAMES, FEATURES), **layers, **biases}
 
 
 class Head:
@@ -49,7 +49,8 @@ class Head:
         self.arrays["deviation"] = checked_array(weights, "deviation", (FEATURES,), least=1e-4)
 
     def standardise(self, features: np.ndarray) -> np.ndarray:
-        return (features - self.arrays["mean"]) / self.arrays["deviation"]
+        """Of one window. Each place in it has its own mean, since Whisper marks the position."""
+        return (features - self.arrays["mean"][: len(features)]) / self.arrays["deviation"]
 
     def hidden(self, standard: np.ndarray) -> np.ndarray:
         state = self._affine(standard, "input")
