@@ -10,7 +10,7 @@ import numpy as np
 FIRST_CUT = 0.3
 # Groups this alike are one speaker. The bar rises with the smaller group's size, since a centre
 # of many pieces is surer, and is halfway up at `SURE_PIECES`. In the real meeting, long stretches
-# of one voice are at least 0.91 alike, and those of two at most 0.70.
+# of one voice are at least 0.90 alike, and those of two at most 0.76.
 SAME_WHEN_SMALL, SAME_WHEN_LARGE, SURE_PIECES = 0.68, 0.85, 15
 # The likeness of two pieces of one voice, and how many pairs that belief is worth.
 USUAL_LIKENESS, BELIEF = 0.55, 6
