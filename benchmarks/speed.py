@@ -19,6 +19,7 @@ PATIENCE_MS = 600_000
 def time_commands(corpus: Path, cache: Path, longest_hours: int) -> None:
     two_cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
     one_core = two_cores.split(",")[0]
+    longest = f"{longest_hours} h WAV, no words"
     cases = [
         ("10 s WAV", 10, ".wav", two_cores, []),
         ("1 h WAV, no words, one core", HOUR, ".wav", one_core, ["--no-transcript"]),
@@ -26,13 +27,8 @@ def time_commands(corpus: Path, cache: Path, longest_hours: int) -> None:
         ("1 h MP3, no words", HOUR, ".mp3", two_cores, ["--no-transcript"]),
         ("1 h MP3", HOUR, ".mp3", two_cores, []),
         ("1 h MP3, JSON with the hot spots' words", HOUR, ".mp3", two_cores, ["--format=json"]),
-        (
-            f"{longest_hours} h WAV, no words",
-            longest_hours * HOUR,
-            ".wav",
-            two_cores,
-            ["--no-transcript"],
-        ),
+        (f"{longest}, one core", longest_hours * HOUR, ".wav", one_core, ["--no-transcript"]),
+        (longest, longest_hours * HOUR, ".wav", two_cores, ["--no-transcript"]),
     ]
     rows = [["aedweb analyze", "seconds", "audio s per CPU s", "peak MB"]]
     with tempfile.TemporaryDirectory() as out:

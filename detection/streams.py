@@ -9,6 +9,8 @@ import numpy as np
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Items queued beyond two a thread, so that no thread idles while the caller is busy with a result.
+SPARE_ITEMS = 8
 
 
 def read_ahead(blocks: Iterable[np.ndarray], depth: int = 8) -> Generator[np.ndarray, None, None]:
@@ -34,7 +36,7 @@ def map_in_order(
         waiting: deque[Future[Result]] = deque()
         for item in items:
             waiting.append(pool.submit(function, item))
-            if len(waiting) > 2 * threads:
+            if len(waiting) > 2 * threads + SPARE_ITEMS:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

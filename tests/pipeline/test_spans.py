@@ -56,7 +56,7 @@ def test_threads_keep_the_order_and_read_only_a_little_ahead():
     source = iter(range(1000))
     doubled = map_in_order(lambda x: 2 * x, source, threads=3)
     assert [next(doubled) for _ in range(10)] == list(range(0, 20, 2))
-    assert next(source) < 20
+    assert next(source) < 30
 
 
 def test_an_abandoned_stream_is_closed():
