@@ -86,7 +86,7 @@ def short_sound(corpus: Corpus, label: str, rng: Generator) -> Sound:
 
 def _cheers(corpus: Corpus, length: int, rng: Generator) -> np.ndarray:
     """Many raised voices, too blurred to be talk."""
-    clips = [corpus.draw(rng.choice([SPEECH, TOKEN], p=[0.7, 0.3]), rng) for _ in range(10)]
+    clips = [corpus.draw(str(rng.choice([SPEECH, TOKEN], p=[0.7, 0.3])), rng) for _ in range(10)]
     curve = np.linspace(-20, 10, 9).clip(max=0)
     voices = [_cut(clip, rng, 5, rng.uniform(1.1, 1.7), curve) for clip in clips]
     return effects.reverberate(_together(voices, length, rng), rng, decay=2, wet=15)
