@@ -9,8 +9,6 @@ import numpy as np
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-# Items queued beyond two a thread, so that no thread idles while the caller is busy with a result.
-SPARE_ITEMS = 8
 
 
 def read_ahead(blocks: Iterable[np.ndarray], depth: int = 8) -> Generator[np.ndarray, None, None]:
@@ -29,14 +27,14 @@ def read_ahead(blocks: Iterable[np.ndarray], depth: int = 8) -> Generator[np.nda
 
 
 def map_in_order(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int, spare: int = 0
 ) -> Iterator[Result]:
-    """Like `Executor.map`, which would read all the items at once."""
+    """Like `Executor.map`, which would read all the items at once. `spare` reads further."""
     with ThreadPoolExecutor(threads) as pool:
         waiting: deque[Future[Result]] = deque()
         for item in items:
             waiting.append(pool.submit(function, item))
-            if len(waiting) > 2 * threads + SPARE_ITEMS:
+            if len(waiting) > 2 * threads + spare:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

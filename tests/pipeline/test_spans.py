@@ -56,7 +56,14 @@ def test_threads_keep_the_order_and_read_only_a_little_ahead():
     source = iter(range(1000))
     doubled = map_in_order(lambda x: 2 * x, source, threads=3)
     assert [next(doubled) for _ in range(10)] == list(range(0, 20, 2))
-    assert next(source) < 30
+    assert next(source) < 20
+
+
+def test_spare_items_are_read_ahead_and_no_more():
+    plain, further = iter(range(1000)), iter(range(1000))
+    assert next(map_in_order(str, plain, threads=3)) == "0"
+    assert next(map_in_order(str, further, threads=3, spare=8)) == "0"
+    assert next(further) == next(plain) + 8
 
 
 def test_an_abandoned_stream_is_closed():

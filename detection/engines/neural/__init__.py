@@ -17,6 +17,8 @@ from detection.weights import Weights
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
 
 READING_FRAMES = 600
+# Queued so that the encoder's threads have work while the head scores a reading.
+SPARE_WINDOWS = 8
 # Embeddings are half of the head's work, and count for next to nothing under this speech score.
 FAINTEST_VOICE = 0.05
 
@@ -50,7 +52,8 @@ class NeuralEngine:
 
         # Our threads fill the cores already; idle BLAS threads would spin on them.
         with threadpool_limits(1, "blas"):
-            encoded = map_in_order(encode, windows(blocks, WINDOW_SAMPLES), self.threads)
+            audio = windows(blocks, WINDOW_SAMPLES)
+            encoded = map_in_order(encode, audio, self.threads, SPARE_WINDOWS)
             yield from windows_in_context(encoded, READING_FRAMES, REACH)
 
 
