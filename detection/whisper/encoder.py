@@ -20,7 +20,7 @@ HOP = 0.1
 FRAME_SAMPLES = round(HOP * SAMPLE_RATE)
 WINDOW_FRAMES = 100
 WINDOW_SAMPLES = WINDOW_FRAMES * FRAME_SAMPLES
-# Whisper's own 500 steps a layer cost three times as much, and detect held-out sounds no better.
+# Whisper's own 500 steps a layer gain too little for their cost; the model card has the figures.
 LAYER_STEPS = (250, 250, 100, 100)
 # The features are the stem's and each layer's output; each mel band's mean, deviation and floor;
 # the fine spectrum; and the texture.
@@ -62,7 +62,8 @@ class Encoder:
         (encoded,) = self._session.run(None, {"mel": mel})
         by_frame = mel.reshape(WINDOW_FRAMES, -1, mel.shape[1])
         bands = [by_frame.mean(axis=1), by_frame.std(axis=1), _floor(mel)]
-        details = [part(window * gain, mel, WINDOW_FRAMES) for part in (fine_spectrum, texture)]
+        levelled = window * gain
+        details = [part(levelled, mel, WINDOW_FRAMES) for part in (fine_spectrum, texture)]
         features = np.hstack([encoded[0], *bands, *details])
         return features[: -(-len(samples) // FRAME_SAMPLES)]
 
