@@ -19,6 +19,10 @@ def rms(samples: np.ndarray) -> float:
     return float(np.sqrt(np.mean(np.square(samples)))) + 1e-9
 
 
+def unit(samples: np.ndarray) -> np.ndarray:
+    return (samples / rms(samples)).astype(np.float32)
+
+
 def change_speed(samples: np.ndarray, factor: float) -> np.ndarray:
     """Faster and higher, as a tape would play it."""
     return np.asarray(soxr.resample(samples, SAMPLE_RATE * factor, SAMPLE_RATE, "LQ"))

@@ -171,7 +171,7 @@ class _Mix:
             for event in excerpt.events:
                 span = Span(event.span.start / speed, event.span.end / speed)
                 self.note(replace(event, span=span), time)
-            end = self.place(Sound(samples / effects.rms(samples), []), time, 0, SPEECH)
+            end = self.place(Sound(effects.unit(samples), []), time, 0, SPEECH)
             if LAUGHTER not in excerpt.covers:
                 self.unknown.append(Event(Span(time, end), LAUGHTER))
             time = end

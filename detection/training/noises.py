@@ -5,7 +5,7 @@ from numpy.random import Generator
 from scipy import signal
 
 from detection.events import SAMPLE_RATE
-from detection.training.effects import amplitude, equalise, random_curve, rms
+from detection.training.effects import amplitude, equalise, random_curve, unit
 
 
 def room_tone(length: int, speech: np.ndarray, rng: Generator) -> np.ndarray:
@@ -66,7 +66,3 @@ def _crackle(length: int, rng: Generator) -> np.ndarray:
 
 def white(length: int, rng: Generator) -> np.ndarray:
     return rng.standard_normal(length, dtype=np.float32)
-
-
-def unit(samples: np.ndarray) -> np.ndarray:
-    return (samples / rms(samples)).astype(np.float32)

@@ -114,7 +114,7 @@ def bed(corpus: Corpus, label: str, rng: Generator, seconds: float) -> Sound:
         curve = effects.random_curve(rng, 2)
         piece = _cut(corpus.draw(label, rng), rng, seconds * speed + 1, speed, curve).samples
         samples = np.resize(piece, length)
-    faded = _fade(samples / effects.rms(samples), rng.uniform(0.02, 0.6))
+    faded = _fade(effects.unit(samples), rng.uniform(0.02, 0.6))
     return Sound(faded, [Span(0, seconds)])
 
 

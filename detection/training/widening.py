@@ -8,7 +8,6 @@ from numpy.random import Generator
 from detection.events import APPLAUSE, BACKGROUNDS, LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, TOKEN
 from detection.training import effects, imitations
 from detection.training.corpus import Clip, Corpus
-from detection.training.noises import unit
 
 IMITATORS = {APPLAUSE: imitations.applause, "water": imitations.water, "engine": imitations.engine}
 IMITATIONS_A_SOURCE = 0.15
@@ -39,7 +38,8 @@ def _altered(clip: Clip, corpus: Corpus, rng: Generator) -> Clip:
     samples = effects.change_speed(clip.samples, float(np.exp(rng.uniform(-change, change))))
     if clip.label in BACKGROUNDS and rng.random() < 0.4:
         other = np.resize(corpus.draw(clip.label, rng).samples, len(samples))
-        samples = unit(samples) + unit(other) * effects.amplitude(rng.uniform(-8, 0))
+        gain = effects.amplitude(rng.uniform(-8, 0))
+        samples = effects.unit(samples) + effects.unit(other) * gain
     if clip.label in ("wind", "engine") and rng.random() < 0.5:
         samples = samples[::-1]
     samples = effects.equalise(samples, effects.random_curve(rng, 4))
@@ -50,4 +50,4 @@ def _altered(clip: Clip, corpus: Corpus, rng: Generator) -> Clip:
         samples = effects.compress(samples, rng.uniform(1.5, 4))
     if rng.random() < 0.2:
         samples = effects.band_limit(samples, 20, rng.uniform(3000, 7000))
-    return replace(clip, samples=unit(samples))
+    return replace(clip, samples=effects.unit(samples))
