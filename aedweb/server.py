@@ -21,7 +21,7 @@ from waitress.parser import HTTPRequestParser
 from waitress.utilities import Error, RequestEntityTooLarge
 
 from aedweb.api.models import owner_of
-from aedweb.disk import DISK_FULL, is_disk_full
+from aedweb.common.disk import DISK_FULL, is_disk_full
 from aedweb.recordings.intake import TOO_LARGE
 
 THREADS = 12

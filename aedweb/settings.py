@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
 from aedweb import environment
-from detection.runtime import Runtime, usable_cores
+from detection.core.runtime import Runtime, usable_cores
 
 # Data
 
@@ -103,7 +103,7 @@ INSTALLED_APPS = [
     "aedweb.analyses",
     "aedweb.truth",
     "aedweb.episodes",
-    "aedweb.shows",
+    "aedweb.library",
     "aedweb.reports",
     "aedweb.training",
     "aedweb.operations",
@@ -131,7 +131,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "aedweb.urls"
-CSRF_FAILURE_VIEW = "aedweb.errors.csrf_failure"
+CSRF_FAILURE_VIEW = "aedweb.common.errors.csrf_failure"
 TIME_ZONE = environment.time_zone()
 USE_I18N = False
 
@@ -152,7 +152,7 @@ TEMPLATES = [
         "DIRS": [_assets / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["django.templatetags.static", "aedweb.formatting"],
+            "builtins": ["django.templatetags.static", "aedweb.common.formatting"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -173,7 +173,7 @@ WHITENOISE_USE_FINDERS = True
 # Accounts and security
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "accounts:login"
-LOGIN_REDIRECT_URL = "analyses:library"
+LOGIN_REDIRECT_URL = "library:library"
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",

@@ -3,10 +3,10 @@ from django.urls import include, path
 APPS = [
     "accounts",
     "recordings",
-    "analyses",
+    "library",
     "truth",
     "episodes",
-    "shows",
+    "library.shows",
     "reports",
     "training",
     "operations",
@@ -17,7 +17,7 @@ urlpatterns = [
     path("api/", include("aedweb.api.urls")),
 ]
 
-handler400 = "aedweb.errors.bad_request"
-handler403 = "aedweb.errors.forbidden"
-handler404 = "aedweb.errors.not_found"
-handler500 = "aedweb.errors.server_error"
+handler400 = "aedweb.common.errors.bad_request"
+handler403 = "aedweb.common.errors.forbidden"
+handler404 = "aedweb.common.errors.not_found"
+handler500 = "aedweb.common.errors.server_error"

@@ -11,14 +11,14 @@ import numpy as np
 from aedweb.detectors.runtime import runtime
 from benchmarks import running
 from benchmarks.shows import JINGLE, Show
+from detection.adapt.adaptation import Figures, score_examples
+from detection.adapt.label_plan import plan_labels
+from detection.core.events import LAUGHTER, MUSIC, SPEECH
+from detection.core.runtime import no_progress
 from detection.engines import ENGINES, builtin_weights, load_engine
 from detection.engines.base import Example
-from detection.events import LAUGHTER, MUSIC, SPEECH
 from detection.metrics.counts import Tally
-from detection.runtime import no_progress
-from detection.training.adaptation import Figures, score_examples
 from detection.training.corpus import Corpus
-from detection.training.sufficiency import plan_lesson
 
 LABELS = (SPEECH, MUSIC, LAUGHTER)
 
@@ -33,7 +33,7 @@ def run(name: str, pairs: Sequence[tuple[Example, Example]]) -> list[str]:
     builtin = load_engine(builtin_weights(name), runtime())
     before, parts = score_examples(builtin, [second for _, second in pairs]), []
     for first, second in pairs:
-        weights = builtin.adapt(plan_lesson(builtin.weights, [first]).examples, no_progress)
+        weights = builtin.adapt(plan_labels(builtin.weights, [first]).examples, no_progress)
         parts.append(score_examples(load_engine(weights, runtime()), [second]))
     after = Figures(Tally.pool(x.segment for x in parts), Tally.pool(x.overlap for x in parts))
     cells = {x: f"{before.segment[x].f1:.3f} → {after.segment[x].f1:.3f}" for x in LABELS}

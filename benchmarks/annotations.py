@@ -9,7 +9,7 @@ import time
 import openpyxl
 
 from detection.annotations import parse_annotations
-from detection.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, Event, Span
+from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, Event, Span
 from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import Episode
 

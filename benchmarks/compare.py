@@ -14,8 +14,8 @@ import soxr
 
 from benchmarks import peers, running
 from detection.audio.decode import read_audio
+from detection.core.events import SAMPLE_RATE
 from detection.engines import DEFAULT_ENGINE, ENGINES
-from detection.events import SAMPLE_RATE
 from detection.training.effects import band_limit
 
 Figures = dict[str, Any]

@@ -13,7 +13,7 @@ import numpy as np
 from detection.audio.clips import write_clip
 from detection.audio.decode import AudioStream
 from detection.audio.encoder import Encoding, open_encoder
-from detection.events import Span
+from detection.core.events import Span
 
 FORMATS = {
     "WAV, 16 kHz mono": Encoding("wav", "pcm_s16le", 16_000, 1),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import running
-from detection.events import REACTIONS, SPEECH, TOKEN
+from detection.core.events import REACTIONS, SPEECH, TOKEN
 
 BEST = 5
 TOLERANCE = 1.5

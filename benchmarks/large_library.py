@@ -11,7 +11,7 @@ from aedweb.analyses.models import Analysis, Event
 from aedweb.recordings import files
 from aedweb.recordings.models import Recording, Show
 from benchmarks.talk_shows import add_copies, add_episode
-from detection.events import Span
+from detection.core.events import Span
 
 SECONDS = 4800
 SHOWS = 10

@@ -8,13 +8,13 @@ from benchmarks import running
 from detection.annotations import read_annotations
 from detection.annotations.mapping import to_events
 from detection.audio.decode import AudioStream
+from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SILENCE, SPEECH, TOKEN, Span
+from detection.core.weights import Weights
 from detection.engines import ENGINES, builtin_weights, load_engine
-from detection.events import APPLAUSE, LAUGHTER, MUSIC, SILENCE, SPEECH, TOKEN, Span
 from detection.metrics.comparison import Comparison
 from detection.metrics.counts import Counts
 from detection.metrics.evaluation import Evaluation, evaluate
 from detection.pipeline import interpret, measure
-from detection.weights import Weights
 
 PETRIDIS_LABELS = (SPEECH, "wind", "engine", "water", MUSIC, APPLAUSE)
 SUMI_COLUMNS = ("Frame accuracy", "Laughter R / P / F0.5", "Tokens R / P / F0.5")

@@ -6,9 +6,9 @@ import numpy as np
 
 from benchmarks import running
 from benchmarks.papers import SUMI_COLUMNS, score, sumi_cells
+from detection.core.weights import Weights
 from detection.engines import builtin_weights
 from detection.training.bic import PUBLISHED_PENALTIES
-from detection.weights import Weights
 
 CONSTANTS = (1.0, 1.5, 2.0)
 

@@ -20,7 +20,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from detection.audio.decode import read_audio
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
 
 HOUR = 3600
 

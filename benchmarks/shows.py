@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from detection.core.events import LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, Event, Span
 from detection.engines.base import Example
-from detection.events import LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, Event, Span
 from detection.training import effects, sounds
 from detection.training.corpus import Clip, Corpus
 from detection.training.sounds import Sound, Voice

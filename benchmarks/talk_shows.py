@@ -15,10 +15,10 @@ from aedweb.jobs.models import Job, State
 from aedweb.recordings import files
 from aedweb.recordings.models import Recording, Show
 from detection.audio.peaks import Peaks
-from detection.events import LABELS, LAUGHTER, MUSIC, SAMPLE_RATE, SILENCE, SPEECH, Span, Word
-from detection.evidence import LEVEL_HOP, VOICE_HOP, Evidence
+from detection.core.events import LABELS, LAUGHTER, MUSIC, SAMPLE_RATE, SILENCE, SPEECH, Span, Word
+from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence
+from detection.core.scores import Scores
 from detection.pipeline import interpret
-from detection.scores import Scores
 
 VOCABULARY = ["the", "boat", "rain", "café", "we", "saw", "it.", *(f"word{n}" for n in range(40))]
 VOICE_SIZE = 48

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detection.audio.decode import AudioStream
-from detection.decisions import detect, passing_events
-from detection.engines.base import Engine
-from detection.events import (
+from detection.core.events import (
     SAMPLE_RATE,
     SPEECH,
     TOKEN,
@@ -20,14 +18,16 @@ from detection.events import (
     merge_spans,
     spans_of,
 )
-from detection.evidence import Evidence
-from detection.gathering import EvidenceGatherer
-from detection.hotspots import find_hot_spots
-from detection.rules import Rules
-from detection.runtime import Progress, no_progress
-from detection.speakers import assign_speakers
-from detection.streams import read_ahead
-from detection.tokens import is_short_utterance
+from detection.core.evidence import Evidence
+from detection.core.rules import Rules
+from detection.core.runtime import Progress, no_progress
+from detection.core.streams import read_ahead
+from detection.engines.base import Engine
+from detection.engines.evidence_builder import EvidenceBuilder
+from detection.interpret.decisions import detect, passing_events
+from detection.interpret.hot_spots import find_hot_spots
+from detection.interpret.speakers import assign_speakers
+from detection.interpret.tokens import is_short_utterance
 
 
 @dataclass(frozen=True)
@@ -48,26 +48,26 @@ def measure(
 
     `on_partial` gets a function that builds the evidence so far, to call as rarely as it likes.
     """
-    gatherer = EvidenceGatherer()
+    builder = EvidenceBuilder()
 
     def observed(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         for block in blocks:
-            gatherer.add_audio(block)
+            builder.add_audio(block)
             if on_block:
                 on_block(block)
             if stream.expected_duration:
-                progress(min(gatherer.samples / SAMPLE_RATE / stream.expected_duration, 0.99))
+                progress(min(builder.samples / SAMPLE_RATE / stream.expected_duration, 0.99))
             else:
                 progress(0.0)
             yield block
 
     with closing(read_ahead(stream)) as blocks:
         for reading in engine.score(observed(blocks)):
-            gatherer.add_reading(reading)
+            builder.add_reading(reading)
             if on_partial:
-                on_partial(gatherer.evidence)
+                on_partial(builder.evidence)
     progress(1.0)
-    return gatherer.evidence(tuple(stream.warnings))
+    return builder.evidence(tuple(stream.warnings))
 
 
 def interpret(evidence: Evidence, rules: Rules) -> Findings:

@@ -4,8 +4,8 @@ import csv
 from collections.abc import Iterable
 from typing import IO, Any
 
-from detection.events import Event, HotSpot
-from detection.evidence import Evidence
+from detection.core.events import Event, HotSpot
+from detection.core.evidence import Evidence
 from detection.pipeline import Findings
 
 

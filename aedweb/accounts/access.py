@@ -8,7 +8,7 @@ from django.contrib.auth.models import AnonymousUser, Group, User
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 
-from aedweb.errors import error_response, wants_json
+from aedweb.common.errors import error_response, wants_json
 
 READ_ONLY_GROUP = "read-only"
 READ_ONLY_MESSAGE = "Your account is read-only."

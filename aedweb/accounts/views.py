@@ -31,7 +31,7 @@ class Login(auth_views.LoginView):
 class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
     template_name = "accounts/password.html"
     form_class = forms.OwnPasswordForm
-    success_url = reverse_lazy("analyses:library")
+    success_url = reverse_lazy("library:library")
     success_message = "Your password was changed."
 
 
@@ -46,7 +46,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     user = form.save()
     forms.set_role(user, forms.Role.ADMINISTRATOR)
     login(request, user, backend="django.contrib.auth.backends.ModelBackend")
-    return redirect("analyses:library")
+    return redirect("library:library")
 
 
 def for_administrators(view: View) -> View:

@@ -11,12 +11,13 @@ from aedweb.analyses.measuring import analyse
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.removal import delete_analyses
 from aedweb.analyses.transcribing import queue_hot_spot_words
+from aedweb.common.text import plain_text
 from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane
 from aedweb.recordings import files, intake
 from aedweb.recordings.models import Recording, Show
-from detection.rules import Rules
+from detection.core.rules import Rules
 
 
 class Submission(NamedTuple):
@@ -45,8 +46,8 @@ def submit(
         return Submission(known, created=False)
     name = Path(file.name or "")
     recording = Recording(
-        title=intake.plain_text(title) or intake.plain_text(name.stem) or "Untitled",
-        filename=intake.plain_text(name.name),
+        title=plain_text(title) or plain_text(name.stem) or "Untitled",
+        filename=plain_text(name.name),
         show=show,
         sha256=sha256,
         size=file.size,

@@ -6,8 +6,8 @@ from django.db import transaction
 
 from aedweb.analyses import summary
 from aedweb.analyses.models import Analysis, Event, HotSpot
-from detection import events as found
-from detection.rules import Rules
+from detection.core import events as found
+from detection.core.rules import Rules
 
 
 def lock(analysis_id: int) -> Analysis:

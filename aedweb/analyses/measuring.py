@@ -17,8 +17,8 @@ from aedweb.jobs.run import Run, Superseded, job_transaction
 from aedweb.recordings import files, waveform
 from aedweb.recordings.models import Recording
 from detection.audio.peaks import Peaks
-from detection.evidence import Evidence
-from detection.rules import Rules
+from detection.core.evidence import Evidence
+from detection.core.rules import Rules
 
 PLAYBACK = "playback.m4a"
 EVIDENCE = "evidence.npz"
@@ -98,7 +98,7 @@ class _Preview:
         self._due = 0.0
 
     def offer(self, evidence_so_far: Callable[[], Evidence]) -> None:
-        from detection.decisions import detect
+        from detection.interpret.decisions import detect
 
         if (started := time.monotonic()) < self._due:
             return

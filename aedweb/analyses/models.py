@@ -7,10 +7,10 @@ from django.db import models
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
-from detection import events as found
-from detection.events import Span
-from detection.evidence import Evidence
-from detection.rules import Rules
+from detection.core import events as found
+from detection.core.events import Span
+from detection.core.evidence import Evidence
+from detection.core.rules import Rules
 
 SPEECH_OVER_MUSIC = "speech_over_music"
 

@@ -9,7 +9,7 @@ from aedweb.analyses import summary
 from aedweb.analyses.models import Analysis
 from aedweb.jobs.models import State
 from aedweb.jobs.run import scratch_folder
-from detection.events import Event, Span
+from detection.core.events import Event, Span
 
 EVENTS_FILE = "partial-events.json"
 STRIP_FILE = "partial-strip.json"

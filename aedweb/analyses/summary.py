@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from aedweb.analyses.models import SPEECH_OVER_MUSIC
-from detection.events import (
+from detection.core.events import (
     MUSIC,
     REACTIONS,
     SILENCE,
@@ -14,7 +14,7 @@ from detection.events import (
     spans_of,
     total_seconds,
 )
-from detection.scores import activity, runs
+from detection.core.scores import activity, runs
 
 STRIP_CELLS = 300
 

@@ -13,9 +13,9 @@ from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run, Superseded, job_transaction
 from aedweb.recordings import files
-from detection.events import Span, intersect_spans, merge_spans, subtract_spans, total_seconds
-from detection.evidence import Evidence
-from detection.runtime import Progress
+from detection.core.events import Span, intersect_spans, merge_spans, subtract_spans, total_seconds
+from detection.core.evidence import Evidence
+from detection.core.runtime import Progress
 
 # Words are stored after each batch, so they appear early and a restart goes on from there.
 BATCH_SECONDS = 300
@@ -60,7 +60,7 @@ def in_language(evidence: Evidence, language: str) -> Evidence:
 
 
 def transcribe(run: Run, analysis_id: int, whole: bool, extra: list[list[float]]) -> None:
-    from detection.words import add_words
+    from detection.transcript.words import add_words
 
     analysis = Analysis.objects.select_related("recording__show").filter(pk=analysis_id).first()
     if analysis is None:

@@ -11,7 +11,7 @@ from django.views.decorators.csrf import csrf_exempt
 
 from aedweb.accounts.access import READ_ONLY_MESSAGE, SAFE_METHODS, can_edit
 from aedweb.api.models import owner_of
-from aedweb.errors import error_response
+from aedweb.common.errors import error_response
 
 NO_TOKEN = "Send a valid token as `Authorization: Bearer TOKEN`. `aedweb token USERNAME` makes one."
 

@@ -9,9 +9,9 @@ from ninja.errors import HttpError, ValidationError
 
 from aedweb.api import recordings, reports, results, truth
 from aedweb.api.schemas import Error
-from aedweb.errors import error_response, not_found
+from aedweb.common.errors import error_response, not_found
 from aedweb.truth.store import StaleTruth
-from detection.errors import DetectionError
+from detection.core.errors import DetectionError
 
 
 class Api(NinjaAPI):

@@ -17,7 +17,7 @@ from aedweb.api.schemas import FILE, EventOut, Seconds, Text, events_json
 from aedweb.episodes.downloads import clip_response, export_response
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.picks import Pick
-from detection.events import Span
+from detection.core.events import Span
 from detection.exports.catalogue import EXPORTS
 
 router = Router(tags=["Results"])

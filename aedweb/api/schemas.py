@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from ninja import Field, Schema
 from pydantic import AfterValidator, BaseModel
 
-from aedweb.recordings.intake import plain_text
-from detection.events import Event
+from aedweb.common.text import plain_text
+from detection.core.events import Event
 
 Text = Annotated[str, Field(max_length=200), AfterValidator(plain_text)]
 Seconds = Annotated[float, Field(ge=0, le=10**6, allow_inf_nan=False)]

@@ -14,7 +14,7 @@ from aedweb.api.schemas import EventOut, Seconds, Text, events_json
 from aedweb.truth import store
 from aedweb.truth.models import GroundTruth
 from detection.annotations import MAX_BYTES
-from detection.events import Span
+from detection.core.events import Span
 
 router = Router(tags=["Ground truth"])
 

@@ -6,8 +6,8 @@ from django.core.files.base import ContentFile
 from django.db import models, transaction
 
 from aedweb.recordings.models import Show
+from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_path
-from detection.weights import Weights
 
 BUILTIN_NAMES = {"neural": "Neural", "svm": "SVM (Petridis)", "bic": "BIC (Sumi)"}
 

@@ -1,6 +1,6 @@
 from django.conf import settings
 
-from detection.runtime import Progress, Runtime, no_progress
+from detection.core.runtime import Progress, Runtime, no_progress
 
 
 def runtime(*, on_download: Progress = no_progress, threads: int | None = None) -> Runtime:

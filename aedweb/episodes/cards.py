@@ -4,9 +4,9 @@ from typing import Any
 
 from aedweb.episodes.picks import Pick
 from aedweb.episodes.speakers import speaker_title
-from detection.events import TOKEN, HotSpot
-from detection.evidence import Evidence
-from detection.sentences import sentences
+from detection.core.events import TOKEN, HotSpot
+from detection.core.evidence import Evidence
+from detection.transcript.sentences import sentences
 
 # A sentence that starts this close to the reaction is talk over it, not its cause.
 PUNCH_LINE_SECONDS = 0.3

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from aedweb.episodes.models import Correction
-from detection.events import SILENCE, SPEECH, Event, Span, subtract_spans
+from detection.core.events import SILENCE, SPEECH, Event, Span, subtract_spans
 
 # Another analysis puts a corrected event's edges a little differently, by up to a frame of the
 # coarsest engine. What then sticks out is the same event, not a new one.

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from detection.events import Span
-from detection.scores import Scores, frames_of
+from detection.core.events import Span
+from detection.core.scores import Scores, frames_of
 
 # A single click in the audio must not flatten the rest of a feature's curve.
 FEATURE_PERCENTILES = (1, 99)

@@ -11,11 +11,11 @@ from typing import IO
 from django.conf import settings
 from django.http import FileResponse
 
+from aedweb.common.formatting import clock
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.picks import Pick
-from aedweb.formatting import clock
 from aedweb.recordings.models import Recording
-from detection.events import Span, merge_spans
+from detection.core.events import Span, merge_spans
 from detection.exports import episode as exported
 from detection.exports.catalogue import Export
 from detection.exports.names import safe_filename

@@ -10,10 +10,10 @@ from aedweb.episodes.models import Correction, HotSpotEdit, SpeakerName
 from aedweb.episodes.picks import Pick, apply_edits
 from aedweb.episodes.speakers import match_names, turns_by_voice
 from aedweb.recordings.models import Recording
-from detection.events import REACTIONS, SPEECH, Event, HotSpot, Span
-from detection.evidence import Evidence
-from detection.hotspots import find_hot_spots
-from detection.sentences import text_of
+from detection.core.events import REACTIONS, SPEECH, Event, HotSpot, Span
+from detection.core.evidence import Evidence
+from detection.interpret.hot_spots import find_hot_spots
+from detection.transcript.sentences import text_of
 
 
 class Episode:

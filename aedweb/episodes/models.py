@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 
 from aedweb.recordings.models import TITLE_LENGTH, Recording
-from detection.events import Span
+from detection.core.events import Span
 
 NAME_LENGTH = 80
 

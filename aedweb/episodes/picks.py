@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from aedweb.episodes.matching import best_pairs
 from aedweb.episodes.models import HotSpotEdit
-from detection.events import HotSpot, Span
+from detection.core.events import HotSpot, Span
 
 
 @dataclass(frozen=True)

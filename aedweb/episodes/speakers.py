@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from aedweb.episodes.matching import best_pairs
 from aedweb.episodes.models import SpeakerName
-from detection.events import Event, Span, intersect_spans, total_seconds
+from detection.core.events import Event, Span, intersect_spans, total_seconds
 
 _VOICE = re.compile(r"S([0-9]+)")
 

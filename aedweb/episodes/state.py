@@ -15,8 +15,8 @@ from aedweb.episodes.editing import revision_of
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.speakers import speaker_title
 from aedweb.jobs.models import Job, State
-from detection.events import SPEECH, Event, spans_of, subtract_spans, total_seconds
-from detection.sentences import sentences
+from detection.core.events import SPEECH, Event, spans_of, subtract_spans, total_seconds
+from detection.transcript.sentences import sentences
 
 Json = dict[str, Any]
 # The transcriber skips scraps of speech, so a whole transcript leaves a little uncovered.

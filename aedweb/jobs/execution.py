@@ -14,10 +14,10 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
 
-from aedweb.disk import DISK_FULL, is_disk_full
+from aedweb.common.disk import DISK_FULL, is_disk_full
 from aedweb.jobs.models import ACTIVE, Job, Lane, State, Worker
 from aedweb.jobs.run import Run, Superseded, job_transaction
-from detection.errors import DetectionError
+from detection.core.errors import DetectionError
 
 logger = logging.getLogger(__name__)
 

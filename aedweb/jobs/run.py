@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from aedweb.jobs.models import Job, State
-from detection.runtime import Progress
+from detection.core.runtime import Progress
 
 
 class Superseded(Exception):

@@ -28,8 +28,8 @@ from django.utils import timezone
 
 from aedweb.operations.tables import dump_rows, models_of, snapshot
 from aedweb.recordings.models import Recording
-from detection.errors import DetectionError
-from detection.runtime import Progress
+from detection.core.errors import DetectionError
+from detection.core.runtime import Progress
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"

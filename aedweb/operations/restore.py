@@ -26,7 +26,7 @@ from aedweb.operations.backup import (
     site_is_empty,
 )
 from aedweb.operations.tables import load_rows, models_of
-from detection.runtime import Progress
+from detection.core.runtime import Progress
 
 _DAMAGE = (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error)
 _NEWER = "This backup comes from a newer aedweb. Upgrade to restore it."

@@ -3,7 +3,6 @@
 import hashlib
 import re
 import tempfile
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,16 +12,9 @@ from django.core.files import File
 from django.core.files.move import file_move_safe
 from django.core.files.uploadedfile import TemporaryUploadedFile
 
-from aedweb.recordings.models import TITLE_LENGTH
-from detection.errors import AudioError
+from detection.core.errors import AudioError
 
 TOO_LARGE = "This file is larger than the limit of 4 GB."
-
-
-def plain_text(text: str) -> str:
-    """One line that any database stores: no control characters or undecodable bytes."""
-    text = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
-    return unicodedata.normalize("NFC", text).strip()[:TITLE_LENGTH]
 
 
 def sha256_of(file: File) -> str:

@@ -2,7 +2,8 @@ import secrets
 
 from django.db import models
 
-TITLE_LENGTH = 255
+from aedweb.common.text import TITLE_LENGTH
+
 SHOW_NAME_LENGTH = 200
 
 

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 from aedweb.recordings.models import Recording
 from aedweb.recordings.ranges import ranged_response
 from aedweb.recordings.waveform import load_peaks
-from detection.events import Span
+from detection.core.events import Span
 
 DEFAULT_POINTS = 2000
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from aedweb.formatting import label_name
+from aedweb.common.formatting import label_name
 from aedweb.reports.wording import some
 from aedweb.truth.models import GroundTruth
 from detection.metrics.evaluation import in_label_order

@@ -6,7 +6,7 @@ from typing import Any
 
 from aedweb.reports.models import ScoredRecording
 from aedweb.reports.wording import KIND_NAMES, figure
-from detection.events import Span, merge_spans
+from detection.core.events import Span, merge_spans
 from detection.metrics.evaluation import in_label_order
 from detection.metrics.overlap import HIT
 

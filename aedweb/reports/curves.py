@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from detection.events import Event, Span
-from detection.evidence import Evidence
+from detection.core.events import Event, Span
+from detection.core.evidence import Evidence
+from detection.core.rules import Rules
 from detection.metrics.comparison import Comparison
 from detection.metrics.counts import Counts, Tally
 from detection.metrics.segment import score_segments
-from detection.rules import Rules
 
 THRESHOLDS = (0.02, *(step / 20 for step in range(1, 20)), 0.98)
 
@@ -29,7 +29,7 @@ class Sweep:
         labels: Iterable[str],
         spans: list[Span],
     ) -> None:
-        from detection.decisions import detect
+        from detection.interpret.decisions import detect
 
         for group in _independent_groups(rules, labels):
             involved = {*group, *(rules.exclusive if group & {*rules.exclusive} else ())}

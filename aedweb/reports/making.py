@@ -7,10 +7,10 @@ from django.db import transaction
 from aedweb.analyses.actions import reanalyse
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.status import status_of
+from aedweb.common.text import plain_text
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
-from aedweb.recordings.intake import plain_text
 from aedweb.recordings.models import TITLE_LENGTH, Recording
 from aedweb.reports.models import Report
 from aedweb.reports.scoring import score_report

@@ -10,8 +10,8 @@ from aedweb.reports.wording import some
 from detection.annotations import read_annotations
 from detection.annotations.mapping import to_events
 from detection.annotations.recordings import bare_name, is_file_name, without_upload_prefix
-from detection.errors import AnnotationError
-from detection.events import Event
+from detection.core.errors import AnnotationError
+from detection.core.events import Event
 
 _MEDIA = ("audio/", "video/", "image/")
 _MEDIA_SUFFIXES = (".aac", ".flac", ".m4a", ".mka", ".mkv", ".ogg", ".opus", ".sph", ".ts")

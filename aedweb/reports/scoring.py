@@ -13,7 +13,7 @@ from aedweb.reports.curves import Sweep
 from aedweb.reports.models import Report, ScoredRecording
 from aedweb.reports.sources import Detections, ReportError
 from aedweb.truth.models import GroundTruth
-from detection.events import SILENCE, Event, Span, total_seconds
+from detection.core.events import SILENCE, Event, Span, total_seconds
 from detection.metrics.comparison import Comparison
 from detection.metrics.confusion import confusion
 from detection.metrics.evaluation import TALLIES, Evaluation, evaluate, in_label_order, pool

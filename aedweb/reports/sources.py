@@ -15,9 +15,9 @@ from aedweb.recordings.models import Recording
 from aedweb.reports.models import Report, Tuning
 from aedweb.truth.models import GroundTruth, runs_past_end
 from aedweb.truth.store import truth_of
-from detection.errors import DetectionError
-from detection.events import SILENCE, Event, Span
-from detection.rules import Rules
+from detection.core.errors import DetectionError
+from detection.core.events import SILENCE, Event, Span
+from detection.core.rules import Rules
 
 POLL_SECONDS = 0.5
 

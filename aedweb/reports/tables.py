@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from aedweb.formatting import label_name, timespan
+from aedweb.common.formatting import label_name, timespan
 from aedweb.reports.wording import MEASURES, NOT_MEASURED, PROTOCOLS, figure
-from detection.events import LAUGHTER, TOKEN
+from detection.core.events import LAUGHTER, TOKEN
+from detection.core.rules import Rules
 from detection.metrics.evaluation import in_label_order
-from detection.rules import Rules
 
 Json = dict[str, Any]
 HEADLINE_RATIOS = {

@@ -8,8 +8,8 @@ from typing import Any
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, State
 from aedweb.training.models import Trial
-from detection.errors import ModelError
-from detection.weights import Weights
+from detection.core.errors import ModelError
+from detection.core.weights import Weights
 
 ABOUT_ENGINES = {
     "neural": "The most accurate, and the only one that tells speakers apart. Learns any label.",

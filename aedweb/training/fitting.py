@@ -15,13 +15,13 @@ from aedweb.recordings.models import Recording, Show
 from aedweb.training.models import Training, Trial
 from aedweb.training.naming import unused_name
 from aedweb.training.sources import Source, library_source
+from detection.adapt.label_plan import plan_labels
+from detection.core.errors import TrainingError
+from detection.core.runtime import Progress
 from detection.engines import builtin_weights
-from detection.errors import TrainingError
-from detection.runtime import Progress
-from detection.training.sufficiency import plan_lesson
 
 if TYPE_CHECKING:
-    from detection.training.adaptation import Outcome
+    from detection.adapt.adaptation import Outcome
 
 
 def start_training(
@@ -29,7 +29,7 @@ def start_training(
 ) -> Training:
     """Queue the job. Too little ground truth raises `TrainingError` at once."""
     sources = [library_source(recording) for recording in recordings]
-    plan_lesson(builtin_weights(engine), [source.example for source in sources])
+    plan_labels(builtin_weights(engine), [source.example for source in sources])
     name = name or default_name(sources, engine, show)
     with transaction.atomic():
         job = queue.enqueue(train, title=f"Train {name}", lane=Lane.LONG)
@@ -58,7 +58,7 @@ def fit(
     stage: Callable[[str], Progress],
     threads: int | None = None,
 ) -> "Outcome":
-    from detection.training.adaptation import adapt_and_test
+    from detection.adapt.adaptation import adapt_and_test
 
     machine = runtime(on_download=stage("Downloading the model"), threads=threads)
     examples = [source.example for source in sources]

@@ -30,7 +30,7 @@ class Training(models.Model):
 class Trial(models.Model):
     """What a detector learned from, and how a fit without the held-out time did on that time.
 
-    `changes` holds the fields of a `detection.training.adaptation.Change` for each label.
+    `changes` holds the fields of a `detection.adapt.adaptation.Change` for each label.
     """
 
     detector = models.OneToOneField(Detector, models.CASCADE, related_name="trial")

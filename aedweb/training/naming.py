@@ -1,7 +1,7 @@
 from itertools import count
 
+from aedweb.common.text import plain_text
 from aedweb.detectors.models import Detector
-from aedweb.recordings.intake import plain_text
 from aedweb.training.models import NAME_LENGTH
 
 

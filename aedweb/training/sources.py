@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 from django.core.files import File
 
-from aedweb.recordings.intake import plain_text, sha256_of
+from aedweb.common.text import plain_text
+from aedweb.recordings.intake import sha256_of
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth.reading import Reading, labels_in
 from aedweb.truth.store import truth_of
 from detection.annotations import read_annotations
 from detection.annotations.mapping import to_events
+from detection.core.errors import TrainingError
+from detection.core.events import Span
 from detection.engines.base import Example
-from detection.errors import TrainingError
-from detection.events import Span
 
 
 @dataclass(frozen=True)

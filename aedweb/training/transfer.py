@@ -9,9 +9,9 @@ from django.core.files import File
 
 from aedweb.detectors.models import Detector
 from aedweb.training.naming import unused_name
+from detection.core.errors import ModelError
+from detection.core.weights import Weights
 from detection.engines.checking import check_weights
-from detection.errors import ModelError
-from detection.weights import Weights
 
 MAX_MEGABYTES = 50
 

@@ -7,8 +7,8 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from aedweb.common.errors import error_response
 from aedweb.detectors.models import BUILTIN_NAMES, Detector, set_show_default
-from aedweb.errors import error_response
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Worker
 from aedweb.recordings.models import Show
@@ -19,7 +19,7 @@ from aedweb.training.models import Training
 from aedweb.training.naming import unused_name
 from aedweb.training.transfer import export_detector, import_detector
 from aedweb.truth.models import GroundTruth
-from detection.errors import ModelError, TrainingError
+from detection.core.errors import ModelError, TrainingError
 from detection.exports.names import safe_filename
 
 PAGE = "training:detectors"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from aedweb.formatting import label_name
+from aedweb.common.formatting import label_name
 from detection.annotations.mapping import IGNORED, SPEAKER_NAME
 from detection.annotations.spellings import Meaning
-from detection.events import FEMALE, LABELS, MALE, MUSIC, SPEECH
+from detection.core.events import FEMALE, LABELS, MALE, MUSIC, SPEECH
 
 _OURS = (
     *(Meaning((label,)) for label in LABELS),

@@ -3,14 +3,14 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from aedweb.formatting import label_name
+from aedweb.common.formatting import label_name
 from aedweb.truth.choices import choices_for, describe, value_of
 from aedweb.truth.models import GroundTruth, runs_past_end
 from aedweb.truth.reading import Reading, labels_in
 from detection.annotations.mapping import mapping_from_json
 from detection.annotations.spellings import Meaning
 from detection.annotations.times import format_clock, parse_time
-from detection.events import LABELS, Span
+from detection.core.events import LABELS, Span
 
 _MAX_SHARED_CHOICES = 12
 

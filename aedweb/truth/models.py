@@ -2,9 +2,9 @@ from collections.abc import Iterable
 
 from django.db import models
 
-from aedweb.formatting import clock
+from aedweb.common.formatting import clock
 from aedweb.recordings.models import TITLE_LENGTH, Recording, Show
-from detection.events import Event, Span
+from detection.core.events import Event, Span
 
 FORMAT_VERSION = 1
 # Tools round their times, and decoders differ by a frame or two.

@@ -10,7 +10,7 @@ from aedweb.truth.forms import PreviewForm
 from aedweb.truth.models import runs_past_end
 from aedweb.truth.reading import Reading
 from detection.annotations.rows import Row
-from detection.events import Span, merge_spans, total_seconds
+from detection.core.events import Span, merge_spans, total_seconds
 
 STRIP_WIDTH = 400
 _FIRST_ROWS = 200

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from aedweb.formatting import clock
+from aedweb.common.formatting import clock
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth.models import ShowMapping
 from detection.annotations.collector import quoted
@@ -17,7 +17,7 @@ from detection.annotations.mapping import (
 from detection.annotations.recordings import match_recording
 from detection.annotations.rows import Annotations
 from detection.annotations.spellings import Meaning
-from detection.events import LABELS, SPEECH, Span
+from detection.core.events import LABELS, SPEECH, Span
 
 MAX_OFFERED_LABELS = 100
 # Speech is annotated throughout or not at all, so this much without any row was not listened to.

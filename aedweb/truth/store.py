@@ -7,15 +7,15 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from aedweb.recordings.intake import plain_text
+from aedweb.common.text import plain_text
 from aedweb.recordings.models import Recording
 from aedweb.truth.models import END_TOLERANCE, AnnotationFile, GroundTruth, ShowMapping
 from aedweb.truth.reading import Reading, labels_in, remembered_mapping
 from detection.annotations import parse_annotations
 from detection.annotations.collector import quoted
 from detection.annotations.mapping import LabelMapping, mapping_to_json, to_events
-from detection.errors import AnnotationError, DetectionError
-from detection.events import Event, Span, merge_spans
+from detection.core.errors import AnnotationError, DetectionError
+from detection.core.events import Event, Span, merge_spans
 
 DRAFT_LIFETIME = timedelta(days=1)
 

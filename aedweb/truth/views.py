@@ -15,7 +15,7 @@ from aedweb.truth.models import AnnotationFile, GroundTruth, past_end_warnings
 from aedweb.truth.preview import STRIP_WIDTH, listed_rows, written_labels
 from aedweb.truth.reading import Reading
 from detection.annotations import MAX_BYTES, parse_annotations
-from detection.errors import AnnotationError
+from detection.core.errors import AnnotationError
 from detection.exports.names import safe_filename
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from detection.annotations.rows import Annotations
-from detection.errors import AnnotationError
+from detection.core.errors import AnnotationError
 
 MAX_BYTES = 20 * 2**20
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from detection.annotations.rows import Annotations, Row
 from detection.annotations.spellings import fold
 from detection.annotations.times import parse_time
-from detection.errors import AnnotationError
-from detection.events import Span
+from detection.core.errors import AnnotationError
+from detection.core.events import Span
 
 UNLABELLED = "unlabelled"
 _MAX_PROBLEMS = 5

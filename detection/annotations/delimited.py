@@ -10,7 +10,7 @@ from detection.annotations.columns import HEADER_ROWS, Line, count_times, from_h
 from detection.annotations.layout import SAMPLE_ROWS, from_content
 from detection.annotations.rows import Annotations
 from detection.annotations.table import read_table
-from detection.errors import AnnotationError
+from detection.core.errors import AnnotationError
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _SAMPLE_CHARACTERS = 50_000

@@ -9,7 +9,7 @@ from pympi import Eaf
 from detection.annotations.collector import Collector, quoted
 from detection.annotations.rows import Annotations
 from detection.annotations.tiers import add_tier
-from detection.errors import AnnotationError
+from detection.core.errors import AnnotationError
 
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
 _MAX_TIER_DEPTH = 20

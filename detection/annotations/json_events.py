@@ -7,7 +7,7 @@ from detection.annotations.collector import Collector
 from detection.annotations.columns import Line, from_header
 from detection.annotations.rows import Annotations
 from detection.annotations.table import read_table
-from detection.errors import AnnotationError
+from detection.core.errors import AnnotationError
 
 _MAX_KEYS = 30
 

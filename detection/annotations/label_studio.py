@@ -5,7 +5,7 @@ from typing import Any
 from detection.annotations.collector import Collector, quoted
 from detection.annotations.recordings import is_file_name
 from detection.annotations.rows import Annotations
-from detection.errors import AnnotationError
+from detection.core.errors import AnnotationError
 
 Object = dict[str, Any]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from detection.annotations.rows import Row
 from detection.annotations.spellings import Meaning, gender_of, usual_meaning
-from detection.events import SPEECH, Event
+from detection.core.events import SPEECH, Event
 
 LabelMapping = Mapping[str, Meaning]
 

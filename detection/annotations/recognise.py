@@ -19,7 +19,7 @@ from detection.annotations import (
     transcriber,
 )
 from detection.annotations.rows import Annotations
-from detection.errors import AnnotationError
+from detection.core.errors import AnnotationError
 
 _XML = re.compile(rb"[\xef\xbb\xbf\xff\xfe\x00\s]*<\x00?[?!A-Za-z]")
 # Also behind a comment or a code fence, so that it is refused as JSON and not tried as a table.

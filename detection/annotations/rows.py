@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from detection.events import Span
+from detection.core.events import Span
 
 
 @dataclass(frozen=True, slots=True)

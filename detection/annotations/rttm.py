@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from detection.annotations.collector import Collector, lines_of, quoted
 from detection.annotations.rows import Annotations
 from detection.annotations.spellings import as_speaker, gender_of
-from detection.events import SPEECH, Span
+from detection.core.events import SPEECH, Span
 
 _READ = ("SPEAKER", "SPKR-INFO", "NON-SPEECH", "NON-LEX")
 _SKIPPED = ("SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "FILLER", "EDIT", "SU", "IP", "CB")

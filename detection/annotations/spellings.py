@@ -5,7 +5,17 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-from detection.events import APPLAUSE, FEMALE, LABELS, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN
+from detection.core.events import (
+    APPLAUSE,
+    FEMALE,
+    LABELS,
+    LAUGHTER,
+    MALE,
+    MUSIC,
+    SILENCE,
+    SPEECH,
+    TOKEN,
+)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from webvtt.errors import MalformedCaptionError, MalformedFileError
 from detection.annotations.collector import Collector, quoted
 from detection.annotations.rows import Annotations
 from detection.annotations.spellings import usual_meaning
-from detection.errors import AnnotationError
-from detection.events import MUSIC, SPEECH, Span
+from detection.core.errors import AnnotationError
+from detection.core.events import MUSIC, SPEECH, Span
 
 _TIME = r"(?:\d{1,4}:)?[0-5]?\d:[0-5]?\d[.,]\d{1,3}"
 _TIMING = re.compile(rf"[ \t]*+({_TIME})[ \t]*-->[ \t]*({_TIME})(?!\d)")

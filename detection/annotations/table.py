@@ -22,8 +22,8 @@ from detection.annotations.recordings import is_file_name
 from detection.annotations.spellings import Meaning, as_speaker, fold, usual_meaning
 from detection.annotations.times import parse_time
 from detection.annotations.voices import split_voice
-from detection.errors import AnnotationError
-from detection.events import Span
+from detection.core.errors import AnnotationError
+from detection.core.events import Span
 
 _TOTALS = {"total", "totals", "sum", "grand total", "summe", "gesamt"}
 _DECORATION = re.compile(r"[-=:.…\s]*|```\w*")

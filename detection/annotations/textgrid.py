@@ -9,7 +9,7 @@ from praatio.utilities.textgrid_io import parseTextgridStr
 from detection.annotations.collector import Collector, quoted
 from detection.annotations.rows import Annotations
 from detection.annotations.tiers import add_tier
-from detection.errors import AnnotationError
+from detection.core.errors import AnnotationError
 
 _HEADER = re.compile(r'\s*File type ?= ?"ooTextFile.*\s+.*"TextGrid".*\s+')
 _DECLARED_SIZE = re.compile(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from detection.annotations.collector import Collector, tidy
 from detection.annotations.spellings import as_speaker, fold, gender_of, usual_meaning
 from detection.annotations.voices import split_voice
-from detection.events import SPEECH, Span
+from detection.core.events import SPEECH, Span
 
 _OF_WORDS = {"word", "phone", "phoneme", "syllable", "phrase", "sentence", "utterance", "ortho"}
 _OF_WORDS |= {"transcript", "transcription", "translation", "orthography"}

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from detection.annotations.collector import Collector
 from detection.annotations.rows import Annotations
 from detection.annotations.spellings import gender_of, usual_meaning
-from detection.events import SPEECH, Span
+from detection.core.events import SPEECH, Span
 
 _CODES = re.compile(r"[^\s+]{1,30}(?: ?\+ ?[^\s+]{1,30})*")
 _CUE = re.compile(r"\[([^\[\]]{1,60})\]")

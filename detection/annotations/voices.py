@@ -2,7 +2,7 @@
 
 import re
 
-from detection.events import SPEECH, Event
+from detection.core.events import SPEECH, Event
 
 _VOICE = re.compile(r"speech(?:: (.{1,200}?))?(?: \((male|female)\))?")
 

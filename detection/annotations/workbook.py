@@ -15,7 +15,7 @@ from detection.annotations.columns import MAX_COLUMNS, Line, count_times
 from detection.annotations.rows import Annotations
 from detection.annotations.table import has_header, read_table
 from detection.annotations.times import format_clock
-from detection.errors import AnnotationError
+from detection.core.errors import AnnotationError
 
 MAX_UNPACKED_BYTES = 60 * 2**20
 _MAX_SHEETS = 100

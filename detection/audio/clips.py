@@ -7,12 +7,12 @@ from pathlib import Path
 import av
 import numpy as np
 
-from detection.archive import File
 from detection.audio.chunks import Chunk, Resampler, frame_of, samples_of
 from detection.audio.encoder import Encoding, open_encoder
 from detection.audio.spans import SpanReader
-from detection.errors import AudioError
-from detection.events import Span
+from detection.core.archive import File
+from detection.core.errors import AudioError
+from detection.core.events import Span
 
 CLIP_FORMATS = {"mp3": "audio/mpeg", "wav": "audio/wav"}
 FADE = 0.03

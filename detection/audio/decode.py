@@ -13,8 +13,8 @@ from detection.audio.media import MAX_SECONDS, check_length, open_media, why_unr
 from detection.audio.playback import with_playback_copy
 from detection.audio.spans import SpanReader
 from detection.audio.timeline import Timeline
-from detection.errors import AudioError
-from detection.events import SAMPLE_RATE, Span
+from detection.core.errors import AudioError
+from detection.core.events import SAMPLE_RATE, Span
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import av
 import numpy as np
 from av.container import OutputContainer
 
-from detection.archive import File
 from detection.audio.chunks import frame_of, layout_of
+from detection.core.archive import File
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from av.container import InputContainer
 from av.stream import Discard
 
 from detection.audio.headers import wav_data_end, wav_length_is_stale
-from detection.errors import AudioError
+from detection.core.errors import AudioError
 
 MAX_BYTES = 4 * 2**30
 MAX_SECONDS = 24 * 3600

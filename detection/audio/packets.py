@@ -10,7 +10,7 @@ import av
 from detection.audio.headers import next_ogg_stream
 from detection.audio.media import Media, open_media
 from detection.audio.mp3 import Mp3Frames
-from detection.errors import AudioError
+from detection.core.errors import AudioError
 
 # Decoders need some packets before they give clean sound.
 _PREROLL = 1.0

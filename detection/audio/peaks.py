@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detection.archive import File, read_archive, write_archive
-from detection.events import SAMPLE_RATE, Span
+from detection.core.archive import File, read_archive, write_archive
+from detection.core.events import SAMPLE_RATE, Span
 
 FORMAT_VERSION = 1
 HOP = 0.01

@@ -7,7 +7,7 @@ from pathlib import Path
 from detection.audio.chunks import Chunk
 from detection.audio.media import open_media
 from detection.audio.timeline import Timeline
-from detection.events import Span
+from detection.core.events import Span
 
 
 class SpanReader(closing["SpanReader"]):

@@ -10,7 +10,7 @@ import numpy as np
 from detection.audio.chunks import Chunk, samples_of
 from detection.audio.media import MAX_SECONDS, TOO_LONG, Media
 from detection.audio.packets import Packets
-from detection.errors import AudioError
+from detection.core.errors import AudioError
 
 _CHUNK_SAMPLES = 2**17
 # Timestamps are rounded, and Vorbis's wander by a block, so smaller differences are no gap.

@@ -3,10 +3,10 @@
 from importlib import import_module
 from pathlib import Path
 
+from detection.core.errors import ModelError
+from detection.core.runtime import Runtime
+from detection.core.weights import Weights
 from detection.engines.base import Engine
-from detection.errors import ModelError
-from detection.runtime import Runtime
-from detection.weights import Weights
 
 ENGINES = ("neural", "svm", "bic")
 DEFAULT_ENGINE = "neural"

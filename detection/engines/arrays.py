@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from detection.errors import ModelError
-from detection.weights import Weights
+from detection.core.errors import ModelError
+from detection.core.weights import Weights
 
 # Keeps sums of products finite in single precision.
 LARGEST_VALUE = 1e6

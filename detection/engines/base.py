@@ -6,10 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from detection.events import Event, Span
-from detection.runtime import Progress
-from detection.scores import Scores
-from detection.weights import Weights
+from detection.core.events import Event, Span
+from detection.core.runtime import Progress
+from detection.core.scores import Scores
+from detection.core.weights import Weights
 
 
 @dataclass(frozen=True, eq=False)

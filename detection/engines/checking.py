@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
+from detection.core.errors import ModelError
+from detection.core.events import SPEECH
+from detection.core.rules import LabelRule, Rules
+from detection.core.runtime import Runtime
+from detection.core.weights import Weights
 from detection.engines import load_engine
-from detection.errors import ModelError
-from detection.events import SPEECH
-from detection.rules import LabelRule, Rules
-from detection.runtime import Runtime
-from detection.weights import Weights
 
 MOST_LABELS = 100
 LONGEST_RULE_SECONDS = 600

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from detection.core.events import SAMPLE_RATE, SILENCE, Span, intersect_spans, spans_of
+from detection.core.runtime import Progress
+from detection.core.scores import activity
 from detection.engines.base import Example
-from detection.events import SAMPLE_RATE, SILENCE, Span, intersect_spans, spans_of
-from detection.runtime import Progress
-from detection.scores import activity
 
 
 def blocks_with_progress(

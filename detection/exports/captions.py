@@ -10,7 +10,7 @@ from itertools import accumulate
 
 import webvtt
 
-from detection.events import SILENCE, SPEECH, TOKEN, Event, Span, Word, spans_of
+from detection.core.events import SILENCE, SPEECH, TOKEN, Event, Span, Word, spans_of
 from detection.exports.episode import Episode
 from detection.exports.names import one_line
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from detection.events import Event, Span, Word
+from detection.core.events import Event, Span, Word
 
 
 @dataclass(frozen=True)

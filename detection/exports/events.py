@@ -6,7 +6,7 @@ from collections import defaultdict
 from praatio.utilities.textgrid_io import getTextgridAsStr
 
 from detection.annotations.voices import join_voice
-from detection.events import LAUGHTER, MUSIC, SPEECH, TOKEN, Event, Span
+from detection.core.events import LAUGHTER, MUSIC, SPEECH, TOKEN, Event, Span
 from detection.exports.episode import Episode
 from detection.exports.names import one_line, safe_filename
 from detection.exports.spreadsheet import to_csv

@@ -5,7 +5,7 @@ from dataclasses import replace
 from xml.sax.saxutils import escape
 
 from detection.annotations.times import format_clock
-from detection.events import Span
+from detection.core.events import Span
 from detection.exports.episode import Clip, Episode
 from detection.exports.names import one_line, shorten
 from detection.exports.spreadsheet import to_csv

@@ -1,6 +1,6 @@
 """A log of the music in an episode, for archivists and rights returns."""
 
-from detection.events import (
+from detection.core.events import (
     MUSIC,
     SPEECH,
     Span,

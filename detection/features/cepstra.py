@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import librosa
 import numpy as np
 
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
 from detection.features.level import levelled_chunks
 
 FRAME = 400  # 25 ms

@@ -7,8 +7,8 @@ envelope barely changes. Fillers and sung notes pass too, so this is only a gate
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from detection.events import SAMPLE_RATE
-from detection.scores import runs
+from detection.core.events import SAMPLE_RATE
+from detection.core.scores import runs
 
 HOP_SAMPLES = 160
 FRAME_SAMPLES = 640

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from detection.events import SAMPLE_RATE
-from detection.streams import windows, windows_in_context
+from detection.core.events import SAMPLE_RATE
+from detection.core.streams import windows, windows_in_context
 
 TARGET_DB = -20.0
 # Any more would turn the hiss of an empty track into a sound.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from detection.events import SAMPLE_RATE, Span
-from detection.evidence import LEVEL_HOP
-from detection.scores import frames_of
+from detection.core.events import SAMPLE_RATE, Span
+from detection.core.evidence import LEVEL_HOP
+from detection.core.scores import frames_of
 
 FRAME_SAMPLES = round(LEVEL_HOP * SAMPLE_RATE)
 FLOOR = -120.0

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
 from detection.features.level import levelled_chunks
 from detection.features.short_term import FRAME, NAMES, STEP, short_term_features
 

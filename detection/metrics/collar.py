@@ -6,7 +6,7 @@ Events are taken as written, without joining, and each matches at most one on th
 from bisect import bisect_left, bisect_right
 from math import inf
 
-from detection.events import Span
+from detection.core.events import Span
 from detection.metrics.comparison import TOUCHING, Comparison
 from detection.metrics.counts import Counts, Tally
 from detection.metrics.matching import Box, match_greedily, match_most

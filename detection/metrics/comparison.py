@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from detection.events import Event, Span, merge_spans
+from detection.core.events import Event, Span, merge_spans
 
 # Ends that were computed as start + duration miss the next start by rounding noise.
 TOUCHING = 1e-6

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.events import SPEECH, Span, merge_spans
+from detection.core.events import SPEECH, Span, merge_spans
 from detection.metrics.comparison import TOUCHING, Comparison, Side
 from detection.metrics.counts import ratio
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from detection.events import LABELS
+from detection.core.events import LABELS
 from detection.metrics.collar import score_collar
 from detection.metrics.comparison import Comparison
 from detection.metrics.counts import Tally, add_up

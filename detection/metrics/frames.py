@@ -7,7 +7,7 @@ is among the classes that truly hold. Time in which only other sounds hold is le
 
 from typing import NamedTuple
 
-from detection.events import FEMALE, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN, merge_spans
+from detection.core.events import FEMALE, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN, merge_spans
 from detection.metrics.comparison import Comparison
 from detection.metrics.counts import ratio
 from detection.metrics.gender import gender_lanes

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from detection.events import FEMALE, MALE, SPEECH, Span, merge_spans
+from detection.core.events import FEMALE, MALE, SPEECH, Span, merge_spans
 from detection.metrics.comparison import Comparison, Side
 from detection.metrics.counts import ratio
 from detection.metrics.stretches import seconds_by_state

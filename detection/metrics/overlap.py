@@ -7,7 +7,7 @@ overlaps it by more than the threshold, as intersection over union.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from detection.events import Span
+from detection.core.events import Span
 from detection.metrics.comparison import Comparison
 from detection.metrics.counts import Counts, Tally
 

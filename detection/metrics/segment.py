@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import ceil, floor
 
-from detection.events import Span
+from detection.core.events import Span
 from detection.metrics.comparison import Comparison
 from detection.metrics.counts import Counts, Tally
 

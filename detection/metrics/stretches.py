@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from detection.events import Span
+from detection.core.events import Span
 
 Lanes = Mapping[str, Iterable[Span]]
 

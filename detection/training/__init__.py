@@ -1,1 +1,1 @@
-"""Fitting the built-in detectors, and adapting them to a show."""
+"""Fitting the built-in detectors."""

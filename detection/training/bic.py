@@ -6,6 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from detection.core.events import (
+    APPLAUSE,
+    LAUGHTER,
+    LEAST_TOKEN_SCORE,
+    MUSIC,
+    SPEECH,
+    TOKEN,
+    WORDLESS_POWER,
+    spans_of,
+)
+from detection.core.rules import LabelRule, Rules
+from detection.core.scores import Scores, activity
+from detection.core.weights import Weights
 from detection.engines.bic.classes import (
     CLASSES,
     COARSE,
@@ -18,18 +31,13 @@ from detection.engines.bic.mixture import Mixture
 from detection.engines.bic.model import Model, class_fits, classify, cues
 from detection.engines.bic.segments import Segment, segment_stream
 from detection.engines.bic.truth import allowed_classes
-from detection.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, TOKEN, spans_of
 from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
-from detection.rules import LabelRule, Rules
-from detection.scores import Scores, activity
-from detection.tokens import LEAST_TOKEN_SCORE, WORDLESS_POWER
 from detection.training import thresholds
 from detection.training.corpus import Corpus
 from detection.training.folds import BROADCASTS, fit_from_command_line, fold_programmes
 from detection.training.gaussians import estimate_penalty, grow_mixtures
 from detection.training.mixing import Programme
 from detection.training.operating_points import best_point
-from detection.weights import Weights
 
 PROGRAMMES_PER_FOLD = 80
 MOST_FRAMES_OF_A_CLASS = 25_000

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from detection.audio.decode import read_audio
-from detection.events import FEMALE, MALE, SAMPLE_RATE, SPEECH, Event, Span
+from detection.core.events import FEMALE, MALE, SAMPLE_RATE, SPEECH, Event, Span
 
 FOLDS = 5
 

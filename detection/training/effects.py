@@ -8,7 +8,7 @@ import soxr
 from numpy.random import Generator
 from scipy import fft, signal
 
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
 
 
 def amplitude(decibels: float) -> float:

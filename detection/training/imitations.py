@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import signal
 
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
 from detection.training.effects import amplitude, equalise, random_curve, reverberate, unit
 from detection.training.noises import white
 

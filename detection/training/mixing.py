@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from detection.events import (
+from detection.core.events import (
     APPLAUSE,
     LAUGHTER,
     MUSIC,

@@ -13,16 +13,16 @@ import numpy as np
 import torch
 from platformdirs import user_cache_path
 
+from detection.core.events import TOKEN
+from detection.core.rules import LabelRule, Rules
+from detection.core.runtime import Runtime
+from detection.core.weights import Weights
 from detection.engines import builtin_path
-from detection.events import TOKEN
-from detection.rules import LabelRule, Rules
-from detection.runtime import Runtime
 from detection.training.corpus import Corpus
 from detection.training.neural_data import SOUNDS, Shard, load_shard
 from detection.training.neural_head import disturbed, feature_scale, fit_network
 from detection.training.neural_voices import fit_voices
 from detection.training.thresholds import Trial, choose_rule
-from detection.weights import Weights
 from detection.whisper.encoder import HOP, Encoder
 
 # Hours of programmes: from each half to fit on, from each half to score on, and from the whole.

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from detection.events import BACKGROUNDS, FEMALE, MUSIC, REACTIONS, SPEECH
+from detection.core.events import BACKGROUNDS, FEMALE, MUSIC, REACTIONS, SPEECH
+from detection.core.scores import activity, frames_of
 from detection.features.loudness import loudness
-from detection.scores import activity, frames_of
 from detection.training.corpus import Corpus
 from detection.training.mixing import Programme, mix_programme
 from detection.training.widening import widened

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from detection.events import (
+from detection.core.events import (
     APPLAUSE,
     LAUGHTER,
     MUSIC,
@@ -15,7 +15,7 @@ from detection.events import (
     Span,
     merge_spans,
 )
-from detection.scores import runs
+from detection.core.scores import runs
 from detection.training import effects, noises
 from detection.training.corpus import Clip, Corpus
 from detection.training.tunes import tune

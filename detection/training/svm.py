@@ -7,16 +7,16 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
+from detection.core.events import APPLAUSE, BACKGROUNDS, MUSIC, SPEECH, spans_of
+from detection.core.rules import LabelRule, Rules
+from detection.core.scores import activity, moving_average
+from detection.core.weights import Weights
 from detection.engines.svm import HOP
 from detection.engines.svm.machines import Machines, balanced_rows
-from detection.events import APPLAUSE, BACKGROUNDS, MUSIC, SPEECH, spans_of
 from detection.features.mid_term import mid_term_stream
-from detection.rules import LabelRule, Rules
-from detection.scores import activity, moving_average
 from detection.training.corpus import FOLDS, Corpus
 from detection.training.folds import BROADCASTS, SECONDS, fit_from_command_line, fold_programmes
 from detection.training.operating_points import precise_point
-from detection.weights import Weights
 
 LABELS = (SPEECH, MUSIC, APPLAUSE, *BACKGROUNDS)
 PROGRAMMES_PER_FOLD = 120

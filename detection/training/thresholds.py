@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detection.decisions import active_spans
-from detection.events import BACKGROUNDS, MUSIC, SPEECH, Event, Span
+from detection.core.events import BACKGROUNDS, MUSIC, SPEECH, Event, Span
+from detection.core.rules import LabelRule
+from detection.core.scores import moving_average, runs
+from detection.interpret.decisions import active_spans
 from detection.metrics.comparison import Comparison
 from detection.metrics.counts import Counts
 from detection.metrics.overlap import score_overlap
 from detection.metrics.segment import score_segments
-from detection.rules import LabelRule
-from detection.scores import moving_average, runs
 
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 HOLDS = (1.0, 0.8, 0.6, 0.45, 0.3)

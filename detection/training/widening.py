@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from detection.events import APPLAUSE, BACKGROUNDS, LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, TOKEN
+from detection.core.events import APPLAUSE, BACKGROUNDS, LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, TOKEN
 from detection.training import effects, imitations
 from detection.training.corpus import Clip, Corpus
 

@@ -12,7 +12,7 @@ from filelock import FileLock
 from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
-from detection.errors import ModelError
+from detection.core.errors import ModelError
 
 _REVISION = 1
 

@@ -9,10 +9,10 @@ from filelock import FileLock
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
+from detection.core.runtime import Runtime
 from detection.features.fine_spectrum import FINE_FEATURES, fine_spectrum
 from detection.features.texture import TEXTURE_FEATURES, texture
-from detection.runtime import Runtime
 from detection.whisper.hub import fetch
 from detection.whisper.tiny import MEL_BANDS, WIDTH
 

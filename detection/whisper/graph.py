@@ -9,7 +9,7 @@ import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 from safetensors import SafetensorError, safe_open
 
-from detection.errors import ModelError
+from detection.core.errors import ModelError
 from detection.whisper.tiny import HEADS, MEL_BANDS, WIDTH
 
 MEL_FRAMES_PER_FRAME = 10

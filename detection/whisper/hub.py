@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from detection.errors import ModelError
-from detection.runtime import Progress, Runtime
+from detection.core.errors import ModelError
+from detection.core.runtime import Progress, Runtime
 
 # Smaller files arrive at once; reporting them would make a progress bar jump back.
 REPORTED_BYTES = 10 * 2**20

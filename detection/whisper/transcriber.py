@@ -17,9 +17,9 @@ from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import get_suppressed_tokens, merge_punctuations
 
-from detection.errors import ModelError
-from detection.events import SAMPLE_RATE, Span, Word
-from detection.runtime import Runtime
+from detection.core.errors import ModelError
+from detection.core.events import SAMPLE_RATE, Span, Word
+from detection.core.runtime import Runtime
 from detection.whisper.conversion import converted
 from detection.whisper.hub import fetch
 

@@ -1,4 +1,4 @@
-// Names and colours of labels; aedweb/formatting.py gives the same ones to templates.
+// Names and colours of labels; aedweb/common/formatting.py gives the same ones to templates.
 
 const CUSTOM_COLOURS = 6;
 const NAMES = new Map([

@@ -2,7 +2,7 @@ import pytest
 
 from detection.annotations import MAX_BYTES, parse_annotations, read_annotations
 from detection.annotations.mapping import to_events
-from detection.errors import AnnotationError
+from detection.core.errors import AnnotationError
 from tests.annotations import annotation_samples as samples
 from tests.annotations.annotation_samples import read, textgrid
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from detection.annotations import parse_annotations
 from detection.annotations.mapping import to_events
 from detection.annotations.times import format_clock
-from detection.errors import AnnotationError
+from detection.core.errors import AnnotationError
 from tests.annotations import annotation_samples as samples
 
 SAMPLES = {

@@ -6,7 +6,7 @@ import pytest
 
 from detection.annotations import parse_annotations
 from detection.annotations.times import parse_time
-from detection.errors import AnnotationError
+from detection.core.errors import AnnotationError
 from tests.annotations.annotation_samples import PETRIDIS, read, workbook
 
 ROWS = [(1.5, 4.0, "music"), (62.25, 70.0, "people talking"), (80.0, 83.5, "rire")]

@@ -4,7 +4,7 @@ from detection.annotations.mapping import IGNORED, mapping_from_json, mapping_to
 from detection.annotations.recordings import match_recording
 from detection.annotations.rows import Row
 from detection.annotations.spellings import Meaning
-from detection.events import LABELS, Span
+from detection.core.events import LABELS, Span
 
 
 def meaning_of(label, mapping=None, **details):

@@ -10,7 +10,7 @@ import pytest
 
 from detection.annotations import read_annotations
 from detection.annotations.mapping import to_events
-from detection.events import Span, spans_of
+from detection.core.events import Span, spans_of
 
 _EXPECTED = re.compile(r"(\d+) intervals; first in file: ([\d.]+)-([\d.]+) ('.*?')(?:;| \[)")
 

@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from aedweb.episodes.models import SpeakerName
 from aedweb.recordings.models import Recording
-from detection.events import Event, Span
+from detection.core.events import Event, Span
 from detection.exports.catalogue import EXPORTS
 from tests.support.audio import tones, write_wav
 from tests.support.factories import make_analysis, run_jobs

@@ -4,7 +4,7 @@ import av
 import numpy as np
 
 from detection.audio.chunks import frame_of
-from detection.scores import runs
+from detection.core.scores import runs
 
 BEEP = 0.2
 

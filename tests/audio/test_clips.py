@@ -6,8 +6,8 @@ import pytest
 
 from detection.audio.clips import write_clip, write_reel
 from detection.audio.spans import SpanReader
-from detection.errors import AudioError
-from detection.events import Span
+from detection.core.errors import AudioError
+from detection.core.events import Span
 from tests.audio.media_files import beep_times, beeps, write_media
 
 

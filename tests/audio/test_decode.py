@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from detection.audio.decode import AudioStream, probe, read_audio, read_spans
-from detection.events import Span
+from detection.core.events import Span
 from tests.audio.media_files import beep_times, beeps, write_media, write_with_cover
 
 FORMATS = [

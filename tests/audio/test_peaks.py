@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from detection.audio.peaks import Peaks
-from detection.events import Span
+from detection.core.events import Span
 
 
 @pytest.fixture

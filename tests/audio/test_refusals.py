@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from detection.audio.decode import AudioStream, probe
-from detection.errors import AudioError
+from detection.core.errors import AudioError
 from tests.audio.media_files import beeps, write_media
 
 

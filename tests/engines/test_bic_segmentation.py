@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn.mixture import GaussianMixture
 
+from detection.core.events import Event, Span
 from detection.engines.bic.classes import CLASSES, COARSE, SCORED_LABELS
 from detection.engines.bic.mixture import Mixture
 from detection.engines.bic.segments import segment_stream
 from detection.engines.bic.truth import allowed_classes
-from detection.events import Event, Span
 from detection.features.change_points import (
     MAX_WINDOW,
     RIDGE,

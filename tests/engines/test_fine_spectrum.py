@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
 from detection.features import fine_spectrum as fine
 
 TIME = np.arange(2 * SAMPLE_RATE) / SAMPLE_RATE

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
 from detection.features.cepstra import cepstral_features, cepstral_stream
 from detection.features.level import MAX_GAIN_DB, TARGET_DB, levelled
 

@@ -5,11 +5,11 @@ import pytest
 
 from aedweb.detectors.runtime import runtime
 from detection.audio.decode import AudioStream, read_audio
+from detection.core.errors import ModelError
+from detection.core.events import REACTIONS, SAMPLE_RATE, Span, spans_of, total_seconds
+from detection.core.scores import Scores
 from detection.engines import builtin_weights, load_engine
-from detection.errors import ModelError
-from detection.events import REACTIONS, SAMPLE_RATE, Span, spans_of, total_seconds
 from detection.pipeline import interpret, measure
-from detection.scores import Scores
 from detection.whisper.hub import fetch
 from tests.support.audio import tones, write_wav
 

@@ -9,18 +9,18 @@ import pytest
 from detection.annotations import read_annotations
 from detection.annotations.mapping import to_events
 from detection.audio.decode import AudioStream
+from detection.core.errors import ModelError
+from detection.core.events import SAMPLE_RATE, intersect_spans, spans_of, total_seconds
+from detection.core.rules import LabelRule
+from detection.core.runtime import Runtime
+from detection.core.scores import Scores
 from detection.engines import builtin_weights, load_engine
 from detection.engines.checking import check_weights
-from detection.errors import ModelError
-from detection.events import SAMPLE_RATE, intersect_spans, spans_of, total_seconds
 from detection.features.short_term import NAMES
 from detection.metrics.comparison import Comparison
 from detection.metrics.counts import Tally
 from detection.metrics.segment import score_segments
 from detection.pipeline import interpret, measure
-from detection.rules import LabelRule
-from detection.runtime import Runtime
-from detection.scores import Scores
 from tests.support.audio import tones, write_wav
 
 both = pytest.mark.parametrize("name", ["svm", "bic"])

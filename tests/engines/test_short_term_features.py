@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
 from detection.features.mid_term import mid_term_stream, window_statistics
 from detection.features.short_term import FRAME, NAMES, STEP, short_term_features
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
 from detection.features import texture
 
 BANDS = len(texture.BANDS)

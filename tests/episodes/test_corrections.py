@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from aedweb.episodes.corrections import apply_corrections
 from aedweb.episodes.models import Correction
 from aedweb.truth.store import truth_of
-from detection.events import Event, Span
+from detection.core.events import Event, Span
 from tests.support.episodes import CONVERSATION, Editor, analyse_again
 
 LAUGH = {"old_start": 20, "old_label": "laughter"}

@@ -14,7 +14,7 @@ from aedweb.episodes.episode import Episode
 from aedweb.jobs.models import State
 from aedweb.jobs.run import scratch_folder
 from aedweb.truth.store import truth_of
-from detection.events import Span
+from detection.core.events import Span
 from tests.support.episodes import CONVERSATION, HOSTILE, Editor, make_conversation, said
 from tests.support.factories import make_recording
 from tests.support.site import wait_for

@@ -7,9 +7,9 @@ import pytest
 
 from aedweb.analyses.actions import apply_rules
 from aedweb.episodes.curves import scaled, thinned
-from detection.events import Span
+from detection.core.events import Span
+from detection.core.scores import Scores
 from detection.exports.catalogue import EXPORTS
-from detection.scores import Scores
 from tests.support.episodes import (
     CONVERSATION,
     Editor,

@@ -2,7 +2,7 @@ import pytest
 
 from aedweb.episodes.models import HotSpotEdit
 from aedweb.jobs.models import Job, State
-from detection.events import Event, Span
+from detection.core.events import Event, Span
 from tests.support.episodes import CONVERSATION, Editor, analyse_again, make_conversation
 
 

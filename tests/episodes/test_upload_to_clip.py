@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
 from detection.audio.decode import read_audio
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
 from tests.support.audio import tones, write_wav
 from tests.support.episodes import audio_seconds
 from tests.support.site import wait_for, wait_for_jobs

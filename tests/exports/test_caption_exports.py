@@ -2,7 +2,7 @@ import pytest
 import webvtt
 
 from detection.annotations import parse_annotations
-from detection.events import Event, Span, Word
+from detection.core.events import Event, Span, Word
 from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import Episode
 

@@ -9,7 +9,7 @@ from pyannote.database.util import load_rttm
 
 from detection.annotations import parse_annotations
 from detection.annotations.mapping import to_events
-from detection.events import LABELS, Event, Span
+from detection.core.events import LABELS, Event, Span
 from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import Episode
 from detection.exports.names import safe_filename

@@ -1,7 +1,7 @@
 import json
 from xml.etree import ElementTree
 
-from detection.events import Span
+from detection.core.events import Span
 from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import Clip, Episode
 

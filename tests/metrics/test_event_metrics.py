@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 from detection.annotations import read_annotations
-from detection.events import Event, Span
+from detection.core.events import Event, Span
 from detection.metrics.collar import score_collar
 from detection.metrics.comparison import Comparison
 from detection.metrics.counts import Counts, Tally

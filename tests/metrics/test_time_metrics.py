@@ -5,7 +5,7 @@ from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
 from pyannote.metrics.identification import IdentificationErrorRate
 
-from detection.events import Event, Span, spans_of, total_seconds
+from detection.core.events import Event, Span, spans_of, total_seconds
 from detection.metrics.comparison import Comparison
 from detection.metrics.confusion import NOTHING, confusion
 from detection.metrics.diarization import score_speakers

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from detection.audio.decode import read_audio
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
 from tests.support.audio import tones, write_wav
 
 

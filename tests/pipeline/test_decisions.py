@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detection.decisions import active_spans, detect
-from detection.events import Span, Word, spans_of, subtract_spans
-from detection.rules import LabelRule
+from detection.core.events import Span, Word, spans_of, subtract_spans
+from detection.core.rules import LabelRule
+from detection.interpret.decisions import active_spans, detect
 from tests.support.evidence import RULES, event, evidence_of
 
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detection.events import Span, Word
-from detection.hotspots import find_hot_spots
+from detection.core.events import Span, Word
+from detection.interpret.hot_spots import find_hot_spots
 from detection.pipeline import spans_to_transcribe
 from tests.support.evidence import RULES, event, evidence_of
 

@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detection.events import Span, intersect_spans, merge_spans, subtract_spans
-from detection.scores import moving_average, runs
-from detection.streams import map_in_order, read_ahead, windows_in_context
+from detection.core.events import Span, intersect_spans, merge_spans, subtract_spans
+from detection.core.scores import moving_average, runs
+from detection.core.streams import map_in_order, read_ahead, windows_in_context
 
 spans = st.lists(
     st.builds(

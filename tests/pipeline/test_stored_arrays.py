@@ -3,10 +3,10 @@ import io
 import numpy as np
 import pytest
 
-from detection.archive import write_archive
-from detection.errors import ModelError
-from detection.events import Span, Word
-from detection.evidence import Evidence
+from detection.core.archive import write_archive
+from detection.core.errors import ModelError
+from detection.core.events import Span, Word
+from detection.core.evidence import Evidence
 from detection.pipeline import interpret
 from tests.support.evidence import RULES, event, evidence_of
 

@@ -12,7 +12,7 @@ from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane
 from aedweb.reports.making import create_report
 from aedweb.truth.store import attach_file
-from detection.events import Span
+from detection.core.events import Span
 from detection.results import write_tsv
 
 

@@ -20,7 +20,7 @@ def headline_cells(page, name):
 
 def test_a_programme_and_its_annotations_become_a_report(page, corpus):
     audio, truth = (corpus / "programmes" / f"talk-00.{suffix}" for suffix in ("opus", "tsv"))
-    page.goto(reverse("analyses:library"))
+    page.goto(reverse("library:library"))
     page.set_input_files("[type=file]", audio)
     recording = wait_for(Analysis.objects.finished().first).recording
     page.goto(reverse("truth:upload", args=[recording.pk]))

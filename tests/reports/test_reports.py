@@ -15,7 +15,7 @@ from aedweb.reports.making import create_report
 from aedweb.reports.models import Report
 from aedweb.reports.sources import ReportError
 from aedweb.truth.store import attach_file
-from detection.events import Event, Span
+from detection.core.events import Event, Span
 from tests.support.factories import TALK_SHOW, make_analysis, make_recording, run_jobs
 
 

@@ -2,9 +2,9 @@ import pytest
 from django.urls import reverse
 
 from aedweb.analyses.actions import apply_rules
+from aedweb.library.shows.views import PAGE_SIZE
 from aedweb.recordings.models import Show
-from aedweb.shows.views import PAGE_SIZE
-from detection.events import Event, HotSpot, Span
+from detection.core.events import Event, HotSpot, Span
 from tests.support.episodes import Editor, make_conversation, said
 
 

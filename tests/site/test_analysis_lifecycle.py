@@ -14,7 +14,7 @@ from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth.store import attach_file
-from detection.events import Span, Word
+from detection.core.events import Span, Word
 from tests.support.audio import tones, write_wav
 from tests.support.factories import make_analysis, run_jobs
 

@@ -1,6 +1,6 @@
 import pytest
 
-from aedweb.formatting import clock, timespan
+from aedweb.common.formatting import clock, timespan
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ from django.urls import reverse
 
 from aedweb.accounts.access import set_read_only
 from aedweb.analyses.actions import apply_rules
-from aedweb.analyses.library import PAGE_SIZE
 from aedweb.analyses.status import status_of
 from aedweb.detectors.models import Detector, set_show_default
 from aedweb.jobs.models import Job, State
+from aedweb.library.listing import PAGE_SIZE
 from aedweb.recordings.models import Recording, Show
 from tests.support.audio import tones, write_wav
 from tests.support.factories import make_analysis, make_recording
@@ -22,13 +22,13 @@ def upload(logged_in, tmp_path):
         if content is None:
             content = write_wav(tmp_path / "a.wav", tones(1, seed)).read_bytes()
         form = {"file": SimpleUploadedFile(name, content), **fields}
-        return logged_in.post(reverse("analyses:upload"), form, headers=JSON)
+        return logged_in.post(reverse("library:upload"), form, headers=JSON)
 
     return send
 
 
 def act(client, view, recording, **fields):
-    return client.post(reverse(f"analyses:{view}", args=[recording.pk]), fields, headers=JSON)
+    return client.post(reverse(f"library:{view}", args=[recording.pk]), fields, headers=JSON)
 
 
 def titles(client, **query):

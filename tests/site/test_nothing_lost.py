@@ -16,10 +16,10 @@ from django.urls import reverse
 
 from aedweb.analyses import actions
 from aedweb.analyses.models import Analysis, Event
-from aedweb.disk import DISK_FULL
+from aedweb.common.disk import DISK_FULL
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings.models import Recording
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
 from detection.pipeline import interpret
 from tests.support import web
 from tests.support.audio import tones, write_wav
@@ -149,7 +149,7 @@ def test_deleting_mid_analysis_leaves_nothing(cluster, upload, logged_in):
     server = cluster.serve()
     pk = upload(0, seconds=60, repeat=60).json()["id"]
     job = wait_until_analysing(stage="Analysing")
-    assert web.post(cluster, logged_in, reverse("analyses:delete", args=[pk])).ok
+    assert web.post(cluster, logged_in, reverse("library:delete", args=[pk])).ok
     server.wait_for_output(f"Job {job.pk} stopped")
     assert [model.objects.count() for model in (Recording, Analysis, Event, Job)] == [0] * 4
     assert_no_orphans()
@@ -174,7 +174,7 @@ def test_an_aborted_upload_leaves_nothing(cluster, upload, logged_in, tmp_path):
         return False
 
     with socket.create_connection(("127.0.0.1", urlsplit(cluster.url).port)) as link:
-        link.sendall(f"POST {reverse('analyses:upload')} HTTP/1.1\r\n{head}\r\n{part}".encode())
+        link.sendall(f"POST {reverse('library:upload')} HTTP/1.1\r\n{head}\r\n{part}".encode())
         link.sendall(audio)
         wait_for(is_spooling)
     wait_for(lambda: not is_spooling())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detection.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE
 
 
 def tones(seconds: float, seed: int = 0) -> np.ndarray:

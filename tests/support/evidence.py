@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from detection.events import LABELS, SILENCE, Event, Span
-from detection.evidence import Evidence
-from detection.rules import LabelRule, Rules
-from detection.scores import Scores, frames_of
+from detection.core.events import LABELS, SILENCE, Event, Span
+from detection.core.evidence import Evidence
+from detection.core.rules import LabelRule, Rules
+from detection.core.scores import Scores, frames_of
 
 HOP = 0.1
 SOUNDS = tuple(label for label in LABELS if label != SILENCE)

@@ -17,10 +17,10 @@ from aedweb.recordings import files, intake
 from aedweb.recordings.models import Recording
 from detection.audio.decode import AudioStream
 from detection.audio.peaks import Peaks
-from detection.events import LABELS, SILENCE, Event, Span
-from detection.evidence import LEVEL_HOP, Evidence
-from detection.rules import LabelRule, Rules
-from detection.scores import Scores, frames_of
+from detection.core.events import LABELS, SILENCE, Event, Span
+from detection.core.evidence import LEVEL_HOP, Evidence
+from detection.core.rules import LabelRule, Rules
+from detection.core.scores import Scores, frames_of
 from tests.support.audio import tones, write_wav
 
 _seeds = itertools.count(1000)
@@ -81,7 +81,7 @@ def make_analysis(
     recording = recording or make_recording(**recording_fields)
     evidence = evidence_of(events, recording.duration, words)
     if hot_spots is None:
-        from detection.hotspots import find_hot_spots
+        from detection.interpret.hot_spots import find_hot_spots
 
         hot_spots = find_hot_spots(events, evidence)
     recording.analyses.update(is_current=False)

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from aedweb.recordings.models import Show
-from detection.errors import AudioError
+from detection.core.errors import AudioError
 
 
 def leave_a_result(run, gate=""):

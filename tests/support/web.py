@@ -23,4 +23,4 @@ def post(site, client, path, **options):
 
 def upload(site, client, path):
     with path.open("rb") as file:
-        return post(site, client, reverse("analyses:upload"), files={"file": file})
+        return post(site, client, reverse("library:upload"), files={"file": file})

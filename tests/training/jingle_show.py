@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from detection.core.events import SAMPLE_RATE, Event, Span
 from detection.engines.base import Example
-from detection.events import SAMPLE_RATE, Event, Span
 from tests.support.audio import tones, write_wav
 
 SECONDS = 80

@@ -4,12 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from detection.adapt.adaptation import adapt_and_test, score_examples
+from detection.core.events import Event, Span
+from detection.core.runtime import Runtime, no_progress
+from detection.core.scores import Scores
 from detection.engines import builtin_weights, load_engine
 from detection.engines.checking import check_weights
-from detection.events import Event, Span
-from detection.runtime import Runtime, no_progress
-from detection.scores import Scores
-from detection.training.adaptation import adapt_and_test, score_examples
 from tests.training.jingle_show import SECONDS, example
 
 RUNTIME = Runtime(Path())

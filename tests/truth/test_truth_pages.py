@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth import store
 from aedweb.truth.models import AnnotationFile
-from detection.events import Event, Span
+from detection.core.events import Event, Span
 from tests.support.factories import make_analysis
 
 LABELS = b"0\t5\tLaugh\n6\t9\tRE\n10\t12\t<b>ident</b>\n50\t70\tmusique\n"

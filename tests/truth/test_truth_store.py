@@ -7,8 +7,8 @@ from aedweb.analyses.removal import delete_recording
 from aedweb.recordings.models import Recording
 from aedweb.truth import store
 from aedweb.truth.models import AnnotationFile
-from detection.errors import AnnotationError
-from detection.events import Event, Span
+from detection.core.errors import AnnotationError
+from detection.core.events import Event, Span
 
 SEVERAL = b"other.wav\t1\t2\tmusic\naudio/talk.wav\t3\t4\tLaugh\n"
 CORRECTED = {"events": [Event(Span(1, 2), "applause")], "labels": ["applause"], "spans": []}

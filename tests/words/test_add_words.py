@@ -6,16 +6,16 @@ import pytest
 
 from aedweb.detectors.runtime import runtime
 from detection.audio.decode import read_audio, read_spans
-from detection.errors import ModelError
-from detection.events import SPEECH, TOKEN, Span
-from detection.evidence import Evidence
+from detection.core.errors import ModelError
+from detection.core.events import SPEECH, TOKEN, Span
+from detection.core.evidence import Evidence
+from detection.core.scores import Scores, activity
 from detection.features.loudness import loudness
-from detection.scores import Scores, activity
-from detection.sentences import text_of
-from detection.tokens import plain_word
+from detection.interpret.tokens import plain_word
+from detection.transcript.sentences import text_of
+from detection.transcript.words import add_words
 from detection.whisper.conversion import converted
 from detection.whisper.hub import fetch
-from detection.words import add_words
 from tests.audio.media_files import beeps, write_media
 
 

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detection.events import Span, Word, merge_spans
-from detection.sentences import sentences
+from detection.core.events import Span, Word, merge_spans
+from detection.transcript.sentences import sentences
+from detection.transcript.words import doubtful, pack, unpack
 from detection.whisper.transcriber import before_loop
-from detection.words import doubtful, pack, unpack
 
 
 @given(st.lists(st.tuples(st.floats(0, 500), st.floats(0.2, 100)), max_size=20))

@@ -2,9 +2,9 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
+from aedweb.common.formatting import clock
 from aedweb.episodes.episode import Episode
-from aedweb.formatting import clock
-from detection.events import Span
+from detection.core.events import Span
 
 
 class Change(forms.Form):

@@ -4,13 +4,13 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
-from aedweb.analyses.forms import LineField
+from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import Change, SpanForm
 from aedweb.episodes.changes.hot_spots import request_words
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.models import NAME_LENGTH
 from aedweb.episodes.speakers import speaker_title
-from detection.events import REACTIONS, SPEECH, Event
+from detection.core.events import REACTIONS, SPEECH, Event
 
 SAME_TIME = 0.002
 

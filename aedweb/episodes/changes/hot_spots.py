@@ -2,13 +2,20 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
-from aedweb.analyses.forms import LineField
 from aedweb.analyses.transcribing import request_transcript
+from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import Change, SpanForm
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.models import HotSpotEdit
 from aedweb.episodes.picks import Pick
-from detection.events import SPEECH, Span, intersect_spans, spans_of, subtract_spans, total_seconds
+from detection.core.events import (
+    SPEECH,
+    Span,
+    intersect_spans,
+    spans_of,
+    subtract_spans,
+    total_seconds,
+)
 
 LONGEST_CLIP_SECONDS = 3600
 WORTH_TRANSCRIBING_SECONDS = 0.5

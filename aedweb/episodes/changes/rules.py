@@ -10,7 +10,7 @@ from aedweb.analyses.actions import apply_rules
 from aedweb.detectors.models import Detector
 from aedweb.episodes.changes.base import Change
 from aedweb.episodes.episode import Episode
-from detection.weights import Weights
+from detection.core.weights import Weights
 
 MOST_SPEAKERS = 30
 

@@ -1,7 +1,7 @@
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
-from aedweb.analyses.forms import LineField
+from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import Change
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.models import NAME_LENGTH

@@ -8,10 +8,10 @@ from django.core.exceptions import ValidationError
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
+from aedweb.common.errors import error_response
 from aedweb.episodes.episode import Episode
-from aedweb.errors import error_response
 from aedweb.recordings.models import Recording
-from detection.errors import AudioError
+from detection.core.errors import AudioError
 
 Form = TypeVar("Form", bound=forms.Form)
 View = Callable[..., HttpResponseBase]

@@ -5,11 +5,11 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_POST
 
+from aedweb.common.errors import error_response
 from aedweb.episodes import editing
 from aedweb.episodes.changes.base import SpanForm
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.views.common import episode_view, valid
-from aedweb.errors import error_response
 from aedweb.truth.store import StaleTruth, save_corrections
 
 STALE_TIMELINE = "The timeline has just changed. Look it over, then save again."

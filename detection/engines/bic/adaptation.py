@@ -6,6 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from detection.core.events import SILENCE
+from detection.core.runtime import Progress
+from detection.core.weights import Weights
 from detection.engines.base import Example
 from detection.engines.bic.classes import CLASSES, COARSE_COLUMNS, FINE_COLUMNS, SCORED_LABELS
 from detection.engines.bic.mixture import MIN_VARIANCE, Mixture
@@ -13,10 +16,7 @@ from detection.engines.bic.model import Model, class_fits, mixture_arrays
 from detection.engines.bic.segments import REACH
 from detection.engines.bic.truth import allowed_classes
 from detection.engines.examples import blocks_with_progress, covered_frames
-from detection.events import SILENCE
 from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
-from detection.runtime import Progress
-from detection.weights import Weights
 
 # A Gaussian moves half of the way once it has seen this many frames.
 RELEVANCE = 100.0

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from detection.events import FEMALE, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN
+from detection.core.events import FEMALE, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN
 
 
 @dataclass(frozen=True)

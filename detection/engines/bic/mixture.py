@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from detection.core.weights import Weights
 from detection.engines.arrays import checked_array
 from detection.features.cepstra import DIMENSIONS
-from detection.weights import Weights
 
 MAX_COMPONENTS = 512
 MIN_VARIANCE = 1e-3

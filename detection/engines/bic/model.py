@@ -7,6 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, softmax
 
+from detection.core.errors import ModelError
+from detection.core.events import FEMALE, SILENCE, SPEECH, TOKEN
+from detection.core.scores import Scores
+from detection.core.weights import Weights
 from detection.engines.arrays import checked_array
 from detection.engines.base import Reading
 from detection.engines.bic.classes import (
@@ -19,11 +23,7 @@ from detection.engines.bic.classes import (
 )
 from detection.engines.bic.mixture import Mixture
 from detection.engines.bic.segments import Segment
-from detection.errors import ModelError
-from detection.events import FEMALE, SILENCE, SPEECH, TOKEN
 from detection.features.cepstra import DIMENSIONS, HOP
-from detection.scores import Scores
-from detection.weights import Weights
 
 TOKEN_SECONDS = 2.0
 CURVES = (*SCORED_LABELS, SILENCE)

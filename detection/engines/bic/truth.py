@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from detection.core.events import LAUGHTER, MUSIC, SILENCE, SPEECH, TOKEN, Event, spans_of
+from detection.core.scores import activity
 from detection.engines.bic.classes import CLASSES, COARSE, SCORED_LABELS, SoundClass
-from detection.events import LAUGHTER, MUSIC, SILENCE, SPEECH, TOKEN, Event, spans_of
 from detection.features.cepstra import HOP
-from detection.scores import activity
 
 
 def allowed_classes(events: Sequence[Event], covered: Collection[str], length: int) -> np.ndarray:

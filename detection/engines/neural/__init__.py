@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from detection.core.events import SPEECH
+from detection.core.evidence import VOICE_HOP
+from detection.core.runtime import Progress, Runtime
+from detection.core.scores import Scores
+from detection.core.streams import map_in_order, windows, windows_in_context
+from detection.core.weights import Weights
 from detection.engines.base import Example, Reading
 from detection.engines.neural.head import REACH, VOICE_SIZE, Head, sigmoid
-from detection.events import SPEECH
-from detection.evidence import VOICE_HOP
-from detection.runtime import Progress, Runtime
-from detection.scores import Scores
-from detection.streams import map_in_order, windows, windows_in_context
-from detection.weights import Weights
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
 
 READING_FRAMES = 600

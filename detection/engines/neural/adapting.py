@@ -6,6 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import minimize
 
+from detection.core.rules import LabelRule
+from detection.core.runtime import Progress
+from detection.core.scores import activity
+from detection.core.weights import Weights
 from detection.engines.base import Example
 from detection.engines.examples import (
     blocks_with_progress,
@@ -14,10 +18,6 @@ from detection.engines.examples import (
     marked_spans,
 )
 from detection.engines.neural.head import WIDTH, Head, adapter_inputs, sigmoid
-from detection.rules import LabelRule
-from detection.runtime import Progress
-from detection.scores import activity
-from detection.weights import Weights
 from detection.whisper.encoder import FEATURES, HOP
 
 Features = Callable[[Iterable[np.ndarray]], Iterator[tuple[np.ndarray, slice]]]

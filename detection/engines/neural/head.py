@@ -7,9 +7,9 @@ and backgrounds show. An adapted detector adds a linear term for the labels that
 
 import numpy as np
 
+from detection.core.scores import moving_average
+from detection.core.weights import Weights
 from detection.engines.arrays import checked_array
-from detection.scores import moving_average
-from detection.weights import Weights
 from detection.whisper.encoder import FEATURES, WINDOW_FRAMES
 
 WIDTH = 128

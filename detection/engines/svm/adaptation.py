@@ -11,6 +11,11 @@ import numpy as np
 from scipy.special import logit
 from sklearn.svm import SVC, SVR
 
+from detection.core.events import spans_of
+from detection.core.rules import LabelRule
+from detection.core.runtime import Progress
+from detection.core.scores import activity
+from detection.core.weights import Weights
 from detection.engines.base import Example
 from detection.engines.examples import (
     blocks_with_progress,
@@ -19,12 +24,7 @@ from detection.engines.examples import (
     marked_spans,
 )
 from detection.engines.svm.machines import Machines, balanced_rows
-from detection.events import spans_of
 from detection.features.mid_term import FRAMES_PER_SECOND, mid_term_stream
-from detection.rules import LabelRule
-from detection.runtime import Progress
-from detection.scores import activity
-from detection.weights import Weights
 
 # Windows overlap more than in detection, to get the most from a few short examples.
 STEP = 20

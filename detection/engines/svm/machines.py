@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from detection.core.weights import Weights
 from detection.engines.arrays import checked_array
 from detection.features.mid_term import DIMENSIONS
-from detection.weights import Weights
 
 MAX_SUPPORT = 200_000
 ROWS_AT_ONCE = 100

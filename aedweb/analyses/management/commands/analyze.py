@@ -12,17 +12,17 @@ from tqdm import tqdm
 
 from aedweb.detectors.runtime import runtime
 from detection.audio.decode import AudioStream
+from detection.core.errors import DetectionError, ModelError
+from detection.core.evidence import Evidence
+from detection.core.rules import Rules
+from detection.core.runtime import Progress
+from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_weights, load_engine
 from detection.engines.base import Engine
 from detection.engines.checking import check_weights
-from detection.errors import DetectionError, ModelError
-from detection.evidence import Evidence
 from detection.pipeline import interpret, measure, spans_to_transcribe, token_candidates
 from detection.results import to_json, write_tsv
-from detection.rules import Rules
-from detection.runtime import Progress
-from detection.weights import Weights
-from detection.words import add_words
+from detection.transcript.words import add_words
 
 
 class Command(BaseCommand):

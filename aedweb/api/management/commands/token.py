@@ -5,7 +5,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.utils.timezone import localtime
 
 from aedweb.api.models import PREFIX_LENGTH, issue_token
-from aedweb.recordings.intake import plain_text
+from aedweb.common.text import plain_text
 
 EVERY_TOKEN = "all"
 

@@ -7,15 +7,15 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
 
 from aedweb.analyses.actions import Submission, submit
-from aedweb.disk import DISK_FULL, is_disk_full
+from aedweb.common.disk import DISK_FULL, is_disk_full
+from aedweb.common.text import plain_text
 from aedweb.jobs.models import Worker
 from aedweb.operations.models import ImportedFile
 from aedweb.operations.tree import Entry, scan
-from aedweb.recordings.intake import plain_text
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording, Show, show_named
 from aedweb.truth.store import attach_file, truth_of
 from detection.annotations import MAX_BYTES
-from detection.errors import AudioError, DetectionError
+from detection.core.errors import AudioError, DetectionError
 
 
 class Command(BaseCommand):

@@ -8,8 +8,8 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from aedweb.reports.pairing import Pairing, pair_up
 from aedweb.reports.printing import figures_as_text
 from aedweb.reports.wording import some
-from detection.errors import AnnotationError
-from detection.events import SILENCE
+from detection.core.errors import AnnotationError
+from detection.core.events import SILENCE
 from detection.metrics.comparison import Comparison
 from detection.metrics.evaluation import evaluate, in_label_order
 from detection.metrics.overlap import DEFAULT_OVERLAP

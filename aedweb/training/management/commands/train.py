@@ -7,15 +7,15 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from aedweb.analyses.management.commands.analyze import progress_bar
+from aedweb.common.formatting import timespan
 from aedweb.detectors.models import Detector
-from aedweb.formatting import timespan
 from aedweb.recordings.models import Recording, Show
 from aedweb.training.fitting import default_name, fit, store
 from aedweb.training.sources import Source, file_source, library_source
 from aedweb.training.transfer import export_detector
+from detection.core.errors import DetectionError
+from detection.core.runtime import Progress
 from detection.engines import DEFAULT_ENGINE, ENGINES
-from detection.errors import DetectionError
-from detection.runtime import Progress
 
 FIGURES = ("before", "after", "events_before", "events_after")
 

@@ -7,7 +7,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from detection.annotations import read_annotations
-from detection.errors import AnnotationError
+from detection.core.errors import AnnotationError
 
 
 class Command(BaseCommand):

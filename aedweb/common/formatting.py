@@ -1,0 +1,62 @@
+"""Template filters and tags that every page has without loading them."""
+
+from django import template
+from django.templatetags.static import static
+from django.utils.html import format_html
+
+from detection.core.events import LABELS, TOKEN
+
+register = template.Library()
+CUSTOM_COLOURS = 6
+
+
+@register.filter
+def clock(seconds: float | None, decimals: int = 0) -> str:
+    """A position as a player shows it: 1:05, 1:02:05 or, with one decimal, 1:05.3."""
+    if seconds is None:
+        return "–"
+    # Rounding first keeps 1.15 from showing as 1.14.
+    whole, fraction = divmod(int(round(seconds * 10**decimals, 3)), 10**decimals)
+    hours, minutes = divmod(whole // 60, 60)
+    text = f"{hours}:{minutes:02}:{whole % 60:02}" if hours else f"{minutes}:{whole % 60:02}"
+    return f"{text}.{fraction:0{decimals}}" if decimals else text
+
+
+@register.filter
+def timespan(seconds: float | None) -> str:
+    """An amount of time: 45 s, 3 min 20 s or 1 h 5 min."""
+    if seconds is None:
+        return "–"
+    if round(seconds) >= 3600:
+        hours, minutes = divmod(round(seconds / 60), 60)
+        return f"{hours} h {minutes} min" if minutes else f"{hours} h"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes:
+        return f"{minutes} min {rest} s" if rest else f"{minutes} min"
+    return f"{round(seconds, 1 if seconds < 10 else 0):g} s"
+
+
+@register.filter
+def percent(fraction: float | None, decimals: int = 0) -> str:
+    return "–" if fraction is None else f"{fraction:.{decimals}%}"
+
+
+@register.filter
+def label_name(label: str) -> str:
+    if label == TOKEN:
+        return "Reactive token"
+    return label.capitalize() if label in LABELS else label
+
+
+@register.filter
+def label_colour(label: str) -> str:
+    """A CSS colour. `labelColour` in static/js/labels.js picks the same one."""
+    if label in LABELS:
+        return f"var(--label-{label})"
+    return f"var(--series-{sum(map(ord, label)) % CUSTOM_COLOURS + 1})"
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    markup = '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>'
+    return format_html(markup, static("icons.svg"), name)

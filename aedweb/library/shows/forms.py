@@ -1,0 +1,46 @@
+from django import forms
+from django.http import QueryDict
+
+from aedweb.common.forms import LineField, SharedForm
+from aedweb.library.shows.languages import LANGUAGES
+from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording, Show
+
+
+class ShowForm(SharedForm):
+    name = LineField(max_length=SHOW_NAME_LENGTH)
+    language = forms.ChoiceField(
+        choices=[("", "Detect it in each episode"), *LANGUAGES.items()],
+        required=False,
+        help_text="For transcripts. Words already found change when an episode is re-analysed.",
+    )
+    old_name = LineField(required=False, widget=forms.HiddenInput)
+    old_language = LineField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, data: QueryDict | None, show: Show) -> None:
+        self.show = show
+        self.stored = {"name": show.name, "language": show.language}
+        seen = {f"old_{field}": value for field, value in self.stored.items()}
+        super().__init__(data, initial=self.stored | seen)
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        others = Show.objects.exclude(pk=self.show.pk).values_list("name", flat=True)
+        if name.casefold() in map(str.casefold, others):
+            raise forms.ValidationError("There is a show of that name already.")
+        return name
+
+    def save(self) -> Show:
+        changes = self.changes_to(self.stored)
+        for field, value in changes.items():
+            setattr(self.show, field, value)
+        self.show.save(update_fields=changes if self.show.pk else None)
+        return self.show
+
+
+class MoveForm(forms.Form):
+    """Without a `target`, the episodes leave their show."""
+
+    recordings = forms.ModelMultipleChoiceField(
+        Recording.objects.all(), error_messages={"required": "Tick at least one episode."}
+    )
+    target = forms.ModelChoiceField(Show.objects.all(), required=False)

@@ -1,0 +1,12 @@
+from django.urls import path
+
+from aedweb.library.shows import views
+
+app_name = "shows"
+urlpatterns = [
+    path("shows/", views.show_list, name="list"),
+    path("shows/<int:pk>/", views.show, name="show"),
+    path("shows/<int:pk>/move", views.move, name="move"),
+    path("shows/<int:pk>/delete", views.delete, name="delete"),
+    path("hot-spots/", views.hot_spots, name="hot_spots"),
+]

@@ -1,0 +1,125 @@
+"""Things that happen in time. Times are seconds and spans are half-open."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+SAMPLE_RATE = 16_000
+
+SPEECH = "speech"
+MUSIC = "music"
+LAUGHTER = "laughter"
+APPLAUSE = "applause"
+TOKEN = "reactive_token"
+SILENCE = "silence"
+REACTIONS = (LAUGHTER, APPLAUSE, TOKEN)
+BACKGROUNDS = ("water", "wind", "engine")
+LABELS = (SPEECH, MUSIC, *REACTIONS, *BACKGROUNDS, SILENCE)
+
+LONGEST_TOKEN = 2.0
+# Below this score no setting finds a token.
+LEAST_TOKEN_SCORE = 0.05
+
+MALE = "male"
+FEMALE = "female"
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Span:
+    start: float
+    end: float
+
+    @property
+    def duration(self) -> float:
+        return self.end - self.start
+
+    @property
+    def middle(self) -> float:
+        return (self.start + self.end) / 2
+
+    def overlap(self, other: "Span") -> float:
+        """Seconds that the two spans share."""
+        return max(0.0, min(self.end, other.end) - max(self.start, other.start))
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Event:
+    """`speaker` and `gender` are empty where unknown."""
+
+    span: Span
+    label: str
+    score: float = 1.0
+    speaker: str = ""
+    gender: str = ""
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Word:
+    """`text` keeps its leading space, so joining words works in languages without spaces."""
+
+    span: Span
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class HotSpot:
+    """Talk and the reactions to it.
+
+    `score` (0 to 1) combines `strength` (the detector's confidence), `reaction_seconds` and
+    `loudness` (decibels of the reaction above the recording's talk).
+    """
+
+    span: Span
+    reactions: tuple[Event, ...]
+    score: float
+    text: str = ""
+    speaker: str = ""
+    strength: float = 0.0
+    reaction_seconds: float = 0.0
+    loudness: float = 0.0
+
+    @property
+    def reaction_start(self) -> float:
+        return self.reactions[0].span.start if self.reactions else self.span.end
+
+
+def merge_spans(spans: Iterable[Span], *, gap: float = 0.0) -> list[Span]:
+    """Sorted, disjoint spans; those that touch or lie within `gap` become one."""
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        if merged and span.start - merged[-1].end <= gap:
+            merged[-1] = Span(merged[-1].start, max(merged[-1].end, span.end))
+        else:
+            merged.append(span)
+    return merged
+
+
+def intersect_spans(these: Iterable[Span], those: Iterable[Span]) -> list[Span]:
+    """The time that both sides cover."""
+    left, right = merge_spans(these), merge_spans(those)
+    shared = []
+    i = j = 0
+    while i < len(left) and j < len(right):
+        if left[i].overlap(right[j]) > 0:
+            shared.append(Span(max(left[i].start, right[j].start), min(left[i].end, right[j].end)))
+        if left[i].end < right[j].end:
+            i += 1
+        else:
+            j += 1
+    return shared
+
+
+def subtract_spans(these: Iterable[Span], those: Iterable[Span]) -> list[Span]:
+    """The time that `these` cover and `those` do not."""
+    taken = merge_spans(those)
+    starts = [float("-inf"), *(span.end for span in taken)]
+    ends = [*(span.start for span in taken), float("inf")]
+    return intersect_spans(these, map(Span, starts, ends))
+
+
+def spans_of(events: Iterable[Event], *labels: str) -> list[Span]:
+    """The merged time during which any of the labels holds."""
+    return merge_spans(event.span for event in events if event.label in labels)
+
+
+def total_seconds(spans: Iterable[Span]) -> float:
+    return sum(span.duration for span in merge_spans(spans))

@@ -1,0 +1,87 @@
+"""Everything that was measured on a recording; events and hot spots follow from it."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+
+import numpy as np
+
+from detection.core.archive import File, read_archive, write_archive
+from detection.core.events import Span, Word
+from detection.core.scores import Scores
+
+FORMAT_VERSION = 1
+LEVEL_HOP = 0.1
+VOICE_HOP = 0.5
+_CURVES = ("scores", "features")
+_ARRAYS = ("loudness", "held_vowels", "female", "voices")
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What an engine cannot measure is `None` or empty.
+
+    - `loudness`: decibels below full scale, every `LEVEL_HOP`.
+    - `held_vowels`: whether a vowel is held, every `LEVEL_HOP`; sought only near likely tokens.
+    - `female`: the probability that the voice is female, at the hop of `scores`.
+    - `voices`: a voice embedding every `VOICE_HOP`, shorter where there is less speech.
+    - `features`: an engine's own features, for plotting.
+    - `transcribed`: the time that has been searched for `words`.
+    """
+
+    duration: float
+    scores: Scores
+    loudness: np.ndarray
+    held_vowels: np.ndarray | None = None
+    female: np.ndarray | None = None
+    voices: np.ndarray | None = None
+    features: Scores | None = None
+    change_points: tuple[float, ...] = ()
+    words: tuple[Word, ...] = ()
+    transcribed: tuple[Span, ...] = ()
+    language: str = ""
+    warnings: tuple[str, ...] = ()
+
+    def save(self, file: File) -> None:
+        curves = {name: curve for name in _CURVES if (curve := getattr(self, name)) is not None}
+        arrays = {name: array for name in _ARRAYS if (array := getattr(self, name)) is not None}
+        header = {
+            "duration": self.duration,
+            "curves": {name: [curve.labels, curve.hop] for name, curve in curves.items()},
+            "change_points": self.change_points,
+            "words": [(word.span.start, word.span.end, word.text) for word in self.words],
+            "transcribed": [(span.start, span.end) for span in self.transcribed],
+            "language": self.language,
+            "warnings": self.warnings,
+        }
+        arrays |= {name: curve.values for name, curve in curves.items()}
+        write_archive(file, "evidence", FORMAT_VERSION, header, arrays)
+
+    @classmethod
+    def load(cls, file: File) -> "Evidence":
+        header, arrays = read_archive(file, "evidence", FORMAT_VERSION)
+        curves = {
+            name: Scores(tuple(labels), hop, arrays[name])
+            for name, (labels, hop) in header["curves"].items()
+        }
+        return cls(
+            duration=header["duration"],
+            scores=curves["scores"],
+            loudness=arrays["loudness"],
+            held_vowels=arrays.get("held_vowels"),
+            female=arrays.get("female"),
+            voices=arrays.get("voices"),
+            features=curves.get("features"),
+            change_points=tuple(header["change_points"]),
+            words=tuple(Word(Span(start, end), text) for start, end, text in header["words"]),
+            transcribed=tuple(Span(*span) for span in header["transcribed"]),
+            language=header["language"],
+            warnings=tuple(header["warnings"]),
+        )
+
+    def words_in(self, span: Span) -> tuple[Word, ...]:
+        """The words whose middle lies in the span."""
+        first, end = (
+            bisect_left(self.words, time, key=lambda word: word.span.middle)
+            for time in (span.start, span.end)
+        )
+        return self.words[first:end]

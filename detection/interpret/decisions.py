@@ -1,0 +1,96 @@
+"""Turns scores into events, label by label."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from detection.core.events import (
+    BACKGROUNDS,
+    LABELS,
+    SILENCE,
+    TOKEN,
+    Event,
+    Span,
+    merge_spans,
+    subtract_spans,
+)
+from detection.core.evidence import LEVEL_HOP, Evidence
+from detection.core.rules import LabelRule, Rules
+from detection.core.scores import frames_of, moving_average, runs
+from detection.features.loudness import DIGITAL_SILENCE, level_over, noise_floor, programme_level
+from detection.interpret.tokens import is_token
+
+# Decibels under the programme's level: below these a sound is room tone, and a pause is silence.
+QUIETEST_BACKGROUND = 24.0
+LOUDEST_SILENCE = 25.0
+SHORTEST_SILENCE = 0.5
+# A background that lifts the recording's noise floor by fewer decibels is there all the time.
+LEAST_FLOOR_RISE = 3.0
+
+
+def detect(evidence: Evidence, rules: Rules) -> list[Event]:
+    """Events in time order, without speakers or gender."""
+    level, floor = programme_level(evidence.loudness), noise_floor(evidence.loudness)
+    events = [
+        event
+        for event in passing_events(evidence, rules)
+        if event.label != SILENCE and _is_plausible(event, evidence, rules, level, floor)
+    ]
+    return sorted(events + _silences(evidence, events, level))
+
+
+def passing_events(evidence: Evidence, rules: Rules) -> Iterator[Event]:
+    """What the thresholds alone let through."""
+    scores = evidence.scores
+    curves = {
+        label: moving_average(scores[label], round(rule.smoothing / scores.hop))
+        for label, rule in rules.labels.items()
+        if label in scores.labels
+    }
+    rivals = [label for label in rules.exclusive if label in curves]
+    if rivals:
+        passing = np.array([curves[x] * (curves[x] >= rules.labels[x].threshold) for x in rivals])
+        for index, label in enumerate(rivals):
+            curves[label] = np.where(passing.argmax(axis=0) == index, curves[label], 0)
+    for label, curve in curves.items():
+        for span in active_spans(curve, scores.hop, rules.labels[label]):
+            if span.start < evidence.duration:
+                score = float(scores[label][frames_of(span, scores.hop)].mean(dtype=np.float64))
+                within = Span(span.start, min(span.end, round(evidence.duration, 3)))
+                yield Event(within, label, round(score, 3))
+
+
+def active_spans(curve: np.ndarray, hop: float, rule: LabelRule) -> list[Span]:
+    """Hysteresis, bridging and pruning of an already smoothed curve."""
+    held = runs(curve >= rule.threshold * rule.hold)
+    peaks = np.concatenate([[0], np.cumsum(curve >= rule.threshold)])
+    seconds = np.round(held[peaks[held[:, 1]] > peaks[held[:, 0]]] * hop, 3)
+    # Half a frame of slack keeps rounding from deciding a tie.
+    spans = merge_spans((Span(*pair) for pair in seconds.tolist()), gap=rule.max_gap + hop / 2)
+    return [span for span in spans if span.duration > rule.min_length - hop / 2]
+
+
+def _is_plausible(
+    event: Event, evidence: Evidence, rules: Rules, level: float, floor: float
+) -> bool:
+    if event.label not in LABELS:
+        return True
+    own_level = level_over(evidence.loudness, event.span)
+    if own_level < DIGITAL_SILENCE:
+        return False
+    if event.label in BACKGROUNDS:
+        # Ventilation and the rumble of an old disc sound much like an engine, but never stop.
+        own_floor = noise_floor(evidence.loudness[frames_of(event.span, LEVEL_HOP)])
+        sure = event.score >= (1 + rules.labels[event.label].threshold) / 2
+        return own_level > level - QUIETEST_BACKGROUND and (
+            sure or own_floor > floor + LEAST_FLOOR_RISE
+        )
+    return event.label != TOKEN or is_token(event, evidence, rules.labels[TOKEN].threshold)
+
+
+def _silences(evidence: Evidence, sounds: list[Event], level: float) -> list[Event]:
+    quiet = evidence.loudness < max(level - LOUDEST_SILENCE, DIGITAL_SILENCE)
+    spans = active_spans(quiet, LEVEL_HOP, LabelRule(max_gap=0.2))
+    taken = [*(event.span for event in sounds), Span(round(evidence.duration, 3), float("inf"))]
+    shortest = min(SHORTEST_SILENCE, evidence.duration) - LEVEL_HOP / 2
+    return [Event(s, SILENCE) for s in subtract_spans(spans, taken) if s.duration > shortest]

@@ -1,0 +1,197 @@
+"""Adds the words spoken in chosen spans to a recording's evidence.
+
+Whisper costs the same for 30 s as for one, so spans are packed together with short pauses, and
+the words' times are mapped back. Only the spans are heard, so music and silence stay out.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from detection.audio.decode import read_spans
+from detection.core.events import (
+    LEAST_TOKEN_SCORE,
+    LONGEST_TOKEN,
+    SAMPLE_RATE,
+    SPEECH,
+    TOKEN,
+    Span,
+    Word,
+    intersect_spans,
+    merge_spans,
+    subtract_spans,
+)
+from detection.core.evidence import LEVEL_HOP, Evidence
+from detection.core.runtime import Progress, Runtime, no_progress
+from detection.core.scores import frames_of, runs
+
+if TYPE_CHECKING:
+    from detection.whisper.transcriber import Transcriber
+
+# A little under Whisper's 30 s, because it drops words that touch the end.
+_WINDOW = 29.0
+_PAUSE = 0.4
+_HOLE = 2.5
+_SHORTEST = 0.15
+_SHORTEST_WORD = 0.02
+_SEARCHED_FOR_A_CUT = 8.0
+_SURE_OF_SPEECH = 0.8
+_LANGUAGE_EXCERPTS = 5
+
+Window = list[Span]
+
+
+def add_words(
+    evidence: Evidence,
+    path: Path,
+    spans: Iterable[Span],
+    runtime: Runtime,
+    *,
+    language: str = "",
+    progress: Progress = no_progress,
+) -> Evidence:
+    """Transcribe what of `spans` has not been yet. Another `language` starts afresh."""
+    if language and evidence.language not in ("", language):
+        spans = [*spans, *evidence.transcribed]
+        evidence = replace(evidence, words=(), transcribed=())
+    language = language or evidence.language
+    wanted = subtract_spans(
+        intersect_spans(spans, [Span(0, evidence.duration)]), evidence.transcribed
+    )
+    words = evidence.words
+    if audible := [span for span in wanted if span.duration >= _SHORTEST]:
+        language, heard = _transcribe(evidence, path, audible, runtime, language, progress)
+        words = tuple(sorted([*words, *heard], key=lambda word: word.span.start))
+    transcribed = tuple(merge_spans([*evidence.transcribed, *wanted]))
+    return replace(evidence, words=words, transcribed=transcribed, language=language)
+
+
+def _transcribe(
+    evidence: Evidence,
+    path: Path,
+    spans: list[Span],
+    runtime: Runtime,
+    language: str,
+    progress: Progress,
+) -> tuple[str, list[Word]]:
+    # Importing faster-whisper takes time that a recording without talk need not spend.
+    from detection.whisper.transcriber import Transcriber
+
+    transcriber = Transcriber(runtime)
+    # Packed among others, a lone "wow" is dropped or heard at another time.
+    lone = [[span] for span in spans if _may_be_token(span, evidence)]
+    talk = pack((span for span in spans if not _may_be_token(span, evidence)), evidence.loudness)
+    if not language:
+        language = transcriber.detect_language(
+            map(_joined, _parts(path, _excerpts(evidence, spans)))
+        )
+    words: list[Word] = []
+    costs = [1.0] * len(talk) + [0.2] * len(lone)
+    total, done = sum(costs), accumulate(costs)
+    for hear, windows in ((_hear_talk, talk), (_hear_sound, lone)):
+        for window, parts in zip(windows, _parts(path, windows), strict=True):
+            if any(part.any() for part in parts):
+                words += hear(transcriber, window, parts, language)
+            progress(min(1.0, next(done) / total))
+    return language, words
+
+
+def _hear_sound(
+    transcriber: "Transcriber", window: Window, parts: list[np.ndarray], language: str
+) -> list[Word]:
+    return list(unpack(transcriber.hear_sound(parts[0], language), window))
+
+
+def _hear_talk(
+    transcriber: "Transcriber", window: Window, parts: list[np.ndarray], language: str
+) -> list[Word]:
+    """Whisper may skip a voice, and then smears the words around it; those are heard singly."""
+    words = list(unpack(transcriber.hear_talk(_joined(parts), language), window))
+    for index in doubtful(window, words) if len(window) > 1 else ():
+        alone = transcriber.hear_talk(parts[index], language, brief=True)
+        words = [word for word in words if not word.span.overlap(window[index])]
+        words += unpack(alone, [window[index]])
+    return words
+
+
+def doubtful(window: Window, words: Sequence[Word]) -> list[int]:
+    """The indices of spans that are wordless or have a long hole, and of their neighbours."""
+    holes = subtract_spans(window, (word.span for word in words))
+    skipped = [
+        index
+        for index, span in enumerate(window)
+        for hole in holes
+        if hole.overlap(span) > _HOLE or (hole == span and span.duration > _HOLE / 2)
+    ]
+    return [index for index in range(len(window)) if any(abs(index - x) <= 1 for x in skipped)]
+
+
+def _may_be_token(span: Span, evidence: Evidence) -> bool:
+    scores = evidence.scores
+    if span.duration > LONGEST_TOKEN or TOKEN not in scores.labels:
+        return False
+    return bool(scores[TOKEN][frames_of(span, scores.hop)].max(initial=0) >= LEAST_TOKEN_SCORE)
+
+
+def pack(spans: Iterable[Span], loudness: np.ndarray) -> list[Window]:
+    """Fill windows in order. A span too long for one is cut where it is quietest."""
+    windows: list[Window] = []
+    room = 0.0
+    for span in spans:
+        while span.duration > room:
+            if room > 2 * _SEARCHED_FOR_A_CUT:
+                cut = _quietest(span, room, loudness)
+                windows[-1].append(Span(span.start, cut))
+                span = Span(cut, span.end)
+            windows.append([])
+            room = _WINDOW
+        windows[-1].append(span)
+        room -= span.duration + _PAUSE
+    return windows
+
+
+def unpack(words: Iterable[Word], window: Window) -> Iterator[Word]:
+    """From a window's times to the recording's. A word stays inside the span it overlaps most."""
+    starts = accumulate((span.duration + _PAUSE for span in window), initial=0.0)
+    places = list(zip(starts, window, strict=False))
+    for word in words:
+        begin, end = word.span.start, word.span.end
+        at, span = max(places, key=lambda p: min(end, p[0] + p[1].duration) - max(begin, p[0]))
+        first = min(max(begin - at, 0), span.duration - _SHORTEST_WORD)
+        last = min(max(end - at, first + _SHORTEST_WORD), span.duration)
+        yield Word(Span(round(span.start + first, 3), round(span.start + last, 3)), word.text)
+
+
+def _quietest(span: Span, room: float, loudness: np.ndarray) -> float:
+    latest = min(span.start + room, span.end - 1)
+    frames = frames_of(Span(latest - _SEARCHED_FOR_A_CUT, latest - LEVEL_HOP), LEVEL_HOP)
+    levels = loudness[frames].astype(float)
+    if len(levels) < 3:
+        return latest
+    # Three frames together tell a pause from a stop consonant.
+    return (frames.start + int(np.convolve(levels, [1, 2, 1], "valid").argmin()) + 1.5) * LEVEL_HOP
+
+
+def _excerpts(evidence: Evidence, spans: list[Span]) -> list[Window]:
+    """Talk from all over the recording: its opening, or a few short spans, could mislead."""
+    scores = evidence.scores
+    sure = runs(scores[SPEECH] > _SURE_OF_SPEECH) * scores.hop if SPEECH in scores.labels else []
+    talk = [Span(float(start), float(end)) for start, end in sure if end - start > LONGEST_TOKEN]
+    windows = pack(merge_spans([*talk, *spans]), evidence.loudness)
+    step = len(windows) / _LANGUAGE_EXCERPTS
+    chosen = {int((index + 0.5) * step) for index in range(_LANGUAGE_EXCERPTS)}
+    return [windows[index] for index in sorted(chosen)]
+
+
+def _parts(path: Path, windows: Sequence[Window]) -> Iterator[list[np.ndarray]]:
+    parts = read_spans(path, chain.from_iterable(windows))
+    return (list(islice(parts, len(window))) for window in windows)
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    pause = np.zeros(round(_PAUSE * SAMPLE_RATE), np.float32)
+    return np.concatenate([piece for part in parts for piece in (pause, part)][1:])
