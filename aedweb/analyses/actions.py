@@ -1,5 +1,8 @@
 """What pages, the API and commands do to recordings and their analyses."""
 
+import datetime
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,25 +37,35 @@ def submit(
     show: Show | None = None,
     detector: Detector | None = None,
     bulk: bool = False,
+    date: datetime.date | None = None,
+    link: str = "",
+    description: str = "",
+    source: str = "",
+    tags: Mapping[str, str] | None = None,
 ) -> Submission:
     """The one way into the library. A refused file raises `AudioError` and leaves nothing."""
     from detection.audio.decode import probe
 
-    if isinstance(file, Path):
-        with file.open("rb") as opened:
-            return submit(File(opened), title=title, show=show, detector=detector, bulk=bulk)
-    sha256 = intake.sha256_of(file)
-    if known := Recording.objects.filter(sha256=sha256).first():
-        return Submission(known, created=False)
-    name = Path(file.name or "")
-    recording = Recording(
-        title=plain_text(title) or plain_text(name.stem) or "Untitled",
-        filename=plain_text(name.name),
-        show=show,
-        sha256=sha256,
-        size=file.size,
-    )
-    with intake.scratch_copy(file, name.name) as draft:
+    with ExitStack() as stack:
+        if isinstance(file, Path):
+            file = File(stack.enter_context(file.open("rb")))
+        sha256 = intake.sha256_of(file)
+        if known := Recording.objects.filter(sha256=sha256).first():
+            return Submission(known, created=False)
+        name = Path(file.name or "")
+        recording = Recording(
+            title=plain_text(title) or plain_text(name.stem) or "Untitled",
+            filename=plain_text(name.name),
+            show=show,
+            date=date,
+            link=link,
+            description=description,
+            source=source,
+            tags=dict(tags or {}),
+            sha256=sha256,
+            size=file.size,
+        )
+        draft = stack.enter_context(intake.scratch_copy(file, name.name))
         recording.duration = probe(draft).duration
         files.flush_to_disk(draft)
         return _add(recording, draft, detector, bulk)

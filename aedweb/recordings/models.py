@@ -36,6 +36,10 @@ class Recording(models.Model):
 
     `duration` is the header's claim until the first analysis has counted the samples; only then
     do `playback` and `peaks` exist.
+
+    - `date`: when it was broadcast, if that is known.
+    - `link`: its public page. `source`: the path or address that it was taken from.
+    - `tags`: the file's own tags, such as ID3's, by name.
     """
 
     title = models.CharField(max_length=TITLE_LENGTH)
@@ -43,6 +47,11 @@ class Recording(models.Model):
     show = models.ForeignKey(
         Show, on_delete=models.SET_NULL, null=True, blank=True, related_name="recordings"
     )
+    date = models.DateField(null=True, blank=True, db_index=True)
+    link = models.TextField(blank=True)
+    description = models.TextField(blank=True)
+    source = models.TextField(blank=True)
+    tags = models.JSONField(default=dict, blank=True)
     sha256 = models.CharField(max_length=64, unique=True)
     size = models.BigIntegerField()
     duration = models.FloatField(null=True)
