@@ -22,6 +22,10 @@ LEAST_TOKEN_SCORE = 0.05
 MALE = "male"
 FEMALE = "female"
 
+# The kinds of hot spot.
+REACTION = "reaction"
+PASSAGE = "passage"
+
 
 @dataclass(frozen=True, order=True, slots=True)
 class Span:
@@ -62,10 +66,10 @@ class Word:
 
 @dataclass(frozen=True, slots=True)
 class HotSpot:
-    """Talk and the reactions to it.
+    """Talk and the reactions to it, or a suggested passage, whose `reason` says why it was chosen.
 
-    `score` (0 to 1) combines `strength` (the detector's confidence), `reaction_seconds` and
-    `loudness` (decibels of the reaction above the recording's talk).
+    `score` (0 to 1) ranks within a `kind`. A reaction's combines `strength` (the detector's
+    confidence), `reaction_seconds` and `loudness` (its decibels above the recording's talk).
     """
 
     span: Span
@@ -76,10 +80,18 @@ class HotSpot:
     strength: float = 0.0
     reaction_seconds: float = 0.0
     loudness: float = 0.0
+    kind: str = REACTION
+    reason: str = ""
 
     @property
     def reaction_start(self) -> float:
         return self.reactions[0].span.start if self.reactions else self.span.end
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Chapter:
+    span: Span
+    title: str
 
 
 def merge_spans(spans: Iterable[Span], *, gap: float = 0.0) -> list[Span]:
