@@ -18,6 +18,7 @@ from detection.audio.peaks import Peaks
 from detection.core.events import LABELS, LAUGHTER, MUSIC, SAMPLE_RATE, SILENCE, SPEECH, Span, Word
 from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence
 from detection.core.scores import Scores
+from detection.core.transcript import Transcript
 from detection.pipeline import interpret
 
 VOCABULARY = ["the", "boat", "rain", "café", "we", "saw", "it.", *(f"word{n}" for n in range(40))]
@@ -45,8 +46,7 @@ def evidence_of(duration: float) -> Evidence:
         Scores(labels, LEVEL_HOP, values),
         random.normal(-22, 4, len(time)).astype(np.float32),
         voices=(voices + random.normal(0, 0.5, voices.shape)).astype(np.float32),
-        words=words,
-        transcribed=(Span(0, duration),),
+        transcript=Transcript(words, (Span(0, duration),), "en"),
     )
 
 
@@ -64,7 +64,7 @@ def add_episode(duration: float) -> Analysis:
     evidence.save(draft)
     analysis.evidence = files.keep(draft, recording, analysis.evidence_name)
     rules = analysis.detector.weights().rules
-    findings = interpret(evidence, rules)
+    findings = interpret(evidence, rules, evidence.transcript)
     store_findings(analysis, rules, findings.events, findings.hot_spots)
     return analysis
 

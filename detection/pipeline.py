@@ -22,6 +22,7 @@ from detection.core.evidence import Evidence
 from detection.core.rules import Rules
 from detection.core.runtime import Progress, no_progress
 from detection.core.streams import read_ahead
+from detection.core.transcript import NO_WORDS, Transcript
 from detection.engines.base import Engine
 from detection.engines.evidence_builder import EvidenceBuilder
 from detection.interpret.decisions import detect, passing_events
@@ -70,9 +71,9 @@ def measure(
     return builder.evidence(tuple(stream.warnings))
 
 
-def interpret(evidence: Evidence, rules: Rules) -> Findings:
-    events = assign_speakers(detect(evidence, rules), evidence, rules)
-    return Findings(tuple(events), tuple(find_hot_spots(events, evidence)))
+def interpret(evidence: Evidence, rules: Rules, transcript: Transcript = NO_WORDS) -> Findings:
+    events = assign_speakers(detect(evidence, rules, transcript), evidence, rules)
+    return Findings(tuple(events), tuple(find_hot_spots(events, evidence, transcript)))
 
 
 def spans_to_transcribe(evidence: Evidence, rules: Rules, whole: bool = False) -> list[Span]:

@@ -157,7 +157,7 @@ def apply_rules(analysis: Analysis, rules: Rules) -> None:
 
     locked = lock(analysis.pk)
     evidence = locked.load_evidence()
-    findings = interpret(evidence, rules)
+    findings = interpret(evidence, rules, evidence.transcript)
     store_findings(locked, rules, findings.events, findings.hot_spots)
     queue_hot_spot_words(locked, evidence)
     analysis.refresh_from_db()

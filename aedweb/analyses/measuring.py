@@ -36,7 +36,7 @@ def analyse(run: Run, analysis_id: int) -> None:
     rules = _starting_rules(analysis)
     evidence = _with_earlier_words(_measure(run, analysis, rules), analysis.recording)
     run.progress("Finding speakers and hot spots")(1)
-    findings = interpret(evidence, rules)
+    findings = interpret(evidence, rules, evidence.transcript)
     evidence.save(run.folder / EVIDENCE)
     for path in run.folder.iterdir():
         files.flush_to_disk(path)
@@ -120,9 +120,7 @@ def _with_earlier_words(evidence: Evidence, recording: Recording) -> Evidence:
     if current is None or not current.evidence.storage.exists(current.evidence.name or ""):
         return evidence
     earlier = in_language(current.load_evidence(), recording.language)
-    return replace(
-        evidence, words=earlier.words, transcribed=earlier.transcribed, language=earlier.language
-    )
+    return replace(evidence, transcript=earlier.transcript)
 
 
 def _mark_finished(analysis: Analysis, evidence: Evidence) -> None:

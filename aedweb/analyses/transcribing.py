@@ -16,6 +16,7 @@ from aedweb.recordings import files
 from detection.core.events import Span, intersect_spans, merge_spans, subtract_spans, total_seconds
 from detection.core.evidence import Evidence
 from detection.core.runtime import Progress
+from detection.core.transcript import NO_WORDS, Transcript
 
 # Words are stored after each batch, so they appear early and a restart goes on from there.
 BATCH_SECONDS = 300
@@ -54,9 +55,9 @@ def queue_hot_spot_words(analysis: Analysis, evidence: Evidence) -> None:
 
 def in_language(evidence: Evidence, language: str) -> Evidence:
     """Words heard in another language than the show's count as missing."""
-    if language in {"", evidence.language}:
+    if language in {"", evidence.transcript.language}:
         return evidence
-    return replace(evidence, words=(), transcribed=(), language="")
+    return replace(evidence, transcript=NO_WORDS)
 
 
 def transcribe(run: Run, analysis_id: int, whole: bool, extra: list[list[float]]) -> None:
@@ -69,7 +70,8 @@ def transcribe(run: Run, analysis_id: int, whole: bool, extra: list[list[float]]
     spans = _missing(analysis, evidence, whole, [Span(*pair) for pair in extra])
     machine = runtime(on_download=run.progress("Downloading the model"), threads=run.threads)
     for batch, progress in _batches(spans, run.progress("Transcribing")):
-        evidence = add_words(
+        heard = add_words(
+            evidence.transcript,
             evidence,
             Path(analysis.recording.original.path),
             batch,
@@ -77,7 +79,7 @@ def transcribe(run: Run, analysis_id: int, whole: bool, extra: list[list[float]]
             language=analysis.recording.language,
             progress=progress,
         )
-        evidence = _store_words(run, analysis_id, evidence)
+        evidence = _store_words(run, analysis_id, heard)
 
 
 def _missing(
@@ -91,7 +93,7 @@ def _missing(
         spots = [Span(*edges) for edges in analysis.hot_spots.values_list("start", "end")]
         tokens = token_candidates(evidence, analysis.rules)
         wanted = intersect_spans(wanted, [*spots, *tokens, *extra])
-    missing = subtract_spans(wanted, evidence.transcribed)
+    missing = subtract_spans(wanted, evidence.transcript.transcribed)
     return [span for span in missing if span.duration >= SHORTEST_SECONDS]
 
 
@@ -110,7 +112,7 @@ def _part_of(progress: Progress, start: float, share: float) -> Progress:
 
 
 @job_transaction()
-def _store_words(run: Run, analysis_id: int, found: Evidence) -> Evidence:
+def _store_words(run: Run, analysis_id: int, found: Transcript) -> Evidence:
     from detection.pipeline import interpret
 
     try:
@@ -119,8 +121,8 @@ def _store_words(run: Run, analysis_id: int, found: Evidence) -> Evidence:
         raise Superseded from None
     with run.committing():
         stored = in_language(analysis.load_evidence(), analysis.recording.language)
-        evidence = _merge_words(stored, found)
-        findings = interpret(evidence, analysis.rules)
+        evidence = replace(stored, transcript=_merge_words(stored.transcript, found))
+        findings = interpret(evidence, analysis.rules, evidence.transcript)
         store_findings(analysis, analysis.rules, findings.events, findings.hot_spots)
         evidence.save(draft := run.folder / analysis.evidence_name)
         files.flush_to_disk(draft)
@@ -128,7 +130,7 @@ def _store_words(run: Run, analysis_id: int, found: Evidence) -> Evidence:
     return evidence
 
 
-def _merge_words(stored: Evidence, found: Evidence) -> Evidence:
+def _merge_words(stored: Transcript, found: Transcript) -> Transcript:
     """Another job may have stored words meanwhile; where both have some, those stay."""
     known = set(stored.words)
     fresh = [

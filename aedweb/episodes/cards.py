@@ -37,7 +37,7 @@ def card(pick: Pick, evidence: Evidence) -> dict[str, Any]:
 
 def split_words(spot: HotSpot, evidence: Evidence) -> tuple[str, str, str]:
     """The lead-in, the line before the reaction, and what is said after it."""
-    said = sentences(evidence.words_in(spot.span))
+    said = sentences(evidence.transcript.words_in(spot.span))
     texts = [sentence.text for sentence in said]
     before = sum(x.span.start < spot.reaction_start - PUNCH_LINE_SECONDS for x in said)
     if not spot.reactions or not before:

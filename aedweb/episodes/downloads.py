@@ -29,7 +29,7 @@ def export_response(episode: Episode, export: Export, *, starred: bool = False) 
         duration=episode.duration,
         events=episode.events,
         clips=[exported.Clip(pick.spot.span, pick.title, pick.spot.text) for pick in picks],
-        words=episode.evidence.words,
+        words=episode.evidence.transcript.words,
     )
     return FileResponse(
         BytesIO(export.write(content).encode()),

@@ -48,7 +48,7 @@ class Episode:
     @cached_property
     def picks(self) -> list[Pick]:
         if self.corrections:
-            detected = find_hot_spots(self.events, self.evidence)
+            detected = find_hot_spots(self.events, self.evidence, self.evidence.transcript)
         else:
             stored = self.analysis.load_hot_spots()
             detected = [replace(spot, speaker=self.name_of(spot.speaker)) for spot in stored]
@@ -95,7 +95,7 @@ class Episode:
 
     def _redraw(self, edit: HotSpotEdit, detected: HotSpot | None) -> HotSpot:
         span = edit.span
-        text = text_of(self.evidence.words_in(span))
+        text = text_of(self.evidence.transcript.words_in(span))
         if detected:
             return replace(detected, span=span, text=text)
         reactions = tuple(x for x in self._reactions if span.start < x.span.start < span.end)

@@ -115,11 +115,11 @@ def _sentence_rows(episode: Episode) -> list[list[Any]]:
             sentence.text,
             speaker_title(main_speaker(episode.speech, sentence.span)),
         ]
-        for sentence in sentences(episode.evidence.words)
+        for sentence in sentences(episode.evidence.transcript.words)
     ]
 
 
 def _is_transcribed(episode: Episode) -> bool:
     talk = spans_of(episode.detected, SPEECH)
-    missing = subtract_spans(talk, episode.evidence.transcribed)
+    missing = subtract_spans(talk, episode.evidence.transcript.transcribed)
     return total_seconds(missing) <= UNTRANSCRIBED_SHARE * total_seconds(talk)

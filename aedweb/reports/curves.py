@@ -35,7 +35,11 @@ class Sweep:
             involved = {*group, *(rules.exclusive if group & {*rules.exclusive} else ())}
             needed = replace(rules, labels={k: v for k, v in rules.labels.items() if k in involved})
             for threshold in THRESHOLDS:
-                found = detect(evidence, needed.with_thresholds(dict.fromkeys(group, threshold)))
+                found = detect(
+                    evidence,
+                    needed.with_thresholds(dict.fromkeys(group, threshold)),
+                    evidence.transcript,
+                )
                 comparison = Comparison(truth, found, labels=group, spans=spans)
                 self._tallies[threshold].append(score_segments(comparison))
 

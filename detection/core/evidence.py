@@ -1,6 +1,5 @@
 """Everything that was measured on a recording; events and hot spots follow from it."""
 
-from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from detection.core.archive import File, read_archive, write_archive
 from detection.core.events import Span, Word
 from detection.core.scores import Scores
+from detection.core.transcript import NO_WORDS, Transcript
 
 FORMAT_VERSION = 1
 LEVEL_HOP = 0.1
@@ -25,7 +25,6 @@ class Evidence:
     - `female`: the probability that the voice is female, at the hop of `scores`.
     - `voices`: a voice embedding every `VOICE_HOP`, shorter where there is less speech.
     - `features`: an engine's own features, for plotting.
-    - `transcribed`: the time that has been searched for `words`.
     """
 
     duration: float
@@ -36,9 +35,7 @@ class Evidence:
     voices: np.ndarray | None = None
     features: Scores | None = None
     change_points: tuple[float, ...] = ()
-    words: tuple[Word, ...] = ()
-    transcribed: tuple[Span, ...] = ()
-    language: str = ""
+    transcript: Transcript = NO_WORDS
     warnings: tuple[str, ...] = ()
 
     def save(self, file: File) -> None:
@@ -48,9 +45,11 @@ class Evidence:
             "duration": self.duration,
             "curves": {name: [curve.labels, curve.hop] for name, curve in curves.items()},
             "change_points": self.change_points,
-            "words": [(word.span.start, word.span.end, word.text) for word in self.words],
-            "transcribed": [(span.start, span.end) for span in self.transcribed],
-            "language": self.language,
+            "words": [
+                (word.span.start, word.span.end, word.text) for word in self.transcript.words
+            ],
+            "transcribed": [(span.start, span.end) for span in self.transcript.transcribed],
+            "language": self.transcript.language,
             "warnings": self.warnings,
         }
         arrays |= {name: curve.values for name, curve in curves.items()}
@@ -72,16 +71,10 @@ class Evidence:
             voices=arrays.get("voices"),
             features=curves.get("features"),
             change_points=tuple(header["change_points"]),
-            words=tuple(Word(Span(start, end), text) for start, end, text in header["words"]),
-            transcribed=tuple(Span(*span) for span in header["transcribed"]),
-            language=header["language"],
+            transcript=Transcript(
+                words=tuple(Word(Span(start, end), text) for start, end, text in header["words"]),
+                transcribed=tuple(Span(*span) for span in header["transcribed"]),
+                language=header["language"],
+            ),
             warnings=tuple(header["warnings"]),
         )
-
-    def words_in(self, span: Span) -> tuple[Word, ...]:
-        """The words whose middle lies in the span."""
-        first, end = (
-            bisect_left(self.words, time, key=lambda word: word.span.middle)
-            for time in (span.start, span.end)
-        )
-        return self.words[first:end]

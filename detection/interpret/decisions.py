@@ -17,6 +17,7 @@ from detection.core.events import (
 from detection.core.evidence import LEVEL_HOP, Evidence
 from detection.core.rules import LabelRule, Rules
 from detection.core.scores import frames_of, moving_average, runs
+from detection.core.transcript import NO_WORDS, Transcript
 from detection.features.loudness import DIGITAL_SILENCE, level_over, noise_floor, programme_level
 from detection.interpret.tokens import is_token
 
@@ -28,13 +29,18 @@ SHORTEST_SILENCE = 0.5
 LEAST_FLOOR_RISE = 3.0
 
 
-def detect(evidence: Evidence, rules: Rules) -> list[Event]:
+def detect(evidence: Evidence, rules: Rules, transcript: Transcript = NO_WORDS) -> list[Event]:
     """Events in time order, without speakers or gender."""
     level, floor = programme_level(evidence.loudness), noise_floor(evidence.loudness)
     events = [
         event
         for event in passing_events(evidence, rules)
-        if event.label != SILENCE and _is_plausible(event, evidence, rules, level, floor)
+        if event.label != SILENCE
+        and _is_plausible(event, evidence, rules, level, floor)
+        and (
+            event.label != TOKEN
+            or is_token(event, evidence, transcript, rules.labels[TOKEN].threshold)
+        )
     ]
     return sorted(events + _silences(evidence, events, level))
 
@@ -85,7 +91,7 @@ def _is_plausible(
         return own_level > level - QUIETEST_BACKGROUND and (
             sure or own_floor > floor + LEAST_FLOOR_RISE
         )
-    return event.label != TOKEN or is_token(event, evidence, rules.labels[TOKEN].threshold)
+    return True
 
 
 def _silences(evidence: Evidence, sounds: list[Event], level: float) -> list[Event]:

@@ -23,6 +23,7 @@ from detection.core.events import (
 )
 from detection.core.evidence import LEVEL_HOP, Evidence
 from detection.core.scores import activity, frames_of
+from detection.core.transcript import NO_WORDS, Transcript
 from detection.features.loudness import level_over, programme_level
 from detection.transcript.sentences import sentences, text_of
 
@@ -38,9 +39,11 @@ SNAP_REACH = 1.0
 TYPICAL_REACTION = 1.5
 
 
-def find_hot_spots(events: Sequence[Event], evidence: Evidence) -> list[HotSpot]:
+def find_hot_spots(
+    events: Sequence[Event], evidence: Evidence, transcript: Transcript = NO_WORDS
+) -> list[HotSpot]:
     """Best first."""
-    talk = _Talk(sorted(event for event in events if event.label == SPEECH), evidence)
+    talk = _Talk(sorted(event for event in events if event.label == SPEECH), evidence, transcript)
     spots: list[HotSpot] = []
     previous_end = 0.0
     for reactions in _bursts(event for event in events if event.label in REACTIONS):
@@ -73,11 +76,14 @@ def _bursts(reactions: Iterable[Event]) -> list[list[Event]]:
 class _Talk:
     turns: list[Event]
     evidence: Evidence
+    transcript: Transcript
 
     def __post_init__(self) -> None:
         self.starts = [turn.span.start for turn in self.turns]
         self.reach = np.maximum.accumulate([turn.span.end for turn in self.turns]).tolist()
-        self.sentence_starts = [sentence.span.start for sentence in sentences(self.evidence.words)]
+        self.sentence_starts = [
+            sentence.span.start for sentence in sentences(self.transcript.words)
+        ]
         levels = self.evidence.loudness
         spoken = activity((turn.span for turn in self.turns), LEVEL_HOP, len(levels))
         self.level = programme_level(levels[spoken])
@@ -134,7 +140,7 @@ class _Talk:
             span,
             reactions,
             score=round(rank(WEIGHTS[main.label], main.score, seconds, loudness), 3),
-            text=text_of(self.evidence.words_in(span)),
+            text=text_of(self.transcript.words_in(span)),
             speaker=self._main_speaker(Span(span.start, reactions[0].span.start)),
             strength=main.score,
             reaction_seconds=round(seconds, 3),

@@ -6,6 +6,7 @@ import unicodedata
 from detection.core.events import LONGEST_TOKEN, SPEECH, TOKEN, Event, Span
 from detection.core.evidence import LEVEL_HOP, Evidence
 from detection.core.scores import frames_of
+from detection.core.transcript import Transcript
 
 MARGIN = 0.4
 # Without a clear word, a token's score must reach the threshold to this power.
@@ -33,7 +34,9 @@ def is_short_utterance(span: Span, evidence: Evidence) -> bool:
     return span.duration <= LONGEST_TOKEN and bool(around.min() < 0.6)
 
 
-def is_token(candidate: Event, evidence: Evidence, threshold: float) -> bool:
+def is_token(
+    candidate: Event, evidence: Evidence, transcript: Transcript, threshold: float
+) -> bool:
     """A clear word settles it either way.
 
     The transcriber often drops such sounds, or hears a doubtful word. Then a token needs a held
@@ -41,10 +44,13 @@ def is_token(candidate: Event, evidence: Evidence, threshold: float) -> bool:
     """
     if not is_short_utterance(candidate.span, evidence):
         return False
-    words = [text for word in evidence.words_in(candidate.span) if (text := plain_word(word.text))]
+    words = [
+        text for word in transcript.words_in(candidate.span) if (text := plain_word(word.text))
+    ]
     # "Wow" is said in most languages, so English always counts.
     clear, doubtful = map(
-        "|".join, zip(LEXICONS["en"], LEXICONS.get(evidence.language, LEXICONS["en"]), strict=True)
+        "|".join,
+        zip(LEXICONS["en"], LEXICONS.get(transcript.language, LEXICONS["en"]), strict=True),
     )
     # Japanese comes in pieces of words, so those are also tried joined.
     for heard in (words, ["".join(words)]):

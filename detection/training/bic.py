@@ -13,7 +13,6 @@ from detection.core.events import (
     MUSIC,
     SPEECH,
     TOKEN,
-    WORDLESS_POWER,
     spans_of,
 )
 from detection.core.rules import LabelRule, Rules
@@ -32,6 +31,7 @@ from detection.engines.bic.model import Model, class_fits, classify, cues
 from detection.engines.bic.segments import Segment, segment_stream
 from detection.engines.bic.truth import allowed_classes
 from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
+from detection.interpret.tokens import WORDLESS_POWER
 from detection.training import thresholds
 from detection.training.corpus import Corpus
 from detection.training.folds import BROADCASTS, fit_from_command_line, fold_programmes

@@ -1,11 +1,10 @@
-"""Adds the words spoken in chosen spans to a recording's evidence.
+"""Adds the words spoken in chosen spans to a recording's transcript.
 
 Whisper costs the same for 30 s as for one, so spans are packed together with short pauses, and
 the words' times are mapped back. Only the spans are heard, so music and silence stay out.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,6 +27,7 @@ from detection.core.events import (
 from detection.core.evidence import LEVEL_HOP, Evidence
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.scores import frames_of, runs
+from detection.core.transcript import NO_WORDS, Transcript
 
 if TYPE_CHECKING:
     from detection.whisper.transcriber import Transcriber
@@ -46,6 +46,7 @@ Window = list[Span]
 
 
 def add_words(
+    transcript: Transcript,
     evidence: Evidence,
     path: Path,
     spans: Iterable[Span],
@@ -53,21 +54,21 @@ def add_words(
     *,
     language: str = "",
     progress: Progress = no_progress,
-) -> Evidence:
+) -> Transcript:
     """Transcribe what of `spans` has not been yet. Another `language` starts afresh."""
-    if language and evidence.language not in ("", language):
-        spans = [*spans, *evidence.transcribed]
-        evidence = replace(evidence, words=(), transcribed=())
-    language = language or evidence.language
+    if language and transcript.language not in ("", language):
+        spans = [*spans, *transcript.transcribed]
+        transcript = NO_WORDS
+    language = language or transcript.language
     wanted = subtract_spans(
-        intersect_spans(spans, [Span(0, evidence.duration)]), evidence.transcribed
+        intersect_spans(spans, [Span(0, evidence.duration)]), transcript.transcribed
     )
-    words = evidence.words
+    words = transcript.words
     if audible := [span for span in wanted if span.duration >= _SHORTEST]:
         language, heard = _transcribe(evidence, path, audible, runtime, language, progress)
         words = tuple(sorted([*words, *heard], key=lambda word: word.span.start))
-    transcribed = tuple(merge_spans([*evidence.transcribed, *wanted]))
-    return replace(evidence, words=words, transcribed=transcribed, language=language)
+    transcribed = tuple(merge_spans([*transcript.transcribed, *wanted]))
+    return Transcript(words, transcribed, language)
 
 
 def _transcribe(

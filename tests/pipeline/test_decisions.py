@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from detection.core.events import Span, Word, spans_of, subtract_spans
 from detection.core.rules import LabelRule
+from detection.core.transcript import Transcript
 from detection.interpret.decisions import active_spans, detect
 from tests.support.evidence import RULES, event, evidence_of
 
@@ -89,14 +90,14 @@ def test_tokens(heard, language, held, score, seconds, is_token):
     parts = heard.split() or [heard]
     evidence = evidence_of(
         [event(10, 10 + seconds, "reactive_token", score)],
-        words=tuple(Word(Span(10, 11), part) for part in parts if part),
-        language=language,
         held_vowels=np.full(1200, held),
     )
-    assert bool(spans_of(detect(evidence, RULES), "reactive_token")) == is_token
+    words = tuple(Word(Span(10, 11), part) for part in parts if part)
+    found = detect(evidence, RULES, Transcript(words, language=language))
+    assert bool(spans_of(found, "reactive_token")) == is_token
 
 
 def test_a_syllable_of_running_speech_is_no_token():
     events = [event(5, 15, "speech"), event(10, 11, "reactive_token")]
-    evidence = evidence_of(events, words=(Word(Span(10, 11), " wow"),))
-    assert not spans_of(detect(evidence, RULES), "reactive_token")
+    heard = Transcript((Word(Span(10, 11), " wow"),))
+    assert not spans_of(detect(evidence_of(events), RULES, heard), "reactive_token")

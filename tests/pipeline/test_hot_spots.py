@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from detection.core.events import Span, Word
+from detection.core.transcript import Transcript
 from detection.interpret.hot_spots import find_hot_spots
 from detection.pipeline import spans_to_transcribe
 from tests.support.evidence import RULES, event, evidence_of
@@ -13,8 +14,8 @@ def talk(start, end, speaker="S1"):
     return [event(at, at + 4.5, "speech", speaker=speaker) for at in range(start, end, 5)]
 
 
-def spots(events, **fields):
-    return find_hot_spots(events, evidence_of(events, **fields))
+def spots(events, words=(), **fields):
+    return find_hot_spots(events, evidence_of(events, **fields), Transcript(words))
 
 
 def test_a_hot_spot_runs_from_an_utterance_to_the_end_of_its_reactions():

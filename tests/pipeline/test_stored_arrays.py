@@ -5,7 +5,6 @@ import pytest
 
 from detection.core.archive import write_archive
 from detection.core.errors import ModelError
-from detection.core.events import Span, Word
 from detection.core.evidence import Evidence
 from detection.pipeline import interpret
 from tests.support.evidence import RULES, event, evidence_of
@@ -16,12 +15,11 @@ def test_stored_evidence_gives_the_same_findings(tmp_path):
         [event(0, 20, "speech"), event(20, 22, "laughter")],
         female=np.full(1200, 0.8, np.float16),
         voices=np.ones((240, 4), np.float16),
-        words=(Word(Span(15, 16), " へえ"),),
     )
     evidence.save(tmp_path / "evidence")
     findings = interpret(Evidence.load(tmp_path / "evidence"), RULES)
     assert findings == interpret(evidence, RULES)
-    assert findings.hot_spots[0].text == "へえ"
+    assert findings.hot_spots
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_reanalysis_keeps_thresholds_and_words():
     later = Analysis.objects.get()
     assert later.pk != earlier.pk
     assert (later.rules.thresholds["music"], later.rules.speaker_count) == (0.123, 3)
-    assert later.load_evidence().words == words
+    assert later.load_evidence().transcript.words == words
 
 
 def test_a_failed_or_cancelled_reanalysis_keeps_the_old_result(settings, tmp_path):
@@ -146,5 +146,5 @@ def test_words_in_another_language_than_the_shows_are_heard_again():
     actions.apply_rules(analysis, analysis.rules)
     run_jobs()
     evidence = analysis.load_evidence()
-    assert evidence.language == "fr"
-    assert Word(Span(6, 7), " Hello") not in evidence.words
+    assert evidence.transcript.language == "fr"
+    assert Word(Span(6, 7), " Hello") not in evidence.transcript.words

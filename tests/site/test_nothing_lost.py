@@ -67,7 +67,8 @@ def assert_one_result_each(count):
     assert list(ANALYSES.values_list("state", "error")) == [(State.DONE, "")] * count
     assert Recording.objects.count() == Analysis.objects.current().count() == count
     for analysis in Analysis.objects.all():
-        expected = interpret(analysis.load_evidence(), analysis.rules).events
+        evidence = analysis.load_evidence()
+        expected = interpret(evidence, analysis.rules, evidence.transcript).events
         assert sorted(analysis.load_events()) == sorted(expected) != []
     assert_no_orphans()
 

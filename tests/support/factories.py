@@ -21,6 +21,7 @@ from detection.core.events import LABELS, SILENCE, Event, Span
 from detection.core.evidence import LEVEL_HOP, Evidence
 from detection.core.rules import LabelRule, Rules
 from detection.core.scores import Scores, frames_of
+from detection.core.transcript import Transcript
 from tests.support.audio import tones, write_wav
 
 _seeds = itertools.count(1000)
@@ -68,7 +69,7 @@ def evidence_of(events, duration, words=()):
             loudness[frames_of(event.span, LEVEL_HOP)] = -20
     transcribed = (Span(0, duration),) if words else ()
     scores = Scores(labels, LEVEL_HOP, values)
-    return Evidence(duration, scores, loudness, words=tuple(words), transcribed=transcribed)
+    return Evidence(duration, scores, loudness, transcript=Transcript(tuple(words), transcribed))
 
 
 def make_analysis(
@@ -83,7 +84,7 @@ def make_analysis(
     if hot_spots is None:
         from detection.interpret.hot_spots import find_hot_spots
 
-        hot_spots = find_hot_spots(events, evidence)
+        hot_spots = find_hot_spots(events, evidence, evidence.transcript)
     recording.analyses.update(is_current=False)
     job = Job.objects.create(title="Analyse", lane=Lane.ANALYSIS, state=State.DONE, progress=1)
     analysis = Analysis.objects.create(

@@ -10,6 +10,7 @@ from detection.core.errors import ModelError
 from detection.core.events import SPEECH, TOKEN, Span
 from detection.core.evidence import Evidence
 from detection.core.scores import Scores, activity
+from detection.core.transcript import NO_WORDS
 from detection.features.loudness import loudness
 from detection.interpret.tokens import plain_word
 from detection.transcript.sentences import text_of
@@ -36,7 +37,7 @@ def test_only_what_is_asked_is_heard_and_only_once(corpus, tmp_path):
     (samples,) = read_spans(corpus / "recordings/nasa-hwhap-414.opus", [Span(0, 70)])
     evidence, path = recording(tmp_path, samples / 30)
     spans = [Span(20, 24.5), Span(52, 55.6)]
-    heard = add_words(evidence, path, spans, runtime())
+    heard = add_words(NO_WORDS, evidence, path, spans, runtime())
     assert (heard.language, heard.transcribed) == ("en", tuple(spans))
     starts = {plain_word(word.text): word.span.start for word in heard.words}
     assert [starts["iowa"], starts["virginia"]] == pytest.approx([23.6, 55], abs=0.6)
@@ -45,7 +46,9 @@ def test_only_what_is_asked_is_heard_and_only_once(corpus, tmp_path):
     )
 
     fractions = []
-    more = add_words(heard, path, [*spans, Span(56, 59.5)], runtime(), progress=fractions.append)
+    more = add_words(
+        heard, evidence, path, [*spans, Span(56, 59.5)], runtime(), progress=fractions.append
+    )
     assert more.words[: len(heard.words)] == heard.words
     assert "University" in text_of(more.words[len(heard.words) :])
     assert fractions[-1] == 1
@@ -59,7 +62,7 @@ def test_lone_tokens_are_each_heard_at_their_time(corpus, tmp_path):
         sound = read_audio(clip)
         samples[span.start * 16_000 :][: len(sound)] = sound
     evidence, path = recording(tmp_path, samples, spans)
-    words = add_words(evidence, path, spans, runtime(), language="en").words
+    words = add_words(NO_WORDS, evidence, path, spans, runtime(), language="en").words
     assert [word.span for word in words] == spans
     # The tests' small model takes one of them for "well".
     assert [plain_word(word.text) for word in words].count("wow") >= 2
@@ -68,9 +71,9 @@ def test_lone_tokens_are_each_heard_at_their_time(corpus, tmp_path):
 def test_the_language_is_detected_and_setting_another_starts_afresh(corpus, tmp_path):
     clip = train_clips(corpus, label=SPEECH, dataset="fleurs", language="pt")[0]
     evidence, path = recording(tmp_path, read_audio(clip))
-    heard = add_words(evidence, path, [Span(0, 8)], runtime())
+    heard = add_words(NO_WORDS, evidence, path, [Span(0, 8)], runtime())
     assert heard.language == "pt"
-    again = add_words(heard, path, [], runtime(), language="en")
+    again = add_words(heard, evidence, path, [], runtime(), language="en")
     assert (again.language, again.transcribed) == ("en", heard.transcribed)
     assert again.words != heard.words
 
@@ -82,16 +85,16 @@ def silent(tmp_path):
 
 def test_nothing_to_hear_needs_no_model(silent, tmp_path):
     nowhere = replace(runtime(), transcriber=str(tmp_path / "missing"))
-    assert add_words(*silent, [Span(5, 9)], nowhere).words == ()
+    assert add_words(NO_WORDS, *silent, [Span(5, 9)], nowhere).words == ()
     with pytest.raises(ModelError, match="does not exist"):
-        add_words(*silent, [Span(0, 3)], nowhere)
+        add_words(NO_WORDS, *silent, [Span(0, 3)], nowhere)
 
 
 def test_a_converted_folder_is_used_as_it_is(silent, tmp_path):
     files = ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"]
     folder = converted(fetch("openai/whisper-tiny", files, runtime()), runtime().cache)
     offline = replace(runtime(), transcriber=str(folder), cache=tmp_path / "cache")
-    heard = add_words(*silent, [Span(0, 3)], offline, language="en")
+    heard = add_words(NO_WORDS, *silent, [Span(0, 3)], offline, language="en")
     assert (heard.words, heard.transcribed) == ((), (Span(0, 3),))
     assert not offline.cache.exists()
 
@@ -102,11 +105,11 @@ def test_a_damaged_checkpoint_is_named_and_leaves_nothing_behind(silent, tmp_pat
     (tmp_path / "model.safetensors").write_text("not weights")
     broken = replace(runtime(), transcriber=str(tmp_path), cache=tmp_path / "cache")
     with pytest.raises(ModelError, match="no usable Whisper model"):
-        add_words(*silent, [Span(0, 3)], broken)
+        add_words(NO_WORDS, *silent, [Span(0, 3)], broken)
     assert not any(path.is_dir() for path in broken.cache.iterdir())
 
 
 def test_an_unknown_language_is_named(tmp_path):
     evidence, path = recording(tmp_path, beeps([1], 3, 16_000)[0])
     with pytest.raises(ModelError, match="klingon"):
-        add_words(evidence, path, [Span(0, 3)], runtime(), language="klingon")
+        add_words(NO_WORDS, evidence, path, [Span(0, 3)], runtime(), language="klingon")

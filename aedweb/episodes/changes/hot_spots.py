@@ -96,6 +96,6 @@ def _store(episode: Episode, edit: HotSpotEdit) -> None:
 def request_words(episode: Episode, spans: list[Span]) -> None:
     """Queue a transcript of whatever talk in the spans has none yet."""
     talk = intersect_spans(spans, spans_of(episode.detected, SPEECH))
-    missing = subtract_spans(talk, episode.evidence.transcribed)
+    missing = subtract_spans(talk, episode.evidence.transcript.transcribed)
     if total_seconds(missing) >= WORTH_TRANSCRIBING_SECONDS:
         request_transcript(episode.analysis, spans=missing)

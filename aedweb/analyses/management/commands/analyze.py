@@ -79,7 +79,7 @@ class Command(BaseCommand):
             evidence = measure(AudioStream(path), engine, progress=progress)
         if not self.options["no_transcript"]:
             evidence = self.with_words(evidence, path, rules)
-        findings = interpret(evidence, rules)
+        findings = interpret(evidence, rules, evidence.transcript)
         with target.open("w", encoding="utf-8", newline="") as file:
             if self.options["format"] == "json":
                 json.dump(to_json(evidence, findings), file, ensure_ascii=False, indent=1)
@@ -99,8 +99,17 @@ class Command(BaseCommand):
         try:
             with progress_bar(f"{path.name}: words") as progress:
                 models, language = runtime(on_download=progress), self.options["language"]
-                return add_words(
-                    evidence, path, spans, models, language=language, progress=progress
+                return replace(
+                    evidence,
+                    transcript=add_words(
+                        evidence.transcript,
+                        evidence,
+                        path,
+                        spans,
+                        models,
+                        language=language,
+                        progress=progress,
+                    ),
                 )
         except ModelError as error:
             return replace(evidence, warnings=(*evidence.warnings, f"No words: {error}"))

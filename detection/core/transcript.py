@@ -1,0 +1,26 @@
+"""What was said in a recording. It belongs to the recording, whichever detector found the talk."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+
+from detection.core.events import Span, Word
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """`words` are in order of time. `transcribed` is the time that has been searched for them."""
+
+    words: tuple[Word, ...] = ()
+    transcribed: tuple[Span, ...] = ()
+    language: str = ""
+
+    def words_in(self, span: Span) -> tuple[Word, ...]:
+        """The words whose middle lies in the span."""
+        first, end = (
+            bisect_left(self.words, time, key=lambda word: word.span.middle)
+            for time in (span.start, span.end)
+        )
+        return self.words[first:end]
+
+
+NO_WORDS = Transcript()
