@@ -8,7 +8,7 @@ from django.contrib.auth.models import AnonymousUser, Group, User
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 
-from aedweb.common.errors import error_response, wants_json
+from aedweb.common.errors import error_response, from_script
 
 READ_ONLY_GROUP = "read-only"
 READ_ONLY_MESSAGE = "Your account is read-only."
@@ -49,7 +49,7 @@ class AccessMiddleware(LoginRequiredMiddleware):
         if request.path_info.startswith("/api/") or not getattr(view_func, "login_required", True):
             return None
         if not request.user.is_authenticated:
-            if wants_json(request):
+            if from_script(request):
                 return error_response(request, 401, "You are logged out. Reload the page.")
             return self.handle_no_permission(request, view_func)
         own_account = (

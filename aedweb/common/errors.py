@@ -18,8 +18,13 @@ def wants_json(request: HttpRequest) -> bool:
     )
 
 
+def from_script(request: HttpRequest) -> bool:
+    """htmx asks for HTML, but shows an error as a message and not as a page."""
+    return wants_json(request) or "HX-Request" in request.headers
+
+
 def error_response(request: HttpRequest, status: int, message: str) -> HttpResponse:
-    if wants_json(request):
+    if from_script(request):
         return JsonResponse({"error": message}, status=status)
     context = {"heading": HTTPStatus(status).phrase.capitalize(), "message": message}
     # The navigation needs the database, which may be what failed.

@@ -1,8 +1,9 @@
 from io import BytesIO
+from typing import Any
 
 from django.contrib import messages
 from django.db import transaction
-from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
+from django.http import FileResponse, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -10,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from aedweb.common.errors import error_response
 from aedweb.detectors.models import BUILTIN_NAMES, Detector, set_show_default
 from aedweb.jobs import queue
-from aedweb.jobs.models import ACTIVE, Worker
+from aedweb.jobs.models import Worker
 from aedweb.recordings.models import Show
 from aedweb.training.cards import ABOUT_ENGINES, cards, job_text
 from aedweb.training.fitting import start_training
@@ -42,11 +43,8 @@ def detectors(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def progress(request: HttpRequest) -> JsonResponse:
-    active = Training.objects.filter(job__state__in=ACTIVE).select_related("job")
-    return JsonResponse(
-        {x.pk: {"text": job_text(x.job), "progress": x.job.progress} for x in active}
-    )
+def progress(request: HttpRequest) -> HttpResponse:
+    return render(request, "training/list.html", _listed())
 
 
 @require_POST
@@ -120,17 +118,23 @@ def _own_detector(pk: int) -> Detector:
 
 
 def _page(request: HttpRequest, form: TrainingForm) -> HttpResponse:
-    every = cards()
     truths = GroundTruth.objects.select_related("recording__show").order_by("-recording_id")
-    context = {
+    context = _listed() | {
         "form": form,
         "chosen": form["recordings"].value() or [],
         "truths": truths.defer("event_rows", "mapping", "file_warnings"),
         "engines": [(key, name, ABOUT_ENGINES[key]) for key, name in BUILTIN_NAMES.items()],
-        "trainings": [(x, job_text(x.job)) for x in Training.objects.select_related("job")],
+    }
+    return render(request, "training/detectors.html", context)
+
+
+def _listed() -> dict[str, Any]:
+    every, trainings = cards(), Training.objects.select_related("job")
+    return {
+        "trainings": [(x, job_text(x.job)) for x in trainings],
+        "under_way": any(x.job.active for x in trainings),
         "no_worker": not Worker.objects.alive().exists(),
         "own": [card for card in reversed(every) if not card.detector.is_builtin],
         "builtin": [card for card in every if card.detector.is_builtin],
         "shows": Show.objects.all(),
     }
-    return render(request, "training/detectors.html", context)

@@ -1,7 +1,7 @@
 // Requests to our own server. Failures throw an error whose message can be shown as it is.
 
-const OFFLINE = "The server cannot be reached.";
 const BY_STATUS = {
+  0: "The server cannot be reached.",
   403: "You are not allowed to do this. Reload the page if you have logged in again.",
   404: "This no longer exists.",
   413: "This file is larger than the server accepts.",
@@ -14,15 +14,14 @@ export class HttpError extends Error {
   }
 }
 
-export function requestHeaders() {
-  const token = document.querySelector("meta[name=csrf-token]").content;
-  return { "X-CSRFToken": token, Accept: "application/json" };
-}
+export const csrfToken = () => document.querySelector("meta[name=csrf-token]")?.content;
+
+export const requestHeaders = () => ({ "X-CSRFToken": csrfToken(), Accept: "application/json" });
 
 async function send(url, { headers, ...options }) {
   const request = { ...options, headers: { ...requestHeaders(), ...headers } };
   const response = await fetch(url, request).catch((error) => {
-    throw error.name === "AbortError" ? error : new HttpError(0, { error: OFFLINE });
+    throw error.name === "AbortError" ? error : new HttpError(0);
   });
   const data = await response.json().catch(() => null);
   if (!response.ok) throw new HttpError(response.status, data);
@@ -33,6 +32,7 @@ export const getJson = (url, options = {}) => send(url, options);
 
 /** Post a FormData as a form, and anything else as JSON. */
 export function post(url, body = {}) {
+  document.dispatchEvent(new Event("post"));
   if (body instanceof FormData) return send(url, { method: "POST", body });
   const headers = { "Content-Type": "application/json" };
   return send(url, { method: "POST", headers, body: JSON.stringify(body) });

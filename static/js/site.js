@@ -1,5 +1,9 @@
 // Behaviour that every page gets through attributes, since inline handlers are forbidden.
 
+import "./back.js";
+import "./double-click.js";
+import "./live.js";
+
 const openMenus = () => document.querySelectorAll("details.menu[open]");
 
 document.addEventListener("click", ({ target }) => {
