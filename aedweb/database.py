@@ -9,14 +9,22 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from aedweb.detectors.models import Detector
+
 MIGRATION_LOCK = 0xAED
 
 
 def migrate() -> None:
     with _exclusively():
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if pending_migrations():
             call_command("migrate", verbosity=0, skip_checks=True)
+        # An upgrade can bring new weights without any migration.
+        Detector.objects.create_builtins()
+
+
+def pending_migrations() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 @contextmanager

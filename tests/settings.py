@@ -15,6 +15,7 @@ os.environ["AEDWEB_DATA_DIR"] = _data.name
 os.environ["AEDWEB_BROKER_URL"] = os.environ.get("AEDWEB_TEST_BROKER_URL", "")
 # Playwright keeps an event loop in the tests' thread, which Django mistakes for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+os.environ["CELERY_CONFIG_MODULE"] = "tests.support.celery_config"
 os.environ.setdefault("AEDWEB_MODEL_DIR", str(user_cache_path("aedweb-tests") / "models"))
 os.environ.setdefault("AEDWEB_TRANSCRIBER", "openai/whisper-tiny")
 

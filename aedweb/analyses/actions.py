@@ -101,11 +101,13 @@ def reanalyse(
     Without `take_over` its result is only kept for comparison, if the recording has another.
     """
     Recording.objects.locked().get(pk=recording.pk)
-    detector = detector or Detector.objects.default_for(recording.show)
+    detector = (detector or Detector.objects.default_for(recording.show)).latest
     unfinished = recording.analyses.unfinished()
     if waiting := unfinished.filter(detector=detector, job__state__in=ACTIVE).first():
         if take_over:
             unfinished.filter(pk=waiting.pk).update(takes_over=True)
+        if not bulk:
+            queue.hurry(waiting.job)
         return waiting
     delete_analyses(unfinished.exclude(job__state__in=ACTIVE))
     job = queue.enqueue(analyse, title=f"Analyse {recording}", lane=Lane.ANALYSIS, bulk=bulk)

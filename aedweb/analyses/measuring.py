@@ -33,6 +33,10 @@ def analyse(run: Run, analysis_id: int) -> None:
     analysis = Analysis.objects.select_related("recording__show").filter(pk=analysis_id).first()
     if analysis is None:
         raise Superseded
+    if analysis.detector.is_outdated:
+        # It was queued before an upgrade.
+        analysis.detector = analysis.detector.latest
+        analysis.save(update_fields=["detector"])
     rules = _starting_rules(analysis)
     evidence = _with_earlier_words(_measure(run, analysis, rules), analysis.recording)
     run.progress("Finding speakers and hot spots")(1)

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.apps import AppConfig
-from django.db import connection
 from django.db.models.signals import post_migrate
 
 
@@ -14,7 +13,8 @@ class DetectorsConfig(AppConfig):
 
 
 def _create_builtins(**kwargs: Any) -> None:
+    from aedweb.database import pending_migrations
     from aedweb.detectors.models import Detector
 
-    if Detector._meta.db_table in connection.introspection.table_names():
+    if not pending_migrations():
         Detector.objects.create_builtins()

@@ -6,10 +6,13 @@ from django.core.files.base import ContentFile
 from django.db import models, transaction
 
 from aedweb.recordings.models import Show
+from detection.core.errors import ModelError
+from detection.core.rules import Rules
 from detection.core.weights import Weights
-from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_path
+from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_path, builtin_weights
 
 BUILTIN_NAMES = {"neural": "Neural", "svm": "SVM (Petridis)", "bic": "BIC (Sumi)"}
+VERSION_DIGITS = 7
 
 
 class DetectorQuerySet(models.QuerySet["Detector"]):
@@ -17,31 +20,59 @@ class DetectorQuerySet(models.QuerySet["Detector"]):
         return self.filter(retired=False)
 
     def builtin(self, engine: str = DEFAULT_ENGINE) -> "Detector":
-        return self.get(engine=engine, file="")
+        return self.get(engine=engine, file="", retired=False)
+
+    def outdated(self) -> "DetectorQuerySet":
+        return self.filter(file="", retired=True)
 
     def default_for(self, show: Show | None) -> "Detector":
         chosen = self.filter(show_defaults__show=show).first() if show else None
         return chosen or self.builtin()
 
     def create_builtins(self) -> None:
+        """Make the installed weights the built-in detectors, and retire earlier versions."""
         for engine in ENGINES:
-            self.get_or_create(engine=engine, file="", defaults={"name": BUILTIN_NAMES[engine]})
+            weights = builtin_weights(engine)
+            if not self.available().filter(file="", sha256=weights.sha256).exists():
+                self._install(weights)
+
+    @transaction.atomic
+    def _install(self, weights: Weights) -> None:
+        versions = self.filter(engine=weights.engine, file="")
+        versions.update(retired=True)
+        facts = {"name": BUILTIN_NAMES[weights.engine], "rules_json": weights.rules.to_json()}
+        current, _ = self.update_or_create(
+            engine=weights.engine,
+            file="",
+            sha256=weights.sha256,
+            defaults=facts | {"retired": False},
+        )
+        ShowDefault.objects.filter(detector__in=versions).update(detector=current)
 
     def create_from(self, weights: Weights, name: str) -> "Detector":
         weights.save(buffer := BytesIO())
-        detector = Detector(name=name, engine=weights.engine, trained_on=list(weights.trained_on))
+        detector = Detector(
+            name=name,
+            engine=weights.engine,
+            sha256=weights.sha256,
+            rules_json=weights.rules.to_json(),
+            trained_on=list(weights.trained_on),
+        )
         detector.file.save(f"{secrets.token_hex(12)}.npz", ContentFile(buffer.getvalue()))
         return detector
 
 
 class Detector(models.Model):
-    """A built-in detector has no `file`. `trained_on` holds the SHA-256 of recordings.
+    """One version of a detector, named by the hash of its weights. Only its name can change.
 
-    A `retired` detector was removed, and stays only for the analyses that it made.
+    A built-in detector has no `file`. `trained_on` holds the SHA-256 of recordings. A `retired`
+    detector was removed, or replaced by an upgrade, and stays for the analyses that it made.
     """
 
     name = models.CharField(max_length=200)
     engine = models.CharField(max_length=16)
+    sha256 = models.CharField(max_length=64)
+    rules_json = models.JSONField(default=dict)
     file = models.FileField(upload_to="detectors", blank=True)
     trained_on = models.JSONField(default=list)
     retired = models.BooleanField(default=False)
@@ -53,23 +84,54 @@ class Detector(models.Model):
         ordering = ["id"]
         constraints = [
             models.UniqueConstraint(
-                fields=["engine"], condition=models.Q(file=""), name="one_builtin_per_engine"
+                fields=["engine"],
+                condition=models.Q(file="", retired=False),
+                name="one_current_builtin_per_engine",
             )
         ]
 
     def __str__(self) -> str:
-        return self.name
+        return self.versioned_name if self.is_outdated else self.name
+
+    @property
+    def version(self) -> str:
+        return self.sha256[:VERSION_DIGITS]
+
+    @property
+    def versioned_name(self) -> str:
+        """For whatever outlasts an upgrade, such as a report."""
+        return f"{self.name} · {self.version}" if self.version else self.name
+
+    @property
+    def rules(self) -> Rules:
+        """Its own defaults, which are known even when its weights are gone."""
+        return Rules.from_json(self.rules_json)
 
     @property
     def is_builtin(self) -> bool:
         return not self.file
 
     @property
+    def is_outdated(self) -> bool:
+        return self.is_builtin and self.retired
+
+    @property
+    def latest(self) -> "Detector":
+        """The version to analyse with: this one, unless an upgrade has replaced it."""
+        return Detector.objects.builtin(self.engine) if self.is_outdated else self
+
+    @property
     def path(self) -> Path:
         return builtin_path(self.engine) if self.is_builtin else Path(self.file.path)
 
     def weights(self) -> Weights:
-        return Weights.load(self.path)
+        weights = Weights.load(self.path)
+        if self.is_builtin and weights.sha256 != self.sha256:
+            raise ModelError(
+                f"{self.versioned_name} is not the version that is installed here."
+                " Run the same aedweb on every machine, and analyse again."
+            )
+        return weights
 
     @transaction.atomic
     def remove(self) -> None:

@@ -24,9 +24,9 @@ def main(name: str) -> None:
 
     django.setup()
     from aedweb.celery import app
-    from aedweb.jobs.execution import slots
+    from aedweb.jobs.execution import processes
 
-    options = [f"--hostname={name}", "--pool=prefork", f"--concurrency={sum(slots().values())}"]
+    options = [f"--hostname={name}", "--pool=prefork", f"--concurrency={processes()}"]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", *options, *alone])
 

@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import InterfaceError, OperationalError, connection
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
-from django.utils.module_loading import import_string
 
 from aedweb.common.disk import DISK_FULL, is_disk_full
 from aedweb.jobs.models import ACTIVE, Job, Lane, State, Worker
-from aedweb.jobs.run import Run, Superseded, job_transaction
+from aedweb.jobs.registry import function_named
+from aedweb.jobs.run import Postponed, Run, Superseded, job_transaction
 from detection.core.errors import DetectionError
 
 logger = logging.getLogger(__name__)
@@ -30,20 +30,34 @@ def slots() -> dict[str, int]:
 
     There are at least two analyses, so that a day-long recording holds up no other.
     """
-    cores = settings.CORES
-    return {
-        Lane.ANALYSIS: max(2, cores // 2),
-        Lane.WORDS: max(1, cores // 8),
-        Lane.LONG: max(1, cores // 8),
-    }
+    few = max(1, settings.CORES // 8)
+    return dict.fromkeys(Lane, few) | {Lane.ANALYSIS: max(2, settings.CORES // 2)}
+
+
+def processes() -> int:
+    """Bulk analyses pause for an upload, which then needs a process beside theirs."""
+    return sum(slots().values()) + 1
 
 
 def claimable(worker: str) -> QuerySet[Job]:
-    """The queued jobs that this worker has room for, most urgent first."""
+    """The queued jobs that are ready and that this worker has room for, most urgent first."""
+    waits = Job.after.through.objects
+    return (
+        Job.objects.filter(_room_on(worker), state=State.QUEUED)
+        .exclude(not_before__gt=Now())
+        .exclude(Exists(waits.filter(from_job=OuterRef("pk"), to_job__state__in=ACTIVE)))
+        .order_by("bulk", Exists(waits.filter(to_job=OuterRef("pk"))).desc(), "id")
+    )
+
+
+def _room_on(worker: str) -> Q:
     running = Job.objects.filter(state=State.RUNNING, worker=worker)
     busy = Counter(running.values_list("lane", flat=True))
-    lanes = [lane for lane, limit in slots().items() if busy[lane] < limit]
-    return Job.objects.filter(state=State.QUEUED, lane__in=lanes).order_by("bulk", "id")
+    room = Q(lane__in=[lane for lane, limit in slots().items() if busy[lane] < limit])
+    bulk_analyses = running.filter(lane=Lane.ANALYSIS, bulk=True)
+    if busy[Lane.ANALYSIS] == slots()[Lane.ANALYSIS] and bulk_analyses.exists():
+        room |= Q(lane=Lane.ANALYSIS, bulk=False)
+    return room
 
 
 @job_transaction()
@@ -76,9 +90,11 @@ def run_next(worker: str) -> bool:
     try:
         with _beating(run):
             run.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            import_string(job.function)(run, **job.arguments)
+            function_named(job.name)(run, **job.arguments)
         run.row.update(state=State.DONE, stage="", progress=1, finished_at=Now())
         logger.info("Job %d done", job.pk)
+    except Postponed as wait:
+        _postpone(run, wait)
     except Superseded:
         logger.info("Job %d stopped: it was cancelled or taken over", job.pk)
     except Exception as error:
@@ -101,13 +117,22 @@ def give_up_attempts(running: QuerySet[Job], reason: str) -> None:
     running.update(state=State.QUEUED, stage="", progress=0, losses=F("losses") + 1)
 
 
+@job_transaction()
+def _postpone(run: Run, wait: Postponed) -> None:
+    if run.row.update(state=State.QUEUED, stage=wait.stage, not_before=Now() + wait.delay):
+        run.job.after.set(Job.objects.filter(pk__in=[job.pk for job in wait.after]))
+
+
 def _fair_share_of_cores(job: Job) -> int:
     """All of them for a lone job; fewer when others run here or are about to."""
     sharing = Job.objects.filter(state=State.RUNNING, worker=job.worker)
+    analyses = Job.objects.filter(state__in=ACTIVE, lane=Lane.ANALYSIS)
     if job.lane == Lane.ANALYSIS:
         # Someone is waiting for it, so it makes no room for the other lanes.
         sharing = sharing.filter(lane=Lane.ANALYSIS)
-    waiting = Job.objects.filter(state__in=ACTIVE, lane=Lane.ANALYSIS).count()
+        if not job.bulk:
+            sharing, analyses = sharing.filter(bulk=False), analyses.filter(bulk=False)
+    waiting = analyses.count()
     expected = min(slots()[Lane.ANALYSIS], waiting // max(1, Worker.objects.alive().count()))
     return max(1, settings.CORES // max(1, sharing.count(), expected))
 

@@ -21,17 +21,30 @@ class Lane(models.TextChoices):
 
     ANALYSIS = "analysis"
     WORDS = "words"
+    REPORT = "report"
+    RENDER = "render"
+    FETCH = "fetch"
     LONG = "long"
+    BACKGROUND = "background"
 
 
 class Job(models.Model):
-    """`attempt` counts claims and fences off stale workers; `losses` counts crashed attempts."""
+    """A call of the function that is registered as `name`.
+
+    - A queued job starts no sooner than `not_before`, and once none of `after` is active.
+    - A `bulk` job comes last in its lane, and gives way to uploads.
+    - A `scheduled` job has one row, which is queued again whenever it is due.
+    - `attempt` counts claims and fences off stale workers; `losses` counts crashed attempts.
+    """
 
     title = models.TextField()
-    function = models.CharField(max_length=200)
+    name = models.CharField(max_length=200)
     arguments = models.JSONField(default=dict)
     lane = models.CharField(max_length=16, choices=Lane)
     bulk = models.BooleanField(default=False)
+    scheduled = models.BooleanField(default=False)
+    not_before = models.DateTimeField(null=True)
+    after = models.ManyToManyField("self", symmetrical=False, related_name="awaited_by")
     state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
     stage = models.CharField(max_length=100, blank=True)
     progress = models.FloatField(default=0)
@@ -46,6 +59,11 @@ class Job(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["state", "lane", "bulk", "id"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["name"], condition=models.Q(scheduled=True), name="one_job_a_schedule"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.title
@@ -53,6 +71,10 @@ class Job(models.Model):
     @property
     def active(self) -> bool:
         return self.state in ACTIVE
+
+    @property
+    def gives_way(self) -> bool:
+        return self.bulk or self.lane == Lane.BACKGROUND
 
 
 class WorkerQuerySet(models.QuerySet["Worker"]):

@@ -1,36 +1,68 @@
 """Putting jobs in the queue and taking them out."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
 from django.db.models.functions import Now
 
 from aedweb.jobs.models import ACTIVE, Job, Lane, State
+from aedweb.jobs.registry import JobFunction, name_of, schedules
+
+AFRESH = {
+    "state": State.QUEUED,
+    "stage": "",
+    "progress": 0,
+    "error": "",
+    "losses": 0,
+    "finished_at": None,
+}
 
 
+@transaction.atomic
 def enqueue(
-    function: Callable[..., None],
+    function: JobFunction,
     /,
     *,
     title: str,
     lane: Lane,
     bulk: bool = False,
+    after: Iterable[Job] = (),
+    not_before: datetime | None = None,
     **arguments: Any,
 ) -> Job:
     """Have a worker call `function(run, **arguments)` once this transaction commits.
 
-    The function must be importable and the arguments JSON. `bulk` jobs wait for all others.
+    The function must be registered and the arguments JSON. `Job` explains the options.
     """
     job = Job.objects.create(
         title=title,
-        function=f"{function.__module__}.{function.__name__}",
+        name=name_of(function),
         arguments=arguments,
         lane=lane,
         bulk=bulk,
+        not_before=not_before,
     )
+    job.after.add(*after)
     transaction.on_commit(_wake_a_worker)
     return job
+
+
+def enqueue_scheduled() -> None:
+    """Queue the scheduled jobs that are due. Of several workers, one succeeds."""
+    for name, schedule in schedules().items():
+        first = {"title": schedule.title, "lane": schedule.lane}
+        job, _ = Job.objects.get_or_create(name=name, scheduled=True, defaults=first)
+        due = Job.objects.filter(pk=job.pk, finished_at__lte=Now() - schedule.every)
+        if due.exists():
+            due.update(**AFRESH)
+
+
+def hurry(job: Job) -> None:
+    """Someone now waits for what was bulk work."""
+    Job.objects.filter(pk=job.pk, state__in=ACTIVE).update(bulk=False)
+    transaction.on_commit(_wake_a_worker)
 
 
 def cancel(job: Job) -> bool:
@@ -41,9 +73,7 @@ def cancel(job: Job) -> bool:
 
 def retry(job: Job) -> bool:
     jobs = Job.objects.filter(pk=job.pk, state__in=[State.FAILED, State.CANCELLED])
-    changed = jobs.update(
-        state=State.QUEUED, bulk=False, stage="", progress=0, error="", losses=0, finished_at=None
-    )
+    changed = jobs.update(**AFRESH, bulk=False, not_before=None)
     transaction.on_commit(_wake_a_worker)
     return bool(changed)
 

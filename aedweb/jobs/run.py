@@ -1,8 +1,9 @@
 """What a job's function is given: progress, a scratch folder and safe commits."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
@@ -10,12 +11,21 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from aedweb.jobs.models import Job, State
+from aedweb.jobs.models import Job, Lane, State
 from detection.core.runtime import Progress
 
 
 class Superseded(Exception):
     """The job was cancelled, deleted or given to another worker."""
+
+
+class Postponed(Exception):
+    """Raised by a job to free its worker. It starts afresh once `after` and `delay` are over."""
+
+    def __init__(
+        self, stage: str, *, after: Iterable[Job] = (), delay: timedelta = timedelta()
+    ) -> None:
+        self.stage, self.after, self.delay = stage, list(after), delay
 
 
 def scratch_folder(job: Job) -> Path:
@@ -41,6 +51,8 @@ class Run:
         self.folder = scratch_folder(job)
         self._status = ("Starting", 0.0)
         self._superseded = threading.Event()
+        self._unhindered = threading.Event()
+        self._unhindered.set()
 
     @property
     def row(self) -> QuerySet[Job]:
@@ -48,9 +60,15 @@ class Run:
         return Job.objects.filter(pk=self.job.pk, attempt=self.job.attempt, state=State.RUNNING)
 
     def progress(self, stage: str) -> Progress:
-        """A callback that shows the stage and its progress, and raises once the job is over."""
+        """A callback that shows the stage and its progress, and raises once the job is over.
+
+        It is also where a job that gives way pauses, while its worker analyses an upload.
+        """
 
         def report(fraction: float) -> None:
+            # Never within a transaction, whose locks the upload may need.
+            if not connection.in_atomic_block:
+                self._unhindered.wait()
             if self._superseded.is_set():
                 raise Superseded
             self._status = (stage, min(1.0, max(0.0, float(fraction))))
@@ -61,6 +79,16 @@ class Run:
         stage, progress = self._status
         if not self.row.update(heartbeat_at=Now(), stage=stage, progress=progress):
             self._superseded.set()
+        if self.job.gives_way and self._is_hindered():
+            self._unhindered.clear()
+        else:
+            self._unhindered.set()
+
+    def _is_hindered(self) -> bool:
+        # Read again, since the job may have been hurried or cancelled.
+        job = self.row.first()
+        urgent = Job.objects.filter(state=State.RUNNING, lane=Lane.ANALYSIS, bulk=False)
+        return bool(job and job.gives_way and urgent.filter(worker=job.worker).exists())
 
     @contextmanager
     def committing(self) -> Iterator[None]:

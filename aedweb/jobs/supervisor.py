@@ -18,8 +18,8 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from aedweb.celery import tend_embedded_broker, wake_a_worker
-from aedweb.jobs import sweeping
-from aedweb.jobs.execution import claimable, give_up_attempts, slots
+from aedweb.jobs import queue, sweeping
+from aedweb.jobs.execution import claimable, give_up_attempts, processes
 from aedweb.jobs.models import Job, State, Worker
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ IGNORED_WAKE_UPS = 60
 class Supervisor:
     def __init__(self) -> None:
         self.name = f"{os.getpid()}-{secrets.token_hex(2)}@{socket.gethostname()}"
-        self.processes = sum(slots().values())
+        self.processes = processes()
         self._last_beat = time.monotonic()
         self._sweep_from = self._wake_from = 0.0
         self._ignored_wake_ups = 0
@@ -63,6 +63,7 @@ class Supervisor:
         self._beat()
         if time.monotonic() >= self._sweep_from:
             sweeping.sweep_jobs()
+        queue.enqueue_scheduled()
         self._ask_for_work()
 
     def _beat(self) -> None:

@@ -15,7 +15,11 @@ FULL_BELOW = 200 * 2**20
 LANE_NAMES = {
     Lane.ANALYSIS: "Analyses",
     Lane.WORDS: "Words of hot spots",
+    Lane.REPORT: "Reports",
+    Lane.RENDER: "Clips and videos",
+    Lane.FETCH: "Feeds",
     Lane.LONG: "Training and whole transcripts",
+    Lane.BACKGROUND: "Background work",
 }
 
 

@@ -1,14 +1,17 @@
 """A fitted detector as data: which engine runs it, its arrays and its default rules."""
 
+import hashlib
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from detection.core.archive import File, read_archive, write_archive
 from detection.core.errors import ModelError
-from detection.core.rules import Rules
+from detection.core.rules import LabelRule, Rules
 
 FORMAT_VERSION = 1
 
@@ -27,6 +30,18 @@ class Weights:
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(self.rules.labels)
+
+    @cached_property
+    def sha256(self) -> str:
+        """Names this version: it covers all that decides a result, but not the name or packing."""
+        labels = [[label, _unlike_default(rule)] for label, rule in self.rules.labels.items()]
+        arrays = sorted(self.arrays.items())
+        layout = [[name, array.dtype.str, array.shape] for name, array in arrays]
+        header = [self.engine, labels, self.rules.exclusive, dict(self.settings), layout]
+        digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+        for _, array in arrays:
+            digest.update(array.tobytes())
+        return digest.hexdigest()
 
     def save(self, file: File) -> None:
         header = {
@@ -52,3 +67,9 @@ class Weights:
             )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ModelError("This detector file is damaged: its header is incomplete.") from error
+
+
+def _unlike_default(rule: LabelRule) -> dict[str, float]:
+    """Leaving defaults out lets rules gain a field without changing older hashes."""
+    default = asdict(LabelRule())
+    return {key: float(value) for key, value in asdict(rule).items() if value != default[key]}

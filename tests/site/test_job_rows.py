@@ -1,12 +1,13 @@
 """The rules of the job table, without any worker process."""
 
 import os
+import threading
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
-from aedweb.jobs import queue, sweeping
+from aedweb.jobs import queue, registry, sweeping
 from aedweb.jobs.execution import MAX_LOSSES, claim, run_next
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.run import Run, Superseded, scratch_folder
@@ -29,6 +30,60 @@ def lose_running_jobs():
 def test_uploads_go_before_an_import():
     imported, uploaded = add(bulk=True), add()
     assert [claim("a"), claim("b"), claim("c")] == [uploaded, imported, None]
+
+
+def test_an_upload_starts_although_an_import_fills_the_slots(settings):
+    settings.CORES = 2
+    imported = [add(bulk=True) for _ in range(3)]
+    assert [claim("a"), claim("a"), claim("a")] == [*imported[:2], None]
+    upload = add()
+    assert [claim("a"), claim("a")] == [upload, None]
+
+
+def test_bulk_work_pauses_while_an_upload_is_analysed():
+    add(bulk=True)
+    run = Run(claim("a"), threads=1)
+    upload = add()
+    claim("a")
+    run.beat()
+    working = threading.Thread(target=run.progress("Analysing"), args=[0.5], daemon=True)
+    working.start()
+    working.join(0.2)
+    assert working.is_alive()
+    queue.cancel(upload)
+    run.beat()
+    working.join(10)
+    assert not working.is_alive()
+
+
+def test_a_job_waits_for_others_which_then_go_before_other_bulk_work():
+    imported, needed = add(bulk=True), add(bulk=True)
+    report = add(lane=Lane.REPORT, after=[needed])
+    assert [claim("a"), claim("b"), claim("c")] == [needed, imported, None]
+    queue.cancel(needed)
+    assert claim("c") == report
+
+
+def test_a_job_that_postpones_itself_frees_its_worker():
+    other = add(not_before=timezone.now() + timedelta(hours=1))
+    for_other, for_time = add(jobs.wait_once, job_ids=[other.pk]), add(jobs.wait_once, seconds=60)
+    run_jobs()
+    assert set(Job.objects.values_list("state", flat=True)) == {State.QUEUED}
+    other.delete()
+    run_jobs()
+    assert Job.objects.get(state=State.DONE) == for_other
+    assert Job.objects.get(state=State.QUEUED, stage="Waiting") == for_time
+
+
+def test_a_scheduled_job_runs_once_each_period(monkeypatch):
+    hourly = registry.Schedule(timedelta(hours=1), "Hourly", Lane.FETCH)
+    monkeypatch.setattr(queue, "schedules", lambda: {"test_leave_a_result": hourly})
+    for runs in (1, 2):
+        for _ in range(3):
+            queue.enqueue_scheduled()
+            run_jobs()
+        assert Show.objects.count() == runs
+        Job.objects.update(finished_at=timezone.now() - timedelta(minutes=61))
 
 
 def test_long_jobs_leave_room_for_analyses(settings):

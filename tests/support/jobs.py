@@ -1,10 +1,14 @@
-"""Job functions whose course a test controls. Workers import them like any other."""
+"""Job functions whose course a test controls."""
 
 import os
 import signal
 import time
+from datetime import timedelta
 from pathlib import Path
 
+from aedweb.jobs.models import Job
+from aedweb.jobs.registry import register
+from aedweb.jobs.run import Postponed
 from aedweb.recordings.models import Show
 from detection.core.errors import AudioError
 
@@ -31,3 +35,13 @@ def fail_while_storing(run):
 
 def die(run):
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def wait_once(run, seconds=0, job_ids=()):
+    if run.job.attempt == 1:
+        others = Job.objects.filter(pk__in=job_ids)
+        raise Postponed("Waiting", after=others, delay=timedelta(seconds=seconds))
+
+
+for function in (leave_a_result, refuse, fail_while_storing, die, wait_once):
+    register(f"test_{function.__name__}", function)
