@@ -1,4 +1,4 @@
-"""Builds the first layers of Whisper's encoder as an ONNX graph, straight from its safetensors."""
+"""Builds Whisper's encoder as an ONNX graph, straight from its safetensors."""
 
 import math
 from collections.abc import Sequence
@@ -10,11 +10,13 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 from safetensors import SafetensorError, safe_open
 
 from detection.core.errors import ModelError
-from detection.whisper.tiny import HEADS, MEL_BANDS, WIDTH
+from detection.whisper.tiny import MEL_BANDS, WIDTH
 
 MEL_FRAMES_PER_FRAME = 10
 # Seven-bit weights cannot overflow AVX2's 16-bit sums, so every CPU gives the same features.
 WEIGHT_LIMIT = 63
+# In every size of Whisper.
+HEAD_WIDTH = 64
 
 
 def build_encoder(
@@ -24,24 +26,28 @@ def build_encoder(
 
     Layer `i` sees its input averaged down to `positions[i]` steps.
     """
-    graph = _Graph(_read_encoder(checkpoint), quantise)
+    weights = _read_encoder(checkpoint)
+    if weights.get("conv1.weight", np.empty(0)).shape != (WIDTH, MEL_BANDS, 3):
+        raise ModelError(f"{checkpoint} is not whisper-tiny, which the detector was fitted on.")
+    graph = _Graph(weights, quantise)
     frames, length = mel_frames // MEL_FRAMES_PER_FRAME, mel_frames // 2
-    state = graph.stem("mel", mel_frames)
+    state = graph.stem("mel")
     pooled = [graph.average(state, length, frames)]
     for layer, steps in enumerate(positions):
         state, length = graph.layer(graph.average(state, length, steps), f"layers.{layer}"), steps
         pooled.append(graph.average(state, length, frames))
-    graph.nodes.append(helper.make_node("Concat", pooled, ["features"], axis=2))
-    shapes = {"mel": [mel_frames, MEL_BANDS], "features": [1, frames, WIDTH * len(pooled)]}
-    mel, features = (
-        helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
-        for name, shape in shapes.items()
-    )
-    return helper.make_model(
-        helper.make_graph(graph.nodes, "whisper_encoder", [mel], [features], graph.constants),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
-        ir_version=8,
-    )
+    features = graph.op("Concat", *pooled, axis=2)
+    return graph.model(features, [mel_frames, MEL_BANDS], [1, frames, WIDTH * len(pooled)])
+
+
+def build_whole_encoder(checkpoint: Path) -> ModelProto:
+    """`mel` (up to 3,000 frames, bands) -> `features`: what the decoder attends to. Any size."""
+    graph = _StepScaledGraph(_read_encoder(checkpoint), quantise=True)
+    state = graph.stem("mel")
+    for layer in range(sum(name.endswith("fc1.weight") for name in graph.weights)):
+        state = graph.layer(state, f"layers.{layer}")
+    features = graph.normalise(state, "layer_norm")
+    return graph.model(features, ["frames", "bands"], [1, "steps", graph.width])
 
 
 def _read_encoder(checkpoint: Path) -> dict[str, np.ndarray]:
@@ -54,8 +60,6 @@ def _read_encoder(checkpoint: Path) -> dict[str, np.ndarray]:
             }
     except SafetensorError as error:
         raise ModelError(f"{checkpoint} is damaged ({error}). Delete or replace it.") from error
-    if weights.get("conv1.weight", np.empty(0)).shape != (WIDTH, MEL_BANDS, 3):
-        raise ModelError(f"{checkpoint} is not whisper-tiny, which the detector was fitted on.")
     return weights
 
 
@@ -63,8 +67,21 @@ class _Graph:
     def __init__(self, weights: dict[str, np.ndarray], quantise: bool) -> None:
         self.weights = weights
         self.quantise = quantise
+        self.width = len(weights["conv1.weight"])
         self.nodes: list[Any] = []
         self.constants: list[TensorProto] = []
+
+    def model(
+        self, output: str, mel_shape: list[int | str], output_shape: list[int | str]
+    ) -> ModelProto:
+        nodes = [*self.nodes, helper.make_node("Identity", [output], ["features"])]
+        mel = helper.make_tensor_value_info("mel", TensorProto.FLOAT, mel_shape)
+        features = helper.make_tensor_value_info("features", TensorProto.FLOAT, output_shape)
+        return helper.make_model(
+            helper.make_graph(nodes, "whisper_encoder", [mel], [features], self.constants),
+            opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
+            ir_version=8,
+        )
 
     def op(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
         names = [name if isinstance(name, str) else self.constant(name) for name in inputs]
@@ -96,23 +113,28 @@ class _Graph:
         scale, shift = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
         return self.op("LayerNormalization", x, scale, shift)
 
-    def convolve(self, x: str, name: str, length: int, *, stride: int, exact: bool) -> str:
+    def convolve(self, x: str, name: str, *, stride: int, exact: bool) -> str:
         """A three-tap convolution as a matrix product, which has the fast integer kernel."""
-        taps = np.arange(0, length, stride)[:, None] + np.arange(3)
         padded = self.op("Pad", x, np.array([1, 0, 1, 0]))
-        stacked = self.op("Reshape", self.op("Gather", padded, taps), np.array([len(taps), -1]))
-        matrix = self.weights[f"{name}.weight"].transpose(2, 1, 0).reshape(-1, WIDTH)
+        taps = [
+            self.op("Slice", padded, *np.array([[first], [end], [0], [stride]]))
+            for first, end in ((0, -2), (1, -1), (2, np.iinfo(np.int32).max))
+        ]
+        stacked = self.op("Concat", *taps, axis=1)
+        matrix = self.weights[f"{name}.weight"].transpose(2, 1, 0).reshape(-1, self.width)
         return self.gelu(self.affine(stacked, matrix, self.weights[f"{name}.bias"], exact=exact))
 
-    def stem(self, mel: str, length: int) -> str:
-        x = self.convolve(mel, "conv1", length, stride=1, exact=True)
-        x = self.convolve(x, "conv2", length, stride=2, exact=False)
-        return self.op("Add", x, self.weights["embed_positions.weight"][None, : length // 2])
+    def stem(self, mel: str) -> str:
+        x = self.convolve(mel, "conv1", stride=1, exact=True)
+        x = self.convolve(x, "conv2", stride=2, exact=False)
+        positions, steps = self.weights["embed_positions.weight"][None], self.op("Shape", x, end=1)
+        return self.op("Add", x, self.op("Slice", positions, np.array([0]), steps, np.array([1])))
 
     def layer(self, x: str, name: str) -> str:
         normalised = self.normalise(x, f"{name}.self_attn_layer_norm")
         projections = [self.linear(normalised, f"{name}.self_attn.{part}_proj") for part in "qkv"]
-        mixed = self.op("MultiHeadAttention", *projections, num_heads=HEADS, domain="com.microsoft")
+        heads = self.width // HEAD_WIDTH
+        mixed = self.op("MultiHeadAttention", *projections, num_heads=heads, domain="com.microsoft")
         x = self.op("Add", x, self.linear(mixed, f"{name}.self_attn.out_proj"))
         hidden = self.linear(self.normalise(x, f"{name}.final_layer_norm"), f"{name}.fc1")
         return self.op("Add", x, self.linear(self.gelu(hidden), f"{name}.fc2"))
@@ -128,3 +150,14 @@ class _Graph:
         np.add.at(shares, (ticks // before, ticks // after), 1 / before)
         grouped = self.op("Reshape", x, np.array([groups, before, WIDTH]))
         return self.op("Reshape", self.op("MatMul", shares, grouped), np.array([1, steps, WIDTH]))
+
+
+class _StepScaledGraph(_Graph):
+    """Quantises each step on its own scale: a few steps have values that would drown the rest."""
+
+    def affine(self, x: str, matrix: np.ndarray, bias: np.ndarray, *, exact: bool = False) -> str:
+        if exact:
+            return super().affine(x, matrix, bias, exact=True)
+        peaks = self.op("ReduceMax", self.op("Abs", x), axes=[-1])
+        product = super().affine(self.op("Div", x, peaks), matrix, np.zeros_like(bias))
+        return self.op("Add", self.op("Mul", product, peaks), bias)

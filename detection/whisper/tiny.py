@@ -1,5 +1,4 @@
 """The sizes of whisper-tiny, apart from `graph`, which is slow to import."""
 
 WIDTH = 384
-HEADS = 6
 MEL_BANDS = 80
