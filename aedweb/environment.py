@@ -10,9 +10,7 @@ from zoneinfo import ZoneInfoNotFoundError
 from django.core.exceptions import ImproperlyConfigured
 from tzlocal import get_localzone_name
 
-
-def text(name: str, default: str = "") -> str:
-    return os.environ.get(f"AEDWEB_{name}", "").strip() or default
+from detection.core.environment import text
 
 
 def count(name: str, default: int) -> int:
@@ -28,10 +26,6 @@ def url(name: str, *schemes: str) -> str:
         # The value is left out, as it may hold a password.
         raise ImproperlyConfigured(f"AEDWEB_{name} must start with {schemes[0]}://")
     return value
-
-
-def folder(name: str, default: Path) -> Path:
-    return Path(text(name, str(default))).expanduser().resolve()
 
 
 def time_zone() -> str:

@@ -8,20 +8,18 @@ from urllib.parse import urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
-from platformdirs import user_data_path
 
 from aedweb import environment
+from detection.core.environment import data_folder, folder, text
 from detection.core.runtime import Runtime, usable_cores
 
 # Data
 
-DATA_DIR = environment.make_private(
-    environment.folder("DATA_DIR", user_data_path("aedweb", appauthor=False))
-)
+DATA_DIR = environment.make_private(data_folder())
 SECRET_KEY_FILE = DATA_DIR / "secret_key"
-SECRET_KEY = environment.text("SECRET_KEY") or environment.secret_key(SECRET_KEY_FILE)
+SECRET_KEY = text("SECRET_KEY") or environment.secret_key(SECRET_KEY_FILE)
 
-MEDIA_ROOT = environment.folder("MEDIA_DIR", DATA_DIR / "media")
+MEDIA_ROOT = folder("MEDIA_DIR", DATA_DIR / "media")
 # Unfinished files lie on the same disk as the media, so that finishing one is a rename.
 SCRATCH_DIR = environment.make_private(environment.make_private(MEDIA_ROOT) / "tmp")
 FILE_UPLOAD_TEMP_DIR = SCRATCH_DIR
@@ -63,9 +61,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Models and jobs
 
-MODEL_DIR = environment.folder("MODEL_DIR", DATA_DIR / "models")
-ENCODER = environment.text("ENCODER", Runtime.encoder)
-TRANSCRIBER = environment.text("TRANSCRIBER", Runtime.transcriber)
+_models = Runtime()
+MODEL_DIR, ENCODER, TRANSCRIBER = _models.cache, _models.encoder, _models.transcriber
 
 BROKER_URL = (
     environment.url("BROKER_URL", "redis", "rediss", "redis+socket", "sqla+sqlite")
@@ -85,7 +82,7 @@ if PUBLIC_URL:
         raise ImproperlyConfigured("AEDWEB_URL must look like https://audio.example.org")
     ALLOWED_HOSTS.append(f"[{_url.hostname}]" if ":" in _url.hostname else _url.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-TRUSTED_PROXY = environment.text("TRUSTED_PROXY", "127.0.0.1" if PUBLIC_URL else "")
+TRUSTED_PROXY = text("TRUSTED_PROXY", "127.0.0.1" if PUBLIC_URL else "")
 HTTPS = PUBLIC_URL.startswith("https://")
 SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HTTPS
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = HTTPS

@@ -1,1 +1,30 @@
-"""Audio event detection as a library: no Django, no Celery."""
+"""Audio event detection as a library: no Django, no Celery, no settings. See docs/python.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from detection.core.errors import DetectionError
+    from detection.interface import analyze, load_detector, read_annotations
+    from detection.result import Result
+
+__all__ = ["DetectionError", "Result", "analyze", "load_detector", "read_annotations"]
+
+# Imported on first use: every command imports this package, and most need no decoder or model.
+_HOMES = {
+    "DetectionError": "core.errors",
+    "Result": "result",
+    "analyze": "interface",
+    "load_detector": "interface",
+    "read_annotations": "interface",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

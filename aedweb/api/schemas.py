@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel
 
 from aedweb.common.text import plain_text
 from detection.core.events import Event
+from detection.exports.rows import event_row
 
 Text = Annotated[str, Field(max_length=200), AfterValidator(plain_text)]
 Seconds = Annotated[float, Field(ge=0, le=10**6, allow_inf_nan=False)]
@@ -27,17 +28,7 @@ class EventOut(BaseModel):
 
 
 def events_json(events: list[Event] | tuple[Event, ...]) -> list[dict[str, Any]]:
-    return [
-        {
-            "start": round(event.span.start, 3),
-            "end": round(event.span.end, 3),
-            "label": event.label,
-            "score": round(event.score, 3),
-            "speaker": event.speaker,
-            "gender": event.gender,
-        }
-        for event in events
-    ]
+    return [event_row(event) for event in events]
 
 
 # OpenAPI's description of an answer that is a file.

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from detection.core.environment import data_folder, folder, text
+
 # Called with the fraction done, from 0 to 1. It may raise to stop the work.
 Progress = Callable[[float], None]
 
@@ -21,10 +23,13 @@ def usable_cores() -> int:
 
 @dataclass(frozen=True)
 class Runtime:
-    """`encoder` and `transcriber` are each a Hugging Face model name or a folder."""
+    """`encoder` and `transcriber` are each a Hugging Face model name or a folder.
 
-    cache: Path
-    encoder: str = "openai/whisper-tiny"
-    transcriber: str = "openai/whisper-base"
+    The defaults follow the environment, so that Python and a site share one download.
+    """
+
+    cache: Path = field(default_factory=lambda: folder("MODEL_DIR", data_folder() / "models"))
+    encoder: str = field(default_factory=lambda: text("ENCODER", "openai/whisper-tiny"))
+    transcriber: str = field(default_factory=lambda: text("TRANSCRIBER", "openai/whisper-base"))
     threads: int = field(default_factory=usable_cores)
-    on_download: Progress = no_progress
+    on_download: Progress = field(default=no_progress, compare=False)

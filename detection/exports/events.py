@@ -1,6 +1,5 @@
 """Events in the formats that `detection.annotations` reads back."""
 
-import json
 from collections import defaultdict
 
 from praatio.utilities.textgrid_io import getTextgridAsStr
@@ -9,6 +8,7 @@ from detection.annotations.voices import join_voice
 from detection.core.events import LAUGHTER, MUSIC, SPEECH, TOKEN, Event, Span
 from detection.exports.episode import Episode
 from detection.exports.names import one_line, safe_filename
+from detection.exports.rows import event_row, to_json
 from detection.exports.spreadsheet import to_csv
 
 _Interval = tuple[float, float, str]
@@ -32,19 +32,9 @@ def write_csv(episode: Episode) -> str:
 
 
 def write_json(episode: Episode) -> str:
-    events = [
-        {
-            "start": round(event.span.start, 3),
-            "end": round(event.span.end, 3),
-            "label": event.label,
-            "score": round(event.score, 3),
-            "speaker": event.speaker,
-            "gender": event.gender,
-        }
-        for event in _in_order(episode)
-    ]
+    events = [event_row(event) for event in _in_order(episode)]
     document = {"title": episode.title, "duration": round(episode.duration, 3), "events": events}
-    return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
+    return to_json(document)
 
 
 def write_audacity(episode: Episode) -> str:

@@ -4,7 +4,8 @@ import subprocess
 import sys
 
 from detection.audio.decode import read_audio
-from detection.core.events import SAMPLE_RATE
+from detection.core.events import SAMPLE_RATE, Event, Span
+from detection.exports.rows import to_tsv
 from tests.support.audio import tones, write_wav
 
 
@@ -26,6 +27,24 @@ def test_a_bad_file_is_reported_and_the_rest_still_run(tmp_path):
     header, *rows = (tmp_path / "out/tune.tsv").read_text().splitlines()
     assert header == "onset\toffset\tevent_label\tspeaker\tgender\tscore"
     assert "music" in [row.split("\t")[2] for row in rows]
+
+
+def test_only_its_own_untouched_output_is_replaced(tmp_path):
+    path, target = write_wav(tmp_path / "episode.wav", tones(8)), tmp_path / "episode.tsv"
+    arguments = (path, "--out", tmp_path, "--engine", "svm")
+    target.write_text(truth := "onset\toffset\tevent_label\n0\t8\tmusic\n")
+    refused = analyze(*arguments)
+    assert (refused.returncode, target.read_text()) == (1, truth)
+    assert "was not written by aedweb" in refused.stderr
+
+    # As another machine, or the first release, left it.
+    target.write_text(to_tsv([Event(Span(1, 2), "wind")]))
+    assert analyze(*arguments).returncode == analyze(*arguments).returncode == 0
+    assert "music" in target.read_text()
+
+    target.write_text(corrected := target.read_text().replace("music", "jingle"))
+    assert "was changed after aedweb wrote it" in analyze(*arguments).stderr
+    assert target.read_text() == corrected
 
 
 def test_json_has_hot_spots_with_words_unless_they_are_declined(corpus, tmp_path):

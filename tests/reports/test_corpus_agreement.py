@@ -13,7 +13,7 @@ from aedweb.jobs.models import Job, Lane
 from aedweb.reports.making import create_report
 from aedweb.truth.store import attach_file
 from detection.core.events import Span
-from detection.results import write_tsv
+from detection.exports.rows import to_tsv
 
 
 def run_jobs_without_transcribing():
@@ -40,7 +40,7 @@ def write_on_their_grid(events, path):
     path.parent.mkdir(exist_ok=True)
     spans = (Span(round(e.span.start * 100) / 100, round(e.span.end * 100) / 100) for e in events)
     with path.open("w") as file:
-        write_tsv((replace(e, span=span) for e, span in zip(events, spans, strict=True)), file)
+        file.write(to_tsv((replace(e, span=span) for e, span in zip(events, spans, strict=True))))
 
 
 def test_the_pooled_report_and_the_command_agree_with_score_py(

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.template.defaultfilters import filesizeformat
 
-from aedweb.analyses.management.commands.analyze import progress_bar
+from aedweb.common.progress import progress_bars
 from aedweb.operations.backup import BackupError, write_backup
 
 
@@ -17,8 +17,8 @@ class Command(BaseCommand):
 
     def handle(self, *, file: Path, **options: Any) -> None:
         try:
-            with progress_bar("Copying") as progress:
-                missing = write_backup(file, progress)
+            with progress_bars() as stage:
+                missing = write_backup(file, stage("Copying"))
         except BackupError as error:
             raise CommandError(error) from error
         except OSError as error:

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
 
-from aedweb.analyses.management.commands.analyze import progress_bar
+from aedweb.common.progress import progress_bars
 from aedweb.operations.backup import BackupError
 from aedweb.operations.restore import restore_backup
 from aedweb.recordings.models import Recording
@@ -20,8 +20,8 @@ class Command(BaseCommand):
 
     def handle(self, *, file: Path, **options: Any) -> None:
         try:
-            with progress_bar("Restoring") as progress:
-                restore_backup(file, progress)
+            with progress_bars() as stage:
+                restore_backup(file, stage("Restoring"))
         except (BackupError, OperationalError, OSError) as error:
             raise CommandError(error) from error
         count = Recording.objects.count()

@@ -1,20 +1,17 @@
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from aedweb.analyses.management.commands.analyze import progress_bar
 from aedweb.common.formatting import timespan
+from aedweb.common.progress import progress_bars
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording, Show
 from aedweb.training.fitting import default_name, fit, store
 from aedweb.training.sources import Source, file_source, library_source
 from aedweb.training.transfer import export_detector
 from detection.core.errors import DetectionError
-from detection.core.runtime import Progress
 from detection.engines import DEFAULT_ENGINE, ENGINES
 
 FIGURES = ("before", "after", "events_before", "events_after")
@@ -54,7 +51,7 @@ class Command(BaseCommand):
             raise CommandError(f"--out must be a file in a folder that exists, unlike {out}.")
         try:
             sources = find_sources(options["recordings"], options["truth"], show)
-            with stages() as stage:
+            with progress_bars() as stage:
                 outcome = fit(sources, engine, stage)
             name = options["name"] or default_name(sources, engine, show)
             detector = store(outcome, sources, name, show if options["default"] else None)
@@ -113,18 +110,3 @@ def find_recording(name: str) -> Recording:
     if not matches:
         raise CommandError(f"“{name}” is neither a file nor a recording in the library.")
     return matches[0]
-
-
-@contextmanager
-def stages() -> Iterator[Callable[[str], Progress]]:
-    """A progress bar for each stage, from its first report until the next stage's."""
-    bars: dict[str, Progress] = {}
-    with ExitStack() as stack:
-
-        def report(title: str, fraction: float) -> None:
-            if title not in bars:
-                stack.close()
-                bars[title] = stack.enter_context(progress_bar(title))
-            bars[title](fraction)
-
-        yield lambda title: lambda fraction: report(title, fraction)

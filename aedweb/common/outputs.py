@@ -1,0 +1,73 @@
+"""Commands write into people's folders, and replace only what they wrote there themselves.
+
+The data directory keeps the hash of each file as it was written, so an edit by hand shows.
+"""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.conf import settings
+
+from detection.core.errors import DetectionError
+
+
+def output_names(paths: list[Path]) -> dict[Path, str]:
+    """Files that share a name, such as a/talk.mp3 and b/talk.wav, give "talk" and "talk-2"."""
+    stems = {path.stem.casefold() for path in paths}
+    names: dict[Path, str] = {}
+    taken: set[str] = set()
+    for path in dict.fromkeys(paths):
+        name, number = path.stem, 1
+        while name.casefold() in (taken if number == 1 else taken | stems):
+            number += 1
+            name = f"{path.stem}-{number}"
+        names[path] = name
+        taken.add(name.casefold())
+    return names
+
+
+def check_replaceable(target: Path, is_ours: Callable[[bytes], bool] | None = None) -> None:
+    """`is_ours` judges by its content a file that this data directory has no record of."""
+    if not target.exists():
+        return
+    if (record := _record_of(target)).exists():
+        if record.read_text() == _digest(target):
+            return
+        cause = "was changed after aedweb wrote it"
+    elif is_ours and is_ours(target.read_bytes()):
+        return
+    else:
+        cause = "was not written by aedweb"
+    raise DetectionError(
+        f"{target} {cause}, so it is left alone. Move it, or choose another --out."
+    )
+
+
+@contextmanager
+def writing(target: Path, is_ours: Callable[[bytes], bool] | None = None) -> Iterator[Path]:
+    """A draft that takes the target's place once it is whole."""
+    check_replaceable(target, is_ours)
+    draft = target.with_name(f".{secrets.token_hex(4)}.partial{target.suffix}")
+    try:
+        yield draft
+        check_replaceable(target, is_ours)
+        digest, record = _digest(draft), _record_of(target)
+        record.parent.mkdir(exist_ok=True)
+        draft.replace(target)
+        record.write_text(digest)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _record_of(target: Path) -> Path:
+    name = hashlib.sha256(os.fsencode(target.resolve())).hexdigest()
+    return settings.DATA_DIR / "outputs" / name
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,87 @@
+from argparse import ArgumentParser
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from aedweb.common.outputs import check_replaceable, output_names, writing
+from aedweb.common.progress import progress_bars
+from aedweb.detectors.runtime import runtime
+from detection import analyze, load_detector
+from detection.core.errors import DetectionError
+from detection.core.weights import Weights
+from detection.engines import DEFAULT_ENGINE, ENGINES
+from detection.exports.rows import is_analysis_output, to_json, to_tsv
+
+# For each format: the words that it needs, and its text. A TSV needs those that decide tokens.
+FORMATS: dict[str, Any] = {
+    "tsv": ("tokens", lambda result: to_tsv(result.findings.events)),
+    "json": ("hot_spots", lambda result: to_json(result.to_dict())),
+}
+
+
+class Command(BaseCommand):
+    help = "Find events and hot spots in audio or video files, without the site."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+        parser.add_argument("--out", required=True, type=Path, metavar="DIR")
+        parser.add_argument("--format", choices=FORMATS, default="tsv")
+        detector = parser.add_mutually_exclusive_group()
+        detector.add_argument("--engine", choices=ENGINES, default=DEFAULT_ENGINE)
+        detector.add_argument("--detector", type=Path, metavar="FILE", help="an exported detector")
+        parser.add_argument("--penalty", type=float, help="a constant penalty weight for bic")
+        parser.add_argument("--speakers", type=int, metavar="N", help="how many people speak")
+        parser.add_argument("--language", default="", help="such as en or ja; default: detect it")
+        parser.add_argument("--no-transcript", action="store_true", help="skip the words")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.options = options
+        try:
+            weights = self.chosen_weights()
+            options["out"].mkdir(parents=True, exist_ok=True)
+        except (DetectionError, OSError) as error:
+            raise CommandError(error) from error
+        failures = 0
+        for path, name in output_names(options["files"]).items():
+            try:
+                self.analyse(path, options["out"] / f"{name}.{options['format']}", weights)
+            except (DetectionError, OSError) as error:
+                self.stderr.write(f"{path}: {error}")
+                failures += 1
+        if failures:
+            raise CommandError(f"{failures} of {len(options['files'])} files failed.")
+
+    def chosen_weights(self) -> Weights:
+        file, penalty, speakers = (self.options[x] for x in ("detector", "penalty", "speakers"))
+        weights = load_detector(file or self.options["engine"])
+        if speakers is not None and speakers < 1:
+            raise CommandError("--speakers must be 1 or more.")
+        if penalty is None:
+            return weights
+        if weights.engine != "bic" or not penalty > 0:
+            raise CommandError("--penalty must be above 0, and is for the bic engine only.")
+        return replace(weights, settings={**weights.settings, "penalty": penalty})
+
+    def analyse(self, path: Path, target: Path, weights: Weights) -> None:
+        # Before the work as well as after it, so that nobody waits for a refusal.
+        check_replaceable(target, is_analysis_output)
+        words, write = FORMATS[self.options["format"]]
+        with progress_bars(path.name) as stages:
+            result = analyze(
+                path,
+                detector=weights,
+                transcript="none" if self.options["no_transcript"] else words,
+                language=self.options["language"],
+                speakers=self.options["speakers"],
+                runtime=runtime(),
+                progress=stages,
+            )
+        with writing(target, is_analysis_output) as draft:
+            draft.write_bytes(write(result).encode())
+        for warning in result.warnings:
+            self.stderr.write(f"{path}: warning: {warning}", self.style.WARNING)
+        found = result.findings
+        self.stdout.write(f"{target}: {len(found.events)} events, {len(found.hot_spots)} hot spots")

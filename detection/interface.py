@@ -1,0 +1,126 @@
+"""The functions that `import detection` offers."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from detection import annotations
+from detection.annotations.mapping import to_events
+from detection.audio.decode import AudioStream
+from detection.core.errors import ModelError
+from detection.core.evidence import Evidence
+from detection.core.rules import Rules
+from detection.core.runtime import Progress, Runtime, no_progress
+from detection.core.transcript import NO_WORDS, Transcript
+from detection.core.weights import Weights
+from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_weights, load_engine
+from detection.engines.checking import check_weights
+from detection.exports.rows import Row, event_row
+from detection.pipeline import interpret, measure, spans_to_transcribe, token_candidates
+from detection.result import Result
+from detection.transcript.words import add_words
+
+Location = str | PathLike[str]
+Extent = Literal["all", "hot_spots", "tokens", "none"]
+# Given the name of a stage that is starting, returns the callback for its progress.
+Stages = Callable[[str], Progress]
+
+_SPANS_TO_HEAR = {
+    "all": lambda evidence, rules: spans_to_transcribe(evidence, rules, whole=True),
+    "hot_spots": spans_to_transcribe,
+    "tokens": token_candidates,
+    "none": lambda evidence, rules: [],
+}
+# Loading takes longer than analysing a short file.
+_builtin = cache(builtin_weights)
+_engine = lru_cache(maxsize=1)(load_engine)
+
+
+def load_detector(source: Location = DEFAULT_ENGINE) -> Weights:
+    """A built-in detector ("neural", "svm" or "bic"), or one exported to a file."""
+    if isinstance(source, str) and source in ENGINES:
+        return _builtin(source)
+    if not Path(source).is_file():
+        raise ModelError(f"{source} is neither a detector file nor one of {', '.join(ENGINES)}.")
+    weights = Weights.load(Path(source))
+    check_weights(weights)
+    return weights
+
+
+def analyze(
+    path: Location,
+    *,
+    detector: Weights | Location = DEFAULT_ENGINE,
+    transcript: Extent | bool = "all",
+    language: str = "",
+    speakers: int | None = None,
+    thresholds: dict[str, float] | None = None,
+    runtime: Runtime | None = None,
+    progress: Stages = lambda stage: no_progress,
+) -> Result:
+    """Find the events, speakers, words and hot spots of an audio or video file.
+
+    `transcript` says what is transcribed: "all" talk (or True), that of the "hot_spots", only the
+    short sounds that may be "tokens", or "none" (or False). Words take most of the time.
+    """
+    extent = transcript if isinstance(transcript, str) else "all" if transcript else "none"
+    if extent not in _SPANS_TO_HEAR:
+        raise ValueError(f"transcript must be one of {', '.join(_SPANS_TO_HEAR)}.")
+    weights = detector if isinstance(detector, Weights) else load_detector(detector)
+    rules = _chosen_rules(weights.rules, speakers, thresholds or {})
+    stream = AudioStream(Path(path))
+    runtime = replace(runtime or Runtime(), on_download=progress("Downloading a model"))
+    evidence = measure(stream, _engine(weights, runtime), progress=progress("Analysing"))
+    words, notes = NO_WORDS, evidence.warnings
+    try:
+        words = _hear(evidence, rules, stream.path, extent, runtime, language, progress)
+    except ModelError as error:
+        notes = (*notes, f"No words: {error}")
+    return Result(stream.path, evidence, words, interpret(evidence, rules, words), notes)
+
+
+def read_annotations(path: Location) -> list[Row]:
+    """The events of any supported annotation file, with labels in their usual spellings."""
+    read = annotations.read_annotations(Path(path))
+    for warning in read.warnings:
+        warnings.warn(f"{path}: {warning}", stacklevel=2)
+    by_recording: dict[str, list] = {}
+    for row in read.rows:
+        by_recording.setdefault(row.recording, []).append(row)
+    return [
+        event_row(event) | {"recording": name}
+        for name, rows in by_recording.items()
+        for event in to_events(rows)
+    ]
+
+
+def _chosen_rules(rules: Rules, speakers: int | None, thresholds: dict[str, float]) -> Rules:
+    if speakers is not None and speakers < 1:
+        raise ValueError("speakers must be 1 or more.")
+    for label, threshold in thresholds.items():
+        if label not in rules.labels:
+            raise ValueError(
+                f"This detector has no label {label!r}, only {', '.join(rules.labels)}."
+            )
+        if not 0 < threshold < 1:
+            raise ValueError(f"The threshold of {label} must lie between 0 and 1.")
+    return replace(rules.with_thresholds(thresholds), speaker_count=speakers)
+
+
+def _hear(
+    evidence: Evidence,
+    rules: Rules,
+    path: Path,
+    extent: str,
+    runtime: Runtime,
+    language: str,
+    progress: Stages,
+) -> Transcript:
+    if not (spans := _SPANS_TO_HEAR[extent](evidence, rules)):
+        return NO_WORDS
+    hearing = progress("Transcribing")
+    return add_words(NO_WORDS, evidence, path, spans, runtime, language=language, progress=hearing)

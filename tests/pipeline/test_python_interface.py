@@ -1,0 +1,85 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import detection
+from detection.audio.decode import read_spans
+from detection.core.events import Event, Span
+from detection.exports.figure import timeline
+from detection.exports.rows import is_analysis_output, to_json, to_tsv
+from tests.support.audio import tones, write_wav
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def tune(tmp_path_factory):
+    return write_wav(tmp_path_factory.mktemp("tune") / "episode.wav", tones(8))
+
+
+def test_the_documented_examples_run_without_django(tune):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    tune.with_suffix(".txt").write_text("0\t8\tMusic\n")
+    without_django = "import sys; sys.modules['django'] = sys.modules['aedweb'] = None"
+    done = subprocess.run(
+        [sys.executable, "-c", "\n".join([without_django, *examples])],
+        cwd=tune.parent,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "music" in done.stdout and tune.with_suffix(".html").exists()
+
+
+def test_talk_gives_words_and_hot_spots_as_flat_rows(corpus, tmp_path):
+    (talk,) = read_spans(corpus / "programmes/talk-00.opus", [Span(75, 110)])
+    result = detection.analyze(str(write_wav(tmp_path / "talk.wav", talk)))
+    assert (result.duration, result.language) == (35, "en")
+    assert list(pd.DataFrame(result.events)) == [
+        "start",
+        "end",
+        "label",
+        "score",
+        "speaker",
+        "gender",
+    ]
+    assert list(pd.DataFrame(result.words)) == ["start", "end", "text"]
+    assert any(word["text"] in result.hot_spots[0]["text"] for word in result.words)
+    assert json.loads(to_json(result.to_dict()))["events"] == result.events
+    assert {"hot spots", "speech S1"} <= {lane.name for lane in result.timeline().data}
+
+
+def test_its_own_files_are_told_from_peoples(tune):
+    result = detection.analyze(tune, detector="svm", transcript=False)
+    tsv = to_tsv(result.findings.events)
+    assert is_analysis_output(tsv.encode())
+    assert is_analysis_output(to_json(result.to_dict()).encode())
+    assert not is_analysis_output(f"{tsv}3\t4\tlaughter\t\t\t\n".encode())
+    assert not is_analysis_output(json.dumps({"events": result.events}).encode())
+
+
+def test_a_chart_label_stays_text():
+    figure = timeline("<b>a</b>", 2, [Event(Span(0, 1), "<i>b")], [])
+    assert "<" not in figure.layout.title.text + figure.data[0].name
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"speakers": 0}, ValueError, "1 or more"),
+        ({"transcript": "some"}, ValueError, "one of all"),
+        ({"thresholds": {"laugh": 0.5}}, ValueError, "no label 'laugh'"),
+        ({"thresholds": {"music": 5}}, ValueError, "between 0 and 1"),
+        ({"detector": "nueral"}, detection.DetectionError, "neither a detector file"),
+    ],
+)
+def test_a_wrong_argument_is_named(tune, arguments, error, message):
+    with pytest.raises(error, match=message):
+        detection.analyze(tune, **arguments)
