@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from detection.core.coverage import Coverage
 from detection.core.events import LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, Event, Span
 from detection.engines.base import Example
 from detection.training import effects, sounds
@@ -76,7 +77,7 @@ class _Track:
             mix[first : first + len(part)] += part
         samples = (0.05 * mix).astype(np.float32)
         labels, whole = (SPEECH, MUSIC, LAUGHTER, JINGLE), [Span(0, length / SAMPLE_RATE)]
-        return Example(lambda: [samples], sorted(self._events), labels, whole)
+        return Example(lambda: [samples], sorted(self._events), Coverage.of(labels, whole))
 
 
 def _talk(

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from detection.core.events import Event, Span
+from detection.core.coverage import Coverage
+from detection.core.events import Event
 from detection.core.evidence import Evidence
 from detection.core.rules import Rules
 from detection.metrics.comparison import Comparison
@@ -26,12 +27,11 @@ class Sweep:
         evidence: Evidence,
         rules: Rules,
         truth: list[Event],
-        labels: Iterable[str],
-        spans: list[Span],
+        coverage: Coverage,
     ) -> None:
         from detection.interpret.decisions import detect
 
-        for group in _independent_groups(rules, labels):
+        for group in _independent_groups(rules, coverage.labels):
             involved = {*group, *(rules.exclusive if group & {*rules.exclusive} else ())}
             needed = replace(rules, labels={k: v for k, v in rules.labels.items() if k in involved})
             for threshold in THRESHOLDS:
@@ -40,7 +40,7 @@ class Sweep:
                     needed.with_thresholds(dict.fromkeys(group, threshold)),
                     evidence.transcript,
                 )
-                comparison = Comparison(truth, found, labels=group, spans=spans)
+                comparison = Comparison(truth, found, coverage.only(group))
                 self._tallies[threshold].append(score_segments(comparison))
 
     def to_json(self, labels: Iterable[str], as_scored: Tally) -> list[dict[str, Any]]:

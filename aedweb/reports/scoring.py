@@ -24,11 +24,11 @@ class _Truth:
     def __init__(self, row: GroundTruth) -> None:
         self.row = row
         self.events = row.events
-        self.spans = sources.scored_spans(row, self.events)
+        self.coverage = row.coverage
+        self.spans = self.coverage.spans
 
     def compare(self, found: list[Event], known: set[str]) -> Comparison:
-        labels = known.intersection(self.row.labels)
-        return Comparison(self.events, found, labels=labels, spans=self.spans)
+        return Comparison(self.events, found, self.coverage.only(known))
 
 
 class _Totals:
@@ -55,7 +55,7 @@ class _Totals:
         )
         self.confusion.update(confusion(comparison))
         evidence = found.analysis.load_evidence()
-        self.sweep.add(evidence, found.rules, truth.events, truth.row.labels, truth.spans)
+        self.sweep.add(evidence, found.rules, truth.events, truth.coverage)
         summary = {
             "rules": found.rules.to_json(),
             "tuned": [label for label in found.tuned if label in truth.row.labels],

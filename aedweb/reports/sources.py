@@ -13,10 +13,10 @@ from aedweb.jobs.models import ACTIVE, Job
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording
 from aedweb.reports.models import Report, Tuning
-from aedweb.truth.models import GroundTruth, runs_past_end
+from aedweb.truth.models import GroundTruth
 from aedweb.truth.store import truth_of
 from detection.core.errors import DetectionError
-from detection.core.events import SILENCE, Event, Span
+from detection.core.events import SILENCE, Event
 from detection.core.rules import Rules
 
 POLL_SECONDS = 0.5
@@ -60,12 +60,6 @@ def load_truth(recording_id: int) -> GroundTruth:
     if not (truth := truth_of(recording)):
         raise ReportError(f"“{recording}” has no ground truth any more.")
     return truth
-
-
-def scored_spans(truth: GroundTruth, events: list[Event]) -> list[Span]:
-    """Truth for the whole recording is scored in full, even where it runs past the end."""
-    late = [e.span.end for e in events if runs_past_end(e.span, truth.recording.duration)]
-    return [Span(0.0, max(late))] if late and not truth.span_rows else truth.spans
 
 
 @transaction.atomic

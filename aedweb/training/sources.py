@@ -14,6 +14,7 @@ from aedweb.truth.reading import Reading, labels_in
 from aedweb.truth.store import truth_of
 from detection.annotations import read_annotations
 from detection.annotations.mapping import to_events
+from detection.core.coverage import Coverage
 from detection.core.errors import TrainingError
 from detection.core.events import Span
 from detection.engines.base import Example
@@ -32,7 +33,7 @@ def library_source(recording: Recording) -> Source:
             f"“{recording}” has no ground truth. Upload annotations, or correct its timeline."
         )
     path = Path(recording.original.path)
-    example = Example(lambda: _blocks(path), truth.events, tuple(truth.labels), truth.spans)
+    example = Example(lambda: _blocks(path), truth.events, truth.coverage)
     return Source(recording.title, recording.sha256, example)
 
 
@@ -51,7 +52,9 @@ def file_source(audio: Path, truth: Path, show: Show | None) -> Source:
     with audio.open("rb") as file:
         sha256 = sha256_of(File(file))
     return Source(
-        title, sha256, Example(lambda: _blocks(audio), events, labels, reading.spans or [whole])
+        title,
+        sha256,
+        Example(lambda: _blocks(audio), events, Coverage.of(labels, reading.spans or [whole])),
     )
 
 

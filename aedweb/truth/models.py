@@ -4,6 +4,7 @@ from django.db import models
 
 from aedweb.common.formatting import clock
 from aedweb.recordings.models import TITLE_LENGTH, Recording, Show
+from detection.core.coverage import ALL_TIME, Coverage
 from detection.core.events import Event, Span
 
 FORMAT_VERSION = 1
@@ -78,12 +79,15 @@ class GroundTruth(models.Model):
         ]
 
     @property
+    def coverage(self) -> Coverage:
+        """Cut to the audio. Until its length is known, the last event stands for the end."""
+        spans = [Span(*row) for row in self.span_rows] or [ALL_TIME]
+        last = max((row[1] for row in (*self.event_rows, *self.span_rows)), default=0.0)
+        return Coverage.of(self.labels, spans).cut(self.recording.duration or last)
+
+    @property
     def spans(self) -> list[Span]:
-        """The covered time. None stored means all of it, however long the analysis finds that."""
-        if self.span_rows:
-            return [Span(*row) for row in self.span_rows]
-        last = max((row[1] for row in self.event_rows), default=0.0)
-        return [Span(0.0, self.recording.duration or last)]
+        return self.coverage.spans
 
     @property
     def warnings(self) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from detection.adapt.holding_out import hold_out
 from detection.adapt.label_plan import plan_labels
-from detection.core.events import SAMPLE_RATE, Event, Span, intersect_spans, total_seconds
+from detection.core.events import SAMPLE_RATE, Event, Span, total_seconds
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.weights import Weights
 from detection.engines import load_engine
@@ -88,7 +88,7 @@ def score_examples(
 
     def compare(done: int, example: Example) -> Comparison:
         found = _detect(engine, example, lambda part: progress((done + part) / len(examples)))
-        return Comparison(example.events, found, labels=example.labels, spans=example.spans)
+        return Comparison(example.events, found, example.coverage)
 
     comparisons = [compare(done, example) for done, example in enumerate(examples)]
     return Figures(*(Tally.pool(map(way, comparisons)) for way in (score_segments, score_overlap)))
@@ -98,15 +98,15 @@ def _within_audio(examples: Sequence[Example], progress: Progress) -> list[Examp
     """Truth may run past the end of its audio, and a header may be wrong about where that is."""
     clipped = []
     for example, blocks in blocks_with_progress(examples, progress):
-        heard = Span(0.0, sum(map(len, blocks)) / SAMPLE_RATE)
-        clipped.append(replace(example, spans=intersect_spans(example.spans, [heard])))
+        heard = sum(map(len, blocks)) / SAMPLE_RATE
+        clipped.append(replace(example, coverage=example.coverage.cut(heard)))
     return clipped
 
 
 def _detect(engine: Engine, example: Example, progress: Progress) -> list[Event]:
     """The events in and around the example's spans; the rest is decoded but not scored."""
-    start = max(0, int(min(span.start for span in example.spans)) - CONTEXT)
-    end = int(max(span.end for span in example.spans)) + CONTEXT
+    start = max(0, int(min(span.start for span in example.coverage.spans)) - CONTEXT)
+    end = int(max(span.end for span in example.coverage.spans)) + CONTEXT
     builder = EvidenceBuilder()
 
     def wanted() -> Iterator[np.ndarray]:
@@ -138,4 +138,4 @@ def _change(label: str, before: Figures, after: Figures, *, known: bool) -> Chan
 
 
 def _covered_seconds(examples: Sequence[Example]) -> float:
-    return sum(total_seconds(example.spans) for example in examples)
+    return sum(total_seconds(example.coverage.spans) for example in examples)

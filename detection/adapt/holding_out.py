@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from detection.core.events import Span, merge_spans, spans_of, subtract_spans, total_seconds
+from detection.core.events import Span, spans_of, total_seconds
 from detection.engines.base import Example
 from detection.engines.examples import marked_labels
 
@@ -27,7 +27,7 @@ def hold_out(examples: Sequence[Example], new_labels: Collection[str]) -> Split:
         on_both = set(marked_labels(split.seen)) & set(marked_labels(split.unseen))
         return len(on_both.intersection(new_labels)), len(on_both)
 
-    length = sum(total_seconds(example.spans) for example in examples) / PARTS
+    length = sum(total_seconds(example.coverage.spans) for example in examples) / PARTS
     quarters = (Span(part * length, (part + 1) * length) for part in reversed(range(PARTS)))
     return max((_split(examples, quarter, new_labels) for quarter in quarters), key=merit)
 
@@ -38,15 +38,15 @@ def _split(examples: Sequence[Example], part: Span, new_labels: Collection[str])
     for example in examples:
         whole = [x for x in spans_of(example.events, *new_labels) if x.duration <= LONGEST_UNCUT]
         held = []
-        for span in merge_spans(example.spans):
+        for span in example.coverage.spans:
             cuts = (span.start + time - before for time in (part.start, part.end))
             start, end = (min(max(_outside(whole, cut), span.start), span.end) for cut in cuts)
             held += [Span(start, end)] if end - start >= GUARD else []
             before += span.duration
-        guarded = (Span(span.start - GUARD, span.end + GUARD) for span in held)
-        seen.append(replace(example, spans=subtract_spans(example.spans, guarded)))
-        unseen.append(replace(example, spans=held))
-    return Split(*([example for example in side if example.spans] for side in (seen, unseen)))
+        guarded = [Span(span.start - GUARD, span.end + GUARD) for span in held]
+        seen.append(replace(example, coverage=example.coverage.without(guarded)))
+        unseen.append(replace(example, coverage=example.coverage.within(held)))
+    return Split(*([example for example in side if example.coverage] for side in (seen, unseen)))
 
 
 def _outside(examples: Sequence[Span], cut: float) -> float:

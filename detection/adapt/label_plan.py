@@ -30,7 +30,7 @@ class LabelPlan:
 
 def plan_labels(weights: Weights, examples: Sequence[Example]) -> LabelPlan:
     """Raises `TrainingError` if nothing at all can be learned."""
-    seconds = sum(total_seconds(example.spans) for example in examples)
+    seconds = sum(total_seconds(example.coverage.spans) for example in examples)
     if seconds < LEAST_SECONDS:
         raise TrainingError(
             f"The ground truth covers {int(seconds)} s of audio, and training needs at least"
@@ -49,8 +49,8 @@ def plan_labels(weights: Weights, examples: Sequence[Example]) -> LabelPlan:
         reasons = " ".join(notes) or "The ground truth marks no sound in the time that it covers."
         raise TrainingError(f"There is nothing to learn. {reasons}")
     known = {*labels, *weights.labels}
-    narrowed = [replace(x, labels=tuple(y for y in x.labels if y in known)) for x in examples]
-    return LabelPlan([x for x in narrowed if x.labels and x.spans], labels, notes)
+    narrowed = [replace(x, coverage=x.coverage.only(known)) for x in examples]
+    return LabelPlan([x for x in narrowed if x.coverage], labels, notes)
 
 
 def _lack(label: str, weights: Weights, examples: Sequence[Example], taken: list[str]) -> str:
@@ -67,7 +67,7 @@ def _lack(label: str, weights: Weights, examples: Sequence[Example], taken: list
         )
     if marked < LEAST_MARKED_SECONDS:
         return f"is marked for {marked:.1f} s in all, and needs {LEAST_MARKED_SECONDS:.0f} s"
-    covered = sum(total_seconds(x.spans) for x in examples if label in x.labels)
+    covered = sum(total_seconds(x.coverage.spans_of(label)) for x in examples)
     if covered - marked < LEAST_SECONDS_WITHOUT:
         return f"needs at least {LEAST_SECONDS_WITHOUT:.0f} s of annotated audio without it"
     if len(set(taken) - set(weights.labels)) >= MOST_NEW_LABELS:

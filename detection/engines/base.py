@@ -6,7 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from detection.core.events import Event, Span
+from detection.core.coverage import Coverage
+from detection.core.events import Event
 from detection.core.runtime import Progress
 from detection.core.scores import Scores
 from detection.core.weights import Weights
@@ -28,15 +29,14 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """A recording with ground truth that is complete for `labels` within `spans`.
+    """A recording with ground truth that is complete for `coverage`.
 
     `blocks` streams the audio from its start each time that it is called.
     """
 
     blocks: Callable[[], Iterable[np.ndarray]]
     events: Sequence[Event]
-    labels: tuple[str, ...]
-    spans: Sequence[Span]
+    coverage: Coverage
 
 
 class Engine(Protocol):

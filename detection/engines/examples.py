@@ -37,22 +37,21 @@ def marked_labels(examples: Sequence[Example]) -> list[str]:
     marked = {
         label
         for example in examples
-        for label in example.labels
+        for label in example.coverage.labels
         if label != SILENCE and marked_spans(example, label)
     }
     return sorted(marked)
 
 
 def marked_spans(example: Example, label: str) -> list[Span]:
-    if label not in example.labels:
-        return []
-    return intersect_spans(spans_of(example.events, label), example.spans)
+    return intersect_spans(spans_of(example.events, label), example.coverage.spans_of(label))
 
 
-def covered_frames(example: Example, hop: float) -> np.ndarray:
-    """For each frame as far as the truth reaches, whether the truth covers it."""
-    return activity(example.spans, hop, math.ceil(_end(example) / hop))
+def covered_frames(example: Example, hop: float, label: str | None = None) -> np.ndarray:
+    """For each frame as far as the truth reaches, whether it is covered for the label, or any."""
+    spans = example.coverage.spans if label is None else example.coverage.spans_of(label)
+    return activity(spans, hop, math.ceil(_end(example) / hop))
 
 
 def _end(example: Example) -> float:
-    return max((span.end for span in example.spans), default=0.0)
+    return max((span.end for span in example.coverage.spans), default=0.0)

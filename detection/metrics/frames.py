@@ -7,7 +7,17 @@ is among the classes that truly hold. Time in which only other sounds hold is le
 
 from typing import NamedTuple
 
-from detection.core.events import FEMALE, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN, merge_spans
+from detection.core.events import (
+    FEMALE,
+    LAUGHTER,
+    MALE,
+    MUSIC,
+    SILENCE,
+    SPEECH,
+    TOKEN,
+    intersect_spans,
+    merge_spans,
+)
 from detection.metrics.comparison import Comparison
 from detection.metrics.counts import ratio
 from detection.metrics.gender import gender_lanes
@@ -31,8 +41,8 @@ class FrameCounts(NamedTuple):
 
 
 def score_frames(comparison: Comparison) -> FrameCounts:
-    """Nothing is judged unless the truth covers speech and music."""
-    if not (comparison.covers(SPEECH) and comparison.covers(MUSIC)):
+    """Only time in which the truth covers both speech and music is judged."""
+    if not (judged := intersect_spans(*map(comparison.coverage.spans_of, (SPEECH, MUSIC)))):
         return FrameCounts()
     truth, found = (
         {label: side.merged[label] for label in _SOUNDS if label in side.merged}
@@ -44,7 +54,7 @@ def score_frames(comparison: Comparison) -> FrameCounts:
     if gendered := bool(true_genders and found_genders):
         truth, found = truth | true_genders, found | found_genders
     seconds = right = 0.0
-    for true, detected, length in seconds_by_state(truth, found, comparison.spans):
+    for true, detected, length in seconds_by_state(truth, found, judged):
         if true != {_OTHER}:
             seconds += length
             right += length * _is_right(true, detected)

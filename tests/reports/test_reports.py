@@ -59,9 +59,9 @@ def test_what_the_truth_does_not_cover_is_no_false_alarm(annotated):
     assert "applause" in report.results["not_covered"]
 
 
-def test_truth_past_the_end_is_flagged_and_counted(annotated):
+def test_truth_past_the_end_is_flagged_and_not_scored(annotated):
     report = scored([annotated(b"20\t23\tlaughter\n70\t75\tlaughter\n", ["laughter"])])
-    assert figures(report)["overall"]["recall"] == 0.5
+    assert figures(report)["overall"]["recall"] == 1
     assert "past the end" in report.results["warnings"][0]
 
 

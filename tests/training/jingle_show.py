@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from detection.core.coverage import Coverage
 from detection.core.events import SAMPLE_RATE, Event, Span
 from detection.engines.base import Example
 from tests.support.audio import tones, write_wav
@@ -26,7 +27,9 @@ def episode(seed, jingles=5):
 
 def example(seed, jingles=5):
     samples, events = episode(seed, jingles)
-    return Example(lambda: np.array_split(samples, 20), events, LABELS, [Span(0, SECONDS)])
+    return Example(
+        lambda: np.array_split(samples, 20), events, Coverage.of(LABELS, [Span(0, SECONDS)])
+    )
 
 
 def write_episode(folder, seed, jingles=5):

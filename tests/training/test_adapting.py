@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from detection.adapt.adaptation import adapt_and_test, score_examples
+from detection.core.coverage import Coverage
 from detection.core.events import Event, Span
 from detection.core.runtime import Runtime, no_progress
 from detection.core.scores import Scores
@@ -27,7 +28,9 @@ def scores(engine, given):
 
 def relabelled(given, old, new):
     events = [replace(event, label=new) if event.label == old else event for event in given.events]
-    return replace(given, events=events, labels=tuple({event.label for event in events}))
+    return replace(
+        given, events=events, coverage=Coverage.of({e.label for e in events}, [Span(0, SECONDS)])
+    )
 
 
 def test_svm_learns_a_jingle_from_five_examples_and_keeps_the_other_labels():
@@ -56,7 +59,8 @@ def test_bic_keeps_the_classes_that_an_episode_lacks():
 
 @pytest.mark.parametrize("name", ["svm", "bic"])
 def test_what_the_truth_does_not_cover_teaches_nothing(name):
-    half = replace(relabelled(example(1), "jingle", "speech"), spans=[Span(0, 40)])
+    whole = relabelled(example(1), "jingle", "speech")
+    half = replace(whole, coverage=whole.coverage.cut(40))
     wrong = replace(half, events=[*half.events, Event(Span(45, SECONDS), "speech")])
     first, second = (adapted(name, given).weights.arrays for given in (half, wrong))
     assert all(np.array_equal(first[key], second[key]) for key in first)
@@ -78,6 +82,6 @@ def test_the_figures_come_from_audio_that_the_trial_fit_did_not_see():
 
 
 def test_truth_past_the_end_of_the_audio_is_not_counted():
-    given = replace(example(1), spans=[Span(0, 1e9)])
+    given = replace(example(1), coverage=Coverage.of(example(1).coverage.labels, [Span(0, 1e9)]))
     outcome = adapt_and_test(builtin_weights("svm"), [given], RUNTIME, lambda stage: no_progress)
     assert (outcome.seconds, outcome.held_out_seconds) == (SECONDS, SECONDS / 4)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from detection.adapt.holding_out import hold_out
 from detection.adapt.label_plan import plan_labels
+from detection.core.coverage import Coverage
 from detection.core.errors import TrainingError
 from detection.core.events import Event, Span, intersect_spans, subtract_spans, total_seconds
 from detection.engines import builtin_weights
@@ -15,7 +16,7 @@ from detection.engines.examples import marked_spans
 
 def example(seconds, covered=None, **marks):
     events = [Event(Span(*pair), label) for label, pairs in marks.items() for pair in pairs]
-    return Example(list, events, covered or tuple(marks), [Span(0, seconds)])
+    return Example(list, events, Coverage.of(covered or marks, [Span(0, seconds)]))
 
 
 THRICE = [(5, 8), (25, 28), (45, 48)]
@@ -43,7 +44,7 @@ def test_a_scarce_label_is_left_out_with_a_note():
     given_example = example(60, speech=[(0, 50)], jingle=THRICE, bell=[(1, 3)])
     plan = plan_labels(builtin_weights("svm"), [given_example])
     assert plan.labels == ["jingle", "speech"]
-    assert plan.examples[0].labels == ("speech", "jingle")
+    assert plan.examples[0].coverage.labels == ["speech", "jingle"]
     assert ["“bell” is marked once" in note for note in plan.notes] == [True]
 
 
@@ -53,9 +54,11 @@ def test_examples_add_up_over_recordings():
 
 
 def test_the_last_quarter_is_held_out_unless_another_tests_more():
-    assert hold_out([example(100, speech=[(0, 100)])], []).unseen[0].spans == [Span(75, 100)]
+    assert hold_out([example(100, speech=[(0, 100)])], []).unseen[0].coverage.spans == [
+        Span(75, 100)
+    ]
     early = example(100, speech=[(0, 100)], jingle=[(5, 8), (15, 18), (30, 33)])
-    assert hold_out([early], ["jingle"]).unseen[0].spans == [Span(25, 50)]
+    assert hold_out([early], ["jingle"]).unseen[0].coverage.spans == [Span(25, 50)]
 
 
 def test_no_example_of_a_new_label_is_cut_in_two():
@@ -67,8 +70,8 @@ def test_no_example_of_a_new_label_is_cut_in_two():
 @given(st.lists(st.tuples(st.integers(0, 500), st.integers(30, 200)), min_size=1, max_size=5))
 def test_seen_and_unseen_time_are_apart_and_within_the_truth(pairs):
     spans = [Span(start, start + length) for start, length in pairs]
-    split = hold_out([Example(list, [], ("speech",), spans)], [])
+    split = hold_out([Example(list, [], Coverage.of(["speech"], spans))], [])
     [seen], [unseen] = split.seen, split.unseen
-    assert not intersect_spans(seen.spans, unseen.spans)
-    assert not subtract_spans([*seen.spans, *unseen.spans], spans)
-    assert total_seconds(unseen.spans) == pytest.approx(total_seconds(spans) / 4, abs=2)
+    assert not intersect_spans(seen.coverage.spans, unseen.coverage.spans)
+    assert not subtract_spans([*seen.coverage.spans, *unseen.coverage.spans], spans)
+    assert total_seconds(unseen.coverage.spans) == pytest.approx(total_seconds(spans) / 4, abs=2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -40,22 +41,26 @@ def _with_classes(
     chunks: Iterator[np.ndarray], example: Example, model: Model
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Groups with their classes. What the truth leaves open, such as gender, the model decides."""
-    covered = covered_frames(example, HOP)
-    labels = set(example.labels) & set(SCORED_LABELS)
-    allowed = allowed_classes(example.events, labels, len(covered)) & covered[:, None]
-    # A guess alone must not move the class of a label that the truth says nothing about.
-    taught = [bool(labels & set(x.labels)) or not set(x.labels) - {SILENCE} for x in CLASSES]
+    covered = np.column_stack([covered_frames(example, HOP, label) for label in SCORED_LABELS])
+    allowed, taught = np.zeros((2, len(covered), len(CLASSES)), bool)
+    for flags in np.unique(covered[covered.any(axis=1)], axis=0):
+        labels, rows = set(compress(SCORED_LABELS, flags)), (covered == flags).all(axis=1)
+        allowed[rows] = allowed_classes(example.events, labels, len(covered))[rows]
+        # A guess alone must not move the class of a label that the truth says nothing about.
+        taught[rows] = [
+            bool(labels & set(x.labels)) or not set(x.labels) - {SILENCE} for x in CLASSES
+        ]
     start = 0
     for chunk in chunks:
-        members = allowed[start : start + len(chunk)].copy()
-        start += len(chunk)
-        if labels and members.any():
+        part = slice(start, start + len(chunk))
+        members, start = allowed[part].copy(), part.stop
+        if members.any():
             groups = chunk[: len(members)]
             fits = uniform_filter1d(class_fits(model.mixtures, groups), 2 * REACH + 1, axis=0)
             fits[~members] = -np.inf
             for rivals in (COARSE_COLUMNS, FINE_COLUMNS):
                 members[:, rivals] &= fits[:, rivals] == fits[:, rivals].max(axis=1, keepdims=True)
-            yield groups, members & taught
+            yield groups, members & taught[part]
 
 
 def _statistics(mixture: Mixture, frames: np.ndarray) -> np.ndarray:

@@ -97,9 +97,9 @@ def _sample(
 
 
 def _truth(example: Example, labels: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    covered = covered_frames(example, HOP)
-    truth = np.array([activity(marked_spans(example, x), HOP, len(covered)) for x in labels]).T
-    return truth, np.outer(covered, [label in example.labels for label in labels])
+    known = np.column_stack([covered_frames(example, HOP, label) for label in labels])
+    truth = np.array([activity(marked_spans(example, x), HOP, len(known)) for x in labels]).T
+    return truth, known
 
 
 def _fit(frames: _Frames, index: int, penalty: float) -> np.ndarray:

@@ -95,11 +95,11 @@ def _rows(
     label: str,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    parts = [
-        (points, activity(spans_of(example.events, label), HOP, indices[-1] + 1)[indices])
-        for example, (points, indices) in windows
-        if label in example.labels and len(indices)
-    ]
+    parts = []
+    for example, (points, indices) in windows:
+        covered = covered_frames(example, HOP, label)
+        marked = activity(spans_of(example.events, label), HOP, len(covered))
+        parts.append((points[covered[indices]], marked[indices][covered[indices]]))
     points, truth = (np.concatenate(column) for column in zip(*parts, strict=True))
     rows = balanced_rows(truth, MOST_ROWS_OF_A_KIND, rng)
     return points[rows], truth[rows]
