@@ -10,13 +10,13 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
 from ninja.errors import HttpError
+from ninja.pagination import paginate
 from pydantic import BaseModel
 
 from aedweb.analyses import actions
 from aedweb.analyses.removal import delete_recording
 from aedweb.analyses.status import statuses
-from aedweb.api.paging import Page, Paging, page_of
-from aedweb.api.schemas import Text
+from aedweb.api.schemas import Pages, ShowName, Text
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import State
 from aedweb.recordings.models import Recording, show_named
@@ -36,9 +36,10 @@ class RecordingOut(BaseModel):
     created_at: datetime
     state: State = Field(description="Of the latest analysis")
     progress: float = Field(description="Of its present stage, from 0 to 1")
-    error: str
+    error: str = Field(description="Why the analysis, or else the transcription, failed")
     words_state: State | None = Field(description="Of the transcription that follows it")
     detector: int | None
+    detector_version: str | None = Field(description="The SHA-256 of that detector")
     warnings: list[str]
     url: str = Field(description="The episode's page")
 
@@ -48,6 +49,7 @@ class DetectorOut(Schema):
     name: str
     engine: str
     is_builtin: bool
+    sha256: str = Field(description="The hash of its weights, which names this version")
 
 
 class Choice(Schema):
@@ -56,10 +58,10 @@ class Choice(Schema):
 
 class Upload(Choice):
     title: Text = ""
-    show: Text = Field("", description="A show's name; it is made if it is new")
+    show: ShowName = Field("", description="A show's name; it is made if it is new")
 
 
-class RecordingFilter(Paging):
+class RecordingFilter(Schema):
     show: Text = ""
     sha256: Text = ""
 
@@ -71,7 +73,9 @@ def recording_with(id: int) -> Recording:
 def detector_named(name: str) -> Detector:
     if name in ENGINES:
         return Detector.objects.builtin(name)
-    if name.isdecimal() and (found := Detector.objects.available().filter(pk=int(name)).first()):
+    # The id of a built-in detector outlasts an upgrade, since programs keep it.
+    known = Detector.objects.available() | Detector.objects.outdated()
+    if name.isdecimal() and (found := known.filter(pk=int(name)).first()):
         return found
     raise HttpError(400, f"There is no detector “{name}”; /api/detectors lists them.")
 
@@ -79,20 +83,19 @@ def detector_named(name: str) -> Detector:
 @router.post("/recordings", response={200: RecordingOut, 201: RecordingOut})
 def upload_a_recording(request: HttpRequest, file: File[UploadedFile], form: Form[Upload]) -> Any:
     """Queues its analysis. A file that the library already has is answered with 200, not 201."""
-    if len(request.FILES.getlist("file")) > 1:
-        raise HttpError(400, "Send exactly one file.")
     detector = detector_named(form.detector) if form.detector else None
     show = show_named(form.show)
     recording, created = actions.submit(file, title=form.title, show=show, detector=detector)
     return Status(201 if created else 200, _present([recording])[0])
 
 
-@router.get("/recordings", response=Page[RecordingOut])
+@router.get("/recordings", response=list[RecordingOut])
+@paginate(Pages, present=lambda rows: _present(rows))
 def list_recordings(request: HttpRequest, query: Query[RecordingFilter]) -> Any:
     """Newest first."""
     wanted = {"show__name": query.show, "sha256": query.sha256.lower()}
     rows = Recording.objects.filter(**{field: value for field, value in wanted.items() if value})
-    return page_of(request, query, rows.select_related("show"), _present)
+    return rows.select_related("show")
 
 
 @router.get("/recordings/{int:id}", response=RecordingOut)
@@ -125,9 +128,10 @@ def analyse_again(request: HttpRequest, id: int, choice: Query[Choice]) -> Any:
     return _act(id, lambda recording: actions.reanalyse(recording, detector))
 
 
-@router.get("/detectors", response=Page[DetectorOut])
-def list_detectors(request: HttpRequest, paging: Query[Paging]) -> Any:
-    return page_of(request, paging, Detector.objects.available())
+@router.get("/detectors", response=list[DetectorOut])
+@paginate(Pages)
+def list_detectors(request: HttpRequest) -> Any:
+    return Detector.objects.available()
 
 
 @transaction.atomic
@@ -138,7 +142,7 @@ def _act(id: int, action: Callable[[Recording], object]) -> dict[str, Any]:
 
 
 def _present(recordings: list[Recording]) -> list[dict[str, Any]]:
-    rows = []
+    rows, versions = [], dict(Detector.objects.values_list("pk", "sha256"))
     for recording, status in zip(recordings, statuses(recordings).values(), strict=True):
         job, current = status.job, status.current
         analysis = status.pending or current
@@ -147,9 +151,10 @@ def _present(recordings: list[Recording]) -> list[dict[str, Any]]:
             "show": recording.show and recording.show.name,
             "state": status.state,
             "progress": round(job.progress, 3) if job else 0,
-            "error": job.error if job else "",
+            "error": (job and job.error) or (words and words.error) or "",
             "words_state": words and words.state,
             "detector": analysis and analysis.detector_id,
+            "detector_version": analysis and versions[analysis.detector_id],
             "warnings": current.warnings if current else [],
             "url": reverse("episodes:episode", args=[recording.pk]),
         }

@@ -7,12 +7,12 @@ from typing import Any
 
 from django.http import FileResponse, HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Router, Schema, Status
 from ninja.errors import HttpError
+from ninja.pagination import paginate
 
-from aedweb.api.paging import Page, Paging, page_of
 from aedweb.api.recordings import detector_named
-from aedweb.api.schemas import FILE, Text
+from aedweb.api.schemas import FILE, Pages, Text
 from aedweb.jobs.models import State
 from aedweb.recordings.models import Recording
 from aedweb.reports import making
@@ -59,10 +59,11 @@ def make_a_report(request: HttpRequest, wanted: ReportIn) -> Any:
     return Status(201, report)
 
 
-@router.get("/reports", response=Page[ReportOut])
-def list_reports(request: HttpRequest, paging: Query[Paging]) -> Any:
+@router.get("/reports", response=list[ReportOut])
+@paginate(Pages)
+def list_reports(request: HttpRequest) -> Any:
     """Newest first."""
-    return page_of(request, paging, Report.objects.select_related("job").defer("results"))
+    return Report.objects.select_related("job").defer("results")
 
 
 @router.get("/reports/{int:id}", response=dict[str, Any])

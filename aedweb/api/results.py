@@ -7,13 +7,13 @@ from django.db import transaction
 from django.http import FileResponse, HttpRequest
 from ninja import Field, Query, Router, Schema, Status
 from ninja.errors import HttpError
+from ninja.pagination import paginate
 from pydantic import BaseModel
 
 from aedweb.analyses.status import status_of
 from aedweb.analyses.transcribing import request_transcript
-from aedweb.api.paging import Page, Paging, page_of
 from aedweb.api.recordings import recording_with
-from aedweb.api.schemas import FILE, EventOut, Seconds, Text, events_json
+from aedweb.api.schemas import FILE, EventOut, LongPages, Pages, Seconds, Text, events_json
 from aedweb.episodes.downloads import clip_response, export_response
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.picks import Pick
@@ -26,8 +26,7 @@ LONGEST_CLIP = 3600
 ExportFormat = StrEnum("ExportFormat", {key: key for key in EXPORTS})  # type: ignore[misc]
 
 
-class EventFilter(Paging):
-    limit: int = Field(1000, ge=1, le=5000)
+class EventFilter(Schema):
     label: Text = ""
 
 
@@ -49,17 +48,18 @@ class Clip(Schema):
     format: Literal["mp3", "wav"] = "mp3"
 
 
-@router.get("/recordings/{int:id}/events", response=Page[EventOut])
+@router.get("/recordings/{int:id}/events", response=list[EventOut])
+@paginate(LongPages, present=events_json)
 def list_events(request: HttpRequest, id: int, query: Query[EventFilter]) -> Any:
     """In order of time."""
-    events = [event for event in _episode(id).events if query.label in ("", event.label)]
-    return page_of(request, query, events, events_json)
+    return [event for event in _episode(id).events if query.label in ("", event.label)]
 
 
-@router.get("/recordings/{int:id}/hot-spots", response=Page[HotSpotOut])
-def list_hot_spots(request: HttpRequest, id: int, paging: Query[Paging]) -> Any:
+@router.get("/recordings/{int:id}/hot-spots", response=list[HotSpotOut])
+@paginate(Pages, present=lambda picks: map(_hot_spot, picks))
+def list_hot_spots(request: HttpRequest, id: int) -> Any:
     """Best first, without those that someone dismissed."""
-    return page_of(request, paging, _episode(id).hot_spots, lambda picks: map(_hot_spot, picks))
+    return _episode(id).hot_spots
 
 
 @router.get("/recordings/{int:id}/exports/{format}", openapi_extra=FILE)

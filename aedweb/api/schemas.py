@@ -1,20 +1,59 @@
 """What several parts of the API take and give. Times are seconds."""
 
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
+from django.http import HttpRequest
 from ninja import Field, Schema
+from ninja.pagination import LimitOffsetPagination
 from pydantic import AfterValidator, BaseModel
 
-from aedweb.common.text import plain_text
+from aedweb.common.text import TITLE_LENGTH, plain_text
+from aedweb.recordings.models import SHOW_NAME_LENGTH
 from detection.core.events import Event
+from aedweb.recordings.models import SHOW_NAME_LENGTH
 from detection.exports.rows import event_row
 
-Text = Annotated[str, Field(max_length=200), AfterValidator(plain_text)]
+MOST_ITEMS = 5000
+Text = Annotated[str, Field(max_length=TITLE_LENGTH), AfterValidator(plain_text)]
+ShowName = Annotated[str, Field(max_length=SHOW_NAME_LENGTH), AfterValidator(plain_text)]
 Seconds = Annotated[float, Field(ge=0, le=10**6, allow_inf_nan=False)]
 
 
 class Error(Schema):
     error: str = Field(description="The cause, in words that can be shown to a person")
+
+
+class Pages(LimitOffsetPagination):
+    """Adds the following page's address. `present` prepares the rows of one page together."""
+
+    class Input(Schema):
+        limit: int = Field(100, ge=1, le=MOST_ITEMS)
+        offset: int = Field(0, ge=0, le=10**9)
+
+    class Output(Schema):
+        count: int = Field(description="How many items there are on all pages")
+        next: str | None = Field(description="The address of the following page")
+        items: list[Any]
+
+    def __init__(self, present: Callable[[list[Any]], Iterable[Any]] = list) -> None:
+        super().__init__(max_limit=MOST_ITEMS)
+        self.present = present
+
+    def paginate_queryset(
+        self, queryset: Any, pagination: Any, request: HttpRequest, **params: Any
+    ) -> Any:
+        page = super().paginate_queryset(queryset, pagination, request)
+        query, end = request.GET.copy(), pagination.offset + pagination.limit
+        query["offset"] = str(end)
+        following = request.build_absolute_uri(f"?{query.urlencode()}")
+        items = self.present(list(page["items"]))
+        return page | {"next": following if end < page["count"] else None, "items": items}
+
+
+class LongPages(Pages):
+    class Input(Pages.Input):
+        limit: int = Field(1000, ge=1, le=MOST_ITEMS)
 
 
 class EventOut(BaseModel):

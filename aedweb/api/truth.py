@@ -6,11 +6,11 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
 from ninja.errors import HttpError
+from ninja.pagination import paginate
 
-from aedweb.api.paging import Page, page_of
 from aedweb.api.recordings import recording_with
 from aedweb.api.results import EventFilter
-from aedweb.api.schemas import EventOut, Seconds, Text, events_json
+from aedweb.api.schemas import EventOut, LongPages, Seconds, Text, events_json
 from aedweb.truth import store
 from aedweb.truth.models import GroundTruth
 from detection.annotations import MAX_BYTES
@@ -74,10 +74,10 @@ def get_ground_truth(request: HttpRequest, id: int) -> Any:
     return _truth(id)
 
 
-@router.get("/recordings/{int:id}/ground-truth/events", response=Page[EventOut])
+@router.get("/recordings/{int:id}/ground-truth/events", response=list[EventOut])
+@paginate(LongPages, present=events_json)
 def list_true_events(request: HttpRequest, id: int, query: Query[EventFilter]) -> Any:
-    events = [event for event in _truth(id).events if query.label in ("", event.label)]
-    return page_of(request, query, events, events_json)
+    return [event for event in _truth(id).events if query.label in ("", event.label)]
 
 
 @router.delete("/recordings/{int:id}/ground-truth", response={204: None})

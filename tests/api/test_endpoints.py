@@ -1,10 +1,13 @@
 import io
+import re
 import wave
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from aedweb.detectors.models import Detector
 from aedweb.episodes.models import SpeakerName
+from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
 from detection.core.events import Event, Span
 from detection.exports.catalogue import EXPORTS
@@ -116,3 +119,56 @@ def test_ground_truth_leads_to_a_report(api, transactional_db):
 
     assert api.delete(f"{url}/ground-truth?version=1").status_code == 409
     assert api.delete(f"{url}/ground-truth?version={truth['version']}").status_code == 204
+
+
+JSON = "application/json"
+URLENCODED = "application/x-www-form-urlencoded"
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"data": {"detector": "svm"}},
+        {"data": {"detector": "svm"}, "content_type": JSON},
+        {"data": "detector=svm", "content_type": URLENCODED},
+        {"query_params": {"detector": "svm"}},
+    ],
+)
+def test_a_detector_is_taken_from_wherever_it_is_sent(api, done, request_):
+    answer = api.post(f"{done}/analyse", **request_).json()
+    svm = Detector.objects.builtin("svm")
+    assert (answer["detector"], answer["detector_version"]) == (svm.pk, svm.sha256)
+
+
+def test_no_operation_ignores_a_field(api, db):
+    for path, operations in api.get("/api/openapi.json").json()["paths"].items():
+        url = re.sub(r"{\w+}", "1", path)
+        for method in operations:
+            for answer in (
+                api.generic(method, f"{url}?colour=red"),
+                api.generic(method, url, '{"colour": "red"}', JSON),
+                api.generic(method, url, "colour=red", URLENCODED),
+            ):
+                assert answer.status_code in {400, 422}, (method, url)
+                assert re.search("colour|body", answer.json()["error"]), (method, url)
+
+
+def test_misplaced_and_repeated_fields_are_refused(api, done, tmp_path):
+    path = write_wav(tmp_path / "One.wav", tones(1, 1))
+    for response, cause in [
+        (api.post("/api/recordings?show=News", {"file": path.open("rb")}), "in the form"),
+        (api.post("/api/recordings", {"file": "One.wav"}), "as a file"),
+        (api.post("/api/recordings", {"file": [path.open("rb"), path.open("rb")]}), "exactly one"),
+        (api.get(f"{done}/events?label=music&label=speech"), "exactly one"),
+        (api.post(f"{done}/analyse?detector=svm", {"detector": "bic"}), "exactly one"),
+        (upload(api, path, title="x" * 256), "255"),
+        (upload(api, path, show="x" * 201), "200"),
+    ]:
+        assert (response.status_code, cause in response.json()["error"]) == (422, True), cause
+    assert upload(api, path, title="x" * 255).json()["title"] == "x" * 255
+
+
+def test_failed_words_have_an_error(api, done):
+    api.post(f"{done}/transcribe")
+    Job.objects.filter(state="queued").update(state="failed", error="No model.")
+    assert api.get(done).json().items() >= {"words_state": "failed", "error": "No model."}.items()

@@ -1,0 +1,89 @@
+"""Every field of a request is used or refused, so that a misspelt one never passes for done."""
+
+import json
+from collections.abc import Callable, Collection
+from typing import Any
+
+from django.http import HttpRequest, HttpResponseBase, QueryDict
+from ninja.errors import HttpError
+from ninja.operation import Operation
+
+from aedweb.common.errors import error_response
+
+FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
+PLACES = {"query": "the query", "form": "the form", "file": "the form", "body": "the JSON body"}
+
+
+def checking_fields(run: Any) -> Callable[..., HttpResponseBase]:
+    """Wraps `Operation.run`, whose models tell which fields it takes."""
+    operation: Operation = run.__self__
+
+    def checked(request: HttpRequest, **path: Any) -> HttpResponseBase:
+        try:
+            _check(request, operation)
+        except HttpError as error:
+            return error_response(request, error.status_code, str(error))
+        return run(request, **path)
+
+    return checked
+
+
+def _check(request: HttpRequest, operation: Operation) -> None:
+    models = {model.__ninja_param_source__: model for model in operation.models}
+    taken = {source: _names(models[source]) for source in PLACES if source in models}
+    if "body" in taken:
+        sent = {"body": {name: [""] for name in _json(request)}}
+    elif "form" in taken or "file" in taken:
+        _require_form(request)
+        sent = {"form": dict(request.POST.lists()), "file": dict(request.FILES.lists())}
+    else:
+        # Clients differ in where they put the fields of a POST, so these may come either way.
+        request.GET = request.GET.copy()  # type: ignore[assignment]
+        request.GET.update(_body_as_query(request))
+        sent = {"file": dict(request.FILES.lists())}
+    for source, fields in {"query": dict(request.GET.lists()), **sent}.items():
+        lists = getattr(models.get(source), "__ninja_collection_fields__", ())
+        for name, values in fields.items():
+            if name not in taken.get(source, ()):
+                raise HttpError(422, _unknown(name, taken))
+            if len(set(values)) > 1 and name not in lists:
+                raise HttpError(422, f"{name}: Send exactly one.")
+
+
+def _names(model: Any) -> Collection[str]:
+    if whole := getattr(model, "__read_from_single_attr__", None):
+        model = model.model_fields[whole].annotation
+    return getattr(model, "__ninja_flatten_map__", None) or model.model_fields
+
+
+def _json(request: HttpRequest) -> dict[str, Any]:
+    try:
+        fields = json.loads(request.body or "{}")
+    except (ValueError, RecursionError) as error:
+        raise HttpError(400, "Cannot parse the request's body as JSON.") from error
+    if not isinstance(fields, dict):
+        raise HttpError(422, "body: Send a JSON object.")
+    return fields
+
+
+def _require_form(request: HttpRequest) -> None:
+    if request.content_type not in FORMS and request.body:
+        raise HttpError(422, "body: Send the fields and the file as a form.")
+
+
+def _body_as_query(request: HttpRequest) -> QueryDict:
+    if request.content_type in FORMS:
+        return request.POST if request.method == "POST" else QueryDict(request.body)
+    query = QueryDict(mutable=True)
+    for name, value in _json(request).items():
+        values = value if isinstance(value, list) else ["" if value is None else value]
+        query.setlist(name, [x if isinstance(x, str) else json.dumps(x) for x in values])
+    return query
+
+
+def _unknown(name: str, taken: dict[str, Collection[str]]) -> str:
+    for source, names in taken.items():
+        if name in names:
+            return f"{name}: Send this{' as a file' * (source == 'file')} in {PLACES[source]}."
+    known = ", ".join(name for names in taken.values() for name in names) or "none"
+    return f"{name[:100]}: No such field. This request takes {known}."
