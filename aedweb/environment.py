@@ -20,6 +20,13 @@ def count(name: str, default: int) -> int:
     return int(value)
 
 
+def flag(name: str) -> bool:
+    value = text(name, "0")
+    if value not in {"0", "1"}:
+        raise ImproperlyConfigured(f"AEDWEB_{name} must be 0 or 1, not {value!r}.")
+    return value == "1"
+
+
 def url(name: str, *schemes: str) -> str:
     value = text(name)
     if value and not value.startswith(tuple(f"{scheme}://" for scheme in schemes)):

@@ -21,7 +21,10 @@ SECRET_KEY = text("SECRET_KEY") or environment.secret_key(SECRET_KEY_FILE)
 
 MEDIA_ROOT = folder("MEDIA_DIR", DATA_DIR / "media")
 # Unfinished files lie on the same disk as the media, so that finishing one is a rename.
-SCRATCH_DIR = environment.make_private(environment.make_private(MEDIA_ROOT) / "tmp")
+# Workers sweep this folder, so it has a name that nobody else would use.
+SCRATCH_DIR = environment.make_private(
+    environment.make_private(MEDIA_ROOT) / "tmp" / "aedweb-scratch"
+)
 FILE_UPLOAD_TEMP_DIR = SCRATCH_DIR
 FILE_UPLOAD_HANDLERS = [
     "django.core.files.uploadhandler.MemoryFileUploadHandler",
@@ -85,7 +88,10 @@ if PUBLIC_URL:
 TRUSTED_PROXY = text("TRUSTED_PROXY", "127.0.0.1" if PUBLIC_URL else "")
 HTTPS = PUBLIC_URL.startswith("https://")
 SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HTTPS
-SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = HTTPS
+SECURE_HSTS_INCLUDE_SUBDOMAINS = HTTPS
+# Leaving the browsers' preload list takes months, so Django's advice to join it is silenced.
+SECURE_HSTS_PRELOAD = environment.flag("HSTS_PRELOAD")
+SILENCED_SYSTEM_CHECKS = ["security.W021"]
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if HTTPS else 0
 SECURE_REDIRECT_EXEMPT = ["^healthz$"]
 

@@ -65,7 +65,7 @@ def processes(transactional_db, tmp_path_factory):
     """A `Site` with nothing started yet, and an empty media folder."""
     for folder in site_settings.MEDIA_ROOT.iterdir():
         shutil.rmtree(folder)
-    site_settings.SCRATCH_DIR.mkdir()
+    site_settings.SCRATCH_DIR.mkdir(parents=True)
     site = Site(tmp_path_factory.mktemp("site"))
     yield site
     site.close()

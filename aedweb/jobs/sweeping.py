@@ -15,7 +15,7 @@ from aedweb.jobs.models import Job, State, Worker
 from aedweb.jobs.run import scratch_folder
 
 WORKER_LOST = "its worker died or stopped answering. The machine may be short of memory."
-ABANDONED_SECONDS = 3600
+ABANDONED_SECONDS = 900
 
 
 def sweep_jobs() -> None:
