@@ -11,7 +11,6 @@ from pydantic import AfterValidator, BaseModel
 from aedweb.common.text import TITLE_LENGTH, plain_text
 from aedweb.recordings.models import SHOW_NAME_LENGTH
 from detection.core.events import Event
-from aedweb.recordings.models import SHOW_NAME_LENGTH
 from detection.exports.rows import event_row
 
 MOST_ITEMS = 5000
