@@ -1,21 +1,25 @@
 """Stretches of sound in their own rate and channels, and how they become something else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import av
 import numpy as np
 
-# Beyond this, float samples are damage rather than headroom.
-_LOUDEST = 4.0
+# Float recorders go far over full scale; beyond 36 dB it is damage rather than headroom.
+_LOUDEST = 64.0
 
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """`samples` is float32, shaped (channels, frames); `start` is in seconds."""
+    """`samples` is float32, shaped (channels, frames); `start` is in seconds.
+
+    `layout` is FFmpeg's name for the channels, such as "5.1", or "6 channels" where none is stated.
+    """
 
     start: float
     rate: int
     samples: np.ndarray
+    layout: str = "mono"
 
     @property
     def end(self) -> float:
@@ -24,7 +28,8 @@ class Chunk:
     def between(self, start: float, end: float) -> "Chunk":
         first = max(0, round((start - self.start) * self.rate))
         last = max(first, round((min(end, self.end) - self.start) * self.rate))
-        return Chunk(self.start + first / self.rate, self.rate, self.samples[:, first:last])
+        samples = self.samples[:, first:last]
+        return replace(self, start=self.start + first / self.rate, samples=samples)
 
 
 def samples_of(frame: av.AudioFrame) -> np.ndarray:
@@ -43,10 +48,10 @@ def samples_of(frame: av.AudioFrame) -> np.ndarray:
     return samples
 
 
-def frame_of(samples: np.ndarray, rate: int) -> av.AudioFrame:
+def frame_of(samples: np.ndarray, rate: int, layout: str = "") -> av.AudioFrame:
     """The reverse of `samples_of`."""
     packed = np.ascontiguousarray(samples.T).reshape(1, -1)
-    frame = av.AudioFrame.from_ndarray(packed, format="flt", layout=layout_of(len(samples)))
+    frame = av.AudioFrame.from_ndarray(packed, "flt", layout or layout_of(len(samples)))
     frame.sample_rate = rate
     return frame
 

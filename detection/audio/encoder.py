@@ -1,6 +1,6 @@
 """Writing sound to a file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,24 +22,26 @@ class Encoding:
     channels: int
     codec_options: dict[str, str] = field(default_factory=dict)
     container_options: dict[str, str] = field(default_factory=dict)
+    layout: str = ""
 
 
 class Encoder:
     def __init__(self, container: OutputContainer, encoding: Encoding) -> None:
         self._container = container
         self._rate = encoding.rate
+        self._layout = encoding.layout or layout_of(encoding.channels)
         self._stream: Any = container.add_stream(
             encoding.codec,
             rate=encoding.rate,
             options=encoding.codec_options,
-            layout=layout_of(encoding.channels),
+            layout=self._layout,
         )
         self.written = 0
 
     def write(self, samples: np.ndarray) -> None:
         """Append samples, shaped (channels, frames), at the encoding's rate."""
         if samples.size:
-            frame = frame_of(samples, self._rate)
+            frame = frame_of(samples, self._rate, self._layout)
             frame.pts = self.written
             self.written += frame.samples
             self._container.mux(self._stream.encode(frame))
@@ -49,18 +51,27 @@ class Encoder:
 
 
 @contextmanager
-def open_encoder(file: File, encoding: Encoding, *, title: str = "") -> Iterator[Encoder]:
+def open_output(
+    file: File, encoding: Encoding, tags: Mapping[str, str] | None = None
+) -> Iterator[OutputContainer]:
     """A path is removed again unless the writing completes."""
     target = f"file:{file.absolute()}" if isinstance(file, Path) else file
     options = encoding.container_options
     try:
         with av.open(target, "w", encoding.container, container_options=options) as container:
-            if title:
-                container.metadata["title"] = title
-            encoder = Encoder(container, encoding)
-            yield encoder
-            encoder.finish()
+            container.metadata.update(tags or {})
+            yield container
     except BaseException:
         if isinstance(file, Path):
             file.unlink(missing_ok=True)
         raise
+
+
+@contextmanager
+def open_encoder(
+    file: File, encoding: Encoding, *, tags: Mapping[str, str] | None = None
+) -> Iterator[Encoder]:
+    with open_output(file, encoding, tags) as container:
+        encoder = Encoder(container, encoding)
+        yield encoder
+        encoder.finish()

@@ -3,13 +3,11 @@
 from datetime import timedelta
 
 from detection.audio.headers import is_cut
-from detection.audio.media import Media
+from detection.audio.media import GUESSED_DURATIONS, Media
 from detection.audio.timeline import Timeline
 
 # Encoders pad and trim by a few frames.
 _SLACK = 0.25
-# Without a header, FFmpeg guesses their duration from the first frames' bit rate.
-_GUESSED = ("aac", "ac3", "amr", "eac3", "loas", "mp3")
 
 
 def describe_faults(media: Media, timeline: Timeline) -> tuple[str, ...]:
@@ -41,7 +39,8 @@ def _promised_duration(media: Media) -> float:
     if stream.duration and stream.time_base:
         seconds = float(stream.duration * stream.time_base)
         stated_bytes = seconds * (stream.bit_rate or 0) / 8
-        if media.format in _GUESSED and stated_bytes <= media.path.stat().st_size * 1.001:
+        is_guess = media.format in GUESSED_DURATIONS
+        if is_guess and stated_bytes <= media.path.stat().st_size * 1.001:
             return 0.0
         return seconds
     if len(media.container.streams) == 1:

@@ -44,6 +44,13 @@ def next_ogg_stream(path: Path, after: int) -> int:
     return after + 1 + found if found >= 0 else 0
 
 
+def last_ogg_stream(path: Path, start: int, end: int) -> int:
+    """The offset of the last stream that starts between two bytes of an Ogg file, or 0."""
+    start = max(start, end - 64 * _LARGEST_OGG_PAGE)
+    found = _read(path, start, max(0, end - start)).rfind(b"OggS\0\2")
+    return start + found if found >= 0 else 0
+
+
 def _starts_chunk(head: bytes, room: int) -> bool:
     return head[:3].replace(b"_", b"a").isalnum() and int.from_bytes(head[4:8], "little") <= room
 

@@ -7,14 +7,18 @@ from pathlib import Path
 
 import av
 from av.container import InputContainer
-from av.stream import Discard
+from av.stream import Discard, Stream
 
 from detection.audio.headers import wav_data_end, wav_length_is_stale
+from detection.audio.tracks import tracks_to_mix
 from detection.core.errors import AudioError
 
 MAX_BYTES = 4 * 2**30
 MAX_SECONDS = 24 * 3600
 TOO_LONG = "This recording is longer than the limit of 24 hours."
+# Without a header, FFmpeg guesses their duration from the first frames' bit rate.
+GUESSED_DURATIONS = ("aac", "ac3", "amr", "eac3", "loas", "mp3")
+_WORST_GUESS = 8
 
 # Real containers only: FFmpeg's playlist formats would open other files and URLs.
 _CONTAINERS = (
@@ -29,11 +33,14 @@ _PLAYLIST_MARKS = (b"#extm3u", b"ffconcat", b"[playlist]", b"<mpd", b"<playlist"
 
 @dataclass(frozen=True)
 class Media:
-    """An open file and its main sound track."""
+    """One sound track of a file that is open from the byte `skipped_bytes`."""
 
     path: Path
     container: InputContainer
     stream: av.AudioStream
+    track: int
+    track_count: int
+    skipped_bytes: int
 
     @property
     def format(self) -> str:
@@ -52,7 +59,7 @@ class Media:
 
 
 @contextmanager
-def open_media(path: Path, *, skip_bytes: int = 0) -> Iterator[Media]:
+def open_container(path: Path, *, skip_bytes: int = 0) -> Iterator[InputContainer]:
     _check_file(path)
     try:
         options = _OPTIONS | {"skip_initial_bytes": str(skip_bytes)}
@@ -67,17 +74,31 @@ def open_media(path: Path, *, skip_bytes: int = 0) -> Iterator[Media]:
     except av.FFmpegError as error:
         raise AudioError(why_unreadable(path)) from error
     with container:
-        stream = _sound_track(container)
-        for other in container.streams:
-            if other.index != stream.index:
-                other.discard = Discard.all
-        yield Media(path, container, stream)
+        yield container
+
+
+@contextmanager
+def open_media(path: Path, track: int = 0, *, skip_bytes: int = 0) -> Iterator[Media]:
+    """`track` counts among those that are mixed, from the main one."""
+    with open_container(path, skip_bytes=skip_bytes) as container:
+        tracks = tracks_to_mix(container)
+        if track >= len(tracks):
+            raise AudioError("A sound track ends before the others.")
+        read_only(tracks[track])
+        yield Media(path, container, tracks[track], track, len(tracks), skip_bytes)
+
+
+def read_only(stream: Stream) -> None:
+    """Have FFmpeg pass over the file's other streams."""
+    for other in stream.container.streams:
+        if other.index != stream.index:
+            other.discard = Discard.all
 
 
 def check_length(path: Path) -> None:
-    """Refuse a file that has sound past the limit. A header alone may be wrong."""
+    """Refuse a file that has sound past the limit. A header may be wrong, or state nothing."""
     with open_media(path) as media:
-        if (media.stated_duration or 0) <= MAX_SECONDS:
+        if not _may_be_too_long(media):
             return
         limit = int((media.origin + MAX_SECONDS) / (media.stream.time_base or 1))
         with suppress(av.FFmpegError):
@@ -88,6 +109,11 @@ def check_length(path: Path) -> None:
                 raise AudioError(TOO_LONG)
 
 
+def _may_be_too_long(media: Media) -> bool:
+    doubt = _WORST_GUESS if media.format in GUESSED_DURATIONS else 1
+    return media.stated_duration is None or media.stated_duration * doubt > MAX_SECONDS
+
+
 def _check_file(path: Path) -> None:
     if not path.is_file():
         raise AudioError("This is not a file." if path.exists() else "There is no such file.")
@@ -96,17 +122,6 @@ def _check_file(path: Path) -> None:
         raise AudioError("This file is empty.")
     if size > MAX_BYTES:
         raise AudioError("This file is larger than the limit of 4 GB.")
-
-
-def _sound_track(container: InputContainer) -> av.AudioStream:
-    if not container.streams.audio:
-        kind = "video" if container.streams.video else "file"
-        raise AudioError(f"This {kind} has no sound: it holds no audio track.")
-    best = container.streams.best("audio")
-    stream = best if isinstance(best, av.AudioStream) else container.streams.audio[0]
-    if stream.codec_context is None:
-        raise AudioError("The audio track uses a codec that cannot be decoded.")
-    return stream
 
 
 def why_unreadable(path: Path) -> str:

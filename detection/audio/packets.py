@@ -7,9 +7,10 @@ from itertools import islice
 
 import av
 
-from detection.audio.headers import next_ogg_stream
-from detection.audio.media import Media, open_media
+from detection.audio.headers import last_ogg_stream, next_ogg_stream
+from detection.audio.media import GUESSED_DURATIONS, Media, open_media
 from detection.audio.mp3 import Mp3Frames
+from detection.audio.seek_index import Mark
 from detection.core.errors import AudioError
 
 # Decoders need some packets before they give clean sound.
@@ -23,6 +24,9 @@ _LONGEST_TAIL = 2**14
 _SEEKABLE = ("aiff", "caf", "flac", "matroska", "mov", "w64", "wav")
 # FFmpeg makes up their timestamps from the first frame's rate, which may change.
 _UNTIMED = ("aac", "loas")
+# They can be entered at any packet's first byte; the others only through their own index.
+_STREAMS = ("aac", "ac3", "amr", "eac3", "loas", "mp3", "mpeg", "mpegts", "ogg")
+_LONGEST_APPROACH = 20_000
 
 
 class Packets:
@@ -37,16 +41,17 @@ class Packets:
         self.skipped = False
         self._ahead: deque[av.Packet] = deque()
         self._sought = self._expected = 0.0
-        self._last_byte = 0
+        self._last_byte = self._marked_byte = self._ogg_stream = 0
+        self._made_up_pts: int | None = None
         self._start(media)
         self.offset = -media.origin
 
     def __iter__(self) -> Iterator[av.Packet]:
-        path, reopened_at = self._media.path, 0
+        path, track, reopened_at = self._media.path, self._media.track, self._media.skipped_bytes
         yield from self._placed()
         while (rest := self._unread_part()) > reopened_at:
             reopened_at = rest
-            with suppress(AudioError), open_media(path, skip_bytes=rest) as media:
+            with suppress(AudioError), open_media(path, track, skip_bytes=rest) as media:
                 self._start(media)
                 if media.format == "ogg":
                     self.offset = self._expected - media.origin
@@ -58,6 +63,36 @@ class Packets:
         self.tick = float(media.stream.time_base or 0)
         self.broke_off = False
         self._source: Iterator[av.Packet] = self._demux()
+
+    def mark(self, packet: av.Packet, time: float) -> Mark:
+        """How to come back to a packet that has just been given out."""
+        pos, pts = packet.pos or 0, packet.pts or 0
+        if self._format == "ogg" and self._marked_byte:
+            # Each stream of a chain has headers of its own.
+            chained = last_ogg_stream(self._media.path, self._marked_byte, pos)
+            self._ogg_stream = chained or self._ogg_stream
+        self._marked_byte = pos
+        part = max(self._media.skipped_bytes, self._ogg_stream)
+        return Mark(time, pts * self.tick + self.offset, part, pos, packet.size, pts)
+
+    def jump(self, warm_up: Mark, mark: Mark) -> bool:
+        """Go on after the marked packet, with a warm decoder. False if it is not found."""
+        try:
+            if self._format in _STREAMS:
+                self._media.container.seek(warm_up.pos, unsupported_byte_offset=True)
+            else:
+                self._media.container.seek(warm_up.pts, stream=self._media.stream)
+        except av.FFmpegError:
+            return False
+        self._made_up_pts = 0 if self._format in GUESSED_DURATIONS else None
+        for packet in islice(self._source, _LONGEST_APPROACH):
+            with suppress(av.FFmpegError):
+                self.decoder.decode(packet)
+            if (packet.pos or 0) >= mark.pos:
+                self.offset = mark.clock - (packet.pts or 0) * self.tick
+                self._expected = mark.clock + (packet.duration or 0) * self.tick
+                return (packet.pos, packet.size) == (mark.pos, mark.size) and packet.pts is not None
+        return False
 
     def suspect_new_codec(self) -> None:
         """A broadcast may switch codecs, which only opening the rest afresh reveals."""
@@ -121,6 +156,9 @@ class Packets:
             for packet in self._media.container.demux(self._media.stream):
                 if packet.size:
                     self._last_byte = packet.pos or self._last_byte
+                    if self._made_up_pts is not None:  # FFmpeg stops counting after a jump.
+                        packet.pts = self._made_up_pts
+                        self._made_up_pts += packet.duration or 0
                     yield packet
         except av.FFmpegError:
             self.broke_off = True

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
-
 from detection.audio.chunks import Chunk, Resampler
 from detection.audio.encoder import Encoding, open_encoder
+from detection.audio.loudness import within_full_scale
 
 # Encoding costs more than decoding, and in proportion to the rate. 32 kHz keeps FM radio's band.
 _RATES = (16_000, 24_000, 32_000)
@@ -22,5 +21,5 @@ def with_playback_copy(chunks: Iterable[Chunk], path: Path, source_rate: int) ->
     with open_encoder(path, encoding) as encoder:
         for chunk in chunks:
             yield chunk
-            encoder.write(np.clip(resampler.convert(chunk.samples, chunk.rate), -1, 1))
+            encoder.write(within_full_scale(resampler.convert(chunk.samples, chunk.rate), rate))
         encoder.write(resampler.flush())

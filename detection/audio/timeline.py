@@ -1,5 +1,6 @@
 """Decoding onto the timeline that a player shows: gaps and damaged packets become silence."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -10,6 +11,7 @@ import numpy as np
 from detection.audio.chunks import Chunk, samples_of
 from detection.audio.media import MAX_SECONDS, TOO_LONG, Media
 from detection.audio.packets import Packets
+from detection.audio.seek_index import SPACING, Mark
 from detection.core.errors import AudioError
 
 _CHUNK_SAMPLES = 2**17
@@ -35,7 +37,7 @@ class Timeline:
     """Iterating gives consecutive chunks in the file's own rate and channels.
 
     Samples are counted, and timestamps only correct the count when the two drift apart.
-    `undecoded` counts the bad packets since the last good one.
+    `undecoded` counts the bad packets since the last good one. `marks` are for a seek index.
     """
 
     def __init__(self, media: Media) -> None:
@@ -44,6 +46,9 @@ class Timeline:
         self.damage = Tally()
         self.gaps = Tally()
         self.undecoded = 0
+        self.marks: list[Mark] = []
+        self._mark_due = 0.0
+        self._passed_byte: int | None = None
         self._fifo = av.AudioFifo()
         self._emitted = 0.0
         self._resuming = False
@@ -51,6 +56,12 @@ class Timeline:
     def skip_to(self, seconds: float) -> None:
         """Allow the chunks before this time to be left out."""
         self.packets.wanted_from = seconds
+
+    def jump(self, warm_up: Mark, mark: Mark) -> bool:
+        """Start at a mark of an earlier reading. After a failure, open the file afresh."""
+        self.position = self._emitted = mark.time
+        self._mark_due = math.inf
+        return self.packets.jump(warm_up, mark)
 
     def __iter__(self) -> Iterator[Chunk]:
         # This runs for every frame, so the usual case makes as few calls as it can.
@@ -90,6 +101,18 @@ class Timeline:
                 self.undecoded += 1
                 if self.undecoded == _HOPELESS:
                     packets.suspect_new_codec()
+            if self.position >= self._mark_due and packet:
+                self._mark(packet)
+
+    def _mark(self, packet: av.Packet) -> None:
+        """Packets may share a page of the file; only a page's first can be told by its byte."""
+        if packet.pos is None or packet.pos < 0:
+            return
+        if self._passed_byte is None or packet.pos <= self._passed_byte or self.undecoded:
+            self._passed_byte = packet.pos
+        else:
+            self.marks.append(self.packets.mark(packet, self.position))
+            self._mark_due, self._passed_byte = self.position + SPACING, None
 
     def _lateness(self, frame: av.AudioFrame, seconds: float) -> float:
         if frame.pts is None or not self.packets.timed:
@@ -114,17 +137,18 @@ class Timeline:
         length = round(seconds * like.sample_rate)
         for first in range(0, length, _CHUNK_SAMPLES):
             shape = like.layout.nb_channels, min(_CHUNK_SAMPLES, length - first)
-            yield self._chunk(np.zeros(shape, np.float32), like.sample_rate)
+            yield self._chunk(np.zeros(shape, np.float32), like)
 
     def _drain(self) -> Iterator[Chunk]:
         if frame := self._fifo.read():
-            yield self._chunk(samples_of(frame), frame.sample_rate)
+            yield self._chunk(samples_of(frame), frame)
 
-    def _chunk(self, samples: np.ndarray, rate: int) -> Chunk:
+    def _chunk(self, samples: np.ndarray, like: av.AudioFrame) -> Chunk:
+        rate = like.sample_rate
         # Resampling from a rate that only a broken header has would take gigabytes.
         if rate not in _RATES:
             raise AudioError(f"The sample rate, {rate} Hz, is not one of audio.")
-        chunk = Chunk(self._emitted, rate, samples)
+        chunk = Chunk(self._emitted, rate, samples, like.layout.name)
         self.position = self._emitted = chunk.end
         if chunk.end > MAX_SECONDS + 1:
             raise AudioError(TOO_LONG)

@@ -1,9 +1,13 @@
 """Media files with beeps at known times, so that a test can tell where sound ended up."""
 
+from contextlib import suppress
+
 import av
 import numpy as np
 
 from detection.audio.chunks import frame_of
+from detection.audio.spans import SpanReader
+from detection.core.events import Span
 from detection.core.scores import runs
 
 BEEP = 0.2
@@ -70,3 +74,52 @@ def _pictures(stream, seconds):
         frame.pts = index
         packets += stream.encode(frame)
     return [*packets, *stream.encode(None)]
+
+
+def write_tracks(path, *tracks, rate=48_000):
+    """Each track is its sound, its codec, and optionally a language or a disposition."""
+    with av.open(str(path), "w") as container:
+        packets = []
+        if path.suffix == ".mxf":
+            pictures = container.add_stream("mpeg2video", rate=25, width=32, height=32)
+        streams = []
+        for sound, codec, *notes in tracks:
+            streams.append(container.add_stream(codec, rate, layout=f"{len(sound)}c"))
+            for note in notes:
+                if isinstance(note, str):
+                    streams[-1].metadata["language"] = note
+                else:
+                    streams[-1].disposition = note.value
+        for stream, (sound, *_) in zip(streams, tracks, strict=True):
+            for first in range(0, sound.shape[1], 1920):
+                frame = frame_of(sound[:, first : first + 1920], rate)
+                frame.pts = first
+                packets += stream.encode(frame)
+            packets += stream.encode(None)
+        if path.suffix == ".mxf":
+            packets += _pictures(pictures, 5 * sound.shape[1] // rate)
+        container.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
+    return path
+
+
+def contents(path, span=None):
+    """A file's samples, shaped (channels, frames), and its rate."""
+    with SpanReader(path) as reader:
+        chunks = list(reader.read(span or Span(0, 999)))
+    return np.hstack([chunk.samples for chunk in chunks]), chunks[0].rate
+
+
+def meter(path, span=None):
+    """LUFS and the true peak in decibels, by FFmpeg's own meter."""
+    samples, rate = contents(path, span)
+    frame = frame_of(samples, rate)
+    frame.pts = 0
+    graph = av.filter.Graph()
+    source = graph.add_abuffer(sample_rate=rate, format="flt", layout=frame.layout.name)
+    ebur128 = graph.add("ebur128", "metadata=1:peak=true")
+    graph.link_nodes(source, ebur128, graph.add("abuffersink")).configure()
+    graph.push(frame)
+    with suppress(BlockingIOError):
+        while True:
+            notes = graph.pull().metadata
+    return float(notes["lavfi.r128.I"]), 20 * np.log10(float(notes["lavfi.r128.true_peak"]))

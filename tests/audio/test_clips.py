@@ -5,29 +5,25 @@ import numpy as np
 import pytest
 
 from detection.audio.clips import write_clip, write_reel
-from detection.audio.spans import SpanReader
+from detection.audio.decode import AudioStream
+from detection.audio.encoder import Encoding, open_encoder
 from detection.core.errors import AudioError
 from detection.core.events import Span
-from tests.audio.media_files import beep_times, beeps, write_media
-
-
-def contents(path):
-    with SpanReader(path) as reader:
-        chunks = list(reader.read(Span(0, 999)))
-    return np.hstack([chunk.samples for chunk in chunks]), chunks[0].rate
+from tests.audio.media_files import beep_times, beeps, contents, meter, write_media
 
 
 @pytest.mark.parametrize("format", ["wav", "mp3"])
 def test_a_clip_keeps_its_length_rate_and_channels(tmp_path, format):
     sound = np.vstack([beeps([6], 10), beeps([7], 10)])
     original = write_media(tmp_path / "a.flac", sound, codec="flac")
-    write_clip(original, [Span(5.25, 8.5)], tmp_path / "clip", format, title="Café")
+    write_clip(original, [Span(5.25, 8.5)], tmp_path / "clip", format, title="Café", show="ラジオ")
     samples, rate = contents(tmp_path / "clip")
     assert (samples.shape, rate) == ((2, 143_325), 44_100)
     assert beep_times(samples[0], rate) == pytest.approx([0.75], abs=0.003)
     assert beep_times(samples[1], rate) == pytest.approx([1.75], abs=0.003)
     with av.open(str(tmp_path / "clip")) as clip:
         assert clip.metadata["title"] == "Café"
+        assert clip.metadata["album"] == "ラジオ"
 
 
 def test_each_part_of_a_reel_fades_even_where_the_sound_ends_early(tmp_path):
@@ -56,3 +52,69 @@ def test_a_clip_past_the_end_is_refused(tmp_path):
     original = write_media(tmp_path / "a.wav", beeps([], 1))
     with pytest.raises(AudioError, match="no audio at that time"):
         write_clip(original, [Span(5, 6)], tmp_path / "clip", "mp3")
+
+
+@pytest.mark.parametrize("layout", ["5.1", "6 channels", "7.1", "8 channels", "2.1", "12 channels"])
+def test_a_voice_in_any_one_channel_is_in_the_mp3(tmp_path, layout):
+    count = av.AudioLayout(layout).nb_channels
+    sound = np.vstack([beeps([0.25 + channel / 2], 7, 16_000) for channel in range(count)])
+    encoding = Encoding("wav", "pcm_s16le", 16_000, count, layout=layout)
+    with open_encoder(tmp_path / "a.wav", encoding) as encoder:
+        encoder.write(sound)
+    write_clip(tmp_path / "a.wav", [Span(0, 7)], tmp_path / "clip", "mp3")
+    samples, rate = contents(tmp_path / "clip")
+    assert len(beep_times(2 * np.abs(samples).max(axis=0), rate)) == count
+    write_clip(tmp_path / "a.wav", [Span(0, 7)], tmp_path / "clip", "wav")
+    with av.open(str(tmp_path / "clip")) as clip:
+        assert clip.streams.audio[0].layout.name == layout
+
+
+@pytest.mark.parametrize("peak", [1.5, 4, 30])
+@pytest.mark.parametrize("format", ["wav", "mp3", "playback"])
+def test_float_sound_over_full_scale_is_not_distorted(tmp_path, format, peak):
+    tone = (peak * np.sin(np.arange(48_000) * 2 * np.pi / 32, dtype=np.float32))[None]
+    original = write_media(tmp_path / "a.wav", tone, 16_000, "pcm_f32le")
+    if format == "playback":
+        list(AudioStream(original, tmp_path / "clip"))
+    else:
+        write_clip(original, [Span(0, 3)], tmp_path / "clip", format)
+    samples = contents(tmp_path / "clip", Span(1, 2))[0][0]
+    spectrum = np.abs(np.fft.rfft(samples))
+    assert spectrum[1500] < 0.003 * spectrum[500]
+    assert np.abs(samples).max() < 1.05
+
+
+def talk(level, seconds=6, rate=44_100, channels=1):
+    """Bursts of rumbling noise with a click now and then, whose peaks need a limiter."""
+    random = np.random.default_rng(0)
+    sound = np.convolve(random.normal(0, 0.05, seconds * rate), np.hanning(12), "same")
+    sound *= np.sin(np.arange(len(sound)) * 7 / rate) ** 4
+    sound[rate // 2 :: rate] = 1
+    return np.tile(level * sound.astype(np.float32), (channels, 1))
+
+
+@pytest.mark.parametrize(
+    ("level", "rate", "channels"), [(0.01, 44_100, 2), (1, 48_000, 1), (0.2, 8000, 1)]
+)
+def test_an_mp3_has_the_loudness_of_a_podcast(tmp_path, level, rate, channels):
+    original = write_media(tmp_path / "a.wav", talk(level, 6, rate, channels), rate)
+    write_clip(original, [Span(0, 6)], tmp_path / "clip", "mp3")
+    loudness, peak = meter(tmp_path / "clip")
+    assert loudness == pytest.approx(-16, abs=0.7)
+    assert peak < -1
+
+
+def test_each_part_of_a_reel_is_levelled_and_silence_stays_silent(tmp_path):
+    original = write_media(tmp_path / "a.wav", np.hstack([talk(0.02), talk(0.9), talk(0)]))
+    parts = [Span(0, 6), Span(6, 12), Span(12, 18)]
+    write_clip(original, parts, tmp_path / "reel", "mp3")
+    found = [meter(tmp_path / "reel", part)[0] for part in parts[:2]]
+    assert found == pytest.approx([-16, -16], abs=0.7)
+    assert not contents(tmp_path / "reel", Span(13, 18))[0].any()
+
+
+def test_a_check_that_raises_stops_the_clip_and_leaves_no_file(tmp_path):
+    original = write_media(tmp_path / "a.wav", beeps([], 5))
+    with pytest.raises(ZeroDivisionError):
+        write_clip(original, [Span(0, 5)], tmp_path / "clip", "mp3", check=lambda: 1 / 0)
+    assert not (tmp_path / "clip").exists()

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from detection.audio.decode import AudioStream, probe
+from detection.audio.encoder import Encoding, open_encoder
 from detection.core.errors import AudioError
 from tests.audio.media_files import beeps, write_media
 
@@ -142,3 +143,18 @@ def test_any_damage_gives_finite_samples_or_an_audio_error(tmp_path, name, codec
             assert str(error).endswith(".")
 
     check()
+
+
+def test_more_than_24_hours_is_refused_where_no_length_is_stated(tmp_path):
+    path = tmp_path / "a.flac"
+    options = {"frame_size": "60000", "compression_level": "0"}
+    with open_encoder(path, Encoding("flac", "flac", 1000, 1, options)) as encoder:
+        for _ in range(25 * 6):
+            encoder.write(np.zeros((1, 600_000), np.float32))
+    data = bytearray(path.read_bytes())
+    data[22:26] = bytes(4)
+    path.write_bytes(data)
+    with pytest.raises(AudioError, match="24 hours"):
+        probe(path)
+    path.write_bytes(data[: len(data) * 9 // 10])
+    assert probe(path).duration is None

@@ -1,0 +1,151 @@
+"""Bringing sound to the loudness of podcasts and social video, measured as in ITU-R BS.1770.
+
+One pass notes the energy and the true peak of every few milliseconds. The gain and the limiter
+are then fitted on those notes alone, and a second pass applies them.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import av
+import numpy as np
+import soxr
+
+from detection.audio.chunks import frame_of, layout_of, samples_of
+
+TARGET_LUFS = -16.0
+# MP3 and AAC raise peaks, which must still end under -1 dB.
+CEILING_DB = -2.5
+_STEP = 0.005
+_ATTACK_DB_A_STEP = 2.0
+_RELEASE_DB_A_STEP = 0.2
+_GATE_STEPS = 80
+_SILENT_LUFS = -70.0
+_MOST_LIMITING_DB = 24.0
+_OVERSAMPLING = 4
+# The standard's K-weighting, as filters that hold at any rate.
+_K_WEIGHTING = (("highshelf", "f=1500:g=4:t=q:w=0.7071"), ("highpass", "f=38:t=q:w=0.5"))
+
+
+@dataclass(frozen=True, eq=False)
+class Levelling:
+    """The gain, as a factor, and the resulting energy of every `step` samples."""
+
+    step: int
+    gains: np.ndarray
+    energies: np.ndarray
+
+    def apply(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        done = 0
+        for block in blocks:
+            yield block * _ramped(self.gains, self.step, done, block.shape[1])
+            done += block.shape[1]
+
+
+def fit_levelling(blocks: Iterable[np.ndarray], rate: int, channels: int) -> Levelling:
+    """For blocks shaped (channels, frames). Silence is left as it is."""
+    step = round(_STEP * rate)
+    energies, peaks = _measure(blocks, rate, channels, step)
+    gains = np.ones(len(energies))
+    if (loudness := _integrated(energies)) > _SILENT_LUFS:
+        gain = plain_gain = TARGET_LUFS - loudness
+        # The limiter takes some loudness away again.
+        for _ in range(30):
+            gains = 10 ** ((gain + _limiting(peaks + gain - CEILING_DB)) / 20)
+            missing = TARGET_LUFS - _integrated(energies * gains**2)
+            if abs(missing) < 0.05 or gain > plain_gain + _MOST_LIMITING_DB:
+                break
+            gain += missing
+    return Levelling(step, gains, energies * gains**2)
+
+
+def within_full_scale(samples: np.ndarray, rate: int) -> np.ndarray:
+    """Turned down around the peaks that would clip."""
+    if not samples.size or np.abs(samples).max() <= 1:
+        return samples
+    step = round(_STEP * rate)
+    peaks = np.maximum.reduceat(np.abs(samples).max(axis=0), range(0, samples.shape[1], step))
+    gains = 10 ** (_limiting(_decibels(peaks)) / 20)
+    return samples * _ramped(gains, step, 0, samples.shape[1])
+
+
+def _measure(
+    blocks: Iterable[np.ndarray], rate: int, channels: int, step: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The K-weighted energy of each step, summed over channels, and its true peak in decibels."""
+    weighting = _k_weighting(rate, channels)
+    oversampler = soxr.ResampleStream(rate, rate * _OVERSAMPLING, channels, quality="LQ")
+    energies, peaks = _Steps(np.add, step), _Steps(np.maximum, step * _OVERSAMPLING * channels)
+    for block in blocks:
+        if block.size:
+            weighting.push(frame_of(block, rate))
+            energies.add(np.square(samples_of(weighting.pull())).sum(axis=0))  # type: ignore[arg-type]
+            peaks.add(np.abs(oversampler.resample_chunk(np.ascontiguousarray(block.T))).ravel())
+    tail = oversampler.resample_chunk(np.zeros((0, channels), np.float32), last=True)
+    peaks.add(np.abs(tail).ravel())
+    return energies.finish() / step, _decibels(peaks.finish())
+
+
+def _k_weighting(rate: int, channels: int) -> av.filter.Graph:
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add_abuffer(sample_rate=rate, format="flt", layout=layout_of(channels))
+    filters = [graph.add(name, arguments) for name, arguments in _K_WEIGHTING]
+    graph.link_nodes(source, *filters, graph.add("abuffersink")).configure()
+    return graph
+
+
+class _Steps:
+    """Reduces a stream of values to one for every `size`."""
+
+    def __init__(self, operation: np.ufunc, size: int) -> None:
+        self._operation, self._size = operation, size
+        self._pending = np.zeros(0, np.float32)
+        self._done: list[np.ndarray] = []
+
+    def add(self, values: np.ndarray) -> None:
+        values = np.concatenate([self._pending, values])
+        whole = len(values) - len(values) % self._size
+        self._done.append(self._operation.reduce(values[:whole].reshape(-1, self._size), axis=1))
+        self._pending = values[whole:]
+
+    def finish(self) -> np.ndarray:
+        last = self._operation.reduce(self._pending, initial=0)
+        return np.concatenate([*self._done, [last]], dtype=float)
+
+
+def _integrated(energies: np.ndarray) -> float:
+    """LUFS over 400 ms blocks, without those that are silent or 10 LU under the rest."""
+    size = min(_GATE_STEPS, len(energies))
+    blocks = np.lib.stride_tricks.sliding_window_view(energies, size)[:: _GATE_STEPS // 4]
+    heard = blocks.mean(axis=1)
+    heard = heard[_lufs(heard) > _SILENT_LUFS]
+    return float(_lufs(heard[heard > heard.mean() / 10].mean())) if len(heard) else -np.inf
+
+
+def _limiting(excess: np.ndarray) -> np.ndarray:
+    """Decibels, 0 or less, that take away each step's excess and change no faster than allowed."""
+    needed = np.pad(-excess.clip(min=0), 1)
+    # Gains are ramped from step to step, so a peak's neighbours must be as low.
+    needed = np.minimum.reduce([needed[:-2], needed[1:-1], needed[2:]])
+    steps = np.arange(len(needed))
+    release, attack = steps * _RELEASE_DB_A_STEP, steps * _ATTACK_DB_A_STEP
+    released = np.minimum.accumulate(needed - release) + release
+    gains: np.ndarray = (np.minimum.accumulate(released[::-1] - attack) + attack)[::-1]
+    return gains
+
+
+def _ramped(gains: np.ndarray, step: int, first: int, count: int) -> np.ndarray:
+    """The gain of `count` samples from `first`."""
+    start = min(max(0, first // step - 1), len(gains) - 1)
+    near = gains[start : (first + count) // step + 2]
+    middles = (np.arange(len(near)) + start + 0.5) * step - first
+    return np.interp(np.arange(count), middles, near).astype(np.float32)
+
+
+def _decibels(amplitudes: np.ndarray) -> np.ndarray:
+    return 20 * np.log10(amplitudes + 1e-12)
+
+
+def _lufs(energies: np.ndarray) -> np.ndarray:
+    return 10 * np.log10(energies + 1e-24) - 0.691
