@@ -18,7 +18,8 @@ from detection.core.events import Span
 CLIP_FORMATS = {"mp3": "audio/mpeg", "wav": "audio/wav"}
 FADE = 0.03
 NO_AUDIO = "There is no audio at that time."
-_MP3_RATES = (8000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
+# At lower rates sound reaches the band's edge, where its true peaks cannot be kept down.
+_MP3_RATES = (22_050, 24_000, 32_000, 44_100, 48_000)
 # LAME turns its input down by about this much.
 _LAME_SCALE = 0.955
 # A part this short is decoded once and held; a longer one is decoded for each pass.
@@ -118,7 +119,7 @@ def _encoding(format: str, firsts: Sequence[Chunk]) -> Encoding:
         return Encoding("wav", "pcm_s16le", rate, channels, {}, {"rf64": "auto"}, layout)
     rate = next((option for option in _MP3_RATES if option >= rate), _MP3_RATES[-1])
     channels = min(channels, 2)
-    kilobits = 64 if rate < 16_000 else 128 if rate < 32_000 or channels == 1 else 192
+    kilobits = 128 if rate < 32_000 or channels == 1 else 192
     # Windows does not show ID3v2.4, which FFmpeg writes by default.
     tagging = {"id3v2_version": "3"}
     return Encoding("mp3", "libmp3lame", rate, channels, {"b": f"{kilobits}k"}, tagging)

@@ -1,38 +1,60 @@
-"""The transcript as WebVTT and SRT, with cues for the sounds around it."""
+"""The transcript as WebVTT and SRT, with cues for the sounds in its pauses.
+
+Cues never overlap, because many players show only one at a time.
+"""
 
 import html
 import io
 import textwrap
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import webvtt
 
-from detection.core.events import SILENCE, SPEECH, TOKEN, Event, Span, Word, spans_of
+from detection.core.events import (
+    SILENCE,
+    SPEECH,
+    TOKEN,
+    Event,
+    Span,
+    Word,
+    spans_of,
+    subtract_spans,
+)
 from detection.exports.episode import Episode
-from detection.exports.names import one_line
+from detection.exports.names import one_line, shorten
 
-_LINE_LENGTH = 42
+_VTT_LINE = 42
+# The podcast namespace's limit.
+_SRT_LINE = 32
+_LINES = 2
 _MAX_SECONDS = 7.0
 _PAUSE = 1.0
-_SENTENCE_ENDS = tuple(".?!…。？！")
+# A bed would flash up in every breath.
+_SHORTEST_REMNANT = 1.0
+_SENTENCE_ENDS = tuple(".?!…。？！؟")
 # SRT has no escapes, and its players act on tags and on {\codes}.
 _SRT_LOOKALIKES = str.maketrans("<>{}", "‹›｛｝")
+_UNKNOWN = "Unknown"
 
 
 @dataclass(frozen=True, order=True)
 class _Cue:
     span: Span
-    text: str
+    lines: Sequence[str]
     speaker: str = ""
+
+
+# From a cue's text, its speaker and the speaker before, to its lines.
+_Wrap = Callable[[str, str, str], list[str]]
 
 
 def write_vtt(episode: Episode) -> str:
     captions = []
-    for cue in _cues(episode):
-        lines = [html.escape(line, quote=False) for line in _wrap(cue.text)]
+    for cue in _cues(episode, _vtt_lines):
+        lines = [html.escape(line, quote=False) for line in cue.lines]
         if cue.speaker:
             lines[0] = f"<v {html.escape(cue.speaker, quote=False)}>{lines[0]}"
         captions.append(_caption(cue.span, lines))
@@ -40,13 +62,38 @@ def write_vtt(episode: Episode) -> str:
 
 
 def write_srt(episode: Episode) -> str:
-    """A speaker is named where the voice changes."""
-    captions, speaker = [], ""
-    for cue in _cues(episode):
-        name = f"{cue.speaker}: " if cue.speaker not in ("", speaker) else ""
-        speaker = cue.speaker or speaker
-        captions.append(_caption(cue.span, _wrap((name + cue.text).translate(_SRT_LOOKALIKES))))
+    captions = [
+        _caption(cue.span, [line.translate(_SRT_LOOKALIKES) for line in cue.lines])
+        for cue in _cues(episode, _srt_lines)
+    ]
     return _write(captions, "srt")
+
+
+def word_speakers(words: Sequence[Word], events: Sequence[Event]) -> Iterator[str]:
+    """For each word, the latest turn that is under way at its middle; "" if none is."""
+    turns = sorted(event for event in events if event.label == SPEECH)
+    starts = [turn.span.start for turn in turns]
+    longest: list[Event] = list(accumulate(turns, _later_end))
+    for word in words:
+        last = bisect_right(starts, word.span.middle) - 1
+        candidates = (turns[last], longest[last]) if last >= 0 else ()
+        yield next((turn.speaker for turn in candidates if turn.span.end > word.span.middle), "")
+
+
+def _later_end(one: Event, other: Event) -> Event:
+    return one if one.span.end > other.span.end else other
+
+
+def _vtt_lines(text: str, speaker: str, before: str) -> list[str]:
+    return textwrap.wrap(text, _VTT_LINE, break_on_hyphens=False)
+
+
+def _srt_lines(text: str, speaker: str, before: str) -> list[str]:
+    """A name holds until the next one. It is repeated before words that could pass for a name."""
+    if speaker != before or (speaker and ":" in text):
+        name = shorten((speaker or _UNKNOWN).replace(":", "꞉"), _SRT_LINE - 1)
+        text = f"{name}: {text}"
+    return textwrap.wrap(text, _SRT_LINE, break_on_hyphens=False)
 
 
 def _write(captions: list[webvtt.Caption], format: str) -> str:
@@ -55,48 +102,45 @@ def _write(captions: list[webvtt.Caption], format: str) -> str:
     return output.getvalue().rstrip() + "\n"
 
 
-def _wrap(text: str) -> list[str]:
-    return textwrap.wrap(text, _LINE_LENGTH, break_long_words=False, break_on_hyphens=False)
-
-
 def _caption(span: Span, lines: list[str]) -> webvtt.Caption:
-    start = round(span.start * 1000)
-    # A cue must end after it starts.
-    return webvtt.Caption(_stamp(start), _stamp(max(start + 1, round(span.end * 1000))), lines)
+    return webvtt.Caption(_stamp(span.start), _stamp(span.end), lines)
 
 
-def _stamp(milliseconds: int) -> str:
-    minutes, rest = divmod(milliseconds, 60_000)
+def _stamp(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds * 1000), 60_000)
     return f"{minutes // 60:02}:{minutes % 60:02}:{rest / 1000:06.3f}"
 
 
-def _cues(episode: Episode) -> list[_Cue]:
-    labels = {event.label for event in episode.events} - {SPEECH, SILENCE, TOKEN}
-    sounds = [
-        _Cue(span, f"[{one_line(label).replace('_', ' ')}]")
-        for label in labels
-        for span in spans_of(episode.events, label)
-    ]
-    return sorted([*sounds, *(cue for cue in _spoken(episode) if cue.text)])
+def _cues(episode: Episode, wrap: _Wrap) -> list[_Cue]:
+    spoken = list(_one_at_a_time(list(_spoken(episode, wrap))))
+    return sorted([*spoken, *_sounds(episode.events, [cue.span for cue in spoken])])
 
 
-def _spoken(episode: Episode) -> Iterator[_Cue]:
-    words = sorted(episode.words, key=lambda word: word.span.start)
+def _spoken(episode: Episode, wrap: _Wrap) -> Iterator[_Cue]:
+    words = sorted((x for x in episode.words if one_line(x.text)), key=lambda x: x.span.start)
     held: list[Word] = []
-    voice = ""
-    for word, speaker in zip(words, _speakers(words, episode.events), strict=True):
-        if held and (_breaks(held, word) or (speaker and voice and speaker != voice)):
-            yield _cue(held, voice)
-            held, voice = [], ""
+    voice = before = ""
+
+    def lines(words: list[Word], speaker: str) -> list[str]:
+        return wrap(one_line("".join(word.text for word in words)), speaker, before)
+
+    def cue() -> _Cue:
+        return _Cue(Span(held[0].span.start, held[-1].span.end), lines(held, voice), voice)
+
+    for word, speaker in zip(
+        words, map(one_line, word_speakers(words, episode.events)), strict=True
+    ):
+        if held and (
+            _breaks(held, word)
+            or (speaker and voice and speaker != voice)
+            or len(lines([*held, word], voice or speaker)) > _LINES
+        ):
+            yield cue()
+            held, voice, before = [], "", voice
         held.append(word)
         voice = voice or speaker
     if held:
-        yield _cue(held, voice)
-
-
-def _cue(words: list[Word], speaker: str) -> _Cue:
-    text = one_line("".join(word.text for word in words))
-    return _Cue(Span(words[0].span.start, words[-1].span.end), text, one_line(speaker))
+        yield cue()
 
 
 def _breaks(held: list[Word], word: Word) -> bool:
@@ -104,20 +148,31 @@ def _breaks(held: list[Word], word: Word) -> bool:
         held[-1].text.rstrip().endswith(_SENTENCE_ENDS)
         or word.span.start - held[-1].span.end > _PAUSE
         or word.span.end - held[0].span.start > _MAX_SECONDS
-        or len(_wrap("".join(each.text for each in (*held, word)).strip())) > 2
     )
 
 
-def _later_end(one: Event, other: Event) -> Event:
-    return one if one.span.end > other.span.end else other
+def _one_at_a_time(cues: list[_Cue]) -> Iterator[_Cue]:
+    """In whole milliseconds, each ending after it starts and before the next one does."""
+    free_from = 0
+    for number, cue in enumerate(cues, 1):
+        until = min([cue.span.end, *(after.span.start for after in cues[number : number + 1])])
+        start = max(free_from, round(cue.span.start * 1000))
+        free_from = max(start + 1, round(until * 1000))
+        yield _Cue(Span(start / 1000, free_from / 1000), cue.lines, cue.speaker)
 
 
-def _speakers(words: list[Word], events: Sequence[Event]) -> Iterator[str]:
-    """For each word, the latest turn that is under way at its middle."""
-    turns = sorted(event for event in events if event.label == SPEECH)
-    starts = [turn.span.start for turn in turns]
-    longest: list[Event] = list(accumulate(turns, _later_end))
-    for word in words:
-        last = bisect_right(starts, word.span.middle) - 1
-        candidates = (turns[last], longest[last]) if last >= 0 else ()
-        yield next((turn.speaker for turn in candidates if turn.span.end > word.span.middle), "")
+def _sounds(events: Sequence[Event], taken: list[Span]) -> Iterator[_Cue]:
+    """A line for each sound, in a new cue whenever one starts or stops."""
+    changes: dict[float, set[str]] = {}
+    for label in {event.label for event in events} - {SPEECH, SILENCE, TOKEN}:
+        whole = {Span(round(x.start, 3), round(x.end, 3)) for x in spans_of(events, label)}
+        for span in subtract_spans(whole, taken):
+            if span in whole or span.duration >= _SHORTEST_REMNANT:
+                for time in (span.start, span.end):
+                    changes.setdefault(time, set()).add(label)
+    heard: set[str] = set()
+    for start, end in pairwise(sorted(changes)):
+        heard ^= changes[start]
+        if heard:
+            names = (shorten(one_line(x).replace("_", " "), _SRT_LINE - 2) for x in sorted(heard))
+            yield _Cue(Span(start, end), [f"[{name}]" for name in names][:_LINES])

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from detection.exports import captions, events, markers, music_log
+from detection.exports import captions, chapters, events, markers, music_log, text
 from detection.exports.episode import Episode
 from detection.exports.names import safe_filename
 
@@ -23,6 +23,7 @@ class Export:
 
 _CSV = "text/csv; charset=utf-8"
 _TEXT = "text/plain; charset=utf-8"
+_MARKDOWN = "text/markdown; charset=utf-8"
 _GROUPS = {
     "Events": [
         ("csv", "CSV", ".csv", _CSV, events.write_csv),
@@ -36,17 +37,22 @@ _GROUPS = {
         ("reaper", "Reaper regions", ".reaper.csv", _CSV, markers.write_reaper),
         ("audition", "Audition markers", ".audition.csv", _CSV, markers.write_audition),
         ("soundbites", "Podcast soundbites", ".soundbites.xml", _TEXT, markers.write_soundbites),
+    ],
+    "Chapters": [
         (
             "chapters",
             "Podcasting 2.0 chapters",
             ".chapters.json",
             "application/json+chapters",
-            markers.write_chapters,
+            chapters.write_chapters,
         ),
+        ("timestamps", "Video timestamps", ".timestamps.txt", _TEXT, chapters.write_timestamps),
+        ("show-notes", "Show notes", ".show-notes.md", _MARKDOWN, chapters.write_show_notes),
     ],
     "Transcript": [
         ("vtt", "WebVTT", ".vtt", "text/vtt; charset=utf-8", captions.write_vtt),
         ("srt", "SRT", ".srt", _TEXT, captions.write_srt),
+        ("txt", "Text", ".transcript.txt", _TEXT, text.write_text),
     ],
 }
 EXPORTS = {

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from detection.core.events import Event, Span, Word
+from detection.core.events import Chapter, Event, Span, Word
 
 
 @dataclass(frozen=True)
 class Clip:
-    """A hot spot as its user left it. `title` and `text` may be empty."""
+    """A hot spot as its user left it. Its texts may be empty."""
 
     span: Span
     title: str = ""
     text: str = ""
+    speaker: str = ""
+    starred: bool = False
 
 
 @dataclass(frozen=True)
@@ -24,3 +26,4 @@ class Episode:
     events: Sequence[Event] = ()
     clips: Sequence[Clip] = ()
     words: Sequence[Word] = ()
+    chapters: Sequence[Chapter] = ()

@@ -1,6 +1,5 @@
 """Hot spots for audio editors and podcast feeds."""
 
-import json
 from dataclasses import replace
 from xml.sax.saxutils import escape
 
@@ -49,18 +48,9 @@ def write_audition(episode: Episode) -> str:
 
 
 def write_soundbites(episode: Episode) -> str:
-    """Tags to paste into the episode's `<item>`, best first."""
+    """Tags to paste into the episode's `<item>`, best first. Only a typed title is given."""
     return "".join(
         f'<podcast:soundbite startTime="{clip.span.start:.3f}" duration="{clip.span.duration:.3f}">'
-        f"{escape(shorten(clip.title, _SOUNDBITE_TITLE_LENGTH))}</podcast:soundbite>\n"
-        for clip in _titled(episode)
+        f"{escape(shorten(one_line(clip.title), _SOUNDBITE_TITLE_LENGTH))}</podcast:soundbite>\n"
+        for clip in episode.clips
     )
-
-
-def write_chapters(episode: Episode) -> str:
-    chapters = [
-        {"startTime": clip.span.start, "endTime": clip.span.end, "title": clip.title}
-        for clip in _in_order(episode)
-    ]
-    document = {"version": "1.2.0", "title": episode.title, "chapters": chapters}
-    return json.dumps(document, ensure_ascii=False, indent=1) + "\n"

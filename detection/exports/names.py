@@ -4,6 +4,8 @@ import re
 
 from pathvalidate import sanitize_filename
 
+from detection.annotations.times import format_clock
+
 # Control characters are not allowed in XML, and direction overrides disguise an extension.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MAX_NAME_BYTES = 150
@@ -15,6 +17,11 @@ def one_line(text: str) -> str:
 
 def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def timestamp(seconds: float) -> str:
+    """`m:ss` or `h:mm:ss`, rounded down so that a link to it misses nothing."""
+    return format_clock(int(seconds)).removesuffix(".000")
 
 
 def safe_filename(title: str) -> str:

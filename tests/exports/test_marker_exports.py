@@ -1,4 +1,3 @@
-import json
 from xml.etree import ElementTree
 
 from detection.core.events import Span
@@ -41,8 +40,5 @@ def test_a_soundbite_s_title_has_at_most_128_characters():
     assert len(soundbites(Episode("a", 60, clips=[Clip(Span(0, 20), "&" * 300)]))[0].text) == 128
 
 
-def test_chapters_ascend():
-    document = json.loads(EXPORTS["chapters"].write(EPISODE))
-    assert document["version"] == "1.2.0"
-    times = [(chapter["startTime"], chapter["endTime"]) for chapter in document["chapters"]]
-    assert times == [(61.25, 80), (3600, 3620.5)]
+def test_an_untitled_soundbite_is_left_blank():
+    assert soundbites(EPISODE)[1].text is None
