@@ -49,9 +49,10 @@ def fit_levelling(blocks: Iterable[np.ndarray], rate: int, channels: int) -> Lev
     gains = np.ones(len(energies))
     if (loudness := _integrated(energies)) > _SILENT_LUFS:
         gain = plain_gain = TARGET_LUFS - loudness
-        # The limiter takes some loudness away again.
+        # The limiter takes some loudness away again. The more it takes, the sooner it lets go.
         for _ in range(30):
-            gains = 10 ** ((gain + _limiting(peaks + gain - CEILING_DB)) / 20)
+            release = _RELEASE_DB_A_STEP * max(1, (gain - plain_gain) / 2)
+            gains = 10 ** ((gain + _limiting(peaks + gain - CEILING_DB, release)) / 20)
             missing = TARGET_LUFS - _integrated(energies * gains**2)
             if abs(missing) < 0.05 or gain > plain_gain + _MOST_LIMITING_DB:
                 break
@@ -123,13 +124,13 @@ def _integrated(energies: np.ndarray) -> float:
     return float(_lufs(heard[heard > heard.mean() / 10].mean())) if len(heard) else -np.inf
 
 
-def _limiting(excess: np.ndarray) -> np.ndarray:
+def _limiting(excess: np.ndarray, release_rate: float = _RELEASE_DB_A_STEP) -> np.ndarray:
     """Decibels, 0 or less, that take away each step's excess and change no faster than allowed."""
     needed = np.pad(-excess.clip(min=0), 1)
     # Gains are ramped from step to step, so a peak's neighbours must be as low.
     needed = np.minimum.reduce([needed[:-2], needed[1:-1], needed[2:]])
     steps = np.arange(len(needed))
-    release, attack = steps * _RELEASE_DB_A_STEP, steps * _ATTACK_DB_A_STEP
+    release, attack = steps * release_rate, steps * _ATTACK_DB_A_STEP
     released = np.minimum.accumulate(needed - release) + release
     gains: np.ndarray = (np.minimum.accumulate(released[::-1] - attack) + attack)[::-1]
     return gains

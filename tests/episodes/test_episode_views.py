@@ -1,4 +1,3 @@
-import json
 import zipfile
 from io import BytesIO
 
@@ -90,9 +89,7 @@ def test_exports_carry_the_edits(editor):
     assert "jingle" in texts["audacity"]
     assert "The boat" in texts["reaper"]
     assert "R2" not in texts["reaper"]
-    assert "The boat" in [
-        chapter.get("title") for chapter in json.loads(texts["chapters"])["chapters"]
-    ]
+    assert "The boat" in texts["soundbites"]
     assert "I bought a boat." in texts["vtt"]
     starred = editor.client.get(editor.url("export", "reaper"), {"starred": ""}).getvalue()
     assert b"R1" not in starred
