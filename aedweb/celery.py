@@ -4,6 +4,7 @@ import logging
 from contextlib import suppress
 from functools import cache
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery, Task
 from django.conf import settings
@@ -18,10 +19,21 @@ EMBEDDED = settings.BROKER_URL.startswith("sqla+sqlite")
 # Without a pool, every message opens the file anew, and so finds one that was replaced.
 _SQLITE_OPTIONS: dict[str, Any] = {"connect_args": {"timeout": 5}, "poolclass": NullPool}
 _REDIS_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5}
+_IMPATIENT = {"socket_connect_timeout": 1, "socket_timeout": 1}
+
+
+def _verifying(url: str) -> str:
+    """Left to itself, kombu accepts any certificate."""
+    parts = urlsplit(url)
+    if parts.scheme != "rediss":
+        return url
+    options = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
+    return parts._replace(query=urlencode(options | dict(parse_qsl(parts.query)))).geturl()
+
 
 app = Celery("aedweb")
 app.conf.update(
-    broker_url=settings.BROKER_URL,
+    broker_url=_verifying(settings.BROKER_URL),
     broker_transport_options=_SQLITE_OPTIONS if EMBEDDED else _REDIS_OPTIONS,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
@@ -55,6 +67,17 @@ def wake_a_worker() -> bool:
             work.apply_async(connection=connection, retry=False)
     except Exception as error:  # Each transport has errors of its own.
         logger.warning("Jobs wait until the broker is back: %s", str(error).partition("\n")[0])
+        return False
+    return True
+
+
+def broker_answers() -> bool:
+    if EMBEDDED:
+        return True
+    try:
+        with app.connection_for_write(transport_options=_IMPATIENT) as connection:
+            connection.ensure_connection(max_retries=0)
+    except Exception:  # Each transport has errors of its own.
         return False
     return True
 

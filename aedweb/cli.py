@@ -1,7 +1,10 @@
 """The `aedweb` command, which is also `manage.py`."""
 
+import io
 import os
+import signal
 import sys
+from typing import Any, TextIO
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -26,6 +29,9 @@ DATABASE_COMMANDS = {
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "aedweb.settings"
     arguments = sys.argv[1:]
+    sys.stdout, sys.stderr = _outlasting_reader(sys.stdout), _outlasting_reader(sys.stderr)
+    # By an exception, so that unfinished files are removed.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         if arguments and arguments[0] in DATABASE_COMMANDS and not {"-h", "--help"} & {*arguments}:
             _prepare_database()
@@ -34,6 +40,22 @@ def main() -> None:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+class _Pipe(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def _outlasting_reader(stream: TextIO) -> TextIO:
+    """When a reader such as `head` has seen enough, the command finishes its work in silence."""
+    if stream is None or stream.isatty():
+        return stream
+    pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=True)
 
 
 def _prepare_database() -> None:

@@ -1,11 +1,12 @@
 """Brings the database up to date, safely when several processes start at once."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
@@ -25,6 +26,25 @@ def migrate() -> None:
 def pending_migrations() -> bool:
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+@contextmanager
+def whole_migrations() -> Iterator[Callable[..., None]]:
+    """A progress callback that puts each migration in one transaction with the record of it.
+
+    Django records some only after their commit, and one that is killed between can never rerun.
+    """
+    with ExitStack() as current:
+
+        def on_step(action: str, migration: Any = None, fake: bool = False) -> None:
+            if action in {"apply_start", "unapply_start"} and migration.atomic:
+                # SQLite cannot do so within a transaction. Django checks them at the end.
+                current.enter_context(connection.constraint_checks_disabled())
+                current.enter_context(transaction.atomic())
+            elif action in {"apply_success", "unapply_success"}:
+                current.close()
+
+        yield on_step
 
 
 @contextmanager

@@ -1,18 +1,19 @@
 """One zip file with every table and every stored file of a site, which may be running.
 
-manifest.json     the format's version, the applied migrations, and where each file is
+manifest.json     the format's version, the migrations, the last ids, and where each file is
 tables/*.jsonl    see `tables`
 media/N/...       files as the Nth look at the database found them
 secret_key
 """
 
+import fcntl
 import io
 import json
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import IO
@@ -26,6 +27,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import FileField
 from django.utils import timezone
 
+from aedweb.operations.ids import last_ids
 from aedweb.operations.tables import dump_rows, models_of, snapshot
 from aedweb.recordings.models import Recording
 from detection.core.errors import DetectionError
@@ -35,6 +37,7 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 SECRET_KEY = "secret_key"
 KIND = "aedweb backup"
+PARTIAL = ".aedweb-partial"
 
 
 class BackupError(DetectionError):
@@ -75,15 +78,27 @@ def write_backup(target: Path, progress: Progress) -> list[str]:
 @contextmanager
 def replacing(target: Path) -> Iterator[IO[bytes]]:
     """A file, private to its owner, that takes the target's place once it is wholly on disk."""
-    handle, name = tempfile.mkstemp(".partial", f"{target.name}.", target.parent)
+    _remove_leftovers(target.parent)
+    handle, name = tempfile.mkstemp(PARTIAL, f"{target.name}.", target.parent)
     try:
         with os.fdopen(handle, "wb") as file:
+            # Some network shares have no locks; then no leftover there is removed either.
+            with suppress(OSError):
+                fcntl.flock(file, fcntl.LOCK_EX)
             yield file
             file.flush()
             os.fsync(handle)
-        Path(name).replace(target)
+            Path(name).replace(target)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def _remove_leftovers(folder: Path) -> None:
+    """A file that nobody has locked belongs to a process that was killed."""
+    for path in folder.glob(f"*{PARTIAL}"):
+        with suppress(OSError), path.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            path.unlink()
 
 
 class _Copies:
@@ -137,6 +152,7 @@ def _write_database(archive: ZipFile, members: dict[str, str]) -> None:
         "version": FORMAT_VERSION,
         "made_at": timezone.now().isoformat(),
         "migrations": MigrationLoader(None).graph.leaf_nodes(),
+        "last_ids": last_ids(),
         "files": members,
     }
     archive.writestr(MANIFEST, json.dumps(manifest, indent=1))

@@ -46,12 +46,15 @@ def disk_of(folder: Path) -> Disk:
 
 
 def checks() -> dict[str, bool]:
+    # Celery is slow to import, and most commands never need it.
+    from aedweb.celery import broker_answers
+
     try:
         database, worker = True, Worker.objects.alive().exists()
     except DatabaseError:
         database = worker = False
     disk = not any(disk_of(folder).full for folder in (settings.DATA_DIR, settings.MEDIA_ROOT))
-    return {"database": database, "disk": disk, "worker": worker}
+    return {"database": database, "disk": disk, "worker": worker, "broker": broker_answers()}
 
 
 def queue_by_lane() -> list[dict[str, object]]:
@@ -61,20 +64,6 @@ def queue_by_lane() -> list[dict[str, object]]:
         {"name": name, **active.filter(lane=lane).aggregate(**counts)}
         for lane, name in LANE_NAMES.items()
     ]
-
-
-def broker_answers() -> bool:
-    # Celery is slow to import, and most commands never need it.
-    from aedweb.celery import EMBEDDED, app
-
-    if EMBEDDED:
-        return True
-    try:
-        with app.connection_for_write() as connection:
-            connection.ensure_connection(max_retries=0)
-    except Exception:  # Each transport has errors of its own.
-        return False
-    return True
 
 
 def model_state(source: str) -> tuple[str, str]:

@@ -3,18 +3,21 @@
 import json
 import shutil
 import zlib
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import IntegrityError, connection, transaction
+from django.db.migrations import RunPython
 from django.db.migrations.executor import MigrationExecutor
 
-from aedweb.database import migrate
+from aedweb.database import migrate, whole_migrations
 from aedweb.jobs.models import Job, State, Worker
 from aedweb.operations.backup import (
     FORMAT_VERSION,
@@ -25,7 +28,9 @@ from aedweb.operations.backup import (
     replacing,
     site_is_empty,
 )
+from aedweb.operations.ids import reserve_ids
 from aedweb.operations.tables import load_rows, models_of
+from aedweb.recordings.files import flush_to_disk
 from detection.core.runtime import Progress
 
 _DAMAGE = (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error)
@@ -58,36 +63,67 @@ def _restore(archive: ZipFile, manifest: dict[str, Any], progress: Progress) -> 
     if manifest["version"] > FORMAT_VERSION or set(migrations) - executor.loader.graph.nodes.keys():
         raise BackupError(_NEWER)
     # The rows go into the tables as they were then; later migrations bring them up to date.
-    executor.migrate(migrations)
+    _migrate_empty_site(migrations)
     models = models_of(executor.loader.project_state(migrations).apps)
-    with ExitStack() as undo:
-        _extract(archive, manifest["files"], undo, progress)
-        with transaction.atomic(), connection.cursor() as cursor:
-            for model in models.values():
-                cursor.execute(f"DELETE FROM {connection.ops.quote_name(model._meta.db_table)}")
-            for label, model in models.items():
-                with archive.open(f"tables/{label}.jsonl") as lines:
-                    load_rows(model, lines)
-            for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
-                cursor.execute(statement)
-            if SECRET_KEY in archive.namelist():
-                with replacing(settings.SECRET_KEY_FILE) as key:
-                    key.write(archive.read(SECRET_KEY))
-            # Before the commit: a stray file is better than a row without its file.
-            undo.pop_all()
+    with (
+        _unpacked(archive, manifest["files"], progress) as drafts,
+        transaction.atomic(),
+        connection.cursor() as cursor,
+    ):
+        for model in models.values():
+            cursor.execute(f"DELETE FROM {connection.ops.quote_name(model._meta.db_table)}")
+        for label, model in models.items():
+            with archive.open(f"tables/{label}.jsonl") as lines:
+                load_rows(model, lines)
+        connection.check_constraints()
+        for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
+            cursor.execute(statement)
+        reserve_ids(manifest.get("last_ids", {}))
+        if SECRET_KEY in archive.namelist():
+            with replacing(settings.SECRET_KEY_FILE) as key:
+                key.write(archive.read(SECRET_KEY))
+        # Before the commit: a stray file is better than a row without its file.
+        for target, draft in drafts.items():
+            for folder in reversed(target.parents):
+                folder.mkdir(mode=0o700, exist_ok=True)
+            draft.replace(target)
 
 
-def _extract(archive: ZipFile, files: dict[str, str], undo: ExitStack, progress: Progress) -> None:
-    for done, (name, member) in enumerate(files.items(), start=1):
-        target = (settings.MEDIA_ROOT / name).resolve()
-        if settings.MEDIA_ROOT not in target.parents:
-            raise ValueError(f"{name} lies outside the media folder")
-        for folder in reversed(target.parents):
-            if not folder.exists():
-                folder.mkdir(mode=0o700)
-                undo.callback(shutil.rmtree, folder, ignore_errors=True)
-        if not target.exists():
-            undo.callback(target.unlink, missing_ok=True)
-        with archive.open(member) as stored, replacing(target) as file:
-            shutil.copyfileobj(stored, file, 2**20)
-        progress(done / len(files))
+def _migrate_empty_site(targets: list[tuple[str, str]]) -> None:
+    """A site that has been started once is ahead of an older backup, and has to go back."""
+    executor = MigrationExecutor(connection)
+    if any(backwards for _, backwards in executor.migration_plan(targets)):
+        migrate()
+        call_command("flush", interactive=False, inhibit_post_migrate=True, verbosity=0)
+        executor = MigrationExecutor(connection)
+        for migration, _ in executor.migration_plan(targets):
+            for operation in migration.operations:
+                # Without rows, a data migration has nothing to undo.
+                if isinstance(operation, RunPython) and not operation.reversible:
+                    operation.reverse_code = RunPython.noop
+    with whole_migrations() as executor.progress_callback:
+        executor.migrate(targets)
+
+
+@contextmanager
+def _unpacked(
+    archive: ZipFile, files: dict[str, str], progress: Progress
+) -> Iterator[dict[Path, Path]]:
+    """A draft for each place in the media folder, which so never holds part of a restore."""
+    folder, drafts = settings.SCRATCH_DIR / "restore", {}
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700)
+    try:
+        for done, (name, member) in enumerate(files.items(), start=1):
+            target = (settings.MEDIA_ROOT / name).resolve()
+            if settings.MEDIA_ROOT not in target.parents:
+                raise ValueError(f"{name} lies outside the media folder")
+            drafts[target] = draft = folder / str(done)
+            with archive.open(member) as stored, draft.open("wb") as file:
+                shutil.copyfileobj(stored, file, 2**20)
+            draft.chmod(0o600)
+            flush_to_disk(draft)
+            progress(done / len(files))
+        yield drafts
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

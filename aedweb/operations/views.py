@@ -20,7 +20,7 @@ LISTED_FAILURES = 10
 @require_safe
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
-    """Pages work without a worker or free disk, so only `?strict` fails for those."""
+    """Pages work without a worker, a broker or free disk, so only `?strict` fails for those."""
     checks = health.checks()
     state = "ok" if all(checks.values()) else "degraded" if checks["database"] else "down"
     passes = state == "ok" or (state == "degraded" and "strict" not in request.GET)
@@ -32,7 +32,6 @@ def status(request: HttpRequest) -> HttpResponse:
     models = {"Encoder": settings.ENCODER, "Transcriber": settings.TRANSCRIBER}
     context = {
         "checks": health.checks(),
-        "broker_answers": health.broker_answers(),
         "workers": Worker.objects.alive().order_by("started_at"),
         "lanes": health.queue_by_lane(),
         "running": Job.objects.filter(state=State.RUNNING).order_by("started_at"),

@@ -14,13 +14,13 @@ from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
 from aedweb.episodes.models import HotSpotEdit
 from aedweb.jobs.models import Job, State
-from aedweb.operations.backup import write_backup
+from aedweb.operations.backup import replacing, write_backup
 from aedweb.operations.tables import models_of
 from aedweb.recordings.models import Recording, Show
 from aedweb.reports.making import create_report
 from aedweb.truth.store import attach_file
 from tests.support.audio import tones, write_wav
-from tests.support.factories import make_analysis, run_jobs
+from tests.support.factories import make_analysis, make_recording, run_jobs
 from tests.support.site import wait_for
 
 
@@ -131,6 +131,43 @@ def test_nothing_is_overwritten_by_mistake(library, tmp_path):
     with pytest.raises(CommandError, match="nothing to back up"):
         call_command("backup", tmp_path / "site.zip")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["site.zip", "thesis.doc"]
+
+
+def test_a_restored_site_gives_out_no_id_twice(library, processes, tmp_path):
+    show, recording = Show.objects.create(name="Gone"), make_recording(duration=1)
+    used = show.pk, recording.pk
+    show.delete()
+    delete_recording(recording)
+    call_command("backup", tmp_path / "site.zip")
+    call_command("flush", interactive=False)
+    call_command("restore", tmp_path / "site.zip")
+    new = Show.objects.create(name="New").pk, make_recording(duration=1).pk
+    assert new == (used[0] + 1, used[1] + 1)
+
+
+KILLED = """
+import os, pathlib
+from aedweb.operations import backup, restore
+{}(pathlib.Path({!r}), lambda fraction: os.kill(os.getpid(), 9))
+"""
+
+
+def test_the_next_run_removes_what_a_killed_one_left(library, processes, tmp_path):
+    def kill(function, path):
+        assert processes.start("shell", "-c", KILLED.format(function, str(path))).popen.wait() == -9
+
+    kill("backup.write_backup", tmp_path / "monday.zip")
+    assert len(list(tmp_path.iterdir())) == 1
+    with replacing(tmp_path / "under-way.zip"):
+        call_command("backup", tmp_path / "tuesday.zip")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["tuesday.zip", "under-way.zip"]
+
+    files = every_file(settings.MEDIA_ROOT)
+    call_command("flush", interactive=False)
+    kill("restore.restore_backup", tmp_path / "tuesday.zip")
+    assert every_file(settings.SCRATCH_DIR)
+    call_command("restore", tmp_path / "tuesday.zip")
+    assert every_file(settings.MEDIA_ROOT) == files
 
 
 def rewritten(source, member, change):

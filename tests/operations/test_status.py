@@ -27,6 +27,7 @@ def test_healthz_tells_a_missing_worker_from_a_site_that_is_down(client, db):
         "database": True,
         "disk": True,
         "worker": True,
+        "broker": True,
     }
     with connection.cursor() as cursor:
         cursor.execute("DROP TABLE jobs_worker")

@@ -161,6 +161,17 @@ def test_a_cancelled_job_does_not_run_and_a_finished_one_cannot_be_cancelled():
     assert Show.objects.get().name.startswith(f"{finished.pk}/")
 
 
+def test_other_peoples_files_are_never_swept(settings):
+    theirs = [settings.MEDIA_ROOT / "tmp" / name for name in ("notes.txt", "job-1-1", "upload-a")]
+    for path in theirs:
+        path.touch()
+        os.utime(path, (0, 0))
+    sweeping.sweep_scratch()
+    for path in theirs:
+        assert path.exists()
+        path.unlink()
+
+
 def test_only_abandoned_scratch_files_are_swept(settings, tmp_path):
     settings.SCRATCH_DIR = tmp_path
     add()

@@ -191,3 +191,11 @@ def test_an_upgrade_that_is_killed_in_every_migration_still_ends_whole(old_site,
     assert_work_is_kept(old_site.expected, seen)
     for address in (f"/api/recordings/{pk}/events" for pk in ANALYSED):
         assert_kept(old_site.expected[address], seen[address], address)
+
+
+def test_an_old_backup_goes_into_a_site_that_was_started_once(old_site, database_url):
+    old_site.environment["AEDWEB_DATA_DIR"] = str(old_site.folder / "started")
+    old_site.environment["AEDWEB_DATABASE_URL"] = database_url
+    old_site.run("axes_reset")
+    old_site.run("restore", "backup.zip")
+    assert_work_is_kept(old_site.expected, old_site.ask("first_look"))

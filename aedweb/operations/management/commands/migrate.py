@@ -1,0 +1,20 @@
+from typing import Any
+
+from django.core.management.commands import migrate
+
+from aedweb.database import whole_migrations
+from aedweb.operations.ids import keeping_ids
+
+
+class Command(migrate.Command):
+    """Django's own, made safe to kill and unable to free the ids of deleted rows."""
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with keeping_ids(), whole_migrations() as self.on_step:
+            super().handle(*args, **options)
+
+    def migration_progress_callback(
+        self, action: str, migration: Any = None, fake: bool = False
+    ) -> None:
+        self.on_step(action, migration)
+        super().migration_progress_callback(action, migration, fake)
