@@ -23,9 +23,9 @@ def from_script(request: HttpRequest) -> bool:
     return wants_json(request) or "HX-Request" in request.headers
 
 
-def error_response(request: HttpRequest, status: int, message: str) -> HttpResponse:
+def error_response(request: HttpRequest, status: int, message: str, **more: object) -> HttpResponse:
     if from_script(request):
-        return JsonResponse({"error": message}, status=status)
+        return JsonResponse({"error": message, **more}, status=status)
     context = {"heading": HTTPStatus(status).phrase.capitalize(), "message": message}
     # The navigation needs the database, which may be what failed.
     page = render_to_string("error.html", context, request if status in {403, 404} else None)

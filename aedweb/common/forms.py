@@ -1,8 +1,14 @@
-from collections.abc import Mapping
+"""What the site's forms share. static/js/forms.js is the browser's half."""
+
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django import forms
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
 
+from aedweb.common.errors import error_response, wants_json
 from aedweb.common.text import plain_text
 
 
@@ -11,16 +17,47 @@ class LineField(forms.CharField):
         return plain_text(super().to_python(value) or "")
 
 
+class Conflict(Exception):
+    """Someone else has changed the same fields, to the values in `theirs`."""
+
+    def __init__(self, theirs: Mapping[str, Any]) -> None:
+        self.theirs = {field: str(value or "") for field, value in theirs.items()}
+        changes = " and ".join(
+            f"changed the {field} to “{value}”" if value else f"cleared the {field}"
+            for field, value in self.theirs.items()
+        )
+        super().__init__(f"Someone else has just {changes}. Save again to replace that.")
+
+    def response(self, request: HttpRequest) -> HttpResponse:
+        return error_response(request, 409, str(self), conflicts=self.theirs)
+
+
 class SharedForm(forms.Form):
     """Each `old_` field holds what the editor saw, so that another's change is not overwritten."""
 
-    def changes_to(self, stored: Mapping[str, str]) -> dict[str, str]:
-        """What this editor changed. Raises `ValidationError` if another has changed it too."""
+    def changes_to(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """What this editor changed. Raises `Conflict` if another has changed it too."""
         data = self.cleaned_data
         changes = {field: data[field] for field in stored if data[field] != data[f"old_{field}"]}
-        for field, value in changes.items():
-            if stored[field] not in {value, data[f"old_{field}"]}:
-                raise forms.ValidationError(
-                    f"Someone else has just changed the {field} to “{stored[field]}”."
-                )
+        theirs = {
+            field: stored[field]
+            for field, value in changes.items()
+            if stored[field] not in {value, data[f"old_{field}"]}
+        }
+        if theirs:
+            raise Conflict(theirs)
         return changes
+
+
+def refusal(request: HttpRequest, form: forms.BaseForm) -> HttpResponse:
+    return error_response(request, 400, str(next(iter(form.errors.values()))[0]))
+
+
+def go_to(request: HttpRequest, url: str) -> HttpResponse:
+    """Where a saved form leads, whether the browser or a script has sent it."""
+    return JsonResponse({"location": url}) if wants_json(request) else redirect(url)
+
+
+def ids_in(values: Iterable[Any]) -> list[int]:
+    """Those of the values that could be a row's id."""
+    return [int(value) for value in map(str, values) if re.fullmatch(r"[0-9]{1,18}", value)]

@@ -8,6 +8,7 @@ app_name = "library"
 urlpatterns = [
     path("", views.library, name="library"),
     path("library/rows", views.rows, name="rows"),
+    path("library/pick", views.pick, name="pick"),
     path("library/upload", views.upload, name="upload"),
     path("library/<int:pk>/rename", views.rename, name="rename"),
     path("library/<int:pk>/reanalyse", views.reanalyse, name="reanalyse"),

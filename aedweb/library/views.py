@@ -1,19 +1,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from django import forms as django_forms
 from django.conf import settings
+from django.core.exceptions import BadRequest
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from aedweb.analyses import actions
 from aedweb.common.errors import error_response, wants_json
+from aedweb.common.forms import Conflict, refusal
 from aedweb.detectors.models import Detector
-from aedweb.library import forms
+from aedweb.library import forms, picker
 from aedweb.library.listing import listing
 from aedweb.recordings.intake import TOO_LARGE
 from aedweb.recordings.models import Recording, Show, show_named
@@ -32,18 +32,26 @@ def library(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def rows(request: HttpRequest) -> JsonResponse:
-    """The parts of the library that change, for its script to poll."""
-    context = listing(request)
-    html = render_to_string("library/live.html", context, request)
-    return JsonResponse({"html": html, "active": any(row.active for row in context["rows"])})
+def rows(request: HttpRequest) -> HttpResponse:
+    """The parts of the library that change, for htmx to poll."""
+    return render(request, "library/live.html", listing(request))
+
+
+@require_safe
+def pick(request: HttpRequest) -> HttpResponse:
+    """What a picker of recordings has searched for."""
+    name, among = request.GET.get("name", ""), request.GET.get("among", "")
+    if among not in picker.AMONG:
+        raise BadRequest
+    found = picker.matches(name, among, request.GET.get(f"{name}-q", ""), request.GET.get("page"))
+    return render(request, "parts/picker_found.html", found)
 
 
 @require_POST
 def upload(request: HttpRequest) -> HttpResponse:
     form, files = forms.UploadForm(request.POST), request.FILES.getlist("file")
     if not form.is_valid():
-        return _refuse(request, form)
+        return refusal(request, form)
     if len(files) != 1:
         return error_response(request, 400, "Send exactly one file.")
     show, detector = show_named(form.cleaned_data["show"]), form.cleaned_data["detector"]
@@ -61,12 +69,12 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording.objects.locked(), pk=pk)
     form = forms.DetailsForm(request.POST)
     if not form.is_valid():
-        return _refuse(request, form)
+        return refusal(request, form)
     stored = {"title": recording.title, "show": recording.show.name if recording.show else ""}
     try:
         changes = form.changes_to(stored)
-    except django_forms.ValidationError as error:
-        return error_response(request, 409, error.messages[0])
+    except Conflict as conflict:
+        return conflict.response(request)
     if "title" in changes:
         recording.title = changes["title"]
     if "show" in changes:
@@ -79,7 +87,7 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
 def reanalyse(request: HttpRequest, pk: int) -> HttpResponse:
     form = forms.DetectorForm(request.POST)
     if not form.is_valid():
-        return _refuse(request, form)
+        return refusal(request, form)
     return act(request, pk, lambda row: actions.reanalyse(row, form.cleaned_data["detector"]))
 
 
@@ -92,7 +100,3 @@ def act(request: HttpRequest, pk: int, action: Callable[[Recording], object]) ->
 
 def _done(request: HttpRequest, **answer: Any) -> HttpResponse:
     return JsonResponse(answer) if wants_json(request) else redirect("library:library")
-
-
-def _refuse(request: HttpRequest, form: django_forms.Form) -> HttpResponse:
-    return error_response(request, 400, str(next(iter(form.errors.values()))[0]))

@@ -1,5 +1,8 @@
 // Requests to our own server. Failures throw an error whose message can be shown as it is.
 
+// No answer at all, or a proxy's.
+const UNREACHABLE = [0, 502, 503, 504];
+const RETRY_MS = 2000;
 const BY_STATUS = {
   0: "The server cannot be reached.",
   403: "You are not allowed to do this. Reload the page if you have logged in again.",
@@ -30,10 +33,32 @@ async function send(url, { headers, ...options }) {
 
 export const getJson = (url, options = {}) => send(url, options);
 
+/** The posts that are under way. */
+export const posting = new Set();
+
 /** Post a FormData as a form, and anything else as JSON. */
 export function post(url, body = {}) {
   document.dispatchEvent(new Event("post"));
-  if (body instanceof FormData) return send(url, { method: "POST", body });
-  const headers = { "Content-Type": "application/json" };
-  return send(url, { method: "POST", headers, body: JSON.stringify(body) });
+  const json = { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const answer = send(url, { method: "POST", ...(body instanceof FormData ? { body } : json) });
+  posting.add(answer);
+  return answer.finally(() => posting.delete(answer));
+}
+
+/** For an edit that has no form to wait in: it is sent again until the server can be reached. */
+export async function postPatiently(url, body) {
+  const notice = document.getElementById("unsaved");
+  try {
+    for (;;) {
+      try {
+        return await post(url, body);
+      } catch (error) {
+        if (!UNREACHABLE.includes(error.status) || error.data) throw error;
+      }
+      notice.hidden = false;
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+  } finally {
+    notice.hidden = true;
+  }
 }

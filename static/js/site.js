@@ -2,7 +2,9 @@
 
 import "./back.js";
 import "./double-click.js";
+import "./forms.js";
 import "./live.js";
+import "./picker.js";
 
 const openMenus = () => document.querySelectorAll("details.menu[open]");
 

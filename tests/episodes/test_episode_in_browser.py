@@ -46,10 +46,10 @@ def test_hovering_clicking_zooming_and_panning(page, recording):
     page.mouse.click(*point(page, "Music", 50))
     assert 49.5 < position(page) < 55
     page.keyboard.press("Space")
-    page.mouse.move(*point(page, "Wind", 30))
+    page.mouse.move(*point(page, "Music", 30))
     page.mouse.wheel(0, -347)  # Twice as close: 15 s to 45 s.
     expect(page.locator(".transport-scroll-active")).to_be_visible()
-    drag(page, point(page, "Wind", 40), point(page, "Wind", 10))
+    drag(page, point(page, "Music", 40), point(page, "Music", 10))
     page.mouse.move(*point(page, "Applause", 24))
     expect(tip).to_contain_text("0:40.0 – 0:44.0")
 
@@ -137,7 +137,7 @@ def test_correcting_and_saving_ground_truth(page, recording):
     visit(page, recording)
     form, count = page.locator("#event-form"), page.locator("#correction-count")
     page.get_by_role("tab", name="Correct").click()
-    drag(page, point(page, "Wind", 30), point(page, "Wind", 36))
+    drag(page, point(page, "Music", 30), point(page, "Music", 36))
     expect(count).to_have_text("1 correction")
     form.get_by_label("Label").fill("jingle")
     form.get_by_role("button", name="Apply").click()

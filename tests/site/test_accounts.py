@@ -77,3 +77,13 @@ def test_a_read_only_account_can_change_its_password_and_log_out(read_only, user
     assert user.check_password("another secret")
     read_only.post(reverse("accounts:logout"))
     assert read_only.get("/").status_code == 302
+
+
+def test_a_new_password_ends_a_lockout(client, admin_client, user):
+    url = reverse("accounts:login")
+    for _ in range(5):
+        refusal = client.post(url, {"username": "editor", "password": "wrong"})
+    assert refusal.status_code == 429
+    new = dict.fromkeys(["new_password1", "new_password2"], "battery staple")
+    admin_client.post(reverse("accounts:reset_password", args=[user.pk]), new)
+    assert client.post(url, {"username": "editor", "password": "battery staple"}).status_code == 302

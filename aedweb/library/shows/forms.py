@@ -2,8 +2,9 @@ from django import forms
 from django.http import QueryDict
 
 from aedweb.common.forms import LineField, SharedForm
+from aedweb.library.picker import RecordingsField
 from aedweb.library.shows.languages import LANGUAGES
-from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording, Show
+from aedweb.recordings.models import SHOW_NAME_LENGTH, Show
 
 
 class ShowForm(SharedForm):
@@ -40,7 +41,9 @@ class ShowForm(SharedForm):
 class MoveForm(forms.Form):
     """Without a `target`, the episodes leave their show."""
 
-    recordings = forms.ModelMultipleChoiceField(
-        Recording.objects.all(), error_messages={"required": "Tick at least one episode."}
-    )
+    recordings = RecordingsField(error_messages={"required": "Tick at least one episode."})
     target = forms.ModelChoiceField(Show.objects.all(), required=False)
+
+
+class AddForm(MoveForm):
+    recordings = RecordingsField("without-show")

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse
@@ -10,9 +9,10 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from aedweb.common.forms import Conflict, go_to, refusal
 from aedweb.episodes.speakers import speaker_title
 from aedweb.library.shows import search
-from aedweb.library.shows.forms import MoveForm, ShowForm
+from aedweb.library.shows.forms import AddForm, MoveForm, ShowForm
 from aedweb.library.shows.languages import LANGUAGES
 from aedweb.library.shows.summaries import Summary, summaries
 from aedweb.recordings.models import Recording, Show
@@ -23,8 +23,8 @@ PAGE_SIZE = 30
 @require_http_methods(["GET", "HEAD", "POST"])
 def show_list(request: HttpRequest) -> HttpResponse:
     form = ShowForm(request.POST if request.method == "POST" else None, Show())
-    if form.is_valid():
-        return redirect("shows:show", form.save().pk)
+    if form.is_bound:
+        return _save(request, form)
     shows = Show.objects.annotate(episodes=Count("recordings"), seconds=Sum("recordings__duration"))
     rows = [(show, LANGUAGES.get(show.language)) for show in shows.order_by("name")]
     return render(request, "shows/list.html", {"shows": rows, "form": form})
@@ -34,12 +34,8 @@ def show_list(request: HttpRequest) -> HttpResponse:
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     show = get_object_or_404(Show, pk=pk)
     form = ShowForm(request.POST if request.method == "POST" else None, show)
-    if form.is_valid():
-        try:
-            form.save()
-        except ValidationError as clash:
-            messages.error(request, f"Nothing was saved. {clash.messages[0]}")
-        return redirect("shows:show", pk)
+    if form.is_bound:
+        return _save(request, form)
     episodes = summaries(show)
     context = {
         "show": show,
@@ -49,22 +45,30 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
         "seconds": sum(episode.duration or 0 for episode in episodes),
         "chart": [_chart_point(episode) for episode in episodes if episode.totals],
         "other_shows": Show.objects.exclude(pk=pk),
-        "loose": Recording.objects.filter(show=None).values_list("pk", "title"),
+        "adding": AddForm(),
     }
     return render(request, "shows/show.html", context)
+
+
+def _save(request: HttpRequest, form: ShowForm) -> HttpResponse:
+    if not form.is_valid():
+        return refusal(request, form)
+    try:
+        return go_to(request, reverse("shows:show", args=[form.save().pk]))
+    except Conflict as conflict:
+        return conflict.response(request)
 
 
 @require_POST
 def move(request: HttpRequest, pk: int) -> HttpResponse:
     """Move episodes into or out of the show, and return to its page."""
     get_object_or_404(Show, pk=pk)
-    form = MoveForm(request.POST)
-    if form.is_valid():
-        moved = form.cleaned_data["recordings"].update(show=form.cleaned_data["target"])
-        messages.success(request, f"Moved {moved} episode{pluralize(moved)}.")
-    else:
-        messages.error(request, str(next(iter(form.errors.values()))[0]))
-    return redirect("shows:show", pk)
+    form = (AddForm if "adding" in request.POST else MoveForm)(request.POST)
+    if not form.is_valid():
+        return refusal(request, form)
+    moved = form.cleaned_data["recordings"].update(show=form.cleaned_data["target"])
+    messages.success(request, f"Moved {moved} episode{pluralize(moved)}.")
+    return go_to(request, reverse("shows:show", args=[pk]))
 
 
 @require_POST

@@ -1,6 +1,7 @@
 // One hot spot's card. It shows an edit at once, and the server's answer then confirms or undoes it.
 
 import { labelColour, labelName } from "../labels.js";
+import { groupBy } from "../lists.js";
 import { showPlaying } from "../timeline/controls.js";
 import { element, iconButton } from "../timeline/element.js";
 import { clock, length } from "../timeline/time.js";
@@ -27,7 +28,7 @@ export class Card {
     const opens = ({ target }) => target.closest("button, .spot-editor") || list.select(this);
     this.node = element(
       "li",
-      { class: "spot", onclick: opens },
+      { class: "spot", tabindex: -1, onclick: opens },
       element("header", {}, this.#play, element("div", {}, this.#heading, this.#meta), this.#star),
       this.#words,
       this.#reactions,
@@ -54,7 +55,7 @@ export class Card {
     this.#words.hidden = !spot.words.some(Boolean);
     this.#reactions.replaceChildren(...reactionChips(spot.reactions), ...scoreBadge(spot));
     this.#why.textContent = spot.why;
-    this.#star.ariaPressed = spot.starred;
+    this.#star.setAttribute("aria-pressed", spot.starred);
     this.#star.disabled = !this.canEdit;
     this.#star.hidden = !this.canEdit && !spot.starred;
     this.showPlaying(this.playing);
@@ -67,7 +68,7 @@ export class Card {
 }
 
 function reactionChips(reactions) {
-  return [...Map.groupBy(reactions, ({ label }) => label)].map(([label, events]) => {
+  return [...groupBy(reactions, ({ label }) => label)].map(([label, events]) => {
     const text = events.length > 1 ? `${labelName(label)} ×${events.length}` : labelName(label);
     return element("span", { class: "swatch", style: { "--colour": labelColour(label) } }, text);
   });

@@ -126,16 +126,22 @@ export class Corrector {
     root
       .querySelector("#labels")
       .replaceChildren(...labelsOf(result).map((label) => option(labelName(label))));
-    this.#form.elements.speaker.replaceChildren(
+    const { speaker } = this.#form.elements;
+    const chosen = speaker.value;
+    speaker.replaceChildren(
       option("Unknown", ""),
       ...result.speakers.map(({ name }) => option(name)),
     );
+    speaker.value = chosen;
     root.querySelector("#undo").disabled = !result.canUndo;
     root.querySelector("#correction-count").textContent =
       ["", "1 correction"][result.corrections] ?? `${result.corrections} corrections`;
     const old = this.#selected;
     const same = ({ label, start }) => label === old.label && Math.abs(start - old.start) < 0.002;
-    if (old?.label) this.select(result.events.find(same) ?? null);
+    if (!old?.label) return;
+    const now = result.events.find(same) ?? null;
+    // What has been typed into the form stays, unless this very event has changed.
+    if (now?.end !== old.end || now.speaker !== old.speaker) this.select(now);
   }
 }
 

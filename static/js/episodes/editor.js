@@ -25,6 +25,7 @@ export class Editor {
     this.#waveform = seriesAt(page.root.dataset.peaks);
     this.#closeUp.addEventListener("pick", (event) => this.#playToEnd(event));
     this.node.addEventListener("submit", (event) => event.preventDefault());
+    this.node.addEventListener("keydown", (event) => this.#leaveField(event));
     this.node.addEventListener("change", ({ target }) => this.#typed(target));
     this.node.addEventListener("click", ({ target }) => this.#clicked(target.dataset.action));
   }
@@ -80,6 +81,14 @@ export class Editor {
     node.querySelector("[data-action=dismiss]").textContent = spot.dismissed
       ? "Restore"
       : "Dismiss";
+  }
+
+  /** Leaving a field saves it, and gives the page its keys back. */
+  #leaveField(event) {
+    const done = ["Escape", "Enter"].includes(event.key) && !event.isComposing;
+    if (!done || !event.target.matches("input")) return;
+    event.preventDefault();
+    this.#card.node.focus({ preventScroll: true });
   }
 
   #typed(field) {

@@ -22,6 +22,8 @@ export class HotSpotList {
   #editor;
   #node;
   #view;
+  // The card that opened by itself when another was dismissed, until it has been played.
+  #unheard = null;
   selected = null;
 
   constructor(page) {
@@ -74,6 +76,7 @@ export class HotSpotList {
   }
 
   play(card) {
+    this.#unheard = null;
     this.select(card);
     this.#page.player.play({ ...card.spot });
   }
@@ -86,8 +89,11 @@ export class HotSpotList {
 
   /** Play the next or previous card in the list. */
   step(direction) {
-    const card = this.#listed[this.#listed.indexOf(this.selected) + direction];
-    if (card) this.play(card);
+    const stays = direction > 0 && this.selected && this.selected === this.#unheard;
+    const card = this.#listed[this.#listed.indexOf(this.selected) + (stays ? 0 : direction)];
+    if (!card) return;
+    this.play(card);
+    card.node.focus({ preventScroll: true });
   }
 
   star(card) {
@@ -101,9 +107,12 @@ export class HotSpotList {
     if (card.playing) this.#page.player.toggle();
     const focused = card.node.contains(document.activeElement);
     if (!(await this.mark(card, { dismissed }))) return;
-    this.select(next);
-    if (focused) next?.node.querySelector("button").focus({ preventScroll: true });
     if (dismissed) toast("Dismissed. It can be restored from the list of dismissed hot spots.");
+    // The user may have moved on while this was being saved.
+    if (this.selected && this.selected !== card) return;
+    this.select(next);
+    this.#unheard = next;
+    if (focused) next?.node.focus({ preventScroll: true });
   }
 
   mark(card, fields) {
@@ -133,6 +142,8 @@ export class HotSpotList {
       end: snaps.end.find((snap) => snap >= end && near(end)(snap)) ?? end,
     };
     if (!(await store.change("add-hot-spot", span))) return;
+    // The store holds its news back while a button is down, as in a double click.
+    this.#update(store.result);
     this.select(
       [...this.#cards.values()].findLast(({ spot }) => spot.added && !known.has(spot.key)) ?? null,
     );
@@ -189,6 +200,7 @@ export class HotSpotList {
     for (const card of this.#cards.values()) {
       if (card.playing || card === current) card.showPlaying(card === current && playing);
     }
+    if (playing && current === this.#unheard) this.#unheard = null;
     if (!playing || !current || current === this.selected) return;
     // Highlights move on by themselves, and must not take a half-typed title with them.
     if (!this.#editor.node.querySelector("input:focus") && this.#listed.includes(current))

@@ -30,6 +30,7 @@ export function listenForKeys(page, { list, corrector, step }) {
   const editing = {
     s: onCard((card) => list.star(card)),
     x: onCard((card) => list.dismiss(card)),
+    t: onCard((card) => card.node.querySelector("[name=title]").focus()),
     i: cutAt("start"),
     o: cutAt("end"),
     a: () => list.add(),
@@ -38,11 +39,19 @@ export function listenForKeys(page, { list, corrector, step }) {
   };
   const actions = { ...looking, ...(page.canEdit && editing) };
 
+  // Space presses a control that was reached by keyboard. After a click, it plays or pauses.
+  let clicked = false;
+  document.addEventListener("pointerdown", () => (clicked = true), true);
+
   document.addEventListener("keydown", (event) => {
     const { target } = event;
     const key = event.key?.toLowerCase();
-    if (!store.result || target.closest(TYPING) || target.closest(OWN_KEYS[event.key] ?? TYPING))
-      return;
+    if (key === "tab") clicked = false;
+    if (!store.result || target.closest(TYPING)) return;
+    if (target.closest(OWN_KEYS[event.key] ?? TYPING)) {
+      if (key !== " " || !clicked) return;
+      target.blur();
+    }
     if (timeline.handleKey(event)) return;
     const commanded = event.ctrlKey || event.metaKey || event.altKey;
     const undoes = key === "z" && page.correcting && !event.shiftKey;

@@ -1,6 +1,7 @@
 // What the episode's timeline shows.
 
 import { labelColour, labelName } from "../labels.js";
+import { groupBy } from "../lists.js";
 import { seriesAt } from "../timeline/series.js";
 import { unpackEvents } from "./store.js";
 
@@ -27,13 +28,15 @@ export function drawLanes({ store, timeline, root, url }) {
     features: root.querySelector("#plot-features"),
   };
   let curves = {};
+  let correcting = false;
 
   function draw() {
     const { result, partial } = store;
     const lanes = [{ height: HEIGHTS.waveform, series: waveform }];
     if (result) lanes.push(...resultLanes(result), ...curveLanes(result));
     else lanes.push(...labelLanes({ ...partial, events: unpackEvents(partial?.events ?? []) }));
-    timeline.setLanes(lanes);
+    // A lane in which nothing was found is of use only to draw in.
+    timeline.setLanes(lanes.filter(({ items }) => correcting || items?.length !== 0));
   }
 
   function curveLanes({ analysis, thresholds, features }) {
@@ -73,6 +76,10 @@ export function drawLanes({ store, timeline, root, url }) {
     timeline.setDuration(duration, analysed);
     draw();
   });
+  root.addEventListener("tab", ({ detail }) => {
+    correcting = detail === "correct";
+    draw();
+  });
   Object.values(toggles).forEach((toggle) => toggle.addEventListener("change", draw));
 }
 
@@ -109,8 +116,8 @@ function hotSpotLane(result) {
 
 function labelLanes(result) {
   const items = result.events.map((event) => ({ ...event, text: describe(event) }));
-  const byLabel = Map.groupBy(items, (item) => item.label);
-  const bySpeaker = Map.groupBy(items, (item) => item.speaker);
+  const byLabel = groupBy(items, (item) => item.label);
+  const bySpeaker = groupBy(items, (item) => item.speaker);
   const speakerLanes = (result.speakers ?? []).map(({ name }, index) => ({
     name,
     label: "speech",

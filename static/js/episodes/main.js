@@ -5,10 +5,8 @@ import { element } from "../timeline/element.js";
 import { Player } from "../timeline/player.js";
 import { clamp, clock, parseClock } from "../timeline/time.js";
 import { Timeline } from "../timeline/timeline.js";
-import { toast } from "../toast.js";
 import { Corrector } from "./correcting.js";
 import { copyLink } from "./fields.js";
-import { submitInPlace } from "./forms.js";
 import { offerHighlights } from "./highlights.js";
 import { HotSpotList } from "./hot-spots.js";
 import { showJobs } from "./jobs.js";
@@ -48,11 +46,7 @@ const step = offerStepping(page, (event) => page.correcting && corrector.select(
 if (page.canEdit) for (const part of [offerSensitivity, offerTruth]) part(page);
 listenForKeys(page, { list, corrector, step });
 offerTabs(root);
-submitInPlace(root);
 root.querySelector("#copy-link").addEventListener("click", () => copyLink(player.time));
-player.audio.addEventListener("error", () =>
-  toast("The audio cannot be loaded. Reload the page.", "error"),
-);
 
 store.load(JSON.parse(document.querySelector("#state").textContent));
 if (store.result) openLinkedMoment();

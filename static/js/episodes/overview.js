@@ -50,10 +50,16 @@ function totalRows(result) {
       totals.get(key) ?? 0,
       result.duration,
     );
-  return labelsOf(result).flatMap((label) => [
-    row(label, labelName(label), labelColour(label)),
-    ...(label === "music" ? [row("speech_over_music", "Speech over music", BOTH)] : []),
-  ]);
+  const both = totals.get("speech_over_music");
+  const rows = labelsOf(result)
+    .filter((label) => totals.get(label))
+    .flatMap((label) => [
+      row(label, labelName(label), labelColour(label)),
+      ...(label === "music" && both ? [row("speech_over_music", "Speech over music", BOTH)] : []),
+    ]);
+  const absent = labelsOf(result).filter((label) => !totals.get(label));
+  const note = `Not found: ${absent.map(labelName).join(", ")}`;
+  return absent.length ? [...rows, element("li", { class: "not-found help" }, note)] : rows;
 }
 
 function speakerRows({ store, canEdit }, speakers) {

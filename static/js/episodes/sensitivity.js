@@ -1,6 +1,7 @@
 // A slider for each label. More sensitive means a lower threshold on the stored scores.
 
 import { labelColour, labelName } from "../labels.js";
+import { groupBy } from "../lists.js";
 import { element } from "../timeline/element.js";
 import { refill } from "./fields.js";
 
@@ -10,7 +11,7 @@ export function offerSensitivity({ store, root }) {
     store.change("reset-thresholds", {}, (result) => result.thresholds),
   );
   store.watch(({ thresholds, events }) => {
-    const found = Map.groupBy(events, ({ label }) => label);
+    const found = groupBy(events, ({ label }) => label);
     const rows = thresholds.map((threshold) =>
       slider(store, threshold, found.get(threshold.label)?.length ?? 0),
     );

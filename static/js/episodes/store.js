@@ -1,6 +1,6 @@
 // The page's copy of the episode: kept fresh by polling, and changed one edit at a time.
 
-import { getJson, post } from "../http.js";
+import { getJson, postPatiently } from "../http.js";
 import { toast } from "../toast.js";
 import { Activity } from "./activity.js";
 
@@ -99,7 +99,7 @@ export class Store extends EventTarget {
     for (let tries = 0; tries < TRIES && !edit.clashes; tries++) {
       const body = formData({ ...edit.fields, revision: this.result.revision });
       try {
-        return this.#take(await post(`${this.#url}changes/${edit.name}`, body));
+        return this.#take(await postPatiently(`${this.#url}changes/${edit.name}`, body));
       } catch (error) {
         if (error.status !== 409) throw error;
         this.#catchUp(error.data);

@@ -3,12 +3,16 @@ export function offerTabs(root) {
   const tabs = [...root.querySelectorAll("[role=tab]")];
 
   function open(chosen) {
+    const section = chosen.closest("section");
+    const place = section.offsetTop;
     for (const tab of tabs) {
-      tab.ariaSelected = tab === chosen;
+      tab.setAttribute("aria-selected", tab === chosen);
       tab.tabIndex = tab === chosen ? 0 : -1;
       root.querySelector(`#panel-${tab.dataset.tab}`).hidden = tab !== chosen;
     }
     root.dispatchEvent(new CustomEvent("tab", { detail: chosen.dataset.tab }));
+    // Correcting unfolds lanes and, on a narrow screen, moves the panels up to the timeline.
+    if (section.offsetTop !== place) bringIntoView(section);
   }
 
   tabs.forEach((tab, index) => {
@@ -21,4 +25,11 @@ export function offerTabs(root) {
       open(next);
     });
   });
+}
+
+/** At the foot of the screen if it fits, which leaves the most of the timeline in view. */
+function bringIntoView(section) {
+  const { top, bottom, height } = section.getBoundingClientRect();
+  if (top >= 0 && bottom <= innerHeight) return;
+  section.scrollIntoView({ block: height < innerHeight ? "end" : "start" });
 }

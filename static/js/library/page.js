@@ -1,12 +1,32 @@
-import { handleActions } from "./actions.js";
-import { LiveList } from "./list.js";
+import { offerDialogs } from "./dialogs.js";
 import { handleUploads } from "./uploads.js";
 
-const list = new LiveList(document.getElementById("filters"));
+const filters = document.getElementById("filters");
 const uploadForm = document.getElementById("upload");
+
+// The address follows the filters, so that Back and a reload show the same list.
+filters.addEventListener("input", () => {
+  filters.elements.page.value = "";
+  const chosen = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
+  history.replaceState(null, "", `${chosen}` ? `?${chosen}` : location.pathname);
+});
+
+const refresh = () => filters.requestSubmit();
+document.addEventListener("saved", refresh);
+addEventListener("pageshow", ({ persisted }) => persisted && refresh());
+
+/** Whether a new recording is in the list, which filters and dates may keep it out of. */
+async function isListed(id) {
+  const answered = new Promise((resolve) => {
+    filters.addEventListener("htmx:afterRequest", resolve, { once: true });
+  });
+  refresh();
+  await answered;
+  return document.getElementById(`recording-${id}`) !== null;
+}
 
 // A read-only account has neither the form nor the actions.
 if (uploadForm) {
-  handleUploads(uploadForm, () => list.refresh());
-  handleActions(document.getElementById("recordings"), () => list.refresh());
+  handleUploads(uploadForm, isListed);
+  offerDialogs(document.getElementById("live"));
 }

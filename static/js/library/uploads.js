@@ -4,14 +4,14 @@ import { HttpError, requestHeaders } from "../http.js";
 
 const BROKEN = "The upload broke off. Check the connection, then add the file again.";
 
-export function handleUploads(form, onAdded) {
+export function handleUploads(form, isListed) {
   let queue = Promise.resolve();
   let unfinished = 0;
   const add = (files) => {
     for (const file of files) {
       const upload = new Upload(file, form);
       unfinished += 1;
-      queue = queue.then(() => upload.send(onAdded)).finally(() => (unfinished -= 1));
+      queue = queue.then(() => upload.send(isListed)).finally(() => (unfinished -= 1));
     }
   };
   const input = form.elements.file;
@@ -78,19 +78,15 @@ class Upload {
     if (file.size > Number(form.dataset.maxBytes)) this.#end("error", form.dataset.tooLarge);
   }
 
-  async send(onAdded) {
+  async send(isListed) {
     // Cancelled or refused while it waited.
     if (!this.bar.isConnected) return;
     const { status, response } = await this.#transfer();
-    if (status !== 200) {
-      this.#end("error", status ? new HttpError(status, response).message : BROKEN);
-    } else if (response.created) {
-      await onAdded();
-      this.row.remove();
-    } else {
-      const link = Object.assign(document.createElement("a"), { href: response.url, textContent: response.title });
-      this.#end("info", "Already in the library as ", link);
-    }
+    if (status !== 200) return this.#end("error", status ? new HttpError(status, response).message : BROKEN);
+    const link = Object.assign(document.createElement("a"), { href: response.url, textContent: response.title });
+    if (!response.created) this.#end("info", "Already in the library as ", link);
+    else if (await isListed(response.id)) this.row.remove();
+    else this.#end("info", "Added as ", link, ". It is not among those listed below.");
   }
 
   // fetch() cannot report an upload's progress.
@@ -118,6 +114,6 @@ class Upload {
     this.note.removeAttribute("aria-live");
     this.note.replaceChildren(...message);
     this.button.disabled = false;
-    this.button.ariaLabel = "Dismiss";
+    this.button.setAttribute("aria-label", "Dismiss");
   }
 }

@@ -59,7 +59,7 @@ export class ErrorList {
   #row(error) {
     const onclick = () => {
       this.#list.querySelector("[aria-current]")?.removeAttribute("aria-current");
-      button.ariaCurrent = "true";
+      button.setAttribute("aria-current", "true");
       this.#onPick(error);
     };
     const button = element(

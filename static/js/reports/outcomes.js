@@ -1,6 +1,7 @@
 // Hits, misses and false alarms: how they are named and drawn.
 
 import { labelColour, labelName } from "../labels.js";
+import { groupBy } from "../lists.js";
 
 const LANE_HEIGHT = 22;
 const ROUNDING = 0.001;
@@ -21,7 +22,7 @@ export function explain({ overlap, isTruth }) {
 
 /** For each label, the truth above the detections. */
 export function outcomeLanes(outcomes, labels) {
-  const byLabel = Map.groupBy(outcomes, (outcome) => outcome.label);
+  const byLabel = groupBy(outcomes, (outcome) => outcome.label);
   return labels.filter((label) => byLabel.has(label)).flatMap((label) => {
     const items = byLabel.get(label).map((outcome) => ({
       ...outcome,

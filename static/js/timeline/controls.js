@@ -15,7 +15,7 @@ export function addControls(root, timeline) {
   const total = element("span", { class: "transport-total" });
   const speed = element(
     "select",
-    { "aria-label": "Speed", onchange: () => (player.audio.playbackRate = Number(speed.value)) },
+    { "aria-label": "Speed", onchange: () => player.setSpeed(Number(speed.value)) },
     SPEEDS.map((rate) => element("option", { value: rate, selected: rate === 1 }, `${rate}×`)),
   );
   const zoom = element(
@@ -42,7 +42,8 @@ export function addControls(root, timeline) {
 export function showPlaying(button, playing, what = "") {
   const name = playing ? "pause" : "play";
   if (!button.querySelector(`.glyph-${name}`)) button.replaceChildren(icon(name));
-  button.ariaLabel = button.title = `${playing ? "Pause" : "Play"} ${what}`.trim();
+  button.title = `${playing ? "Pause" : "Play"} ${what}`.trim();
+  button.setAttribute("aria-label", button.title);
 }
 
 function setText(node, text) {

@@ -1,8 +1,13 @@
 // Mouse, touch and keyboard on a timeline's plotting area.
 
-const DRAG_PIXELS = 4;
+// A finger rolls much further during a tap than a mouse slips during a click.
+const DRAG_PIXELS = { mouse: 4, pen: 10, touch: 16 };
 const WHEEL_ZOOM = 0.002;
 const WHEEL_LINE_PIXELS = 30;
+
+/** Whether a pointer that was pressed at `x` has moved too far for a click. */
+export const isDrag = ({ clientX, pointerType }, x) =>
+  Math.abs(clientX - x) > (DRAG_PIXELS[pointerType] ?? DRAG_PIXELS.mouse);
 
 export function attachGestures(timeline, area) {
   const pointers = new Map();
@@ -19,7 +24,7 @@ export function attachGestures(timeline, area) {
 
   area.addEventListener("pointermove", (event) => {
     if (!pointers.has(event.pointerId)) return timeline.hover(event);
-    press.moved ||= Math.abs(event.clientX - press.x) > DRAG_PIXELS;
+    press.moved ||= isDrag(event, press.x);
     if (!press.moved) return;
     timeline.hover(null);
     if (press.drawing) timeline.sketch(sketched(event));
@@ -32,7 +37,7 @@ export function attachGestures(timeline, area) {
     if (!pointers.delete(event.pointerId)) return;
     timeline.sketch(null);
     if (!press.moved) timeline.pick(press);
-    else if (press.drawing) timeline.emit("draw", sketched(event));
+    else if (press.drawing && isDrag(event, press.x)) timeline.emit("draw", sketched(event));
   });
 
   area.addEventListener("pointercancel", (event) => {

@@ -1,5 +1,7 @@
 // Playback of a whole recording, one span, or several spans in a row.
 
+import { toast } from "../toast.js";
+
 /**
  * Wraps an <audio> element. It fires "tick" whenever the position changes, "jump" after a seek,
  * and "change" when it starts, stops or moves on to another span.
@@ -7,6 +9,7 @@
 export class Player extends EventTarget {
   #queue = [];
   #frame = 0;
+  #asked = false;
 
   constructor(audio) {
     super();
@@ -16,6 +19,7 @@ export class Player extends EventTarget {
     }
     // Animation frames stop in a hidden tab, where a span must still end.
     audio.addEventListener("timeupdate", () => this.#tick());
+    audio.addEventListener("error", () => this.#failed());
   }
 
   get time() {
@@ -53,7 +57,26 @@ export class Player extends EventTarget {
     else this.#start();
   }
 
+  /** The default too, which is what the element goes back to when it loads again. */
+  setSpeed(rate) {
+    this.audio.defaultPlaybackRate = this.audio.playbackRate = rate;
+  }
+
+  #failed() {
+    if (!this.#asked) return;
+    this.audio.pause();
+    this.#changed();
+    toast("The audio could not be loaded. Check the connection, then press Play again.", "error");
+  }
+
   #start() {
+    this.#asked = true;
+    // An element that has failed stays dead until it is loaded again.
+    if (this.audio.error) {
+      const { time } = this;
+      this.audio.load();
+      this.audio.currentTime = time;
+    }
     // A pause or a new seek rejects the promise; real failures fire "error" on the element.
     this.audio.play().catch(() => {});
   }

@@ -1,6 +1,7 @@
 // A marked span on a timeline, with edges that can be dragged or moved by key.
 
 import { element } from "./element.js";
+import { isDrag } from "./gestures.js";
 import { clamp, clock } from "./time.js";
 
 const SNAP_PIXELS = 8;
@@ -12,6 +13,7 @@ export class Selection {
   #timeline;
   #options = {};
   #handles;
+  #pressedAt = 0;
   span = null;
   dragging = false;
 
@@ -42,9 +44,10 @@ export class Selection {
     const busy = this.dragging || this.node.contains(document.activeElement);
     for (const [edge, handle] of Object.entries(this.#handles)) {
       handle.hidden = !this.#options.onChange || !(roomy || busy);
-      handle.ariaValueMax = this.#timeline.duration;
-      handle.ariaValueNow = this.span[edge];
-      handle.ariaValueText = handle.dataset.time = clock(this.span[edge], 1);
+      handle.dataset.time = clock(this.span[edge], 1);
+      handle.setAttribute("aria-valuemax", this.#timeline.duration);
+      handle.setAttribute("aria-valuenow", this.span[edge]);
+      handle.setAttribute("aria-valuetext", handle.dataset.time);
     }
   }
 
@@ -62,6 +65,7 @@ export class Selection {
       title: "Drag to move this edge. Hold Alt to drag without snapping.",
       onpointerdown: (event) => {
         event.stopPropagation();
+        this.#pressedAt = event.clientX;
         event.target.setPointerCapture(event.pointerId);
       },
       onpointermove: (event) => this.#drag(edge, event),
@@ -73,7 +77,8 @@ export class Selection {
   #drag(edge, event) {
     if (!event.target.hasPointerCapture(event.pointerId)) return;
     event.stopPropagation();
-    this.dragging = true;
+    this.dragging ||= isDrag(event, this.#pressedAt);
+    if (!this.dragging) return;
     const { time } = this.#timeline.locate(event);
     const reach = event.altKey ? 0 : SNAP_PIXELS * this.#timeline.pixel;
     const near = this.#snaps(edge).filter((snap) => Math.abs(snap - time) < reach);

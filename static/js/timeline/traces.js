@@ -3,6 +3,7 @@
 // Users' text never goes to Plotly, which would parse it as HTML.
 
 import { resolveColour } from "../plot.js";
+import { groupBy } from "../lists.js";
 
 const INSET = 4;
 const NARROWEST_PIXELS = 2;
@@ -37,7 +38,7 @@ function barStyle({ color, pattern, outline, opacity = 1 }) {
 
 function barTraces(lane, view) {
   const [top, bottom] = [lane.top + INSET, lane.top + lane.height - INSET];
-  const looks = Map.groupBy(lane.items, (item) =>
+  const looks = groupBy(lane.items, (item) =>
     [item.color, item.pattern, item.outline, item.opacity].join(),
   );
   return [...looks.values()].map((items) => {

@@ -1,0 +1,90 @@
+"""A form field that chooses among any number of recordings, by searching and ticking."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.core.paginator import Paginator
+from django.db.models import Q, QuerySet
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from aedweb.common.forms import ids_in
+from aedweb.library.order import newest_first
+from aedweb.library.search.titles import named
+from aedweb.recordings.models import Recording
+
+PAGE_SIZE = 30
+# The recordings that a picker can offer, by a name that its searches send along.
+AMONG = {
+    "all": Q(),
+    "with-truth": Q(ground_truth__isnull=False),
+    "without-show": Q(show=None),
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The ticked ids and, with `every_match`, all that the search for `typed` finds."""
+
+    ticked: Sequence[Any] = ()
+    typed: str = ""
+    every_match: bool = False
+
+
+def offered(among: str) -> QuerySet[Recording]:
+    return newest_first(Recording.objects.filter(AMONG[among]))
+
+
+def matches(name: str, among: str, typed: str, page: str | None = None) -> dict[str, Any]:
+    """What templates/parts/picker_found.html lists."""
+    found = Paginator(_described(named(offered(among), typed), among), PAGE_SIZE)
+    listed = found.get_page(page)
+    return {"name": name, "among": among, "typed": typed, "page": listed, "chosen": []}
+
+
+def _described(recordings: QuerySet[Recording], among: str) -> QuerySet[Recording]:
+    return recordings.prefetch_related("show", *["ground_truth"] if among == "with-truth" else [])
+
+
+class Picker(forms.Widget):
+    def __init__(self, among: str) -> None:
+        super().__init__()
+        self.among = among
+
+    def value_from_datadict(self, data: Mapping[str, Any], files: Any, name: str) -> Choice:
+        ticked = forms.SelectMultiple().value_from_datadict(data, files, name) or ()
+        return Choice(ticked, data.get(f"{name}-q", ""), f"{name}-all" in data)
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        choice = value if isinstance(value, Choice) else Choice(value or ())
+        chosen = list(
+            _described(offered(self.among), self.among).filter(pk__in=ids_in(choice.ticked))
+        )
+        context = matches(name, self.among, choice.typed)
+        return render_to_string("parts/picker.html", context | {"choice": choice, "chosen": chosen})
+
+
+class RecordingsField(forms.Field):
+    """Cleans to a queryset. `initial` is a list of ids, and `among` a key of `AMONG`."""
+
+    default_error_messages = {
+        "required": "Choose at least one recording.",
+        "invalid_choice": "A chosen recording is no longer on offer. It may have been deleted.",
+    }
+
+    def __init__(self, among: str = "all", **options: Any) -> None:
+        super().__init__(widget=Picker(among), **options)
+        self.among = among
+
+    def clean(self, value: Choice) -> QuerySet[Recording]:
+        recordings = offered(self.among)
+        ids = set(recordings.filter(pk__in=ids_in(value.ticked)).values_list("pk", flat=True))
+        if len(ids) < len(set(map(str, value.ticked))):
+            raise forms.ValidationError(self.error_messages["invalid_choice"], "invalid_choice")
+        if value.every_match:
+            ids |= set(named(recordings, value.typed).values_list("pk", flat=True))
+        if self.required and not ids:
+            raise forms.ValidationError(self.error_messages["required"], "required")
+        return Recording.objects.filter(pk__in=ids)
