@@ -36,7 +36,7 @@ from detection.training import thresholds
 from detection.training.corpus import Corpus
 from detection.training.folds import BROADCASTS, fit_from_command_line, fold_programmes
 from detection.training.gaussians import estimate_penalty, grow_mixtures
-from detection.training.mixing import Programme
+from detection.training.mixing.programmes import Programme
 from detection.training.operating_points import best_point
 
 PROGRAMMES_PER_FOLD = 80

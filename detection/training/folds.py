@@ -10,7 +10,7 @@ import numpy as np
 from detection.core.weights import Weights
 from detection.engines import builtin_path
 from detection.training.corpus import FOLDS, Corpus
-from detection.training.mixing import Programme, mix_programme
+from detection.training.mixing.programmes import Programme, mix_programme
 
 SECONDS = 40
 # One programme in this many goes through a random room and channel.

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from detection.training.corpus import Corpus
-from detection.training.mixing import mix_programme
-from detection.training.widening import widened
+from detection.training.mixing.programmes import mix_programme
+from detection.training.mixing.augmentation import widened
 
 
 @pytest.fixture(scope="module")

@@ -15,9 +15,9 @@ from detection.core.events import (
     Event,
     Span,
 )
-from detection.training import effects, noises, sounds
+from detection.training.mixing import effects, noises, sounds
 from detection.training.corpus import Corpus
-from detection.training.sounds import Sound, Voice
+from detection.training.mixing.sounds import Sound, Voice
 
 OTHER = "other"
 # How often each kind of programme, bed and short sound is drawn.

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.random import Generator
 
 from detection.core.events import APPLAUSE, BACKGROUNDS, LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, TOKEN
-from detection.training import effects, imitations
+from detection.training.mixing import effects, synthesis
 from detection.training.corpus import Clip, Corpus
 
-IMITATORS = {APPLAUSE: imitations.applause, "water": imitations.water, "engine": imitations.engine}
+IMITATORS = {APPLAUSE: synthesis.applause, "water": synthesis.water, "engine": synthesis.engine}
 IMITATIONS_A_SOURCE = 0.15
 IMITATION_SAMPLES = 8 * SAMPLE_RATE
 ALTERED_SHARE = 0.5

@@ -16,7 +16,7 @@ from detection.engines.neural.head import (
     POOL_REACH,
     WIDTH,
 )
-from detection.training.neural_data import OUTPUTS, UNKNOWN, Shard
+from detection.training.neural.shards import OUTPUTS, UNKNOWN, Shard
 from detection.whisper.encoder import FEATURES, WINDOW_FRAMES
 
 BATCH = 8

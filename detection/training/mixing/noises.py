@@ -5,7 +5,7 @@ from numpy.random import Generator
 from scipy import signal
 
 from detection.core.events import SAMPLE_RATE
-from detection.training.effects import amplitude, equalise, random_curve, unit
+from detection.training.mixing.effects import amplitude, equalise, random_curve, unit
 
 
 def room_tone(length: int, speech: np.ndarray, rng: Generator) -> np.ndarray:

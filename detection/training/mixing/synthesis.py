@@ -5,8 +5,8 @@ from numpy.random import Generator
 from scipy import signal
 
 from detection.core.events import SAMPLE_RATE
-from detection.training.effects import amplitude, equalise, random_curve, reverberate, unit
-from detection.training.noises import white
+from detection.training.mixing.effects import amplitude, equalise, random_curve, reverberate, unit
+from detection.training.mixing.noises import white
 
 # More people than this share their hands' sound.
 KINDS_OF_HANDS = 16

@@ -10,8 +10,8 @@ from detection.core.events import BACKGROUNDS, FEMALE, MUSIC, REACTIONS, SPEECH
 from detection.core.scores import activity, frames_of
 from detection.features.loudness import loudness
 from detection.training.corpus import Corpus
-from detection.training.mixing import Programme, mix_programme
-from detection.training.widening import widened
+from detection.training.mixing.programmes import Programme, mix_programme
+from detection.training.mixing.augmentation import widened
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
 
 SOUNDS = (SPEECH, MUSIC, *REACTIONS, *BACKGROUNDS)

@@ -16,9 +16,9 @@ from detection.core.events import (
     merge_spans,
 )
 from detection.core.scores import runs
-from detection.training import effects, noises
+from detection.training.mixing import effects, noises
 from detection.training.corpus import Clip, Corpus
-from detection.training.tunes import tune
+from detection.training.mixing.tunes import tune
 
 FRAME = SAMPLE_RATE // 50
 LONGEST_PAUSE = 0.6

@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from detection.engines.neural.head import VOICE_SIZE, VOICE_WIDTH
 from detection.features.fine_spectrum import LOW_BINS
-from detection.training.neural_data import UNKNOWN, Shard
-from detection.training.neural_head import descend, layer_arrays
+from detection.training.neural.shards import UNKNOWN, Shard
+from detection.training.neural.head import descend, layer_arrays
 from detection.whisper.encoder import FEATURES, FIRST_BAND, FIRST_FINE, WINDOW_FRAMES
 from detection.whisper.tiny import MEL_BANDS, WIDTH
 

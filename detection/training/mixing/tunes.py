@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from detection.core.events import SAMPLE_RATE
-from detection.training.effects import reverberate, rms
+from detection.training.mixing.effects import reverberate, rms
 
 SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10), (0, 2, 4, 7, 9), tuple(range(12)))
 

@@ -19,9 +19,9 @@ from detection.core.runtime import Runtime
 from detection.core.weights import Weights
 from detection.engines import builtin_path
 from detection.training.corpus import Corpus
-from detection.training.neural_data import SOUNDS, Shard, load_shard
-from detection.training.neural_head import disturbed, feature_scale, fit_network
-from detection.training.neural_voices import fit_voices
+from detection.training.neural.shards import SOUNDS, Shard, load_shard
+from detection.training.neural.head import disturbed, feature_scale, fit_network
+from detection.training.neural.voices import fit_voices
 from detection.training.thresholds import Trial, choose_rule
 from detection.whisper.encoder import HOP, Encoder
 

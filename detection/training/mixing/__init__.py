@@ -1,0 +1,1 @@
+"""Mixes a corpus's clips into programmes whose truth is exact."""

@@ -1,0 +1,1 @@
+"""Fits the built-in neural detector with PyTorch."""
