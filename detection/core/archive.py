@@ -3,7 +3,8 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,6 +14,16 @@ from detection.core.errors import ModelError
 
 File = Path | IO[bytes]
 MAX_UNPACKED_BYTES = 256 * 2**20
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[IO[bytes]]:
+    """The file appears complete or not at all. The next attempt reuses a killed one's draft."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.part")
+    with draft.open("wb") as file:
+        yield file
+    draft.replace(path)
 
 
 def write_archive(

@@ -13,7 +13,8 @@ from detection.core.archive import File, read_archive, write_archive
 from detection.core.errors import ModelError
 from detection.core.rules import LabelRule, Rules
 
-FORMAT_VERSION = 1
+# Since 2, a neural detector's `settings` name the encoder, features and head that it needs.
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,30 +1,47 @@
 """The `train` part of a labelled corpus. Nothing here can reach its `dev` part."""
 
 import csv
+import json
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from detection.audio.decode import read_audio
-from detection.core.events import FEMALE, MALE, SAMPLE_RATE, SPEECH, Event, Span
+from detection.core.archive import written_whole
+from detection.core.events import FEMALE, MALE, MUSIC, SAMPLE_RATE, SPEECH, Event, Span
 
 FOLDS = 5
+# Clip labels beside the detector's own. Singing counts as music, and the last two as speech.
+OTHER, SINGING, ORATORY, RESTYLED = "other", "singing", "oratory", "restyled speech"
+CHILD = "child"
+LONGEST_WORD = 1.2 * SAMPLE_RATE
+# Less speech than this would be repeated all through a programme.
+LEAST_SPEECH = 4 * SAMPLE_RATE
 
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """One sound. `group` is its speaker, artist or source recording."""
+    """One sound. `group` is its speaker, artist or source recording.
+
+    `person` names the one voice in a clip of running speech. `weight` scales its chance in a draw.
+    """
 
     samples: np.ndarray
     label: str
     group: str
     dataset: str
-    gender: str = ""
+    detail: str = ""
+    person: str = ""
+    weight: float = 1.0
+
+    @property
+    def gender(self) -> str:
+        return self.detail if self.detail in (MALE, FEMALE) else ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,18 +67,28 @@ class Corpus:
         def audio(row: dict[str, str]) -> np.ndarray:
             decoded = cache / f"{row['file'].replace('/', '-')}.npy"
             if not decoded.exists():
-                np.save(decoded, read_audio(root / row["file"]))
+                with written_whole(decoded) as file:
+                    np.save(file, read_audio(root / row["file"]))
             return np.asarray(np.load(decoded, mmap_mode="r"))
 
-        clips = [
-            Clip(audio(row), row["label"], row["group"], row["dataset"], _gender(row["detail"]))
-            for row in _train_rows(root / "clips.csv")
-        ]
+        clips = [_clip(row, audio(row)) for row in _train_rows(root / "clips.csv")]
         excerpts = [
             Excerpt(audio(row), _events(root, row), tuple(row["covers"].split(";")), row["file"])
             for row in _train_rows(root / "recordings.csv")
         ]
         return cls(tuple(clips), tuple(excerpts))
+
+    def save_clips(self, path: Path) -> None:
+        names = [field.name for field in fields(Clip)][1:]
+        facts = json.dumps([[getattr(clip, name) for name in names] for clip in self.clips])
+        with written_whole(path) as file:
+            np.savez(file, *(clip.samples for clip in self.clips), facts=facts)
+
+    @staticmethod
+    def read_clips(path: Path) -> tuple[Clip, ...]:
+        with np.load(path) as saved:
+            facts = json.loads(saved["facts"].item())
+            return tuple(Clip(saved[f"arr_{index}"], *row) for index, row in enumerate(facts))
 
     def split(self, fold: int = 0) -> tuple["Corpus", "Corpus"]:
         """The corpus without one of `FOLDS` folds of whole groups, and that fold."""
@@ -71,12 +98,12 @@ class Corpus:
 
         return self.where(lambda group: not held_out(group)), self.where(held_out)
 
-    def halves(self) -> tuple["Corpus", "Corpus"]:
-        """Two parts that share no group, each with half of every dataset's groups of a label."""
+    def hold_out(self, one_in: int) -> tuple["Corpus", "Corpus"]:
+        """Two parts that share no group; the second has that share of each dataset and label."""
         kinds = sorted((clip.label, clip.dataset, clip.group) for clip in self.clips)
         groups = [*dict.fromkeys(group for *_, group in kinds), *(x.group for x in self.excerpts)]
-        first = set(groups[::2])
-        return self.where(first.__contains__), self.where(lambda group: group not in first)
+        held = set(groups[::one_in])
+        return self.where(lambda group: group not in held), self.where(held.__contains__)
 
     def where(self, wanted: Callable[[str], bool]) -> "Corpus":
         return replace(
@@ -87,29 +114,62 @@ class Corpus:
 
     @cached_property
     def lone_words(self) -> "Corpus":
-        """The clips of about a second or less."""
-        return replace(
-            self, clips=tuple(x for x in self.clips if len(x.samples) < 1.2 * SAMPLE_RATE)
-        )
+        return replace(self, clips=tuple(x for x in self.clips if len(x.samples) < LONGEST_WORD))
 
-    def with_talkative_voices(self) -> "Corpus":
-        """Without speakers who have one or two clips: their repeats are too easy to recognise."""
-        counts = Counter(clip.group for clip in self.clips)
-        kept = (clip for clip in self.clips if clip.label != SPEECH or counts[clip.group] > 2)
-        return replace(self, clips=tuple(kept))
+    @cached_property
+    def people(self) -> dict[str, list[Clip]]:
+        """The speech of each person who says enough to take part in a programme."""
+        speech = defaultdict(list)
+        for clip in self.clips:
+            if clip.person and clip.label in (SPEECH, RESTYLED):
+                speech[clip.person].append(clip)
+        return {
+            person: clips
+            for person, clips in speech.items()
+            if sum(len(clip.samples) for clip in clips) >= LEAST_SPEECH
+        }
 
-    def draw(self, label: str, rng: np.random.Generator, dataset: str = "") -> Clip:
+    def draw_person(self, rng: np.random.Generator, dataset: str = "") -> list[Clip]:
+        """A random person's speech. Those who say more come more often, and children less."""
+        people, weights, datasets = self._people_pool
+        weights = weights * (datasets == dataset) if dataset else weights
+        return people[rng.choice(len(people), p=weights / weights.sum())]
+
+    def draw(self, label: str, rng: np.random.Generator) -> Clip:
         """A random clip. A group counts as the cube root of its size, so large ones do not rule."""
-        clips = [
-            clip for clip in self.clips if clip.label == label and dataset in ("", clip.dataset)
-        ]
-        sizes = Counter(clip.group for clip in clips)
-        weights = np.array([sizes[clip.group] ** (-2 / 3) for clip in clips])
+        clips, weights = self._pools[label]
         return clips[rng.choice(len(clips), p=weights / weights.sum())]
 
+    def weight_of(self, label: str) -> float:
+        """The sum of the label's chances in a draw; 0 if it has no clips."""
+        return float(self._pools[label][1].sum()) if label in self._pools else 0.0
 
-def _gender(detail: str) -> str:
-    return detail if detail in (MALE, FEMALE) else ""
+    @cached_property
+    def _pools(self) -> dict[str, tuple[list[Clip], np.ndarray]]:
+        sizes = Counter((clip.label, clip.group) for clip in self.clips)
+        pools = {}
+        for label in {clip.label for clip in self.clips}:
+            clips = [clip for clip in self.clips if clip.label == label]
+            weights = [clip.weight * sizes[label, clip.group] ** (-2 / 3) for clip in clips]
+            pools[label] = clips, np.array(weights)
+        return pools
+
+    @cached_property
+    def _people_pool(self) -> tuple[list[list[Clip]], np.ndarray, np.ndarray]:
+        people = list(self.people.values())
+        amounts = np.sqrt([sum(len(x.samples) for x in c if x.label == SPEECH) for c in people])
+        weights = amounts * [0.25 if clips[0].detail == CHILD else 1 for clips in people]
+        return people, weights, np.array([clips[0].dataset for clips in people])
+
+
+def _clip(row: dict[str, str], samples: np.ndarray) -> Clip:
+    label, detail, group = row["label"], row["detail"], row["group"]
+    person = ""
+    if label == SPEECH and len(samples) >= LONGEST_WORD:
+        # A group that says nothing of its voice may hold several people.
+        person = group if detail in (MALE, FEMALE, CHILD) else row["file"]
+    label = SINGING if (label, detail) == (MUSIC, SINGING) else label
+    return Clip(samples, label, group, row["dataset"], detail, person)
 
 
 def _rows(path: Path, delimiter: str = ",") -> list[dict[str, str]]:

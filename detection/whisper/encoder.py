@@ -1,42 +1,61 @@
 """The frozen Whisper encoder: ten seconds of audio in, a feature vector every 100 ms out."""
 
+import base64
 import hashlib
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 import onnxruntime
-from filelock import FileLock
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
 from detection.core.events import SAMPLE_RATE
 from detection.core.runtime import Runtime
 from detection.features.fine_spectrum import FINE_FEATURES, fine_spectrum
+from detection.features.pitch import PITCH_FEATURES, pitch
 from detection.features.texture import TEXTURE_FEATURES, texture
 from detection.whisper.hub import fetch
-from detection.whisper.tiny import MEL_BANDS, WIDTH
+from detection.whisper.sessions import cached_session
+from detection.whisper.tiny import MEL_BANDS, NAME, REVISION, WIDTH
 
 HOP = 0.1
 FRAME_SAMPLES = round(HOP * SAMPLE_RATE)
 WINDOW_FRAMES = 100
 WINDOW_SAMPLES = WINDOW_FRAMES * FRAME_SAMPLES
-# Whisper's own 500 steps a layer gain too little for their cost; the model card has the figures.
-LAYER_STEPS = (250, 250, 100, 100)
-# The features are the stem's and each layer's output; each mel band's mean, deviation and floor;
-# the fine spectrum; and the texture.
-FIRST_BAND = WIDTH * (len(LAYER_STEPS) + 1)
-FIRST_FINE = FIRST_BAND + 3 * MEL_BANDS
-FEATURES = FIRST_FINE + FINE_FEATURES + TEXTURE_FEATURES
-
 FFT_SIZE = 400
 MEL_HOP = 160
 # In log10 power: where a window's loud frames are put, the most gain allowed, Whisper's range.
 TARGET_LEVEL = 1.0
 MAX_GAIN = 6.5
 DYNAMIC_RANGE = 8.0
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 GPU_PROVIDERS = ("CUDAExecutionProvider", "DmlExecutionProvider", "ROCMExecutionProvider")
 _TAPER = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    """The stem's and each layer's output; each mel band's mean, deviation and floor; the fine
+    spectrum; the texture; and, if wanted, the pitch.
+
+    `layer_steps` holds the steps a window at which each of Whisper's first layers runs. Its own
+    500 gain too little for their cost.
+    """
+
+    layer_steps: tuple[int, ...]
+    pitch: bool
+
+    @property
+    def size(self) -> int:
+        spectral = 3 * MEL_BANDS + FINE_FEATURES + TEXTURE_FEATURES + self.pitch * PITCH_FEATURES
+        return WIDTH * (len(self.layer_steps) + 1) + spectral
+
+
+# A detector file names its set, so a set that has been released never changes.
+FEATURE_SETS = {
+    1: FeatureSet((250, 250, 100, 100), pitch=False),
+    2: FeatureSet((250, 100, 100), pitch=True),
+}
 
 
 class Encoder:
@@ -45,18 +64,23 @@ class Encoder:
     Make it after any fork, since an inherited onnxruntime session hangs.
     """
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, features: FeatureSet) -> None:
+        self.features = features
         gpus = [name for name in GPU_PROVIDERS if name in onnxruntime.get_available_providers()]
         # GPU providers have no kernel for dynamic int8.
-        graph = _cached_graph(runtime, quantise=not gpus)
+        steps, quantise = features.layer_steps, not gpus
+        recipe = f"{runtime.encoder} {GRAPH_VERSION} {steps} {quantise}"
+        path = runtime.cache / f"encoder-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}.onnx"
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        providers = [*gpus, "CPUExecutionProvider"]
-        self._session = onnxruntime.InferenceSession(graph, options, providers=providers)
-        self._mel_filters = np.load(graph.with_suffix(".npy"))
+        self._session = cached_session(
+            path, lambda: _graph(runtime, steps, quantise), options, [*gpus, "CPUExecutionProvider"]
+        )
+        filters = base64.b64decode(self._session.get_modelmeta().description)
+        self._mel_filters = np.frombuffer(filters, "<f4").reshape(-1, MEL_BANDS)
 
     def encode(self, samples: np.ndarray) -> np.ndarray:
-        """Up to one window of audio -> (frames, FEATURES)."""
+        """Up to one window of audio -> (frames, features)."""
         window = np.pad(samples, (0, WINDOW_SAMPLES - len(samples)))
         mel, gain = self.log_mel(window)
         (encoded,) = self._session.run(None, {"mel": mel})
@@ -64,6 +88,8 @@ class Encoder:
         bands = [by_frame.mean(axis=1), by_frame.std(axis=1), _floor(mel)]
         levelled = window * gain
         details = [part(levelled, mel, WINDOW_FRAMES) for part in (fine_spectrum, texture)]
+        if self.features.pitch:
+            details.append(pitch(levelled, WINDOW_FRAMES))
         features = np.hstack([encoded[0], *bands, *details])
         return features[: -(-len(samples) // FRAME_SAMPLES)]
 
@@ -84,29 +110,21 @@ def _floor(mel: np.ndarray) -> np.ndarray:
     return sliding_window_view(np.pad(lows, ((7, 7), (0, 0)), "edge"), 15, axis=0).min(axis=2)
 
 
-def _cached_graph(runtime: Runtime, *, quantise: bool) -> Path:
-    recipe = f"{runtime.encoder} {GRAPH_VERSION} {quantise}"
-    path = runtime.cache / f"encoder-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}.onnx"
-    if not path.exists():
-        runtime.cache.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                _build(runtime, path, quantise)
-    return path
-
-
-def _build(runtime: Runtime, path: Path, quantise: bool) -> None:
+def _graph(runtime: Runtime, steps: tuple[int, ...], quantise: bool) -> bytes:
+    """With the mel filters as its description, which spares later runs the import of librosa."""
     # Both are slow to import, and needed this once.
     import librosa
 
     from detection.whisper.graph import build_encoder
 
-    checkpoint = fetch(runtime.encoder, ["model.safetensors"], runtime) / "model.safetensors"
+    revision = REVISION if runtime.encoder == NAME else None
+    folder = fetch(runtime.encoder, ["model.safetensors"], runtime, revision)
     model = build_encoder(
-        checkpoint, positions=LAYER_STEPS, mel_frames=WINDOW_SAMPLES // MEL_HOP, quantise=quantise
+        folder / "model.safetensors",
+        positions=steps,
+        mel_frames=WINDOW_SAMPLES // MEL_HOP,
+        quantise=quantise,
     )
     filters = librosa.filters.mel(sr=SAMPLE_RATE, n_fft=FFT_SIZE, n_mels=MEL_BANDS)
-    np.save(path.with_suffix(".npy"), np.ascontiguousarray(filters.T))
-    unfinished = path.with_suffix(".part")
-    unfinished.write_bytes(model.SerializeToString())
-    unfinished.replace(path)
+    model.doc_string = base64.b64encode(filters.T.astype("<f4").tobytes()).decode()
+    return model.SerializeToString()

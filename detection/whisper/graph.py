@@ -1,5 +1,6 @@
 """Builds Whisper's encoder as an ONNX graph, straight from its safetensors."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 from safetensors import SafetensorError, safe_open
 
 from detection.core.errors import ModelError
-from detection.whisper.tiny import MEL_BANDS, WIDTH
+from detection.whisper.tiny import ENCODER_SHA256, MEL_BANDS, NAME, WIDTH
 
 MEL_FRAMES_PER_FRAME = 10
 # Seven-bit weights cannot overflow AVX2's 16-bit sums, so every CPU gives the same features.
@@ -27,8 +28,9 @@ def build_encoder(
     Layer `i` sees its input averaged down to `positions[i]` steps.
     """
     weights = _read_encoder(checkpoint)
-    if weights.get("conv1.weight", np.empty(0)).shape != (WIDTH, MEL_BANDS, 3):
-        raise ModelError(f"{checkpoint} is not whisper-tiny, which the detector was fitted on.")
+    halved = b"".join(weights[name].astype(np.float16).tobytes() for name in sorted(weights))
+    if hashlib.sha256(halved).hexdigest() != ENCODER_SHA256:
+        raise ModelError(f"{checkpoint} is not {NAME}, which the detector was fitted on.")
     graph = _Graph(weights, quantise)
     frames, length = mel_frames // MEL_FRAMES_PER_FRAME, mel_frames // 2
     state = graph.stem("mel")

@@ -1,9 +1,14 @@
 """Finds a model's files in a folder, in the cache, or on the Hugging Face hub."""
 
 import io
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError, safe_open
 
 from detection.core.errors import ModelError
 from detection.core.runtime import Progress, Runtime
@@ -12,8 +17,10 @@ from detection.core.runtime import Progress, Runtime
 REPORTED_BYTES = 10 * 2**20
 
 
-def fetch(source: str, filenames: Sequence[str], runtime: Runtime) -> Path:
-    """The folder that holds `filenames`. Files already downloaded need no network."""
+def fetch(
+    source: str, filenames: Sequence[str], runtime: Runtime, revision: str | None = None
+) -> Path:
+    """The folder that holds `filenames`. Files already downloaded whole need no network."""
     folder = Path(source).expanduser()
     if folder.is_dir():
         if missing := [name for name in filenames if not (folder / name).is_file()]:
@@ -22,13 +29,44 @@ def fetch(source: str, filenames: Sequence[str], runtime: Runtime) -> Path:
     if folder.is_absolute() or source.startswith("."):
         raise ModelError(f"The model folder {folder} does not exist.")
     folder = runtime.cache / "hub" / source.replace("/", "--")
-    for name in filenames:
-        if not (folder / name).is_file():
-            _download(source, name, folder, runtime.on_download)
+    _remove_partial_downloads(folder.parent)
+    if not all(_is_whole(folder / name) for name in filenames):
+        folder.mkdir(parents=True, exist_ok=True)
+        with _lock(folder):
+            for name in filenames:
+                if not _is_whole(folder / name):
+                    # The hub client would trust a damaged file.
+                    (folder / name).unlink(missing_ok=True)
+                    _download(source, name, revision, folder, runtime.on_download)
     return folder
 
 
-def _download(source: str, filename: str, folder: Path, progress: Progress) -> None:
+def _lock(folder: Path) -> FileLock:
+    return FileLock(folder / "download.lock")
+
+
+def _is_whole(path: Path) -> bool:
+    """As far as the file's format can tell."""
+    try:
+        if path.suffix == ".safetensors":
+            safe_open(path, "numpy")
+        elif path.suffix == ".json":
+            json.loads(path.read_bytes())
+        return path.stat().st_size > 0
+    except (FileNotFoundError, SafetensorError, ValueError):
+        return False
+
+
+def _remove_partial_downloads(hub: Path) -> None:
+    """The hub client never resumes what a killed process left. A live download holds the lock."""
+    for partial in list(hub.glob("*/.cache/huggingface/download/*.incomplete")):
+        with suppress(Timeout, OSError), _lock(partial.parents[3]).acquire(blocking=False):
+            partial.unlink()
+
+
+def _download(
+    source: str, filename: str, revision: str | None, folder: Path, progress: Progress
+) -> None:
     from huggingface_hub import hf_hub_download
     from tqdm import tqdm
 
@@ -48,7 +86,9 @@ def _download(source: str, filename: str, folder: Path, progress: Progress) -> N
                     raise
 
     try:
-        hf_hub_download(source, filename, local_dir=folder, tqdm_class=ReportingBar)
+        hf_hub_download(
+            source, filename, revision=revision, local_dir=folder, tqdm_class=ReportingBar
+        )
     except Exception as error:
         if error in stops:
             raise

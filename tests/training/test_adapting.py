@@ -1,19 +1,19 @@
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
+from aedweb.detectors.runtime import runtime
 from detection.adapt.adaptation import adapt_and_test, score_examples
 from detection.core.coverage import Coverage
 from detection.core.events import Event, Span
-from detection.core.runtime import Runtime, no_progress
+from detection.core.runtime import no_progress
 from detection.core.scores import Scores
 from detection.engines import builtin_weights, load_engine
 from detection.engines.checking import check_weights
 from tests.training.jingle_show import SECONDS, example
 
-RUNTIME = Runtime(Path())
+RUNTIME = runtime()
 
 
 def adapted(name, given):
@@ -48,6 +48,19 @@ def test_a_known_label_follows_the_ground_truth(name, sound):
     # The two truths contradict each other, so no unchanged detector passes both.
     first, second = (relabelled(example(seed), sound, "speech") for seed in (1, 2))
     assert score_examples(adapted(name, first), [second]).segment["speech"].f1 > 0.7
+
+
+def test_neural_learns_a_jingle_and_its_file_says_what_it_needs():
+    engine, other_episode = adapted("neural", example(1)), example(2)
+    assert score_examples(engine, [other_episode]).overlap["jingle"].f1 == 1
+    assert set(engine.weights.settings) == {"encoder", "features", "head"}
+    (before, _), (after, _) = (
+        x.score(other_episode.blocks())
+        for x in (load_engine(builtin_weights("neural"), RUNTIME), engine)
+    )
+    for label in ("speech", "laughter", "applause", "water", "wind", "engine"):
+        assert after.scores[label] == pytest.approx(before.scores[label], abs=1e-3)
+    assert after.female == pytest.approx(before.female, abs=1e-3)
 
 
 def test_bic_keeps_the_classes_that_an_episode_lacks():

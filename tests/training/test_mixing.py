@@ -1,11 +1,11 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from detection.training.corpus import Corpus
 from detection.training.mixing.programmes import mix_programme
-from detection.training.mixing.augmentation import widened
 
 
 @pytest.fixture(scope="module")
@@ -34,22 +34,31 @@ def test_no_dev_group_is_loaded_and_folds_share_no_group(small, rows):
     assert not (rest | held_out) & {row["group"] for row in rows if row["split"] == "dev"}
 
 
-def test_halves_share_no_group_and_split_each_label_evenly(small):
-    halves = [{(clip.label, clip.group) for clip in half.clips} for half in small.halves()]
-    assert len(halves[0] | halves[1]) == len({(clip.label, clip.group) for clip in small.clips})
-    assert not {group for _, group in halves[0]} & {group for _, group in halves[1]}
-    tokens = [sum(label == "reactive_token" for label, _ in half) for half in halves]
-    assert abs(tokens[0] - tokens[1]) <= 1 < min(tokens)
+def test_the_held_out_part_shares_no_group_and_has_its_share_of_each_label(small):
+    parts = [{(clip.label, clip.group) for clip in part.clips} for part in small.hold_out(2)]
+    assert len(parts[0] | parts[1]) == len({(clip.label, clip.group) for clip in small.clips})
+    assert not {group for _, group in parts[0]} & {group for _, group in parts[1]}
+    tokens = [sum(label == "reactive_token" for label, _ in part) for part in parts]
+    assert abs(tokens[0] - tokens[1]) <= 3 < min(tokens)
 
 
-def test_widening_keeps_labels_and_voices_and_adds_imitations(small):
-    clips = widened(small, np.random.default_rng(0)).clips
-    pairs = list(zip(small.clips, clips, strict=False))
-    assert all((old.label, old.group) == (new.label, new.group) for old, new in pairs)
-    altered = {old.label for old, new in pairs if old is not new}
-    assert "laughter" in altered and not altered & {"speech", "music"}
-    assert {(clip.dataset, clip.label) for clip in clips[len(pairs) :]} >= {("synthetic", "water")}
-    assert all(np.isfinite(clip.samples).all() and clip.samples.any() for clip in clips)
+def test_added_clips_are_sound_and_the_same_from_the_cache(small, tmp_path):
+    pytest.importorskip("parselmouth")
+    from detection.training.mixing.augmentation import augmented
+
+    few = replace(small, clips=small.clips[::4])
+    first, again = (
+        augmented(few, tmp_path / "added.npz", np.random.default_rng(i)) for i in (0, 1)
+    )
+    added = first.clips[len(few.clips) :]
+    assert {clip.label for clip in added} >= {"water", "singing", "oratory", "reactive_token"}
+    assert all(np.isfinite(clip.samples).all() and clip.samples.any() for clip in added)
+    assert np.array_equal(first.clips[-1].samples, again.clips[-1].samples)
+
+
+def test_a_song_is_music_and_never_speech(small):
+    events = mix_programme(small, np.random.default_rng(0), 5, kind="concert").events
+    assert [event.label for event in events] == ["music"]
 
 
 def test_a_seed_gives_the_same_programmes_with_truth_inside_them(small):

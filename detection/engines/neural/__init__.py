@@ -24,7 +24,8 @@ FAINTEST_VOICE = 0.05
 
 
 def load(weights: Weights, runtime: Runtime) -> "NeuralEngine":
-    return NeuralEngine(weights, Head(weights), Encoder(runtime), runtime.threads)
+    head = Head(weights)
+    return NeuralEngine(weights, head, Encoder(runtime, head.needs.feature_set), runtime.threads)
 
 
 @dataclass(frozen=True)
@@ -65,4 +66,6 @@ def read(head: Head, labels: tuple[str, ...], standard: np.ndarray, inner: slice
     spoken[heard] = head.voices(standard[inner][heard]) * speech[heard, None]
     voices = np.add.reduceat(spoken, np.arange(0, len(spoken), round(VOICE_HOP / HOP)))
     outputs = outputs.astype(np.float16)
-    return Reading(Scores(labels, HOP, outputs[:, :-1]), outputs[:, -1], voices.astype(np.float16))
+    return Reading(
+        Scores(labels, HOP, outputs[:, : len(labels)]), outputs[:, -1], voices.astype(np.float16)
+    )

@@ -1,7 +1,7 @@
 """Adapts the head to a show with a penalised linear term, so labels without examples stay put."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -18,7 +18,8 @@ from detection.engines.examples import (
     marked_spans,
 )
 from detection.engines.neural.head import WIDTH, Head, adapter_inputs, sigmoid
-from detection.whisper.encoder import FEATURES, HOP
+from detection.engines.neural.needs import Needs
+from detection.whisper.encoder import HOP
 
 Features = Callable[[Iterable[np.ndarray]], Iterator[tuple[np.ndarray, slice]]]
 
@@ -54,7 +55,8 @@ def adapt(
         index = weights.labels.index(label)
         adapter[:, index] += _fit(frames, index, NEW_PENALTY if label in new else KNOWN_PENALTY)
         progress(0.8 + 0.2 * done / len(marked))
-    return replace(weights, arrays={**weights.arrays, "adapter": adapter})
+    settings = {**weights.settings, **asdict(Needs.of(weights))}
+    return replace(weights, arrays={**weights.arrays, "adapter": adapter}, settings=settings)
 
 
 def _new_rule(examples: Sequence[Example], label: str) -> LabelRule:
@@ -63,9 +65,10 @@ def _new_rule(examples: Sequence[Example], label: str) -> LabelRule:
 
 
 def _with_labels(weights: Weights, new: dict[str, LabelRule]) -> Weights:
-    """With an adapter, and outputs for the new labels before the last one, which is gender."""
+    """With an adapter, and outputs for the new labels after those of the old ones."""
     count = len(weights.labels)
-    arrays = {"adapter": np.zeros((FEATURES + WIDTH, count + 1), np.float32), **weights.arrays}
+    shape = (len(weights.arrays["input"]) + WIDTH, len(weights.arrays["output_bias"]))
+    arrays = {"adapter": np.zeros(shape, np.float32), **weights.arrays}
     for name, value in (("output", 0), ("output_bias", NEW_LOGIT), ("adapter", 0)):
         arrays[name] = np.insert(arrays[name], np.full(len(new), count), value, axis=-1)
     rules = replace(weights.rules, labels={**weights.rules.labels, **new})

@@ -10,7 +10,8 @@ import numpy as np
 from detection.core.scores import moving_average
 from detection.core.weights import Weights
 from detection.engines.arrays import checked_array
-from detection.whisper.encoder import FEATURES, WINDOW_FRAMES
+from detection.engines.neural.needs import Needs
+from detection.whisper.encoder import WINDOW_FRAMES
 
 WIDTH = 128
 DILATIONS = (1, 2, 4, 8, 16, 1)
@@ -24,29 +25,33 @@ ADAPTER_FRAMES = 7
 REACH = sum(DILATIONS) + POOL_REACH + ADAPTER_FRAMES // 2
 
 
-def array_shapes(outputs: int) -> dict[str, tuple[int, ...]]:
+def array_shapes(needs: Needs, labels: int) -> dict[str, tuple[int, ...]]:
+    features, outputs = needs.feature_set.size, labels + (1 if needs.head == 1 else 2)
     layers = {
-        "input": (FEATURES, WIDTH),
+        "input": (features, WIDTH),
         **{f"block{index}": (3 * WIDTH, WIDTH) for index in range(len(DILATIONS))},
         **dict.fromkeys(POOL_LAYERS, (WIDTH, WIDTH)),
         "output": (WIDTH, outputs),
-        "voice_input": (FEATURES, VOICE_WIDTH),
+        "voice_input": (features, VOICE_WIDTH),
         "voice_output": (VOICE_WIDTH, VOICE_SIZE),
     }
     biases = {f"{name}_bias": shape[1:] for name, shape in layers.items()}
-    return {"mean": (WINDOW_FRAMES, FEATURES), **layers, **biases}
+    return {"mean": (WINDOW_FRAMES, features), **layers, **biases}
 
 
 class Head:
-    """Gives a logit for each label in order, and a last one for a female voice."""
+    """Gives a logit for each label in order; since head 2, one for overlapping speech; and a
+    last one for a female voice.
+    """
 
     def __init__(self, weights: Weights) -> None:
-        outputs = len(weights.labels) + 1
-        shapes = array_shapes(outputs)
+        self.needs = Needs.of(weights)
+        shapes = array_shapes(self.needs, len(weights.labels))
+        (features, _), (_, outputs) = shapes["input"], shapes["output"]
         if "adapter" in weights.arrays:
-            shapes["adapter"] = (FEATURES + WIDTH, outputs)
+            shapes["adapter"] = (features + WIDTH, outputs)
         self.arrays = {name: checked_array(weights, name, shape) for name, shape in shapes.items()}
-        self.arrays["deviation"] = checked_array(weights, "deviation", (FEATURES,), least=1e-4)
+        self.arrays["deviation"] = checked_array(weights, "deviation", (features,), least=1e-4)
 
     def standardise(self, features: np.ndarray) -> np.ndarray:
         """Of one window. Each place in it has its own mean, since Whisper marks the position."""

@@ -1,53 +1,73 @@
-"""Widens a corpus whose sounds have few sources, so that a long fit cannot learn them by heart."""
+"""Adds synthetic and resynthesised clips for the sounds of which a corpus has few or none."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 
-from detection.core.events import APPLAUSE, BACKGROUNDS, LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, TOKEN
-from detection.training.mixing import effects, synthesis
-from detection.training.corpus import Clip, Corpus
+from detection.core.events import APPLAUSE, SAMPLE_RATE, SPEECH, TOKEN
+from detection.training.corpus import ORATORY, OTHER, RESTYLED, SINGING, Clip, Corpus
+from detection.training.mixing import noises, resynthesis, synthesis
 
-IMITATORS = {APPLAUSE: synthesis.applause, "water": synthesis.water, "engine": synthesis.engine}
-IMITATIONS_A_SOURCE = 0.15
-IMITATION_SAMPLES = 8 * SAMPLE_RATE
-ALTERED_SHARE = 0.5
-
-
-def widened(corpus: Corpus, rng: Generator) -> Corpus:
-    """Speech and music have sources enough, and stay as they are."""
-    clips = [
-        _altered(clip, corpus, rng)
-        if clip.label not in (SPEECH, MUSIC) and rng.random() < ALTERED_SHARE
-        else clip
-        for clip in corpus.clips
-    ]
-    for label, imitate in IMITATORS.items():
-        sources = len({clip.group for clip in corpus.clips if clip.label == label})
-        clips += [
-            Clip(imitate(IMITATION_SAMPLES, rng), label, f"{label} {index}", "synthetic")
-            for index in range(round(IMITATIONS_A_SOURCE * sources))
-        ]
-    return replace(corpus, clips=tuple(clips))
+SYNTHESISERS = (
+    (APPLAUSE, synthesis.applause, 0.2),
+    ("water", synthesis.water, 0.1),
+    ("engine", synthesis.engine, 0.1),
+    (OTHER, noises.signal_tones, 0.06),
+)
+# The clips of each kind that are made for every hundred speakers.
+SYNTHETIC, SUNG, DECLAIMED, CONVERSATIONAL, INTERJECTIONS = 20, 70, 45, 80, 30
+PIECE_SAMPLES = 8 * SAMPLE_RATE
 
 
-def _altered(clip: Clip, corpus: Corpus, rng: Generator) -> Clip:
-    # A voice stops being one sooner than a noise does.
-    change = 0.12 if clip.label in (LAUGHTER, TOKEN) else 0.35
-    samples = effects.change_speed(clip.samples, float(np.exp(rng.uniform(-change, change))))
-    if clip.label in BACKGROUNDS and rng.random() < 0.4:
-        other = np.resize(corpus.draw(clip.label, rng).samples, len(samples))
-        gain = effects.amplitude(rng.uniform(-8, 0))
-        samples = effects.unit(samples) + effects.unit(other) * gain
-    if clip.label in ("wind", "engine") and rng.random() < 0.5:
-        samples = samples[::-1]
-    samples = effects.equalise(samples, effects.random_curve(rng, 4))
-    if rng.random() < 0.3:
-        decay, wet = rng.uniform(0.2, 1.2), rng.uniform(-12, 3)
-        samples = effects.reverberate(samples, rng, decay=decay, wet=wet)
-    if rng.random() < 0.25:
-        samples = effects.compress(samples, rng.uniform(1.5, 4))
-    if rng.random() < 0.2:
-        samples = effects.band_limit(samples, 20, rng.uniform(3000, 7000))
-    return replace(clip, samples=effects.unit(samples))
+def augmented(corpus: Corpus, cache: Path, rng: Generator) -> Corpus:
+    """The new clips are kept in the file `cache`."""
+    if not cache.exists():
+        clips = [*_synthetic(corpus, rng), *_resynthesised(corpus, rng)]
+        Corpus(tuple(clips), ()).save_clips(cache)
+    return replace(corpus, clips=corpus.clips + Corpus.read_clips(cache))
+
+
+def _synthetic(corpus: Corpus, rng: Generator) -> Iterator[Clip]:
+    count = _count(corpus, SYNTHETIC)
+    for label, synthesise, share in SYNTHESISERS:
+        weight = share * corpus.weight_of(label) / count
+        for index in range(count):
+            samples = synthesise(PIECE_SAMPLES, rng)
+            yield Clip(samples, label, f"{label} {index}", "synthetic", weight=weight)
+
+
+def _resynthesised(corpus: Corpus, rng: Generator) -> Iterator[Clip]:
+    def piece(samples: np.ndarray) -> np.ndarray:
+        return samples[rng.integers(max(1, len(samples) - PIECE_SAMPLES)) :][:PIECE_SAMPLES]
+
+    def syllable(samples: np.ndarray) -> np.ndarray:
+        return resynthesis.longest_syllable(piece(samples))
+
+    def copies(
+        label: str,
+        style: resynthesis.Style,
+        count: int,
+        cut: Callable[[np.ndarray], np.ndarray],
+        weight: float = 1.0,
+    ) -> Iterator[Clip]:
+        for _ in range(count):
+            clips = corpus.draw_person(rng)
+            clip = clips[rng.integers(len(clips))]
+            if (samples := resynthesis.restyled(cut(clip.samples), style, rng)) is not None:
+                yield replace(clip, samples=samples, label=label, weight=weight)
+
+    songs, short = _count(corpus, SUNG), _count(corpus, INTERJECTIONS)
+    yield from copies(SINGING, resynthesis.sung, songs, piece, corpus.weight_of(SINGING) / songs)
+    yield from copies(ORATORY, resynthesis.declaimed, _count(corpus, DECLAIMED), piece)
+    yield from copies(RESTYLED, resynthesis.conversational, _count(corpus, CONVERSATIONAL), piece)
+    weight = 0.5 * corpus.weight_of(TOKEN) / short
+    yield from copies(TOKEN, resynthesis.exclaimed, short, syllable, weight)
+    for clip in copies(SPEECH, resynthesis.hesitant, short, syllable, 0.5):
+        yield replace(clip, person="")
+
+
+def _count(corpus: Corpus, per_hundred_speakers: int) -> int:
+    return max(1, per_hundred_speakers * len(corpus.people) // 100)

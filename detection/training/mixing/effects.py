@@ -45,6 +45,8 @@ def reverberate(samples: np.ndarray, rng: Generator, *, decay: float, wet: float
     """`decay` is the seconds to fall 60 dB, and `wet` the tail's decibels over the direct sound."""
     time = np.arange(round(decay * SAMPLE_RATE)) / SAMPLE_RATE
     tail = rng.standard_normal(len(time)) * 10 ** (-3 * time / decay) * (time > 0.004)
+    # The first reflections come one by one, and colour the sound.
+    tail[rng.integers(20, 500, 6)] += rng.normal(0, rng.uniform(0, 9), 6)
     response = signal.lfilter([1], [1, -rng.uniform(0, 0.7)], tail)
     response *= amplitude(wet) / np.linalg.norm(response)
     response[0] = 1
@@ -78,21 +80,40 @@ def through_mp3(samples: np.ndarray, bit_rate: int) -> np.ndarray:
     return np.pad(decoded, (0, max(0, len(samples) - len(decoded))))[: len(samples)]
 
 
+def through_rate(samples: np.ndarray, rate: int) -> np.ndarray:
+    back = soxr.resample(soxr.resample(samples, SAMPLE_RATE, rate), rate, SAMPLE_RATE)
+    return np.resize(back, len(samples))
+
+
+def random_treatment(samples: np.ndarray, rng: Generator) -> np.ndarray:
+    """Another microphone and place, so that a fit cannot learn a scarce clip by heart."""
+    samples = equalise(samples, random_curve(rng, 4))
+    if rng.random() < 0.3:
+        samples = reverberate(samples, rng, decay=rng.uniform(0.2, 1.2), wet=rng.uniform(-12, 3))
+    if rng.random() < 0.25:
+        samples = compress(samples, rng.uniform(1.5, 4))
+    if rng.random() < 0.2:
+        samples = band_limit(samples, 20, rng.uniform(3000, 7000))
+    return samples
+
+
 def random_channel(samples: np.ndarray, rng: Generator) -> np.ndarray:
     """What may happen to a whole programme between the studio and the file."""
     if rng.random() < 0.2:
         samples = compress(samples, rng.uniform(1.5, 4))
-    if rng.random() < 0.25:
+    if rng.random() < 0.35:
         samples = equalise(samples, random_curve(rng, 3))
     if (band := rng.random()) < 0.14:
-        samples = band_limit(samples, rng.uniform(200, 400), rng.uniform(3200, 3800))
-    elif band < 0.26:
+        samples = band_limit(samples, rng.uniform(200, 400), rng.uniform(2800, 3800))
+    elif band < 0.22:
+        samples = through_rate(samples, int(rng.choice([8000, 8000, 11025])))
+    elif band < 0.33:
         samples = band_limit(samples, rng.uniform(40, 200), rng.uniform(3800, 7500))
     samples = samples / (np.abs(samples).max() + 1e-9)
-    if rng.random() < 0.06:
+    if rng.random() < 0.08:
         samples = np.tanh(samples * rng.uniform(2, 6))
     samples = (samples * amplitude(rng.uniform(-24, -1))).astype(np.float32)
-    if rng.random() < 0.07:
+    if rng.random() < 0.1:
         samples = through_mp3(samples, int(rng.choice([16_000, 24_000, 32_000, 48_000])))
     if rng.random() < 0.5:
         samples = np.round(samples * 2**15) / 2**15

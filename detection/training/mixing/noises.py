@@ -1,11 +1,11 @@
-"""Synthetic noise at unit level: room tone, which is no event, and wind, which is scarce."""
+"""Synthetic noise at unit level: room tone and test tones, which are no event, and wind."""
 
 import numpy as np
 from numpy.random import Generator
 from scipy import signal
 
 from detection.core.events import SAMPLE_RATE
-from detection.training.mixing.effects import amplitude, equalise, random_curve, unit
+from detection.training.mixing.effects import amplitude, band_limit, equalise, random_curve, unit
 
 
 def room_tone(length: int, speech: np.ndarray, rng: Generator) -> np.ndarray:
@@ -25,6 +25,45 @@ def room_tone(length: int, speech: np.ndarray, rng: Generator) -> np.ndarray:
         turn = 2 * np.pi * rng.uniform(0.5, 1.4) * np.arange(length) / SAMPLE_RATE
         tone *= 1 + rng.uniform(0.1, 0.4) * np.sin(turn)
     return unit(tone)
+
+
+def carrier_noise(length: int, rng: Generator) -> np.ndarray:
+    """A worn disc, a tape or a radio link: loud, and easily taken for rain or a motor."""
+    hiss = equalise(
+        white(length, rng), np.linspace(0, -rng.uniform(0, 30), 9) + random_curve(rng, 4)
+    )
+    noise = unit(hiss)
+    time = np.arange(length, dtype=np.float32) / SAMPLE_RATE
+    if rng.random() < 0.6:
+        rumble = equalise(white(length, rng), np.linspace(0, -90, 9) + random_curve(rng, 6))
+        noise += unit(rumble) * amplitude(rng.uniform(-12, 12))
+        noise += _crackle(length, rng) * amplitude(rng.uniform(-18, 3))
+        turn = np.sin(np.pi * rng.choice([0.555, 0.75, 1.3]) * time) ** int(rng.choice([2, 4, 16]))
+        noise *= 1 + rng.uniform(0, 0.8) * turn
+    elif rng.random() < 0.6:
+        noise = unit(band_limit(noise, rng.uniform(150, 400), rng.uniform(2400, 4500)))
+        noise *= 1 + rng.uniform(0, 0.3) * np.sin(rng.uniform(0.3, 3) * time)
+        noise += np.sin(2 * np.pi * rng.uniform(300, 3000) * time) * amplitude(rng.uniform(-35, -5))
+    if rng.random() < 0.5:
+        noise += _hum(length, rng) * amplitude(rng.uniform(-15, 8))
+    return unit(noise)
+
+
+def signal_tones(length: int, rng: Generator) -> np.ndarray:
+    """Line-up tones, time pips, dial tones, sweeps and mains hum."""
+    time = np.arange(length) / SAMPLE_RATE
+    hertz = rng.choice([1000, 440, 2 ** rng.uniform(6.5, 12)], p=[0.3, 0.15, 0.55])
+    kind = rng.choice(["steady", "pips", "pair", "sweep", "hum"], p=[0.45, 0.2, 0.12, 0.08, 0.15])
+    if kind == "hum":
+        return _hum(length, rng)
+    if kind == "sweep":
+        return unit(signal.chirp(time, 50, time[-1], rng.uniform(2000, 7000), "logarithmic"))
+    tone = np.sin(2 * np.pi * hertz * time)
+    if kind == "pair":
+        tone += np.sin(2 * np.pi * hertz * rng.uniform(1.05, 1.7) * time)
+    if kind == "pips":
+        tone *= time / rng.uniform(0.5, 1.5) % 1 < rng.uniform(0.1, 0.7)
+    return unit(np.tanh(tone * rng.choice([0.01, 0.01, 1.5])))
 
 
 def wind(length: int, rng: Generator) -> np.ndarray:

@@ -1,6 +1,8 @@
 """Mixes clips into seeded programmes whose truth is exact. Levels are decibels against the talk."""
 
 from dataclasses import dataclass, replace
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -15,15 +17,28 @@ from detection.core.events import (
     Event,
     Span,
 )
+from detection.training.corpus import ORATORY, OTHER, SINGING, Corpus
 from detection.training.mixing import effects, noises, sounds
-from detection.training.corpus import Corpus
-from detection.training.mixing.sounds import Sound, Voice
+from detection.training.mixing.sounds import FAR_SPEEDS, Sound, Voice
 
-OTHER = "other"
 # How often each kind of programme, bed and short sound is drawn.
-KINDS = {"talk": 0.33, "news": 0.4, "meeting": 0.13, "excerpts": 0.07, "sounds": 0.07}
-BEDS = {MUSIC: 0.32, "water": 0.2, "wind": 0.19, "engine": 0.21, OTHER: 0.08}
-SHORT_SOUNDS = {LAUGHTER: 0.33, APPLAUSE: 0.2, TOKEN: 0.12, SPEECH: 0.1, OTHER: 0.25}
+KINDS = {
+    "talk": 0.24,
+    "news": 0.3,
+    "meeting": 0.13,
+    "excerpts": 0.07,
+    "address": 0.07,
+    "concert": 0.07,
+    "sounds": 0.05,
+    "clips": 0.07,
+}
+BEDS = {MUSIC: 0.28, "water": 0.22, "wind": 0.17, "engine": 0.21, OTHER: 0.12}
+SHORT_SOUNDS = {LAUGHTER: 0.31, APPLAUSE: 0.18, TOKEN: 0.1, SPEECH: 0.13, OTHER: 0.28}
+# The share of each kind that is heard in a room, and through a worn disc, tape or radio link.
+IN_A_ROOM = {"meeting": 0.9, "excerpts": 0.5, "address": 0.7, "concert": 0.5, "voices": 0.4}
+WORN = {"address": 0.6, "talk": 0.1, "concert": 0.1, "excerpts": 0.1, "voices": 0.1}
+# The length of a file that holds one sound and then ends.
+CLIP_SECONDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,25 +52,28 @@ class Programme:
 
 
 def mix_programme(
-    corpus: Corpus, rng: Generator, seconds: float, *, harsh: bool = True, slow: bool = False
+    corpus: Corpus,
+    rng: Generator,
+    seconds: float,
+    *,
+    harsh: bool = True,
+    slow: bool = False,
+    kind: str = "",
 ) -> Programme:
     """Without `harsh`, rooms are quiet and dry and the channel is left alone.
 
     Short sections give a fit more examples; `slow` makes them as long as in a real show.
     """
-    kind = _choose(KINDS, rng)
+    kind = kind or _choose(KINDS, rng)
     mix = _Mix(corpus, rng, seconds, extra=8 if slow else 0)
-    if kind == "excerpts":
-        mix.add_excerpts()
-    elif kind == "sounds":
-        mix.add_sounds_alone()
-    else:
-        mix.add_conversation(kind)
-    if harsh and rng.random() < {"meeting": 0.9, "excerpts": 0.6}.get(kind, 0.15):
-        mix.add_room()
-    if harsh and rng.random() < (0.9 if kind == "meeting" else 0.45):
+    mix.add(kind)
+    if harsh and rng.random() < IN_A_ROOM.get(kind, 0.15):
+        mix.add_room(hall=kind in ("address", "concert"))
+    if harsh and rng.random() < WORN.get(kind, 0):
+        mix.add_noise(noises.carrier_noise(len(mix.samples), rng), -rng.uniform(5, 28))
+    elif harsh and rng.random() < {"meeting": 0.9, "clips": 0}.get(kind, 0.45):
         mix.add_room_tone(-rng.uniform(11, 36))
-    elif rng.random() < 0.7:
+    elif kind != "clips" and rng.random() < 0.7:
         mix.add_room_tone(-rng.uniform(32, 60))
     samples = effects.random_channel(mix.samples, rng) if harsh else mix.samples * 0.05
     return Programme(kind, samples, tuple(sorted(mix.events)), tuple(mix.unknown))
@@ -71,7 +89,16 @@ class _Mix:
         self.samples = np.zeros(round(seconds * SAMPLE_RATE), np.float32)
         self.events: list[Event] = []
         self.unknown: list[Event] = []
-        self.quietest_bed = 0.0
+        self.quietest_bed = np.inf
+
+    def add(self, kind: str) -> None:
+        others = {
+            "excerpts": self.add_excerpts,
+            "sounds": self.add_sounds_alone,
+            "clips": self.add_clips,
+            "voices": self.add_voices,
+        }
+        others.get(kind, lambda: self.add_conversation(kind))()
 
     def place(self, sound: Sound, start: float, level: float, label: str, **who: str) -> float:
         """Add a sound and return the time at which it ends."""
@@ -87,46 +114,80 @@ class _Mix:
         if span.duration > 0:
             self.events.append(replace(event, span=span))
 
+    def cast(self, kind: str, **options: Any) -> list[Voice]:
+        rng = self.rng
+        count = rng.integers(2, 5)
+        if kind == "address" and self.corpus.weight_of(ORATORY) and rng.random() < 0.6:
+            return [Voice.orator(self.corpus, rng) for _ in range(count)]
+        colour, spread = (1.0, 14.0) if kind == "meeting" else (rng.uniform(0, 3), 6.0)
+        # Voices from one dataset share a microphone, as those in one studio do.
+        dataset = self.corpus.draw_person(rng)[0].dataset if rng.random() < 0.6 else ""
+        drawn = [
+            Voice.draw(self.corpus, rng, colour=colour, spread=spread, dataset=dataset, **options)
+            for _ in range(count)
+        ]
+        return list({voice.clips[0].person: voice for voice in drawn}.values())
+
+    def add_voices(self) -> None:
+        """Nothing but turns of talk, from which to learn voices."""
+        rng, time = self.rng, 0.0
+        for voice in cycle(self.cast("voices", speeds=FAR_SPEEDS)):
+            if time >= self.seconds:
+                break
+            time = self.say(voice, time, rng.uniform(2, 4.5)) + rng.uniform(0, 0.2)
+        if rng.random() < 0.2:
+            self.add_bed(_choose(BEDS, rng), 0, self.seconds, -rng.uniform(8, 22))
+
     def add_conversation(self, kind: str) -> None:
         rng = self.rng
-        colour, spread = (1.0, 12.0) if kind == "meeting" else (rng.uniform(0, 3), 6.0)
-        # Voices from one dataset share a microphone, as those in one studio do.
-        dataset = self.corpus.draw(SPEECH, rng).dataset if rng.random() < 0.5 else ""
-        drawn = [
-            Voice.draw(self.corpus, rng, colour=colour, spread=spread, dataset=dataset)
-            for _ in range(rng.integers(2, 5))
-        ]
-        voices = list({voice.clips[0].group: voice for voice in drawn}.values())
+        voices = self.cast(kind)
+        # On location, a background lasts from the first word to the last.
+        on_location = kind == "news" and rng.random() < 0.15
+        if on_location:
+            self.add_bed(_choose(BEDS, rng), 0, self.seconds, -rng.uniform(3, 15))
         time = rng.uniform(-2, 2)
         while time < self.seconds:
-            if kind != "meeting" and rng.random() < 0.18:
-                time = self.add_bed(
-                    MUSIC, time, rng.uniform(2, 8) + self.extra / 4, rng.uniform(-9, 3)
-                )
-                time += rng.uniform(-0.5, 1)
+            if rng.random() < {"concert": 0.9, "talk": 0.04, "news": 0.03}.get(kind, 0):
+                time = self.add_song(time, rng.uniform(5, 22) + self.extra) + rng.uniform(0, 1)
+            elif kind in ("talk", "news") and rng.random() < 0.16:
+                seconds = rng.uniform(2, 8) + self.extra / 4
+                time = self.add_bed(MUSIC, time, seconds, rng.uniform(-9, 3)) + rng.uniform(-0.5, 1)
             start, until = time, time + rng.uniform(2, 13) + self.extra
             while time < min(until, self.seconds):
-                time = self.add_turn(voices[rng.integers(len(voices))], time, kind)
-            if rng.random() < {"talk": 0.15, "news": 0.8, "meeting": 0}[kind]:
-                label = MUSIC if kind == "talk" else _choose(BEDS, rng)
+                time = self.add_turn(voices, time, kind)
+            chance = {"talk": 0.15, "news": 0.8, "concert": 0.35}.get(kind, 0)
+            if not on_location and rng.random() < chance:
+                label = _choose(BEDS, rng) if kind == "news" else MUSIC
                 start -= rng.choice([0, rng.uniform(0, 1)])
                 time += rng.choice([0, rng.uniform(0, 2)])
-                self.add_bed(
-                    label, start, time - start, -rng.uniform(4, 23 if label == MUSIC else 18)
-                )
+                level = -rng.uniform(4, 23 if label == MUSIC else 19)
+                self.add_bed(label, start, time - start, level)
             time += rng.uniform(0, 2.5)
 
-    def add_turn(self, voice: Voice, time: float, kind: str) -> float:
+    def say(self, voice: Voice, time: float, seconds: float) -> float:
+        who = {"speaker": voice.name, "gender": voice.clips[0].gender}
+        level = voice.level + self.rng.normal(1, 1.5)
+        return self.place(voice.utterance(self.rng, seconds), time, level, SPEECH, **who)
+
+    def add_turn(self, voices: list[Voice], start: float, kind: str) -> float:
         rng = self.rng
+        voice, *listeners = (voices[index] for index in rng.permutation(len(voices)))
         seconds = rng.uniform(0.4, 1.5) if rng.random() < 0.2 else rng.uniform(1.5, 7)
-        who = {"speaker": voice.clips[0].group, "gender": voice.clips[0].gender}
-        level = voice.level + rng.normal(1, 1.5)
-        time = self.place(voice.utterance(rng, seconds), time, level, SPEECH, **who)
-        if rng.random() < {"talk": 0.75, "news": 0.08, "meeting": 0.45}[kind]:
+        time = self.say(voice, start, seconds)
+        if listeners and rng.random() < {"meeting": 0.35, "talk": 0.05}.get(kind, 0):
+            self.say(listeners[0], rng.uniform(min(start, time), time), rng.uniform(0.4, 2.5))
+        if rng.random() < {"talk": 0.75, "news": 0.08, "meeting": 0.5}.get(kind, 0.25):
             time = self.add_short_sound(time, quiet=kind == "meeting")
         if kind == "meeting":
             return time + (rng.uniform(1, 9) if rng.random() < 0.25 else rng.uniform(-0.7, 1))
-        return time + (rng.uniform(1, 3) if rng.random() < 0.12 else rng.uniform(0, 1))
+        long_pause = rng.random() < (0.5 if kind == "address" else 0.12)
+        return time + (rng.uniform(1, 3) if long_pause else rng.uniform(0, 1))
+
+    def add_song(self, start: float, seconds: float) -> float:
+        if not self.corpus.weight_of(SINGING):
+            return start
+        song = sounds.song(self.corpus, self.rng, seconds)
+        return self.place(song, start, self.rng.uniform(-4, 4), MUSIC)
 
     def add_short_sound(self, time: float, *, quiet: bool) -> float:
         rng = self.rng
@@ -135,7 +196,7 @@ class _Mix:
             label = OTHER
         sound = sounds.short_sound(self.corpus, label, rng)
         level = rng.uniform(-18, 0) if quiet else rng.uniform(-11, 4)
-        if label not in (TOKEN, SPEECH) and rng.random() < 0.2:
+        if label not in (TOKEN, SPEECH) and rng.random() < (0.35 if quiet else 0.2):
             # The talk goes on over it.
             self.place(sound, time - rng.uniform(0, 1.5), max(level, -10), label)
             return time
@@ -159,6 +220,18 @@ class _Mix:
                 time = self.add_short_sound(time + 0.5, quiet=False)
             time += rng.choice([0, rng.uniform(0, 3), rng.uniform(3, 14)])
 
+    def add_clips(self) -> None:
+        """One sound after another, each like a short file of its own."""
+        rng = self.rng
+        for start in range(0, round(self.seconds), CLIP_SECONDS):
+            seconds = min(rng.uniform(3, 14), CLIP_SECONDS)
+            if (chance := rng.random()) < 0.5:
+                self.add_bed(_choose(BEDS | {OTHER: 0.22, MUSIC: 0.18}, rng), start, seconds, 0)
+            elif chance < 0.65:
+                self.add_song(start, seconds)
+            else:
+                self.add_short_sound(start + 0.1, quiet=False)
+
     def add_excerpts(self) -> None:
         """Real meeting talk with its real, quiet laughs; sometimes over music."""
         rng, time = self.rng, 0.0
@@ -178,12 +251,15 @@ class _Mix:
         if rng.random() < 0.2:
             self.add_bed(MUSIC, rng.uniform(0, self.seconds / 2), 15, -rng.uniform(6, 20))
 
-    def add_room(self) -> None:
-        decay, wet = self.rng.uniform(0.2, 0.9), self.rng.uniform(-12, 6)
+    def add_room(self, *, hall: bool) -> None:
+        decay = self.rng.uniform(0.5, 2.2) if hall else self.rng.uniform(0.2, 0.9)
+        wet = self.rng.uniform(-14, 0) if hall else self.rng.uniform(-12, 6)
         self.samples = effects.reverberate(self.samples, self.rng, decay=decay, wet=wet)
 
     def add_room_tone(self, level: float) -> None:
-        speech = self.corpus.draw(SPEECH, self.rng).samples
-        tone = noises.room_tone(len(self.samples), speech, self.rng)
-        # A bed that the room drowns would teach that room tone is an event.
-        self.samples += tone * effects.amplitude(min(level, self.quietest_bed - 10))
+        speech = self.corpus.draw_person(self.rng)[0].samples
+        self.add_noise(noises.room_tone(len(self.samples), speech, self.rng), level)
+
+    def add_noise(self, noise: np.ndarray, level: float) -> None:
+        # A bed that the noise drowns would teach that room tone is an event.
+        self.samples += noise * effects.amplitude(min(level, self.quietest_bed - 10))

@@ -1,12 +1,14 @@
 """Turns clips into varied sounds at unit level, each with the spans in which it is audible."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.random import Generator
 
 from detection.core.events import (
     APPLAUSE,
+    BACKGROUNDS,
     LAUGHTER,
     MUSIC,
     SAMPLE_RATE,
@@ -16,12 +18,16 @@ from detection.core.events import (
     merge_spans,
 )
 from detection.core.scores import runs
+from detection.training.corpus import CHILD, ORATORY, SINGING, Clip, Corpus
 from detection.training.mixing import effects, noises
-from detection.training.corpus import Clip, Corpus
 from detection.training.mixing.tunes import tune
 
 FRAME = SAMPLE_RATE // 50
 LONGEST_PAUSE = 0.6
+# Played at another speed, a voice has another pitch and vocal tract, and counts as another person.
+SPEEDS, FAR_SPEEDS = (0.91, 1.0, 1.0, 1.1), (0.82, 0.91, 1.0, 1.0, 1.1, 1.2)
+CHILD_SPEEDS = (0.74, 0.82, 0.91, 1.0)
+TREATED_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +51,27 @@ class Voice:
 
     @classmethod
     def draw(
-        cls, corpus: Corpus, rng: Generator, *, colour: float, spread: float, dataset: str = ""
+        cls,
+        corpus: Corpus,
+        rng: Generator,
+        *,
+        colour: float,
+        spread: float,
+        dataset: str = "",
+        speeds: tuple[float, ...] = SPEEDS,
     ) -> "Voice":
-        group = corpus.draw(SPEECH, rng, dataset).group
-        clips = [clip for clip in corpus.clips if clip.group == group and clip.label == SPEECH]
-        curve = effects.random_curve(rng, colour)
-        return cls(clips, rng.uniform(0.92, 1.08), curve, -rng.uniform(0, spread))
+        clips = corpus.draw_person(rng, dataset)
+        speed = float(rng.choice(CHILD_SPEEDS if clips[0].detail == CHILD else speeds))
+        return cls(clips, speed, effects.random_curve(rng, colour), -rng.uniform(0, spread))
+
+    @classmethod
+    def orator(cls, corpus: Corpus, rng: Generator) -> "Voice":
+        clip = corpus.draw(ORATORY, rng)
+        return cls([clip], float(rng.choice(SPEEDS)), effects.random_curve(rng, 3), 0)
+
+    @property
+    def name(self) -> str:
+        return f"{self.clips[0].person} at {self.speed}"
 
     def utterance(self, rng: Generator, seconds: float) -> Sound:
         clip = self.clips[rng.integers(len(self.clips))]
@@ -65,11 +86,14 @@ def short_sound(corpus: Corpus, label: str, rng: Generator) -> Sound:
     seconds = rng.uniform(0.5, 1.5) if brief else rng.uniform(2, 6)
 
     def one() -> Sound:
-        speed = float(np.exp(rng.uniform(-0.22, 0.18)))
-        return _cut(corpus.draw(label, rng), rng, seconds, speed, effects.random_curve(rng, 2.5))
+        speed = float(np.exp(rng.uniform(-0.28, 0.18)))
+        sound = _cut(corpus.draw(label, rng), rng, seconds, speed, effects.random_curve(rng, 2.5))
+        if rng.random() < TREATED_SHARE:
+            return _levelled(effects.random_treatment(sound.samples, rng))
+        return sound
 
     sound = one()
-    if rng.random() >= {LAUGHTER: 0.2, APPLAUSE: 0.45}.get(label, 0):
+    if rng.random() >= {LAUGHTER: 0.15, APPLAUSE: 0.45}.get(label, 0):
         return sound
     # Most clips are of one person, while a show has an audience in a hall.
     samples = _together(
@@ -106,21 +130,50 @@ def bed(corpus: Corpus, label: str, rng: Generator, seconds: float) -> Sound:
     length = round(seconds * SAMPLE_RATE)
     if label == "wind" and rng.random() < 0.2:
         samples = noises.wind(length, rng)
-    elif label == MUSIC and rng.random() < 0.08:
+    elif label == MUSIC and rng.random() < 0.1:
         samples = tune(length, rng)
     else:
-        change = 0.15 if label == MUSIC else 0.22
-        speed = float(np.exp(rng.uniform(-change, change)))
-        curve = effects.random_curve(rng, 2)
-        piece = _cut(corpus.draw(label, rng), rng, seconds * speed + 1, speed, curve).samples
-        samples = np.resize(piece, length)
+        samples = _looped(corpus, label, rng, length)
+        if label in BACKGROUNDS and rng.random() < 0.2:
+            samples += _looped(corpus, label, rng, length) * effects.amplitude(rng.uniform(-8, 0))
     faded = _fade(effects.unit(samples), rng.uniform(0.02, 0.6))
     return Sound(faded, [Span(0, seconds)])
 
 
+def _looped(corpus: Corpus, label: str, rng: Generator, length: int) -> np.ndarray:
+    change = 0.15 if label == MUSIC else 0.3
+    speed, curve = float(np.exp(rng.uniform(-change, change))), effects.random_curve(rng, 2)
+    seconds = length / SAMPLE_RATE * speed + 1
+    piece = _cut(corpus.draw(label, rng), rng, seconds, speed, curve).samples
+    if label in ("wind", "engine") and rng.random() < 0.3:
+        piece = piece[::-1]
+    if label != MUSIC and rng.random() < TREATED_SHARE:
+        piece = effects.random_treatment(piece, rng)
+    return effects.unit(np.resize(piece, length))
+
+
+def song(corpus: Corpus, rng: Generator, seconds: float) -> Sound:
+    """Sung phrases, alone or accompanied, that last `seconds`."""
+    length, curve = round(seconds * SAMPLE_RATE), effects.random_curve(rng, 2.5)
+    speed, phrases = float(np.exp(rng.uniform(-0.15, 0.2))), list[np.ndarray]()
+    while sum(map(len, phrases)) < length:
+        phrase = _cut(corpus.draw(SINGING, rng), rng, rng.uniform(4, 12), speed, curve)
+        phrases += [phrase.samples, np.zeros(rng.integers(SAMPLE_RATE // 2), np.float32)]
+    samples = np.concatenate(phrases)[:length]
+    if rng.random() < 0.6:
+        backing = tune(length, rng) if rng.random() < 0.2 else _looped(corpus, MUSIC, rng, length)
+        samples += backing * effects.amplitude(rng.uniform(-18, 0))
+    return Sound(_fade(effects.unit(samples), 0.05), [Span(0, seconds)])
+
+
+@lru_cache(maxsize=2**14)
+def _audible_in(clip: Clip) -> list[Span]:
+    return _audible(clip.samples)
+
+
 def _cut(clip: Clip, rng: Generator, seconds: float, speed: float, curve: np.ndarray) -> Sound:
     """Up to `seconds` of the clip, from a place where it is audible."""
-    audible = _audible(clip.samples)
+    audible = _audible_in(clip)
     lengths = np.array([span.duration for span in audible])
     chosen = audible[rng.choice(len(audible), p=lengths / lengths.sum())]
     start = chosen.start + rng.uniform(0, max(0, chosen.duration - seconds))

@@ -16,14 +16,18 @@ from detection.engines.neural.head import (
     POOL_REACH,
     WIDTH,
 )
-from detection.training.neural.shards import OUTPUTS, UNKNOWN, Shard
-from detection.whisper.encoder import FEATURES, WINDOW_FRAMES
+from detection.engines.neural.needs import NEWEST
+from detection.training.neural.shards import BYTE_STEPS, OUTPUTS, UNKNOWN, Shard
+from detection.whisper.encoder import WINDOW_FRAMES
 
+FEATURES = NEWEST.feature_set.size
 BATCH = 8
 # Twice as fast where the processor has the instructions, and far slower where it has not.
 PRECISION = torch.bfloat16 if torch.backends.cpu.get_cpu_capability() == "AVX512" else torch.float32
 DROPOUT = 0.3
 LARGEST_BLEND = 0.35
+# The share of batches that are cut into single windows or less, as short files are.
+SHORT_SHARE = 0.2
 
 
 class Network(nn.Module):
@@ -37,20 +41,16 @@ class Network(nn.Module):
 
     def forward(self, standard: Tensor, blend: Tensor | None = None) -> Tensor:
         """`blend` is the share of the programme before it that each one takes on."""
-        with torch.autocast("cpu", enabled=torch.bfloat16 == PRECISION):
-            state = self.input(standard)
-            if blend is not None:
-                state = torch.lerp(state, state.roll(1, 0), blend.to(state.dtype))
-            return self._after_input(state).float()
-
-    def _after_input(self, state: Tensor) -> Tensor:
+        state = self.input(standard)
+        if blend is not None:
+            state = torch.lerp(state, state.roll(1, 0), blend.to(state.dtype))
         for index, (block, step) in enumerate(zip(self.blocks, DILATIONS, strict=True)):
             padded = functional.pad(self._activate(state), (0, 0, step, step))
             taps = [padded[:, tap * step :][:, : state.shape[1]] for tap in range(3)]
             state = state + block(torch.cat(taps, dim=2))
             if index == POOL_AFTER_BLOCK:
                 state = state + self._pooled(self._activate(state))
-        return self.output(self._activate(state))
+        return self.output(self._activate(state)).float()
 
     def _pooled(self, active: Tensor) -> Tensor:
         gate = self.pool["pool_gate"](active).sigmoid().float()
@@ -63,9 +63,9 @@ class Network(nn.Module):
             active.new_ones(len(state), 1, WIDTH), 0.1, self.training
         )
 
-    def arrays(self) -> dict[str, np.ndarray]:
+    def layers(self) -> dict[str, nn.Module]:
         blocks = {f"block{index}": block for index, block in enumerate(self.blocks)}
-        return layer_arrays({"input": self.input, **blocks, **self.pool, "output": self.output})
+        return {"input": self.input, **blocks, **self.pool, "output": self.output}
 
 
 def _sums_around(rows: Tensor) -> Tensor:
@@ -81,24 +81,18 @@ def layer_arrays(layers: dict[str, nn.Module]) -> dict[str, np.ndarray]:
     }
 
 
-def feature_scale(shards: Sequence[Shard]) -> dict[str, np.ndarray]:
-    windows = [shard.features.reshape(-1, WINDOW_FRAMES, FEATURES) for shard in shards]
-    mean = np.mean([x.mean(axis=0, dtype=np.float32) for x in windows], axis=0).astype(np.float16)
-    sample = np.concatenate([x[::61] for x in windows]).astype(np.float32) - mean
-    return {"mean": mean, "deviation": sample.std(axis=(0, 1)) + 1e-3}
+def in_precision() -> torch.autocast:
+    """Networks take `standardised` features within this."""
+    return torch.autocast("cpu", enabled=torch.bfloat16 == PRECISION)
 
 
-def disturbed(
-    programmes: Sequence[np.ndarray], scale: dict[str, np.ndarray], dropout: float
-) -> Tensor:
-    """Standardised features, of which each programme loses a random part."""
-    mean, deviation = (torch.from_numpy(scale[name]).float() for name in ("mean", "deviation"))
-    batch = torch.empty(len(programmes), *programmes[0].shape, dtype=PRECISION)
+def standardised(stored: Sequence[np.ndarray], dropout: float = 0.0) -> Tensor:
+    """From shards' bytes. Each row loses a random part of its features."""
+    batch = torch.empty(len(stored), *stored[0].shape, dtype=PRECISION)
+    gains = functional.dropout(torch.ones(len(stored), batch.shape[-1]), dropout) / BYTE_STEPS
     # One at a time, so that the work stays in the processor's cache.
-    for row, features in zip(batch, programmes, strict=True):
-        gain = functional.dropout(torch.ones(FEATURES), dropout) / deviation
-        windows = torch.from_numpy(np.array(features)).float().view(-1, *mean.shape)
-        row.copy_(windows.sub_(mean).mul_(gain).flatten(end_dim=1))
+    for row, features, gain in zip(batch, stored, gains.to(PRECISION), strict=True):
+        row.copy_(torch.from_numpy(np.array(features))).mul_(gain)
     return batch
 
 
@@ -115,19 +109,22 @@ def descend(
     schedules = [
         OneCycleLR(x, rate, steps, pct_start=0.1, cycle_momentum=False) for x in optimisers
     ]
-    for _ in tqdm(range(steps), title, disable=None):
+    network.train()
+    for _ in tqdm(range(steps), title, mininterval=10):
         network.zero_grad()
         next(losses).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for optimiser, schedule in zip(optimisers, schedules, strict=True):
             optimiser.step()
             schedule.step()
+    network.eval()
 
 
 def _blended_loss(network: Network, standard: Tensor, targets: Tensor) -> Tensor:
     """Mixup: blending each programme with another keeps the head from memorising scarce clips."""
     share = torch.rand(len(standard), 1, 1) * LARGEST_BLEND
-    logits = network(standard, share)
+    with in_precision():
+        logits = network(standard, share)
     own, other = (
         functional.binary_cross_entropy_with_logits(
             logits, truth.clamp(min=0).float(), (truth != UNKNOWN) * weight
@@ -138,18 +135,25 @@ def _blended_loss(network: Network, standard: Tensor, targets: Tensor) -> Tensor
 
 
 def fit_network(
-    shards: Sequence[Shard], scale: dict[str, np.ndarray], *, steps: int, rng: np.random.Generator
-) -> Network:
-    network = Network()
+    network: Network, shards: Sequence[Shard], *, steps: int, rng: np.random.Generator
+) -> None:
     programmes = [(shard, index) for shard in shards for index in range(len(shard.targets))]
 
     def losses() -> Iterator[Tensor]:
         while True:
             for batch in np.array_split(rng.permutation(len(programmes)), len(programmes) // BATCH):
                 chosen = [programmes[index] for index in batch]
-                features = [shard.features[index] for shard, index in chosen]
+                standard = standardised([shard.features[i] for shard, i in chosen], DROPOUT)
                 targets = torch.from_numpy(np.stack([shard.targets[i] for shard, i in chosen]))
-                yield _blended_loss(network, disturbed(features, scale, DROPOUT), targets)
+                if rng.random() < SHORT_SHARE:
+                    frames = int(rng.integers(WINDOW_FRAMES // 4, WINDOW_FRAMES + 1))
+                    standard, targets = (_windows(x, frames) for x in (standard, targets))
+                yield _blended_loss(network, standard, targets)
 
     descend(network, losses(), steps, 5e-3, "Fitting the head")
-    return network.eval()
+
+
+def _windows(programmes: Tensor, frames: int) -> Tensor:
+    """The start of each window. Neighbours come from different programmes, for the mixup."""
+    windows = programmes.unflatten(1, (-1, WINDOW_FRAMES))[:, :, :frames]
+    return windows.transpose(0, 1).flatten(end_dim=1)
