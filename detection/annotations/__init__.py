@@ -2,26 +2,37 @@
 
 from pathlib import Path
 
+from detection.annotations.clock import Clock
 from detection.annotations.rows import Annotations
+from detection.annotations.units import parse_unit
 from detection.core.errors import AnnotationError
 
 MAX_BYTES = 20 * 2**20
 
 
-def read_annotations(path: Path) -> Annotations:
+def read_annotations(
+    path: Path, unit: str | None = None, *, duration: float | None = None
+) -> Annotations:
     try:
         with Path(path).open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise AnnotationError(f"The file cannot be opened: {error.strerror}.") from error
-    return parse_annotations(data)
+    return parse_annotations(data, unit, duration=duration)
 
 
-def parse_annotations(data: bytes) -> Annotations:
-    """Read any supported format, recognised by its content."""
+def parse_annotations(
+    data: bytes, unit: str | None = None, *, duration: float | None = None
+) -> Annotations:
+    """Read any supported format, recognised by its content.
+
+    `unit` says what a table's bare numbers count (see `units.UNIT_HELP`). Without it they must be
+    plausible as seconds, which the `duration` of the audio helps to judge.
+    """
     # Imported late, so that users of the types and the mapping don't load every format's library.
     from detection.annotations.recognise import read_any
 
     if len(data) > MAX_BYTES:
         raise AnnotationError("The file is over the 20 MB limit for annotations.")
-    return read_any(data)
+    clock = Clock(parse_unit(unit) if unit else None, duration)
+    return clock.checked(read_any(data, clock))

@@ -51,6 +51,7 @@ class Collector:
         self.recording = ""
         self.warnings: list[str] = []
         self._rows: list[Row] = []
+        self._unannotated: list[Row] = []
         self._recordings: dict[str, None] = {}
         self._problems: list[str] = []
         self._unlabelled = 0
@@ -82,7 +83,7 @@ class Collector:
 
     def _note_marks(self, position: int, text: str, unit: float) -> None:
         if unit < 1 and _MAYBE_THOUSANDS.fullmatch(text):
-            self.problem(position, f"{quoted(text)} ms is ambiguous. Write it without the mark")
+            self.problem(position, f"{quoted(text)} is ambiguous in this unit. Leave out the mark")
         mark = "," if text.rfind(",") > text.rfind(".") else "." if "." in text else ""
         if mark not in self._maybe_thousands and _MAYBE_THOUSANDS.fullmatch(text):
             self._maybe_thousands[mark] = (position, text)
@@ -124,6 +125,11 @@ class Collector:
         texts = speaker and tidy(speaker), gender and tidy(gender), recording and tidy(recording)
         self._rows.append(Row(span, label, *texts, score, tier and tidy(tier), line))
 
+    def add_unannotated(self, span: Span | None, recording: str = "") -> None:
+        if span is not None:
+            self.name_recording(recording := tidy(recording or self.recording))
+            self._unannotated.append(Row(span, UNLABELLED, recording=recording))
+
     def finish(self, *, approximate: bool = False) -> Annotations:
         if not self._recordings:
             self.name_recording(self.recording)
@@ -136,7 +142,10 @@ class Collector:
             self.warnings.append("The file holds no events.")
         self._warn_of_near_spellings()
         rows, recordings = tuple(self._rows), tuple(self._recordings)
-        return Annotations(self.format, rows, recordings, tuple(self.warnings), approximate)
+        warnings = tuple(dict.fromkeys(self.warnings))
+        return Annotations(
+            self.format, rows, recordings, warnings, approximate, tuple(self._unannotated)
+        )
 
     def _check_decimal_marks(self) -> None:
         """Beside 999.5, the time 1,200 could be twenty minutes or just over a second."""

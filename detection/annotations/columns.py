@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, cast
 
-from detection.annotations.spellings import fold, usual_meaning
-from detection.annotations.times import UNITS, parse_time
+from detection.annotations.spellings import fold
+from detection.annotations.times import UNITS, rough_time
+from detection.annotations.units import COUNTS, Unit, unit_in
 
 Line = tuple[int, list[str]]
 HEADER_ROWS = 50
@@ -14,9 +16,11 @@ MAX_COLUMNS = 50
 
 @dataclass
 class Columns:
-    """Indexes into a row. `units` holds the seconds that a time column's 1 stands for.
+    """Indexes into a row. `units` holds the unit of each time column that states one.
 
     `primary` holds a speaker, `none` or a label, and then `label` is the sound behind it.
+    `text` holds words. `tiers` are columns that each hold one tier, by its name. `spare` are
+    columns of numbers that are accounted for and not read.
     """
 
     start: int
@@ -28,7 +32,13 @@ class Columns:
     gender: int | None = None
     recording: int | None = None
     score: int | None = None
-    units: dict[int, float] = field(default_factory=dict)
+    text: int | None = None
+    tier: int | None = None
+    unit: int | None = None
+    view: int | None = None
+    units: dict[int, Unit] = field(default_factory=dict)
+    tiers: dict[int, str] = field(default_factory=dict)
+    spare: list[int] = field(default_factory=list)
 
     @property
     def timed(self) -> list[int]:
@@ -50,53 +60,61 @@ _NAMES = {
         label_name event event_type event_name event_class sound_event sound category tag tags
         annotation etiquette classe klasse ereignis etiqueta ラベル""",
     "primary": "primary_label primary",
-    "speaker": "speaker speaker_name speaker_id speaker_label spk talker who locuteur sprecher",
+    "speaker": """speaker speaker_name speaker_id speaker_label spk talker who participant locuteur
+        sprecher""",
     "gender": "gender sex speaker_gender voice_gender sexe geschlecht",
     "recording": """recording filename file audio_filename audio_file audiofile audio_name file_id
         recording_id recording_name fname audio path filepath audio_path wav uri episode ytid
         segment_id fichier datei""",
-    "score": "score confidence probability prob conf",
+    "score": "score confidence confidence_score probability prob conf likelihood posterior",
+    "text": """transcript transcription utterance sentence body words word caption subtitle
+        text""",
+    "tier": "tier tier_name tier_id",
+    "unit": "time_format time_unit unit units sample_rate sampling_rate sr fps frame_rate",
+    "view": "view",
 }
 _ROLES = {
     name.replace("_", ""): (role, rank)
     for role, names in _NAMES.items()
     for rank, name in enumerate(names.split())
 }
-# These name the label only if no other column does.
-_VAGUE_LABELS = ("name", "type", "description", "text", "content", "value", "title")
 _FILLER = {"time", "segment", "event", "timestamp", "at", "hh", "h", "mm", "ss", "mmm", "zeit"}
 _COUNTS = {"sample", "samples", "frame", "frames"}
 
 
 def count_times(cells: Sequence[str]) -> int:
-    return sum(parse_time(cell) is not None for cell in cells[:MAX_COLUMNS] if cell)
+    return sum(rough_time(cell) is not None for cell in cells[:MAX_COLUMNS] if cell)
 
 
 def cell_at(cells: Sequence[str], index: int | None) -> str:
     return cells[index] if index is not None and index < len(cells) else ""
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:80])).split()
 
 
 def is_picture(name: str) -> bool:
     """Whether the name shows how times are written, as `min:sec` or `ss.msec` does."""
-    return ":" in name.rstrip(":") or "ss" in _words(name)
+    has_form = ":" in name.rstrip(":") or "ss" in words_of(name)
+    return has_form and not re.search("[1-9]", name)
 
 
-def unit_of(name: str) -> float | None:
-    """The unit in a name such as `start (ms)`; NaN for samples and frames, which have no length."""
-    words = _words(name)
+def unit_of(name: str) -> Unit | None:
+    """The unit in a name such as `start (ms)` or `start (samples, 48 kHz)`."""
+    words = words_of(name)
+    if unit := unit_in(name):
+        return unit
     if _COUNTS.intersection(words):
-        return float("nan")
+        return COUNTS
     if is_picture(name):
         return None
-    return next((UNITS[word] for word in words if word in UNITS), None)
+    return next((Unit(UNITS[word]) for word in words if word in UNITS), None)
 
 
 def _role_of(name: str) -> tuple[str, int] | None:
-    words = _words(name)
+    # A rate in brackets says nothing about what the column is.
+    words = words_of(re.sub(r"[(\[][^(\[]{0,30}(?i:hz|fps)[)\]]", "", name[:80]))
     if role := _ROLES.get("".join(words)):
         return role
     core = [word for word in words if word not in (*_FILLER, *UNITS, *_COUNTS)]
@@ -115,25 +133,13 @@ def from_header(cells: Sequence[str]) -> Columns | None:
         (role, index) for index, cell in enumerate(cells[:MAX_COLUMNS]) if (role := _role_of(cell))
     ]
     indexes = {role: index for (role, _), index in sorted(found, reverse=True)}
-    if "start" not in indexes and _words(cell_at(cells, indexes.get("end")))[:1] == ["offset"]:
+    if "start" not in indexes and words_of(cell_at(cells, indexes.get("end")))[:1] == ["offset"]:
         # Beside a duration, speech recognisers call the start an offset.
         indexes["start"] = indexes.pop("end")
     if "start" not in indexes or not {"end", "duration"} & indexes.keys():
         return None
     timed = [indexes[role] for role in ("start", "end", "duration") if role in indexes]
     units = {index: unit for index in timed if (unit := unit_of(cells[index]))}
-    return Columns(**indexes, units=units)
-
-
-def find_label(columns: Columns, header: Sequence[str], rows: Sequence[list[str]]) -> int | None:
-    """For a header that names no label column: the one that looks most like labels."""
-    candidates = []
-    for index, name in enumerate(header[:MAX_COLUMNS]):
-        values = [value for row in rows if (value := cell_at(row, index))]
-        if index not in columns.taken and count_times(values) < len(values):
-            known = sum(usual_meaning(value) is not None for value in values)
-            candidates.append((-known, (*_VAGUE_LABELS, fold(name)).index(fold(name)), index))
-    best = min(candidates, default=None)
-    if best is None or (best[0] == 0 and columns.speaker is not None):
-        return None
-    return best[-1]
+    if "end" in indexes and (unit := units.get(indexes["start"]) or units.get(indexes["end"])):
+        units = dict.fromkeys((indexes["start"], indexes["end"]), unit) | units
+    return Columns(**cast(dict[str, Any], indexes), units=units)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from detection.annotations.clock import Clock
 from detection.annotations.collector import Collector, lines_of
 from detection.annotations.columns import HEADER_ROWS, Line, count_times, from_header
 from detection.annotations.layout import SAMPLE_ROWS, from_content
@@ -19,10 +20,10 @@ _NAME_SPACE = re.compile(
 )
 
 
-def read(text: str) -> Annotations:
+def read(text: str, clock: Clock) -> Annotations:
     separator = _find_separator(text[:_SAMPLE_CHARACTERS])
     collector = Collector(f"Table with {_SEPARATORS[separator]}")
-    read_table(_lines(text, separator), collector, label_runs_on=separator == " ")
+    read_table(_lines(text, separator), collector, clock, label_runs_on=separator == " ")
     return collector.finish()
 
 

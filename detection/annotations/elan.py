@@ -1,6 +1,9 @@
 """ELAN annotation documents, through pympi."""
 
 import tempfile
+from bisect import bisect_right
+from collections import defaultdict
+from operator import itemgetter
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree
 
@@ -8,11 +11,13 @@ from pympi import Eaf
 
 from detection.annotations.collector import Collector, quoted
 from detection.annotations.rows import Annotations
-from detection.annotations.tiers import add_tier
+from detection.annotations.spellings import usual_meaning
+from detection.annotations.tiers import Entry, Tier
 from detection.core.errors import AnnotationError
+from detection.core.events import SPEECH, merge_spans
 
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
-_MAX_TIER_DEPTH = 20
+_MAX_DEPTH = 20
 
 
 def read(root: Element) -> Annotations:
@@ -22,22 +27,74 @@ def read(root: Element) -> Annotations:
     collector.recording = media.get("MEDIA_URL", "")
     # Where the annotations' zero lies in the media.
     origin = collector.time(1, "time origin", media.get("TIME_ORIGIN", 0), 0.001) or 0.0
-    for name, (aligned, referring, attributes, _) in eaf.tiers.items():
-        collector.place = f"Tier {quoted(name)}, annotation"
-        texts = {key: each[2] for key, each in aligned.items()}
-        texts |= {key: each[1] for key, each in referring.items()}
-        entries = []
-        for number, (key, text) in enumerate(texts.items(), 1):
-            if milliseconds := _times(eaf, key):
-                start, end = (collector.time(number, "time", each, 0.001) for each in milliseconds)
-                moved = (None if time is None else time + origin for time in (start, end))
-                entries.append((number, collector.between(number, *moved), text))
-        if unaligned := len(texts) - len(entries):
-            collector.warnings.append(
-                f"Annotations without times on the tier {quoted(name)}, left out: {unaligned}."
-            )
-        add_tier(collector, name, entries, attributes.get("PARTICIPANT", ""))
+    for family in _families(eaf):
+        taken: list[Entry] = []
+        for name in family:
+            collector.place = f"Tier {quoted(name)}, annotation"
+            entries, unaligned = _entries(eaf, name, origin, collector)
+            own, first = (eaf.tiers[each][2].get("PARTICIPANT", "") for each in (name, family[0]))
+            tier = Tier(name, [entry.text for entry in entries], own or first)
+            if name != family[0]:
+                entries = _beyond(taken, entries, tier)
+            elif len(family) > 1:
+                # An empty parent only lends its times to the tiers that depend on it.
+                entries = [entry for entry in entries if entry.text.strip() or tier.meaning]
+            if unaligned and (name == family[0] or tier.names_sound):
+                collector.warnings.append(
+                    f"Annotations without times on the tier {quoted(name)}, left out: {unaligned}."
+                )
+            for entry in entries:
+                tier.add(collector, entry)
+            taken += [entry for entry in entries if entry.text.strip() or tier.meaning]
     return collector.finish()
+
+
+def _families(eaf: Eaf) -> list[list[str]]:
+    """Each independent tier, followed by those that depend on it, parents first."""
+    families = defaultdict(list)
+    for name in eaf.tiers:
+        root, depth = name, 0
+        while (parent := eaf.tiers[root][2].get("PARENT_REF")) in eaf.tiers and depth < _MAX_DEPTH:
+            root, depth = parent, depth + 1
+        families[root].append((depth, name))
+    return [[name for _, name in sorted(each, key=itemgetter(0))] for each in families.values()]
+
+
+def _entries(eaf: Eaf, name: str, origin: float, collector: Collector) -> tuple[list[Entry], int]:
+    """A tier's annotations, and how many more it has without times."""
+    aligned, referring, *_ = eaf.tiers[name]
+    texts = {key: each[2] for key, each in aligned.items()}
+    texts |= {key: each[1] for key, each in referring.items()}
+    entries = []
+    for number, (key, text) in enumerate(texts.items(), 1):
+        if milliseconds := _times(eaf, key):
+            start, end = (collector.time(number, "time", each, 0.001) for each in milliseconds)
+            moved = (None if time is None else time + origin for time in (start, end))
+            entries.append(Entry(number, collector.between(number, *moved), text or ""))
+    return entries, len(texts) - len(entries)
+
+
+def _beyond(taken: list[Entry], entries: list[Entry], tier: Tier) -> list[Entry]:
+    """What a dependent tier adds to its family: words and translations only say it again."""
+    filled = [entry.text for entry in entries if entry.text.strip()]
+    lists_sounds = sum(map(tier.speaks_for_itself, filled)) * 2 > len(filled)
+    held = merge_spans(entry.span for entry in taken if entry.span)
+    starts = [span.start for span in held]
+    said = {(entry.span, usual_meaning(entry.text)) for entry in taken}
+    new = []
+    for entry in entries:
+        span, text, meaning = entry.span, entry.text.strip(), usual_meaning(entry.text)
+        if span is None or (meaning and (span, meaning) in said):
+            continue
+        is_sound = bool(meaning and SPEECH not in meaning.labels) and (
+            lists_sounds or not text[0].isalnum()
+        )
+        index = bisect_right(starts, span.start) - 1
+        is_inside = index >= 0 and span.end <= held[index].end
+        if tier.names_sound or is_sound or (text and not is_inside):
+            new.append(entry)
+    # Words that subdivide an annotation without times of their own all get its span.
+    return list({(x.span, "" if tier.is_transcript else x.text): x for x in new}.values())
 
 
 def _parse(root: Element) -> Eaf:
@@ -58,7 +115,7 @@ def _parse(root: Element) -> Eaf:
 
 def _times(eaf: Eaf, key: str) -> tuple[int, int] | None:
     """An annotation that refers to another takes its times. pympi's own walk hangs on a loop."""
-    for _ in range(_MAX_TIER_DEPTH):
+    for _ in range(_MAX_DEPTH):
         aligned, referring, *_ = eaf.tiers.get(eaf.annotations.get(key), ({}, {}))
         if key in aligned:
             start, end = (eaf.timeslots.get(slot) for slot in aligned[key][:2])

@@ -1,21 +1,49 @@
-"""Label Studio's JSON and JSON-MIN exports of audio regions."""
+"""Label Studio's JSON, JSON-MIN and CSV exports of audio regions."""
 
+import csv
+import json
+import math
+import re
 from typing import Any
 
-from detection.annotations.collector import Collector, quoted
+from detection.annotations.collector import Collector, lines_of, quoted
 from detection.annotations.recordings import is_file_name
 from detection.annotations.rows import Annotations
 from detection.core.errors import AnnotationError
+from detection.core.events import SPEECH
 
 Object = dict[str, Any]
+_REGIONS_IN_CELL = re.compile(r'[,;\t]"\[\{[^\n]{0,200}?""start""')
 
 
-def read(document: Any) -> Annotations:
+def recognises(text: str) -> bool:
+    """The CSV and TSV exports, which hold JSON-MIN's regions inside a cell."""
+    return bool(_REGIONS_IN_CELL.search(text, 0, 200_000))
+
+
+def read(text: str) -> Annotations:
+    separator = max(",\t;", key=text.partition("\n")[0].count)
+    reader = csv.DictReader(lines_of(text), delimiter=separator)
+    try:
+        tasks = [{key: _value(cell) for key, cell in row.items()} for row in reader]
+    except (csv.Error, RecursionError, ValueError) as error:
+        cause = f"a cell of this Label Studio table is damaged ({error}). Export it as JSON"
+        raise AnnotationError(f"Line {reader.line_num}: {cause}.") from error
+    return read_tasks(tasks)
+
+
+def _value(cell: Any) -> Any:
+    return json.loads(cell) if isinstance(cell, str) and cell.startswith("[{") else cell
+
+
+def read_tasks(document: Any) -> Annotations:
     collector = Collector("Label Studio", "Task")
     tasks = _objects(document if isinstance(document, list) else [document])
     regions = [_regions(task, collector) for task in tasks]
     if all(each is None for each in regions):
-        raise AnnotationError("This JSON holds neither events nor Label Studio annotations.")
+        raise AnnotationError(
+            "This JSON holds neither events, a transcript nor Label Studio annotations."
+        )
     names: set[str] = set()
     for number, (task, found) in enumerate(zip(tasks, regions, strict=True), 1):
         if found is None:
@@ -27,8 +55,10 @@ def read(document: Any) -> Annotations:
         collector.name_recording(name)
         for region in found:
             span = collector.span(number, region.get("start"), region.get("end"))
-            for label in region["labels"]:
-                collector.add(number, span, str(label), recording=name)
+            score = region.get("score")
+            score = score if isinstance(score, float) and math.isfinite(score) else 1.0
+            for label in region["labels"] or [""]:
+                collector.add(number, span, str(label), recording=name, score=score)
     if skipped := regions.count(None):
         collector.warnings.append(f"Tasks without an annotation, left out: {skipped}.")
     return collector.finish()
@@ -39,13 +69,22 @@ def _objects(value: Any) -> list[Object]:
 
 
 def _timed(values: list[Object]) -> list[Object]:
-    return [each for each in values if "start" in each and isinstance(each.get("labels"), list)]
+    """A region that has words and no label is speech; words on a labelled one add nothing."""
+    timed = [each for each in values if "start" in each]
+    labelled = [each for each in timed if isinstance(each.get("labels"), list)]
+    taken = {str((each["start"], each.get("end"))) for each in labelled}
+    others = {str((each["start"], each.get("end"))): each for each in timed}
+    return labelled + [
+        each | {"labels": [SPEECH] if each.get("text") else []}
+        for times, each in others.items()
+        if times not in taken
+    ]
 
 
 def _regions(task: Object, collector: Collector) -> list[Object] | None:
     """`None` for a task that nobody annotated, which says nothing about its recording."""
     if "annotations" not in task:
-        regions = [region for value in task.values() for region in _timed(_objects(value))]
+        regions = _timed([region for value in task.values() for region in _objects(value)])
         return regions if regions or "annotation_id" in task else None
     done = [each for each in _objects(task["annotations"]) if not each.get("was_cancelled")]
     if not done:

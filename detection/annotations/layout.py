@@ -5,33 +5,77 @@ from collections.abc import Callable, Sequence
 from itertools import combinations, pairwise
 
 from detection.annotations.columns import MAX_COLUMNS, Columns, cell_at
-from detection.annotations.recordings import is_file_name
 from detection.annotations.spellings import Meaning, gender_of, usual_meaning
-from detection.annotations.times import parse_time
+from detection.annotations.texts import are_mostly_sentences, is_path, is_view
+from detection.annotations.times import is_timecode, rough_time
 
 SAMPLE_ROWS = 200
 Times = dict[int, list[float | None]]
 
 
-def from_content(rows: Sequence[list[str]]) -> Columns | None:
+def from_content(rows: Sequence[list[str]], *, label_runs_on: bool = False) -> Columns | None:
     """`rows` are those that hold two times or more. `None` if no two columns are times."""
-    width = min(MAX_COLUMNS, max(map(len, rows), default=0))
-    values = [[cell_at(row, index) for row in rows] for index in range(width)]
-    parsed = {index: [parse_time(cell) for cell in cells] for index, cells in enumerate(values)}
-    times = {index: each for index, each in parsed.items() if each.count(None) * 2 < len(rows)}
+    values, times = _values(rows)
     if len(times) < 2:
         return None
     texts = {i: [c for c in each if c] for i, each in enumerate(values) if i not in times}
     texts = {index: cells for index, cells in texts.items() if cells}
-    texts_lead = min(texts, default=width) < min(times)
+    texts_lead = min(texts, default=len(values)) < min(times)
+    repeats = _repeats(values, times)
+    times = {index: each for index, each in times.items() if index not in repeats}
     columns = (
         _with_duration(times) or _after_numbers(times) or _first_pair(times, texts_lead=texts_lead)
     )
-    _text_columns(columns, texts)
-    if columns.label is None:
-        # Classes can be numbers.
-        columns.label = next((index for index in times if index > max(columns.timed)), None)
+    _text_columns(columns, texts, [index for index, each in enumerate(values) if not any(each)])
+    columns.spare = repeats
+    for index, numbers in times.items():
+        if index not in columns.taken:
+            _place_numbers(columns, index, [x for x in numbers if x is not None], label_runs_on)
     return columns
+
+
+def unexplained(columns: Columns, rows: Sequence[list[str]]) -> list[int]:
+    """Columns of numbers without a role, any of which might be the real start or end."""
+    return [index for index in _values(rows)[1] if index not in (*columns.taken, *columns.spare)]
+
+
+def _values(rows: Sequence[list[str]]) -> tuple[list[list[str]], Times]:
+    width = min(MAX_COLUMNS, max(map(len, rows), default=0))
+    values = [[cell_at(row, index) for row in rows] for index in range(width)]
+    parsed = {index: [rough_time(cell) for cell in cells] for index, cells in enumerate(values)}
+    return values, {i: each for i, each in parsed.items() if each.count(None) * 2 < len(rows)}
+
+
+def _repeats(values: list[list[str]], times: Times) -> list[int]:
+    """ELAN can write each time as a clock, in seconds, in milliseconds and in frames."""
+    repeats, kept = [], min(times)
+    for index in list(times)[1:]:
+        agree = _near if any(map(is_timecode, values[index])) else _same_time
+        if values[index] != values[kept] and _mostly(agree, times[kept], times[index]):
+            repeats.append(index)
+        else:
+            kept = index
+    return repeats if len(times) - len(repeats) > 1 and len(times) > 3 else []
+
+
+def _same_time(seconds: float, other: float) -> bool:
+    return min(abs(seconds - other), abs(seconds - other / 1000)) < 0.0011
+
+
+def _near(seconds: float, other: float) -> bool:
+    return abs(seconds - other) < 1
+
+
+def _place_numbers(columns: Columns, index: int, numbers: list[float], label_runs_on: bool) -> None:
+    """Scores, row numbers, channels, and the number in a label such as `speaker 2`."""
+    are_whole = all(map(float.is_integer, numbers))
+    is_constant = len(set(numbers)) == 1 and (len(numbers) > 1 or numbers[0] in (0, 1))
+    is_in_label = label_runs_on and columns.label is not None and index > columns.label
+    if index > columns.start and not are_whole and all(0 <= x <= 1 for x in numbers):
+        columns.score = index if columns.score is None else columns.score
+        columns.spare.append(index)
+    elif are_whole and (is_constant or index < columns.start or is_in_label):
+        columns.spare.append(index)
 
 
 def _mostly(test: Callable[..., bool], *columns: list[float | None]) -> bool:
@@ -79,21 +123,47 @@ def _add_up(start: float, duration: float, end: float) -> bool:
     return start > 0 and duration > 0 and abs(start + duration - end) < 0.0021
 
 
-def _text_columns(columns: Columns, texts: dict[int, list[str]]) -> None:
+def _text_columns(columns: Columns, texts: dict[int, list[str]], blank: list[int]) -> None:
     """Read outwards from the times, as DCASE does: recording, scene, times, label, speaker."""
     backwards = columns.end is not None and columns.end < columns.start
     order = sorted(texts, reverse=backwards)
-    named = [index for index in order if all(map(is_file_name, texts[index]))]
-    rest = [index for index in order if index not in named]
+    named = [index for index in order if all(map(is_path, texts[index]))]
+    columns.view = next((index for index in order if all(map(is_view, texts[index]))), None)
+    rest = [index for index in order if index not in (*named, columns.view)]
     after = [index for index in rest if (index > columns.start) != backwards]
     before = [index for index in rest if index not in after]
+    columns.recording = next(iter(named), columns.recording)
+    if _leads_with_tier(columns, texts, before):
+        columns.tier, columns.label = 0, next(iter(after), max(columns.timed) + 1)
+        columns.speaker = 1 if 1 in before else None
+        return
     described = after or before[-1:]
     leading = [index for index in before if index not in described]
-    # ELAN's export, which has both an end and a duration, leads with the tier instead.
-    has_both = columns.end is not None and columns.duration is not None
-    columns.recording = next(iter(named or ([] if has_both else leading)), columns.recording)
+    if leading and after and are_mostly_sentences(texts[after[-1]]):
+        columns.speaker = leading[-1]
+    elif leading and not named:
+        columns.recording = leading[0]
     if described:
         _describing_columns(columns, {index: texts[index] for index in described})
+        empty = max(columns.timed) + 1
+        if columns.label == empty + 1 and empty in blank and _could_be_names(texts[empty + 1]):
+            columns.label, columns.speaker = empty, empty + 1
+
+
+def _could_be_names(texts: list[str]) -> bool:
+    return not any(map(_names_sound, texts)) and not are_mostly_sentences(texts)
+
+
+def _leads_with_tier(columns: Columns, texts: dict[int, list[str]], before: list[int]) -> bool:
+    """ELAN's export starts with the tier and its participant, who is often left empty."""
+    if 0 not in before:
+        return False
+    has_more = any(index > columns.start for index in texts)
+    names_sounds = any(map(usual_meaning, texts[0]))
+    if columns.start == 2:
+        lacks_someone = len(texts.get(1, ())) < len(texts[0])
+        return lacks_someone or names_sounds or len(columns.timed) == 3 or texts[0] == texts[1]
+    return has_more and (len(columns.timed) == 3 or names_sounds)
 
 
 def _describing_columns(columns: Columns, texts: dict[int, list[str]]) -> None:
@@ -103,12 +173,19 @@ def _describing_columns(columns: Columns, texts: dict[int, list[str]]) -> None:
     others = [index for index in others if index not in genders]
     if not others:
         return
-    if _are_speakers(texts[first]) or (
+    if are_mostly_sentences(texts[others[0]]) and not any(map(_names_sound, texts[first])):
+        columns.speaker, columns.label = first, others[0]
+    elif _are_speakers(texts[first]) or (
         "none" in texts[first] and any(map(usual_meaning, texts[others[0]]))
     ):
         columns.primary, columns.label = first, others[0]
     elif genders or _are_speakers(texts[others[0]]):
         columns.speaker = others[0]
+
+
+def _names_sound(text: str) -> bool:
+    meaning = usual_meaning(text)
+    return bool(meaning and not meaning.names_speaker)
 
 
 def _are_speakers(names: list[str]) -> bool:

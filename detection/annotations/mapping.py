@@ -1,10 +1,11 @@
 """From labels as people write them to our events."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from detection.annotations.rows import Row
 from detection.annotations.spellings import Meaning, gender_of, usual_meaning
+from detection.annotations.tiers import owner_of
 from detection.core.events import SPEECH, Event
 
 LabelMapping = Mapping[str, Meaning]
@@ -33,14 +34,32 @@ def _suggest(row: Row) -> Meaning:
 def to_events(rows: Iterable[Row], mapping: LabelMapping | None = None) -> list[Event]:
     """Sorted events, with the suggested meaning for whatever `mapping` leaves out.
 
-    Nothing is merged or clipped. Only speech keeps a speaker and a gender.
+    Nothing is merged or clipped, but words and phones inside an utterance are not speech again.
+    Only speech keeps a speaker and a gender.
     """
     rows = list(rows)
     meanings = suggest_mapping(rows) | dict(mapping or {})
-    events = [
-        _event(row, label, meanings[row.key]) for row in rows for label in meanings[row.key].labels
-    ]
+    events, on_tiers = [], []
+    for row in rows:
+        meaning = meanings[row.key]
+        for label in meaning.labels:
+            event = _event(row, label, meaning)
+            if row.tier and label == SPEECH:
+                on_tiers.append((event, row))
+            else:
+                events.append(event)
+    events += _outermost(on_tiers)
     return sorted(events, key=lambda event: (event.span.start, event.span.end, event.label))
+
+
+def _outermost(speech: list[tuple[Event, Row]]) -> Iterator[Event]:
+    """Tiers that are named for people stay apart, though none says who speaks."""
+    reached: dict[tuple[str, ...], float] = {}
+    for event, row in sorted(speech, key=lambda pair: (pair[0].span.start, -pair[0].span.end)):
+        voice = row.recording, event.speaker, event.gender, owner_of(row.tier)
+        if event.span.end > reached.get(voice, -1.0):
+            reached[voice] = event.span.end
+            yield event
 
 
 def _event(row: Row, label: str, meaning: Meaning) -> Event:

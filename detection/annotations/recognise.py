@@ -4,7 +4,7 @@ import json
 import re
 from xml.etree.ElementTree import ParseError
 
-from bs4.dammit import UnicodeDammit
+import chardet
 from defusedxml import DefusedXmlException, ElementTree
 
 from detection.annotations import (
@@ -18,39 +18,40 @@ from detection.annotations import (
     textgrid,
     transcriber,
 )
+from detection.annotations.clock import Clock
 from detection.annotations.rows import Annotations
 from detection.core.errors import AnnotationError
 
 _XML = re.compile(rb"[\xef\xbb\xbf\xff\xfe\x00\s]*<\x00?[?!A-Za-z]")
 # Also behind a comment or a code fence, so that it is refused as JSON and not tried as a table.
-_JSON = re.compile(r'\s*+(?:(?://|```).*+\s*+)?(?:\{\s*["}]|\[\s*[{\]])')
+_JSON = re.compile(r'\s*+(?:(?://|```).*+\s*+)?(?:\{\s*["}]|\[\s*[{\["\]])')
 _XML_READERS = {"Trans": transcriber.read, "ANNOTATION_DOCUMENT": elan.read}
-_TEXT_FORMATS = (textgrid, subtitles, rttm, audacity)
+_TEXT_FORMATS = (textgrid, subtitles, rttm, label_studio)
 
 
-def read_any(data: bytes) -> Annotations:
+def read_any(data: bytes, clock: Clock) -> Annotations:
     if data.startswith(b"PK\x03\x04"):
         # openpyxl takes longer to import than most files take to read.
         from detection.annotations import workbook
 
-        return workbook.read(data)
+        return workbook.read(data, clock)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise AnnotationError("This is an old or encrypted Office file. Save it as xlsx or CSV.")
     if _XML.match(data):
         return _read_xml(data)
     text = _decode(data)
     if _JSON.match(text):
-        return _read_json(text)
-    return next((each for each in _TEXT_FORMATS if each.recognises(text)), delimited).read(text)
+        return _read_json(text, clock)
+    if format := next((each for each in _TEXT_FORMATS if each.recognises(text)), None):
+        return format.read(text)
+    return (audacity if audacity.recognises(text) else delimited).read(text, clock)
 
 
 def _decode(data: bytes) -> str:
-    encodings = [json.detect_encoding(data), "windows-1252"]
-    decoded = UnicodeDammit(data or b"\n", user_encodings=encodings)
-    text = decoded.unicode_markup or ""
-    if decoded.contains_replacement_characters or re.search("[\x01-\x08]", text):
-        raise AnnotationError("This is neither an xlsx workbook nor text in UTF-8 or UTF-16.")
-    return text.replace("\x00", "").replace("\r\n", "\n").replace("\r", "\n")
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+    if encoding is None:
+        raise AnnotationError("This is neither an xlsx workbook nor text.")
+    return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _read_xml(data: bytes) -> Annotations:
@@ -65,9 +66,11 @@ def _read_xml(data: bytes) -> Annotations:
     return _XML_READERS[root.tag](root)
 
 
-def _read_json(text: str) -> Annotations:
+def _read_json(text: str, clock: Clock) -> Annotations:
     try:
         document = json.loads(text)
     except (RecursionError, ValueError) as error:
         raise AnnotationError(f"This JSON is damaged: {error}.") from error
-    return (json_events if json_events.recognises(document) else label_studio).read(document)
+    if json_events.recognises(document):
+        return json_events.read(document, clock)
+    return label_studio.read_tasks(document)

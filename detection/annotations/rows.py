@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from detection.core.events import Span
+from detection.core.events import Span, merge_spans
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +34,8 @@ class Annotations:
 
     `recordings` holds every recording that the file names, also those without a row; it is empty
     if the file names none. `approximate` is set where a format only says roughly when.
+    `unannotated` marks the time that the file says nobody annotated, which is not to be scored.
+    `takes_unit` is set where the times are bare numbers, whose unit a person can state.
     """
 
     format: str
@@ -41,7 +43,14 @@ class Annotations:
     recordings: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     approximate: bool = False
+    unannotated: tuple[Row, ...] = ()
+    takes_unit: bool = False
 
     def of_recording(self, name: str) -> "Annotations":
         rows = tuple(row for row in self.rows if row.recording == name)
-        return replace(self, rows=rows, recordings=(name,))
+        unannotated = tuple(row for row in self.unannotated if row.recording == name)
+        return replace(self, rows=rows, recordings=(name,), unannotated=unannotated)
+
+    @property
+    def unannotated_spans(self) -> list[Span]:
+        return merge_spans(row.span for row in self.unannotated)

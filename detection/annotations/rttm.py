@@ -2,16 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from detection.annotations.collector import Collector, lines_of, quoted
 from detection.annotations.rows import Annotations
 from detection.annotations.spellings import as_speaker, gender_of
+from detection.annotations.times import parse_time
+from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, Span
 
-_READ = ("SPEAKER", "SPKR-INFO", "NON-SPEECH", "NON-LEX")
-_SKIPPED = ("SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "FILLER", "EDIT", "SU", "IP", "CB")
-_TYPES = (*_READ, *_SKIPPED, "A/P")
-_RECORD = re.compile(rf"^[ \t]*+(?:{'|'.join(_TYPES)})(?:[ \t]+\S+){{2}}[ \t]+(?:\d|<NA>)", re.M)
+_READ = ("SPEAKER", "NON-SPEECH", "NON-LEX", "NOSCORE")
+_SKIPPED = ("SEGMENT", "NO_RT_METADATA", "LEXEME", "FILLER", "EDIT", "SU", "IP", "CB", "A/P")
+_TYPES = (*_READ, *_SKIPPED, "SPKR-INFO")
+_RECORD = re.compile(
+    rf"^[ \t]*+(?:{'|'.join(_TYPES)})(?:(?:[ \t]+\S+){{2}}[ \t]+\d|[ \t].*<NA>)", re.MULTILINE
+)
+_CHANNEL = re.compile(r"\d{0,3}|[A-Za-z]|N/?A")
 
 
 def recognises(text: str) -> bool:
@@ -25,14 +31,42 @@ def read(text: str) -> Annotations:
         for _, fields in _records(text if "SPKR-INFO" in text else "")
         if fields[0] == "SPKR-INFO" and len(fields) > 7
     }
+    kinds = set()
     for number, fields in _records(text):
-        if fields[0] not in _TYPES:
-            collector.problem(number, f"{quoted(fields[0])} is not an RTTM type")
-        elif not 8 <= len(fields) <= 10:
-            collector.problem(number, f"there are {len(fields)} fields, and RTTM has 9 or 10")
-        elif fields[0] in _READ and fields[0] != "SPKR-INFO":
+        kinds.add(fields[0])
+        if fault := _fault(fields):
+            collector.problem(number, fault)
+        elif fields[0] in _READ:
             _add(collector, number, fields, genders.get((fields[1], fields[7]), ""))
-    return collector.finish()
+    annotations = collector.finish()
+    if not annotations.rows and (unread := sorted(kinds.intersection(_SKIPPED))):
+        raise AnnotationError(f"This RTTM has {unread[0]} records, but no SPEAKER turns or sounds.")
+    return annotations
+
+
+def _fault(fields: list[str]) -> str:
+    """Only spaces part the fields, so one inside a name moves all that follow."""
+    if fields[0] not in _TYPES:
+        return f"{quoted(fields[0])} is not an RTTM type"
+    if len(fields) < 8:
+        return f"there are {len(fields)} fields, and RTTM has 9 or 10"
+    has_late_time = fields[0] != "LEXEME" and parse_time(fields[5]) is not None
+    if has_late_time or not _CHANNEL.fullmatch(fields[2]):
+        return (
+            f"the fields are shifted after {quoted(' '.join(fields[1:3]))}. A space in the"
+            " recording's name must be written as _, and a channel must follow it"
+        )
+    is_numbered = fields[7].lower() in ("speaker", "spk") and "".join(fields[8:9]).isdigit()
+    if len(fields) > 10 or is_numbered or not all(map(_is_confidence, fields[8:])):
+        return (
+            f"the fields are shifted after {quoted(' '.join(fields[7:9]))}. A space in the"
+            " speaker's name must be written as _"
+        )
+    return ""
+
+
+def _is_confidence(field: str) -> bool:
+    return field in ("", "NA", "N/A", "<na>", "-") or parse_time(field.rstrip("*")) is not None
 
 
 def _records(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -50,12 +84,14 @@ def _add(collector: Collector, number: int, fields: list[str], gender: str) -> N
     if start is None or duration is None:
         return
     span = Span(start, round(start + duration, 9))
+    if kind == "NOSCORE":
+        return collector.add_unannotated(span, recording)
+    confidence = parse_time(fields[8]) if len(fields) > 8 and fields[8] else None
+    add = partial(
+        collector.add, recording=recording, score=1.0 if confidence is None else confidence
+    )
     if kind == "SPEAKER":
-        speaker = as_speaker(name)
-        collector.add(
-            number, span, name or SPEECH, speaker=speaker, gender=gender, recording=recording
-        )
-    elif kind == "NON-LEX":
-        collector.add(number, span, spelling or subtype, recording=recording)
+        label = SPEECH if not name or name.isdigit() else name
+        add(number, span, label, speaker=as_speaker(name), gender=gender)
     else:
-        collector.add(number, span, name or subtype, recording=recording)
+        add(number, span, (spelling if kind == "NON-LEX" else name) or subtype)

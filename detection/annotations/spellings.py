@@ -43,7 +43,8 @@ def _squeeze(text: str) -> str:
 
 _SPELLINGS = {
     Meaning((SPEECH,)): """speech voice voices talk talking speak speaking spoken dialog dialogue
-        narration conversation parole voix sprache stimme habla voz fala parlato 音声 発話""",
+        narration conversation parole voix sprache stimme habla voz fala parlato речь
+        音声 発話""",
     Meaning((SPEECH,), MALE): """male man men speech_male male_speech male_voice male_speaker
         male_speech_man_speaking homme mann männlich hombre homem masculin masculino 男性""",
     Meaning((SPEECH,), FEMALE): """female woman women speech_female female_speech female_voice
@@ -55,20 +56,21 @@ _SPELLINGS = {
     Meaning((SPEECH, MUSIC), FEMALE): "female_mix mix_female",
     Meaning((MUSIC,)): """music song singing instrumental bgm bg_music fg_music background_music
         foreground_music music_bed music_playing music_plays theme_music intro_music outro_music
-        musique musik música muziek 音楽""",
+        musique musik música muziek музыка 音楽""",
     Meaning((LAUGHTER,)): """laughter laugh laughs laughing laughters laughed chuckle chuckles
         chuckling giggle giggles giggling rire rires lachen gelächter lacht risa risas riso risos
-        risada risadas risata risate gelach 笑 笑い 笑い声""",
+        risada risadas risata risate gelach смех 笑 笑い 笑い声""",
     Meaning((APPLAUSE,)): """applause applaud applauds applauding clap claps clapping handclap
         applaudissement applaudissements applaus beifall klatschen aplauso aplausos applausi
-        palmas 拍手""",
+        palmas аплодисменты 拍手""",
     Meaning((TOKEN,)): "reactive_token reactive_tokens reactive token あいづち 相槌",
     Meaning(("water",)): """water sound_of_water running_water rain waves river eau wasser agua
         acqua 水""",
     Meaning(("wind",)): """wind air sound_of_air wind_noise wind_blowing vent viento vento 風""",
     Meaning(("engine",)): """engine engines car_engine sound_of_engine engine_noise engine_idling
         motor moteur motore エンジン""",
-    Meaning((SILENCE,)): "silence silent sil no_energy pause stille silencio silenzio 無音",
+    Meaning((SILENCE,)): """silence silent sil no_energy blank_audio pause stille silencio silenzio
+        тишина 無音""",
     Meaning(): "none n/a null non_speech no_speech",
 }
 _MEANINGS = {

@@ -1,88 +1,128 @@
-"""SRT and WebVTT, through webvtt-py. A cue says what is heard, and only roughly when."""
+"""SRT and WebVTT. A cue says what is heard and by whom, and only roughly when."""
 
 import html
 import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-import webvtt
-from webvtt.errors import MalformedCaptionError, MalformedFileError
-
-from detection.annotations.collector import Collector, quoted
+from detection.annotations.collector import Collector
+from detection.annotations.cues import TIMING, Cue, read_cues
 from detection.annotations.rows import Annotations
-from detection.annotations.spellings import usual_meaning
-from detection.core.errors import AnnotationError
-from detection.core.events import MUSIC, SPEECH, Span
+from detection.annotations.spellings import fold, usual_meaning
+from detection.annotations.texts import heard_in
+from detection.core.events import SPEECH, Span
 
-_TIME = r"(?:\d{1,4}:)?[0-5]?\d:[0-5]?\d[.,]\d{1,3}"
-_TIMING = re.compile(rf"[ \t]*+({_TIME})[ \t]*-->[ \t]*({_TIME})(?!\d)")
-_STARTS_WITH_TIME = re.compile(r"[ \t]*+\d+:\d+:\d+[.,]\d")
-_SOUND = re.compile(r"\[([^\[\]]{1,80})\]|[(（]([^()（）]{1,80})[)）]|\*([^*]{1,80})\*")
-_NOTES = re.compile("[♪♫]")
-_NAMED = re.compile(r"^(?:- ?|>> ?)?([^\W\d][\w .'-]{0,30}): ")
-_STYLE = re.compile(r"\{\\[^{}]{0,60}\}")
+_TURN = re.compile(r"<v[ .]|>>|&gt;&gt;|-\s|-(?=[^\W\d])|\[[^\]]+\]:|[A-Z][A-Z\d _]+:\s")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]*)>")
+_CHANGE = re.compile(r"(?:>>+|-)\s*")
+_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
+# WhisperX's [SPEAKER_00]: and whisper.cpp's (speaker 0).
+_BRACKETED = re.compile(r"[\[(]([^\[\]()]{1,60})[\])](\s?:)?\s*")
+_PREFIXED = re.compile(r"([^\s:：\[(♪][^:：]{0,59}?)\s?(?::(?:\s+|$)|：)")
+_MARKS_TURN = re.compile(r"\[SPEAKER_TURN\]|\[_[A-Z]+_\d*\]")
+_NOBODY = {"unknown", "speaker", "speaker unknown", "none"}
+_PARTICLES = {"de", "da", "del", "di", "du", "la", "le", "van", "von", "der", "den", "bin", "al"}
+# Words that announce something, before a colon, and name nobody.
+_ANNOUNCING = re.compile(
+    r"(?:note|listen|look|remember|first|second|third|next|finally|question|answer|warning|step"
+    r"|chapter|part|example|for|tip|rule|quote|and|but|so|now|well|okay|ok|yes|no|i|we|you|he|she"
+    r"|it|they|this|that|here|one|two|three|number|breaking|update|today|tonight|translation)\b"
+)
+
+
+@dataclass
+class _Turn:
+    """`name` is certain; `prefix` stands before a colon, and may be a name or the first words."""
+
+    cue: Cue
+    text: str
+    name: str | None = None
+    prefix: str = ""
 
 
 def recognises(text: str) -> bool:
     top = text[:5000]
-    return top.lstrip().startswith("WEBVTT") or any(map(_TIMING.match, top.split("\n")))
+    return top.lstrip().startswith("WEBVTT") or any(map(TIMING.match, top.split("\n")))
 
 
 def read(text: str) -> Annotations:
     is_vtt = text.lstrip().startswith("WEBVTT")
     collector = Collector("WebVTT" if is_vtt else "SRT")
-    lines = [line.strip() for line in text.split("\n")]
-    numbers = _check_timings(lines, collector)
-    # With points in its times, SRT is WebVTT whose cues are numbered.
-    try:
-        captions = webvtt.from_string("\n".join(["WEBVTT", "", *lines])).captions
-    except (MalformedCaptionError, MalformedFileError) as error:
-        raise AnnotationError(f"These subtitles are damaged: {error}.") from error
-    if len(captions) != len(numbers):
-        collector.finish()
-        raise AnnotationError("These subtitles are damaged: a cue cannot be read.")
-    for number, caption in zip(numbers, captions, strict=True):
-        _add(collector, number, collector.span(number, caption.start, caption.end), caption)
+    turns = [turn for cue in read_cues(text, collector, is_vtt=is_vtt) for turn in _turns(cue)]
+    for number, span, label, speaker in _rows(turns):
+        collector.add(number, span, label, speaker=speaker)
     return collector.finish(approximate=True)
 
 
-def _check_timings(lines: list[str], collector: Collector) -> list[int]:
-    """The line of each cue. The library would drop one with a bad time without a word."""
-    numbers = []
-    for index, line in enumerate(lines):
-        if timing := _TIMING.match(line):
-            lines[index] = f"{timing[1]} --> {timing[2]}".replace(",", ".")
-            numbers.append(index + 1)
-            if lines[index - 1].isdigit():
-                lines[index - 1] = ""  # The cue's number, which need not follow a blank line.
-        elif line.count(":") > 1 and ("-->" in line or _STARTS_WITH_TIME.match(line)):
-            collector.problem(index + 1, f"{quoted(line)} is not a cue's start and end")
-        else:
-            # YouTube starts a cue with a line of spaces, which must not end it.
-            is_first = bool(numbers) and numbers[-1] == index
-            lines[index] = line.replace("-->", "→") or " " * is_first
-    return numbers
+def _turns(cue: Cue) -> Iterator[_Turn]:
+    parts: list[list[str]] = []
+    for line in cue.lines:
+        if not parts or _TURN.match(line):
+            parts.append([])
+        parts[-1].append(line)
+    return (_turn(cue, " ".join(lines)) for lines in parts)
 
 
-def _add(collector: Collector, number: int, span: Span | None, caption: webvtt.Caption) -> None:
-    text = " ".join(html.unescape(_STYLE.sub("", caption.text)).split())
-    sounds = [match for match in _SOUND.finditer(text) if _is_sound(match, text)]
-    labels = [match[match.lastindex or 0].strip() for match in sounds]
-    words = _SOUND.sub("", text)
-    if is_sung := bool(_NOTES.search(text)):
-        labels = labels or [MUSIC]
-    named = _NAMED.match(words)
-    if re.search(r"\w", words[named.end() :] if named else words) and not is_sung:
-        speaker = html.unescape(caption.voice or "") or _name(named)
-        collector.add(number, span, SPEECH, speaker=speaker)
-    for label in dict.fromkeys(labels):
-        collector.add(number, span, label)
+def _turn(cue: Cue, written: str) -> _Turn:
+    voice = _VOICE.search(written)
+    text = html.unescape(_MARKS_TURN.sub("", _TAG.sub("", written))).strip()
+    if voice:
+        return _Turn(cue, text, html.unescape(voice[1]).strip())
+    change = _CHANGE.match(text)
+    turn = _Turn(cue, text[change.end() :], "") if change else _Turn(cue, text)
+    if (named := _BRACKETED.match(turn.text)) and (named[2] or _is_role(named[1])):
+        return _Turn(cue, turn.text[named.end() :], named[1].strip())
+    if prefixed := _PREFIXED.match(turn.text):
+        turn.prefix = prefixed[1]
+    return turn
 
 
-def _is_sound(match: re.Match[str], text: str) -> bool:
-    """Round brackets inside a sentence can also be an aside."""
-    inner = match[match.lastindex or 0]
-    return bool(match[1] or match[0] == text or inner.isupper() or usual_meaning(inner.strip()))
+def _is_role(name: str) -> bool:
+    meaning = usual_meaning(name)
+    return bool(meaning and meaning.names_speaker) or fold(name) in _NOBODY
 
 
-def _name(named: re.Match[str] | None) -> str:
-    """Only `HOST:` or `Speaker 1:` names a speaker; `Listen:` does not."""
-    return named[1] if named and (named[1].isupper() or usual_meaning(named[1])) else ""
+def _names(turns: list[_Turn]) -> set[str]:
+    """The prefixes that are names, judged by the whole file: `Ann:` is one and `Listen:` is not."""
+    spoken = [turn for turn in turns if turn.prefix or SPEECH in heard_in(turn.text)]
+    counts = Counter(turn.prefix for turn in spoken if turn.prefix and not turn.name)
+    names = {prefix for prefix in counts if _is_role(prefix)}
+    possible = {x for x in counts if len(x.split()) <= 5 and not _ANNOUNCING.match(fold(x))}
+    if len(spoken) > 1 and counts.total() == len(spoken):
+        return names | possible | {x for x in counts if " " in x and _is_titled(x)}
+    titled = set(filter(_is_titled, possible))
+    likely = titled | {x for x in possible if len(x.split()) <= 2 or counts[x] > 1}
+    if spoken and spoken[0].prefix in likely | names:
+        return names | likely
+    return names | {x for x in titled if x.isupper() or counts[x] > 1 or len(titled) > 1}
+
+
+def _is_titled(name: str) -> bool:
+    words = re.sub(r"\(.*", "", name).split()
+    is_one_phrase = not re.search(r"[?!。、]|\w{4}\.\s", name)
+    return is_one_phrase and all(not word[0].islower() or word in _PARTICLES for word in words)
+
+
+def _rows(turns: list[_Turn]) -> list[tuple[int, Span | None, str, str]]:
+    """A name holds until the next one, and a sound goes on through cues that touch."""
+    names, speaker = _names(turns), ""
+    rows: list[tuple[int, Span | None, str, str]] = []
+    latest: dict[tuple[str, str], int] = {}
+    for turn in turns:
+        number, span, text, name = turn.cue.number, turn.cue.span, turn.text, turn.name
+        if turn.prefix in names and not name:
+            name, text = turn.prefix, _PREFIXED.sub("", text, count=1)
+        if name is not None:
+            speaker = "" if fold(name) in _NOBODY else name
+        for label in heard_in(text):
+            key = label, speaker if label == SPEECH else ""
+            first, before = rows[latest[key]][:2] if key in latest else (0, None)
+            if first == number:
+                continue
+            if label != SPEECH and span and before and before.start <= span.start <= before.end:
+                rows[latest[key]] = first, Span(before.start, max(before.end, span.end)), *key
+            else:
+                latest[key] = len(rows)
+                rows.append((number, span, *key))
+    return rows

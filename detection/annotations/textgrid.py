@@ -8,7 +8,7 @@ from praatio.utilities.textgrid_io import parseTextgridStr
 
 from detection.annotations.collector import Collector, quoted
 from detection.annotations.rows import Annotations
-from detection.annotations.tiers import add_tier
+from detection.annotations.tiers import Entry, Tier
 from detection.core.errors import AnnotationError
 
 _HEADER = re.compile(r'\s*File type ?= ?"ooTextFile.*\s+.*"TextGrid".*\s+')
@@ -30,12 +30,11 @@ def read(text: str) -> Annotations:
         name, entries = tier["name"], tier["entries"]
         if tier["class"] == "IntervalTier":
             collector.place = f"Tier {quoted(name)}, interval"
-            spans = [
-                (number, collector.span(number, start, end), label)
-                for number, (start, end, label) in enumerate(entries, 1)
-                if label
-            ]
-            add_tier(collector, name, spans)
+            kind = Tier(name, [label for _, _, label in entries])
+            for number, (start, end, label) in enumerate(entries, 1):
+                # Praat fills the time between intervals with empty ones.
+                if label.strip():
+                    kind.add(collector, Entry(number, collector.span(number, start, end), label))
         elif entries:
             collector.warnings.append(f"The tier {quoted(name)} holds points and is left out.")
     return collector.finish()

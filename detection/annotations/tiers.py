@@ -1,44 +1,76 @@
-"""Telling a tier of labels from a tier of words, for Praat and ELAN."""
+"""Telling a tier of labels from a tier of words, for Praat, ELAN and their tables."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from detection.annotations.collector import Collector, tidy
 from detection.annotations.spellings import as_speaker, fold, gender_of, usual_meaning
+from detection.annotations.texts import is_sentence, read_as_words
 from detection.annotations.voices import split_voice
 from detection.core.events import SPEECH, Span
 
 _OF_WORDS = {"word", "phone", "phoneme", "syllable", "phrase", "sentence", "utterance", "ortho"}
 _OF_WORDS |= {"transcript", "transcription", "translation", "orthography"}
 _OF_SPEAKERS = {"speaker", "talker", "participant", "diarization"}
-_MAX_LABELS = 40
 
 
-def add_tier(
-    collector: Collector,
-    name: str,
-    entries: Sequence[tuple[int, Span | None, str]],
-    speaker: str = "",
-) -> None:
-    """`entries` hold a position for messages, a span and a text."""
-    name, named_speaker, gender = split_voice(tidy(name))
-    kind = {word.removesuffix("s") for word in fold(name).split()}
-    meaning = usual_meaning(name)
-    speaker = named_speaker or speaker or (name if meaning and meaning.names_speaker else "")
-    is_transcript = bool(kind & _OF_WORDS) or _reads_as_words([text for _, _, text in entries])
-    for position, span, text in entries:
+@lru_cache(maxsize=256)
+def owner_of(name: str) -> str:
+    """What is left of a tier's name without its level: `ann` for `Ann - words`."""
+    return " ".join(x for x in fold(name).split() if x.removesuffix("s") not in _OF_WORDS)
+
+
+class Entry(NamedTuple):
+    """`position` is for messages."""
+
+    position: int
+    span: Span | None
+    text: str
+
+
+class Tier:
+    """What a tier's name and all its texts say about each of them."""
+
+    def __init__(self, name: str, texts: Sequence[str], participant: str = "") -> None:
+        self.name, speaker, self.gender = split_voice(tidy(name))
+        kind = {word.removesuffix("s") for word in fold(self.name).split()}
+        # ELAN's users name a tier for its participant too: laughter@Ann.
+        self.topic = self.name.partition("@")[0] or self.name
+        self.meaning = meaning = usual_meaning(self.topic)
+        named = self.name if meaning and meaning.names_speaker else ""
+        self.speaker = speaker or participant or named
+        is_a_persons = bool(participant) and fold(participant) == fold(self.name)
+        self.is_transcript = bool(kind & _OF_WORDS) or is_a_persons or read_as_words(texts)
+        self.marks_turns = bool(participant) and not any(map(str.strip, texts))
+        self.lists_speakers = bool(kind) and kind <= _OF_SPEAKERS and not self.is_transcript
+
+    @property
+    def names_sound(self) -> bool:
+        return bool(self.meaning and self.meaning.labels and SPEECH not in self.meaning.labels)
+
+    def speaks_for_itself(self, text: str) -> bool:
+        """In a transcript "music" is a word, and only "[music]" a sound."""
+        return bool(usual_meaning(text)) and (text[0] in "[(<{*" or not self.is_transcript)
+
+    def add(self, collector: Collector, entry: Entry, *, recording: str = "") -> None:
+        position, span, text = entry
+        speaker, tier = self.speaker, ""
         if not text.strip():
-            continue
-        if kind and kind <= _OF_SPEAKERS and not is_transcript and not gender_of(text):
-            collector.add(position, span, text, speaker=as_speaker(text))
-            continue
-        # In a transcript "music" is a word, and only "[music]" a sound.
-        speaks_for_itself = usual_meaning(text) and (text[0] in "[(<{*" or not is_transcript)
-        by_tier = (is_transcript or meaning) and not speaks_for_itself
-        tier = (name or SPEECH) if by_tier else ""
-        collector.add(position, span, text, speaker=speaker, gender=gender, tier=tier)
-
-
-def _reads_as_words(texts: Sequence[str]) -> bool:
-    unknown = {text for text in set(texts) if text.strip() and not usual_meaning(text)}
-    sentences = sum(len(text.split()) > 3 for text in unknown)
-    return len(unknown) > _MAX_LABELS or (sentences > 0 and sentences * 3 >= len(unknown))
+            text = self.topic if self.meaning else SPEECH if self.marks_turns else ""
+        elif self.lists_speakers and not gender_of(text):
+            speaker = as_speaker(text)
+        elif not self.speaks_for_itself(text):
+            if self.meaning:
+                tier = self.topic
+            elif self.is_transcript or is_sentence(text):
+                tier = self.name or SPEECH
+        collector.add(
+            position,
+            span,
+            text,
+            speaker=speaker,
+            gender=self.gender,
+            recording=recording,
+            tier=tier,
+        )

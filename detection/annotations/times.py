@@ -12,6 +12,7 @@ _LATEST = 1e8
 _CLOCK = re.compile(r"(?:(\d{1,4}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]?\d(?:[.,]\d+)?)")
 _SPELLED = re.compile(r"(?:(\d{1,4}) ?h ?)?(\d{1,4}) ?m(?:in)? ?(\d\d?(?:[.,]\d+)?) ?s?")
 _NUMBER = re.compile(r"(-?[\d.,][\d.,' ]*(?:e[+-]?\d+)?) ?([^\W\d]*)")
+_TIMECODE = re.compile(r"(\d\d?)[:;]([0-5]\d)[:;]([0-5]\d)([:;])(\d{2,3})")
 _GROUPED = re.compile(r"(\d{1,3}(?:([., '])\d{3})(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 
 
@@ -45,6 +46,28 @@ def _parse_number(text: str) -> float | None:
     except ValueError:
         grouped = _GROUPED.fullmatch(text)
         return grouped and float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
+
+
+def parse_timecode(text: str, rate: float) -> float | None:
+    """Seconds for SMPTE's `h:mm:ss:ff`. A semicolon before the frames marks drop-frame counting."""
+    if not (code := _TIMECODE.fullmatch(text)) or int(code[5]) >= (nominal := round(rate)):
+        return None
+    minutes = int(code[1]) * 60 + int(code[2])
+    frames = (minutes * 60 + int(code[3])) * nominal + int(code[5])
+    if code[4] == ";" and nominal in (30, 60):
+        frames -= nominal // 15 * (minutes - minutes // 10)
+        rate = nominal / 1.001
+    return round(frames / rate, 9)
+
+
+def is_timecode(text: str) -> bool:
+    return bool(_TIMECODE.fullmatch(text))
+
+
+def rough_time(text: str) -> float | None:
+    """For finding a table's times before their unit is known; a timecode loses its frames."""
+    seconds = parse_time(text)
+    return parse_timecode(text, 1000) if seconds is None else seconds
 
 
 def format_clock(seconds: float) -> str:

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Any
 
 import openpyxl
 
+from detection.annotations.clock import Clock
 from detection.annotations.collector import Collector, quoted
 from detection.annotations.columns import MAX_COLUMNS, Line, count_times
 from detection.annotations.rows import Annotations
@@ -21,12 +23,18 @@ MAX_UNPACKED_BYTES = 60 * 2**20
 _MAX_SHEETS = 100
 _EXCEL_ROWS = 2**20
 _TOP_ROWS = 200
+_EXCEL_COLUMNS = 2**14
+_MAX_CELLS = 1_000_000
+# A cell takes up to six tags. This also bounds the parts that hold no cells, such as styles.
+_MAX_TAGS = 6 * _MAX_CELLS
+_CHUNK = 2**18
+_CELL, _ROW = (re.compile(rb"[<:]%s[\s>/]" % tag) for tag in (b"c", b"row"))
 
 
-def read(data: bytes) -> Annotations:
+def read(data: bytes, clock: Clock) -> Annotations:
     try:
         with warnings.catch_warnings(action="ignore"):  # About styles, which we don't read.
-            return _read_sheets(_open(data))
+            return _read_sheets(_open(data), clock)
     except AnnotationError:
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged part makes it raise.
@@ -38,13 +46,31 @@ def _open(data: bytes) -> list[Any]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise AnnotationError("This workbook unpacks to over 60 MB. Save the table as CSV.")
+        _check_size(archive)
     sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets
     if len(sheets) > _MAX_SHEETS:
         raise AnnotationError(f"This workbook has over {_MAX_SHEETS} sheets. Save one as CSV.")
     return [sheet for sheet in sheets if sheet.sheet_state == "visible"]
 
 
-def _read_sheets(sheets: list[Any]) -> Annotations:
+def _check_size(archive: zipfile.ZipFile) -> None:
+    """Counts tags in the raw XML, because openpyxl builds a whole row before it can be stopped."""
+    tags = cells = in_row = 0
+    for member in archive.infolist():
+        with archive.open(member) as part:
+            while chunk := part.read(_CHUNK):
+                found = len(_CELL.findall(chunk))
+                tags, cells = tags + chunk.count(b"<"), cells + found
+                in_row = 0 if _ROW.search(chunk) else in_row + found
+                if in_row > _EXCEL_COLUMNS:
+                    raise AnnotationError(
+                        "A row of this workbook has more cells than Excel allows."
+                    )
+                if cells > _MAX_CELLS or tags > _MAX_TAGS:
+                    raise AnnotationError("This workbook has over a million cells. Save it as CSV.")
+
+
+def _read_sheets(sheets: list[Any], clock: Clock) -> Annotations:
     """Several sheets with tables are several recordings, named after the sheets."""
     tops = [(sheet, list(_lines(sheet, _TOP_ROWS))) for sheet in sheets]
     tables = (
@@ -53,10 +79,15 @@ def _read_sheets(sheets: list[Any]) -> Annotations:
         or [sheet for sheet, top in tops if top][:1]
     )
     collector = Collector("Excel workbook", "Row")
+    collector.warnings += [
+        f"The sheet {quoted(sheet.title)} has no header like the others, and is left out."
+        for sheet, top in tops
+        if sheet not in tables and sum(count_times(cells) > 1 for _, cells in top) > 1
+    ]
     for sheet in tables:
         if len(tables) > 1:
             collector.recording, collector.place = sheet.title, f"Sheet {quoted(sheet.title)}, row"
-        read_table(_lines(sheet, _EXCEL_ROWS), collector)
+        read_table(_lines(sheet, _EXCEL_ROWS), collector, clock)
     return collector.finish()
 
 

@@ -5,6 +5,7 @@ import io
 import openpyxl
 
 from detection.annotations import parse_annotations
+from detection.annotations.mapping import to_events
 
 TRS = """<?xml version="1.0" encoding="ISO-8859-1"?>
 <!DOCTYPE Trans SYSTEM "trans-14.dtd">
@@ -111,6 +112,13 @@ def workbook(**sheets):
             sheet.append(row)
     book.save(file := io.BytesIO())
     return file.getvalue()
+
+
+def heard(data, unit=None, **options):
+    """Each event's start, end and label, and its speaker if it has one."""
+    data = data.encode() if isinstance(data, str) else data
+    events = to_events(parse_annotations(data, unit, **options).rows)
+    return [(e.span.start, e.span.end, e.label, *filter(None, [e.speaker])) for e in events]
 
 
 def read(data):

@@ -96,7 +96,7 @@ def test_srt_cues():
         (1, 3.5, "speech", "HOST", ""),
         (4, 6, "laughter", "", ""),
         (7, 9, "applause", "", ""),
-        (7, 9, "speech", "", ""),
+        (7, 9, "speech", "HOST", ""),
         (3600, 3602, "music", "", ""),
     ]
     assert parse_annotations(samples.SRT).approximate
@@ -148,7 +148,7 @@ def test_a_file_without_events_says_so(data):
         (b'{"events": [{"start": 1, "end": 2}, {"start": 3}]}', "Event 2: the end is missing"),
         (b'{"events": [1,\n}', "JSON is damaged: .* line 2"),
         (b'// note\n{"events": []}', "JSON is damaged: .* line 1"),
-        (b'{"name": "a package"}', "neither events nor Label Studio"),
+        (b'{"name": "a package"}', "neither events, a transcript nor Label Studio"),
         (b'[{"a":' * 100_000, "JSON is damaged"),
         (b"RIFF\x24\x08\x00\x00WAVEfmt \x10\x00\x00\x00\x01\x00", "nor text"),
         (b"PK\x03\x04 and no more", "not an xlsx workbook"),

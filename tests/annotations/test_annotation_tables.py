@@ -110,7 +110,7 @@ def test_times(text, seconds):
         ("1,5,2,5,a\n3,0,4,25,b", "both the columns and the decimals"),
         (HEADER + '1,2,"a\n3,4,b\n5,6,c"\n', "Line 2: a quotation mark is never closed"),
         ("start;end;label\n999.5;999.9;a\n1,200;1,300;b", "Line 3: “1,200” is ambiguous"),
-        ("start_ms;end_ms;label\n1,200;1,300;b", "Line 2: “1,200” ms is ambiguous"),
+        ("start_ms;end_ms;label\n1,200;1,300;b", "Line 2: “1,200” is ambiguous"),
         ("start_sample,end_sample,label\n0,16000,a", "samples or frames"),
         ("file,start,end,label\na.wav,1,2,x\n,3,4,y", "Line 3: the recording's name is missing"),
         ("Dear all,\nsee you at noon.", "Line 1: no format is recognised"),

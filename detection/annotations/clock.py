@@ -1,0 +1,130 @@
+"""Reading a table's times, and refusing those that cannot be in seconds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from statistics import median
+
+from detection.annotations.collector import Collector, quoted
+from detection.annotations.rows import Annotations, Row
+from detection.annotations.spellings import usual_meaning
+from detection.annotations.times import is_timecode, parse_timecode
+from detection.annotations.units import Unit, UnitError
+from detection.core.events import APPLAUSE, LAUGHTER, TOKEN
+
+_DAY = 24 * 3600
+# Typical lengths, in seconds, that no real table reaches.
+_TOO_LONG = {LAUGHTER: 40.0, TOKEN: 20.0, APPLAUSE: 150.0}
+_TOO_LONG_A_WORD = 8.0
+# For whole numbers. Speech, music and chapters can last minutes; other sounds seldom do.
+_TOO_LONG_TO_LAST = 1000.0
+_TOO_LONG_TO_OCCUR = 200.0
+_TOO_MANY_RECORDINGS_LONG = 10
+
+
+class Clock:
+    """`asked` is the unit that a person stated, and `duration` the audio's length if known.
+
+    A unit that the file states wins over `asked`.
+    """
+
+    def __init__(self, asked: Unit | None = None, duration: float | None = None) -> None:
+        self.asked, self.duration = asked, duration
+        self._used_asked = False
+        self._assumed_seconds = False
+        self._all_whole = True
+        self._seconds_a_word: list[float] = []
+
+    def time(
+        self, collector: Collector, position: int, role: str, text: str, stated: Unit | None
+    ) -> float | None:
+        """Seconds, or `None` once the problem is noted."""
+        if len(text) > 9 and is_timecode(text):
+            return self._timecode(collector, position, text, stated)
+        if stated and stated.is_known:
+            return collector.time(position, role, text, stated.seconds)
+        # "1:23" and "83 s" carry their unit.
+        is_bare = ":" not in text and text[-1:].isdigit()
+        if is_bare and self.asked:
+            self._used_asked = True
+            return collector.time(position, role, text, self.asked.seconds)
+        if is_bare and stated:
+            raise UnitError("The times count samples or frames. State the unit with its rate.")
+        seconds = collector.time(position, role, text)
+        if is_bare and seconds is not None:
+            self._assumed_seconds = True
+            self._all_whole = self._all_whole and seconds.is_integer()
+        return seconds
+
+    def _timecode(
+        self, collector: Collector, position: int, text: str, stated: Unit | None
+    ) -> float | None:
+        unit = stated if stated and stated.is_frame else self.asked
+        if not (unit and unit.is_frame):
+            raise UnitError(
+                f"{collector.place} {position}: {quoted(text)} is a frame timecode, and the file"
+                " does not give the frame rate. State the unit, such as frames@25."
+            )
+        self._used_asked |= unit is self.asked
+        if (seconds := parse_timecode(text, 1 / unit.seconds)) is None:
+            collector.problem(position, f"{quoted(text)} has more frames than a second holds")
+        return seconds
+
+    def note_words(self, seconds: float, text: str) -> None:
+        """How long words take tells their unit. Scripts without spaces count by characters."""
+        self._seconds_a_word.append(seconds / max(len(text.split()), len(text) / 4))
+
+    def checked(self, annotations: Annotations) -> Annotations:
+        rows = annotations.rows
+        if self.asked and rows and not self._used_asked:
+            note = "The file gives its own unit of time, so the stated one is not used."
+            return replace(annotations, warnings=(*annotations.warnings, note))
+        if self._assumed_seconds and rows and (doubt := self._doubt(rows)):
+            raise UnitError(
+                f"The times do not look like seconds: {doubt}. State their unit: ms, samples@48000,"
+                " frames@25, or s if they are seconds."
+            )
+        return replace(annotations, takes_unit=self._assumed_seconds or self._used_asked)
+
+    def _doubt(self, rows: Sequence[Row]) -> str:
+        last = max(row.span.end for row in rows)
+        if self.duration and last <= self.duration + 1:
+            return ""
+        if last > _DAY:
+            return f"they reach {last:.0f}, which is over 24 hours"
+        if self._seconds_a_word and median(self._seconds_a_word) > _TOO_LONG_A_WORD:
+            return f"a word would take {median(self._seconds_a_word):.0f} s"
+        if doubt := _overlong_reactions(rows):
+            return doubt
+        if not self._all_whole:
+            return ""
+        if self.duration and last > _TOO_MANY_RECORDINGS_LONG * self.duration:
+            return f"they reach {last:.0f}, in a recording of {self.duration:.0f} s"
+        return _overlong_rows(rows)
+
+
+def _labels(row: Row) -> tuple[str, ...]:
+    meaning = usual_meaning(row.tier or row.label)
+    return meaning.labels if meaning else ()
+
+
+def _overlong_reactions(rows: Sequence[Row]) -> str:
+    sample = rows[:: 1 + len(rows) // 2000]
+    for label, limit in _TOO_LONG.items():
+        lengths = [row.span.duration for row in sample if _labels(row) == (label,)]
+        if lengths and median(lengths) > limit:
+            return f"{label.replace('_', ' ')} would last {median(lengths):.0f} s at a time"
+    return ""
+
+
+def _overlong_rows(rows: Sequence[Row]) -> str:
+    spans = sorted({row.span for row in rows[:2000]})
+    if len(spans) == 1 and spans[0].start == 0 and _labels(rows[0]):
+        return ""  # One label for a whole recording.
+    lengths = [span.duration for span in spans if span.duration]
+    are_chapters = len(spans) > 1 and all(a.end == b.start for a, b in pairwise(spans))
+    lasts = are_chapters or not lengths or all(map(_labels, rows[:2000]))
+    typical = median(lengths or [b.start - a.start for a, b in pairwise(spans)] or [0.0])
+    if typical >= (_TOO_LONG_TO_LAST if lasts else _TOO_LONG_TO_OCCUR):
+        return f"they are whole numbers, and a typical row would take {typical / 60:.0f} minutes"
+    return ""
