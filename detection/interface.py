@@ -83,9 +83,12 @@ def analyze(
     return Result(stream.path, evidence, words, interpret(evidence, rules, words), notes)
 
 
-def read_annotations(path: Location) -> list[Row]:
-    """The events of any supported annotation file, with labels in their usual spellings."""
-    read = annotations.read_annotations(Path(path))
+def read_annotations(path: Location, *, unit: str | None = None) -> list[Row]:
+    """The events of any supported annotation file, with labels in their usual spellings.
+
+    `unit` is what a table's times count: `s`, `ms`, `samples@48000` or `frames@25`.
+    """
+    read = annotations.read_annotations(Path(path), unit)
     for warning in read.warnings:
         warnings.warn(f"{path}: {warning}", stacklevel=2)
     by_recording: dict[str, list] = {}

@@ -53,7 +53,8 @@ class Clock:
         seconds = collector.time(position, role, text)
         if is_bare and seconds is not None:
             self._assumed_seconds = True
-            self._all_whole = self._all_whole and seconds.is_integer()
+            # Counts can be written 1500.0, but only seconds are given more decimals.
+            self._all_whole = self._all_whole and seconds.is_integer() and ".00" not in text
         return seconds
 
     def _timecode(
@@ -94,7 +95,7 @@ class Clock:
             return f"they reach {last:.0f}, which is over 24 hours"
         if self._seconds_a_word and median(self._seconds_a_word) > _TOO_LONG_A_WORD:
             return f"a word would take {median(self._seconds_a_word):.0f} s"
-        if doubt := _overlong_reactions(rows):
+        if doubt := _overlong_reactions(rows, 1 if self._all_whole else 10):
             return doubt
         if not self._all_whole:
             return ""
@@ -108,11 +109,11 @@ def _labels(row: Row) -> tuple[str, ...]:
     return meaning.labels if meaning else ()
 
 
-def _overlong_reactions(rows: Sequence[Row]) -> str:
+def _overlong_reactions(rows: Sequence[Row], leeway: float) -> str:
     sample = rows[:: 1 + len(rows) // 2000]
     for label, limit in _TOO_LONG.items():
         lengths = [row.span.duration for row in sample if _labels(row) == (label,)]
-        if lengths and median(lengths) > limit:
+        if lengths and median(lengths) > limit * leeway:
             return f"{label.replace('_', ' ')} would last {median(lengths):.0f} s at a time"
     return ""
 

@@ -35,6 +35,8 @@ def read(document: Any, clock: Clock) -> Annotations:
         return collector.finish()
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise AnnotationError(f"The {key} of this JSON file are not a list of objects.")
+    if isinstance(document, dict) and isinstance(length := document.get("duration"), float | int):
+        clock.duration = clock.duration or length
     events = [_flat(item) for item in items]
     if key != "events":
         _as_transcript(events)

@@ -27,7 +27,7 @@ _PARTICLES = {"de", "da", "del", "di", "du", "la", "le", "van", "von", "der", "d
 _ANNOUNCING = re.compile(
     r"(?:note|listen|look|remember|first|second|third|next|finally|question|answer|warning|step"
     r"|chapter|part|example|for|tip|rule|quote|and|but|so|now|well|okay|ok|yes|no|i|we|you|he|she"
-    r"|it|they|this|that|here|one|two|three|number|breaking|update|today|tonight|translation)\b"
+    r"|it|they|there|this|that|here|one|two|three|number|breaking|update|today|tonight|translation)\b"
 )
 
 

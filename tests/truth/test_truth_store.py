@@ -32,7 +32,7 @@ def test_speech_that_stops_early_covers_only_that_part(recording):
 
 
 def test_times_past_the_end_are_kept_and_flagged_once_the_length_is_known(recording):
-    truth = store.attach_file(recording, "a.txt", b"1\t3500\tmusic\n")
+    truth = store.attach_file(recording, "a.txt", b"1.5\t3500\tmusic\n")
     assert truth.warnings == []
     recording.duration = 3000
     assert "past the end" in truth.warnings[0]
