@@ -1,10 +1,12 @@
 import secrets
 from io import BytesIO
+from itertools import chain, count
 from pathlib import Path
 
 from django.core.files.base import ContentFile
 from django.db import models, transaction
 
+from aedweb.common.text import plain_text
 from aedweb.recordings.models import Show
 from detection.core.errors import ModelError
 from detection.core.rules import Rules
@@ -12,6 +14,7 @@ from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_path, builtin_weights
 
 BUILTIN_NAMES = {"neural": "Neural", "svm": "SVM (Petridis)", "bic": "BIC (Sumi)"}
+NAME_LENGTH = 200
 VERSION_DIGITS = 7
 
 
@@ -28,6 +31,13 @@ class DetectorQuerySet(models.QuerySet["Detector"]):
     def default_for(self, show: Show | None) -> "Detector":
         chosen = self.filter(show_defaults__show=show).first() if show else None
         return chosen or self.builtin()
+
+    def unused_name(self, wanted: str, renamed: "Detector | None" = None) -> str:
+        """The name, numbered if another detector has it: menus show nothing but names."""
+        taken = {other.name.casefold() for other in self.available() if other != renamed}
+        name = plain_text(wanted)[:NAME_LENGTH] or "Detector"
+        numbered = (f"{name[: NAME_LENGTH - 8]} {number}" for number in count(2))
+        return next(x for x in chain([name], numbered) if x.casefold() not in taken)
 
     def create_builtins(self) -> None:
         """Make the installed weights the built-in detectors, and retire earlier versions."""
@@ -52,7 +62,7 @@ class DetectorQuerySet(models.QuerySet["Detector"]):
     def create_from(self, weights: Weights, name: str) -> "Detector":
         weights.save(buffer := BytesIO())
         detector = Detector(
-            name=name,
+            name=self.unused_name(name),
             engine=weights.engine,
             sha256=weights.sha256,
             rules_json=weights.rules.to_json(),
@@ -69,7 +79,7 @@ class Detector(models.Model):
     detector was removed, or replaced by an upgrade, and stays for the analyses that it made.
     """
 
-    name = models.CharField(max_length=200)
+    name = models.CharField(max_length=NAME_LENGTH)
     engine = models.CharField(max_length=16)
     sha256 = models.CharField(max_length=64)
     rules_json = models.JSONField(default=dict)

@@ -1,17 +1,16 @@
 from django.db import models
 
-from aedweb.detectors.models import Detector
+from aedweb.detectors.models import NAME_LENGTH, Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording, Show
 
 FORMAT_VERSION = 1
-NAME_LENGTH = 200
 
 
 class Training(models.Model):
     """A request for a new detector, which stays until its job has made one or it is dismissed.
 
-    The detector becomes the default of `show`.
+    The detector becomes the default of `show`, unless it scores worse than the present one.
     """
 
     name = models.CharField(max_length=NAME_LENGTH)

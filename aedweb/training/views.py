@@ -2,6 +2,7 @@ from io import BytesIO
 from typing import Any
 
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -14,16 +15,17 @@ from aedweb.jobs import queue
 from aedweb.jobs.models import Worker
 from aedweb.recordings.models import Show
 from aedweb.training.cards import ABOUT_ENGINES, cards, job_text
+from aedweb.training.detector_files import export_detector, import_detector
 from aedweb.training.fitting import start_training
 from aedweb.training.forms import DefaultsForm, RenameForm, TrainingForm
 from aedweb.training.models import Training
-from aedweb.training.naming import unused_name
-from aedweb.training.transfer import export_detector, import_detector
 from aedweb.truth.models import GroundTruth
 from detection.core.errors import ModelError, TrainingError
+from detection.engines import ENGINES
 from detection.exports.names import safe_filename
 
 PAGE = "training:detectors"
+PAGE_SIZE = 10
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -44,7 +46,7 @@ def detectors(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def progress(request: HttpRequest) -> HttpResponse:
-    return render(request, "training/list.html", _listed())
+    return render(request, "training/list.html", _listed(request))
 
 
 @require_POST
@@ -66,7 +68,7 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
     detector, form = _own_detector(pk), RenameForm(request.POST)
     if not form.is_valid():
         return error_response(request, 400, "A name is plain text of 1 to 200 characters.")
-    name = unused_name(form.cleaned_data["name"], detector)
+    name = Detector.objects.unused_name(form.cleaned_data["name"], detector)
     Detector.objects.filter(pk=pk).update(name=name)
     return redirect(PAGE)
 
@@ -79,16 +81,20 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(PAGE)
 
 
-@require_POST
-@transaction.atomic
+@require_http_methods(["GET", "HEAD", "POST"])
 def set_defaults(request: HttpRequest, pk: int) -> HttpResponse:
     detector = get_object_or_404(Detector.objects.available(), pk=pk)
+    if request.method != "POST":
+        chosen = set(detector.show_defaults.values_list("show", flat=True))
+        context = {"detector": detector, "shows": Show.objects.all(), "chosen": chosen}
+        return render(request, "training/defaults.html", context)
     form = DefaultsForm(request.POST)
     if not form.is_valid():
         return error_response(request, 400, "One of these shows no longer exists.")
-    detector.show_defaults.all().delete()
-    for show in form.cleaned_data["shows"]:
-        set_show_default(show, detector)
+    with transaction.atomic():
+        detector.show_defaults.all().delete()
+        for show in form.cleaned_data["shows"]:
+            set_show_default(show, detector)
     return redirect(PAGE)
 
 
@@ -118,23 +124,25 @@ def _own_detector(pk: int) -> Detector:
 
 
 def _page(request: HttpRequest, form: TrainingForm) -> HttpResponse:
-    truths = GroundTruth.objects.select_related("recording__show").order_by("-recording_id")
-    context = _listed() | {
+    context = _listed(request) | {
         "form": form,
-        "chosen": form["recordings"].value() or [],
-        "truths": truths.defer("event_rows", "mapping", "file_warnings"),
+        "any_truth": GroundTruth.objects.exists(),
+        "any_show": Show.objects.exists(),
         "engines": [(key, name, ABOUT_ENGINES[key]) for key, name in BUILTIN_NAMES.items()],
     }
     return render(request, "training/detectors.html", context)
 
 
-def _listed() -> dict[str, Any]:
-    every, trainings = cards(), Training.objects.select_related("job")
+def _listed(request: HttpRequest) -> dict[str, Any]:
+    trainings, available = Training.objects.select_related("job"), Detector.objects.available()
+    own = Paginator(available.exclude(file="").order_by("-pk"), PAGE_SIZE)
+    page = own.get_page(request.GET.get("page"))
+    builtin = sorted(available.filter(file=""), key=lambda x: ENGINES.index(x.engine))
     return {
         "trainings": [(x, job_text(x.job)) for x in trainings],
         "under_way": any(x.job.active for x in trainings),
         "no_worker": not Worker.objects.alive().exists(),
-        "own": [card for card in reversed(every) if not card.detector.is_builtin],
-        "builtin": [card for card in every if card.detector.is_builtin],
-        "shows": Show.objects.all(),
+        "page": page,
+        "own": cards(list(page)),
+        "builtin": cards(builtin),
     }

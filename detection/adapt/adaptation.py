@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
 
+from detection.adapt import NOTICEABLE
 from detection.adapt.holding_out import hold_out
 from detection.adapt.label_plan import plan_labels
 from detection.core.events import SAMPLE_RATE, Event, Span, total_seconds
@@ -30,6 +32,11 @@ class Figures:
     segment: Tally
     overlap: Tally
 
+    def mean_f1(self, labels: Sequence[str]) -> float:
+        """By segments, over those labels that occur. One that is never found scores 0."""
+        scores = [self.segment[x].f1 or 0.0 for x in labels if self.overlap[x].truth]
+        return fmean(scores) if scores else 0.0
+
 
 @dataclass(frozen=True)
 class Change:
@@ -48,13 +55,22 @@ class Change:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`changes` come from a trial fit without the held-out time; `weights` from all of it."""
+    """`changes` come from a trial fit without the held-out time; `weights` from all of it.
+
+    `mean_f1` is the trial fit's on that time, and `rival_f1` that of the detector to beat.
+    """
 
     weights: Weights
     changes: list[Change]
     seconds: float
     held_out_seconds: float
     notes: list[str]
+    mean_f1: float
+    rival_f1: float | None
+
+    @property
+    def loses(self) -> bool:
+        return self.rival_f1 is not None and self.mean_f1 < self.rival_f1 - NOTICEABLE
 
 
 def adapt_and_test(
@@ -62,14 +78,21 @@ def adapt_and_test(
     examples: Sequence[Example],
     runtime: Runtime,
     stage: Callable[[str], Progress],
+    rival: Weights | None = None,
 ) -> Outcome:
     """`stage` gives the progress callback for each named step."""
-    plan = plan_labels(weights, _within_audio(examples, stage("1 of 5: reading the audio")))
+    examples = _within_audio(examples, stage("1 of 5: reading the audio"))
+    plan = plan_labels(weights, examples)
     split = hold_out(plan.examples, set(plan.labels) - set(weights.labels))
     engine = load_engine(weights, runtime)
     trial = load_engine(engine.adapt(split.seen, stage("2 of 5: a trial fit")), runtime)
-    before = score_examples(engine, split.unseen, stage("3 of 5: testing the built-in"))
-    after = score_examples(trial, split.unseen, stage("4 of 5: testing the trial fit"))
+    unseen = _with_every_label(split.unseen, examples)
+    before = to_beat = score_examples(engine, unseen, stage("3 of 5: testing the built-in"))
+    if rival and rival.sha256 != weights.sha256:
+        testing = stage("3 of 5: testing the show's default")
+        to_beat = score_examples(load_engine(rival, runtime), unseen, testing)
+    after = score_examples(trial, unseen, stage("4 of 5: testing the trial fit"))
+    labels = sorted({label for example in unseen for label in example.coverage.labels})
     return Outcome(
         engine.adapt(plan.examples, stage("5 of 5: the final fit")),
         [
@@ -79,6 +102,8 @@ def adapt_and_test(
         _covered_seconds(plan.examples),
         _covered_seconds(split.unseen),
         plan.notes,
+        after.mean_f1(labels),
+        to_beat.mean_f1(labels) if rival else None,
     )
 
 
@@ -101,6 +126,12 @@ def _within_audio(examples: Sequence[Example], progress: Progress) -> list[Examp
         heard = sum(map(len, blocks)) / SAMPLE_RATE
         clipped.append(replace(example, coverage=example.coverage.cut(heard)))
     return clipped
+
+
+def _with_every_label(parts: Sequence[Example], examples: Sequence[Example]) -> list[Example]:
+    """A label that this engine cannot learn still counts, since a rival may know it."""
+    whole = {example.blocks: example.coverage for example in examples}
+    return [replace(x, coverage=whole[x.blocks].within(x.coverage.spans)) for x in parts]
 
 
 def _detect(engine: Engine, example: Example, progress: Progress) -> list[Event]:

@@ -57,6 +57,11 @@ def test_train_in_the_browser_and_get_a_jingle_lane_on_the_next_episode(page, tm
     expect(card.get_by_role("row", name="jingle")).to_contain_text("new")
     expect(card).to_contain_text("Default for Morning")
     assert own_detectors()[0].trained_on == [recording.sha256]
+    card.get_by_label("Actions for").click()
+    card.get_by_role("button", name="Make a show's default").click()
+    expect(page.get_by_role("checkbox", name="Morning")).to_be_checked()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_role("dialog")).to_be_hidden()
 
     following = submit(write_episode(tmp_path, 2)[0], show=show).recording
     wait_for_jobs()

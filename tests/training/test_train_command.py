@@ -3,7 +3,7 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from aedweb.detectors.models import Detector
+from aedweb.detectors.models import Detector, set_show_default
 from aedweb.recordings.models import Show
 from aedweb.truth.store import attach_file
 from tests.support.factories import make_recording
@@ -30,9 +30,22 @@ def test_train_on_a_show_and_make_it_the_default():
     recording = make_recording(show=show, duration=40)
     make_recording("Not annotated", show=show, duration=1)
     attach_file(recording, "truth.txt", b"0\t40\tmusic\n")
+    set_show_default(show, Detector.objects.builtin("bic"))
     call_command("train", "--show", "morning", "--default", "--engine", "bic")
     detector = Detector.objects.default_for(show)
     assert (detector.name, detector.trained_on) == ("Morning (bic)", [recording.sha256])
+
+
+def test_a_worse_detector_does_not_replace_the_shows_default(tmp_path, capsys):
+    show = Show.objects.create(name="Morning")
+    for engine in ("svm", "bic"):
+        # Of the two, only svm can learn the jingle.
+        audio, labels = write_episode(tmp_path, len(Detector.objects.all()))
+        options = ["--engine", engine, "--name", engine, "--show", "Morning", "--default"]
+        call_command("train", audio, "--truth", labels, *options)
+        assert Detector.objects.default_for(show).name == "svm"
+    assert "has not become the default of “Morning”" in capsys.readouterr().err
+    assert Detector.objects.available().filter(name="bic").exists()
 
 
 @pytest.mark.parametrize(
@@ -44,6 +57,7 @@ def test_train_on_a_show_and_make_it_the_default():
         ([__file__], "needs one --truth"),
         (["--show", "Night"], "no show named"),
         (["Pilot", "--default"], "needs --show"),
+        (["Pilot", "--out", __file__], "left alone"),
         (["Pilot", "--out", "no/such/folder.npz"], "folder that exists"),
     ],
 )

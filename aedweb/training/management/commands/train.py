@@ -5,12 +5,13 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from aedweb.common.formatting import timespan
+from aedweb.common.outputs import check_replaceable, writing
 from aedweb.common.progress import progress_bars
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording, Show
+from aedweb.training.detector_files import export_detector, is_detector_file
+from aedweb.training.examples import AnnotatedAudio, from_files, from_library
 from aedweb.training.fitting import default_name, fit, store
-from aedweb.training.sources import Source, file_source, library_source
-from aedweb.training.transfer import export_detector
 from detection.core.errors import DetectionError
 from detection.engines import DEFAULT_ENGINE, ENGINES
 
@@ -40,7 +41,11 @@ class Command(BaseCommand):
         parser.add_argument("--engine", choices=ENGINES, default=DEFAULT_ENGINE)
         parser.add_argument("--name", default="")
         parser.add_argument("--show", metavar="NAME", help="the show that the recordings are of")
-        parser.add_argument("--default", action="store_true", help="make it the show's default")
+        parser.add_argument(
+            "--default",
+            action="store_true",
+            help="make it the show's default, unless it scores worse",
+        )
         parser.add_argument("--out", type=Path, metavar="FILE", help="also export it to this file")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -49,15 +54,19 @@ class Command(BaseCommand):
             raise CommandError("--default needs --show.")
         if out and (out.is_dir() or not out.parent.is_dir()):
             raise CommandError(f"--out must be a file in a folder that exists, unlike {out}.")
+        defaulting = show if options["default"] else None
         try:
-            sources = find_sources(options["recordings"], options["truth"], show)
+            if out:
+                check_replaceable(out, is_detector_file)
+            sources = find_annotated(options["recordings"], options["truth"], show)
             with progress_bars() as stage:
-                outcome = fit(sources, engine, stage)
+                outcome = fit(sources, engine, defaulting, stage)
             name = options["name"] or default_name(sources, engine, show)
-            detector = store(outcome, sources, name, show if options["default"] else None)
+            detector = store(outcome, sources, name, defaulting)
             self.describe(detector)
             if out:
-                out.write_bytes(export_detector(detector))
+                with writing(out, is_detector_file) as draft:
+                    draft.write_bytes(export_detector(detector))
         except (DetectionError, OSError) as error:
             raise CommandError(error) from error
 
@@ -83,7 +92,7 @@ def find_show(name: str | None) -> Show | None:
     raise CommandError(f"There is no show named “{name}”.")
 
 
-def find_sources(names: list[str], truths: list[Path], show: Show | None) -> list[Source]:
+def find_annotated(names: list[str], truths: list[Path], show: Show | None) -> list[AnnotatedAudio]:
     files = [Path(name) for name in names if Path(name).is_file()]
     if len(files) != len(truths):
         raise CommandError(
@@ -93,8 +102,8 @@ def find_sources(names: list[str], truths: list[Path], show: Show | None) -> lis
     recordings = [find_recording(name) for name in names if Path(name) not in files]
     if show and not names:
         recordings = list(show.recordings.filter(ground_truth__isnull=False).order_by("pk"))
-    sources = [library_source(recording) for recording in recordings]
-    sources += [file_source(audio, truth, show) for audio, truth in zip(files, truths, strict=True)]
+    sources = [from_library(recording) for recording in recordings]
+    sources += [from_files(audio, truth, show) for audio, truth in zip(files, truths, strict=True)]
     if not sources:
         raise CommandError("Name recordings that have ground truth, or a --show that has some.")
     # The same audio twice would put the held-out time into the trial fit.

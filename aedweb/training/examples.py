@@ -21,23 +21,23 @@ from detection.engines.base import Example
 
 
 @dataclass(frozen=True)
-class Source:
+class AnnotatedAudio:
     title: str
     sha256: str
     example: Example
 
 
-def library_source(recording: Recording) -> Source:
+def from_library(recording: Recording) -> AnnotatedAudio:
     if (truth := truth_of(recording)) is None:
         raise TrainingError(
             f"“{recording}” has no ground truth. Upload annotations, or correct its timeline."
         )
     path = Path(recording.original.path)
     example = Example(lambda: _blocks(path), truth.events, truth.coverage)
-    return Source(recording.title, recording.sha256, example)
+    return AnnotatedAudio(recording.title, recording.sha256, example)
 
 
-def file_source(audio: Path, truth: Path, show: Show | None) -> Source:
+def from_files(audio: Path, truth: Path, show: Show | None) -> AnnotatedAudio:
     """The file is read as its upload to `show` would be, with the preview's first answers."""
     from detection.audio.decode import probe
 
@@ -51,7 +51,7 @@ def file_source(audio: Path, truth: Path, show: Show | None) -> Source:
     labels = tuple(labels_in(reading.mapping))
     with audio.open("rb") as file:
         sha256 = sha256_of(File(file))
-    return Source(
+    return AnnotatedAudio(
         title,
         sha256,
         Example(lambda: _blocks(audio), events, Coverage.of(labels, reading.spans or [whole])),

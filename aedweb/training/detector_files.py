@@ -8,7 +8,6 @@ from pathlib import Path
 from django.core.files import File
 
 from aedweb.detectors.models import Detector
-from aedweb.training.naming import unused_name
 from detection.core.errors import ModelError
 from detection.core.weights import Weights
 from detection.engines.checking import check_weights
@@ -21,6 +20,14 @@ def export_detector(detector: Detector) -> bytes:
     return buffer.getvalue()
 
 
+def is_detector_file(content: bytes) -> bool:
+    try:
+        Weights.load(BytesIO(content))
+    except ModelError:
+        return False
+    return True
+
+
 def import_detector(file: File) -> Detector:
     if file.size > MAX_MEGABYTES * 10**6:
         raise ModelError(f"A detector file is at most {MAX_MEGABYTES} MB, so this is not one.")
@@ -28,5 +35,4 @@ def import_detector(file: File) -> Detector:
     check_weights(weights)
     if not all(re.fullmatch("[0-9a-f]{64}", sha256) for sha256 in weights.trained_on):
         raise ModelError("This detector file is damaged: its list of recordings is unreadable.")
-    name = unused_name(weights.name or Path(file.name or "").stem)
-    return Detector.objects.create_from(weights, name)
+    return Detector.objects.create_from(weights, weights.name or Path(file.name or "").stem)
