@@ -37,3 +37,21 @@ export function drawWithTheme(draw) {
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => draw());
   return draw();
 }
+
+/** Short labels that still differ: without the words that all share, and cut in the middle. */
+export function distinctLabels(titles, most = 16) {
+  const split = titles.map((title) => title.split(/([\s_-]+)/));
+  const shared = (index) =>
+    split.every((words) => words.length > 2 && words.at(index) === split[0].at(index));
+  const tooLong = () => split.some((words) => [...words.join("")].length > most);
+  while (titles.length > 1 && tooLong() && shared(0)) split.forEach((words) => words.splice(0, 2));
+  while (titles.length > 1 && tooLong() && shared(-1)) split.forEach((words) => words.splice(-2));
+  const half = Math.floor(most / 2);
+  const labels = split.map((words) => {
+    const letters = [...words.join("")];
+    if (letters.length > most) letters.splice(half, letters.length - most + 1, "…");
+    return letters.join("");
+  });
+  const unique = (label) => labels.indexOf(label) === labels.lastIndexOf(label);
+  return labels.map((label, index) => (unique(label) ? label : `${label} (${index + 1})`));
+}

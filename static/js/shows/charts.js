@@ -1,20 +1,28 @@
 // Speech, music and reactions across a show's episodes.
 
 import { labelColour, labelName } from "../labels.js";
-import { drawWithTheme, PLOT_CONFIG, plotText, resolveColour, themed } from "../plot.js";
+import { distinctLabels, drawWithTheme, PLOT_CONFIG, plotText, resolveColour, themed } from "../plot.js";
 import { length } from "../timeline/time.js";
 
 // Beyond these, titles no longer fit under the bars, and bars are too thin to read.
 const MOST_NAMED = 12;
 const MOST_BARS = 40;
-const NAME_LENGTH = 14;
+const DATED_TICKS = 5;
 
 const episodes = JSON.parse(document.querySelector("#episodes").textContent);
 const numbers = episodes.map((_, index) => index + 1);
 
-function shortened({ title }, most = NAME_LENGTH) {
-  const letters = [...title];
-  return plotText(letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : title);
+const titles = episodes.map(({ title }) => title);
+const names = distinctLabels(titles, 60).map(plotText);
+
+/** Titles while they fit, and otherwise a few dates. */
+function ticks() {
+  if (episodes.length <= MOST_NAMED) {
+    return { tickvals: numbers, ticktext: distinctLabels(titles).map(plotText) };
+  }
+  const step = Math.ceil(episodes.length / DATED_TICKS);
+  const dated = numbers.filter((number) => (number - 1) % step === 0 && episodes[number - 1].date);
+  return dated.length && { tickvals: dated, ticktext: dated.map((one) => episodes[one - 1].date) };
 }
 
 function trace(label, scale) {
@@ -29,7 +37,7 @@ function trace(label, scale) {
     y: seconds.map((total, index) => (scale * total) / episodes[index].duration),
     hovertext: seconds.map(
       (total, index) =>
-        `${shortened(episodes[index], 50)}<br>${labelName(label)}: ${length(total)}`,
+        `${names[index]}<br>${labelName(label)}: ${length(total)}`,
     ),
     hoverinfo: "text",
   };
@@ -37,15 +45,11 @@ function trace(label, scale) {
 
 async function chart(id, labels, scale, { suffix, barmode }) {
   const node = document.getElementById(id);
-  const named = episodes.length <= MOST_NAMED && {
-    tickvals: numbers,
-    ticktext: episodes.map((one) => shortened(one)),
-  };
   const layout = () => ({
     barmode,
     bargap: 0.35,
     legend: { orientation: "h", y: 1, yanchor: "bottom", traceorder: "normal" },
-    xaxis: { ...named, fixedrange: true, showgrid: false, zeroline: false },
+    xaxis: { ...ticks(), fixedrange: true, showgrid: false, zeroline: false },
     yaxis: { ticksuffix: suffix, rangemode: "nonnegative", fixedrange: true },
   });
   await drawWithTheme(() =>
