@@ -2,13 +2,14 @@ from django.urls import path
 
 from aedweb.analyses import actions
 from aedweb.analyses.removal import delete_recording
-from aedweb.library import views
+from aedweb.library import outdated, views
 
 app_name = "library"
 urlpatterns = [
     path("", views.library, name="library"),
     path("library/rows", views.rows, name="rows"),
     path("library/pick", views.pick, name="pick"),
+    path("library/outdated", outdated.offer, name="outdated"),
     path("library/upload", views.upload, name="upload"),
     path("library/<int:pk>/rename", views.rename, name="rename"),
     path("library/<int:pk>/reanalyse", views.reanalyse, name="reanalyse"),

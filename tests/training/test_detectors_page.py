@@ -1,5 +1,6 @@
 import io
 import pickle
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -73,7 +74,8 @@ def test_too_little_is_refused_at_once_and_the_form_is_kept(logged_in, tmp_path)
     attach_file(recording, "few.txt", b"5\t8\tjingle\n20\t23\tjingle\n")
     answer = logged_in.post(PAGE, {"recordings": recording.pk, "engine": "svm", "name": "Mine"})
     assert "“jingle” is marked twice" in answer.text
-    assert f'value="{recording.pk}" checked' in answer.text and 'value="Mine"' in answer.text
+    assert re.search(f'value="{recording.pk}"[^>]* checked', answer.text)
+    assert 'value="Mine"' in answer.text
     assert not Training.objects.exists()
 
 

@@ -6,6 +6,7 @@ import pytest
 from aedweb.analyses.actions import submit
 from aedweb.detectors import models
 from aedweb.detectors.models import Detector, set_show_default
+from aedweb.jobs.models import Job
 from aedweb.recordings.models import Show
 from detection.core.errors import ModelError
 from detection.core.weights import Weights
@@ -53,3 +54,22 @@ def test_new_built_in_weights_are_a_new_version(transactional_db, tmp_path, monk
     run_jobs()
     assert waiting.analyses.current().get().detector == new
     assert done.recording.analyses.current().get().detector == old
+
+
+def test_the_library_offers_to_renew_older_results(logged_in, transactional_db):
+    new = Detector.objects.builtin("svm")
+    old = Detector.objects.create(
+        name="SVM", engine="svm", sha256="ab" * 32, rules_json=new.rules_json, retired=True
+    )
+    make_analysis(duration=5, events=())
+    assert "Re-analyse" not in logged_in.get("/library/outdated").text
+    recording = make_analysis(duration=5, events=(), detector=old).recording
+    assert "1 recording (5 s) was analysed by an older" in logged_in.get("/library/outdated").text
+    for _ in range(2):
+        logged_in.post("/library/outdated")
+    assert "Re-analyse" not in logged_in.get("/library/outdated").text
+    assert Job.objects.filter(state="queued").count() == 1
+    run_jobs()
+    renewed = recording.analyses.current().get()
+    assert (renewed.detector, renewed.job.bulk) == (new, True)
+    assert "Re-analyse" not in logged_in.get("/library/outdated").text
