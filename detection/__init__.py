@@ -7,14 +7,26 @@ if TYPE_CHECKING:
     from detection.core.errors import DetectionError
     from detection.interface import analyze, load_detector, read_annotations
     from detection.result import Result
+    from detection.scoring.evaluating import evaluate
+    from detection.scoring.scorecard import Scorecard
 
-__all__ = ["DetectionError", "Result", "analyze", "load_detector", "read_annotations"]
+__all__ = [
+    "DetectionError",
+    "Result",
+    "Scorecard",
+    "analyze",
+    "evaluate",
+    "load_detector",
+    "read_annotations",
+]
 
 # Imported on first use: every command imports this package, and most need no decoder or model.
 _HOMES = {
     "DetectionError": "core.errors",
     "Result": "result",
+    "Scorecard": "scoring.scorecard",
     "analyze": "interface",
+    "evaluate": "scoring.evaluating",
     "load_detector": "interface",
     "read_annotations": "interface",
 }

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from aedweb.common.formatting import label_name
-from aedweb.reports.wording import some
 from aedweb.truth.models import GroundTruth
 from detection.metrics.evaluation import in_label_order
+from detection.scoring.wording import some
 
 MOST_FILE_WARNINGS = 5
 Summary = dict[str, Any]

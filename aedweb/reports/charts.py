@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from aedweb.reports.models import ScoredRecording
-from aedweb.reports.wording import KIND_NAMES, figure
 from detection.core.events import Span, merge_spans
 from detection.metrics.evaluation import in_label_order
 from detection.metrics.overlap import HIT
+from detection.scoring.wording import KIND_NAMES, figure
 
 Json = dict[str, Any]
 PLOT_SIZE = 160

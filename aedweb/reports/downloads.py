@@ -11,9 +11,9 @@ from django.template.loader import render_to_string
 from aedweb.reports.charts import still_timelines
 from aedweb.reports.models import Report, ScoredRecording
 from aedweb.reports.presenting import report_context
-from aedweb.reports.wording import MEASURES, NOT_MEASURED, PROTOCOLS, RATIO_NAMES, UNDEFINED
 from detection.exports.spreadsheet import to_csv
 from detection.metrics.overlap import HIT
+from detection.scoring.wording import MEASURES, NOT_MEASURED, PROTOCOLS, RATIO_NAMES, UNDEFINED
 
 Json = dict[str, Any]
 STYLESHEETS = ("tokens", "base", "components", "reports")

@@ -4,7 +4,7 @@ from typing import Any
 
 from aedweb.reports import charts, tables
 from aedweb.reports.models import Report
-from aedweb.reports.wording import PROTOCOLS, RATIO_NAMES
+from detection.scoring.wording import PROTOCOLS, RATIO_NAMES
 
 _SHORT_NAMES = {"precision": "P", "recall": "R", "f1": "F1", "error_rate": "ER"}
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from aedweb.common.formatting import label_name, timespan
-from aedweb.reports.wording import MEASURES, NOT_MEASURED, PROTOCOLS, figure
 from detection.core.events import LAUGHTER, TOKEN
 from detection.core.rules import Rules
 from detection.metrics.evaluation import in_label_order
+from detection.scoring.wording import MEASURES, NOT_MEASURED, PROTOCOLS, figure
 
 Json = dict[str, Any]
 HEADLINE_RATIOS = {

@@ -28,7 +28,7 @@ class Comparison:
 
     `labels` and `spans` narrow it. An event that crosses the edge of its label's covered time is
     cut there. `marked` keeps the whole truth, since a sound that is not scored still shows that
-    its time is not silence.
+    its time is not silence. Coverage without an end stops at the last event, or at a later `end`.
     """
 
     def __init__(
@@ -39,6 +39,7 @@ class Comparison:
         *,
         labels: Collection[str] | None = None,
         spans: Iterable[Span] | None = None,
+        end: float = 0.0,
     ) -> None:
         self.marked, found = list(truth), list(found)
         if coverage is None:
@@ -50,7 +51,7 @@ class Comparison:
         self.truth, self.found = Side(coverage.clip(self.marked)), Side(coverage.clip(found))
         self.labels = list(self.truth.spans | self.found.spans)
         is_open = any(span.end == inf for span in coverage.spans)
-        self.coverage = coverage.cut(self._last_end()) if is_open else coverage
+        self.coverage = coverage.cut(max(end, self._last_end())) if is_open else coverage
         self.spans = self.coverage.spans
 
     def lanes(self) -> Iterator[tuple[str, list[Span], list[Span]]]:

@@ -1,10 +1,13 @@
 """Counts that add up over recordings, and the ratios that follow from them."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, NamedTuple
+
+from detection.core.events import Span
 
 RATIOS = ("precision", "recall", "f1", "f05", "error_rate")
 
@@ -67,12 +70,34 @@ class Counts(NamedTuple):
         }
 
 
+def count_events(
+    truth: Iterable[tuple[Span, bool]], found: Iterable[tuple[Span, bool]], cuts: Sequence[int]
+) -> list[Counts]:
+    """Counts for each block of time, from each event and whether it matched. Onsets place them."""
+    blocks = [[0, 0, 0, 0] for _ in range(len(cuts) + 1)]
+    for side, events in enumerate((truth, found)):
+        for span, matched in events:
+            block = blocks[bisect_right(cuts, span.start)]
+            block[side] += 1
+            block[side + 2] += matched
+    return [Counts(*block) for block in blocks]
+
+
 @dataclass(frozen=True)
 class Tally:
-    """Counts by label. A substitution is a miss and a false alarm that make one error."""
+    """Counts by label. A substitution is a miss and a false alarm that make one error.
+
+    One recording's tally also has its counts in `blocks` of time, which intervals resample.
+    """
 
     labels: Mapping[str, Counts]
     substitutions: int = 0
+    blocks: Mapping[str, Sequence[Counts]] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def of_blocks(cls, blocks: Mapping[str, Sequence[Counts]], substitutions: int = 0) -> "Tally":
+        totals = {label: Counts(*add_up(rows)) for label, rows in blocks.items()}
+        return cls(totals, substitutions, blocks)
 
     def __getitem__(self, label: str) -> Counts:
         return self.labels.get(label, Counts())

@@ -4,13 +4,15 @@ Overlapping speech is scored, and speakers are paired so that the error is least
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from detection.core.events import SPEECH, Span, merge_spans
 from detection.metrics.comparison import TOUCHING, Comparison, Side
-from detection.metrics.counts import ratio
+from detection.metrics.counts import add_up, ratio
+from detection.metrics.curves import edges_of, elapsed
 
 COLLAR = 0.25
 # Pairing takes cubic time, and more names than this are utterance numbers rather than people.
@@ -35,27 +37,32 @@ class SpeakerCounts(NamedTuple):
 
 
 def score_speakers(comparison: Comparison) -> SpeakerCounts:
-    """`COLLAR` seconds on each side of every true boundary are not judged."""
-    if not (truth := _tracks(comparison.truth)):
-        return SpeakerCounts()
-    found = _tracks(comparison.found)
-    if max(len(truth), len(found)) > MAX_SPEAKERS:
-        return SpeakerCounts()
+    return SpeakerCounts(*add_up(speaker_blocks(comparison)))
+
+
+def speaker_blocks(comparison: Comparison, cuts: Sequence[int] = ()) -> list[SpeakerCounts]:
+    """Counts for each block of time, under one pairing of speakers for the whole recording.
+
+    `COLLAR` seconds on each side of every true boundary are not judged.
+    """
+    truth, found = _tracks(comparison.truth), _tracks(comparison.found)
+    if not truth or max(len(truth), len(found)) > MAX_SPEAKERS:
+        return [SpeakerCounts()] * (len(cuts) + 1)
     judged = _between_collars(np.sort(np.concatenate(truth)), comparison.spans)
     # On a clock that runs only in judged time, the collars have no length.
-    truth, found = ([_elapsed(judged, track) for track in side] for side in (truth, found))
-    times = np.unique(np.concatenate(truth + found))
-    lengths = np.diff(times)
-    true_voices, found_voices = _voices(truth, times[:-1]), _voices(found, times[:-1])
-    both = float(np.minimum(true_voices, found_voices) @ lengths)
-    return SpeakerCounts(
-        seconds=float(true_voices @ lengths),
-        missed=float(np.maximum(true_voices - found_voices, 0) @ lengths),
-        false_alarm=float(np.maximum(found_voices - true_voices, 0) @ lengths),
-        confused=max(0.0, both - _best_pairing(truth, found)) if found else 0.0,
-        true_speakers=len(truth),
-        found_speakers=len(found),
-    )
+    truth, found = ([elapsed(judged, track) for track in side] for side in (truth, found))
+    borders = elapsed(judged, np.array(cuts, float))
+    times = np.unique(np.concatenate([*truth, *found, borders]))
+    starts, block = times[:-1], borders.searchsorted(times[:-1], "right")
+    true_voices, found_voices = _voices(truth, starts), _voices(found, starts)
+    both = np.minimum(true_voices, found_voices)
+    confused = both - _voices(_agreement(truth, found), starts)
+    seconds = [
+        np.bincount(block, voices * np.diff(times), len(cuts) + 1).tolist()
+        for voices in (true_voices, true_voices - both, found_voices - both, confused)
+    ]
+    first, *rest = (SpeakerCounts(*row) for row in zip(*seconds, strict=True))
+    return [first._replace(true_speakers=len(truth), found_speakers=len(found)), *rest]
 
 
 def _tracks(side: Side) -> list[np.ndarray]:
@@ -63,12 +70,7 @@ def _tracks(side: Side) -> list[np.ndarray]:
     for event in side.events:
         if event.speaker and event.label == SPEECH and event.span.duration > 0:
             turns[event.speaker].append(event.span)
-    return [_edges(merge_spans(spans, gap=TOUCHING)) for spans in turns.values()]
-
-
-def _edges(spans: list[Span]) -> np.ndarray:
-    """Start, end, start, end and so on."""
-    return np.array([time for span in spans for time in (span.start, span.end)], float)
+    return [edges_of(merge_spans(spans, gap=TOUCHING)) for spans in turns.values()]
 
 
 def _between_collars(boundaries: np.ndarray, spans: list[Span]) -> np.ndarray:
@@ -77,27 +79,26 @@ def _between_collars(boundaries: np.ndarray, spans: list[Span]) -> np.ndarray:
     return np.column_stack([starts, ends])[starts < ends].ravel()
 
 
-def _elapsed(edges: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """How much of the spans lies before each time."""
-    if not len(edges):
-        return np.zeros(len(times))
-    steps = np.zeros(len(edges))
-    steps[1::2] = edges[1::2] - edges[::2]
-    return np.interp(times, edges, steps.cumsum())
-
-
 def _voices(tracks: list[np.ndarray], times: np.ndarray) -> np.ndarray:
     edges = np.concatenate([np.empty(0), *tracks])
     started, ended = (np.sort(edges[i::2]).searchsorted(times, "right") for i in (0, 1))
     return started - ended
 
 
-def _best_pairing(truth: list[np.ndarray], found: list[np.ndarray]) -> float:
-    """The most time that speakers can share when each pairs with one on the other side."""
+def _agreement(truth: list[np.ndarray], found: list[np.ndarray]) -> list[np.ndarray]:
+    """When each speaker talks on both sides, under the pairing that makes this time longest."""
+    if not found:
+        return []
     # Imported here because loading it takes longer than scoring most files.
     from scipy.optimize import linear_sum_assignment
 
     edges = np.concatenate(found)
     owners = np.repeat(range(len(found)), [len(track) // 2 for track in found])
-    shared = np.array([np.bincount(owners, np.diff(_elapsed(one, edges))[::2]) for one in truth])
-    return float(shared[linear_sum_assignment(shared, maximize=True)].sum())
+    shared = np.array([np.bincount(owners, np.diff(elapsed(one, edges))[::2]) for one in truth])
+    tracks = []
+    for row, column in zip(*linear_sum_assignment(shared, maximize=True), strict=True):
+        pair = [truth[row], found[column]]
+        times = np.unique(np.concatenate(pair))
+        together = np.flatnonzero(_voices(pair, times[:-1]) == 2)
+        tracks.append(np.column_stack([times[together], times[together + 1]]).ravel())
+    return tracks

@@ -8,7 +8,7 @@ from detection.core.events import LABELS
 from detection.metrics.collar import score_collar
 from detection.metrics.comparison import Comparison
 from detection.metrics.counts import Tally, add_up
-from detection.metrics.diarization import COLLAR, SpeakerCounts, score_speakers
+from detection.metrics.diarization import COLLAR, SpeakerCounts, speaker_blocks
 from detection.metrics.frames import FrameCounts, score_frames
 from detection.metrics.gender import GenderCounts, score_gender
 from detection.metrics.overlap import DEFAULT_OVERLAP, score_overlap
@@ -26,6 +26,7 @@ class Evaluation:
     frames: FrameCounts
     speakers: SpeakerCounts
     gender: GenderCounts
+    speaker_blocks: Sequence[SpeakerCounts] = ()
 
     def to_json(self, labels: Iterable[str] = ()) -> dict[str, Any]:
         """Figures with their protocols; `labels` are listed even where neither side has any."""
@@ -60,7 +61,7 @@ class Evaluation:
 
 def evaluate(comparisons: Iterable[Comparison], overlap: float = DEFAULT_OVERLAP) -> Evaluation:
     """Score each recording apart, and add up the counts."""
-    return pool([_evaluate_one(comparison, overlap) for comparison in comparisons], overlap)
+    return pool([evaluate_one(comparison, overlap) for comparison in comparisons], overlap)
 
 
 def pool(parts: Sequence[Evaluation], overlap: float) -> Evaluation:
@@ -81,13 +82,16 @@ def in_label_order(labels: Iterable[str]) -> list[str]:
     return [label for label in LABELS if label in names] + sorted(names.difference(LABELS))
 
 
-def _evaluate_one(comparison: Comparison, overlap: float) -> Evaluation:
+def evaluate_one(comparison: Comparison, overlap: float, cuts: Sequence[int] = ()) -> Evaluation:
+    """`cuts` are the seconds at which one block of time ends and the next begins."""
+    speakers = speaker_blocks(comparison, cuts)
     return Evaluation(
         overlap,
-        score_segments(comparison),
-        score_collar(comparison),
-        score_overlap(comparison, overlap),
+        score_segments(comparison, cuts=cuts),
+        score_collar(comparison, cuts=cuts),
+        score_overlap(comparison, overlap, cuts=cuts),
         score_frames(comparison),
-        score_speakers(comparison),
+        SpeakerCounts(*add_up(speakers)),
         score_gender(comparison),
+        speakers,
     )

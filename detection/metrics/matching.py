@@ -1,133 +1,91 @@
-"""Pair boxes with points that lie in them, without listing who could pair with whom.
+"""Pair true events with detections that fit them, one to one and as many as possible.
 
-SciPy's bipartite matching needs that list, and 50,000 events piled on one another have billions
-of possible pairs. Here the points sit in bit sets, and a box finds one with a few masks.
-
-Points are numbered from 0 and given as two orders, `by_x` and `by_y`. A box is a slice of each;
-it is quickest if the y slice is the shorter.
+SciPy does the matching, but needs a list of the pairs that fit, and 50,000 events piled on one
+another have billions. So it gets a sample, and then only pairs that could enlarge its matching,
+until none is left. An ordinary file is listed whole in the first round.
 """
-
-from bisect import bisect_left
-from collections.abc import Container, Mapping
-from itertools import accumulate
-from operator import or_
 
 import numpy as np
 
-# The y slice's end and start, then the x slice's start and end: boxes sort by their top edge.
-Box = tuple[int, int, int, int]
-_BLOCK = 2048
-# From this many rival points in the boxes' y slices, SciPy repays its loading.
-_CROWD = 50_000
+_LOOKED_AT = 384
+_KEPT = 12
+_BATCH = 2**19
 
 
-class _Points:
-    """Points in blocks of neighbouring y. Within a block, bits run in the order of x."""
+def match_most(low: np.ndarray, high: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """For each true event, the index of its detection, or -1.
 
-    def __init__(self, by_x: list[int], by_y: list[int]) -> None:
-        self.by_x = by_x
-        x_of = {point: x for x, point in enumerate(by_x)}
-        self.xs: list[list[int]] = []
-        self.below: list[list[int]] = []
-        for first in range(0, len(by_y), _BLOCK):
-            xs = [x_of[point] for point in by_y[first : first + _BLOCK]]
-            self.xs.append(sorted(xs))
-            bits = (1 << bisect_left(self.xs[-1], x) for x in xs)
-            self.below.append(list(accumulate(bits, or_, initial=0)))
-
-    def everything(self) -> list[int]:
-        """A set of all points, for `take` to draw from."""
-        return [below[-1] for below in self.below]
-
-    def without(self, taken: Container[int]) -> list[int]:
-        return [
-            sum(1 << bit for bit, x in enumerate(xs) if self.by_x[x] not in taken) for xs in self.xs
-        ]
-
-    def take(self, box: Box, remaining: list[int]) -> int | None:
-        """Remove and return a point in the box, preferring low y and then low x."""
-        top, bottom, left, right = box
-        for block in range(bottom // _BLOCK, (top - 1) // _BLOCK + 1):
-            if not (bits := remaining[block]):
-                continue
-            xs, below, base = self.xs[block], self.below[block], block * _BLOCK
-            first = bisect_left(xs, left)
-            if first == len(xs) or xs[first] >= right:
-                continue
-            if top - base < _BLOCK:
-                bits &= below[top - base]
-            if bottom > base:
-                bits &= below[-1] ^ below[bottom - base]
-            if bits := bits >> first:
-                bit = first + (bits ^ (bits - 1)).bit_length() - 1
-                if xs[bit] < right:
-                    remaining[block] ^= 1 << bit
-                    return self.by_x[xs[bit]]
-        return None
-
-
-def match_greedily(boxes: Mapping[int, Box], by_x: list[int], by_y: list[int]) -> dict[int, int]:
-    """The box of each paired point, when every box in turn takes a free point."""
-    if not boxes:
-        return {}
-    points = _Points(by_x, by_y)
-    return _take_in_turn(boxes, points, points.everything())
-
-
-def match_most(boxes: Mapping[int, Box], by_x: list[int], by_y: list[int]) -> dict[int, int]:
-    """The box of each paired point, in a matching with as many pairs as there can be."""
-    if not boxes:
-        return {}
-    points = _Points(by_x, by_y)
-    free = points.everything()
-    owners = _take_in_turn(boxes, points, free)
-    most = min(len(boxes), len(by_x))
-    crowded = sum(top - bottom - 1 for top, bottom, _, _ in boxes.values()) > _CROWD
-    while (short := most - len(owners)) and _lengthen(boxes, points, free, owners):
-        if crowded and most - len(owners) > short / 2:
-            # Rounds are gaining too little, and there would be hundreds of them.
-            owners, crowded = _match_crowd(boxes, by_x, by_y), False
-            free = points.without(owners)
-    return owners
-
-
-def _take_in_turn(boxes: Mapping[int, Box], points: _Points, free: list[int]) -> dict[int, int]:
-    order = sorted(boxes, key=boxes.__getitem__)
-    return {point: key for key in order if (point := points.take(boxes[key], free)) is not None}
-
-
-def _match_crowd(boxes: Mapping[int, Box], by_x: list[int], by_y: list[int]) -> dict[int, int]:
-    # Imported here because loading SciPy takes longer than scoring most files.
-    from detection.metrics.crowds import match_crowd
-
-    x_at = np.argsort(by_x)[by_y].astype(np.int32)
-    ys, rows = match_crowd(np.array(list(boxes.values()), np.int32), x_at)
-    keys = list(boxes)
-    return {by_y[y]: keys[row] for y, row in zip(ys.tolist(), rows.tolist(), strict=True)}
-
-
-def _lengthen(
-    boxes: Mapping[int, Box], points: _Points, free: list[int], owners: dict[int, int]
-) -> bool:
-    """Search breadth first from every unpaired box for swaps that end at a free point.
-
-    No point is visited twice, and a round that finds none proves that the matching is largest.
+    True event `i` fits detection `j` if `low[d, i] <= ranks[d, j] < high[d, i]` for both `d`.
     """
-    unvisited = [every ^ bits for every, bits in zip(points.everything(), free, strict=True)]
-    queue = [(root, root) for root in boxes.keys() - owners.values()]
-    came_from: dict[int, tuple[int, int]] = {}
-    served = set()
-    for key, root in queue:
-        if root in served:
-            continue
-        if (point := points.take(boxes[key], free)) is not None:
-            served.add(root)
-            owners[point] = key
-            while key != root:
-                point, key = came_from[key]
-                owners[point] = key
-        elif (point := points.take(boxes[key], unvisited)) is not None:
-            # One point a turn, so that in a crowd the first search does not take them all.
-            came_from[owners[point]] = (point, key)
-            queue += [(owners[point], root), (key, root)]
-    return bool(served)
+    shape = low.shape[1], ranks.shape[1]
+    rows, columns = np.arange(shape[0]), np.arange(shape[1])
+    pairs, partners = np.empty((2, 0), np.int32), np.full(shape[0], -1)
+    while (new := _some_pairs(low[:, rows], high[:, rows], ranks[:, columns])).size:
+        pairs = np.hstack([pairs, [rows[new[0]], columns[new[1]]]])
+        partners, rows, columns = _match(pairs, *shape)
+    return partners
+
+
+def _match(pairs: np.ndarray, rows: int, columns: int) -> tuple[np.ndarray, ...]:
+    """A largest matching, and the rows and columns between which a new pair could enlarge it."""
+    # Imported here because loading SciPy takes longer than scoring most files.
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import breadth_first_order, maximum_flow
+
+    source, sink = rows + columns, rows + columns + 1
+    tails = np.concatenate([pairs[0], np.full(rows, source), np.arange(rows, source)])
+    heads = np.concatenate([rows + pairs[1], np.arange(rows), np.full(columns, sink)])
+    edges = tails.astype(np.int32), heads.astype(np.int32)
+    graph = csr_array((np.ones(len(tails), np.int32), edges), shape=(sink + 1, sink + 1))
+    flow = maximum_flow(graph, source, sink).flow
+    partners = np.full(rows, -1)
+    paired, partners_of_paired = flow[:rows, rows:source].nonzero()
+    partners[paired] = partners_of_paired
+    reached = np.zeros(sink + 1, bool)
+    reached[breadth_first_order(graph > flow, source, return_predecessors=False)] = True
+    return partners, np.flatnonzero(reached[:rows]), np.flatnonzero(~reached[rows:source])
+
+
+def _some_pairs(low: np.ndarray, high: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """Pairs that fit, shaped (2, pairs); none only if there are none."""
+    random = np.random.default_rng(0)
+    orders = ranks.argsort(axis=1)
+    first, last = (
+        np.array([ranks[d, orders[d]].searchsorted(edge[d]) for d in (0, 1)])
+        for edge in (low, high)
+    )
+    widths = last - first
+
+    def sample(d: int, rows: np.ndarray, count: int) -> np.ndarray:
+        width = widths[d, rows, None]
+        at = first[d, rows, None] + (np.arange(count) * width + random.integers(width)) // count
+        other = ranks[1 - d, orders[d]][at]
+        fits = (low[1 - d, rows, None] <= other) & (other < high[1 - d, rows, None])
+        row, place = _thinned(fits & (np.diff(at, prepend=-1) > 0), other, random).nonzero()
+        return np.array([rows[row], orders[d, at[row, place]]])
+
+    most = _LOOKED_AT
+    while True:
+        found = []
+        for d in (0, 1):
+            # Each event is sought along the order in which it has fewer candidates.
+            rows = np.flatnonzero((widths.argmin(axis=0) == d) & (widths[d] > 0))
+            count = min(most, widths[d, rows].max(initial=1))
+            batches = np.array_split(rows, len(rows) * count // _BATCH + 1)
+            found += [sample(d, batch, count) for batch in batches]
+        if (pairs := np.hstack(found)).size or most >= widths.min(axis=0).max(initial=0):
+            return pairs
+        most *= 8
+
+
+def _thinned(fits: np.ndarray, ranks: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A few of each row's candidates, and those at its corners, which carry swaps furthest."""
+    corners = np.zeros_like(fits)
+    for reach in (np.where(fits, ranks, -1), np.where(fits, ranks.max(initial=0) - ranks, -1)):
+        for way in (1, -1):
+            records = np.maximum.accumulate(reach[:, ::way], axis=1)
+            corners[:, ::way] |= np.diff(records, prepend=-1) > 0
+    lots = random.random(fits.shape[1])
+    kept = fits & (lots * fits.sum(axis=1, keepdims=True) < _KEPT)
+    kept |= corners & (lots * corners.sum(axis=1, keepdims=True) < 3 * _KEPT)
+    return kept

@@ -4,12 +4,12 @@ Touching events of one label are joined first. An event then counts if one on th
 overlaps it by more than the threshold, as intersection over union.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from detection.core.events import Span
 from detection.metrics.comparison import Comparison
-from detection.metrics.counts import Counts, Tally
+from detection.metrics.counts import Tally, count_events
 
 DEFAULT_OVERLAP = 0.5
 HIT, MISS, FALSE_ALARM = "hit", "miss", "false_alarm"
@@ -27,15 +27,17 @@ class Outcome(NamedTuple):
     overlap: float
 
 
-def score_overlap(comparison: Comparison, threshold: float = DEFAULT_OVERLAP) -> Tally:
-    counts = {}
+def score_overlap(
+    comparison: Comparison, threshold: float = DEFAULT_OVERLAP, *, cuts: Sequence[int] = ()
+) -> Tally:
+    blocks = {}
     for label, truth, found in comparison.lanes():
         recalled, correct = (
-            sum(overlap > threshold + _NOISE for overlap in side)
-            for side in _best_overlaps(truth, found)
+            [(span, overlap > threshold + _NOISE) for span, overlap in zip(*side, strict=True)]
+            for side in zip((truth, found), _best_overlaps(truth, found), strict=True)
         )
-        counts[label] = Counts(len(truth), len(found), recalled, correct)
-    return Tally(counts)
+        blocks[label] = count_events(recalled, correct, cuts)
+    return Tally.of_blocks(blocks)
 
 
 def outcomes(comparison: Comparison, threshold: float = DEFAULT_OVERLAP) -> Iterator[Outcome]:

@@ -17,6 +17,7 @@ from detection.metrics.counts import Counts, Tally
 from detection.metrics.evaluation import TALLIES, evaluate
 from detection.metrics.overlap import outcomes, score_overlap
 from detection.metrics.segment import score_segments
+from detection.metrics.wrong_time import wrong_time
 
 LABELS = ("speech", "music", "dog")
 
@@ -179,3 +180,20 @@ def test_f05_weighs_precision_as_in_sumis_equation():
 def test_a_huge_time_costs_nothing():
     comparison = Comparison(events((0, 1e12, "music")), events((0, 5e11, "music")))
     assert evaluate([comparison]).segment["music"].recall == 0.5
+
+
+def test_a_point_on_a_whole_second_is_in_the_segment_that_it_starts():
+    truth = events((4, 5, "dog"), (5, 5, "dog"), (7.5, 7.5, "dog"))
+    assert score_segments(Comparison(truth, events((5, 6, "dog"))))["dog"] == Counts(3, 1, 1, 1)
+
+
+def test_wrong_time_keeps_breaths_and_edges_apart_from_missed_sounds():
+    truth = [Span(0, 4), Span(4.5, 9), Span(20, 20.4), Span(25, 25)]
+    wrong = wrong_time("speech", truth, [Span(0.2, 12)])
+    assert {(x.span, x.kind, x.is_boundary) for x in wrong} == {
+        (Span(0, 0.2), "miss", True),
+        (Span(4, 4.5), "false_alarm", True),
+        (Span(9, 12), "false_alarm", False),
+        (Span(20, 20.4), "miss", False),
+        (Span(25, 25), "miss", False),
+    }

@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -76,14 +77,16 @@ def test_one_recordings_detections_are_matched_by_name_or_asked_about(write, eva
         evaluate(truth, nameless, "--recording", "c")
 
 
-def test_folders_pair_by_name_and_unpaired_truth_is_missed(write, evaluate, tmp_path):
+def test_folders_pair_by_name_and_a_recording_without_output_is_named(write, evaluate, tmp_path):
     for name in ("truth/One.txt", "truth/two.txt", "found/one.tsv", "found/three.tsv"):
         write(name, "0\t2\tmusic\n")
     for name in ("truth/One.opus", "truth/.DS_Store", "truth/README.md"):
         write(name, "no annotations")
     result = evaluate(tmp_path / "truth", tmp_path / "found")
     overall = result["overlap"]["overall"]
-    assert (overall["precision"], overall["recall"]) == (1, 0.5)
+    assert (overall["precision"], overall["recall"]) == (1, 1)
+    missed = evaluate(tmp_path / "truth", tmp_path / "found", "--missing", "miss")
+    assert missed["overlap"]["overall"]["recall"] == 0.5
     assert (result["without_detections"], result["without_truth"]) == (["two"], ["three"])
     assert "two" in " ".join(result["warnings"])
 
@@ -95,10 +98,38 @@ def test_one_table_scores_a_folder(write, evaluate):
     assert evaluate(truth, folder)["collar"]["overall"]["f1"] == 1
 
 
-def test_labels_that_the_truth_lacks_are_false_alarms_unless_left_out(write, evaluate):
+def test_several_systems_in_a_folder_and_a_zip_are_compared_where_both_have_output(
+    write, evaluate, tmp_path, capsys
+):
+    rows = [f"{start}\t{start + 5}\tdog\n" for start in range(0, 200, 10)]
+    with zipfile.ZipFile(archive := tmp_path / "half.zip", "w") as file:
+        for name in "abc":
+            write(f"truth/{name}.tsv", "".join(rows))
+            write(f"whole/{name}.tsv", "".join(rows))
+        for name in ("run/a.txt", "run/b.txt", "__MACOSX/run/._a.txt"):
+            file.writestr(name, "".join(rows[::2]))
+    paths = [str(path) for path in (tmp_path / "truth", tmp_path / "whole", archive)]
+    result = evaluate(*paths)
+    assert [(x["name"], x["without_detections"]) for x in result["systems"]] == [
+        ("whole", []),
+        ("half.zip", ["c"]),
+    ]
+    assert result["systems"][1]["segment"]["overall"]["recall"] == 0.5
+    assert result["comparison"]["recordings"] == 2
+    row = result["comparison"]["differences"][0]
+    assert 0 < row["difference_interval"][0] < row["difference"] == pytest.approx(1 / 3)
+    call_command("evaluate", *paths)
+    assert capsys.readouterr().out.split()[-1] == "whole"
+
+
+def test_only_the_truths_labels_are_scored_unless_widened(write, evaluate):
     truth, found = write("a.txt", "0\t2\tmusic\n"), write("b.txt", "0\t2\tmusic\n3\t5\twind\n")
-    assert evaluate(truth, found)["segment"]["overall"]["precision"] == 0.5
-    assert evaluate(truth, found, "--label", "music")["segment"]["overall"]["precision"] == 1
+    result = evaluate(truth, found)
+    assert result["segment"]["overall"]["precision"] == 1
+    assert "wind" in result["warnings"][0]
+    for wider in ("wind", "dog, wind", "all"):
+        assert evaluate(truth, found, "--labels", wider)["segment"]["overall"]["precision"] == 0.5
+    assert list(evaluate(truth, found, "--label", "wind")["segment"]["labels"]) == ["wind"]
     assert evaluate(truth, write("c.txt", ""))["segment"]["overall"]["f1"] == 0
 
 
@@ -108,7 +139,7 @@ def test_overlap_is_adjustable_and_printed(write, capsys):
         call_command("evaluate", str(truth), str(found), "--overlap", overlap)
         text = capsys.readouterr().out
         assert f"more than {overlap}" in text
-        assert next(line for line in text.splitlines() if "music" in line).split()[5] == f1
+        assert [x.split()[5] for x in text.splitlines() if x.startswith("music")][1] == f1
 
 
 def test_problems_name_their_cause(write, evaluate, tmp_path):
@@ -119,7 +150,15 @@ def test_problems_name_their_cause(write, evaluate, tmp_path):
         ((good.parent, write("twice/a.csv", "0,2,music\n").parent), "stands for both"),
         ((good.parent, write("other/b.tsv", "0\t2\tmusic\n").parent), "same name"),
         ((good.parent, write("bad/a.tsv", "0\t2\tmusic\n9\t3\tmusic\n").parent), "(?i)line 2"),
+        ((good, write("bad.zip", "PK no zip")), "bad.zip: This zip is damaged"),
         ((good, good, "--overlap", "nan"), "--overlap"),
     ):
         with pytest.raises(CommandError, match=cause):
             evaluate(*arguments)
+
+
+def test_time_that_the_truth_marks_as_unannotated_is_not_scored(write, evaluate):
+    turn = "SPEAKER a 1 {} 10 <NA> <NA> ann <NA> <NA>\n"
+    truth = write("a.rttm", turn.format(0) + "NOSCORE a 1 10 30 <NA> <NA> <NA> <NA> <NA>\n")
+    result = evaluate(truth, write("b.rttm", turn.format(0) + turn.format(20)))
+    assert (result["diarization"]["error_rate"], result["segment"]["overall"]["f1"]) == (0, 1)

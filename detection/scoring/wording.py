@@ -1,10 +1,15 @@
 """What the figures are called, in the terminal, on the page and in downloads."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from detection.metrics.intervals import LEAST_RECORDINGS, LEAST_UNITS, RECORDINGS
 
 NAMES_SHOWN = 5
 UNDEFINED = "undefined"
 NOT_MEASURED = "not measured"
+POOLED, AVERAGE = "(pooled)", "(class average)"
+TOO_LITTLE = "too little to tell"
 RATIO_NAMES = {
     "precision": "Precision",
     "recall": "Recall",
@@ -26,8 +31,8 @@ class Measure(NamedTuple):
 
 
 PROTOCOLS = {
-    "overlap": Protocol("Events by overlap (Petridis)", "events"),
     "segment": Protocol("Segment-based", "segments"),
+    "overlap": Protocol("Events by overlap (Petridis)", "events"),
     "collar": Protocol("Collar-based", "events"),
 }
 MEASURES = {
@@ -44,3 +49,20 @@ def figure(value: float | None) -> str:
 def some(names: list[str]) -> str:
     shown = ", ".join(f"“{name}”" for name in names[:NAMES_SHOWN])
     return f"{shown} and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else shown
+
+
+def interval(ends: list[float] | None) -> str:
+    return "" if ends is None else f"{ends[0]:.3f} to {ends[1]:.3f}".replace("-", "−")
+
+
+def resampling(bootstrap: Mapping[str, Any]) -> str:
+    """One sentence on what the intervals rest on."""
+    count, unit = bootstrap["units"], bootstrap["unit"]
+    if count < LEAST_UNITS:
+        return "There is too little audio to tell how certain the figures are."
+    if unit == RECORDINGS:
+        return f"The 95% intervals come from a seeded bootstrap over {count:,} recordings."
+    return (
+        f"The 95% intervals come from a seeded bootstrap over {count} blocks of time, since there"
+        f" are fewer than {LEAST_RECORDINGS} recordings; they speak only for audio like this."
+    )

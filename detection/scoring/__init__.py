@@ -1,0 +1,1 @@
+"""From files or events to a finished comparison of systems: `detection.evaluate`."""
