@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from aedweb.analyses.rebuild import rebuild_at_start
 from aedweb.detectors.models import Detector
 
 MIGRATION_LOCK = 0xAED
@@ -21,6 +22,7 @@ def migrate() -> None:
             call_command("migrate", verbosity=0, skip_checks=True)
         # An upgrade can bring new weights without any migration.
         Detector.objects.create_builtins()
+        rebuild_at_start()
 
 
 def pending_migrations() -> bool:

@@ -67,6 +67,9 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 _models = Runtime()
 MODEL_DIR, ENCODER, TRANSCRIBER = _models.cache, _models.encoder, _models.transcriber
 
+# The dotted names of functions that take a recording once its derived rows have changed.
+AFTER_REBUILD: list[str] = []
+
 BROKER_URL = (
     environment.url("BROKER_URL", "redis", "rediss", "redis+socket", "sqla+sqlite")
     or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"

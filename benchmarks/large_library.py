@@ -1,21 +1,17 @@
 """A library of 80-minute talk shows, in ten shows, each episode with its own rows."""
 
-from dataclasses import replace
-from itertools import pairwise
-
 from django.conf import settings
 from django.db import connection, transaction
+from django.forms import model_to_dict
 
-from aedweb.analyses.findings import store_findings
 from aedweb.analyses.models import Analysis, Event
 from aedweb.recordings import files
 from aedweb.recordings.models import Recording, Show
 from benchmarks.talk_shows import add_copies, add_episode
-from detection.core.events import Span
 
 SECONDS = 4800
 SHOWS = 10
-_COLUMNS = 'start, "end", label, score, speaker, gender'
+_COLUMNS = 'start, "end", label, score, speaker, gender, correction'
 
 
 def fill_library(count: int) -> dict[str, list[int]]:
@@ -23,7 +19,7 @@ def fill_library(count: int) -> dict[str, list[int]]:
     original = add_episode(SECONDS)
     _halve_events(original)
     add_copies(original, count - 1).delete()
-    Analysis.objects.update(rules_json=original.rules_json, strip=original.strip)
+    Analysis.objects.update(events_from=original.events_from)
     _link_files(original)
     with connection.cursor() as cursor:
         cursor.execute(
@@ -55,9 +51,9 @@ def _link_files(original: Analysis) -> None:
 
 def _halve_events(analysis: Analysis) -> None:
     """Real talk breaks up more than the made-up kind; this gives about 2,000 events."""
-    halves = [
-        replace(event, span=Span(*edges))
-        for event in analysis.load_events()
-        for edges in pairwise((event.span.start, event.span.middle, event.span.end))
-    ]
-    store_findings(analysis, analysis.rules, halves, analysis.load_hot_spots())
+    halves = []
+    for event in analysis.events.all():
+        middle, columns = (event.start + event.end) / 2, model_to_dict(event, Event.COLUMNS)
+        halves += [Event(analysis=analysis, **columns | {x: middle}) for x in ("start", "end")]
+    analysis.events.all().delete()
+    Event.objects.bulk_create(halves)

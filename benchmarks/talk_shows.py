@@ -8,25 +8,25 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from aedweb.analyses.findings import store_findings
-from aedweb.analyses.models import Analysis, HotSpot
+from aedweb.analyses.models import Analysis, HotSpot, Summary
+from aedweb.analyses.rebuild import rebuild
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, State
 from aedweb.recordings import files
 from aedweb.recordings.models import Recording, Show
+from aedweb.recordings.transcripts import add_piece
 from detection.audio.peaks import Peaks
 from detection.core.events import LABELS, LAUGHTER, MUSIC, SAMPLE_RATE, SILENCE, SPEECH, Span, Word
 from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence
 from detection.core.scores import Scores
 from detection.core.transcript import Transcript
-from detection.pipeline import interpret
 
 VOCABULARY = ["the", "boat", "rain", "café", "we", "saw", "it.", *(f"word{n}" for n in range(40))]
 VOICE_SIZE = 48
 WORD_SECONDS = 0.4
 
 
-def evidence_of(duration: float) -> Evidence:
+def talk_show(duration: float) -> tuple[Evidence, Transcript]:
     random = np.random.default_rng(0)
     time = np.arange(round(duration / LEVEL_HOP)) * LEVEL_HOP
     laughing = time % 60 > 57
@@ -38,20 +38,20 @@ def evidence_of(duration: float) -> Evidence:
     turns = (np.arange(round(duration / VOICE_HOP)) * VOICE_HOP // 10).astype(int) % 4
     voices = random.normal(size=(4, VOICE_SIZE))[turns]
     words = tuple(
-        Word(Span(start, start + WORD_SECONDS), f" {random.choice(VOCABULARY)}")
+        Word(Span(round(start, 3), round(start + WORD_SECONDS, 3)), f" {random.choice(VOCABULARY)}")
         for start in time[active[SPEECH]][:: round(WORD_SECONDS / LEVEL_HOP)].tolist()
     )
-    return Evidence(
+    evidence = Evidence(
         duration,
         Scores(labels, LEVEL_HOP, values),
         random.normal(-22, 4, len(time)).astype(np.float32),
         voices=(voices + random.normal(0, 0.5, voices.shape)).astype(np.float32),
-        transcript=Transcript(words, (Span(0, duration),), "en"),
     )
+    return evidence, Transcript(words, (Span(0, duration),), "en")
 
 
 def add_episode(duration: float) -> Analysis:
-    evidence, analysis = evidence_of(duration), _add_analysis(duration)
+    (evidence, transcript), analysis = talk_show(duration), _add_analysis(duration)
     recording = analysis.recording
     peaks, random = Peaks(), np.random.default_rng(0)
     second = random.normal(0, 0.1, SAMPLE_RATE).astype(np.float32)
@@ -63,23 +63,25 @@ def add_episode(duration: float) -> Analysis:
     recording.save()
     evidence.save(draft)
     analysis.evidence = files.keep(draft, recording, analysis.evidence_name)
-    rules = analysis.detector.weights().rules
-    findings = interpret(evidence, rules, evidence.transcript)
-    store_findings(analysis, rules, findings.events, findings.hot_spots)
+    analysis.save()
+    add_piece(recording, transcript)
+    rebuild(recording)
+    analysis.refresh_from_db()
     return analysis
 
 
 @transaction.atomic
 def add_copies(original: Analysis, count: int) -> Show:
     """A show of episodes with the original's hot spots and totals."""
-    show, spots = Show.objects.create(name="Talk"), original.load_hot_spots()
+    show, spots = Show.objects.create(name="Talk"), list(original.recording.hot_spots.all())
+    summary = Summary.objects.get(pk=original.recording_id)
     for _ in range(count):
         copy = _add_analysis(original.recording.duration, show)
-        copy.totals, copy.hot_spot_count = original.totals, len(spots)
-        copy.save()
-        HotSpot.objects.bulk_create(
-            HotSpot.from_hot_spot(copy, rank, spot) for rank, spot in enumerate(spots, start=1)
-        )
+        summary.recording = copy.recording
+        summary.save()
+        for spot in spots:
+            spot.pk, spot.recording = None, copy.recording
+        HotSpot.objects.bulk_create(spots)
     return show
 
 

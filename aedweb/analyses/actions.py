@@ -9,18 +9,18 @@ from typing import NamedTuple
 from django.core.files import File
 from django.db import IntegrityError, transaction
 
-from aedweb.analyses.findings import lock, store_findings
 from aedweb.analyses.measuring import analyse
 from aedweb.analyses.models import Analysis
+from aedweb.analyses.playback import request_playback
+from aedweb.analyses.rebuild import changing, locked, rebuild
 from aedweb.analyses.removal import delete_analyses
-from aedweb.analyses.transcribing import queue_hot_spot_words
+from aedweb.analyses.transcribing import request_hot_spot_words
 from aedweb.common.text import plain_text
 from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane
 from aedweb.recordings import files, intake
-from aedweb.recordings.models import Recording, Show
-from detection.core.rules import Rules
+from aedweb.recordings.models import Recording, Show, show_named
 
 
 class Submission(NamedTuple):
@@ -34,7 +34,7 @@ def submit(
     file: File | Path,
     *,
     title: str = "",
-    show: Show | None = None,
+    show: Show | str | None = None,
     detector: Detector | None = None,
     bulk: bool = False,
     date: datetime.date | None = None,
@@ -43,7 +43,10 @@ def submit(
     source: str = "",
     tags: Mapping[str, str] | None = None,
 ) -> Submission:
-    """The one way into the library. A refused file raises `AudioError` and leaves nothing."""
+    """The one way into the library. A refused file raises `AudioError` and leaves nothing.
+
+    A `show` that is given by name is made if it is new.
+    """
     from detection.audio.decode import probe
 
     with ExitStack() as stack:
@@ -51,12 +54,13 @@ def submit(
             file = File(stack.enter_context(file.open("rb")))
         sha256 = intake.sha256_of(file)
         if known := Recording.objects.filter(sha256=sha256).first():
+            if not known.has_original:
+                _restore_original(known, file)
             return Submission(known, created=False)
         name = Path(file.name or "")
         recording = Recording(
             title=plain_text(title) or plain_text(name.stem) or "Untitled",
             filename=plain_text(name.name),
-            show=show,
             date=date,
             link=link,
             description=description,
@@ -68,12 +72,29 @@ def submit(
         draft = stack.enter_context(intake.scratch_copy(file, name.name))
         recording.duration = probe(draft).duration
         files.flush_to_disk(draft)
-        return _add(recording, draft, detector, bulk)
+        return _add(recording, draft, show, detector, bulk)
 
 
-def _add(recording: Recording, draft: Path, detector: Detector | None, bulk: bool) -> Submission:
+def _restore_original(recording: Recording, file: File) -> None:
+    with intake.scratch_copy(file, recording.filename) as draft:
+        files.flush_to_disk(draft)
+        with locked(recording):
+            recording.original = files.keep(draft, recording, draft.name)
+            recording.save(update_fields=["original"])
+    retry(recording)
+    repair(recording)
+
+
+def _add(
+    recording: Recording,
+    draft: Path,
+    show: Show | str | None,
+    detector: Detector | None,
+    bulk: bool,
+) -> Submission:
     try:
         with transaction.atomic():
+            recording.show = show_named(show) if isinstance(show, str) else show
             recording.original = files.keep(draft, recording, draft.name)
             recording.save()
             reanalyse(recording, detector, bulk=bulk)
@@ -133,33 +154,35 @@ def cancel(recording: Recording) -> None:
 @transaction.atomic
 def retry(recording: Recording) -> None:
     """Queue again whatever failed or was cancelled, transcriptions included."""
+    recording = Recording.objects.locked().get(pk=recording.pk)
     jobs: list[Job | None] = [analysis.job for analysis in recording.analyses.unfinished()]
-    for analysis in recording.analyses.current():
-        jobs += [analysis.words_job, analysis.transcript_job]
+    jobs += [recording.playback_job, recording.words_job, recording.transcript_job]
     for job in filter(None, jobs):
         queue.retry(job)
 
 
-@transaction.atomic
+def repair(recording: Recording, *, bulk: bool = False) -> None:
+    """Queue the jobs that make lost or damaged files again from the original."""
+    current = recording.analyses.current().first()
+    if current is None or not recording.has_original:
+        return
+    request_playback(recording, bulk=bulk)
+    if not current.find_evidence() and not recording.analyses.unfinished().exists():
+        reanalyse(recording, current.detector, bulk=bulk)
+
+
 def make_current(analysis: Analysis) -> None:
-    """Show another detector's finished result."""
-    Recording.objects.locked().get(pk=analysis.recording_id)
-    finished = analysis.recording.analyses.finished()
-    revision = max(other.revision for other in finished) + 1
-    finished.update(is_current=False)
-    finished.filter(pk=analysis.pk).update(is_current=True, revision=revision)
-    analysis.refresh_from_db()
-    queue_hot_spot_words(analysis, analysis.load_evidence())
+    """Show another detector's finished result, after measuring again if its evidence is lost."""
+    if analysis.find_evidence():
+        rebuild(analysis.recording, analysis)
+        request_hot_spot_words(analysis.recording)
+    else:
+        reanalyse(analysis.recording, analysis.detector)
 
 
-@transaction.atomic
-def apply_rules(analysis: Analysis, rules: Rules) -> None:
+def set_thresholds(analysis: Analysis, thresholds: Mapping[str, float]) -> None:
     """Redraw events and hot spots from the stored evidence, and queue words for new hot spots."""
-    from detection.pipeline import interpret
-
-    locked = lock(analysis.pk)
-    evidence = locked.load_evidence()
-    findings = interpret(evidence, rules, evidence.transcript)
-    store_findings(locked, rules, findings.events, findings.hot_spots)
-    queue_hot_spot_words(locked, evidence)
+    with changing(analysis.recording):
+        analysis.change_thresholds(thresholds)
     analysis.refresh_from_db()
+    request_hot_spot_words(analysis.recording)

@@ -10,6 +10,8 @@ from aedweb.jobs.models import Job
 from aedweb.recordings import files
 from aedweb.recordings.models import Recording
 
+OWN_JOBS = ("transcribe", "make_playback")
+
 
 @transaction.atomic
 def delete_analyses(analyses: QuerySet[Analysis]) -> None:
@@ -17,8 +19,7 @@ def delete_analyses(analyses: QuerySet[Analysis]) -> None:
     # Locked first, so that no job adds events between their deletion and that of the analysis.
     doomed = list(analyses.select_for_update())
     Analysis.objects.filter(pk__in=[analysis.pk for analysis in doomed]).delete()
-    for analysis in doomed:
-        Job.objects.filter(arguments__analysis_id=analysis.pk).delete()
+    Job.objects.filter(pk__in=[analysis.job_id for analysis in doomed]).delete()
 
 
 @transaction.atomic
@@ -29,6 +30,7 @@ def delete_recording(recording: Recording) -> None:
     delete_analyses(recording.analyses.all())
     attached = _attached_files(recording)
     row.delete()
+    Job.objects.filter(name__in=OWN_JOBS, arguments__recording_id=recording.pk).delete()
 
     def delete_files() -> None:
         files.delete_folder(recording)

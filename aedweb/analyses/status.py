@@ -3,9 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from aedweb.analyses.models import Analysis
+from aedweb.analyses.models import Analysis, Summary
 from aedweb.jobs.models import Job, State
 from aedweb.recordings.models import Recording
+
+_RELATED = (
+    "job",
+    "detector",
+    "recording__summary",
+    "recording__playback_job",
+    "recording__words_job",
+    "recording__transcript_job",
+)
 
 
 @dataclass(frozen=True)
@@ -24,13 +33,25 @@ class Status:
     def state(self) -> str:
         return self.job.state if self.job else State.CANCELLED
 
+    @property
+    def summary(self) -> Summary | None:
+        return self.current.recording.summary if self.current else None
+
+    @property
+    def words_job(self) -> Job | None:
+        return self.current.recording.words_job if self.current else None
+
+    @property
+    def transcript_job(self) -> Job | None:
+        return self.current.recording.transcript_job if self.current else None
+
 
 def statuses(recordings: Sequence[Recording]) -> dict[int, Status]:
     """By the recordings' ids, in one query."""
     current: dict[int, Analysis] = {}
     pending: dict[int, list[Analysis]] = {}
     analyses = Analysis.objects.filter(recording__in=[recording.pk for recording in recordings])
-    for analysis in analyses.select_related("job", "detector", "words_job", "transcript_job"):
+    for analysis in analyses.select_related(*_RELATED):
         if analysis.is_current:
             current[analysis.recording_id] = analysis
         elif analysis.finished_at is None:

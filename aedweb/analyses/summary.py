@@ -1,28 +1,46 @@
-"""What lists and charts show of an analysis without reading its events."""
+"""What lists and charts show of a recording without reading its events."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from aedweb.analyses.models import SPEECH_OVER_MUSIC
 from detection.core.events import (
+    FEMALE,
+    MALE,
     MUSIC,
     REACTIONS,
     SILENCE,
     SPEECH,
     Event,
+    Span,
     intersect_spans,
     spans_of,
     total_seconds,
 )
 from detection.core.scores import activity, runs
 
+SPEECH_OVER_MUSIC = "speech_over_music"
 STRIP_CELLS = 300
 
 
-def totals(events: Sequence[Event]) -> dict[str, float]:
+def summarise(events: Sequence[Event], duration: float) -> dict[str, Any]:
+    """The fields of a `Summary`."""
     spans = {label: spans_of(events, label) for label in {event.label for event in events}}
     spans[SPEECH_OVER_MUSIC] = intersect_spans(spans.get(SPEECH, []), spans.get(MUSIC, []))
-    return {label: round(float(total_seconds(found)), 3) for label, found in spans.items()}
+    totals = {label: _seconds(found) for label, found in spans.items()}
+    return {
+        "totals": totals,
+        "strip": strip(events, duration),
+        "speech": totals.get(SPEECH, 0),
+        "female": _seconds(x.span for x in events if x.label == SPEECH and x.gender == FEMALE),
+        "male": _seconds(x.span for x in events if x.label == SPEECH and x.gender == MALE),
+        "music": totals.get(MUSIC, 0),
+        "music_under_speech": totals[SPEECH_OVER_MUSIC],
+        "reactions": _seconds(spans_of(events, *REACTIONS)),
+    }
+
+
+def _seconds(spans: Iterable[Span]) -> float:
+    return round(float(total_seconds(spans)), 3)
 
 
 def strip(events: Sequence[Event], duration: float) -> list[dict[str, Any]]:

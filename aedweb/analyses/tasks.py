@@ -1,6 +1,13 @@
+from datetime import timedelta
+
 from aedweb.analyses.measuring import analyse
+from aedweb.analyses.playback import make_playback
 from aedweb.analyses.transcribing import transcribe
-from aedweb.jobs.registry import register
+from aedweb.analyses.upkeep import keep_up
+from aedweb.jobs.models import Lane
+from aedweb.jobs.registry import Schedule, register
 
 register("analyse", analyse)
 register("transcribe", transcribe)
+register("make_playback", make_playback)
+register("keep_up", keep_up, Schedule(timedelta(hours=1), "Check the library", Lane.BACKGROUND))

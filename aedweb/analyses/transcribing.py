@@ -1,147 +1,140 @@
-"""The second-stage jobs: words for the hot spots, or for the whole recording."""
+"""The jobs that find words: for the hot spots, or for the whole recording."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from django.db import transaction
-
-from aedweb.analyses.findings import lock, store_findings
 from aedweb.analyses.models import Analysis
+from aedweb.analyses.rebuild import changing, locked, rebuild, stale_recordings
 from aedweb.detectors.runtime import runtime
+from aedweb.jobs import queue
 from aedweb.jobs.models import Job, Lane, State
-from aedweb.jobs.queue import enqueue
-from aedweb.jobs.run import Run, Superseded, job_transaction
-from aedweb.recordings import files
-from detection.core.events import Span, intersect_spans, merge_spans, subtract_spans, total_seconds
-from detection.core.evidence import Evidence
+from aedweb.jobs.run import Run, Superseded
+from aedweb.recordings.models import Recording
+from aedweb.recordings.transcripts import add_piece, heard_language, transcribed
+from detection.core.events import (
+    SPEECH,
+    TOKEN,
+    Span,
+    intersect_spans,
+    subtract_spans,
+    total_seconds,
+)
 from detection.core.runtime import Progress
-from detection.core.transcript import NO_WORDS, Transcript
+from detection.core.transcript import NO_WORDS
 
-# Words are stored after each batch, so they appear early and a restart goes on from there.
-BATCH_SECONDS = 300
+# Words are stored after each piece, so they appear early and a restart goes on from there.
+PIECE_SECONDS = 300
 SHORTEST_SECONDS = 0.2
 
 
-@transaction.atomic
-def request_transcript(
-    analysis: Analysis, *, whole: bool = False, spans: Sequence[Span] = ()
-) -> Job:
-    """Queue words for the hot spots and the speech within `spans`, or for all speech."""
+def request_transcript(recording: Recording, *, again: bool = False) -> Job:
+    """Queue words for all talk. With `again`, they replace those that it has, piece by piece."""
+    with locked(recording):
+        recording.refresh_from_db(fields=["words_job", "transcript_job"])
+        job = recording.transcript_job
+        if again:
+            # They may be hearing a piece in the language that is to go.
+            for earlier in filter(None, (job, recording.words_job)):
+                queue.cancel(earlier)
+            recording.transcript_pieces.update(outdated=True)
+        elif job and job.active:
+            return job
+        return _enqueue(recording, whole=True, lane=Lane.LONG)
+
+
+def request_hot_spot_words(recording: Recording, *, bulk: bool = False) -> None:
+    """Queue words for whatever talk in the hot spots has none yet."""
+    analysis = _current(recording.pk)
+    if not analysis or not _missing(analysis, whole=False):
+        return
+    with locked(recording):
+        recording.refresh_from_db(fields=["words_job"])
+        job = recording.words_job
+        if job is None or job.state != State.QUEUED:
+            _enqueue(recording, whole=False, lane=Lane.WORDS, bulk=bulk)
+        elif not bulk:
+            queue.hurry(job)
+
+
+def _enqueue(recording: Recording, *, whole: bool, lane: Lane, bulk: bool = False) -> Job:
+    title = f"Transcribe {'' if whole else 'the hot spots of '}{recording}"
+    job = queue.enqueue(
+        transcribe, title=title, lane=lane, bulk=bulk, recording_id=recording.pk, whole=whole
+    )
     field = "transcript_job" if whole else "words_job"
-    job: Job | None = getattr(lock(analysis.pk), field)
-    extra = [[span.start, span.end] for span in spans]
-    covered = job and (job.active if whole else job.state == State.QUEUED and not extra)
-    if job is None or not covered:
-        job = enqueue(
-            transcribe,
-            title=f"Transcribe {'' if whole else 'the hot spots of '}{analysis.recording}",
-            lane=Lane.LONG if whole else Lane.WORDS,
-            bulk=analysis.job.bulk and not whole and not extra,
-            analysis_id=analysis.pk,
-            whole=whole,
-            extra=extra,
-        )
-        Analysis.objects.filter(pk=analysis.pk).update(**{field: job})
-    setattr(analysis, field, job)
+    setattr(recording, field, job)
+    recording.save(update_fields=[field])
     return job
 
 
-def queue_hot_spot_words(analysis: Analysis, evidence: Evidence) -> None:
-    evidence = in_language(evidence, analysis.recording.language)
-    if _missing(analysis, evidence, whole=False, extra=()):
-        request_transcript(analysis)
-
-
-def in_language(evidence: Evidence, language: str) -> Evidence:
-    """Words heard in another language than the show's count as missing."""
-    if language in {"", evidence.transcript.language}:
-        return evidence
-    return replace(evidence, transcript=NO_WORDS)
-
-
-def transcribe(run: Run, analysis_id: int, whole: bool, extra: list[list[float]]) -> None:
-    from detection.transcript.words import add_words
-
-    analysis = Analysis.objects.select_related("recording__show").filter(pk=analysis_id).first()
+def transcribe(run: Run, recording_id: int, whole: bool) -> None:
+    """It looks again after each piece, since the words, an edit or an analysis move the goal."""
+    for recording in stale_recordings().filter(pk=recording_id):
+        rebuild(recording)
+    progress, done = run.progress("Transcribing"), 0.0
+    while (analysis := _current(recording_id)) and (missing := _missing(analysis, whole)):
+        piece = _first_piece(missing)
+        total, seconds = done + total_seconds(missing), total_seconds(piece)
+        _hear(run, analysis, piece, _part_of(progress, done / total, seconds / total))
+        done += seconds
     if analysis is None:
         raise Superseded
-    evidence = in_language(analysis.load_evidence(), analysis.recording.language)
-    spans = _missing(analysis, evidence, whole, [Span(*pair) for pair in extra])
-    machine = runtime(on_download=run.progress("Downloading the model"), threads=run.threads)
-    for batch, progress in _batches(spans, run.progress("Transcribing")):
-        heard = add_words(
-            evidence.transcript,
-            evidence,
-            Path(analysis.recording.original.path),
-            batch,
-            machine,
-            language=analysis.recording.language,
-            progress=progress,
-        )
-        evidence = _store_words(run, analysis_id, heard)
+    if whole and (outdated := analysis.recording.transcript_pieces.filter(outdated=True)).exists():
+        with changing(analysis.recording), run.committing():
+            outdated.delete()
 
 
-def _missing(
-    analysis: Analysis, evidence: Evidence, whole: bool, extra: Sequence[Span]
-) -> list[Span]:
-    from detection.pipeline import spans_to_transcribe, token_candidates
+def _hear(run: Run, analysis: Analysis, spans: list[Span], progress: Progress) -> None:
+    from detection.transcript.words import add_words
 
-    wanted = spans_to_transcribe(evidence, analysis.rules, whole=True)
+    recording = analysis.recording
+    heard = add_words(
+        NO_WORDS,
+        analysis.load_evidence(),
+        recording.original_path(),
+        spans,
+        runtime(on_download=run.progress("Downloading the model"), threads=run.threads),
+        language=heard_language(recording) or recording.language,
+        progress=progress,
+    )
+    with changing(recording), run.committing():
+        add_piece(recording, replace(heard, transcribed=tuple(spans)))
+
+
+def _current(recording_id: int) -> Analysis | None:
+    analyses = Analysis.objects.current().select_related("recording__show", "detector")
+    return analyses.filter(recording=recording_id).first()
+
+
+def _missing(analysis: Analysis, whole: bool) -> list[Span]:
+    recording = analysis.recording
+    talk = analysis.events.corrected().filter(label=SPEECH).order_by()
+    wanted = [Span(*edges) for edges in talk.values_list("start", "end")]
     if not whole:
-        # From the rows, because finding the hot spots again would double the cost of new rules.
-        spots = [Span(*edges) for edges in analysis.hot_spots.values_list("start", "end")]
-        tokens = token_candidates(evidence, analysis.rules)
-        wanted = intersect_spans(wanted, [*spots, *tokens, *extra])
-    missing = subtract_spans(wanted, evidence.transcript.transcribed)
+        spots = recording.hot_spots.shown().order_by().values_list("start", "end")
+        wanted = intersect_spans(wanted, (Span(*edges) for edges in spots))
+    missing = subtract_spans([*wanted, *_possible_tokens(analysis)], transcribed(recording))
     return [span for span in missing if span.duration >= SHORTEST_SECONDS]
 
 
-def _batches(spans: list[Span], progress: Progress) -> Iterator[tuple[list[Span], Progress]]:
-    total, done = total_seconds(spans), 0.0
-    batch: list[Span] = []
+def _possible_tokens(analysis: Analysis) -> list[Span]:
+    from detection.pipeline import token_candidates
+
+    evidence, rules = analysis.find_evidence(), analysis.rules
+    if evidence is None or TOKEN not in rules.labels:
+        return []
+    needed = {TOKEN, *rules.exclusive} if TOKEN in rules.exclusive else {TOKEN}
+    return token_candidates(evidence, replace(rules, labels={x: rules.labels[x] for x in needed}))
+
+
+def _first_piece(spans: Sequence[Span]) -> list[Span]:
+    piece, seconds = [], 0.0
     for span in spans:
-        batch.append(span)
-        if (seconds := total_seconds(batch)) >= BATCH_SECONDS or span is spans[-1]:
-            yield batch, _part_of(progress, done / total, seconds / total)
-            batch, done = [], done + seconds
+        piece.append(span)
+        if (seconds := seconds + span.duration) >= PIECE_SECONDS:
+            break
+    return piece
 
 
 def _part_of(progress: Progress, start: float, share: float) -> Progress:
     return lambda fraction: progress(start + fraction * share)
-
-
-@job_transaction()
-def _store_words(run: Run, analysis_id: int, found: Transcript) -> Evidence:
-    from detection.pipeline import interpret
-
-    try:
-        analysis = lock(analysis_id)
-    except Analysis.DoesNotExist:
-        raise Superseded from None
-    with run.committing():
-        stored = in_language(analysis.load_evidence(), analysis.recording.language)
-        evidence = replace(stored, transcript=_merge_words(stored.transcript, found))
-        findings = interpret(evidence, analysis.rules, evidence.transcript)
-        store_findings(analysis, analysis.rules, findings.events, findings.hot_spots)
-        evidence.save(draft := run.folder / analysis.evidence_name)
-        files.flush_to_disk(draft)
-        files.keep(draft, analysis.recording, analysis.evidence_name)
-    return evidence
-
-
-def _merge_words(stored: Transcript, found: Transcript) -> Transcript:
-    """Another job may have stored words meanwhile; where both have some, those stay."""
-    known = set(stored.words)
-    fresh = [
-        word
-        for word in found.words
-        if word not in known
-        and not any(span.start <= word.span.middle < span.end for span in stored.transcribed)
-    ]
-    return replace(
-        stored,
-        words=tuple(sorted([*stored.words, *fresh], key=lambda word: word.span.start)),
-        transcribed=tuple(merge_spans([*stored.transcribed, *found.transcribed])),
-        language=found.language or stored.language,
-    )

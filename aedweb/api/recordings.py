@@ -146,7 +146,7 @@ def _present(recordings: list[Recording]) -> list[dict[str, Any]]:
     for recording, status in zip(recordings, statuses(recordings).values(), strict=True):
         job, current = status.job, status.current
         analysis = status.pending or current
-        words = current and (current.transcript_job or current.words_job)
+        words = status.transcript_job or status.words_job
         derived = {
             "show": recording.show and recording.show.name,
             "state": status.state,

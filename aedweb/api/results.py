@@ -3,20 +3,19 @@
 from enum import StrEnum
 from typing import Any, Literal
 
-from django.db import transaction
 from django.http import FileResponse, HttpRequest
 from ninja import Field, Query, Router, Schema, Status
 from ninja.errors import HttpError
 from ninja.pagination import paginate
 from pydantic import BaseModel
 
+from aedweb.analyses.models import HotSpot
 from aedweb.analyses.status import status_of
 from aedweb.analyses.transcribing import request_transcript
 from aedweb.api.recordings import recording_with
 from aedweb.api.schemas import FILE, EventOut, LongPages, Pages, Seconds, Text, events_json
 from aedweb.episodes.downloads import clip_response, export_response
 from aedweb.episodes.episode import Episode
-from aedweb.episodes.picks import Pick
 from detection.core.events import Span
 from detection.exports.catalogue import EXPORTS
 
@@ -31,6 +30,7 @@ class EventFilter(Schema):
 
 
 class HotSpotOut(BaseModel):
+    id: int = Field(description="Stays the same through edits, new thresholds and analyses")
     start: float
     reaction_start: float
     end: float
@@ -56,7 +56,7 @@ def list_events(request: HttpRequest, id: int, query: Query[EventFilter]) -> Any
 
 
 @router.get("/recordings/{int:id}/hot-spots", response=list[HotSpotOut])
-@paginate(Pages, present=lambda picks: map(_hot_spot, picks))
+@paginate(Pages, present=lambda spots: map(_hot_spot, spots))
 def list_hot_spots(request: HttpRequest, id: int) -> Any:
     """Best first, without those that someone dismissed."""
     return _episode(id).hot_spots
@@ -80,10 +80,12 @@ def download_a_clip(request: HttpRequest, id: int, clip: Query[Clip]) -> FileRes
 
 
 @router.post("/recordings/{int:id}/transcribe", response={202: None})
-def transcribe_all_talk(request: HttpRequest, id: int) -> Any:
-    """When the recording's `words_state` is done, the vtt and srt exports hold every word."""
-    with transaction.atomic():
-        request_transcript(_episode(id).analysis, whole=True)
+def transcribe_all_talk(request: HttpRequest, id: int, again: bool = False) -> Any:
+    """When the recording's `words_state` is done, the vtt and srt exports hold every word.
+
+    With `again`, the words that it has are replaced too, in the language that its show has now.
+    """
+    request_transcript(_episode(id).recording, again=again)
     return Status(202, None)
 
 
@@ -95,16 +97,16 @@ def _episode(id: int) -> Episode:
     raise HttpError(409, f"This recording has no results: its state is “{state}”.")
 
 
-def _hot_spot(pick: Pick) -> dict[str, Any]:
-    spot = pick.spot
+def _hot_spot(spot: HotSpot) -> dict[str, Any]:
     return {
+        "id": spot.pk,
         "start": round(spot.span.start, 3),
         "reaction_start": round(spot.reaction_start, 3),
         "end": round(spot.span.end, 3),
         "score": round(spot.score, 3),
-        "reactions": events_json(spot.reactions),
+        "reactions": events_json(spot.reaction_events),
         "text": spot.text,
-        "speaker": spot.speaker,
-        "title": pick.title,
-        "starred": pick.starred,
+        "speaker": spot.speaker_title,
+        "title": spot.title,
+        "starred": spot.starred,
     }

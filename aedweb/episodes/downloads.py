@@ -11,9 +11,9 @@ from typing import IO
 from django.conf import settings
 from django.http import FileResponse
 
+from aedweb.analyses.models import HotSpot
 from aedweb.common.formatting import clock
 from aedweb.episodes.episode import Episode
-from aedweb.episodes.picks import Pick
 from aedweb.recordings.models import Recording
 from detection.core.events import Span, merge_spans
 from detection.exports import episode as exported
@@ -23,13 +23,16 @@ from detection.exports.names import safe_filename
 
 def export_response(episode: Episode, export: Export, *, starred: bool = False) -> FileResponse:
     """With `starred`, the other hot spots are left out."""
-    picks = starred_picks(episode) if starred else episode.hot_spots
+    spots = starred_spots(episode) if starred else episode.hot_spots
     content = exported.Episode(
         title=episode.recording.title,
         duration=episode.duration,
         events=episode.events,
-        clips=[exported.Clip(pick.spot.span, pick.title, pick.spot.text) for pick in picks],
-        words=episode.evidence.transcript.words,
+        clips=[
+            exported.Clip(spot.span, spot.title, spot.text, spot.speaker_title, spot.starred)
+            for spot in spots
+        ],
+        words=episode.words,
     )
     return FileResponse(
         BytesIO(export.write(content).encode()),
@@ -39,8 +42,8 @@ def export_response(episode: Episode, export: Export, *, starred: bool = False) 
     )
 
 
-def starred_picks(episode: Episode) -> list[Pick]:
-    return [pick for pick in episode.hot_spots if pick.starred]
+def starred_spots(episode: Episode) -> list[HotSpot]:
+    return [spot for spot in episode.hot_spots if spot.starred]
 
 
 def clip_response(recording: Recording, span: Span, format: str, title: str = "") -> FileResponse:
@@ -48,19 +51,19 @@ def clip_response(recording: Recording, span: Span, format: str, title: str = ""
     return _audio_response(recording, [span], format, _clip_title(recording, span, title))
 
 
-def reel_response(recording: Recording, picks: Sequence[Pick], format: str) -> FileResponse:
+def reel_response(recording: Recording, spots: Sequence[HotSpot], format: str) -> FileResponse:
     """In order of time, and without playing twice what two hot spots share."""
-    spans = merge_spans(pick.spot.span for pick in picks)
+    spans = merge_spans(spot.span for spot in spots)
     return _audio_response(recording, spans, format, f"{recording.title} highlights")
 
 
-def zip_response(recording: Recording, picks: Sequence[Pick], format: str) -> FileResponse:
+def zip_response(recording: Recording, spots: Sequence[HotSpot], format: str) -> FileResponse:
     def write(out: IO[bytes]) -> None:
         with zipfile.ZipFile(out, "w") as archive:
-            for number, pick in enumerate(sorted(picks, key=lambda pick: pick.spot.span), start=1):
-                title = _clip_title(recording, pick.spot.span, pick.title)
+            for number, spot in enumerate(sorted(spots, key=lambda spot: spot.span), start=1):
+                title = _clip_title(recording, spot.span, spot.title)
                 with tempfile.TemporaryDirectory(dir=settings.SCRATCH_DIR) as folder:
-                    _cut(recording, [pick.spot.span], clip := Path(folder) / "clip", format, title)
+                    _cut(recording, [spot.span], clip := Path(folder) / "clip", format, title)
                     archive.write(clip, f"{number:02} {safe_filename(title)}.{format}")
 
     return _attachment(write, f"{safe_filename(recording.title)} clips.zip", "application/zip")
@@ -87,7 +90,7 @@ def _cut(
 ) -> None:
     from detection.audio.clips import write_clip
 
-    write_clip(Path(recording.original.path), spans, out, format, title=title)
+    write_clip(recording.original_path(), spans, out, format, title=title)
 
 
 def _attachment(write: Callable[[IO[bytes]], None], name: str, content_type: str) -> FileResponse:

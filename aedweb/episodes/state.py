@@ -7,50 +7,17 @@ from django.contrib.auth.models import User
 
 from aedweb.analyses.partial import partial_result
 from aedweb.analyses.status import Status
-from aedweb.analyses.summary import totals
 from aedweb.episodes.cards import card
-from aedweb.episodes.changes.rules import default_thresholds
-from aedweb.episodes.corrections import main_speaker
-from aedweb.episodes.editing import revision_of
 from aedweb.episodes.episode import Episode
-from aedweb.episodes.speakers import speaker_title
 from aedweb.jobs.models import Job, State
+from aedweb.recordings.files import is_whole
+from aedweb.recordings.models import LOST_ORIGINAL
+from aedweb.recordings.transcripts import transcribed
 from detection.core.events import SPEECH, Event, spans_of, subtract_spans, total_seconds
-from detection.transcript.sentences import sentences
 
 Json = dict[str, Any]
 # The transcriber skips scraps of speech, so a whole transcript leaves a little uncovered.
 UNTRANSCRIBED_SHARE = 0.02
-
-
-def result_state(episode: Episode, user: User, revision: str) -> Json:
-    """`revision` must have been read before the episode's parts, so that it is never ahead."""
-    analysis, evidence = episode.analysis, episode.evidence
-    others = episode.recording.analyses.finished().exclude(pk=analysis.pk)
-    defaults = default_thresholds(analysis.detector)
-    return {
-        "revision": revision,
-        "analysis": analysis.pk,
-        "duration": episode.duration,
-        "detector": analysis.detector.name,
-        "otherResults": list(others.values_list("pk", "detector__name")),
-        "warnings": analysis.warnings,
-        "events": _event_rows(episode.events),
-        "totals": totals(episode.events) if episode.corrections else analysis.totals,
-        "hotSpots": [card(pick, evidence) for pick in episode.picks],
-        "speakers": _speakers(episode),
-        "speakerCount": analysis.rules.speaker_count,
-        "sentences": _sentence_rows(episode),
-        "transcribed": _is_transcribed(episode),
-        "thresholds": [
-            {"label": label, "value": value, "initial": defaults.get(label, value)}
-            for label, value in analysis.rules.thresholds.items()
-        ],
-        "features": evidence.features.labels if evidence.features else [],
-        "changePoints": [round(time, 2) for time in evidence.change_points],
-        "corrections": len(episode.corrections),
-        "canUndo": any(correction.author_id == user.pk for correction in episode.corrections),
-    }
 
 
 def page_state(status: Status, user: User, known_revision: str = "") -> Json:
@@ -59,19 +26,52 @@ def page_state(status: Status, user: User, known_revision: str = "") -> Json:
     state: Json = {
         "jobs": {
             "analysis": _job(pending.job) if pending else None,
-            "words": _job(current.words_job) if current else None,
-            "transcript": _job(current.transcript_job) if current else None,
+            "playback": _job(current.recording.playback_job) if current else None,
+            "words": _job(status.words_job),
+            "transcript": _job(status.transcript_job),
         }
     }
-    if current and (revision := revision_of(current)) != known_revision:
-        state["result"] = result_state(Episode(current), user, revision)
+    if current and str(current.recording.summary.revision) != known_revision:
+        state["result"] = _result(Episode(current), user)
     if not current and pending and (partial := partial_result(pending)):
         state["partial"] = {
             "seconds": partial.seconds,
             "events": _event_rows(partial.events),
-            "thresholds": [{"label": label} for label in default_thresholds(pending.detector)],
+            "thresholds": [{"label": label} for label in pending.detector.rules.labels],
         }
     return state
+
+
+def _result(episode: Episode, user: User) -> Json:
+    analysis, recording = episode.analysis, episode.recording
+    evidence, defaults = analysis.find_evidence(), analysis.detector.rules.thresholds
+    others = recording.analyses.finished().exclude(pk=analysis.pk).select_related("detector")
+    speaker_edit = recording.speaker_edits.last()
+    return {
+        "revision": str(episode.summary.revision),
+        "analysis": analysis.pk,
+        "duration": episode.duration,
+        "detector": analysis.detector.versioned_name,
+        "otherResults": [(other.pk, str(other.detector)) for other in others],
+        "warnings": analysis.warnings + ([] if recording.has_original else [LOST_ORIGINAL]),
+        "damaged": not (evidence and is_whole(recording.playback) and is_whole(recording.peaks)),
+        "events": _event_rows(episode.events),
+        "totals": episode.summary.totals,
+        "hotSpots": [card(spot) for spot in episode.all_spots],
+        "speakers": _speakers(episode),
+        "speakerCount": recording.speaker_count,
+        "speakerUndo": speaker_edit and speaker_edit.author_id == user.pk and speaker_edit.action,
+        "sentences": _sentence_rows(episode),
+        "transcribed": _is_transcribed(episode),
+        "thresholds": [
+            {"label": label, "value": value, "initial": defaults[label]}
+            for label, value in analysis.rules.thresholds.items()
+        ],
+        "features": evidence.features.labels if evidence and evidence.features else [],
+        "changePoints": [round(time, 2) for time in evidence.change_points] if evidence else [],
+        "corrections": recording.corrections.count(),
+        "canUndo": recording.corrections.filter(author=user).exists(),
+    }
 
 
 def _job(job: Job | None) -> Json | None:
@@ -88,7 +88,7 @@ def _event_rows(events: Sequence[Event]) -> list[list[Any]]:
             round(event.span.end, 3),
             event.label,
             round(event.score, 2),
-            speaker_title(event.speaker),
+            event.speaker,
             event.gender,
         ]
         for event in events
@@ -96,30 +96,20 @@ def _event_rows(events: Sequence[Event]) -> list[list[Any]]:
 
 
 def _speakers(episode: Episode) -> list[Json]:
-    speakers: dict[str, Json] = {}
-    for voice in episode.turns:
-        title = speaker_title(episode.name_of(voice))
-        speaker = speakers.setdefault(title, {"name": title, "seconds": 0.0, "voices": 0})
-        speaker["voices"] += 1
-    for event in episode.events:
-        if event.speaker:
-            speakers[speaker_title(event.speaker)]["seconds"] += event.span.duration
-    return list(speakers.values())
-
-
-def _sentence_rows(episode: Episode) -> list[list[Any]]:
+    merged = set(episode.recording.speakers.values_list("merged_into", flat=True))
     return [
-        [
-            round(sentence.span.start, 3),
-            round(sentence.span.end, 3),
-            sentence.text,
-            speaker_title(main_speaker(episode.speech, sentence.span)),
-        ]
-        for sentence in sentences(episode.evidence.transcript.words)
+        {"id": row.pk, "name": row.title, "seconds": row.seconds, "merged": row.pk in merged}
+        for row in episode.speakers
     ]
 
 
+def _sentence_rows(episode: Episode) -> list[list[Any]]:
+    titles = {speaker.pk: speaker.title for speaker in episode.speakers}
+    rows = episode.recording.sentences.values_list("start", "end", "text", "speaker")
+    return [[start, end, text, titles.get(speaker, "")] for start, end, text, speaker in rows]
+
+
 def _is_transcribed(episode: Episode) -> bool:
-    talk = spans_of(episode.detected, SPEECH)
-    missing = subtract_spans(talk, episode.evidence.transcript.transcribed)
+    talk = spans_of(episode.events, SPEECH)
+    missing = subtract_spans(talk, transcribed(episode.recording))
     return total_seconds(missing) <= UNTRANSCRIBED_SHARE * total_seconds(talk)

@@ -9,6 +9,7 @@ _within_episode = [
     path("curves/<slug:kind>", page.curves, name="curves"),
     path("changes/<slug:name>", edits.change, name="change"),
     path("transcribe", edits.transcribe, name="transcribe"),
+    path("repair", edits.repair, name="repair"),
     path("result", edits.show_result, name="show_result"),
     path("truth", truth.save_truth, name="save_truth"),
     path("exports/<slug:key>", downloads.export, name="export"),

@@ -35,7 +35,7 @@ def listing(request: HttpRequest) -> dict[str, Any]:
 
 
 def _matching(query: QueryDict) -> QuerySet[Recording]:
-    recordings = Recording.objects.prefetch_related("show", "edit_state")
+    recordings = Recording.objects.prefetch_related("show")
     if query.get("order") != "added":
         recordings = newest_first(recordings)
     if shows := ids_in(query.getlist("show")):

@@ -20,11 +20,11 @@ from detection.core.events import MUSIC, REACTIONS, SPEECH
 # The top and bottom of a label's band, in a strip 36 high.
 BANDS = dict.fromkeys(REACTIONS, (3, 12)) | {SPEECH: (13, 22), MUSIC: (23, 29)}
 OTHER_BAND = (30, 33)
-_JOBS = ("job", "words_job", "transcript_job")
+_JOBS = ("job", "recording__words_job", "recording__transcript_job")
 # Whatever a row shows of an analysis changes together with one of these.
 _VERSION_FIELDS = [
     "pk",
-    "revision",
+    "recording__summary__revision",
     "is_current",
     "detector__name",
     *(f"{job}__{field}" for job in _JOBS for field in ("state", "attempt")),
@@ -57,21 +57,16 @@ def _cache_keys(recordings: Sequence[Recording], can_edit: bool) -> dict[Recordi
         versions[recording_id].append(version)
     return {
         row: make_template_fragment_key(
-            row.folder, [row.title, row.show, row.duration, _edits(row), versions[row.pk], can_edit]
+            row.folder, [row.title, row.show, row.duration, versions[row.pk], can_edit]
         )
         for row in recordings
     }
 
 
-def _edits(recording: Recording) -> dict[int, int]:
-    """The episodes app's count of hot spots after people's edits, by the revision it is for."""
-    state = getattr(recording, "edit_state", None)
-    return {state.analysis_revision: state.hot_spot_count} if state else {}
-
-
 def _render(recording: Recording, status: Status, can_edit: bool) -> Row:
-    current, pending, words_job = status.current, status.pending, _words_job(status.current)
-    strip = current.strip if current else partial_strip(pending) if pending else []
+    current, pending, words_job = status.current, status.pending, _words_job(status)
+    summary = status.summary
+    strip = summary.strip if summary else partial_strip(pending) if pending else []
     context = {
         "recording": recording,
         "status": status,
@@ -79,7 +74,7 @@ def _render(recording: Recording, status: Status, can_edit: bool) -> Row:
         "pending": pending,
         "job": status.job,
         "words_job": words_job,
-        "hot_spots": current and _edits(recording).get(current.revision, current.hot_spot_count),
+        "hot_spots": summary and summary.hot_spot_count,
         "bands": [(band["label"], _path(band["label"], band["runs"])) for band in strip],
         "cells": STRIP_CELLS,
         "can_edit": can_edit,
@@ -89,9 +84,9 @@ def _render(recording: Recording, status: Status, can_edit: bool) -> Row:
     return Row(html, [band["label"] for band in strip], active)
 
 
-def _words_job(analysis: Analysis | None) -> Job | None:
+def _words_job(status: Status) -> Job | None:
     """The transcription worth mentioning: one that is under way, or that failed."""
-    jobs = (analysis.transcript_job, analysis.words_job) if analysis else ()
+    jobs = (status.transcript_job, status.words_job)
     return next((job for job in jobs if job and (job.active or job.error)), None)
 
 

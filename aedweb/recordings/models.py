@@ -1,10 +1,14 @@
 import secrets
+from pathlib import Path
 
 from django.db import models
 
 from aedweb.common.text import TITLE_LENGTH
+from aedweb.jobs.models import Job
+from detection.core.errors import AudioError
 
 SHOW_NAME_LENGTH = 200
+LOST_ORIGINAL = "The original file is lost or damaged. Upload it again to restore it."
 
 
 def new_folder() -> str:
@@ -35,11 +39,13 @@ class Recording(models.Model):
     """All of a recording's files lie in `folder`, which is deleted with it.
 
     `duration` is the header's claim until the first analysis has counted the samples; only then
-    do `playback` and `peaks` exist.
+    do `peaks` exist, and soon after `playback`.
 
     - `date`: when it was broadcast, if that is known.
     - `link`: its public page. `source`: the path or address that it was taken from.
     - `tags`: the file's own tags, such as ID3's, by name.
+    - `speaker_count`: how many voices a person says it has.
+    - `words_job` transcribes the hot spots, `transcript_job` all talk.
     """
 
     title = models.CharField(max_length=TITLE_LENGTH)
@@ -59,6 +65,10 @@ class Recording(models.Model):
     original = models.FileField()
     playback = models.FileField(blank=True)
     peaks = models.FileField(blank=True)
+    speaker_count = models.PositiveSmallIntegerField(null=True, blank=True)
+    playback_job = models.ForeignKey(Job, on_delete=models.SET_NULL, null=True, related_name="+")
+    words_job = models.ForeignKey(Job, on_delete=models.SET_NULL, null=True, related_name="+")
+    transcript_job = models.ForeignKey(Job, on_delete=models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = RecordingQuerySet.as_manager()
@@ -72,6 +82,39 @@ class Recording(models.Model):
     @property
     def language(self) -> str:
         return self.show.language if self.show else ""
+
+    @property
+    def has_original(self) -> bool:
+        try:
+            return Path(self.original.path).stat().st_size == self.size
+        except (FileNotFoundError, ValueError):
+            return False
+
+    def original_path(self) -> Path:
+        if not self.has_original:
+            raise AudioError(LOST_ORIGINAL)
+        return Path(self.original.path)
+
+
+class TranscriptPiece(models.Model):
+    """The `words` (start, end, text) that Whisper heard in `spans`. They never change.
+
+    It is `outdated` once someone has asked to hear the recording again, and goes when that is done.
+    """
+
+    recording = models.ForeignKey(
+        Recording, on_delete=models.CASCADE, related_name="transcript_pieces"
+    )
+    outdated = models.BooleanField(default=False)
+    language = models.CharField(max_length=8, blank=True)
+    spans = models.JSONField()
+    words = models.JSONField()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{len(self.words)} words of {self.recording}"
 
 
 def show_named(name: str) -> Show | None:

@@ -1,9 +1,10 @@
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponseBase, JsonResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_safe
 
-from aedweb.recordings.models import Recording
+from aedweb.recordings.files import is_whole
+from aedweb.recordings.models import LOST_ORIGINAL, Recording
 from aedweb.recordings.ranges import ranged_response
 from aedweb.recordings.waveform import load_peaks
 from detection.core.events import Span
@@ -20,9 +21,19 @@ class PeaksQuery(forms.Form):
 @require_safe
 def playback(request: HttpRequest, pk: int) -> HttpResponseBase:
     recording = get_object_or_404(Recording, pk=pk)
-    if not recording.playback:
-        raise Http404("This recording can be played once it has been analysed.")
+    if not is_whole(recording.playback):
+        return redirect("recordings:original", pk)
     return ranged_response(request, recording.playback.path, "audio/mp4")
+
+
+@require_safe
+def original(request: HttpRequest, pk: int) -> HttpResponseBase:
+    """Browsers play most originals, if with less exact seeking, until the copy has been made."""
+    recording = get_object_or_404(Recording, pk=pk)
+    if not recording.has_original:
+        raise Http404(LOST_ORIGINAL)
+    # No type of its own, so that no upload is ever shown as a page.
+    return ranged_response(request, recording.original.path, "application/octet-stream")
 
 
 @require_safe

@@ -8,6 +8,7 @@ from django.conf import settings
 
 from aedweb.recordings.models import Recording
 from detection.audio.peaks import Peaks
+from detection.core.errors import ModelError
 
 
 def draft_name(recording: Recording) -> str:
@@ -17,7 +18,8 @@ def draft_name(recording: Recording) -> str:
 
 def load_peaks(recording: Recording) -> Peaks:
     if recording.peaks:
-        return _stored(recording.peaks.path)
+        with suppress(FileNotFoundError, ModelError):
+            return _stored(recording.peaks.path)
     # The job may finish, and take its folder with it, at any moment.
     with suppress(FileNotFoundError):
         for draft in settings.SCRATCH_DIR.glob(f"job-*/{draft_name(recording)}"):

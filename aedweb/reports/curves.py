@@ -9,6 +9,7 @@ from detection.core.coverage import Coverage
 from detection.core.events import Event
 from detection.core.evidence import Evidence
 from detection.core.rules import Rules
+from detection.core.transcript import Transcript
 from detection.metrics.comparison import Comparison
 from detection.metrics.counts import Counts, Tally
 from detection.metrics.segment import score_segments
@@ -25,6 +26,7 @@ class Sweep:
     def add(
         self,
         evidence: Evidence,
+        transcript: Transcript,
         rules: Rules,
         truth: list[Event],
         coverage: Coverage,
@@ -38,7 +40,7 @@ class Sweep:
                 found = detect(
                     evidence,
                     needed.with_thresholds(dict.fromkeys(group, threshold)),
-                    evidence.transcript,
+                    transcript,
                 )
                 comparison = Comparison(truth, found, coverage.only(group))
                 self._tallies[threshold].append(score_segments(comparison))

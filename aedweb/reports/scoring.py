@@ -7,6 +7,7 @@ from typing import Any
 from aedweb.detectors.models import Detector
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings.models import Recording
+from aedweb.recordings.transcripts import load_transcript
 from aedweb.reports import sources
 from aedweb.reports.caveats import caveats
 from aedweb.reports.curves import Sweep
@@ -55,7 +56,8 @@ class _Totals:
         )
         self.confusion.update(confusion(comparison))
         evidence = found.analysis.load_evidence()
-        self.sweep.add(evidence, found.rules, truth.events, truth.coverage)
+        transcript = load_transcript(found.analysis.recording)
+        self.sweep.add(evidence, transcript, found.rules, truth.events, truth.coverage)
         summary = {
             "rules": found.rules.to_json(),
             "tuned": [label for label in found.tuned if label in truth.row.labels],

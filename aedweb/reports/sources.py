@@ -4,9 +4,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from django.db import transaction
-
-from aedweb.analyses.actions import apply_rules
+from aedweb.analyses.actions import set_thresholds
 from aedweb.analyses.models import Analysis
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import ACTIVE, Job
@@ -62,24 +60,22 @@ def load_truth(recording_id: int) -> GroundTruth:
     return truth
 
 
-@transaction.atomic
 def load_detections(
     recording: Recording, detector: Detector, thresholds: Mapping[str, float]
 ) -> Detections:
-    """Apply `thresholds`, if any. The lock keeps the rules and the events of one moment."""
-    list(Recording.objects.select_for_update().filter(pk=recording.pk))
+    """Apply `thresholds`, if any."""
     analyses = recording.analyses.filter(detector=detector)
-    if not (analysis := analyses.finished().select_for_update().first()):
+    if not (analysis := analyses.finished().first()):
         reason = analyses.values_list("job__error", flat=True).last() or "It was cancelled."
         raise ReportError(f"“{detector}” has not analysed “{recording}”. {reason}")
     owners = {"recording": recording, "detector": detector}
     tuning = Tuning.objects.filter(**owners).first() or Tuning(**owners)
     if thresholds:
-        apply_rules(analysis, analysis.rules.with_thresholds(thresholds))
+        set_thresholds(analysis, thresholds)
         tuning.thresholds |= thresholds
         tuning.save()
-    rules = analysis.rules
+    rules, events = analysis.load_detections()
     tuned = [
         label for label, value in rules.thresholds.items() if tuning.thresholds.get(label) == value
     ]
-    return Detections(analysis, rules, analysis.load_events(), tuned)
+    return Detections(analysis, rules, events, tuned)

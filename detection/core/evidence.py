@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from detection.core.archive import File, read_archive, write_archive
-from detection.core.events import Span, Word
 from detection.core.scores import Scores
-from detection.core.transcript import NO_WORDS, Transcript
 
-FORMAT_VERSION = 1
+# Version 1 also held words, which an upgrade copies to the recording.
+FORMAT_VERSION = 2
 LEVEL_HOP = 0.1
 VOICE_HOP = 0.5
 _CURVES = ("scores", "features")
@@ -35,7 +34,6 @@ class Evidence:
     voices: np.ndarray | None = None
     features: Scores | None = None
     change_points: tuple[float, ...] = ()
-    transcript: Transcript = NO_WORDS
     warnings: tuple[str, ...] = ()
 
     def save(self, file: File) -> None:
@@ -45,11 +43,6 @@ class Evidence:
             "duration": self.duration,
             "curves": {name: [curve.labels, curve.hop] for name, curve in curves.items()},
             "change_points": self.change_points,
-            "words": [
-                (word.span.start, word.span.end, word.text) for word in self.transcript.words
-            ],
-            "transcribed": [(span.start, span.end) for span in self.transcript.transcribed],
-            "language": self.transcript.language,
             "warnings": self.warnings,
         }
         arrays |= {name: curve.values for name, curve in curves.items()}
@@ -71,10 +64,5 @@ class Evidence:
             voices=arrays.get("voices"),
             features=curves.get("features"),
             change_points=tuple(header["change_points"]),
-            transcript=Transcript(
-                words=tuple(Word(Span(start, end), text) for start, end, text in header["words"]),
-                transcribed=tuple(Span(*span) for span in header["transcribed"]),
-                language=header["language"],
-            ),
             warnings=tuple(header["warnings"]),
         )

@@ -4,14 +4,16 @@ The clustering ignores the thresholds, so a speaker keeps its name when they cha
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from detection.core.events import FEMALE, MALE, SPEECH, Event, Span
 from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence
 from detection.core.rules import Rules
-from detection.core.scores import frames_of, runs
+from detection.core.scores import activity, frames_of, runs
 from detection.interpret.clustering import find_speakers, unit
 
 # Clustering takes quadratic time and memory, so a long recording is sampled.
@@ -20,6 +22,9 @@ MOST_CLUSTERED = 1200
 PIECE_STEPS = 3
 # The similarity, summed over steps, that a change of speaker in mid-speech has to gain.
 SWITCH_COST = 0.4
+
+# Finding a track is most of the cost of new thresholds, which do not change it.
+_tracks: WeakKeyDictionary[Evidence, dict[int | None, np.ndarray]] = WeakKeyDictionary()
 
 
 def assign_speakers(events: list[Event], evidence: Evidence, rules: Rules) -> list[Event]:
@@ -31,9 +36,7 @@ def assign_speakers(events: list[Event], evidence: Evidence, rules: Rules) -> li
     if not talk:
         return events
     if evidence.voices is not None:
-        hop, speech = evidence.scores.hop, evidence.scores[SPEECH].astype(np.float32)
-        talking = np.add.reduceat(speech, np.arange(0, len(speech), round(VOICE_HOP / hop)))
-        track = speaker_track(evidence.voices, talking * hop / VOICE_HOP, rules.speaker_count)
+        track = _track_of(evidence, evidence.voices, rules.speaker_count)
         talk = [
             replace(event, span=span, speaker=f"S{speaker + 1}")
             for event in talk
@@ -48,6 +51,21 @@ def assign_speakers(events: list[Event], evidence: Evidence, rules: Rules) -> li
         ]
     others = [event for event in events if event.label != SPEECH]
     return sorted([*others, *_with_genders(talk, evidence)])
+
+
+def voice_centre(voices: np.ndarray, turns: Iterable[Span]) -> np.ndarray:
+    """A speaker's embedding as float32, of unit length."""
+    spoken = activity(turns, VOICE_HOP, len(voices))
+    return unit(voices[spoken].sum(axis=0, keepdims=True, dtype=np.float32))[0]
+
+
+def _track_of(evidence: Evidence, voices: np.ndarray, count: int | None) -> np.ndarray:
+    tracks = _tracks.setdefault(evidence, {})
+    if count not in tracks:
+        hop, speech = evidence.scores.hop, evidence.scores[SPEECH].astype(np.float32)
+        talking = np.add.reduceat(speech, np.arange(0, len(speech), round(VOICE_HOP / hop)))
+        tracks[count] = speaker_track(voices, talking * hop / VOICE_HOP, count)
+    return tracks[count]
 
 
 def speaker_track(voices: np.ndarray, talking: np.ndarray, count: int | None) -> np.ndarray:

@@ -5,8 +5,8 @@ import wave
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from aedweb.analyses.rebuild import changing
 from aedweb.detectors.models import Detector
-from aedweb.episodes.models import SpeakerName
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
 from detection.core.events import Event, Span
@@ -83,7 +83,8 @@ def test_pages_lead_through_all_events(api, done):
 def test_results_carry_peoples_edits(api, db):
     talk = Event(Span(1, 15), "speech", 0.9, "S1", "female")
     recording = make_analysis([talk, Event(Span(15, 18), "laughter", 0.8)]).recording
-    SpeakerName.objects.create(recording=recording, name="Host", turns=[[1, 15]])
+    with changing(recording):
+        recording.speakers.update(name="Host", pinned=True)
     url = f"/api/recordings/{recording.pk}"
     assert api.get(f"{url}/events").json()["items"][0]["speaker"] == "Host"
     (spot,) = api.get(f"{url}/hot-spots").json()["items"]

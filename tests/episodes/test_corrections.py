@@ -3,8 +3,8 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aedweb.episodes.corrections import apply_corrections
-from aedweb.episodes.models import Correction
+from aedweb.analyses.corrections import apply_corrections
+from aedweb.analyses.models import Correction
 from aedweb.truth.store import truth_of
 from detection.core.events import Event, Span
 from tests.support.episodes import CONVERSATION, Editor, analyse_again

@@ -82,9 +82,9 @@ def test_a_dragged_edge_snaps_to_a_sentence(page, recording):
     handle = page.locator("#timeline").get_by_role("slider", name="Start")
     expect(handle).to_be_visible()
     drag(page, point(page, "Music", 5), point(page, "Music", 12.3))
-    wait_for(lambda: Episode.of(recording).hot_spots[0].spot.span == Span(12, 23))
+    wait_for(lambda: Episode.of(recording).hot_spots[0].span == Span(12, 23))
     page.locator(".spot-open").get_by_role("slider", name="Start").press("ArrowRight")
-    wait_for(lambda: Episode.of(recording).hot_spots[0].spot.span == Span(16, 23))
+    wait_for(lambda: Episode.of(recording).hot_spots[0].span == Span(16, 23))
 
 
 def test_the_transcript_seeks_and_follows(page, recording):

@@ -4,7 +4,7 @@ from io import BytesIO
 import numpy as np
 import pytest
 
-from aedweb.analyses.actions import apply_rules
+from aedweb.analyses.actions import set_thresholds
 from aedweb.episodes.curves import scaled, thinned
 from detection.core.events import Span
 from detection.core.scores import Scores
@@ -27,7 +27,7 @@ def test_an_edit_made_on_an_old_state_is_refused_and_answered_with_the_new_one(e
 
 def test_thresholds_applied_elsewhere_are_not_overwritten_unseen(editor):
     analysis = editor.recording.analyses.get()
-    apply_rules(analysis, analysis.rules.with_thresholds({"music": 0.3}))
+    set_thresholds(analysis, {"music": 0.3})
     assert editor.attempt("set-threshold", label="music", threshold=0.9).status_code == 409
 
 

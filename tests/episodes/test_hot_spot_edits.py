@@ -1,6 +1,6 @@
 import pytest
 
-from aedweb.episodes.models import HotSpotEdit
+from aedweb.analyses.models import HotSpot
 from aedweb.jobs.models import Job, State
 from detection.core.events import Event, Span
 from tests.support.episodes import CONVERSATION, Editor, analyse_again, make_conversation
@@ -24,7 +24,7 @@ def test_trimming_changes_the_words_and_can_be_reset(editor):
     assert editor.spots[0]["words"][0] == "I bought a boat."
     editor.change("reset-edges", key=key)
     assert (editor.spots[0]["start"], editor.spots[0]["end"]) == (5, 23)
-    assert not HotSpotEdit.objects.exists()
+    assert not HotSpot.objects.edited().exists()
 
 
 def test_edits_follow_a_hot_spot_whose_reaction_moves_in_a_new_analysis(editor):
@@ -70,11 +70,35 @@ def test_an_added_hot_spot_has_its_speaker_and_words_and_survives(editor):
 
 
 def test_words_are_asked_for_only_where_talk_has_none(logged_in):
-    editor = Editor(logged_in, make_conversation(words=()))
+    editor = Editor(logged_in, make_conversation(CONVERSATION[:3], words=()))
     editor.change("add-hot-spot", start=0, end=4)
     assert not Job.objects.filter(state=State.QUEUED).exists()
-    editor.change("add-hot-spot", start=46, end=55)
-    assert Job.objects.get(state=State.QUEUED).arguments["extra"] == [[48, 55]]
+    editor.change("add-hot-spot", start=4, end=9)
+    assert Job.objects.get(state=State.QUEUED).name == "transcribe"
+
+
+def test_a_trimmed_hot_spot_loses_the_speaker_and_reactions_that_were_cut_away(editor):
+    editor.change("trim-hot-spot", key=editor.spots[0]["key"], start=5, end=11)
+    assert (editor.spots[0]["speaker"], editor.spots[0]["reactions"]) == ("Speaker 1", [])
+    assert HotSpot.objects.get(end=11).reaction_labels == ""
+
+
+def test_ids_outlast_thresholds_corrections_and_another_detector(editor):
+    keys = [spot["key"] for spot in editor.spots]
+    editor.change("set-threshold", label="music", threshold=0.95)
+    editor.change(
+        "alter-event", old_start=20, old_label="laughter", start=21, end=24, label="laughter"
+    )
+    analyse_again(editor.recording, CONVERSATION)
+    assert [spot["key"] for spot in editor.reload().spots] == keys
+
+
+def test_an_edited_hot_spot_stays_exactly_as_it_is(editor):
+    editor.mark(0, starred=True)
+    before = {field: editor.spots[0][field] for field in ("key", "start", "end", "score", "why")}
+    analyse_again(editor.recording, [*CONVERSATION[2:3], Event(Span(21, 25), "laughter", 0.6)])
+    (after,) = editor.reload().spots
+    assert {field: after[field] for field in before} == before
 
 
 @pytest.mark.parametrize(
@@ -90,4 +114,4 @@ def test_impossible_edges_are_refused_with_the_cause(editor, start, end, cause):
     response = editor.attempt("add-hot-spot", start=start, end=end)
     assert response.status_code == 400
     assert cause in response.json()["error"]
-    assert not HotSpotEdit.objects.exists()
+    assert not HotSpot.objects.edited().exists()

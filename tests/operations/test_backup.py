@@ -12,7 +12,6 @@ from aedweb.analyses.actions import submit
 from aedweb.analyses.removal import delete_recording
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
-from aedweb.episodes.models import HotSpotEdit
 from aedweb.jobs.models import Job, State
 from aedweb.operations.backup import replacing, write_backup
 from aedweb.operations.tables import models_of
@@ -29,9 +28,7 @@ def library(processes, user):
     """Something of everything that people store."""
     recording = make_analysis(title="Café 🎙", show=Show.objects.create(name="News")).recording
     attach_file(recording, "t.tsv", "0\t5\tmusic\n".encode("utf-16"))
-    HotSpotEdit.objects.create(
-        recording=recording, anchor_start=20, anchor_end=23, start=9, end=23, title="Best"
-    )
+    recording.hot_spots.filter(end=23).update(start=9, trimmed=True, title="Best")
     Detector.objects.create_from(Detector.objects.builtin("svm").weights(), "Ours")
     create_report([recording])
     run_jobs()

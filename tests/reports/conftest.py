@@ -16,7 +16,7 @@ def annotated(transactional_db):
     """Makes an analysed recording with ground truth."""
 
     def make(truth=TRUTH, labels=COVERED, spans=None, **analysis_fields):
-        recording = make_analysis(hot_spots=[], **analysis_fields).recording
+        recording = make_analysis(**analysis_fields).recording
         attach_file(recording, "truth.txt", truth, labels=labels, spans=spans)
         return recording
 

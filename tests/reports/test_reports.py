@@ -1,12 +1,11 @@
 import csv
 import io
 import re
-from dataclasses import replace
 
 import pytest
 from django.urls import reverse
 
-from aedweb.analyses.actions import apply_rules, cancel
+from aedweb.analyses.actions import cancel, set_thresholds
 from aedweb.analyses.removal import delete_recording
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
@@ -75,9 +74,7 @@ def test_pooling_adds_counts_with_each_recordings_own_coverage(annotated):
 def test_detectors_stand_side_by_side_also_on_the_labels_they_share(annotated, logged_in):
     recording = annotated()
     neural, svm = Detector.objects.builtin(), Detector.objects.builtin("svm")
-    analysis = make_analysis(TALK_SHOW[:2], recording=recording, detector=svm, hot_spots=[])
-    known = {label: analysis.rules.labels[label] for label in ("speech", "music")}
-    apply_rules(analysis, replace(analysis.rules, labels=known))
+    make_analysis(TALK_SHOW[:2], recording=recording, detector=svm)
     report = scored([recording], [neural, svm])
     shared = [x["on_shared_labels"]["overlap"]["recall"] for x in report.results["detectors"]]
     assert shared == [1, 0.5]
@@ -103,7 +100,7 @@ def test_a_report_outlasts_new_rules_new_truth_and_its_recording(annotated, logg
     report = scored([recording := annotated()])
     before = [fetch(logged_in, report, kind) for kind in DOWNLOADS]
     analysis = recording.analyses.get()
-    apply_rules(analysis, analysis.rules.with_thresholds({"laughter": 0.99}))
+    set_thresholds(analysis, {"laughter": 0.99})
     attach_file(recording, "new.txt", b"1\t2\tmusic\n")
     delete_recording(recording)
     assert [fetch(logged_in, report, kind) for kind in DOWNLOADS] == before
@@ -128,7 +125,7 @@ def test_the_best_thresholds_are_applied_and_every_later_report_says_so(annotate
     for report in (tuned, scored([recording])):
         assert "tuned on this file" in report.results["warnings"][0]
     kept = report_json(Report.objects.get(pk=first.pk))["recordings"][0]["detectors"][0]["rules"]
-    assert {row["threshold"] for row in kept["labels"]} == {0.5}
+    assert kept == Detector.objects.builtin().rules_json
 
 
 def test_it_warns_of_a_recording_that_the_detector_was_trained_on(annotated):

@@ -1,10 +1,10 @@
 import pytest
 from django.urls import reverse
 
-from aedweb.analyses.actions import apply_rules
+from aedweb.analyses.actions import set_thresholds
 from aedweb.library.shows.views import PAGE_SIZE
 from aedweb.recordings.models import Show
-from detection.core.events import Event, HotSpot, Span
+from detection.core.events import Event, Span
 from tests.support.episodes import Editor, make_conversation, said
 
 
@@ -19,7 +19,7 @@ def library(logged_in):
 
 def ends(client, **query):
     spots = client.get(reverse("shows:hot_spots"), query).context["spots"]
-    return [spot["end"] for spot in spots]
+    return [spot.end for spot, _ in spots]
 
 
 @pytest.mark.parametrize("edited", [False, True])
@@ -57,14 +57,24 @@ def test_the_list_honours_edits(library, logged_in):
 def test_an_edited_episode_catches_up_with_new_results(library, logged_in):
     library.mark(0, starred=True)
     analysis = library.recording.analyses.get()
-    apply_rules(analysis, analysis.rules.with_thresholds({"applause": 0.9}))
+    set_thresholds(analysis, {"applause": 0.9})
     assert ends(logged_in) == [16, 23]
 
 
 def test_pages_of_equal_scores_neither_repeat_nor_skip(logged_in):
-    spots = [HotSpot(Span(0, end), (), 0.5) for end in range(1, PAGE_SIZE + 6)]
-    make_conversation(hot_spots=spots)
-    assert ends(logged_in) + ends(logged_in, page=2) == [spot.span.end for spot in spots]
+    recording, wanted = make_conversation(events=()), list(range(1, PAGE_SIZE + 6))
+    for end in wanted:
+        recording.hot_spots.create(start=0, end=end, added=True)
+    assert ends(logged_in) + ends(logged_in, page=2) == wanted
+
+
+def test_a_result_has_the_id_and_the_score_of_its_card(library, logged_in):
+    library.change("add-hot-spot", start=library.spots[0]["start"], end=9)
+    library.change("add-event", start=23, end=25, label="laughter")
+    page = logged_in.get(reverse("shows:hot_spots"), {"show": library.recording.show_id})
+    cards = [(card["key"], card["score"]) for card in library.spots]
+    assert [(spot.pk, spot.score) for spot, _ in page.context["spots"]] == cards
+    assert all(f"spot={key}" in page.text for key, _ in cards)
 
 
 def test_a_filter_that_no_longer_exists_is_named(logged_in):

@@ -1,20 +1,24 @@
 """Analyses and their results, with real detectors but in the test's own process."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from aedweb.analyses import actions
-from aedweb.analyses.models import SPEECH_OVER_MUSIC, Analysis
+from aedweb.analyses.models import Analysis
+from aedweb.analyses.rebuild import changing
 from aedweb.analyses.removal import delete_recording
 from aedweb.analyses.status import status_of
+from aedweb.analyses.summary import SPEECH_OVER_MUSIC
 from aedweb.analyses.transcribing import request_transcript
 from aedweb.detectors.models import Detector
+from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane, State
-from aedweb.recordings.models import Recording, Show
+from aedweb.recordings.models import Recording
+from aedweb.recordings.transcripts import load_transcript
 from aedweb.truth.store import attach_file
 from detection.core.events import Span, Word
+from detection.core.rules import LabelRule, Rules
 from tests.support.audio import tones, write_wav
 from tests.support.factories import make_analysis, run_jobs
 
@@ -22,25 +26,26 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 def test_totals_and_strip_summarise_the_events():
-    analysis = make_analysis()
-    assert analysis.totals == {
+    summary = make_analysis().recording.summary
+    assert summary.totals == {
         "speech": 39,
         "music": 8,
         "laughter": 3,
         "applause": 4,
         SPEECH_OVER_MUSIC: 3,
     }
-    assert analysis.strip[-1] == {"label": "laughter", "runs": [[100, 115]]}
+    assert summary.strip[-1] == {"label": "laughter", "runs": [[100, 115]]}
 
 
 def test_new_rules_redraw_events_and_hot_spots_from_the_evidence():
     analysis = make_analysis()
-    revision = analysis.revision
-    actions.apply_rules(analysis, analysis.rules.with_thresholds({"applause": 0.8}))
-    assert "applause" not in analysis.totals
-    assert [spot.reaction_labels for spot in analysis.hot_spots.all()] == ["laughter"]
-    assert analysis.revision > revision
-    assert (analysis.words_job.state, analysis.words_job.lane) == (State.QUEUED, Lane.WORDS)
+    revision = analysis.recording.summary.revision
+    actions.set_thresholds(analysis, {"applause": 0.8})
+    recording = Recording.objects.get()
+    assert "applause" not in recording.summary.totals
+    assert [spot.reaction_labels for spot in recording.hot_spots.all()] == ["laughter"]
+    assert recording.summary.revision > revision
+    assert (recording.words_job.state, recording.words_job.lane) == (State.QUEUED, Lane.WORDS)
 
 
 def test_a_recording_keeps_one_result_for_each_detector(tmp_path):
@@ -74,14 +79,15 @@ def test_an_analysis_for_comparison_leaves_the_shown_one_alone():
 def test_reanalysis_keeps_thresholds_and_words():
     words = (Word(Span(1, 2), " Hello"),)
     earlier = make_analysis(events=(), words=words, duration=4)
-    rules = replace(earlier.rules.with_thresholds({"music": 0.123}), speaker_count=3)
-    actions.apply_rules(earlier, rules)
+    with changing(earlier.recording):
+        earlier.change_thresholds({"music": 0.123})
+        Recording.objects.update(speaker_count=3)
     actions.reanalyse(earlier.recording)
     run_jobs()
     later = Analysis.objects.get()
     assert later.pk != earlier.pk
     assert (later.rules.thresholds["music"], later.rules.speaker_count) == (0.123, 3)
-    assert later.load_evidence().transcript.words == words
+    assert load_transcript(later.recording).words == words
 
 
 def test_a_failed_or_cancelled_reanalysis_keeps_the_old_result(settings, tmp_path):
@@ -104,22 +110,22 @@ def test_words_follow_the_timeline_as_a_second_job(corpus):
     recording, _ = actions.submit(sorted((corpus / "programmes").glob("talk*.opus"))[0])
     run_jobs()
     analysis = status_of(recording).current
-    assert analysis.words_job.state == State.DONE
-    assert analysis.words_job.started_at >= analysis.job.finished_at
-    assert all(spot.text for spot in analysis.hot_spots.all()[:3])
+    assert analysis.recording.words_job.state == State.DONE
+    assert analysis.recording.words_job.started_at >= analysis.job.finished_at
+    assert all(spot.text for spot in recording.hot_spots.all()[:3])
 
 
 def test_a_whole_transcript_is_one_long_job_however_often_it_is_asked_for():
     analysis = make_analysis()
-    job = request_transcript(analysis, whole=True)
+    job = request_transcript(analysis.recording)
     assert job.lane == Lane.LONG
-    assert request_transcript(analysis, whole=True) == job
+    assert request_transcript(analysis.recording) == job
 
 
 def test_deleting_takes_jobs_and_every_file_along(settings):
     before = set(settings.MEDIA_ROOT.rglob("*.*"))
     analysis = make_analysis()
-    request_transcript(analysis)
+    request_transcript(analysis.recording)
     attach_file(analysis.recording, "truth.txt", b"1\t2\tspeech\n")
     delete_recording(analysis.recording)
     assert set(settings.MEDIA_ROOT.rglob("*.*")) == before
@@ -137,14 +143,26 @@ def test_a_removed_detector_stays_only_for_its_results():
     assert not unused_path.exists()
 
 
-def test_words_in_another_language_than_the_shows_are_heard_again():
-    analysis = make_analysis(words=(Word(Span(6, 7), " Hello"),))
-    actions.apply_rules(analysis, analysis.rules)
-    assert analysis.words_job is None
-    show = Show.objects.create(name="Le matin", language="fr")
-    Recording.objects.update(show=show)
-    actions.apply_rules(analysis, analysis.rules)
+def test_only_changed_thresholds_reach_a_new_version_of_the_detector():
+    old = Detector.objects.create(
+        name="Neural",
+        engine="neural",
+        retired=True,
+        rules_json=Rules(dict.fromkeys(["music", "speech"], LabelRule(0.987))).to_json(),
+    )
+    earlier = make_analysis(events=(), duration=4, detector=old)
+    actions.set_thresholds(earlier, {"music": 0.123, "speech": 0.987})
+    actions.reanalyse(earlier.recording)
     run_jobs()
-    evidence = analysis.load_evidence()
-    assert evidence.transcript.language == "fr"
-    assert Word(Span(6, 7), " Hello") not in evidence.transcript.words
+    later = Analysis.objects.current().get()
+    assert later.rules == Detector.objects.builtin().rules.with_thresholds({"music": 0.123})
+
+
+def test_results_do_not_wait_for_the_playback_copy(tmp_path, logged_in):
+    recording, _ = actions.submit(source := write_wav(tmp_path / "tune.wav", tones(6)))
+    run_next("tests")
+    assert status_of(recording).state == State.DONE
+    url = f"/recordings/{recording.pk}/playback.m4a"
+    assert logged_in.get(url, follow=True).getvalue() == source.read_bytes()
+    run_jobs()
+    assert logged_in.get(url)["Content-Type"] == "audio/mp4"

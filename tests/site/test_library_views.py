@@ -3,7 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from aedweb.accounts.access import set_read_only
-from aedweb.analyses.actions import apply_rules
+from aedweb.analyses.actions import set_thresholds
 from aedweb.analyses.status import status_of
 from aedweb.detectors.models import Detector, set_show_default
 from aedweb.jobs.models import Job, State
@@ -98,7 +98,7 @@ def test_search_ignores_case_and_takes_signs_as_text(logged_in):
 
 def test_pages_cost_the_same_however_many_rows(logged_in, django_assert_max_num_queries):
     for number in range(PAGE_SIZE + 1):
-        make_analysis(title=str(number), duration=0.2, events=(), hot_spots=())
+        make_analysis(title=str(number), duration=0.2, events=())
     with django_assert_max_num_queries(14):
         assert len(titles(logged_in)) == PAGE_SIZE
     assert titles(logged_in, page=2) == ["0"]
@@ -109,9 +109,11 @@ def test_a_row_that_was_shown_before_follows_every_change(logged_in, user):
     assert "2 hot spots" in logged_in.get("/").text
     Recording.objects.update(title="After")
     assert ">After<" in logged_in.get("/").text
-    apply_rules(analysis, analysis.rules.with_thresholds({"applause": 0.8}))
+    set_thresholds(analysis, {"applause": 0.8})
     assert "1 hot spot<" in logged_in.get("/").text
-    Job.objects.filter(pk=analysis.words_job_id).update(state=State.FAILED, error="No model.")
+    Job.objects.filter(pk=analysis.recording.words_job_id).update(
+        state=State.FAILED, error="No model."
+    )
     assert "No words: No model." in logged_in.get("/").text
     set_read_only(user, True)
     assert "Retry" not in logged_in.get("/").text

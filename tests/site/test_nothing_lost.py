@@ -19,6 +19,7 @@ from aedweb.analyses.models import Analysis, Event
 from aedweb.common.disk import DISK_FULL
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings.models import Recording
+from aedweb.recordings.transcripts import load_transcript
 from detection.core.events import SAMPLE_RATE
 from detection.pipeline import interpret
 from tests.support import web
@@ -68,7 +69,7 @@ def assert_one_result_each(count):
     assert Recording.objects.count() == Analysis.objects.current().count() == count
     for analysis in Analysis.objects.all():
         evidence = analysis.load_evidence()
-        expected = interpret(evidence, analysis.rules, evidence.transcript).events
+        expected = interpret(evidence, analysis.rules, load_transcript(analysis.recording)).events
         assert sorted(analysis.load_events()) == sorted(expected) != []
     assert_no_orphans()
 

@@ -9,17 +9,18 @@ from django.conf import settings
 from django.core.files import File
 from django.utils import timezone
 
-from aedweb.analyses.findings import store_findings
 from aedweb.analyses.models import Analysis
+from aedweb.analyses.models import Event as EventRow
+from aedweb.analyses.rebuild import rebuild
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings import files, intake
 from aedweb.recordings.models import Recording
+from aedweb.recordings.transcripts import add_piece
 from detection.audio.decode import AudioStream
 from detection.audio.peaks import Peaks
 from detection.core.events import LABELS, SILENCE, Event, Span
-from detection.core.evidence import LEVEL_HOP, Evidence
-from detection.core.rules import LabelRule, Rules
+from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence
 from detection.core.scores import Scores, frames_of
 from detection.core.transcript import Transcript
 from tests.support.audio import tones, write_wav
@@ -57,7 +58,7 @@ def make_recording(title="Episode", *, duration=60.0, show=None):
     return recording
 
 
-def evidence_of(events, duration, words=()):
+def evidence_of(events, duration):
     """Scores that equal each event's own while it lasts, and 0.02 elsewhere."""
     labels = tuple(dict.fromkeys([*LABELS, *(event.label for event in events)]))
     labels = tuple(label for label in labels if label != SILENCE)
@@ -67,38 +68,56 @@ def evidence_of(events, duration, words=()):
         if event.label != SILENCE:
             values[frames_of(event.span, LEVEL_HOP), labels.index(event.label)] = event.score
             loudness[frames_of(event.span, LEVEL_HOP)] = -20
-    transcribed = (Span(0, duration),) if words else ()
-    scores = Scores(labels, LEVEL_HOP, values)
-    return Evidence(duration, scores, loudness, transcript=Transcript(tuple(words), transcribed))
+    return Evidence(
+        duration, Scores(labels, LEVEL_HOP, values), loudness, voices=voices_of(events, duration)
+    )
 
 
-def make_analysis(
-    events=TALK_SHOW, *, hot_spots=None, words=(), detector=None, recording=None, **recording_fields
-):
+def voices_of(events, duration):
+    """Each speaker has a direction of their own."""
+    voices = np.zeros((round(duration / VOICE_HOP), 16), np.float32)
+    for event in events:
+        if event.speaker:
+            voices[frames_of(event.span, VOICE_HOP), int(event.speaker[1:])] = 1
+    return voices if voices.any() else None
+
+
+def make_analysis(events=TALK_SHOW, *, words=(), detector=None, recording=None, **recording_fields):
     """A finished, current analysis. `events` are stored as given, with evidence that agrees.
 
-    Without `hot_spots`, they are found in the events. Other keywords go to `make_recording`.
+    Other keywords go to `make_recording`.
     """
     recording = recording or make_recording(**recording_fields)
-    evidence = evidence_of(events, recording.duration, words)
-    if hot_spots is None:
-        from detection.interpret.hot_spots import find_hot_spots
-
-        hot_spots = find_hot_spots(events, evidence, evidence.transcript)
-    recording.analyses.update(is_current=False)
+    if words:
+        add_piece(recording, Transcript(tuple(words), (Span(0, recording.duration),)))
     job = Job.objects.create(title="Analyse", lane=Lane.ANALYSIS, state=State.DONE, progress=1)
     analysis = Analysis.objects.create(
         recording=recording,
         detector=detector or Detector.objects.builtin(),
         job=job,
-        is_current=True,
         finished_at=timezone.now(),
     )
     Job.objects.filter(pk=job.pk).update(arguments={"analysis_id": analysis.pk})
+    evidence = evidence_of(events, recording.duration)
     evidence.save(draft := settings.SCRATCH_DIR / f"evidence-of-{analysis.pk}")
     analysis.evidence = files.keep(draft, recording, analysis.evidence_name)
-    rules = Rules({label: LabelRule() for label in evidence.scores.labels})
-    store_findings(analysis, rules, events, hot_spots)
+    recording.refresh_from_db()
+    analysis.events_from = analysis.inputs
+    analysis.save()
+    EventRow.objects.bulk_create(
+        EventRow(
+            analysis=analysis,
+            start=x.span.start,
+            end=x.span.end,
+            label=x.label,
+            score=x.score,
+            speaker=x.speaker,
+            gender=x.gender,
+        )
+        for x in events
+    )
+    rebuild(recording, analysis)
+    analysis.refresh_from_db()
     return analysis
 
 

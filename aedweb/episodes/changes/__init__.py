@@ -3,8 +3,13 @@
 from aedweb.episodes.changes.base import Change
 from aedweb.episodes.changes.events import AddEvent, AlterEvent, DeleteEvent, Undo
 from aedweb.episodes.changes.hot_spots import AddHotSpot, MarkHotSpot, ResetEdges, TrimHotSpot
-from aedweb.episodes.changes.rules import HintSpeakers, ResetThresholds, SetThreshold
-from aedweb.episodes.changes.speakers import NameSpeaker
+from aedweb.episodes.changes.rules import ResetThresholds, SetThreshold
+from aedweb.episodes.changes.speakers import (
+    HintSpeakers,
+    NameSpeaker,
+    SeparateSpeakers,
+    UndoSpeakers,
+)
 
 CHANGES: dict[str, type[Change]] = {
     "add-hot-spot": AddHotSpot,
@@ -16,7 +21,9 @@ CHANGES: dict[str, type[Change]] = {
     "delete-event": DeleteEvent,
     "undo": Undo,
     "name-speaker": NameSpeaker,
+    "separate-speakers": SeparateSpeakers,
     "hint-speakers": HintSpeakers,
+    "undo-speakers": UndoSpeakers,
     "set-threshold": SetThreshold,
     "reset-thresholds": ResetThresholds,
 }

@@ -3,14 +3,13 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
+from django.db.models import F
 
+from aedweb.analyses.models import NAME_LENGTH, Event
 from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import Change, SpanForm
-from aedweb.episodes.changes.hot_spots import request_words
 from aedweb.episodes.episode import Episode
-from aedweb.episodes.models import NAME_LENGTH
-from aedweb.episodes.speakers import speaker_title
-from detection.core.events import REACTIONS, SPEECH, Event
+from detection.core.events import SPEECH
 
 SAME_TIME = 0.002
 
@@ -27,18 +26,17 @@ class _NewEvent(Change, SpanForm):
             "start": span.start,
             "end": span.end,
             "label": label,
-            "voice": sample and [sample.span.start, sample.span.end],
+            "voice": sample and [sample.start, sample.end],
             "gender": sample.gender if sample else "",
         }
 
+    def voices_in(self, episode: Episode) -> list[str]:
+        speakers = episode.recording.speakers.filter(title=self.cleaned_data["speaker"])
+        return list(speakers.exclude(voice="").values_list("voice", flat=True))
+
     def _voice_sample(self, episode: Episode) -> Event | None:
-        turns = [
-            event
-            for event in episode.detected
-            if event.speaker
-            and speaker_title(episode.name_of(event.speaker)) == self.cleaned_data["speaker"]
-        ]
-        return max(turns, key=lambda turn: turn.span.duration, default=None)
+        turns = episode.analysis.events.detected().filter(speaker__in=self.voices_in(episode))
+        return turns.order_by(F("start") - F("end")).first()
 
 
 class _OldEvent(Change):
@@ -47,9 +45,9 @@ class _OldEvent(Change):
 
     def event_in(self, episode: Episode) -> Event:
         start, label = self.cleaned_data["old_start"], self.cleaned_data["old_label"]
-        for event in episode.events:
-            if event.label == label and abs(event.span.start - start) < SAME_TIME:
-                return event
+        events = episode.analysis.events.corrected().filter(label=label)
+        if event := events.filter(start__range=(start - SAME_TIME, start + SAME_TIME)).last():
+            return event
         raise ValidationError("That event is no longer there.")
 
 
@@ -63,7 +61,7 @@ class AlterEvent(_NewEvent, _OldEvent):
 
     def apply(self, episode: Episode, user: User) -> None:
         old, added = self.event_in(episode), self.added_to(episode)
-        if added["label"] == SPEECH and speaker_title(old.speaker) == self.cleaned_data["speaker"]:
+        if added["label"] == SPEECH and old.speaker in (self.voices_in(episode) or [""]):
             added["gender"] = old.gender
         _record(episode, user, old, added)
 
@@ -84,9 +82,5 @@ class Undo(Change):
 
 
 def _record(episode: Episode, user: User, old: Event | None, added: dict[str, Any] | None) -> None:
-    removed = old and {"start": old.span.start, "end": old.span.end, "label": old.label}
+    removed = old and {"start": old.start, "end": old.end, "label": old.label}
     episode.recording.corrections.create(author=user, removed=removed, added=added)
-    if added and added["label"] in REACTIONS:
-        corrected = Episode(episode.analysis)
-        moved = [pick.spot.span for pick in corrected.hot_spots]
-        request_words(corrected, [span for span in moved if span.start < added["end"] <= span.end])

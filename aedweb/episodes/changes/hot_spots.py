@@ -2,23 +2,13 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
-from aedweb.analyses.transcribing import request_transcript
+from aedweb.analyses.models import HotSpot
 from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import Change, SpanForm
 from aedweb.episodes.episode import Episode
-from aedweb.episodes.models import HotSpotEdit
-from aedweb.episodes.picks import Pick
-from detection.core.events import (
-    SPEECH,
-    Span,
-    intersect_spans,
-    spans_of,
-    subtract_spans,
-    total_seconds,
-)
+from detection.core.events import Span
 
 LONGEST_CLIP_SECONDS = 3600
-WORTH_TRANSCRIBING_SECONDS = 0.5
 
 
 class ClipForm(SpanForm):
@@ -34,18 +24,17 @@ class ClipForm(SpanForm):
 class AddHotSpot(Change, ClipForm):
     def apply(self, episode: Episode, user: User) -> None:
         span = self.span_within(episode.duration)
-        edit = HotSpotEdit(anchor_start=span.start, anchor_end=span.end, added=True)
-        edit.title = self.cleaned_data["title"]
-        _move(episode, edit, span)
+        episode.recording.hot_spots.create(
+            start=span.start, end=span.end, title=self.cleaned_data["title"], added=True
+        )
 
 
 class _HotSpotChange(Change):
-    key = forms.CharField()
+    key = forms.IntegerField()
 
-    def pick_in(self, episode: Episode) -> Pick:
-        for pick in episode.picks:
-            if pick.key == self.cleaned_data["key"]:
-                return pick
+    def spot_in(self, episode: Episode) -> HotSpot:
+        if spot := episode.recording.hot_spots.filter(pk=self.cleaned_data["key"]).first():
+            return spot
         raise ValidationError("That hot spot is no longer there.")
 
 
@@ -57,45 +46,23 @@ class MarkHotSpot(_HotSpotChange):
     dismissed = forms.BooleanField(required=False)
 
     def apply(self, episode: Episode, user: User) -> None:
-        edit = self.pick_in(episode).edit
-        for field in {"title", "starred", "dismissed"}.intersection(self.data):
-            setattr(edit, field, self.cleaned_data[field])
-        _store(episode, edit)
+        spot = self.spot_in(episode)
+        for field in {"title", "starred", "dismissed"} & self.data.keys():
+            setattr(spot, field, self.cleaned_data[field])
+        spot.save()
 
 
 class TrimHotSpot(_HotSpotChange, ClipForm):
     def apply(self, episode: Episode, user: User) -> None:
-        edit = self.pick_in(episode).edit
-        edit.trimmed = True
-        _move(episode, edit, self.span_within(episode.duration))
+        spot, span = self.spot_in(episode), self.span_within(episode.duration)
+        spot.start, spot.end, spot.trimmed = span.start, span.end, True
+        spot.save()
 
 
 class ResetEdges(_HotSpotChange):
     def apply(self, episode: Episode, user: User) -> None:
-        pick = self.pick_in(episode)
-        if pick.detected is None:
+        spot = self.spot_in(episode)
+        if spot.detected is None:
             raise ValidationError("The detector has no hot spot here to go back to.")
-        pick.edit.trimmed = False
-        _move(episode, pick.edit, pick.detected.span)
-
-
-def _move(episode: Episode, edit: HotSpotEdit, span: Span) -> None:
-    edit.start, edit.end = span.start, span.end
-    _store(episode, edit)
-    request_words(episode, [span])
-
-
-def _store(episode: Episode, edit: HotSpotEdit) -> None:
-    edit.recording = episode.recording
-    if not edit.changes_nothing:
-        edit.save()
-    elif edit.pk:
-        edit.delete()
-
-
-def request_words(episode: Episode, spans: list[Span]) -> None:
-    """Queue a transcript of whatever talk in the spans has none yet."""
-    talk = intersect_spans(spans, spans_of(episode.detected, SPEECH))
-    missing = subtract_spans(talk, episode.evidence.transcript.transcribed)
-    if total_seconds(missing) >= WORTH_TRANSCRIBING_SECONDS:
-        request_transcript(episode.analysis, spans=missing)
+        (spot.start, spot.end), spot.trimmed = spot.detected, False
+        spot.save()

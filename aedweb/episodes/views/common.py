@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404
 from aedweb.common.errors import error_response
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
-from detection.core.errors import AudioError
+from detection.core.errors import DetectionError
 
 Form = TypeVar("Form", bound=forms.Form)
 View = Callable[..., HttpResponseBase]
@@ -29,7 +29,7 @@ def episode_view(view: View) -> View:
             return view(request, episode, **arguments)
         except ValidationError as error:
             return error_response(request, 400, error.messages[0])
-        except AudioError as error:
+        except DetectionError as error:
             return error_response(request, 400, str(error))
 
     return wrapped

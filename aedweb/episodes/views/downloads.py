@@ -2,10 +2,10 @@ from django.core.exceptions import ValidationError
 from django.http import FileResponse, Http404, HttpRequest
 from django.views.decorators.http import require_safe
 
+from aedweb.analyses.models import HotSpot
 from aedweb.episodes import downloads
 from aedweb.episodes.changes.hot_spots import ClipForm
 from aedweb.episodes.episode import Episode
-from aedweb.episodes.picks import Pick
 from aedweb.episodes.views.common import episode_view, valid
 from detection.exports.catalogue import EXPORTS
 
@@ -38,9 +38,9 @@ def reel(request: HttpRequest, episode: Episode, format: str) -> FileResponse:
     return downloads.reel_response(episode.recording, _starred(episode), _known(format))
 
 
-def _starred(episode: Episode) -> list[Pick]:
-    if picks := downloads.starred_picks(episode):
-        return picks
+def _starred(episode: Episode) -> list[HotSpot]:
+    if spots := downloads.starred_spots(episode):
+        return spots
     raise ValidationError("No hot spot of this episode is starred.")
 
 

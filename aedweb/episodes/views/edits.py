@@ -12,7 +12,7 @@ from aedweb.analyses.transcribing import request_transcript
 from aedweb.episodes import editing
 from aedweb.episodes.changes import CHANGES
 from aedweb.episodes.episode import Episode
-from aedweb.episodes.state import page_state, result_state
+from aedweb.episodes.state import page_state
 from aedweb.episodes.views.common import episode_view, user_of, valid
 from aedweb.recordings.models import Recording
 
@@ -28,17 +28,23 @@ def change(request: HttpRequest, episode: Episode, name: str) -> JsonResponse:
     form, user, recording = valid(CHANGES[name](request.POST)), user_of(request), episode.recording
     seen = request.POST.get("revision", "")
     try:
-        edited, revision = editing.edit(recording, seen, lambda fresh: form.apply(fresh, user))
+        editing.edit(recording, seen, lambda fresh: form.apply(fresh, user))
     except editing.StaleEdit:
         return JsonResponse({"error": STALE, **page_state(status_of(recording), user)}, status=409)
-    result = result_state(edited, user, revision)
-    return JsonResponse({"result": result, **page_state(status_of(recording), user, revision)})
+    return JsonResponse(page_state(status_of(recording), user))
 
 
 @require_POST
 @episode_view
 def transcribe(request: HttpRequest, episode: Episode) -> JsonResponse:
-    request_transcript(episode.analysis, whole=True)
+    request_transcript(episode.recording, again="again" in request.POST)
+    return JsonResponse({})
+
+
+@require_POST
+@episode_view
+def repair(request: HttpRequest, episode: Episode) -> JsonResponse:
+    actions.repair(episode.recording)
     return JsonResponse({})
 
 

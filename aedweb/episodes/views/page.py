@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from aedweb.analyses.status import status_of
 from aedweb.detectors.models import Detector
 from aedweb.episodes.changes.base import SpanForm
-from aedweb.episodes.changes.rules import MOST_SPEAKERS
+from aedweb.episodes.changes.speakers import MOST_SPEAKERS
 from aedweb.episodes.curves import scaled, thinned
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.state import page_state
@@ -53,7 +53,7 @@ def state(request: HttpRequest, pk: int) -> JsonResponse:
 def curves(request: HttpRequest, episode: Episode, kind: str) -> JsonResponse:
     query = valid(CurvesQuery(request.GET))
     span, points = query.span_within(episode.duration), query.cleaned_data["points"]
-    evidence = episode.evidence
+    evidence = episode.analysis.load_evidence()
     if kind == "scores":
         return JsonResponse(thinned(evidence.scores, span, points, peaks=True))
     if kind == "features" and evidence.features:

@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass
 
-from aedweb.analyses.models import Analysis
-from aedweb.episodes.listing import refresh_listings
-from aedweb.episodes.models import EditState
 from aedweb.recordings.models import Show
 from detection.core.events import MUSIC, REACTIONS, SPEECH
 
@@ -34,15 +31,6 @@ class Summary:
 
 def summaries(show: Show) -> list[Summary]:
     """In the order in which the episodes were added."""
-    refresh_listings()
-    results = {
-        pk: (totals, count)
-        for rows in (Analysis.objects.current(), EditState.objects.all())
-        for pk, totals, count in rows.filter(recording__show=show).values_list(
-            "recording_id", "totals", "hot_spot_count"
-        )
-    }
-    episodes = show.recordings.order_by("id").values_list("pk", "title", "duration")
-    return [
-        Summary(pk, title, duration, *results.get(pk, ({}, 0))) for pk, title, duration in episodes
-    ]
+    columns = ("pk", "title", "duration", "summary__totals", "summary__hot_spot_count")
+    rows = show.recordings.order_by("id").values_list(*columns)
+    return [Summary(*row[:3], row[3] or {}, row[4] or 0) for row in rows]

@@ -10,12 +10,11 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from aedweb.common.forms import Conflict, go_to, refusal
-from aedweb.episodes.speakers import speaker_title
 from aedweb.library.shows import search
 from aedweb.library.shows.forms import AddForm, MoveForm, ShowForm
 from aedweb.library.shows.languages import LANGUAGES
 from aedweb.library.shows.summaries import Summary, summaries
-from aedweb.recordings.models import Recording, Show
+from aedweb.recordings.models import Show
 
 PAGE_SIZE = 30
 
@@ -84,7 +83,8 @@ def hot_spots(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {"filters": filters, "speakers": search.speakers()}
     if filters.is_valid():
         page = Paginator(search.ranking(filters), PAGE_SIZE).get_page(request.GET.get("page"))
-        context |= {"page": page, "spots": _spot_rows(list(page), filters.terms)}
+        spots = [(spot, search.marked(spot.text, filters.terms)) for spot in page]
+        context |= {"page": page, "spots": spots}
     return render(request, "shows/hot_spots.html", context)
 
 
@@ -95,19 +95,3 @@ def _chart_point(episode: Summary) -> dict[str, Any]:
         "duration": episode.duration,
         "totals": episode.totals,
     }
-
-
-def _spot_rows(rows: list[dict[str, Any]], terms: list[str]) -> list[dict[str, Any]]:
-    recordings = Recording.objects.select_related("show").in_bulk({row["episode"] for row in rows})
-    return [
-        row
-        | {
-            "recording": recordings[row["episode"]],
-            "seconds": row["end"] - row["start"],
-            "speaker": speaker_title(row["speaker"]),
-            "reactions": row["reaction_labels"].split(),
-            "words": search.marked(row["text"], terms),
-        }
-        for row in rows
-        if row["episode"] in recordings
-    ]

@@ -45,8 +45,9 @@ export class HotSpotList {
     });
   }
 
-  /** Open the hot spot that starts at, or else contains, a time. */
-  selectAt(time) {
+  /** Open the hot spot with that key or else the one that starts at, or contains, a time. */
+  selectAt(time, key) {
+    if (this.#listed.includes(this.#cards.get(key))) return this.select(this.#cards.get(key));
     const around = this.#listed.filter(({ spot }) => spot.start - 0.01 <= time && time < spot.end);
     this.select(around.sort((a, b) => b.spot.start - a.spot.start)[0] ?? null);
   }

@@ -5,6 +5,7 @@ import { element } from "../timeline/element.js";
 import { Player } from "../timeline/player.js";
 import { clamp, clock, parseClock } from "../timeline/time.js";
 import { Timeline } from "../timeline/timeline.js";
+import { keepAudio } from "./audio.js";
 import { Corrector } from "./correcting.js";
 import { copyLink } from "./fields.js";
 import { offerHighlights } from "./highlights.js";
@@ -38,6 +39,7 @@ const page = {
 };
 
 store.watch(showResult);
+keepAudio(page);
 addControls(root.querySelector("#transport"), timeline);
 for (const part of [drawLanes, showJobs, showOverview, showTranscript, offerHighlights]) part(page);
 const list = new HotSpotList(page);
@@ -57,18 +59,13 @@ function showResult({ duration, detector, otherResults }) {
   root.querySelector("#other-results")?.replaceChildren(...otherResults.map(offer));
   root.classList.add("analysed");
   root.querySelector("#facts").textContent = `${clock(duration)} · ${detector} detector`;
-  // The playback copy exists only once the first analysis has finished.
-  if (!player.audio.src) player.audio.src = root.dataset.playback;
 }
 
 function openLinkedMoment() {
-  const time = clamp(
-    parseClock(new URLSearchParams(location.search).get("t") ?? ""),
-    0,
-    timeline.duration,
-  );
+  const query = new URLSearchParams(location.search);
+  const time = clamp(parseClock(query.get("t") ?? ""), 0, timeline.duration);
   if (Number.isNaN(time)) return;
   timeline.show(time - LINKED_VIEW_SECONDS / 3, time + (LINKED_VIEW_SECONDS * 2) / 3);
   player.seek(time);
-  list.selectAt(time);
+  list.selectAt(time, Number(query.get("spot")));
 }

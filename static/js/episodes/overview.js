@@ -14,11 +14,17 @@ export function showOverview(page) {
   count?.addEventListener("change", () =>
     store.change("hint-speakers", { count: count.value }, (result) => result.speakerCount),
   );
+  const undo = root.querySelector("#undo-speakers");
+  undo?.addEventListener("click", () =>
+    store.change("undo-speakers", {}, (result) => result.speakerUndo),
+  );
   store.watch((result) => {
     root.querySelector("#totals").replaceChildren(...totalRows(result));
     refill(root.querySelector("#speakers"), speakerRows(page, result.speakers));
     root.querySelector("#no-speakers").hidden = result.speakers.length > 0;
     if (!count) return;
+    undo.hidden = !result.speakerUndo;
+    undo.textContent = `Undo ${result.speakerUndo}`;
     count.value = result.speakerCount ?? "";
     count.parentElement.hidden = !result.speakers.length;
   });
@@ -70,10 +76,11 @@ function speakerRows({ store, canEdit }, speakers) {
       store.change("name-speaker", { speaker: speaker.name, name }, (result) =>
         [speaker.name, name].map((involved) => names(result).includes(involved)),
       );
+    const separate = () => store.change("separate-speakers", { speaker: speaker.name }, names);
     const name = canEdit
       ? nameField(speaker, index, rename)
       : element("span", { class: "truncate" }, speaker.name);
-    const menu = canEdit && mergeMenu(speaker, speakers, rename);
+    const menu = canEdit && mergeMenu(speaker, speakers, rename, separate);
     return share(name, speakerColour(index), speaker.seconds, talk, menu);
   });
 }
@@ -91,17 +98,17 @@ function nameField({ name }, index, rename) {
   });
 }
 
-function mergeMenu(speaker, speakers, rename) {
-  const item = (text, name) =>
+function mergeMenu(speaker, speakers, rename, separate) {
+  const item = (text, onclick) =>
     element(
       "button",
-      { type: "button", onclick: () => rename(name) },
+      { type: "button", onclick },
       element("span", { class: "truncate" }, text),
     );
   const items = speakers
     .filter((other) => other !== speaker)
-    .map(({ name }) => item(`Merge into ${name}`, name));
-  if (speaker.voices > 1) items.push(item("Separate the merged speakers", ""));
+    .map(({ name }) => item(`Merge into ${name}`, () => rename(name)));
+  if (speaker.merged) items.push(item("Separate the merged speakers", separate));
   if (!items.length) return null;
   return element(
     "details",

@@ -5,6 +5,7 @@ import { element } from "../timeline/element.js";
 import { clock } from "../timeline/time.js";
 import { toast } from "../toast.js";
 import { scrollWithin } from "./fields.js";
+import { formData } from "./store.js";
 
 const PARAGRAPH_PAUSE = 4;
 const PARAGRAPH_SECONDS = 45;
@@ -14,6 +15,7 @@ const READING_MS = 4000;
 export function showTranscript({ store, player, root, url }) {
   const box = root.querySelector("#transcript");
   const button = root.querySelector("#transcribe");
+  const tools = root.querySelector("#transcript-tools");
   let lines = [];
   let shown = "";
   let current = null;
@@ -47,6 +49,7 @@ export function showTranscript({ store, player, root, url }) {
     if (!result) return;
     root.querySelector("#transcript-offer").hidden =
       result.transcribed || Boolean(jobs.transcript?.active);
+    if (tools) tools.hidden = !result.sentences.length && !result.transcribed;
     root.querySelector("#words-missing").hidden = result.transcribed;
     root.querySelector("#transcript-partly").hidden = !result.sentences.length;
     root.querySelector("#no-words").hidden = !result.transcribed || result.sentences.length > 0;
@@ -63,12 +66,13 @@ export function showTranscript({ store, player, root, url }) {
     const { start } = target.dataset;
     if (start && getSelection().isCollapsed) player.playFrom(Number(start));
   });
-  button?.addEventListener("click", () =>
-    post(`${url}transcribe`).then(
+  const transcribe = (fields) =>
+    post(`${url}transcribe`, formData(fields)).then(
       () => store.poll(),
       (error) => toast(error.message, "error"),
-    ),
-  );
+    );
+  button?.addEventListener("click", () => transcribe({ whole: true }));
+  root.querySelector("#again-dialog")?.addEventListener("submit", () => transcribe({ again: true }));
 }
 
 function paragraphs(lines) {

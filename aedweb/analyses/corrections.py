@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from aedweb.episodes.models import Correction
+from aedweb.analyses.models import Correction
 from detection.core.events import SILENCE, SPEECH, Event, Span, subtract_spans
 
 # Another analysis puts a corrected event's edges a little differently, by up to a frame of the

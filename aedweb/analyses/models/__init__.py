@@ -1,0 +1,18 @@
+"""Analyses, what people decided about a recording, and the rows that follow from both."""
+
+from aedweb.analyses.models.analysis import Analysis, Event
+from aedweb.analyses.models.edits import Correction, SpeakerEdit, Threshold
+from aedweb.analyses.models.findings import NAME_LENGTH, HotSpot, Sentence, Speaker, Summary
+
+__all__ = [
+    "NAME_LENGTH",
+    "Analysis",
+    "Correction",
+    "Event",
+    "HotSpot",
+    "Sentence",
+    "Speaker",
+    "SpeakerEdit",
+    "Summary",
+    "Threshold",
+]

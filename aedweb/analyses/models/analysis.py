@@ -1,0 +1,203 @@
+"""A detector's reading of a recording."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from django.db import models
+
+from aedweb.detectors.models import Detector
+from aedweb.jobs.models import Job
+from aedweb.recordings.files import is_whole
+from aedweb.recordings.models import Recording
+from aedweb.recordings.transcripts import load_transcript, transcript_version
+from detection.core import events as found
+from detection.core.errors import ModelError
+from detection.core.evidence import Evidence
+from detection.core.rules import Rules
+
+
+class LostEvidence(ModelError):
+    def __init__(self, recording: Recording) -> None:
+        super().__init__(f"The stored scores of “{recording}” are lost or damaged. Re-analyse it.")
+
+
+class AnalysisQuerySet(models.QuerySet["Analysis"]):
+    def finished(self) -> "AnalysisQuerySet":
+        return self.filter(finished_at__isnull=False)
+
+    def unfinished(self) -> "AnalysisQuerySet":
+        """Queued, running, failed or cancelled."""
+        return self.filter(finished_at__isnull=True)
+
+    def current(self) -> "AnalysisQuerySet":
+        return self.filter(is_current=True)
+
+
+class Analysis(models.Model):
+    """The evidence of one detector version about one recording.
+
+    A recording keeps one finished analysis for each detector, and one of them is current. A new
+    analysis is a new row, which replaces the old one only when it has finished.
+
+    - `takes_over`: whether it becomes current on finishing, even if another is.
+    - `events_from`: the `inputs` from which its stored events were detected.
+    """
+
+    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="analyses")
+    detector = models.ForeignKey(Detector, on_delete=models.PROTECT, related_name="analyses")
+    job = models.OneToOneField(Job, on_delete=models.PROTECT, related_name="+")
+    is_current = models.BooleanField(default=False)
+    takes_over = models.BooleanField(default=True)
+    evidence = models.FileField(blank=True)
+    events_from = models.JSONField(default=dict)
+    warnings = models.JSONField(default=list)
+    created_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True)
+
+    objects = AnalysisQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name_plural = "analyses"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["recording"], condition=models.Q(is_current=True), name="one_current"
+            ),
+            models.UniqueConstraint(
+                fields=["recording", "detector"],
+                condition=models.Q(finished_at__isnull=False),
+                name="one_result_per_detector",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.recording} by {self.detector}"
+
+    @property
+    def changed_thresholds(self) -> dict[str, float]:
+        rows = self.recording.thresholds.filter(detector=self.detector_id)
+        return dict(rows.values_list("label", "value"))
+
+    def change_thresholds(self, thresholds: Mapping[str, float]) -> None:
+        """Labels that the detector lacks are ignored."""
+        rows, defaults = self.recording.thresholds, self.detector.rules.thresholds
+        rows.filter(detector=self.detector, label__in=list(thresholds)).delete()
+        for label, value in thresholds.items():
+            if defaults.get(label, value) != value:
+                rows.create(detector=self.detector, label=label, value=value)
+
+    @property
+    def rules(self) -> Rules:
+        """The detector's own, with what people have changed for this recording."""
+        rules = self.detector.rules.with_thresholds(self.changed_thresholds)
+        return replace(rules, speaker_count=self.recording.speaker_count)
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """All that its events depend on, besides the evidence."""
+        return {
+            "thresholds": self.changed_thresholds,
+            "speaker_count": self.recording.speaker_count,
+            "words": transcript_version(self.recording),
+        }
+
+    @property
+    def evidence_name(self) -> str:
+        """The same for a detector's next analysis, so a reader never finds the file missing."""
+        return f"evidence-{self.detector_id}.npz"
+
+    def load_evidence(self) -> Evidence:
+        try:
+            status = Path(self.evidence.path).stat()
+            return _read_evidence(Path(self.evidence.path), (status.st_ino, status.st_mtime_ns))
+        except (FileNotFoundError, ModelError, ValueError) as error:
+            raise LostEvidence(self.recording) from error
+
+    def require_evidence(self) -> None:
+        """A check that is quick enough for the time in which the recording is locked."""
+        if not is_whole(self.evidence):
+            raise LostEvidence(self.recording)
+
+    def find_evidence(self) -> Evidence | None:
+        """For what can go on without it."""
+        try:
+            return self.load_evidence()
+        except LostEvidence:
+            return None
+
+    def load_events(self) -> list[found.Event]:
+        """The detector's own events, without people's corrections."""
+        return self.load_detections()[1]
+
+    def load_detections(self) -> tuple[Rules, list[found.Event]]:
+        """The rules and the events that they give, both of one moment."""
+        while True:
+            self.refresh_from_db()
+            inputs, rules, stored = self.inputs, self.rules, self.events_from
+            events = self.events.detected().as_events() if stored == inputs else self.detect()
+            self.refresh_from_db()
+            if (self.inputs, self.events_from) == (inputs, stored):
+                return rules, events
+
+    def detect(self) -> list[found.Event]:
+        from detection.interpret.decisions import detect
+        from detection.interpret.speakers import assign_speakers
+
+        evidence, rules = self.load_evidence(), self.rules
+        events = detect(evidence, rules, load_transcript(self.recording))
+        return assign_speakers(events, evidence, rules)
+
+
+@lru_cache(maxsize=2)
+def _read_evidence(path: Path, version: tuple[int, int]) -> Evidence:
+    """Every edit and every zoom of the curves reads it; `version` tells a replaced file apart."""
+    return Evidence.load(path)
+
+
+class EventQuerySet(models.QuerySet["Event"]):
+    def detected(self) -> "EventQuerySet":
+        return self.exclude(correction=Event.ADDED)
+
+    def corrected(self) -> "EventQuerySet":
+        return self.exclude(correction=Event.REMOVED)
+
+    def shown(self) -> "EventQuerySet":
+        return self.corrected().filter(analysis__is_current=True)
+
+    def as_events(self) -> list[found.Event]:
+        rows = sorted(self.order_by().values_list(*Event.COLUMNS))
+        return [found.Event(found.Span(*row[:2]), *row[2:]) for row in rows]
+
+
+class Event(models.Model):
+    """`speaker` is the detector's voice, such as "S1"; a `Speaker` row says what it is called.
+
+    `correction` tells what people's corrections have removed from the detector's events or added.
+    """
+
+    ADDED, REMOVED = "added", "removed"
+    COLUMNS = ("start", "end", "label", "score", "speaker", "gender")
+
+    # The index below serves look-ups by analysis too.
+    analysis = models.ForeignKey(
+        Analysis, on_delete=models.CASCADE, related_name="events", db_index=False
+    )
+    start = models.FloatField()
+    end = models.FloatField()
+    label = models.TextField()
+    score = models.FloatField()
+    speaker = models.CharField(max_length=16, blank=True)
+    gender = models.CharField(max_length=8, blank=True)
+    correction = models.CharField(max_length=8, blank=True)
+
+    objects = EventQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["start", "id"]
+        indexes = [models.Index(fields=["analysis", "start"])]
+
+    def __str__(self) -> str:
+        return f"{self.label} {self.start:.1f}-{self.end:.1f}"

@@ -1,0 +1,66 @@
+"""What people decided. It is anchored in time or to a voice, so it outlives any analysis."""
+
+from django.conf import settings
+from django.db import models
+
+from aedweb.detectors.models import Detector
+from aedweb.recordings.models import Recording
+
+
+class Correction(models.Model):
+    """One step of correcting: an event `removed`, one `added`, or both.
+
+    Each holds start, end and label. `added` also has a gender and a `voice`: the start and end of
+    a turn by its speaker, because another analysis may number the speakers differently.
+    """
+
+    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="corrections")
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, on_delete=models.SET_NULL, null=True, related_name="+"
+    )
+    removed = models.JSONField(null=True)
+    added = models.JSONField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Correction {self.pk} of {self.recording}"
+
+
+class Threshold(models.Model):
+    """Exists only where a person chose another than the detector's own."""
+
+    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="thresholds")
+    detector = models.ForeignKey(Detector, on_delete=models.CASCADE, related_name="+")
+    label = models.TextField()
+    value = models.FloatField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["recording", "detector", "label"], name="one_threshold")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.label} at {self.value}"
+
+
+class SpeakerEdit(models.Model):
+    """The way back from a name, a merge or a count: what `speakers` and `count` were before it.
+
+    `speakers` has the id, name and `merged_into` of each that it changed.
+    """
+
+    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="speaker_edits")
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, on_delete=models.SET_NULL, null=True, related_name="+"
+    )
+    action = models.CharField(max_length=16)
+    speakers = models.JSONField()
+    count = models.PositiveSmallIntegerField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.action

@@ -1,0 +1,186 @@
+"""The rows that pages, exports, the API and search read. `rebuild` keeps them up to date."""
+
+from django.db import models
+
+from aedweb.common.text import TITLE_LENGTH
+from aedweb.detectors.models import Detector
+from aedweb.recordings.models import Recording
+from detection.core.events import REACTION, Event, Span, subtract_spans
+
+NAME_LENGTH = 80
+
+
+class Summary(models.Model):
+    """What lists and charts show of an analysed recording, corrections included.
+
+    - `revision` goes up when an input changes, and again when the rows have followed.
+      In between, they are `stale`.
+    - `totals`: seconds for each label, and for `summary.SPEECH_OVER_MUSIC`.
+    - `strip`: the timeline in miniature; see `summary.strip`.
+    - The other columns are seconds that SQL can sum. `music` includes `music_under_speech`.
+    """
+
+    recording = models.OneToOneField(
+        Recording, on_delete=models.CASCADE, primary_key=True, related_name="summary"
+    )
+    revision = models.PositiveIntegerField(default=0)
+    stale = models.BooleanField(default=False, db_index=True)
+    hot_spot_count = models.PositiveIntegerField(default=0)
+    speech = models.FloatField(default=0)
+    female = models.FloatField(default=0)
+    male = models.FloatField(default=0)
+    music = models.FloatField(default=0)
+    music_under_speech = models.FloatField(default=0)
+    reactions = models.FloatField(default=0)
+    totals = models.JSONField(default=dict)
+    strip = models.JSONField(default=list)
+
+    class Meta:
+        verbose_name_plural = "summaries"
+
+    def __str__(self) -> str:
+        return f"{self.recording}, revision {self.revision}"
+
+
+class SpeakerQuerySet(models.QuerySet["Speaker"]):
+    def shown(self) -> "SpeakerQuerySet":
+        """One row for each speaker on the page, whose `seconds` include those merged into it."""
+        return self.filter(merged_into=None).exclude(title="")
+
+
+class Speaker(models.Model):
+    """A voice in one recording, which every analysis finds again by the time that it speaks.
+
+    People decide `name` and `merged_into`. That pins the row: it is never deleted, and `turns`
+    and `others` keep when it and the other voices spoke at that moment. The rest is derived:
+
+    - `voice`: what the current analysis calls it, if it has found it.
+    - `title`: what pages and exports call it; empty while neither it nor any merged one is found.
+    - `centre`: its unit-length embedding as float32, comparable only within one `detector`.
+    """
+
+    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="speakers")
+    name = models.CharField(max_length=NAME_LENGTH, blank=True)
+    merged_into = models.ForeignKey(
+        "self", on_delete=models.SET_NULL, null=True, related_name="merged"
+    )
+    pinned = models.BooleanField(default=False)
+    number = models.PositiveIntegerField(default=0)
+    voice = models.CharField(max_length=16, blank=True)
+    title = models.CharField(max_length=NAME_LENGTH, blank=True)
+    seconds = models.FloatField(default=0)
+    gender = models.CharField(max_length=8, blank=True)
+    detector = models.ForeignKey(Detector, on_delete=models.SET_NULL, null=True, related_name="+")
+    centre = models.BinaryField(default=b"")
+    turns = models.JSONField(default=list)
+    others = models.JSONField(default=list)
+
+    objects = SpeakerQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["number", "id"]
+
+    def __str__(self) -> str:
+        return self.title or self.name or f"Speaker {self.number}"
+
+    def pin(self) -> None:
+        """Call this before tying anything that a person decided to the row."""
+        if self.pinned:
+            return
+        rest = self.recording.speakers.exclude(pk=self.pk).exclude(voice="")
+        spoken = [Span(*turn) for turns in rest.values_list("turns", flat=True) for turn in turns]
+        others = subtract_spans(spoken, (Span(*turn) for turn in self.turns))
+        self.pinned, self.others = True, [[span.start, span.end] for span in others]
+        self.save(update_fields=["pinned", "others"])
+
+
+class Timed(models.Model):
+    """A stretch of talk. Its `speaker` is always one of those shown."""
+
+    start = models.FloatField()
+    end = models.FloatField()
+    text = models.TextField(blank=True)
+    speaker = models.ForeignKey(Speaker, on_delete=models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)
+
+
+class Sentence(Timed):
+    """`words` holds each word's start, end and text. Of a row, only the speaker ever changes."""
+
+    # The index below serves look-ups by recording too.
+    recording = models.ForeignKey(
+        Recording, on_delete=models.CASCADE, related_name="sentences", db_index=False
+    )
+    words = models.JSONField()
+
+    class Meta:
+        ordering = ["start", "id"]
+        indexes = [models.Index(fields=["recording", "start"])]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class HotSpotQuerySet(models.QuerySet["HotSpot"]):
+    def shown(self) -> "HotSpotQuerySet":
+        return self.filter(dismissed=False)
+
+    def edited(self) -> "HotSpotQuerySet":
+        return self.exclude(title="", starred=False, dismissed=False, trimmed=False, added=False)
+
+
+class HotSpot(Timed):
+    """A reaction with the talk that led to it, or a suggested passage. Best first.
+
+    Once a person has edited it, its edges, score and `why` stay, even when it is no longer found.
+
+    - `anchor`: the time by which a rebuild finds it again, and so keeps its id.
+    - `detected`: the edges that the detector now gives it, if any.
+    - `reactions`: objects with start, end, label and score; `reaction_labels` is for filtering.
+    - `punch_line`: where in `text` the line before the reaction starts and ends.
+    """
+
+    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="hot_spots")
+    kind = models.CharField(max_length=16, default=REACTION)
+    score = models.FloatField(default=0, db_index=True)
+    why = models.TextField(blank=True)
+    anchor = models.JSONField(null=True)
+    detected = models.JSONField(null=True)
+    reactions = models.JSONField(default=list)
+    reaction_labels = models.CharField(max_length=100, blank=True)
+    punch_line = models.JSONField(null=True)
+    title = models.CharField(max_length=TITLE_LENGTH, blank=True)
+    starred = models.BooleanField(default=False)
+    dismissed = models.BooleanField(default=False)
+    trimmed = models.BooleanField(default=False)
+    added = models.BooleanField(default=False)
+
+    objects = HotSpotQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-score", "start", "id"]
+
+    def __str__(self) -> str:
+        return self.title or f"Hot spot at {self.start:.1f} s"
+
+    @property
+    def is_edited(self) -> bool:
+        return bool(self.title or self.starred or self.dismissed or self.trimmed or self.added)
+
+    @property
+    def speaker_title(self) -> str:
+        return self.speaker.title if self.speaker else ""
+
+    @property
+    def reaction_events(self) -> list[Event]:
+        return [Event(Span(x["start"], x["end"]), x["label"], x["score"]) for x in self.reactions]
+
+    @property
+    def reaction_start(self) -> float:
+        return self.reactions[0]["start"] if self.reactions else self.end

@@ -1,0 +1,158 @@
+"""Gives each voice of an analysis its `Speaker` row, with the name and merges that it carries."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+
+import numpy as np
+
+from aedweb.analyses.matching import best_pairs
+from aedweb.analyses.models import Analysis, Speaker
+from detection.core.events import Event, Span, merge_spans, subtract_spans
+from detection.core.evidence import Evidence
+
+# A name or merge holds only for a voice with at most this share of other people's speech.
+MOST_FOREIGN_SHARE = 0.25
+
+
+class SpeakerRows:
+    """`of_voice` has the row that each voice is shown as, and `of_title` the same by its title."""
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        evidence: Evidence | None,
+        detected: Sequence[Event],
+        corrected: Sequence[Event],
+    ) -> None:
+        stored = list(analysis.recording.speakers.all())
+        turns = _turns_by_voice(detected)
+        matched = _match(turns, stored)
+        found = {x: matched.get(x) or Speaker(recording=analysis.recording) for x in turns}
+        self._gone = [row.pk for row in stored if not row.pinned and row not in matched.values()]
+        self._rows = [row for row in stored if row.pinned]
+        self._rows += [row for row in found.values() if not row.pinned]
+        for row in self._rows:
+            row.voice, row.title, row.seconds = "", "", 0
+        for voice, row in found.items():
+            _describe(row, voice, turns[voice], analysis, evidence)
+        by_id = {row.pk: row for row in stored}
+        self.of_voice = {
+            voice: by_id[row.merged_into_id] if row.merged_into_id else row
+            for voice, row in found.items()
+        }
+        _number([*self.of_voice.values(), *found.values()])
+        for voice, row in found.items():
+            shown = self.of_voice[voice]
+            row.title = shown.title = _title(shown, stored)
+        self.of_title = {row.title: row for row in self.of_voice.values()}
+        self._count_talk(corrected)
+
+    def save(self) -> None:
+        for row in self._rows:
+            row.save()
+
+    def delete_unused(self) -> None:
+        """After the sentences and hot spots have moved on from them."""
+        if self._gone:
+            Speaker.objects.filter(pk__in=self._gone).delete()
+
+    def _count_talk(self, events: Sequence[Event]) -> None:
+        talk: dict[str, Counter[str]] = defaultdict(Counter)
+        for event in events:
+            if event.speaker:
+                milliseconds = round(1000 * event.span.duration)
+                talk[self.of_voice[event.speaker].title][event.gender] += milliseconds
+        for title, by_gender in talk.items():
+            row = self.of_title[title]
+            row.seconds, row.gender = by_gender.total() / 1000, by_gender.most_common(1)[0][0]
+
+
+def _turns_by_voice(events: Iterable[Event]) -> dict[str, list[Span]]:
+    """In the order in which the voices first speak."""
+    turns = defaultdict(list)
+    for event in events:
+        if event.speaker:
+            turns[event.speaker].append(event.span)
+    return dict(turns)
+
+
+def _describe(
+    row: Speaker, voice: str, turns: list[Span], analysis: Analysis, evidence: Evidence | None
+) -> None:
+    from detection.interpret.speakers import voice_centre
+
+    row.voice = voice
+    if not row.pinned:
+        row.turns = [[turn.start, turn.end] for turn in turns]
+    if evidence and evidence.voices is not None:
+        row.centre = voice_centre(evidence.voices, turns).tobytes()
+        row.detector_id = analysis.detector_id
+
+
+def _number(rows: list[Speaker]) -> None:
+    """A pinned row keeps its number. The others fill the gaps, in the order given."""
+    numbered: dict[int, Speaker] = {}
+    for row in rows:
+        if row.pinned:
+            numbered.setdefault(row.number, row)
+    free = (number for number in count(1) if number not in numbered)
+    for row in rows:
+        if numbered.get(row.number) is not row:
+            row.number = next(free)
+            numbered[row.number] = row
+
+
+def _title(shown: Speaker, stored: list[Speaker]) -> str:
+    names = (row.name for row in stored if row.merged_into_id and row.merged_into_id == shown.pk)
+    return shown.name or next(filter(None, names), f"Speaker {shown.number}")
+
+
+class _Time:
+    """Spans that can be measured against others without a loop."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        merged = merge_spans(spans)
+        self.edges = np.array([(span.start, span.end) for span in merged]).reshape(-1, 2)
+        lengths = np.diff(self.edges).ravel()
+        self.seconds = float(lengths.sum())
+        self._elapsed = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()])
+
+    def shared(self, other: "_Time") -> float:
+        if not self.seconds:
+            return 0.0
+        elapsed = np.interp(other.edges, self.edges.ravel(), self._elapsed.ravel())
+        return float(np.diff(elapsed).sum())
+
+
+def _match(turns: dict[str, list[Span]], stored: list[Speaker]) -> dict[str, Speaker]:
+    """One to one, so that of a voice which is split, only the larger part keeps the name."""
+    voices = {voice: _Time(spans) for voice, spans in turns.items()}
+    times = {row: _Time(_spans(row.turns)) for row in stored}
+
+    def fits() -> Iterator[tuple[float, str, Speaker]]:
+        for row, own in times.items():
+            for voice, time in voices.items():
+                shared = own.shared(time)
+                alike = shared > min(own.seconds, time.seconds) / 2
+                if alike and not (row.pinned and _holds_others(time, row, times)):
+                    # What people decided comes first.
+                    yield row.pinned + shared / (own.seconds + time.seconds), voice, row
+
+    return best_pairs(fits())
+
+
+def _holds_others(voice: _Time, row: Speaker, times: dict[Speaker, _Time]) -> bool:
+    """Whether the voice takes in people who were told apart from this speaker."""
+    group = [x for x in times if (x.merged_into_id or x.pk) == (row.merged_into_id or row.pk)]
+    own = [span for member in group for span in _spans(member.turns)]
+    others = _Time(subtract_spans(_spans(row.others), own))
+    foreign = others.shared(voice)
+    if foreign > MOST_FOREIGN_SHARE * (foreign + _Time(own).shared(voice)):
+        return True
+    named = (time for other, time in times.items() if other.name and other not in group)
+    return any(min(x.shared(voice), x.shared(others)) > x.seconds / 2 for x in named)
+
+
+def _spans(pairs: list[list[float]]) -> list[Span]:
+    return [Span(*pair) for pair in pairs]

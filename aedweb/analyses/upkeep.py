@@ -1,0 +1,23 @@
+"""The hourly job that finishes interrupted rebuilds and replaces lost files."""
+
+from aedweb.analyses.actions import repair
+from aedweb.analyses.models import Analysis
+from aedweb.analyses.rebuild import rebuild_or_log, stale_recordings
+from aedweb.jobs.models import State
+from aedweb.jobs.run import Run
+from aedweb.recordings import files
+
+
+def keep_up(run: Run) -> None:
+    stale = list(stale_recordings())
+    for done, recording in enumerate(stale):
+        run.progress("Rebuilding episodes")(done / len(stale))
+        rebuild_or_log(recording)
+    # What has failed once waits for a person to retry it.
+    current = Analysis.objects.current().exclude(recording__playback_job__state=State.FAILED)
+    analyses = list(current.select_related("recording"))
+    for done, analysis in enumerate(analyses):
+        run.progress("Checking files")(done / len(analyses))
+        recording = analysis.recording
+        if not all(map(files.is_whole, (analysis.evidence, recording.playback, recording.peaks))):
+            repair(recording, bulk=True)

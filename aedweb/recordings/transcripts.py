@@ -1,0 +1,66 @@
+"""A recording's words as Whisper heard them, put together from the stored pieces."""
+
+from functools import lru_cache
+
+from django.db.models import Count, Max
+
+from aedweb.recordings.models import Recording, TranscriptPiece
+from detection.core.events import Span, Word, merge_spans, subtract_spans
+from detection.core.transcript import Transcript
+
+
+def transcript_version(recording: Recording) -> list[int]:
+    """Changes whenever the words do."""
+    figures = recording.transcript_pieces.aggregate(count=Count("pk"), last=Max("pk"))
+    return [figures["count"], figures["last"] or 0]
+
+
+def load_transcript(recording: Recording) -> Transcript:
+    """Outdated words stand in wherever their time has not been heard again yet."""
+    return _load(recording.pk, recording.folder, *transcript_version(recording))
+
+
+def transcribed(recording: Recording) -> list[Span]:
+    """The time that needs no hearing."""
+    pieces = recording.transcript_pieces.filter(outdated=False).values_list("spans", flat=True)
+    return merge_spans(Span(*span) for spans in pieces for span in spans)
+
+
+def heard_language(recording: Recording) -> str:
+    pieces = recording.transcript_pieces.filter(outdated=False).exclude(language="")
+    return pieces.values_list("language", flat=True).first() or ""
+
+
+def add_piece(recording: Recording, heard: Transcript) -> None:
+    """Where another job has stored words meanwhile, those stay. The caller holds the lock."""
+    known = transcribed(recording)
+    recording.transcript_pieces.create(
+        language=heard.language,
+        spans=[[span.start, span.end] for span in subtract_spans(heard.transcribed, known)],
+        words=[[x.span.start, x.span.end, x.text] for x in _outside(heard, known)],
+    )
+
+
+@lru_cache(maxsize=2)
+def _load(recording_id: int, *version: str | int) -> Transcript:
+    """Every edit reads it. Ids start afresh in another database, so the folder is in `version`."""
+    pieces = TranscriptPiece.objects.filter(recording=recording_id).order_by("-id")
+    words: list[Word] = []
+    covered: list[Span] = []
+    language = ""
+    for piece in pieces:
+        heard = [Word(Span(start, end), text) for start, end, text in piece.words]
+        words += _outside(Transcript(tuple(heard)), covered) if piece.outdated else heard
+        covered += (Span(*span) for span in piece.spans)
+        language = language or piece.language
+    words.sort(key=lambda word: word.span.start)
+    return Transcript(tuple(words), tuple(merge_spans(covered)), language)
+
+
+def _outside(transcript: Transcript, spans: list[Span]) -> list[Word]:
+    if not transcript.words:
+        return []
+    first, last = transcript.words[0].span.start, transcript.words[-1].span.end
+    near = (span for span in spans if span.end > first and span.start < last)
+    inside = {word for span in near for word in transcript.words_in(span)}
+    return [word for word in transcript.words if word not in inside]
