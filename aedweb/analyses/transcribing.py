@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from aedweb.analyses.models import Analysis
+from aedweb.analyses.models import Analysis, Event
 from aedweb.analyses.rebuild import changing, locked, rebuild, stale_recordings
 from aedweb.detectors.runtime import runtime
 from aedweb.jobs import queue
@@ -25,9 +25,18 @@ from detection.core.transcript import NO_WORDS
 # Words are stored after each piece, so they appear early and a restart goes on from there.
 PIECE_SECONDS = 300
 SHORTEST_SECONDS = 0.2
+# A new threshold finds scraps of talk that have no words, in a transcript that is whole.
+UNTRANSCRIBED_SHARE = 0.02
 
 
-def request_transcript(recording: Recording, *, again: bool = False) -> Job:
+def is_transcribed(recording: Recording) -> bool:
+    events = Event.objects.shown().filter(analysis__recording=recording, label=SPEECH)
+    talk = [Span(*edges) for edges in events.order_by().values_list("start", "end")]
+    missing = subtract_spans(talk, transcribed(recording))
+    return total_seconds(missing) <= UNTRANSCRIBED_SHARE * total_seconds(talk)
+
+
+def request_transcript(recording: Recording, *, again: bool = False, bulk: bool = False) -> Job:
     """Queue words for all talk. With `again`, they replace those that it has, piece by piece."""
     with locked(recording):
         recording.refresh_from_db(fields=["words_job", "transcript_job"])
@@ -39,7 +48,7 @@ def request_transcript(recording: Recording, *, again: bool = False) -> Job:
             recording.transcript_pieces.update(outdated=True)
         elif job and job.active:
             return job
-        return _enqueue(recording, whole=True, lane=Lane.LONG)
+        return _enqueue(recording, whole=True, lane=Lane.LONG, bulk=bulk)
 
 
 def request_hot_spot_words(recording: Recording, *, bulk: bool = False) -> None:

@@ -7,17 +7,15 @@ from django.contrib.auth.models import User
 
 from aedweb.analyses.partial import partial_result
 from aedweb.analyses.status import Status
+from aedweb.analyses.transcribing import is_transcribed
 from aedweb.episodes.cards import card
 from aedweb.episodes.episode import Episode
 from aedweb.jobs.models import Job, State
 from aedweb.recordings.files import is_whole
 from aedweb.recordings.models import LOST_ORIGINAL
-from aedweb.recordings.transcripts import transcribed
-from detection.core.events import SPEECH, Event, spans_of, subtract_spans, total_seconds
+from detection.core.events import Event
 
 Json = dict[str, Any]
-# The transcriber skips scraps of speech, so a whole transcript leaves a little uncovered.
-UNTRANSCRIBED_SHARE = 0.02
 
 
 def page_state(status: Status, user: User, known_revision: str = "") -> Json:
@@ -62,7 +60,7 @@ def _result(episode: Episode, user: User) -> Json:
         "speakerCount": recording.speaker_count,
         "speakerUndo": speaker_edit and speaker_edit.author_id == user.pk and speaker_edit.action,
         "sentences": _sentence_rows(episode),
-        "transcribed": _is_transcribed(episode),
+        "transcribed": is_transcribed(episode.recording),
         "thresholds": [
             {"label": label, "value": value, "initial": defaults[label]}
             for label, value in analysis.rules.thresholds.items()
@@ -107,9 +105,3 @@ def _sentence_rows(episode: Episode) -> list[list[Any]]:
     titles = {speaker.pk: speaker.title for speaker in episode.speakers}
     rows = episode.recording.sentences.values_list("start", "end", "text", "speaker")
     return [[start, end, text, titles.get(speaker, "")] for start, end, text, speaker in rows]
-
-
-def _is_transcribed(episode: Episode) -> bool:
-    talk = spans_of(episode.events, SPEECH)
-    missing = subtract_spans(talk, transcribed(episode.recording))
-    return total_seconds(missing) <= UNTRANSCRIBED_SHARE * total_seconds(talk)
