@@ -29,11 +29,10 @@ _K_WEIGHTING = (("highshelf", "f=1500:g=4:t=q:w=0.7071"), ("highpass", "f=38:t=q
 
 @dataclass(frozen=True, eq=False)
 class Levelling:
-    """The gain, as a factor, and the resulting energy of every `step` samples."""
+    """The gain, as a factor, of every `step` samples."""
 
     step: int
     gains: np.ndarray
-    energies: np.ndarray
 
     def apply(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         done = 0
@@ -57,7 +56,7 @@ def fit_levelling(blocks: Iterable[np.ndarray], rate: int, channels: int) -> Lev
             if abs(missing) < 0.05 or gain > plain_gain + _MOST_LIMITING_DB:
                 break
             gain += missing
-    return Levelling(step, gains, energies * gains**2)
+    return Levelling(step, gains)
 
 
 def within_full_scale(samples: np.ndarray, rate: int) -> np.ndarray:
@@ -76,7 +75,7 @@ def _measure(
     """The K-weighted energy of each step, summed over channels, and its true peak in decibels."""
     weighting = _k_weighting(rate, channels)
     oversampler = soxr.ResampleStream(rate, rate * _OVERSAMPLING, channels, quality="LQ")
-    energies, peaks = _Steps(np.add, step), _Steps(np.maximum, step * _OVERSAMPLING * channels)
+    energies, peaks = Steps(np.add, step), Steps(np.maximum, step * _OVERSAMPLING * channels)
     for block in blocks:
         if block.size:
             weighting.push(frame_of(block, rate))
@@ -96,7 +95,7 @@ def _k_weighting(rate: int, channels: int) -> av.filter.Graph:
     return graph
 
 
-class _Steps:
+class Steps:
     """Reduces a stream of values to one for every `size`."""
 
     def __init__(self, operation: np.ufunc, size: int) -> None:

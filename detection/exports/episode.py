@@ -1,7 +1,7 @@
 """What there is to export."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from detection.core.events import Chapter, Event, Span, Word
 
@@ -27,3 +27,15 @@ class Episode:
     clips: Sequence[Clip] = ()
     words: Sequence[Word] = ()
     chapters: Sequence[Chapter] = ()
+
+    def excerpt(self, span: Span, title: str) -> "Episode":
+        """The events and words of a clip, with times from its start."""
+
+        def moved(own: Span) -> Span:
+            start, end = max(own.start, span.start), min(own.end, span.end)
+            return Span(round(start - span.start, 3), round(end - span.start, 3))
+
+        events = [replace(x, span=moved(x.span)) for x in self.events if x.span.overlap(span)]
+        said = (word for word in self.words if span.start <= word.span.middle < span.end)
+        words = [replace(word, span=moved(word.span)) for word in said]
+        return Episode(title, span.duration, events, words=words)

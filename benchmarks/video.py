@@ -1,0 +1,106 @@
+"""A captioned clip beside the `ffmpeg` command that makes a like video, with the same encoders.
+
+Run as `python -m benchmarks.video AUDIO`. It needs `ffmpeg` with libass. Each contender is a fresh
+process, so ours includes starting Python. Only ours levels the sound and marks the spoken word.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle
+from pathlib import Path
+
+from PIL import Image
+
+from detection.core.events import Event, Span, Word
+from detection.exports.episode import Episode
+from detection.exports.video import render
+from detection.exports.video.clip import Look, VideoClip
+
+TALK = "We went up on a Tuesday, and nobody had told the crew what the radio would do next."
+WORD_SECONDS = 0.35
+OVERLAYS = (
+    "[0:a]showwaves=s=800x144:mode=cline:rate=30:colors=#ffc83d[wave];"
+    "[back][wave]overlay=140:984:shortest=1,subtitles=clip.srt,format=yuv420p[out]"
+)
+# How the artwork becomes the background: the options of its input, and its filters.
+BACKGROUNDS = {
+    "ffmpeg, plain": (["-loop", "1", "-framerate", "30"], "[1:v]null[back];"),
+    "ffmpeg, picture decoded once": (["-framerate", "30"], "[1:v]format=yuv420p,loop=-1:1[back];"),
+}
+
+
+def sample_clip(audio: Path, seconds: int) -> VideoClip:
+    starts = [n * WORD_SECONDS for n in range(int(seconds / WORD_SECONDS))]
+    said = zip(starts, cycle(TALK.split()), strict=False)
+    words = [Word(Span(start, start + WORD_SECONDS), f" {text}") for start, text in said]
+    turns = [Event(Span(0, seconds), "speech", speaker="The guest")]
+    excerpt = Episode("The night the station lost its voice", seconds, turns, words=words)
+    return VideoClip(audio, Span(0, seconds), excerpt, "A show", Look(artwork=Path("artwork.jpg")))
+
+
+def write_inputs(clip: VideoClip) -> None:
+    from detection.exports.captions import write_srt
+    from detection.exports.video.scene import Scene
+
+    Image.effect_mandelbrot((640, 640), (-2, -1.3, 0.6, 1.3), 60).save("artwork.jpg")
+    Scene(clip, None).still(0).image(1080).save("background.jpg", quality=95)
+    Path("clip.srt").write_text(write_srt(clip.excerpt))
+
+
+def ffmpeg_command(audio: Path, seconds: int, name: str, threads: int) -> list[str]:
+    looping, background = BACKGROUNDS[name]
+    encoders = {"c:v": "libx264", "c:a": "aac", "b:a": "96k", "threads": str(threads)}
+    options = encoders | render.CARD_ENCODING | render.SOUND_ENCODING
+    return [
+        *("ffmpeg", "-v", "error", "-y", "-t", str(seconds), "-i", str(audio)),
+        *(*looping, "-i", "background.jpg", "-filter_complex", background + OVERLAYS),
+        *("-map", "[out]", "-map", "0:a", "-movflags", "faststart"),
+        *(part for key, value in options.items() for part in (f"-{key}", value)),
+        "clip.mp4",
+    ]
+
+
+def cost(command: list[str]) -> tuple[float, float, float]:
+    """CPU seconds, wall seconds, and the peak of memory in MB."""
+    started = time.monotonic()
+    process = subprocess.Popen(command)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    if process.returncode:
+        sys.exit(f"{command[0]} failed.")
+    return usage.ru_utime + usage.ru_stime, time.monotonic() - started, usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("audio", type=lambda name: Path(name).resolve())
+    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--only-render", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    audio, seconds, threads = options.audio, options.seconds, options.threads
+    clip = sample_clip(audio, seconds)
+    if options.only_render:
+        render.write_video(clip, Path("clip.mp4"), threads=threads)
+        return
+    os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)
+    ours = [sys.executable, "-m", "benchmarks.video", str(audio), "--only-render"]
+    commands = {"aedweb": [*ours, f"--seconds={seconds}", f"--threads={threads}"]}
+    commands |= {name: ffmpeg_command(audio, seconds, name, threads) for name in BACKGROUNDS}
+    print(f"{'':<30}{'CPU s':>7}{'wall s':>8}{'peak MB':>9}{'file MB':>9}{'CPU ratio':>11}")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        write_inputs(clip)
+        ours_cpu = 0.0
+        for name, command in commands.items():
+            cpu, wall, memory = cost(command)
+            ours_cpu, size = ours_cpu or cpu, Path("clip.mp4").stat().st_size / 2**20
+            ratio = cpu / ours_cpu
+            print(f"{name:<30}{cpu:>7.1f}{wall:>8.1f}{memory:>9.0f}{size:>9.1f}{ratio:>11.1f}")
+
+
+if __name__ == "__main__":
+    main()

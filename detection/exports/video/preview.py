@@ -1,0 +1,100 @@
+"""A clip for a browser to play without rendering it: stills, and what to draw over them."""
+
+import io
+from typing import Any
+
+import numpy as np
+import uharfbuzz as hb
+
+from detection.exports.video.clip import VideoClip
+from detection.exports.video.colours import Colour
+from detection.exports.video.fonts import UNITS
+from detection.exports.video.footage import open_footage
+from detection.exports.video.scene import PLATE_OPACITY, PLATE_RADIUS, Scene
+from detection.exports.video.typesetting import Glyph
+from detection.exports.video.wave import BAR_WIDTH, LEVELS_A_SECOND, bars, wave_levels
+
+_STILL_SCALE = 2
+
+
+def still(clip: VideoClip, seconds: float) -> bytes:
+    """A JPEG of half the size."""
+    with open_footage(clip.source) as footage:
+        canvas = Scene(clip, footage).still(seconds)
+    output = io.BytesIO()
+    canvas.image(canvas.width // _STILL_SCALE).save(output, "JPEG", quality=88)
+    return output.getvalue()
+
+
+def storyboard(clip: VideoClip, peaks: np.ndarray) -> dict[str, Any]:
+    """As JSON, in the clip's pixels and seconds. `peaks` are the clip's, one every `HOP`.
+
+    Text is a list of `[outline, size, x, y]`, where `outline` indexes the SVG paths in `outlines`.
+    """
+    with open_footage(clip.source) as footage:
+        scene = Scene(clip, footage)
+        source = footage.size_of(footage.key_frame(clip.span.start)) if footage else None
+    outlines: dict[tuple[hb.Font, int], int] = {}
+
+    def text(glyphs: list[Glyph]) -> list[tuple[float, ...]]:
+        return [
+            (outline, glyph.size / UNITS, round(glyph.x, 1), round(glyph.y, 1))
+            for glyph in glyphs
+            for outline in [outlines.setdefault((glyph.font, glyph.id), len(outlines))]
+        ]
+
+    phrases = [
+        {
+            "start": phrase.span.start,
+            "end": phrase.span.end,
+            "speaker": phrase.speaker,
+            "starts": phrase.starts,
+            "words": [text(word) for word in phrase.words],
+            "plates": phrase.plates if source else [],
+        }
+        for phrase in scene.phrases
+    ]
+    names = {name: text(scene.name_of(name)) for name in {x.speaker for x in scene.phrases}}
+    wave = scene.card and {
+        "bars": bars(scene.card.wave),
+        "width": BAR_WIDTH,
+        "middle": scene.card.wave.y + scene.card.wave.height / 2,
+        "rate": LEVELS_A_SECOND,
+        "levels": wave_levels(peaks).round(2).tolist(),
+    }
+    palette = scene.palette
+    return {
+        "size": scene.size,
+        "source": source,
+        "colours": {
+            "words": _css(palette.words),
+            "spoken": _css(palette.accent),
+            "name": _css(scene.muted),
+            "plate": _css((0, 0, 0), PLATE_OPACITY),
+        },
+        "plateRadius": PLATE_RADIUS,
+        "phrases": phrases,
+        "names": names,
+        "wave": wave,
+        "outlines": [_outline(*glyph) for glyph in outlines],
+        "warnings": scene.warnings,
+    }
+
+
+def _css(colour: Colour, opacity: float = 1) -> str:
+    return "rgb({} {} {} / {})".format(*colour, opacity)
+
+
+def _outline(font: hb.Font, glyph: int) -> str:
+    def command(letter: str) -> Any:
+        return lambda *given: given[-1].append(letter + " ".join(f"{x:.0f}" for x in given[:-1]))
+
+    pen = hb.DrawFuncs()
+    pen.set_move_to_func(command("M"))
+    pen.set_line_to_func(command("L"))
+    pen.set_quadratic_to_func(command("Q"))
+    pen.set_cubic_to_func(command("C"))
+    pen.set_close_path_func(command("Z"))
+    commands: list[str] = []
+    font.draw_glyph(glyph, pen, commands)
+    return "".join(commands)
