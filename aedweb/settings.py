@@ -76,6 +76,7 @@ BROKER_URL = (
 )
 CORES = environment.count("CORES", usable_cores())
 JOB_TIMEOUT = timedelta(seconds=environment.count("JOB_TIMEOUT", 20))
+FEED_PRIVATE_HOSTS = text("FEED_PRIVATE_HOSTS").lower().replace(",", " ").split()
 
 # Address
 
@@ -110,6 +111,7 @@ INSTALLED_APPS = [
     "aedweb.truth",
     "aedweb.episodes",
     "aedweb.library",
+    "aedweb.feeds",
     "aedweb.reports",
     "aedweb.training",
     "aedweb.operations",
@@ -224,6 +226,8 @@ LOGGING = {
     "loggers": {
         "aedweb": {"level": "INFO"},
         "django": {"level": "ERROR"},
+        # Its warnings quote whole addresses, and a private feed's is a secret.
+        "urllib3": {"level": "CRITICAL"},
         "waitress.queue": {"level": "ERROR"},
     },
 }

@@ -1,0 +1,127 @@
+"""One check of a feed: makes its show, lists its episodes and marks those that are wanted."""
+
+from contextlib import suppress
+from dataclasses import asdict, fields
+from datetime import timedelta
+from itertools import count
+
+from django.db import transaction
+from django.utils import timezone
+
+from aedweb.feeds.addresses import FeedError
+from aedweb.feeds.fetching import Unreachable
+from aedweb.feeds.identity import newest_first, recognise, without_repeats
+from aedweb.feeds.models import Entry, Feed
+from aedweb.feeds.parsing import Document, Item
+from aedweb.feeds.reading import Reading, read_feed
+from aedweb.library.shows.languages import LANGUAGES
+from aedweb.recordings.models import SHOW_NAME_LENGTH, Show, show_named
+
+LONGEST_PAUSE = timedelta(days=1)
+# A little under the hour, so that the next hourly check is not missed by seconds.
+FIRST_PAUSE = timedelta(minutes=55)
+# More new episodes at once are a back catalogue, of which the rest come on request.
+MOST_NEW = 25
+LARGEST_ARTWORK = 20 * 2**20
+_ITEM_FIELDS = [field.name for field in fields(Item)]
+
+
+def check(feed: Feed) -> None:
+    """Whatever goes wrong is kept in `feed.error`."""
+    # After trouble, pages may be missing behind those that are known.
+    known = set() if feed.error else set(feed.entries.values_list("title", "published"))
+    try:
+        reading = read_feed(
+            feed.address, feed.conditions, lambda x: (x.title, x.published) in known
+        )
+        _store(feed.pk, reading)
+    except FeedError as error:
+        _note_failure(feed, error)
+    with suppress(Feed.DoesNotExist):
+        feed.refresh_from_db()
+
+
+def _note_failure(feed: Feed, error: FeedError) -> None:
+    pause = min(FIRST_PAUSE * 2 ** min(feed.failures, 10), LONGEST_PAUSE)
+    if isinstance(error, Unreachable):
+        pause = max(pause, error.pause)
+    now = timezone.now()
+    Feed.objects.filter(pk=feed.pk).update(
+        error=str(error), failures=feed.failures + 1, checked_at=now, paused_until=now + pause
+    )
+
+
+@transaction.atomic
+def _store(feed_id: int, reading: Reading) -> None:
+    if not (feed := Feed.objects.select_for_update().filter(pk=feed_id).first()):
+        return
+    if document := reading.document:
+        items = newest_first(without_repeats(document.items))
+        first = feed.show is None
+        feed.show = feed.show or _show_for(document, items, feed.host)
+        _list(feed.show, items, feed.latest if first else None)
+    feed.address, feed.conditions, feed.error = reading.address, reading.conditions, reading.trouble
+    feed.checked_at, feed.failures, feed.paused_until = timezone.now(), 0, None
+    feed.save()
+
+
+def _show_for(document: Document, items: list[Item], host: str) -> Show:
+    """The show that had these episodes, or else the one of the feed's name if it has no other."""
+    for show in Show.objects.filter(pk__in=_shows_that_listed(items)):
+        if 2 * len(recognise(items, list(show.entries.all()))) > min(
+            len(items), show.entries.count()
+        ):
+            if Feed.objects.filter(show=show).exists():
+                raise FeedError(f"“{show}” is subscribed to this feed already.")
+            return show
+    name = (document.title or host)[: SHOW_NAME_LENGTH - 6]
+    names = (name if number == 1 else f"{name} ({number})" for number in count(1))
+    show = next(x for x in map(show_named, names) if x and not Feed.objects.filter(show=x).exists())
+    if not show.language and document.language in LANGUAGES:
+        show.language = document.language
+        show.save(update_fields=["language"])
+    return show
+
+
+def _shows_that_listed(items: list[Item]) -> set[int]:
+    """By all three marks, since two feeds may each number their episodes from 1."""
+    marks = {(item.guid, item.title, item.published) for item in items[:100] if item.published}
+    rows = Entry.objects.filter(title__in=[title for _, title, _ in marks])
+    found = rows.values_list("show", "guid", "title", "published")
+    return {show for show, *mark in found if tuple(mark) in marks}
+
+
+def _list(show: Show, items: list[Item], latest: int | None) -> None:
+    """With `latest`, that many are wanted; otherwise whatever has been published since."""
+    stored = list(show.entries.all())
+    known = recognise(items, stored)
+    entries = [known.get(i) or Entry(show=show, **asdict(item)) for i, item in enumerate(items)]
+    changed = {entry for index, entry in known.items() if _update(entry, items[index])}
+    wanted = _published_since(entries, stored) if latest is None else entries[:latest]
+    for entry in wanted:
+        if entry.state == Entry.State.LISTED:
+            entry.state = Entry.State.WANTED
+            Entry.objects.filter(pk=entry.pk, state=Entry.State.LISTED).update(state=entry.state)
+    Entry.objects.bulk_update(changed, _ITEM_FIELDS, batch_size=100)
+    Entry.objects.bulk_create([entry for entry in entries[::-1] if not entry.pk], batch_size=500)
+
+
+def _update(entry: Entry, item: Item) -> bool:
+    """Whether anything differed. A download that failed gets another try at a new address."""
+    changes = {name: x for name, x in vars(item).items() if getattr(entry, name) != x}
+    if "address" in changes and entry.state == Entry.State.FAILED and _is_recent(entry):
+        Entry.objects.filter(pk=entry.pk).update(state=Entry.State.WANTED, failures=0)
+    vars(entry).update(changes)
+    return bool(changes)
+
+
+def _is_recent(entry: Entry) -> bool:
+    return bool(entry.published and timezone.now() - entry.published < timedelta(days=7))
+
+
+def _published_since(entries: list[Entry], stored: list[Entry]) -> list[Entry]:
+    """The new entries, but for those that are older than all that were ever wanted."""
+    chosen = [x.published for x in stored if x.published and x.state != Entry.State.LISTED]
+    since = min(chosen, default=max((x.published for x in stored if x.published), default=None))
+    new = [entry for entry in entries if not entry.pk]
+    return [x for x in new if not (since and x.published and x.published < since)][:MOST_NEW]

@@ -1,0 +1,145 @@
+"""Brings an entry's file into the library, whole or not at all."""
+
+import re
+import shutil
+from contextlib import suppress
+from http import HTTPStatus
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.files import File
+from filelock import FileLock
+
+from aedweb.analyses.actions import submit
+from aedweb.feeds.addresses import host_of, with_login_of
+from aedweb.feeds.fetching import Answer, Unreachable, fetch, too_large
+from aedweb.feeds.models import Entry, Feed
+from detection.core.errors import DetectionError
+from detection.core.runtime import Progress
+from detection.exports.names import safe_filename
+
+DOWNLOAD_SECONDS = 2 * 3600
+TRIES_AT_ONCE = 4
+MOST_FAILURES = 6
+# Fetched again on resuming: inserted advertisements make each download another file.
+OVERLAP_BYTES = 2**14
+# Stated lengths are rough at best.
+NEARLY_ALL = 0.95
+
+
+def take(entry: Entry, progress: Progress, *, bulk: bool = False) -> None:
+    """Afterwards the entry is taken, has failed, or is still wanted and has an `error`."""
+    # The sweeper clears this folder once it is abandoned.
+    folder = settings.SCRATCH_DIR / f"entry-{entry.pk}"
+    folder.mkdir(exist_ok=True)
+    row = Entry.objects.filter(pk=entry.pk, state=Entry.State.WANTED)
+    # A command and a worker may both come for it.
+    with FileLock(folder / "lock"):
+        if wanted := row.select_related("show").first():
+            try:
+                recording_id = _submit(wanted, _download(wanted, folder, progress), bulk)
+            except DetectionError as error:
+                again = isinstance(error, Unreachable) and wanted.failures + 1 < MOST_FAILURES
+                state = Entry.State.WANTED if again else Entry.State.FAILED
+                row.update(state=state, error=str(error), failures=wanted.failures + 1)
+            else:
+                row.update(state=Entry.State.TAKEN, recording=recording_id, error="", failures=0)
+        if not row.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+    with suppress(Entry.DoesNotExist):
+        entry.refresh_from_db()
+
+
+def _submit(entry: Entry, path: Path, bulk: bool) -> int:
+    # The address's own file name may be a token.
+    suffix = re.search(r"\.[A-Za-z0-9]{2,4}$", urlsplit(entry.address).path)
+    with path.open("rb") as file:
+        return submit(
+            File(file, safe_filename(str(entry)) + (suffix[0] if suffix else ".mp3")),
+            title=entry.title,
+            show=entry.show,
+            bulk=bulk,
+            date=entry.date,
+            link=entry.link,
+            description=entry.description,
+            source=host_of(entry.address),
+        ).recording.pk
+
+
+def _download(entry: Entry, folder: Path, progress: Progress) -> Path:
+    """A whole file is kept until its entry is marked, so a crash cannot bring it in twice."""
+    feed = Feed.objects.filter(show=entry.show_id).first()
+    address = with_login_of(feed.address, entry.address) if feed else entry.address
+    whole, tries = folder / "whole", 0
+    while not whole.exists():
+        try:
+            _Transfer(folder, entry.size, progress).run(address).replace(whole)
+        except Unreachable as error:
+            if error.pause or (tries := tries + 1) >= TRIES_AT_ONCE:
+                raise
+    return whole
+
+
+class _Transfer:
+    """The part on disk is named after the length that the server gave, or 0 if it gave none."""
+
+    def __init__(self, folder: Path, stated: int, progress: Progress) -> None:
+        self.folder, self.stated, self.progress = folder, stated, progress
+        self.part = next(folder.glob("*.part"), None)
+        self.had = self.part.stat().st_size if self.part else 0
+
+    def run(self, address: str) -> Path:
+        headers = {"Accept-Encoding": "identity"}
+        if self.part and int(self.part.stem) > self.had > OVERLAP_BYTES:
+            headers["Range"] = f"bytes={self.had - OVERLAP_BYTES}-"
+        with fetch(address, headers, DOWNLOAD_SECONDS) as answer:
+            if answer.response.status_code == HTTPStatus.OK or "Range" not in headers:
+                return self._start(answer)
+            return self._resume(answer)
+
+    def _start(self, answer: Answer) -> Path:
+        headers = answer.response.headers
+        told = headers.get("Content-Range", "").rpartition("/")[2] or headers.get(
+            "Content-Length", ""
+        )
+        length = int(told) if told.isdecimal() and "Content-Encoding" not in headers else 0
+        if length > settings.MAX_UPLOAD_BYTES:
+            raise too_large(settings.MAX_UPLOAD_BYTES)
+        if self.part:
+            self.part.unlink()
+        size = self._append(answer, part := self.folder / f"{length}.part")
+        # Without a length or chunks, a broken connection looks like the end of the file.
+        unframed = not length and not answer.response.raw.chunked
+        if unframed and size < NEARLY_ALL * self.stated and size != self.had:
+            raise Unreachable(f"{host_of(answer.address)} sent less than the feed announces.")
+        return part
+
+    def _resume(self, answer: Answer) -> Path:
+        assert self.part
+        expected = rf"bytes {self.had - OVERLAP_BYTES}-\d+/{self.part.stem}"
+        fits = re.fullmatch(expected, answer.response.headers.get("Content-Range", ""))
+        if fits and self._overlaps(answer, self.part):
+            self._append(answer, self.part)
+            return self.part
+        self.part.unlink()
+        raise Unreachable(f"The file on {host_of(answer.address)} changed while it was fetched.")
+
+    def _overlaps(self, answer: Answer, part: Path) -> bool:
+        with part.open("rb") as file:
+            file.seek(self.had - OVERLAP_BYTES)
+            while file.tell() < self.had:
+                block = answer.read(self.had - file.tell())
+                if not block or block != file.read(len(block)):
+                    return False
+        return True
+
+    def _append(self, answer: Answer, part: Path) -> int:
+        length = int(part.stem)
+        with part.open("ab") as file:
+            for block in answer.blocks(settings.MAX_UPLOAD_BYTES):
+                file.write(block)
+                self.progress(min(1, file.tell() / max(length or self.stated, 1)))
+            if length and file.tell() != length:
+                raise Unreachable(f"{host_of(answer.address)} sent only a part of the file.")
+            return file.tell()

@@ -1,0 +1,84 @@
+from django.db import models
+
+from aedweb.common.text import TITLE_LENGTH
+from aedweb.feeds.addresses import host_of
+from aedweb.jobs.models import Job
+from aedweb.recordings.models import Recording, Show
+
+DEFAULT_LATEST = 3
+MOST_LATEST = 1000
+
+
+class Feed(models.Model):
+    """A subscription. `address` may hold a password or a token, so only its host is ever shown.
+
+    - `show` is made at the first check that succeeds, and `latest` episodes are then fetched.
+    - `conditions`: the headers that ask the server whether the feed has changed.
+    - `failures` counts failed checks in a row; the hourly check skips it until `paused_until`.
+    - `artwork`: the address of the picture that the show last took.
+    """
+
+    address = models.TextField()
+    show = models.OneToOneField(Show, models.CASCADE, null=True, related_name="feed")
+    latest = models.PositiveIntegerField(default=DEFAULT_LATEST)
+    conditions = models.JSONField(default=dict)
+    artwork = models.TextField(blank=True)
+    checked_at = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)
+    failures = models.PositiveIntegerField(default=0)
+    paused_until = models.DateTimeField(null=True)
+    job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.show.name if self.show else self.host
+
+    @property
+    def host(self) -> str:
+        return host_of(self.address)
+
+    @property
+    def entries(self) -> "models.QuerySet[Entry]":
+        return self.show.entries.all() if self.show else Entry.objects.none()
+
+    @property
+    def checking(self) -> bool:
+        return bool(self.job and self.job.active)
+
+
+class Entry(models.Model):
+    """An episode that a show's feed has listed.
+
+    It outlives its recording and the subscription, which is why a deleted episode stays deleted.
+    """
+
+    class State(models.TextChoices):
+        LISTED = "listed"
+        WANTED = "wanted"
+        TAKEN = "taken"
+        FAILED = "failed"
+
+    show = models.ForeignKey(Show, models.CASCADE, related_name="entries")
+    guid = models.CharField(max_length=TITLE_LENGTH, blank=True)
+    title = models.CharField(max_length=TITLE_LENGTH, blank=True)
+    address = models.TextField()
+    size = models.BigIntegerField(default=0)
+    published = models.DateTimeField(null=True)
+    date = models.DateField(null=True)
+    link = models.TextField(blank=True)
+    description = models.TextField(blank=True)
+    state = models.CharField(max_length=8, choices=State, default=State.LISTED)
+    error = models.TextField(blank=True)
+    failures = models.PositiveIntegerField(default=0)
+    recording = models.ForeignKey(Recording, models.SET_NULL, null=True, related_name="+")
+    job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        # Rows are added oldest first.
+        ordering = [models.F("published").desc(nulls_last=True), "-id"]
+        verbose_name_plural = "entries"
+
+    def __str__(self) -> str:
+        return self.title or "Untitled"
