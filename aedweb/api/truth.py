@@ -1,5 +1,6 @@
 """A recording's ground truth, from any annotation file that the site reads."""
 
+import math
 from datetime import datetime
 from typing import Any
 
@@ -12,8 +13,9 @@ from aedweb.api.recordings import recording_with
 from aedweb.api.results import EventFilter
 from aedweb.api.schemas import EventOut, LongPages, Seconds, Text, events_json
 from aedweb.truth import store
-from aedweb.truth.models import GroundTruth
+from aedweb.truth.models import GroundTruth, Source
 from detection.annotations import MAX_BYTES
+from detection.annotations.units import UNIT_HELP
 from detection.core.events import Span
 
 router = Router(tags=["Ground truth"])
@@ -24,20 +26,29 @@ class SpanOut(Schema):
     end: float
 
 
+class StretchOut(SpanOut):
+    labels: list[str]
+
+
 class TruthOut(Schema):
     version: int = Field(description="Changes with every save")
-    source: GroundTruth.Source
+    source: Source = Field(description="`corrected` if any part of it is")
     filename: str
     updated: datetime
-    labels: list[str] = Field(description="The labels that it is complete for")
-    spans: list[SpanOut] = Field(description="The time that it is complete for")
+    labels: list[str] = Field(description="The labels that it is complete for somewhere")
+    spans: list[SpanOut] = Field(description="The time in which it is complete for some label")
+    stretches: list[StretchOut] = Field(description="Which labels it is complete for, and when")
     approximate: bool
     event_count: int
     warnings: list[str]
 
     @staticmethod
+    def resolve_stretches(truth: GroundTruth) -> list[dict[str, Any]]:
+        return [{"start": x.start, "end": x.end, "labels": y} for x, y in truth.coverage.stretches]
+
+    @staticmethod
     def resolve_event_count(truth: GroundTruth) -> int:
-        return len(truth.event_rows)
+        return len(truth.events)
 
 
 class Coverage(Schema):
@@ -45,7 +56,13 @@ class Coverage(Schema):
     start: Seconds = 0
     end: Seconds = Field(0, description="Default: the end of the recording")
     recording: Text = Field("", description="Which to take, where the file covers several")
-    version: int | None = Field(None, description="Needed to replace corrected ground truth")
+    unit: Text = Field("", description=f"W{UNIT_HELP[1:]}")
+    replace: bool | None = Field(
+        None,
+        description="Whether all earlier ground truth goes; default: unless `labels`, `start` or"
+        " `end` is given",
+    )
+    version: int | None = Field(None, description="Needed to overwrite corrected ground truth")
 
 
 @router.post("/recordings/{int:id}/ground-truth", response={201: TruthOut})
@@ -53,18 +70,21 @@ def upload_ground_truth(
     request: HttpRequest, id: int, file: File[UploadedFile], form: Form[Coverage]
 ) -> Any:
     """Labels are mapped by their usual spellings, and by what the recording's show remembers."""
-    recording = recording_with(id)
-    span = Span(form.start, form.end or recording.duration or 0)
-    if (form.start or form.end) and span.duration <= 0:
+    span = Span(form.start, form.end or math.inf)
+    if span.duration <= 0:
         raise HttpError(400, "The covered time must end after it starts.")
+    labels = [label.strip() for label in form.labels.split(",") if label.strip()]
+    is_partial = bool(labels or form.start or form.end)
     truth = store.attach_file(
-        recording,
+        recording_with(id),
         file.name or "",
         file.read(MAX_BYTES + 1),
-        labels=[label.strip() for label in form.labels.split(",") if label.strip()] or None,
+        labels=labels or None,
         spans=[span] if form.start or form.end else None,
         named=form.recording or None,
+        unit=form.unit,
         version=form.version,
+        replace=not is_partial if form.replace is None else form.replace,
     )
     return Status(201, truth)
 

@@ -1,3 +1,4 @@
+import math
 from typing import Any
 
 from django import forms
@@ -5,14 +6,16 @@ from django.core.exceptions import ValidationError
 
 from aedweb.common.formatting import label_name
 from aedweb.truth.choices import choices_for, describe, value_of
-from aedweb.truth.models import GroundTruth, runs_past_end
-from aedweb.truth.reading import Reading, labels_in
+from aedweb.truth.models import AnnotationFile, TruthPart, runs_past_end
+from aedweb.truth.reading import Reading, labels_in, typed_labels
 from detection.annotations.mapping import mapping_from_json
 from detection.annotations.spellings import Meaning
 from detection.annotations.times import format_clock, parse_time
 from detection.core.events import LABELS, Span
 
 _MAX_SHARED_CHOICES = 12
+_UNITS = {"s": "Seconds", "ms": "Milliseconds", "samples": "Samples", "frames": "Frames or timecodes"}
+_COUNTED = ("samples", "frames")
 
 
 class TimeField(forms.CharField):
@@ -34,6 +37,41 @@ class VersionForm(forms.Form):
     version = forms.IntegerField()
 
 
+class DeleteForm(VersionForm):
+    part = forms.IntegerField(required=False)
+
+
+class OwnLabelsField(forms.CharField):
+    """Labels of a person's own, between commas."""
+
+    def __init__(self) -> None:
+        super().__init__(label="Labels of your own", required=False, max_length=1000)
+        self.widget.attrs["placeholder"] = "jingle, advert"
+
+    def clean(self, value: Any) -> list[str]:
+        return typed_labels(super().clean(value).split(","), {})
+
+
+class UnitForm(forms.Form):
+    unit = forms.ChoiceField(label="Unit", label_suffix="", choices=_UNITS)
+    rate = forms.FloatField(label="Per second", label_suffix="", required=False, min_value=1, max_value=1e6)
+
+    @classmethod
+    def of(cls, file: AnnotationFile) -> "UnitForm":
+        unit, _, rate = file.unit.partition("@")
+        suggested = "frames" if "timecode" in file.question else "ms" if file.question else "s"
+        return cls(initial={"unit": unit or suggested, "rate": rate})
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("unit") in _COUNTED and not self.cleaned_data.get("rate", 1):
+            self.add_error("rate", "Give the rate, such as 48000 for samples or 25 for frames.")
+
+    @property
+    def stated(self) -> str:
+        unit, rate = self.cleaned_data["unit"], self.cleaned_data["rate"]
+        return f"{unit}@{round(rate, 4):.10g}" if unit in _COUNTED else unit
+
+
 class PreviewForm(VersionForm):
     """A meaning for each written label, and what the file covers."""
 
@@ -42,17 +80,21 @@ class PreviewForm(VersionForm):
         required=False,
         widget=forms.CheckboxSelectMultiple,
     )
+    own_labels = OwnLabelsField()
+    replace = forms.BooleanField(required=False)
     start = TimeField(label="From", required=False)
     end = TimeField(label="To", required=False)
 
-    def __init__(self, data: Any, reading: Reading, saved: GroundTruth | None) -> None:
+    def __init__(self, data: Any, reading: Reading, saved: TruthPart | None) -> None:
         """`saved` holds earlier answers for the same file, which the form starts from."""
         mapping = reading.mapping | (mapping_from_json(saved.mapping) if saved else {})
-        spans = [Span(*row) for row in saved.span_rows] if saved else reading.spans
+        spans = saved.coverage.spans if saved else reading.spans
         covered = saved.labels if saved else labels_in(mapping)
         initial: dict[str, Any] = {"labels": [label for label in covered if label in LABELS]}
+        initial["own_labels"] = ", ".join(x for x in covered if x not in (*LABELS, *labels_in(mapping)))
         if spans:
-            initial |= {"start": float(spans[0].start), "end": float(spans[-1].end)}
+            start, end = float(spans[0].start), float(spans[-1].end)
+            initial |= {"start": start or None, "end": end if end < math.inf else None}
         super().__init__(data, initial=initial, label_suffix="")
         self.reading = reading
         self.fields["start"].widget.attrs["placeholder"] = "the start"
@@ -87,15 +129,14 @@ class PreviewForm(VersionForm):
     def covered_labels(self) -> list[str]:
         """A label kept as written is covered by the file that brings it."""
         kept = [x for x in labels_in(self.reading.mapping | self.chosen) if x not in LABELS]
-        return [*self.cleaned_data["labels"], *kept]
+        return [*self.cleaned_data["labels"], *kept, *self.cleaned_data["own_labels"]]
 
     @property
     def covered_spans(self) -> list[Span]:
         start, end = self.cleaned_data["start"] or 0.0, self.cleaned_data["end"]
         if not start and end is None:
             return []
-        last = max((row.span.end for row in self.reading.annotations.rows), default=0.0)
-        return [Span(start, self.reading.recording.duration or last if end is None else end)]
+        return [Span(start, math.inf if end is None else end)]
 
     def clean(self) -> None:
         if self.errors:

@@ -1,10 +1,16 @@
 from collections.abc import Iterable
+from functools import cached_property
 
 from django.db import models
 
 from aedweb.common.formatting import clock
 from aedweb.recordings.models import TITLE_LENGTH, Recording, Show
-from detection.core.coverage import ALL_TIME, Coverage
+from aedweb.truth.layers import Layer, flatten, sum_up
+from aedweb.truth.packing import pack, unpack
+from detection.annotations import parse_annotations
+from detection.annotations.rows import Annotations
+from detection.annotations.units import UnitError
+from detection.core.coverage import Coverage
 from detection.core.events import Event, Span
 
 FORMAT_VERSION = 1
@@ -27,49 +33,126 @@ def past_end_warnings(spans: Iterable[Span], duration: float | None) -> list[str
     ]
 
 
+class Source(models.TextChoices):
+    UPLOADED = "uploaded"
+    CORRECTED = "corrected"
+
+
 class AnnotationFile(models.Model):
-    """A file as it was uploaded; a draft until a `GroundTruth` points at it.
+    """A file as it was uploaded; a draft until a `TruthPart` points at it.
 
     It is small, so it lives in the database and changes in one transaction with its events.
+    `parsed` holds what was read in `unit`, so that no later request parses it again, and
+    `question` says why it cannot be read until a unit is stated.
     """
 
     recording = models.ForeignKey(Recording, models.CASCADE, related_name="annotation_files")
     name = models.CharField(max_length=TITLE_LENGTH)
     content = models.BinaryField()
+    unit = models.CharField(max_length=40, blank=True)
+    parsed = models.BinaryField(default=b"")
+    question = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return self.name
 
+    def parse(self) -> Annotations:
+        return parse_annotations(bytes(self.content), self.unit, duration=self.recording.duration)
+
+    def keep(self, annotations: Annotations) -> None:
+        self.parsed, self.question = pack(annotations), ""
+
+    def annotations(self) -> Annotations:
+        if self.question:
+            raise UnitError(self.question)
+        return unpack(bytes(self.parsed)) if self.parsed else self.parse()
+
 
 class GroundTruth(models.Model):
-    """What really happens in a recording, for `labels` and within `spans`.
+    """What really happens in a recording: its `parts`, each laid over those before it.
 
-    Events are stored as given: scorers merge and clip them. `version` changes at every save.
-    `named` is the recording's name inside the file, and `mapping` gave its labels their meaning.
+    `version` changes at every save. The other fields sum the parts up, for lists.
     """
 
-    class Source(models.TextChoices):
-        UPLOADED = "uploaded"
-        CORRECTED = "corrected"
+    Source = Source
 
     recording = models.OneToOneField(Recording, models.CASCADE, related_name="ground_truth")
-    source = models.CharField(max_length=10, choices=Source)
     version = models.BigIntegerField()
     format_version = models.PositiveSmallIntegerField(default=FORMAT_VERSION)
-    event_rows = models.JSONField(default=list)
+    source = models.CharField(max_length=10, choices=Source)
     labels = models.JSONField(default=list)
-    span_rows = models.JSONField(default=list)
     approximate = models.BooleanField(default=False)
-    file = models.OneToOneField(AnnotationFile, models.SET_NULL, null=True, related_name="truth")
     filename = models.CharField(max_length=TITLE_LENGTH, blank=True)
-    named = models.TextField(blank=True)
-    mapping = models.JSONField(default=dict)
-    file_warnings = models.JSONField(default=list)
     updated = models.DateTimeField(auto_now=True)
 
     def __str__(self) -> str:
         return f"Ground truth of {self.recording}"
+
+    @cached_property
+    def all_parts(self) -> list["TruthPart"]:
+        """Read once, so that the events and the coverage are of one moment."""
+        return list(self.parts.all())
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """As given, also where they are not covered: scorers merge and clip them."""
+        return flatten([Layer(part.coverage, part.events) for part in self.all_parts])
+
+    @property
+    def coverage(self) -> Coverage:
+        """Cut to the audio. Until its length is known, the last time stated stands for the end."""
+        covered = sum_up(part.coverage for part in self.all_parts)
+        return covered.cut(self.recording.duration or self._last_time(covered))
+
+    def _last_time(self, covered: Coverage) -> float:
+        spans = (*covered.spans, *(event.span for event in self.events))
+        return max((span.end for span in spans if span.end < float("inf")), default=0.0)
+
+    @property
+    def spans(self) -> list[Span]:
+        return self.coverage.spans
+
+    @property
+    def warnings(self) -> list[str]:
+        noted = dict.fromkeys(warning for part in self.all_parts for warning in part.warnings)
+        spans = (event.span for event in self.events)
+        return [*noted, *past_end_warnings(spans, self.recording.duration)]
+
+
+class TruthPart(models.Model):
+    """One save: a file, or a stretch of the corrected timeline.
+
+    `covered` is a `Coverage`, open-ended where it reaches the end of the audio. `named` is the
+    recording's name inside the file, and `mapping` gave its labels their meaning.
+    """
+
+    truth = models.ForeignKey(GroundTruth, models.CASCADE, related_name="parts")
+    source = models.CharField(max_length=10, choices=Source)
+    event_rows = models.JSONField(default=list)
+    labels = models.JSONField(default=list)
+    covered = models.JSONField(default=dict)
+    approximate = models.BooleanField(default=False)
+    file = models.OneToOneField(AnnotationFile, models.SET_NULL, null=True, related_name="part")
+    filename = models.CharField(max_length=TITLE_LENGTH, blank=True)
+    named = models.TextField(blank=True)
+    mapping = models.JSONField(default=dict)
+    warnings = models.JSONField(default=list)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.filename if self.source == Source.UPLOADED else "Corrected on the timeline"
+
+    @property
+    def coverage(self) -> Coverage:
+        # PostgreSQL does not keep the order of an object's keys.
+        return Coverage.from_json({label: self.covered.get(label, []) for label in self.labels})
+
+    @coverage.setter
+    def coverage(self, coverage: Coverage) -> None:
+        self.labels, self.covered = coverage.labels, coverage.to_json()
 
     @property
     def events(self) -> list[Event]:
@@ -78,21 +161,9 @@ class GroundTruth(models.Model):
             for start, end, label, speaker, gender in self.event_rows
         ]
 
-    @property
-    def coverage(self) -> Coverage:
-        """Cut to the audio. Until its length is known, the last event stands for the end."""
-        spans = [Span(*row) for row in self.span_rows] or [ALL_TIME]
-        last = max((row[1] for row in (*self.event_rows, *self.span_rows)), default=0.0)
-        return Coverage.of(self.labels, spans).cut(self.recording.duration or last)
-
-    @property
-    def spans(self) -> list[Span]:
-        return self.coverage.spans
-
-    @property
-    def warnings(self) -> list[str]:
-        spans = (Span(*row[:2]) for row in self.event_rows)
-        return [*self.file_warnings, *past_end_warnings(spans, self.recording.duration)]
+    @events.setter
+    def events(self, events: Iterable[Event]) -> None:
+        self.event_rows = [[e.span.start, e.span.end, e.label, e.speaker, e.gender] for e in events]
 
 
 class ShowMapping(models.Model):

@@ -1,4 +1,4 @@
-"""What the preview page shows of a reading."""
+"""What the pages show of a reading, and of saved ground truth."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -7,9 +7,11 @@ from itertools import islice
 from django.forms import BoundField
 
 from aedweb.truth.forms import PreviewForm
-from aedweb.truth.models import runs_past_end
+from aedweb.truth.layers import deciding
+from aedweb.truth.models import GroundTruth, TruthPart, runs_past_end
 from aedweb.truth.reading import Reading
 from detection.annotations.rows import Row
+from detection.core.coverage import Stretch
 from detection.core.events import Span, merge_spans, total_seconds
 
 STRIP_WIDTH = 400
@@ -58,6 +60,13 @@ def _strip(spans: list[Span], length: float) -> str:
     shown = (span for span in merge_spans(spans, gap=step) if span.start < length)
     bars = ((span.start / step, max(1.0, span.duration / step)) for span in shown)
     return "".join(f"M{left:.1f} 0h{width:.1f}v1H{left:.1f}z" for left, width in bars)
+
+
+def listed_parts(truth: GroundTruth) -> list[tuple[TruthPart, list[Stretch]]]:
+    """Each part with the stretches for which it counts."""
+    covered = truth.spans
+    left = deciding([part.coverage.within(covered) for part in truth.all_parts])
+    return [(part, own.stretches) for part, own in zip(truth.all_parts, left, strict=True)]
 
 
 def listed_rows(reading: Reading) -> list[tuple[Row, bool]]:

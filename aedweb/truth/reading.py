@@ -1,13 +1,14 @@
 """An annotation file as read for one recording, with what we would make of it unasked."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from aedweb.common.formatting import clock
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth.models import ShowMapping
-from detection.annotations.collector import quoted
+from detection.annotations.collector import quoted, tidy
 from detection.annotations.mapping import (
     IGNORED,
     LabelMapping,
@@ -16,7 +17,7 @@ from detection.annotations.mapping import (
 )
 from detection.annotations.recordings import match_recording
 from detection.annotations.rows import Annotations
-from detection.annotations.spellings import Meaning
+from detection.annotations.spellings import Meaning, usual_meaning
 from detection.core.events import LABELS, SPEECH, Span
 
 MAX_OFFERED_LABELS = 100
@@ -33,6 +34,15 @@ def labels_in(mapping: LabelMapping) -> list[str]:
     """Ours in their usual order, then those that are kept as written."""
     used = dict.fromkeys(label for meaning in mapping.values() for label in meaning.labels)
     return [*(label for label in LABELS if label in used), *(x for x in used if x not in LABELS)]
+
+
+def typed_labels(names: Iterable[str], mapping: LabelMapping) -> list[str]:
+    """`Laughs` is laughter, and a label that we do not know is kept as typed."""
+    in_use, labels = set(labels_in(mapping)), []
+    for name in filter(None, map(tidy, names)):
+        meaning = None if name in in_use else mapping.get(name) or usual_meaning(name)
+        labels += meaning.labels if meaning else [name]
+    return list(dict.fromkeys(labels))
 
 
 @dataclass(frozen=True)
@@ -93,11 +103,19 @@ class Reading:
         end = last if duration - last > _UNANNOTATED_SECONDS else duration
         return [Span(start, end)] if 0 < end - start < duration else []
 
+    def meant_by(self, names: Iterable[str]) -> list[str]:
+        """The labels for names that a person typed, which may be spelled as in the file."""
+        return typed_labels(names, self.mapping)
+
     @property
     def warnings(self) -> list[str]:
         warnings = list(self.annotations.warnings)
         if self.named and not match_recording([self.named], _names_of(self.recording)):
             warnings.append(f"The file calls its recording {quoted(self.named[-40:])}.")
+        if skipped := self.annotations.unannotated_spans:
+            listed = ", ".join(f"{clock(x.start)} to {clock(x.end)}" for x in skipped[:5])
+            more = f" and {len(skipped) - 5} more stretches" if len(skipped) > 5 else ""
+            warnings.append(f"The file marks {listed}{more} as not annotated, so it is not scored.")
         if self._rare_and_unknown:
             warnings.append(
                 f"Unknown labels beyond the {MAX_OFFERED_LABELS} most frequent, left out:"

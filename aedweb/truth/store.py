@@ -1,5 +1,6 @@
-"""Every change to a recording's ground truth."""
+"""Every change to a recording's ground truth. Whatever takes time is done before the lock."""
 
+import math
 import time
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
@@ -7,17 +8,31 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from aedweb.common.formatting import clock
 from aedweb.common.text import plain_text
 from aedweb.recordings.models import Recording
-from aedweb.truth.models import END_TOLERANCE, AnnotationFile, GroundTruth, ShowMapping
+from aedweb.truth.layers import deciding, renamed, same_voices, sum_up
+from aedweb.truth.models import (
+    END_TOLERANCE,
+    AnnotationFile,
+    GroundTruth,
+    ShowMapping,
+    Source,
+    TruthPart,
+    runs_past_end,
+)
 from aedweb.truth.reading import Reading, labels_in, remembered_mapping
-from detection.annotations import parse_annotations
 from detection.annotations.collector import quoted
 from detection.annotations.mapping import LabelMapping, mapping_to_json, to_events
+from detection.annotations.units import UnitError
+from detection.core.coverage import ALL_TIME, Coverage
 from detection.core.errors import AnnotationError, DetectionError
-from detection.core.events import Event, Span, merge_spans
+from detection.core.events import Event, Span
 
 DRAFT_LIFETIME = timedelta(days=1)
+_CHANGED = "Someone else has changed this recording's ground truth meanwhile."
+_CORRECTED = "This recording has corrected ground truth, which the file would replace."
+_WHOLE = "It is taken to cover the whole recording. If it does not, give its start and end."
 
 
 class StaleTruth(DetectionError):
@@ -36,14 +51,17 @@ def attach_file(
     labels: Sequence[str] | None = None,
     spans: Sequence[Span] | None = None,
     named: str | None = None,
+    unit: str = "",
     version: int | None = None,
+    replace: bool = True,
 ) -> GroundTruth:
-    """Save a file with the answers that its preview would start from.
+    """Save a file without a preview: by default for its own labels, over the whole recording.
 
-    `named` picks one of several recordings in the file. Without `version`, an uploaded ground
-    truth is replaced but a corrected one is not.
+    `named` picks one of several recordings in the file. Without `version`, uploaded ground truth
+    may be overwritten but corrected ground truth may not.
     """
-    whole = parse_annotations(data)
+    file = _new_file(recording, filename, data, unit)
+    file.keep(whole := file.parse())
     reading = Reading.of(recording, whole, named)
     if reading is None:
         names = ", ".join(quoted(name[-40:]) for name in whole.recordings[:5])
@@ -51,23 +69,35 @@ def attach_file(
             f"The file covers {len(whole.recordings)} recordings, such as {names}, and no single"
             f" one is named like {quoted(named or recording.filename)}. Say which to use."
         )
-    labels = labels_in(reading.mapping) if labels is None else labels
+    labels = labels_in(reading.mapping) if labels is None else reading.meant_by(labels)
     if not labels:
         raise AnnotationError("The file holds no events. Say which labels it covers.")
+    notes = [f"{reading.span_note} {_WHOLE}"] if not spans and reading.spans else []
+    part = _uploaded_part(file, reading, {}, labels, spans or [], notes)
     with transaction.atomic():
-        draft = keep_draft(recording, filename, data)
-        spans = reading.spans if spans is None else spans
-        return save_upload(draft, reading, {}, labels=labels, spans=spans, version=version)
+        file.save()
+        part.file = file
+        return _lay(_claim(recording), part, version, replace=replace)
 
 
-def keep_draft(recording: Recording, filename: str, data: bytes) -> AnnotationFile:
+def keep_draft(recording: Recording, filename: str, data: bytes, unit: str = "") -> AnnotationFile:
+    """Parses the file, once. One that only lacks a unit is kept, so that the preview can ask."""
+    file = _new_file(recording, filename, data, unit)
+    try:
+        file.keep(file.parse())
+    except UnitError as error:
+        file.question = str(error)
     abandoned = timezone.now() - DRAFT_LIFETIME
-    AnnotationFile.objects.filter(truth=None, created_at__lt=abandoned).only("pk").delete()
+    AnnotationFile.objects.filter(part=None, created_at__lt=abandoned).only("pk").delete()
+    file.save()
+    return file
+
+
+def _new_file(recording: Recording, filename: str, data: bytes, unit: str) -> AnnotationFile:
     name = plain_text(filename) or "annotations"
-    return AnnotationFile.objects.create(recording=recording, name=name, content=data)
+    return AnnotationFile(recording=recording, name=name, content=data, unit=plain_text(unit)[:40])
 
 
-@transaction.atomic
 def save_upload(
     file: AnnotationFile,
     reading: Reading,
@@ -75,20 +105,49 @@ def save_upload(
     *,
     labels: Sequence[str],
     spans: Sequence[Span],
-    version: int | None,
+    version: int,
+    replace: bool = False,
 ) -> GroundTruth:
     """`chosen` holds a person's answers, which the recording's show remembers."""
-    truth = _claim(reading.recording, version)
-    replaced = truth.file_id
-    mapping = reading.mapping | dict(chosen)
-    truth.source, truth.file, truth.filename = GroundTruth.Source.UPLOADED, file, file.name
-    truth.named, truth.mapping = reading.named, mapping_to_json(chosen)
-    truth.approximate, truth.file_warnings = reading.annotations.approximate, reading.warnings
-    _save(truth, to_events(reading.annotations.rows, mapping), labels, spans)
-    if replaced != file.pk:
-        _delete_file(replaced)
-    _remember(reading, chosen)
-    return truth
+    part = _uploaded_part(file, reading, chosen, labels, spans, [])
+    with transaction.atomic():
+        truth = _claim(reading.recording)
+        if not AnnotationFile.objects.filter(pk=file.pk).exists():
+            raise StaleTruth(_CHANGED)
+        held = TruthPart.objects.filter(file=file)
+        # New answers for a saved file change it where it lies, under any later corrections.
+        part.pk = held.filter(source=Source.UPLOADED).values_list("pk", flat=True).first()
+        held.filter(source=Source.CORRECTED).update(file=None)
+        _remember(reading, chosen)
+        return _lay(truth, part, version, replace=replace)
+
+
+def _uploaded_part(
+    file: AnnotationFile,
+    reading: Reading,
+    chosen: LabelMapping,
+    labels: Sequence[str],
+    spans: Sequence[Span],
+    notes: list[str],
+) -> TruthPart:
+    annotations, duration = reading.annotations, reading.recording.duration
+    coverage = _coverage(labels, spans, duration).without(annotations.unannotated_spans)
+    if not coverage.cut(duration or math.inf):
+        raise AnnotationError("None of the covered time is both in the recording and annotated.")
+    if any(runs_past_end(span, duration) and span.end < math.inf for span in spans):
+        notes = [*notes, f"The covered time is cut to the recording's end, {clock(duration)}."]
+    part = TruthPart(source=Source.UPLOADED, file=file, filename=file.name, named=reading.named)
+    part.mapping, part.approximate = mapping_to_json(chosen), annotations.approximate
+    part.coverage, part.warnings = coverage, [*reading.warnings, *notes]
+    part.events = to_events(annotations.rows, reading.mapping | dict(chosen))
+    return part
+
+
+def _coverage(labels: Sequence[str], spans: Sequence[Span], duration: float | None) -> Coverage:
+    """What reaches the end stays open, as another analysis may find the audio a frame longer."""
+    end = (duration or math.inf) - END_TOLERANCE
+    opened = [Span(span.start, math.inf) if span.end >= end else span for span in spans]
+    return Coverage.of(labels, opened or [ALL_TIME])
 
 
 @transaction.atomic
@@ -100,54 +159,103 @@ def save_corrections(
     spans: Sequence[Span],
     version: int,
 ) -> GroundTruth:
-    """`version` is the one that the editor loaded, or 0 for none. An uploaded file stays."""
-    truth = _claim(recording, version)
-    truth.source, truth.approximate, truth.file_warnings = GroundTruth.Source.CORRECTED, False, []
-    _save(truth, sorted(events), labels, spans)
-    return truth
+    """Adds a stretch of the timeline. `version` is the one that the editor loaded, or 0."""
+    truth, timeline = _claim(recording), sorted(events)
+    part = TruthPart(source=Source.CORRECTED)
+    part.coverage = coverage = _coverage(labels, spans, recording.duration)
+    names = _align_speakers(truth, timeline, coverage)
+    part.events = renamed(coverage.clip(timeline), names)
+    return _lay(truth, part, version, replace=False)
+
+
+def _align_speakers(truth: GroundTruth, timeline: list[Event], new: Coverage) -> dict[str, str]:
+    """One voice keeps one name, though it was renamed on the page since the last save.
+
+    Earlier corrections take the timeline's names. The result renames the timeline to a file's.
+    """
+    parts = list(truth.parts.all()) if truth.pk else []
+    left = deciding([*(part.coverage for part in parts), new])
+    kept = [(part, list(own.clip(part.events))) for part, own in zip(parts, left, strict=False)]
+    in_files: dict[str, str] = {}
+    for part, events in kept:
+        if part.source == Source.UPLOADED:
+            in_files |= {ours: name for name, ours in same_voices(events, timeline).items()}
+    for part, events in kept:
+        if part.source == Source.CORRECTED:
+            names = same_voices(events, timeline)
+            part.events = renamed(part.events, {x: in_files.get(y, y) for x, y in names.items()})
+            part.save(update_fields=["event_rows"])
+    return in_files
+
+
+def _lay(truth: GroundTruth, part: TruthPart, version: int | None, *, replace: bool) -> GroundTruth:
+    """Puts the part over the others, or with `replace` in their place."""
+    others = [each for each in _light_parts(truth) if each.pk != part.pk]
+    coverage = part.coverage
+    touched = [x for x in others if replace or x.coverage - coverage != x.coverage]
+    if version is None and any(each.source == Source.CORRECTED for each in touched):
+        raise StaleTruth(_CORRECTED)
+    if version not in (None, truth.version) and (touched or part.pk or replace):
+        raise StaleTruth(_CHANGED)
+    if not truth.pk:
+        truth.save()
+    part.truth = truth
+    part.save()
+    for each in others:
+        is_beneath = each.pk < part.pk and not each.coverage - coverage
+        # A file outlasts the corrections over it, so that removing them brings it back.
+        if replace or (is_beneath and not (each.file_id and part.source == Source.CORRECTED)):
+            _delete(each)
+    return _summed_up(truth)
 
 
 @transaction.atomic
-def delete_truth(recording: Recording, version: int) -> None:
-    truth = _claim(recording, version)
-    if truth.pk:
+def delete_truth(recording: Recording, version: int, part_id: int | None = None) -> None:
+    """All of it, or one part."""
+    truth = _claim(recording)
+    if version != truth.version:
+        raise StaleTruth(_CHANGED)
+    for part in _light_parts(truth):
+        if part_id in (None, part.pk):
+            _delete(part)
+    if _light_parts(truth):
+        _summed_up(truth)
+    elif truth.pk:
         truth.delete()
-        _delete_file(truth.file_id)
 
 
-def _delete_file(pk: int | None) -> None:
-    if pk is not None:
-        AnnotationFile.objects.filter(pk=pk).only("pk").delete()
+def _light_parts(truth: GroundTruth) -> list[TruthPart]:
+    return list(truth.parts.defer("event_rows", "mapping")) if truth.pk else []
 
 
-def _claim(recording: Recording, version: int | None) -> GroundTruth:
+def _delete(part: TruthPart) -> None:
+    part.delete()
+    if part.file_id is not None:
+        AnnotationFile.objects.filter(pk=part.file_id).only("pk").delete()
+
+
+def _claim(recording: Recording) -> GroundTruth:
     """The row to change, locked. The lock is the recording's, as the row may not exist yet."""
     if not Recording.objects.select_for_update().filter(pk=recording.pk).first():
         raise StaleTruth("This recording has been deleted.")
     truth = truth_of(recording) or GroundTruth(version=0)
-    if version is None and truth.source == GroundTruth.Source.CORRECTED:
-        raise StaleTruth("This recording has corrected ground truth, which the file would replace.")
-    if version is not None and version != truth.version:
-        raise StaleTruth("Someone else has changed this recording's ground truth meanwhile.")
     truth.recording = recording
     return truth
 
 
-def _save(
-    truth: GroundTruth, events: Iterable[Event], labels: Sequence[str], spans: Sequence[Span]
-) -> None:
-    truth.event_rows = [[e.span.start, e.span.end, e.label, e.speaker, e.gender] for e in events]
-    truth.labels = list(dict.fromkeys(labels))
-    truth.span_rows = _span_rows(merge_spans(spans), truth.recording.duration)
+def _summed_up(truth: GroundTruth) -> GroundTruth:
+    parts = _light_parts(truth)
+    left = deciding([part.coverage for part in parts])
+    in_use = [part for part, own in zip(parts, left, strict=True) if own]
+    is_corrected = any(part.source == Source.CORRECTED for part in in_use)
+    truth.source = Source.CORRECTED if is_corrected else Source.UPLOADED
+    truth.labels = sum_up(part.coverage for part in parts).labels
+    truth.approximate = any(part.approximate for part in in_use)
+    truth.filename = next((part.filename for part in reversed(parts) if part.filename), "")
     # Counted from the clock, so that a version never comes back after a deletion.
     truth.version = max(truth.version + 1, time.time_ns() // 1000)
     truth.save()
-
-
-def _span_rows(spans: list[Span], duration: float | None) -> list[list[float]]:
-    if duration and spans and spans[0].start <= 0 and spans[0].end >= duration - END_TOLERANCE:
-        return []
-    return [[span.start, span.end] for span in spans]
+    return truth
 
 
 def _remember(reading: Reading, chosen: LabelMapping) -> None:

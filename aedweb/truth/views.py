@@ -3,18 +3,18 @@ from collections import Counter
 from typing import Any
 
 from django.contrib import messages
-from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from aedweb.recordings.models import Recording
 from aedweb.truth import store
-from aedweb.truth.forms import PreviewForm, VersionForm
-from aedweb.truth.models import AnnotationFile, GroundTruth, past_end_warnings
-from aedweb.truth.preview import STRIP_WIDTH, listed_rows, written_labels
+from aedweb.truth.forms import DeleteForm, PreviewForm, UnitForm
+from aedweb.truth.models import AnnotationFile, GroundTruth, TruthPart, past_end_warnings
+from aedweb.truth.preview import STRIP_WIDTH, listed_parts, listed_rows, written_labels
 from aedweb.truth.reading import Reading
-from detection.annotations import MAX_BYTES, parse_annotations
+from detection.annotations import MAX_BYTES
 from detection.core.errors import AnnotationError
 from detection.exports.names import safe_filename
 
@@ -26,45 +26,64 @@ def upload(request: HttpRequest, pk: int) -> HttpResponse:
     file = request.FILES.get("file")
     if file is None:
         return _upload_page(request, recording, "No file was chosen.")
-    data = file.read(MAX_BYTES + 1)
     try:
-        parse_annotations(data)
+        draft = store.keep_draft(recording, file.name or "", file.read(MAX_BYTES + 1))
     except AnnotationError as error:
         return _upload_page(request, recording, str(error), file.name or "")
-    return redirect("truth:preview", pk, store.keep_draft(recording, file.name or "", data).pk)
+    return redirect("truth:preview", pk, draft.pk)
 
 
 def _upload_page(
     request: HttpRequest, recording: Recording, error: str = "", refused: str = ""
 ) -> HttpResponse:
-    truth = store.truth_of(recording)
-    counts = Counter(event.label for event in truth.events) if truth else Counter()
-    context = {
+    context: dict[str, Any] = {
         "recording": recording,
-        "truth": truth,
-        "covered": [(label, counts[label]) for label in truth.labels] if truth else [],
+        "truth": (truth := store.truth_of(recording)),
         "problems": error.splitlines(),
         "refused": refused,
         "max_bytes": MAX_BYTES,
     }
+    if truth:
+        counts = Counter(event.label for event in truth.coverage.clip(truth.events))
+        context["covered"] = [(label, counts[label]) for label in truth.labels]
+        context["parts"] = listed_parts(truth)
     return render(request, "truth/upload.html", context, status=400 if error else 200)
 
 
 def preview(request: HttpRequest, pk: int, file_pk: int) -> HttpResponse:
-    file = get_object_or_404(AnnotationFile, pk=file_pk, recording=pk)
+    file = get_object_or_404(AnnotationFile.objects.defer("content"), pk=file_pk, recording=pk)
     recording, truth = file.recording, store.truth_of(file.recording)
-    saved = truth if truth and truth.file_id == file.pk else None
-    whole = parse_annotations(bytes(file.content))
+    context = {"recording": recording, "file": file, "truth": truth, "units": UnitForm.of(file)}
+    if "unit" in request.POST:
+        units = context["units"] = UnitForm(request.POST)
+        if draft := _read_again(file, units):
+            return redirect("truth:preview", pk, draft.pk)
+    try:
+        whole = context["whole"] = file.annotations()
+    except AnnotationError as error:
+        return render(request, "truth/preview.html", context | {"question": str(error)})
+    saved = TruthPart.objects.defer("event_rows").filter(file=file).first()
     reading = Reading.of(recording, whole, request.GET.get("named", saved.named if saved else ""))
-    context = {"recording": recording, "file": file, "whole": whole, "truth": truth}
     if reading is None:
         return render(request, "truth/preview.html", context)
-    data = request.POST if request.method == "POST" else None
-    form = PreviewForm(data, reading, saved)
+    is_saving = request.method == "POST" and "unit" not in request.POST
+    form = PreviewForm(request.POST if is_saving else None, reading, saved)
     if form.is_valid() and _save(file, form):
         return redirect(f"{reverse('reports:new')}?recording={pk}")
-    status = 400 if form.errors else 200
-    return render(request, "truth/preview.html", context | _shown(form), status=status)
+    others = truth.parts.exclude(file=file, source=truth.Source.UPLOADED).exists() if truth else False
+    context |= _shown(form) | {"has_other_parts": others}
+    return render(request, "truth/preview.html", context, status=400 if form.errors else 200)
+
+
+def _read_again(file: AnnotationFile, units: UnitForm) -> AnnotationFile | None:
+    """As a new draft, so that Back and a saved part both keep what they showed."""
+    if not units.is_valid():
+        return None
+    try:
+        return store.keep_draft(file.recording, file.name, bytes(file.content), units.stated)
+    except AnnotationError as error:
+        units.add_error(None, str(error))
+        return None
 
 
 def _save(file: AnnotationFile, form: PreviewForm) -> bool:
@@ -76,9 +95,12 @@ def _save(file: AnnotationFile, form: PreviewForm) -> bool:
             labels=form.covered_labels,
             spans=form.covered_spans,
             version=form.cleaned_data["version"],
+            replace=form.cleaned_data["replace"],
         )
     except store.StaleTruth as error:
-        form.add_error(None, f"{error} Save again to replace it.")
+        form.add_error(None, f"{error} Save again to go over it.")
+    except AnnotationError as error:
+        form.add_error(None, str(error))
     return not form.errors
 
 
@@ -97,7 +119,12 @@ def _shown(form: PreviewForm) -> dict[str, Any]:
 
 @require_safe
 def original(request: HttpRequest, pk: int) -> FileResponse:
-    file = get_object_or_404(AnnotationFile, truth__recording=pk)
+    """The file that `file` names, or else the latest."""
+    files = AnnotationFile.objects.filter(part__truth__recording=pk).defer("parsed")
+    if (chosen := request.GET.get("file", "")).isdecimal():
+        files = files.filter(pk=int(chosen[:18]))
+    if not (file := files.order_by("pk").last()):
+        raise Http404("This ground truth has no such file.")
     return FileResponse(
         io.BytesIO(file.content),
         as_attachment=True,
@@ -109,11 +136,13 @@ def original(request: HttpRequest, pk: int) -> FileResponse:
 @require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     truth = get_object_or_404(GroundTruth, recording=pk)
-    form = VersionForm(request.POST)
+    form = DeleteForm(request.POST)
+    answers = form.cleaned_data if form.is_valid() else {"version": 0, "part": None}
     try:
-        store.delete_truth(truth.recording, form.cleaned_data["version"] if form.is_valid() else 0)
+        store.delete_truth(truth.recording, answers["version"], answers["part"])
     except store.StaleTruth as error:
         messages.warning(request, f"{error} Nothing was deleted.")
     else:
-        messages.success(request, "The ground truth was deleted.")
+        what = "That part was removed." if answers["part"] else "The ground truth was deleted."
+        messages.success(request, what)
     return redirect("truth:upload", pk)

@@ -50,6 +50,17 @@ function offerExamples(audio) {
   }
 }
 
+function offerRate(form) {
+  const { unit, rate } = form.elements;
+  const show = () => {
+    const example = { samples: "48000", frames: "25" }[unit.value];
+    form.querySelector("[data-rate]").hidden = !example;
+    Object.assign(rate, { placeholder: example ?? "", required: Boolean(example) });
+  };
+  unit.addEventListener("change", show);
+  show();
+}
+
 for (const select of selects) {
   paint(select);
   select.addEventListener("change", () => {
@@ -58,6 +69,8 @@ for (const select of selects) {
   });
 }
 document.querySelector("[data-ticks-all]")?.addEventListener("click", () => {
-  for (const box of boxes) box.checked = true;
+  // Few people mark pauses, and with Silence covered each pause found would be a false alarm.
+  for (const box of boxes) box.checked ||= box.value !== "silence";
 });
+document.querySelectorAll("#unit-form").forEach(offerRate);
 document.querySelectorAll("audio").forEach(offerExamples);
