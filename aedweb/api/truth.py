@@ -80,7 +80,7 @@ def upload_ground_truth(
         file.name or "",
         file.read(MAX_BYTES + 1),
         labels=labels or None,
-        spans=[span] if form.start or form.end else None,
+        spans=[span] if form.start or form.end else [],
         named=form.recording or None,
         unit=form.unit,
         version=form.version,

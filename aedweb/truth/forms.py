@@ -14,7 +14,12 @@ from detection.annotations.times import format_clock, parse_time
 from detection.core.events import LABELS, Span
 
 _MAX_SHARED_CHOICES = 12
-_UNITS = {"s": "Seconds", "ms": "Milliseconds", "samples": "Samples", "frames": "Frames or timecodes"}
+_UNITS = {
+    "s": "Seconds",
+    "ms": "Milliseconds",
+    "samples": "Samples",
+    "frames": "Frames or timecodes",
+}
 _COUNTED = ("samples", "frames")
 
 
@@ -54,7 +59,9 @@ class OwnLabelsField(forms.CharField):
 
 class UnitForm(forms.Form):
     unit = forms.ChoiceField(label="Unit", label_suffix="", choices=_UNITS)
-    rate = forms.FloatField(label="Per second", label_suffix="", required=False, min_value=1, max_value=1e6)
+    rate = forms.FloatField(
+        label="Per second", label_suffix="", required=False, min_value=1, max_value=1e6
+    )
 
     @classmethod
     def of(cls, file: AnnotationFile) -> "UnitForm":
@@ -91,7 +98,9 @@ class PreviewForm(VersionForm):
         spans = saved.coverage.spans if saved else reading.spans
         covered = saved.labels if saved else labels_in(mapping)
         initial: dict[str, Any] = {"labels": [label for label in covered if label in LABELS]}
-        initial["own_labels"] = ", ".join(x for x in covered if x not in (*LABELS, *labels_in(mapping)))
+        initial["own_labels"] = ", ".join(
+            x for x in covered if x not in (*LABELS, *labels_in(mapping))
+        )
         if spans:
             start, end = float(spans[0].start), float(spans[-1].end)
             initial |= {"start": start or None, "end": end if end < math.inf else None}

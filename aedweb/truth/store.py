@@ -55,8 +55,9 @@ def attach_file(
     version: int | None = None,
     replace: bool = True,
 ) -> GroundTruth:
-    """Save a file without a preview: by default for its own labels, over the whole recording.
+    """Save a file with the answers that its preview would start from.
 
+    No `spans` means the whole recording, and `None` the time that the file seems to cover.
     `named` picks one of several recordings in the file. Without `version`, uploaded ground truth
     may be overwritten but corrected ground truth may not.
     """
@@ -72,8 +73,11 @@ def attach_file(
     labels = labels_in(reading.mapping) if labels is None else reading.meant_by(labels)
     if not labels:
         raise AnnotationError("The file holds no events. Say which labels it covers.")
-    notes = [f"{reading.span_note} {_WHOLE}"] if not spans and reading.spans else []
-    part = _uploaded_part(file, reading, {}, labels, spans or [], notes)
+    outcome = "Only that time is covered." if spans is None else _WHOLE
+    notes = [f"{reading.span_note} {outcome}"] if not spans and reading.spans else []
+    part = _uploaded_part(
+        file, reading, {}, labels, reading.spans if spans is None else spans, notes
+    )
     with transaction.atomic():
         file.save()
         part.file = file

@@ -70,7 +70,9 @@ def preview(request: HttpRequest, pk: int, file_pk: int) -> HttpResponse:
     form = PreviewForm(request.POST if is_saving else None, reading, saved)
     if form.is_valid() and _save(file, form):
         return redirect(f"{reverse('reports:new')}?recording={pk}")
-    others = truth.parts.exclude(file=file, source=truth.Source.UPLOADED).exists() if truth else False
+    others = (
+        truth.parts.exclude(file=file, source=truth.Source.UPLOADED).exists() if truth else False
+    )
     context |= _shown(form) | {"has_other_parts": others}
     return render(request, "truth/preview.html", context, status=400 if form.errors else 200)
 

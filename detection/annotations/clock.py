@@ -9,7 +9,7 @@ from detection.annotations.collector import Collector, quoted
 from detection.annotations.rows import Annotations, Row
 from detection.annotations.spellings import usual_meaning
 from detection.annotations.times import is_timecode, parse_timecode
-from detection.annotations.units import Unit, UnitError
+from detection.annotations.units import SECONDS, Unit, UnitError
 from detection.core.events import APPLAUSE, LAUGHTER, TOKEN
 
 _DAY = 24 * 3600
@@ -20,6 +20,7 @@ _TOO_LONG_A_WORD = 8.0
 _TOO_LONG_TO_LAST = 1000.0
 _TOO_LONG_TO_OCCUR = 200.0
 _TOO_MANY_RECORDINGS_LONG = 10
+_TOO_SHORT = 0.1
 
 
 class Clock:
@@ -80,6 +81,11 @@ class Clock:
         if self.asked and rows and not self._used_asked:
             note = "The file gives its own unit of time, so the stated one is not used."
             return replace(annotations, warnings=(*annotations.warnings, note))
+        if self._used_asked and self.asked != SECONDS and 0 < _longest(rows) < _TOO_SHORT:
+            raise UnitError(
+                f"In the stated unit no row lasts over {_longest(rows) * 1000:.3g} ms."
+                " State the unit s if the times are seconds."
+            )
         if self._assumed_seconds and rows and (doubt := self._doubt(rows)):
             raise UnitError(
                 f"The times do not look like seconds: {doubt}. State their unit: ms, samples@48000,"
@@ -102,6 +108,10 @@ class Clock:
         if self.duration and last > _TOO_MANY_RECORDINGS_LONG * self.duration:
             return f"they reach {last:.0f}, in a recording of {self.duration:.0f} s"
         return _overlong_rows(rows)
+
+
+def _longest(rows: Sequence[Row]) -> float:
+    return max((row.span.duration for row in rows), default=0.0)
 
 
 def _labels(row: Row) -> tuple[str, ...]:

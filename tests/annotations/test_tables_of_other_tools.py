@@ -193,6 +193,11 @@ def test_what_cannot_be_accounted_for_is_refused(text, message):
         heard(text)
 
 
+def test_a_stated_unit_must_be_plausible_too():
+    with pytest.raises(UnitError, match=r"no row lasts over 3\.5 ms"):
+        heard("2,5.5,music\n8,9.2,laugh", "ms")
+
+
 def test_an_unknown_unit_is_refused():
     with pytest.raises(AnnotationError, match="“samples” is not a unit"):
         heard("2,5.5,music", "samples")

@@ -130,3 +130,57 @@ def test_mapping_a_label_in_the_browser_covers_it(page):
     page.get_by_role("button", name="Save and make a report").click()
     page.wait_for_url("**/reports/**")
     assert "applause" in store.truth_of(recording).labels
+
+
+def test_a_second_file_adds_to_the_first_unless_told_to_replace_it(logged_in, recording):
+    save(logged_in, upload(logged_in, recording, b"1\t2\tmusic\n"), end="20")
+    save(logged_in, upload(logged_in, recording, b"31\t32\tlaugh\n"), start="30", replace="false")
+    truth = store.truth_of(recording)
+    assert truth.coverage.stretches == [(Span(0, 20), ("music",)), (Span(30, 60), ("laughter",))]
+    page = logged_in.get(reverse("truth:upload", args=[recording.pk])).text
+    assert "0:00 to 0:20: Music" in page and "0:30 to 1:00: Laughter" in page
+    third = upload(logged_in, recording, b"1\t2\twind\n")
+    save(logged_in, third, replace="true", version=truth.version)
+    assert (store.truth_of(recording).labels, AnnotationFile.objects.count()) == (["wind"], 1)
+
+
+def test_a_label_of_one_s_own_can_be_covered_and_absent(logged_in, recording):
+    preview = upload(logged_in, recording, b"1\t2\tmusic\n")
+    save(logged_in, preview, own_labels="jingle, Laughs,")
+    assert store.truth_of(recording).labels == ["music", "jingle", "laughter"]
+    assert (
+        logged_in.get(preview.wsgi_request.path).context["form"]["own_labels"].value() == "jingle"
+    )
+
+
+def test_a_file_is_parsed_once_on_its_way_in(logged_in, recording):
+    preview = upload(logged_in, recording)
+    AnnotationFile.objects.update(content=b"\x00 no longer a table")
+    assert save(logged_in, preview).status_code == 302
+    assert len(store.truth_of(recording).events) == 4
+
+
+def test_the_labels_command_takes_a_unit(tmp_path):
+    (path := tmp_path / "a.tsv").write_text("1500\t4000\tlaugh\n")
+    with pytest.raises(CommandError, match="--unit"):
+        call_command("labels", path)
+    call_command("labels", path, unit="ms", stdout=(output := io.StringIO()))
+    assert output.getvalue().splitlines()[1].startswith("1.5\t4.0\tlaugh")
+
+
+def test_the_preview_asks_for_a_unit_and_tick_all_leaves_out_silence(page):
+    recording = make_analysis().recording
+    page.goto(reverse("truth:upload", args=[recording.pk]))
+    file = {"name": "a.txt", "mimeType": "text/plain", "buffer": b"48000\t120000\tlaugh\n"}
+    page.set_input_files("[type=file]", file)
+    page.get_by_role("button", name="Preview").click()
+    expect(page.get_by_role("alert")).to_contain_text("do not look like seconds")
+    page.get_by_label("Unit", exact=True).select_option("samples")
+    page.get_by_label("Per second").fill("48000")
+    page.get_by_role("button", name="Read it so").click()
+    page.get_by_role("button", name="Tick all").click()
+    page.get_by_role("button", name="Save and make a report").click()
+    page.wait_for_url("**/reports/**")
+    truth = store.truth_of(recording)
+    assert truth.events == [Event(Span(1, 2.5), "laughter")]
+    assert "wind" in truth.labels and "silence" not in truth.labels

@@ -29,6 +29,9 @@ def test_a_file_covers_its_own_labels_over_the_whole_recording(recording):
 def test_speech_that_stops_early_covers_only_that_part(recording):
     truth = store.attach_file(recording, "a.txt", b"2\t600\tspeech\n")
     assert truth.spans == [Span(0, 600)]
+    assert truth.warnings == [
+        "The file has rows only from 0:00 to 10:00. Only that time is covered."
+    ]
 
 
 def test_times_past_the_end_are_kept_and_flagged_once_the_length_is_known(recording):
@@ -73,8 +76,8 @@ def test_corrections_keep_the_file_and_are_not_overwritten_unseen(recording):
     with pytest.raises(store.StaleTruth):
         store.attach_file(recording, "b.txt", b"1\t2\tmusic\n")
     truth = store.truth_of(recording)
-    assert (truth.source, truth.events) == ("corrected", CORRECTED["events"])
-    assert AnnotationFile.objects.get() == truth.file
+    assert (truth.source, truth.events) == ("corrected", [*CORRECTED["events"], Event(Span(1, 2), "music")])
+    assert AnnotationFile.objects.get() == truth.all_parts[0].file
 
 
 def test_a_version_does_not_come_back_after_a_deletion(recording):

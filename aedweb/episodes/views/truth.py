@@ -1,4 +1,4 @@
-"""Saves the corrected timeline as the recording's ground truth."""
+"""Adds a stretch of the corrected timeline to the recording's ground truth."""
 
 from django import forms
 from django.db import transaction
@@ -10,6 +10,7 @@ from aedweb.episodes import editing
 from aedweb.episodes.changes.base import SpanForm
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.views.common import episode_view, valid
+from aedweb.truth.forms import OwnLabelsField
 from aedweb.truth.store import StaleTruth, save_corrections
 
 STALE_TIMELINE = "The timeline has just changed. Look it over, then save again."
@@ -17,14 +18,22 @@ STALE_TIMELINE = "The timeline has just changed. Look it over, then save again."
 
 class TruthForm(SpanForm):
     version = forms.IntegerField(min_value=0)
+    own_labels = OwnLabelsField()
 
     def __init__(self, request: HttpRequest, episode: Episode) -> None:
         super().__init__(request.POST)
         labels = {*episode.analysis.rules.labels, *(event.label for event in episode.events)}
         self.fields["labels"] = forms.MultipleChoiceField(
-            choices=[(label, label) for label in labels],
-            error_messages={"required": "Tick at least one."},
+            choices=[(label, label) for label in labels], required=False
         )
+
+    def clean(self) -> None:
+        if not self.errors and not self.covered_labels:
+            self.add_error("labels", "Tick at least one.")
+
+    @property
+    def covered_labels(self) -> list[str]:
+        return [*self.cleaned_data["labels"], *self.cleaned_data["own_labels"]]
 
 
 @require_POST
@@ -37,7 +46,7 @@ def save_truth(request: HttpRequest, episode: Episode) -> HttpResponse:
             truth = save_corrections(
                 episode.recording,
                 episode.events,
-                labels=form.cleaned_data["labels"],
+                labels=form.covered_labels,
                 spans=[form.span_within(episode.duration)],
                 version=form.cleaned_data["version"],
             )

@@ -19,6 +19,7 @@ export function offerTruth({ store, root, url }) {
       .map(checkbox);
     form.querySelector("#truth-labels").replaceChildren(...boxes);
     writeSpan(form, { start: 0, end: store.result.duration });
+    form.elements.own_labels.value = "";
     problem.hidden = true;
   });
 
@@ -28,6 +29,7 @@ export function offerTruth({ store, root, url }) {
     if (!span) return;
     const body = formData({
       ...span,
+      own_labels: form.elements.own_labels.value,
       version: form.dataset.version,
       revision: store.result.revision,
     });
