@@ -47,7 +47,7 @@ class ReportForm(OverlapForm):
         truths = GroundTruth.objects.select_related("recording__show").order_by("-recording")
         rows = [
             (truth, str(truth.recording_id) in recordings, analysed[truth.recording_id])
-            for truth in truths.defer("event_rows", "mapping")
+            for truth in truths
         ]
         offered = self.fields["detector"].queryset  # type: ignore[attr-defined]
         return {

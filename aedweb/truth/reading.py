@@ -38,7 +38,8 @@ def labels_in(mapping: LabelMapping) -> list[str]:
 
 def typed_labels(names: Iterable[str], mapping: LabelMapping) -> list[str]:
     """`Laughs` is laughter, and a label that we do not know is kept as typed."""
-    in_use, labels = set(labels_in(mapping)), []
+    in_use = set(labels_in(mapping))
+    labels: list[str] = []
     for name in filter(None, map(tidy, names)):
         meaning = None if name in in_use else mapping.get(name) or usual_meaning(name)
         labels += meaning.labels if meaning else [name]

@@ -53,7 +53,12 @@ def _upload_page(
 def preview(request: HttpRequest, pk: int, file_pk: int) -> HttpResponse:
     file = get_object_or_404(AnnotationFile.objects.defer("content"), pk=file_pk, recording=pk)
     recording, truth = file.recording, store.truth_of(file.recording)
-    context = {"recording": recording, "file": file, "truth": truth, "units": UnitForm.of(file)}
+    context: dict[str, Any] = {
+        "recording": recording,
+        "file": file,
+        "truth": truth,
+        "units": UnitForm.of(file),
+    }
     if "unit" in request.POST:
         units = context["units"] = UnitForm(request.POST)
         if draft := _read_again(file, units):
@@ -139,7 +144,7 @@ def original(request: HttpRequest, pk: int) -> FileResponse:
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     truth = get_object_or_404(GroundTruth, recording=pk)
     form = DeleteForm(request.POST)
-    answers = form.cleaned_data if form.is_valid() else {"version": 0, "part": None}
+    answers: dict[str, Any] = form.cleaned_data if form.is_valid() else {"version": 0, "part": None}
     try:
         store.delete_truth(truth.recording, answers["version"], answers["part"])
     except store.StaleTruth as error:

@@ -101,6 +101,27 @@ def test_exports_and_clips_download(api, done):
     assert api.get(done).json()["words_state"] == "queued"
 
 
+def test_ground_truth_accumulates_and_is_cut_only_with_a_warning(api, db):
+    id = Recording.objects.create(size=1, duration=3600).pk
+    url, talk = f"/api/recordings/{id}", b"2\t600\tspeech\n"
+    whole = post_truth(api, url, talk).json()
+    assert whole["spans"] == [{"start": 0, "end": 3600}]
+    assert "rows only from 0:00 to 10:00" in whole["warnings"][0]
+    post_truth(api, url, talk, end=700, replace=True)
+    fields = {"start": 900, "end": 9000, "unit": "ms", "labels": "Laugh, jingle"}
+    both = post_truth(api, url, b"950000\t952000\tLaugh\n", **fields).json()
+    assert both["stretches"] == [
+        {"start": 0, "end": 700, "labels": ["speech"]},
+        {"start": 900, "end": 3600, "labels": ["laughter", "jingle"]},
+    ]
+    assert (both["event_count"], both["warnings"]) == (
+        2,
+        ["The covered time is cut to the recording's end, 1:00:00."],
+    )
+    assert post_truth(api, url, talk, start=4000).status_code == 400
+    assert post_truth(api, url, talk).json()["labels"] == ["speech"]
+
+
 def test_ground_truth_leads_to_a_report(api, transactional_db):
     id = make_analysis().recording_id
     url = f"/api/recordings/{id}"

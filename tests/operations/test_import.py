@@ -88,3 +88,13 @@ def test_an_interrupted_import_can_be_run_again(processes, tmp_path, stop):
     shutil.rmtree(tmp_path)
     assert (GroundTruth.objects.count(), Job.objects.count()) == (30, 30)
     assert all(row.original.size == row.size for row in Recording.objects.all())
+
+
+def test_detections_are_never_taken_for_ground_truth(db, tmp_path, capsys):
+    tree(tmp_path, {"a.wav": 1, "b.wav": 2, "b.txt": "0\t900\tjingle\n"})
+    recordings = [tmp_path / "a.wav", tmp_path / "b.wav"]
+    call_command("analyze", *recordings, "--out", tmp_path, "--engine", "bic")
+    call_command("import", tmp_path, "--unit", "ms")
+    assert truths() == {"b.wav": ("b.txt", ["jingle"])}
+    assert GroundTruth.objects.get().events[0].span.end == 0.9
+    assert "ignored a.tsv: aedweb's own detections" in capsys.readouterr().out

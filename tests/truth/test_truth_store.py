@@ -76,7 +76,10 @@ def test_corrections_keep_the_file_and_are_not_overwritten_unseen(recording):
     with pytest.raises(store.StaleTruth):
         store.attach_file(recording, "b.txt", b"1\t2\tmusic\n")
     truth = store.truth_of(recording)
-    assert (truth.source, truth.events) == ("corrected", [*CORRECTED["events"], Event(Span(1, 2), "music")])
+    assert (truth.source, truth.events) == (
+        "corrected",
+        [*CORRECTED["events"], Event(Span(1, 2), "music")],
+    )
     assert AnnotationFile.objects.get() == truth.all_parts[0].file
 
 

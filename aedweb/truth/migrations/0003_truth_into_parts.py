@@ -1,11 +1,13 @@
 """Each ground truth becomes its own first part."""
 
+from typing import Any
+
 from django.db import migrations
 
 _MOVED = ("source", "event_rows", "labels", "approximate", "file_id", "filename", "named", "mapping")
 
 
-def into_parts(apps, schema_editor):
+def into_parts(apps: Any, schema_editor: Any) -> None:
     parts = apps.get_model("truth", "TruthPart").objects
     for truth in apps.get_model("truth", "GroundTruth").objects.filter(parts=None).iterator(20):
         # No spans meant the whole recording, which is now an open end.

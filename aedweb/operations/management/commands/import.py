@@ -15,7 +15,9 @@ from aedweb.operations.tree import Entry, scan
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording, Show, show_named
 from aedweb.truth.store import attach_file, truth_of
 from detection.annotations import MAX_BYTES
+from detection.annotations.units import UNIT_HELP, parse_unit
 from detection.core.errors import AudioError, DetectionError
+from detection.exports.rows import is_analysis_output
 
 
 class Command(BaseCommand):
@@ -25,11 +27,16 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("folder", type=Path, metavar="FOLDER")
         parser.add_argument("--show", default="", metavar="NAME", help="made if it is new")
+        parser.add_argument("--unit", default="", help=UNIT_HELP)
 
-    def handle(self, *, folder: Path, show: str, **options: Any) -> None:
+    def handle(self, *, folder: Path, show: str, unit: str, **options: Any) -> None:
+        try:
+            parse_unit(unit or "s")
+        except DetectionError as error:
+            raise CommandError(error) from error
         if not folder.is_dir():
             raise CommandError(f"{folder} is not a folder.")
-        self.folder = folder.resolve()
+        self.folder, self.unit = folder.resolve(), unit
         self.counts: Counter[str] = Counter()
         entries = scan(self.folder, lambda error: self._fail(Path(error.filename), error))
         if not entries:
@@ -54,7 +61,11 @@ class Command(BaseCommand):
         for path in candidates:
             try:
                 with path.open("rb") as file:
-                    truth = attach_file(recording, path.name, file.read(MAX_BYTES + 1))
+                    data = file.read(MAX_BYTES + 1)
+                if is_analysis_output(data):
+                    self._report("ignored", path, "aedweb's own detections are not ground truth")
+                    continue
+                truth = attach_file(recording, path.name, data, unit=self.unit)
             except (DetectionError, OSError) as error:
                 failures.append((path, error))
             else:
