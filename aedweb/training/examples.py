@@ -37,24 +37,27 @@ def from_library(recording: Recording) -> AnnotatedAudio:
     return AnnotatedAudio(recording.title, recording.sha256, example)
 
 
-def from_files(audio: Path, truth: Path, show: Show | None) -> AnnotatedAudio:
+def from_files(
+    audio: Path, truth: Path, show: Show | None, unit: str | None = None
+) -> AnnotatedAudio:
     """The file is read as its upload to `show` would be, with the preview's first answers."""
     from detection.audio.decode import probe
 
     title, duration = plain_text(audio.stem), probe(audio).duration
     recording = Recording(title=title, filename=audio.name, show=show, duration=duration)
-    reading = Reading.of(recording, read_annotations(truth), None)
+    reading = Reading.of(recording, read_annotations(truth, unit, duration=duration), None)
     if reading is None:
         raise TrainingError(f"{truth} covers several recordings, none named like {audio.name}.")
     events = to_events(reading.annotations.rows, reading.mapping)
     whole = Span(0.0, duration or max((event.span.end for event in events), default=0.0))
-    labels = tuple(labels_in(reading.mapping))
+    coverage = Coverage.of(labels_in(reading.mapping), reading.spans or [whole])
+    coverage = coverage.without(reading.annotations.unannotated_spans)
     with audio.open("rb") as file:
         sha256 = sha256_of(File(file))
     return AnnotatedAudio(
         title,
         sha256,
-        Example(lambda: _blocks(audio), events, Coverage.of(labels, reading.spans or [whole])),
+        Example(lambda: _blocks(audio), events, coverage),
     )
 
 

@@ -12,6 +12,7 @@ from aedweb.recordings.models import Recording, Show
 from aedweb.training.detector_files import export_detector, is_detector_file
 from aedweb.training.examples import AnnotatedAudio, from_files, from_library
 from aedweb.training.fitting import default_name, fit, store
+from detection.annotations.units import UNIT_HELP
 from detection.core.errors import DetectionError
 from detection.engines import DEFAULT_ENGINE, ENGINES
 
@@ -38,6 +39,7 @@ class Command(BaseCommand):
             metavar="FILE",
             help="the annotations of an audio file; give it once for each, in the same order",
         )
+        parser.add_argument("--unit", help=UNIT_HELP)
         parser.add_argument("--engine", choices=ENGINES, default=DEFAULT_ENGINE)
         parser.add_argument("--name", default="")
         parser.add_argument("--show", metavar="NAME", help="the show that the recordings are of")
@@ -58,7 +60,7 @@ class Command(BaseCommand):
         try:
             if out:
                 check_replaceable(out, is_detector_file)
-            sources = find_annotated(options["recordings"], options["truth"], show)
+            sources = find_annotated(options["recordings"], options["truth"], show, options["unit"])
             with progress_bars() as stage:
                 outcome = fit(sources, engine, defaulting, stage)
             name = options["name"] or default_name(sources, engine, show)
@@ -92,7 +94,9 @@ def find_show(name: str | None) -> Show | None:
     raise CommandError(f"There is no show named “{name}”.")
 
 
-def find_annotated(names: list[str], truths: list[Path], show: Show | None) -> list[AnnotatedAudio]:
+def find_annotated(
+    names: list[str], truths: list[Path], show: Show | None, unit: str | None
+) -> list[AnnotatedAudio]:
     files = [Path(name) for name in names if Path(name).is_file()]
     if len(files) != len(truths):
         raise CommandError(
@@ -103,7 +107,9 @@ def find_annotated(names: list[str], truths: list[Path], show: Show | None) -> l
     if show and not names:
         recordings = list(show.recordings.filter(ground_truth__isnull=False).order_by("pk"))
     sources = [from_library(recording) for recording in recordings]
-    sources += [from_files(audio, truth, show) for audio, truth in zip(files, truths, strict=True)]
+    sources += [
+        from_files(audio, truth, show, unit) for audio, truth in zip(files, truths, strict=True)
+    ]
     if not sources:
         raise CommandError("Name recordings that have ground truth, or a --show that has some.")
     # The same audio twice would put the held-out time into the trial fit.
