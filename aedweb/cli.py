@@ -21,6 +21,7 @@ DATABASE_COMMANDS = {
     "serve",
     "shell",
     "token",
+    "totals",
     "train",
     "worker",
 }

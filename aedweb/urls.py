@@ -7,6 +7,7 @@ APPS = [
     "truth",
     "episodes",
     "library.shows",
+    "library.totals",
     "reports",
     "training",
     "operations",

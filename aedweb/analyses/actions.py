@@ -20,6 +20,7 @@ from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane
 from aedweb.recordings import files, intake
+from aedweb.recordings.dates import date_of
 from aedweb.recordings.models import Recording, Show, show_named
 
 
@@ -45,13 +46,15 @@ def submit(
 ) -> Submission:
     """The one way into the library. A refused file raises `AudioError` and leaves nothing.
 
-    A `show` that is given by name is made if it is new.
+    A `show` that is given by name is made if it is new. Without a `date`, the file's tags and
+    name are asked for one.
     """
     from detection.audio.decode import probe
+    from detection.audio.tags import read_tags
 
     with ExitStack() as stack:
         if isinstance(file, Path):
-            file = File(stack.enter_context(file.open("rb")))
+            file = File(stack.enter_context(file.open("rb")), file.name)
         sha256 = intake.sha256_of(file)
         if known := Recording.objects.filter(sha256=sha256).first():
             if not known.has_original:
@@ -61,16 +64,17 @@ def submit(
         recording = Recording(
             title=plain_text(title) or plain_text(name.stem) or "Untitled",
             filename=plain_text(name.name),
-            date=date,
             link=link,
             description=description,
             source=source,
-            tags=dict(tags or {}),
             sha256=sha256,
             size=file.size,
         )
         draft = stack.enter_context(intake.scratch_copy(file, name.name))
         recording.duration = probe(draft).duration
+        found = read_tags(draft) if tags is None else tags
+        recording.tags = dict(found)
+        recording.date = date or date_of(found, name)
         files.flush_to_disk(draft)
         return _add(recording, draft, show, detector, bulk)
 

@@ -1,11 +1,13 @@
 """Deleting rows together with their jobs and files."""
 
+from django.conf import settings
 from django.db import router, transaction
 from django.db.models import FileField, QuerySet
 from django.db.models.deletion import Collector
 from django.db.models.fields.files import FieldFile
 
 from aedweb.analyses.models import Analysis
+from aedweb.common.disk import disk_of
 from aedweb.jobs.models import Job
 from aedweb.recordings import files
 from aedweb.recordings.models import Recording
@@ -27,6 +29,9 @@ def delete_recording(recording: Recording) -> None:
     row = Recording.objects.locked().filter(pk=recording.pk)
     if not list(row):
         return
+    if disk_of(settings.MEDIA_ROOT).full:
+        # The database needs room even to delete, so the files cannot wait for the commit.
+        files.delete_folder(recording)
     delete_analyses(recording.analyses.all())
     attached = _attached_files(recording)
     row.delete()

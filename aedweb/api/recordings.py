@@ -1,7 +1,7 @@
 """Uploading recordings, following their state, and stopping or removing them."""
 
+import datetime
 from collections.abc import Callable
-from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from aedweb.analyses import actions
 from aedweb.analyses.removal import delete_recording
 from aedweb.analyses.status import statuses
-from aedweb.api.schemas import Pages, ShowName, Text
+from aedweb.api.schemas import Day, Pages, ShowName, Text
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import State
 from aedweb.recordings.models import Recording, show_named
@@ -30,10 +30,13 @@ class RecordingOut(BaseModel):
     title: str
     filename: str
     show: str | None
+    date: Day | None = Field(description="Of its broadcast, if that is known")
+    source: str = Field(description="The path or address that it was taken from")
+    tags: dict[str, str]
     sha256: str
     size: int
     duration: float | None = Field(description="The header's claim until the analysis is done")
-    created_at: datetime
+    created_at: datetime.datetime
     state: State = Field(description="Of the latest analysis")
     progress: float = Field(description="Of its present stage, from 0 to 1")
     error: str = Field(description="Why the analysis, or else the transcription, failed")
@@ -59,6 +62,13 @@ class Choice(Schema):
 class Upload(Choice):
     title: Text = ""
     show: ShowName = Field("", description="A show's name; it is made if it is new")
+    date: Day | None = Field(None, description="Default: from its tags or its name")
+
+
+class Details(Schema):
+    title: Text = ""
+    show: ShowName | None = None
+    date: Day | None = None
 
 
 class RecordingFilter(Schema):
@@ -84,9 +94,14 @@ def detector_named(name: str) -> Detector:
 def upload_a_recording(request: HttpRequest, file: File[UploadedFile], form: Form[Upload]) -> Any:
     """Queues its analysis. A file that the library already has is answered with 200, not 201."""
     detector = detector_named(form.detector) if form.detector else None
-    show = show_named(form.show)
-    recording, created = actions.submit(file, title=form.title, show=show, detector=detector)
-    return Status(201 if created else 200, _present([recording])[0])
+    recording, created = actions.submit(
+        file, title=form.title, show=form.show, date=form.date, detector=detector
+    )
+    answer = _present([recording])[0]
+    if not created and (unused := [field for field, value in form.dict().items() if value]):
+        warning = f"The library already had this file, so it keeps its {', '.join(unused)}."
+        answer["warnings"] = [*answer["warnings"], warning]
+    return Status(201 if created else 200, answer)
 
 
 @router.get("/recordings", response=list[RecordingOut])
@@ -101,6 +116,21 @@ def list_recordings(request: HttpRequest, query: Query[RecordingFilter]) -> Any:
 @router.get("/recordings/{int:id}", response=RecordingOut)
 def get_a_recording(request: HttpRequest, id: int) -> Any:
     return _present([recording_with(id)])[0]
+
+
+@router.patch("/recordings/{int:id}", response=RecordingOut)
+def change_a_recording(request: HttpRequest, id: int, details: Details) -> Any:
+    """Only the fields that are sent. `null` clears the show or the date."""
+    changes = details.dict(exclude_unset=True)
+    if changes.get("title") == "":
+        raise HttpError(422, "title: It must not be empty.")
+
+    def change(recording: Recording) -> None:
+        for field, value in changes.items():
+            setattr(recording, field, show_named(value or "") if field == "show" else value)
+        recording.save(update_fields=changes)
+
+    return _act(id, change)
 
 
 @router.delete("/recordings/{int:id}", response={204: None})

@@ -1,12 +1,13 @@
 """What several parts of the API take and give. Times are seconds."""
 
 from collections.abc import Callable, Iterable
+from datetime import date
 from typing import Annotated, Any
 
 from django.http import HttpRequest
 from ninja import Field, Schema
 from ninja.pagination import LimitOffsetPagination
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, BeforeValidator
 
 from aedweb.common.text import TITLE_LENGTH, plain_text
 from aedweb.recordings.models import SHOW_NAME_LENGTH
@@ -17,6 +18,14 @@ MOST_ITEMS = 5000
 Text = Annotated[str, Field(max_length=TITLE_LENGTH), AfterValidator(plain_text)]
 ShowName = Annotated[str, Field(max_length=SHOW_NAME_LENGTH), AfterValidator(plain_text)]
 Seconds = Annotated[float, Field(ge=0, le=10**6, allow_inf_nan=False)]
+
+
+def _calendar_day(value: Any) -> Any:
+    """Left to itself, pydantic reads 20240108 as seconds since 1970."""
+    return value if isinstance(value, date) else date.fromisoformat(str(value))
+
+
+Day = Annotated[date, BeforeValidator(_calendar_day)]
 
 
 class Error(Schema):

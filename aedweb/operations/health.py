@@ -1,17 +1,14 @@
 """How the parts of a site are doing."""
 
-import shutil
 from pathlib import Path
-from typing import NamedTuple
 
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db.models import Count, Q
 
+from aedweb.common.disk import disk_of
 from aedweb.jobs.models import ACTIVE, Job, Lane, Worker
 
-# Less than this does not hold an ordinary episode and its playback copy.
-FULL_BELOW = 200 * 2**20
 LANE_NAMES = {
     Lane.ANALYSIS: "Analyses",
     Lane.WORDS: "Words of hot spots",
@@ -21,28 +18,6 @@ LANE_NAMES = {
     Lane.LONG: "Training and whole transcripts",
     Lane.BACKGROUND: "Background work",
 }
-
-
-class Disk(NamedTuple):
-    total: int
-    free: int
-
-    @property
-    def used(self) -> int:
-        return self.total - self.free
-
-    @property
-    def full(self) -> bool:
-        return self.free < FULL_BELOW
-
-
-def disk_of(folder: Path) -> Disk:
-    """A folder that cannot be reached, such as a lost network share, has no room."""
-    try:
-        usage = shutil.disk_usage(folder)
-    except OSError:
-        return Disk(0, 0)
-    return Disk(usage.total, usage.free)
 
 
 def checks() -> dict[str, bool]:

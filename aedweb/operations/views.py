@@ -9,6 +9,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from aedweb.common.disk import disk_of
 from aedweb.jobs.models import Job, State, Worker
 from aedweb.operations import health
 from aedweb.recordings.models import Recording
@@ -36,7 +37,7 @@ def status(request: HttpRequest) -> HttpResponse:
         "lanes": health.queue_by_lane(),
         "running": Job.objects.filter(state=State.RUNNING).order_by("started_at"),
         "failed": Job.objects.filter(state=State.FAILED).order_by("-id")[:LISTED_FAILURES],
-        "disk": health.disk_of(settings.MEDIA_ROOT),
+        "disk": disk_of(settings.MEDIA_ROOT),
         "library": Recording.objects.aggregate(
             count=Count("pk"), seconds=Sum("duration", default=0.0), bytes=Sum("size", default=0)
         ),

@@ -194,3 +194,19 @@ def test_failed_words_have_an_error(api, done):
     api.post(f"{done}/transcribe")
     Job.objects.filter(state="queued").update(state="failed", error="No model.")
     assert api.get(done).json().items() >= {"words_state": "failed", "error": "No model."}.items()
+
+
+def test_a_date_is_found_sent_changed_and_cleared(api, db, tmp_path):
+    path = write_wav(tmp_path / "News 20240108.wav", tones(1, 1))
+    created = upload(api, path).json()
+    url = f"/api/recordings/{created['id']}"
+    assert created["date"] == "2024-01-08"
+    again = upload(api, path, date="2020-01-01", show="New").json()
+    assert (again["date"], "keeps its show, date" in again["warnings"][0]) == ("2024-01-08", True)
+    changed = api.patch(url, {"date": "2023-02-03", "show": "News"}, content_type=JSON).json()
+    assert (changed["date"], changed["show"], changed["title"]) == ("2023-02-03", "News", path.stem)
+    assert api.patch(url, {"date": None}, content_type=JSON).json()["show"] == "News"
+    assert api.get(url).json()["date"] is None
+    assert api.patch(url, {"date": 0}, content_type=JSON).status_code == 422
+    other = write_wav(tmp_path / "20240109.wav", tones(1, 2))
+    assert upload(api, other, date="2020-01-01").json()["date"] == "2020-01-01"

@@ -1,12 +1,13 @@
 import os
 import shutil
 import signal
+import time
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from aedweb.jobs.models import Job
-from aedweb.recordings.models import Recording
+from aedweb.recordings.models import Recording, Show
 from aedweb.truth.models import GroundTruth
 from tests.support.audio import tones, write_wav
 
@@ -98,3 +99,45 @@ def test_detections_are_never_taken_for_ground_truth(db, tmp_path, capsys):
     assert truths() == {"b.wav": ("b.txt", ["jingle"])}
     assert GroundTruth.objects.get().events[0].span.end == 0.9
     assert "ignored a.tsv: aedweb's own detections" in capsys.readouterr().out
+
+
+def test_folders_give_shows_and_dates(db, tmp_path):
+    files = {"News/2024-01-08/a.wav": 1, "Talk/20240209.wav": 2, "loose.wav": 3, "Bad/b.wav": ""}
+    root = tree(tmp_path / "2020-05-05 backup" / "archive", files)
+    with pytest.raises(CommandError, match="1 could not"):
+        call_command("import", root, "--show-per-folder")
+    assert {x.title: (str(x.show), str(x.date)) for x in Recording.objects.all()} == {
+        "a": ("News", "2024-01-08"),
+        "20240209": ("Talk", "2024-02-09"),
+        "loose": ("None", "None"),
+    }
+    assert Show.objects.count() == 2
+
+
+def test_importing_again_dates_what_had_no_path_but_keeps_what_people_did(db, tmp_path):
+    call_command("import", tree(tmp_path, {"2024-01-08/a.wav": 1, "2024-01-08/b.wav": 2}))
+    Recording.objects.update(date=None)
+    Recording.objects.filter(title="a").update(source="")
+    call_command("import", tmp_path)
+    assert {x.title: str(x.date) for x in Recording.objects.all()} == {
+        "a": "2024-01-08",
+        "b": "None",
+    }
+
+
+def test_a_watch_takes_a_file_once_it_has_stopped_growing(processes, tmp_path):
+    whole = write_wav(tmp_path / "whole.wav", tones(20)).read_bytes()
+    folder = tree(tmp_path / "drop", {"first.wav": 1})
+    watch = processes.start("import", str(folder), "--watch", "--settle", "2")
+    watch.wait_for_output("queued  first.wav")
+    with (folder / "growing.wav").open("wb", buffering=0) as file:
+        for start in range(0, len(whole), 32_000):
+            file.write(whole[start : start + 32_000])
+            time.sleep(0.2)
+    watch.wait_for_output("queued  growing.wav")
+    tree(folder, {"growing.tsv": MUSIC})
+    watch.wait_for_output("paired")
+    watch.popen.terminate()
+    assert watch.popen.wait() == 0
+    assert Recording.objects.get(title="growing").size == len(whole)
+    assert watch.output.count("first.wav") == 1

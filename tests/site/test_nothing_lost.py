@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
+import requests
 from django.conf import settings
 from django.db import connection, transaction
 from django.urls import reverse
@@ -238,3 +239,25 @@ def test_a_full_disk_refuses_uploads_and_fails_analyses_cleanly(small_disk, clus
     wait_for_jobs()
     assert Analysis.objects.current().exists()
     assert_no_orphans(media)
+
+
+def test_a_recording_can_be_deleted_when_the_databases_disk_is_full(
+    small_disk, processes, tmp_path
+):
+    own = {"AEDWEB_DATA_DIR": str(small_disk / "data"), "AEDWEB_DATABASE_URL": ""}
+    processes.environment |= own | {"AEDWEB_BROKER_URL": ""}
+    write_wav(tmp_path / "a.wav", tones(60))
+    for command in (
+        ["import", tmp_path],
+        ["createsuperuser", "--noinput", "--username=admin", "--email="],
+        ["token", "admin"],
+    ):
+        process = processes.start(*map(str, command))
+        assert process.popen.wait() == 0
+    headers = {"Authorization": f"Bearer {process.output.strip()}"}
+    processes.serve("--no-worker")
+    url = f"{processes.url}/api/recordings/1"
+    assert requests.get(url, headers=headers).ok
+    (small_disk / "filler").write_bytes(bytes(psutil.disk_usage(str(small_disk)).free))
+    assert requests.delete(url, headers=headers).status_code == 204
+    assert requests.get(url, headers=headers).status_code == 404

@@ -159,6 +159,7 @@ def test_waiting_jobs_finish_and_work_goes_on(upgraded):
     before = words(result(upgraded.expected, 4)["sentences"])
     assert len(words(result(later, 4)["sentences"])) > len(before)
     assert later["uploaded"]["detector"] == 6
+    assert body(later, "/api/recordings")["items"][-1]["tags"]
     # Report 4 scored recording 7, which was deleted.
     assert later["uploaded"]["id"] == 8
     assert_work_is_kept(upgraded.expected, later)

@@ -1,22 +1,22 @@
-import hashlib
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import OperationalError
+from django.db import OperationalError, close_old_connections
 
-from aedweb.analyses.actions import Submission, submit
 from aedweb.common.disk import DISK_FULL, is_disk_full
 from aedweb.common.text import plain_text
 from aedweb.jobs.models import Worker
-from aedweb.operations.models import ImportedFile
+from aedweb.jobs.stopping import until_stopped
+from aedweb.operations.importing import import_file
 from aedweb.operations.tree import Entry, scan
-from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording, Show, show_named
+from aedweb.operations.watching import Watch
+from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording
 from aedweb.truth.store import attach_file, truth_of
 from detection.annotations import MAX_BYTES
 from detection.annotations.units import UNIT_HELP, parse_unit
-from detection.core.errors import AudioError, DetectionError
+from detection.core.errors import DetectionError
 from detection.exports.rows import is_analysis_output
 
 
@@ -28,32 +28,72 @@ class Command(BaseCommand):
         parser.add_argument("folder", type=Path, metavar="FOLDER")
         parser.add_argument("--show", default="", metavar="NAME", help="made if it is new")
         parser.add_argument("--unit", default="", help=UNIT_HELP)
+        parser.add_argument(
+            "--show-per-folder",
+            action="store_true",
+            help="make a show of each folder in FOLDER; --show is for the files beside them",
+        )
+        parser.add_argument(
+            "--watch", action="store_true", help="keep taking in new files until Ctrl-C"
+        )
+        parser.add_argument(
+            "--settle",
+            type=float,
+            default=10,
+            metavar="SECONDS",
+            help="how long a watched file must stay unchanged; default: %(default)s",
+        )
 
-    def handle(self, *, folder: Path, show: str, unit: str, **options: Any) -> None:
+    def handle(
+        self, *, folder: Path, show: str, watch: bool, settle: float, **options: Any
+    ) -> None:
         try:
-            parse_unit(unit or "s")
+            parse_unit(options["unit"] or "s")
         except DetectionError as error:
             raise CommandError(error) from error
         if not folder.is_dir():
             raise CommandError(f"{folder} is not a folder.")
-        self.folder, self.unit = folder.resolve(), unit
+        if not settle > 0:
+            raise CommandError("--settle must be above 0.")
+        self.folder, self.show, self.per_folder = folder.resolve(), show, options["show_per_folder"]
+        self.unit = options["unit"]
         self.counts: Counter[str] = Counter()
-        entries = scan(self.folder, lambda error: self._fail(Path(error.filename), error))
-        if not entries:
-            self.stdout.write(f"There are no audio or video files in {plain_text(str(folder))}.")
-        chosen = show_named(plain_text(show)[:SHOW_NAME_LENGTH]) if entries else None
-        for entry in entries:
-            try:
-                self._import(entry, chosen)
-            except (DetectionError, OSError, OperationalError) as error:
-                self._fail(entry.media, error)
+        if watch:
+            self._watch(settle)
+        else:
+            if not (entries := scan(self.folder, self._fail_to_list)):
+                self.stdout.write(
+                    f"There are no audio or video files in {plain_text(str(folder))}."
+                )
+            for entry in entries:
+                self._import(entry)
         self._sum_up()
 
-    def _import(self, entry: Entry, show: Show | None) -> None:
-        recording, created = _submit_once(entry.media, show)
-        self._report("queued" if created else "skipped", entry.media)
-        if entry.truths and not truth_of(recording):
-            self._pair(recording, entry.truths)
+    def _watch(self, settle: float) -> None:
+        watch = Watch(self.folder, settle, self._fail_to_list)
+        with until_stopped():
+            self.stdout.write(f"Watching {plain_text(str(self.folder))}. Ctrl-C stops it.")
+            self.stdout.flush()
+            for entry in watch:
+                close_old_connections()
+                if not self._import(entry):
+                    watch.offer_again(entry)
+
+    def _import(self, entry: Entry) -> bool:
+        """False if the database failed, which is no fault of the file's."""
+        try:
+            recording, created = import_file(entry.media, self.folder, self._show_of(entry.media))
+            self._report("queued" if created else "skipped", entry.media)
+            if entry.truths and not truth_of(recording):
+                self._pair(recording, entry.truths)
+        except (DetectionError, OSError, OperationalError) as error:
+            self._fail(entry.media, error)
+            return not isinstance(error, OperationalError)
+        return True
+
+    def _show_of(self, path: Path) -> str:
+        first, *deeper = path.relative_to(self.folder).parts
+        return plain_text(first if self.per_folder and deeper else self.show)[:SHOW_NAME_LENGTH]
 
     def _pair(self, recording: Recording, candidates: list[Path]) -> None:
         """The first file that can be read is taken; the others count only if none can."""
@@ -73,6 +113,9 @@ class Command(BaseCommand):
                 return
         for failure in failures:
             self._fail(*failure)
+
+    def _fail_to_list(self, error: OSError) -> None:
+        self._fail(Path(error.filename), error)
 
     def _fail(self, path: Path, error: Exception) -> None:
         if is_disk_full(error):
@@ -96,19 +139,3 @@ class Command(BaseCommand):
             self.stdout.write("No worker is running: start `aedweb serve` or `aedweb worker`.")
         if counts["failed"]:
             raise CommandError(f"{counts['failed']} could not be read; see above.")
-
-
-def _submit_once(path: Path, show: Show | None) -> Submission:
-    status = path.stat()
-    # Opening a pipe would wait for ever.
-    if not path.is_file():
-        raise AudioError("This is not a file.")
-    identity = ascii((str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    fingerprint = hashlib.sha256(identity.encode()).hexdigest()
-    if known := ImportedFile.objects.filter(fingerprint=fingerprint).first():
-        return Submission(known.recording, created=False)
-    submission = submit(path, show=show, bulk=True)
-    ImportedFile.objects.get_or_create(
-        fingerprint=fingerprint, defaults={"recording": submission.recording}
-    )
-    return submission

@@ -1,0 +1,104 @@
+"""Minutes of each kind of sound, summed by the database from each recording's summary."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import CharField, Count, F, QuerySet, Sum
+from django.db.models.functions import Cast, Lower, Substr
+
+from aedweb.recordings.models import Recording, Show
+
+Row = dict[str, Any]
+
+UNDATED = "undated"
+# For each column, its heading and the seconds that it sums.
+MINUTES = {
+    "audio_minutes": ("Audio", F("duration")),
+    "speech_minutes": ("Speech", F("summary__speech")),
+    "female_minutes": ("Women", F("summary__female")),
+    "male_minutes": ("Men", F("summary__male")),
+    "music_alone_minutes": ("Music alone", F("summary__music") - F("summary__music_under_speech")),
+    "music_under_speech_minutes": ("Music under speech", F("summary__music_under_speech")),
+    "reaction_minutes": ("Reactions", F("summary__reactions")),
+}
+COLUMNS = {
+    "month": ["month", "recordings", *MINUTES],
+    "show": ["show", "recordings", *MINUTES],
+    "recording": ["recording", "title", "show", "date", *MINUTES],
+}
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Of the analysed recordings of a show, or of all, broadcast from `since` to `until`."""
+
+    by: str = "month"
+    show: Show | None = None
+    since: datetime.date | None = None
+    until: datetime.date | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return COLUMNS[self.by]
+
+    def groups(self) -> QuerySet[Any, Any]:
+        """In seconds, and not yet read, so that a page reads only its own. `row` presents one."""
+        analysed = self._chosen().filter(summary__isnull=False)
+        if self.by == "recording":
+            seconds = {column: total for column, (_, total) in MINUTES.items()}
+            each = analysed.values("id", "title", "date", "show__name", **seconds)
+            return each.order_by(F("date").asc(nulls_last=True), "id")
+        if self.by == "show":
+            shows = analysed.values("show_id", "show__name").annotate(**_sums())
+            return shows.order_by(Lower("show__name").asc(nulls_last=True), "show_id")
+        # As text, since SQLite would call Python to truncate each date.
+        months = analysed.values(month=Substr(Cast("date", CharField()), 1, 7))
+        return months.annotate(**_sums()).order_by(F("month").asc(nulls_last=True))
+
+    def row(self, group: Mapping[str, Any]) -> Row:
+        named = {
+            "month": group.get("month") or UNDATED,
+            "show": group.get("show__name") or "",
+            "recording": group.get("id"),
+        }
+        row = _in_minutes(group) | named
+        return {column: row[column] for column in self.columns}
+
+    def rows(self) -> list[Row]:
+        return [self.row(group) for group in self.groups()]
+
+    def overall(self) -> Row:
+        analysed = self._chosen().filter(summary__isnull=False)
+        return _in_minutes(analysed.aggregate(**_sums()))
+
+    def left_out(self) -> list[str]:
+        """Sentences on the recordings that a reader might expect in the figures."""
+        undated = self._of_show().filter(date=None) if self.since or self.until else None
+        counts = {
+            "not analysed yet": self._chosen().filter(summary=None).count(),
+            "without a date": 0 if undated is None else undated.count(),
+        }
+        return [
+            f"Left out: {count:,} recording{'s' * (count > 1)} {reason}."
+            for reason, count in counts.items()
+            if count
+        ]
+
+    def _of_show(self) -> QuerySet[Recording]:
+        return Recording.objects.filter(**{"show": self.show} if self.show else {})
+
+    def _chosen(self) -> QuerySet[Recording]:
+        limits = {"date__gte": self.since, "date__lte": self.until}
+        return self._of_show().filter(**{key: day for key, day in limits.items() if day})
+
+
+def _sums() -> dict[str, Any]:
+    return {"recordings": Count("pk")} | {name: Sum(total) for name, (_, total) in MINUTES.items()}
+
+
+def _in_minutes(group: Mapping[str, Any]) -> Row:
+    # Subtracting rounded seconds can leave a trace below zero.
+    minutes = {x: round(max(0.0, group[x] or 0.0) / 60, 2) for x in MINUTES if x in group}
+    return {**group, **minutes}
