@@ -13,7 +13,7 @@ class DetectorsConfig(AppConfig):
 
 
 def _create_builtins(**kwargs: Any) -> None:
-    from aedweb.database import pending_migrations
+    from aedweb.common.schema import pending_migrations
     from aedweb.detectors.models import Detector
 
     if not pending_migrations():

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from django.db import connection, transaction
 
-from aedweb.database import pending_migrations
+from aedweb.common.schema import pending_migrations
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording
 from aedweb.reports.models import Report
