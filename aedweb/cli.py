@@ -18,6 +18,7 @@ DATABASE_COMMANDS = {
     "changepassword",
     "createsuperuser",
     "import",
+    "reindex",
     "serve",
     "shell",
     "token",

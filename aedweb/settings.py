@@ -68,7 +68,9 @@ _models = Runtime()
 MODEL_DIR, ENCODER, TRANSCRIBER = _models.cache, _models.encoder, _models.transcriber
 
 # The dotted names of functions that take a recording once its derived rows have changed.
-AFTER_REBUILD: list[str] = []
+AFTER_REBUILD: list[str] = [
+    "aedweb.library.search.indexing.update_index",
+]
 
 BROKER_URL = (
     environment.url("BROKER_URL", "redis", "rediss", "redis+socket", "sqla+sqlite")
@@ -111,6 +113,7 @@ INSTALLED_APPS = [
     "aedweb.truth",
     "aedweb.episodes",
     "aedweb.library",
+    "aedweb.library.search",
     "aedweb.feeds",
     "aedweb.reports",
     "aedweb.training",

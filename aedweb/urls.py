@@ -7,6 +7,7 @@ APPS = [
     "truth",
     "episodes",
     "library.shows",
+    "library.search",
     "library.totals",
     "reports",
     "training",

@@ -52,11 +52,14 @@ class Pages(LimitOffsetPagination):
         self, queryset: Any, pagination: Any, request: HttpRequest, **params: Any
     ) -> Any:
         page = super().paginate_queryset(queryset, pagination, request)
-        query, end = request.GET.copy(), pagination.offset + pagination.limit
-        query["offset"] = str(end)
-        following = request.build_absolute_uri(f"?{query.urlencode()}")
-        items = self.present(list(page["items"]))
-        return page | {"next": following if end < page["count"] else None, "items": items}
+        following = following_page(request, pagination, page["count"])
+        return page | {"next": following, "items": self.present(list(page["items"]))}
+
+
+def following_page(request: HttpRequest, pagination: Any, count: int) -> str | None:
+    query, end = request.GET.copy(), pagination.offset + pagination.limit
+    query["offset"] = str(end)
+    return request.build_absolute_uri(f"?{query.urlencode()}") if end < count else None
 
 
 class LongPages(Pages):

@@ -19,8 +19,17 @@ class UploadForm(DetectorForm):
     show = LineField(required=False, max_length=SHOW_NAME_LENGTH)
 
 
+class SelectionForm(UploadForm):
+    """`all` is how many recordings the `filters` matched when the user selected them all."""
+
+    all = forms.IntegerField(required=False)
+    filters = forms.CharField(required=False)
+
+
 class DetailsForm(SharedForm):
     title = LineField(max_length=TITLE_LENGTH, error_messages={"required": "Give it a title."})
     show = LineField(required=False, max_length=SHOW_NAME_LENGTH)
     old_title = LineField(required=False)
     old_show = LineField(required=False)
+    date = forms.DateField(required=False, input_formats=["%Y-%m-%d"])
+    old_date = forms.DateField(required=False, input_formats=["%Y-%m-%d"])

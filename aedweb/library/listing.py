@@ -2,26 +2,25 @@
 
 from typing import Any
 
-from django.core.paginator import Paginator
-from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
+from django.db.models import Count, Q, Sum
 from django.http import HttpRequest, QueryDict
 
 from aedweb.accounts.access import can_edit
 from aedweb.analyses.models import Analysis
 from aedweb.common.forms import ids_in
 from aedweb.jobs.models import ACTIVE, State, Worker
-from aedweb.library.order import newest_first
+from aedweb.library.order import newest_first, page_of_recordings
 from aedweb.library.rows import rendered_rows
+from aedweb.library.search.indexing import UNTRANSCRIBED
 from aedweb.library.search.titles import named
 from aedweb.recordings.models import Recording
 from detection.core.events import LABELS
 
 PAGE_SIZE = 25
-STATE_FILTERS = {"active": ACTIVE, "stopped": (State.FAILED, State.CANCELLED)}
 
 
 def listing(request: HttpRequest) -> dict[str, Any]:
-    page = Paginator(_matching(request.GET), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of_recordings(matching(request.GET), request.GET.get("page"), PAGE_SIZE)
     rows = rendered_rows(list(page), can_edit(request.user))
     drawn = {label for row in rows for label in row.labels}
     return {
@@ -34,13 +33,28 @@ def listing(request: HttpRequest) -> dict[str, Any]:
     }
 
 
-def _matching(query: QueryDict) -> QuerySet[Recording]:
-    recordings = Recording.objects.prefetch_related("show")
-    if query.get("order") != "added":
+def matching(filters: QueryDict) -> list[int]:
+    """The ids of all that the page's filters let through, in its order."""
+    recordings = Recording.objects.filter(_in_state(filters.get("state", "")))
+    if filters.get("order") != "added":
         recordings = newest_first(recordings)
-    if shows := ids_in(query.getlist("show")):
+    if shows := ids_in(filters.getlist("show")):
         recordings = recordings.filter(show__in=shows)
-    if states := STATE_FILTERS.get(query.get("state", "")):
-        analyses = Analysis.objects.filter(recording=OuterRef("pk"), job__state__in=states)
-        recordings = recordings.filter(Exists(analyses))
-    return named(recordings, query.get("q", ""))
+    return named(recordings, filters.get("q", ""))
+
+
+def _in_state(state: str) -> Q:
+    """As the rows tell it: a transcription that was cancelled has not gone wrong."""
+    if state == "active":
+        return _analysis_is(*ACTIVE) | _transcription_is(*ACTIVE)
+    if state == "stopped":
+        return _analysis_is(State.FAILED, State.CANCELLED) | _transcription_is(State.FAILED)
+    return UNTRANSCRIBED if state == "untranscribed" else Q()
+
+
+def _analysis_is(*states: str) -> Q:
+    return Q(pk__in=Analysis.objects.filter(job__state__in=states).values("recording"))
+
+
+def _transcription_is(*states: str) -> Q:
+    return Q(words_job__state__in=states) | Q(transcript_job__state__in=states)

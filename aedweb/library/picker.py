@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from aedweb.common.forms import ids_in
-from aedweb.library.order import newest_first
+from aedweb.library.order import newest_first, page_of_recordings
 from aedweb.library.search.titles import named
 from aedweb.recordings.models import Recording
 
@@ -39,13 +38,13 @@ def offered(among: str) -> QuerySet[Recording]:
 
 def matches(name: str, among: str, typed: str, page: str | None = None) -> dict[str, Any]:
     """What templates/parts/picker_found.html lists."""
-    found = Paginator(_described(named(offered(among), typed), among), PAGE_SIZE)
-    listed = found.get_page(page)
+    ids = named(offered(among), typed)
+    listed = page_of_recordings(ids, page, PAGE_SIZE, *_shown_with(among))
     return {"name": name, "among": among, "typed": typed, "page": listed, "chosen": []}
 
 
-def _described(recordings: QuerySet[Recording], among: str) -> QuerySet[Recording]:
-    return recordings.prefetch_related("show", *["ground_truth"] if among == "with-truth" else [])
+def _shown_with(among: str) -> list[str]:
+    return ["ground_truth"] if among == "with-truth" else []
 
 
 class Picker(forms.Widget):
@@ -59,9 +58,8 @@ class Picker(forms.Widget):
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         choice = value if isinstance(value, Choice) else Choice(value or ())
-        chosen = list(
-            _described(offered(self.among), self.among).filter(pk__in=ids_in(choice.ticked))
-        )
+        recordings = offered(self.among).select_related("show", *_shown_with(self.among))
+        chosen = list(recordings.filter(pk__in=ids_in(choice.ticked)))
         context = matches(name, self.among, choice.typed)
         return render_to_string("parts/picker.html", context | {"choice": choice, "chosen": chosen})
 
@@ -84,7 +82,7 @@ class RecordingsField(forms.Field):
         if len(ids) < len(set(map(str, value.ticked))):
             raise forms.ValidationError(self.error_messages["invalid_choice"], "invalid_choice")
         if value.every_match:
-            ids |= set(named(recordings, value.typed).values_list("pk", flat=True))
+            ids |= set(named(recordings, value.typed))
         if self.required and not ids:
             raise forms.ValidationError(self.error_messages["required"], "required")
         return Recording.objects.filter(pk__in=ids)

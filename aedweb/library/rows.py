@@ -57,7 +57,7 @@ def _cache_keys(recordings: Sequence[Recording], can_edit: bool) -> dict[Recordi
         versions[recording_id].append(version)
     return {
         row: make_template_fragment_key(
-            row.folder, [row.title, row.show, row.duration, versions[row.pk], can_edit]
+            row.folder, [row.title, row.show, row.date, row.duration, versions[row.pk], can_edit]
         )
         for row in recordings
     }

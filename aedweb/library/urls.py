@@ -11,6 +11,7 @@ urlpatterns = [
     path("library/pick", views.pick, name="pick"),
     path("library/outdated", outdated.offer, name="outdated"),
     path("library/upload", views.upload, name="upload"),
+    path("library/selection/<str:action>", views.act_on_selection, name="selection"),
     path("library/<int:pk>/rename", views.rename, name="rename"),
     path("library/<int:pk>/reanalyse", views.reanalyse, name="reanalyse"),
     path("library/<int:pk>/cancel", views.act, {"action": actions.cancel}, name="cancel"),

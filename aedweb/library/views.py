@@ -4,17 +4,17 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import BadRequest
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from aedweb.analyses import actions
 from aedweb.common.errors import error_response, wants_json
-from aedweb.common.forms import Conflict, refusal
+from aedweb.common.forms import Conflict, ids_in, refusal
 from aedweb.detectors.models import Detector
-from aedweb.library import forms, picker
-from aedweb.library.listing import listing
+from aedweb.library import forms, picker, selection
+from aedweb.library.listing import listing, matching
 from aedweb.recordings.intake import TOO_LARGE
 from aedweb.recordings.models import Recording, Show, show_named
 from detection.core.errors import AudioError
@@ -54,7 +54,7 @@ def upload(request: HttpRequest) -> HttpResponse:
         return refusal(request, form)
     if len(files) != 1:
         return error_response(request, 400, "Send exactly one file.")
-    show, detector = show_named(form.cleaned_data["show"]), form.cleaned_data["detector"]
+    show, detector = form.cleaned_data["show"], form.cleaned_data["detector"]
     try:
         recording, created = actions.submit(files[0], show=show, detector=detector)
     except AudioError as error:
@@ -70,15 +70,14 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
     form = forms.DetailsForm(request.POST)
     if not form.is_valid():
         return refusal(request, form)
-    stored = {"title": recording.title, "show": recording.show.name if recording.show else ""}
+    show = recording.show.name if recording.show else ""
+    stored = {"title": recording.title, "show": show, "date": recording.date}
     try:
         changes = form.changes_to(stored)
     except Conflict as conflict:
         return conflict.response(request)
-    if "title" in changes:
-        recording.title = changes["title"]
-    if "show" in changes:
-        recording.show = show_named(changes["show"])
+    for field, value in changes.items():
+        setattr(recording, field, show_named(value) if field == "show" else value)
     recording.save(update_fields=changes)
     return _done(request)
 
@@ -96,6 +95,25 @@ def reanalyse(request: HttpRequest, pk: int) -> HttpResponse:
 def act(request: HttpRequest, pk: int, action: Callable[[Recording], object]) -> HttpResponse:
     action(get_object_or_404(Recording.objects.locked(), pk=pk))
     return _done(request)
+
+
+@require_POST
+def act_on_selection(request: HttpRequest, action: str) -> HttpResponse:
+    if action not in {"move", *selection.ACTIONS}:
+        raise Http404
+    form = forms.SelectionForm(request.POST)
+    if not form.is_valid():
+        return refusal(request, form)
+    chosen, ids = form.cleaned_data, ids_in(request.POST.getlist("recordings"))
+    if chosen["all"]:
+        ids = matching(QueryDict(chosen["filters"]))
+        if len(ids) != chosen["all"]:
+            return error_response(request, 409, "The list has just changed. Select them again.")
+    if not ids:
+        return error_response(request, 400, "Tick at least one recording.")
+    if action == "move":
+        return _done(request, message=selection.move(ids, chosen["show"]))
+    return _done(request, message=selection.act_on(ids, action, chosen["detector"]))
 
 
 def _done(request: HttpRequest, **answer: Any) -> HttpResponse:

@@ -48,10 +48,11 @@ def test_the_same_file_is_recognised_under_another_name(upload):
 )
 def test_a_bad_file_is_refused_with_its_cause_and_leaves_nothing(upload, settings, content, cause):
     before = set(settings.MEDIA_ROOT.rglob("*"))
-    refusal = upload("talk.mp3", content)
+    refusal = upload("talk.mp3", content, show="New")
     assert refusal.status_code == 400
     assert cause in refusal.json()["error"]
     assert not Recording.objects.exists()
+    assert not Show.objects.exists()
     assert set(settings.MEDIA_ROOT.rglob("*")) == before
 
 
@@ -85,6 +86,16 @@ def test_a_rename_does_not_overwrite_another_persons(logged_in):
     act(logged_in, "rename", recording, title="Old", old_title="Old", show="News")
     recording.refresh_from_db()
     assert (recording.title, recording.show.name) == ("Hers", "News")
+
+
+def test_a_date_is_typed_and_cleared(logged_in):
+    recording = make_recording("Old", duration=1)
+    same = {"title": "Old", "old_title": "Old"}
+    act(logged_in, "rename", recording, date="2024-01-08", **same)
+    assert 'data-date="2024-01-08"' in logged_in.get("/").text
+    assert act(logged_in, "rename", recording, date="1/8/24", **same).status_code == 400
+    act(logged_in, "rename", recording, old_date="2024-01-08", **same)
+    assert Recording.objects.get().date is None
 
 
 def test_search_ignores_case_and_takes_signs_as_text(logged_in):

@@ -7,6 +7,8 @@ from itertools import accumulate, pairwise
 
 from aedweb.library.search.words import WORD, folded, words_of
 
+MOST_WORDS = 40
+
 # Phones and other languages' keyboards type their own quotation marks.
 _QUOTES = str.maketrans(dict.fromkeys("“”„«»「」『』＂", '"') | {"＊": "*"})
 _TERM = re.compile(r'"[^"]*"?\*?|[^\s"]+')
@@ -26,6 +28,15 @@ class Term:
         # Looking behind only after the first word lets the engine skip ahead to that word.
         phrase = r"\s+".join([rf"{first}(?<!\S{first})", *rest])
         return re.compile(phrase + (r"\S*" if self.prefix else r"(?!\S)"))
+
+    def lines_in(self, searchable_text: str) -> dict[int, int]:
+        """For each line in which the term starts, the line in which it ends."""
+        lines, line, counted = {}, 0, 0
+        for match in self.pattern.finditer(searchable_text):
+            line += searchable_text.count("\n", counted, match.start())
+            counted = match.start()
+            lines[line] = line + match[0].count("\n")
+        return lines
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,18 @@ class Query:
     def matches(self, searchable_text: str) -> bool:
         return all(term.pattern.search(searchable_text) for term in self.terms)
 
+    def lines_in(self, searchable_text: str) -> list[tuple[int, int]]:
+        """The first and last line of each match. Only a phrase runs on into another line."""
+        if not self.matches(searchable_text):
+            return []
+        longest, *others = sorted(self.terms, key=lambda term: -len(term.words))
+        starts = [term.lines_in(searchable_text).keys() for term in others]
+        return [
+            (first, last)
+            for first, last in longest.lines_in(searchable_text).items()
+            if all(not lines.isdisjoint(range(first, last + 1)) for lines in starts)
+        ]
+
     def marked(self, text: str) -> list[str]:
         """The text in parts, of which every second one is a match."""
         edges = [0]
@@ -68,8 +91,9 @@ class Query:
         offsets = list(accumulate((len(word) + 1 for word in words), initial=0))
         starts = dict(zip(offsets, (word.start() for word in found), strict=False))
         ends = dict(zip(offsets[1:], (word.end() for word in found), strict=True))
+        joined = " ".join(words)
         return [
             (starts[match.start()], ends[match.end() + 1])
             for term in self.terms
-            for match in term.pattern.finditer(" ".join(words))
+            for match in term.pattern.finditer(joined)
         ]

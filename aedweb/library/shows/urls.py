@@ -8,5 +8,4 @@ urlpatterns = [
     path("shows/<int:pk>/", views.show, name="show"),
     path("shows/<int:pk>/move", views.move, name="move"),
     path("shows/<int:pk>/delete", views.delete, name="delete"),
-    path("hot-spots/", views.hot_spots, name="hot_spots"),
 ]

@@ -1,22 +1,21 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
-from django.db.models import Count, Sum
+from django.db.models import Count, F, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST
 
 from aedweb.common.forms import Conflict, go_to, refusal
-from aedweb.library.shows import search
+from aedweb.library.order import newest_first, page_of_recordings
 from aedweb.library.shows.forms import AddForm, MoveForm, ShowForm
 from aedweb.library.shows.languages import LANGUAGES
-from aedweb.library.shows.summaries import Summary, summaries
-from aedweb.recordings.models import Show
+from aedweb.recordings.models import Recording, Show
 
 PAGE_SIZE = 30
+MOST_CHARTED = 200
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -35,14 +34,16 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     form = ShowForm(request.POST if request.method == "POST" else None, show)
     if form.is_bound:
         return _save(request, form)
-    episodes = summaries(show)
+    episodes = newest_first(show.recordings.all())
+    ids = list(episodes.values_list("pk", flat=True))
     context = {
         "show": show,
         "language": LANGUAGES.get(show.language),
         "form": form,
-        "page": Paginator(episodes[::-1], PAGE_SIZE).get_page(request.GET.get("page")),
-        "seconds": sum(episode.duration or 0 for episode in episodes),
-        "chart": [_chart_point(episode) for episode in episodes if episode.totals],
+        "page": page_of_recordings(ids, request.GET.get("page"), PAGE_SIZE, "summary"),
+        "seconds": episodes.aggregate(seconds=Sum("duration", default=0.0))["seconds"],
+        "chart": _chart(episodes),
+        "most_charted": MOST_CHARTED,
         "other_shows": Show.objects.exclude(pk=pk),
         "adding": AddForm(),
     }
@@ -77,21 +78,8 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("shows:list")
 
 
-@require_safe
-def hot_spots(request: HttpRequest) -> HttpResponse:
-    filters = search.Filters(request.GET)
-    context: dict[str, Any] = {"filters": filters, "speakers": search.speakers()}
-    if filters.is_valid():
-        page = Paginator(search.ranking(filters), PAGE_SIZE).get_page(request.GET.get("page"))
-        spots = [(spot, search.marked(spot.text, filters.terms)) for spot in page]
-        context |= {"page": page, "spots": spots}
-    return render(request, "shows/hot_spots.html", context)
-
-
-def _chart_point(episode: Summary) -> dict[str, Any]:
-    return {
-        "title": episode.title,
-        "url": reverse("episodes:episode", args=[episode.pk]),
-        "duration": episode.duration,
-        "totals": episode.totals,
-    }
+def _chart(episodes: QuerySet[Recording]) -> list[dict[str, Any]]:
+    """The latest that are analysed, oldest first."""
+    analysed = episodes.exclude(summary=None)[:MOST_CHARTED]
+    rows = analysed.values("pk", "title", "date", "duration", totals=F("summary__totals"))
+    return [row | {"url": reverse("episodes:episode", args=[row["pk"]])} for row in rows][::-1]

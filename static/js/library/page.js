@@ -1,7 +1,9 @@
 import { offerDialogs } from "./dialogs.js";
+import { offerSelection } from "./selection.js";
 import { handleUploads } from "./uploads.js";
 
 const filters = document.getElementById("filters");
+const list = document.getElementById("live");
 const uploadForm = document.getElementById("upload");
 
 // The address follows the filters, so that Back and a reload show the same list.
@@ -28,5 +30,6 @@ async function isListed(id) {
 // A read-only account has neither the form nor the actions.
 if (uploadForm) {
   handleUploads(uploadForm, isListed);
-  offerDialogs(document.getElementById("live"));
+  offerDialogs(list);
+  offerSelection(list, filters);
 }

@@ -1,4 +1,4 @@
-// Plays the hot spots of many episodes through one player.
+// Plays spans of many recordings through one player.
 
 import { showPlaying } from "../timeline/controls.js";
 import { Player } from "../timeline/player.js";

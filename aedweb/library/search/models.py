@@ -1,0 +1,50 @@
+"""The search index. All of it is derived, and `indexing` makes it again if it is lost."""
+
+from django.db import models
+
+from aedweb.recordings.models import Recording
+
+# A block's key is its recording's id followed by this many bits of its own number, so that the
+# index alone tells which recordings match.
+NUMBER_BITS = 16
+
+
+class Block(models.Model):
+    """Lines of one recording, such as six minutes of its sentences, which are indexed together.
+
+    - `text`: the lines in `searchable` form. `spans`: the start and end of each.
+    - `terms`: what the database indexes; see `index.terms_of`.
+
+    On SQLite, triggers feed the index. A migration that alters this table must make them again.
+    """
+
+    key = models.BigIntegerField(primary_key=True)
+    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="+")
+    text = models.TextField()
+    spans = models.JSONField()
+    terms = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Block {self.key}"
+
+
+class Indexed(models.Model):
+    """What a recording was like when its blocks were written.
+
+    - `revision`: its summary's, or 0 before the first analysis.
+    - `sentences`: their number and highest id, one of which changes with any word.
+    - `labels`: those that it has events of, one a line.
+    - `transcribed`: whether all its talk has words.
+    """
+
+    recording = models.OneToOneField(
+        Recording, on_delete=models.CASCADE, primary_key=True, related_name="indexed"
+    )
+    title = models.TextField()
+    revision = models.PositiveIntegerField()
+    sentences = models.CharField(max_length=50)
+    labels = models.TextField()
+    transcribed = models.BooleanField()
+
+    def __str__(self) -> str:
+        return self.title

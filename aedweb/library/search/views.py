@@ -1,0 +1,152 @@
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import Count, Sum
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from aedweb.analyses.models import HotSpot, Speaker
+from aedweb.analyses.rebuild import changing
+from aedweb.common.errors import error_response
+from aedweb.common.forms import go_to, ids_in, refusal
+from aedweb.episodes.changes.hot_spots import ClipForm
+from aedweb.library.search import finding
+from aedweb.library.search.filters import Filters
+from aedweb.library.search.hits import FURTHEST_OFFSET, Hit, hits_at, page_of
+from aedweb.library.search.indexing import UNTRANSCRIBED, outdated
+from aedweb.recordings.models import Recording
+from detection.core.events import LABELS
+from detection.exports.spreadsheet import to_csv
+
+PAGE_SIZE = 30
+COLUMNS = ("recording", "title", "show", "date", "start", "end", "speaker", "text", "kind")
+COLUMNS += ("clip_title", "score", "link")
+
+
+@dataclass(frozen=True)
+class View:
+    """One tab of the Search page. `fields` are the filters that it has."""
+
+    name: str
+    title: str
+    find: Callable[[Filters], Iterator[finding.Place]]
+    fields: tuple[str, ...]
+
+
+_EVERYWHERE = ("show", "since", "until")
+_OF_TALK = (*_EVERYWHERE, "q", "speaker", "reaction", "starred")
+WORDS = View("words", "Words", finding.find_words, _OF_TALK)
+HOT_SPOTS = View("hot_spots", "Hot spots", finding.find_hot_spots, (*_OF_TALK, "kind"))
+SOUNDS = View("sounds", "Sounds", finding.find_events, (*_EVERYWHERE, "label"))
+
+
+@require_safe
+def search(request: HttpRequest, view: View) -> HttpResponseBase:
+    filters = Filters({name: request.GET.get(name, "") for name in view.fields})
+    if request.GET.get("format") == "csv":
+        return _csv(request, view, filters) if filters.is_valid() else refusal(request, filters)
+    context = {"view": view, "filters": filters, "tabs": _tabs(request)}
+    if filters.is_valid():
+        context |= _results(request, view, filters)
+    if view is SOUNDS:
+        labels = finding.labels_found()
+        context["labels"] = [x for x in LABELS if x in labels] + sorted(labels - {*LABELS})
+    else:
+        names = Speaker.objects.shown().exclude(name="").order_by("name")
+        context["speakers"] = names.values_list("name", flat=True).distinct()
+    return render(request, "search/search.html", context | _coverage())
+
+
+@require_POST
+def make_clip(request: HttpRequest, pk: int) -> HttpResponse:
+    """Adds the hit to its episode's hot spots, unless it is there, and opens it."""
+    recording = get_object_or_404(Recording, pk=pk, summary__isnull=False)
+    form = ClipForm(request.POST)
+    if not form.is_valid():
+        return refusal(request, form)
+    try:
+        span = form.span_within(recording.duration or 0)
+    except ValidationError as error:
+        return error_response(request, 400, error.messages[0])
+    with changing(recording):
+        edges = {"start": span.start, "end": span.end}
+        spot = recording.hot_spots.shown().filter(**edges).first()
+        spot = spot or recording.hot_spots.create(**edges, added=True)
+    return go_to(request, _moment(recording, span.start, spot))
+
+
+def _results(request: HttpRequest, view: View, filters: Filters) -> dict[str, Any]:
+    [asked] = ids_in([request.GET.get("page")]) or [1]
+    number = min(max(asked, 1), FURTHEST_OFFSET // PAGE_SIZE)
+    found = page_of(view.find(filters), (number - 1) * PAGE_SIZE, PAGE_SIZE)
+    marked = filters.query.marked
+    return {
+        "found": found,
+        "rows": [(hit, marked(hit.text), marked(_heading(hit)), _link(hit)) for hit in found.hits],
+        "number": number,
+        "has_next": number * PAGE_SIZE < found.count,
+    }
+
+
+def _heading(hit: Hit) -> str:
+    return (hit.spot and hit.spot.title) or hit.recording.title
+
+
+def _link(hit: Hit) -> str:
+    return _moment(hit.recording, hit.start, hit.spot)
+
+
+def _moment(recording: Recording, time: float, spot: HotSpot | None) -> str:
+    url = f"{reverse('episodes:episode', args=[recording.pk])}?t={time:.3f}"
+    return f"{url}&spot={spot.pk}" if spot else url
+
+
+def _tabs(request: HttpRequest) -> list[tuple[View, str]]:
+    """Each keeps the filters, so that going there and back loses none."""
+    kept = request.GET.copy()
+    for name in [name for name in kept if name == "page" or not kept[name]]:
+        del kept[name]
+    query = f"?{kept.urlencode()}" if kept else ""
+    return [(view, reverse(f"search:{view.name}") + query) for view in (WORDS, HOT_SPOTS, SOUNDS)]
+
+
+def _coverage() -> dict[str, Any]:
+    """How much of the library a search cannot see."""
+    library = Recording.objects.aggregate(
+        count=Count("pk"),
+        untranscribed=Count("pk", filter=UNTRANSCRIBED),
+        seconds=Sum("duration", filter=UNTRANSCRIBED),
+    )
+    return {"library": library, "unindexed": outdated().exclude(summary=None).count()}
+
+
+def _csv(request: HttpRequest, view: View, filters: Filters) -> StreamingHttpResponse:
+    site = request.build_absolute_uri("/").rstrip("/")
+    rows = (_csv_row(hit, site) for hit in hits_at(view.find(filters)))
+    # The mark tells Excel that the text is UTF-8.
+    lines = chain(["\ufeff", to_csv([COLUMNS])], (to_csv([row]) for row in rows))
+    download = {"Content-Disposition": f'attachment; filename="{view.name}.csv"'}
+    return StreamingHttpResponse(lines, content_type="text/csv; charset=utf-8", headers=download)
+
+
+def _csv_row(hit: Hit, site: str) -> list[object]:
+    recording = hit.recording
+    return [
+        recording.pk,
+        recording.title,
+        recording.show.name if recording.show else "",
+        recording.date,
+        round(hit.start, 3),
+        round(hit.end, 3),
+        hit.speaker,
+        hit.text,
+        hit.kind,
+        hit.spot.title if hit.spot else "",
+        None if hit.score is None else round(hit.score, 3),
+        site + _link(hit),
+    ]

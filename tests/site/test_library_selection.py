@@ -1,0 +1,79 @@
+from datetime import date
+
+import pytest
+from django.urls import reverse
+from playwright.sync_api import expect
+
+from aedweb.analyses.status import status_of
+from aedweb.jobs.models import Job, State
+from aedweb.library import selection
+from aedweb.library.listing import PAGE_SIZE
+from aedweb.recordings.models import Recording
+from tests.support.episodes import make_conversation
+from tests.support.factories import make_analysis, make_recording, run_jobs
+
+
+def act(client, action, **fields):
+    url = reverse("library:selection", args=[action])
+    return client.post(url, fields, headers={"Accept": "application/json"})
+
+
+def titles(client, **query):
+    return [recording.title for recording in client.get("/", query).context["page"]]
+
+
+def test_only_what_lacks_words_is_transcribed_and_the_state_filters_see_it(logged_in):
+    both = [make_conversation(title="Done").pk, make_analysis(title="Bare").recording_id]
+    answer = act(logged_in, "transcribe", recordings=both).json()
+    assert answer["message"].startswith("Queued a transcript of 1 recording. Left out 1")
+    assert titles(logged_in, state="active") == ["Bare"]
+    Job.objects.filter(state=State.QUEUED).update(state=State.FAILED, error="No model.")
+    assert (titles(logged_in, state="active"), titles(logged_in, state="stopped")) == ([], ["Bare"])
+
+
+def test_many_are_left_to_a_job_and_only_if_the_list_is_as_it_was_seen(logged_in, monkeypatch):
+    monkeypatch.setattr(selection, "MOST_AT_ONCE", 1)
+    for title in ("Old 1", "Old 2", "Kept"):
+        make_recording(title, duration=0.1)
+    assert act(logged_in, "delete", all=1, filters="q=old").status_code == 409
+    assert "background" in act(logged_in, "delete", all=2, filters="q=old").json()["message"]
+    run_jobs()
+    assert titles(logged_in) == ["Kept"]
+
+
+def test_a_selection_is_analysed_again(logged_in):
+    recording = make_analysis().recording
+    act(logged_in, "reanalyse", recordings=[recording.pk])
+    assert status_of(recording).state == State.QUEUED
+
+
+def test_the_list_is_in_order_of_broadcast(logged_in):
+    for title, year in {"Undated": None, "Later": 2001, "Earlier": 1999}.items():
+        recording = make_recording(title, duration=0.1)
+        Recording.objects.filter(pk=recording.pk).update(date=year and date(year, 1, 1))
+    assert titles(logged_in) == ["Undated", "Later", "Earlier"]
+    assert titles(logged_in, order="added") == ["Earlier", "Later", "Undated"]
+
+
+@pytest.mark.no_worker
+def test_ticks_outlast_a_refresh_and_all_means_every_page(page):
+    for number in range(PAGE_SIZE + 2):
+        make_recording(f"Part {number}", duration=0.1)
+    page.goto("/")
+    page.get_by_label("Select Part 20").check()
+    page.get_by_label("Select Part 22").click(modifiers=["Shift"])
+    Recording.objects.filter(title="Part 25").update(title="Renamed")
+    expect(page.get_by_role("link", name="Renamed")).to_be_visible()
+    page.get_by_role("button", name="Delete…").click()
+    page.locator("dialog[open]").get_by_role("button", name="Delete").dblclick()
+    expect(page.get_by_text("Deleted 3 recordings.")).to_be_visible()
+
+    for number in range(3):
+        make_recording(f"New {number}", duration=0.1)
+    page.get_by_label("Select New 0").check()
+    page.get_by_role("button", name=f"Select all {PAGE_SIZE + 2}").click()
+    page.get_by_role("button", name="Move…").click()
+    page.get_by_label("To the show").fill("Tides")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text(f"Moved {PAGE_SIZE + 2} recordings")).to_be_visible()
+    assert not Recording.objects.filter(show=None).exists()
