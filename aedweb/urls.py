@@ -9,6 +9,7 @@ APPS = [
     "library.shows",
     "library.search",
     "library.totals",
+    "feeds",
     "reports",
     "training",
     "operations",
