@@ -69,8 +69,6 @@ def measure_library(client: Any, episodes: int, show: int) -> None:
     pages = {
         "hot spots": "/hot-spots/",
         "the last page of them": "/hot-spots/?page=99999",
-        "search": "/hot-spots/?q=boat+rain&reaction=laughter",
-        "search beyond ASCII": "/hot-spots/?q=café",
         "the show's page": f"/shows/{show}/",
     }
     for name, url in pages.items():
