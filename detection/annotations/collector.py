@@ -84,6 +84,8 @@ class Collector:
     def _note_marks(self, position: int, text: str, unit: float) -> None:
         if unit < 1 and _MAYBE_THOUSANDS.fullmatch(text):
             self.problem(position, f"{quoted(text)} is ambiguous in this unit. Leave out the mark")
+        if len(self._maybe_thousands) == 1 and "," not in text and self._decimal_marks == {"."}:
+            return  # Nothing new, as in nearly every row.
         mark = "," if text.rfind(",") > text.rfind(".") else "." if "." in text else ""
         if mark not in self._maybe_thousands and _MAYBE_THOUSANDS.fullmatch(text):
             self._maybe_thousands[mark] = (position, text)

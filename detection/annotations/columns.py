@@ -79,6 +79,7 @@ _ROLES = {
     for rank, name in enumerate(names.split())
 }
 _FILLER = {"time", "segment", "event", "timestamp", "at", "hh", "h", "mm", "ss", "mmm", "zeit"}
+_NUMBERED = {"id", "index", "annotator", "channel", "count", "year", "hz", "freq", "frequency"}
 _COUNTS = {"sample", "samples", "frame", "frames"}
 
 
@@ -125,6 +126,13 @@ def _role_of(name: str) -> tuple[str, int] | None:
     role = _ROLES.get(re.sub(r"(time|zeit|sec|ms)$", "", "".join(core)))
     # A column of seconds wins over one of samples.
     return (role[0], len(_ROLES)) if role and _COUNTS.intersection(words) else role
+
+
+def names_other_thing(name: str) -> bool:
+    """Whether a column of numbers is known, by its name, to hold no times."""
+    role = _role_of(name)
+    is_counted = bool(_NUMBERED.intersection(words_of(name)))
+    return role[0] not in ("start", "end", "duration") if role else is_counted
 
 
 def from_header(cells: Sequence[str]) -> Columns | None:

@@ -13,7 +13,7 @@ from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH
 
 Object = dict[str, Any]
-_REGIONS_IN_CELL = re.compile(r'[,;\t]"\[\{[^\n]{0,200}?""start""')
+_REGIONS_IN_CELL = re.compile(r'[,;\t] *" *\[\{[^\n]{0,200}?""start""')
 
 
 def recognises(text: str) -> bool:
@@ -23,9 +23,9 @@ def recognises(text: str) -> bool:
 
 def read(text: str) -> Annotations:
     separator = max(",\t;", key=text.partition("\n")[0].count)
-    reader = csv.DictReader(lines_of(text), delimiter=separator)
+    reader = csv.DictReader(lines_of(text), delimiter=separator, skipinitialspace=True)
     try:
-        tasks = [{key: _value(cell) for key, cell in row.items()} for row in reader]
+        tasks = [{str(key).strip(): _value(cell) for key, cell in row.items()} for row in reader]
     except (csv.Error, RecursionError, ValueError) as error:
         cause = f"a cell of this Label Studio table is damaged ({error}). Export it as JSON"
         raise AnnotationError(f"Line {reader.line_num}: {cause}.") from error
@@ -33,7 +33,8 @@ def read(text: str) -> Annotations:
 
 
 def _value(cell: Any) -> Any:
-    return json.loads(cell) if isinstance(cell, str) and cell.startswith("[{") else cell
+    text = cell.strip() if isinstance(cell, str) else ""
+    return json.loads(text) if text.startswith("[{") else text
 
 
 def read_tasks(document: Any) -> Annotations:

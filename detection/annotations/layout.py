@@ -21,7 +21,7 @@ def from_content(rows: Sequence[list[str]], *, label_runs_on: bool = False) -> C
     texts = {i: [c for c in each if c] for i, each in enumerate(values) if i not in times}
     texts = {index: cells for index, cells in texts.items() if cells}
     texts_lead = min(texts, default=len(values)) < min(times)
-    repeats = _repeats(values, times)
+    repeats = _channel(times) or _repeats(values, times)
     times = {index: each for index, each in times.items() if index not in repeats}
     columns = (
         _with_duration(times) or _after_numbers(times) or _first_pair(times, texts_lead=texts_lead)
@@ -44,6 +44,14 @@ def _values(rows: Sequence[list[str]]) -> tuple[list[list[str]], Times]:
     values = [[cell_at(row, index) for row in rows] for index in range(width)]
     parsed = {index: [rough_time(cell) for cell in cells] for index, cells in enumerate(values)}
     return values, {i: each for i, each in parsed.items() if each.count(None) * 2 < len(rows)}
+
+
+def _channel(times: Times) -> list[int]:
+    """One whole number in every row, before two more columns of numbers, is no start."""
+    first, *others = times
+    numbers = times[first]
+    is_constant = len(numbers) > 1 and set(numbers) in ({1.0}, {2.0})
+    return [first] if is_constant and len(others) > 1 and not _with_duration(times) else []
 
 
 def _repeats(values: list[list[str]], times: Times) -> list[int]:

@@ -53,10 +53,10 @@ def to_events(rows: Iterable[Row], mapping: LabelMapping | None = None) -> list[
 
 
 def _outermost(speech: list[tuple[Event, Row]]) -> Iterator[Event]:
-    """Tiers that are named for people stay apart, though none says who speaks."""
+    """Without a speaker, tiers that are named for different people still stay apart."""
     reached: dict[tuple[str, ...], float] = {}
     for event, row in sorted(speech, key=lambda pair: (pair[0].span.start, -pair[0].span.end)):
-        voice = row.recording, event.speaker, event.gender, owner_of(row.tier)
+        voice = row.recording, event.speaker or owner_of(row.tier), event.gender
         if event.span.end > reached.get(voice, -1.0):
             reached[voice] = event.span.end
             yield event

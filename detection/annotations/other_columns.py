@@ -27,6 +27,7 @@ _STARTS, _ENDS = {"start", "begin", "onset"}, {"end", "stop"}
 _NOT_TIMES = {"freq", "frequency", "hz", "khz", "char", "index", "idx", "word", "token", "x", "y"}
 _FLAGS = {"true", "false", "yes", "no"}
 _MARKER_KINDS = {"cue", "comment", "marker", "region", "range", "chapter"}
+_IN_FOLDER = re.compile(r"[^\W\d][\w.-]*(?:[/\\][\w.-]+)+")
 _CODE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d{2,4}.*|#[0-9a-f]{6}|[RM]\d+", re.I)
 
 
@@ -103,7 +104,12 @@ def _first_disagreement(these: list[float | None], those: list[float | None]) ->
 
 def _names_files(name: str, values: list[str], rows: int) -> bool:
     is_named = bool(_FILES.intersection(words_of(name))) and not count_times(values)
-    return len(values) == rows and (is_named or all(map(is_path, values)))
+    return len(values) == rows and (is_named or all(map(_may_be_path, values)))
+
+
+def _may_be_path(value: str) -> bool:
+    """`clips/ep1` too, unlike `speech/music`."""
+    return is_path(value) or (bool(_IN_FOLDER.fullmatch(value)) and not usual_meaning(value))
 
 
 def _refuse_flags(header: Sequence[str], others: dict[int, list[str]]) -> None:

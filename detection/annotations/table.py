@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
 
 from detection.annotations.clock import Clock
-from detection.annotations.collector import Collector
+from detection.annotations.collector import Collector, quoted
 from detection.annotations.columns import (
     HEADER_ROWS,
     Columns,
@@ -14,12 +14,13 @@ from detection.annotations.columns import (
     count_times,
     from_header,
     is_picture,
+    names_other_thing,
     unit_of,
 )
 from detection.annotations.layout import SAMPLE_ROWS, from_content, unexplained
 from detection.annotations.other_columns import account_for_columns
 from detection.annotations.recordings import is_file_name
-from detection.annotations.spellings import fold
+from detection.annotations.spellings import fold, usual_meaning
 from detection.annotations.table_rows import RowReader, is_aside
 from detection.core.errors import AnnotationError
 
@@ -119,7 +120,25 @@ def _without_header(
     if first:
         # A header whose names we don't know can still say what the numbers count.
         _take_units(columns, sample[first - 1][1])
+        _check_unknown_header(columns, sample[first - 1], timed, collector)
     return [], columns, first
+
+
+def _check_unknown_header(
+    columns: Columns, line: Line, rows: Sequence[list[str]], collector: Collector
+) -> None:
+    """Any list can hold two numbers. They are times only if names or values speak for it."""
+    number, header = line
+    names = [cell_at(header, index) for index in columns.timed]
+    if not all(names) or count_times(header) or columns.units or len(header) < min(map(len, rows)):
+        return
+    are_whole = all(cell_at(cells, index).isdigit() for cells in rows for index in columns.timed)
+    has_sounds = any(usual_meaning(cell_at(cells, columns.label)) for cells in rows)
+    if any(map(names_other_thing, names)) or (are_whole and not has_sounds):
+        raise AnnotationError(
+            f"{collector.place} {number}: {quoted(names[0])} and {quoted(names[1])} do not name a"
+            " start and an end. If they are, call them start and end."
+        )
 
 
 def _times_in(columns: Columns, cells: list[str]) -> int:

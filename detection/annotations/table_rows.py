@@ -14,6 +14,7 @@ from detection.annotations.texts import (
     heard_in,
     is_data,
     is_path,
+    is_phrase,
     is_sentence,
     is_view,
     read_as_words,
@@ -57,7 +58,7 @@ class RowReader:
         self.last = max(*columns.taken, len(header) - 1)
         self.runs_on = label_runs_on and self.last in (columns.label, columns.text)
         self.width = len(header) or max([self.last, *columns.spare]) + 1
-        self.labels_are_words = False
+        self.labels_are_words = self.has_labels = False
         self.tiers: dict[tuple[str, str, str], list[Entry]] = defaultdict(list)
         self.views: dict[tuple[Span | None, str, str], str] = {}
 
@@ -67,9 +68,12 @@ class RowReader:
         if columns.label is None and columns.text is not None:
             texts = [cell_at(cells, columns.text) for cells in rows]
             is_vague = words_of(self.header[columns.text]) == ["text"] and columns.speaker is None
-            if columns.tier is not None or (is_vague and not read_as_words(texts)):
+            are_words = read_as_words(texts) or sum(map(is_phrase, texts)) * 2 > len(texts)
+            if columns.tier is not None or (is_vague and not are_words):
                 columns.label, columns.text = columns.text, None
-        self.labels_are_words = are_mostly_sentences([cell_at(x, columns.label) for x in rows])
+        labels = [cell_at(cells, columns.label) for cells in rows]
+        self.labels_are_words = are_mostly_sentences(labels)
+        self.has_labels = any(labels) or columns.text is not None
 
     def read(self, number: int, cells: list[str]) -> None:
         # Nearly every row is plain, and the closer look is slow.
@@ -98,7 +102,7 @@ class RowReader:
             placed += [(entry, tier, recording) for entry in entries]
         for entry, tier, recording in sorted(placed, key=lambda each: each[0].position):
             if tier.is_transcript and not tier.names_sound and entry.text:
-                self._add_words(*entry, speaker=tier.speaker, recording=recording)
+                self._add_words(*entry, speaker=tier.speaker, recording=recording, tier=tier.name)
             else:
                 tier.add(self.collector, entry, recording=recording)
 
@@ -161,7 +165,7 @@ class RowReader:
             is_named = columns.label is None and columns.text is None and not speaker.isdigit()
             label = speaker if is_named or not as_speaker(speaker) else SPEECH
             speaker = as_speaker(speaker)
-        elif not label and columns.label is None and columns.text is None:
+        elif not label and not self.has_labels:
             label = UNLABELLED
         self.collector.add(
             number, span, label, speaker=speaker, gender=gender, recording=recording, score=score
@@ -203,11 +207,12 @@ class RowReader:
         gender: str = "",
         recording: str = "",
         score: float = 1.0,
+        tier: str = "",
     ) -> None:
         add = partial(self.collector.add, number, span, recording=recording, score=score)
         for label in heard_in(words) or [SPEECH if speaker else ""]:
             if label == SPEECH:
-                add(label, speaker=speaker, gender=gender)
+                add(label, speaker=speaker, gender=gender, tier=tier)
                 self.clock.note_words(span.duration if span else 0.0, words)
             else:
                 add(label)

@@ -44,7 +44,10 @@ def is_sentence(text: str) -> bool:
     """Labels can be long too: "Vehicle horn, car horn, honking", "large vehicle passing by"."""
     if usual_meaning(text) or is_path(text) or is_data(text) or _SOUND.fullmatch(text):
         return False
-    words, signs = len(text.split()), len(_UNSPACED.findall(text))
+    words, signs = (
+        sum(any(map(str.isalpha, word)) for word in text.split()),
+        len(_UNSPACED.findall(text)),
+    )
     if _ENDING.search(text) and (words > 2 or signs > 2 or _GRAMMAR.search(text)):
         return True
     return words > 7 or signs > 11 or (words > 3 and bool(_GRAMMAR.search(text)))
@@ -52,8 +55,14 @@ def is_sentence(text: str) -> bool:
 
 def are_mostly_sentences(texts: Sequence[str]) -> bool:
     unknown = [text for text in texts if text and not usual_meaning(text)]
-    spoken = sum(is_sentence(text) or bool(_ENDING.search(text)) for text in unknown)
-    return spoken * 2 > len(unknown)
+    spoken = [is_sentence(text) or bool(_ENDING.search(text)) for text in unknown]
+    # Beside a sentence, a phrase that starts like one is one too.
+    phrases = sum(sure or is_phrase(text) for sure, text in zip(spoken, unknown, strict=True))
+    return sum(spoken) * 5 >= len(unknown) and phrases * 2 > len(unknown)
+
+
+def is_phrase(text: str) -> bool:
+    return " " in text and text[0].isupper() and not usual_meaning(text)
 
 
 def read_as_words(texts: Sequence[str]) -> bool:

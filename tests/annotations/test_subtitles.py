@@ -1,6 +1,9 @@
 import pytest
 
 from detection.core.errors import AnnotationError
+from detection.core.events import Event, Span, Word
+from detection.exports.catalogue import EXPORTS
+from detection.exports.episode import Episode
 from tests.annotations.annotation_samples import heard
 
 
@@ -108,3 +111,17 @@ def test_short_milliseconds_that_could_be_either_are_refused():
 def test_what_whisper_cpp_prints():
     text = "[00:00:00.000 --> 00:00:02.000]  Hello.\n[00:00:02.000 --> 00:00:04.000]  [BLANK_AUDIO]"
     assert heard(text) == [(0, 2, "speech"), (2, 4, "silence")]
+
+
+@pytest.mark.parametrize("key", ["srt", "vtt"])
+@pytest.mark.parametrize(
+    "names",
+    [("Speaker 1", "Speaker 2"), ("Ida Berg", "omar"), ("the host", "田中")],
+)
+def test_our_own_subtitles_read_back_with_their_speakers(key, names):
+    lines = ["Good evening.", "Listen: we have news.", "Do we?", "Tell me.", "We do."]
+    turns = [(3 * n, 3 * n + 2, "speech", names[n // 2 % 2]) for n in range(len(lines))]
+    events = [Event(Span(start, end), label, speaker=name) for start, end, label, name in turns]
+    words = [Word(event.span, f" {line}") for event, line in zip(events, lines, strict=True)]
+    episode = Episode("A talk", 20, [*events, Event(Span(16, 19), "laughter")], words=words)
+    assert heard(EXPORTS[key].write(episode)) == [*turns, (16, 19, "laughter")]
