@@ -18,10 +18,11 @@ export class Corrector {
     const { root, store, timeline } = page;
     this.#page = page;
     this.#form = root.querySelector("#event-form");
-    timeline.canDraw = (lane) => page.correcting && Boolean(lane?.label);
-    timeline.addEventListener("draw", ({ detail: { lane, start, end } }) =>
-      this.#save("add-event", { start, end, label: lane.label, speaker: lane.speaker ?? "" }),
-    );
+    timeline.canDraw = (lane) => page.choosingSound || (page.correcting && Boolean(lane?.label));
+    timeline.addEventListener("draw", ({ detail: { lane, start, end } }) => {
+      if (!page.correcting) return;
+      this.#save("add-event", { start, end, label: lane.label, speaker: lane.speaker ?? "" });
+    });
     timeline.addEventListener("pick", (event) => this.#picked(event));
     root.addEventListener("tab", ({ detail }) => {
       page.correcting = detail === "correct";
