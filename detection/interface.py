@@ -1,7 +1,7 @@
 """The functions that `import detection` offers."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from os import PathLike
@@ -12,16 +12,16 @@ from detection import annotations
 from detection.annotations.mapping import to_events
 from detection.audio.decode import AudioStream
 from detection.core.errors import ModelError
-from detection.core.evidence import Evidence
 from detection.core.rules import Rules
 from detection.core.runtime import Progress, Runtime, no_progress
-from detection.core.transcript import NO_WORDS, Transcript
+from detection.core.transcript import NO_WORDS
 from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_weights, load_engine
 from detection.engines.checking import check_weights
 from detection.exports.rows import Row, event_row
+from detection.interpret.passages import USUAL_LENGTH, check_length
 from detection.pipeline import interpret, measure, spans_to_transcribe, token_candidates
-from detection.result import Result
+from detection.result import NO_WORDS_WARNING, Result
 from detection.transcript.words import add_words
 
 Location = str | PathLike[str]
@@ -57,19 +57,25 @@ def analyze(
     detector: Weights | Location = DEFAULT_ENGINE,
     transcript: Extent | bool = "all",
     language: str = "",
+    names: Sequence[str] = (),
+    passage_length: float = USUAL_LENGTH,
     speakers: int | None = None,
     thresholds: dict[str, float] | None = None,
     runtime: Runtime | None = None,
     progress: Stages = lambda stage: no_progress,
 ) -> Result:
-    """Find the events, speakers, words and hot spots of an audio or video file.
+    """Find the events, speakers, words, hot spots and passages of an audio or video file.
 
     `transcript` says what is transcribed: "all" talk (or True), that of the "hot_spots", only the
     short sounds that may be "tokens", or "none" (or False). Words take most of the time.
+    `names` are spellings for the transcriber to prefer.
     """
     extent = transcript if isinstance(transcript, str) else "all" if transcript else "none"
     if extent not in _SPANS_TO_HEAR:
         raise ValueError(f"transcript must be one of {', '.join(_SPANS_TO_HEAR)}.")
+    if isinstance(names, str):
+        raise ValueError("names must be a list of names, not one string.")
+    check_length(passage_length)
     weights = detector if isinstance(detector, Weights) else load_detector(detector)
     rules = _chosen_rules(weights.rules, speakers, thresholds or {})
     stream = AudioStream(Path(path))
@@ -77,10 +83,21 @@ def analyze(
     evidence = measure(stream, _engine(weights, runtime), progress=progress("Analysing"))
     words, notes = NO_WORDS, evidence.warnings
     try:
-        words = _hear(evidence, rules, stream.path, extent, runtime, language, progress)
+        if spans := _SPANS_TO_HEAR[extent](evidence, rules):
+            words = add_words(
+                NO_WORDS,
+                evidence,
+                stream.path,
+                spans,
+                runtime,
+                language=language,
+                names=names,
+                progress=progress("Transcribing"),
+            )
     except ModelError as error:
-        notes = (*notes, f"No words: {error}")
-    return Result(stream.path, evidence, words, interpret(evidence, rules, words), notes)
+        notes = (*notes, f"{NO_WORDS_WARNING}{error}")
+    findings = interpret(evidence, rules, words)
+    return Result(stream.path, evidence, words, findings, notes, passage_length)
 
 
 def read_annotations(path: Location, *, unit: str | None = None) -> list[Row]:
@@ -112,18 +129,3 @@ def _chosen_rules(rules: Rules, speakers: int | None, thresholds: dict[str, floa
         if not 0 < threshold < 1:
             raise ValueError(f"The threshold of {label} must lie between 0 and 1.")
     return replace(rules.with_thresholds(thresholds), speaker_count=speakers)
-
-
-def _hear(
-    evidence: Evidence,
-    rules: Rules,
-    path: Path,
-    extent: str,
-    runtime: Runtime,
-    language: str,
-    progress: Stages,
-) -> Transcript:
-    if not (spans := _SPANS_TO_HEAR[extent](evidence, rules)):
-        return NO_WORDS
-    hearing = progress("Transcribing")
-    return add_words(NO_WORDS, evidence, path, spans, runtime, language=language, progress=hearing)

@@ -26,15 +26,19 @@ from detection.core.transcript import NO_WORDS, Transcript
 from detection.engines.base import Engine
 from detection.engines.evidence_builder import EvidenceBuilder
 from detection.interpret.decisions import detect, passing_events
-from detection.interpret.hot_spots import find_hot_spots
+from detection.interpret.hot_spots import context, find_hot_spots
 from detection.interpret.speakers import assign_speakers
+from detection.interpret.talk import Talk
 from detection.interpret.tokens import is_short_utterance
 
 
 @dataclass(frozen=True)
 class Findings:
+    """Passages and chapters are found from `talk`, by those who need them."""
+
     events: tuple[Event, ...]
     hot_spots: tuple[HotSpot, ...]
+    talk: Talk
 
 
 def measure(
@@ -73,14 +77,16 @@ def measure(
 
 def interpret(evidence: Evidence, rules: Rules, transcript: Transcript = NO_WORDS) -> Findings:
     events = assign_speakers(detect(evidence, rules, transcript), evidence, rules)
-    return Findings(tuple(events), tuple(find_hot_spots(events, evidence, transcript)))
+    talk = Talk(events, evidence, transcript)
+    return Findings(tuple(events), tuple(find_hot_spots(talk)), talk)
 
 
 def spans_to_transcribe(evidence: Evidence, rules: Rules, whole: bool = False) -> list[Span]:
-    """The talk of the hot spots, or all talk, and the sounds that may be reactive tokens."""
+    """The talk around the hot spots, or all talk, and the sounds that may be reactive tokens."""
     talk = spans_of(detect(evidence, rules), SPEECH)
     if not whole:
-        talk = intersect_spans(talk, (spot.span for spot in interpret(evidence, rules).hot_spots))
+        spots = interpret(evidence, rules).hot_spots
+        talk = intersect_spans(talk, context(spot.span for spot in spots))
     return merge_spans([*talk, *token_candidates(evidence, rules)])
 
 

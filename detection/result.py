@@ -1,28 +1,43 @@
 """What `analyze` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from detection.core.evidence import Evidence
 from detection.core.transcript import Transcript
-from detection.exports.rows import Row, event_row, hot_spot_row, word_row
+from detection.exports.episode import Episode
+from detection.exports.rows import (
+    Row,
+    chapter_row,
+    event_row,
+    hot_spot_row,
+    passage_row,
+    sentence_row,
+    word_row,
+)
+from detection.interpret.chapters import find_chapters
+from detection.interpret.passages import USUAL_LENGTH, find_passages
 from detection.pipeline import Findings
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+NO_WORDS_WARNING = "No words: "
+TRANSCRIPT_FORMATS = ("txt", "srt", "vtt")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """`events`, `hot_spots` and `words` are lists of flat dictionaries, ready for a DataFrame."""
+    """Its lists hold flat dictionaries, ready for a DataFrame."""
 
     path: Path
     evidence: Evidence
     transcript: Transcript
     findings: Findings
     warnings: tuple[str, ...] = ()
+    passage_length: float = USUAL_LENGTH
 
     @property
     def duration(self) -> float:
@@ -31,6 +46,11 @@ class Result:
     @property
     def language(self) -> str:
         return self.transcript.language
+
+    @property
+    def words_failed(self) -> bool:
+        """Whether the transcriber could not be used; `warnings` says why."""
+        return any(warning.startswith(NO_WORDS_WARNING) for warning in self.warnings)
 
     @cached_property
     def events(self) -> list[Row]:
@@ -41,8 +61,35 @@ class Result:
         return [hot_spot_row(spot) for spot in self.findings.hot_spots]
 
     @cached_property
+    def passages(self) -> list[Row]:
+        found = self.findings
+        passages = find_passages(found.talk, found.hot_spots, length=self.passage_length)
+        return [passage_row(passage) for passage in passages]
+
+    @cached_property
+    def chapters(self) -> list[Row]:
+        return [chapter_row(chapter) for chapter in find_chapters(self.findings.talk)]
+
+    @cached_property
+    def sentences(self) -> list[Row]:
+        return [sentence_row(sentence) for sentence in self.findings.talk.sentences]
+
+    @cached_property
     def words(self) -> list[Row]:
-        return [word_row(word) for word in self.transcript.words]
+        return [word_row(word) for word in self.findings.talk.words]
+
+    def to_text(self, format: str = "txt") -> str:
+        """The transcript with its speakers, as "txt", "srt" or "vtt"."""
+        from detection.exports.catalogue import EXPORTS
+
+        if format not in TRANSCRIPT_FORMATS:
+            raise ValueError(f"format must be one of {', '.join(TRANSCRIPT_FORMATS)}.")
+        events = [
+            replace(event, speaker=event.speaker.replace("S", "Speaker ", 1))
+            for event in self.findings.events
+        ]
+        words = self.findings.talk.words
+        return EXPORTS[format].write(Episode(self.path.stem, self.duration, events, words=words))
 
     def to_dict(self) -> Row:
         """What `aedweb analyze --format json` writes."""
@@ -51,6 +98,8 @@ class Result:
             "warnings": list(self.warnings),
             "events": self.events,
             "hot_spots": self.hot_spots,
+            "passages": self.passages,
+            "chapters": self.chapters,
         }
 
     def timeline(self) -> "Figure":

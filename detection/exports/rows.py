@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from detection.core.events import Event, HotSpot, Word
+from detection.core.events import Chapter, Event, HotSpot, Word
+from detection.transcript.sentences import Sentence
 
 Row = dict[str, Any]
 
@@ -37,6 +38,22 @@ def hot_spot_row(spot: HotSpot) -> Row:
         "text": spot.text,
         "speaker": spot.speaker,
     }
+
+
+def passage_row(passage: HotSpot) -> Row:
+    row = hot_spot_row(passage)
+    return {key: row[key] for key in ("start", "end", "score", "text", "speaker")} | {
+        "reason": passage.reason
+    }
+
+
+def chapter_row(chapter: Chapter) -> Row:
+    start, end = round(chapter.span.start, 3), round(chapter.span.end, 3)
+    return {"start": start, "end": end, "title": chapter.title}
+
+
+def sentence_row(sentence: Sentence) -> Row:
+    return word_row(Word(sentence.span, sentence.text)) | {"speaker": sentence.speaker}
 
 
 def word_row(word: Word) -> Row:

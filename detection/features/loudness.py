@@ -34,3 +34,10 @@ def level_over(levels: np.ndarray, span: Span) -> float:
     """The level of the mean power within a span."""
     within = levels[frames_of(span, LEVEL_HOP)].astype(np.float64)
     return float(10 * np.log10(np.mean(10 ** (within / 10)))) if len(within) else FLOOR
+
+
+def quietest(levels: np.ndarray, span: Span) -> float:
+    """When the quietest frame of a span starts."""
+    frames = frames_of(span, LEVEL_HOP)
+    within = levels[frames]
+    return round((frames.start + int(within.argmin())) * LEVEL_HOP, 3) if len(within) else span.end

@@ -1,57 +1,83 @@
-"""Hot spots: the talk that led to a reaction, ranked by that reaction."""
+"""Hot spots: the talk that led to a reaction, or to a run of them, ranked by the reactions."""
 
 import math
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from detection.core.events import (
     APPLAUSE,
     LAUGHTER,
-    REACTIONS,
-    SPEECH,
     TOKEN,
     Event,
     HotSpot,
     Span,
-    intersect_spans,
     merge_spans,
     total_seconds,
 )
-from detection.core.evidence import LEVEL_HOP, Evidence
-from detection.core.scores import activity, frames_of
-from detection.core.transcript import NO_WORDS, Transcript
-from detection.features.loudness import level_over, programme_level
-from detection.transcript.sentences import sentences, text_of
+from detection.features.loudness import level_over
+from detection.interpret.talk import Talk
 
 WEIGHTS = {LAUGHTER: 1.0, APPLAUSE: 1.0, TOKEN: 0.55}
+OVATION_WEIGHT = 0.15
+# What each reaction of a run but the strongest adds, as a share of its own score.
+RUN_WEIGHT = 0.6
 # All in seconds.
 REACTION_GAP = 2.0
+RUN_GAP = 15.0
 LONGEST_DELAY = 4.0
-LEAST_TALK = 1.0
-SHORTEST_LEAD, BEST_LEAD, LONGEST_LEAD = 8.0, 15.0, 30.0
+LEAST_TALK = 1.5
+SHORTEST_LEAD, BEST_LEAD, LONGEST_LEAD = 5.0, 15.0, 30.0
+SHORTEST, LONGEST = 4.0, 65.0
 LONGEST_PAUSE = 6.0
-SNAP_REACH = 1.0
+LONGEST_TAIL, LONGEST_FADE = 15.0, 1.5
+SHORTEST_SONG = 15.0
 # A reaction of this length has 63% of the credit that length can give.
 TYPICAL_REACTION = 1.5
 
+# Reactions that follow each other at once.
+Burst = list[Event]
 
-def find_hot_spots(
-    events: Sequence[Event], evidence: Evidence, transcript: Transcript = NO_WORDS
-) -> list[HotSpot]:
-    """Best first."""
-    talk = _Talk(sorted(event for event in events if event.label == SPEECH), evidence, transcript)
-    spots: list[HotSpot] = []
-    previous_end = 0.0
-    for reactions in _bursts(event for event in events if event.label in REACTIONS):
-        start = talk.lead_in(reactions[0].span.start, previous_end)
-        previous_end = max(reaction.span.end for reaction in reactions)
-        if start is not None:
-            spots.append(talk.hot_spot(Span(start, previous_end), tuple(reactions)))
+
+def find_hot_spots(talk: Talk) -> list[HotSpot]:
+    """Best first. They never overlap."""
+    songs = _songs(talk)
+    bursts = [burst for burst in _bursts(talk.reactions) if _follows_talk(talk, burst)]
+    found: list[tuple[Span, list[Burst]]] = []
+    for run in _runs(talk, bursts, songs):
+        earliest = found[-1][0].end if found else 0.0
+        start, end = _start(talk, _extent(run[0]).start, earliest), _end(talk, _extent(run[-1]))
+        if start is not None and end - start >= SHORTEST:
+            found.append((Span(start, end), run))
+        elif found and _extent(run[0]).start < earliest + SHORTEST_LEAD:
+            # With no talk of its own, it belongs to the hot spot before.
+            span, before = found[-1]
+            if end - span.start <= LONGEST + LONGEST_TAIL:
+                found[-1] = Span(span.start, max(end, span.end)), before + run
+    spots = [_hot_spot(talk, span, run, songs) for span, run in found]
     return sorted(spots, key=lambda spot: (-spot.score, spot.span))
+
+
+def describe(talk: Talk, span: Span) -> HotSpot:
+    """The hot spot that a person made by trimming or selecting. It may have no reaction."""
+    inside = [
+        Event(Span(max(x.span.start, span.start), min(x.span.end, span.end)), x.label, x.score)
+        if x.span.start < span.start or x.span.end > span.end
+        else x
+        for x in talk.reactions
+        if x.span.start < span.end and x.span.end > span.start
+    ]
+    if not inside:
+        return HotSpot(span, (), 0.0, talk.text(span), talk.main_speaker(span))
+    return _hot_spot(talk, span, _bursts(inside), _songs(talk))
+
+
+def context(spans: Iterable[Span]) -> list[Span]:
+    """The time whose words can move the edges of hot spots that were found without words."""
+    before, after = LONGEST_LEAD - SHORTEST_LEAD, LONGEST_TAIL
+    return merge_spans(Span(max(0, span.start - before), span.end + after) for span in spans)
 
 
 def rank(weight: float, strength: float, seconds: float, loudness: float) -> float:
@@ -61,10 +87,10 @@ def rank(weight: float, strength: float, seconds: float, loudness: float) -> flo
     return weight * strength * (0.2 + 0.5 * length + 0.3 * volume)
 
 
-def _bursts(reactions: Iterable[Event]) -> list[list[Event]]:
-    bursts: list[list[Event]] = []
+def _bursts(reactions: Iterable[Event]) -> list[Burst]:
+    bursts: list[Burst] = []
     end = -math.inf
-    for reaction in sorted(reactions):
+    for reaction in reactions:
         if reaction.span.start - end > REACTION_GAP:
             bursts.append([])
         bursts[-1].append(reaction)
@@ -72,85 +98,136 @@ def _bursts(reactions: Iterable[Event]) -> list[list[Event]]:
     return bursts
 
 
-@dataclass
-class _Talk:
-    turns: list[Event]
-    evidence: Evidence
-    transcript: Transcript
+def _extent(burst: Burst) -> Span:
+    return Span(burst[0].span.start, max(reaction.span.end for reaction in burst))
 
-    def __post_init__(self) -> None:
-        self.starts = [turn.span.start for turn in self.turns]
-        self.reach = np.maximum.accumulate([turn.span.end for turn in self.turns]).tolist()
-        self.sentence_starts = [
-            sentence.span.start for sentence in sentences(self.transcript.words)
-        ]
-        levels = self.evidence.loudness
-        spoken = activity((turn.span for turn in self.turns), LEVEL_HOP, len(levels))
-        self.level = programme_level(levels[spoken])
 
-    def within(self, span: Span) -> list[Event]:
-        first, end = bisect_right(self.reach, span.start), bisect_left(self.starts, span.end)
-        return [turn for turn in self.turns[first:end] if turn.span.end > span.start]
+def _follows_talk(talk: Talk, burst: Burst) -> bool:
+    onset = burst[0].span.start
+    return bool(talk.lines_in(Span(onset - LONGEST_DELAY, onset)))
 
-    def lead_in(self, reaction: float, previous_end: float) -> float | None:
-        """Where the talk that led to a reaction starts, or None if there was none."""
-        window = Span(reaction - LONGEST_LEAD, reaction)
-        turns = self.within(window)
-        stretches = merge_spans((turn.span for turn in turns), gap=LONGEST_PAUSE)
-        if not stretches or stretches[-1].end < reaction - LONGEST_DELAY:
-            return None
-        earliest = max(stretches[-1].start, window.start)
-        talked = intersect_spans((turn.span for turn in turns), [Span(earliest, reaction)])
-        if total_seconds(talked) < LEAST_TALK:
-            return None
-        starts = [turn.span.start for turn in turns if turn.span.start >= earliest]
-        enough = [start for start in starts if reaction - start >= SHORTEST_LEAD]
-        if not enough:
-            unbroken = stretches[-1].start < window.start
-            return self._break_in_talk(reaction, talked) if unbroken else starts[0]
 
-        def cost(start: float) -> float:
-            # Reaching back over the previous reaction would repeat its hot spot.
-            repeats = LONGEST_LEAD * (start < previous_end - REACTION_GAP)
-            mid_sentence = SHORTEST_LEAD * (not self._starts_sentence(start))
-            return abs(reaction - start - BEST_LEAD) + repeats + mid_sentence
+def _songs(talk: Talk) -> list[Span]:
+    music = merge_spans(talk.music, gap=LONGEST_DELAY)
+    return [span for span in music if span.duration >= SHORTEST_SONG]
 
-        return min(enough, key=cost)
 
-    def _starts_sentence(self, time: float) -> bool:
-        index = bisect_left(self.sentence_starts, time - SNAP_REACH)
-        return any(start <= time + SNAP_REACH for start in self.sentence_starts[index : index + 1])
+def _near(songs: Sequence[Span], span: Span) -> Sequence[Span]:
+    """The first song that lasts until shortly before the span, if any."""
+    index = bisect_left(songs, span.start - LONGEST_DELAY, key=lambda song: song.end)
+    return songs[index : index + 1]
 
-    def _break_in_talk(self, reaction: float, talked: list[Span]) -> float:
-        """Where no utterance starts in time: a sentence's start, or else the deepest breath."""
-        window = Span(reaction - LONGEST_LEAD, reaction - SHORTEST_LEAD)
-        first, end = (bisect_left(self.sentence_starts, x) for x in (window.start, window.end))
-        # The first transcribed word may be the middle of a sentence.
-        if starts := self.sentence_starts[first:end][1:]:
-            return min(starts, key=lambda start: abs(reaction - start - BEST_LEAD))
-        spoken = intersect_spans(talked, [window])[0]
-        frames = frames_of(spoken, LEVEL_HOP)
-        return round((frames.start + int(self.evidence.loudness[frames].argmin())) * LEVEL_HOP, 3)
 
-    def hot_spot(self, span: Span, reactions: tuple[Event, ...]) -> HotSpot:
-        main = max(reactions, key=lambda x: WEIGHTS[x.label] * x.score * min(x.span.duration, 2))
-        seconds = total_seconds(reaction.span for reaction in reactions)
-        loudness = level_over(self.evidence.loudness, main.span) - self.level
-        return HotSpot(
-            span,
-            reactions,
-            score=round(rank(WEIGHTS[main.label], main.score, seconds, loudness), 3),
-            text=text_of(self.transcript.words_in(span)),
-            speaker=self._main_speaker(Span(span.start, reactions[0].span.start)),
-            strength=main.score,
-            reaction_seconds=round(seconds, 3),
-            loudness=round(loudness, 1),
-        )
+def _is_ovation(burst: Burst, songs: Sequence[Span]) -> bool:
+    span = _extent(burst)
+    ends_song = any(song.end <= span.end for song in _near(songs, span))
+    return ends_song and any(reaction.label == APPLAUSE for reaction in burst)
 
-    def _main_speaker(self, lead: Span) -> str:
-        """Who talked most; the last seconds before the reaction count double."""
-        last = Span(lead.end - LONGEST_DELAY, lead.end)
-        talked: dict[str, float] = defaultdict(float)
-        for turn in self.within(lead):
-            talked[turn.speaker] += turn.span.overlap(lead) + turn.span.overlap(last)
-        return max(talked, key=talked.__getitem__, default="")
+
+def _runs(talk: Talk, bursts: list[Burst], songs: Sequence[Span]) -> Iterator[list[Burst]]:
+    """Bursts on one thread: close together, with talk between them and no new question."""
+    run: list[Burst] = bursts[:1]
+    for last, burst in pairwise(bursts):
+        between = Span(_extent(last).end, burst[0].span.start)
+        ovation = _is_ovation(last, songs) or _is_ovation(burst, songs)
+        song_starts = any(between.start <= x.start < between.end for x in _near(songs, between))
+        if ovation or song_starts or not _carries_on(talk, between):
+            yield from _within_a_minute(talk, run)
+            run = []
+        run.append(burst)
+    if run:
+        yield from _within_a_minute(talk, run)
+
+
+def _carries_on(talk: Talk, between: Span) -> bool:
+    first, end = talk.starts.searchsorted([between.start - LONGEST_FADE, between.end])
+    if first == end:
+        return between.duration <= LONGEST_LEAD
+    silent = np.minimum(talk.pauses[first:end], talk.starts[first:end] - between.start)
+    asked = talk.asks[first:end] & (between.end - talk.starts[first:end] > SHORTEST_LEAD)
+    return between.duration <= RUN_GAP and silent.max() <= LONGEST_PAUSE and not asked.any()
+
+
+def _within_a_minute(talk: Talk, run: list[Burst]) -> Iterator[list[Burst]]:
+    """A long run is divided where the talk starts afresh, near its middle."""
+    spans = [_extent(burst) for burst in run]
+    if len(run) == 1 or spans[-1].end - spans[0].start <= LONGEST - BEST_LEAD:
+        yield run
+        return
+
+    def merit(index: int) -> float:
+        between = Span(spans[index - 1].end - LONGEST_FADE, spans[index].start - LEAST_TALK)
+        first, end = talk.starts.searchsorted([between.start, between.end])
+        opening = float(talk.openings[first:end].max(initial=-1))
+        return opening + between.duration / RUN_GAP - abs(index / len(run) - 0.5)
+
+    cut = max(range(max(1, len(run) // 4), len(run) - len(run) // 4), key=merit)
+    yield from _within_a_minute(talk, run[:cut])
+    yield from _within_a_minute(talk, run[cut:])
+
+
+def _start(talk: Talk, reaction: float, earliest: float) -> float | None:
+    """Where the thought that led to a reaction starts, or None if too little was said."""
+    bounds = [max(earliest, reaction - LONGEST_LEAD), reaction - LEAST_TALK]
+    first, end = talk.starts.searchsorted(bounds).tolist()
+    if breaks := np.flatnonzero(talk.pauses[first:end] > LONGEST_PAUSE).tolist():
+        first += breaks[-1]
+    if first >= end:
+        return None
+    leads = reaction - talk.starts[first:end]
+    costs = np.abs(np.log(leads / BEST_LEAD)) / 3 + 0.5 * (leads < SHORTEST_LEAD)
+    index = first + int((costs - talk.openings[first:end]).argmin())
+    lead = Span(float(talk.starts[index]), reaction)
+    if sum(line.span.overlap(lead) for line in talk.lines_in(lead)) < LEAST_TALK:
+        return None
+    return max(earliest, talk.before(index))
+
+
+def _end(talk: Talk, reaction: Span) -> float:
+    """After the reaction, and between two sentences."""
+    index = int(talk.starts.searchsorted(reaction.end)) - 1
+    line = talk.lines[index]
+    finished = line.span.end <= reaction.end
+    fading = line.span.start >= max(reaction.middle, reaction.end - LONGEST_FADE)
+    if fading and not (finished and talk.back_channels[index]):
+        # The next thought starts as the reaction dies away.
+        return talk.before(index)
+    if finished:
+        return max(reaction.end, talk.after(index))
+    if not line.words:
+        return reaction.end
+    if line.span.end - reaction.end <= LONGEST_TAIL:
+        return talk.after(index)
+    spoken = (word.span.end for word in line.words if word.span.start < reaction.end)
+    return max(reaction.end, *spoken)
+
+
+def _hot_spot(talk: Talk, span: Span, run: list[Burst], songs: Sequence[Span]) -> HotSpot:
+    ranked = sorted((_measured(talk, burst, songs) for burst in run), reverse=True)
+    score, strength, loudness = ranked[0]
+    for other, _, _ in ranked[1:]:
+        score += (1 - score) * RUN_WEIGHT * other
+    reactions = tuple(reaction for burst in run for reaction in burst)
+    # The last seconds before a reaction count double.
+    punchlines = [
+        Span(max(span.start, x - LONGEST_DELAY), x) for x in (b[0].span.start for b in run)
+    ]
+    return HotSpot(
+        span,
+        reactions,
+        score=round(score, 3),
+        text=talk.text(span),
+        speaker=talk.main_speaker(Span(span.start, punchlines[-1].end), *punchlines),
+        strength=strength,
+        reaction_seconds=round(total_seconds(reaction.span for reaction in reactions), 3),
+        loudness=round(loudness, 1),
+    )
+
+
+def _measured(talk: Talk, burst: Burst, songs: Sequence[Span]) -> tuple[float, float, float]:
+    """A burst's score, and the strength and loudness of its main reaction."""
+    main = max(burst, key=lambda x: WEIGHTS[x.label] * x.score * min(x.span.duration, 2))
+    weight = OVATION_WEIGHT if _is_ovation(burst, songs) else WEIGHTS[main.label]
+    seconds = total_seconds(reaction.span for reaction in burst)
+    loudness = level_over(talk.evidence.loudness, main.span) - talk.level
+    return rank(weight, main.score, seconds, loudness), main.score, loudness

@@ -1,57 +1,222 @@
-"""Timed words grouped into sentences."""
+"""Timed words as they are shown: only where someone speaks, and grouped into sentences."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import compress, pairwise
 
-from detection.core.events import Span, Word
+import numpy as np
 
-_PAUSE = 1.2
-_LONGEST = 15.0
-_STOPS = tuple(".?!…。？！।؟")
-_COMMAS = tuple(",;:、，；،")
-_CLOSERS = "\"'”’»)]」』 "
-_TITLES = {"mr.", "mrs.", "ms.", "dr.", "prof.", "st.", "vs.", "e.g.", "i.e."}
+from detection.core.events import (
+    APPLAUSE,
+    LAUGHTER,
+    SPEECH,
+    TOKEN,
+    Event,
+    Span,
+    Word,
+    merge_spans,
+    spans_of,
+    subtract_spans,
+)
+from detection.transcript import lexicon
+
+# All in seconds.
+_BRIDGED = 1.0
+_BREAK, _BREAK_UNDER_REACTION = 3.0, 12.0
+_PAUSE_BEFORE_CAPITAL = 0.4
+_CLEAR_PAUSE = 0.7
+_READABLE, _RUN_ON, _LONGEST = 12.0, 20.0, 25.0
+# Whisper's word times run this much early.
+_EARLY = 0.15
+_RUN_ON_WORDS = 50
+_FEWEST_WORDS = 3
+_LAST_COMMA = re.compile(r"\s*[,;:、，；،]$")
+_FULL_STOPS = (
+    (re.compile("[\u3040-\u30ff\u4e00-\u9fff]"), "。"),
+    (re.compile("[\u0900-\u09ff]"), "।"),
+    (re.compile("[\u1000-\u109f]"), "။"),
+    # Thai and Lao end a sentence with a space.
+    (re.compile("[\u0e00-\u0eff]"), ""),
+)
 
 
 @dataclass(frozen=True, order=True, slots=True)
 class Sentence:
+    """`guessed` says that its start was told from a pause or a turn, not from punctuation."""
+
     span: Span
     text: str
+    speaker: str = ""
+    words: tuple[Word, ...] = field(default=(), compare=False, repr=False)
+    guessed: bool = False
 
 
-def sentences(words: Iterable[Word]) -> list[Sentence]:
-    """A sentence ends at its punctuation or at a long pause. Run-on talk is cut at a breath."""
-    groups: list[list[Word]] = []
-    group: list[Word] = []
-    for word in words:
-        if not group or word.span.start - group[-1].span.end > _PAUSE or _stops(group[-1].text):
-            groups.append(group := [])
-        elif word.span.end - group[0].span.start > _LONGEST:
-            cut = _best_cut([*group, word])
-            groups[-1] = group[:cut]
-            groups.append(group := group[cut:])
-        group.append(word)
-    return [
-        Sentence(Span(group[0].span.start, group[-1].span.end), text_of(group)) for group in groups
-    ]
+def sentences(words: Iterable[Word], events: Sequence[Event] | None = None) -> list[Sentence]:
+    """Run-on talk is cut at turns and pauses, and gets capitals and full stops.
+
+    With `events`, sentences have speakers, and words where those hold no speech are left out.
+    """
+    said = list(words) if events is None else _in_speech(list(words), events)
+    if not said:
+        return []
+    text = _Text(said, events or ())
+    found = []
+    for first, end in pairwise(text.firm_edges()):
+        for start, stop in pairwise([first, *text.cuts(first, end), end]):
+            found.append(text.sentence(start, stop, guessed=start > first))
+    return found
+
+
+def spoken_words(words: Iterable[Word], events: Sequence[Event]) -> list[Word]:
+    """The words of `sentences`. Each has the span of the word that it stands for."""
+    return [word for sentence in sentences(words, events) for word in sentence.words]
 
 
 def text_of(words: Iterable[Word]) -> str:
-    return "".join(word.text for word in words).strip()
+    return "".join([word.text for word in words]).strip()
 
 
-@lru_cache(maxsize=8192)
-def _stops(word: str) -> bool:
-    text = word.strip(_CLOSERS).lower()
-    return text.endswith(_STOPS) and text not in _TITLES
+def _in_speech(words: list[Word], events: Sequence[Event]) -> list[Word]:
+    """Engines differ on short pauses, so those count as speech unless a reaction fills them."""
+    talk = spans_of(events, SPEECH, TOKEN)
+    others = spans_of(events, LAUGHTER, APPLAUSE)
+    heard = merge_spans([*talk, *subtract_spans(merge_spans(talk, gap=_BRIDGED), others)])
+    return list(compress(words, _touch(*_times(words), heard).tolist()))
 
 
-def _best_cut(words: Sequence[Word]) -> int:
-    """The index after a comma or the longest pause, leaving the first part worth reading."""
+def _times(words: Sequence[Word]) -> tuple[np.ndarray, np.ndarray]:
+    return np.array([x.span.start for x in words]), np.array([x.span.end for x in words])
 
-    def merit(index: int) -> tuple[float, int]:
-        before, after = words[index - 1], words[index]
-        return after.span.start - before.span.end + 0.5 * before.text.endswith(_COMMAS), index
 
-    return max(range(max(1, len(words) // 3), len(words)), key=merit)
+def _touch(starts: np.ndarray, ends: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
+    """Whether each stretch overlaps one of the sorted, disjoint spans."""
+    following = np.searchsorted([span.end for span in spans], starts, side="right")
+    return np.asarray(np.array([*(span.start for span in spans), np.inf])[following] < ends)
+
+
+_STOP, _WEAK_STOP, _COMMA, _LOWER, _CAPITAL, _DANGLING, _OPENING = (1 << bit for bit in range(7))
+
+
+@lru_cache(maxsize=2**16)
+def _traits(word: str) -> int:
+    letter, bare = next(filter(str.isalnum, word), ""), lexicon.bare(word)
+    stops = lexicon.ends_sentence(word)
+    return (
+        _STOP * stops
+        + _WEAK_STOP * (stops and word.endswith((".", "…")))
+        + _COMMA * lexicon.ends_clause(word)
+        + _LOWER * letter.islower()
+        # Names and "I" have their capital anywhere.
+        + _CAPITAL * (letter.isupper() and bare in _NEVER_NAMES)
+        + _DANGLING * (bare in lexicon.DANGLING)
+        + _OPENING * (bare in lexicon.OPENING)
+    )
+
+
+_NEVER_NAMES = (
+    lexicon.OPENING | lexicon.LEANING | {"the", "we", "you", "what", "how", "why", "there"}
+)
+
+
+class _Text:
+    """Each array has a value for every word, about the word or the gap before it."""
+
+    def __init__(self, words: list[Word], events: Sequence[Event]) -> None:
+        self.words = words
+        self.starts, self.ends = _times(words)
+        self.traits = np.array([_traits(word.text) for word in words])
+        self.pauses = self.starts - np.roll(self.ends, 1)
+        reactions = spans_of(events, LAUGHTER, APPLAUSE)
+        self.reacted = _touch(self.starts - self.pauses, self.starts, reactions)
+        self.speakers = _speakers((self.starts + self.ends) / 2 + _EARLY, events)
+        self.merits = self._merits()
+
+    def _is(self, trait: int) -> np.ndarray:
+        return np.asarray(self.traits & trait > 0)
+
+    def _follows(self, trait: int) -> np.ndarray:
+        return np.roll(self._is(trait), 1)
+
+    def firm_edges(self) -> list[int]:
+        # Whisper puts a full stop wherever its window ends, and then goes on in lower case.
+        stopped = self._follows(_STOP) & ~(self._follows(_WEAK_STOP) & self._is(_LOWER))
+        capital = self._is(_CAPITAL) & (self.pauses > _PAUSE_BEFORE_CAPITAL)
+        broken = self.pauses > np.where(self.reacted, _BREAK_UNDER_REACTION, _BREAK)
+        edges = stopped | (capital & ~self._follows(_COMMA | _DANGLING)) | broken
+        return [0, *(np.flatnonzero(edges[1:]) + 1).tolist(), len(self.words)]
+
+    def _merits(self) -> np.ndarray:
+        """How like a sentence's start each word is; 1 is enough by itself."""
+        speakers = np.array(self.speakers, object)
+        return np.asarray(
+            np.minimum(self.pauses / _CLEAR_PAUSE, 1.5)
+            + 1.0 * (speakers != np.roll(speakers, 1))
+            + 1.0 * self._follows(_STOP)
+            + 0.2 * self._follows(_COMMA)
+            + 0.5 * self._is(_OPENING)
+            - 1.5 * self._follows(_DANGLING)
+        )
+
+    def cuts(self, first: int, end: int) -> list[int]:
+        """Where more sentences start between two firm edges."""
+        brief = end - first <= _RUN_ON_WORDS and self._seconds(first, end) <= _RUN_ON
+        if brief and (self.traits[end - 1] & _STOP or (self.traits[first:end] & _COMMA).sum() > 1):
+            return []
+        clear = [first]
+        for index in (np.flatnonzero(self.merits[first:end] >= 1) + first).tolist():
+            if min(index - clear[-1], end - index) >= _FEWEST_WORDS:
+                clear.append(index)
+        fainter = [cut for pair in pairwise([*clear, end]) for cut in self._faint_cuts(*pair)]
+        return sorted([*clear[1:], *fainter])
+
+    def _faint_cuts(self, first: int, end: int) -> Iterator[int]:
+        seconds, margin = self._seconds(first, end), max(_FEWEST_WORDS, (end - first) // 5)
+        if seconds <= _READABLE or end - first <= 2 * margin:
+            return
+        cut = first + margin + int(self.merits[first + margin : end - margin].argmax())
+        if self.merits[cut] >= 0.5 or seconds > _LONGEST:
+            yield from (*self._faint_cuts(first, cut), cut, *self._faint_cuts(cut, end))
+
+    def _seconds(self, first: int, end: int) -> float:
+        return self.words[end - 1].span.end - self.words[first].span.start
+
+    def sentence(self, first: int, end: int, *, guessed: bool) -> Sentence:
+        words, speakers = self.words[first:end], self.speakers[first:end]
+        if _traits(words[0].text) & _LOWER:
+            words[0] = Word(words[0].span, _capitalised(words[0].text))
+        # Punctuated text that ends without a stop was cut off.
+        cut_off = end == len(self.words) and not guessed and bool((self.traits & _STOP).any())
+        if not (cut_off or _traits(words[-1].text) & (_STOP | _DANGLING)):
+            words[-1] = Word(words[-1].span, _stopped(words[-1].text))
+        speaker = speakers[0]
+        if speakers.count(speaker) * 2 <= len(speakers):
+            speaker = Counter(reversed(speakers)).most_common(1)[0][0]
+        span = Span(words[0].span.start, words[-1].span.end)
+        return Sentence(span, text_of(words), speaker, tuple(words), guessed)
+
+
+def _speakers(times: np.ndarray, events: Sequence[Event]) -> list[str]:
+    """Whose turn is under way at each time, or else was the last."""
+    turns = sorted((x for x in events if x.label == SPEECH), key=lambda turn: turn.span.start)
+    if not turns:
+        return [""] * len(times)
+    ends = np.array([turn.span.end for turn in turns])
+    latest = np.maximum(np.searchsorted([turn.span.start for turn in turns], times, "right") - 1, 0)
+    # A short turn may lie within a longer one.
+    longest = np.maximum.accumulate(np.arange(len(ends)) * (ends == np.maximum.accumulate(ends)))
+    chosen = np.where(ends[latest] > times, latest, longest[latest])
+    return list(np.array([turn.speaker for turn in turns], object)[chosen])
+
+
+def _capitalised(word: str) -> str:
+    """Not so a word with capitals of its own, such as "iPhone"."""
+    return re.sub(r"\w", lambda first: first[0].title(), word, count=1) if word.islower() else word
+
+
+def _stopped(word: str) -> str:
+    stem = _LAST_COMMA.sub("", word)
+    stop = next((stop for script, stop in _FULL_STOPS if script.search(stem)), ".")
+    return word if stem.endswith(".") or not stop else stem + stop

@@ -4,6 +4,7 @@ Whisper costs the same for 30 s as for one, so spans are packed together with sh
 the words' times are mapped back. Only the spans are heard, so music and silence stay out.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain, islice
 from pathlib import Path
@@ -28,6 +29,7 @@ from detection.core.evidence import LEVEL_HOP, Evidence
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.scores import frames_of, runs
 from detection.core.transcript import NO_WORDS, Transcript
+from detection.features.loudness import quietest
 
 if TYPE_CHECKING:
     from detection.whisper.transcriber import Transcriber
@@ -35,12 +37,15 @@ if TYPE_CHECKING:
 # A little under Whisper's 30 s, because it drops words that touch the end.
 _WINDOW = 29.0
 _PAUSE = 0.4
+_MARGIN = 0.2
+_SEARCHED_FOR_A_PAUSE = 1.0
 _HOLE = 2.5
 _SHORTEST = 0.15
 _SHORTEST_WORD = 0.02
 _SEARCHED_FOR_A_CUT = 8.0
 _SURE_OF_SPEECH = 0.8
 _LANGUAGE_EXCERPTS = 5
+_BATCH = 10
 
 Window = list[Span]
 
@@ -53,9 +58,13 @@ def add_words(
     runtime: Runtime,
     *,
     language: str = "",
+    names: Sequence[str] = (),
     progress: Progress = no_progress,
 ) -> Transcript:
-    """Transcribe what of `spans` has not been yet. Another `language` starts afresh."""
+    """Transcribe what of `spans` has not been yet. Another `language` starts afresh.
+
+    `names` are spellings for Whisper to prefer.
+    """
     if language and transcript.language not in ("", language):
         spans = [*spans, *transcript.transcribed]
         transcript = NO_WORDS
@@ -64,56 +73,78 @@ def add_words(
         intersect_spans(spans, [Span(0, evidence.duration)]), transcript.transcribed
     )
     words = transcript.words
-    if audible := [span for span in wanted if span.duration >= _SHORTEST]:
-        language, heard = _transcribe(evidence, path, audible, runtime, language, progress)
+    audible = [span for span in wanted if span.duration >= _SHORTEST]
+    # Packed among others, a lone "wow" is dropped or heard at another time.
+    lone = [span for span in audible if _may_be_token(span, evidence)]
+    talk = _with_pauses(subtract_spans(audible, lone), evidence, [*transcript.transcribed, *lone])
+    if audible:
+        # Importing faster-whisper takes time that a recording without talk need not spend.
+        from detection.whisper.transcriber import Transcriber
+
+        transcriber = Transcriber(runtime, names)
+        language = language or transcriber.detect_language(
+            map(_joined, _parts(path, _excerpts(evidence, audible)))
+        )
+        heard = _transcribe(transcriber, evidence, path, talk, lone, language, progress)
         words = tuple(sorted([*words, *heard], key=lambda word: word.span.start))
-    transcribed = tuple(merge_spans([*transcript.transcribed, *wanted]))
+    transcribed = tuple(merge_spans([*transcript.transcribed, *wanted, *talk]))
     return Transcript(words, transcribed, language)
 
 
+def _with_pauses(spans: list[Span], evidence: Evidence, taken: list[Span]) -> list[Span]:
+    """Join spans over short pauses and let each end in one, so that no word is cut in two."""
+
+    def reach(time: float) -> float:
+        around = evidence.scores[SPEECH][frames_of(Span(time - 0.2, time + 0.2), hop)]
+        return _SEARCHED_FOR_A_PAUSE if around.min(initial=1) > _SURE_OF_SPEECH else _MARGIN
+
+    def widened(span: Span) -> Span:
+        start = quietest(levels, Span(max(0, span.start - reach(span.start)), span.start))
+        end = quietest(levels, Span(span.end, span.end + reach(span.end))) + LEVEL_HOP
+        return Span(min(start, span.start), min(max(round(end, 3), span.end), evidence.duration))
+
+    levels, hop = evidence.loudness, evidence.scores.hop
+    free = subtract_spans(merge_spans(map(widened, spans), gap=_PAUSE), taken)
+    starts = [span.start for span in spans]
+    # A margin beyond a taken span is no part of what was asked for.
+    return [x for x in free if bisect_left(starts, x.start) < bisect_left(starts, x.end)]
+
+
 def _transcribe(
+    transcriber: "Transcriber",
     evidence: Evidence,
     path: Path,
     spans: list[Span],
-    runtime: Runtime,
+    sounds: list[Span],
     language: str,
     progress: Progress,
-) -> tuple[str, list[Word]]:
-    # Importing faster-whisper takes time that a recording without talk need not spend.
-    from detection.whisper.transcriber import Transcriber
-
-    transcriber = Transcriber(runtime)
-    # Packed among others, a lone "wow" is dropped or heard at another time.
-    lone = [[span] for span in spans if _may_be_token(span, evidence)]
-    talk = pack((span for span in spans if not _may_be_token(span, evidence)), evidence.loudness)
-    if not language:
-        language = transcriber.detect_language(
-            map(_joined, _parts(path, _excerpts(evidence, spans)))
-        )
-    words: list[Word] = []
+) -> Iterator[Word]:
+    talk, lone = pack(spans, evidence.loudness), [[span] for span in sounds]
     costs = [1.0] * len(talk) + [0.2] * len(lone)
     total, done = sum(costs), accumulate(costs)
-    for hear, windows in ((_hear_talk, talk), (_hear_sound, lone)):
-        for window, parts in zip(windows, _parts(path, windows), strict=True):
-            if any(part.any() for part in parts):
-                words += hear(transcriber, window, parts, language)
-            progress(min(1.0, next(done) / total))
-    return language, words
+    waiting = zip(talk, _parts(path, talk), strict=True)
+    while batch := list(islice(waiting, _BATCH)):
+        audible = [(window, parts) for window, parts in batch if any(map(np.any, parts))]
+        heard = transcriber.hear_talk([_joined(parts) for _, parts in audible], language)
+        for (window, parts), words in zip(audible, heard, strict=True):
+            yield from _mended(transcriber, window, parts, list(unpack(words, window)), language)
+        progress(min(1.0, max(islice(done, len(batch))) / total))
+    for window, (samples,) in zip(lone, _parts(path, lone), strict=True):
+        if samples.any():
+            yield from unpack(transcriber.hear_sound(samples, language), window)
+        progress(min(1.0, next(done) / total))
 
 
-def _hear_sound(
-    transcriber: "Transcriber", window: Window, parts: list[np.ndarray], language: str
-) -> list[Word]:
-    return list(unpack(transcriber.hear_sound(parts[0], language), window))
-
-
-def _hear_talk(
-    transcriber: "Transcriber", window: Window, parts: list[np.ndarray], language: str
+def _mended(
+    transcriber: "Transcriber",
+    window: Window,
+    parts: list[np.ndarray],
+    words: list[Word],
+    language: str,
 ) -> list[Word]:
     """Whisper may skip a voice, and then smears the words around it; those are heard singly."""
-    words = list(unpack(transcriber.hear_talk(_joined(parts), language), window))
     for index in doubtful(window, words) if len(window) > 1 else ():
-        alone = transcriber.hear_talk(parts[index], language, brief=True)
+        alone = transcriber.hear_briefly(parts[index], language)
         words = [word for word in words if not word.span.overlap(window[index])]
         words += unpack(alone, [window[index]])
     return words
@@ -145,7 +176,7 @@ def pack(spans: Iterable[Span], loudness: np.ndarray) -> list[Window]:
     for span in spans:
         while span.duration > room:
             if room > 2 * _SEARCHED_FOR_A_CUT:
-                cut = _quietest(span, room, loudness)
+                cut = _cut_point(span, room, loudness)
                 windows[-1].append(Span(span.start, cut))
                 span = Span(cut, span.end)
             windows.append([])
@@ -167,7 +198,7 @@ def unpack(words: Iterable[Word], window: Window) -> Iterator[Word]:
         yield Word(Span(round(span.start + first, 3), round(span.start + last, 3)), word.text)
 
 
-def _quietest(span: Span, room: float, loudness: np.ndarray) -> float:
+def _cut_point(span: Span, room: float, loudness: np.ndarray) -> float:
     latest = min(span.start + room, span.end - 1)
     frames = frames_of(Span(latest - _SEARCHED_FOR_A_CUT, latest - LEVEL_HOP), LEVEL_HOP)
     levels = loudness[frames].astype(float)

@@ -1,44 +1,58 @@
-"""Timed words from up to 30 s of sound, with faster-whisper on the CPU.
+"""Timed words from pieces of sound of up to 30 s, with Whisper on the CPU.
 
 Decoding is greedy and never repeats at a higher temperature, which can be ten times slower and
 gives other words on each run.
 """
 
 import json
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from ctranslate2 import StorageView
 from faster_whisper import WhisperModel
 from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
-from faster_whisper.transcribe import get_suppressed_tokens, merge_punctuations
+from faster_whisper.transcribe import get_suppressed_tokens
 
 from detection.core.errors import ModelError
 from detection.core.events import SAMPLE_RATE, Span, Word
 from detection.core.runtime import Runtime
 from detection.whisper.conversion import converted
 from detection.whisper.hub import fetch
+from detection.whisper.pieces import Piece, before_loop, heard_words, joined, without_echo
+from detection.whisper.talk_encoder import TalkEncoder
 
 _WINDOW = 30
 # A lone word is heard as well in this much context, at a quarter of the cost. In less, it loops.
 _SHORT_WINDOW = 10
 _FRAMES_A_SECOND = 100
-_TOKENS_A_SECOND = 14
+# Scripts that Whisper spells byte by byte need the most.
+_TOKENS_A_SECOND = 30
 _SURE_OF_LANGUAGE = 0.9
-_LONGEST_WORD = 1.5
 _PASSES = 3
 _WORTH_A_PASS = 3.0
-_OPENING, _CLOSING = "\"'“¿([{-", "\"'.。,，!！?？:：”)]}、"
-_LOOP = re.compile(r"(.{1,40}?)\1{4,}|(.{8,60}?)\2{2,}", re.DOTALL)
+_MOST_NAME_TOKENS = 150
+# Whisper's list of signs that are never spoken also holds these, which are.
+_SPOKEN_SIGNS = "「」『』+=@#/"
+# Whisper goes on in the style of what it takes to have been said, so this keeps it punctuating.
+_STYLES = {
+    "de": " Nun, ja. Was geschah dann? Ich erzähle es.",
+    "en": " Well, yes. What happened then? I'll tell you.",
+    "es": " Bueno, sí. ¿Qué pasó después? Te lo cuento.",
+    "fr": " Eh bien, oui. Et ensuite ? Je vais vous le dire.",
+    "it": " Beh, sì. E poi cos'è successo? Ve lo racconto.",
+    "ja": "はい、そうです。それからどうなりましたか？お話しします。",
+    "nl": " Nou, ja. Wat gebeurde er toen? Ik zal het vertellen.",
+    "pt": " Bem, sim. O que aconteceu depois? Vou contar.",
+    "ru": " Ну, да. Что было потом? Я расскажу.",
+}
 
 
 class Transcriber:
-    def __init__(self, runtime: Runtime) -> None:
-        folder = _model_folder(runtime)
+    def __init__(self, runtime: Runtime, names: Sequence[str] = ()) -> None:
+        folder, checkpoint = _model_files(runtime)
         try:
             self._model = WhisperModel(
                 str(folder), device="cpu", compute_type="int8", cpu_threads=runtime.threads
@@ -47,7 +61,9 @@ class Transcriber:
             raise ModelError(
                 f"The model {runtime.transcriber} cannot be loaded: {error}"
             ) from error
+        self._encoder = checkpoint and TalkEncoder(checkpoint, folder, runtime.threads)
         self._features = FeatureExtractor(feature_size=self._model.model.n_mels)
+        self._names = [name for typed in names if (name := " ".join(typed.split()))]
 
     def detect_language(self, excerpts: Iterable[np.ndarray]) -> str:
         """Excerpts vote by their length, and no more are taken once the vote is clear."""
@@ -57,43 +73,70 @@ class Transcriber:
         for samples in excerpts:
             seconds = len(samples) / SAMPLE_RATE
             encoded = self._encode(samples[: _SHORT_WINDOW * SAMPLE_RATE], _SHORT_WINDOW)
-            for token, chance in self._model.model.detect_language(encoded)[0]:
+            for token, chance in self._model.model.detect_language(_view(encoded))[0]:
                 votes[token] = votes.get(token, 0) + chance * min(1, seconds / _SHORT_WINDOW)
             if max(votes.values()) > 2 * _SURE_OF_LANGUAGE:
                 break
         return max(votes, key=votes.__getitem__).strip("<|>")
 
-    def hear_talk(self, samples: np.ndarray, language: str, *, brief: bool = False) -> list[Word]:
-        """Where Whisper stops early or starts to loop, it is given the rest again.
-
-        `brief` pads with only a little silence, which is quicker and slightly less accurate.
-        """
+    def hear_talk(self, batch: Sequence[np.ndarray], language: str) -> list[list[Word]]:
+        """The words of each piece. Decoding several at once takes half the time."""
         tokenizer = self._tokenizer(language)
-        words: list[Word] = []
-        start = 0.0
-        for _ in range(_PASSES):
-            rest = samples[round(start * SAMPLE_RATE) :]
-            seconds = len(rest) // SAMPLE_RATE + _SHORT_WINDOW if brief or start else _WINDOW
-            encoded = self._encode(rest, min(seconds, _WINDOW))
-            tokens = self._generate(encoded, tokenizer, tokenizer.sot_sequence, len(rest))
-            frames = len(rest) * _FRAMES_A_SECOND // SAMPLE_RATE
-            heard = self._align(encoded, tokenizer, tokens, frames, start)
-            words += heard
-            start = heard[-1].span.end if heard else start + _WORTH_A_PASS
-            if len(samples) / SAMPLE_RATE - start < _WORTH_A_PASS:
-                break
-        return words
+        heard = self._hear(batch, tokenizer, _WINDOW) if batch else []
+        return [self._finish(*pair, tokenizer) for pair in zip(batch, heard, strict=True)]
+
+    def hear_briefly(self, samples: np.ndarray, language: str) -> list[Word]:
+        """Pads with only a little silence, which is quicker and slightly less accurate."""
+        tokenizer = self._tokenizer(language)
+        return self._finish(samples, self._hear_from(0, samples, tokenizer), tokenizer)
 
     def hear_sound(self, samples: np.ndarray, language: str) -> list[Word]:
         """A word or two on their own, spread evenly over the samples."""
         tokenizer = self._tokenizer(language)
-        prompt = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
         encoded = self._encode(samples, _SHORT_WINDOW)
-        tokens = self._generate(encoded, tokenizer, prompt, len(samples))
-        parts = [{"word": text, "tokens": []} for text in tokenizer.split_to_word_tokens(tokens)[0]]
-        texts = [part["word"] for part in _with_punctuation(parts)]
-        edges = np.linspace(0, len(samples) / SAMPLE_RATE, len(texts) + 1).tolist()
-        return [Word(Span(*edges[index : index + 2]), text) for index, text in enumerate(texts)]
+        (tokens,) = self._generate(encoded, tokenizer, tokenizer.sot_sequence, len(samples))
+        pieces = joined(
+            (Piece(text) for text in tokenizer.split_to_word_tokens(tokens)[0]), language
+        )
+        edges = np.linspace(0, len(samples) / SAMPLE_RATE, len(pieces) + 1).tolist()
+        return [Word(Span(*edges[at : at + 2]), piece.text) for at, piece in enumerate(pieces)]
+
+    def _finish(self, samples: np.ndarray, words: list[Word], tokenizer: Tokenizer) -> list[Word]:
+        """Where Whisper stopped early or started to loop, it is given the rest again."""
+        start, more = 0.0, words
+        for _ in range(_PASSES - 1):
+            start = more[-1].span.end if more else start + _WORTH_A_PASS
+            if len(samples) / SAMPLE_RATE - start < _WORTH_A_PASS:
+                break
+            more = self._hear_from(start, samples, tokenizer)
+            words = words + more
+        return words
+
+    def _hear_from(self, start: float, samples: np.ndarray, tokenizer: Tokenizer) -> list[Word]:
+        rest = samples[round(start * SAMPLE_RATE) :]
+        seconds = min(len(rest) // SAMPLE_RATE + _SHORT_WINDOW, _WINDOW)
+        (words,) = self._hear([rest], tokenizer, seconds)
+        return [Word(Span(start + w.span.start, start + w.span.end), w.text) for w in words]
+
+    def _hear(
+        self, batch: Sequence[np.ndarray], tokenizer: Tokenizer, seconds: int
+    ) -> list[list[Word]]:
+        encoded = np.concatenate([self._encode(samples, seconds) for samples in batch])
+        before = self._context(tokenizer)
+        prompt = [*[tokenizer.sot_prev] * bool(before), *before, *tokenizer.sot_sequence]
+        texts = self._generate(encoded, tokenizer, prompt, max(map(len, batch)))
+        heard = []
+        for steps, tokens, samples in zip(encoded, texts, batch, strict=True):
+            pieces = self._align(steps[None], tokenizer, tokens, samples)
+            pieces = without_echo(pieces, tokenizer.decode(before))
+            heard.append(heard_words(pieces, samples, self._names))
+        return heard
+
+    def _context(self, tokenizer: Tokenizer) -> list[int]:
+        """Whisper takes the names for what was just said, and spells them alike."""
+        names = tokenizer.encode(f" {', '.join(self._names)}.") if self._names else []
+        style = tokenizer.encode(_STYLES.get(tokenizer.language_code, ""))
+        return [*names[:_MOST_NAME_TOKENS], *style]
 
     def _tokenizer(self, language: str) -> Tokenizer:
         if language not in self._model.supported_languages:
@@ -101,60 +144,57 @@ class Transcriber:
         model = self._model
         return Tokenizer(model.hf_tokenizer, model.model.is_multilingual, "transcribe", language)
 
-    def _encode(self, samples: np.ndarray, seconds: int) -> Any:
+    def _encode(self, samples: np.ndarray, seconds: int) -> np.ndarray:
         # Whisper's features depend on the level, and it hears quiet recordings badly.
         levelled = samples * (0.7 / max(float(np.abs(samples).max(initial=0)), 0.007))
         padded = np.pad(levelled, (0, max(0, seconds * SAMPLE_RATE - len(samples))))
-        return self._model.encode(self._features(padded)[:, : seconds * _FRAMES_A_SECOND])
+        mel = self._features(padded)[:, : seconds * _FRAMES_A_SECOND]
+        return self._encoder(mel) if self._encoder else np.array(self._model.encode(mel))
 
     def _generate(
-        self, encoded: Any, tokenizer: Tokenizer, prompt: list[int], length: int
-    ) -> list[int]:
+        self, encoded: np.ndarray, tokenizer: Tokenizer, prompt: list[int], length: int
+    ) -> list[list[int]]:
         """Text tokens. Their number is bounded by what could be said in `length` samples."""
+        prompt = [*prompt, tokenizer.no_timestamps]
         most = round(_TOKENS_A_SECOND * length / SAMPLE_RATE) + 6
-        (result,) = self._model.model.generate(
-            encoded,
-            [prompt],
+        room = self._model.max_length - len(prompt) - len(tokenizer.sot_sequence)
+        signs = {
+            tokens[0]
+            for sign in _SPOKEN_SIGNS
+            for tokens in (tokenizer.encode(sign), tokenizer.encode(f" {sign}"))
+        }
+        results = self._model.model.generate(
+            _view(encoded),
+            [prompt] * len(encoded),
             beam_size=1,
-            # CTranslate2 generates half of this.
-            max_length=min(self._model.max_length, 2 * most),
-            suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
+            # CTranslate2 generates half of this, or what the prompt leaves of it.
+            max_length=min(most, room) + max(min(most, room), len(prompt)),
+            suppress_tokens=sorted(set(get_suppressed_tokens(tokenizer, [-1])) - signs),
         )
-        return before_loop([token for token in result.sequences_ids[0] if token < tokenizer.eot])
+        texts = ([x for x in result.sequences_ids[0] if x < tokenizer.eot] for result in results)
+        return [before_loop(tokens) for tokens in texts]
 
     def _align(
-        self, encoded: Any, tokenizer: Tokenizer, tokens: list[int], frames: int, offset: float
-    ) -> list[Word]:
+        self, encoded: np.ndarray, tokenizer: Tokenizer, tokens: list[int], samples: np.ndarray
+    ) -> list[Piece]:
+        frames = len(samples) * _FRAMES_A_SECOND // SAMPLE_RATE
         # CTranslate2 crashes when it has too few frames to filter.
         if not tokens or frames < 16:
             return []
-        (parts,) = self._model.find_alignment(tokenizer, [tokens], encoded, frames)
-        parts = _with_punctuation(parts)
-        words = []
-        for part in parts:
-            start, end = offset + float(part["start"]), offset + float(part["end"])
-            # Alignment gives each word the pause before it, and the last one all that is left.
-            if part is parts[-1]:
-                end = min(end, start + _LONGEST_WORD)
-            words.append(Word(Span(max(start, end - _LONGEST_WORD), end), part["word"]))
-        return words
+        (parts,) = self._model.find_alignment(tokenizer, [tokens], _view(encoded), frames)
+        pieces = (
+            Piece(x["word"], float(x["start"]), float(x["end"]), float(x["probability"]))
+            for x in parts
+        )
+        return joined(pieces, tokenizer.language_code)
 
 
-def before_loop(tokens: list[int]) -> list[int]:
-    """Everything up to the first repeat of a phrase that is repeated more than people do."""
-    loop = _LOOP.search("".join(map(chr, tokens)))
-    return tokens[: max(loop.end(1), loop.end(2))] if loop else tokens
+def _view(encoded: np.ndarray) -> StorageView:
+    return StorageView.from_array(np.ascontiguousarray(encoded))
 
 
-def _with_punctuation(parts: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    merge_punctuations(parts, _OPENING, _CLOSING)
-    for part in parts:
-        # Text that was cut inside a character ends in a replacement sign.
-        part["word"] = part["word"].replace("\ufffd", "").replace("\0", "")
-    return [part for part in parts if any(map(str.isalnum, part["word"])) or "%" in part["word"]]
-
-
-def _model_folder(runtime: Runtime) -> Path:
+def _model_files(runtime: Runtime) -> tuple[Path, Path | None]:
+    """CTranslate2's folder, and the checkpoint that it was made from, if any."""
     source = runtime.transcriber
     folder = fetch(source, ["config.json", "tokenizer.json"], runtime)
     try:
@@ -164,9 +204,10 @@ def _model_folder(runtime: Runtime) -> Path:
     if is_checkpoint:
         # Only the word times gain from this file, so a folder may lack it.
         extra = [] if Path(source).expanduser().is_dir() else ["generation_config.json"]
-        return converted(fetch(source, [*extra, "model.safetensors"], runtime), runtime.cache)
+        folder = fetch(source, [*extra, "model.safetensors"], runtime)
+        return converted(folder, runtime.cache), folder / "model.safetensors"
     if not any(folder.glob("vocabulary.*")):
         with suppress(ModelError):
-            return fetch(source, ["vocabulary.json", "model.bin"], runtime)
+            return fetch(source, ["vocabulary.json", "model.bin"], runtime), None
         fetch(source, ["vocabulary.txt"], runtime)
-    return fetch(source, ["model.bin"], runtime)
+    return fetch(source, ["model.bin"], runtime), None

@@ -69,3 +69,22 @@ def test_without_the_encoder_it_says_so_and_uses_no_other_engine(tmp_path):
     assert "Could not download" in done.stderr and "AEDWEB_ENCODER" in done.stderr
     assert not (tmp_path / "tune.tsv").exists()
     assert analyze(path, "--out", tmp_path, "--engine", "svm", **offline).returncode == 0
+
+
+def test_an_interview_gives_passages_chapters_and_a_transcript_with_speakers(corpus, tmp_path):
+    talk = read_audio(corpus / "recordings/nasa-hwhap-414.opus")
+    path = write_wav(tmp_path / "talk.wav", talk[103 * SAMPLE_RATE : 135 * SAMPLE_RATE])
+    options = ("--out", tmp_path, "--speakers", "2", "--passage-length", "25", "--format")
+    assert analyze(path, *options, "json").returncode == 0
+    result = json.loads((tmp_path / "talk.json").read_text())
+    assert list(result["passages"][0]) == ["start", "end", "score", "text", "speaker", "reason"]
+    assert "astronaut" in result["passages"][0]["text"]
+    assert [(x["start"], x["end"]) for x in result["chapters"]] == [(0, 32)]
+
+    assert analyze(path, *options, "vtt").returncode == 0
+    captions = (tmp_path / "talk.vtt").read_text()
+    assert "<v Speaker 1>" in captions and "<v Speaker 2>" in captions
+
+    failed = analyze(path, *options, "srt", AEDWEB_TRANSCRIBER=str(tmp_path / "missing"))
+    assert (failed.returncode, (tmp_path / "talk.srt").exists()) == (1, False)
+    assert "does not exist" in failed.stderr

@@ -1,12 +1,14 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detection.core.events import Span, Word
-from detection.core.transcript import Transcript
-from detection.interpret.hot_spots import find_hot_spots
+from detection.core.events import Span
+from detection.interpret.hot_spots import describe, find_hot_spots
 from detection.pipeline import spans_to_transcribe
 from tests.support.evidence import RULES, event, evidence_of
+from tests.support.talk import said, talk_of
 
 
 def talk(start, end, speaker="S1"):
@@ -14,8 +16,8 @@ def talk(start, end, speaker="S1"):
     return [event(at, at + 4.5, "speech", speaker=speaker) for at in range(start, end, 5)]
 
 
-def spots(events, words=(), **fields):
-    return find_hot_spots(events, evidence_of(events, **fields), Transcript(words))
+def spots(events, *lines, **fields):
+    return find_hot_spots(talk_of(*lines, events=events, **fields))
 
 
 def test_a_hot_spot_runs_from_an_utterance_to_the_end_of_its_reactions():
@@ -35,7 +37,8 @@ def test_it_does_not_reach_back_over_a_long_break():
 
 
 def test_unbroken_talk_is_entered_at_a_breath():
-    (spot,) = spots([event(0, 60, "speech"), event(60, 62, "laughter")], levels=[(41, 41.1, -50)])
+    breaths = [(at, at + 0.1, -50) for at in (13, 28, 41)]
+    (spot,) = spots([event(0, 60, "speech"), event(60, 62, "laughter")], levels=breaths)
     assert spot.span.start == 41
 
 
@@ -53,29 +56,112 @@ def test_stronger_longer_and_louder_reactions_rank_first(weaker, levels):
     assert [spot.reaction_start for spot in spots(events, levels=levels)] == [80, 30]
 
 
-def test_it_starts_with_a_sentence_and_carries_its_words():
-    said = {40: " We", 44: " sailed", 45: " on", 49: " and", 50: " then", 59: " sank."}
-    words = tuple(Word(Span(at, at + 0.4), text) for at, text in {39: " No.", **said}.items())
-    words += tuple(Word(Span(at, at + 0.9), "") for at in (*range(41, 44), *range(46, 49)))
-    (spot,) = spots([*talk(0, 60), event(60, 62, "laughter")], words=tuple(sorted(words)))
-    assert (spot.span.start, spot.text) == (40, "We sailed on and then sank.")
+def test_a_run_of_laughs_is_one_hot_spot_and_beats_a_single_laugh():
+    laughs = [event(at, at + 2, "laughter") for at in (20, 30, 40, 100)]
+    run, single = spots([*talk(0, 40), *talk(80, 100), *laughs])
+    assert [x.span.start for x in run.reactions] == [20, 30, 40]
+    assert (run.span, single.span) == (Span(0, 42), Span(80, 102))
+    assert run.score > single.score
 
 
-def test_only_talk_is_transcribed():
-    events = [event(0, 50, "music"), *talk(50, 60), event(60, 62, "laughter"), *talk(90, 95)]
+def test_an_endless_run_is_divided_into_about_a_minute_each():
+    laughs = [event(at + 4.5, at + 5, "laughter") for at in range(5, 600, 10)]
+    found = spots([*talk(0, 600), *laughs], duration=600)
+    assert sum(len(spot.reactions) for spot in found) == len(laughs)
+    assert all(15 < spot.span.duration <= 65 for spot in found)
+
+
+def test_a_second_of_talk_is_no_clip():
+    assert spots([event(10, 11, "speech"), event(11, 12, "laughter")]) == []
+
+
+def test_an_ovation_for_a_song_ranks_under_the_faintest_joke():
+    song = [event(30, 90, "music"), *talk(30, 90), event(90, 100, "applause", 1)]
+    faint = event(20, 20.5, "laughter", 0.55)
+    found = spots([*talk(0, 20), faint, *song], levels=[(90, 100, -5), (20, 20.5, -26)])
+    assert [spot.reaction_start for spot in found] == [20, 90]
+
+
+def test_an_answer_starts_with_its_question():
+    (spot,) = spots(
+        [event(32, 34, "laughter")],
+        said(0, 8, "We moved there in the spring of that year.", "S2"),
+        said(9, 12, "What did you do for a living there?"),
+        said(13, 16, "I worked in the fields.", "S2"),
+        said(17, 32, "Corn was all that anybody in that town ever talked about.", "S2"),
+    )
+    assert (spot.span.start, spot.speaker) == (8.75, "S2")
+    assert spot.text.startswith("What did you do")
+
+
+def test_it_starts_with_a_sentence_even_where_an_utterance_starts_later():
+    (spot,) = spots(
+        [event(30, 32, "laughter")],
+        said(5, 13, "We came out of the hall and I was"),
+        said(15, 30, "very drunk because I had not eaten a thing."),
+    )
+    assert spot.text.startswith("We came out")
+
+
+@pytest.mark.parametrize(
+    ("next_line", "end", "last_word"),
+    [
+        (said(15.6, 20, "Anyway, here is a song."), 15.35, "senators."),
+        (said(10.5, 20, "And that is two more than they need."), 20.35, "need."),
+        (said(18, 20, "Anyway, here is a song."), 16, "senators."),
+    ],
+)
+def test_it_ends_between_sentences(next_line, end, last_word):
+    joke = said(0, 10, "It is the only state with three senators.")
+    (spot,) = spots([event(10, 16, "laughter")], joke, next_line)
+    assert (spot.span.end, spot.text.split()[-1]) == (end, last_word)
+
+
+def test_a_trimmed_span_has_only_its_own_speaker_and_reactions():
+    heard = talk_of(
+        said(0, 10, "The first one tells a joke."),
+        said(14, 18, "The other replies.", "S2"),
+        events=[event(10, 12, "applause"), event(18, 22, "laughter")],
+    )
+    spot = describe(heard, Span(13, 20))
+    assert (spot.speaker, spot.text, spot.reaction_seconds) == ("S2", "The other replies.", 2)
+    assert [reaction.label for reaction in spot.reactions] == ["laughter"]
+    assert describe(heard, Span(0, 9)).score == 0
+
+
+def test_enough_talk_is_transcribed_to_find_the_edges():
+    events = [*talk(0, 60), event(60, 62, "laughter"), event(62, 70, "music"), *talk(70, 100)]
     evidence = evidence_of(events)
-    assert spans_to_transcribe(evidence, RULES) == [Span(50, 54.5), Span(55, 59.5)]
-    assert spans_to_transcribe(evidence, RULES, whole=True)[-1] == Span(90, 94.5)
+    around = spans_to_transcribe(evidence, RULES)
+    assert (around[0], around[-2:]) == (Span(20, 24.5), [Span(70, 74.5), Span(75, 77)])
+    assert spans_to_transcribe(evidence, RULES, whole=True)[-1] == Span(95, 99.5)
 
 
 @given(
     st.lists(
-        st.tuples(st.integers(0, 790), st.integers(1, 400), st.sampled_from(["speech", "laughter"]))
+        st.tuples(
+            st.integers(0, 1990),
+            st.integers(1, 200),
+            st.sampled_from(["speech", "words", "words", "laughter", "applause", "music"]),
+        )
     )
 )
-def test_any_events_give_ranked_hot_spots_of_bounded_length(rows):
-    found = spots([event(at / 10, (at + length) / 10, label) for at, length, label in rows])
+def test_hot_spots_are_ranked_and_never_overlap_or_cut_a_word(rows):
+    events = [event(at / 10, (at + n) / 10, label) for at, n, label in rows if label != "words"]
+    starts = sorted({(at, length) for at, length, label in rows if label == "words"})
+    lines = [
+        said(at / 10, min(at + length, following) / 10, "This is one sentence.")
+        for (at, length), (following, _) in pairwise([*starts, (2200, 0)])
+        if following > at
+    ]
+    heard = talk_of(*lines, events=events, duration=220)
+    found = find_hot_spots(heard)
     assert [spot.score for spot in found] == sorted((spot.score for spot in found), reverse=True)
+    spans = sorted(spot.span for spot in found)
+    assert all(one.end <= other.start for one, other in pairwise(spans))
     for spot in found:
         assert 0 < spot.score <= 1
-        assert 0 <= spot.span.start < spot.reaction_start <= spot.span.start + 30.1
+        assert 0 <= spot.span.start < spot.reaction_start < spot.span.end <= 220
+        assert spot.span.duration >= 4
+        for edge in (spot.span.start, spot.span.end):
+            assert not any(x.span.start + 1e-3 < edge < x.span.end - 1e-3 for x in heard.words)

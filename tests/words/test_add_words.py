@@ -7,7 +7,7 @@ import pytest
 from aedweb.detectors.runtime import runtime
 from detection.audio.decode import read_audio, read_spans
 from detection.core.errors import ModelError
-from detection.core.events import SPEECH, TOKEN, Span
+from detection.core.events import SPEECH, TOKEN, Span, subtract_spans, total_seconds
 from detection.core.evidence import Evidence
 from detection.core.scores import Scores, activity
 from detection.core.transcript import NO_WORDS
@@ -38,11 +38,14 @@ def test_only_what_is_asked_is_heard_and_only_once(corpus, tmp_path):
     evidence, path = recording(tmp_path, samples / 30)
     spans = [Span(20, 24.5), Span(52, 55.6)]
     heard = add_words(NO_WORDS, evidence, path, spans, runtime())
-    assert (heard.language, heard.transcribed) == ("en", tuple(spans))
+    assert heard.language == "en"
+    assert not subtract_spans(spans, heard.transcribed)
+    assert total_seconds(heard.transcribed) < total_seconds(spans) + 1
     starts = {plain_word(word.text): word.span.start for word in heard.words}
-    assert [starts["iowa"], starts["virginia"]] == pytest.approx([23.6, 55], abs=0.6)
+    assert [starts["dodge"], starts["virginia"]] == pytest.approx([23.2, 55], abs=0.6)
     assert all(
-        any(s.start <= w.span.start < w.span.end <= s.end for s in spans) for w in heard.words
+        any(s.start <= w.span.start < w.span.end <= s.end for s in heard.transcribed)
+        for w in heard.words
     )
 
     fractions = []
@@ -52,6 +55,19 @@ def test_only_what_is_asked_is_heard_and_only_once(corpus, tmp_path):
     assert more.words[: len(heard.words)] == heard.words
     assert "University" in text_of(more.words[len(heard.words) :])
     assert fractions[-1] == 1
+
+
+def test_listed_names_are_spelled_as_listed(corpus, tmp_path):
+    (samples,) = read_spans(corpus / "broadcasts/reagan.opus", [Span(48, 66)])
+    evidence, path = recording(tmp_path, samples)
+    names = ["Dick Scobee", "Christa McAuliffe"]
+
+    def heard(**options):
+        spans = [Span(0, 18)]
+        return text_of(add_words(NO_WORDS, evidence, path, spans, runtime(), **options).words)
+
+    plain, guided = heard(), heard(names=names)
+    assert [(name in plain, name in guided) for name in names] == [(False, True)] * 2
 
 
 def test_lone_tokens_are_each_heard_at_their_time(corpus, tmp_path):
@@ -74,7 +90,8 @@ def test_the_language_is_detected_and_setting_another_starts_afresh(corpus, tmp_
     heard = add_words(NO_WORDS, evidence, path, [Span(0, 8)], runtime())
     assert heard.language == "pt"
     again = add_words(heard, evidence, path, [], runtime(), language="en")
-    assert (again.language, again.transcribed) == ("en", heard.transcribed)
+    assert again.language == "en"
+    assert not subtract_spans(heard.transcribed, again.transcribed)
     assert again.words != heard.words
 
 

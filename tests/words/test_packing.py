@@ -4,9 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from detection.core.events import Span, Word, merge_spans
-from detection.transcript.sentences import sentences
 from detection.transcript.words import doubtful, pack, unpack
-from detection.whisper.transcriber import before_loop
 
 
 @given(st.lists(st.tuples(st.floats(0, 500), st.floats(0.2, 100)), max_size=20))
@@ -41,28 +39,3 @@ def test_a_skipped_span_and_its_neighbours_are_heard_again():
     assert doubtful(window, words) == []
     assert doubtful(window, words[:3] + words[4:]) == [2, 3, 4]
     assert doubtful([Span(0, 9), *window[1:]], words) == [0, 1]
-
-
-def test_a_loop_is_cut_but_a_stammer_is_kept():
-    assert before_loop([1, 2, *[3, 4] * 20, 3]) == [1, 2, 3, 4]
-    assert before_loop([0, *[*range(10, 20)] * 3]) == [0, *range(10, 20)]
-    assert before_loop([1, 5, 5, 5, 2]) == [1, 5, 5, 5, 2]
-
-
-def spoken(*texts, pause_before=None):
-    late = [2 * (pause_before is not None and index >= pause_before) for index in range(len(texts))]
-    return [Word(Span(i + late[i], i + late[i] + 0.9), text) for i, text in enumerate(texts)]
-
-
-@pytest.mark.parametrize(
-    ("words", "expected"),
-    [
-        (spoken(" Ask", " Dr.", " Lee.", ' "Why?"', " So"), ["Ask Dr. Lee.", '"Why?"', "So"]),
-        (spoken("そう", "です。", "へえ"), ["そうです。", "へえ"]),
-        (spoken(" and", " then", " no", pause_before=2), ["and then", "no"]),
-        (spoken(*[" a"] * 8, " b,", *[" c"] * 9), ["a " * 8 + "b,", "c " * 8 + "c"]),
-        ([], []),
-    ],
-)
-def test_sentences(words, expected):
-    assert [sentence.text for sentence in sentences(words)] == expected

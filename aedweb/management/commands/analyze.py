@@ -1,5 +1,6 @@
 from argparse import ArgumentParser
 from dataclasses import replace
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +14,19 @@ from detection.core.errors import DetectionError
 from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES
 from detection.exports.rows import is_analysis_output, to_json, to_tsv
+from detection.interpret.passages import USUAL_LENGTH, check_length
+from detection.result import TRANSCRIPT_FORMATS
 
 # For each format: the words that it needs, and its text. A TSV needs those that decide tokens.
 FORMATS: dict[str, Any] = {
     "tsv": ("tokens", lambda result: to_tsv(result.findings.events)),
-    "json": ("hot_spots", lambda result: to_json(result.to_dict())),
+    "json": ("all", lambda result: to_json(result.to_dict())),
+    **{key: ("all", methodcaller("to_text", key)) for key in TRANSCRIPT_FORMATS},
 }
 
 
 class Command(BaseCommand):
-    help = "Find events and hot spots in audio or video files, without the site."
+    help = "Find events, hot spots and words in audio or video files, without the site."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -35,14 +39,39 @@ class Command(BaseCommand):
         parser.add_argument("--penalty", type=float, help="a constant penalty weight for bic")
         parser.add_argument("--speakers", type=int, metavar="N", help="how many people speak")
         parser.add_argument("--language", default="", help="such as en or ja; default: detect it")
-        parser.add_argument("--no-transcript", action="store_true", help="skip the words")
+        parser.add_argument("--names", default="", help="spellings to prefer, between commas")
+        parser.add_argument(
+            "--passage-length",
+            type=float,
+            default=USUAL_LENGTH,
+            metavar="SECONDS",
+            help="20 to 120",
+        )
+        words = parser.add_mutually_exclusive_group()
+        words.add_argument(
+            "--no-transcript",
+            dest="words",
+            action="store_const",
+            const="none",
+            help="skip the words",
+        )
+        words.add_argument(
+            "--hot-spot-words",
+            dest="words",
+            action="store_const",
+            const="hot_spots",
+            help="transcribe only around the hot spots",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.options = options
+        if options["words"] == "none" and options["format"] in TRANSCRIPT_FORMATS:
+            raise CommandError(f"--format {options['format']} needs the transcript.")
         try:
+            check_length(options["passage_length"])
             weights = self.chosen_weights()
             options["out"].mkdir(parents=True, exist_ok=True)
-        except (DetectionError, OSError) as error:
+        except (DetectionError, OSError, ValueError) as error:
             raise CommandError(error) from error
         failures = 0
         for path, name in output_names(options["files"]).items():
@@ -73,15 +102,19 @@ class Command(BaseCommand):
             result = analyze(
                 path,
                 detector=weights,
-                transcript="none" if self.options["no_transcript"] else words,
+                transcript=self.options["words"] or words,
                 language=self.options["language"],
+                names=self.options["names"].split(","),
+                passage_length=self.options["passage_length"],
                 speakers=self.options["speakers"],
                 runtime=runtime(),
                 progress=stages,
             )
-        with writing(target, is_analysis_output) as draft:
-            draft.write_bytes(write(result).encode())
         for warning in result.warnings:
             self.stderr.write(f"{path}: warning: {warning}", self.style.WARNING)
+        if result.words_failed and self.options["format"] in TRANSCRIPT_FORMATS:
+            raise DetectionError("No transcript was written.")
+        with writing(target, is_analysis_output) as draft:
+            draft.write_bytes(write(result).encode())
         found = result.findings
         self.stdout.write(f"{target}: {len(found.events)} events, {len(found.hot_spots)} hot spots")

@@ -1,0 +1,214 @@
+"""A recording's talk as lines, with how well a clip would start at each.
+
+A line is a sentence or, where speech has no words yet, an utterance with empty text.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from detection.core.events import (
+    MUSIC,
+    REACTIONS,
+    SPEECH,
+    Event,
+    Span,
+    Word,
+    spans_of,
+    subtract_spans,
+)
+from detection.core.evidence import LEVEL_HOP, Evidence
+from detection.core.scores import activity
+from detection.core.transcript import NO_WORDS, Transcript
+from detection.features.loudness import programme_level, quietest
+from detection.interpret.topics import Topics
+from detection.transcript import lexicon
+from detection.transcript.sentences import Sentence, sentences, text_of
+
+# All in seconds.
+LONGEST_UTTERANCE = 20.0
+SHORTEST_UTTERANCE = 0.3
+BREATH_BEFORE, BREATH_AFTER = 0.25, 0.35
+# Talk this soon after a question is still the start of its answer.
+ANSWERING = 8.0
+# The least and the most that a long pause is taken to be.
+LONG_PAUSE = 1.2, 2.5
+LONGEST_BACK_CHANNEL = 3
+SHORTEST_QUESTION = 4
+
+
+class Talk:
+    """Each array has a value for every line."""
+
+    def __init__(
+        self, events: Sequence[Event], evidence: Evidence, transcript: Transcript = NO_WORDS
+    ) -> None:
+        self.evidence, self.language = evidence, transcript.language
+        self.music = spans_of(events, MUSIC)
+        self.turns = sorted((x for x in events if x.label == SPEECH), key=_start)
+        self.reactions = sorted((x for x in events if x.label in REACTIONS), key=_start)
+        self.sentences = sentences(transcript.words, events)
+        self.lines = sorted([*self.sentences, *self._utterances(transcript)], key=_start)
+        self.starts = np.array([line.span.start for line in self.lines])
+        self.ends = np.maximum.accumulate([line.span.end for line in self.lines])
+        self.pauses = self.starts - _previous(self.ends, -np.inf)
+        self.speakers = np.unique([line.speaker for line in self.lines], return_inverse=True)[1]
+        self.sizes = np.array([len(line.words) for line in self.lines], int)
+
+    def _utterances(self, transcript: Transcript) -> Iterator[Sentence]:
+        known = [*transcript.transcribed, *(sentence.span for sentence in self.sentences)]
+        unknown = subtract_spans((turn.span for turn in self.turns), known)
+        ends = [span.end for span in unknown]
+        for turn in self.turns:
+            first = bisect_right(ends, turn.span.start)
+            for span in unknown[first : bisect_left(ends, turn.span.end) + 1]:
+                part = Span(max(span.start, turn.span.start), min(span.end, turn.span.end))
+                if part.duration >= SHORTEST_UTTERANCE:
+                    for piece in self._between_breaths(part):
+                        yield Sentence(piece, "", turn.speaker, (), piece.start > turn.span.start)
+
+    def _between_breaths(self, span: Span) -> Iterator[Span]:
+        while span.duration > LONGEST_UTTERANCE:
+            latest = min(span.start + LONGEST_UTTERANCE, span.end - LONGEST_UTTERANCE / 4)
+            cut = quietest(self.evidence.loudness, Span(span.start + LONGEST_UTTERANCE / 4, latest))
+            yield Span(span.start, cut)
+            span = Span(cut, span.end)
+        yield span
+
+    @cached_property
+    def words(self) -> list[Word]:
+        return [word for sentence in self.sentences for word in sentence.words]
+
+    def words_in(self, span: Span) -> list[Word]:
+        """The words whose middle lies in the span."""
+        words: list[Word] = []
+        for line in self.lines_in(span):
+            whole = span.start <= line.span.start and line.span.end <= span.end
+            words += (
+                line.words
+                if whole
+                else [word for word in line.words if span.start <= word.span.middle < span.end]
+            )
+        return words
+
+    def text(self, span: Span) -> str:
+        return text_of(self.words_in(span))
+
+    def lines_in(self, span: Span) -> list[Sentence]:
+        first = self.ends.searchsorted(span.start, "right")
+        return self.lines[first : self.starts.searchsorted(span.end)]
+
+    def main_speaker(self, *spans: Span) -> str:
+        """Who talks most; time that several of the spans cover counts for each."""
+        talked: dict[str, float] = {}
+        for span in spans:
+            for line in self.lines_in(span):
+                talked[line.speaker] = talked.get(line.speaker, 0) + line.span.overlap(span)
+        return max(talked, key=talked.__getitem__, default="")
+
+    def before(self, index: int) -> float:
+        """Where to cut so that a line is the first heard. Word times are a little tight."""
+        line = self.lines[index]
+        breath = min(BREATH_BEFORE, max(0, self.pauses[index])) if line.words else 0
+        return round(max(0, line.span.start - float(breath)), 4)
+
+    def after(self, index: int) -> float:
+        """Where to cut so that a line is the last heard."""
+        room = self.pauses[index + 1] if index + 1 < len(self.lines) else np.inf
+        breath = min(BREATH_AFTER, max(0, room)) if self.lines[index].words else 0
+        return min(round(float(self.ends[index] + breath), 4), self.evidence.duration)
+
+    @cached_property
+    def level(self) -> float:
+        levels = self.evidence.loudness
+        return programme_level(levels[activity(map(_span, self.turns), LEVEL_HOP, len(levels))])
+
+    @cached_property
+    def topics(self) -> Topics:
+        return Topics([line.text for line in self.lines], self.starts, self.language)
+
+    @cached_property
+    def first_words(self) -> list[str]:
+        return [lexicon.bare(line.words[0].text) if line.words else "" for line in self.lines]
+
+    def starts_with(self, words: frozenset[str]) -> np.ndarray:
+        return np.array([word in words for word in self.first_words], bool)
+
+    @cached_property
+    def back_channels(self) -> np.ndarray:
+        """Lines such as "Yeah." and "Oh, my gosh." """
+        return self.starts_with(lexicon.ACKNOWLEDGING) & (self.sizes <= LONGEST_BACK_CHANNEL)
+
+    @cached_property
+    def questions(self) -> np.ndarray:
+        asked = np.array([lexicon.ends_question(line.text) for line in self.lines], bool)
+        return asked & (self.sizes >= SHORTEST_QUESTION)
+
+    @cached_property
+    def new_turns(self) -> np.ndarray:
+        """Lines by another speaker than the last who said more than a back-channel."""
+        last = _previous(_latest(~self.back_channels), -1)
+        return ~self.back_channels & ((last < 0) | (self.speakers[last] != self.speakers))
+
+    @cached_property
+    def asks(self) -> np.ndarray:
+        """The first question of a turn that another speaker soon answers."""
+        turn = np.cumsum(self.new_turns)
+        answer = np.append(self.starts[self.new_turns], np.inf)[turn]
+        put = self.questions & (answer - self.ends < 2 * ANSWERING)
+        last = _previous(_latest(put), -1)
+        return np.asarray(put & ((last < 0) | (turn[last] != turn)))
+
+    @cached_property
+    def answers(self) -> np.ndarray:
+        """Lines that follow a question so closely that they need it."""
+        last = _previous(_latest(self.questions), -1)
+        soon = (last >= 0) & (self.starts - self.ends[last] < ANSWERING)
+        replies = (self.speakers[last] != self.speakers) | (last == np.arange(len(last)) - 1)
+        return np.asarray(soon & replies & ~self.asks)
+
+    @cached_property
+    def breaks(self) -> np.ndarray:
+        """The pause before each line, from 0 to 1, where 1 is long for this recording."""
+        pauses = np.minimum(self.pauses, LONG_PAUSE[1])
+        long = np.clip(np.quantile(pauses, 0.9), *LONG_PAUSE) if len(pauses) else 1
+        return np.asarray(np.clip(pauses / long, 0, 1))
+
+    @cached_property
+    def openings(self) -> np.ndarray:
+        """How well each line stands alone as a start, from 0 to 1."""
+        guessed = np.array([line.guessed for line in self.lines], bool)
+        # Words that follow on speech without words may start in the middle of a sentence.
+        guessed |= (self.sizes > 0) & (_previous(self.sizes, 1) == 0) & (self.pauses < 0.5)
+        merit = (
+            0.45
+            + 0.25 * self.breaks
+            + 0.1 * self.starts_with(lexicon.TURNING)
+            + 0.1 * self.new_turns
+            + 0.35 * self.asks
+            - 0.3 * self.starts_with(lexicon.LEANING)
+            - 0.2 * self.starts_with(lexicon.ACKNOWLEDGING)
+            - 0.15 * ((self.sizes > 0) & (self.sizes <= LONGEST_BACK_CHANNEL))
+            - 0.4 * self.answers
+            - 0.35 * guessed
+        )
+        return np.asarray(np.clip((merit + 0.2) / 1.2, 0, 1))
+
+
+def _start(item: Event | Sentence) -> float:
+    return item.span.start
+
+
+def _span(event: Event) -> Span:
+    return event.span
+
+
+def _previous(values: np.ndarray, first: float) -> np.ndarray:
+    return np.concatenate([[first], values])[:-1]
+
+
+def _latest(flags: np.ndarray) -> np.ndarray:
+    """The index of the last true value up to each place, or -1."""
+    return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), -1))

@@ -1,0 +1,105 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from detection.core.events import Span, Word
+from detection.transcript.corrections import correct, replace_word
+from detection.transcript.sentences import sentences, spoken_words, text_of
+from tests.support.evidence import event
+from tests.support.talk import said
+
+
+def spoken(text):
+    """Words between bars, a third of a second each; an empty one is a pause of as much."""
+    parts = enumerate(text.split("|"))
+    return [Word(Span(at / 3, (at + 1) / 3), part) for at, part in parts if part]
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (' Ask| Dr.| J.| Lee.| "Why?"| So.', ["Ask Dr. J. Lee.", '"Why?"', "So."]),
+        ("そう|です。|へえ", ["そうです。", "へえ"]),
+        (" Quoi ?| Oui !", ["Quoi ?", "Oui !"]),
+        (" I| met| this||||| surgeon.", ["I met this surgeon."]),
+        (" The| U.S.| won.| Good.", ["The U.S. won.", "Good."]),
+        (" we| left| early|||| nobody| saw| us", ["We left early.", "Nobody saw us."]),
+        (" we| went| to| the|||| old| town| hall", ["We went to the old town hall."]),
+        ("これ|は|本|です||||それ|は|何", ["これは本です。", "それは何。"]),
+        ("", []),
+    ],
+)
+def test_sentences(words, expected):
+    assert [sentence.text for sentence in sentences(spoken(words))] == expected
+
+
+def test_run_on_text_is_cut_where_the_speaker_changes():
+    lines = [said(0, 3, "i had no idea"), said(3, 6, "you did not show it", "S2")]
+    found = sentences([*lines[0][1], *lines[1][1]], [turn for turn, _ in lines])
+    assert [(x.speaker, x.text) for x in found] == [
+        ("S1", "I had no idea."),
+        ("S2", "You did not show it."),
+    ]
+
+
+def test_words_show_only_where_the_events_hear_speech():
+    _, words = said(0, 10, "One two. Thank you. Ha ha. Three four five six.")
+    talk = [event(0, 2, "speech"), event(6, 7, "speech"), event(8, 10, "speech")]
+    shown = spoken_words(words, [*talk, event(2, 6, "laughter")])
+    assert text_of(shown) == "One two. Three four five six."
+
+
+@given(st.lists(st.sampled_from([" so", " The", " end.", ",", " it,", "", "", "語"]), max_size=200))
+def test_sentences_keep_every_word_and_its_time(texts):
+    words = spoken("|".join(texts))
+    found = [word for sentence in sentences(words) for word in sentence.words]
+    assert [word.span for word in found] == [word.span for word in words]
+    assert [x.text.lower().strip(".,。") for x in found] == [
+        x.text.lower().strip(".,") for x in words
+    ]
+
+
+def times(words):
+    return [(word.text, round(word.span.start, 1), round(word.span.end, 1)) for word in words]
+
+
+def test_a_correction_keeps_the_times_of_the_words_that_stay():
+    _, words = said(0, 5, "At the Metcallon last um")
+    assert times(correct(words, " at the  Met Gala,\nlast night")) == [
+        (" at", 0, 1),
+        (" the", 1, 2),
+        (" Met", 2, 2.4),
+        (" Gala,", 2.4, 3),
+        (" last", 3, 4),
+        (" night", 4, 5),
+    ]
+    assert correct(words, " ") == []
+
+
+@given(st.text("ab .?語ี", min_size=1), st.text("abc .?語ี\n"))
+def test_any_correction_reads_as_typed_and_stays_in_order(before, typed):
+    _, words = said(10, 20, f"x {before}")
+    after = correct(words, typed)
+    assert text_of(after) == " ".join(typed.split())
+    edges = [10, *(time for word in after for time in (word.span.start, word.span.end)), 20]
+    assert edges == sorted(edges)
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "expected"),
+    [
+        (" Leesa,| leesa's| Leesanne", "leesa", "Lisa", [" Lisa,", " Lisa's"]),
+        (" Teh| teh.", "teh", "the", [" The", " the."]),
+        (" the| Mad| Gallant.", "mad gallant", "Met Gala", [" Met Gala."]),
+        (" Don| don't", "don", "Dawn", [" Dawn"]),
+        (" nasa| NASA", "nasa", "NASA", [" NASA"]),
+        ("パ|ビ|コンは", "パビコン", "ファビコン", ["ファビコンは"]),
+        (" a.b| axb", "a.b", r"\1", [r" \1"]),
+        (" so| um,| yes", "um", "", [""]),
+    ],
+)
+def test_a_word_is_replaced_throughout(text, old, new, expected):
+    changes = replace_word(spoken(text), old, new)
+    assert ["".join(word.text for word in after) for _, after in changes] == expected
+    for before, after in changes:
+        assert all(before[0].span.start <= x.span.start < before[-1].span.end for x in after)
