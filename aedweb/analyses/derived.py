@@ -1,11 +1,10 @@
 """Works out all that follows from an analysis, the words and people's edits. It only reads."""
 
-from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from aedweb.analyses.corrections import apply_corrections, main_speaker
+from aedweb.analyses.corrections import apply_corrections
 from aedweb.analyses.hot_spots import HotSpotRows, differs
 from aedweb.analyses.models import Analysis, Event, Sentence, Speaker, Summary
 from aedweb.analyses.rows import RowChanges, as_json
@@ -14,7 +13,7 @@ from aedweb.analyses.summary import summarise
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript
 from detection.core import events as found
-from detection.core.events import LABELS, REACTION, Span, Word, spans_of
+from detection.core.events import LABELS, REACTION, Span, spans_of
 from detection.core.evidence import LEVEL_HOP, Evidence
 from detection.core.scores import Scores, activity
 from detection.transcript import sentences as spoken
@@ -26,7 +25,8 @@ class Derived:
     """The differences from the stored rows, ready to `store`."""
 
     def __init__(self, analysis: Analysis) -> None:
-        from detection.interpret.hot_spots import find_hot_spots
+        from detection.interpret.hot_spots import describe, find_hot_spots
+        from detection.interpret.talk import Talk
 
         self._analysis, recording = analysis, analysis.recording
         evidence, inputs = analysis.find_evidence(), analysis.inputs
@@ -40,29 +40,17 @@ class Derived:
         titles = {voice: row.title for voice, row in speakers.of_voice.items()}
         events = named(corrected, titles)
         evidence = evidence or _stand_in(events, recording.duration or 0)
-        transcript = load_transcript(recording)
-        turns = [x for x in events if x.label == "speech"]
-
-        def describe(span: Span) -> found.HotSpot:
-            reactions = tuple(
-                x
-                for x in events
-                if x.label in found.REACTIONS and span.start < x.span.start < span.end
-            )
-            text = spoken.text_of(transcript.words_in(span))
-            return found.HotSpot(span, reactions, 0, text, main_speaker(turns, span))
-
+        talk = Talk(events, evidence, load_transcript(recording))
         spots = HotSpotRows(
             recording,
             speakers.of_title,
-            describe,
-            lambda span: spoken.sentences(transcript.words_in(span)),
+            lambda span: describe(talk, span),
+            lambda span: spoken.sentences(talk.words_in(span)),
         )
-        hot_spots = spots.update(REACTION, find_hot_spots(events, evidence, transcript))
-        said = [(x, main_speaker(turns, x.span)) for x in spoken.sentences(transcript.words)]
+        hot_spots = spots.update(REACTION, find_hot_spots(talk))
         self._tables = [
             _event_changes(analysis, stored, detected, corrected),
-            _sentence_changes(recording, said, transcript.words, speakers.of_title),
+            _sentence_changes(recording, talk.sentences, speakers.of_title),
             spots.changes,
         ]
         self._summary = summarise(events, recording.duration or 0)
@@ -120,31 +108,23 @@ def _event_changes(
 
 def _sentence_changes(
     recording: Recording,
-    sentences: Sequence[tuple[spoken.Sentence, str]],
-    words: Sequence[Word],
+    sentences: Sequence[spoken.Sentence],
     speakers: Mapping[str, Speaker],
 ) -> RowChanges:
     rows = recording.sentences.order_by().values_list("start", "end", "text", "pk", "speaker")
     stored = {row[:3]: row[3:] for row in rows}
     changes = RowChanges(Sentence, ["speaker_id", "recording_id", "start", "end", "text", "words"])
-    for sentence, title in sentences:
-        key, speaker = (sentence.span.start, sentence.span.end, sentence.text), speakers.get(title)
+    for sentence in sentences:
+        key = sentence.span.start, sentence.span.end, sentence.text
+        speaker = speakers.get(sentence.speaker)
         pk, speaker_id = stored.pop(key, (None, None))
         if pk is None:
-            own = [[x.span.start, x.span.end, x.text] for x in _words_of(sentence, words)]
+            own = [[x.span.start, x.span.end, x.text] for x in sentence.words]
             changes.new.append((speaker, recording.pk, *key, as_json(own)))
         elif differs(speaker, speaker_id):
             changes.moved.append((speaker, pk))
     changes.gone = [pk for pk, _ in stored.values()]
     return changes
-
-
-def _words_of(sentence: spoken.Sentence, words: Sequence[Word]) -> Sequence[Word]:
-    first, end = (
-        bisect_left(words, time, key=lambda word: word.span.start)
-        for time in (sentence.span.start, sentence.span.end)
-    )
-    return words[first:end]
 
 
 def _stand_in(events: Sequence[found.Event], duration: float) -> Evidence:

@@ -3,7 +3,7 @@
 import math
 import re
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -23,12 +23,16 @@ LONGEST_TITLE = 60
 MOST_SPEAKERS = 12
 
 
-def find_chapters(talk: Talk) -> list[Chapter]:
-    """In order, from 0 to the end without a gap. Titles are drafts."""
+def find_chapters(talk: Talk, starts: Iterable[float] | None = None) -> list[Chapter]:
+    """In order, from 0 to the end without a gap. Titles are drafts.
+
+    With `starts`, the chapters start there and at 0, and only their titles are found.
+    """
     duration = talk.evidence.duration
     if duration <= 0:
         return []
-    edges = [0.0, *_cuts(talk), round(duration, 3)]
+    cuts = _cuts(talk) if starts is None else sorted({x for x in starts if 0 < x < duration})
+    edges = [0.0, *cuts, round(duration, 3)]
     used: set[int] = set()
     return [
         Chapter(span, _title(talk, span, used) or _plain_title(talk, span, number))

@@ -12,6 +12,8 @@ import numpy as np
 from detection.core.events import (
     APPLAUSE,
     LAUGHTER,
+    MUSIC,
+    SILENCE,
     SPEECH,
     TOKEN,
     Event,
@@ -57,7 +59,7 @@ class Sentence:
 def sentences(words: Iterable[Word], events: Sequence[Event] | None = None) -> list[Sentence]:
     """Run-on talk is cut at turns and pauses, and gets capitals and full stops.
 
-    With `events`, sentences have speakers, and words where those hold no speech are left out.
+    With `events`, sentences have speakers, and words over other sounds alone are left out.
     """
     said = list(words) if events is None else _in_speech(list(words), events)
     if not said:
@@ -80,11 +82,13 @@ def text_of(words: Iterable[Word]) -> str:
 
 
 def _in_speech(words: list[Word], events: Sequence[Event]) -> list[Word]:
-    """Engines differ on short pauses, so those count as speech unless a reaction fills them."""
-    talk = spans_of(events, SPEECH, TOKEN)
-    others = spans_of(events, LAUGHTER, APPLAUSE)
-    heard = merge_spans([*talk, *subtract_spans(merge_spans(talk, gap=_BRIDGED), others)])
-    return list(compress(words, _touch(*_times(words), heard).tolist()))
+    """Without those that lie where the events hear only another sound, or none."""
+    talk, reactions = spans_of(events, SPEECH, TOKEN), spans_of(events, LAUGHTER, APPLAUSE)
+    # Engines differ on the short pauses in talk, over music or not.
+    others = subtract_spans(spans_of(events, MUSIC, SILENCE), merge_spans(talk, gap=_BRIDGED))
+    starts, ends = _times(words)
+    shown = _touch(starts, ends, talk) | ~_touch(starts, ends, merge_spans([*reactions, *others]))
+    return list(compress(words, shown.tolist()))
 
 
 def _times(words: Sequence[Word]) -> tuple[np.ndarray, np.ndarray]:

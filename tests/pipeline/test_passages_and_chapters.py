@@ -74,6 +74,8 @@ def test_chapters_follow_the_topic_and_take_its_words():
     assert (first.span, second.span) == (Span(0, 149.75), Span(149.75, 300))
     assert "honey bees" in first.title.lower()
     assert "gas turbine" in second.title.lower()
+    moved = find_chapters(talk_of(*lines, duration=300), starts=[200, 400])
+    assert [x.span for x in moved] == [Span(0, 200), Span(200, 300)]
 
 
 def test_a_jingle_or_new_speakers_start_a_chapter_even_without_words():

@@ -42,11 +42,12 @@ def test_run_on_text_is_cut_where_the_speaker_changes():
     ]
 
 
-def test_words_show_only_where_the_events_hear_speech():
+def test_words_over_laughter_alone_do_not_show():
     _, words = said(0, 10, "One two. Thank you. Ha ha. Three four five six.")
     talk = [event(0, 2, "speech"), event(6, 7, "speech"), event(8, 10, "speech")]
     shown = spoken_words(words, [*talk, event(2, 6, "laughter")])
     assert text_of(shown) == "One two. Three four five six."
+    assert len(spoken_words(words, talk)) == len(words)
 
 
 @given(st.lists(st.sampled_from([" so", " The", " end.", ",", " it,", "", "", "語"]), max_size=200))
