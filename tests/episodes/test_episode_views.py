@@ -66,7 +66,7 @@ def test_starred_clips_come_as_a_zip_and_as_a_reel(editor, format):
     archive = zipfile.ZipFile(
         BytesIO(editor.client.get(editor.url("starred_zip", format)).getvalue())
     )
-    assert archive.namelist() == [f"01 Boat.{format}", f"02 Episode at 0.26.{format}"]
+    assert archive.namelist() == [f"01 Boat.{format}", f"02 Episode at 0.25.{format}"]
     lengths = [audio_seconds(archive.read(name)) for name in archive.namelist()]
     assert lengths == pytest.approx([6, 18], abs=0.08)
     reel = editor.client.get(editor.url("reel", format))

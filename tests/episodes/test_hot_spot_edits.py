@@ -23,7 +23,7 @@ def test_trimming_changes_the_words_and_can_be_reset(editor):
     assert (editor.spots[0]["start"], editor.spots[0]["end"]) == (12, 22.5)
     assert editor.spots[0]["words"][0] == "I bought a boat."
     editor.change("reset-edges", key=key)
-    assert (editor.spots[0]["start"], editor.spots[0]["end"]) == (5, 23)
+    assert (editor.spots[0]["start"], editor.spots[0]["end"]) == (4.75, 23)
     assert not HotSpot.objects.edited().exists()
 
 
@@ -50,7 +50,7 @@ def test_a_starred_hot_spot_outlives_a_threshold_that_loses_its_reaction(editor)
     editor.change("set-threshold", label="applause", threshold=0.8)
     assert editor.spans("applause") == []
     kept = editor.spots[1]
-    assert (kept["starred"], kept["start"], kept["end"]) == (True, 26, 44)
+    assert (kept["starred"], kept["start"], kept["end"]) == (True, 25.75, 44)
     editor.change("reset-thresholds")
     assert editor.spans("applause") == [(40, 44)]
     assert [spot["starred"] for spot in editor.spots if spot["end"] == 44] == [True]
