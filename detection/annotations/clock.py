@@ -1,15 +1,16 @@
 """Reading a table's times, and refusing those that cannot be in seconds."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 
-from detection.annotations.collector import Collector, quoted
+from detection.annotations.collector import MAYBE_THOUSANDS, Collector, quoted
 from detection.annotations.rows import Annotations, Row
 from detection.annotations.spellings import usual_meaning
-from detection.annotations.times import is_timecode, parse_timecode
-from detection.annotations.units import SECONDS, Unit, UnitError
+from detection.annotations.times import is_timecode, parse_time, parse_timecode
+from detection.annotations.units import MILLISECONDS, SECONDS, Unit, UnitError
 from detection.core.events import APPLAUSE, LAUGHTER, TOKEN
 
 _DAY = 24 * 3600
@@ -21,6 +22,8 @@ _TOO_LONG_TO_LAST = 1000.0
 _TOO_LONG_TO_OCCUR = 200.0
 _TOO_MANY_RECORDINGS_LONG = 10
 _TOO_SHORT = 0.1
+_TYPICALLY_TOO_SHORT = 0.05
+_FRACTIONAL = re.compile(r"\d*[.,]0*[1-9]\d*")
 
 
 class Clock:
@@ -31,10 +34,25 @@ class Clock:
 
     def __init__(self, asked: Unit | None = None, duration: float | None = None) -> None:
         self.asked, self.duration = asked, duration
-        self._used_asked = False
+        self._used_asked = self._set_aside = False
         self._assumed_seconds = False
         self._all_whole = True
         self._seconds_a_word: list[float] = []
+
+    def look_at(self, rows: Sequence[tuple[str, str]], *, are_durations: bool) -> None:
+        """Sets the stated unit aside for a table whose decimals show that it is in seconds.
+
+        One unit is stated for a whole folder, or for both sides of a comparison.
+        """
+        if self.asked is None or self.asked == SECONDS:
+            return
+        texts = [text for row in rows for text in row if _FRACTIONAL.fullmatch(text)]
+        if not texts or (self.asked != MILLISECONDS and all(map(MAYBE_THOUSANDS.fullmatch, texts))):
+            return
+        times = [(parse_time(start) or 0.0, parse_time(other) or 0.0) for start, other in rows]
+        typical = median(other if are_durations else other - start for start, other in times)
+        if self.asked.is_frame or 0 < typical * self.asked.seconds < _TYPICALLY_TOO_SHORT:
+            self.asked, self._set_aside = None, True
 
     def time(
         self, collector: Collector, position: int, role: str, text: str, stated: Unit | None
@@ -91,6 +109,11 @@ class Clock:
                 f"The times do not look like seconds: {doubt}. State their unit: ms, samples@48000,"
                 " frames@25, or s if they are seconds."
             )
+        if self._set_aside:
+            note = (
+                "The times have decimals, so they are read as seconds and not in the stated unit."
+            )
+            annotations = replace(annotations, warnings=(*annotations.warnings, note))
         return replace(annotations, takes_unit=self._assumed_seconds or self._used_asked)
 
     def _doubt(self, rows: Sequence[Row]) -> str:

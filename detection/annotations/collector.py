@@ -17,7 +17,7 @@ _MAX_PROBLEMS = 5
 # Dragging a region to the very start can leave it a hair below zero.
 _SLACK = 0.01
 _UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u200b\ufeff]")
-_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -82,12 +82,12 @@ class Collector:
         return None
 
     def _note_marks(self, position: int, text: str, unit: float) -> None:
-        if unit < 1 and _MAYBE_THOUSANDS.fullmatch(text):
+        if unit < 1 and MAYBE_THOUSANDS.fullmatch(text):
             self.problem(position, f"{quoted(text)} is ambiguous in this unit. Leave out the mark")
         if len(self._maybe_thousands) == 1 and "," not in text and self._decimal_marks == {"."}:
             return  # Nothing new, as in nearly every row.
         mark = "," if text.rfind(",") > text.rfind(".") else "." if "." in text else ""
-        if mark not in self._maybe_thousands and _MAYBE_THOUSANDS.fullmatch(text):
+        if mark not in self._maybe_thousands and MAYBE_THOUSANDS.fullmatch(text):
             self._maybe_thousands[mark] = (position, text)
         if mark and ":" not in text:
             self._decimal_marks.add(mark)

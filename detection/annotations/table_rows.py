@@ -63,8 +63,11 @@ class RowReader:
         self.views: dict[tuple[Span | None, str, str], str] = {}
 
     def prepare(self, sample: Sequence[list[str]]) -> None:
-        """Decides whether a column that can hold labels or words holds words."""
+        """Decides what the times count, and whether a column that can hold labels holds words."""
         columns, rows = self.columns, [self._joined(cells) for cells in sample]
+        if not columns.units and columns.unit is None:
+            times = [(cell_at(x, columns.start), cell_at(x, self.timed[1])) for x in rows]
+            self.clock.look_at(times, are_durations=columns.end is None)
         if columns.label is None and columns.text is not None:
             texts = [cell_at(cells, columns.text) for cells in rows]
             is_vague = words_of(self.header[columns.text]) == ["text"] and columns.speaker is None

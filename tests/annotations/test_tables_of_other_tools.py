@@ -206,8 +206,16 @@ def test_what_cannot_be_accounted_for_is_refused(text, message):
 
 
 def test_a_stated_unit_must_be_plausible_too():
-    with pytest.raises(UnitError, match=r"no row lasts over 3\.5 ms"):
-        heard("2,5.5,music\n8,9.2,laugh", "ms")
+    with pytest.raises(UnitError, match=r"no row lasts over 3 ms"):
+        heard("2,5,music\n8,9,laugh", "ms")
+
+
+@pytest.mark.parametrize("unit", ["ms", "frames@25", "samples@16000"])
+def test_a_unit_stated_for_many_files_spares_those_in_seconds(unit):
+    data = b"2.0\t5.500\tmusic\n8.0\t9.2\tlaugh"
+    assert heard(data, unit) == SOUNDS
+    assert "read as seconds" in parse_annotations(data, unit).warnings[0]
+    assert heard("2000.5,5500,music", "ms") == [(2.0005, 5.5, "music")]
 
 
 def test_an_unknown_unit_is_refused():
