@@ -1,5 +1,6 @@
 """Data that aedweb 0.1 wrote opens whole. The expected values are what 0.1 said of it."""
 
+import json
 import re
 import sqlite3
 from contextlib import closing
@@ -200,3 +201,29 @@ def test_an_old_backup_goes_into_a_site_that_was_started_once(old_site, database
     old_site.run("axes_reset")
     old_site.run("restore", "backup.zip")
     assert_work_is_kept(old_site.expected, old_site.ask("first_look"))
+
+
+DOCUMENTED = """
+labels audio/edited.txt
+analyze audio/edited.opus --out results --no-transcript
+analyze audio/waiting.opus audio/deleted.opus --engine bic --penalty 1.5 --out results --format json
+evaluate audio/edited.txt results/edited.tsv --json
+import audio --show Morning
+token editor --name Nightly
+token editor --list
+token editor --revoke
+train 3 jingles --engine bic --name Morning
+train --show Jingles --default --engine bic
+train audio/jingles.opus --truth audio/jingles.txt --engine bic --out detectors/bic.npz
+backup backup.zip
+axes_reset
+"""
+
+
+def test_the_commands_in_the_releases_docs_still_run(old_site):
+    printed = "".join(old_site.run(*line.split()) for line in DOCUMENTED.strip().splitlines())
+    assert "1 queued, 6 already in the library" in printed
+    assert "Revoked 2" in printed
+    assert {"duration", "events", "hot_spots"} <= set(
+        json.loads((old_site.folder / "results/waiting.json").read_text())
+    )
