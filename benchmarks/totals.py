@@ -29,7 +29,7 @@ ADDRESSES = (
 
 
 def fill_library(count: int) -> None:
-    """Only the rows that these pages read. Every recording has ground truth, and a tenth no date."""
+    """Only the rows that these pages read. All have ground truth, and a tenth no date."""
     from aedweb.analyses.models import Summary
     from aedweb.recordings.models import Recording, Show
     from aedweb.truth.models import GroundTruth

@@ -11,10 +11,8 @@ from zipfile import BadZipFile, ZipFile
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import IntegrityError, connection, transaction
-from django.db.migrations import RunPython
 from django.db.migrations.executor import MigrationExecutor
 
 from aedweb.database import migrate, whole_migrations
@@ -90,19 +88,22 @@ def _restore(archive: ZipFile, manifest: dict[str, Any], progress: Progress) -> 
 
 
 def _migrate_empty_site(targets: list[tuple[str, str]]) -> None:
-    """A site that has been started once is ahead of an older backup, and has to go back."""
-    executor = MigrationExecutor(connection)
-    if any(backwards for _, backwards in executor.migration_plan(targets)):
+    """A site that has been started once is ahead of an older backup, so it begins again."""
+    if any(backwards for _, backwards in MigrationExecutor(connection).migration_plan(targets)):
         migrate()
-        call_command("flush", interactive=False, inhibit_post_migrate=True, verbosity=0)
-        executor = MigrationExecutor(connection)
-        for migration, _ in executor.migration_plan(targets):
-            for operation in migration.operations:
-                # Without rows, a data migration has nothing to undo.
-                if isinstance(operation, RunPython) and not operation.reversible:
-                    operation.reverse_code = RunPython.noop
-    with whole_migrations() as executor.progress_callback:
-        executor.migrate(targets)
+        _drop_tables()
+    with whole_migrations() as on_step:
+        MigrationExecutor(connection, on_step).migrate(targets)
+
+
+def _drop_tables() -> None:
+    """A SQLite file is wholly the site's, but a PostgreSQL database may have other users."""
+    known, sqlite = connection.introspection, connection.vendor == "sqlite"
+    tables = known.table_names() if sqlite else [*known.django_table_names(), "django_migrations"]
+    cascade = "" if sqlite else " CASCADE"
+    with connection.schema_editor() as editor:
+        for table in sorted(tables):
+            editor.execute(f"DROP TABLE IF EXISTS {editor.quote_name(table)}{cascade}")
 
 
 @contextmanager

@@ -29,7 +29,7 @@ const monthNumber = ({ month }) => 12 * Number(month.slice(0, 4)) + Number(month
 function monthAxis(rows) {
   const dated = rows.filter((row) => monthNumber(row)).map(monthNumber);
   const step = Math.ceil(((dated.at(-1) ?? 0) - (dated[0] ?? 0) + 1) / MOST_MONTHS_NAMED);
-  const places = rows.map((row) => monthNumber(row) || (dated.at(-1) ?? 0) + step);
+  const places = rows.map((row) => monthNumber(row) || (dated.at(-1) ?? 0) + step + 1);
   let last = -Infinity;
   const named = rows.filter((_, index) => places[index] - last >= step && (last = places[index]));
   return {
@@ -60,7 +60,7 @@ async function chart(id, series, rows, { places, ...ticks }) {
     barmode: "stack",
     showlegend: true,
     legend: { orientation: "h", y: 1, yanchor: "bottom", traceorder: "normal" },
-    xaxis: { ...ticks, fixedrange: true, showgrid: false, zeroline: false },
+    xaxis: { ...ticks, tickangle: -45, ticklabeloverflow: "allow", fixedrange: true, showgrid: false, zeroline: false },
     yaxis: { ticksuffix: " min", rangemode: "nonnegative", fixedrange: true },
   });
   await drawWithTheme(() => window.Plotly.react(node, series.map(trace), themed(layout()), PLOT_CONFIG));
