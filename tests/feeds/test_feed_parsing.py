@@ -1,0 +1,132 @@
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from requests_hardened.ip_filter import InvalidIPAddress, get_ip_address
+
+from aedweb.feeds.addresses import FeedError, checked, may_be_private, with_login_of
+from aedweb.feeds.identity import recognise
+from aedweb.feeds.parsing import Item, parse_feed, parse_moment
+from tests.feeds.podcast_host import item, rss
+
+BASE = "https://ann:secret@example.org/show/feed"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Mon, 08 Jan 2024 23:30:00 -0500",
+        "Fri, 8 Jan 2024 23:30:00 EST",
+        "Tues, 8 January 2024 11:30 PM EST",
+        "8 Jan 24 20:30 PST",
+        "2024-01-08T23:30:00-05:00",
+    ],
+)
+def test_a_date_is_the_publishers_own(text):
+    moment = parse_moment(text)
+    assert (moment.date(), moment) == (date(2024, 1, 8), datetime(2024, 1, 9, 4, 30, tzinfo=UTC))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "soon", "10:00", "Monday", "Jan 2024", "8 Jan", "01/02/2024", "30 Feb 2024", "1 Jan 1970"],
+)
+def test_an_unreadable_or_ambiguous_date_stays_unknown(text):
+    assert parse_moment(text) is None
+
+
+@given(st.text("0123456789 :,/-+TZJanGM", max_size=30))
+def test_no_date_crashes(text):
+    moment = parse_moment(text)
+    assert moment is None or moment.tzinfo
+
+
+def test_an_untidy_feed_gives_plain_text_and_whole_addresses():
+    notes = "<![CDATA[<p>One &amp; <b>two</b></p><script>x()</script><p>three</p>]]>"
+    more = f"<description>{notes}</description><link>javascript:alert(1)</link>"
+    head = '<itunes:image href="art.png"/><itunes:new-feed-url> /new </itunes:new-feed-url>'
+    items = [item(1, address="a.mp3?x=1&y=2", more=more), item(2, address="file:///etc/hosts")]
+    document = parse_feed(b"\n" + rss([*items, "<item><title>News</title></item>"], head), BASE)
+    assert (document.title, document.language) == ("Tide & Time", "en")
+    assert document.artwork == "https://example.org/show/art.png"
+    assert document.new_address == "https://example.org/new"
+    (episode,) = document.items
+    assert episode.address == "https://example.org/show/a.mp3?x=1&y=2"
+    assert (episode.description, episode.link) == ("One & two\nthree", "")
+
+
+def test_atom_in_another_encoding_is_read():
+    atom = (
+        '<?xml version="1.0" encoding="Shift_JIS"?><feed xmlns="http://www.w3.org/2005/Atom">'
+        "<title>笑い</title><entry><title>一</title><updated>2024-01-08T01:00:00+09:00</updated>"
+        '<link rel="enclosure" href="/1.m4a"/><link href="https://example.org/1"/></entry></feed>'
+    )
+    document = parse_feed(atom.encode("shift_jis"), BASE, "application/atom+xml")
+    (episode,) = document.items
+    assert (document.title, episode.date) == ("笑い", date(2024, 1, 8))
+    assert episode.link == "https://example.org/1"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_entities_and_web_pages_are_refused(encoding):
+    with pytest.raises(FeedError, match="entities"):
+        parse_feed('<!DOCTYPE rss [<!ENTITY a "b">]><rss>&a;</rss>'.encode(encoding), BASE)
+    with pytest.raises(FeedError, match="no RSS or Atom"):
+        parse_feed("<html><title>Show</title></html>".encode(encoding), BASE)
+
+
+@pytest.mark.parametrize("address", ["file:///a", "ftp://a/b", "http://", "http://a:b", "a.org/b"])
+def test_only_http_is_fetched(address):
+    with pytest.raises(FeedError, match="http://"):
+        checked(address)
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        *("127.0.0.1", "2130706433", "0.0.0.0", "10.0.0.1", "172.16.0.1", "192.168.0.1"),
+        *("169.254.0.1", "100.64.0.1", "224.0.0.1", "::1", "::ffff:10.0.0.1", "fd00::1", "fe80::1"),
+    ],
+)
+def test_private_addresses_are_judged_without_connecting(address, monkeypatch):
+    monkeypatch.setattr("requests_hardened.ip_filter.allowed_gai_family", lambda: 0)
+    with pytest.raises(InvalidIPAddress):
+        get_ip_address(address, 80, allow_loopback=False)
+    assert get_ip_address("93.184.216.34", 80, allow_loopback=False)
+
+
+def test_a_listed_host_is_that_host_alone(settings):
+    settings.FEED_PRIVATE_HOSTS = ["nas.lan", "box.lan:8080"]
+    allowed = ["http://NAS.lan:9/", "http://box.lan:8080/"]
+    others = ["http://box.lan/", "http://nas.lan@example.org/", "http://nas.lan.example.org/"]
+    assert list(filter(may_be_private, allowed + others)) == allowed
+
+
+def test_a_login_goes_to_its_own_server_alone():
+    assert with_login_of(BASE, "https://example.org/a") == "https://ann:secret@example.org/a"
+    for other in ("https://cdn.example.org/a", "http://example.org/a", "https://example.org:8/a"):
+        assert with_login_of(BASE, other) == other
+
+
+def episode(day, guid, title, address):
+    moment = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(days=day)
+    return Item(guid, title, f"https://a/{address}", published=moment, date=moment.date())
+
+
+@given(st.sets(st.sampled_from(["guid", "title", "address"]), max_size=2), st.integers(2, 9))
+def test_episodes_are_recognised_whichever_marks_change(changed, count):
+    def listed(days, suffix):
+        names = ("guid", "title", "address")
+        return [episode(x, *(f"{x}{suffix * (name in changed)}" for name in names)) for x in days]
+
+    known = listed(range(count), "")
+    assert recognise(listed(range(count + 1), "new"), known) == dict(enumerate(known))
+
+
+@pytest.mark.parametrize("listed", [1, 2, 7])
+def test_a_title_and_an_address_used_again_are_a_new_episode(listed):
+    def news(days):
+        return [episode(x, str(x), f"News {x % listed}", f"{x % listed}.mp3") for x in days]
+
+    assert len(recognise(news(range(1, listed + 1)), news(range(listed)))) == listed - 1
