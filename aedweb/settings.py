@@ -114,6 +114,7 @@ INSTALLED_APPS = [
     "aedweb.episodes",
     "aedweb.library",
     "aedweb.library.search",
+    "aedweb.library.sounds",
     "aedweb.feeds",
     "aedweb.reports",
     "aedweb.training",

@@ -9,6 +9,7 @@ APPS = [
     "library.shows",
     "library.search",
     "library.totals",
+    "library.sounds",
     "feeds",
     "reports",
     "training",
