@@ -68,9 +68,9 @@ def test_starred_clips_come_as_a_zip_and_as_a_reel(editor, format):
     )
     assert archive.namelist() == [f"01 Boat.{format}", f"02 Episode at 0.25.{format}"]
     lengths = [audio_seconds(archive.read(name)) for name in archive.namelist()]
-    assert lengths == pytest.approx([6, 18], abs=0.08)
+    assert lengths == pytest.approx([6, 18.25], abs=0.08)
     reel = editor.client.get(editor.url("reel", format))
-    assert audio_seconds(reel.getvalue()) == pytest.approx(24, abs=0.08)
+    assert audio_seconds(reel.getvalue()) == pytest.approx(24.25, abs=0.08)
 
 
 def test_a_reel_of_nothing_says_so(editor):
