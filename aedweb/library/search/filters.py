@@ -33,7 +33,7 @@ class Filters(forms.Form):
     kind = forms.ChoiceField(
         required=False,
         widget=forms.Select(_SUBMITS),
-        choices=[("", "Hot spots and passages"), (REACTION, "Hot spots"), (PASSAGE, "Passages")],
+        choices=[("", "Any kind"), (REACTION, "Hot spots"), (PASSAGE, "Passages")],
     )
     starred = forms.BooleanField(required=False, widget=forms.CheckboxInput(_SUBMITS))
 

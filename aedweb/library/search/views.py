@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -84,6 +84,8 @@ def _results(request: HttpRequest, view: View, filters: Filters) -> dict[str, An
     [asked] = ids_in([request.GET.get("page")]) or [1]
     number = min(max(asked, 1), FURTHEST_OFFSET // PAGE_SIZE)
     found = page_of(view.find(filters), (number - 1) * PAGE_SIZE, PAGE_SIZE)
+    if view is HOT_SPOTS and not filters.query:
+        found = replace(found, count=finding.ranked_hot_spots(filters).count(), counted_all=True)
     marked = filters.query.marked
     return {
         "found": found,

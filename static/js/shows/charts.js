@@ -49,7 +49,13 @@ async function chart(id, labels, scale, { suffix, barmode }) {
     barmode,
     bargap: 0.35,
     legend: { orientation: "h", y: 1, yanchor: "bottom", traceorder: "normal" },
-    xaxis: { ...ticks(), fixedrange: true, showgrid: false, zeroline: false },
+    xaxis: {
+      ...ticks(),
+      ticklabeloverflow: "allow",
+      fixedrange: true,
+      showgrid: false,
+      zeroline: false,
+    },
     yaxis: { ticksuffix: suffix, rangemode: "nonnegative", fixedrange: true },
   });
   await drawWithTheme(() =>
