@@ -13,6 +13,7 @@ from aedweb.analyses.removal import delete_recording
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, State
+from aedweb.library.search.indexing import update_index
 from aedweb.operations.backup import replacing, write_backup
 from aedweb.operations.tables import models_of
 from aedweb.recordings.models import Recording, Show
@@ -76,6 +77,8 @@ def test_a_running_site_moves_to_a_new_directory_and_finishes_its_jobs(
         return requests.get(f"{processes.url}/api/{address}", headers=headers, timeout=300)
 
     addresses = [f"recordings/{library.pk}/{x}" for x in ("hot-spots", "clip?start=1&end=2")]
+    update_index(library)
+    addresses.append("search?q=best")
     old = processes.serve("--no-worker")
     before = [get(address).content for address in addresses]
     finish(processes.start("backup", str(tmp_path / "site.zip")))
@@ -86,6 +89,7 @@ def test_a_running_site_moves_to_a_new_directory_and_finishes_its_jobs(
     processes.serve(**fresh, AEDWEB_BROKER_URL="")
     assert [get(address).content for address in addresses] == before
     assert b"Best" in before[0]
+    assert b"Best" in before[-1]
     wait_for(lambda: get(f"recordings/{waiting.pk}").json()["state"] == "done")
 
 

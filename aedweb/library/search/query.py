@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
-from aedweb.library.search.words import WORD, folded, words_of
+from aedweb.library.search.words import WORD, folded, searchable
 
 MOST_WORDS = 40
 
@@ -48,7 +48,7 @@ class Query:
     @classmethod
     def parse(cls, typed: str) -> "Query":
         terms = (
-            Term(tuple(words_of(part)), prefix=part.rstrip('" ').endswith("*"))
+            Term(tuple(searchable(part).split()), prefix=part.rstrip('" ').endswith("*"))
             for part in _TERM.findall(typed.translate(_QUOTES))
         )
         return cls(tuple(dict.fromkeys(term for term in terms if term.words)))

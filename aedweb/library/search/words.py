@@ -21,17 +21,18 @@ _IGNORED = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0640]|[^\p{
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
 
 
-def words_of(text: str) -> list[str]:
-    """Without case, accents or punctuation."""
-    return [word for word in map(folded, WORD.findall(text)) if word]
-
-
 @lru_cache(maxsize=50_000)
 def folded(word: str) -> str:
+    """Without case, accents or punctuation."""
     apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
     return unicodedata.normalize("NFC", _IGNORED.sub("", apart)).translate(_PLAIN)[:LONGEST_WORD]
 
 
 def searchable(text: str) -> str:
     """The form in which text is indexed and matched."""
-    return " ".join(words_of(text))
+    return " ".join(filter(None, map(_words_between_spaces, text.split())))
+
+
+@lru_cache(maxsize=50_000)
+def _words_between_spaces(text: str) -> str:
+    return " ".join(filter(None, map(folded, WORD.findall(text))))
