@@ -165,7 +165,7 @@ def pages() -> dict[str, str]:
         "The start of a common word": f"/search/?q={common}*",
         "Two words in one sentence": f"/search/?q={usual}+{word(1000)}",
         "A phrase of three common words": f'/search/?q="{word(9)}+{word(5)}+{word(20)}"',
-        "A phrase of three-an-hour words, never said": f'/search/?q="{word(250)}+{word(241)}+{usual}"',
+        "A phrase that is never said": f'/search/?q="{word(250)}+{word(241)}+{usual}"',
         "The commonest word, by one person": f"/search/?q={common}&speaker=Guest+7",
         "The commonest word, starred (none)": f"/search/?q={common}&starred=on",
         "The commonest word, through the API": f"/api/search?q={common}",

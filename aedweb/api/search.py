@@ -9,7 +9,7 @@ from ninja.errors import HttpError
 from ninja.pagination import paginate
 from pydantic import BaseModel
 
-from aedweb.api.schemas import Pages, following_page
+from aedweb.api.schemas import Day, Pages, following_page
 from aedweb.library.search.filters import LONGEST_QUERY, Filters
 from aedweb.library.search.finding import find_words
 from aedweb.library.search.hits import FURTHEST_OFFSET, Hit, page_of
@@ -22,8 +22,8 @@ class Search(Schema):
         min_length=1, max_length=LONGEST_QUERY, description='Words, "phrases" and starts*'
     )
     show: str = Field("", description="A show's name")
-    since: datetime.date | None = Field(None, description="The earliest broadcast date")
-    until: datetime.date | None = Field(None, description="The latest broadcast date")
+    since: Day | None = Field(None, description="The earliest broadcast date")
+    until: Day | None = Field(None, description="The latest broadcast date")
     speaker: str = Field("", description="A name that was given to a voice")
     reaction: str = Field("", description="Only within hot spots that have this reaction")
     starred: bool = Field(False, description="Only within starred hot spots")
