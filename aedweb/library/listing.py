@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 from django.http import HttpRequest, QueryDict
 
 from aedweb.accounts.access import can_edit
@@ -35,7 +35,8 @@ def listing(request: HttpRequest) -> dict[str, Any]:
 
 def matching(filters: QueryDict) -> list[int]:
     """The ids of all that the page's filters let through, in its order."""
-    recordings = Recording.objects.filter(_in_state(filters.get("state", "")))
+    state = _in_state(filters.get("state", ""))
+    recordings: QuerySet[Recording] = Recording.objects.filter(state)
     if filters.get("order") != "added":
         recordings = newest_first(recordings)
     if shows := ids_in(filters.getlist("show")):

@@ -67,8 +67,14 @@ def act_on(ids: Sequence[int], name: str, detector: Detector | None = None) -> s
     action = ACTIONS[name]
     if len(ids) > MOST_AT_ONCE:
         title = f"{action.doing} {counted(len(ids))}"
-        options = {"ids": list(ids), "action": name, "detector_id": detector and detector.pk}
-        queue.enqueue(act_on_many, title=title, lane=Lane.LONG, **options)
+        queue.enqueue(
+            act_on_many,
+            title=title,
+            lane=Lane.LONG,
+            ids=list(ids),
+            action=name,
+            detector_id=detector.pk if detector else None,
+        )
         return f"{title} in the background."
     done = sum(_apply(action, pk, detector) for pk in ids)
     rest = f" Left out {len(ids) - done}: {action.needless}." if done < len(ids) else ""

@@ -45,8 +45,12 @@ export function post(url, body = {}) {
   return answer.finally(() => posting.delete(answer));
 }
 
-/** For an edit that has no form to wait in: it is sent again until the server can be reached. */
+/**
+ * For an edit that has no form to wait in: its FormData is sent again until the server is reached.
+ * With a form's token, it acts once even if only the answer was lost. So two edits must differ.
+ */
 export async function postPatiently(url, body) {
+  body.set("csrfmiddlewaretoken", csrfToken());
   const notice = document.getElementById("unsaved");
   try {
     for (;;) {

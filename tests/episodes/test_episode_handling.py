@@ -88,6 +88,16 @@ def test_typed_text_outlasts_a_lost_connection_and_a_colleagues_edit(page, edito
     expect(page.get_by_label("Label", exact=True)).to_have_value("giggle")
 
 
+def test_an_edit_whose_answer_is_lost_is_made_once(page, editor):
+    visit(page, editor)
+    before = len(editor.spots)
+    page.route("**/changes/*", lambda route: (route.fetch(), route.abort()), times=1)
+    page.get_by_label("Add a hot spot").click()
+    expect(page.locator(".spot-open")).to_be_visible()
+    assert len(editor.reload().spots) == before + 1
+    page.errors.clear()
+
+
 def test_play_says_that_the_audio_failed_and_works_again(page, editor):
     playback = "**" + reverse("recordings:playback", args=[editor.recording.pk])
     page.route(playback, lambda route: route.abort())

@@ -57,7 +57,7 @@ def hits_at(places: Iterator[Place]) -> Iterator[Hit]:
     while batch := list(islice(places, BATCH)):
         ids = {place.recording for place in batch}
         recordings = Recording.objects.select_related("show").in_bulk(ids)
-        hits = {}
+        hits: dict[Place, Hit] = {}
         for kind, read in _READERS.items():
             if own := [x for x in batch if x.kind == kind and x.recording in recordings]:
                 hits.update(read(own, recordings))

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from aedweb.analyses.models import HotSpot, Speaker
-from aedweb.analyses.rebuild import changing
+from aedweb.analyses.rebuild import changing, stale_recordings
 from aedweb.common.errors import error_response
 from aedweb.common.forms import go_to, ids_in, refusal
 from aedweb.episodes.changes.hot_spots import ClipForm
@@ -24,8 +24,7 @@ from detection.core.events import LABELS
 from detection.exports.spreadsheet import to_csv
 
 PAGE_SIZE = 30
-COLUMNS = ("recording", "title", "show", "date", "start", "end", "speaker", "text", "kind")
-COLUMNS += ("clip_title", "score", "link")
+COLUMNS = "recording title show date start end speaker text kind clip_title score link"
 
 
 @dataclass(frozen=True)
@@ -124,14 +123,15 @@ def _coverage() -> dict[str, Any]:
         untranscribed=Count("pk", filter=UNTRANSCRIBED),
         seconds=Sum("duration", filter=UNTRANSCRIBED),
     )
-    return {"library": library, "unindexed": outdated().exclude(summary=None).count()}
+    waiting = outdated().exclude(summary=None) | stale_recordings()
+    return {"library": library, "unindexed": waiting.count()}
 
 
 def _csv(request: HttpRequest, view: View, filters: Filters) -> StreamingHttpResponse:
     site = request.build_absolute_uri("/").rstrip("/")
     rows = (_csv_row(hit, site) for hit in hits_at(view.find(filters)))
     # The mark tells Excel that the text is UTF-8.
-    lines = chain(["\ufeff", to_csv([COLUMNS])], (to_csv([row]) for row in rows))
+    lines = chain(["\ufeff", to_csv([COLUMNS.split()])], (to_csv([row]) for row in rows))
     download = {"Content-Disposition": f'attachment; filename="{view.name}.csv"'}
     return StreamingHttpResponse(lines, content_type="text/csv; charset=utf-8", headers=download)
 
