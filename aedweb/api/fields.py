@@ -31,6 +31,7 @@ def checking_fields(run: Any) -> Callable[..., HttpResponseBase]:
 def _check(request: HttpRequest, operation: Operation) -> None:
     models = {model.__ninja_param_source__: model for model in operation.models}
     taken = {source: _names(models[source]) for source in PLACES if source in models}
+    sent: dict[str, dict[str, list[Any]]]
     if "body" in taken:
         sent = {"body": {name: [""] for name in _json(request)}}
     elif "form" in taken or "file" in taken:
@@ -38,8 +39,10 @@ def _check(request: HttpRequest, operation: Operation) -> None:
         sent = {"form": dict(request.POST.lists()), "file": dict(request.FILES.lists())}
     else:
         # Clients differ in where they put the fields of a POST, so these may come either way.
-        request.GET = request.GET.copy()  # type: ignore[assignment]
-        request.GET.update(_body_as_query(request))
+        query = request.GET.copy()
+        for name, values in _body_as_query(request).lists():
+            query.setlist(name, [*query.getlist(name), *values])
+        request.GET = query  # type: ignore[assignment]
         sent = {"file": dict(request.FILES.lists())}
     for source, fields in {"query": dict(request.GET.lists()), **sent}.items():
         lists = getattr(models.get(source), "__ninja_collection_fields__", ())

@@ -65,7 +65,7 @@ def _figure(value: float) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:,.1f}"
 
 
-def _heading(request: HttpRequest, chosen: Totals, group: dict[str, Any]) -> dict[str, str]:
+def _heading(request: HttpRequest, chosen: Totals, group: dict[str, Any]) -> dict[str, Any]:
     """A row's name, and where it leads: a month or a show opens as its recordings."""
     if chosen.by == "recording":
         return {"name": group["title"], "url": reverse("episodes:episode", args=[group["id"]])}
