@@ -52,6 +52,7 @@ def run(hours: float) -> None:
         ("Add an event", "add-event", {"start": 100, "end": 103, "label": "applause"}),
         ("Name a speaker", "name-speaker", {"speaker": "Speaker 1", "name": "Host"}),
         ("Merge two speakers", "name-speaker", {"speaker": "Speaker 2", "name": "Host"}),
+        ("Replace a word", "replace-word", {"old": "word7", "new": "Sumi"}),
         ("Count the speakers", "hint-speakers", {"count": 5}),
     ]
     # As the server does.

@@ -4,18 +4,20 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from aedweb.analyses.chapters import chapter_changes
 from aedweb.analyses.corrections import apply_corrections
-from aedweb.analyses.hot_spots import HotSpotRows, differs
+from aedweb.analyses.hot_spots import HotSpotRows
 from aedweb.analyses.models import Analysis, Event, Sentence, Speaker, Summary
-from aedweb.analyses.rows import RowChanges, as_json
+from aedweb.analyses.rows import RowChanges, as_json, differs
 from aedweb.analyses.speakers import SpeakerRows
 from aedweb.analyses.summary import summarise
+from aedweb.analyses.words import corrected_transcript
 from aedweb.recordings.models import Recording
-from aedweb.recordings.transcripts import load_transcript
 from detection.core import events as found
-from detection.core.events import LABELS, REACTION, Span, spans_of
+from detection.core.events import LABELS, Span, spans_of
 from detection.core.evidence import LEVEL_HOP, Evidence
 from detection.core.scores import Scores, activity
+from detection.interpret.talk import Talk
 from detection.transcript import sentences as spoken
 
 USUAL_LEVEL = -23.0
@@ -25,8 +27,6 @@ class Derived:
     """The differences from the stored rows, ready to `store`."""
 
     def __init__(self, analysis: Analysis) -> None:
-        from detection.interpret.hot_spots import describe, find_hot_spots
-        from detection.interpret.talk import Talk
 
         self._analysis, recording = analysis, analysis.recording
         evidence, inputs = analysis.find_evidence(), analysis.inputs
@@ -40,21 +40,17 @@ class Derived:
         titles = {voice: row.title for voice, row in speakers.of_voice.items()}
         events = named(corrected, titles)
         evidence = evidence or _stand_in(events, recording.duration or 0)
-        talk = Talk(events, evidence, load_transcript(recording))
-        spots = HotSpotRows(
-            recording,
-            speakers.of_title,
-            lambda span: describe(talk, span),
-            lambda span: spoken.sentences(talk.words_in(span)),
-        )
-        hot_spots = spots.update(REACTION, find_hot_spots(talk))
+        transcript = corrected_transcript(recording)
+        talk = Talk(events, evidence, transcript)
+        spots = HotSpotRows(recording, talk, speakers.of_title)
         self._tables = [
             _event_changes(analysis, stored, detected, corrected),
             _sentence_changes(recording, talk.sentences, speakers.of_title),
             spots.changes,
+            chapter_changes(recording, talk),
         ]
-        self._summary = summarise(events, recording.duration or 0)
-        self._summary["hot_spot_count"] = sum(not spot.dismissed for spot in hot_spots)
+        self._summary = summarise(events, recording.duration or 0, transcript.transcribed)
+        self._summary["hot_spot_count"] = spots.count
 
     def store(self, revision: int) -> None:
         """The caller holds the recording's lock."""

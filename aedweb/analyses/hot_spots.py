@@ -1,16 +1,19 @@
 """Brings the hot spots' rows in line with what was found, keeping their ids and people's edits."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from aedweb.analyses.matching import best_pairs
 from aedweb.analyses.models import HotSpot, Speaker
-from aedweb.analyses.rows import RowChanges, as_json
+from aedweb.analyses.rows import RowChanges, as_json, differs
 from aedweb.recordings.models import Recording
 from detection.core import events as found
-from detection.core.events import TOKEN, Span
+from detection.core.events import PASSAGE, REACTION, TOKEN, Span
+from detection.interpret.hot_spots import describe, find_hot_spots
+from detection.interpret.passages import find_passages
+from detection.interpret.talk import Talk
 from detection.transcript.sentences import Sentence
 
 # A sentence that starts this close to the reaction is talk over it, not its cause.
@@ -20,29 +23,33 @@ _FIELDS = [field for field in HotSpot._meta.concrete_fields if field.name not in
 
 
 class HotSpotRows:
-    """`describe` tells what a span holds, and `said` its sentences. `speakers` are by title."""
+    """`speakers` are by title. `count` is that of the hot spots to show, without passages."""
 
-    def __init__(
-        self,
-        recording: Recording,
-        speakers: Mapping[str, Speaker],
-        describe: Callable[[Span], found.HotSpot],
-        said: Callable[[Span], Sequence[Sentence]],
-    ) -> None:
-        self._recording, self._speakers = recording, speakers
-        self._describe, self._said = describe, said
-        self._stored = list(recording.hot_spots.all())
+    def __init__(self, recording: Recording, talk: Talk, speakers: Mapping[str, Speaker]) -> None:
+
+        self._recording, self._talk, self._speakers = recording, talk, speakers
         self.changes = RowChanges(HotSpot, ["speaker_id", *(x.attname for x in _FIELDS)])
+        stored = list(recording.hot_spots.all())
+        spots = find_hot_spots(talk)
+        rows = self._update([row for row in stored if row.kind == REACTION], spots)
+        self.count = sum(not row.dismissed for row in rows)
 
-    def update(self, kind: str, spots: Sequence[found.HotSpot]) -> list[HotSpot]:
-        """Returns the rows of this kind as they will be."""
-        stored = [row for row in self._stored if row.kind == kind]
+        # An edited passage is not looked for again: the suggestions go round it.
+        kept = [row for row in stored if row.kind == PASSAGE and row.is_edited]
+        taken = [*(row.span for row in kept), *(Span(*row.anchor) for row in kept if row.anchor)]
+        passages = find_passages(talk, spots, length=recording.passage_seconds, kept=taken)
+        self._update([x for x in stored if x.kind == PASSAGE and not x.is_edited], passages)
+        for row in kept:
+            self._follow(row, None)
+
+    def _update(self, stored: list[HotSpot], spots: Sequence[found.HotSpot]) -> list[HotSpot]:
+        """Returns the rows as they will be."""
         matched = _match(spots, [row for row in stored if row.anchor and not row.added])
         rows = [
-            self._follow(matched.get(index) or HotSpot(recording=self._recording, kind=kind), spot)
+            self._follow(matched.get(index) or HotSpot(recording=self._recording), spot)
             for index, spot in enumerate(spots)
         ]
-        for row in sorted(set(stored) - set(matched.values()), key=lambda row: row.pk):
+        for row in set(stored) - set(matched.values()):
             if row.is_edited:
                 rows.append(self._follow(row, None))
             else:
@@ -50,15 +57,14 @@ class HotSpotRows:
         return rows
 
     def _follow(self, row: HotSpot, spot: found.HotSpot | None) -> HotSpot:
+
         before = _values(row)
-        row.detected = spot and [spot.span.start, spot.span.end]
-        if spot and not row.is_edited:
-            row.start, row.end, row.anchor = spot.span.start, spot.span.end, _anchor(spot)
-            row.score, row.why = spot.score, ""
-        if spot and not row.why:
-            row.why = spot.reason or _why(spot)
+        if spot:
+            _take(row, spot)
+        elif row.kind == REACTION:
+            row.detected = None
         if spot is None or spot.span != row.span:
-            spot = self._describe(row.span)
+            spot = describe(self._talk, row.span)
         self._fill(row, spot)
         speaker = self._speakers.get(spot.speaker)
         if row.pk is None:
@@ -68,18 +74,22 @@ class HotSpotRows:
         return row
 
     def _fill(self, row: HotSpot, spot: found.HotSpot) -> None:
+        reactions = spot.reactions if row.kind == REACTION else ()
         row.text = spot.text
         row.reactions = [
             {"start": x.span.start, "end": x.span.end, "label": x.label, "score": x.score}
-            for x in spot.reactions
+            for x in reactions
         ]
-        row.reaction_labels = " ".join(sorted({event.label for event in spot.reactions}))
-        row.punch_line = _punch_line(spot, self._said(spot.span)) if spot.reactions else None
+        row.reaction_labels = " ".join(sorted({event.label for event in reactions}))
+        row.punch_line = _punch_line(spot, self._talk.lines_in(spot.span)) if reactions else None
 
 
-def differs(speaker: Speaker | None, stored_id: int | None) -> bool:
-    """A speaker who has no row yet differs from every stored one, and from none."""
-    return stored_id is not None if speaker is None else speaker.pk != (stored_id or -1)
+def _take(row: HotSpot, spot: found.HotSpot) -> None:
+    row.kind, row.detected = spot.kind, [spot.span.start, spot.span.end]
+    if not row.is_edited:
+        row.start, row.end, row.anchor = spot.span.start, spot.span.end, _anchor(spot)
+        row.score, row.why = spot.score, ""
+    row.why = row.why or spot.reason or _why(spot)
 
 
 def _values(row: HotSpot) -> list[Any]:
@@ -111,7 +121,7 @@ def _punch_line(spot: found.HotSpot, said: Sequence[Sentence]) -> list[int] | No
     for sentence in said:
         if sentence.span.start >= main.span.start - PUNCH_LINE_SECONDS:
             break
-        if (start := spot.text.find(sentence.text, end)) >= 0:
+        if sentence.text and (start := spot.text.find(sentence.text, end)) >= 0:
             place = [start, end := start + len(sentence.text)]
     return place
 

@@ -12,7 +12,7 @@ from aedweb.analyses.partial import Partial
 from aedweb.analyses.playback import PEAKS, request_playback
 from aedweb.analyses.rebuild import locked, rebuild
 from aedweb.analyses.removal import delete_analyses
-from aedweb.analyses.transcribing import request_hot_spot_words
+from aedweb.analyses.transcribing import request_words
 from aedweb.detectors.runtime import runtime
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings import files, waveform
@@ -138,4 +138,5 @@ def _finishing(run: Run, analysis: Analysis) -> Iterator[None]:
         yield
         recording.refresh_from_db()
         request_playback(recording, bulk=run.job.bulk)
-        request_hot_spot_words(recording, bulk=run.job.bulk)
+        if recording.analyses.current().filter(pk=analysis.pk).exists():
+            request_words(recording, bulk=run.job.bulk)

@@ -50,6 +50,11 @@ def as_json(value: Any) -> str | None:
     return None if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def differs(row: Model | None, stored_id: int | None) -> bool:
+    """An object that is not saved yet differs from every stored one, and from none."""
+    return stored_id is not None if row is None else row.pk != (stored_id or -1)
+
+
 def _with_id(row: Sequence[Any]) -> Sequence[Any]:
     return (row[0].pk, *row[1:]) if isinstance(row[0], Model) else row
 

@@ -10,6 +10,7 @@ from aedweb.analyses.matching import best_pairs
 from aedweb.analyses.models import Analysis, Speaker
 from detection.core.events import Event, Span, merge_spans, subtract_spans
 from detection.core.evidence import Evidence
+from detection.interpret.speakers import voice_centre
 
 # A name or merge holds only for a voice with at most this share of other people's speech.
 MOST_FOREIGN_SHARE = 0.25
@@ -80,7 +81,6 @@ def _turns_by_voice(events: Iterable[Event]) -> dict[str, list[Span]]:
 def _describe(
     row: Speaker, voice: str, turns: list[Span], analysis: Analysis, evidence: Evidence | None
 ) -> None:
-    from detection.interpret.speakers import voice_centre
 
     row.voice = voice
     if not row.pinned:

@@ -42,6 +42,12 @@ class Status:
         return self.current.recording.words_job if self.current else None
 
     @property
+    def transcription(self) -> Job | None:
+        """Of the two, the one that says most about where the words stand."""
+        jobs = filter(None, (self.transcript_job, self.words_job))
+        return max(jobs, key=lambda job: (job.state == State.RUNNING, job.active), default=None)
+
+    @property
     def transcript_job(self) -> Job | None:
         return self.current.recording.transcript_job if self.current else None
 

@@ -14,20 +14,27 @@ from detection.core.events import (
     Span,
     intersect_spans,
     spans_of,
+    subtract_spans,
     total_seconds,
 )
 from detection.core.scores import activity, runs
 
 SPEECH_OVER_MUSIC = "speech_over_music"
 STRIP_CELLS = 300
+# A new threshold finds scraps of talk that have no words, in a transcript that is whole.
+UNTRANSCRIBED_SHARE = 0.02
 
 
-def summarise(events: Sequence[Event], duration: float) -> dict[str, Any]:
+def summarise(
+    events: Sequence[Event], duration: float, transcribed: Sequence[Span]
+) -> dict[str, Any]:
     """The fields of a `Summary`."""
     spans = {label: spans_of(events, label) for label in {event.label for event in events}}
     spans[SPEECH_OVER_MUSIC] = intersect_spans(spans.get(SPEECH, []), spans.get(MUSIC, []))
     totals = {label: _seconds(found) for label, found in spans.items()}
+    wordless = _seconds(subtract_spans(spans.get(SPEECH, []), transcribed))
     return {
+        "transcribed": wordless <= UNTRANSCRIBED_SHARE * totals.get(SPEECH, 0),
         "totals": totals,
         "strip": strip(events, duration),
         "speech": totals.get(SPEECH, 0),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from aedweb.analyses.models import Analysis, Event
+from aedweb.analyses.models import Analysis, Summary
 from aedweb.analyses.rebuild import changing, locked, rebuild, stale_recordings
 from aedweb.detectors.runtime import runtime
 from aedweb.jobs import queue
@@ -12,6 +12,7 @@ from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import add_piece, heard_language, transcribed
 from detection.core.events import (
+    REACTION,
     SPEECH,
     TOKEN,
     Span,
@@ -21,34 +22,59 @@ from detection.core.events import (
 )
 from detection.core.runtime import Progress
 from detection.core.transcript import NO_WORDS
+from detection.interpret.hot_spots import context
 
 # Words are stored after each piece, so they appear early and a restart goes on from there.
 PIECE_SECONDS = 300
 SHORTEST_SECONDS = 0.2
-# A new threshold finds scraps of talk that have no words, in a transcript that is whole.
-UNTRANSCRIBED_SHARE = 0.02
 
 
 def is_transcribed(recording: Recording) -> bool:
-    events = Event.objects.shown().filter(analysis__recording=recording, label=SPEECH)
-    talk = [Span(*edges) for edges in events.order_by().values_list("start", "end")]
-    missing = subtract_spans(talk, transcribed(recording))
-    return total_seconds(missing) <= UNTRANSCRIBED_SHARE * total_seconds(talk)
+    return Summary.objects.filter(pk=recording.pk, transcribed=True).exists()
 
 
-def request_transcript(recording: Recording, *, again: bool = False, bulk: bool = False) -> Job:
-    """Queue words for all talk. With `again`, they replace those that it has, piece by piece."""
+def request_words(recording: Recording, *, bulk: bool = False) -> None:
+    """Queue what follows an analysis: the hot spots' words and then, if it is wanted, the rest."""
+    request_hot_spot_words(recording, bulk=bulk)
+    if recording.wants_transcript and not is_transcribed(recording):
+        request_transcript(recording, automatic=True)
+
+
+def request_transcript(
+    recording: Recording, *, again: bool = False, bulk: bool = False, automatic: bool = False
+) -> Job:
+    """Queue words for all talk. With `again`, they replace those that it has, piece by piece.
+
+    One that is `automatic` stops if its show turns whole transcripts off. It and a `bulk` one
+    have the lowest priority.
+    """
+    lane = Lane.BACKGROUND if bulk or automatic else Lane.LONG
     with locked(recording):
         recording.refresh_from_db(fields=["words_job", "transcript_job"])
-        job = recording.transcript_job
+        job, words_job = recording.transcript_job, recording.words_job
+        if job and job.active:
+            serves = automatic or (
+                job.lane in (lane, Lane.LONG) and not job.arguments.get("automatic")
+            )
+            if serves and not again:
+                return job
+            queue.cancel(job)
         if again:
-            # They may be hearing a piece in the language that is to go.
-            for earlier in filter(None, (job, recording.words_job)):
-                queue.cancel(earlier)
+            # It may be hearing a piece in the language that is to go.
+            Job.objects.filter(pk=recording.words_job_id).delete()
             recording.transcript_pieces.update(outdated=True)
-        elif job and job.active:
-            return job
-        return _enqueue(recording, whole=True, lane=Lane.LONG, bulk=bulk)
+        recording.transcript_job = queue.enqueue(
+            transcribe,
+            title=f"Transcribe {recording}",
+            lane=lane,
+            bulk=lane == Lane.BACKGROUND,
+            after=[words_job] if words_job and not again else [],
+            recording_id=recording.pk,
+            whole=True,
+            automatic=automatic,
+        )
+        recording.save(update_fields=["transcript_job"])
+        return recording.transcript_job
 
 
 def request_hot_spot_words(recording: Recording, *, bulk: bool = False) -> None:
@@ -60,28 +86,27 @@ def request_hot_spot_words(recording: Recording, *, bulk: bool = False) -> None:
         recording.refresh_from_db(fields=["words_job"])
         job = recording.words_job
         if job is None or job.state != State.QUEUED:
-            _enqueue(recording, whole=False, lane=Lane.WORDS, bulk=bulk)
+            recording.words_job = queue.enqueue(
+                transcribe,
+                title=f"Transcribe the hot spots of {recording}",
+                lane=Lane.WORDS,
+                bulk=bulk,
+                recording_id=recording.pk,
+                whole=False,
+            )
+            recording.save(update_fields=["words_job"])
         elif not bulk:
             queue.hurry(job)
 
 
-def _enqueue(recording: Recording, *, whole: bool, lane: Lane, bulk: bool = False) -> Job:
-    title = f"Transcribe {'' if whole else 'the hot spots of '}{recording}"
-    job = queue.enqueue(
-        transcribe, title=title, lane=lane, bulk=bulk, recording_id=recording.pk, whole=whole
-    )
-    field = "transcript_job" if whole else "words_job"
-    setattr(recording, field, job)
-    recording.save(update_fields=[field])
-    return job
-
-
-def transcribe(run: Run, recording_id: int, whole: bool) -> None:
+def transcribe(run: Run, recording_id: int, whole: bool, automatic: bool = False) -> None:
     """It looks again after each piece, since the words, an edit or an analysis move the goal."""
     for recording in stale_recordings().filter(pk=recording_id):
         rebuild(recording)
     progress, done = run.progress("Transcribing"), 0.0
     while (analysis := _current(recording_id)) and (missing := _missing(analysis, whole)):
+        if automatic and not analysis.recording.wants_transcript:
+            return
         piece = _first_piece(missing)
         total, seconds = done + total_seconds(missing), total_seconds(piece)
         _hear(run, analysis, piece, _part_of(progress, done / total, seconds / total))
@@ -104,6 +129,7 @@ def _hear(run: Run, analysis: Analysis, spans: list[Span], progress: Progress) -
         spans,
         runtime(on_download=run.progress("Downloading the model"), threads=run.threads),
         language=heard_language(recording) or recording.language,
+        names=recording.names,
         progress=progress,
     )
     with changing(recording), run.committing():
@@ -116,12 +142,15 @@ def _current(recording_id: int) -> Analysis | None:
 
 
 def _missing(analysis: Analysis, whole: bool) -> list[Span]:
+
     recording = analysis.recording
     talk = analysis.events.corrected().filter(label=SPEECH).order_by()
     wanted = [Span(*edges) for edges in talk.values_list("start", "end")]
     if not whole:
-        spots = recording.hot_spots.shown().order_by().values_list("start", "end")
-        wanted = intersect_spans(wanted, (Span(*edges) for edges in spots))
+        spots = list(recording.hot_spots.shown().filter(kind=REACTION).defer("text", "reactions"))
+        # The edges of the others are final, so they need no words around them.
+        moving = context(spot.span for spot in spots if not spot.is_edited)
+        wanted = intersect_spans(wanted, [*moving, *(spot.span for spot in spots)])
     missing = subtract_spans([*wanted, *_possible_tokens(analysis)], transcribed(recording))
     return [span for span in missing if span.duration >= SHORTEST_SECONDS]
 

@@ -176,7 +176,7 @@ def _present(recordings: list[Recording]) -> list[dict[str, Any]]:
     for recording, status in zip(recordings, statuses(recordings).values(), strict=True):
         job, current = status.job, status.current
         analysis = status.pending or current
-        words = status.transcript_job or status.words_job
+        words = status.transcription
         derived = {
             "show": recording.show and recording.show.name,
             "state": status.state,

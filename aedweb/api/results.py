@@ -10,10 +10,12 @@ from ninja.pagination import paginate
 from pydantic import BaseModel
 
 from aedweb.analyses.models import HotSpot
+from aedweb.analyses.rebuild import changing
 from aedweb.analyses.status import status_of
 from aedweb.analyses.transcribing import request_transcript
 from aedweb.api.recordings import recording_with
 from aedweb.api.schemas import FILE, EventOut, LongPages, Pages, Seconds, Text, events_json
+from aedweb.episodes.changes.hot_spots import PASSAGE_SECONDS
 from aedweb.episodes.downloads import clip_response, export_response
 from aedweb.episodes.episode import Episode
 from detection.core.events import Span
@@ -40,6 +42,18 @@ class HotSpotOut(BaseModel):
     speaker: str
     title: str
     starred: bool
+    why: str = Field(description="What its score rests on")
+
+
+class Length(Schema):
+    length: int = Field(ge=PASSAGE_SECONDS[0], le=PASSAGE_SECONDS[-1], description="In seconds")
+
+
+class ChapterOut(BaseModel):
+    start: float
+    end: float
+    title: str
+    titled: bool = Field(description="Whether a person wrote the title; otherwise it is a draft")
 
 
 class Clip(Schema):
@@ -62,12 +76,39 @@ def list_hot_spots(request: HttpRequest, id: int) -> Any:
     return _episode(id).hot_spots
 
 
+@router.get("/recordings/{int:id}/passages", response=list[HotSpotOut])
+@paginate(Pages, present=lambda spots: map(_hot_spot, spots))
+def list_passages(request: HttpRequest, id: int) -> Any:
+    """Suggested stretches of talk that stand alone, best first. They need the whole transcript."""
+    return _episode(id).passages
+
+
+@router.post("/recordings/{int:id}/passages", response={204: None})
+def choose_the_length_of_passages(request: HttpRequest, id: int, wanted: Query[Length]) -> Any:
+    """They are suggested afresh, for everyone. Those that someone edited stay."""
+    with changing(recording := _episode(id).recording):
+        recording.passage_seconds = wanted.length
+        recording.save(update_fields=["passage_seconds"])
+    return Status(204, None)
+
+
+@router.get("/recordings/{int:id}/chapters", response=list[ChapterOut])
+@paginate(Pages, present=lambda chapters: map(vars, chapters))
+def list_chapters(request: HttpRequest, id: int) -> Any:
+    """In order, from the start to the end without a gap."""
+    return _episode(id).chapters
+
+
 @router.get("/recordings/{int:id}/exports/{format}", openapi_extra=FILE)
 def download_an_export(
-    request: HttpRequest, id: int, format: ExportFormat, starred: bool = False
+    request: HttpRequest,
+    id: int,
+    format: ExportFormat,
+    starred: bool = False,
+    passages: bool = False,
 ) -> FileResponse:
-    """With `starred`, the other hot spots are left out."""
-    return export_response(_episode(id), EXPORTS[format], starred=starred)
+    """Suggested `passages` can join the hot spots. With `starred`, only those are kept."""
+    return export_response(_episode(id), EXPORTS[format], starred=starred, passages=passages)
 
 
 @router.get("/recordings/{int:id}/clip", openapi_extra=FILE)
@@ -109,4 +150,5 @@ def _hot_spot(spot: HotSpot) -> dict[str, Any]:
         "speaker": spot.speaker_title,
         "title": spot.title,
         "starred": spot.starred,
+        "why": spot.why,
     }

@@ -8,6 +8,7 @@ from aedweb.analyses.models import HotSpot
 def card(spot: HotSpot) -> dict[str, Any]:
     return {
         "key": spot.pk,
+        "kind": spot.kind,
         "start": round(spot.start, 3),
         "end": round(spot.end, 3),
         "score": spot.score,

@@ -15,23 +15,28 @@ from aedweb.analyses.models import HotSpot
 from aedweb.common.formatting import clock
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
-from detection.core.events import Span, merge_spans
+from detection.core.events import Chapter, Span, merge_spans
 from detection.exports import episode as exported
 from detection.exports.catalogue import Export
 from detection.exports.names import safe_filename
 
 
-def export_response(episode: Episode, export: Export, *, starred: bool = False) -> FileResponse:
-    """With `starred`, the other hot spots are left out."""
-    spots = starred_spots(episode) if starred else episode.hot_spots
+def export_response(
+    episode: Episode, export: Export, *, starred: bool = False, passages: bool = False
+) -> FileResponse:
+    """A passage is a mere suggestion, and left out, unless it is edited or `passages` are asked
+    for. With `starred`, only those are kept.
+    """
+    spots = [*episode.hot_spots, *(x for x in episode.passages if passages or x.is_edited)]
     content = exported.Episode(
         title=episode.recording.title,
         duration=episode.duration,
         events=episode.events,
         clips=[
-            exported.Clip(spot.span, spot.title, spot.text, spot.speaker_title, spot.starred)
-            for spot in spots
+            exported.Clip(x.span, x.title, x.text, x.speaker_title, x.starred, x.kind)
+            for x in (episode.starred if starred else spots)
         ],
+        chapters=[Chapter(chapter.span, chapter.title) for chapter in episode.chapters],
         words=episode.words,
     )
     return FileResponse(
@@ -43,7 +48,7 @@ def export_response(episode: Episode, export: Export, *, starred: bool = False) 
 
 
 def starred_spots(episode: Episode) -> list[HotSpot]:
-    return [spot for spot in episode.hot_spots if spot.starred]
+    return episode.starred
 
 
 def clip_response(recording: Recording, span: Span, format: str, title: str = "") -> FileResponse:

@@ -3,9 +3,9 @@
 from functools import cached_property
 
 from aedweb.analyses.derived import named
-from aedweb.analyses.models import Analysis, HotSpot, Speaker, Summary
+from aedweb.analyses.models import Analysis, Chapter, HotSpot, Speaker, Summary
 from aedweb.recordings.models import Recording
-from detection.core.events import REACTION, Event, Span, Word
+from detection.core.events import PASSAGE, REACTION, Event, Span, Word
 
 
 class Episode:
@@ -43,12 +43,24 @@ class Episode:
         """Best first, without the dismissed ones."""
         return [spot for spot in self.all_spots if spot.kind == REACTION and not spot.dismissed]
 
+    @property
+    def passages(self) -> list[HotSpot]:
+        return [spot for spot in self.all_spots if spot.kind == PASSAGE and not spot.dismissed]
+
+    @property
+    def starred(self) -> list[HotSpot]:
+        return [spot for spot in (*self.hot_spots, *self.passages) if spot.starred]
+
+    @cached_property
+    def chapters(self) -> list[Chapter]:
+        return list(self.recording.chapters.all())
+
     @cached_property
     def all_spots(self) -> list[HotSpot]:
         speakers = {speaker.pk: speaker for speaker in self.speakers}
         spots = list(self.recording.hot_spots.all())
         for spot in spots:
-            spot.speaker = speakers.get(spot.speaker_id)
+            spot.speaker = speakers.get(spot.speaker_id or 0)
         return spots
 
     @cached_property

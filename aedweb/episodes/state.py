@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db.models import F
 
 from aedweb.analyses.partial import partial_result
 from aedweb.analyses.status import Status
-from aedweb.analyses.transcribing import is_transcribed
 from aedweb.episodes.cards import card
 from aedweb.episodes.episode import Episode
 from aedweb.jobs.models import Job, State
 from aedweb.recordings.files import is_whole
 from aedweb.recordings.models import LOST_ORIGINAL
-from detection.core.events import Event
+from detection.core.events import PASSAGE, REACTION, Event
 
 Json = dict[str, Any]
+_CHAPTER_FIELDS = ("start", "end", "title", "pinned", "titled")
 
 
 def page_state(status: Status, user: User, known_revision: str = "") -> Json:
@@ -55,12 +56,16 @@ def _result(episode: Episode, user: User) -> Json:
         "damaged": not (evidence and is_whole(recording.playback) and is_whole(recording.peaks)),
         "events": _event_rows(episode.events),
         "totals": episode.summary.totals,
-        "hotSpots": [card(spot) for spot in episode.all_spots],
+        "hotSpots": [card(spot) for spot in episode.all_spots if spot.kind == REACTION],
+        "passages": [card(spot) for spot in episode.all_spots if spot.kind == PASSAGE],
+        "passageSeconds": recording.passage_seconds,
+        "chapters": list(recording.chapters.values(*_CHAPTER_FIELDS, key=F("pk"))),
         "speakers": _speakers(episode),
         "speakerCount": recording.speaker_count,
         "speakerUndo": speaker_edit and speaker_edit.author_id == user.pk and speaker_edit.action,
         "sentences": _sentence_rows(episode),
-        "transcribed": is_transcribed(episode.recording),
+        "transcribed": episode.summary.transcribed,
+        "canUndoWords": recording.word_edits.filter(author=user).exists(),
         "thresholds": [
             {"label": label, "value": value, "initial": defaults[label]}
             for label, value in analysis.rules.thresholds.items()
@@ -103,5 +108,5 @@ def _speakers(episode: Episode) -> list[Json]:
 
 def _sentence_rows(episode: Episode) -> list[list[Any]]:
     titles = {speaker.pk: speaker.title for speaker in episode.speakers}
-    rows = episode.recording.sentences.values_list("start", "end", "text", "speaker")
-    return [[start, end, text, titles.get(speaker, "")] for start, end, text, speaker in rows]
+    rows = episode.recording.sentences.values_list("start", "end", "text", "speaker", "pk")
+    return [[*row, titles.get(speaker, ""), pk] for *row, speaker, pk in rows]

@@ -86,7 +86,7 @@ def _render(recording: Recording, status: Status, can_edit: bool) -> Row:
 
 def _words_job(status: Status) -> Job | None:
     """The transcription worth mentioning: one that is under way, or that failed."""
-    jobs = (status.transcript_job, status.words_job)
+    jobs = (status.transcription, status.words_job)
     return next((job for job in jobs if job and (job.active or job.error)), None)
 
 

@@ -1,3 +1,4 @@
+import re
 import secrets
 from pathlib import Path
 
@@ -16,10 +17,19 @@ def new_folder() -> str:
 
 
 class Show(models.Model):
-    """`language` is a Whisper code such as "en"; empty means that it is detected."""
+    """How its episodes are transcribed:
+
+    - `language`: a Whisper code such as "en"; empty means that it is detected.
+    - `transcribes`: what gets words without anyone asking.
+    - `names`: spellings for Whisper to prefer, with commas between them.
+    """
+
+    ALL, HOT_SPOTS = "all", "hot_spots"
 
     name = models.CharField(max_length=SHOW_NAME_LENGTH, unique=True)
     language = models.CharField(max_length=8, blank=True)
+    transcribes = models.CharField(max_length=16, default=ALL)
+    names = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -45,6 +55,7 @@ class Recording(models.Model):
     - `link`: its public page. `source`: the path or address that it was taken from.
     - `tags`: the file's own tags, such as ID3's, by name.
     - `speaker_count`: how many voices a person says it has.
+    - `passage_seconds`: the length near which passages are suggested.
     - `words_job` transcribes the hot spots, `transcript_job` all talk.
     """
 
@@ -66,6 +77,7 @@ class Recording(models.Model):
     playback = models.FileField(blank=True)
     peaks = models.FileField(blank=True)
     speaker_count = models.PositiveSmallIntegerField(null=True, blank=True)
+    passage_seconds = models.PositiveSmallIntegerField(default=60)
     playback_job = models.ForeignKey(Job, on_delete=models.SET_NULL, null=True, related_name="+")
     words_job = models.ForeignKey(Job, on_delete=models.SET_NULL, null=True, related_name="+")
     transcript_job = models.ForeignKey(Job, on_delete=models.SET_NULL, null=True, related_name="+")
@@ -82,6 +94,15 @@ class Recording(models.Model):
     @property
     def language(self) -> str:
         return self.show.language if self.show else ""
+
+    @property
+    def names(self) -> list[str]:
+        listed = re.split("[,;、，]", self.show.names if self.show else "")
+        return [name.strip() for name in listed if name.strip()]
+
+    @property
+    def wants_transcript(self) -> bool:
+        return self.show is None or self.show.transcribes == Show.ALL
 
     @property
     def has_original(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from detection.core.events import Chapter, Event, Span, Word
+from detection.core.events import REACTION, Chapter, Event, Span, Word
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class Clip:
     text: str = ""
     speaker: str = ""
     starred: bool = False
+    kind: str = REACTION
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,30 @@
 """Hot spots for audio editors and podcast feeds."""
 
 from dataclasses import replace
+from itertools import count
 from xml.sax.saxutils import escape
 
 from detection.annotations.times import format_clock
-from detection.core.events import Span
+from detection.core.events import PASSAGE, REACTION, Span
 from detection.exports.episode import Clip, Episode
 from detection.exports.names import one_line, shorten
 from detection.exports.spreadsheet import to_csv
 
 _SOUNDBITE_TITLE_LENGTH = 128
+_KINDS = {REACTION: "Hot spot", PASSAGE: "Passage"}
 
 
 def _titled(episode: Episode) -> list[Clip]:
     """Best first, to the millisecond, each with a title on one line."""
+    ranks = {REACTION: count(1), PASSAGE: count(1)}
+    names = [f"{_KINDS[clip.kind]} {next(ranks[clip.kind])}" for clip in episode.clips]
     return [
         replace(
             clip,
             span=Span(round(clip.span.start, 3), round(clip.span.end, 3)),
-            title=one_line(clip.title) or f"Hot spot {rank}",
+            title=one_line(clip.title) or name,
         )
-        for rank, clip in enumerate(episode.clips, 1)
+        for clip, name in zip(episode.clips, names, strict=True)
     ]
 
 

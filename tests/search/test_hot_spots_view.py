@@ -58,11 +58,11 @@ def test_an_edited_episode_catches_up_with_new_results(library, logged_in):
     library.mark(0, starred=True)
     analysis = library.recording.analyses.get()
     set_thresholds(analysis, {"applause": 0.9})
-    assert ends(logged_in) == [16, 23]
+    assert ends(logged_in, kind="reaction") == [16, 23]
 
 
 def test_pages_of_equal_scores_neither_repeat_nor_skip(logged_in):
-    recording, wanted = make_conversation(events=()), list(range(1, PAGE_SIZE + 6))
+    recording, wanted = make_conversation(events=(), words=()), list(range(1, PAGE_SIZE + 6))
     for end in wanted:
         recording.hot_spots.create(start=0, end=end, added=True)
     assert ends(logged_in) + ends(logged_in, page=2) == wanted

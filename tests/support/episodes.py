@@ -53,6 +53,24 @@ def make_conversation(events=CONVERSATION, words=WORDS, **fields):
     return make_analysis(events, words=words, detector=detector, **fields).recording
 
 
+INTERVIEW = (
+    ("S1", "What happened on the night of the storm?"),
+    ("S2", "Eight sailed from the harbour into the storm."),
+    ("S2", "The boat lost her mast before midnight."),
+    ("S2", "We rowed the boat until the morning."),
+    ("S2", "Nobody in the harbour had slept."),
+    ("S2", "My father never sailed again."),
+)
+
+
+def make_interview():
+    """Four minutes without a laugh, in sentences that start every five seconds."""
+    lines = [(5 * index, *line) for index, line in enumerate(INTERVIEW * 8)]
+    events = [Event(Span(at, at + 4.6), "speech", 0.95, voice) for at, voice, _ in lines]
+    words = [word for at, _, text in lines for word in said(at, at + 4.6, text)]
+    return make_conversation(events, words, duration=240)
+
+
 def analyse_again(recording, events):
     """As if another detector had found `events`."""
     make_conversation(events, recording=recording)

@@ -1,12 +1,20 @@
 """Analyses, what people decided about a recording, and the rows that follow from both."""
 
 from aedweb.analyses.models.analysis import Analysis, Event
-from aedweb.analyses.models.edits import Correction, SpeakerEdit, Threshold
-from aedweb.analyses.models.findings import NAME_LENGTH, HotSpot, Sentence, Speaker, Summary
+from aedweb.analyses.models.edits import Correction, SpeakerEdit, Threshold, WordEdit
+from aedweb.analyses.models.findings import (
+    NAME_LENGTH,
+    Chapter,
+    HotSpot,
+    Sentence,
+    Speaker,
+    Summary,
+)
 
 __all__ = [
     "NAME_LENGTH",
     "Analysis",
+    "Chapter",
     "Correction",
     "Event",
     "HotSpot",
@@ -15,4 +23,5 @@ __all__ = [
     "SpeakerEdit",
     "Summary",
     "Threshold",
+    "WordEdit",
 ]

@@ -45,6 +45,29 @@ class Threshold(models.Model):
         return f"{self.label} at {self.value}"
 
 
+class WordEdit(models.Model):
+    """One step of correcting the transcript, of either kind:
+
+    - the `words` (start, end, text) that stand for whatever is heard during `span`;
+    - the phrase `old`, which becomes `new` wherever it is heard.
+    """
+
+    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="word_edits")
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, on_delete=models.SET_NULL, null=True, related_name="+"
+    )
+    span = models.JSONField(null=True)
+    words = models.JSONField(default=list)
+    old = models.TextField(blank=True)
+    new = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.new or "".join(word[2] for word in self.words)
+
+
 class SpeakerEdit(models.Model):
     """The way back from a name, a merge or a count: what `speakers` and `count` were before it.
 

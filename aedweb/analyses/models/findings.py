@@ -5,7 +5,7 @@ from django.db import models
 from aedweb.common.text import TITLE_LENGTH
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording
-from detection.core.events import REACTION, Event, Span, subtract_spans
+from detection.core.events import REACTION, Event, Span, Word, subtract_spans
 
 NAME_LENGTH = 80
 
@@ -17,6 +17,7 @@ class Summary(models.Model):
       In between, they are `stale`.
     - `totals`: seconds for each label, and for `summary.SPEECH_OVER_MUSIC`.
     - `strip`: the timeline in miniature; see `summary.strip`.
+    - `transcribed`: whether all talk has been searched for words.
     - The other columns are seconds that SQL can sum. `music` includes `music_under_speech`.
     """
 
@@ -25,6 +26,7 @@ class Summary(models.Model):
     )
     revision = models.PositiveIntegerField(default=0)
     stale = models.BooleanField(default=False, db_index=True)
+    transcribed = models.BooleanField(default=False)
     hot_spot_count = models.PositiveIntegerField(default=0)
     speech = models.FloatField(default=0)
     female = models.FloatField(default=0)
@@ -125,6 +127,33 @@ class Sentence(Timed):
 
     def __str__(self) -> str:
         return self.text
+
+    @property
+    def timed_words(self) -> list[Word]:
+        return [Word(Span(start, end), text) for start, end, text in self.words]
+
+
+class Chapter(models.Model):
+    """They cover a recording without a gap. Once a person has edited one, all are `pinned` and
+    keep their starts. `title` is a draft unless it is `titled` by a person.
+    """
+
+    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="chapters")
+    start = models.FloatField()
+    end = models.FloatField()
+    title = models.CharField(max_length=TITLE_LENGTH, blank=True)
+    pinned = models.BooleanField(default=False)
+    titled = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["start"]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)
 
 
 class HotSpotQuerySet(models.QuerySet["HotSpot"]):

@@ -9,24 +9,43 @@ from aedweb.episodes.episode import Episode
 from detection.core.events import Span
 
 LONGEST_CLIP_SECONDS = 3600
+PASSAGE_SECONDS = (20, 30, 45, 60, 90, 120)
 
 
 class ClipForm(SpanForm):
     title = LineField(required=False)
 
     def span_within(self, duration: float) -> Span:
-        span = super().span_within(duration)
-        if span.duration > LONGEST_CLIP_SECONDS:
-            raise ValidationError("A clip can be at most an hour long.")
-        return span
+        return _as_clip(super().span_within(duration))
+
+
+def add_hot_spot(episode: Episode, span: Span, title: str = "") -> None:
+    """Adding the same one again brings it back, if it was dismissed."""
+    span = _as_clip(span)
+    same = {"start": span.start, "end": span.end, "added": True}
+    spot = episode.recording.hot_spots.filter(**same).first()
+    spot = spot or HotSpot(recording=episode.recording, **same)
+    spot.title, spot.dismissed = title or spot.title, False
+    spot.save()
+
+
+def _as_clip(span: Span) -> Span:
+    if span.duration > LONGEST_CLIP_SECONDS:
+        raise ValidationError("A clip can be at most an hour long.")
+    return span
 
 
 class AddHotSpot(Change, ClipForm):
     def apply(self, episode: Episode, user: User) -> None:
-        span = self.span_within(episode.duration)
-        episode.recording.hot_spots.create(
-            start=span.start, end=span.end, title=self.cleaned_data["title"], added=True
-        )
+        add_hot_spot(episode, self.span_within(episode.duration), self.cleaned_data["title"])
+
+
+class SetPassageLength(Change):
+    seconds = forms.IntegerField(min_value=PASSAGE_SECONDS[0], max_value=PASSAGE_SECONDS[-1])
+
+    def apply(self, episode: Episode, user: User) -> None:
+        episode.recording.passage_seconds = self.cleaned_data["seconds"]
+        episode.recording.save(update_fields=["passage_seconds"])
 
 
 class _HotSpotChange(Change):

@@ -15,7 +15,8 @@ from detection.exports.catalogue import EXPORTS
 def export(request: HttpRequest, episode: Episode, key: str) -> FileResponse:
     if key not in EXPORTS:
         raise Http404("There is no such export.")
-    return downloads.export_response(episode, EXPORTS[key], starred="starred" in request.GET)
+    options = {name: name in request.GET for name in ("starred", "passages")}
+    return downloads.export_response(episode, EXPORTS[key], **options)
 
 
 @require_safe

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_safe
 from aedweb.analyses.status import status_of
 from aedweb.detectors.models import Detector
 from aedweb.episodes.changes.base import SpanForm
+from aedweb.episodes.changes.hot_spots import PASSAGE_SECONDS
 from aedweb.episodes.changes.speakers import MOST_SPEAKERS
 from aedweb.episodes.curves import scaled, thinned
 from aedweb.episodes.episode import Episode
@@ -37,6 +38,7 @@ def episode(request: HttpRequest, pk: int) -> HttpResponse:
         "detectors": Detector.objects.available(),
         "shows": Show.objects.all(),
         "speaker_counts": range(1, MOST_SPEAKERS + 1),
+        "passage_lengths": PASSAGE_SECONDS,
         "truth": truth_of(recording),
     }
     return render(request, "episodes/episode.html", context)

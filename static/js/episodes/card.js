@@ -5,6 +5,7 @@ import { groupBy } from "../lists.js";
 import { showPlaying } from "../timeline/controls.js";
 import { element, iconButton } from "../timeline/element.js";
 import { clock, length } from "../timeline/time.js";
+import { KINDS } from "./lanes.js";
 
 export class Card {
   #shown = "";
@@ -44,6 +45,7 @@ export class Card {
     const times = `${clock(spot.start)} – ${clock(spot.end)}`;
     const facts = [spot.title && times, length(spot.end - spot.start), spot.speaker];
     const [lead, punchLine, after] = spot.words;
+    this.node.dataset.kind = spot.kind;
     this.#rank.textContent = rank ? `${rank}. ` : "";
     this.#heading.replaceChildren(this.#rank, spot.title || times);
     this.#meta.textContent = facts.filter(Boolean).join(" · ");
@@ -63,7 +65,7 @@ export class Card {
 
   showPlaying(playing) {
     this.playing = playing;
-    showPlaying(this.#play, playing, `hot spot ${this.rank ?? ""}`);
+    showPlaying(this.#play, playing, `${KINDS[this.spot.kind].toLowerCase()} ${this.rank ?? ""}`);
   }
 }
 
@@ -74,7 +76,11 @@ function reactionChips(reactions) {
   });
 }
 
-function scoreBadge({ added, score }) {
+function scoreBadge({ added, kind, score }) {
+  if (kind === "passage") {
+    const title = "Ranked by its start and end, its words, the speaker and the listener";
+    return [element("span", { class: "badge suggested", title }, "Suggestion")];
+  }
   const title = "From how sure, long and loud the reaction is; at most 100";
   return added
     ? []

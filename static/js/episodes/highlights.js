@@ -5,10 +5,13 @@ import { byTime, shownSpots } from "./lanes.js";
 
 const seconds = (spans) => spans.reduce((sum, { start, end }) => sum + end - start, 0);
 
+const candidates = (result, kind) =>
+  shownSpots(result).filter((spot) => spot.starred || spot.kind === kind);
+
 /** The best hot spots that fit in the time, starred ones first, in the order they were said. */
-function highlights(result, limit) {
+function highlights(result, kind, limit) {
   const chosen = [];
-  for (const spot of shownSpots(result).toSorted((a, b) => b.starred - a.starred)) {
+  for (const spot of candidates(result, kind).toSorted((a, b) => b.starred - a.starred)) {
     if (!chosen.length || seconds([...chosen, spot]) <= limit) chosen.push(spot);
   }
   let heard = 0;
@@ -19,21 +22,23 @@ function highlights(result, limit) {
   });
 }
 
-export function offerHighlights({ store, player, root }) {
+export function offerHighlights({ store, player, root }, list) {
   const button = root.querySelector("#play-highlights");
   const minutes = root.querySelector("#highlight-minutes");
   const running = () => player.playing && player.span?.highlight;
 
   button.addEventListener("click", () => {
     if (running()) player.toggle();
-    else player.play(...highlights(store.result, minutes.value * 60));
+    else player.play(...highlights(store.result, list.kind, minutes.value * 60));
   });
   player.addEventListener("change", () => {
     button.textContent = running() ? "Stop highlights" : "Play highlights";
   });
+  root.addEventListener("listed", () => {
+    button.disabled = minutes.disabled = !candidates(store.result, list.kind).length;
+  });
   store.watch((result) => {
     const starred = shownSpots(result).filter((spot) => spot.starred);
-    button.disabled = minutes.disabled = !shownSpots(result).length;
     root.querySelector("#starred").hidden = !starred.length;
     root.querySelector("#starred-count").textContent =
       `${starred.length} starred · ${length(seconds(starred))}`;

@@ -1,17 +1,19 @@
-// The ranked list of hot spots, and everything that can be done to one.
+// The ranked list of hot spots or of suggested passages, and everything that can be done to one.
 
 import { toast } from "../toast.js";
 import { Card } from "./card.js";
 import { Editor } from "./editor.js";
 import { scrollWithin } from "./fields.js";
-import { byTime, shownSpots } from "./lanes.js";
+import { KINDS, byTime, shownSpots } from "./lanes.js";
 import { snapsAround } from "./snaps.js";
 
 const NEW_SPOT_SECONDS = 15;
 const EMPTY = {
-  ranked: "No hot spots. The detector found no reaction, such as laughter, that follows talk.",
-  dismissedAll: "You have dismissed every hot spot.",
-  starred: "Nothing is starred yet. Star the hot spots that you want to take away.",
+  reaction: "No hot spots. The detector found no reaction, such as laughter, that follows talk.",
+  passage: "No passages. No stretch of talk stands alone at about this length.",
+  wordless: "Passages are suggested from the words, once the episode is transcribed.",
+  dismissedAll: "You have dismissed them all.",
+  starred: "Nothing is starred yet. Star what you want to take away.",
   dismissed: "Nothing has been dismissed.",
 };
 
@@ -24,6 +26,8 @@ export class HotSpotList {
   #view;
   // The card that opened by itself when another was dismissed, until it has been played.
   #unheard = null;
+  #kindChosen = false;
+  kind = "reaction";
   selected = null;
 
   constructor(page) {
@@ -34,6 +38,13 @@ export class HotSpotList {
     this.#node = root.querySelector("#spots");
     this.#view = root.querySelector("#spot-view");
     this.#view.addEventListener("change", () => this.#arrange());
+    for (const button of root.querySelectorAll("[data-lists]")) {
+      button.addEventListener("click", () => this.#list(button.dataset.lists));
+    }
+    root.querySelector("#passage-seconds")?.addEventListener("change", ({ target }) => {
+      this.#kindChosen = true;
+      store.change("set-passage-length", { seconds: target.value }, (x) => x.passageSeconds);
+    });
     root.querySelector("#add-spot")?.addEventListener("click", () => this.add());
     store.watch((result) => this.#update(result));
     player.addEventListener("change", () => this.#followPlayer());
@@ -41,18 +52,34 @@ export class HotSpotList {
       const card = this.#cards.get(event.detail.item?.key);
       if (!card) return;
       event.preventDefault();
+      this.#reveal(card);
       this.play(card);
     });
   }
 
   /** Open the hot spot with that key or else the one that starts at, or contains, a time. */
   selectAt(time, key) {
-    if (this.#listed.includes(this.#cards.get(key))) return this.select(this.#cards.get(key));
+    const linked = this.#cards.get(key);
+    if (linked && !linked.spot.dismissed) return this.#reveal(linked);
     const around = this.#listed.filter(({ spot }) => spot.start - 0.01 <= time && time < spot.end);
     this.select(around.sort((a, b) => b.spot.start - a.spot.start)[0] ?? null);
   }
 
+  /** Select a card, in a list that holds it. */
+  #reveal(card) {
+    if (!this.#listed.includes(card)) this.#list(card.spot.kind);
+    this.select(card);
+  }
+
+  #list(kind) {
+    this.#kindChosen = true;
+    this.kind = kind;
+    if (!["ranked", "time"].includes(this.#view.value)) this.#view.value = "ranked";
+    this.#arrange();
+  }
+
   select(card) {
+    this.#kindChosen ||= Boolean(card);
     const moved = card !== this.selected;
     this.selected?.node.classList.remove("spot-open");
     this.selected = card;
@@ -108,7 +135,7 @@ export class HotSpotList {
     if (card.playing) this.#page.player.toggle();
     const focused = card.node.contains(document.activeElement);
     if (!(await this.mark(card, { dismissed }))) return;
-    if (dismissed) toast("Dismissed. It can be restored from the list of dismissed hot spots.");
+    if (dismissed) toast("Dismissed. It can be restored from the list of dismissed ones.");
     // The user may have moved on while this was being saved.
     if (this.selected && this.selected !== card) return;
     this.select(next);
@@ -131,9 +158,8 @@ export class HotSpotList {
   }
 
   /** A new hot spot of what has just been heard. */
-  async add() {
+  add() {
     const { store, player } = this.#page;
-    const known = new Set(this.#cards.keys());
     const end = Math.min(Math.max(player.time, NEW_SPOT_SECONDS), store.result.duration);
     const start = Math.max(0, end - NEW_SPOT_SECONDS);
     const snaps = snapsAround(store.result, { start, end });
@@ -142,12 +168,21 @@ export class HotSpotList {
       start: snaps.start.find(near(start)) ?? start,
       end: snaps.end.find((snap) => snap >= end && near(end)(snap)) ?? end,
     };
-    if (!(await store.change("add-hot-spot", span))) return;
+    return this.create("add-hot-spot", span);
+  }
+
+  /** Send a change that adds a hot spot, and open its card. */
+  async create(name, fields) {
+    const { store } = this.#page;
+    const known = new Set(shownSpots(store.result).map(({ key }) => key));
+    if (!(await store.change(name, fields))) return;
     // The store holds its news back while a button is down, as in a double click.
     this.#update(store.result);
-    this.select(
-      [...this.#cards.values()].findLast(({ spot }) => spot.added && !known.has(spot.key)) ?? null,
-    );
+    const spot = shownSpots(store.result).findLast(({ added, key }) => added && !known.has(key));
+    if (!spot) return toast("That is a hot spot already.");
+    const card = this.#cards.get(spot.key);
+    this.#reveal(card);
+    requestAnimationFrame(() => this.#node.scrollIntoView({ block: "nearest" }));
   }
 
   #change(name, card, fields, touched = Object.keys(fields)) {
@@ -161,25 +196,34 @@ export class HotSpotList {
   }
 
   #update(result) {
-    const ranks = new Map(shownSpots(result).map((spot, index) => [spot.key, index + 1]));
+    const { root } = this.#page;
+    const lists = Object.keys(KINDS).map((kind) => shownSpots(result, kind));
+    const ranks = new Map(lists.flatMap((list) => list.map(({ key }, index) => [key, index + 1])));
+    const [hotSpots, passages] = lists.map((list) => list.length);
     const cards = new Map();
     for (const spot of result.hotSpots) {
       cards.set(spot.key, this.#cards.get(spot.key) ?? new Card(this));
       cards.get(spot.key).update(spot, ranks.get(spot.key) ?? null);
     }
     this.#cards = cards;
-    this.#page.root.querySelector("#spot-count").textContent = ranks.size;
+    root.querySelector("#spot-count").textContent = hotSpots;
+    root.querySelector("#passage-count").textContent = passages;
+    const seconds = root.querySelector("#passage-seconds");
+    if (seconds) showLength(seconds, result.passageSeconds);
+    // A show in which hardly anyone laughs opens on its passages.
+    if (!this.#kindChosen) this.kind = hotSpots < 2 && passages > hotSpots ? "passage" : "reaction";
     this.#arrange();
   }
 
   #arrange() {
-    const { result } = this.#page.store;
+    const { store, root } = this.#page;
+    const { result } = store;
     const view = this.#view.value;
-    const shown = shownSpots(result);
+    const shown = shownSpots(result, this.kind);
     const spots = {
       ranked: shown,
       time: byTime(shown),
-      starred: shown.filter((spot) => spot.starred),
+      starred: shownSpots(result).filter((spot) => spot.starred),
       dismissed: result.hotSpots.filter((spot) => spot.dismissed),
     }[view];
     this.#listed = spots.map((spot) => this.#cards.get(spot.key));
@@ -187,11 +231,17 @@ export class HotSpotList {
       this.#node,
       this.#listed.map((card) => card.node),
     );
-    const empty = this.#page.root.querySelector("#no-spots");
+    const kind = view === "ranked" || view === "time" ? this.kind : null;
+    const empty = root.querySelector("#no-spots");
     empty.hidden = spots.length > 0;
-    const whole = view === "ranked" || view === "time";
-    empty.firstElementChild.textContent =
-      EMPTY[whole ? (result.hotSpots.length ? "dismissedAll" : "ranked") : view];
+    empty.firstElementChild.textContent = EMPTY[kind ? whyEmpty(result, kind) : view];
+    for (const part of root.querySelectorAll("[data-for-kind]")) {
+      part.hidden = part.dataset.forKind !== kind;
+    }
+    for (const button of root.querySelectorAll("[data-lists]")) {
+      button.setAttribute("aria-pressed", button.dataset.lists === kind);
+    }
+    root.dispatchEvent(new Event("listed"));
     this.select(this.#listed.includes(this.selected) ? this.selected : null);
   }
 
@@ -207,6 +257,18 @@ export class HotSpotList {
     if (!this.#editor.node.querySelector("input:focus") && this.#listed.includes(current))
       this.select(current);
   }
+}
+
+function whyEmpty({ hotSpots, transcribed }, kind) {
+  if (hotSpots.some((spot) => spot.kind === kind)) return "dismissedAll";
+  return kind === "passage" && !transcribed ? "wordless" : kind;
+}
+
+/** The API may have set a length that the list does not offer. */
+function showLength(select, seconds) {
+  if (![...select.options].some(({ value }) => Number(value) === seconds))
+    select.add(new Option(`${seconds} s`, seconds));
+  select.value = seconds;
 }
 
 /** Moves only the nodes that are out of place, since moving one takes the focus from it. */

@@ -10,7 +10,13 @@ const HEIGHTS = { waveform: 72, hotSpots: 30, label: 24, empty: 19, speaker: 18,
 
 export const speakerColour = (index) => `var(--series-${(index % SPEAKER_COLOURS) + 1})`;
 
-export const shownSpots = (result) => result.hotSpots.filter((spot) => !spot.dismissed);
+export const KINDS = { reaction: "Hot spot", passage: "Passage" };
+
+/** Best first; without a `kind`, the hot spots and then the passages. */
+export const shownSpots = (result, kind) =>
+  (kind ? [kind] : Object.keys(KINDS)).flatMap((wanted) =>
+    result.hotSpots.filter((spot) => spot.kind === wanted && !spot.dismissed),
+  );
 
 export const byTime = (spans) => spans.toSorted((a, b) => a.start - b.start);
 
@@ -36,7 +42,7 @@ export function drawLanes({ store, timeline, root, url }) {
     if (result) lanes.push(...resultLanes(result), ...curveLanes(result));
     else lanes.push(...labelLanes({ ...partial, events: unpackEvents(partial?.events ?? []) }));
     // A lane in which nothing was found is of use only to draw in.
-    timeline.setLanes(lanes.filter(({ items }) => correcting || items?.length !== 0));
+    timeline.setLanes(lanes.filter(({ items, label }) => (correcting && label) || items?.length !== 0));
   }
 
   function curveLanes({ analysis, thresholds, features }) {
@@ -84,7 +90,12 @@ export function drawLanes({ store, timeline, root, url }) {
 }
 
 function resultLanes(result) {
-  const lanes = [hotSpotLane(result), ...labelLanes(result)];
+  const lanes = [
+    chapterLane(result),
+    { ...spotLane(result, "reaction"), color: "var(--hot)", height: HEIGHTS.hotSpots },
+    { ...spotLane(result, "passage"), color: "var(--accent)", height: HEIGHTS.label },
+    ...labelLanes(result),
+  ];
   if (!result.changePoints.length) return lanes;
   return [
     ...lanes,
@@ -92,14 +103,26 @@ function resultLanes(result) {
   ];
 }
 
-function hotSpotLane(result) {
-  const items = shownSpots(result).map((spot, index) => ({
+/** A lone chapter says nothing, so it gets no lane. */
+function chapterLane({ chapters }) {
+  const items = (chapters.length > 1 ? chapters : []).map(({ start, end, title }, index) => ({
+    start,
+    end,
+    number: index + 1,
+    name: title,
+    opacity: index % 2 ? 0.2 : 0.35,
+  }));
+  return { name: "Chapters", color: "var(--text-muted)", height: HEIGHTS.label, items };
+}
+
+function spotLane(result, kind) {
+  const items = shownSpots(result, kind).map((spot, index) => ({
     start: spot.start,
     end: spot.end,
     whole: spot,
     key: spot.key,
     number: index + 1,
-    name: `${spot.starred ? "★ " : ""}${spot.title || `Hot spot ${index + 1}`}`,
+    name: `${spot.starred ? "★ " : ""}${spot.title || `${KINDS[kind]} ${index + 1}`}`,
     text: spot.words[1] || spot.why,
     // The eye should find the best few first.
     opacity: spot.starred || index < 5 ? 1 : 0.45,
@@ -111,7 +134,7 @@ function hotSpotLane(result) {
       const taken = inOrder[index - 1]?.end ?? 0;
       if (item.start < taken && item.end - taken > 1) item.start = taken;
     });
-  return { name: "Hot spots", color: "var(--hot)", height: HEIGHTS.hotSpots, items: byTime(items) };
+  return { name: `${KINDS[kind]}s`, items: byTime(items) };
 }
 
 function labelLanes(result) {

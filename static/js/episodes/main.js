@@ -6,6 +6,7 @@ import { Player } from "../timeline/player.js";
 import { clamp, clock, parseClock } from "../timeline/time.js";
 import { Timeline } from "../timeline/timeline.js";
 import { keepAudio } from "./audio.js";
+import { showChapters } from "./chapters.js";
 import { Corrector } from "./correcting.js";
 import { copyLink } from "./fields.js";
 import { offerHighlights } from "./highlights.js";
@@ -18,6 +19,7 @@ import { offerSensitivity } from "./sensitivity.js";
 import { offerStepping } from "./stepping.js";
 import { Store } from "./store.js";
 import { offerTabs } from "./tabs.js";
+import { offerTranscriptEdits } from "./transcript-edits.js";
 import { showTranscript } from "./transcript.js";
 import { offerTruth } from "./truth.js";
 
@@ -41,8 +43,10 @@ const page = {
 store.watch(showResult);
 keepAudio(page);
 addControls(root.querySelector("#transport"), timeline);
-for (const part of [drawLanes, showJobs, showOverview, showTranscript, offerHighlights]) part(page);
+for (const part of [drawLanes, showJobs, showOverview, showTranscript, showChapters]) part(page);
 const list = new HotSpotList(page);
+offerHighlights(page, list);
+if (page.canEdit) offerTranscriptEdits(page, list);
 const corrector = page.canEdit && new Corrector(page, list);
 const step = offerStepping(page, (event) => page.correcting && corrector.select(event));
 if (page.canEdit) for (const part of [offerSensitivity, offerTruth]) part(page);

@@ -6,6 +6,8 @@ import { byTime, labelsOf, shownSpots } from "./lanes.js";
 
 const SAME_TIME = 0.05;
 
+const chapterSpans = ({ chapters }) => chapters.map(({ start, end }) => ({ start, end }));
+
 /** Returns `step(direction)`. `onEvent` hears of each event that is stepped to. */
 export function offerStepping({ store, player, root }, onEvent) {
   const choice = root.querySelector("#step-through");
@@ -15,7 +17,9 @@ export function offerStepping({ store, player, root }, onEvent) {
   store.watch((result) => {
     const where = (field, value) => result.events.filter((event) => event[field] === value);
     const named = [
-      ["spots", "Hot spots", byTime(shownSpots(result))],
+      ["spots", "Hot spots", byTime(shownSpots(result, "reaction"))],
+      ["passages", "Passages", byTime(shownSpots(result, "passage"))],
+      ["chapters", "Chapters", result.chapters.length > 1 ? chapterSpans(result) : []],
       ...labelsOf(result).map((label) => [
         `label ${label}`,
         labelName(label),

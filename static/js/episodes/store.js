@@ -138,11 +138,13 @@ export const unpackEvents = (rows) =>
   }));
 
 function unpack(result) {
-  const sentences = result.sentences.map(([start, end, text, speaker]) => ({
+  const sentences = result.sentences.map(([start, end, text, speaker, key]) => ({
+    key,
     start,
     end,
     text,
     speaker,
   }));
-  return { ...result, events: unpackEvents(result.events), sentences };
+  const hotSpots = [...result.hotSpots, ...result.passages];
+  return { ...result, hotSpots, events: unpackEvents(result.events), sentences };
 }

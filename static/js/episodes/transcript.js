@@ -15,23 +15,43 @@ const READING_MS = 4000;
 export function showTranscript({ store, player, root, url }) {
   const box = root.querySelector("#transcript");
   const button = root.querySelector("#transcribe");
+  const offerText = button?.textContent;
   const tools = root.querySelector("#transcript-tools");
   let lines = [];
   let shown = "";
+  let waiting = false;
   let current = null;
   let scrolledAt = -Infinity;
 
   function draw() {
     const { sentences } = store.result;
     const content = JSON.stringify(sentences);
-    if (content === shown || box.closest("[hidden]")) return;
+    // A sentence that is being corrected or selected must not be taken from under the user.
+    const inUse = box.querySelector("textarea") || isSelecting();
+    waiting = content !== shown;
+    if (!waiting || box.closest("[hidden]") || inUse) return;
+    const focused = box.contains(document.activeElement) && document.activeElement.dataset.start;
+    const tabindex = box.classList.contains("correcting") ? 0 : -1;
     shown = content;
+    waiting = false;
     lines = sentences.map((sentence) => ({
       ...sentence,
-      node: element("span", { "data-start": sentence.start }, `${sentence.text} `),
+      node: element(
+        "span",
+        { "data-start": sentence.start, "data-sentence": sentence.key, tabindex },
+        `${sentence.text} `,
+      ),
     }));
     box.replaceChildren(...paragraphs(lines).map(paragraph));
+    if (focused) lines.find(({ start }) => start >= focused)?.node.focus({ preventScroll: true });
+    // Only the player moves the text; a new version of it stays where it was read.
+    scrolledAt = current ? performance.now() : scrolledAt;
     follow();
+  }
+
+  function isSelecting() {
+    const { isCollapsed, anchorNode } = getSelection();
+    return !isCollapsed && box.contains(anchorNode);
   }
 
   function follow() {
@@ -41,14 +61,16 @@ export function showTranscript({ store, player, root, url }) {
     current?.removeAttribute("aria-current");
     current = node;
     current?.setAttribute("aria-current", "true");
-    if (current && performance.now() - scrolledAt > READING_MS) scrollWithin(box, current);
+    const reading = performance.now() - scrolledAt < READING_MS || isSelecting();
+    if (current?.isConnected && !reading) scrollWithin(box, current);
   }
 
   function offer() {
     const { result, jobs } = store;
     if (!result) return;
     root.querySelector("#transcript-offer").hidden =
-      result.transcribed || Boolean(jobs.transcript?.active);
+      result.transcribed || jobs.transcript?.state === "running";
+    if (button) button.textContent = jobs.transcript?.active ? "Transcribe it now" : offerText;
     if (tools) tools.hidden = !result.sentences.length && !result.transcribed;
     root.querySelector("#words-missing").hidden = result.transcribed;
     root.querySelector("#transcript-partly").hidden = !result.sentences.length;
@@ -58,13 +80,16 @@ export function showTranscript({ store, player, root, url }) {
   store.watch(draw);
   store.addEventListener("jobs", offer);
   root.addEventListener("tab", draw);
+  box.addEventListener("corrected", draw);
+  document.addEventListener("selectionchange", () => waiting && draw());
   player.addEventListener("tick", follow);
   for (const name of ["wheel", "touchmove"]) {
     box.addEventListener(name, () => (scrolledAt = performance.now()), { passive: true });
   }
   box.addEventListener("click", ({ target }) => {
     const { start } = target.dataset;
-    if (start && getSelection().isCollapsed) player.playFrom(Number(start));
+    const corrects = target.dataset.sentence && box.classList.contains("correcting");
+    if (start && !corrects && getSelection().isCollapsed) player.playFrom(Number(start));
   });
   const transcribe = (fields) =>
     post(`${url}transcribe`, formData(fields)).then(

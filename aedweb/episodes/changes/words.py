@@ -1,0 +1,104 @@
+"""Corrections of the transcript, and clips that are made by selecting its text."""
+
+from itertools import accumulate
+
+from django import forms
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+
+from aedweb.analyses.models import Sentence
+from aedweb.analyses.words import corrected_transcript
+from aedweb.common.forms import LineField
+from aedweb.episodes.changes.base import Change
+from aedweb.episodes.changes.hot_spots import add_hot_spot
+from aedweb.episodes.episode import Episode
+from detection.core.events import Span, Word
+from detection.interpret.talk import BREATH_AFTER, BREATH_BEFORE
+from detection.transcript.corrections import correct, replace_word
+
+LONGEST_SENTENCE = 2000
+LONGEST_PHRASE = 200
+
+
+class CorrectSentence(Change):
+    """An empty text removes the sentence."""
+
+    sentence = forms.IntegerField()
+    text = forms.CharField(required=False, max_length=LONGEST_SENTENCE)
+
+    def apply(self, episode: Episode, user: User) -> None:
+        sentence = _sentence(episode, self.cleaned_data["sentence"])
+        words = correct(sentence.timed_words, self.cleaned_data["text"])
+        episode.recording.word_edits.create(
+            author=user,
+            span=[sentence.start, sentence.end],
+            words=[[word.span.start, word.span.end, word.text] for word in words],
+        )
+
+
+class ReplaceWord(Change):
+    """Also in the words that are still to be heard."""
+
+    old = LineField(max_length=LONGEST_PHRASE, label="Replace")
+    new = LineField(max_length=LONGEST_PHRASE, required=False, label="With")
+
+    def apply(self, episode: Episode, user: User) -> None:
+        old, new = self.cleaned_data["old"], self.cleaned_data["new"]
+        if not replace_word(corrected_transcript(episode.recording).words, old, new):
+            raise ValidationError(f"The transcript has no “{old}” to replace.")
+        episode.recording.word_edits.create(author=user, old=old, new=new)
+
+
+class UndoWords(Change):
+    """Takes back the user's own last correction of the words, never a colleague's."""
+
+    def apply(self, episode: Episode, user: User) -> None:
+        last = episode.recording.word_edits.filter(author=user).last()
+        if last is None:
+            raise ValidationError("You have no correction of the words to undo.")
+        last.delete()
+
+
+class ClipWords(Change):
+    """From a character of the `first` sentence to one of the `last`, widened to whole words."""
+
+    first = forms.IntegerField()
+    first_offset = forms.IntegerField(min_value=0)
+    last = forms.IntegerField()
+    last_offset = forms.IntegerField(min_value=0)
+
+    def apply(self, episode: Episode, user: User) -> None:
+        data = self.cleaned_data
+        first = _word_at(_sentence(episode, data["first"]), data["first_offset"])
+        last = _word_at(_sentence(episode, data["last"]), data["last_offset"] - 1)
+        if last.span.end <= first.span.start:
+            raise ValidationError("Select some words first.")
+        add_hot_spot(episode, _with_breaths(episode, Span(first.span.start, last.span.end)))
+
+
+def _sentence(episode: Episode, pk: int) -> Sentence:
+    if sentence := episode.recording.sentences.filter(pk=pk).first():
+        return sentence
+    raise ValidationError("That sentence has just changed. Look at it again.")
+
+
+def _word_at(sentence: Sentence, offset: int) -> Word:
+    words = sentence.timed_words
+    leading = len(words[0].text) - len(words[0].text.lstrip())
+    ends = accumulate(len(word.text) for word in words)
+    return next(
+        (x for x, end in zip(words, ends, strict=True) if end > offset + leading), words[-1]
+    )
+
+
+def _with_breaths(episode: Episode, span: Span) -> Span:
+    """Word times are a little tight, so a clip takes some of the pauses around them."""
+
+    start, end = max(0, span.start - BREATH_BEFORE), min(episode.duration, span.end + BREATH_AFTER)
+    for sentence in episode.recording.sentences.filter(start__lt=end, end__gt=start):
+        for word in sentence.timed_words:
+            if word.span.middle < span.start:
+                start = min(max(start, word.span.end), span.start)
+            elif word.span.middle > span.end:
+                end = max(min(end, word.span.start), span.end)
+    return Span(round(start, 3), round(end, 3))

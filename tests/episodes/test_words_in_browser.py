@@ -1,0 +1,63 @@
+"""Passages, the transcript and chapters, as an editor works on them."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.episodes import HOSTILE, make_interview
+
+pytestmark = pytest.mark.no_worker
+
+SELECT = """(box) => {
+  const [first, last] = [...box.querySelectorAll("[data-sentence]")].slice(1, 3);
+  getSelection().setBaseAndExtent(first.firstChild, 5, last.firstChild, 8);
+}"""
+
+
+@pytest.fixture
+def recording(site, page):
+    recording = make_interview()
+    page.goto(f"/episodes/{recording.pk}/")
+    return recording
+
+
+def test_it_opens_on_passages_whose_length_can_be_chosen(page, recording):
+    expect(page.get_by_role("button", name="Passages")).to_have_attribute("aria-pressed", "true")
+    first = page.locator("#spots .spot").first
+    expect(first).to_contain_text("Suggestion")
+    before = first.locator(".spot-meta").text_content()
+    page.get_by_label("Suggestions of about").select_option("20")
+    expect(first.locator(".spot-meta")).not_to_have_text(before)
+    first.get_by_role("button", name="Star").click()
+    expect(page.locator("#starred-count")).to_contain_text("1 starred")
+
+
+def test_text_is_corrected_in_place_replaced_and_clipped(page, recording):
+    page.get_by_role("tab", name="Transcript").click()
+    box = page.locator("#transcript")
+    page.get_by_role("button", name="Correct words").click()
+    box.locator("[data-sentence]").first.click()
+    page.get_by_label("The sentence").fill(f"Say {HOSTILE} now.")
+    page.keyboard.press("Enter")
+    expect(box.locator("[data-sentence]").first).to_contain_text(HOSTILE)
+
+    page.get_by_role("button", name="Replace…").click()
+    page.locator("#replace-dialog [name=old]").fill("harbour")
+    page.get_by_label("With", exact=True).fill("port")
+    page.keyboard.press("Enter")
+    expect(box).not_to_contain_text("harbour")
+
+    box.evaluate(SELECT)
+    page.get_by_role("button", name="Make a clip").click()
+    expect(page.locator(".spot-open .spot-words")).to_have_text(
+        "sailed from the port into the storm. The boat"
+    )
+
+
+def test_a_chapter_is_added_at_the_playhead_and_retitled(page, recording):
+    page.goto(f"/episodes/{recording.pk}/?t=17")
+    page.get_by_role("tab", name="Chapters").click()
+    page.get_by_role("button", name="Start a chapter").click()
+    page.get_by_label("Title of the chapter at 0:15").fill("The storm")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Start of The storm")).to_have_value("0:15")
+    assert recording.chapters.get(start=15).titled
