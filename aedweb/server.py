@@ -22,6 +22,7 @@ from waitress.utilities import Error, RequestEntityTooLarge
 
 from aedweb.api.models import owner_of
 from aedweb.common.disk import DISK_FULL, is_disk_full
+from aedweb.common.heavy import HEAVY_THREADS
 from aedweb.recordings.intake import TOO_LARGE
 
 THREADS = 12
@@ -44,7 +45,9 @@ def create_server(listener: socket.socket) -> Any:
     server: Any = waitress.create_server(
         get_wsgi_application(),
         sockets=[listener],
-        threads=THREADS,
+        threads=THREADS + HEAVY_THREADS,
+        # It reads on during a request, and so notices when the client leaves.
+        channel_request_lookahead=1,
         connection_limit=500,
         asyncore_use_poll=True,
         recv_bytes=2**20,

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from io import BytesIO
 from itertools import cycle
 from pathlib import Path
 
@@ -39,14 +40,14 @@ def sample_clip(audio: Path, seconds: int) -> VideoClip:
     words = [Word(Span(start, start + WORD_SECONDS), f" {text}") for start, text in said]
     turns = [Event(Span(0, seconds), "speech", speaker="The guest")]
     excerpt = Episode("The night the station lost its voice", seconds, turns, words=words)
-    return VideoClip(audio, Span(0, seconds), excerpt, "A show", Look(artwork=Path("artwork.jpg")))
+    Image.effect_mandelbrot((640, 640), (-2, -1.3, 0.6, 1.3), 30).save(artwork := BytesIO(), "JPEG")
+    return VideoClip(audio, Span(0, seconds), excerpt, "A show", Look(artwork=artwork.getvalue()))
 
 
 def write_inputs(clip: VideoClip) -> None:
     from detection.exports.captions import write_srt
     from detection.exports.video.scene import Scene
 
-    Image.effect_mandelbrot((640, 640), (-2, -1.3, 0.6, 1.3), 60).save("artwork.jpg")
     Scene(clip, None).still(0).image(1080).save("background.jpg", quality=95)
     Path("clip.srt").write_text(write_srt(clip.excerpt))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from django.utils import timezone
 
+from aedweb.analyses import seeking
 from aedweb.analyses.models import Analysis, Threshold
 from aedweb.analyses.partial import Partial
 from aedweb.analyses.playback import PEAKS, request_playback
@@ -59,14 +60,16 @@ def _measure(run: Run, analysis: Analysis) -> Evidence:
     machine = runtime(on_download=run.progress("Downloading the model"), threads=run.threads)
     engine = load_engine(analysis.detector.weights(), machine)
     preview = _Preview(run.folder, recording, analysis.rules)
+    stream = AudioStream(recording.original_path())
     evidence = measure(
-        AudioStream(recording.original_path()),
+        stream,
         engine,
         progress=run.progress("Analysing"),
         on_block=preview.peaks.add,
         on_partial=preview.offer,
     )
     preview.save_peaks()
+    stream.seek_index.save(run.folder / seeking.DRAFT)
     return evidence
 
 
@@ -102,6 +105,7 @@ def _keep(folder: Path, analysis: Analysis, evidence: Evidence) -> None:
     recording.duration = evidence.duration
     recording.peaks = files.keep(folder / waveform.draft_name(recording), recording, PEAKS)
     recording.save(update_fields=["duration", "peaks"])
+    seeking.keep_index(folder, recording)
     analysis.evidence = files.keep(folder / EVIDENCE, recording, analysis.evidence_name)
     analysis.warnings = list(evidence.warnings)
     analysis.save(update_fields=["evidence", "warnings"])

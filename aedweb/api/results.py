@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any, Literal
 
-from django.http import FileResponse, HttpRequest
+from django.http import FileResponse, HttpRequest, HttpResponseBase
 from ninja import Field, Query, Router, Schema, Status
 from ninja.errors import HttpError
 from ninja.pagination import paginate
@@ -66,27 +66,27 @@ class Clip(Schema):
 @paginate(LongPages, present=events_json)
 def list_events(request: HttpRequest, id: int, query: Query[EventFilter]) -> Any:
     """In order of time."""
-    return [event for event in _episode(id).events if query.label in ("", event.label)]
+    return [event for event in analysed_episode(id).events if query.label in ("", event.label)]
 
 
 @router.get("/recordings/{int:id}/hot-spots", response=list[HotSpotOut])
 @paginate(Pages, present=lambda spots: map(_hot_spot, spots))
 def list_hot_spots(request: HttpRequest, id: int) -> Any:
     """Best first, without those that someone dismissed."""
-    return _episode(id).hot_spots
+    return analysed_episode(id).hot_spots
 
 
 @router.get("/recordings/{int:id}/passages", response=list[HotSpotOut])
 @paginate(Pages, present=lambda spots: map(_hot_spot, spots))
 def list_passages(request: HttpRequest, id: int) -> Any:
     """Suggested stretches of talk that stand alone, best first. They need the whole transcript."""
-    return _episode(id).passages
+    return analysed_episode(id).passages
 
 
 @router.post("/recordings/{int:id}/passages", response={204: None})
 def choose_the_length_of_passages(request: HttpRequest, id: int, wanted: Query[Length]) -> Any:
     """They are suggested afresh, for everyone. Those that someone edited stay."""
-    with changing(recording := _episode(id).recording):
+    with changing(recording := analysed_episode(id).recording):
         recording.passage_seconds = wanted.length
         recording.save(update_fields=["passage_seconds"])
     return Status(204, None)
@@ -96,7 +96,7 @@ def choose_the_length_of_passages(request: HttpRequest, id: int, wanted: Query[L
 @paginate(Pages, present=lambda chapters: map(vars, chapters))
 def list_chapters(request: HttpRequest, id: int) -> Any:
     """In order, from the start to the end without a gap."""
-    return _episode(id).chapters
+    return analysed_episode(id).chapters
 
 
 @router.get("/recordings/{int:id}/exports/{format}", openapi_extra=FILE)
@@ -108,16 +108,18 @@ def download_an_export(
     passages: bool = False,
 ) -> FileResponse:
     """Suggested `passages` can join the hot spots. With `starred`, only those are kept."""
-    return export_response(_episode(id), EXPORTS[format], starred=starred, passages=passages)
+    return export_response(
+        analysed_episode(id), EXPORTS[format], starred=starred, passages=passages
+    )
 
 
 @router.get("/recordings/{int:id}/clip", openapi_extra=FILE)
-def download_a_clip(request: HttpRequest, id: int, clip: Query[Clip]) -> FileResponse:
-    """Cut from the original, in its channels and with short fades."""
+def download_a_clip(request: HttpRequest, id: int, clip: Query[Clip]) -> HttpResponseBase:
+    """Cut from the original, in its channels and with short fades. An MP3 is levelled."""
     span = Span(clip.start, clip.end)
     if not 0 < span.duration <= LONGEST_CLIP:
         raise HttpError(400, "A clip must end after it starts, and last at most an hour.")
-    return clip_response(recording_with(id), span, clip.format)
+    return clip_response(request, recording_with(id), span, clip.format)
 
 
 @router.post("/recordings/{int:id}/transcribe", response={202: None})
@@ -126,11 +128,11 @@ def transcribe_all_talk(request: HttpRequest, id: int, again: bool = False) -> A
 
     With `again`, the words that it has are replaced too, in the language that its show has now.
     """
-    request_transcript(_episode(id).recording, again=again)
+    request_transcript(analysed_episode(id).recording, again=again)
     return Status(202, None)
 
 
-def _episode(id: int) -> Episode:
+def analysed_episode(id: int) -> Episode:
     recording = recording_with(id)
     if episode := Episode.of(recording):
         return episode

@@ -1,24 +1,29 @@
 """Clips, reels and text exports as responses, for the pages and the API."""
 
-import tempfile
 import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 
 from django.conf import settings
-from django.http import FileResponse
+from django.http import FileResponse, HttpRequest, HttpResponseBase
 
+from aedweb.analyses.derived import named
 from aedweb.analyses.models import HotSpot
-from aedweb.common.formatting import clock
+from aedweb.common.heavy import Check, in_turn
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
-from detection.core.events import Chapter, Span, merge_spans
+from detection.core.archive import File
+from detection.core.events import Chapter, Span, Word, merge_spans, total_seconds
 from detection.exports import episode as exported
-from detection.exports.catalogue import Export
-from detection.exports.names import safe_filename
+from detection.exports.catalogue import EXPORTS, Export
+from detection.exports.names import clip_title, safe_filename
+
+AUDIO_FORMATS = ("mp3", "wav")
+_CONTENT_TYPES = {"mp3": "audio/mpeg", "wav": "audio/wav", "zip": "application/zip"}
 
 
 def export_response(
@@ -47,62 +52,97 @@ def export_response(
     )
 
 
-def starred_spots(episode: Episode) -> list[HotSpot]:
-    return episode.starred
+def excerpt_of(episode: Episode, span: Span, title: str) -> exported.Episode:
+    """A clip's corrected events and words. It reads only their rows, however long the episode."""
+    within = {"start__lt": span.end, "end__gt": span.start}
+    titles = dict(episode.recording.speakers.values_list("voice", "title"))
+    events = named(episode.analysis.events.corrected().filter(**within).as_events(), titles)
+    sentences = episode.recording.sentences.filter(**within).values_list("words", flat=True)
+    words = [Word(Span(*word[:2]), word[2]) for words in sentences for word in words]
+    return exported.Episode(title, episode.duration, events, words=words).excerpt(span, title)
 
 
-def clip_response(recording: Recording, span: Span, format: str, title: str = "") -> FileResponse:
+def show_name(recording: Recording) -> str:
+    return recording.show.name if recording.show else ""
+
+
+def clip_response(
+    request: HttpRequest, recording: Recording, span: Span, format: str, title: str = ""
+) -> HttpResponseBase:
     """`format` is "mp3" or "wav". Raises `AudioError` where there is no sound to cut."""
-    return _audio_response(recording, [span], format, _clip_title(recording, span, title))
+    title = title or clip_title(recording.title, span)
+    return _audio_response(request, recording, [span], format, title)
 
 
-def reel_response(recording: Recording, spots: Sequence[HotSpot], format: str) -> FileResponse:
+def reel_response(
+    request: HttpRequest, recording: Recording, spots: Sequence[HotSpot], format: str
+) -> HttpResponseBase:
     """In order of time, and without playing twice what two hot spots share."""
     spans = merge_spans(spot.span for spot in spots)
-    return _audio_response(recording, spans, format, f"{recording.title} highlights")
+    return _audio_response(request, recording, spans, format, f"{recording.title} highlights")
 
 
-def zip_response(recording: Recording, spots: Sequence[HotSpot], format: str) -> FileResponse:
-    def write(out: IO[bytes]) -> None:
-        with zipfile.ZipFile(out, "w") as archive:
-            for number, spot in enumerate(sorted(spots, key=lambda spot: spot.span), start=1):
-                title = _clip_title(recording, spot.span, spot.title)
-                with tempfile.TemporaryDirectory(dir=settings.SCRATCH_DIR) as folder:
-                    _cut(recording, [spot.span], clip := Path(folder) / "clip", format, title)
-                    archive.write(clip, f"{number:02} {safe_filename(title)}.{format}")
+def zip_response(
+    request: HttpRequest,
+    episode: Episode,
+    clips: Sequence[HotSpot | exported.Clip],
+    format: str,
+    rendered: Sequence[Path] = (),
+) -> HttpResponseBase:
+    """Each clip with its subtitles and text. They are cut now, unless `rendered` has the files."""
+    recording = episode.recording
 
-    return _attachment(write, f"{safe_filename(recording.title)} clips.zip", "application/zip")
+    def write(out: IO[bytes], check: Check) -> None:
+        with (
+            zipfile.ZipFile(out, "w") as archive,
+            TemporaryDirectory(dir=settings.SCRATCH_DIR) as folder,
+        ):
+            for index, clip in enumerate(clips):
+                check()
+                title = clip.title or clip_title(recording.title, clip.span)
+                name, file = f"{index + 1:02} {safe_filename(title)}", Path(folder) / "clip"
+                if not rendered:
+                    _cut(recording, [clip.span], file, format, title, check)
+                archive.write(rendered[index] if rendered else file, f"{name}.{format}")
+                excerpt = excerpt_of(episode, clip.span, title)
+                for key in ("srt", "txt"):
+                    archive.writestr(f"{name}.{key}", EXPORTS[key].write(excerpt))
 
-
-def _clip_title(recording: Recording, span: Span, title: str) -> str:
-    return title or f"{recording.title} at {clock(span.start).replace(':', '.')}"
+    seconds = sum(clip.span.duration for clip in clips)
+    name = f"{safe_filename(recording.title)} clips.zip"
+    return _attachment(request, seconds, write, name)
 
 
 def _audio_response(
-    recording: Recording, spans: Sequence[Span], format: str, title: str
-) -> FileResponse:
-    from detection.audio.clips import CLIP_FORMATS
+    request: HttpRequest, recording: Recording, spans: Sequence[Span], format: str, title: str
+) -> HttpResponseBase:
+    def write(out: IO[bytes], check: Check) -> None:
+        _cut(recording, spans, out, format, title, check)
 
-    return _attachment(
-        lambda out: _cut(recording, spans, out, format, title),
-        f"{safe_filename(title)}.{format}",
-        CLIP_FORMATS[format],
-    )
+    return _attachment(request, total_seconds(spans), write, f"{safe_filename(title)}.{format}")
 
 
 def _cut(
-    recording: Recording, spans: Sequence[Span], out: Path | IO[bytes], format: str, title: str
+    recording: Recording, spans: Sequence[Span], out: File, format: str, title: str, check: Check
 ) -> None:
     from detection.audio.clips import write_clip
 
-    write_clip(recording.original_path(), spans, out, format, title=title)
+    source, show = recording.original_path(), show_name(recording) or recording.title
+    write_clip(source, spans, out, format, title=title, show=show, check=check)
 
 
-def _attachment(write: Callable[[IO[bytes]], None], name: str, content_type: str) -> FileResponse:
+def _attachment(
+    request: HttpRequest, seconds: float, write: Callable[[IO[bytes], Check], None], name: str
+) -> HttpResponseBase:
     """Built on disk, in a file that is gone once the response closes it."""
-    with ExitStack() as on_failure:
-        file = on_failure.enter_context(tempfile.TemporaryFile(dir=settings.SCRATCH_DIR))
-        write(file)
-        file.seek(0)
-        on_failure.pop_all()
-    return FileResponse(file, as_attachment=True, filename=name, content_type=content_type)
+
+    def build(check: Check) -> FileResponse:
+        with ExitStack() as on_failure:
+            file = on_failure.enter_context(TemporaryFile(dir=settings.SCRATCH_DIR))
+            write(file, check)
+            file.seek(0)
+            on_failure.pop_all()
+        content_type = _CONTENT_TYPES[name.rpartition(".")[2]]
+        return FileResponse(file, as_attachment=True, filename=name, content_type=content_type)
+
+    return in_turn(request, seconds, build)

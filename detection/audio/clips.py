@@ -15,7 +15,6 @@ from detection.core.archive import File
 from detection.core.errors import AudioError
 from detection.core.events import Span
 
-CLIP_FORMATS = {"mp3": "audio/mpeg", "wav": "audio/wav"}
 FADE = 0.03
 NO_AUDIO = "There is no audio at that time."
 # At lower rates sound reaches the band's edge, where its true peaks cannot be kept down.

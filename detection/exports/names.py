@@ -5,6 +5,7 @@ import re
 from pathvalidate import sanitize_filename
 
 from detection.annotations.times import format_clock
+from detection.core.events import Span
 
 # Control characters are not allowed in XML, and direction overrides disguise an extension.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -22,6 +23,11 @@ def shorten(text: str, length: int) -> str:
 def timestamp(seconds: float) -> str:
     """`m:ss` or `h:mm:ss`, rounded down so that a link to it misses nothing."""
     return format_clock(int(seconds)).removesuffix(".000")
+
+
+def clip_title(episode_title: str, span: Span) -> str:
+    """For a clip that has none of its own; it can name a file."""
+    return f"{episode_title} at {timestamp(span.start).replace(':', '.')}"
 
 
 def safe_filename(title: str) -> str:

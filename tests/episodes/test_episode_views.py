@@ -66,8 +66,11 @@ def test_starred_clips_come_as_a_zip_and_as_a_reel(editor, format):
     archive = zipfile.ZipFile(
         BytesIO(editor.client.get(editor.url("starred_zip", format)).getvalue())
     )
-    assert archive.namelist() == [f"01 Boat.{format}", f"02 Episode at 0.25.{format}"]
-    lengths = [audio_seconds(archive.read(name)) for name in archive.namelist()]
+    names = ["01 Boat", "02 Episode at 0.25"]
+    assert archive.namelist() == [f"{x}.{kind}" for x in names for kind in (format, "srt", "txt")]
+    assert archive.read("01 Boat.txt").decode() == "[0:00] Speaker 2: It sank at the Café.\n"
+    assert b"00:00:04,000 --> 00:00:06,000\n[laughter]" in archive.read("01 Boat.srt")
+    lengths = [audio_seconds(archive.read(f"{name}.{format}")) for name in names]
     assert lengths == pytest.approx([6, 18.25], abs=0.08)
     reel = editor.client.get(editor.url("reel", format))
     assert audio_seconds(reel.getvalue()) == pytest.approx(24.25, abs=0.08)

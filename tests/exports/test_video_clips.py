@@ -72,8 +72,7 @@ def red_top_left(time):
 
 def test_a_card_is_what_phone_apps_take_with_the_spoken_word_marked(tmp_path):
     source = write_media(tmp_path / "a.wav", 0.05 * beeps([1.2], 3))
-    (tmp_path / "art").write_bytes(image_bytes())
-    frames = rendered(source, Span(1, 1.6), SAID, artwork=tmp_path / "art", accent="#00ff00")
+    frames = rendered(source, Span(1, 1.6), SAID, artwork=image_bytes(), accent="#00ff00")
     out = tmp_path / "clip.mp4"
     with av.open(str(out)) as clip:
         video, sound = clip.streams.video[0], clip.streams.audio[0]

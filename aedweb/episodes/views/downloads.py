@@ -1,5 +1,5 @@
 from django.core.exceptions import ValidationError
-from django.http import FileResponse, Http404, HttpRequest
+from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase
 from django.views.decorators.http import require_safe
 
 from aedweb.analyses.models import HotSpot
@@ -21,33 +21,32 @@ def export(request: HttpRequest, episode: Episode, key: str) -> FileResponse:
 
 @require_safe
 @episode_view
-def clip(request: HttpRequest, episode: Episode, format: str) -> FileResponse:
+def clip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
     form = valid(ClipForm(request.GET))
     span, title = form.span_within(episode.duration), form.cleaned_data["title"]
-    return downloads.clip_response(episode.recording, span, _known(format), title)
+    return downloads.clip_response(request, episode.recording, span, _known(format), title)
 
 
 @require_safe
 @episode_view
-def starred_zip(request: HttpRequest, episode: Episode, format: str) -> FileResponse:
-    return downloads.zip_response(episode.recording, _starred(episode), _known(format))
+def starred_zip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
+    spots = sorted(_starred(episode), key=lambda spot: spot.span)
+    return downloads.zip_response(request, episode, spots, _known(format))
 
 
 @require_safe
 @episode_view
-def reel(request: HttpRequest, episode: Episode, format: str) -> FileResponse:
-    return downloads.reel_response(episode.recording, _starred(episode), _known(format))
+def reel(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
+    return downloads.reel_response(request, episode.recording, _starred(episode), _known(format))
 
 
 def _starred(episode: Episode) -> list[HotSpot]:
-    if spots := downloads.starred_spots(episode):
+    if spots := episode.starred:
         return spots
     raise ValidationError("No hot spot of this episode is starred.")
 
 
 def _known(format: str) -> str:
-    from detection.audio.clips import CLIP_FORMATS
-
-    if format not in CLIP_FORMATS:
+    if format not in downloads.AUDIO_FORMATS:
         raise Http404("Clips come as MP3 or WAV.")
     return format

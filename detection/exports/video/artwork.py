@@ -10,10 +10,10 @@ from PIL import Image, ImageFilter, ImageOps
 from detection.audio.media import open_container
 from detection.core.errors import DetectionError
 from detection.exports.video.canvas import rounded_cover
+from detection.exports.video.clip import MAX_ARTWORK_BYTES
 from detection.exports.video.colours import BLACK, Palette, mix
 from detection.exports.video.layout import Box
 
-MAX_BYTES = 10 * 2**20
 MAX_PIXELS = 36_000_000
 _SIDE = 640
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF")
@@ -24,7 +24,7 @@ _COARSE = 8
 
 def decode_artwork(data: bytes) -> Image.Image:
     """Upright, in RGB, and no larger than a clip shows it."""
-    if len(data) > MAX_BYTES:
+    if len(data) > MAX_ARTWORK_BYTES:
         raise DetectionError("The artwork is larger than the limit of 10 MB.")
     too_large = DetectionError("The artwork has more than the limit of 36 million pixels.")
     try:

@@ -1,29 +1,54 @@
 """A clip for a browser to play without rendering it: stills, and what to draw over them."""
 
 import io
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import uharfbuzz as hb
 
-from detection.exports.video.clip import VideoClip
+from detection.core.errors import AudioError
+from detection.core.events import SPEECH, Event, Span, Word
+from detection.exports.episode import Episode
+from detection.exports.video.canvas import Canvas
+from detection.exports.video.clip import Look, VideoClip
 from detection.exports.video.colours import Colour
 from detection.exports.video.fonts import UNITS
-from detection.exports.video.footage import open_footage
+from detection.exports.video.footage import Framer, fitted, open_footage
 from detection.exports.video.scene import PLATE_OPACITY, PLATE_RADIUS, Scene
 from detection.exports.video.typesetting import Glyph
 from detection.exports.video.wave import BAR_WIDTH, LEVELS_A_SECOND, bars, wave_levels
 
 _STILL_SCALE = 2
+_SOURCE_SIZE = (1920, 1920)
+_SAMPLE_WORDS = (" This", " is", " how", " captions", " look")
 
 
 def still(clip: VideoClip, seconds: float) -> bytes:
     """A JPEG of half the size."""
     with open_footage(clip.source) as footage:
-        canvas = Scene(clip, footage).still(seconds)
-    output = io.BytesIO()
-    canvas.image(canvas.width // _STILL_SCALE).save(output, "JPEG", quality=88)
-    return output.getvalue()
+        return _jpeg(Scene(clip, footage).still(seconds))
+
+
+def source_still(clip: VideoClip, seconds: float) -> bytes:
+    """A JPEG of the source's whole picture, on which to place the frame."""
+    with open_footage(clip.source) as footage:
+        if not footage:
+            raise AudioError("This recording has no pictures.")
+        frame = footage.key_frame(clip.span.start + seconds)
+        box = fitted(footage.size_of(frame), _SOURCE_SIZE)
+        return _jpeg(Framer(footage, (box.width, box.height), 0).convert(frame))
+
+
+def sample(show: str, look: Look) -> bytes:
+    """A JPEG of a made-up card, for choosing a show's look."""
+    words = [Word(Span(n, n + 1), text) for n, text in enumerate(_SAMPLE_WORDS)]
+    turns = [Event(Span(0, 9), SPEECH, speaker="The speaker’s name")]
+    excerpt = Episode("The title of the clip", 9, turns, words=words)
+    clip = VideoClip(Path(), Span(0, 9), excerpt, show, replace(look, artwork=look.artwork or b""))
+    levels = 0.3 + 0.7 * np.abs(np.sin(0.45 * np.arange(200)))
+    return _jpeg(next(Scene(clip, None).frames([3.5], levels)))
 
 
 def storyboard(clip: VideoClip, peaks: np.ndarray) -> dict[str, Any]:
@@ -66,6 +91,7 @@ def storyboard(clip: VideoClip, peaks: np.ndarray) -> dict[str, Any]:
     return {
         "size": scene.size,
         "source": source,
+        "picture": source and fitted(source, scene.size),
         "colours": {
             "words": _css(palette.words),
             "spoken": _css(palette.accent),
@@ -79,6 +105,12 @@ def storyboard(clip: VideoClip, peaks: np.ndarray) -> dict[str, Any]:
         "outlines": [_outline(*glyph) for glyph in outlines],
         "warnings": scene.warnings,
     }
+
+
+def _jpeg(canvas: Canvas) -> bytes:
+    output = io.BytesIO()
+    canvas.image(max(2, canvas.width // _STILL_SCALE)).save(output, "JPEG", quality=88)
+    return output.getvalue()
 
 
 def _css(colour: Colour, opacity: float = 1) -> str:

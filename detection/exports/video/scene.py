@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
-from detection.core.errors import DetectionError
 from detection.exports.video import layout
 from detection.exports.video.artwork import backdrop, cover_of, decode_artwork
 from detection.exports.video.canvas import Canvas, Stamp, rounded_cover, text_stamp
@@ -156,10 +155,7 @@ class Scene:
 def _artwork_of(clip: VideoClip) -> Image.Image | None:
     if clip.look.artwork is None:
         return cover_of(clip.source)
-    try:
-        return decode_artwork(clip.look.artwork.read_bytes())
-    except OSError as error:
-        raise DetectionError(f"The artwork cannot be read: {error.strerror}.") from error
+    return decode_artwork(clip.look.artwork) if clip.look.artwork else None
 
 
 def _plate(box: Box) -> Stamp:
