@@ -28,7 +28,7 @@ from django.db.models import Model
 from django.test import Client
 from django.utils import timezone
 
-from aedweb.analyses.models import Analysis, Event, HotSpot, Sentence, Speaker, Summary
+from aedweb.analyses.models import Analysis, Event, HotSpot, Person, Sentence, Speaker, Summary
 from aedweb.database import migrate
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane, State
@@ -86,8 +86,9 @@ def _add_recordings(count: int) -> list[Recording]:
         Summary(recording=x, revision=1, totals=totals, speech=3200, music=300, reactions=120)
         for x in recordings
     )
+    people = [Person.objects.create(name=f"Guest {number}") for number in range(50)]
     Speaker.objects.bulk_create(
-        Speaker(pk=x.pk, recording=x, name=(name := f"Guest {x.pk % 50}"), title=name)
+        Speaker(pk=x.pk, recording=x, person=(person := people[x.pk % 50]), title=person.name)
         for x in recordings
     )
     return recordings

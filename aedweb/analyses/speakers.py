@@ -26,7 +26,7 @@ class SpeakerRows:
         detected: Sequence[Event],
         corrected: Sequence[Event],
     ) -> None:
-        stored = list(analysis.recording.speakers.all())
+        stored = list(analysis.recording.speakers.select_related("person"))
         turns = _turns_by_voice(detected)
         matched = _match(turns, stored)
         found = {x: matched.get(x) or Speaker(recording=analysis.recording) for x in turns}
@@ -45,7 +45,9 @@ class SpeakerRows:
         _number([*self.of_voice.values(), *found.values()])
         for voice, row in found.items():
             shown = self.of_voice[voice]
-            row.title = shown.title = _title(shown, stored)
+            row.title = shown.title = (
+                str(shown.person or f"Speaker {shown.number}")
+            )
         self.of_title = {row.title: row for row in self.of_voice.values()}
         self._count_talk(corrected)
 
@@ -85,7 +87,8 @@ def _describe(
     row.voice = voice
     if not row.pinned:
         row.turns = [[turn.start, turn.end] for turn in turns]
-    if evidence and evidence.voices is not None:
+    row.forgotten = row.forgotten and not row.person_id
+    if evidence and evidence.voices is not None and not row.forgotten:
         row.centre = voice_centre(evidence.voices, turns).tobytes()
         row.detector_id = analysis.detector_id
 
@@ -101,11 +104,6 @@ def _number(rows: list[Speaker]) -> None:
         if numbered.get(row.number) is not row:
             row.number = next(free)
             numbered[row.number] = row
-
-
-def _title(shown: Speaker, stored: list[Speaker]) -> str:
-    names = (row.name for row in stored if row.merged_into_id and row.merged_into_id == shown.pk)
-    return shown.name or next(filter(None, names), f"Speaker {shown.number}")
 
 
 class _Time:
@@ -150,7 +148,7 @@ def _holds_others(voice: _Time, row: Speaker, times: dict[Speaker, _Time]) -> bo
     foreign = others.shared(voice)
     if foreign > MOST_FOREIGN_SHARE * (foreign + _Time(own).shared(voice)):
         return True
-    named = (time for other, time in times.items() if other.name and other not in group)
+    named = (time for other, time in times.items() if other.person_id and other not in group)
     return any(min(x.shared(voice), x.shared(others)) > x.seconds / 2 for x in named)
 
 

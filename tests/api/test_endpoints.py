@@ -5,6 +5,7 @@ import wave
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from aedweb.analyses.models import Person
 from aedweb.analyses.rebuild import changing
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
@@ -84,7 +85,7 @@ def test_results_carry_peoples_edits(api, db):
     talk = Event(Span(1, 15), "speech", 0.9, "S1", "female")
     recording = make_analysis([talk, Event(Span(15, 18), "laughter", 0.8)]).recording
     with changing(recording):
-        recording.speakers.update(name="Host", pinned=True)
+        recording.speakers.update(person=Person.objects.create(name="Host"), pinned=True)
     url = f"/api/recordings/{recording.pk}"
     assert api.get(f"{url}/events").json()["items"][0]["speaker"] == "Host"
     (spot,) = api.get(f"{url}/hot-spots").json()["items"]

@@ -96,7 +96,7 @@ def test_filters(boats, logged_in):
     saying("A later one", start=100)
     Recording.objects.filter(date=None).update(date=date(2024, 2, 1))
     boats.mark(0, starred=True)
-    boats.recording.speakers.filter(title="Speaker 1").update(name="Ada")
+    boats.change("name-speaker", speaker="Speaker 1", name="Ada")
     assert starts(logged_in, "a") == [100, 12, 33]
     assert (
         starts(logged_in, "a", show="Sea") == starts(logged_in, "a", until="2024-01-08") == [12, 33]

@@ -1,15 +1,15 @@
 """Analyses, what people decided about a recording, and the rows that follow from both."""
 
 from aedweb.analyses.models.analysis import Analysis, Event
-from aedweb.analyses.models.edits import Correction, SpeakerEdit, Threshold, WordEdit
+from aedweb.analyses.models.edits import Correction, SpeakerBefore, SpeakerEdit, Threshold, WordEdit
 from aedweb.analyses.models.findings import (
-    NAME_LENGTH,
     Chapter,
     HotSpot,
     Sentence,
     Speaker,
     Summary,
 )
+from aedweb.analyses.models.people import NAME_LENGTH, Person
 
 __all__ = [
     "NAME_LENGTH",
@@ -18,8 +18,10 @@ __all__ = [
     "Correction",
     "Event",
     "HotSpot",
+    "Person",
     "Sentence",
     "Speaker",
+    "SpeakerBefore",
     "SpeakerEdit",
     "Summary",
     "Threshold",

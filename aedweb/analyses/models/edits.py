@@ -3,6 +3,8 @@
 from django.conf import settings
 from django.db import models
 
+from aedweb.analyses.models.findings import Speaker
+from aedweb.analyses.models.people import Person
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording
 
@@ -69,17 +71,13 @@ class WordEdit(models.Model):
 
 
 class SpeakerEdit(models.Model):
-    """The way back from a name, a merge or a count: what `speakers` and `count` were before it.
-
-    `speakers` has the id, name and `merged_into` of each that it changed.
-    """
+    """The way back from a name, a merge or a count. `count` is what it was before."""
 
     recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="speaker_edits")
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, on_delete=models.SET_NULL, null=True, related_name="+"
     )
     action = models.CharField(max_length=16)
-    speakers = models.JSONField()
     count = models.PositiveSmallIntegerField(null=True)
 
     class Meta:
@@ -87,3 +85,15 @@ class SpeakerEdit(models.Model):
 
     def __str__(self) -> str:
         return self.action
+
+
+class SpeakerBefore(models.Model):
+    """A speaker as it was before an edit."""
+
+    edit = models.ForeignKey(SpeakerEdit, on_delete=models.CASCADE, related_name="before")
+    speaker = models.ForeignKey(Speaker, on_delete=models.CASCADE, related_name="+")
+    person = models.ForeignKey(Person, on_delete=models.SET_NULL, null=True, related_name="undos")
+    merged_into = models.ForeignKey(Speaker, on_delete=models.SET_NULL, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"{self.speaker} before the {self.edit}"

@@ -2,12 +2,11 @@
 
 from django.db import models
 
+from aedweb.analyses.models.people import NAME_LENGTH, Person
 from aedweb.common.text import TITLE_LENGTH
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording
 from detection.core.events import REACTION, Event, Span, Word, subtract_spans
-
-NAME_LENGTH = 80
 
 
 class Summary(models.Model):
@@ -53,16 +52,22 @@ class SpeakerQuerySet(models.QuerySet["Speaker"]):
 class Speaker(models.Model):
     """A voice in one recording, which every analysis finds again by the time that it speaks.
 
-    People decide `name` and `merged_into`. That pins the row: it is never deleted, and `turns`
-    and `others` keep when it and the other voices spoke at that moment. The rest is derived:
+    People decide `person`, whom it is not (`rejected`), and `merged_into`. That pins the row: it
+    is never deleted, and `turns` and `others` keep when it and the other voices spoke at that
+    moment. A merged row's `person` counts only once it is separated. The rest is derived:
 
     - `voice`: what the current analysis calls it, if it has found it.
     - `title`: what pages and exports call it; empty while neither it nor any merged one is found.
     - `centre`: its unit-length embedding as float32, comparable only within one `detector`.
+      A voice that was `forgotten` with its person has none until it is named again.
     """
 
     recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="speakers")
-    name = models.CharField(max_length=NAME_LENGTH, blank=True)
+    person = models.ForeignKey(
+        Person, on_delete=models.SET_NULL, null=True, related_name="speakers"
+    )
+    rejected = models.ManyToManyField(Person, related_name="rejections")
+    forgotten = models.BooleanField(default=False, db_default=False)
     merged_into = models.ForeignKey(
         "self", on_delete=models.SET_NULL, null=True, related_name="merged"
     )
@@ -81,9 +86,12 @@ class Speaker(models.Model):
 
     class Meta:
         ordering = ["number", "id"]
+        constraints = [
+            models.UniqueConstraint(fields=["recording", "person"], name="one_speaker_a_person")
+        ]
 
     def __str__(self) -> str:
-        return self.title or self.name or f"Speaker {self.number}"
+        return self.title or f"Speaker {self.number}"
 
     def pin(self) -> None:
         """Call this before tying anything that a person decided to the row."""

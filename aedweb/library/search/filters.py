@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 
-from aedweb.analyses.models import HotSpot, Speaker
+from aedweb.analyses.models import HotSpot, Person, Speaker
 from aedweb.common.formatting import label_name
 from aedweb.library.order import newest_first
 from aedweb.library.search.query import MOST_WORDS, Query
@@ -63,9 +63,10 @@ class Filters(forms.Form):
         return newest_first(Recording.objects.filter(**wanted))
 
     def speakers(self) -> QuerySet[Speaker] | None:
-        """Only a name counts: "Speaker 1" is someone else in each recording."""
+        """Only a person counts: "Speaker 1" is someone else in each recording."""
         name = self.cleaned_data["speaker"]
-        return Speaker.objects.filter(name=name) if name else None
+        own = Speaker.objects.shown().filter(person__in=Person.objects.called(name))
+        return own if name else None
 
     @property
     def asks_for_hot_spots(self) -> bool:

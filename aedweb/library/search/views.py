@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from aedweb.analyses.models import HotSpot, Speaker
+from aedweb.analyses.models import HotSpot, Person
 from aedweb.analyses.rebuild import changing, stale_recordings
 from aedweb.common.errors import error_response
 from aedweb.common.forms import go_to, ids_in, refusal
@@ -56,8 +56,7 @@ def search(request: HttpRequest, view: View) -> HttpResponseBase:
         labels = finding.labels_found()
         context["labels"] = [x for x in LABELS if x in labels] + sorted(labels - {*LABELS})
     else:
-        names = Speaker.objects.shown().exclude(name="").order_by("name")
-        context["speakers"] = names.values_list("name", flat=True).distinct()
+        context["speakers"] = Person.objects.listed().values_list("name", flat=True)
     return render(request, "search/search.html", context | _coverage())
 
 

@@ -1,0 +1,79 @@
+"""Names and merges a recording's speakers, leaving a `SpeakerEdit` by which to undo each step.
+
+The caller is `changing` the recording.
+"""
+
+import re
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+
+from aedweb.analyses.models import Person, Speaker, SpeakerEdit
+from aedweb.analyses.models.people import name_key
+from aedweb.recordings.models import Recording
+
+
+def is_number(name: str) -> bool:
+    return bool(re.fullmatch(r"speaker [0-9]+", name_key(name)))
+
+
+def person_for(name: str, speaker: Speaker) -> Person:
+    """The person of that name. It is spelled anew unless other speakers bear it."""
+    if is_number(name):
+        raise ValidationError(f"There is no {name} to merge into. Type a name instead.")
+    person, _ = Person.objects.get_or_create(key=name_key(name), defaults={"name": name})
+    if person.name != name and not person.speakers.exclude(pk=speaker.pk).exists():
+        person.name = name
+        person.save()
+    return person
+
+
+def name_speaker(speaker: Speaker, person: Person | None, user: User) -> None:
+    """A person is one speaker in a recording, so a second voice of theirs joins the first."""
+    if person == speaker.person:
+        return
+    rows = speaker.recording.speakers
+    if person and (first := rows.shown().filter(person=person).first()):
+        merge_speakers(speaker, first, user)
+        return
+    cleared = rows.filter(person=person) if person else speaker.merged.all()
+    remember(speaker.recording, user, "name", cleared | _with_merged(speaker))
+    cleared.update(person=None)
+    speaker.pin()
+    rows.filter(pk=speaker.pk).update(person=person)
+
+
+def merge_speakers(speaker: Speaker, target: Speaker, user: User) -> None:
+    """They go by the target's name, or by the other's if the target has none."""
+    if speaker.person_id and not target.person_id:
+        speaker, target = target, speaker
+    remember(speaker.recording, user, "merge", _with_merged(speaker))
+    join(speaker, target)
+
+
+def join(speaker: Speaker, target: Speaker) -> None:
+    for row in (speaker, target):
+        row.pin()
+    _with_merged(speaker).update(merged_into=target)
+
+
+def remember(recording: Recording, user: User, action: str, speakers: QuerySet[Speaker]) -> None:
+    edit = recording.speaker_edits.create(author=user, action=action, count=recording.speaker_count)
+    for pk, person, merged_into in speakers.values_list("pk", "person", "merged_into"):
+        edit.before.create(speaker_id=pk, person_id=person, merged_into_id=merged_into)
+
+
+def undo(edit: SpeakerEdit) -> None:
+    before = list(edit.before.all())
+    # A name that moves between two rows must leave one before it reaches the other.
+    Speaker.objects.filter(pk__in=[row.speaker_id for row in before]).update(person=None)
+    for row in before:
+        speaker = Speaker.objects.filter(pk=row.speaker_id)
+        speaker.update(person=row.person_id, merged_into=row.merged_into_id)
+    Recording.objects.filter(pk=edit.recording_id).update(speaker_count=edit.count)
+    edit.delete()
+
+
+def _with_merged(speaker: Speaker) -> QuerySet[Speaker]:
+    return Speaker.objects.filter(Q(pk=speaker.pk) | Q(merged_into=speaker))
