@@ -65,7 +65,7 @@ def test_celery_is_started_again_when_it_dies(processes, gate):
     worker = processes.worker()
     job = start_gated_job(gate)
     worker.family()[1].kill()
-    wait_for(lambda: Job.objects.get().attempt == 2)
+    wait_for(lambda: Job.objects.get(scheduled=False).attempt == 2)
     gate.touch()
     wait_for_jobs()
     assert Show.objects.get().name.startswith(f"{job.pk}/2/")
@@ -85,7 +85,7 @@ def test_cancelling_stops_a_running_job(processes, gate):
     worker = processes.worker()
     queue.cancel(start_gated_job(gate))
     worker.wait_for_output("stopped: it was cancelled")
-    assert Job.objects.get().state == State.CANCELLED
+    assert Job.objects.get(scheduled=False).state == State.CANCELLED
     assert not Show.objects.exists()
 
 
@@ -93,7 +93,9 @@ def test_a_job_that_kills_its_process_stops_with_a_reason(processes):
     processes.worker(**IMPATIENT)
     queue.enqueue(jobs.die, title="Fatal", lane=Lane.ANALYSIS)
     wait_for_jobs()
-    assert Job.objects.get().error.startswith("Stopped after 5 attempts: its worker died")
+    assert Job.objects.get(scheduled=False).error.startswith(
+        "Stopped after 5 attempts: its worker died"
+    )
 
 
 def test_a_port_in_use_is_named(processes):
