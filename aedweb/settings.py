@@ -31,6 +31,8 @@ FILE_UPLOAD_HANDLERS = [
     "aedweb.recordings.uploads.TidyUploadHandler",
 ]
 FILE_UPLOAD_PERMISSIONS = 0o600
+# One for each recording of the largest report.
+DATA_UPLOAD_MAX_NUMBER_FILES = 500
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 MAX_UPLOAD_BYTES = 4 * 2**30
 

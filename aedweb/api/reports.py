@@ -7,7 +7,7 @@ from typing import Any
 
 from django.http import FileResponse, HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Field, Router, Schema, Status
+from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
 from ninja.errors import HttpError
 from ninja.pagination import paginate
 
@@ -15,9 +15,11 @@ from aedweb.api.recordings import detector_named
 from aedweb.api.schemas import FILE, Pages, Text
 from aedweb.jobs.models import State
 from aedweb.recordings.models import Recording
-from aedweb.reports import making
+from aedweb.reports import actions, systems
+from aedweb.reports.choice import System
 from aedweb.reports.downloads import DOWNLOADS, report_json
-from aedweb.reports.models import Report
+from aedweb.reports.models import SYSTEM_NAME_LENGTH, Report, UploadedSystem
+from detection.annotations.units import UNIT_HELP
 from detection.exports.names import safe_filename
 from detection.metrics.overlap import DEFAULT_OVERLAP
 
@@ -27,12 +29,13 @@ ReportFormat = StrEnum("ReportFormat", {key: key for key in DOWNLOADS})  # type:
 
 
 class ReportIn(Schema):
-    recordings: list[int] = Field(min_length=1, max_length=making.MAX_RECORDINGS)
+    recordings: list[int] = Field(min_length=1, max_length=actions.MAX_RECORDINGS)
     detectors: list[int | Text] = Field(
         [],
-        max_length=making.MAX_DETECTORS,
+        max_length=actions.MAX_DETECTORS,
         description="Ids or engines' names; default: the first recording's detector",
     )
+    systems: list[int] = Field([], max_length=actions.MAX_DETECTORS, description="Uploaded ones")
     overlap: float = Field(DEFAULT_OVERLAP, ge=0, lt=1, allow_inf_nan=False)
     title: Text = ""
 
@@ -54,8 +57,12 @@ def make_a_report(request: HttpRequest, wanted: ReportIn) -> Any:
         if not (recording := Recording.objects.filter(pk=id).first()):
             raise HttpError(400, f"There is no recording {id}.")
         recordings.append(recording)
-    detectors = [detector_named(str(name)) for name in wanted.detectors]
-    report = making.create_report(recordings, detectors, overlap=wanted.overlap, title=wanted.title)
+    chosen: list[System] = [detector_named(str(name)) for name in wanted.detectors]
+    for id in wanted.systems:
+        if not (system := UploadedSystem.objects.filter(pk=id).first()):
+            raise HttpError(400, f"There is no uploaded system {id}; /api/systems lists them.")
+        chosen.append(system)
+    report = actions.create_report(recordings, chosen, overlap=wanted.overlap, title=wanted.title)
     return Status(201, report)
 
 
@@ -88,5 +95,59 @@ def download_a_report(request: HttpRequest, id: int, format: ReportFormat) -> Fi
 
 @router.delete("/reports/{int:id}", response={204: None})
 def delete_a_report(request: HttpRequest, id: int) -> Any:
-    making.delete_report(get_object_or_404(Report, pk=id))
+    actions.delete_report(get_object_or_404(Report, pk=id))
+    return Status(204, None)
+
+
+class SystemIn(Schema):
+    name: Text = Field(max_length=SYSTEM_NAME_LENGTH)
+    labels: Text = Field("", description="Further ones that it knows, separated by commas")
+    unit: Text = Field("", description=UNIT_HELP)
+
+
+class SystemOut(Schema):
+    id: int
+    name: str
+    version: str = Field(description="The start of its events' hash")
+    state: State = Field(description="A large upload is read by a job")
+    error: str
+    labels: list[str]
+    has_scores: bool
+    recordings: int = Field(description="How many it has output for")
+    warnings: list[str]
+    created_at: datetime
+
+    @staticmethod
+    def resolve_error(system: UploadedSystem) -> str:
+        return system.job.error if system.job else ""
+
+
+@router.post("/systems", response={201: SystemOut})
+def upload_a_system(
+    request: HttpRequest, file: File[list[UploadedFile]], form: Form[SystemIn]
+) -> Any:
+    """Another system's output, for reports: files or zips, paired with recordings by name."""
+    if not form.name:
+        raise HttpError(400, "The system needs a name.")
+    labels = systems.split_labels(form.labels)
+    system = systems.upload_system(form.name, file, labels=labels, unit=form.unit)
+    return Status(201, systems.counted().get(pk=system.pk))
+
+
+@router.get("/systems", response=list[SystemOut])
+@paginate(Pages)
+def list_systems(request: HttpRequest) -> Any:
+    """Newest first."""
+    return systems.counted()
+
+
+@router.get("/systems/{int:id}", response=SystemOut)
+def get_a_system(request: HttpRequest, id: int) -> Any:
+    return get_object_or_404(systems.counted(), pk=id)
+
+
+@router.delete("/systems/{int:id}", response={204: None})
+def delete_a_system(request: HttpRequest, id: int) -> Any:
+    """Its reports stay."""
+    systems.delete_system(get_object_or_404(UploadedSystem, pk=id))
     return Status(204, None)

@@ -19,9 +19,22 @@ def caveats(recordings: list[Summary], detector_names: list[str]) -> Iterator[st
 
 
 def _about_detector(recordings: list[Summary], index: int, name: str) -> Iterator[str]:
-    if seen := [each for each in recordings if each["detectors"][index]["trained_on_it"]]:
+    def having(fact: str) -> list[Summary]:
+        return [each for each in recordings if (each["detectors"][index] or {}).get(fact)]
+
+    if absent := [each for each in recordings if not each["detectors"][index]]:
+        yield (
+            f"{name} has no output for {_titles(absent)}, so it is scored on"
+            f" {len(recordings) - len(absent)} of {len(recordings)} recordings."
+        )
+    if seen := having("trained_on_it"):
         yield f"{name} was trained on {_titles(seen)}, so its figures are optimistic."
-    if tuned := [each for each in recordings if each["detectors"][index]["tuned"]]:
+    if wordless := having("tokens_without_words"):
+        yield (
+            f"{name} judged some reactive tokens in {_titles(wordless)} by sound alone, since that"
+            " time has not been transcribed."
+        )
+    if tuned := having("tuned"):
         labels = in_label_order(x for each in tuned for x in each["detectors"][index]["tuned"])
         where = "this file" if len(recordings) == 1 else f"these files ({_titles(tuned)})"
         yield (

@@ -1,27 +1,24 @@
-"""A report as JSON, as CSV and as one HTML file."""
+"""The files that a report can be downloaded as."""
 
 import json
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
-from aedweb.reports.charts import still_timelines
-from aedweb.reports.models import Report, ScoredRecording
+from aedweb.reports.listening import still_timelines
+from aedweb.reports.models import Report
 from aedweb.reports.presenting import report_context
-from detection.exports.spreadsheet import to_csv
-from detection.metrics.overlap import HIT
-from detection.scoring.wording import MEASURES, NOT_MEASURED, PROTOCOLS, RATIO_NAMES, UNDEFINED
+from aedweb.reports.spreadsheets import errors_csv, figures_csv, wrong_time_csv
+from aedweb.reports.typesetting import to_latex, to_markdown
 
 Json = dict[str, Any]
-STYLESHEETS = ("tokens", "base", "components", "reports")
-_COUNTS = ("truth", "found", "recalled", "correct")
-_COLUMNS = (
-    *("detector", "recording", "metric", "label"),
-    *(*RATIO_NAMES, "accuracy", *_COUNTS, "seconds", "protocol"),
-)
+STYLESHEETS = ("tokens", "base", "controls", "components", "reports")
+# In the order in which they import each other.
+MODULES = ("plot", "reports/figures", "reports/charts")
 
 
 def report_json(report: Report) -> Json:
@@ -45,72 +42,23 @@ def _json(report: Report) -> str:
     return json.dumps(report_json(report), ensure_ascii=False, indent=1)
 
 
-def _figures_csv(report: Report) -> str:
-    """Pooled rows first, with no recording; then each recording's own, if there are several."""
-    summaries = (
-        report.parts.values_list("summary", flat=True) if len(report.recording_ids) > 1 else []
-    )
-    rows: list[Json] = []
-    for index, detector in enumerate(report.results["detectors"]):
-        sources = [("", detector["figures"])]
-        sources += [(each["title"], each["detectors"][index]["figures"]) for each in summaries]
-        for title, figures in sources:
-            owner = {"detector": detector["name"], "recording": title}
-            unmeasured = [] if title else detector["not_measured"]
-            rows += [owner | row for row in _figure_rows(figures, unmeasured)]
-    rows += [{"metric": "warning", "protocol": text} for text in report.results["warnings"]]
-    return to_csv([_COLUMNS, *([_csv_value(row, name) for name in _COLUMNS] for row in rows)])
-
-
-def _figure_rows(figures: Json, unmeasured: list[str]) -> Iterator[Json]:
-    for metric in PROTOCOLS:
-        tally = figures[metric]
-        named = [
-            *tally["labels"].items(),
-            *((label, dict.fromkeys(RATIO_NAMES, NOT_MEASURED)) for label in unmeasured),
-            ("(pooled)", tally["overall"]),
-            ("(class average)", tally["average"]),
-        ]
-        for label, row in named:
-            yield {"metric": metric, "label": label, "protocol": tally["protocol"], **row}
-    for metric, measure in MEASURES.items():
-        row = figures[metric]
-        missing = {measure.ratio: NOT_MEASURED} if row[measure.ratio] is None else {}
-        yield {"metric": metric, **row, **missing}
-
-
-def _csv_value(row: Json, column: str) -> object:
-    value = row.get(column, "")
-    if value is None:
-        return UNDEFINED
-    return round(value, 6) if isinstance(value, float) else value
-
-
-def _errors_csv(report: Report) -> str:
-    def rows() -> Iterator[tuple]:
-        yield "detector", "recording", "onset", "offset", "event_label", "error", "best_overlap"
-        for part in _each_part(report):
-            for detector, outcomes in zip(report.results["detectors"], part.outcomes, strict=True):
-                for start, end, label, _, kind, overlap in outcomes:
-                    if kind != HIT:
-                        yield detector["name"], str(part), start, end, label, kind, overlap
-
-    return to_csv(rows())
-
-
 def _html(report: Report) -> str:
-    files = (Path(str(finders.find(f"css/{name}.css"))) for name in STYLESHEETS)
-    context = report_context(report) | {
-        "styles": "\n".join(file.read_text(encoding="utf-8") for file in files),
-        "timelines": [
-            x for part in _each_part(report) for x in still_timelines(report.results, part)
-        ],
+    """Plotly and our modules go inside, so that the file works with no server or network."""
+    context = report_context(report)
+    names = context["snapshot"].names
+    modules = "\n".join(_static(f"js/{name}.js") for name in MODULES)
+    context |= {
+        "standalone": True,
+        "styles": "\n".join(_static(f"css/{name}.css") for name in STYLESHEETS),
+        "plotly": _static("plotly/plotly.min.js"),
+        "modules": re.sub(r"(?m)^import .*;$", "", modules),
+        "timelines": [x for part in report.parts.iterator(5) for x in still_timelines(names, part)],
     }
     return render_to_string("reports/standalone.html", context)
 
 
-def _each_part(report: Report) -> Iterator[ScoredRecording]:
-    return report.parts.iterator(chunk_size=5)
+def _static(name: str) -> str:
+    return Path(str(finders.find(name))).read_text(encoding="utf-8")
 
 
 class Download(NamedTuple):
@@ -121,7 +69,10 @@ class Download(NamedTuple):
 
 DOWNLOADS = {
     "html": Download(".html", "text/html; charset=utf-8", _html),
-    "csv": Download(".csv", "text/csv; charset=utf-8", _figures_csv),
-    "errors": Download(" errors.csv", "text/csv; charset=utf-8", _errors_csv),
+    "csv": Download(".csv", "text/csv; charset=utf-8", figures_csv),
+    "errors": Download(" errors.csv", "text/csv; charset=utf-8", errors_csv),
+    "wrong-time": Download(" wrong time.csv", "text/csv; charset=utf-8", wrong_time_csv),
     "json": Download(".json", "application/json", _json),
+    "latex": Download(".tex", "application/x-tex; charset=utf-8", to_latex),
+    "markdown": Download(".md", "text/markdown; charset=utf-8", to_markdown),
 }

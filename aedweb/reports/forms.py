@@ -1,14 +1,19 @@
-from collections import defaultdict
 from typing import Any
 
 from django import forms
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from aedweb.analyses.models import Analysis
+from aedweb.common.forms import LineField, ids_in
 from aedweb.detectors.models import Detector
-from aedweb.recordings.models import TITLE_LENGTH, Recording
-from aedweb.truth.models import GroundTruth
+from aedweb.jobs.models import ACTIVE
+from aedweb.library.picker import RecordingsField
+from aedweb.recordings.models import TITLE_LENGTH
+from aedweb.reports.choice import System
+from aedweb.reports.models import SYSTEM_NAME_LENGTH, UploadedSystem
+from detection.annotations.units import UNIT_HELP
 from detection.metrics.overlap import DEFAULT_OVERLAP
+from detection.scoring.wording import some
 
 
 class OverlapForm(forms.Form):
@@ -16,44 +21,80 @@ class OverlapForm(forms.Form):
         min_value=0,
         max_value=0.99,
         initial=DEFAULT_OVERLAP,
-        help_text="Intersection over union. Lower it if the truth's edges are rough.",
+        help_text="Intersection over union, for Petridis's protocol only.",
     )
+
+
+class _Ids(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> list[int]:
+        return ids_in(value or ())
 
 
 class ReportForm(OverlapForm):
-    recording = forms.ModelMultipleChoiceField(
-        Recording.objects.filter(ground_truth__isnull=False),
-        error_messages={
-            "required": "Choose at least one recording.",
-            "invalid_choice": "A chosen recording, or its ground truth, has been deleted.",
-        },
-    )
-    detector = forms.ModelMultipleChoiceField(
-        Detector.objects.filter(Q(retired=False) | Q(analyses__is_current=True)).distinct(),
-        error_messages={
-            "required": "Choose at least one detector.",
-            "invalid_choice": "A chosen detector has been removed.",
-        },
-    )
+    """The page also sends each system's name, so that one deleted meanwhile can be named."""
+
+    recording = RecordingsField("with-truth")
+    detector = _Ids(required=False)
+    system = _Ids(required=False)
     title = forms.CharField(max_length=TITLE_LENGTH, required=False)
 
-    def choices(self) -> dict[str, Any]:
-        """Every recording and detector on offer, and which have been analysed by which."""
-        analysed = defaultdict(list)
-        finished = Analysis.objects.finished().filter(recording__ground_truth__isnull=False)
-        for recording, detector in finished.values_list("recording", "detector"):
-            analysed[recording].append(detector)
-        recordings, detectors = self._ticked("recording"), self._ticked("detector")
-        truths = GroundTruth.objects.select_related("recording__show").order_by("-recording")
-        rows = [
-            (truth, str(truth.recording_id) in recordings, analysed[truth.recording_id])
-            for truth in truths
-        ]
-        offered = self.fields["detector"].queryset  # type: ignore[attr-defined]
-        return {
-            "truths": sorted(rows, key=lambda row: not row[1]),
-            "detectors": [(each, str(each.pk) in detectors) for each in offered],
-        }
+    def clean(self) -> None:
+        chosen, gone = [], []
+        for field, rows in _offered().items():
+            known = rows.in_bulk(ids := self.cleaned_data.get(field, []))
+            chosen += [known[pk] for pk in ids if pk in known]
+            keys = (f"{field} {pk}" for pk in ids if pk not in known)
+            gone += [self.data.get(key, key)[:TITLE_LENGTH] for key in keys]
+        if gone:
+            self.add_error("detector", f"Deleted meanwhile, and so unticked: {some(gone)}.")
+        elif not chosen:
+            self.add_error("detector", "Choose at least one detector.")
+        self.cleaned_data["systems"] = chosen
 
-    def _ticked(self, name: str) -> set[str]:
-        return {str(value) for value in self[name].value() or ()}
+    def systems(self) -> list[tuple[str, System, bool]]:
+        """Each one on offer, between its field's name and whether it is ticked."""
+        return [
+            (field, row, row.pk in ids_in(self[field].value() or ()))
+            for field, rows in _offered().items()
+            for row in rows
+        ]
+
+
+def _offered() -> dict[str, QuerySet[Any]]:
+    scorable = Analysis.objects.finished().filter(recording__ground_truth__isnull=False)
+    earlier = Q(Exists(scorable.filter(detector=OuterRef("pk"))), file="")
+    return {
+        "detector": Detector.objects.filter(Q(retired=False) | earlier).order_by("retired", "pk"),
+        "system": UploadedSystem.objects.filter(~Q(sha256="") | Q(job__state__in=ACTIVE)),
+    }
+
+
+class _FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class _Files(forms.Field):
+    widget = _FilesInput
+
+
+class SystemForm(forms.Form):
+    name = LineField(max_length=SYSTEM_NAME_LENGTH, help_text="As reports should call it.")
+    output = _Files(
+        help_text="One file, up to 500, or a zip, in any annotation format. Each is paired with the"
+        " recording of the same file name or title; a table may name them in a column.",
+        error_messages={"required": "Choose the system's output."},
+    )
+    labels = LineField(
+        label="Further labels",
+        max_length=1000,
+        required=False,
+        help_text="Those that it knows but never detected, with commas. Others are not measured.",
+    )
+    unit = LineField(
+        label="Unit of time",
+        max_length=40,
+        required=False,
+        help_text=f"Only if asked for: {UNIT_HELP}.",
+    )

@@ -2,20 +2,98 @@
 
 from django.db import models
 
-from aedweb.detectors.models import Detector
+from aedweb.detectors.models import VERSION_DIGITS, Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import TITLE_LENGTH, Recording
+from detection.core.errors import DetectionError
+from detection.core.events import Event, Span
 
-FORMAT_VERSION = 1
+# Version 1 has no intervals, differences, threshold-free scores or detector versions.
+FORMAT_VERSION = 2
+SYSTEM_NAME_LENGTH = 100
+
+
+class ReportError(DetectionError):
+    """A report cannot be made from what was chosen."""
+
+
+class UploadedSystem(models.Model):
+    """Another system's output. It is no `Detector`, so nothing can ask it to analyse audio.
+
+    It never changes once it is read, and `sha256` is of its events. A large upload is read by a
+    `job`, and has no hash until then.
+    """
+
+    name = models.CharField(max_length=SYSTEM_NAME_LENGTH)
+    sha256 = models.CharField(max_length=64, blank=True)
+    labels = models.JSONField(default=list)
+    has_scores = models.BooleanField(default=False)
+    warnings = models.JSONField(default=list)
+    job = models.OneToOneField(Job, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def version(self) -> str:
+        return self.sha256[:VERSION_DIGITS]
+
+    @property
+    def versioned_name(self) -> str:
+        return f"{self.name} · {self.version}" if self.version else self.name
+
+    @property
+    def state(self) -> str:
+        return self.job.state if self.job else "done"
+
+
+class SystemFile(models.Model):
+    """An uploaded file that waits for its system's job."""
+
+    system = models.ForeignKey(UploadedSystem, models.CASCADE, related_name="files")
+    name = models.TextField()
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SystemOutput(models.Model):
+    """What a system detected in one recording. Without a row, it said nothing of that one."""
+
+    system = models.ForeignKey(UploadedSystem, models.CASCADE, related_name="outputs")
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="+")
+    event_rows = models.JSONField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["system", "recording"], name="one_output_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.system} on {self.recording}"
+
+    @property
+    def events(self) -> list[Event]:
+        return [Event(Span(start, end), *rest) for start, end, *rest in self.event_rows]
 
 
 class Report(models.Model):
-    """`results` holds the pooled figures, and is empty until the job is done."""
+    """`results` holds the pooled figures, and is empty until the job is done.
+
+    `names` has what was chosen, by keys such as "recording 7", to name it once it is deleted.
+    """
 
     title = models.CharField(max_length=TITLE_LENGTH)
     overlap = models.FloatField()
     recording_ids = models.JSONField()
     detector_ids = models.JSONField()
+    system_ids = models.JSONField(default=list)
+    names = models.JSONField(default=dict)
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
     format_version = models.PositiveSmallIntegerField(default=FORMAT_VERSION)
     results = models.JSONField(default=dict)
@@ -31,8 +109,9 @@ class Report(models.Model):
 class ScoredRecording(models.Model):
     """One recording's share of a report; it outlives the recording.
 
-    `summary["detectors"]` and `outcomes` follow the order of the report's detectors. An outcome is
-    a row of start, end, label, whether it is on the truth's side, kind and overlap.
+    `summary["detectors"]` and `outcomes` follow the order of the report's detectors, with `None`
+    for a system without output. An outcome is a row of start, end, label, whether it is on the
+    truth's side, kind and overlap.
     """
 
     report = models.ForeignKey(Report, models.CASCADE, related_name="parts")
@@ -61,3 +140,30 @@ class Tuning(models.Model):
 
     def __str__(self) -> str:
         return f"Thresholds of {self.detector} for {self.recording}"
+
+
+class Proposal(models.Model):
+    """Better thresholds for the recordings of a `report`, which change nothing until applied.
+
+    - `basis`: a hash of all that the search read, since the promise holds only for that.
+    - `changes`: a `tuning.Change` for each threshold.
+    - `detectors`: what the page shows of each.
+    - `result`: the report that was made with them.
+    """
+
+    class State(models.TextChoices):
+        PROPOSED = "proposed"
+        APPLIED = "applied"
+        UNDONE = "undone"
+
+    report = models.ForeignKey(Report, models.SET_NULL, null=True, related_name="proposals")
+    result = models.ForeignKey(Report, models.SET_NULL, null=True, related_name="+")
+    job = models.OneToOneField(Job, models.PROTECT, related_name="+")
+    moves_hand_set = models.BooleanField(default=False)
+    state = models.CharField(max_length=10, choices=State, default=State.PROPOSED)
+    basis = models.CharField(max_length=64, blank=True)
+    changes = models.JSONField(default=list)
+    detectors = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return f"Thresholds for {self.report or self.result}"

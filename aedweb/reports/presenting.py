@@ -2,38 +2,48 @@
 
 from typing import Any
 
-from aedweb.reports import charts, tables
+from aedweb.reports import answer, details
+from aedweb.reports.charts import chart_data
 from aedweb.reports.models import Report
-from detection.scoring.wording import PROTOCOLS, RATIO_NAMES
-
-_SHORT_NAMES = {"precision": "P", "recall": "R", "f1": "F1", "error_rate": "ER"}
+from aedweb.reports.snapshot import Snapshot, listed
+from aedweb.reports.tables import tables
 
 
 def report_context(report: Report) -> dict[str, Any]:
-    results = report.results
+    snapshot = Snapshot(report.results)
     parts = list(report.parts.defer("outcomes"))
     summaries = [part.summary for part in parts]
+    charts = chart_data(snapshot)
+    covered, measured = report.results["labels"], set(snapshot.measured)
     return {
         "report": report,
-        "results": results,
+        "results": report.results,
+        "snapshot": snapshot,
         "parts": parts,
-        "compares": len(results["detectors"]) > 1,
-        "protocols": _protocols(results["detectors"][0]["figures"]),
-        "headline": list(tables.headline(results)),
-        "measures": tables.measures(results),
-        "matrices": [tables.confusion_matrix(each) for each in results["detectors"]],
-        "by_recording": tables.by_recording(results, summaries),
-        "rule_sets": list(tables.rule_sets(results, summaries)),
-        "charts": list(charts.curve_charts(results)),
+        "verdict": answer.verdict(snapshot),
+        "label_verdicts": answer.label_verdicts(snapshot),
+        "findings": list(answer.findings(snapshot)),
+        "method": answer.method(snapshot, len(parts)),
+        "absent": listed([label for label in snapshot.measured if label not in snapshot.labels]),
+        "unknown": listed([label for label in covered if label not in measured]),
+        "not_covered": listed(report.results["not_covered"]),
+        "charts": charts,
+        "curves": [(i, x["label"]) for i, x in enumerate(charts["labels"]) if any(x["curves"])],
+        "tables": tables(snapshot),
+        "matrices": list(details.confusion_matrices(snapshot)),
+        "by_recording": details.by_recording(snapshot, summaries),
+        "rule_sets": list(details.rule_sets(snapshot, summaries)),
     }
 
 
-def _protocols(figures: dict[str, Any]) -> list[dict[str, Any]]:
-    return [
-        {
-            **PROTOCOLS[key]._asdict(),
-            "text": figures[key]["protocol"],
-            "columns": [(_SHORT_NAMES[name], RATIO_NAMES[name]) for name in ratios],
-        }
-        for key, ratios in tables.HEADLINE_RATIOS.items()
-    ]
+def list_row(report: Report) -> dict[str, Any]:
+    """Only figures over the same labels and recordings stand side by side."""
+    if not report.results:
+        return {"report": report}
+    snapshot = Snapshot(report.results)
+    rows = [each["on_shared_labels"]["segment"] for each in snapshot.detectors]
+    return {
+        "report": report,
+        "labels": listed(snapshot.shared_labels),
+        "figures": list(zip(snapshot.names, rows, strict=True)),
+    }

@@ -1,39 +1,51 @@
-"""A report's stored figures, laid out as the rows that its page and HTML file show."""
+"""A report's figures as tables, which the page, the HTML file, LaTeX and Markdown all set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from aedweb.common.formatting import label_name, timespan
+from aedweb.reports.snapshot import Snapshot, listed
 from detection.core.events import LAUGHTER, TOKEN
-from detection.core.rules import Rules
-from detection.metrics.evaluation import in_label_order
-from detection.scoring.wording import MEASURES, NOT_MEASURED, PROTOCOLS, figure
+from detection.scoring.differences import DIARIZATION, winner
+from detection.scoring.wording import (
+    MEASURES,
+    NOT_MEASURED,
+    POOLED,
+    PROTOCOLS,
+    RATIO_NAMES,
+    TOO_LITTLE,
+    figure,
+    interval,
+)
 
 Json = dict[str, Any]
-HEADLINE_RATIOS = {
-    "overlap": ("precision", "recall", "f1"),
-    "segment": ("precision", "recall", "f1", "error_rate"),
-    "collar": ("precision", "recall", "f1", "error_rate"),
+_RATIOS = {
+    "segment": ("f1", "recall", "precision", "error_rate"),
+    "overlap": ("f1", "recall", "precision"),
+    "collar": ("f1", "recall", "precision", "error_rate"),
 }
-MOST_UNMEASURED_ROWS = 12
+_ADVICE = {
+    "overlap": "It is harsh where truth and detector cut one sound differently, as at each breath.",
+    "collar": "It needs truth with exact edges.",
+}
 
 
 @dataclass
 class Cell:
+    """`note` is the interval, or says that there is too little for one."""
+
     text: str
     note: str = ""
-    kind: str = ""
-    value: float | None = None
+    is_number: bool = True
     is_best: bool = False
 
 
-@dataclass
-class Row:
+class Row(NamedTuple):
     """A row without cells was not measured."""
 
-    detector: str
-    cells: list[Cell] = field(default_factory=list)
+    name: str
+    cells: list[Cell]
 
 
 @dataclass
@@ -45,154 +57,213 @@ class Group:
     label: str = ""
 
 
-def headline(results: Json) -> Iterator[Group]:
-    detectors = results["detectors"]
-    unmeasured = set.intersection(*(set(each["not_measured"]) for each in detectors))
-    hidden = set(in_label_order(unmeasured)[MOST_UNMEASURED_ROWS:])
-    for label in results["labels"]:
-        if label not in hidden:
-            tallies = [
-                {k: x["figures"][k]["labels"].get(label) for k in PROTOCOLS} for x in detectors
-            ]
-            yield Group(label_name(label), _with_best_marked(_rows(detectors, tallies)), label)
-    if hidden:
-        yield Group(f"{len(hidden)} more labels", [Row("")])
-    yield from _totals(detectors)
+@dataclass
+class Table:
+    key: str
+    title: str
+    protocol: str
+    columns: list[str]
+    groups: list[Group]
+    corner: str = "Label"
+    notes: list[str] = field(default_factory=list)
 
 
-def _totals(detectors: list[Json]) -> Iterator[Group]:
-    comparable = len({tuple(each["not_measured"]) for each in detectors}) == 1
-    for name, key in (("Pooled", "overall"), ("Class average", "average")):
-        rows = _rows(detectors, [{k: x["figures"][k][key] for k in PROTOCOLS} for x in detectors])
-        yield Group(name, _with_best_marked(rows) if comparable else rows)
-    if not comparable:
-        rows = _rows(detectors, [each["on_shared_labels"] for each in detectors])
-        yield Group("Pooled over shared labels", _with_best_marked(rows))
-
-
-def _rows(detectors: list[Json], tallies: list[Json]) -> list[Row]:
-    return [
-        Row(detector["name"], [] if tally["segment"] is None else list(_cells(tally)))
-        for detector, tally in zip(detectors, tallies, strict=True)
-    ]
-
-
-def _with_best_marked(rows: list[Row]) -> list[Row]:
-    for column in zip(*(row.cells for row in rows if row.cells), strict=True):
-        values = {cell.value for cell in column if cell.value is not None}
-        for cell in column:
-            cell.is_best = cell.kind == "f1" and len(values) > 1 and cell.value == max(values)
-    return rows
-
-
-def _cells(tally: Json) -> Iterator[Cell]:
-    for protocol, ratios in HEADLINE_RATIOS.items():
-        row = tally[protocol]
-        if "label_counts" in row:
-            count = row["label_counts"]["f1"]
-            yield Cell(f"{count} label{'s' * (count != 1)}", kind="count")
-        else:
-            yield Cell(f"{row['truth']:,} / {row['found']:,}", kind="count")
-        for name in ratios:
-            yield Cell(figure(row[name]), kind=name, value=row[name])
-
-
-def measures(results: Json) -> list[tuple[str, str, list[Cell]]]:
-    """The single figures: a title, the protocol, and a cell for each detector."""
-    detectors = results["detectors"]
-    frames, *voices = (
-        (
-            measure.title,
-            max((each["figures"][key] for each in detectors), key=_most_telling)["protocol"],
-            [_measure_cell(each["figures"][key], measure.ratio) for each in detectors],
-        )
-        for key, measure in MEASURES.items()
+def tables(snapshot: Snapshot) -> list[Table]:
+    """Those in which something was measured, the most telling first."""
+    every = (
+        _protocol(snapshot, "segment"),
+        _differences(snapshot),
+        _protocol(snapshot, "overlap"),
+        _frames(snapshot),
+        _reactions(snapshot),
+        _protocol(snapshot, "collar"),
+        _threshold_free(snapshot),
+        _speakers(snapshot),
+        _gender(snapshot),
     )
-    protocol = "Events by overlap, with precision counting twice as much as recall."
-    f_measures = [
-        (f"{label_name(label)} F0.5 (Sumi)", protocol, [_f05_cell(x, label) for x in detectors])
-        for label in (LAUGHTER, TOKEN)
-        if label in results["labels"]
-    ]
-    return [frames, *f_measures, *voices]
+    for table in every:
+        table.groups = [x for x in table.groups if any(row.cells for row in x.rows)]
+    return [table for table in every if table.groups]
 
 
-def _most_telling(figures: Json) -> float:
-    return figures.get("gendered", 0)
+def _ratio(row: Json, name: str) -> Cell:
+    if (value := row[name]) is None:
+        return Cell(figure(value), is_number=False)
+    key = f"{name}_interval"
+    return Cell(figure(value), (interval(row[key]) or TOO_LITTLE) if key in row else "")
 
 
-def _measure_cell(figures: Json, ratio: str) -> Cell:
-    if (value := figures[ratio]) is None:
-        return Cell(NOT_MEASURED)
-    note = f"over {timespan(figures['seconds'])}"
-    if figures.get("gendered") == 0:
-        note += ", without gender"
-    if "confused" in figures:
-        missed, false, confused = (
-            figure(figures[part] / figures["seconds"])
-            for part in ("missed", "false_alarm", "confused")
+def _group(
+    snapshot: Snapshot,
+    name: str,
+    cells: Sequence[list[Cell]],
+    best: int | None = None,
+    label: str = "",
+) -> Group:
+    """The `best` detector's first cell is marked."""
+    if best is not None:
+        cells[best][0].is_best = True
+    return Group(name, list(map(Row, snapshot.names, cells)), label)
+
+
+def _protocol(snapshot: Snapshot, key: str) -> Table:
+    def cells(row: Json | None) -> list[Cell]:
+        if not row:
+            return []
+        counts = [Cell(f"{row[side]:,}" if side in row else "") for side in ("truth", "found")]
+        return [*(_ratio(row, name) for name in _RATIOS[key]), *counts]
+
+    def total(name: str, rows: list[Json], best: int | None = None) -> Group:
+        return _group(snapshot, name, [cells(x) if x["f1"] is not None else [] for x in rows], best)
+
+    tallies = [each["figures"][key] for each in snapshot.detectors]
+    groups = [
+        _group(
+            snapshot, label_name(x), [*map(cells, snapshot.rows(x, key))], snapshot.best(key, x), x
         )
-        note += f": {missed} missed, {false} false, {confused} confused"
-    return Cell(figure(value), note, value=value)
+        for x in snapshot.labels
+    ]
+    best, alike = snapshot.best(key, POOLED), snapshot.are_alike
+    notes = []
+    if not alike:
+        shared = [each["on_shared_labels"][key] for each in snapshot.detectors]
+        groups.append(total("Pooled over shared labels", shared, best))
+        notes.append(
+            f"The shared labels ({listed(snapshot.shared_labels) or 'none'}) are pooled over the"
+            " recordings that every system has. The other totals cover different things for each"
+            " system, and cannot be compared."
+        )
+    own = "" if alike else " over its own labels"
+    groups.append(total(f"Pooled{own}", [x["overall"] for x in tallies], best if alike else None))
+    groups.append(total(f"Class average{own}", [x["average"] for x in tallies]))
+    title, unit = PROTOCOLS[key]
+    columns = [*(RATIO_NAMES[name] for name in _RATIOS[key]), f"True {unit}", "Detected"]
+    protocol = f"{tallies[0]['protocol']} {_ADVICE.get(key, '')}".strip()
+    return Table(key, title, protocol, columns, groups, notes=notes)
 
 
-def _f05_cell(detector: Json, label: str) -> Cell:
-    if not (row := detector["figures"]["overlap"]["labels"].get(label)):
-        return Cell(NOT_MEASURED)
-    note = f"{row['truth']:,} true and {row['found']:,} detected events"
-    return Cell(figure(row["f05"]), note, value=row["f05"])
+def _differences(snapshot: Snapshot) -> Table:
+    found: dict[str, dict[tuple[int, int], dict[str, Cell]]] = {
+        x: {} for x in (*snapshot.labels, POOLED)
+    }
+    for row in snapshot.differences:
+        if row["label"] in found and row["metric"] in PROTOCOLS:
+            pair = found[row["label"]].setdefault((row["first"], row["second"]), {})
+            pair[row["metric"]] = _difference(row)
+    groups = [
+        Group(
+            "Pooled over shared labels" if label == POOLED else label_name(label),
+            [
+                Row(_pair(snapshot, *x), [cells.get(k, Cell("")) for k in PROTOCOLS])
+                for x, cells in pairs.items()
+            ],
+            "" if label == POOLED else label,
+        )
+        for label, pairs in found.items()
+    ]
+    protocol = (
+        "One system's F1 minus another's, on the recordings that all have. A difference is marked"
+        " where its interval excludes zero; among many, one in twenty will do so by chance."
+    )
+    return Table(
+        "differences", "Paired differences", protocol, ["Segments", "Overlap", "Collar"], groups
+    )
 
 
-def confusion_matrix(detector: Json) -> Json:
-    """The last row and column, with the label `None`, are for nothing on that side."""
-    seconds = {(cell["truth"], cell["found"]): cell["seconds"] for cell in detector["confusion"]}
-    labels = [*in_label_order(label for pair in seconds for label in pair if label), None]
-    rows = []
-    for true in labels:
-        total = sum(seconds.get((true, found), 0) for found in labels)
-        cells = []
-        for found in labels:
-            time = seconds.get((true, found), 0)
-            kind = "right" if true == found else "wrong"
-            share = time / total if time and true else None
-            cells.append(Cell(_seconds(time), kind=kind, value=share))
-        rows.append((true, cells))
-    return {"detector": detector["name"], "labels": labels, "rows": rows}
+def _difference(row: Json) -> Cell:
+    text = f"{row['difference']:+.3f}".replace("-", "−")
+    note = interval(row["difference_interval"]) or TOO_LITTLE
+    return Cell(text, note, is_best=winner(row) is not None)
 
 
-def _seconds(time: float) -> str:
-    if time >= 0.05:
-        return f"{time:,.1f}"
-    return "< 0.1" if time else ""
+def _pair(snapshot: Snapshot, first: int, second: int) -> str:
+    return f"{snapshot.names[first]} minus {snapshot.names[second]}"
 
 
-def by_recording(results: Json, summaries: list[Json]) -> Json:
-    """Segment F1 of each recording, for the labels that any detector measures."""
-    detectors = results["detectors"]
-    labels = in_label_order(x for each in detectors for x in each["figures"]["segment"]["labels"])
-    groups = []
-    for summary in summaries:
-        rows = []
-        for detector, own in zip(detectors, summary["detectors"], strict=True):
-            tally = own["figures"]["segment"]
-            figures = [tally["overall"], *(tally["labels"].get(label) for label in labels)]
-            cells = [Cell(figure(x["f1"]), value=x["f1"]) if x else Cell("–") for x in figures]
-            rows.append(Row(detector["name"], cells))
-        groups.append((summary, rows))
-    return {"labels": labels, "groups": groups}
+def _measure(
+    snapshot: Snapshot, key: str, columns: list[str], cells: Iterator[list[Cell]]
+) -> Table:
+    """One figure for each detector, with `cells` for the columns beside it."""
+    title, ratio = MEASURES[key]
+    rows = [each["figures"][key] for each in snapshot.detectors]
+    full = [
+        [_ratio(row, ratio), *rest, Cell(timespan(row["seconds"]))]
+        if row[ratio] is not None
+        else []
+        for row, rest in zip(rows, cells, strict=True)
+    ]
+    protocol = max(rows, key=lambda row: row.get("gendered", 0))["protocol"]
+    group = _group(snapshot, "All", full, snapshot.best(key, POOLED))
+    first = "DER" if key == DIARIZATION else "Accuracy"
+    return Table(key, title, protocol, [first, *columns, "Time judged"], [group], corner="")
 
 
-def rule_sets(results: Json, summaries: list[Json]) -> Iterator[Json]:
-    """Each detector's distinct rules, with the recordings that they held for."""
-    for index, detector in enumerate(results["detectors"]):
-        distinct: dict[str, Json] = {}
-        for summary in summaries:
-            rules = Rules.from_json(summary["detectors"][index]["rules"])
-            empty = {
-                "detector": detector,
-                "rules": rules,
-                "rows": rules.labels.items(),
-                "titles": [],
-            }
-            distinct.setdefault(repr(rules), empty)["titles"].append(summary["title"])
-        yield from distinct.values()
+def _frames(snapshot: Snapshot) -> Table:
+    rows = (each["figures"]["frames"] for each in snapshot.detectors)
+    cells = ([Cell("compared" if row["gendered"] else "merged")] for row in rows)
+    return _measure(snapshot, "frames", ["Voice genders"], cells)
+
+
+def _gender(snapshot: Snapshot) -> Table:
+    return _measure(snapshot, "gender", [], ([] for _ in snapshot.detectors))
+
+
+def _speakers(snapshot: Snapshot) -> Table:
+    rows = (each["figures"][DIARIZATION] for each in snapshot.detectors)
+    parts = ("missed", "false_alarm", "confused")
+    cells = ([Cell(figure(row[x] / (row["seconds"] or 1))) for x in parts] for row in rows)
+    table = _measure(snapshot, DIARIZATION, ["Missed", "False", "Confused"], cells)
+    differences = [
+        Row(_pair(snapshot, row["first"], row["second"]), [_difference(row), *[Cell("")] * 4])
+        for row in snapshot.differences
+        if row["metric"] == DIARIZATION
+    ]
+    table.groups.append(Group("Paired difference", differences))
+    return table
+
+
+def _reactions(snapshot: Snapshot) -> Table:
+    def cells(row: Json | None) -> list[Cell]:
+        return (
+            [_ratio(row, "f05"), Cell(f"{row['truth']:,}"), Cell(f"{row['found']:,}")]
+            if row
+            else []
+        )
+
+    groups = [
+        _group(snapshot, label_name(x), [*map(cells, snapshot.rows(x, "overlap"))], label=x)
+        for x in (LAUGHTER, TOKEN)
+        if x in snapshot.labels
+    ]
+    protocol = "Events by overlap, with precision counting twice as much as recall."
+    columns = ["F0.5", "True events", "Detected"]
+    return Table("reactions", "Laughter and token F0.5 (Sumi)", protocol, columns, groups)
+
+
+def _threshold_free(snapshot: Snapshot) -> Table:
+    def totals(name: str, scores: list[Json | None]) -> Group:
+        keys = ("mean_average_precision", "psds1", "psds2")
+        return _group(
+            snapshot, name, [[_ratio(x, key) for key in keys] if x else [] for x in scores]
+        )
+
+    def precision(scores: Json | None, label: str) -> list[Cell]:
+        row = scores and scores["labels"].get(label)
+        return [_ratio(row, "average_precision"), Cell(""), Cell("")] if row else []
+
+    own = [each["figures"].get("threshold_free") for each in snapshot.detectors]
+    groups = [
+        _group(snapshot, label_name(label), [precision(x, label) for x in own], label=label)
+        for label in snapshot.labels
+    ]
+    if snapshot.are_alike:
+        groups.append(totals("All labels", own))
+    else:
+        shared = [each["on_shared_labels"].get("threshold_free") for each in snapshot.detectors]
+        groups += [totals("Shared labels", shared), totals("Its own labels", own)]
+    protocol = next((scores["protocol"] for scores in own if scores), "")
+    columns = ["Average precision", "PSDS 1", "PSDS 2"]
+    notes = [] if all(own) else [f"A system whose output has no scores is {NOT_MEASURED}."]
+    return Table(
+        "threshold-free", "PSDS and average precision", protocol, columns, groups, notes=notes
+    )

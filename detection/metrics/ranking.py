@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from detection.core.events import total_seconds
 from detection.metrics.average_precision import RankedSegments, rank_segments
 from detection.metrics.comparison import Comparison
@@ -15,6 +17,7 @@ from detection.metrics.psds import SCENARIOS, Detections, Operating, Totals, psd
 
 # Cross-triggers are counted for each pair of labels.
 MOST_PSDS_LABELS = 50
+THRESHOLDS = (0.02, *(step / 20 for step in range(1, 20)), 0.98)
 PROTOCOL = (
     "Over all thresholds on the scores. Average precision counts one-second segments. PSDS 1 asks"
     " that detections and true events overlap by 70%; PSDS 2 asks 10%, and penalises detections"
@@ -78,6 +81,10 @@ class Ranking:
             "labels": {label: {"average_precision": value} for label, value in precisions.items()},
         }
 
+    def curves(self) -> list[dict[str, Any]]:
+        """Precision and recall at `THRESHOLDS`, and at every twentieth of the recall."""
+        return [{"label": x, "points": _points(ranked)} for x, ranked in self.segments.items()]
+
     def _psds(self, name: str, labels: list[str]) -> float | None:
         if not all(part.operating for label in labels for part in self._parts[label]):
             return None
@@ -85,3 +92,13 @@ class Ranking:
         totals = {label: total for label, total in totals.items() if total.events}
         parts = {x: [part.operating[name] for part in self._parts[x]] for x in totals}
         return psds(parts, totals, SCENARIOS[name]) if totals else None
+
+
+def _points(ranked: RankedSegments) -> list[dict[str, Any]]:
+    levels, sizes = ranked.true
+    steps = sizes.cumsum().searchsorted(np.arange(1, 21) * sizes.sum() / 20)
+    thresholds = sorted({*THRESHOLDS, *levels[steps.clip(max=len(levels) - 1)].tolist()})
+    return [
+        {"threshold": threshold, "precision": x.precision, "recall": x.recall, "f1": x.f1}
+        for threshold, x in zip(thresholds, ranked.counts(thresholds), strict=True)
+    ]

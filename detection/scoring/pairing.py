@@ -32,7 +32,7 @@ def pair_up(truth: Tracks, found: Tracks, missing: Missing | None = None) -> Pai
             names = _names(truth.tracks + found.tracks)
             warnings.append(f"The files name different recordings: {names}.")
     is_nameless = found.is_single and not found.tracks[0].stated
-    if not partners and not (is_nameless and not found.tracks[0].events):
+    if found.tracks and not partners and not (is_nameless and not found.tracks[0].events):
         raise AnnotationError(
             f"No recording has the same name on both sides. The truth has {_names(truth.tracks)};"
             f" the detections have {_names(found.tracks)}. Rename them, or pick one with"

@@ -64,7 +64,7 @@ class Scorecard:
     @cached_property
     def rows(self) -> list[Json]:
         return [
-            {"system": system.name, **_flat(row)}
+            {"system": system.name, **flat(row)}
             for system, figures in zip(self.systems, self.figures, strict=True)
             for row in _rows(figures)
         ]
@@ -72,7 +72,7 @@ class Scorecard:
     @property
     def differences(self) -> list[Json]:
         return [
-            _flat(row) | {key: self.systems[row[key]].name for key in ("first", "second")}
+            flat(row) | {key: self.systems[row[key]].name for key in ("first", "second")}
             for row in self.comparison["differences"]
         ]
 
@@ -163,20 +163,24 @@ def _rows(figures: Json) -> Iterator[Json]:
     for metric, measure in MEASURES.items():
         if figures[metric][measure.ratio] is not None:
             yield {"metric": metric, "label": POOLED, **figures[metric]}
-    if free := figures["threshold_free"]:
-        mean = {key: free[key] for key in ("psds1", "psds2")}
-        named = free["labels"] | {
-            AVERAGE: {"average_precision": free["mean_average_precision"], **mean}
-        }
+    yield from threshold_free_rows(figures["threshold_free"])
+
+
+def threshold_free_rows(scores: Json | None) -> Iterator[Json]:
+    if scores:
+        mean = {"average_precision": scores["mean_average_precision"]}
+        mean |= {key: scores[key] for key in ("psds1", "psds2")}
+        named = scores["labels"] | {AVERAGE: mean}
         yield from ({"metric": "threshold_free", "label": x, **row} for x, row in named.items())
 
 
-def _flat(row: Json) -> Json:
-    flat: Json = {}
+def flat(row: Json) -> Json:
+    """Each interval becomes two columns."""
+    columns: Json = {}
     for key, value in row.items():
         if key.endswith("_interval"):
             ends = (key.replace("interval", end) for end in ("low", "high"))
-            flat |= dict(zip(ends, value or (None, None), strict=True))
+            columns |= dict(zip(ends, value or (None, None), strict=True))
         elif key not in ("protocol", "label_counts"):
-            flat[key] = value
-    return flat
+            columns[key] = value
+    return columns

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from io import BytesIO
 from math import isfinite
@@ -83,6 +84,14 @@ def read_files(files: Iterable[tuple[str, bytes]], unit: str | None = None) -> T
     return read
 
 
+def unpacked_size(name: str, content: bytes) -> int:
+    """As a zip states it; whether it is sound shows when it is read."""
+    with suppress(zipfile.BadZipFile, ValueError, NotImplementedError):
+        if _is_zip(name):
+            return sum(member.file_size for member in _listed(zipfile.ZipFile(BytesIO(content))))
+    return len(content)
+
+
 def _read_path(path: Path, unit: str | None) -> Tracks:
     if not path.is_dir() and not _is_zip(path.name):
         warnings: list[str] = []
@@ -132,6 +141,10 @@ def _unzipped(files: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]
             raise AnnotationError(f"{name}: This zip is encrypted or packed unusually.") from error
 
 
+def _listed(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    return [x for x in archive.infolist() if not x.is_dir() and _may_hold_events(x.filename)]
+
+
 def _members(name: str, content: bytes) -> Iterator[tuple[str, bytes]]:
     too_large = AnnotationError(
         f"{name}: A zip may hold {MAX_ZIP_FILES:,} files and {MAX_ZIP_BYTES // 2**20} MB."
@@ -139,7 +152,7 @@ def _members(name: str, content: bytes) -> Iterator[tuple[str, bytes]]:
     if len(content) > MAX_ZIP_BYTES:
         raise too_large
     with zipfile.ZipFile(BytesIO(content)) as archive:
-        members = [x for x in archive.infolist() if not x.is_dir() and _may_hold_events(x.filename)]
+        members = _listed(archive)
         if len(members) > MAX_ZIP_FILES or sum(x.file_size for x in members) > MAX_ZIP_BYTES:
             raise too_large
         for member in members:

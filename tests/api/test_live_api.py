@@ -4,7 +4,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from aedweb.reports.making import create_report
+from aedweb.reports.actions import create_report
 from aedweb.truth.store import attach_file
 from tests.support.factories import make_analysis, run_jobs
 

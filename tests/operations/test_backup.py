@@ -17,7 +17,7 @@ from aedweb.library.search.indexing import update_index
 from aedweb.operations.backup import replacing, write_backup
 from aedweb.operations.tables import models_of
 from aedweb.recordings.models import Recording, Show
-from aedweb.reports.making import create_report
+from aedweb.reports.actions import create_report
 from aedweb.truth.store import attach_file
 from tests.support.audio import tones, write_wav
 from tests.support.factories import make_analysis, make_recording, run_jobs

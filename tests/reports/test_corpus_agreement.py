@@ -8,17 +8,11 @@ import pytest
 from django.core.management import call_command
 
 from aedweb.analyses.actions import submit
-from aedweb.jobs.execution import run_next
-from aedweb.jobs.models import Job, Lane
-from aedweb.reports.making import create_report
+from aedweb.reports.actions import create_report
 from aedweb.truth.store import attach_file
 from detection.core.events import Span
 from detection.exports.rows import to_tsv
-
-
-def run_jobs_without_transcribing():
-    while run_next("tests"):
-        Job.objects.filter(lane=Lane.WORDS).delete()
+from tests.support.reports import run_jobs_without_transcribing
 
 
 def in_their_terms(figures):

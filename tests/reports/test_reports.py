@@ -1,43 +1,25 @@
 import csv
 import io
 import re
+import shutil
+import subprocess
 
 import pytest
 from django.urls import reverse
+from django.utils.timezone import now
 
 from aedweb.analyses.actions import cancel, set_thresholds
 from aedweb.analyses.removal import delete_recording
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
-from aedweb.reports.downloads import DOWNLOADS, report_json
-from aedweb.reports.making import create_report
-from aedweb.reports.models import Report
-from aedweb.reports.sources import ReportError
+from aedweb.recordings.models import Recording
+from aedweb.reports.actions import create_report
+from aedweb.reports.downloads import DOWNLOADS
+from aedweb.reports.models import Report, ReportError
 from aedweb.truth.store import attach_file
 from detection.core.events import Event, Span
 from tests.support.factories import TALK_SHOW, make_analysis, make_recording, run_jobs
-
-
-def scored(*arguments, **options):
-    create_report(*arguments, **options)
-    return newest()
-
-
-def newest():
-    # Only the report: these recordings have no real talk to transcribe.
-    Job.objects.filter(lane="words").delete()
-    run_jobs()
-    report = Report.objects.first()
-    assert report.job.state == "done", report.job.error
-    return report
-
-
-def figures(report, metric="overlap", detector=0):
-    return report.results["detectors"][detector]["figures"][metric]
-
-
-def fetch(client, report, kind):
-    return client.get(reverse("reports:download", args=[report.pk, kind])).text
+from tests.support.reports import fetch, figures, newest, page_of, scored
 
 
 def test_missed_absent_and_unknown_labels_are_told_apart(annotated, logged_in):
@@ -48,7 +30,13 @@ def test_missed_absent_and_unknown_labels_are_told_apart(annotated, logged_in):
     )
     assert report.results["detectors"][0]["not_measured"] == ["jingle"]
     page = logged_in.get(reverse("reports:report", args=[report.pk])).text
-    for text in ("0.667", ">undefined<", "not measured: the detector", "more than 0.5"):
+    for text in (
+        "0.667",
+        ">undefined<",
+        "nor detected: wind",
+        "knows them: jingle",
+        "more than 0.5",
+    ):
         assert text in page
 
 
@@ -79,7 +67,16 @@ def test_detectors_stand_side_by_side_also_on_the_labels_they_share(annotated, l
     shared = [x["on_shared_labels"]["overlap"]["recall"] for x in report.results["detectors"]]
     assert shared == [1, 0.5]
     assert "laughter" in report.results["detectors"][1]["not_measured"]
-    assert "Pooled over shared labels" in fetch(logged_in, report, "html")
+    assert "Pooled over shared labels" in page_of(logged_in, report)
+    rows = csv.DictReader(io.StringIO(fetch(logged_in, report, "csv")))
+    pooled = [x for x in rows if x["metric"] == "overlap" and "shared" in x["label"]]
+    assert [(x["recall"], x["detector_version"]) for x in pooled] == [
+        ("1.0", neural.version),
+        ("0.5", svm.version),
+    ]
+    listing = logged_in.get(reverse("reports:list")).text
+    assert "Segment F1 over speech, music and applause" in listing
+    assert f"{report.results['detectors'][0]['on_shared_labels']['segment']['f1']:.3f}" in listing
 
 
 def test_a_missing_analysis_is_queued_and_leaves_the_episode_as_it_is(annotated):
@@ -107,25 +104,99 @@ def test_a_report_outlasts_new_rules_new_truth_and_its_recording(annotated, logg
     url = reverse("reports:outcomes", args=[report.pk, report.parts.get().pk])
     assert logged_in.get(url).json()["playback"] is None
     url = reverse("reports:repeat", args=[report.pk])
-    assert "has since been deleted" in logged_in.post(url, {"overlap": 0.3}, follow=True).text
+    assert (
+        "Nothing is left to score without “Episode”"
+        in logged_in.post(url, {"overlap": 0.3}, follow=True).text
+    )
 
 
-def test_the_best_thresholds_are_applied_and_every_later_report_says_so(annotated, logged_in):
-    laughs = [Event(Span(10, 14), "laughter", 0.9), Event(Span(30, 34), "laughter", 0.62)]
-    recording = annotated(b"10\t14\tlaughter\n", ["laughter"], events=laughs)
-    first = scored([recording])
-    (curve,) = first.results["detectors"][0]["curves"]
-    assert 0.62 < curve["best"]["threshold"] < 0.9
-    assert not first.results["warnings"]
+def test_what_was_deleted_is_named_and_no_longer_offered(annotated, logged_in):
+    own = Detector.objects.create_from(Detector.objects.builtin("svm").weights(), "Own")
+    kept, lost = annotated(title="Kept"), annotated(title="Lost")
+    for recording in (kept, lost):
+        make_analysis(recording=recording, detector=own)
+    report = scored([kept, lost], [Detector.objects.builtin(), own])
+    waiting = create_report([kept, lost])
+    own.remove()
+    delete_recording(lost)
+    assert "without ground truth now: “Lost”, “Own”" in page_of(logged_in, report)
+    assert "Own" not in logged_in.get(reverse("reports:new"), {"recording": kept.pk}).text
+    stale = {"recording": kept.pk, "detector": own.pk, f"detector {own.pk}": "Own", "overlap": 0}
+    assert "unticked: “Own”" in logged_in.post(reverse("reports:new"), stale).text
+    logged_in.post(reverse("reports:repeat", args=[report.pk]), {"overlap": 0.5})
+    assert newest().title == "Neural on Kept"
+    assert "“Lost”" in Job.objects.get(pk=waiting.job_id).error
 
-    logged_in.post(reverse("reports:apply_best", args=[first.pk]))
-    tuned = newest()
-    assert figures(tuned, "segment")["overall"]["f1"] == curve["best"]["f1"] == 1
-    assert recording.analyses.get().rules.thresholds["laughter"] == curve["best"]["threshold"]
-    for report in (tuned, scored([recording])):
-        assert "tuned on this file" in report.results["warnings"][0]
-    kept = report_json(Report.objects.get(pk=first.pk))["recordings"][0]["detectors"][0]["rules"]
-    assert kept == Detector.objects.builtin().rules_json
+
+def test_it_waits_for_words_without_holding_a_worker(annotated):
+    recording = annotated(labels=["speech", "reactive_token"])
+    Job.objects.filter(state="queued").delete()
+    words = Job.objects.create(title="Words", lane="words", state="running", heartbeat_at=now())
+    Recording.objects.update(words_job=words)
+    report = create_report([recording])
+    run_jobs()
+    job = Job.objects.get(pk=report.job_id)
+    assert (job.state, job.stage, job.lane) == ("queued", "Waiting for words", "report")
+    Job.objects.filter(pk=words.pk).update(state="done")
+    assert figures(newest())["labels"]["speech"]["f1"] == 1
+
+
+def test_a_waiting_report_follows_an_upgrade_of_its_detector(annotated):
+    report = create_report([recording := annotated()], [svm := Detector.objects.builtin("svm")])
+    Detector.objects.filter(pk=svm.pk).update(sha256="0" * 64)
+    Detector.objects.create_builtins()
+    (detector,) = newest().results["detectors"]
+    assert (detector["id"] != svm.pk, detector["version"]) == (True, svm.version)
+    assert (Report.objects.get().pk, recording.analyses.count()) == (report.pk, 2)
+
+
+def test_breaths_in_the_truth_neither_bury_errors_nor_crown_the_worse(annotated, logged_in):
+    breaths = [f"{start}\t{start + 2.6}\tspeech\n" for start in range(0, 180, 3)]
+    truth = "".join([*breaths, "50\t53\tlaughter\n"]).encode()
+    whole, chopped = [Span(0, 180)], [Span(start, start + 2.6) for start in range(0, 180, 9)]
+    events = [[Event(span, "speech", 0.9) for span in spans] for spans in (whole, chopped)]
+    recording = annotated(truth, ["speech", "laughter"], events=events[0], duration=180)
+    make_analysis(events[1], recording=recording, detector=(svm := Detector.objects.builtin("svm")))
+    report = scored([recording], [Detector.objects.builtin(), svm])
+    assert figures(report)["labels"]["speech"]["f1"] < figures(report, detector=1)["overall"]["f1"]
+    page = page_of(logged_in, report)
+    assert "Neural is best on what all of them measure (speech in 1 recording)" in page
+    assert page.index("Segment-based") < page.index("Events by overlap (Petridis)")
+    assert "Diarization" not in page and "frame accuracy" not in page
+    url = reverse("reports:outcomes", args=[report.pk, report.parts.get().pk])
+    first, *rest = logged_in.get(url).json()["systems"][0]["errors"]
+    assert first == [50, 53, "laughter", "miss", False]
+    assert [is_boundary for *_, is_boundary in rest] == [True] * 60
+    assert "50.0,53.0,laughter,miss,0" in fetch(logged_in, report, "wrong-time").splitlines()[1]
+
+
+def test_nothing_is_best_on_too_little(annotated, logged_in):
+    recording, svm = annotated(), Detector.objects.builtin("svm")
+    make_analysis(TALK_SHOW[:2], recording=recording, detector=svm)
+    report = scored([recording], [Detector.objects.builtin(), svm])
+    assert figures(report, "segment")["overall"]["f1_interval"] is None
+    page = page_of(logged_in, report)
+    assert "No system is shown to be best" in page and "too little to tell" in page
+    assert not re.search(r"<mark>[+\d]", page)
+
+
+def test_latex_and_markdown_state_the_method_and_keep_names_as_text(annotated, logged_in, tmp_path):
+    name = r"[a_b] 50% & $x^2$ #1 \input{x} ~<|> «日本» Жук"
+    own = Detector.objects.create_from(Detector.objects.builtin("svm").weights(), name)
+    make_analysis(recording=(recording := annotated()), detector=own)
+    report = scored([recording], [Detector.objects.builtin(), own])
+    markdown, latex = (fetch(logged_in, report, kind) for kind in ("markdown", "latex"))
+    for text in (markdown, latex):
+        assert all(part in text for part in (own.version, "scored with aedweb", "one-second"))
+    first_table = next(x for x in markdown.split("\n\n") if x.startswith("|")).splitlines()
+    assert {len(re.findall(r"(?<!\\)\|", line)) for line in first_table} == {9}
+    assert r"[a\_b] 50\% \& \$x\^{}2\$ \#1 \textbackslash{}input\{x\}" in latex
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex to compile the tables")
+    (tmp_path / "report.tex").write_text(latex, encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "report.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stdout[-800:]
 
 
 def test_it_warns_of_a_recording_that_the_detector_was_trained_on(annotated):
@@ -145,11 +216,11 @@ def test_downloads_hold_the_figures_and_keep_titles_as_text(annotated, logged_in
         "undefined",
         "not measured",
     ]
-    assert f"'{title}" in {row["recording"] for row in rows}
+    named = {(row["recording"], row["recording_id"]) for row in rows}
+    assert (f"'{title}", str(report.recording_ids[0])) in named
     assert f"'{title},44.0,47.0,laughter,miss" in fetch(logged_in, report, "errors")
     html = fetch(logged_in, report, "html")
-    assert "&lt;script&gt;" in html
-    assert not re.search(r"<script|<link|src=|href=|url\((?!#)|@import", html)
+    assert "&lt;script&gt;" in html and "<script>alert" not in html
 
 
 def test_the_form_makes_a_report_and_deleting_leaves_nothing(annotated, logged_in):

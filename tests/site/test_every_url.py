@@ -11,8 +11,8 @@ from django.urls import URLResolver, get_resolver, resolve
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Show
+from aedweb.reports.actions import create_report
 from aedweb.reports.downloads import DOWNLOADS
-from aedweb.reports.making import create_report
 from aedweb.truth.store import attach_file
 from detection.exports.catalogue import EXPORTS
 from tests.support.factories import make_analysis, run_jobs

@@ -1,9 +1,9 @@
-// The list of misses and false alarms.
+// The list of wrong time, longest first. Disagreements about boundaries are kept apart.
 
 import { labelName } from "../labels.js";
 import { element } from "../timeline/element.js";
 import { clock, length } from "../timeline/time.js";
-import { explain, KINDS } from "./outcomes.js";
+import { KINDS } from "./outcomes.js";
 
 const BATCH = 100;
 
@@ -21,8 +21,8 @@ export class ErrorList {
     }
   }
 
-  show(outcomes, labels) {
-    this.#errors = outcomes.filter((outcome) => outcome.kind !== "hit");
+  show(errors, labels) {
+    this.#errors = errors;
     const chosen = this.#label.value;
     const options = labels.map((label) => new Option(labelName(label), label, false, label === chosen));
     this.#label.replaceChildren(new Option("All labels", ""), ...options);
@@ -31,9 +31,14 @@ export class ErrorList {
 
   #draw() {
     const [label, kind] = [this.#label.value, this.#kind.value];
-    const shown = this.#errors.filter(
-      (error) => (!label || error.label === label) && (!kind || error.kind === kind),
-    );
+    const ofLabel = this.#errors.filter((error) => !label || error.label === label);
+    const boundaries = ofLabel.filter((error) => error.isBoundary);
+    const others = ofLabel.filter((error) => !error.isBoundary && (!kind || error.kind === kind));
+    const shown = kind === "boundary" ? boundaries : others;
+    document.getElementById("error-note").textContent =
+      kind === "boundary"
+        ? "Up to a second, beside time on which both agree."
+        : `Longest first.${boundaries.length ? ` Kept apart: ${boundaries.length} at boundaries.` : ""}`;
     document.getElementById("error-count").textContent = shown.length;
     this.#list.replaceChildren();
     if (shown.length) this.#append(shown);
@@ -68,7 +73,7 @@ export class ErrorList {
       element("span", { class: `report-key ${error.kind}` }),
       element("span", { class: "truncate" }, `${KINDS[error.kind].name}: ${labelName(error.label)}`),
       element("span", { class: "number" }, clock(error.start, 1)),
-      element("span", { class: "help" }, `${length(error.end - error.start)}, ${explain(error)}`),
+      element("span", { class: "help" }, `${length(error.end - error.start)}${error.isBoundary ? ", at a boundary" : ""}`),
     );
     return element("li", {}, button);
   }

@@ -7,7 +7,7 @@ import { seriesAt } from "../timeline/series.js";
 import { Timeline } from "../timeline/timeline.js";
 import { toast } from "../toast.js";
 import { ErrorList } from "./errors.js";
-import { coverageLanes, outcomeLanes, toOutcome } from "./outcomes.js";
+import { coverageLanes, toError, toLane } from "./outcomes.js";
 
 // A short sound is hard to judge without what surrounds it.
 const CONTEXT_SECONDS = 0.5;
@@ -28,10 +28,12 @@ function playError({ start, end }) {
 }
 
 function showDetector() {
-  const outcomes = part.outcomes[byId("detector").selectedIndex].map(toOutcome);
-  timeline.setLanes([...part.waveform, ...coverageLanes(part), ...outcomeLanes(outcomes, part.labels)]);
+  const system = part.systems[byId("detector").selectedIndex];
+  const { lanes, errors: rows } = system ?? { lanes: [], errors: [] };
+  byId("no-output").hidden = Boolean(system);
+  timeline.setLanes([...part.waveform, ...coverageLanes(part), ...lanes.map(toLane)]);
   timeline.selection.set(null);
-  errors.show(outcomes, part.labels);
+  errors.show(rows.map(toError), [...new Set(lanes.map(([label]) => label))]);
 }
 
 async function showRecording() {

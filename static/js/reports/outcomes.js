@@ -1,41 +1,25 @@
-// Hits, misses and false alarms: how they are named and drawn.
+// Agreed, missed and falsely detected time: how it is named and drawn.
 
 import { labelColour, labelName } from "../labels.js";
-import { groupBy } from "../lists.js";
 
 const LANE_HEIGHT = 22;
 const ROUNDING = 0.001;
 export const KINDS = {
-  hit: { name: "Hit" },
   miss: { name: "Miss", color: "var(--danger)", pattern: "/" },
   false_alarm: { name: "False alarm", color: "var(--warning)", pattern: "." },
 };
 
-export const toOutcome = ([start, end, label, isTruth, kind, overlap]) => (
-  { start, end, label, isTruth, kind, overlap }
-);
+export const toError = ([start, end, label, kind, isBoundary]) => ({ start, end, label, kind, isBoundary });
 
-export function explain({ overlap, isTruth }) {
-  if (overlap) return `overlap ${overlap.toFixed(2)}`;
-  return isTruth ? "not detected" : "not in the truth";
-}
-
-/** For each label, the truth above the detections. */
-export function outcomeLanes(outcomes, labels) {
-  const byLabel = groupBy(outcomes, (outcome) => outcome.label);
-  return labels.filter((label) => byLabel.has(label)).flatMap((label) => {
-    const items = byLabel.get(label).map((outcome) => ({
-      ...outcome,
-      ...KINDS[outcome.kind],
-      name: `${KINDS[outcome.kind].name}: ${labelName(label)}`,
-      text: `${outcome.isTruth ? "True" : "Detected"} event, ${explain(outcome)}`,
-    }));
-    const lane = { color: labelColour(label), height: LANE_HEIGHT };
-    return [
-      { ...lane, name: labelName(label), items: items.filter((item) => item.isTruth) },
-      { ...lane, name: "detected", nested: true, items: items.filter((item) => !item.isTruth) },
-    ];
-  });
+/** One side of one label; the truth comes above the detections. */
+export function toLane([label, isTruth, right, wrong]) {
+  const [name, kind] = [labelName(label), KINDS[isTruth ? "miss" : "false_alarm"]];
+  const items = [
+    ...right.map(([start, end]) => ({ start, end, name, text: isTruth ? "True" : "Detected" })),
+    ...wrong.map(([start, end]) => ({ start, end, ...kind, name: `${kind.name}: ${name}` })),
+  ].sort((one, other) => one.start - other.start);
+  const lane = { color: labelColour(label), height: LANE_HEIGHT, items };
+  return isTruth ? { ...lane, name } : { ...lane, name: "detected", nested: true };
 }
 
 /** A lane that shows what the truth covers, unless that is everything. */

@@ -1,0 +1,105 @@
+"""What pages and the API do to reports."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db import transaction
+
+from aedweb.analyses.status import status_of
+from aedweb.common.text import plain_text
+from aedweb.detectors.models import Detector
+from aedweb.jobs.models import Job, Lane
+from aedweb.jobs.queue import enqueue
+from aedweb.recordings.models import TITLE_LENGTH, Recording
+from aedweb.reports.choice import Choice, System, queue_missing_analyses, runnable, still_there
+from aedweb.reports.models import Proposal, Report, ReportError, UploadedSystem
+from aedweb.reports.scoring import score_report
+from aedweb.truth.models import GroundTruth
+from detection.metrics.overlap import DEFAULT_OVERLAP
+from detection.scoring.wording import some
+
+MAX_RECORDINGS = 500
+MAX_DETECTORS = 6
+
+
+@transaction.atomic
+def create_report(
+    recordings: Sequence[Recording],
+    systems: Sequence[System] = (),
+    *,
+    overlap: float = DEFAULT_OVERLAP,
+    title: str = "",
+    after: Iterable[Job] = (),
+) -> Report:
+    """Queue a report, and the analyses that it lacks. By default it scores the detector on show."""
+    recordings = list(dict.fromkeys(recordings))
+    _check(recordings, systems, overlap)
+    systems = list(dict.fromkeys(systems)) or [detector_on_show(recordings[0])]
+    detectors = runnable([each for each in systems if isinstance(each, Detector)], recordings)
+    uploads = [each for each in systems if isinstance(each, UploadedSystem)]
+    for upload in uploads:
+        _check_upload(upload, recordings)
+    choice = Choice(recordings, detectors, uploads)
+    title = plain_text(title) or _title(choice)
+    awaited = [*after, *queue_missing_analyses(choice), *(x.job for x in uploads if x.job)]
+    job = enqueue(score_report, title=f"Score {title}", lane=Lane.REPORT, after=awaited)
+    report = Report.objects.create(title=title, overlap=overlap, job=job, **choice.stored())
+    job.arguments = {"report_id": report.pk}
+    job.save(update_fields=["arguments"])
+    return report
+
+
+def repeat_report(report: Report, *, overlap: float, after: Iterable[Job] = ()) -> Report:
+    """A new report on the same recordings and systems as they are now, without deleted ones."""
+    choice, gone = still_there(report)
+    if not (choice.recordings and choice.systems):
+        raise ReportError(f"Nothing is left to score without {some(gone)}.")
+    # The old title may count or name what is gone.
+    title = "" if gone else report.title
+    return create_report(
+        choice.recordings, choice.systems, overlap=overlap, title=title, after=after
+    )
+
+
+@transaction.atomic
+def delete_report(report: Report) -> None:
+    # Locked first, as the job does when it stores its result.
+    list(Job.objects.select_for_update().filter(pk=report.job_id))
+    report.delete()
+    orphans = Proposal.objects.filter(report=None, result=None)
+    jobs = [report.job_id, *orphans.values_list("job", flat=True)]
+    orphans.delete()
+    Job.objects.filter(pk__in=jobs).delete()
+
+
+def detector_on_show(recording: Recording) -> Detector:
+    status = status_of(recording)
+    analysis = status.current or status.pending
+    if analysis and (analysis.detector.is_builtin or not analysis.detector.retired):
+        return analysis.detector
+    return Detector.objects.default_for(recording.show)
+
+
+def _check(recordings: list[Recording], systems: Sequence[System], overlap: float) -> None:
+    if not 0 < len(recordings) <= MAX_RECORDINGS:
+        raise ReportError(f"A report needs between 1 and {MAX_RECORDINGS} recordings.")
+    if len(systems) > MAX_DETECTORS:
+        raise ReportError(f"A report compares at most {MAX_DETECTORS} detectors.")
+    if not 0 <= overlap < 1:
+        raise ReportError("The overlap must be at least 0 and less than 1.")
+    truths = GroundTruth.objects.filter(recording__in=recordings)
+    annotated = set(truths.values_list("recording", flat=True))
+    if lacking := [each.title for each in recordings if each.pk not in annotated]:
+        raise ReportError(f"There is no ground truth for {some(lacking)}.")
+
+
+def _check_upload(upload: UploadedSystem, recordings: list[Recording]) -> None:
+    if upload.job and upload.job.active:
+        return
+    if not upload.outputs.filter(recording__in=recordings).exists():
+        raise ReportError(f"“{upload}” has no output for {some([x.title for x in recordings])}.")
+
+
+def _title(choice: Choice) -> str:
+    recordings = choice.recordings
+    subject = recordings[0].title if len(recordings) == 1 else f"{len(recordings)} recordings"
+    return f"{' against '.join(map(str, choice.systems))} on {subject}"[:TITLE_LENGTH]

@@ -1,0 +1,138 @@
+import pytest
+from django.urls import reverse
+
+from aedweb.analyses.actions import set_thresholds, submit
+from aedweb.analyses.models import Event as EventRow
+from aedweb.analyses.models import Threshold
+from aedweb.detectors.models import Detector
+from aedweb.jobs.models import Job
+from aedweb.reports import tuning
+from aedweb.reports.models import Proposal, Report, Tuning
+from aedweb.truth.store import attach_file
+from detection.core.events import Event, Span
+from tests.support.factories import make_analysis
+from tests.support.reports import figures, newest, run_jobs_without_transcribing, scored
+
+LAUGHS = [Event(Span(10, 14), "laughter", 0.9), Event(Span(30, 34), "laughter", 0.62)]
+
+
+@pytest.fixture
+def laughing(annotated):
+    """Makes a recording whose second, fainter laugh is false."""
+    return lambda **fields: annotated(b"10\t14\tlaughter\n", ["laughter"], events=LAUGHS, **fields)
+
+
+@pytest.fixture
+def act(logged_in):
+    def post(action, row, **data):
+        return logged_in.post(reverse(f"reports:{action}", args=[row.pk]), data, follow=True).text
+
+    return post
+
+
+def proposed(report, **options):
+    proposal = tuning.propose(report, **options)
+    run_jobs_without_transcribing()
+    return Proposal.objects.get(pk=proposal.pk)
+
+
+def thresholds():
+    return {(x.recording.title, x.label): x.value for x in Threshold.objects.all()}
+
+
+def assert_promise_is_kept(proposal, report):
+    for index, detector in enumerate(proposal.detectors):
+        rows = figures(report, "segment", index)["labels"]
+        assert {x: after for x, _, _, after in detector["labels"]} == {
+            label: row["f1"] for label, row in rows.items() if row["f1"] is not None
+        }
+
+
+def test_it_is_shown_then_applied_once_then_undone(laughing, act):
+    first = scored([recording := laughing()])
+    proposal = proposed(first)
+    ((_, best, before, after),) = proposal.detectors[0]["labels"]
+    assert (0.62 < best < 0.9, before < 0.7, after, thresholds()) == (True, True, 1, {})
+
+    assert "have been applied" in act("apply", proposal) and "applied" in act("apply", proposal)
+    assert (thresholds(), Report.objects.count()) == ({("Episode", "laughter"): best}, 2)
+    assert_promise_is_kept(proposal, tuned := newest())
+    assert EventRow.objects.shown().filter(label="laughter").count() == 1
+    for report in (tuned, scored([recording])):
+        assert "tuned on this file" in report.results["warnings"][0]
+
+    assert "was undone" in act("undo", proposal)
+    again = scored([recording])
+    assert (thresholds(), again.results["warnings"]) == ({}, [])
+    assert figures(again, "segment")["overall"]["f1"] == before
+    assert EventRow.objects.shown().filter(label="laughter").count() == 2
+
+
+def test_hand_set_and_uncovered_labels_stay_unless_asked(laughing, annotated, act):
+    by_hand, free = laughing(title="Hand"), laughing(title="Free")
+    uncovered = annotated(b"0\t8\tmusic\n", ["music"], title="Music only")
+    set_thresholds(by_hand.analyses.get(), {"laughter": 0.3})
+    report = scored([by_hand, free, uncovered])
+    proposal = proposed(report)
+    assert [change[0] for change in proposal.changes] == [free.pk]
+    act("apply", proposal)
+    assert_promise_is_kept(proposal, newest())
+
+    asked = proposed(report, moves_hand_set=True)
+    act("apply", asked)
+    assert thresholds()["Hand", "laughter"] > 0.62
+    act("undo", asked)
+    assert thresholds()["Hand", "laughter"] == 0.3
+    assert Tuning.objects.get(recording=by_hand).thresholds == {}
+
+
+@pytest.mark.parametrize("change", ["truth", "slider"])
+def test_a_stale_proposal_changes_nothing(laughing, act, change):
+    recordings = [laughing(title="One"), laughing(title="Two")]
+    proposal = proposed(scored(recordings))
+    if change == "truth":
+        attach_file(recordings[1], "new.txt", b"30\t34\tlaughter\n")
+    else:
+        set_thresholds(recordings[1].analyses.get(), {"laughter": 0.2})
+    before = thresholds()
+    page = act("apply", proposal)
+    assert "Nothing was changed" in page and "Search again" in page
+    assert (thresholds(), Report.objects.count()) == (before, 1)
+
+
+def test_cancelling_leaves_nothing_half_done_and_undo_spares_later_moves(laughing, act):
+    report = scored(recordings := [laughing(title="One"), laughing(title="Two")])
+    act("propose", report)
+    act("cancel_proposal", Proposal.objects.get())
+    run_jobs_without_transcribing()
+    assert (Proposal.objects.get().changes, thresholds()) == ([], {})
+
+    act("apply", proposal := proposed(report))
+    act("delete", Report.objects.first())
+    assert len(thresholds()) == 2
+    set_thresholds(recordings[0].analyses.get(), {"laughter": 0.95})
+    assert "stay as they are: 1" in act("undo", proposal)
+    assert thresholds() == {("One", "laughter"): 0.95}
+    act("delete", report)
+    assert not Proposal.objects.exists() and not Job.objects.filter(name="find_thresholds").exists()
+
+
+def test_it_does_not_claim_to_redraw_an_episode_that_shows_another_detector(laughing, logged_in):
+    make_analysis(recording=(recording := laughing()), detector=Detector.objects.builtin("svm"))
+    proposal = proposed(scored([recording], [Detector.objects.builtin()]))
+    page = logged_in.get(reverse("reports:proposal", args=[proposal.pk])).text
+    assert "shows another detector" in page and "redraws" not in page
+
+
+def test_the_promise_holds_for_labels_that_compete(transactional_db, corpus):
+    svm, recordings = Detector.objects.builtin("svm"), []
+    for name in ("talk-00", "talk-02", "news-01", "news-03"):
+        path = corpus / "programmes" / f"{name}.tsv"
+        recordings.append(submit(path.with_suffix(".opus"), detector=svm).recording)
+        attach_file(recordings[-1], path.name, path.read_bytes())
+    proposal = proposed(scored(recordings, [svm]))
+    rows = proposal.detectors[0]["labels"]
+    assert all(after >= before for *_, before, after in rows)
+    assert sum(after - before for *_, before, after in rows) > 0.05
+    tuning.apply(proposal)
+    assert_promise_is_kept(proposal, newest())

@@ -1,0 +1,128 @@
+import io
+import zipfile
+
+import pytest
+from django.core.files.base import ContentFile
+
+from aedweb.api.models import issue_token
+from aedweb.detectors.models import Detector
+from aedweb.reports import systems
+from aedweb.reports.actions import create_report
+from aedweb.reports.downloads import DOWNLOADS
+from aedweb.reports.models import SystemFile, UploadedSystem
+from detection.core.errors import DetectionError
+from tests.support.factories import make_recording
+from tests.support.reports import fetch, figures, newest, page_of, scored
+
+SCORED = b"onset,offset,label,score\n20,23,Laugh,0.9\n30,33,Laugh,0.6\n44,47,Laugh,0.3\n"
+
+
+def upload(files, name="Mine", **options):
+    return systems.upload_system(name, [ContentFile(y, x) for x, y in files.items()], **options)
+
+
+def zipped(files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def test_a_recording_without_output_is_named_and_one_without_events_is_missed(annotated, logged_in):
+    recordings = [annotated(title=title) for title in ("Ep 1", "Ep 2", "Ep 3")]
+    files = {"out/ep_1.csv": SCORED, "out/Ep 2.wav.txt": b"", "out/other.csv": SCORED}
+    system = upload({"run.zip": zipped(files)})
+    assert "“other”" in system.warnings[0]
+    report = scored(recordings, [Detector.objects.builtin(), system])
+    mine = report.results["detectors"][1]
+    assert (mine["without_output"], mine["version"]) == (["Ep 3"], system.version)
+    assert figures(report, detector=1)["overall"]["recall"] == 2 / 4
+    assert figures(report)["labels"]["laughter"]["truth"] == 6
+    assert "speech" in mine["not_measured"]
+    assert [curve["label"] for curve in mine["curves"]] == ["laughter"]
+    assert report.results["comparison"]["recordings"] == 2
+    systems.delete_system(system)
+    assert "no output for “Ep 3”" in page_of(logged_in, report)
+    assert all("Mine" in fetch(logged_in, report, kind) for kind in DOWNLOADS)
+
+
+def test_without_scores_there_is_no_curve_and_stated_labels_are_measured(annotated):
+    recording = annotated(title="One")
+    table = b"filename\tonset\toffset\tevent_label\nOne.wav\t20\t23\tlaughter\n"
+    report = scored([recording], [upload({"all.tsv": table}, labels=systems.split_labels("Music"))])
+    assert {x: row["recall"] for x, row in figures(report)["labels"].items()} == {
+        "music": 0,
+        "laughter": 0.5,
+    }
+    assert report.results["detectors"][0]["curves"] == []
+    assert figures(report, "threshold_free") is None
+
+
+def test_the_same_upload_is_one_system_and_other_events_are_another_version(annotated):
+    annotated(title="One")
+    first, again, other = (upload({"one.csv": x}) for x in (SCORED, SCORED, SCORED[:-16]))
+    assert first == again
+    assert other.versioned_name != first.versioned_name
+    assert not Detector.objects.filter(name="Mine").exists()
+
+
+def test_of_namesakes_the_one_with_truth_is_meant(annotated):
+    make_recording("One", duration=1)
+    meant = annotated(title="One")
+    assert upload({"one.csv": SCORED}).outputs.get().recording == meant
+    annotated(title="One")
+    with pytest.raises(DetectionError, match="Several recordings have this name: “one”"):
+        upload({"one.csv": SCORED})
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"two.csv": SCORED}, "No recording has this file name or title: “two”"),
+        ({"one.csv": SCORED, "ONE.txt": SCORED}, "stands for both"),
+        ({"one.tsv": b"0\t2\tdog\n9\t3\tdog\n"}, "one.tsv: Line 2"),
+        ({"one.tsv": b""}, "no events"),
+        ({"run.zip": zipped({"one.csv": SCORED})[:-9]}, "damaged"),
+        ({"run.zip": zipped({"one.wav": b"RIFF"})}, "no annotation file"),
+    ],
+)
+def test_a_refusal_names_its_cause_and_leaves_nothing(annotated, files, cause):
+    annotated(title="One", duration=30)
+    with pytest.raises(DetectionError, match=cause):
+        upload(files)
+    assert not UploadedSystem.objects.exists()
+
+
+def test_a_zip_that_unpacks_past_the_limit_is_refused(db):
+    with pytest.raises(DetectionError, match="100 MB"):
+        upload({"run.zip": zipped({"one.csv": bytes(101 * 2**20)})})
+
+
+def test_a_large_upload_is_read_by_a_job_that_its_report_awaits(annotated, monkeypatch):
+    monkeypatch.setattr(systems, "MOST_READ_AT_ONCE", 10)
+    recording = annotated(title="One")
+    good, bad = upload({"one.csv": SCORED}), upload({"two.csv": SCORED}, "Bad")
+    assert good.state == "queued"
+    failing = create_report([recording], [bad])
+    assert figures(scored([recording], [good]))["overall"]["recall"] == 1
+    failing.job.refresh_from_db()
+    assert "“Bad” could not be read. No recording has" in failing.job.error
+    assert not SystemFile.objects.exists()
+
+
+def test_the_api_uploads_scores_and_deletes(annotated, client, user):
+    ids = [annotated(title=title).pk for title in ("One", "Two")]
+    client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {issue_token(user)}"
+    files = [ContentFile(SCORED, name) for name in ("one.csv", "two.csv")]
+    system = client.post("/api/systems", {"name": "Mine", "file": files}).json()
+    assert (system["state"], system["recordings"], system["has_scores"]) == ("done", 2, True)
+    wanted = {"recordings": ids, "detectors": ["neural"], "systems": [system["id"]]}
+    assert client.post("/api/reports", wanted, "application/json").status_code == 201
+    detectors = client.get(f"/api/reports/{newest().pk}").json()["detectors"]
+    assert [(x["name"], x["engine"]) for x in detectors] == [
+        ("Neural", "neural"),
+        ("Mine", "uploaded"),
+    ]
+    assert client.get("/api/systems").json()["items"] == [system]
+    assert client.delete(f"/api/systems/{system['id']}").status_code == 204
+    assert "no uploaded system" in client.post("/api/reports", wanted, "application/json").text
