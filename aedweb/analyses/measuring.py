@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 from django.utils import timezone
 
 from aedweb.analyses import seeking
@@ -17,6 +18,7 @@ from aedweb.analyses.transcribing import request_words
 from aedweb.detectors.runtime import runtime
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings import files, waveform
+from aedweb.recordings.fingerprints import FINGERPRINTS
 from aedweb.recordings.models import Recording
 from detection.audio.peaks import Peaks
 from detection.core.evidence import Evidence
@@ -53,6 +55,7 @@ def analyse(run: Run, analysis_id: int) -> None:
 def _measure(run: Run, analysis: Analysis) -> Evidence:
     from detection.audio.decode import AudioStream
     from detection.engines import load_engine
+    from detection.features.fingerprints import Fingerprinter
     from detection.pipeline import measure
 
     recording = analysis.recording
@@ -61,14 +64,21 @@ def _measure(run: Run, analysis: Analysis) -> Evidence:
     engine = load_engine(analysis.detector.weights(), machine)
     preview = _Preview(run.folder, recording, analysis.rules)
     stream = AudioStream(recording.original_path())
+    fingerprinter = Fingerprinter()
+
+    def on_block(block: np.ndarray) -> None:
+        preview.peaks.add(block)
+        fingerprinter.add(block)
+
     evidence = measure(
         stream,
         engine,
         progress=run.progress("Analysing"),
-        on_block=preview.peaks.add,
+        on_block=on_block,
         on_partial=preview.offer,
     )
     preview.save_peaks()
+    np.save(run.folder / FINGERPRINTS, fingerprinter.frames())
     stream.seek_index.save(run.folder / seeking.DRAFT)
     return evidence
 
@@ -106,6 +116,7 @@ def _keep(folder: Path, analysis: Analysis, evidence: Evidence) -> None:
     recording.peaks = files.keep(folder / waveform.draft_name(recording), recording, PEAKS)
     recording.save(update_fields=["duration", "peaks"])
     seeking.keep_index(folder, recording)
+    files.keep(folder / FINGERPRINTS, recording, FINGERPRINTS)
     analysis.evidence = files.keep(folder / EVIDENCE, recording, analysis.evidence_name)
     analysis.warnings = list(evidence.warnings)
     analysis.save(update_fields=["evidence", "warnings"])

@@ -90,9 +90,9 @@ export class HotSpotList {
   }
 
   markOnTimeline() {
-    const { timeline, store, correcting } = this.#page;
+    const { timeline, store, correcting, choosingSound } = this.#page;
     const spot = this.selected?.spot;
-    if (correcting) return;
+    if (correcting || choosingSound) return;
     timeline.selection.set(
       spot,
       spot && this.edgeOptions(this.selected, snapsAround(store.result, spot)),
