@@ -83,7 +83,15 @@ def _add_recordings(count: int) -> list[Recording]:
     )
     totals = {"speech": 3200, "music": 300, "laughter": 120}
     Summary.objects.bulk_create(
-        Summary(recording=x, revision=1, totals=totals, speech=3200, music=300, reactions=120)
+        Summary(
+            recording=x,
+            revision=1,
+            transcribed=True,
+            totals=totals,
+            speech=3200,
+            music=300,
+            reactions=120,
+        )
         for x in recordings
     )
     people = [Person.objects.create(name=f"Guest {number}") for number in range(50)]

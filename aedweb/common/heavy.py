@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponseBase
 from aedweb.common.errors import error_response
 
 LONG_SECONDS = 300
-BUSY = "The server is busy making other clips. Try again in a moment."
+BUSY = "The server is busy with other downloads. Try again in a moment."
 _RETRY_SECONDS = 10
 _LOOK_SECONDS = 0.2
 

@@ -2,6 +2,7 @@ import pytest
 from django.urls import reverse
 
 from aedweb.analyses.actions import set_thresholds
+from aedweb.library.search.indexing import update_index
 from aedweb.library.search.views import PAGE_SIZE
 from aedweb.recordings.models import Show
 from detection.core.events import Event, Span
@@ -29,7 +30,6 @@ def test_ranking_and_filters(library, logged_in, edited):
     assert ends(logged_in) == [16, 23, 44]
     assert ends(logged_in, show=library.recording.show_id) == [23, 44]
     assert ends(logged_in, reaction="applause") == [44]
-    assert ends(logged_in, speaker="Speaker 2") == []
     assert ends(logged_in, starred="on") == ([23] if edited else [])
     searches = {
         "SANK boat": [23],
@@ -81,3 +81,13 @@ def test_a_filter_that_no_longer_exists_is_named(logged_in):
     assert (
         b"Show: Select a valid" in logged_in.get(reverse("search:hot_spots"), {"show": 9}).content
     )
+
+
+def test_a_passage_is_searched_and_starred_like_a_hot_spot(library, logged_in):
+    passage = library.recording.hot_spots.create(
+        kind="passage", start=47, end=59, text="A story of the harbour", starred=True
+    )
+    update_index(library.recording)
+    assert ends(logged_in, q="harbour", starred="on", kind="passage") == [passage.end]
+    assert ends(logged_in, q="harbour", kind="reaction") == []
+    assert "Suggested passage" in logged_in.get("/hot-spots/?q=harbour").text

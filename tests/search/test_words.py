@@ -106,7 +106,7 @@ def test_filters(boats, logged_in):
     assert (
         starts(logged_in, "a", reaction="applause") == starts(logged_in, "a", speaker="Ada") == [33]
     )
-    assert starts(logged_in, "a", speaker="Speaker 2") == []
+    assert "Nobody is named" in logged_in.get("/search/?q=a&speaker=Speaker+2").text
     assert "show: " in logged_in.get("/api/search?q=a&show=Land").json()["error"]
 
 

@@ -24,7 +24,7 @@ class Filters(forms.Form):
     )
     since = forms.DateField(label="From", required=False, input_formats=["%Y-%m-%d"])
     until = forms.DateField(label="To", required=False, input_formats=["%Y-%m-%d"])
-    speaker = forms.CharField(required=False)
+    speaker = forms.CharField(label="Person", required=False)
     reaction = forms.ChoiceField(
         required=False,
         widget=forms.Select(_SUBMITS),
@@ -44,6 +44,12 @@ class Filters(forms.Form):
         if sum(len(term.words) for term in query.terms) > MOST_WORDS:
             raise forms.ValidationError(f"A search takes at most {MOST_WORDS} words.")
         return query
+
+    def clean_speaker(self) -> str:
+        name: str = self.cleaned_data["speaker"]
+        if name and not Person.objects.called(name).exists():
+            raise forms.ValidationError(f"Nobody is named “{name}”.")
+        return name
 
     def clean(self) -> dict[str, Any]:
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from django.db.models import Q
+from django.urls import reverse
 
 from aedweb.analyses.models import Event, HotSpot, Sentence
 from aedweb.common.formatting import label_name
@@ -34,6 +35,15 @@ class Hit:
     @property
     def seconds(self) -> float:
         return self.end - self.start
+
+    @property
+    def url(self) -> str:
+        return url_of(self.recording, self.start, self.spot)
+
+
+def url_of(recording: Recording, time: float, spot: HotSpot | None) -> str:
+    url = f"{reverse('episodes:episode', args=[recording.pk])}?t={time:.3f}"
+    return f"{url}&spot={spot.pk}" if spot else url
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from django.db.models.functions import Coalesce
 
 from aedweb.analyses.models import Summary
 from aedweb.analyses.rebuild import locked
-from aedweb.analyses.transcribing import is_transcribed
 from aedweb.jobs.run import Run
 from aedweb.library.search.index import Part, terms_of
 from aedweb.library.search.models import NUMBER_BITS, Block, Indexed
@@ -20,7 +19,7 @@ from aedweb.recordings.models import Recording
 NAMES, HOT_SPOTS, CLIP_TITLES, TRANSCRIPT = range(4)
 # Cut by time, so that correcting a sentence changes one block and not all that follow.
 BLOCK_SECONDS = 360
-UNTRANSCRIBED = Q(summary=None) | Q(indexed__transcribed=False)
+UNTRANSCRIBED = Q(summary=None) | Q(summary__transcribed=False)
 
 Line = tuple[float, float, str]
 
@@ -69,7 +68,6 @@ def _state_of(recording: Recording, title: str, revision: int) -> Indexed:
         revision=revision,
         sentences="{count} {last}".format(**sentences),
         labels="\n".join(sorted(label for label, seconds in (totals or {}).items() if seconds)),
-        transcribed=totals is not None and is_transcribed(recording),
     )
 
 

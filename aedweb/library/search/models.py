@@ -34,7 +34,6 @@ class Indexed(models.Model):
     - `revision`: its summary's, or 0 before the first analysis.
     - `sentences`: their number and highest id, one of which changes with any word.
     - `labels`: those that it has events of, one a line.
-    - `transcribed`: whether all its talk has words.
     """
 
     recording = models.OneToOneField(
@@ -44,7 +43,6 @@ class Indexed(models.Model):
     revision = models.PositiveIntegerField()
     sentences = models.CharField(max_length=50)
     labels = models.TextField()
-    transcribed = models.BooleanField()
 
     def __str__(self) -> str:
         return self.title

@@ -1,30 +1,28 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import Count, Sum
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from aedweb.analyses.models import HotSpot, Person
+from aedweb.analyses.models import Person
 from aedweb.analyses.rebuild import changing, stale_recordings
 from aedweb.common.errors import error_response
 from aedweb.common.forms import go_to, ids_in, refusal
 from aedweb.episodes.changes.hot_spots import ClipForm
 from aedweb.library.search import finding
+from aedweb.library.search.download import csv_response
 from aedweb.library.search.filters import Filters
-from aedweb.library.search.hits import FURTHEST_OFFSET, Hit, hits_at, page_of
+from aedweb.library.search.hits import FURTHEST_OFFSET, Hit, page_of, url_of
 from aedweb.library.search.indexing import UNTRANSCRIBED, outdated
 from aedweb.recordings.models import Recording
 from detection.core.events import LABELS
-from detection.exports.spreadsheet import to_csv
 
 PAGE_SIZE = 30
-COLUMNS = "recording title show date start end speaker text kind clip_title score link"
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,9 @@ SOUNDS = View("sounds", "Sounds", finding.find_events, (*_EVERYWHERE, "label"))
 def search(request: HttpRequest, view: View) -> HttpResponseBase:
     filters = Filters({name: request.GET.get(name, "") for name in view.fields})
     if request.GET.get("format") == "csv":
-        return _csv(request, view, filters) if filters.is_valid() else refusal(request, filters)
+        if not filters.is_valid():
+            return refusal(request, filters)
+        return csv_response(request, view.find(filters), view.name)
     context = {"view": view, "filters": filters, "tabs": _tabs(request)}
     if filters.is_valid():
         context |= _results(request, view, filters)
@@ -75,7 +75,7 @@ def make_clip(request: HttpRequest, pk: int) -> HttpResponse:
         edges = {"start": span.start, "end": span.end}
         spot = recording.hot_spots.shown().filter(**edges).first()
         spot = spot or recording.hot_spots.create(**edges, added=True)
-    return go_to(request, _moment(recording, span.start, spot))
+    return go_to(request, url_of(recording, span.start, spot))
 
 
 def _results(request: HttpRequest, view: View, filters: Filters) -> dict[str, Any]:
@@ -87,7 +87,7 @@ def _results(request: HttpRequest, view: View, filters: Filters) -> dict[str, An
     marked = filters.query.marked
     return {
         "found": found,
-        "rows": [(hit, marked(hit.text), marked(_heading(hit)), _link(hit)) for hit in found.hits],
+        "rows": [(hit, marked(hit.text), marked(_heading(hit))) for hit in found.hits],
         "number": number,
         "has_next": number * PAGE_SIZE < found.count,
     }
@@ -95,15 +95,6 @@ def _results(request: HttpRequest, view: View, filters: Filters) -> dict[str, An
 
 def _heading(hit: Hit) -> str:
     return (hit.spot and hit.spot.title) or hit.recording.title
-
-
-def _link(hit: Hit) -> str:
-    return _moment(hit.recording, hit.start, hit.spot)
-
-
-def _moment(recording: Recording, time: float, spot: HotSpot | None) -> str:
-    url = f"{reverse('episodes:episode', args=[recording.pk])}?t={time:.3f}"
-    return f"{url}&spot={spot.pk}" if spot else url
 
 
 def _tabs(request: HttpRequest) -> list[tuple[View, str]]:
@@ -124,30 +115,3 @@ def _coverage() -> dict[str, Any]:
     )
     waiting = outdated().exclude(summary=None) | stale_recordings()
     return {"library": library, "unindexed": waiting.count()}
-
-
-def _csv(request: HttpRequest, view: View, filters: Filters) -> StreamingHttpResponse:
-    site = request.build_absolute_uri("/").rstrip("/")
-    rows = (_csv_row(hit, site) for hit in hits_at(view.find(filters)))
-    # The mark tells Excel that the text is UTF-8.
-    lines = chain(["\ufeff", to_csv([COLUMNS.split()])], (to_csv([row]) for row in rows))
-    download = {"Content-Disposition": f'attachment; filename="{view.name}.csv"'}
-    return StreamingHttpResponse(lines, content_type="text/csv; charset=utf-8", headers=download)
-
-
-def _csv_row(hit: Hit, site: str) -> list[object]:
-    recording = hit.recording
-    return [
-        recording.pk,
-        recording.title,
-        recording.show.name if recording.show else "",
-        recording.date,
-        round(hit.start, 3),
-        round(hit.end, 3),
-        hit.speaker,
-        hit.text,
-        hit.kind,
-        hit.spot.title if hit.spot else "",
-        None if hit.score is None else round(hit.score, 3),
-        site + _link(hit),
-    ]
