@@ -35,6 +35,7 @@ FILE_UPLOAD_PERMISSIONS = 0o600
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 MAX_UPLOAD_BYTES = 4 * 2**30
+VIDEO_BYTES = environment.count("VIDEO_MB", 2000) * 2**20
 
 _database: dict[str, Any] = {
     "ENGINE": "django.db.backends.sqlite3",
@@ -71,6 +72,7 @@ MODEL_DIR, ENCODER, TRANSCRIBER = _models.cache, _models.encoder, _models.transc
 
 # The dotted names of functions that take a recording once its derived rows have changed.
 AFTER_REBUILD: list[str] = [
+    "aedweb.clips.top_clips.queue_if_new",
     "aedweb.library.search.indexing.update_index",
 ]
 
@@ -114,6 +116,7 @@ INSTALLED_APPS = [
     "aedweb.analyses",
     "aedweb.truth",
     "aedweb.episodes",
+    "aedweb.clips",
     "aedweb.library",
     "aedweb.library.search",
     "aedweb.library.sounds",

@@ -6,6 +6,7 @@ APPS = [
     "library",
     "truth",
     "episodes",
+    "clips",
     "library.shows",
     "library.search",
     "library.totals",

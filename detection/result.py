@@ -84,12 +84,16 @@ class Result:
 
         if format not in TRANSCRIPT_FORMATS:
             raise ValueError(f"format must be one of {', '.join(TRANSCRIPT_FORMATS)}.")
+        return EXPORTS[format].write(self.episode)
+
+    @cached_property
+    def episode(self) -> Episode:
+        """What exports and clips are made from."""
         events = [
             replace(event, speaker=event.speaker.replace("S", "Speaker ", 1))
             for event in self.findings.events
         ]
-        words = self.findings.talk.words
-        return EXPORTS[format].write(Episode(self.path.stem, self.duration, events, words=words))
+        return Episode(self.path.stem, self.duration, events, words=self.findings.talk.words)
 
     def to_dict(self) -> Row:
         """What `aedweb analyze --format json` writes."""

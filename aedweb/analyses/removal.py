@@ -12,7 +12,7 @@ from aedweb.jobs.models import Job
 from aedweb.recordings import files
 from aedweb.recordings.models import Recording
 
-OWN_JOBS = ("transcribe", "make_playback")
+OWN_JOBS = ("transcribe", "make_playback", "render_video", "choose_top_clips")
 
 
 @transaction.atomic

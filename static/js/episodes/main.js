@@ -1,5 +1,6 @@
 // The episode page: builds the player, timeline and store, and hands them to each part.
 
+import { VideoDialog } from "../clips/dialog.js";
 import { addControls } from "../timeline/controls.js";
 import { element } from "../timeline/element.js";
 import { Player } from "../timeline/player.js";
@@ -45,6 +46,7 @@ keepAudio(page);
 addControls(root.querySelector("#transport"), timeline);
 for (const part of [drawLanes, showJobs, showOverview, showTranscript, showChapters]) part(page);
 const list = new HotSpotList(page);
+new VideoDialog(page, list);
 offerHighlights(page, list);
 if (page.canEdit) offerTranscriptEdits(page, list);
 const corrector = page.canEdit && new Corrector(page, list);

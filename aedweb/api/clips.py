@@ -1,0 +1,166 @@
+"""Clips that are ready to post: the best of a recording, and videos with captions."""
+
+from typing import Any, Literal
+
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
+from ninja import Field, Query, Router, Schema, Status
+from ninja.errors import HttpError
+from ninja.pagination import paginate
+from pydantic import BaseModel
+
+from aedweb.analyses.models import HotSpot
+from aedweb.api.results import analysed_episode
+from aedweb.api.schemas import FILE, Pages, Seconds, Text
+from aedweb.clips import rendering, videos
+from aedweb.clips.models import Video
+from aedweb.clips.videos import NOT_RENDERED, Studio, VideoState
+from aedweb.episodes.downloads import zip_response
+from detection.core.events import Span
+
+router = Router(tags=["Clips"])
+
+Shape = Literal["vertical", "square", "wide"]
+DEFAULT_TOP = 5
+
+
+class Choice(Schema):
+    top: int | None = Field(None, ge=1, le=99, description="Hot spots first, then passages")
+    starred: bool = False
+    shape: Shape | None = Field(None, description="Default: as last time, or the show's")
+
+
+class ZipChoice(Choice):
+    format: Literal["mp3", "wav", "mp4"] = "mp3"
+
+
+class VideosIn(Choice):
+    hot_spot: int | None = Field(None, ge=0, le=10**18, description="Or a passage's id")
+    start: Seconds | None = None
+    end: Seconds | None = None
+    title: Text = Field("", description="For `start` and `end`")
+    crop: float | None = Field(None, ge=0, le=1, description="From left or top; default: fit")
+
+
+class VideoOut(BaseModel):
+    id: int
+    recording: int
+    hot_spot: int | None
+    start: float
+    end: float
+    title: str
+    shape: Shape
+    crop: float | None
+    state: VideoState = Field(description="`outdated` once the clip has changed; ask for it again")
+    progress: float
+    error: str
+    warnings: list[str]
+
+
+@router.get("/recordings/{int:id}/clips.zip", openapi_extra=FILE)
+def download_the_best_clips(
+    request: HttpRequest, id: int, wanted: Query[ZipChoice]
+) -> HttpResponseBase:
+    """The `top` 5, or the `starred`, each with its SRT and text. MP4 must have been rendered."""
+    studio = Studio(analysed_episode(id))
+    if not (spots := _chosen(studio, wanted)):
+        raise HttpError(409, "This recording has no such clips.")
+    if wanted.format != "mp4":
+        if wanted.shape:
+            raise HttpError(422, "shape: Only an mp4 has one.")
+        return zip_response(request, studio.episode, spots, wanted.format)
+    ready = [_rendered(studio, spot, wanted.shape) for spot in spots]
+    return videos.videos_zip_response(request, studio.episode, ready)
+
+
+@router.post("/recordings/{int:id}/videos", response={202: list[VideoOut]})
+def render_videos(request: HttpRequest, id: int, wanted: Query[VideosIn]) -> Any:
+    """Of the `top` 5, the `starred`, one `hot_spot`, or from `start` to `end`.
+
+    Those that are done or on their way are not rendered twice.
+    """
+    studio = Studio(analysed_episode(id))
+    is_span = wanted.start is not None or wanted.end is not None
+    if sum((bool(wanted.top), wanted.starred, wanted.hot_spot is not None, is_span)) > 1:
+        raise HttpError(422, "Send one of top, starred, hot_spot, or start and end.")
+    if wanted.title and not is_span:
+        raise HttpError(422, "title: A hot spot has its own; send it with start and end.")
+    shape, crop = wanted.shape or studio.style.shape, wanted.crop
+    if is_span:
+        span = _span(studio, wanted)
+        made = [rendering.request_video(studio, span, shape, crop, title=wanted.title)]
+    else:
+        spots = _chosen(studio, wanted)
+        if wanted.hot_spot is not None:
+            spots = [get_object_or_404(studio.recording.hot_spots, pk=wanted.hot_spot)]
+        if crop is None:
+            made = rendering.request_videos(studio, spots, wanted.shape or "")
+        else:
+            made = [rendering.request_video(studio, spot, shape, crop) for spot in spots]
+    return Status(202, _videos(made))
+
+
+@router.get("/recordings/{int:id}/videos", response=list[VideoOut])
+@paginate(Pages, present=lambda page: _videos(page))
+def list_videos(request: HttpRequest, id: int) -> Any:
+    """The latest first, with those that the show has rendered for each new episode."""
+    return analysed_episode(id).recording.videos.select_related("hot_spot", "job")
+
+
+@router.get("/videos/{int:id}", response=VideoOut)
+def get_a_video(request: HttpRequest, id: int) -> Any:
+    return _videos([get_object_or_404(Video, pk=id)])[0]
+
+
+@router.get("/videos/{int:id}/file", openapi_extra=FILE)
+def download_a_video(request: HttpRequest, id: int) -> HttpResponseBase:
+    status = videos.status_of(get_object_or_404(Video, pk=id))
+    if not status.is_done:
+        raise HttpError(409, f"This video has no file: its state is “{status.state}”.")
+    return videos.video_response(request, status)
+
+
+@router.delete("/videos/{int:id}", response={204: None})
+def delete_a_video(request: HttpRequest, id: int) -> Any:
+    """Rendering is cancelled too."""
+    rendering.delete_video(get_object_or_404(Video, pk=id))
+    return Status(204, None)
+
+
+def _chosen(studio: Studio, wanted: Choice) -> list[HotSpot]:
+    if wanted.starred:
+        return studio.episode.starred[: wanted.top]
+    return studio.best(wanted.top or DEFAULT_TOP)
+
+
+def _span(studio: Studio, wanted: VideosIn) -> Span:
+    if wanted.start is None or wanted.end is None:
+        raise HttpError(422, "Send both start and end.")
+    span = Span(wanted.start, min(wanted.end, studio.episode.duration))
+    if span.duration <= 0:
+        raise HttpError(400, "A clip must end after it starts, and start within the recording.")
+    return span
+
+
+def _rendered(studio: Studio, spot: HotSpot, shape: str | None) -> Video:
+    found = spot.videos.filter(shape=shape) if shape else spot.videos.all()
+    if ready := next((video for video in found if studio.status(video).is_done), None):
+        return ready
+    raise HttpError(409, NOT_RENDERED)
+
+
+def _videos(rows: list[Video]) -> list[dict[str, Any]]:
+    shown = ("title", "state", "progress", "error", "warnings")
+    return [
+        {name: getattr(status, name) for name in shown}
+        | {
+            "id": video.pk,
+            "recording": video.recording_id,
+            "hot_spot": video.hot_spot_id,
+            "start": round(video.span.start, 3),
+            "end": round(video.span.end, 3),
+            "shape": video.shape,
+            "crop": video.crop,
+        }
+        for video, status in zip(rows, videos.statuses(rows), strict=True)
+    ]

@@ -1,0 +1,84 @@
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+
+from aedweb.analyses.models import HotSpot
+from aedweb.common.text import TITLE_LENGTH
+from aedweb.jobs.models import Job
+from aedweb.recordings.models import Recording, Show
+from detection.core.events import Span
+from detection.exports.video.clip import ACCENT, BACKGROUND, DEFAULT_SHAPE, SHAPES
+
+SHAPE_CHOICES = [(shape, shape.capitalize()) for shape in SHAPES]
+
+
+class ShowStyle(models.Model):
+    """How a show's video clips look. `artwork` is a small JPEG, or empty.
+
+    Each episode that came after `top_clips_since` has its `top_clips` best rendered unasked.
+    """
+
+    show = models.OneToOneField(Show, models.CASCADE, primary_key=True, related_name="clip_style")
+    artwork = models.BinaryField(default=b"")
+    artwork_was_uploaded = models.BooleanField(default=False)
+    background = models.CharField(max_length=7, default=BACKGROUND)
+    accent = models.CharField(max_length=7, default=ACCENT)
+    shape = models.CharField(max_length=16, choices=SHAPE_CHOICES, default=DEFAULT_SHAPE)
+    top_clips = models.PositiveSmallIntegerField(default=0)
+    top_clips_since = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"The look of {self.show}"
+
+
+class Video(models.Model):
+    """A clip that someone wants as MP4. One of a hot spot follows its edges and its title.
+
+    The file is a cache, and is not backed up: `digest` tells what it shows, and `size` is 0
+    while there is none. The row outlasts it, and so keeps where the frame was placed.
+    """
+
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="videos")
+    hot_spot = models.ForeignKey(HotSpot, models.SET_NULL, null=True, related_name="videos")
+    start = models.FloatField()
+    end = models.FloatField()
+    title = models.CharField(max_length=TITLE_LENGTH, blank=True)
+    shape = models.CharField(max_length=16, choices=SHAPE_CHOICES)
+    crop = models.FloatField(null=True)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    digest = models.CharField(max_length=64, blank=True)
+    size = models.BigIntegerField(default=0)
+    warnings = models.JSONField(default=list)
+    requested_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["-requested_at", "id"]
+
+    def __str__(self) -> str:
+        return f"A {self.shape} video of {self.recording}"
+
+    @property
+    def span(self) -> Span:
+        return self.hot_spot.span if self.hot_spot else Span(self.start, self.end)
+
+    @property
+    def own_title(self) -> str:
+        return self.hot_spot.title if self.hot_spot else self.title
+
+    @property
+    def file_name(self) -> str:
+        return f"video-{self.pk}.mp4"
+
+    @property
+    def path(self) -> Path:
+        return Path(settings.MEDIA_ROOT) / self.recording.folder / self.file_name
+
+
+class TopClips(models.Model):
+    """The mark that a new episode's top clips have been seen to, so that it happens once."""
+
+    recording = models.OneToOneField(Recording, models.CASCADE, primary_key=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"The top clips of {self.recording}"

@@ -1,0 +1,179 @@
+"""Asking for videos, the job that renders one, and keeping their files within bounds."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Sum
+from django.utils import timezone
+
+from aedweb.analyses.models import HotSpot
+from aedweb.analyses.rebuild import locked
+from aedweb.analyses.transcribing import request_hot_spot_words, request_transcript
+from aedweb.clips.models import Video
+from aedweb.clips.videos import Status, Studio, statuses
+from aedweb.episodes.episode import Episode
+from aedweb.jobs import queue
+from aedweb.jobs.models import ACTIVE, Job, Lane
+from aedweb.jobs.run import Postponed, Run, Superseded
+from aedweb.recordings import files
+from aedweb.recordings.models import Recording
+from aedweb.recordings.transcripts import transcribed
+from detection.core.errors import DetectionError
+from detection.core.events import REACTION, SPEECH, Span, subtract_spans, total_seconds
+from detection.exports.video.clip import VideoClip
+
+LONGEST_SECONDS = 600
+TOO_LONG = "A video may last at most 10 minutes."
+NO_CAPTIONS = "Some of the talk is not transcribed, so it has no captions."
+# Less than this without words is a scrap at an edge.
+UNHEARD_SECONDS = 1.0
+WORDS_WAIT = timedelta(seconds=5)
+
+
+def check_length(span: Span) -> None:
+    if span.duration > LONGEST_SECONDS:
+        raise DetectionError(TOO_LONG)
+
+
+def last_framing(studio: Studio, spot: HotSpot, shape: str = "") -> tuple[str, float | None]:
+    """The shape and the crop that a hot spot was last given, or else the show's."""
+    videos = spot.videos.filter(shape=shape) if shape else spot.videos.all()
+    return videos.values_list("shape", "crop").first() or (shape or studio.style.shape, None)
+
+
+def request_videos(
+    studio: Studio, spots: Sequence[HotSpot], shape: str = "", *, bulk: bool = False
+) -> list[Video]:
+    """Each framed as it was last."""
+    for spot in spots:
+        check_length(spot.span)
+    return [request_video(studio, x, *last_framing(studio, x, shape), bulk=bulk) for x in spots]
+
+
+def request_video(
+    studio: Studio,
+    part: HotSpot | Span,
+    shape: str,
+    crop: float | None,
+    *,
+    title: str = "",
+    bulk: bool = False,
+) -> Video:
+    """Queue a render, unless the very same video is there or on its way."""
+    recording = studio.recording
+    spot, span = (part, part.span) if isinstance(part, HotSpot) else (None, part)
+    check_length(span)
+    recording.original_path()
+    place = {"start": span.start, "end": span.end, "title": spot.title if spot else title}
+    same = {"hot_spot": spot} if spot else {"hot_spot": None, "crop": crop, **place}
+    with locked(recording):
+        if spot and not HotSpot.objects.filter(pk=spot.pk).exists():
+            raise DetectionError("This hot spot is gone. Reload the page.")
+        video = recording.videos.filter(shape=shape, **same).first()
+        video = video or Video(recording=recording, hot_spot=spot, shape=shape)
+        for name, value in {"crop": crop, "requested_at": timezone.now(), **place}.items():
+            setattr(video, name, value)
+        video.save()
+        status = studio.status(video)
+        if status.is_active and video.job and not bulk:
+            queue.hurry(video.job)
+        elif not (status.is_active or status.is_done):
+            _enqueue(video, bulk)
+    if not status.is_done and _lacks_words(recording, studio.clip_of(video)):
+        if spot and spot.kind == REACTION and not spot.dismissed:
+            request_hot_spot_words(recording, bulk=bulk)
+        else:
+            request_transcript(recording, bulk=bulk)
+    return video
+
+
+def delete_video(video: Video) -> None:
+    """A job that is running finds its row gone, and stops."""
+    with locked(video.recording):
+        Job.objects.filter(pk__in=Video.objects.filter(pk=video.pk).values("job")).delete()
+        Video.objects.filter(pk=video.pk).delete()
+    video.path.unlink(missing_ok=True)
+
+
+def render_video(run: Run, recording_id: int, video_id: int) -> None:
+    from detection.exports.video.render import write_video
+
+    video, clip = _current(video_id)
+    recording = video.recording
+    recording.original_path()
+    check_length(clip.span)
+    lacks_words = _lacks_words(recording, clip)
+    if lacks_words and jobs_for_words(recording):
+        raise Postponed("Waiting for the words", delay=WORDS_WAIT)
+    draft = run.folder / video.file_name
+    warnings = write_video(clip, draft, progress=run.progress("Rendering"), threads=run.threads)
+    files.flush_to_disk(draft)
+    if _current(video_id)[1].digest != clip.digest:
+        raise Postponed("Starting again, since the clip has changed")
+    with locked(recording), run.finishing():
+        video.digest, video.size = clip.digest, draft.stat().st_size
+        video.warnings = [NO_CAPTIONS, *warnings] if lacks_words else warnings
+        video.save(update_fields=["digest", "size", "warnings"])
+        files.keep(draft, recording, video.file_name)
+    _make_room(video)
+
+
+def jobs_for_words(recording: Recording) -> list[Job]:
+    ids = recording.words_job_id, recording.transcript_job_id
+    return list(Job.objects.filter(pk__in=ids, state__in=ACTIVE))
+
+
+def _enqueue(video: Video, bulk: bool) -> None:
+    Job.objects.filter(pk=video.job_id).delete()
+    video.job = queue.enqueue(
+        render_video,
+        title=f"Render a video of {video.recording}",
+        lane=Lane.RENDER,
+        bulk=bulk,
+        recording_id=video.recording_id,
+        video_id=video.pk,
+    )
+    video.save(update_fields=["job"])
+
+
+def _current(video_id: int) -> tuple[Video, VideoClip]:
+    video = Video.objects.filter(pk=video_id).first()
+    if not video or not (episode := Episode.of(video.recording)):
+        raise Superseded
+    return video, Studio(episode).clip_of(video)
+
+
+def _lacks_words(recording: Recording, clip: VideoClip) -> bool:
+    start = clip.span.start
+    talk = [
+        Span(start + event.span.start, start + event.span.end)
+        for event in clip.excerpt.events
+        if event.label == SPEECH
+    ]
+    return total_seconds(subtract_spans(talk, transcribed(recording))) > UNHEARD_SECONDS
+
+
+def _make_room(newest: Video) -> None:
+    """The recording's outdated files go, and then whichever were asked for first."""
+    others = Video.objects.filter(size__gt=0).exclude(pk=newest.pk).select_related("recording")
+    for status in statuses(others.filter(recording=newest.recording)):
+        if _is_stale(status):
+            _discard_file(status.video)
+    total = newest.size + (others.aggregate(total=Sum("size"))["total"] or 0)
+    for video in others.order_by("requested_at") if total > settings.VIDEO_BYTES else ():
+        total -= video.size
+        _discard_file(video)
+        if total <= settings.VIDEO_BYTES:
+            break
+
+
+def _is_stale(status: Status) -> bool:
+    return not status.is_done and not status.is_active
+
+
+def _discard_file(video: Video) -> None:
+    """Unless another worker has just replaced it."""
+    with locked(video.recording):
+        if Video.objects.filter(pk=video.pk, digest=video.digest).update(size=0):
+            video.path.unlink(missing_ok=True)

@@ -1,0 +1,134 @@
+"""What a video should show now, and whether its file does."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+
+from django.http import HttpRequest, HttpResponseBase
+from django.utils.http import content_disposition_header
+
+from aedweb.analyses.models import HotSpot
+from aedweb.clips.models import ShowStyle, Video
+from aedweb.clips.styles import look_of, style_of
+from aedweb.episodes.downloads import excerpt_of, show_name, zip_response
+from aedweb.episodes.episode import Episode
+from aedweb.recordings.ranges import ranged_response
+from detection.core.events import Span
+from detection.exports.episode import Clip
+from detection.exports.names import clip_title, safe_filename
+from detection.exports.video.clip import VideoClip
+
+NOT_RENDERED = "This clip has changed, or has not been rendered yet. Render it first."
+
+
+class VideoState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    # The clip has changed since, or the file has made room for others.
+    OUTDATED = "outdated"
+
+
+class Studio:
+    """An episode with its show's style."""
+
+    def __init__(self, episode: Episode) -> None:
+        self.episode, self.recording = episode, episode.recording
+
+    @cached_property
+    def style(self) -> ShowStyle:
+        return style_of(self.recording.show)
+
+    def clip(self, span: Span, title: str, shape: str, crop: float | None) -> VideoClip:
+        excerpt = excerpt_of(self.episode, span, title or self.recording.title)
+        source, look = Path(self.recording.original.path), look_of(self.style, shape, crop)
+        return VideoClip(source, span, excerpt, show_name(self.recording), look)
+
+    def clip_of(self, video: Video) -> VideoClip:
+        return self.clip(video.span, video.own_title, video.shape, video.crop)
+
+    def status(self, video: Video) -> "Status":
+        job = video.job
+        if video.size and video.digest == self.clip_of(video).digest and _is_whole(video):
+            return Status(video, VideoState.DONE)
+        if job and job.state != VideoState.DONE:
+            return Status(video, VideoState(job.state))
+        return Status(video, VideoState.OUTDATED)
+
+    def best(self, count: int) -> list[HotSpot]:
+        """Hot spots first, and then passages."""
+        return [*self.episode.hot_spots, *self.episode.passages][:count]
+
+
+@dataclass(frozen=True)
+class Status:
+    video: Video
+    state: VideoState
+
+    @property
+    def is_done(self) -> bool:
+        return self.state == VideoState.DONE
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in (VideoState.QUEUED, VideoState.RUNNING)
+
+    @property
+    def progress(self) -> float:
+        job = self.video.job
+        return round(job.progress, 3) if job and self.is_active else float(self.is_done)
+
+    @property
+    def stage(self) -> str:
+        job = self.video.job
+        return job.stage or "Waiting for a worker" if job and self.is_active else ""
+
+    @property
+    def error(self) -> str:
+        job = self.video.job
+        return job.error if job and self.state == VideoState.FAILED else ""
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.video.warnings if self.is_done else []
+
+    @property
+    def title(self) -> str:
+        return self.video.own_title or clip_title(self.video.recording.title, self.video.span)
+
+
+def statuses(videos: Iterable[Video]) -> Iterator[Status]:
+    """Of videos from any recordings."""
+    studios: dict[int, Studio | None] = {}
+    for video in videos:
+        if video.recording_id not in studios:
+            episode = Episode.of(video.recording)
+            studios[video.recording_id] = episode and Studio(episode)
+        studio = studios[video.recording_id]
+        yield studio.status(video) if studio else Status(video, VideoState.OUTDATED)
+
+
+def status_of(video: Video) -> Status:
+    return next(statuses([video]))
+
+
+def video_response(request: HttpRequest, status: Status) -> HttpResponseBase:
+    response = ranged_response(request, status.video.path, "video/mp4")
+    name = f"{safe_filename(status.title)}.mp4"
+    response["Content-Disposition"] = content_disposition_header(True, name) or ""
+    return response
+
+
+def videos_zip_response(
+    request: HttpRequest, episode: Episode, videos: list[Video]
+) -> HttpResponseBase:
+    clips = [Clip(video.span, video.own_title) for video in videos]
+    return zip_response(request, episode, clips, "mp4", [video.path for video in videos])
+
+
+def _is_whole(video: Video) -> bool:
+    return video.path.is_file() and video.path.stat().st_size == video.size

@@ -1,0 +1,34 @@
+from io import StringIO
+
+import av
+import pytest
+from django.core.management import CommandError, call_command
+
+from detection.audio.clips import write_clip
+from detection.core.events import Span
+from tests.audio.media_files import meter
+from tests.support.audio import tones, write_wav
+
+
+@pytest.mark.parametrize("format", ["mp4", "mp3"])
+def test_the_best_clip_of_a_real_show_comes_levelled_and_with_subtitles(corpus, tmp_path, format):
+    source, out = tmp_path / "chat.wav", tmp_path / "out"
+    write_clip(corpus / "broadcasts/tonight-show-chat.opus", [Span(30, 54)], source, "wav")
+    options = ["--top", "1", "--format", format, "--shape", "square", "--show", "Tonight"]
+    call_command("clips", source, "--out", out, *options, stdout=StringIO())
+    assert sorted(path.name for path in out.iterdir()) == [f"chat-01.{format}", "chat-01.srt"]
+    assert len((out / "chat-01.srt").read_text().split(" --> ")) > 2
+    loudness, peak = meter(out / f"chat-01.{format}")
+    assert (loudness, peak < -1) == (pytest.approx(-16, abs=1), True)
+    with av.open(str(out / f"chat-01.{format}")) as clip:
+        assert clip.metadata["album"] == "Tonight"
+
+
+def test_a_file_without_talk_says_so_and_people_s_files_are_left_alone(tmp_path):
+    source, errors = write_wav(tmp_path / "tune.wav", tones(3)), StringIO()
+    call_command("clips", source, "--out", tmp_path, stderr=errors)
+    assert "no hot spots or passages" in errors.getvalue()
+    (tmp_path / "tune-02.srt").write_text("Mine")
+    with pytest.raises(CommandError, match="1 of 1"):
+        call_command("clips", source, "--out", tmp_path, stderr=errors)
+    assert "was not written by aedweb" in errors.getvalue()

@@ -1,0 +1,200 @@
+import zipfile
+from io import BytesIO
+
+import av
+import pytest
+from django.urls import reverse
+from PIL import Image
+
+from aedweb.analyses.rebuild import rebuild
+from aedweb.analyses.removal import delete_recording
+from aedweb.api.models import issue_token
+from aedweb.clips import styles
+from aedweb.clips.models import ShowStyle, Video
+from aedweb.jobs.models import Job, State
+from aedweb.recordings.models import Show
+from detection.core.events import Event, Span
+from detection.exports.video import render
+from tests.support.episodes import Editor, make_conversation, said
+from tests.support.factories import run_jobs
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+JOKE = (Event(Span(0, 2), "speech", 0.95, "S1"), Event(Span(2, 4), "laughter", 0.9))
+
+
+def png(colour):
+    Image.new("RGB", (40, 40), colour).save(output := BytesIO(), "PNG")
+    return output.getvalue()
+
+
+@pytest.fixture
+def editor(logged_in):
+    """Its best hot spot lasts half a second, since encoding is slow."""
+    editor = Editor(logged_in, make_conversation(show=Show.objects.create(name="Boats")))
+    editor.change("trim-hot-spot", key=editor.spots[0]["key"], start=16, end=16.5)
+    return editor
+
+
+@pytest.fixture
+def api(client, user):
+    headers = {"Authorization": f"Bearer {issue_token(user)}"}
+
+    def send(method, path, **fields):
+        return client.generic(method, f"/api/{path}", headers=headers, query_params=fields)
+
+    return send
+
+
+def ask(editor, **framing):
+    url = reverse("clips:spot", args=[editor.recording.pk, editor.spots[0]["key"]])
+    response = editor.post(url, **{"shape": "square"} | framing)
+    assert response.status_code == 200, response.json()
+    return Video.objects.first()
+
+
+def state(api, video):
+    return api("GET", f"videos/{video.pk}").json()["state"]
+
+
+def test_a_video_is_rendered_once_by_a_job_and_kept_until_its_clip_changes(editor, api):
+    video = ask(editor)
+    assert (ask(editor), state(api, video)) == (video, "queued")
+    assert api("GET", f"videos/{video.pk}/file").status_code == 409
+    run_jobs()
+    with av.open(BytesIO(api("GET", f"videos/{video.pk}/file").getvalue())) as clip:
+        assert (clip.streams.video[0].height, clip.metadata["album"]) == (1080, "Boats")
+    editor.mark(0, starred=True)
+    assert (ask(editor).job, state(api, video)) == (video.job, "done")
+    speaker = editor.recording.speakers.get(voice="S2")
+    changes = [
+        lambda: editor.mark(0, title="The boat"),
+        lambda: editor.change("trim-hot-spot", key=editor.spots[0]["key"], start=16, end=16.6),
+        lambda: styles.set_artwork(editor.recording.show, png("red")),
+        lambda: editor.recording.speakers.filter(pk=speaker.pk).update(title="Ben"),
+        lambda: editor.recording.sentences.filter(start=16).update(words=[[16, 16.4, " He"]]),
+        lambda: video.path.write_bytes(b"cut short"),
+    ]
+    for change in changes:
+        change()
+        assert state(api, video) == "outdated"
+        assert editor.client.get(reverse("clips:file", args=[video.pk])).status_code == 409
+        assert ask(editor) == video
+        run_jobs()
+        assert state(api, video) == "done"
+
+
+@pytest.mark.parametrize("action", ["cancel", "delete", "retitle", "delete the episode"])
+def test_what_happens_during_a_render_is_heeded(editor, api, monkeypatch, action):
+    video, write, titles = ask(editor), render.write_video, []
+
+    def interrupted(clip, *arguments, **options):
+        titles.append(clip.excerpt.title)
+        if action == "retitle":
+            editor.mark(0, title="New")
+        elif action == "delete the episode":
+            delete_recording(editor.recording)
+        else:
+            editor.post(reverse(f"clips:{action}", args=[video.pk]))
+        return write(clip, *arguments, **options)
+
+    monkeypatch.setattr(render, "write_video", interrupted)
+    path = video.path
+    run_jobs()
+    assert not Job.objects.filter(state=State.FAILED).exists()
+    assert path.exists() == (action == "retitle")
+    assert titles == (["Episode", "New"] if action == "retitle" else ["Episode"])
+    if action == "cancel":
+        assert state(api, video) == "cancelled"
+
+
+def test_the_oldest_files_make_room(editor, api, settings):
+    first = ask(editor)
+    run_jobs()
+    settings.VIDEO_BYTES = first.path.stat().st_size + 1
+    second = ask(editor, shape="wide")
+    run_jobs()
+    assert (state(api, first), state(api, second)) == ("outdated", "done")
+    assert not first.path.exists()
+
+
+def test_a_render_waits_for_the_words_or_says_that_it_has_none(logged_in, api):
+    recording = make_conversation(JOKE, words=())
+    (video,) = api("POST", f"recordings/{recording.pk}/videos", start=0, end=1.2).json()
+    words = Job.objects.filter(name="transcribe")
+    assert words.update(state=State.RUNNING)
+    run_jobs()
+    waiting = Job.objects.filter(name="render_video", stage="Waiting for the words")
+    assert waiting.update(not_before=None)
+    words.update(state=State.FAILED)
+    run_jobs()
+    assert "no captions" in api("GET", f"videos/{video['id']}").json()["warnings"][0]
+
+
+def test_the_api_gives_the_best_clips_with_their_subtitles(editor, api):
+    recording = f"recordings/{editor.recording.pk}"
+    assert api("GET", f"{recording}/clips.zip", top=1, format="mp4").status_code == 409
+    (video,) = api("POST", f"{recording}/videos", top=1, shape="square").json()
+    assert (video["start"], video["hot_spot"]) == (16, editor.spots[0]["key"])
+    run_jobs()
+    assert [x["progress"] for x in api("GET", f"{recording}/videos").json()["items"]] == [1]
+    for format in "mp4", "mp3":
+        answer = api("GET", f"{recording}/clips.zip", top=1, format=format)
+        archive = zipfile.ZipFile(BytesIO(answer.getvalue()))
+        assert archive.namelist() == [f"01 Episode at 0.16.{x}" for x in (format, "srt", "txt")]
+        assert archive.read("01 Episode at 0.16.srt").endswith(b": It\n")
+    assert api("DELETE", f"videos/{video['id']}").status_code == 204
+    assert not list(editor.recording.original_path().parent.glob("*.mp4"))
+
+
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"start": 5}, 422),
+        ({"top": 1, "start": 1, "end": 2}, 422),
+        ({"top": 1, "title": "Lost"}, 422),
+        ({"crop": 2}, 422),
+        ({"start": 70, "end": 80}, 400),
+        ({"hot_spot": 10**9}, 404),
+    ],
+)
+def test_a_wrong_wish_is_refused(editor, api, fields, status):
+    assert api("POST", f"recordings/{editor.recording.pk}/videos", **fields).status_code == status
+    assert not Video.objects.exists()
+
+
+def test_a_show_has_the_top_clips_of_each_new_episode_rendered_once(logged_in):
+    show = Show.objects.create(name="Boats")
+    words = said(0, 2, "It sank.")
+    old = make_conversation(JOKE, words, show=show, duration=4)
+    look = {"background": "#000000", "accent": "#ff0000", "shape": "square", "top_clips": 1}
+    logged_in.post(reverse("clips:show", args=[show.pk]), look)
+    new = make_conversation(JOKE, words, show=show, duration=4)
+    rebuild(old)
+    run_jobs()
+    (video,) = Video.objects.all()
+    assert (video.recording, video.shape, video.path.exists()) == (new, "square", True)
+    logged_in.post(reverse("clips:delete", args=[video.pk]))
+    rebuild(new)
+    run_jobs()
+    assert not Video.objects.exists()
+
+
+def test_a_feed_s_artwork_never_replaces_a_person_s(logged_in):
+    show = Show.objects.create(name="Boats")
+    url = reverse("clips:show", args=[show.pk])
+    look = {"background": "#000000", "accent": "#ff0000", "shape": "wide", "top_clips": 0}
+
+    def strongest_colour():
+        pixel = Image.open(BytesIO(ShowStyle.objects.get().artwork)).getpixel((5, 5))
+        return "rgb"[pixel.index(max(pixel))]
+
+    styles.set_artwork(show, png("red"), keep_own=True)
+    logged_in.post(url, look)
+    styles.set_artwork(show, png("lime"), keep_own=True)
+    assert strongest_colour() == "g"
+    refused = logged_in.post(url, look | {"artwork": BytesIO(b"<svg/>")})
+    assert b"not a whole JPEG" in refused.content
+    logged_in.post(url, look | {"artwork": BytesIO(png("blue"))})
+    styles.set_artwork(show, png("red"), keep_own=True)
+    assert strongest_colour() == "b"
