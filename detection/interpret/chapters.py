@@ -19,6 +19,8 @@ SHORTEST_JINGLE = 2.0
 LONG_PAUSE = 5.0
 LEAST_STRENGTH, CLEAR_STRENGTH, JINGLE_STRENGTH = 0.55, 1.2, 3.0
 LONGEST_TITLE = 60
+# About two uses of a fairly rare word.
+LEAST_TITLE_WEIGHT = 0.9
 # So many speakers, those who talk most, are told apart when comparing who speaks.
 MOST_SPEAKERS = 12
 
@@ -114,7 +116,7 @@ def _title(talk: Talk, span: Span, used: set[int]) -> str:
         weights *= [0.3 if topics.terms[use].endswith(("ed", "ly")) else 1 for use in uses]
     phrases: list[str] = []
     covered: set[str] = set()
-    for use in topics.strongest(uses, weights)[:12]:
+    for use in topics.strongest(uses, weights, LEAST_TITLE_WEIGHT)[:12]:
         if topics.stems[use] in used or stem(topics.terms[use]) in covered:
             continue
         phrase = _phrase(talk, uses[stems == topics.stems[use]][:12])
@@ -164,6 +166,6 @@ def _first_words(talk: Talk, first: int, end: int) -> str:
 
 
 def _plain_title(talk: Talk, span: Span, number: int) -> str:
-    spoken = sum(line.span.overlap(span) for line in talk.lines_in(span))
+    spoken = talk.seconds_in(span)
     played = sum(music.overlap(span) for music in talk.music)
     return "Music" if played > 2 * spoken else f"Part {number}"

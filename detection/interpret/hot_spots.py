@@ -44,7 +44,7 @@ Burst = list[Event]
 def find_hot_spots(talk: Talk) -> list[HotSpot]:
     """Best first. They never overlap."""
     songs = _songs(talk)
-    bursts = [burst for burst in _bursts(talk.reactions) if _follows_talk(talk, burst)]
+    bursts = [burst for burst in _bursts(talk.reactions) if _follows_talk(talk, burst, songs)]
     found: list[tuple[Span, list[Burst]]] = []
     for run in _runs(talk, bursts, songs):
         earliest = found[-1][0].end if found else 0.0
@@ -62,13 +62,7 @@ def find_hot_spots(talk: Talk) -> list[HotSpot]:
 
 def describe(talk: Talk, span: Span) -> HotSpot:
     """The hot spot that a person made by trimming or selecting. It may have no reaction."""
-    inside = [
-        Event(Span(max(x.span.start, span.start), min(x.span.end, span.end)), x.label, x.score)
-        if x.span.start < span.start or x.span.end > span.end
-        else x
-        for x in talk.reactions
-        if x.span.start < span.end and x.span.end > span.start
-    ]
+    inside = talk.reactions_in(span)
     if not inside:
         return HotSpot(span, (), 0.0, talk.text(span), talk.main_speaker(span))
     return _hot_spot(talk, span, _bursts(inside), _songs(talk))
@@ -102,9 +96,20 @@ def _extent(burst: Burst) -> Span:
     return Span(burst[0].span.start, max(reaction.span.end for reaction in burst))
 
 
-def _follows_talk(talk: Talk, burst: Burst) -> bool:
+def _follows_talk(talk: Talk, burst: Burst, songs: Sequence[Span]) -> bool:
+    """In a song or before its ovation, scraps of speech are singing that was taken for talk."""
     onset = burst[0].span.start
-    return bool(talk.lines_in(Span(onset - LONGEST_DELAY, onset)))
+    if not talk.lines_in(Span(onset - LONGEST_DELAY, onset)):
+        return False
+    lead = Span(onset - SHORTEST_SONG, onset)
+    if _is_ovation(burst, songs):
+        return talk.seconds_in(lead) >= 0.7 * lead.duration
+    if any(song.start < lead.start for song in _near(songs, burst[0].span)):
+        lead = Span(onset - LONGEST_LEAD, onset)
+        lead = Span(max(lead.start, talk.lines_in(lead)[0].span.start), onset)
+        reactions = talk.reactions_in(lead)
+        return talk.seconds_in(lead) + total_seconds(x.span for x in reactions) >= lead.duration / 2
+    return True
 
 
 def _songs(talk: Talk) -> list[Span]:
@@ -177,8 +182,14 @@ def _start(talk: Talk, reaction: float, earliest: float) -> float | None:
     leads = reaction - talk.starts[first:end]
     costs = np.abs(np.log(leads / BEST_LEAD)) / 3 + 0.5 * (leads < SHORTEST_LEAD)
     index = first + int((costs - talk.openings[first:end]).argmin())
-    lead = Span(float(talk.starts[index]), reaction)
-    if sum(line.span.overlap(lead) for line in talk.lines_in(lead)) < LEAST_TALK:
+    if (
+        index > first
+        and talk.run_in[index]
+        and talk.starts[index] - talk.starts[index - 1] < LEAST_TALK
+    ):
+        # A few words in the same breath belong to it, and a cut between them would be heard.
+        index -= 1
+    if talk.seconds_in(Span(float(talk.starts[index]), reaction)) < LEAST_TALK:
         return None
     return max(earliest, talk.before(index))
 
@@ -188,7 +199,8 @@ def _end(talk: Talk, reaction: Span) -> float:
     index = int(talk.starts.searchsorted(reaction.end)) - 1
     line = talk.lines[index]
     finished = line.span.end <= reaction.end
-    fading = line.span.start >= max(reaction.middle, reaction.end - LONGEST_FADE)
+    fade = max(LONGEST_FADE, reaction.duration / 5)
+    fading = line.span.start >= max(reaction.middle, reaction.end - fade)
     if fading and not (finished and talk.back_channels[index]):
         # The next thought starts as the reaction dies away.
         return talk.before(index)
@@ -197,9 +209,19 @@ def _end(talk: Talk, reaction: Span) -> float:
     if not line.words:
         return reaction.end
     if line.span.end - reaction.end <= LONGEST_TAIL:
-        return talk.after(index)
+        return talk.after(_end_of_thought(talk, index, reaction.end + LONGEST_TAIL))
     spoken = (word.span.end for word in line.words if word.span.start < reaction.end)
     return max(reaction.end, *spoken)
+
+
+def _end_of_thought(talk: Talk, index: int, latest: float) -> int:
+    """The last line that goes on from this one with "and" or "but", if that ends in time."""
+    last = index
+    while last + 1 < len(talk.lines) and talk.run_in[last + 1] and talk.leaning[last + 1]:
+        last += 1
+        if talk.ends[last] > latest:
+            return index
+    return last
 
 
 def _hot_spot(talk: Talk, span: Span, run: list[Burst], songs: Sequence[Span]) -> HotSpot:

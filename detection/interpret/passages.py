@@ -8,7 +8,7 @@ import numpy as np
 from detection.core.events import PASSAGE, TOKEN, HotSpot, Span, merge_spans
 from detection.core.evidence import LEVEL_HOP
 from detection.interpret.talk import Talk
-from detection.transcript.lexicon import LEANING, TURNING, ends_sentence
+from detection.transcript.lexicon import TURNING, ends_sentence
 
 # All in seconds.
 SHORTEST, USUAL_LENGTH, LONGEST = 20.0, 60.0, 120.0
@@ -176,7 +176,7 @@ def _stretches(
     asked = np.cumsum(talk.asks)
     # A further question starts something else.
     fit = np.exp(-0.6 * np.log(seconds / length) ** 2 - 0.1 * (asked[lasts] - asked[firsts, None]))
-    fit *= 0.3 + 0.7 * closings[lasts]
+    fit *= np.where(closings > 0, 0.3 + 0.7 * closings, 0.1)[lasts]
     best = np.arange(len(firsts)), fit.argmax(axis=1)
     return firsts, lasts[best], fit[best]
 
@@ -187,7 +187,8 @@ def _openings(talk: Talk, shifts: np.ndarray) -> np.ndarray:
     seconds = np.diff(talk.starts[firsts], append=talk.ends[-1])
     stories = firsts[(seconds > STORY) & (talk.sizes[firsts] > 0) & talk.answers[firsts]]
     openings = talk.openings + 0.3 * shifts
-    openings[stories] = np.maximum(openings[stories], 0.7)
+    openings[talk.in_conversation & ~talk.new_turns & ~talk.asks] *= 0.7
+    openings[stories] = np.maximum(openings[stories], 0.9)
     return np.asarray(np.minimum(openings, 1))
 
 
@@ -197,11 +198,12 @@ def _closings(talk: Talk, shifts: np.ndarray) -> np.ndarray:
         0.2
         + 0.25 * talk.breaks
         + 0.1 * talk.starts_with(TURNING)
-        + 0.3 * talk.new_turns
+        + 0.45 * talk.new_turns
         + 0.3 * talk.asks
         + 0.4 * shifts
-        - 0.2 * talk.starts_with(LEANING)
+        - 0.2 * (talk.leaning & ~talk.new_turns)
         - 0.5 * talk.answers
+        - 0.15 * talk.run_in
         - 0.3 * np.array([line.guessed for line in talk.lines])
     )
     # A listener's "Got it." goes with the start of their next turn.
@@ -209,12 +211,17 @@ def _closings(talk: Talk, shifts: np.ndarray) -> np.ndarray:
         fresh[index] = max(fresh[index], fresh[index + 1])
     # A recording that stops with its last word may have been cut anywhere.
     last = 0.9 if talk.evidence.duration - talk.ends[-1] > 0.5 else 0.3
-    closings = np.append(fresh[1:], last) - 0.2 * talk.new_turns - 0.1 * talk.back_channels
+    begins = talk.new_turns | talk.starts_with(TURNING)
+    closings = np.append(fresh[1:], last) - 0.25 * begins - 0.1 * talk.back_channels
+    # In a conversation, an answer is whole when the other speaker takes over.
+    turn, spoken = np.cumsum(talk.new_turns), np.flatnonzero(~talk.back_channels)
+    goes_on = spoken[:-1][(np.diff(turn[spoken]) == 0) & talk.in_conversation[spoken[:-1]]]
+    closings[goes_on] *= 0.5
     whole = [
         bool(x.words) and ends_sentence(x.words[-1].text) and not x.text.endswith(("...", "…"))
         for x in talk.lines
     ]
-    return np.asarray(np.clip(closings, 0, 1) * whole * ~talk.questions)
+    return np.asarray(np.clip(closings, 0.01, 1) * whole * ~talk.questions)
 
 
 def _animation(talk: Talk) -> np.ndarray:

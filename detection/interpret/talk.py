@@ -5,7 +5,9 @@ A line is a sentence or, where speech has no words yet, an utterance with empty 
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -33,6 +35,8 @@ SHORTEST_UTTERANCE = 0.3
 BREATH_BEFORE, BREATH_AFTER = 0.25, 0.35
 # Talk this soon after a question is still the start of its answer.
 ANSWERING = 8.0
+LONGEST_ASKING = 30.0
+ONE_BREATH = 0.4
 # The least and the most that a long pause is taken to be.
 LONG_PAUSE = 1.2, 2.5
 LONGEST_BACK_CHANNEL = 3
@@ -49,6 +53,7 @@ class Talk:
         self.music = spans_of(events, MUSIC)
         self.turns = sorted((x for x in events if x.label == SPEECH), key=_start)
         self.reactions = sorted((x for x in events if x.label in REACTIONS), key=_start)
+        self._reached = list(accumulate((x.span.end for x in self.reactions), max))
         self.sentences = sentences(transcript.words, events)
         self.lines = sorted([*self.sentences, *self._utterances(transcript)], key=_start)
         self.starts = np.array([line.span.start for line in self.lines])
@@ -100,6 +105,18 @@ class Talk:
         first = self.ends.searchsorted(span.start, "right")
         return self.lines[first : self.starts.searchsorted(span.end)]
 
+    def reactions_in(self, span: Span) -> list[Event]:
+        """Cut to the span."""
+        first = bisect_right(self._reached, span.start)
+        return [
+            replace(x, span=Span(max(x.span.start, span.start), min(x.span.end, span.end)))
+            for x in self.reactions[first : bisect_left(self.reactions, span.end, key=_start)]
+            if x.span.end > span.start
+        ]
+
+    def seconds_in(self, span: Span) -> float:
+        return sum(line.span.overlap(span) for line in self.lines_in(span))
+
     def main_speaker(self, *spans: Span) -> str:
         """Who talks most; time that several of the spans cover counts for each."""
         talked: dict[str, float] = {}
@@ -111,13 +128,13 @@ class Talk:
     def before(self, index: int) -> float:
         """Where to cut so that a line is the first heard. Word times are a little tight."""
         line = self.lines[index]
-        breath = min(BREATH_BEFORE, max(0, self.pauses[index])) if line.words else 0
+        breath = min(BREATH_BEFORE, max(0, self.pauses[index] / 2)) if line.words else 0
         return round(max(0, line.span.start - float(breath)), 4)
 
     def after(self, index: int) -> float:
         """Where to cut so that a line is the last heard."""
         room = self.pauses[index + 1] if index + 1 < len(self.lines) else np.inf
-        breath = min(BREATH_AFTER, max(0, room)) if self.lines[index].words else 0
+        breath = min(BREATH_AFTER, max(0, room / 2)) if self.lines[index].words else 0
         return min(round(float(self.ends[index] + breath), 4), self.evidence.duration)
 
     @cached_property
@@ -153,21 +170,35 @@ class Talk:
         return ~self.back_channels & ((last < 0) | (self.speakers[last] != self.speakers))
 
     @cached_property
-    def asks(self) -> np.ndarray:
-        """The first question of a turn that another speaker soon answers."""
+    def in_conversation(self) -> np.ndarray:
+        """Lines of a turn after which another speaker takes over."""
         turn = np.cumsum(self.new_turns)
-        answer = np.append(self.starts[self.new_turns], np.inf)[turn]
-        put = self.questions & (answer - self.ends < 2 * ANSWERING)
-        last = _previous(_latest(put), -1)
-        return np.asarray(put & ((last < 0) | (turn[last] != turn)))
+        return np.asarray(turn < turn.max(initial=0))
+
+    @cached_property
+    def handing_over(self) -> np.ndarray:
+        """Questions that another speaker soon answers, unlike those told within a story."""
+        turn = np.cumsum(self.new_turns)
+        edges = np.concatenate([[0], self.starts[self.new_turns], [np.inf]])
+        said = np.flatnonzero(~self.back_channels)
+        closing = said[:-1][np.diff(turn[said]) > 0]
+        ends_asking = np.isin(turn, turn[closing[self.questions[closing]]])
+        brief = edges[turn + 1] - edges[turn] < LONGEST_ASKING
+        soon = edges[turn + 1] - self.ends < 2 * ANSWERING
+        return np.asarray(self.questions & soon & (brief | ends_asking), bool)
+
+    @cached_property
+    def asks(self) -> np.ndarray:
+        """The first such question of each turn."""
+        turn, last = np.cumsum(self.new_turns), _previous(_latest(self.handing_over), -1)
+        return np.asarray(self.handing_over & ((last < 0) | (turn[last] != turn)))
 
     @cached_property
     def answers(self) -> np.ndarray:
         """Lines that follow a question so closely that they need it."""
-        last = _previous(_latest(self.questions), -1)
+        last = _previous(_latest(self.handing_over), -1)
         soon = (last >= 0) & (self.starts - self.ends[last] < ANSWERING)
-        replies = (self.speakers[last] != self.speakers) | (last == np.arange(len(last)) - 1)
-        return np.asarray(soon & replies & ~self.asks)
+        return np.asarray((soon | (_previous(self.questions, 0) > 0)) & ~self.asks)
 
     @cached_property
     def breaks(self) -> np.ndarray:
@@ -175,6 +206,15 @@ class Talk:
         pauses = np.minimum(self.pauses, LONG_PAUSE[1])
         long = np.clip(np.quantile(pauses, 0.9), *LONG_PAUSE) if len(pauses) else 1
         return np.asarray(np.clip(pauses / long, 0, 1))
+
+    @cached_property
+    def run_in(self) -> np.ndarray:
+        """Sentences that start in the same breath as the last, parted only by a full stop."""
+        return np.asarray((self.sizes > 0) & (self.pauses < ONE_BREATH) & ~self.new_turns)
+
+    @cached_property
+    def leaning(self) -> np.ndarray:
+        return self.starts_with(lexicon.LEANING)
 
     @cached_property
     def openings(self) -> np.ndarray:
@@ -188,11 +228,12 @@ class Talk:
             + 0.1 * self.starts_with(lexicon.TURNING)
             + 0.1 * self.new_turns
             + 0.35 * self.asks
-            - 0.3 * self.starts_with(lexicon.LEANING)
+            - 0.3 * self.leaning
             - 0.2 * self.starts_with(lexicon.ACKNOWLEDGING)
             - 0.15 * ((self.sizes > 0) & (self.sizes <= LONGEST_BACK_CHANNEL))
             - 0.4 * self.answers
             - 0.35 * guessed
+            - 0.15 * self.run_in
         )
         return np.asarray(np.clip((merit + 0.2) / 1.2, 0, 1))
 

@@ -73,11 +73,11 @@ class Topics:
         """The uses within a range of lines."""
         return np.arange(*self.lines.searchsorted([first, end]))
 
-    def strongest(self, uses: np.ndarray, weights: np.ndarray) -> list[int]:
-        """The first use of each word that has weight, by the sum of its weights."""
+    def strongest(self, uses: np.ndarray, weights: np.ndarray, least: float = 0) -> list[int]:
+        """The first use of each word whose weights sum to over `least`, heaviest first."""
         _, firsts, which = np.unique(self.stems[uses], return_index=True, return_inverse=True)
         sums = np.bincount(which, weights)
-        return list(uses[firsts[np.argsort(-sums, kind="stable")[: (sums > 0).sum()]]].tolist())
+        return list(uses[firsts[np.argsort(-sums, kind="stable")[: (sums > least).sum()]]].tolist())
 
     def spelling(self, use: int) -> str:
         """As it was written, but for the capital of a sentence's start."""

@@ -28,7 +28,7 @@ from detection.transcript import lexicon
 # All in seconds.
 _BRIDGED = 1.0
 _BREAK, _BREAK_UNDER_REACTION = 3.0, 12.0
-_PAUSE_BEFORE_CAPITAL = 0.4
+_SHORT_PAUSE = 0.4
 _CLEAR_PAUSE = 0.7
 _READABLE, _RUN_ON, _LONGEST = 12.0, 20.0, 25.0
 # Whisper's word times run this much early.
@@ -65,11 +65,11 @@ def sentences(words: Iterable[Word], events: Sequence[Event] | None = None) -> l
     if not said:
         return []
     text = _Text(said, events or ())
-    found = []
-    for first, end in pairwise(text.firm_edges()):
-        for start, stop in pairwise([first, *text.cuts(first, end), end]):
-            found.append(text.sentence(start, stop, guessed=start > first))
-    return found
+    firm = text.firm_edges()
+    guessed = {cut for pair in pairwise(firm) for cut in text.cuts(*pair)}
+    edges = sorted([*firm, *guessed])
+    text.soften_false_stops(edges)
+    return [text.sentence(first, end, guessed=first in guessed) for first, end in pairwise(edges)]
 
 
 def spoken_words(words: Iterable[Word], events: Sequence[Event]) -> list[Word]:
@@ -137,6 +137,8 @@ class _Text:
         self.reacted = _touch(self.starts - self.pauses, self.starts, reactions)
         self.speakers = _speakers((self.starts + self.ends) / 2 + _EARLY, events)
         self.merits = self._merits()
+        # Whisper puts a full stop wherever its window ends, and then goes on in lower case.
+        self.false_stops = self._follows(_WEAK_STOP) & self._is(_LOWER)
 
     def _is(self, trait: int) -> np.ndarray:
         return np.asarray(self.traits & trait > 0)
@@ -145,12 +147,18 @@ class _Text:
         return np.roll(self._is(trait), 1)
 
     def firm_edges(self) -> list[int]:
-        # Whisper puts a full stop wherever its window ends, and then goes on in lower case.
-        stopped = self._follows(_STOP) & ~(self._follows(_WEAK_STOP) & self._is(_LOWER))
-        capital = self._is(_CAPITAL) & (self.pauses > _PAUSE_BEFORE_CAPITAL)
+        stopped = self._follows(_STOP) & ~self.false_stops
+        capital = self._is(_CAPITAL) & (self.pauses > _SHORT_PAUSE)
         broken = self.pauses > np.where(self.reacted, _BREAK_UNDER_REACTION, _BREAK)
         edges = stopped | (capital & ~self._follows(_COMMA | _DANGLING)) | broken
         return [0, *(np.flatnonzero(edges[1:]) + 1).tolist(), len(self.words)]
+
+    def soften_false_stops(self, edges: Sequence[int]) -> None:
+        """They become commas. After an abbreviation nobody pauses, so that keeps its stop."""
+        paused = np.flatnonzero(self.false_stops & (self.pauses > _SHORT_PAUSE))
+        for index in np.setdiff1d(paused, edges).tolist():
+            word = self.words[index - 1]
+            self.words[index - 1] = Word(word.span, re.sub(r"(?<!\.)\.$", ",", word.text))
 
     def _merits(self) -> np.ndarray:
         """How like a sentence's start each word is; 1 is enough by itself."""

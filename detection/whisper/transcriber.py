@@ -39,7 +39,7 @@ _SPOKEN_SIGNS = "「」『』+=@#/"
 # Whisper goes on in the style of what it takes to have been said, so this keeps it punctuating.
 _STYLES = {
     "de": " Nun, ja. Was geschah dann? Ich erzähle es.",
-    "en": " Well, yes. What happened then? I'll tell you.",
+    "en": " And, you know, what happened then? Yeah. And so I'll tell you.",
     "es": " Bueno, sí. ¿Qué pasó después? Te lo cuento.",
     "fr": " Eh bien, oui. Et ensuite ? Je vais vous le dire.",
     "it": " Beh, sì. E poi cos'è successo? Ve lo racconto.",

@@ -82,6 +82,13 @@ def test_an_ovation_for_a_song_ranks_under_the_faintest_joke():
     assert [spot.reaction_start for spot in found] == [20, 90]
 
 
+@pytest.mark.parametrize("reaction", [event(60, 63, "laughter"), event(90, 95, "applause")])
+def test_scraps_of_a_song_are_no_talk(reaction):
+    scraps = [event(at, at + 3, "speech") for at in range(7, 90, 10)]
+    assert spots([event(0, 90, "music"), *scraps, reaction]) == []
+    assert len(spots([event(0, 90, "music"), *talk(0, 90), reaction])) == 1
+
+
 def test_an_answer_starts_with_its_question():
     (spot,) = spots(
         [event(32, 34, "laughter")],

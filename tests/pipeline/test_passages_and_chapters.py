@@ -55,6 +55,14 @@ def test_passages_are_near_the_chosen_length(length):
     assert found[0].span.duration == pytest.approx(length, abs=6)
 
 
+def test_a_story_too_long_for_its_question_is_kept_whole():
+    story = [*[("S2", BEES)] * 19, ("S2", "Have you ever thought of that?"), ("S2", SHIPS)]
+    asking = [("S1", "What can you tell us about that?")] * 4
+    heard = talk_of(*in_turn(*asking, *story, ("S1", "That is quite a story.")), duration=131)
+    best = find_passages(heard, length=90)[0]
+    assert (best.span, best.speaker) == (Span(19.8, 124.8), "S2")
+
+
 def test_keeping_one_passage_leaves_the_others():
     heard = talk_of(*interview(BEES, SHIPS, BEES), duration=121)
     best, *others = find_passages(heard, length=40)
@@ -71,7 +79,7 @@ def test_talk_without_words_has_no_passage_and_a_wrong_length_is_refused():
 def test_chapters_follow_the_topic_and_take_its_words():
     lines = in_turn(*[("S1", BEES)] * 30, *[("S1", SHIPS)] * 30)
     first, second = find_chapters(talk_of(*lines, duration=300))
-    assert (first.span, second.span) == (Span(0, 149.75), Span(149.75, 300))
+    assert (first.span, second.span) == (Span(0, 149.8), Span(149.8, 300))
     assert "honey bees" in first.title.lower()
     assert "gas turbine" in second.title.lower()
     moved = find_chapters(talk_of(*lines, duration=300), starts=[200, 400])

@@ -22,6 +22,7 @@ def spoken(text):
         ("そう|です。|へえ", ["そうです。", "へえ"]),
         (" Quoi ?| Oui !", ["Quoi ?", "Oui !"]),
         (" I| met| this||||| surgeon.", ["I met this surgeon."]),
+        (" A| dream.||| that| pears| etc.| grow.", ["A dream, that pears etc. grow."]),
         (" The| U.S.| won.| Good.", ["The U.S. won.", "Good."]),
         (" we| left| early|||| nobody| saw| us", ["We left early.", "Nobody saw us."]),
         (" we| went| to| the|||| old| town| hall", ["We went to the old town hall."]),
