@@ -26,7 +26,13 @@ def time_commands(corpus: Path, cache: Path, longest_hours: int) -> None:
         ("1 h WAV, no words", HOUR, ".wav", two_cores, ["--no-transcript"]),
         ("1 h MP3, no words", HOUR, ".mp3", two_cores, ["--no-transcript"]),
         ("1 h MP3", HOUR, ".mp3", two_cores, []),
-        ("1 h MP3, JSON with the hot spots' words", HOUR, ".mp3", two_cores, ["--format=json"]),
+        (
+            "1 h MP3, JSON with the hot spots' words",
+            HOUR,
+            ".mp3",
+            two_cores,
+            ["--format=json", "--hot-spot-words"],
+        ),
         (f"{longest}, one core", longest_hours * HOUR, ".wav", one_core, ["--no-transcript"]),
         (longest, longest_hours * HOUR, ".wav", two_cores, ["--no-transcript"]),
     ]

@@ -9,7 +9,7 @@ import textwrap
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 
 import webvtt
 
@@ -25,6 +25,7 @@ from detection.core.events import (
 )
 from detection.exports.episode import Episode
 from detection.exports.names import one_line, shorten
+from detection.transcript.sentences import sentences
 
 _VTT_LINE = 42
 # The podcast namespace's limit.
@@ -70,6 +71,16 @@ def write_srt(episode: Episode) -> str:
 
 
 def word_speakers(words: Sequence[Word], events: Sequence[Event]) -> Iterator[str]:
+    """Turns are timed less finely than words, so a sentence's first word goes with its second."""
+    voices = _turn_speakers(words, events)
+    for sentence in sentences(words):
+        own = list(islice(voices, len(sentence.words)))
+        if len(own) > 2 and own[1] == own[-1]:
+            own[0] = own[1] or own[0]
+        yield from own
+
+
+def _turn_speakers(words: Sequence[Word], events: Sequence[Event]) -> Iterator[str]:
     """For each word, the latest turn that is under way at its middle; "" if none is."""
     turns = sorted(event for event in events if event.label == SPEECH)
     starts = [turn.span.start for turn in turns]

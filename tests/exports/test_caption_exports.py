@@ -120,3 +120,11 @@ def test_the_text_has_a_paragraph_for_each_turn():
     assert EXPORTS["txt"].write(EPISODE) == (
         "[0:01] A>B: <i>so</i> --> & then what\n\n[0:02] Guest: Yes. Fine\n"
     )
+
+
+def test_a_first_word_just_before_its_turn_goes_with_its_sentence():
+    texts = [" Home.", " What", " did", " you", " study?"]
+    words = [Word(Span(at, at + 1), text) for at, text in enumerate(texts)]
+    turns = [Event(Span(0, 1.6), "speech", 1, "A"), Event(Span(1.6, 5), "speech", 1, "B")]
+    written = EXPORTS["txt"].write(Episode("Talk", 5, turns, words=words))
+    assert written == "[0:00] A: Home.\n\n[0:01] B: What did you study?\n"
