@@ -17,6 +17,7 @@ import { listenForKeys } from "./keys.js";
 import { drawLanes } from "./lanes.js";
 import { showOverview } from "./overview.js";
 import { offerSensitivity } from "./sensitivity.js";
+import { offerSoundSearch } from "./sound.js";
 import { offerStepping } from "./stepping.js";
 import { Store } from "./store.js";
 import { offerTabs } from "./tabs.js";
@@ -39,6 +40,7 @@ const page = {
   store,
   canEdit: "canEdit" in root.dataset,
   correcting: false,
+  choosingSound: false,
 };
 
 store.watch(showResult);
@@ -52,6 +54,7 @@ if (page.canEdit) offerTranscriptEdits(page, list);
 const corrector = page.canEdit && new Corrector(page, list);
 const step = offerStepping(page, (event) => page.correcting && corrector.select(event));
 if (page.canEdit) for (const part of [offerSensitivity, offerTruth]) part(page);
+if (page.canEdit) offerSoundSearch(page, list);
 listenForKeys(page, { list, corrector, step });
 offerTabs(root);
 root.querySelector("#copy-link").addEventListener("click", () => copyLink(player.time));
