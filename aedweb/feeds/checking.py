@@ -8,21 +8,22 @@ from itertools import count
 from django.db import transaction
 from django.utils import timezone
 
-from aedweb.feeds.addresses import FeedError
-from aedweb.feeds.fetching import Unreachable
+from aedweb.clips.styles import MAX_ARTWORK_BYTES, set_artwork
+from aedweb.feeds.addresses import FeedError, with_login_of
+from aedweb.feeds.fetching import Unreachable, fetch
 from aedweb.feeds.identity import newest_first, recognise, without_repeats
 from aedweb.feeds.models import Entry, Feed
 from aedweb.feeds.parsing import Document, Item
 from aedweb.feeds.reading import Reading, read_feed
 from aedweb.library.shows.languages import LANGUAGES
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Show, show_named
+from detection.core.errors import DetectionError
 
 LONGEST_PAUSE = timedelta(days=1)
 # A little under the hour, so that the next hourly check is not missed by seconds.
 FIRST_PAUSE = timedelta(minutes=55)
 # More new episodes at once are a back catalogue, of which the rest come on request.
 MOST_NEW = 25
-LARGEST_ARTWORK = 20 * 2**20
 _ITEM_FIELDS = [field.name for field in fields(Item)]
 
 
@@ -37,6 +38,9 @@ def check(feed: Feed) -> None:
         _store(feed.pk, reading)
     except FeedError as error:
         _note_failure(feed, error)
+    else:
+        if reading.document:
+            _take_artwork(feed.pk, reading.document.artwork)
     with suppress(Feed.DoesNotExist):
         feed.refresh_from_db()
 
@@ -125,3 +129,18 @@ def _published_since(entries: list[Entry], stored: list[Entry]) -> list[Entry]:
     since = min(chosen, default=max((x.published for x in stored if x.published), default=None))
     new = [entry for entry in entries if not entry.pk]
     return [x for x in new if not (since and x.published and x.published < since)][:MOST_NEW]
+
+
+def _take_artwork(feed_id: int, address: str) -> None:
+    feeds = Feed.objects.filter(pk=feed_id)
+    feed = feeds.select_related("show").first()
+    if not (feed and feed.show and address) or address == feed.artwork:
+        return
+    try:
+        with fetch(with_login_of(feed.address, address)) as answer:
+            set_artwork(feed.show, b"".join(answer.blocks(MAX_ARTWORK_BYTES)), keep_own=True)
+    except DetectionError as error:
+        feeds.update(error=f"The artwork was not taken. {error}")
+        if isinstance(error, Unreachable):
+            return
+    feeds.update(artwork=address)

@@ -1,14 +1,16 @@
 import hashlib
 from base64 import b64encode
 from datetime import date, timedelta
-from io import StringIO
+from io import BytesIO, StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
+from PIL import Image
 
 from aedweb.analyses.removal import delete_recording
 from aedweb.api.models import issue_token
+from aedweb.clips.styles import style_of
 from aedweb.feeds import actions, fetching
 from aedweb.feeds.models import Entry, Feed
 from aedweb.jobs.models import Job
@@ -75,6 +77,17 @@ def test_subscribing_again_brings_nothing_twice(host):
     host.publish(3, 2, 1)
     run("subscribe", host.url())
     assert (numbers(), Show.objects.count()) == ([1, 2, 3], 1)
+
+
+def test_the_show_takes_the_artwork_and_a_bad_picture_stops_nothing(host):
+    Image.new("RGB", (64, 64), "red").save(picture := BytesIO(), "PNG")
+    host.routes |= {"/bad.png": b"<svg/>", "/good.png": picture.getvalue()}
+    host.publish(1, head='<itunes:image href="/bad.png"/>')
+    assert "The artwork was not taken" in run("subscribe", host.url())
+    host.publish(2, 1, head='<itunes:image href="/good.png"/>')
+    run("refresh")
+    assert (numbers(), Feed.objects.get().error) == ([1, 2], "")
+    assert Image.open(BytesIO(style_of(Show.objects.get()).artwork)).getpixel((9, 9))[0] > 240
 
 
 def test_pages_are_followed_once_each(host):
