@@ -61,7 +61,7 @@ def test_simultaneous_posts_act_once(site, logged_in, user):
 def test_a_double_click_makes_one_show(page):
     page.goto("/shows/")
     page.get_by_role("button", name="New show").click()
-    page.get_by_label("Name").fill("Late")
+    page.get_by_label("Name", exact=True).fill("Late")
     page.get_by_role("button", name="Create").dblclick()
     expect(page.get_by_role("heading", name="Late")).to_be_visible()
     expect(page.get_by_role("alert")).to_have_count(0)

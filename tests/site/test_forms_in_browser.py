@@ -30,10 +30,10 @@ def test_a_refused_name_stays_in_its_dialog(page):
     Show.objects.create(name="News")
     page.goto("/shows/")
     page.get_by_role("button", name="New show").click()
-    page.get_by_label("Name").fill("NEWS")
+    page.get_by_label("Name", exact=True).fill("NEWS")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("already")
-    expect(page.get_by_label("Name")).to_have_value("NEWS")
+    expect(page.get_by_label("Name", exact=True)).to_have_value("NEWS")
     page.errors.clear()
 
 
