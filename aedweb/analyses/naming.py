@@ -59,7 +59,12 @@ def join(speaker: Speaker, target: Speaker) -> None:
 
 
 def remember(recording: Recording, user: User, action: str, speakers: QuerySet[Speaker]) -> None:
-    edit = recording.speaker_edits.create(author=user, action=action, count=recording.speaker_count)
+    edit = recording.speaker_edits.create(
+        author=user,
+        action=action,
+        count=recording.speaker_count,
+        extra_voices=recording.extra_voices,
+    )
     for pk, person, merged_into in speakers.values_list("pk", "person", "merged_into"):
         edit.before.create(speaker_id=pk, person_id=person, merged_into_id=merged_into)
 
@@ -71,7 +76,9 @@ def undo(edit: SpeakerEdit) -> None:
     for row in before:
         speaker = Speaker.objects.filter(pk=row.speaker_id)
         speaker.update(person=row.person_id, merged_into=row.merged_into_id)
-    Recording.objects.filter(pk=edit.recording_id).update(speaker_count=edit.count)
+    Recording.objects.filter(pk=edit.recording_id).update(
+        speaker_count=edit.count, extra_voices=edit.extra_voices
+    )
     edit.delete()
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -10,7 +11,8 @@ from aedweb.analyses.matching import best_pairs
 from aedweb.analyses.models import Analysis, Speaker
 from detection.core.events import Event, Span, merge_spans, subtract_spans
 from detection.core.evidence import Evidence
-from detection.interpret.speakers import voice_centre
+from detection.interpret.decisions import detect
+from detection.interpret.speakers import assign_speakers, voice_centre
 
 # A name or merge holds only for a voice with at most this share of other people's speech.
 MOST_FOREIGN_SHARE = 0.25
@@ -69,6 +71,21 @@ class SpeakerRows:
             row.seconds, row.gender = by_gender.total() / 1000, by_gender.most_common(1)[0][0]
 
 
+def extra_voices_for(analysis: Analysis, speakers: int) -> int:
+    """How many more voices to look for, so that the merges hold and leave so many speakers."""
+    merged = analysis.recording.speakers.exclude(merged_into=None).count()
+    if not merged:
+        return 0
+    evidence, rules = analysis.load_evidence(), analysis.rules
+    unassigned = detect(evidence, rules)
+    for extra in range(merged, 0, -1):
+        counted = replace(rules, speaker_count=speakers + extra)
+        events = assign_speakers(unassigned, evidence, counted)
+        if len(SpeakerRows(analysis, None, events, events).of_title) == speakers:
+            return extra
+    return 0
+
+
 def _turns_by_voice(events: Iterable[Event]) -> dict[str, list[Span]]:
     """In the order in which the voices first speak."""
     turns = defaultdict(list)
@@ -81,7 +98,6 @@ def _turns_by_voice(events: Iterable[Event]) -> dict[str, list[Span]]:
 def _describe(
     row: Speaker, voice: str, turns: list[Span], analysis: Analysis, evidence: Evidence | None
 ) -> None:
-
     row.voice = voice
     if not row.pinned:
         row.turns = [[turn.start, turn.end] for turn in turns]

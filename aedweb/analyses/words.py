@@ -26,22 +26,24 @@ def _corrected(recording: Recording, version: tuple, edits: tuple[int, ...]) -> 
     words = list(transcript.words)
     for edit in recording.word_edits.all():
         if edit.old:
-            for before, after in reversed(replace_word(words, edit.old, edit.new)):
-                first = words.index(before[0], bisect_left(words, before[0].span.start, key=_start))
-                words[first : first + len(before)] = after
+            _replace(words, edit)
         else:
             _overwrite(words, edit)
+    words.sort(key=lambda word: word.span.start)
     return replace(transcript, words=tuple(words))
+
+
+def _replace(words: list[Word], edit: WordEdit) -> None:
+    places = {id(word): index for index, word in enumerate(words)}
+    for before, after in reversed(replace_word(words, edit.old, edit.new)):
+        first = places[id(before[0])]
+        words[first : first + len(before)] = after
 
 
 def _overwrite(words: list[Word], edit: WordEdit) -> None:
     """By their middles, since words that are heard again have slightly other edges."""
     first, end = (bisect_left(words, time, key=_middle) for time in edit.span)
     words[first:end] = [Word(Span(*word[:2]), word[2]) for word in edit.words]
-
-
-def _start(word: Word) -> float:
-    return word.span.start
 
 
 def _middle(word: Word) -> float:

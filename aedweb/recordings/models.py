@@ -54,7 +54,8 @@ class Recording(models.Model):
     - `date`: when it was broadcast, if that is known.
     - `link`: its public page. `source`: the path or address that it was taken from.
     - `tags`: the file's own tags, such as ID3's, by name.
-    - `speaker_count`: how many voices a person says it has.
+    - `speaker_count`: how many speakers a person says it has. `extra_voices` more are looked for,
+      because that many had been merged into others.
     - `passage_seconds`: the length near which passages are suggested.
     - `words_job` transcribes the hot spots, `transcript_job` all talk.
     """
@@ -77,6 +78,7 @@ class Recording(models.Model):
     playback = models.FileField(blank=True)
     peaks = models.FileField(blank=True)
     speaker_count = models.PositiveSmallIntegerField(null=True, blank=True)
+    extra_voices = models.PositiveSmallIntegerField(default=0)
     passage_seconds = models.PositiveSmallIntegerField(default=60)
     playback_job = models.ForeignKey(Job, on_delete=models.SET_NULL, null=True, related_name="+")
     words_job = models.ForeignKey(Job, on_delete=models.SET_NULL, null=True, related_name="+")
@@ -94,6 +96,10 @@ class Recording(models.Model):
     @property
     def language(self) -> str:
         return self.show.language if self.show else ""
+
+    @property
+    def voice_count(self) -> int | None:
+        return self.speaker_count and self.speaker_count + self.extra_voices
 
     @property
     def names(self) -> list[str]:

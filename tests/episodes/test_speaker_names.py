@@ -80,6 +80,13 @@ def test_names_merges_and_counts_compose_in_any_order_and_are_undone(editor, ord
     assert editor.attempt("undo-speakers").status_code == 400
 
 
+def test_merged_speakers_count_as_one(editor):
+    editor.change("name-speaker", speaker="Speaker 1", name="Speaker 2")
+    editor.change("hint-speakers", count=2)
+    assert who_speaks(editor) == ["Speaker 2", "Speaker 2", "Speaker 3"]
+    assert editor.recording.speakers.exclude(voice="").count() == 3
+
+
 def test_a_merge_never_names_a_voice_that_takes_over_the_number(editor):
     editor.change("name-speaker", speaker="Speaker 1", name="Speaker 2")
     analyse_again(editor.recording, renumbered({"S1": "S1", "S2": "S1", "S3": "S2"}))

@@ -10,7 +10,7 @@ from aedweb.recordings.models import Recording, Show
 from aedweb.recordings.transcripts import add_piece, load_transcript
 from detection.core.events import Span
 from detection.core.transcript import Transcript
-from tests.support.episodes import CONVERSATION, said
+from tests.support.episodes import CONVERSATION, WORDS, Editor, make_conversation, said
 from tests.support.factories import make_analysis, run_jobs
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -34,7 +34,8 @@ def test_a_move_to_another_language_and_an_edit_leave_the_words(editor):
     assert texts(editor) == before
 
 
-def test_asking_again_replaces_the_words_in_the_language_of_the_show(editor):
+def test_asking_again_replaces_the_words_in_the_language_of_the_show(logged_in):
+    editor = Editor(logged_in, make_conversation(CONVERSATION[1:2], WORDS[:5], duration=12))
     Recording.objects.update(show=Show.objects.create(name="Le matin", language="fr"))
     before = texts(editor)
     editor.post(editor.url("transcribe"), again="")

@@ -93,14 +93,14 @@ class Analysis(models.Model):
     def rules(self) -> Rules:
         """The detector's own, with what people have changed for this recording."""
         rules = self.detector.rules.with_thresholds(self.changed_thresholds)
-        return replace(rules, speaker_count=self.recording.speaker_count)
+        return replace(rules, speaker_count=self.recording.voice_count)
 
     @property
     def inputs(self) -> dict[str, Any]:
         """All that its events depend on, besides the evidence."""
         return {
             "thresholds": self.changed_thresholds,
-            "speaker_count": self.recording.speaker_count,
+            "speaker_count": self.recording.voice_count,
             "words": transcript_version(self.recording),
         }
 

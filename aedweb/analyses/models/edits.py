@@ -71,7 +71,7 @@ class WordEdit(models.Model):
 
 
 class SpeakerEdit(models.Model):
-    """The way back from a name, a merge or a count. `count` is what it was before."""
+    """The way back from a name, a merge or a count. It has the count as it was before."""
 
     recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="speaker_edits")
     author = models.ForeignKey(
@@ -79,6 +79,7 @@ class SpeakerEdit(models.Model):
     )
     action = models.CharField(max_length=16)
     count = models.PositiveSmallIntegerField(null=True)
+    extra_voices = models.PositiveSmallIntegerField(default=0)
 
     class Meta:
         ordering = ["id"]

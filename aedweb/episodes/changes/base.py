@@ -8,6 +8,9 @@ from detection.core.events import Span
 
 
 class Change(forms.Form):
+    def prepare(self, episode: Episode) -> None:
+        """Slow work for `apply`, done before the episode is locked."""
+
     def apply(self, episode: Episode, user: User) -> None:
         """Runs once the form is valid. Raises `ValidationError` if it does not fit the episode."""
         raise NotImplementedError

@@ -6,6 +6,7 @@ from django.core.exceptions import ValidationError
 
 from aedweb.analyses import naming
 from aedweb.analyses.models import NAME_LENGTH, Speaker
+from aedweb.analyses.speakers import extra_voices_for
 from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import Change
 from aedweb.episodes.episode import Episode
@@ -50,11 +51,16 @@ class SeparateSpeakers(_SpeakerChange):
 class HintSpeakers(Change):
     count = forms.IntegerField(required=False, min_value=1, max_value=MOST_SPEAKERS)
 
-    def apply(self, episode: Episode, user: User) -> None:
+    def prepare(self, episode: Episode) -> None:
         episode.analysis.require_evidence()
+        count = self.cleaned_data["count"]
+        self.extra_voices = extra_voices_for(episode.analysis, count) if count else 0
+
+    def apply(self, episode: Episode, user: User) -> None:
         naming.remember(episode.recording, user, "count", Speaker.objects.none())
         episode.recording.speaker_count = self.cleaned_data["count"]
-        episode.recording.save(update_fields=["speaker_count"])
+        episode.recording.extra_voices = self.extra_voices
+        episode.recording.save(update_fields=["speaker_count", "extra_voices"])
 
 
 class UndoSpeakers(Change):

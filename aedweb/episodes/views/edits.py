@@ -26,6 +26,7 @@ def change(request: HttpRequest, episode: Episode, name: str) -> JsonResponse:
     if name not in CHANGES:
         raise Http404("There is no such edit.")
     form, user, recording = valid(CHANGES[name](request.POST)), user_of(request), episode.recording
+    form.prepare(episode)
     seen = request.POST.get("revision", "")
     try:
         editing.edit(recording, seen, lambda fresh: form.apply(fresh, user))

@@ -62,12 +62,13 @@ root.querySelector("#copy-link").addEventListener("click", () => copyLink(player
 store.load(JSON.parse(document.querySelector("#state").textContent));
 if (store.result) openLinkedMoment();
 
-function showResult({ duration, detector, otherResults }) {
+function showResult({ duration, detector, version, otherResults }) {
   const offer = ([value, name]) =>
     element("button", { name: "analysis", value }, `Show the result of ${name}`);
   root.querySelector("#other-results")?.replaceChildren(...otherResults.map(offer));
   root.classList.add("analysed");
-  root.querySelector("#facts").textContent = `${clock(duration)} · ${detector} detector`;
+  root.querySelector("#facts").textContent =
+    `${clock(duration)} · ${detector} detector (${version})`;
 }
 
 function openLinkedMoment() {
