@@ -53,6 +53,7 @@ def time_layout(layout: Layout, count: int) -> float:
         for seed, path in enumerate(paths):
             write_events(path, layout, count, seed)
         command = [sys.executable, "-m", "aedweb", "evaluate", *map(str, paths), "--json"]
+        command += ["--unit", "s"]
         started = time.perf_counter()
         output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
         seconds = time.perf_counter() - started
