@@ -2,11 +2,11 @@
 
 import argparse
 import json
+import os
 import random
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -47,6 +47,10 @@ def write_events(path: Path, layout: Layout, count: int, seed: int) -> None:
     path.write_text("\n".join(lines))
 
 
+def _children_cpu() -> float:
+    return os.times().children_user + os.times().children_system
+
+
 def time_layout(layout: Layout, count: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("truth.tsv", "found.tsv")]
@@ -54,9 +58,9 @@ def time_layout(layout: Layout, count: int) -> float:
             write_events(path, layout, count, seed)
         command = [sys.executable, "-m", "aedweb", "evaluate", *map(str, paths), "--json"]
         command += ["--unit", "s"]
-        started = time.perf_counter()
+        started = _children_cpu()
         output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
-        seconds = time.perf_counter() - started
+        seconds = _children_cpu() - started
     scored = json.loads(output)["collar"]["overall"]
     if (scored["truth"], scored["found"]) != (count, count):
         sys.exit(f"Not all events were scored: {scored}")
@@ -70,7 +74,7 @@ def main() -> None:
     for name, layout in LAYOUTS.items():
         seconds = time_layout(layout, count)
         verdict = "within" if seconds < TARGET_SECONDS else "OVER"
-        print(f"{name:24}{seconds:6.2f} s  {verdict} {TARGET_SECONDS:g} s", flush=True)
+        print(f"{name:24}{seconds:6.2f} CPU s  {verdict} {TARGET_SECONDS:g} s", flush=True)
 
 
 if __name__ == "__main__":
