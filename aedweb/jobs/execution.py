@@ -86,13 +86,15 @@ def run_next(worker: str) -> bool:
     if job is None:
         return False
     run = Run(job, _fair_share_of_cores(job))
-    logger.info("Job %d started: %r", job.pk, job.title)
+    # Scheduled jobs mostly find nothing to do, and would bury the others in the log.
+    level = logging.DEBUG if job.scheduled else logging.INFO
+    logger.log(level, "Job %d started: %r", job.pk, job.title)
     try:
         with _beating(run):
             run.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             function_named(job.name)(run, **job.arguments)
         run.row.update(state=State.DONE, stage="", progress=1, finished_at=Now())
-        logger.info("Job %d done", job.pk)
+        logger.log(level, "Job %d done", job.pk)
     except Postponed as wait:
         _postpone(run, wait)
     except Superseded:

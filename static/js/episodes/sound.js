@@ -1,6 +1,7 @@
 // Selecting a sound, whose repeats are then sought in the whole library.
 
 import { post } from "../http.js";
+import { parseClock } from "../timeline/time.js";
 import { toast } from "../toast.js";
 import { readSpan, writeSpan } from "./fields.js";
 
@@ -25,7 +26,11 @@ export function offerSoundSearch(page, list) {
   });
   timeline.addEventListener("draw", ({ detail }) => page.choosingSound && select(detail));
   timeline.addEventListener("pick", ({ detail }) => page.choosingSound && select(detail.item));
-  form.addEventListener("change", () => select(readSpan(form)));
+  form.addEventListener("change", () => {
+    // One time is typed before the other, so a wrong order is no error yet.
+    const [start, end] = [form.elements.start, form.elements.end].map((x) => parseClock(x.value));
+    if (start < end) timeline.selection.set({ start, end }, { onChange: select });
+  });
   root.querySelector("#play-sound").addEventListener("click", () => {
     const span = readSpan(form);
     if (span) player.play(span);

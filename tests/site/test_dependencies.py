@@ -1,0 +1,38 @@
+"""Every imported package is declared, and every declared one is used."""
+
+import ast
+import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+# Loaded by name, by Django, Celery or the standard library.
+USED_WITHOUT_IMPORT = {"django-csp", "psycopg", "tzdata"}
+
+
+def names(requirements):
+    found = (re.match(r"[\w.-]+", line) for line in requirements)
+    return {re.sub(r"[_.]", "-", match[0]).lower() for match in found if match}
+
+
+def imported(*folders):
+    modules = set()
+    for path in (path for folder in folders for path in (ROOT / folder).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                modules |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and node.module:
+                modules.add(node.module.partition(".")[0])
+    modules -= {*sys.stdlib_module_names, "aedweb", "detection"}
+    packages = packages_distributions()
+    return names(packages.get(module, [module])[0] for module in modules)
+
+
+def test_the_requirements_are_what_the_product_imports():
+    declared = names((ROOT / "requirements.txt").read_text().splitlines())
+    used = imported("aedweb", "detection") - names(EXTRAS["train"])
+    assert sorted(used - declared) == []
+    assert sorted(declared - used - USED_WITHOUT_IMPORT) == []
