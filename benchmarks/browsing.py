@@ -4,10 +4,8 @@ Run as `python -m benchmarks.browsing`. It needs Chromium on PATH, and touches n
 """
 
 import argparse
-import os
 import shutil
 import statistics
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -15,7 +13,7 @@ from functools import partial
 from itertools import cycle
 from typing import Any
 
-import django
+from benchmarks.new_site import new_site
 
 REPEATS = 7
 # Sixty steps of the wheel, in and out again; the time of a frame includes Plotly's drawing.
@@ -98,10 +96,8 @@ def run(episodes: int, hours: float) -> None:
     from django.contrib.auth.models import User
     from django.test import Client
 
-    from aedweb.database import migrate
     from benchmarks.talk_shows import add_copies, add_episode
 
-    migrate()
     client = Client(headers={"Host": "localhost"})
     client.force_login(User.objects.create(username="benchmark"))
     hour = add_episode(3600)
@@ -116,11 +112,7 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=1000)
     parser.add_argument("--hours", type=float, default=3)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as data:
-        for name in [name for name in os.environ if name.startswith("AEDWEB_")]:
-            del os.environ[name]
-        os.environ.update(AEDWEB_DATA_DIR=data, DJANGO_SETTINGS_MODULE="aedweb.settings")
-        django.setup()
+    with new_site():
         run(arguments.episodes, arguments.hours)
 
 

@@ -5,13 +5,11 @@ Run as `python -m benchmarks.rebuild`. It touches no real library.
 
 import argparse
 import gc
-import os
-import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
 
-import django
+from benchmarks.new_site import new_site
 
 
 class LockTimer:
@@ -37,10 +35,8 @@ def run(hours: float) -> None:
     from django.db import connection
     from django.test import Client
 
-    from aedweb.database import migrate
     from benchmarks.talk_shows import add_episode
 
-    migrate()
     client = Client(headers={"Host": "localhost"})
     client.force_login(User.objects.create(username="benchmark"))
     url = f"/episodes/{add_episode(hours * 3600).recording_id}/"
@@ -71,11 +67,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=float, default=10)
     hours = parser.parse_args().hours
-    with tempfile.TemporaryDirectory() as data:
-        for name in [name for name in os.environ if name.startswith("AEDWEB_")]:
-            del os.environ[name]
-        os.environ.update(AEDWEB_DATA_DIR=data, DJANGO_SETTINGS_MODULE="aedweb.settings")
-        django.setup()
+    with new_site():
         run(hours)
 
 

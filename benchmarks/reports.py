@@ -1,8 +1,6 @@
 """Times a report over 500 three-minute recordings, and its pages in a library of 10,000."""
 
-import os
 import secrets
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -10,8 +8,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-import django
-
+from benchmarks.new_site import new_site
 from benchmarks.running import parser, programmes
 
 SCORED, LIBRARY = 500, 10_000
@@ -88,12 +85,7 @@ def run(paths: list[Path]) -> None:
 
 def main() -> None:
     paths = programmes(parser(__doc__).parse_args().corpus)[::4]
-    with tempfile.TemporaryDirectory() as data:
-        # Never the site's own database, but its models.
-        for name in [x for x in os.environ if x.startswith("AEDWEB_") and x != "AEDWEB_MODEL_DIR"]:
-            del os.environ[name]
-        os.environ["AEDWEB_DATA_DIR"] = data
-        django.setup()
+    with new_site():
         run(paths)
 
 

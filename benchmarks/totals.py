@@ -5,14 +5,11 @@ Run as `python -m benchmarks.totals [--database URL]`; the PostgreSQL database m
 
 import argparse
 import datetime
-import os
 import random
-import tempfile
 from functools import partial
 
-import django
-
 from benchmarks.browsing import measure
+from benchmarks.new_site import new_site
 
 SHOWS = 200
 DAYS = 20 * 365
@@ -62,12 +59,6 @@ def run(count: int) -> None:
     from django.db import connection
     from django.test import Client
 
-    from aedweb.database import migrate
-    from aedweb.operations.backup import site_is_empty
-
-    if not site_is_empty():
-        raise SystemExit("This database holds a site. Give an empty one.")
-    migrate()
     fill_library(count)
     client = Client(headers={"Host": "localhost"})
     client.force_login(User.objects.create(username="benchmark"))
@@ -81,12 +72,7 @@ def main() -> None:
     parser.add_argument("--recordings", type=int, default=10_000)
     parser.add_argument("--database", default="", metavar="URL")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as data:
-        for name in [name for name in os.environ if name.startswith("AEDWEB_")]:
-            del os.environ[name]
-        os.environ.update(AEDWEB_DATA_DIR=data, AEDWEB_DATABASE_URL=arguments.database)
-        os.environ["DJANGO_SETTINGS_MODULE"] = "aedweb.settings"
-        django.setup()
+    with new_site(arguments.database):
         run(arguments.recordings)
 
 
