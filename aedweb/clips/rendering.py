@@ -120,12 +120,13 @@ def render_video(run: Run, recording_id: int, video_id: int) -> None:
 
 
 def jobs_for_words(recording: Recording) -> list[Job]:
-    ids = recording.words_job_id, recording.transcript_job_id
+    ids = filter(None, (recording.words_job_id, recording.transcript_job_id))
     return list(Job.objects.filter(pk__in=ids, state__in=ACTIVE))
 
 
 def _enqueue(video: Video, bulk: bool) -> None:
-    Job.objects.filter(pk=video.job_id).delete()
+    if video.job:
+        video.job.delete()
     video.job = queue.enqueue(
         render_video,
         title=f"Render a video of {video.recording}",

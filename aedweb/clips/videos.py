@@ -107,7 +107,7 @@ def statuses(videos: Iterable[Video]) -> Iterator[Status]:
     for video in videos:
         if video.recording_id not in studios:
             episode = Episode.of(video.recording)
-            studios[video.recording_id] = episode and Studio(episode)
+            studios[video.recording_id] = Studio(episode) if episode else None
         studio = studios[video.recording_id]
         yield studio.status(video) if studio else Status(video, VideoState.OUTDATED)
 

@@ -16,7 +16,7 @@ def wave_levels(peaks: np.ndarray) -> np.ndarray:
     """From the largest amplitude of every `HOP` to levels from 0 to 1, whatever the volume."""
     firsts = np.arange(0, len(peaks), 1 / HOP / LEVELS_A_SECOND).astype(int)
     levels = np.maximum.reduceat(np.append(peaks, 0), firsts if len(firsts) else [0])
-    return (levels / max(float(np.quantile(levels, 0.95)), 1e-4)).clip(max=1) ** 0.8
+    return (levels / max(float(np.quantile(levels, 0.95)), 1e-4)).clip(max=1) ** 0.6
 
 
 def bars(box: Box) -> list[tuple[int, int, float]]:
