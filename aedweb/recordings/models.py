@@ -98,6 +98,11 @@ class Recording(models.Model):
         return self.show.language if self.show else ""
 
     @property
+    def web_link(self) -> str:
+        """The `link`, if it is safe to offer: a feed may give any kind of address."""
+        return self.link if self.link.lower().startswith(("http://", "https://")) else ""
+
+    @property
     def voice_count(self) -> int | None:
         return self.speaker_count and self.speaker_count + self.extra_voices
 

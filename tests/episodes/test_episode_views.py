@@ -6,6 +6,7 @@ import pytest
 
 from aedweb.analyses.actions import set_thresholds
 from aedweb.episodes.curves import scaled, thinned
+from aedweb.recordings.models import Recording
 from detection.core.events import Span
 from detection.core.scores import Scores
 from detection.exports.catalogue import EXPORTS
@@ -108,3 +109,12 @@ def test_hostile_titles_stay_a_file_name_in_headers(logged_in):
         assert kind == "attachment"
         assert name.endswith(f'{suffix}"')
         assert not set(name[:-1]) & set('"/\r\n')
+
+
+@pytest.mark.parametrize("link", ["https://example.org/1", "javascript:alert(1)"])
+def test_the_page_shows_the_date_the_description_and_only_a_web_link(editor, link):
+    Recording.objects.update(date="2024-01-08", description="<b>Boats</b>", link=link)
+    page = editor.client.get(editor.url("episode")).text
+    assert "8 Jan 2024" in page
+    assert "&lt;b&gt;Boats" in page
+    assert (link in page) == link.startswith("https")
