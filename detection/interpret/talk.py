@@ -12,6 +12,7 @@ from itertools import accumulate
 import numpy as np
 
 from detection.core.events import (
+    LAUGHTER,
     MUSIC,
     REACTIONS,
     SPEECH,
@@ -54,7 +55,9 @@ class Talk:
         self.turns = sorted((x for x in events if x.label == SPEECH), key=_start)
         self.reactions = sorted((x for x in events if x.label in REACTIONS), key=_start)
         self._reached = list(accumulate((x.span.end for x in self.reactions), max))
-        self.sentences = sentences(transcript.words, events)
+        # An engine that knows no laughter is no judge of words that were heard under another.
+        unsure = LAUGHTER not in evidence.scores.labels
+        self.sentences = sentences(transcript.words, events, keep_all=unsure)
         self.lines = sorted([*self.sentences, *self._utterances(transcript)], key=_start)
         self.starts = np.array([line.span.start for line in self.lines])
         self.ends = np.maximum.accumulate([line.span.end for line in self.lines])

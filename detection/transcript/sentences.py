@@ -56,12 +56,15 @@ class Sentence:
     guessed: bool = False
 
 
-def sentences(words: Iterable[Word], events: Sequence[Event] | None = None) -> list[Sentence]:
+def sentences(
+    words: Iterable[Word], events: Sequence[Event] | None = None, *, keep_all: bool = False
+) -> list[Sentence]:
     """Run-on talk is cut at turns and pauses, and gets capitals and full stops.
 
-    With `events`, sentences have speakers, and words over other sounds alone are left out.
+    With `events`, sentences have speakers, and words over other sounds alone are left out unless
+    `keep_all` is set.
     """
-    said = list(words) if events is None else _in_speech(list(words), events)
+    said = list(words) if events is None or keep_all else _in_speech(list(words), events)
     if not said:
         return []
     text = _Text(said, events or ())
