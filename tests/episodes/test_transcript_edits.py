@@ -40,6 +40,11 @@ def test_corrections_survive_another_detector_and_words_that_are_heard_again(edi
     assert texts(editor)[1:3] == ["I bought a goat.", "It sank by the Ritz."]
 
 
+def test_a_sentence_that_is_typed_without_a_full_stop_stays_one_of_its_own(editor):
+    editor.change("correct-sentence", sentence=sentence(editor, "boat"), text="I bought a goat")
+    assert texts(editor)[1:3] == ["I bought a goat.", "It sank at the Café."]
+
+
 def test_a_word_is_replaced_whole_and_throughout(editor):
     editor.change("replace-word", old="THE", new="our")
     assert {"Welcome back to our show.", "It sank at our Café."} < set(texts(editor))

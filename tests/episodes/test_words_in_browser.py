@@ -61,3 +61,11 @@ def test_a_chapter_is_added_at_the_playhead_and_retitled(page, recording):
     page.keyboard.press("Enter")
     expect(page.get_by_label("Start of The storm")).to_have_value("0:15")
     assert recording.chapters.get(start=15).titled
+
+
+def test_cards_and_every_tab_fit_a_phone(page, recording):
+    page.set_viewport_size({"width": 360, "height": 740})
+    for name in ("Transcript", "Chapters"):
+        page.get_by_role("tab", name=name).click()
+        page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
+    assert page.locator(".spot-words").first.bounding_box()["width"] > 250

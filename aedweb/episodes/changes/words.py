@@ -15,6 +15,7 @@ from aedweb.episodes.episode import Episode
 from detection.core.events import Span, Word
 from detection.interpret.talk import BREATH_AFTER, BREATH_BEFORE
 from detection.transcript.corrections import correct, replace_word
+from detection.transcript.lexicon import ends_sentence
 
 LONGEST_SENTENCE = 2000
 LONGEST_PHRASE = 200
@@ -28,7 +29,7 @@ class CorrectSentence(Change):
 
     def apply(self, episode: Episode, user: User) -> None:
         sentence = _sentence(episode, self.cleaned_data["sentence"])
-        words = correct(sentence.timed_words, self.cleaned_data["text"])
+        words = correct(sentence.timed_words, _ended_like(sentence, self.cleaned_data["text"]))
         episode.recording.word_edits.create(
             author=user,
             span=[sentence.start, sentence.end],
@@ -80,6 +81,12 @@ def _sentence(episode: Episode, pk: int) -> Sentence:
     if sentence := episode.recording.sentences.filter(pk=pk).first():
         return sentence
     raise ValidationError("That sentence has just changed. Look at it again.")
+
+
+def _ended_like(sentence: Sentence, text: str) -> str:
+    """Typed without its last mark, it would run on into the next sentence."""
+    mark = sentence.text[-1]
+    return text + mark if text[-1:].isalnum() and ends_sentence(mark) else text
 
 
 def _word_at(sentence: Sentence, offset: int) -> Word:

@@ -28,9 +28,16 @@ export function readSpan(form) {
 
 /** Replace a box's content, and give the focus back to the control with the same `data-focus`. */
 export function refill(box, children) {
-  const name = box.contains(document.activeElement) && document.activeElement.dataset.focus;
+  const old = document.activeElement;
+  const name = box.contains(old) && old.dataset.focus;
+  const { selectionStart, selectionEnd, value } = old;
   box.replaceChildren(...children);
-  if (name) box.querySelector(`[data-focus="${CSS.escape(name)}"]`)?.focus({ preventScroll: true });
+  const fresh = name && box.querySelector(`[data-focus="${CSS.escape(name)}"]`);
+  if (!fresh) return;
+  fresh.focus({ preventScroll: true });
+  if (selectionStart == null) return;
+  if (selectionEnd - selectionStart === value.length) fresh.select();
+  else fresh.setSelectionRange(selectionStart, selectionEnd);
 }
 
 /** Scroll a list, but never the page, until `node` can be seen. */

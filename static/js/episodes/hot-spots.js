@@ -211,7 +211,8 @@ export class HotSpotList {
     const seconds = root.querySelector("#passage-seconds");
     if (seconds) showLength(seconds, result.passageSeconds);
     // A show in which hardly anyone laughs opens on its passages.
-    if (!this.#kindChosen) this.kind = hotSpots < 2 && passages > hotSpots ? "passage" : "reaction";
+    const laughs = lists[0].filter(({ added }) => !added).length;
+    if (!this.#kindChosen) this.kind = laughs < 2 && passages > laughs ? "passage" : "reaction";
     this.#arrange();
   }
 
