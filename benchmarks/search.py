@@ -224,6 +224,9 @@ def main() -> None:
         user = User.objects.create_user("search-benchmark")
         if connection.vendor == "postgresql":
             connection.cursor().execute("VACUUM ANALYZE")
+    if connection.vendor == "postgresql":
+        # Other processes' CPU time would not be counted.
+        connection.cursor().execute("SET max_parallel_workers_per_gather = 0")
     client = Client(headers={"Host": "localhost"})
     client.force_login(user)
     rows = [[name, *timed(client, url, arguments.repeats)] for name, url in pages().items()]

@@ -61,7 +61,8 @@ def test_an_edited_episode_catches_up_with_new_results(library, logged_in):
     assert ends(logged_in, kind="reaction") == [16, 23]
 
 
-def test_pages_of_equal_scores_neither_repeat_nor_skip(logged_in):
+def test_pages_of_equal_scores_neither_repeat_nor_skip(logged_in, monkeypatch):
+    monkeypatch.setattr("aedweb.library.search.finding.FIRST_HOT_SPOTS", 2)
     recording, wanted = make_conversation(events=(), words=()), list(range(1, PAGE_SIZE + 6))
     for end in wanted:
         recording.hot_spots.create(start=0, end=end, added=True)

@@ -21,6 +21,7 @@ from detection.core.events import Span
 
 TITLE, CLIP, SENTENCE, EVENT = "title", "clip", "sentence", "event"
 FIRST_BATCH, LARGEST_BATCH = 2, 256
+FIRST_HOT_SPOTS, MOST_HOT_SPOTS = 300, 5000
 # With more recordings than this, it is quicker to skip the others than to name these in SQL.
 MOST_NAMED = 2000
 _WHERE = ("recording", "start", "end")
@@ -46,6 +47,9 @@ def find_words(filters: Filters) -> Iterator[Place]:
     parts: list[QuerySet[Any]] = []
     if filters.asks_for_hot_spots:
         parts.append(filters.hot_spots())
+    if filters.cleaned_data["starred"]:
+        # Few recordings have a star, and asking batch by batch would go through them all.
+        recordings = recordings.filter(pk__in=filters.hot_spots().values("recording"))
     if (speakers := filters.speakers()) is not None:
         recordings = recordings.filter(pk__in=speakers.values("recording"))
         parts.append(Sentence.objects.filter(speaker__in=speakers))
@@ -61,23 +65,33 @@ def find_words(filters: Filters) -> Iterator[Place]:
 
 def find_hot_spots(filters: Filters) -> Iterator[Place]:
     """Hot spots and passages whose title and words match, best first."""
-    query, spots = filters.query, ranked_hot_spots(filters)
+    query, spots = filters.query, filtered_hot_spots(filters)
     keys = candidates(Part.HOT_SPOTS, query) if query else None
     if keys is not None and len(keys) <= MOST_NAMED:
         spots = spots.filter(recording__in=list(keys))
-    rows = spots.values_list(*_WHERE, "pk", "title", "text")
-    for recording, start, end, pk, title, text in rows.iterator(500):
+    for _, pk, recording, start, end, title, text in _best_first(spots):
         if keys is None or (recording in keys and query.matches(searchable(f"{title} {text}"))):
             yield Place(CLIP, recording, start, end, pk)
 
 
-def ranked_hot_spots(filters: Filters) -> QuerySet[Any]:
+def _best_first(spots: QuerySet[Any]) -> Iterator[tuple[Any, ...]]:
+    """In growing batches. PostgreSQL would compute all rows for a cursor, outside a transaction."""
+    rows = spots.order_by("-score", "pk").values_list("score", "pk", *_WHERE, "title", "text")
+    rest, size = rows, FIRST_HOT_SPOTS
+    while batch := list(rest[:size]):
+        yield from batch
+        score, pk, *_ = batch[-1]
+        rest = rows.filter(score__lte=score).exclude(score=score, pk__lte=pk)
+        size = min(4 * size, MOST_HOT_SPOTS)
+
+
+def filtered_hot_spots(filters: Filters) -> QuerySet[Any]:
     spots, recordings = filters.hot_spots(), filters.recordings()
     if recordings.query.has_filters():
         spots = spots.filter(recording__in=recordings.order_by())
     if (speakers := filters.speakers()) is not None:
         spots = spots.filter(speaker__in=speakers)
-    return spots.order_by("-score", "pk")
+    return spots
 
 
 def find_events(filters: Filters) -> Iterator[Place]:

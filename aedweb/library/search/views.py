@@ -83,7 +83,7 @@ def _results(request: HttpRequest, view: View, filters: Filters) -> dict[str, An
     number = min(max(asked, 1), FURTHEST_OFFSET // PAGE_SIZE)
     found = page_of(view.find(filters), (number - 1) * PAGE_SIZE, PAGE_SIZE)
     if view is HOT_SPOTS and not filters.query:
-        found = replace(found, count=finding.ranked_hot_spots(filters).count(), counted_all=True)
+        found = replace(found, count=finding.filtered_hot_spots(filters).count(), counted_all=True)
     marked = filters.query.marked
     return {
         "found": found,
