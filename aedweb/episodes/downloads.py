@@ -2,27 +2,27 @@
 
 import zipfile
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from functools import partial
 from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO
+from tempfile import TemporaryDirectory
 
 from django.conf import settings
 from django.http import FileResponse, HttpRequest, HttpResponseBase
 
 from aedweb.analyses.derived import named
 from aedweb.analyses.models import HotSpot
+from aedweb.common.apart import run_apart
 from aedweb.common.heavy import Check, in_turn
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
-from detection.core.archive import File
 from detection.core.events import Chapter, Span, Word, merge_spans, total_seconds
 from detection.exports import episode as exported
 from detection.exports.catalogue import EXPORTS, Export
 from detection.exports.names import clip_title, safe_filename
 
 AUDIO_FORMATS = ("mp3", "wav")
+WORTH_A_PROCESS_SECONDS = 120
 _CONTENT_TYPES = {"mp3": "audio/mpeg", "wav": "audio/wav", "zip": "application/zip"}
 
 
@@ -92,15 +92,12 @@ def zip_response(
     """Each clip with its subtitles and text. They are cut now, unless `rendered` has the files."""
     recording = episode.recording
 
-    def write(out: IO[bytes], check: Check) -> None:
-        with (
-            zipfile.ZipFile(out, "w") as archive,
-            TemporaryDirectory(dir=settings.SCRATCH_DIR) as folder,
-        ):
+    def write(out: Path, check: Check) -> None:
+        with zipfile.ZipFile(out, "w") as archive:
             for index, clip in enumerate(clips):
                 check()
                 title = clip.title or clip_title(recording.title, clip.span)
-                name, file = f"{index + 1:02} {safe_filename(title)}", Path(folder) / "clip"
+                name, file = f"{index + 1:02} {safe_filename(title)}", out.with_name("clip")
                 if not rendered:
                     _cut(recording, [clip.span], file, format, title, check)
                 archive.write(rendered[index] if rendered else file, f"{name}.{format}")
@@ -116,32 +113,34 @@ def zip_response(
 def _audio_response(
     request: HttpRequest, recording: Recording, spans: Sequence[Span], format: str, title: str
 ) -> HttpResponseBase:
-    def write(out: IO[bytes], check: Check) -> None:
+    def write(out: Path, check: Check) -> None:
         _cut(recording, spans, out, format, title, check)
 
     return _attachment(request, total_seconds(spans), write, f"{safe_filename(title)}.{format}")
 
 
 def _cut(
-    recording: Recording, spans: Sequence[Span], out: File, format: str, title: str, check: Check
+    recording: Recording, spans: Sequence[Span], out: Path, format: str, title: str, check: Check
 ) -> None:
     from detection.audio.clips import write_clip
 
     source, show = recording.original_path(), show_name(recording) or recording.title
-    write_clip(source, spans, out, format, title=title, show=show, check=check)
+    work = partial(write_clip, source, spans, out, format, title=title, show=show)
+    if total_seconds(spans) > WORTH_A_PROCESS_SECONDS:
+        run_apart(work, check)
+    else:
+        work(check=check)
 
 
 def _attachment(
-    request: HttpRequest, seconds: float, write: Callable[[IO[bytes], Check], None], name: str
+    request: HttpRequest, seconds: float, write: Callable[[Path, Check], None], name: str
 ) -> HttpResponseBase:
     """Built on disk, in a file that is gone once the response closes it."""
 
     def build(check: Check) -> FileResponse:
-        with ExitStack() as on_failure:
-            file = on_failure.enter_context(TemporaryFile(dir=settings.SCRATCH_DIR))
-            write(file, check)
-            file.seek(0)
-            on_failure.pop_all()
+        with TemporaryDirectory(dir=settings.SCRATCH_DIR) as folder:
+            write(draft := Path(folder) / "download", check)
+            file = draft.open("rb")
         content_type = _CONTENT_TYPES[name.rpartition(".")[2]]
         return FileResponse(file, as_attachment=True, filename=name, content_type=content_type)
 

@@ -1,7 +1,6 @@
 import select
 import socket
 import struct
-import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,7 +15,7 @@ from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import enqueue
 from detection.audio.seek_index import SeekIndex, index_path
-from tests.support.episodes import make_conversation
+from tests.support.episodes import audio_seconds, make_conversation
 from tests.support.factories import make_recording, run_jobs
 from tests.support.site import wait_for
 
@@ -31,10 +30,8 @@ def make_an_hour_long(recording):
     recording.save()
 
 
-def is_idle(process):
-    before = sum(process.cpu_times()[:2])
-    time.sleep(0.5)
-    return sum(process.cpu_times()[:2]) - before < 0.03
+def encoders(server):
+    return [process for process in server.family() if process.nice() > psutil.Process().nice()]
 
 
 def test_a_flood_of_long_clips_stops_nothing_and_ends_with_its_clients(processes, user):
@@ -55,12 +52,16 @@ def test_a_flood_of_long_clips_stops_nothing_and_ends_with_its_clients(processes
     assert requests.get(f"{processes.url}/healthz", timeout=60).ok
     assert requests.get(f"{processes.url}{clip}2", headers={"Authorization": token}, timeout=60).ok
     assert [b" 429 " in x and b"Retry-After" in x for x in answers()] == [True] * 12
-    spent = sum(psutil.Process(server.popen.pid).cpu_times()[:2])
+    (encoder,) = wait_for(lambda: encoders(server))
     for client in clients:
         client.close()
-    wait_for(lambda: is_idle(psutil.Process(server.popen.pid)))
-    # Finishing the eight that were let in would take minutes.
-    assert sum(psutil.Process(server.popen.pid).cpu_times()[:2]) - spent < 10
+    wait_for(lambda: not encoder.is_running())
+    # It would have to wait for any of the eight that went on.
+    late = f"{processes.url}{clip.replace('start=0', 'start=3590')}4000&format=wav"
+    answer = requests.get(late, headers={"Authorization": token}, timeout=60)
+    assert audio_seconds(answer.content) == pytest.approx(10, abs=0.01)
+    past = f"{processes.url}{clip.replace('start=0', 'start=3700')}4000"
+    assert "no audio" in requests.get(past, headers={"Authorization": token}).json()["error"]
     assert "Traceback" not in server.output
 
 
