@@ -24,6 +24,8 @@ WEIGHTS = {LAUGHTER: 1.0, APPLAUSE: 1.0, TOKEN: 0.55}
 OVATION_WEIGHT = 0.15
 # What each reaction of a run but the strongest adds, as a share of its own score.
 RUN_WEIGHT = 0.6
+# Talk over a bed fills more of the time than this, or has a higher score.
+SONG_TALK, SURE_OF_TALK = 0.6, 0.85
 # All in seconds.
 REACTION_GAP = 2.0
 RUN_GAP = 15.0
@@ -33,6 +35,7 @@ SHORTEST_LEAD, BEST_LEAD, LONGEST_LEAD = 5.0, 15.0, 30.0
 SHORTEST, LONGEST = 4.0, 65.0
 LONGEST_PAUSE = 6.0
 LONGEST_TAIL, LONGEST_FADE = 15.0, 1.5
+BLUR = 0.5
 SHORTEST_SONG = 15.0
 # A reaction of this length has 63% of the credit that length can give.
 TYPICAL_REACTION = 1.5
@@ -103,13 +106,20 @@ def _follows_talk(talk: Talk, burst: Burst, songs: Sequence[Span]) -> bool:
         return False
     lead = Span(onset - SHORTEST_SONG, onset)
     if _is_ovation(burst, songs):
-        return talk.seconds_in(lead) >= 0.7 * lead.duration
-    if any(song.start < lead.start for song in _near(songs, burst[0].span)):
-        lead = Span(onset - LONGEST_LEAD, onset)
-        lead = Span(max(lead.start, talk.lines_in(lead)[0].span.start), onset)
-        reactions = talk.reactions_in(lead)
-        return talk.seconds_in(lead) + total_seconds(x.span for x in reactions) >= lead.duration / 2
-    return True
+        return talk.seconds_in(lead) >= SONG_TALK * lead.duration
+    in_song = any(song.start < lead.start for song in _near(songs, burst[0].span))
+    return not (in_song and _is_scraps(talk, Span(onset - LONGEST_LEAD, onset)))
+
+
+def _is_scraps(talk: Talk, lead: Span) -> bool:
+    """Whether speech fills little of a span, and the detector is unsure of what there is."""
+    lead = Span(max(lead.start, talk.lines_in(lead)[0].span.start), lead.end)
+    filled = talk.seconds_in(lead) + total_seconds(x.span for x in talk.reactions_in(lead))
+    first, end = (
+        bisect_left(talk.turns, x, key=lambda turn: turn.span.start) for x in (lead.start, lead.end)
+    )
+    scores = [turn.score for turn in talk.turns[first:end]]
+    return filled < SONG_TALK * lead.duration and sum(scores) < SURE_OF_TALK * len(scores)
 
 
 def _songs(talk: Talk) -> list[Span]:
@@ -202,8 +212,9 @@ def _end(talk: Talk, reaction: Span) -> float:
     fade = max(LONGEST_FADE, reaction.duration / 5)
     fading = line.span.start >= max(reaction.middle, reaction.end - fade)
     if fading and not (finished and talk.back_channels[index]):
-        # The next thought starts as the reaction dies away.
-        return talk.before(index)
+        # The next thought starts as the reaction dies away, which blurs its first word's time.
+        early = round(line.span.start - BLUR * bool(line.words), 4)
+        return min(talk.before(index), max(early, talk.after(index - 1), reaction.middle))
     if finished:
         return max(reaction.end, talk.after(index))
     if not line.words:

@@ -176,9 +176,10 @@ def _stretches(
     asked = np.cumsum(talk.asks)
     # A further question starts something else.
     fit = np.exp(-0.6 * np.log(seconds / length) ** 2 - 0.1 * (asked[lasts] - asked[firsts, None]))
-    fit *= np.where(closings > 0, 0.3 + 0.7 * closings, 0.1)[lasts]
-    best = np.arange(len(firsts)), fit.argmax(axis=1)
-    return firsts, lasts[best], fit[best]
+    fit *= np.where(closings > 0, 0.3 + 0.7 * closings, 0)[lasts]
+    rows = np.flatnonzero(fit.any(axis=1))
+    best = rows, fit[rows].argmax(axis=1)
+    return firsts[rows], lasts[best], fit[best]
 
 
 def _openings(talk: Talk, shifts: np.ndarray) -> np.ndarray:
@@ -217,8 +218,11 @@ def _closings(talk: Talk, shifts: np.ndarray) -> np.ndarray:
     turn, spoken = np.cumsum(talk.new_turns), np.flatnonzero(~talk.back_channels)
     goes_on = spoken[:-1][(np.diff(turn[spoken]) == 0) & talk.in_conversation[spoken[:-1]]]
     closings[goes_on] *= 0.5
+    stopless = talk.language in ("lo", "th")
     whole = [
-        bool(x.words) and ends_sentence(x.words[-1].text) and not x.text.endswith(("...", "…"))
+        bool(x.words)
+        and (stopless or ends_sentence(x.words[-1].text))
+        and not x.text.endswith(("...", "…"))
         for x in talk.lines
     ]
     return np.asarray(np.clip(closings, 0.01, 1) * whole * ~talk.questions)

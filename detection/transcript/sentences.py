@@ -27,7 +27,7 @@ from detection.transcript import lexicon
 
 # All in seconds.
 _BRIDGED = 1.0
-_BREAK, _BREAK_UNDER_REACTION = 3.0, 12.0
+_BREAK = 3.0
 _SHORT_PAUSE = 0.4
 _CLEAR_PAUSE = 0.7
 _READABLE, _RUN_ON, _LONGEST = 12.0, 20.0, 25.0
@@ -104,6 +104,13 @@ def _touch(starts: np.ndarray, ends: np.ndarray, spans: Sequence[Span]) -> np.nd
     return np.asarray(np.array([*(span.start for span in spans), np.inf])[following] < ends)
 
 
+def _elapsed(times: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
+    """How much of the sorted, disjoint spans has passed at each time."""
+    edges = np.array([-1, *(time for span in spans for time in (span.start, span.end))])
+    passed = np.cumsum([0, *(step for span in spans for step in (0, span.duration))])
+    return np.asarray(np.interp(times, edges, passed))
+
+
 _STOP, _WEAK_STOP, _COMMA, _LOWER, _CAPITAL, _DANGLING, _OPENING = (1 << bit for bit in range(7))
 
 
@@ -137,7 +144,7 @@ class _Text:
         self.traits = np.array([_traits(word.text) for word in words])
         self.pauses = self.starts - np.roll(self.ends, 1)
         reactions = spans_of(events, LAUGHTER, APPLAUSE)
-        self.reacted = _touch(self.starts - self.pauses, self.starts, reactions)
+        self.reacted = _elapsed(self.starts, reactions) - _elapsed(np.roll(self.ends, 1), reactions)
         self.speakers = _speakers((self.starts + self.ends) / 2 + _EARLY, events)
         self.merits = self._merits()
         # Whisper puts a full stop wherever its window ends, and then goes on in lower case.
@@ -152,7 +159,8 @@ class _Text:
     def firm_edges(self) -> list[int]:
         stopped = self._follows(_STOP) & ~self.false_stops
         capital = self._is(_CAPITAL) & (self.pauses > _SHORT_PAUSE)
-        broken = self.pauses > np.where(self.reacted, _BREAK_UNDER_REACTION, _BREAK)
+        # A speaker waits out a laugh and goes on with the sentence.
+        broken = self.pauses - self.reacted > _BREAK
         edges = stopped | (capital & ~self._follows(_COMMA | _DANGLING)) | broken
         return [0, *(np.flatnonzero(edges[1:]) + 1).tolist(), len(self.words)]
 

@@ -20,6 +20,8 @@ _LEVEL_HOP = 0.02
 _PAUSE_DEPTH = 22.0
 # Nobody says three words in a row in less time each; Whisper gives none to those it made up.
 _SQUEEZED, _SQUEEZED_WORDS = 0.03, 3
+# The mean chance that words need, and the most that doubt of any speech raises that to.
+_LEAST_CHANCE, _AMPLE_CHANCE = 0.15, 0.5
 _ECHOED_WORDS = 3
 _SURE_OF_SPELLING = 0.7
 _LIKE_A_NAME = 0.7
@@ -74,6 +76,12 @@ def _opens(signs: str) -> bool:
 
 def _continues(text: str, spaced: bool) -> bool:
     return not text[0].isspace() if spaced else unicodedata.category(text[0]).startswith("M")
+
+
+def is_invented(pieces: Sequence[Piece], no_speech: float) -> bool:
+    """Whisper gives words even where it hears no speech, but is unsure of them."""
+    needed = min(_LEAST_CHANCE + no_speech, _AMPLE_CHANCE)
+    return sum(piece.chance for piece in pieces) < needed * len(pieces)
 
 
 def without_echo(pieces: list[Piece], prompt: str) -> list[Piece]:

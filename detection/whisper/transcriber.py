@@ -21,7 +21,14 @@ from detection.core.events import SAMPLE_RATE, Span, Word
 from detection.core.runtime import Runtime
 from detection.whisper.conversion import converted
 from detection.whisper.hub import fetch
-from detection.whisper.pieces import Piece, before_loop, heard_words, joined, without_echo
+from detection.whisper.pieces import (
+    Piece,
+    before_loop,
+    heard_words,
+    is_invented,
+    joined,
+    without_echo,
+)
 from detection.whisper.talk_encoder import TalkEncoder
 
 _WINDOW = 30
@@ -94,7 +101,7 @@ class Transcriber:
         """A word or two on their own, spread evenly over the samples."""
         tokenizer = self._tokenizer(language)
         encoded = self._encode(samples, _SHORT_WINDOW)
-        (tokens,) = self._generate(encoded, tokenizer, tokenizer.sot_sequence, len(samples))
+        ((tokens, _),) = self._generate(encoded, tokenizer, tokenizer.sot_sequence, len(samples))
         pieces = joined(
             (Piece(text) for text in tokenizer.split_to_word_tokens(tokens)[0]), language
         )
@@ -126,9 +133,11 @@ class Transcriber:
         prompt = [*[tokenizer.sot_prev] * bool(before), *before, *tokenizer.sot_sequence]
         texts = self._generate(encoded, tokenizer, prompt, max(map(len, batch)))
         heard = []
-        for steps, tokens, samples in zip(encoded, texts, batch, strict=True):
+        for steps, (tokens, no_speech), samples in zip(encoded, texts, batch, strict=True):
             pieces = self._align(steps[None], tokenizer, tokens, samples)
             pieces = without_echo(pieces, tokenizer.decode(before))
+            if is_invented(pieces, no_speech):
+                pieces = []
             heard.append(heard_words(pieces, samples, self._names))
         return heard
 
@@ -153,8 +162,8 @@ class Transcriber:
 
     def _generate(
         self, encoded: np.ndarray, tokenizer: Tokenizer, prompt: list[int], length: int
-    ) -> list[list[int]]:
-        """Text tokens. Their number is bounded by what could be said in `length` samples."""
+    ) -> list[tuple[list[int], float]]:
+        """Text tokens, as many as `length` samples could hold, and the chance of no speech."""
         prompt = [*prompt, tokenizer.no_timestamps]
         most = round(_TOKENS_A_SECOND * length / SAMPLE_RATE) + 6
         room = self._model.max_length - len(prompt) - len(tokenizer.sot_sequence)
@@ -167,12 +176,18 @@ class Transcriber:
             _view(encoded),
             [prompt] * len(encoded),
             beam_size=1,
+            return_no_speech_prob=True,
             # CTranslate2 generates half of this, or what the prompt leaves of it.
             max_length=min(most, room) + max(min(most, room), len(prompt)),
             suppress_tokens=sorted(set(get_suppressed_tokens(tokenizer, [-1])) - signs),
         )
-        texts = ([x for x in result.sequences_ids[0] if x < tokenizer.eot] for result in results)
-        return [before_loop(tokens) for tokens in texts]
+        return [
+            (
+                before_loop([x for x in found.sequences_ids[0] if x < tokenizer.eot]),
+                found.no_speech_prob,
+            )
+            for found in results
+        ]
 
     def _align(
         self, encoded: np.ndarray, tokenizer: Tokenizer, tokens: list[int], samples: np.ndarray

@@ -84,9 +84,14 @@ def test_an_ovation_for_a_song_ranks_under_the_faintest_joke():
 
 @pytest.mark.parametrize("reaction", [event(60, 63, "laughter"), event(90, 95, "applause")])
 def test_scraps_of_a_song_are_no_talk(reaction):
-    scraps = [event(at, at + 3, "speech") for at in range(7, 90, 10)]
+    scraps = [event(at, at + 3, "speech", 0.7) for at in range(7, 90, 10)]
     assert spots([event(0, 90, "music"), *scraps, reaction]) == []
     assert len(spots([event(0, 90, "music"), *talk(0, 90), reaction])) == 1
+
+
+def test_sparse_but_clear_talk_over_a_bed_is_talk():
+    lines = [event(at, at + 3, "speech", 0.95) for at in range(7, 90, 10)]
+    assert len(spots([event(0, 90, "music"), *lines, event(60, 63, "laughter")])) == 1
 
 
 def test_an_answer_starts_with_its_question():
@@ -113,7 +118,7 @@ def test_it_starts_with_a_sentence_even_where_an_utterance_starts_later():
 @pytest.mark.parametrize(
     ("next_line", "end", "last_word"),
     [
-        (said(15.6, 20, "Anyway, here is a song."), 15.35, "senators."),
+        (said(15.6, 20, "Anyway, here is a song."), 15.1, "senators."),
         (said(10.5, 20, "And that is two more than they need."), 20.35, "need."),
         (said(18, 20, "Anyway, here is a song."), 16, "senators."),
     ],

@@ -3,7 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detection.whisper.pieces import Piece, before_loop, heard_words, joined, spelled, without_echo
+from detection.whisper.pieces import (
+    Piece,
+    before_loop,
+    heard_words,
+    is_invented,
+    joined,
+    spelled,
+    without_echo,
+)
 
 
 def pieces(text):
@@ -55,6 +63,13 @@ def test_a_word_does_not_hold_the_pause_before_it():
     sound = np.random.default_rng(0).normal(size=16_000) * np.repeat([0.001, 1], 8000)
     (word,) = heard_words([Piece(" So", 0, 1)], sound, [])
     assert (word.span.start, word.span.end) == pytest.approx((0.5, 1))
+
+
+def test_doubtful_words_are_invented_only_where_speech_is_doubtful_too():
+    doubtful, sure = [Piece(" You", chance=0.3)], [Piece(" You", chance=0.8)]
+    assert is_invented(doubtful, no_speech=0.4)
+    assert not is_invented(doubtful, no_speech=0.02)
+    assert not is_invented(sure, no_speech=0.9)
 
 
 def test_an_echo_of_the_prompt_is_dropped():

@@ -43,6 +43,12 @@ def test_run_on_text_is_cut_where_the_speaker_changes():
     ]
 
 
+@pytest.mark.parametrize(("laugh_end", "count"), [(11, 1), (5, 2)])
+def test_a_sentence_outlasts_a_laugh_but_not_a_long_pause(laugh_end, count):
+    words = [*said(0, 3, "A deer or maybe")[1], *said(12, 15, "a large squirrel.")[1]]
+    assert len(sentences(words, [event(3, laugh_end, "laughter")])) == count
+
+
 def test_words_over_laughter_alone_do_not_show():
     _, words = said(0, 10, "One two. Thank you. Ha ha. Three four five six.")
     talk = [event(0, 2, "speech"), event(6, 7, "speech"), event(8, 10, "speech")]
