@@ -9,6 +9,7 @@ APPS = [
     "clips",
     "library.shows",
     "library.search",
+    "library.people",
     "library.totals",
     "library.sounds",
     "feeds",

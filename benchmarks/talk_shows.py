@@ -21,9 +21,9 @@ from detection.core.events import LABELS, LAUGHTER, MUSIC, SAMPLE_RATE, SILENCE,
 from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence
 from detection.core.scores import Scores
 from detection.core.transcript import Transcript
+from detection.engines.neural.head import VOICE_SIZE
 
 VOCABULARY = ["the", "boat", "rain", "café", "we", "saw", "it.", *(f"word{n}" for n in range(40))]
-VOICE_SIZE = 48
 WORD_SECONDS = 0.4
 
 

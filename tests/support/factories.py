@@ -23,6 +23,7 @@ from detection.core.events import LABELS, SILENCE, Event, Span
 from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence
 from detection.core.scores import Scores, frames_of
 from detection.core.transcript import Transcript
+from detection.engines.neural.head import VOICE_SIZE
 from tests.support.audio import tones, write_wav
 
 _seeds = itertools.count(1000)
@@ -75,7 +76,7 @@ def evidence_of(events, duration):
 
 def voices_of(events, duration):
     """Each speaker has a direction of their own."""
-    voices = np.zeros((round(duration / VOICE_HOP), 16), np.float32)
+    voices = np.zeros((round(duration / VOICE_HOP), VOICE_SIZE), np.float32)
     for event in events:
         if event.speaker:
             voices[frames_of(event.span, VOICE_HOP), int(event.speaker[1:])] = 1

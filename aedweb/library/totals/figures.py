@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import CharField, Count, F, QuerySet, Sum
 from django.db.models.functions import Cast, Lower, Substr
 
+from aedweb.analyses.models import Speaker
 from aedweb.recordings.models import Recording, Show
 
 Row = dict[str, Any]
@@ -27,6 +28,7 @@ COLUMNS = {
     "month": ["month", "recordings", *MINUTES],
     "show": ["show", "recordings", *MINUTES],
     "recording": ["recording", "title", "show", "date", *MINUTES],
+    "person": ["person", "recordings", "speech_minutes"],
 }
 
 
@@ -45,6 +47,10 @@ class Totals:
 
     def groups(self) -> QuerySet[Any, Any]:
         """In seconds, and not yet read, so that a page reads only its own. `row` presents one."""
+        if self.by == "person":
+            people = self._named().values("person", "person__name")
+            talk = people.annotate(recordings=Count("pk"), speech_minutes=Sum("seconds"))
+            return talk.order_by("-speech_minutes", "person")
         analysed = self._chosen().filter(summary__isnull=False)
         if self.by == "recording":
             seconds = {column: total for column, (_, total) in MINUTES.items()}
@@ -62,6 +68,7 @@ class Totals:
             "month": group.get("month") or UNDATED,
             "show": group.get("show__name") or "",
             "recording": group.get("id"),
+            "person": group.get("person__name"),
         }
         row = _in_minutes(group) | named
         return {column: row[column] for column in self.columns}
@@ -70,6 +77,10 @@ class Totals:
         return [self.row(group) for group in self.groups()]
 
     def overall(self) -> Row:
+        if self.by == "person":
+            recordings = Count("recording", distinct=True)
+            talk = self._named().aggregate(recordings=recordings, speech_minutes=Sum("seconds"))
+            return _in_minutes(talk)
         analysed = self._chosen().filter(summary__isnull=False)
         return _in_minutes(analysed.aggregate(**_sums()))
 
@@ -85,6 +96,10 @@ class Totals:
             for reason, count in counts.items()
             if count
         ]
+
+    def _named(self) -> QuerySet[Speaker]:
+        """An unnamed speaker is someone else in each recording, and so is in no row."""
+        return Speaker.objects.shown().filter(person__isnull=False, recording__in=self._chosen())
 
     def _of_show(self) -> QuerySet[Recording]:
         return Recording.objects.filter(**{"show": self.show} if self.show else {})

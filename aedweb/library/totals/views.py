@@ -69,6 +69,9 @@ def _heading(request: HttpRequest, chosen: Totals, group: dict[str, Any]) -> dic
     """A row's name, and where it leads: a month or a show opens as its recordings."""
     if chosen.by == "recording":
         return {"name": group["title"], "url": reverse("episodes:episode", args=[group["id"]])}
+    if chosen.by == "person":
+        url = reverse("people:person", args=[group["person"]])
+        return {"name": group["person__name"], "url": url}
     if chosen.by == "show":
         name, narrower = group["show__name"] or "No show", {"show": group["show_id"]}
     else:

@@ -1,6 +1,7 @@
 // The episode page: builds the player, timeline and store, and hands them to each part.
 
 import { VideoDialog } from "../clips/dialog.js";
+import { showPeople } from "../people/episode.js";
 import { addControls } from "../timeline/controls.js";
 import { element } from "../timeline/element.js";
 import { Player } from "../timeline/player.js";
@@ -47,6 +48,7 @@ store.watch(showResult);
 keepAudio(page);
 addControls(root.querySelector("#transport"), timeline);
 for (const part of [drawLanes, showJobs, showOverview, showTranscript, showChapters]) part(page);
+showPeople(page);
 const list = new HotSpotList(page);
 new VideoDialog(page, list);
 offerHighlights(page, list);

@@ -89,6 +89,7 @@ function nameField({ name }, index, rename) {
   return element("input", {
     class: "speaker-name",
     value: name,
+    list: "people-names",
     maxlength: 80,
     title: "Type a name",
     "aria-label": `Name of ${name}`,

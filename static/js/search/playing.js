@@ -1,19 +1,7 @@
-// Plays spans of many recordings through one player.
+// Plays the hits of a page.
 
-import { showPlaying } from "../timeline/controls.js";
 import { Player } from "../timeline/player.js";
+import { offerSpans } from "../timeline/spans.js";
 
 const audio = document.querySelector("audio");
-const player = audio && new Player(audio);
-
-for (const button of document.querySelectorAll("[data-audio]")) {
-  const span = { start: Number(button.dataset.start), end: Number(button.dataset.end) };
-  const show = () => showPlaying(button, player.playing && player.span === span);
-  button.addEventListener("click", () => {
-    if (player.span === span) return player.toggle();
-    if (audio.getAttribute("src") !== button.dataset.audio) audio.src = button.dataset.audio;
-    player.play(span);
-  });
-  player.addEventListener("change", show);
-  show();
-}
+if (audio) offerSpans(document, new Player(audio));

@@ -1,0 +1,131 @@
+"""The people whose voices were named, and where else they seem to speak."""
+
+import datetime as dt
+from typing import Annotated, Any, Literal
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Field, Router, Schema, Status
+from ninja.pagination import paginate
+from pydantic import AfterValidator, BaseModel
+
+from aedweb.analyses.models import NAME_LENGTH, Person
+from aedweb.api.schemas import Pages
+from aedweb.common.text import plain_text
+from aedweb.episodes.views.common import user_of
+from aedweb.library.people import actions, listing
+from aedweb.library.people.suggestions import Suggestion, suggest
+from detection.core.errors import DetectionError
+
+router = Router(tags=["People"])
+
+Id = Annotated[int, Field(ge=1, lt=2**63)]
+
+
+class PersonOut(Schema):
+    id: int
+    name: str
+    programmes: int
+    seconds: float = Field(description="Of their talk. Suggestions do not count")
+
+
+class VoiceOut(BaseModel):
+    speaker: int = Field(description="The id by which to confirm or reject it")
+    recording: int
+    title: str = Field(description="The recording's")
+    date: dt.date | None
+    seconds: float = Field(description="Of this speaker's talk")
+    start: float = Field(description="Of a sample to listen to")
+    end: float
+
+
+class SuggestionOut(VoiceOut):
+    sure: bool = Field(description="If false, it may well be a stranger who sounds alike")
+
+
+class NameIn(Schema):
+    name: Annotated[str, Field(max_length=NAME_LENGTH), AfterValidator(plain_text)]
+
+
+class MergeIn(Schema):
+    into: Id = Field(description="The person who remains")
+
+
+class SpeakersIn(Schema):
+    speakers: list[Id] = Field(min_length=1, max_length=actions.MOST_DECIDED_AT_ONCE)
+
+
+class DecidedOut(Schema):
+    decided: int = Field(description="Fewer than were sent if some have changed or gone")
+
+
+def _person(id: int) -> Person:
+    return get_object_or_404(listing.with_totals(Person.objects.all()), pk=id)
+
+
+def _voice(sample: listing.Sample) -> dict[str, Any]:
+    speaker, recording, span = sample.speaker, sample.speaker.recording, sample.span
+    where = {"recording": recording.pk, "title": recording.title, "date": recording.date}
+    times = {"seconds": speaker.seconds, "start": span.start, "end": span.end}
+    return {"speaker": speaker.pk, **where, **times}
+
+
+def _suggested(suggestions: list[Suggestion]) -> list[dict[str, Any]]:
+    return [_voice(x.suggested) | {"sure": x.sure} for x in listing.comparisons(suggestions)]
+
+
+@router.get("/people", response=list[PersonOut])
+@paginate(Pages)
+def list_people(request: HttpRequest) -> Any:
+    return listing.with_totals(Person.objects.listed()).order_by("key")
+
+
+@router.get("/people/{int:id}", response=PersonOut)
+def get_a_person(request: HttpRequest, id: int) -> Any:
+    return _person(id)
+
+
+@router.patch("/people/{int:id}", response=PersonOut)
+def rename_a_person(request: HttpRequest, id: int, wanted: NameIn) -> Any:
+    if not wanted.name:
+        raise DetectionError("name: It must not be empty.")
+    actions.rename(_person(id), wanted.name)
+    return _person(id)
+
+
+@router.delete("/people/{int:id}", response={204: None})
+def delete_a_person(request: HttpRequest, id: int) -> Any:
+    """Also their stored voice. Their speakers are numbered again."""
+    actions.delete(_person(id))
+    return Status(204, None)
+
+
+@router.post("/people/{int:id}/merge", response=PersonOut)
+def merge_two_people(request: HttpRequest, id: int, wanted: MergeIn) -> Any:
+    actions.merge(_person(id), _person(wanted.into))
+    return _person(wanted.into)
+
+
+@router.get("/people/{int:id}/programmes", response=list[VoiceOut])
+@paginate(Pages, present=lambda speakers: map(_voice, listing.samples(speakers)))
+def list_their_programmes(request: HttpRequest, id: int) -> Any:
+    """Newest first."""
+    return listing.programmes(_person(id))
+
+
+@router.get("/people/{int:id}/suggestions", response=list[SuggestionOut])
+@paginate(Pages, present=_suggested)
+def list_their_suggestions(request: HttpRequest, id: int) -> Any:
+    """Unnamed speakers who sound like them, the most alike first."""
+    return suggest([_person(id).pk])
+
+
+@router.post("/people/{int:id}/voices/{decision}", response=DecidedOut)
+def decide_on_voices(
+    request: HttpRequest,
+    id: int,
+    decision: Literal["confirm", "reject", "reconsider"],
+    wanted: SpeakersIn,
+) -> Any:
+    """`reject` also takes the name from a confirmed speaker; `reconsider` takes that back."""
+    return {"decided": actions.DECISIONS[decision](_person(id), wanted.speakers, user_of(request))}

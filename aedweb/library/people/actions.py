@@ -1,0 +1,184 @@
+"""What is decided about people across the library."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.db.models import CharField, F, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Cast, Coalesce, Concat
+
+from aedweb.analyses import naming
+from aedweb.analyses.actions import reanalyse
+from aedweb.analyses.models import Person, Speaker, SpeakerBefore, SpeakerEdit, Summary
+from aedweb.analyses.rebuild import rebuild, rebuild_or_log, stale_recordings
+from aedweb.detectors.models import Detector
+from aedweb.jobs.models import Lane
+from aedweb.jobs.queue import enqueue
+from aedweb.jobs.run import Run
+from aedweb.recordings.models import Recording
+from detection.core.errors import DetectionError
+
+# More recordings than this would hold up the request, so a job rebuilds them.
+MOST_REBUILT_AT_ONCE = 5
+MOST_DECIDED_AT_ONCE = 100
+# So many of a person's programmes are analysed again to learn their voice anew.
+RELEARNED_FROM = 3
+
+
+def confirm(person: Person, speakers: Collection[int], user: User) -> int:
+    """Names those that are still unnamed, and returns how many."""
+
+    def name(speaker: Speaker) -> None:
+        speaker.rejected.remove(person)
+        naming.name_speaker(speaker, person, user)
+
+    return _decide(person, _shown(speakers).filter(person=None), name)
+
+
+def reject(person: Person, speakers: Collection[int], user: User) -> int:
+    """They are never suggested as the person again. Any that bear the name lose it."""
+
+    def refuse(speaker: Speaker) -> None:
+        if speaker.person_id == person.pk:
+            naming.name_speaker(speaker, None, user)
+        speaker.pin()
+        speaker.rejected.add(person)
+
+    return _decide(person, _shown(speakers), refuse)
+
+
+def reconsider(person: Person, speakers: Collection[int], user: User) -> int:
+    """Takes rejections back."""
+    rows = Speaker.rejected.through.objects.filter(person=person, speaker__in=speakers)
+    return rows.delete()[0]
+
+
+DECISIONS = {"confirm": confirm, "reject": reject, "reconsider": reconsider}
+
+
+def rename(person: Person, name: str) -> None:
+    if naming.is_number(name):
+        raise DetectionError(f"“{name}” is what an unnamed voice is called. Type a name instead.")
+    namesakes = Person.objects.called(name).exclude(pk=person.pk)
+    taken = DetectionError(f"There is already a {name}. If they are one person, merge them.")
+    if namesakes.listed().exists():
+        raise taken
+    # One who is kept only for an undo does not hold the name.
+    for namesake in namesakes:
+        merge(namesake, person)
+    try:
+        with _changing(person.speakers.all(), person):
+            person.name = name
+            person.save()
+    except IntegrityError:
+        raise taken from None
+
+
+def merge(person: Person, target: Person) -> None:
+    """`target` takes over all that is known of `person`."""
+    if person == target:
+        raise DetectionError("Choose someone else to merge with.")
+    with _changing(person.speakers.all(), target, person):
+        # An undo from before would give one person two speakers in a recording.
+        SpeakerEdit.objects.filter(_has_had(person), _has_had(target)).delete()
+        for own in person.speakers.filter(recording__speakers__person=target):
+            _unite(own, target.speakers.get(recording=own.recording_id))
+        person.speakers.update(person=target)
+        person.undos.update(person=target)
+        target.rejections.add(*person.rejections.values_list("pk", flat=True))
+        person.delete()
+
+
+def delete(person: Person) -> None:
+    """Their speakers are numbered again, and the centres that could recognise them are erased."""
+    own = person.speakers.all()
+    with _changing(own, person):
+        voices = _with_merged(own)
+        _number(_with_merged(own.filter(merged_into=None)))
+        voices.update(centre=b"", detector=None, forgotten=True)
+        person.delete()
+
+
+@transaction.atomic
+def relearn(person: Person) -> int:
+    """Analyses the programmes in which they say most with today's detector. Returns how many."""
+    longest = person.speakers.shown().select_related("recording").order_by("-seconds")
+    chosen = list(longest[:RELEARNED_FROM])
+    for speaker in chosen:
+        reanalyse(speaker.recording, Detector.objects.builtin())
+    return len(chosen)
+
+
+def follow_people(run: Run) -> None:
+    stale = list(stale_recordings())
+    for done, recording in enumerate(stale):
+        run.progress("Rebuilding episodes")(done / len(stale))
+        rebuild_or_log(recording)
+
+
+def drop_unused_people(run: Run) -> None:
+    """Those whose last recording was deleted, or whose name was undone."""
+    Person.objects.filter(speakers=None, undos=None).delete()
+
+
+def _shown(ids: Collection[int]) -> QuerySet[Speaker]:
+    return Speaker.objects.shown().filter(pk__in=ids)
+
+
+def _with_merged(speakers: QuerySet[Speaker]) -> QuerySet[Speaker]:
+    return Speaker.objects.filter(Q(pk__in=speakers) | Q(merged_into__in=speakers))
+
+
+def _decide(person: Person, speakers: QuerySet[Speaker], apply: Callable[[Speaker], None]) -> int:
+    with _changing(speakers, person):
+        ids = list(speakers.values_list("pk", flat=True))
+        for pk in ids:
+            # Read afresh, since deciding on one may have changed another of its recording.
+            apply(Speaker.objects.get(pk=pk))
+        _number(_with_merged(_shown(ids).filter(person=None)))
+    return len(ids)
+
+
+def _has_had(person: Person) -> Q:
+    before = SpeakerBefore.objects.filter(person=person).values("edit__recording")
+    return Q(recording__in=person.speakers.values("recording")) | Q(recording__in=before)
+
+
+def _unite(own: Speaker, other: Speaker) -> None:
+    """Of two rows of a recording that turn out to be one person, one keeps the name."""
+    if own.merged_into_id is None and other.merged_into_id is None:
+        naming.join(own, other)
+    spare = other if other.merged_into_id and not own.merged_into_id else own
+    Speaker.objects.filter(pk=spare.pk).update(person=None)
+
+
+def _number(speakers: QuerySet[Speaker]) -> None:
+    shown_as = Speaker.objects.filter(pk=OuterRef("merged_into")).values("number")
+    number = Cast(Coalesce(Subquery(shown_as), "number"), CharField())
+    speakers.exclude(title="").update(title=Concat(Value("Speaker "), number))
+
+
+@contextmanager
+def _changing(speakers: QuerySet[Speaker], *people: Person) -> Iterator[None]:
+    """Like `rebuild.changing`, for all the speakers' recordings.
+
+    Their rebuilds may take minutes, so the first person's name is put on their speakers at once.
+    """
+    recordings = Recording.objects.filter(pk__in=speakers.values("recording"))
+    with transaction.atomic():
+        ids = list(recordings.locked().order_by("pk").values_list("pk", flat=True))
+        found = Person.objects.select_for_update().filter(pk__in=[x.pk for x in people])
+        if len(found) < len(people):
+            raise DetectionError("That person has just been merged or deleted.")
+        summaries = Summary.objects.filter(recording__in=recordings)
+        summaries.update(revision=F("revision") + 1, stale=True)
+        yield
+        if person := Person.objects.filter(pk=people[0].pk).first():
+            named = _with_merged(person.speakers.filter(merged_into=None))
+            named.exclude(title="").exclude(title=person.name).update(title=person.name)
+        if len(ids) > MOST_REBUILT_AT_ONCE:
+            enqueue(follow_people, title="Update people's episodes", lane=Lane.LONG)
+            return
+    for recording in Recording.objects.filter(pk__in=ids):
+        rebuild(recording)
