@@ -6,7 +6,9 @@ Run as `python -m benchmarks.totals [--database URL]`; the PostgreSQL database m
 import argparse
 import datetime
 import random
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from benchmarks.browsing import measure
 from benchmarks.new_site import new_site
@@ -54,7 +56,8 @@ def fill_library(count: int) -> None:
     GroundTruth.objects.bulk_create(GroundTruth(recording=x, version=1) for x in recordings)
 
 
-def run(count: int) -> None:
+def open_library(count: int) -> Any:
+    """Returns a client that is logged in."""
     from django.contrib.auth.models import User
     from django.db import connection
     from django.test import Client
@@ -63,12 +66,17 @@ def run(count: int) -> None:
     client = Client(headers={"Host": "localhost"})
     client.force_login(User.objects.create(username="benchmark"))
     print(f"{f'Milliseconds on {connection.display_name}':<48}{'median':>8}{'worst':>8}")
+    return client
+
+
+def run(count: int) -> None:
+    client = open_library(count)
     for address in ADDRESSES:
         measure(address, partial(client.get, address))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(run: Callable[[int], None], description: str | None) -> None:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--recordings", type=int, default=10_000)
     parser.add_argument("--database", default="", metavar="URL")
     arguments = parser.parse_args()
@@ -77,4 +85,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(run, __doc__)
