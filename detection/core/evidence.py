@@ -12,7 +12,7 @@ FORMAT_VERSION = 2
 LEVEL_HOP = 0.1
 VOICE_HOP = 0.5
 _CURVES = ("scores", "features")
-_ARRAYS = ("loudness", "held_vowels", "female", "voices")
+_ARRAYS = ("loudness", "held_vowels", "female", "voices", "timbres")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,7 @@ class Evidence:
     - `held_vowels`: whether a vowel is held, every `LEVEL_HOP`; sought only near likely tokens.
     - `female`: the probability that the voice is female, at the hop of `scores`.
     - `voices`: a voice embedding every `VOICE_HOP`, shorter where there is less speech.
+    - `timbres`: the same, but for this recording alone, since it also hears microphone and seat.
     - `features`: an engine's own features, for plotting.
     """
 
@@ -35,6 +36,7 @@ class Evidence:
     features: Scores | None = None
     change_points: tuple[float, ...] = ()
     warnings: tuple[str, ...] = ()
+    timbres: np.ndarray | None = None
 
     def save(self, file: File) -> None:
         curves = {name: curve for name in _CURVES if (curve := getattr(self, name)) is not None}
@@ -62,6 +64,7 @@ class Evidence:
             held_vowels=arrays.get("held_vowels"),
             female=arrays.get("female"),
             voices=arrays.get("voices"),
+            timbres=arrays.get("timbres"),
             features=curves.get("features"),
             change_points=tuple(header["change_points"]),
             warnings=tuple(header["warnings"]),

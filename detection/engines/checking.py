@@ -11,7 +11,7 @@ from detection.core.weights import Weights
 from detection.engines import load_engine
 
 MOST_LABELS = 100
-LONGEST_RULE_SECONDS = 600
+LARGEST_AMOUNT = 600
 _PLAIN_LABEL = re.compile(r"[^\x00-\x1f\x7f\ud800-\udfff]{1,500}")
 
 
@@ -38,4 +38,5 @@ def _check_rules(rules: Rules) -> None:
 
 def _sane(rule: LabelRule) -> bool:
     shares, seconds = (rule.threshold, rule.hold), (rule.smoothing, rule.max_gap, rule.min_length)
-    return all(0 < x <= 1 for x in shares) and all(0 <= x <= LONGEST_RULE_SECONDS for x in seconds)
+    amounts = (*seconds, rule.floor_rise, rule.sure)
+    return all(0 < x <= 1 for x in shares) and all(0 <= x <= LARGEST_AMOUNT for x in amounts)

@@ -5,33 +5,63 @@ centres. Unlike the distance between pieces, that does not grow with noise, so o
 serves a studio and a meeting room.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-FIRST_CUT = 0.3
-# Groups this alike are one speaker. The bar rises with the smaller group's size, since a centre
-# of many pieces is surer, and is halfway up at `SURE_PIECES`. In the real meeting, long stretches
-# of one voice are at least 0.90 alike, and those of two at most 0.76.
-SAME_WHEN_SMALL, SAME_WHEN_LARGE, SURE_PIECES = 0.68, 0.85, 15
-# The likeness of two pieces of one voice, and how many pairs that belief is worth.
-USUAL_LIKENESS, BELIEF = 0.55, 6
+
+@dataclass(frozen=True)
+class Spread:
+    """How an embedding's vectors lie, in cosines.
+
+    Pieces closer than `first_cut` start in one group. Groups are one speaker above a bar that
+    rises from `same_when_small` to `same_when_large` with the smaller one's size, since a centre
+    of many pieces is surer. `usual` is the likeness of two pieces of one voice, and `belief` the
+    number of pairs that this is worth. Of n pieces, `strays` times the root of n may lie together
+    by chance, and are no speaker.
+    """
+
+    first_cut: float
+    same_when_small: float
+    same_when_large: float
+    usual: float
+    belief: float
+    strays: float
+
+    def bar(self, sizes: np.ndarray) -> np.ndarray:
+        rise = self.same_when_large - self.same_when_small
+        return self.same_when_small + rise * sizes / (sizes + SURE_PIECES)
+
+    def centres(self, sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """Means, scaled by the length that they would have if there were endless pieces."""
+        pair_sums = (sums**2).sum(axis=1) - sizes
+        likeness = (pair_sums + self.usual * self.belief) / (sizes * (sizes - 1) + self.belief)
+        return sums / (sizes * np.sqrt(likeness.clip(0.05)))[:, None]
+
+
+# For evidence that has timbres, and for that of older detectors, which has only voices.
+TIMBRES = Spread(0.4, 0.62, 0.88, 0.75, 2, 0.35)
+VOICES = Spread(0.3, 0.68, 0.85, 0.55, 6, 0)
+# The size at which the bar is halfway up.
+SURE_PIECES = 15
 # A group with fewer pieces, or a smaller share of them, is no speaker.
 LEAST_PIECES, LEAST_SHARE = 2, 0.005
 
 
-def find_speakers(pieces: np.ndarray, count: int | None) -> np.ndarray:
+def find_speakers(pieces: np.ndarray, count: int | None, spread: Spread) -> np.ndarray:
     """The speakers' centres: `count` of them if given, unless there are fewer pieces."""
     from scipy.cluster.hierarchy import fcluster, linkage
 
     pieces = unit(pieces.astype(np.float64))
     tree = linkage(pieces, "average", "cosine")
-    members = fcluster(tree, FIRST_CUT, "distance")
+    members = fcluster(tree, spread.first_cut, "distance")
     if count and members.max() < 2 * count:
         members = fcluster(tree, 2 * count, "maxclust")
     sums = np.zeros((members.max(), pieces.shape[1]))
     np.add.at(sums, members - 1, pieces)
     sizes = np.bincount(members - 1)
-    least = max(LEAST_PIECES, LEAST_SHARE * len(pieces))
-    _join(sums, sizes, count, least)
+    least = max(LEAST_PIECES, LEAST_SHARE * len(pieces), spread.strays * len(pieces) ** 0.5)
+    _join(sums, sizes, count, least, spread)
     kept = min(count or max(1, (sizes >= least).sum()), np.count_nonzero(sizes))
     return unit(sums[np.argsort(-sizes, kind="stable")[:kept]])
 
@@ -40,10 +70,12 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
 
 
-def _join(sums: np.ndarray, sizes: np.ndarray, count: int | None, least: float) -> None:
+def _join(
+    sums: np.ndarray, sizes: np.ndarray, count: int | None, least: float, spread: Spread
+) -> None:
     """Join the most alike groups in place, leaving a size of 0 for each that is gone."""
-    centres = _centres(sums, sizes)
-    lead = centres @ centres.T - _bar(np.minimum.outer(sizes, sizes))
+    centres = spread.centres(sums, sizes)
+    lead = centres @ centres.T - spread.bar(np.minimum.outer(sizes, sizes))
     np.fill_diagonal(lead, -np.inf)
     while np.count_nonzero(sizes) > (count or 1):
         a, b = np.unravel_index(lead.argmax(), lead.shape)
@@ -53,18 +85,7 @@ def _join(sums: np.ndarray, sizes: np.ndarray, count: int | None, least: float) 
             return
         sums[a] += sums[b]
         sizes[a], sizes[b] = sizes[a] + sizes[b], 0
-        centres[a] = _centres(sums[[a]], sizes[[a]])[0]
-        to_joined = centres @ centres[a] - _bar(np.minimum(sizes, sizes[a]))
+        centres[a] = spread.centres(sums[[a]], sizes[[a]])[0]
+        to_joined = centres @ centres[a] - spread.bar(np.minimum(sizes, sizes[a]))
         lead[a] = lead[:, a] = np.where(sizes > 0, to_joined, -np.inf)
         lead[b] = lead[:, b] = lead[a, a] = -np.inf
-
-
-def _bar(sizes: np.ndarray) -> np.ndarray:
-    return SAME_WHEN_SMALL + (SAME_WHEN_LARGE - SAME_WHEN_SMALL) * sizes / (sizes + SURE_PIECES)
-
-
-def _centres(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Means, scaled by the length that they would have if there were endless pieces."""
-    pair_sums = (sums**2).sum(axis=1) - sizes
-    likeness = (pair_sums + USUAL_LIKENESS * BELIEF) / (sizes * (sizes - 1) + BELIEF)
-    return sums / (sizes * np.sqrt(likeness.clip(0.05)))[:, None]

@@ -25,8 +25,6 @@ from detection.interpret.tokens import is_token
 QUIETEST_BACKGROUND = 24.0
 LOUDEST_SILENCE = 25.0
 SHORTEST_SILENCE = 0.5
-# A background that lifts the recording's noise floor by fewer decibels is there all the time.
-LEAST_FLOOR_RISE = 3.0
 
 
 def detect(evidence: Evidence, rules: Rules, transcript: Transcript = NO_WORDS) -> list[Event]:
@@ -37,10 +35,7 @@ def detect(evidence: Evidence, rules: Rules, transcript: Transcript = NO_WORDS) 
         for event in passing_events(evidence, rules)
         if event.label != SILENCE
         and _is_plausible(event, evidence, rules, level, floor)
-        and (
-            event.label != TOKEN
-            or is_token(event, evidence, transcript, rules.labels[TOKEN].threshold)
-        )
+        and (event.label != TOKEN or is_token(event, evidence, transcript, rules.labels[TOKEN]))
     ]
     return sorted(events + _silences(evidence, events, level))
 
@@ -85,13 +80,17 @@ def _is_plausible(
     if own_level < DIGITAL_SILENCE:
         return False
     if event.label in BACKGROUNDS:
-        # Ventilation and the rumble of an old disc sound much like an engine, but never stop.
-        own_floor = noise_floor(evidence.loudness[frames_of(event.span, LEVEL_HOP)])
-        sure = event.score >= (1 + rules.labels[event.label].threshold) / 2
-        return own_level > level - QUIETEST_BACKGROUND and (
-            sure or own_floor > floor + LEAST_FLOOR_RISE
-        )
+        rule = rules.labels[event.label]
+        audible = own_level > level - QUIETEST_BACKGROUND
+        return audible and not _is_room_tone(event, evidence, rule, floor)
     return True
+
+
+def _is_room_tone(event: Event, evidence: Evidence, rule: LabelRule, floor: float) -> bool:
+    """To some detectors, ventilation and an old disc's rumble are engines that never stop."""
+    own_floor = noise_floor(evidence.loudness[frames_of(event.span, LEVEL_HOP)])
+    sure = event.score >= (1 + rule.threshold) / 2
+    return rule.floor_rise > 0 and not sure and own_floor <= floor + rule.floor_rise
 
 
 def _silences(evidence: Evidence, sounds: list[Event], level: float) -> list[Event]:

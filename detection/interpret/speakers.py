@@ -14,7 +14,7 @@ from detection.core.events import FEMALE, MALE, SPEECH, Event, Span
 from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence
 from detection.core.rules import Rules
 from detection.core.scores import activity, frames_of, runs
-from detection.interpret.clustering import find_speakers, unit
+from detection.interpret.clustering import TIMBRES, VOICES, Spread, find_speakers, unit
 
 # Clustering takes quadratic time and memory, so a long recording is sampled.
 MOST_CLUSTERED = 1200
@@ -22,6 +22,8 @@ MOST_CLUSTERED = 1200
 PIECE_STEPS = 3
 # The similarity, summed over steps, that a change of speaker in mid-speech has to gain.
 SWITCH_COST = 0.4
+# Against timbres, which tell more within one recording.
+VOICE_WEIGHT = 0.8
 
 # Finding a track is most of the cost of new thresholds, which do not change it.
 _tracks: WeakKeyDictionary[Evidence, dict[int | None, np.ndarray]] = WeakKeyDictionary()
@@ -64,11 +66,21 @@ def _track_of(evidence: Evidence, voices: np.ndarray, count: int | None) -> np.n
     if count not in tracks:
         hop, speech = evidence.scores.hop, evidence.scores[SPEECH].astype(np.float32)
         talking = np.add.reduceat(speech, np.arange(0, len(speech), round(VOICE_HOP / hop)))
-        tracks[count] = speaker_track(voices, talking * hop / VOICE_HOP, count)
+        timbres = evidence.timbres
+        vectors, spread = (voices, VOICES) if timbres is None else (_both(voices, timbres), TIMBRES)
+        tracks[count] = speaker_track(vectors, talking * hop / VOICE_HOP, count, spread)
     return tracks[count]
 
 
-def speaker_track(voices: np.ndarray, talking: np.ndarray, count: int | None) -> np.ndarray:
+def _both(voices: np.ndarray, timbres: np.ndarray) -> np.ndarray:
+    parts = [part.astype(np.float32) for part in (voices, timbres)]
+    lengths = [np.linalg.norm(part) + 1e-9 for part in parts]
+    return np.hstack([parts[0] * (VOICE_WEIGHT * lengths[1] / lengths[0]), parts[1]])
+
+
+def speaker_track(
+    voices: np.ndarray, talking: np.ndarray, count: int | None, spread: Spread
+) -> np.ndarray:
     """The speaker's index at each step; `talking` is the share of a step that is speech."""
     voices = voices.astype(np.float32)
     spoken = talking > 0.5
@@ -81,7 +93,7 @@ def speaker_track(voices: np.ndarray, talking: np.ndarray, count: int | None) ->
     if len(pieces) < 2:
         return np.zeros(len(voices), int)
     sampled = np.unique(np.linspace(0, len(pieces) - 1, MOST_CLUSTERED).round().astype(int))
-    centres = find_speakers(np.array(pieces)[sampled], count)
+    centres = find_speakers(np.array(pieces)[sampled], count, spread)
     similarity = (unit(voices) @ centres.T) * talking[:, None]
     # Speakers change more readily in a pause.
     track = _best_path(similarity, SWITCH_COST * _before(talking).clip(0.3) ** 2)

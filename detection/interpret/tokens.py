@@ -5,6 +5,7 @@ import unicodedata
 
 from detection.core.events import LONGEST_TOKEN, SPEECH, TOKEN, Event, Span
 from detection.core.evidence import LEVEL_HOP, Evidence
+from detection.core.rules import LabelRule
 from detection.core.scores import frames_of
 from detection.core.transcript import Transcript
 
@@ -21,6 +22,11 @@ LEXICONS = {
     "fr": ("wa?ouh?|ouah|ouh", "ouf"),
     "pt": ("uau|nossa", "ui"),
 }
+# Fillers and neutral back-channels, which sound much like tokens.
+NEUTRAL = (
+    "u+[hm]+|e+r*m*|m+|m+h+m+|uhhuh|y(?:eah?|es|ep|up)|no+|ok(?:ay)?|right|sure|so|well|ja|oui|s[ií]"
+    "|(?:はい|うん|そう|ええ)+|え+と|あの"
+)
 # Katakana becomes hiragana, and the marks that only lengthen a sound go.
 _KANA = {code: code - 0x60 for code in range(0x30A1, 0x30F7)} | dict.fromkeys(
     map(ord, "ぁぃぅぇぉっァィゥェォッー")
@@ -34,10 +40,8 @@ def is_short_utterance(span: Span, evidence: Evidence) -> bool:
     return span.duration <= LONGEST_TOKEN and bool(around.min() < 0.6)
 
 
-def is_token(
-    candidate: Event, evidence: Evidence, transcript: Transcript, threshold: float
-) -> bool:
-    """A clear word settles it either way.
+def is_token(candidate: Event, evidence: Evidence, transcript: Transcript, rule: LabelRule) -> bool:
+    """A clear word settles it, and so does a score of `rule.sure` unless the word is neutral.
 
     The transcriber often drops such sounds, or hears a doubtful word. Then a token needs a held
     vowel and a score well above the threshold: 0.5 where that is 0.1.
@@ -47,6 +51,10 @@ def is_token(
     words = [
         text for word in transcript.words_in(candidate.span) if (text := plain_word(word.text))
     ]
+    peak = evidence.scores[TOKEN][frames_of(candidate.span, evidence.scores.hop)].max()
+    # Whisper makes up words for a crowd's "ooh", so only those that it might well hear count.
+    if peak >= rule.sure and not any(re.fullmatch(NEUTRAL, x) for x in (*words, "".join(words))):
+        return True
     # "Wow" is said in most languages, so English always counts.
     clear, doubtful = map(
         "|".join,
@@ -56,7 +64,9 @@ def is_token(
     for heard in (words, ["".join(words)]):
         if all(re.fullmatch(f"{clear}|{doubtful}", word) for word in heard):
             said = any(re.fullmatch(clear, word) for word in heard)
-            return said or _sounds_like_one(candidate, evidence, threshold)
+            return said or (
+                peak >= rule.threshold**WORDLESS_POWER and _is_held(candidate.span, evidence)
+            )
     return False
 
 
@@ -64,7 +74,6 @@ def plain_word(word: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", word).casefold().translate(_KANA))
 
 
-def _sounds_like_one(candidate: Event, evidence: Evidence, threshold: float) -> bool:
-    held, scores = evidence.held_vowels, evidence.scores
-    sure = scores[TOKEN][frames_of(candidate.span, scores.hop)].max() >= threshold**WORDLESS_POWER
-    return bool(sure and held is not None and held[frames_of(candidate.span, LEVEL_HOP)].any())
+def _is_held(span: Span, evidence: Evidence) -> bool:
+    held = evidence.held_vowels
+    return held is not None and bool(held[frames_of(span, LEVEL_HOP)].any())

@@ -64,10 +64,11 @@ class Trial:
         )
 
 
-def choose_rule(trial: Trial) -> LabelRule:
+def choose_rule(trial: Trial, highest: float = 1.0) -> LabelRule:
     """Take the best change to one part of the rule, for as long as one clearly helps."""
     rule = LASTING if trial.label in (MUSIC, *BACKGROUNDS) else BRIEF
-    choices = {"threshold": THRESHOLDS, "hold": HOLDS, **SHAPES[rule]}
+    thresholds = tuple(x for x in THRESHOLDS if x <= highest)
+    choices = {"threshold": thresholds, "hold": HOLDS, **SHAPES[rule]}
     while True:
         changed = (replace(rule, **{part: float(x)}) for part in choices for x in choices[part])
         best = max(changed, key=trial.merit)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from detection.core.events import Span, Word, spans_of, subtract_spans
-from detection.core.rules import LabelRule
+from detection.core.rules import LabelRule, Rules
 from detection.core.transcript import Transcript
 from detection.interpret.decisions import active_spans, detect
 from tests.support.evidence import RULES, event, evidence_of
@@ -95,6 +95,23 @@ def test_tokens(heard, language, held, score, seconds, is_token):
     words = tuple(Word(Span(10, 11), part) for part in parts if part)
     found = detect(evidence, RULES, Transcript(words, language=language))
     assert bool(spans_of(found, "reactive_token")) == is_token
+
+
+@pytest.mark.parametrize(
+    ("heard", "score", "is_token"),
+    [("Boom!", 0.9, True), ("Boom!", 0.6, False), ("Mm-hmm.", 0.9, False), ("はい", 0.9, False)],
+)
+def test_a_sure_token_is_vetoed_only_by_a_neutral_word(heard, score, is_token):
+    evidence = evidence_of([event(10, 11, "reactive_token", score)])
+    rules = Rules({**RULES.labels, "reactive_token": LabelRule(sure=0.8)})
+    found = detect(evidence, rules, Transcript((Word(Span(10, 11), heard),), language="en"))
+    assert bool(spans_of(found, "reactive_token")) == is_token
+
+
+def test_without_a_floor_rise_rain_that_never_stops_is_found():
+    evidence = evidence_of([event(0, 120, "water", 0.6)], levels=[(0, 120, -30)])
+    rules = Rules({**RULES.labels, "water": LabelRule(floor_rise=0)})
+    assert spans_of(detect(evidence, rules), "water") == [Span(0, 120)]
 
 
 def test_a_syllable_of_running_speech_is_no_token():

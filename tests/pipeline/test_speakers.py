@@ -27,6 +27,11 @@ def test_speech_is_split_at_changes_and_speakers_are_numbered_as_they_appear():
     assert turns(evidence_with(CONVERSATION)) == expected
 
 
+def test_timbres_tell_speakers_apart_where_the_evidence_has_them():
+    timbres = evidence_with([0, 0, 1, 1]).voices
+    assert turns(evidence_with([0] * 4, timbres=timbres)) == [(0, "S1"), (10, "S2")]
+
+
 def test_a_monologue_has_one_speaker():
     assert turns(evidence_with([0] * 12)) == [(0, "S1")]
 

@@ -13,7 +13,7 @@ from detection.core.scores import Scores
 from detection.core.streams import map_in_order, windows, windows_in_context
 from detection.core.weights import Weights
 from detection.engines.base import Example, Reading
-from detection.engines.neural.head import REACH, VOICE_SIZE, Head, sigmoid
+from detection.engines.neural.head import PERSON_SIZE, REACH, VOICE_SIZE, Head, sigmoid
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
 
 READING_FRAMES = 600
@@ -60,12 +60,19 @@ class NeuralEngine:
 
 def read(head: Head, labels: tuple[str, ...], standard: np.ndarray, inner: slice) -> Reading:
     outputs = sigmoid(head.logits(standard, head.hidden(standard))[inner])
-    speech = outputs[:, labels.index(SPEECH)]
+    scores = Scores(labels, HOP, outputs[:, : len(labels)].astype(np.float16))
+    speech, female = outputs[:, labels.index(SPEECH)], outputs[:, -1].astype(np.float16)
+    if head.needs.head == 1:
+        return Reading(scores, female, _voices(head, standard[inner], speech))
+    alone = speech * (1 - outputs[:, -2])
+    voices, timbres = np.hsplit(_voices(head, standard[inner], alone), [PERSON_SIZE])
+    return Reading(scores, female, voices, timbres=timbres)
+
+
+def _voices(head: Head, standard: np.ndarray, speech: np.ndarray) -> np.ndarray:
+    """Summed over each `VOICE_HOP`, with each frame weighted by its `speech`."""
     heard = np.flatnonzero(speech > FAINTEST_VOICE)
     spoken = np.zeros((len(speech), VOICE_SIZE), np.float32)
-    spoken[heard] = head.voices(standard[inner][heard]) * speech[heard, None]
+    spoken[heard] = head.voices(standard[heard]) * speech[heard, None]
     voices = np.add.reduceat(spoken, np.arange(0, len(spoken), round(VOICE_HOP / HOP)))
-    outputs = outputs.astype(np.float16)
-    return Reading(
-        Scores(labels, HOP, outputs[:, : len(labels)]), outputs[:, -1], voices.astype(np.float16)
-    )
+    return voices.astype(np.float16)

@@ -20,6 +20,8 @@ POOL_REACH = 60
 POOL_LAYERS = ("pool_gate", "pool_input", "pool_output")
 VOICE_WIDTH = 384
 VOICE_SIZE = 96
+# Since head 2, this much of a vector is `Evidence.voices`, and the rest is `Evidence.timbres`.
+PERSON_SIZE = 56
 ADAPTER_FRAMES = 7
 # The frames on each side that an output depends on.
 REACH = sum(DILATIONS) + POOL_REACH + ADAPTER_FRAMES // 2

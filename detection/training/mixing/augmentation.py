@@ -1,10 +1,12 @@
 """Adds synthetic and resynthesised clips for the sounds of which a corpus has few or none."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
 from numpy.random import Generator
 
 from detection.core.events import APPLAUSE, SAMPLE_RATE, SPEECH, TOKEN
@@ -19,13 +21,34 @@ SYNTHESISERS = (
 )
 # The clips of each kind that are made for every hundred speakers.
 SYNTHETIC, SUNG, DECLAIMED, CONVERSATIONAL, INTERJECTIONS = 20, 70, 45, 80, 30
+CHANTED = 35
 PIECE_SAMPLES = 8 * SAMPLE_RATE
+# Plain rain and surf, which are close to hiss, and the vocal sounds that are close to a laugh.
+HARD_DETAILS = {
+    "water": "rain|wave|sea|stream|river|fall|running|雨",
+    OTHER: "cough|breath|cry|sneeze|scream|yawn|dog",
+}
+HARD_WEIGHT = 3
 
 
 def augmented(corpus: Corpus, cache: Path, rng: Generator) -> Corpus:
     """The new clips are kept in the file `cache`."""
+    return _with(corpus, chain(_synthetic(corpus, rng), _resynthesised(corpus, rng)), cache)
+
+
+def hardened(corpus: Corpus, cache: Path, rng: Generator) -> Corpus:
+    """With more weight on the sounds that are most often confused, and with chanted oratory."""
+
+    def weighted(clip: Clip) -> Clip:
+        hard = clip.label in HARD_DETAILS and re.search(HARD_DETAILS[clip.label], clip.detail, re.I)
+        return replace(clip, weight=clip.weight * HARD_WEIGHT) if hard else clip
+
+    chants = _copies(corpus, rng, ORATORY, resynthesis.chanted, _count(corpus, CHANTED), weight=2)
+    return _with(replace(corpus, clips=tuple(map(weighted, corpus.clips))), chants, cache)
+
+
+def _with(corpus: Corpus, clips: Iterator[Clip], cache: Path) -> Corpus:
     if not cache.exists():
-        clips = [*_synthetic(corpus, rng), *_resynthesised(corpus, rng)]
         Corpus(tuple(clips), ()).save_clips(cache)
     return replace(corpus, clips=corpus.clips + Corpus.read_clips(cache))
 
@@ -40,33 +63,36 @@ def _synthetic(corpus: Corpus, rng: Generator) -> Iterator[Clip]:
 
 
 def _resynthesised(corpus: Corpus, rng: Generator) -> Iterator[Clip]:
-    def piece(samples: np.ndarray) -> np.ndarray:
-        return samples[rng.integers(max(1, len(samples) - PIECE_SAMPLES)) :][:PIECE_SAMPLES]
-
-    def syllable(samples: np.ndarray) -> np.ndarray:
-        return resynthesis.longest_syllable(piece(samples))
-
-    def copies(
-        label: str,
-        style: resynthesis.Style,
-        count: int,
-        cut: Callable[[np.ndarray], np.ndarray],
-        weight: float = 1.0,
-    ) -> Iterator[Clip]:
-        for _ in range(count):
-            clips = corpus.draw_person(rng)
-            clip = clips[rng.integers(len(clips))]
-            if (samples := resynthesis.restyled(cut(clip.samples), style, rng)) is not None:
-                yield replace(clip, samples=samples, label=label, weight=weight)
-
+    copies = partial(_copies, corpus, rng)
     songs, short = _count(corpus, SUNG), _count(corpus, INTERJECTIONS)
-    yield from copies(SINGING, resynthesis.sung, songs, piece, corpus.weight_of(SINGING) / songs)
-    yield from copies(ORATORY, resynthesis.declaimed, _count(corpus, DECLAIMED), piece)
-    yield from copies(RESTYLED, resynthesis.conversational, _count(corpus, CONVERSATIONAL), piece)
+    yield from copies(SINGING, resynthesis.sung, songs, weight=corpus.weight_of(SINGING) / songs)
+    yield from copies(ORATORY, resynthesis.declaimed, _count(corpus, DECLAIMED))
+    yield from copies(RESTYLED, resynthesis.conversational, _count(corpus, CONVERSATIONAL))
     weight = 0.5 * corpus.weight_of(TOKEN) / short
-    yield from copies(TOKEN, resynthesis.exclaimed, short, syllable, weight)
-    for clip in copies(SPEECH, resynthesis.hesitant, short, syllable, 0.5):
+    yield from copies(TOKEN, resynthesis.exclaimed, short, weight=weight, syllable=True)
+    for clip in copies(SPEECH, resynthesis.hesitant, short, weight=0.5, syllable=True):
         yield replace(clip, person="")
+
+
+def _copies(
+    corpus: Corpus,
+    rng: Generator,
+    label: str,
+    style: resynthesis.Style,
+    count: int,
+    *,
+    weight: float = 1.0,
+    syllable: bool = False,
+) -> Iterator[Clip]:
+    """Random pieces of speech, or one syllable of each, in another style."""
+    for _ in range(count):
+        clips = corpus.draw_person(rng)
+        clip = clips[rng.integers(len(clips))]
+        start = rng.integers(max(1, len(clip.samples) - PIECE_SAMPLES))
+        piece = clip.samples[start : start + PIECE_SAMPLES]
+        piece = resynthesis.longest_syllable(piece) if syllable else piece
+        if (samples := resynthesis.restyled(piece, style, rng)) is not None:
+            yield replace(clip, samples=samples, label=label, weight=weight)
 
 
 def _count(corpus: Corpus, per_hundred_speakers: int) -> int:

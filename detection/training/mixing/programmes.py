@@ -33,6 +33,7 @@ KINDS = {
     "clips": 0.07,
 }
 BEDS = {MUSIC: 0.28, "water": 0.22, "wind": 0.17, "engine": 0.21, OTHER: 0.12}
+OUTDOORS = {"water": 0.37, "engine": 0.35, "wind": 0.13, OTHER: 0.15}
 SHORT_SOUNDS = {LAUGHTER: 0.31, APPLAUSE: 0.18, TOKEN: 0.1, SPEECH: 0.13, OTHER: 0.28}
 # The share of each kind that is heard in a room, and through a worn disc, tape or radio link.
 IN_A_ROOM = {"meeting": 0.9, "excerpts": 0.5, "address": 0.7, "concert": 0.5, "voices": 0.4}
@@ -97,6 +98,7 @@ class _Mix:
             "sounds": self.add_sounds_alone,
             "clips": self.add_clips,
             "voices": self.add_voices,
+            "outdoors": self.add_outdoors,
         }
         others.get(kind, lambda: self.add_conversation(kind))()
 
@@ -137,6 +139,20 @@ class _Mix:
             time = self.say(voice, time, rng.uniform(2, 4.5)) + rng.uniform(0, 0.2)
         if rng.random() < 0.2:
             self.add_bed(_choose(BEDS, rng), 0, self.seconds, -rng.uniform(8, 22))
+
+    def add_outdoors(self) -> None:
+        """Long, plain backgrounds, alone or under a reporter."""
+        rng, time, voices = self.rng, 0.0, self.cast("outdoors")
+        while time < self.seconds:
+            seconds, label = rng.uniform(7, 20), _choose(OUTDOORS, rng)
+            level = -rng.uniform(5, 18) if (reported := rng.random() < 0.6) else 0
+            self.quietest_bed = min(self.quietest_bed, level)
+            end = time + seconds
+            if not reported or rng.random() < 0.85:
+                self.place(sounds.plain_bed(self.corpus, label, rng, seconds), time, level, label)
+            while reported and time < min(end - 1, self.seconds):
+                time = self.add_turn(voices, time, "news")
+            time = max(time, end) + rng.choice([0, rng.uniform(0, 1.5)])
 
     def add_conversation(self, kind: str) -> None:
         rng = self.rng

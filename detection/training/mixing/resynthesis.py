@@ -98,6 +98,21 @@ def declaimed(spoken: Prosody, syllables: list[slice], rng: Generator) -> Prosod
     return Prosody(semitones + _vibrato(stretch, rng, rng.uniform(0, 0.35)), stretch)
 
 
+def chanted(spoken: Prosody, syllables: list[slice], rng: Generator) -> Prosody:
+    """Preaching: nearly every syllable long, and on or near one reciting note."""
+    note = np.median(spoken.semitones) + rng.uniform(5, 13)
+    inflection = spoken.semitones - np.median(spoken.semitones)
+    semitones = note + inflection.clip(-6, 4) * rng.uniform(0.15, 0.55)
+    stretch = spoken.stretch * rng.uniform(1.1, 1.5)
+    for part in syllables:
+        along = np.linspace(0, 1, part.stop - part.start)
+        semitones[part] -= (1 - along) ** 5 * rng.uniform(0, 3)
+        if len(along) > 10 and rng.random() < 0.5:
+            stretch[part] = rng.uniform(2, 4.5)
+            semitones[part] -= along**3 * rng.uniform(0, 3)
+    return Prosody(semitones + _vibrato(stretch, rng, rng.uniform(0.1, 0.6)), stretch)
+
+
 def conversational(spoken: Prosody, syllables: list[slice], rng: Generator) -> Prosody:
     """Read speech made livelier or duller, with a drawn-out syllable here and there."""
     usual = np.median(spoken.semitones)

@@ -140,6 +140,14 @@ def bed(corpus: Corpus, label: str, rng: Generator, seconds: float) -> Sound:
     return Sound(faded, [Span(0, seconds)])
 
 
+def plain_bed(corpus: Corpus, label: str, rng: Generator, seconds: float) -> Sound:
+    """Nearly as it was recorded, since colour is much of what tells rain, wind and motors apart."""
+    speed, curve = float(np.exp(rng.uniform(-0.15, 0.15))), effects.random_curve(rng, 1.5)
+    piece = _cut(corpus.draw(label, rng), rng, seconds * speed + 1, speed, curve).samples
+    samples = effects.unit(np.resize(piece, round(seconds * SAMPLE_RATE)))
+    return Sound(_fade(samples, rng.uniform(0.02, 0.4)), [Span(0, seconds)])
+
+
 def _looped(corpus: Corpus, label: str, rng: Generator, length: int) -> np.ndarray:
     change = 0.15 if label == MUSIC else 0.3
     speed, curve = float(np.exp(rng.uniform(-change, change))), effects.random_curve(rng, 2)

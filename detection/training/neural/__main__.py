@@ -1,13 +1,13 @@
 """Fits the built-in neural detector: `python -m detection.training.neural CORPUS`.
 
 A trial head is fitted on three quarters of the speakers and sources, and the rules are chosen on
-the rest. The fit then goes on with all of them. Each stage is kept in the cache, so a run that was
-stopped goes on where it was.
+the rest. The fit then goes on with all of them, and ends with more of the hard sounds. Each stage
+is kept in the cache, so a run that was stopped goes on where it was.
 """
 
 import argparse
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,7 +23,7 @@ from detection.core.weights import Weights
 from detection.engines import builtin_path
 from detection.engines.neural.needs import NEWEST
 from detection.training.corpus import Corpus
-from detection.training.neural.data import Part, two_parts
+from detection.training.neural.data import Part, hard_shows, two_parts
 from detection.training.neural.head import (
     Network,
     fit_network,
@@ -39,11 +39,13 @@ from detection.whisper.encoder import HOP, Encoder
 Module = TypeVar("Module", bound=torch.nn.Module)
 
 # Hours of each kind of programme, from the trial's part and from the part that is held out.
-SHOW_HOURS, VOICE_HOURS, LIFELIKE_HOURS = (40, 14), (14, 5), 6
-TRIAL_STEPS, FINAL_STEPS, VOICE_STEPS = 5000, 9000, 4000
+SHOW_HOURS, VOICE_HOURS, LIFELIKE_HOURS = (36, 14), (14, 5), 5
+TRIAL_STEPS, WHOLE_STEPS, HARD_STEPS, VOICE_STEPS = 4000, 10000, 6000, 4000
 # Generous, because words or a held vowel must still confirm a token. On the held-out part, a word
 # of the lexicon was right down to this score.
-TOKEN_CANDIDATES = LabelRule(0.1, hold=0.5, smoothing=0.3, max_gap=0.2, min_length=0.3)
+TOKEN_CANDIDATES = LabelRule(0.1, hold=0.5, smoothing=0.3, max_gap=0.2, min_length=0.3, sure=0.5)
+# Mixup keeps even a plain sound's score near 0.8, and one of a new kind scores less.
+HIGHEST_THRESHOLD = 0.6
 
 
 def fit(seen: Part, held: Part, cache: Path, seed: int) -> Weights:
@@ -63,7 +65,9 @@ def fit(seen: Part, held: Part, cache: Path, seed: int) -> Weights:
     head = stage("trial", Network(), fit_network, shows, TRIAL_STEPS)
     rules = choose_rules(head, held.lifelike(LIFELIKE_HOURS))
     shows += held.shows(SHOW_HOURS[1])
-    head = stage("head", head, fit_network, shows, FINAL_STEPS)
+    head = stage("head", head, fit_network, shows, WHOLE_STEPS)
+    hard = hard_shows(seen, held, cache)
+    head = stage("hard", head, fit_network, [*shows, *hard, *hard], HARD_STEPS)
     talk = [*shows, *seen.voices(VOICE_HOURS[0]), *held.voices(VOICE_HOURS[1])]
     voices = stage("voices", VoiceNetwork(), fit_voices, talk, VOICE_STEPS)
     arrays = seen.shards.scale | layer_arrays(head.layers() | voices.layers())
@@ -77,7 +81,9 @@ def choose_rules(network: Network, unseen: list[Shard]) -> Rules:
     rules = {}
     for index, label in enumerate(SOUNDS):
         trial = Trial.of(label, HOP, scores[..., index], targets[..., index])
-        rules[label] = TOKEN_CANDIDATES if label == TOKEN else choose_rule(trial)
+        rule = TOKEN_CANDIDATES if label == TOKEN else choose_rule(trial, HIGHEST_THRESHOLD)
+        # The head has learnt what room tone and worn recordings sound like.
+        rules[label] = replace(rule, floor_rise=0)
         segments, _ = trial.counts(rules[label])
         figures = f"precision {segments.precision or 0:.3f}, recall {segments.recall or 0:.3f}"
         print(f"{label}: held-out {figures} with {rules[label]}", flush=True)

@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from detection.training.corpus import Corpus
-from detection.training.mixing.augmentation import augmented
+from detection.training.mixing.augmentation import augmented, hardened
 from detection.training.neural.shards import LIFELIKE, SHOWS, VOICES, Recipe, Shard, Shards
 from detection.whisper.encoder import Encoder
 
 HELD_OUT_ONE_IN = 4
+# Hours of each kind of programme for the last stage of the fit.
+HARD_HOURS = {"outdoors": 7, "address": 3, "clips": 2, "talk": 2, "meeting": 1}
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,18 @@ class Part:
 
     def _load(self, kind: str, recipe: Recipe, hours: int) -> list[Shard]:
         return self.shards.load(f"{self.name}-{kind}", self.corpus, recipe, hours, self.seed)
+
+
+def hard_shows(seen: Part, held: Part, cache: Path) -> list[Shard]:
+    """From both parts, and rich in the sounds that the head confuses most."""
+    whole = Corpus(seen.corpus.clips + held.corpus.clips, seen.corpus.excerpts)
+    rng = np.random.default_rng([seen.seed, 2])
+    corpus = hardened(whole, cache / f"added-{seen.seed}-hard.npz", rng)
+    return [
+        shard
+        for kind, hours in HARD_HOURS.items()
+        for shard in seen.shards.load(f"hard-{kind}", corpus, Recipe(40, kind), hours, seen.seed)
+    ]
 
 
 def two_parts(corpus: Corpus, encoder: Encoder, cache: Path, seed: int) -> tuple[Part, Part]:
