@@ -40,7 +40,7 @@ Module = TypeVar("Module", bound=torch.nn.Module)
 
 # Hours of each kind of programme, from the trial's part and from the part that is held out.
 SHOW_HOURS, VOICE_HOURS, LIFELIKE_HOURS = (36, 14), (14, 5), 5
-TRIAL_STEPS, WHOLE_STEPS, HARD_STEPS, VOICE_STEPS = 4000, 10000, 6000, 4000
+TRIAL_STEPS, WHOLE_STEPS, HARD_STEPS, VOICE_STEPS = 4000, 10000, 7500, 4500
 # Generous, because words or a held vowel must still confirm a token. On the held-out part, a word
 # of the lexicon was right down to this score.
 TOKEN_CANDIDATES = LabelRule(0.1, hold=0.5, smoothing=0.3, max_gap=0.2, min_length=0.3, sure=0.5)
