@@ -11,8 +11,8 @@ from numpy.random import Generator
 from detection.core.coverage import Coverage
 from detection.core.events import LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, Event, Span
 from detection.engines.base import Example
-from detection.training import effects, sounds
 from detection.training.corpus import Clip, Corpus
+from detection.training.mixing import effects, sounds
 
 JINGLE = "jingle"
 JINGLE_SECONDS = 3.0
