@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from detection.training.sounds import Sound, Voice
 from numpy.random import Generator
 
 from detection.core.coverage import Coverage
@@ -13,6 +12,7 @@ from detection.core.events import LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, Event, S
 from detection.engines.base import Example
 from detection.training.corpus import Clip, Corpus
 from detection.training.mixing import effects, sounds
+from detection.training.mixing.sounds import Sound, Voice
 
 JINGLE = "jingle"
 JINGLE_SECONDS = 3.0
