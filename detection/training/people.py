@@ -34,6 +34,8 @@ SHRINKAGE = 0.4
 FLOORED = 0.25
 # Libraries are tried with everyone named, and with a tenth named and the rest unknown.
 ROUNDS = (1, 10)
+# An embedding's last part may describe the microphone, so leading parts compete with the whole.
+SIZES = range(VOICE_SIZE, VOICE_SIZE // 2, -8)
 
 
 @dataclass(frozen=True)
@@ -110,8 +112,8 @@ def cut_off_for(results: Iterable[tuple[float, bool]], precision: float) -> floa
     return float(scores[last])
 
 
-def fit(libraries: Sequence[Sequence[list[Heard]]], size: int) -> Matcher:
-    """Each library is mixed in a studio and then harshly.
+def fit(libraries: Sequence[Sequence[list[Heard]]], size: int) -> tuple[Matcher, int]:
+    """Each library is mixed in a studio and then harshly. Also returns how many repeats it finds.
 
     The cut-offs are the studio's: any that held through any channel would find little anywhere.
     """
@@ -127,18 +129,21 @@ def fit(libraries: Sequence[Sequence[list[Heard]]], size: int) -> Matcher:
     ]
     floor = float(np.quantile(np.concatenate(usual), FLOORED))
 
-    among_known, among_strangers = (
-        [
+    def results(mix: int, rounds: int) -> list[tuple[float, bool]]:
+        return [
             result
-            for fold, (studio, _) in zip(folds, libraries, strict=True)
-            for result in trials(replace(fold, least_usual=floor), studio, rounds)
+            for fold, mixes in zip(folds, libraries, strict=True)
+            for result in trials(replace(fold, least_usual=floor), mixes[mix], rounds)
         ]
-        for rounds in ROUNDS
-    )
+
+    among_known, among_strangers = (results(0, rounds) for rounds in ROUNDS)
     sure = cut_off_for(among_known + among_strangers, PRECISION)
     cut_off = min(sure, cut_off_for(among_known, PRECISION_AMONG_KNOWN))
+    anywhere = among_known + results(1, 1)
+    least = cut_off_for(anywhere, PRECISION)
+    found = sum(right for score, right in anywhere if score >= least)
     whole = fit_projection((x for mixes in libraries for mix in mixes for x in mix), size)
-    return replace(whole, cut_off=cut_off, sure=sure, least_usual=floor)
+    return replace(whole, cut_off=cut_off, sure=sure, least_usual=floor), found
 
 
 def mixed_libraries(corpus: Path, engine: Engine) -> list[list[list[Heard]]]:
@@ -164,7 +169,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="only its train split is read")
     corpus, weights = parser.parse_args().corpus, builtin_weights("neural")
     libraries = mixed_libraries(corpus, load_engine(weights, Runtime(threads=1)))
-    matcher = fit(libraries, VOICE_SIZE)
+    matcher, _ = max((fit(libraries, size) for size in SIZES), key=lambda pair: pair[1])
     matcher = replace(matcher, voices=voices_of(weights), detector=weights.sha256)
     MATCHERS.mkdir(exist_ok=True)
     matcher.save(path := MATCHERS / f"{matcher.voices[:12]}.npz")
