@@ -68,7 +68,7 @@ def real_talk(corpus: Path, weights: Weights, engine: Engine, matcher: Matcher) 
     ]
     library: list[Heard] = []
     for file in files:
-        halves = []
+        halves: list[list[Heard]] = []
         for half in np.array_split(read_audio(file), 2):
             evidence = analyse(half, engine)
             whole = [Event(Span(0, len(half) / SAMPLE_RATE), "", speaker=file.stem.split("-")[0])]

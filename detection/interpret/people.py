@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,7 @@ PLAIN_CUT_OFF = 0.9
 # A voice with less talk says too little, and more than this adds nothing to a person's voice.
 LEAST_SECONDS, ENOUGH_SECONDS = 2.0, 60.0
 ROWS_AT_ONCE = 2048
+_FACTS = ("voices", "detector", "cut_off", "sure", "least_usual")
 _ARRAYS = ("mean", "projection", "strangers")
 
 
@@ -61,15 +62,15 @@ class Matcher:
         return np.asarray(np.maximum(nearest.mean(axis=1), self.least_usual))
 
     def save(self, path: Path) -> None:
-        header = {name: value for name, value in vars(self).items() if name not in _ARRAYS}
+        header = {name: getattr(self, name) for name in _FACTS}
         arrays = {name: getattr(self, name).astype(np.float32) for name in _ARRAYS}
         write_archive(path, "matcher", FORMAT_VERSION, header, arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Matcher":
         header, arrays = read_archive(path, "matcher", FORMAT_VERSION)
-        facts = (header[name] for name in ("voices", "detector", "cut_off", "sure", "least_usual"))
-        return cls(*facts, **arrays)
+        facts: dict[str, Any] = {name: header[name] for name in _FACTS}
+        return cls(**facts | arrays)
 
 
 def voices_of(weights: Weights) -> str:
@@ -125,7 +126,8 @@ def recognise(
     weights = voices.seconds[named].clip(LEAST_SECONDS, ENOUGH_SECONDS)
     np.add.at(pooled, index, projected[named] * weights[:, None].astype(np.float32))
     pooled = unit(pooled)
-    usual, matches = matcher.usual_likeness(pooled) / 2, []
+    usual = matcher.usual_likeness(pooled) / 2
+    matches: list[Match] = []
     unnamed = np.flatnonzero(~named & (voices.seconds >= LEAST_SECONDS))
     for rows in np.split(unnamed, range(ROWS_AT_ONCE, len(unnamed), ROWS_AT_ONCE)):
         at_most = projected[rows] @ pooled[asked].T - usual[asked] - matcher.least_usual / 2

@@ -53,7 +53,7 @@ def mix_library(
     while waiting := [name for name in left if left[name]]:
         waiting.sort(key=lambda name: (-len(left[name]), rng.random()))
         cast = {name: left[name].pop() for name in waiting[:EPISODE_VOICES]}
-        yield _episode(cast, beds[rng.integers(len(beds))], rng, harsh=harsh)
+        yield _episode(cast, beds[int(rng.integers(len(beds)))], rng, harsh=harsh)
 
 
 def _episode(
