@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from aedweb.analyses.models import Analysis
 from aedweb.detectors.models import Detector
@@ -36,13 +36,18 @@ def wait_until_settled(choice: Choice) -> None:
     active = Job.objects.filter(state__in=ACTIVE)
     if jobs := list(active.filter(pk__in=analyses.unfinished().values("job"))):
         raise Postponed("Waiting for analyses", after=jobs)
+    if jobs := list(words_jobs(choice).filter(state__in=ACTIVE)):
+        raise Postponed("Waiting for words", after=jobs)
+
+
+def words_jobs(choice: Choice) -> QuerySet[Job]:
+    """Those whose words decide the reactive tokens that are scored."""
     truths = GroundTruth.objects.filter(recording__in=choice.recordings)
     ids = [pk for pk, labels in truths.values_list("recording", "labels") if TOKEN in labels]
     recordings = Recording.objects.filter(pk__in=ids if choice.detectors else [])
     # An automatic transcript may take days, and the hot spots' job hears the tokens too.
     asked_for = Q(pk__in=recordings.values("transcript_job")) & ~Q(lane=Lane.BACKGROUND)
-    if jobs := list(active.filter(Q(pk__in=recordings.values("words_job")) | asked_for)):
-        raise Postponed("Waiting for words", after=jobs)
+    return Job.objects.filter(Q(pk__in=recordings.values("words_job")) | asked_for)
 
 
 def load_truth(recording: Recording) -> GroundTruth:

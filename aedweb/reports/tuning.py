@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Count, F, Max
+from django.db.models import F
 
 from aedweb.analyses.models import Analysis, Summary, Threshold
 from aedweb.analyses.rebuild import rebuild, stale_recordings
@@ -16,7 +16,7 @@ from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run, Superseded
-from aedweb.recordings.models import Recording, TranscriptPiece
+from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript
 from aedweb.reports import sources
 from aedweb.reports.actions import repeat_report
@@ -164,12 +164,11 @@ def _search(
 
 def _basis(choice: Choice) -> str:
     ours = {"recording__in": choice.recordings, "detector__in": choice.detectors}
-    pieces = TranscriptPiece.objects.filter(recording__in=choice.recordings).order_by()
     facts = [
         Analysis.objects.finished().filter(**ours).values_list("pk", "is_current"),
         Threshold.objects.filter(**ours).values_list("recording", "detector", "label", "value"),
         GroundTruth.objects.filter(recording__in=choice.recordings).values_list("pk", "version"),
-        pieces.values_list("recording").annotate(Count("pk"), Max("pk")),
+        sources.words_jobs(choice).values_list("pk", "state"),
     ]
     return hashlib.sha256(repr([sorted(rows) for rows in facts]).encode()).hexdigest()
 

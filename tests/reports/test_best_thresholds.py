@@ -6,10 +6,12 @@ from aedweb.analyses.models import Event as EventRow
 from aedweb.analyses.models import Threshold
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
+from aedweb.recordings.transcripts import add_piece
 from aedweb.reports import tuning
 from aedweb.reports.models import Proposal, Report, Tuning
 from aedweb.truth.store import attach_file
-from detection.core.events import Event, Span
+from detection.core.events import Event, Span, Word
+from detection.core.transcript import Transcript
 from tests.support.factories import make_analysis
 from tests.support.reports import figures, newest, run_jobs_without_transcribing, scored
 
@@ -98,6 +100,12 @@ def test_a_stale_proposal_changes_nothing(laughing, act, change):
     page = act("apply", proposal)
     assert "Nothing was changed" in page and "Search again" in page
     assert (thresholds(), Report.objects.count()) == (before, 1)
+
+
+def test_an_automatic_transcript_does_not_make_a_proposal_stale(laughing):
+    proposal = proposed(scored([recording := laughing()]))
+    add_piece(recording, Transcript((Word(Span(1, 2), " Hello"),), (Span(0, 5),)))
+    assert tuning.is_current(proposal)
 
 
 def test_cancelling_leaves_nothing_half_done_and_undo_spares_later_moves(laughing, act):

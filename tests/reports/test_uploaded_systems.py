@@ -87,7 +87,7 @@ def test_of_namesakes_the_one_with_truth_is_meant(annotated):
     ],
 )
 def test_a_refusal_names_its_cause_and_leaves_nothing(annotated, files, cause):
-    annotated(title="One", duration=30)
+    annotated(title="One")
     with pytest.raises(DetectionError, match=cause):
         upload(files)
     assert not UploadedSystem.objects.exists()

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django_htmx.http import HttpResponseClientRefresh
 
-from aedweb.jobs.models import ACTIVE, Job, Worker
+from aedweb.jobs.models import ACTIVE, Job, Lane, Worker
 from aedweb.reports.models import Report
 
 
@@ -18,7 +18,8 @@ def progress_of(job: Job) -> dict[str, Any]:
         stage = "Queued, but no worker is running"
     elif awaited := job.after.filter(state__in=ACTIVE).count():
         total = job.after.count()
-        stage = f"{job.stage or 'Waiting for other work'}: {total - awaited} of {total} done"
+        what = "analyses" if job.after.filter(lane=Lane.ANALYSIS).exists() else "other work"
+        stage = f"{job.stage or f'Waiting for {what}'}: {total - awaited} of {total} done"
         return {"stage": stage, "share": 1 - awaited / total}
     else:
         stage = job.stage or "Queued"
