@@ -45,6 +45,7 @@ function saveChart(node) {
 }
 
 for (const button of document.querySelectorAll("[data-saves]")) {
+  button.disabled = false;
   button.addEventListener("click", () => saveChart(button.closest("figure").querySelector("[data-chart]")));
 }
 phone.addEventListener("change", drawCharts);
