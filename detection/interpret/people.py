@@ -70,7 +70,8 @@ class Matcher:
     def load(cls, path: Path) -> "Matcher":
         header, arrays = read_archive(path, "matcher", FORMAT_VERSION)
         facts: dict[str, Any] = {name: header[name] for name in _FACTS}
-        return cls(**facts | arrays)
+        facts.update(arrays)
+        return cls(**facts)
 
 
 def voices_of(weights: Weights) -> str:
