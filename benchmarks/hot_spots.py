@@ -1,12 +1,11 @@
 """Whether the talk programmes' best hot spots end in true reactions; what real talk gives."""
 
 import csv
-import json
-import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import detection
 from benchmarks import running
 from detection.core.events import REACTIONS, SPEECH, TOKEN
 
@@ -33,11 +32,7 @@ def main() -> None:
     files = running.dev_files(running.parser(__doc__).parse_args().corpus)
     shows = [file for file in files if file.stem.startswith("talk")]
     unlabelled = [file for file in files if file.stem.startswith(("nasa", "loc"))]
-    with tempfile.TemporaryDirectory() as out:
-        running.timed(running.analyze(shows + unlabelled, Path(out), "--format=json"))
-        results = {
-            x: json.loads(Path(out, f"{x.stem}.json").read_bytes()) for x in shows + unlabelled
-        }
+    results = {x: detection.analyze(x, transcript="tokens").to_dict() for x in shows + unlabelled}
     right = [
         any(
             abs(start - spot["reaction_start"]) <= TOLERANCE for start in true_reaction_starts(show)

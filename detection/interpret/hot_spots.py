@@ -24,8 +24,8 @@ WEIGHTS = {LAUGHTER: 1.0, APPLAUSE: 1.0, TOKEN: 0.55}
 OVATION_WEIGHT = 0.15
 # What each reaction of a run but the strongest adds, as a share of its own score.
 RUN_WEIGHT = 0.6
-# Talk over a bed fills more of the time than this, or has a higher score.
-SONG_TALK, SURE_OF_TALK = 0.6, 0.85
+# Scraps of a song fill less of its time than this.
+SONG_TALK = 0.6
 # All in seconds.
 REACTION_GAP = 2.0
 RUN_GAP = 15.0
@@ -115,11 +115,9 @@ def _is_scraps(talk: Talk, lead: Span) -> bool:
     """Whether speech fills little of a span, and the detector is unsure of what there is."""
     lead = Span(max(lead.start, talk.lines_in(lead)[0].span.start), lead.end)
     filled = talk.seconds_in(lead) + total_seconds(x.span for x in talk.reactions_in(lead))
-    first, end = (
-        bisect_left(talk.turns, x, key=lambda turn: turn.span.start) for x in (lead.start, lead.end)
-    )
-    scores = [turn.score for turn in talk.turns[first:end]]
-    return filled < SONG_TALK * lead.duration and sum(scores) < SURE_OF_TALK * len(scores)
+    first, end = talk.starts.searchsorted([lead.start, lead.end])
+    sung = 2 * talk.sung[first:end].sum() > end - first
+    return bool(sung) and filled < SONG_TALK * lead.duration
 
 
 def _songs(talk: Talk) -> list[Span]:
@@ -219,6 +217,8 @@ def _end(talk: Talk, reaction: Span) -> float:
         return max(reaction.end, talk.after(index))
     if not line.words:
         return reaction.end
+    if not talk.finished[index] and line.span.start > reaction.start:
+        return talk.before(index)
     if line.span.end - reaction.end <= LONGEST_TAIL:
         return talk.after(_end_of_thought(talk, index, reaction.end + LONGEST_TAIL))
     spoken = (word.span.end for word in line.words if word.span.start < reaction.end)

@@ -8,7 +8,7 @@ import numpy as np
 from detection.core.events import PASSAGE, TOKEN, HotSpot, Span, merge_spans
 from detection.core.evidence import LEVEL_HOP
 from detection.interpret.talk import Talk
-from detection.transcript.lexicon import TURNING, ends_sentence
+from detection.transcript.lexicon import TURNING
 
 # All in seconds.
 SHORTEST, USUAL_LENGTH, LONGEST = 20.0, 60.0, 120.0
@@ -157,7 +157,7 @@ def _stretches(
     """First lines, the last line that suits each best, and how near that is to one whole thing."""
     following = np.searchsorted([span.end for span in laughs], talk.starts, "right")
     laughed = np.array([*(span.start for span in laughs), np.inf])[following] < talk.ends
-    barred = laughed | (talk.sizes == 0)
+    barred = laughed | (talk.sizes == 0) | talk.sung
     section = np.cumsum(
         barred | (talk.pauses > LONGEST_PAUSE) | (np.diff(following, prepend=0) > 0)
     )
@@ -218,14 +218,7 @@ def _closings(talk: Talk, shifts: np.ndarray) -> np.ndarray:
     turn, spoken = np.cumsum(talk.new_turns), np.flatnonzero(~talk.back_channels)
     goes_on = spoken[:-1][(np.diff(turn[spoken]) == 0) & talk.in_conversation[spoken[:-1]]]
     closings[goes_on] *= 0.5
-    stopless = talk.language in ("lo", "th")
-    whole = [
-        bool(x.words)
-        and (stopless or ends_sentence(x.words[-1].text))
-        and not x.text.endswith(("...", "…"))
-        for x in talk.lines
-    ]
-    return np.asarray(np.clip(closings, 0.01, 1) * whole * ~talk.questions)
+    return np.asarray(np.clip(closings, 0.01, 1) * talk.finished * ~talk.questions)
 
 
 def _animation(talk: Talk) -> np.ndarray:

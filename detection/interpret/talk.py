@@ -30,6 +30,8 @@ from detection.interpret.topics import Topics
 from detection.transcript import lexicon
 from detection.transcript.sentences import Sentence, sentences, text_of
 
+# Talk over a bed scores higher than this, and singing that is taken for talk lower.
+SURE_OF_TALK = 0.85
 # All in seconds.
 LONGEST_UTTERANCE = 20.0
 SHORTEST_UTTERANCE = 0.3
@@ -160,6 +162,24 @@ class Talk:
     def back_channels(self) -> np.ndarray:
         """Lines such as "Yeah." and "Oh, my gosh." """
         return self.starts_with(lexicon.ACKNOWLEDGING) & (self.sizes <= LONGEST_BACK_CHANNEL)
+
+    @cached_property
+    def finished(self) -> np.ndarray:
+        """Sentences that neither trail off nor are cut off. Thai and Lao have no full stop."""
+        if self.language in ("lo", "th"):
+            return self.sizes > 0
+        last = [line.words[-1].text if line.words else "" for line in self.lines]
+        ended = {x: lexicon.ends_sentence(x) and not x.endswith(("...", "…")) for x in set(last)}
+        return np.array([ended[word] for word in last], bool)
+
+    @cached_property
+    def sung(self) -> np.ndarray:
+        """Lines under music that the detector is unsure are speech."""
+        middles = (self.starts + self.ends) / 2
+        edges = [time for span in self.music for time in (span.start, span.end)]
+        turn = np.searchsorted([turn.span.start for turn in self.turns], middles, "right")
+        scores = np.array([1, *(turn.score for turn in self.turns)])[turn]
+        return np.asarray((np.searchsorted(edges, middles) % 2 == 1) & (scores < SURE_OF_TALK))
 
     @cached_property
     def questions(self) -> np.ndarray:

@@ -120,6 +120,7 @@ def test_it_starts_with_a_sentence_even_where_an_utterance_starts_later():
     [
         (said(15.6, 20, "Anyway, here is a song."), 15.1, "senators."),
         (said(10.5, 20, "And that is two more than they need."), 20.35, "need."),
+        (said(12, 20, "And then there was the"), 11.75, "senators."),
         (said(18, 20, "Anyway, here is a song."), 16, "senators."),
     ],
 )
