@@ -61,7 +61,8 @@ def request_transcript(
             queue.cancel(job)
         if again:
             # It may be hearing a piece in the language that is to go.
-            Job.objects.filter(pk=recording.words_job_id).delete()
+            if words_job:
+                words_job.delete()
             recording.transcript_pieces.update(outdated=True)
         recording.transcript_job = queue.enqueue(
             transcribe,

@@ -42,7 +42,7 @@ def _replace(words: list[Word], edit: WordEdit) -> None:
 
 def _overwrite(words: list[Word], edit: WordEdit) -> None:
     """By their middles, since words that are heard again have slightly other edges."""
-    first, end = (bisect_left(words, time, key=_middle) for time in edit.span)
+    first, end = (bisect_left(words, time, key=_middle) for time in edit.span or ())
     words[first:end] = [Word(Span(*word[:2]), word[2]) for word in edit.words]
 
 

@@ -40,7 +40,7 @@ def assign_speakers(events: list[Event], evidence: Evidence, rules: Rules) -> li
     if evidence.voices is not None:
         track = _track_of(evidence, evidence.voices, rules.speaker_count)
         talk = [
-            replace(event, span=span, speaker=f"S{speaker + 1}")
+            Event(span, SPEECH, event.score, f"S{speaker + 1}")
             for event in talk
             for span, speaker in _turns(event.span, track, VOICE_HOP, evidence)
         ]
@@ -129,8 +129,8 @@ def _turns(span: Span, track: np.ndarray, hop: float, evidence: Evidence) -> lis
     """The span cut where the track changes, with the track's value in each part."""
     steps = frames_of(span, hop)
     first = min(steps.start, len(track) - 1)
-    values = track[first : steps.stop]
-    changes = (np.flatnonzero(np.diff(values)) + 1).tolist()
+    values = track[first : steps.stop].tolist()
+    changes = [step for step in range(1, len(values)) if values[step] != values[step - 1]]
     cuts = [_breath_near((first + step) * hop, hop, evidence) for step in changes]
     spans = map(Span, [span.start, *cuts], [*cuts, span.end])
     return [(part, int(values[step])) for part, step in zip(spans, [0, *changes], strict=True)]

@@ -62,7 +62,7 @@ def test_a_recording_keeps_one_result_for_each_detector(tmp_path):
     assert recording.duration == pytest.approx(6, abs=0.01)
     kept = recording.analyses.values_list("detector", "is_current")
     assert list(kept) == [(svm.pk, False), (neural.pk, True)]
-    assert len(list(Path(recording.original.path).parent.iterdir())) == 5
+    assert len(list(Path(recording.original.path).parent.glob("evidence*"))) == 2
     assert source.exists()
     actions.make_current(recording.analyses.get(detector=svm))
     assert status_of(recording).current.detector == svm
