@@ -10,7 +10,7 @@ from ninja.pagination import paginate
 
 from aedweb.api.schemas import Pages
 from aedweb.feeds import actions
-from aedweb.feeds.models import DEFAULT_LATEST, MOST_LATEST, Entry, Feed
+from aedweb.feeds.models import DEFAULT_LATEST, MOST_LATEST, EntryState, Feed
 
 router = Router(tags=["Feeds"])
 
@@ -38,7 +38,7 @@ class EntryOut(Schema):
     title: str
     date: dt.date | None
     link: str
-    state: Entry.State
+    state: EntryState
     error: str
     recording: int | None = Field(alias="recording_id", description="Null again once deleted")
 

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from aedweb.feeds.addresses import checked
-from aedweb.feeds.models import DEFAULT_LATEST, Entry, Feed
+from aedweb.feeds.models import DEFAULT_LATEST, Entry, EntryState, Feed
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane
 from aedweb.jobs.run import Postponed, Run
@@ -52,7 +52,7 @@ def unsubscribe(feed: Feed) -> None:
     """The show keeps its episodes, and remembers which it has had, but no address or token."""
     entries = feed.entries
     Job.objects.filter(Q(pk=feed.job_id or 0) | Q(pk__in=entries.values("job"))).delete()
-    entries.exclude(state=Entry.State.TAKEN).delete()
+    entries.exclude(state=EntryState.TAKEN).delete()
     taken = list(entries.only("address"))
     for entry in taken:
         entry.address = urlsplit(entry.address).path.rpartition("/")[2]
@@ -63,16 +63,16 @@ def unsubscribe(feed: Feed) -> None:
 @transaction.atomic
 def request_episodes(entries: QuerySet[Entry]) -> int:
     """Also those that failed or were deleted, since someone asks. Returns how many are queued."""
-    absent = entries.filter(recording=None).exclude(state=Entry.State.WANTED)
+    absent = entries.filter(recording=None).exclude(state=EntryState.WANTED)
     chosen = Entry.objects.filter(pk__in=list(absent.values_list("pk", flat=True)))
-    count = chosen.update(state=Entry.State.WANTED, error="", failures=0)
+    count = chosen.update(state=EntryState.WANTED, error="", failures=0)
     queue_downloads(chosen)
     return count
 
 
 @transaction.atomic
 def queue_downloads(entries: QuerySet[Entry]) -> None:
-    wanted = entries.filter(state=Entry.State.WANTED).select_for_update(of=["self"])
+    wanted = entries.filter(state=EntryState.WANTED).select_for_update(of=["self"])
     waiting = list(wanted.exclude(job__in=Job.objects.filter(state__in=ACTIVE)))
     for entry in waiting:
         entry.job = queue.enqueue(
@@ -105,7 +105,7 @@ def download_episode(run: Run, entry_id: int) -> None:
 
     if entry := Entry.objects.filter(pk=entry_id).first():
         take(entry, run.progress("Downloading"), bulk=run.job.bulk)
-        if Entry.objects.filter(pk=entry_id, state=Entry.State.WANTED).exists():
+        if Entry.objects.filter(pk=entry_id, state=EntryState.WANTED).exists():
             raise Postponed(
                 "Waiting to try again", delay=FIRST_RETRY * 3 ** max(0, entry.failures - 1)
             )

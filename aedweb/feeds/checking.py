@@ -12,7 +12,7 @@ from aedweb.clips.styles import MAX_ARTWORK_BYTES, set_artwork
 from aedweb.feeds.addresses import FeedError, with_login_of
 from aedweb.feeds.fetching import Unreachable, fetch
 from aedweb.feeds.identity import newest_first, recognise, without_repeats
-from aedweb.feeds.models import Entry, Feed
+from aedweb.feeds.models import Entry, EntryState, Feed
 from aedweb.feeds.parsing import Document, Item
 from aedweb.feeds.reading import Reading, read_feed
 from aedweb.library.shows.languages import LANGUAGES
@@ -103,9 +103,9 @@ def _list(show: Show, items: list[Item], latest: int | None) -> None:
     changed = {entry for index, entry in known.items() if _update(entry, items[index])}
     wanted = _published_since(entries, stored) if latest is None else entries[:latest]
     for entry in wanted:
-        if entry.state == Entry.State.LISTED:
-            entry.state = Entry.State.WANTED
-            Entry.objects.filter(pk=entry.pk, state=Entry.State.LISTED).update(state=entry.state)
+        if entry.state == EntryState.LISTED:
+            entry.state = EntryState.WANTED
+            Entry.objects.filter(pk=entry.pk, state=EntryState.LISTED).update(state=entry.state)
     Entry.objects.bulk_update(changed, _ITEM_FIELDS, batch_size=100)
     Entry.objects.bulk_create([entry for entry in entries[::-1] if not entry.pk], batch_size=500)
 
@@ -113,8 +113,8 @@ def _list(show: Show, items: list[Item], latest: int | None) -> None:
 def _update(entry: Entry, item: Item) -> bool:
     """Whether anything differed. A download that failed gets another try at a new address."""
     changes = {name: x for name, x in vars(item).items() if getattr(entry, name) != x}
-    if "address" in changes and entry.state == Entry.State.FAILED and _is_recent(entry):
-        Entry.objects.filter(pk=entry.pk).update(state=Entry.State.WANTED, failures=0)
+    if "address" in changes and entry.state == EntryState.FAILED and _is_recent(entry):
+        Entry.objects.filter(pk=entry.pk).update(state=EntryState.WANTED, failures=0)
     vars(entry).update(changes)
     return bool(changes)
 
@@ -125,7 +125,7 @@ def _is_recent(entry: Entry) -> bool:
 
 def _published_since(entries: list[Entry], stored: list[Entry]) -> list[Entry]:
     """The new entries, but for those that are older than all that were ever wanted."""
-    chosen = [x.published for x in stored if x.published and x.state != Entry.State.LISTED]
+    chosen = [x.published for x in stored if x.published and x.state != EntryState.LISTED]
     since = min(chosen, default=max((x.published for x in stored if x.published), default=None))
     new = [entry for entry in entries if not entry.pk]
     return [x for x in new if not (since and x.published and x.published < since)][:MOST_NEW]

@@ -14,7 +14,7 @@ from filelock import FileLock
 from aedweb.analyses.actions import submit
 from aedweb.feeds.addresses import host_of, with_login_of
 from aedweb.feeds.fetching import Answer, Unreachable, fetch, too_large
-from aedweb.feeds.models import Entry, Feed
+from aedweb.feeds.models import Entry, EntryState, Feed
 from detection.core.errors import DetectionError
 from detection.core.runtime import Progress
 from detection.exports.names import safe_filename
@@ -33,7 +33,7 @@ def take(entry: Entry, progress: Progress, *, bulk: bool = False) -> None:
     # The sweeper clears this folder once it is abandoned.
     folder = settings.SCRATCH_DIR / f"entry-{entry.pk}"
     folder.mkdir(exist_ok=True)
-    row = Entry.objects.filter(pk=entry.pk, state=Entry.State.WANTED)
+    row = Entry.objects.filter(pk=entry.pk, state=EntryState.WANTED)
     # A command and a worker may both come for it.
     with FileLock(folder / "lock"):
         if wanted := row.select_related("show").first():
@@ -41,10 +41,10 @@ def take(entry: Entry, progress: Progress, *, bulk: bool = False) -> None:
                 recording_id = _submit(wanted, _download(wanted, folder, progress), bulk)
             except DetectionError as error:
                 again = isinstance(error, Unreachable) and wanted.failures + 1 < MOST_FAILURES
-                state = Entry.State.WANTED if again else Entry.State.FAILED
+                state = EntryState.WANTED if again else EntryState.FAILED
                 row.update(state=state, error=str(error), failures=wanted.failures + 1)
             else:
-                row.update(state=Entry.State.TAKEN, recording=recording_id, error="", failures=0)
+                row.update(state=EntryState.TAKEN, recording=recording_id, error="", failures=0)
         if not row.exists():
             shutil.rmtree(folder, ignore_errors=True)
     with suppress(Entry.DoesNotExist):

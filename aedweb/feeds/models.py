@@ -48,17 +48,18 @@ class Feed(models.Model):
         return bool(self.job and self.job.active)
 
 
+class EntryState(models.TextChoices):
+    LISTED = "listed"
+    WANTED = "wanted"
+    TAKEN = "taken"
+    FAILED = "failed"
+
+
 class Entry(models.Model):
     """An episode that a show's feed has listed.
 
     It outlives its recording and the subscription, which is why a deleted episode stays deleted.
     """
-
-    class State(models.TextChoices):
-        LISTED = "listed"
-        WANTED = "wanted"
-        TAKEN = "taken"
-        FAILED = "failed"
 
     show = models.ForeignKey(Show, models.CASCADE, related_name="entries")
     guid = models.CharField(max_length=TITLE_LENGTH, blank=True)
@@ -69,7 +70,7 @@ class Entry(models.Model):
     date = models.DateField(null=True)
     link = models.TextField(blank=True)
     description = models.TextField(blank=True)
-    state = models.CharField(max_length=8, choices=State, default=State.LISTED)
+    state = models.CharField(max_length=8, choices=EntryState, default=EntryState.LISTED)
     error = models.TextField(blank=True)
     failures = models.PositiveIntegerField(default=0)
     recording = models.ForeignKey(Recording, models.SET_NULL, null=True, related_name="+")

@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 
 from aedweb.feeds import actions
 from aedweb.feeds.addresses import FeedError
-from aedweb.feeds.models import DEFAULT_LATEST, MOST_LATEST, Entry, Feed
+from aedweb.feeds.models import DEFAULT_LATEST, MOST_LATEST, EntryState, Feed
 
 PAGE_SIZE = 50
 
@@ -26,13 +26,13 @@ class AddressForm(forms.Form):
 
 def status_of(feed: Feed) -> dict[str, Any]:
     entries = feed.entries.select_related("job")
-    troubled = entries.filter(state__in=[Entry.State.WANTED, Entry.State.FAILED])
-    downloads = entries.filter(state=Entry.State.WANTED).count()
+    troubled = entries.filter(state__in=[EntryState.WANTED, EntryState.FAILED])
+    downloads = entries.filter(state=EntryState.WANTED).count()
     return {
         "feed": feed,
         "downloads": downloads,
         "troubled": troubled.exclude(error="")[:5],
-        "older": entries.filter(state=Entry.State.LISTED).count(),
+        "older": entries.filter(state=EntryState.LISTED).count(),
         # The page around the panel is out of date once this changes.
         "version": f"{entries.exclude(recording=None).count()}-{feed.artwork != ''}",
         "busy": feed.checking or downloads,
@@ -98,7 +98,7 @@ def fetch_entries(request: HttpRequest, pk: int) -> HttpResponse:
     feed = get_object_or_404(Feed.objects.exclude(show=None), pk=pk)
     chosen = feed.entries
     if "all" in request.POST:
-        chosen = chosen.filter(state=Entry.State.LISTED)
+        chosen = chosen.filter(state=EntryState.LISTED)
     else:
         ids = [x for x in request.POST.getlist("entry") if x.isdecimal() and len(x) < 19]
         chosen = chosen.filter(pk__in=ids)

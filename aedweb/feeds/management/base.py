@@ -5,7 +5,7 @@ from django.core.management.base import BaseCommand
 from aedweb.common.progress import progress_bars
 from aedweb.feeds.actions import queue_downloads
 from aedweb.feeds.downloading import take
-from aedweb.feeds.models import Entry, Feed
+from aedweb.feeds.models import EntryState, Feed
 from aedweb.jobs.models import Worker
 
 
@@ -17,16 +17,16 @@ class FeedCommand(BaseCommand):
         if feed.error:
             self.stderr.write(f"{feed}: {feed.error}")
         entries = feed.entries
-        wanted = list(entries.filter(state=Entry.State.WANTED))[::-1]
+        wanted = list(entries.filter(state=EntryState.WANTED))[::-1]
         for entry in wanted:
             with progress_bars(str(entry)) as stage:
                 take(entry, stage("Downloading"))
-            if entry.state == Entry.State.TAKEN:
+            if entry.state == EntryState.TAKEN:
                 self.stdout.write(f"queued  {entry}")
             else:
                 self.stderr.write(f"failed  {entry}: {entry.error}")
         queue_downloads(entries)
-        taken = sum(entry.state == Entry.State.TAKEN for entry in wanted)
+        taken = sum(entry.state == EntryState.TAKEN for entry in wanted)
         if not feed.failures:
             self.stdout.write(f"{feed}: {taken} new, of {entries.count()} listed.")
         if taken and not Worker.objects.alive().exists():

@@ -6,7 +6,7 @@ from aedweb.feeds.actions import add_feed
 from aedweb.feeds.addresses import FeedError
 from aedweb.feeds.checking import check
 from aedweb.feeds.management.base import FeedCommand
-from aedweb.feeds.models import DEFAULT_LATEST, MOST_LATEST, Entry
+from aedweb.feeds.models import DEFAULT_LATEST, MOST_LATEST, Entry, EntryState
 
 
 class Command(FeedCommand):
@@ -35,7 +35,7 @@ class Command(FeedCommand):
         newest = list(feed.show.entries.values_list("pk", flat=True)[: latest or 0])
         if feed.latest != latest:
             # An earlier subscription, which now asks for older episodes too.
-            listed = Entry.objects.filter(pk__in=newest, state=Entry.State.LISTED)
-            listed.update(state=Entry.State.WANTED)
+            listed = Entry.objects.filter(pk__in=newest, state=EntryState.LISTED)
+            listed.update(state=EntryState.WANTED)
         if not self.download(feed):
             raise CommandError("The show is subscribed, but not all came in; see above.")
