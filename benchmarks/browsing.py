@@ -5,17 +5,13 @@ Run as `python -m benchmarks.browsing`. It needs Chromium on PATH, and touches n
 
 import argparse
 import shutil
-import statistics
 import threading
-import time
-from collections.abc import Callable
 from functools import partial
 from itertools import cycle
 from typing import Any
 
-from benchmarks.new_site import new_site
+from benchmarks.new_site import logged_in_client, new_site, print_times, time_request
 
-REPEATS = 7
 # Sixty steps of the wheel, in and out again; the time of a frame includes Plotly's drawing.
 ZOOM = """async (area) => {
   const frame = () => new Promise((done) => requestAnimationFrame(done));
@@ -31,20 +27,6 @@ ZOOM = """async (area) => {
 }"""
 
 
-def report(name: str, milliseconds: list[float]) -> None:
-    print(f"{name:<48}{statistics.median(milliseconds):>8.0f}{max(milliseconds):>8.0f}")
-
-
-def measure(name: str, request: Callable[[], Any]) -> None:
-    milliseconds = []
-    for _ in range(REPEATS):
-        started = time.perf_counter()
-        response = request()
-        milliseconds.append(1000 * (time.perf_counter() - started))
-        assert response.status_code == 200, response.content
-    report(name, milliseconds)
-
-
 def measure_edits(client: Any, pk: int) -> None:
     url = f"/episodes/{pk}/"
     result = client.get(f"{url}state").json()["result"]
@@ -55,9 +37,11 @@ def measure_edits(client: Any, pk: int) -> None:
         return response
 
     levels, key = cycle([0.4, 0.6]), result["hotSpots"][0]["key"]
-    measure("One hour: open the page", lambda: client.get(url))
-    measure("One hour: star a hot spot", lambda: change("mark-hot-spot", key=key, starred=True))
-    measure(
+    time_request("One hour: open the page", lambda: client.get(url))
+    time_request(
+        "One hour: star a hot spot", lambda: change("mark-hot-spot", key=key, starred=True)
+    )
+    time_request(
         "One hour: change a sensitivity",
         lambda: change("set-threshold", label="laughter", threshold=next(levels)),
     )
@@ -70,7 +54,7 @@ def measure_library(client: Any, episodes: int, show: int) -> None:
         "the show's page": f"/shows/{show}/",
     }
     for name, url in pages.items():
-        measure(f"{episodes} episodes: {name}", partial(client.get, url))
+        time_request(f"{episodes} episodes: {name}", partial(client.get, url))
 
 
 def measure_zooming(client: Any, pk: int, hours: float) -> None:
@@ -89,19 +73,16 @@ def measure_zooming(client: Any, pk: int, hours: float) -> None:
         page.goto(f"{url}/episodes/{pk}/")
         page.wait_for_selector("#timeline .js-plotly-plot")
         frames = page.locator("#timeline .timeline-area").evaluate(ZOOM)
-    report(f"{hours:g} hours: a frame of zooming in Chromium", frames)
+    print_times(f"{hours:g} hours: a frame of zooming (wall clock)", frames)
 
 
 def run(episodes: int, hours: float) -> None:
-    from django.contrib.auth.models import User
-    from django.test import Client
 
     from benchmarks.talk_shows import add_copies, add_episode
 
-    client = Client(headers={"Host": "localhost"})
-    client.force_login(User.objects.create(username="benchmark"))
+    client = logged_in_client()
     hour = add_episode(3600)
-    print(f"{'Milliseconds':<48}{'median':>8}{'worst':>8}")
+    print(f"{'CPU milliseconds':<48}{'median':>8}{'worst':>8}")
     measure_edits(client, hour.recording_id)
     measure_library(client, episodes, add_copies(hour, episodes).pk)
     measure_zooming(client, add_episode(hours * 3600).recording_id, hours)

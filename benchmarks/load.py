@@ -5,12 +5,10 @@ about three times the upload's size, and exits with 1 if a limit is missed.
 """
 
 import argparse
-import os
 import random
 import re
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 import wave
@@ -20,16 +18,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-import django
 import numpy as np
 import psutil
 import requests
-from platformdirs import user_cache_path
+
+from benchmarks.new_site import logged_in_client, new_site
 
 SLOWEST_MS = 500
 LARGEST_MB = 300
 PATIENCE = 300
-MODEL_SETTINGS = ("AEDWEB_MODEL_DIR", "AEDWEB_ENCODER", "AEDWEB_TRANSCRIBER")
 PAGES = (
     "/",
     "/?page=20",
@@ -123,18 +120,14 @@ class Readers:
 
 def run(folder: Path, options: argparse.Namespace) -> bool:
     from django.contrib.auth.models import User
-    from django.test import Client
 
     from aedweb.analyses.actions import submit
     from aedweb.api.models import issue_token
-    from aedweb.database import migrate
     from aedweb.jobs.models import Job, State
     from benchmarks.large_library import fill_library
 
-    migrate()
     ids = fill_library(options.recordings)
-    user, browser = User.objects.create(username="benchmark"), Client()
-    browser.force_login(user)
+    browser, user = logged_in_client(), User.objects.get()
     # Long enough to outlast the readers even at 400 times real time.
     submit(write_noise(folder / "noise.wav", minutes=round(options.seconds * 400 / 60)))
     analysing = Job.objects.filter(state=State.RUNNING, progress__gt=0)
@@ -174,13 +167,8 @@ def main() -> None:
     parser.add_argument("--upload-mb", type=int, default=2048)
     parser.add_argument("--seconds", type=float, default=60)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as data:
-        for name in [x for x in os.environ if x.startswith("AEDWEB_") and x not in MODEL_SETTINGS]:
-            del os.environ[name]
-        os.environ.setdefault("AEDWEB_MODEL_DIR", str(user_cache_path("aedweb-tests") / "models"))
-        os.environ.update(AEDWEB_DATA_DIR=data, DJANGO_SETTINGS_MODULE="aedweb.settings")
-        django.setup()
-        passed = run(Path(data), options)
+    with new_site() as folder:
+        passed = run(folder, options)
     sys.exit(0 if passed else 1)
 
 

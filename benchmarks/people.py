@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks import totals
-from benchmarks.browsing import measure
+from benchmarks.new_site import time_request
 
 SPEAKERS, TURNS, GUESTS = 5, 100, 5000
 
@@ -63,7 +63,7 @@ def run(count: int) -> None:
         "/people/",
         "/totals/?by=person",
     ):
-        measure(address, partial(client.get, address))
+        time_request(address, partial(client.get, address))
 
 
 if __name__ == "__main__":

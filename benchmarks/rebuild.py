@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from benchmarks.new_site import new_site
+from benchmarks.new_site import logged_in_client, new_site
 
 
 class LockTimer:
@@ -31,14 +31,11 @@ class LockTimer:
 
 
 def run(hours: float) -> None:
-    from django.contrib.auth.models import User
     from django.db import connection
-    from django.test import Client
 
     from benchmarks.talk_shows import add_episode
 
-    client = Client(headers={"Host": "localhost"})
-    client.force_login(User.objects.create(username="benchmark"))
+    client = logged_in_client()
     url = f"/episodes/{add_episode(hours * 3600).recording_id}/"
     result = client.get(f"{url}state").json()["result"]
     edits: list[tuple[str, str, dict[str, Any]]] = [

@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-from benchmarks.new_site import new_site
+from benchmarks.new_site import logged_in_client, new_site
 from benchmarks.running import parser, programmes
 
 SCORED, LIBRARY = 500, 10_000
@@ -51,17 +51,13 @@ def add_copy(original: Any, number: int, *, analysed: bool) -> None:
 
 
 def run(paths: list[Path]) -> None:
-    from django.contrib.auth.models import User
-    from django.core.management import call_command
     from django.db import transaction
-    from django.test import Client
 
     from aedweb.analyses.actions import submit
     from aedweb.recordings.models import Recording
     from aedweb.reports.actions import create_report
     from aedweb.truth.store import attach_file
 
-    call_command("migrate", verbosity=0)
     for path in paths:
         attach_file(submit(path).recording, "truth.tsv", path.with_suffix(".tsv").read_bytes())
     run_jobs()
@@ -71,8 +67,7 @@ def run(paths: list[Path]) -> None:
             add_copy(original, number, analysed=number < SCORED)
     report = create_report(list(Recording.objects.order_by("pk")[:SCORED]))
     print(f"Scoring {SCORED} recordings: {cpu_seconds(run_jobs):.1f} CPU s", flush=True)
-    client = Client(SERVER_NAME="localhost")
-    client.force_login(User.objects.create_superuser("benchmark"))
+    client = logged_in_client()
     downloads = (f"{report.pk}/download/{kind}" for kind in ("csv", "json", "latex", "html"))
     for page in ("new/", "", f"{report.pk}/", *downloads):
         get = partial(client.get, f"/reports/{page}")

@@ -10,8 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from benchmarks.browsing import measure
-from benchmarks.new_site import new_site
+from benchmarks.new_site import logged_in_client, new_site, time_request
 
 SHOWS = 200
 DAYS = 20 * 365
@@ -58,21 +57,18 @@ def fill_library(count: int) -> None:
 
 def open_library(count: int) -> Any:
     """Returns a client that is logged in."""
-    from django.contrib.auth.models import User
     from django.db import connection
-    from django.test import Client
 
     fill_library(count)
-    client = Client(headers={"Host": "localhost"})
-    client.force_login(User.objects.create(username="benchmark"))
-    print(f"{f'Milliseconds on {connection.display_name}':<48}{'median':>8}{'worst':>8}")
+    client = logged_in_client()
+    print(f"{f'CPU milliseconds on {connection.display_name}':<48}{'median':>8}{'worst':>8}")
     return client
 
 
 def run(count: int) -> None:
     client = open_library(count)
     for address in ADDRESSES:
-        measure(address, partial(client.get, address))
+        time_request(address, partial(client.get, address))
 
 
 def main(run: Callable[[int], None], description: str | None) -> None:
