@@ -25,6 +25,7 @@ from detection.core.events import (
 )
 from detection.exports.episode import Episode
 from detection.exports.names import one_line, shorten
+from detection.transcript.lexicon import ends_sentence
 from detection.transcript.sentences import sentences
 
 _VTT_LINE = 42
@@ -35,7 +36,6 @@ _MAX_SECONDS = 7.0
 _PAUSE = 1.0
 # A bed would flash up in every breath.
 _SHORTEST_REMNANT = 1.0
-_SENTENCE_ENDS = tuple(".?!…。？！؟")
 # SRT has no escapes, and its players act on tags and on {\codes}.
 _SRT_LOOKALIKES = str.maketrans("<>{}", "‹›｛｝")
 _UNKNOWN = "Unknown"
@@ -156,7 +156,7 @@ def _spoken(episode: Episode, wrap: _Wrap) -> Iterator[_Cue]:
 
 def _breaks(held: list[Word], word: Word) -> bool:
     return (
-        held[-1].text.rstrip().endswith(_SENTENCE_ENDS)
+        ends_sentence(held[-1].text)
         or word.span.start - held[-1].span.end > _PAUSE
         or word.span.end - held[0].span.start > _MAX_SECONDS
     )

@@ -17,12 +17,11 @@ from detection.exports.video.typesetting import (
     may_break,
     shape,
 )
+from detection.transcript.lexicon import ends_clause, ends_sentence
 
 _MOST_WORDS = 5
 _PAUSE = 0.7
 _LINGER = 0.8
-_STOPS = tuple(".?!…。？！؟।")
-_COMMAS = tuple(",;:、，،")
 # Of the size, at each end of a line.
 _PLATE_MARGIN = 0.28
 
@@ -86,13 +85,13 @@ def _units(words: list[Word], speakers: list[str]) -> Iterator[tuple[list[Word],
 
 
 def _ends_before(held: list[Word], word: Word) -> bool:
-    last = held[-1].text.rstrip("\"'”’»」 ")
+    last = held[-1].text
     count = 1 + sum(each.text.startswith(" ") for each in held[1:])
     # One word more, rather than a sentence's last word alone.
-    most = _MOST_WORDS + word.text.endswith(_STOPS)
+    most = _MOST_WORDS + ends_sentence(word.text)
     return (
-        last.endswith(_STOPS)
-        or (last.endswith(_COMMAS) and len(held) > 2)
+        ends_sentence(last)
+        or (ends_clause(last) and len(held) > 2)
         or word.span.start - held[-1].span.end > _PAUSE
         or count >= most
     )
