@@ -15,7 +15,7 @@ from aedweb.analyses.status import status_of
 from aedweb.analyses.transcribing import request_transcript
 from aedweb.api.recordings import recording_with
 from aedweb.api.schemas import FILE, EventOut, LongPages, Pages, Seconds, Text, events_json
-from aedweb.episodes.changes.hot_spots import PASSAGE_SECONDS
+from aedweb.episodes.changes.hot_spots import LONGEST_CLIP_SECONDS, PASSAGE_SECONDS
 from aedweb.episodes.downloads import clip_response, export_response
 from aedweb.episodes.episode import Episode
 from detection.core.events import Span
@@ -23,7 +23,6 @@ from detection.exports.catalogue import EXPORTS
 
 router = Router(tags=["Results"])
 
-LONGEST_CLIP = 3600
 ExportFormat = StrEnum("ExportFormat", {key: key for key in EXPORTS})  # type: ignore[misc]
 
 
@@ -117,7 +116,7 @@ def download_an_export(
 def download_a_clip(request: HttpRequest, id: int, clip: Query[Clip]) -> HttpResponseBase:
     """Cut from the original, in its channels and with short fades. An MP3 is levelled."""
     span = Span(clip.start, clip.end)
-    if not 0 < span.duration <= LONGEST_CLIP:
+    if not 0 < span.duration <= LONGEST_CLIP_SECONDS:
         raise HttpError(400, "A clip must end after it starts, and last at most an hour.")
     return clip_response(request, recording_with(id), span, clip.format)
 

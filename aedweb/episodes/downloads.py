@@ -12,7 +12,7 @@ from django.http import FileResponse, HttpRequest, HttpResponseBase
 
 from aedweb.analyses.derived import named
 from aedweb.analyses.models import HotSpot
-from aedweb.common.apart import run_apart
+from aedweb.common.child_process import run_in_child
 from aedweb.common.heavy import Check, in_turn
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
@@ -127,7 +127,7 @@ def _cut(
     source, show = recording.original_path(), show_name(recording) or recording.title
     work = partial(write_clip, source, spans, out, format, title=title, show=show)
     if total_seconds(spans) > WORTH_A_PROCESS_SECONDS:
-        run_apart(work, check)
+        run_in_child(work, check)
     else:
         work(check=check)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from detection.core.events import SPEECH, Span, merge_spans
 from detection.metrics.comparison import TOUCHING, Comparison, Side
-from detection.metrics.counts import add_up, ratio
+from detection.metrics.counts import ratio
 from detection.metrics.curves import edges_of, elapsed
 
 COLLAR = 0.25
@@ -34,10 +34,6 @@ class SpeakerCounts(NamedTuple):
         """Undefined for a detector that tells no speakers apart."""
         errors = self.missed + self.false_alarm + self.confused
         return ratio(errors, self.seconds) if self.found_speakers else None
-
-
-def score_speakers(comparison: Comparison) -> SpeakerCounts:
-    return SpeakerCounts(*add_up(speaker_blocks(comparison)))
 
 
 def speaker_blocks(comparison: Comparison, cuts: Sequence[int] = ()) -> list[SpeakerCounts]:

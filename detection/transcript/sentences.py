@@ -75,11 +75,6 @@ def sentences(
     return [text.sentence(first, end, guessed=first in guessed) for first, end in pairwise(edges)]
 
 
-def spoken_words(words: Iterable[Word], events: Sequence[Event]) -> list[Word]:
-    """The words of `sentences`. Each has the span of the word that it stands for."""
-    return [word for sentence in sentences(words, events) for word in sentence.words]
-
-
 def text_of(words: Iterable[Word]) -> str:
     return "".join([word.text for word in words]).strip()
 

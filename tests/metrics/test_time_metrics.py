@@ -8,7 +8,8 @@ from pyannote.metrics.identification import IdentificationErrorRate
 from detection.core.events import Event, Span, spans_of, total_seconds
 from detection.metrics.comparison import Comparison
 from detection.metrics.confusion import NOTHING, confusion
-from detection.metrics.diarization import score_speakers
+from detection.metrics.counts import add_up
+from detection.metrics.diarization import speaker_blocks
 from detection.metrics.evaluation import evaluate
 from detection.metrics.frames import score_frames
 from detection.metrics.gender import score_gender
@@ -61,7 +62,8 @@ def test_diarization_error_equals_pyannote(truth, found, span):
     cropped = (annotation(events, "speaker").crop(uem) for events in (truth, found))
     expected = DiarizationErrorRate(collar=0.5)(*cropped, uem=uem, detailed=True)
     parts = ("total", "missed detection", "false alarm", "confusion")
-    assert score_speakers(comparison)[:4] == pytest.approx([expected[x] for x in parts], abs=1e-6)
+    seconds = list(add_up(speaker_blocks(comparison)))
+    assert seconds[:4] == pytest.approx([expected[x] for x in parts], abs=1e-6)
 
 
 @settings(max_examples=60)

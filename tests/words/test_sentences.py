@@ -4,9 +4,13 @@ from hypothesis import strategies as st
 
 from detection.core.events import Span, Word
 from detection.transcript.corrections import correct, replace_word
-from detection.transcript.sentences import sentences, spoken_words, text_of
+from detection.transcript.sentences import sentences, text_of
 from tests.support.evidence import event
 from tests.support.talk import said
+
+
+def spoken_words(words, events):
+    return [word for sentence in sentences(words, events) for word in sentence.words]
 
 
 def spoken(text):

@@ -9,7 +9,7 @@ _LOOK_SECONDS = 0.2
 _NICENESS = 5
 
 
-def run_apart(work: Callable[[], object], check: Callable[[], None]) -> None:
+def run_in_child(work: Callable[[], object], check: Callable[[], None]) -> None:
     """`work` must pickle. What it raises is raised here, and it is killed if `check` raises."""
     context = multiprocessing.get_context("spawn")
     outcome, reporter = context.Pipe(duplex=False)
