@@ -20,6 +20,8 @@ _TOO_LONG_A_WORD = 8.0
 # For whole numbers. Speech, music and chapters can last minutes; other sounds seldom do.
 _TOO_LONG_TO_LAST = 1000.0
 _TOO_LONG_TO_OCCUR = 200.0
+# For times with decimals. A log of several days has short rows; milliseconds make them long.
+_TOO_LONG_PAST_A_DAY = 100.0
 _TOO_MANY_RECORDINGS_LONG = 10
 _TOO_SHORT = 0.1
 _TYPICALLY_TOO_SHORT = 0.05
@@ -120,7 +122,7 @@ class Clock:
         last = max(row.span.end for row in rows)
         if self.duration and last <= self.duration + 1:
             return ""
-        if last > _DAY:
+        if last > _DAY and (self._all_whole or _typical(rows) > _TOO_LONG_PAST_A_DAY):
             return f"they reach {last:.0f}, which is over 24 hours"
         if self._seconds_a_word and median(self._seconds_a_word) > _TOO_LONG_A_WORD:
             return f"a word would take {median(self._seconds_a_word):.0f} s"
@@ -135,6 +137,10 @@ class Clock:
 
 def _longest(rows: Sequence[Row]) -> float:
     return max((row.span.duration for row in rows), default=0.0)
+
+
+def _typical(rows: Sequence[Row]) -> float:
+    return median(row.span.duration for row in rows)
 
 
 def _labels(row: Row) -> tuple[str, ...]:

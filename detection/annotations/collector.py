@@ -54,7 +54,7 @@ class Collector:
         self._unannotated: list[Row] = []
         self._recordings: dict[str, None] = {}
         self._problems: list[str] = []
-        self._unlabelled = 0
+        self._unlabelled: list[Row] = []
         self._decimal_marks: set[str] = set()
         self._maybe_thousands: dict[str, tuple[int, str]] = {}
 
@@ -120,12 +120,11 @@ class Collector:
             return
         recording = recording or self.recording
         self.name_recording(recording)
-        if not (label := tidy(label)):
-            self._unlabelled += 1
-            return
+        label = tidy(label)
         line = position if self.place in ("Line", "Row") else 0
         texts = speaker and tidy(speaker), gender and tidy(gender), recording and tidy(recording)
-        self._rows.append(Row(span, label, *texts, score, tier and tidy(tier), line))
+        row = Row(span, label or UNLABELLED, *texts, score, tier and tidy(tier), line)
+        (self._rows if label else self._unlabelled).append(row)
 
     def add_unannotated(self, span: Span | None, recording: str = "") -> None:
         if span is not None:
@@ -138,8 +137,10 @@ class Collector:
         self._check_decimal_marks()
         if self._problems:
             raise AnnotationError("\n".join(self._problems))
-        if self._unlabelled:
-            self.warnings.append(f"Rows without a label, left out: {self._unlabelled}.")
+        if self._rows and self._unlabelled:
+            self.warnings.append(f"Rows without a label, left out: {len(self._unlabelled)}.")
+        # Where nothing is labelled, the spans themselves are what was marked.
+        self._rows = self._rows or self._unlabelled
         if not self._rows:
             self.warnings.append("The file holds no events.")
         self._warn_of_near_spellings()

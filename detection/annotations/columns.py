@@ -20,7 +20,8 @@ class Columns:
 
     `primary` holds a speaker, `none` or a label, and then `label` is the sound behind it.
     `text` holds words. `tiers` are columns that each hold one tier, by its name. `spare` are
-    columns of numbers that are accounted for and not read.
+    columns of numbers that are accounted for and not read. `start_in_file` is given where the
+    other times run on through several recordings.
     """
 
     start: int
@@ -36,6 +37,7 @@ class Columns:
     tier: int | None = None
     unit: int | None = None
     view: int | None = None
+    start_in_file: int | None = None
     units: dict[int, Unit] = field(default_factory=dict)
     tiers: dict[int, str] = field(default_factory=dict)
     spare: list[int] = field(default_factory=list)

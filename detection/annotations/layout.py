@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 
 from detection.annotations.columns import MAX_COLUMNS, Columns, cell_at
 from detection.annotations.spellings import Meaning, gender_of, usual_meaning
-from detection.annotations.texts import are_mostly_sentences, is_path, is_view
+from detection.annotations.texts import are_mostly_sentences, is_path, is_view, names_sound
 from detection.annotations.times import is_timecode, rough_time
 
 SAMPLE_ROWS = 200
@@ -147,6 +147,9 @@ def _text_columns(columns: Columns, texts: dict[int, list[str]], blank: list[int
         return
     described = after or before[-1:]
     leading = [index for index in before if index not in described]
+    if leading and not after and _are_utterance_ids(texts[leading[0]], texts[described[0]]):
+        columns.recording = described[0]
+        return
     if leading and after and are_mostly_sentences(texts[after[-1]]):
         columns.speaker = leading[-1]
     elif leading and not named:
@@ -158,8 +161,15 @@ def _text_columns(columns: Columns, texts: dict[int, list[str]], blank: list[int
             columns.label, columns.speaker = empty, empty + 1
 
 
+def _are_utterance_ids(ids: list[str], recordings: list[str]) -> bool:
+    """Kaldi's segments: an utterance's id, made from the name of the recording that follows it."""
+    is_unique = len(set(ids)) == len(ids) == len(recordings)
+    is_derived = is_unique and all(map(operator.contains, ids, recordings))
+    return is_derived and not any(map(names_sound, recordings)) and not any(map(is_path, ids))
+
+
 def _could_be_names(texts: list[str]) -> bool:
-    return not any(map(_names_sound, texts)) and not are_mostly_sentences(texts)
+    return not any(map(names_sound, texts)) and not are_mostly_sentences(texts)
 
 
 def _leads_with_tier(columns: Columns, texts: dict[int, list[str]], before: list[int]) -> bool:
@@ -181,7 +191,7 @@ def _describing_columns(columns: Columns, texts: dict[int, list[str]]) -> None:
     others = [index for index in others if index not in genders]
     if not others:
         return
-    if are_mostly_sentences(texts[others[0]]) and not any(map(_names_sound, texts[first])):
+    if are_mostly_sentences(texts[others[0]]) and not any(map(names_sound, texts[first])):
         columns.speaker, columns.label = first, others[0]
     elif _are_speakers(texts[first]) or (
         "none" in texts[first] and any(map(usual_meaning, texts[others[0]]))
@@ -189,11 +199,6 @@ def _describing_columns(columns: Columns, texts: dict[int, list[str]]) -> None:
         columns.primary, columns.label = first, others[0]
     elif genders or _are_speakers(texts[others[0]]):
         columns.speaker = others[0]
-
-
-def _names_sound(text: str) -> bool:
-    meaning = usual_meaning(text)
-    return bool(meaning and not meaning.names_speaker)
 
 
 def _are_speakers(names: list[str]) -> bool:

@@ -25,6 +25,7 @@ _BOOKKEEPING = {"annotator", "author", "user", "coder", "rater", "by", "date", "
 _BOOKKEEPING |= {"id", "uuid", "channel", "color", "colour", "status", "language", "lang", "split"}
 _STARTS, _ENDS = {"start", "begin", "onset"}, {"end", "stop"}
 _NOT_TIMES = {"freq", "frequency", "hz", "khz", "char", "index", "idx", "word", "token", "x", "y"}
+_RAVEN_OFFSET = ["file", "offset", "s"]
 _FLAGS = {"true", "false", "yes", "no"}
 _MARKER_KINDS = {"cue", "comment", "marker", "region", "range", "chapter"}
 _IN_FOLDER = re.compile(r"[^\W\d][\w.-]*(?:[/\\][\w.-]+)+")
@@ -45,6 +46,9 @@ def account_for_columns(
     if columns.recording is None:
         named = (i for i, values in others.items() if _names_files(header[i], values, len(body)))
         columns.recording = next(named, None)
+    if columns.recording is not None:
+        offsets = (i for i in others if words_of(header[i]) == _RAVEN_OFFSET)
+        columns.start_in_file = next(offsets, None)
     if columns.label is None and columns.primary is None:
         _refuse_flags(header, others)
         texts = {

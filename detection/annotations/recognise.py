@@ -22,7 +22,7 @@ from detection.annotations.clock import Clock
 from detection.annotations.rows import Annotations
 from detection.core.errors import AnnotationError
 
-_XML = re.compile(rb"[\xef\xbb\xbf\xff\xfe\x00\s]*<\x00?[?!A-Za-z]")
+_XML = re.compile(r"\s*<[?!A-Za-z]")
 # Also behind a comment or a code fence, so that it is refused as JSON and not tried as a table.
 _JSON = re.compile(r'\s*+(?:(?://|```).*+\s*+)?(?:\{\s*["}]|\[\s*[{\["\]])')
 _XML_READERS = {"Trans": transcriber.read, "ANNOTATION_DOCUMENT": elan.read}
@@ -37,9 +37,9 @@ def read_any(data: bytes, clock: Clock) -> Annotations:
         return workbook.read(data, clock)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise AnnotationError("This is an old or encrypted Office file. Save it as xlsx or CSV.")
-    if _XML.match(data):
-        return _read_xml(data)
     text = _decode(data)
+    if _XML.match(text):
+        return _read_xml(text)
     if _JSON.match(text):
         return _read_json(text, clock)
     if format := next((each for each in _TEXT_FORMATS if each.recognises(text)), None):
@@ -54,9 +54,9 @@ def _decode(data: bytes) -> str:
     return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _read_xml(data: bytes) -> Annotations:
+def _read_xml(text: str) -> Annotations:
     try:
-        root = ElementTree.fromstring(data.lstrip())
+        root = ElementTree.fromstring(text.lstrip())
     except DefusedXmlException as error:
         raise AnnotationError("This XML declares entities, which are never expanded.") from error
     except (ParseError, LookupError, ValueError) as error:

@@ -23,6 +23,7 @@ _PREFIXED = re.compile(r"([^\s:：\[(♪][^:：]{0,59}?)\s?(?::(?:\s+|$)|：)")
 _MARKS_TURN = re.compile(r"\[SPEAKER_TURN\]|\[_[A-Z]+_\d*\]")
 _NOBODY = {"unknown", "speaker", "speaker unknown", "none"}
 _PARTICLES = {"de", "da", "del", "di", "du", "la", "le", "van", "von", "der", "den", "bin", "al"}
+_SHORT_NAMES = {"He", "She", "So", "No", "You"}
 # Words that announce something, before a colon, and name nobody.
 _ANNOUNCING = re.compile(
     r"(?:note|listen|look|remember|first|second|third|next|finally|question|answer|warning|step"
@@ -88,7 +89,7 @@ def _names(turns: list[_Turn]) -> set[str]:
     spoken = [turn for turn in turns if turn.prefix or SPEECH in heard_in(turn.text)]
     counts = Counter(turn.prefix for turn in spoken if turn.prefix and not turn.name)
     names = {prefix for prefix in counts if _is_role(prefix)}
-    possible = {x for x in counts if len(x.split()) <= 5 and not _ANNOUNCING.match(fold(x))}
+    possible = {x for x in counts if len(x.split()) <= 5 and not _announces(x)}
     if len(spoken) > 1 and counts.total() == len(spoken):
         return names | possible | {x for x in counts if " " in x and _is_titled(x)}
     titled = set(filter(_is_titled, possible))
@@ -96,6 +97,13 @@ def _names(turns: list[_Turn]) -> set[str]:
     if spoken and spoken[0].prefix in likely | names:
         return names | likely
     return names | {x for x in titled if x.isupper() or counts[x] > 1 or len(titled) > 1}
+
+
+def _announces(prefix: str) -> bool:
+    """So-yeon, He Wei and I-Chen only begin like a sentence."""
+    first, *others = prefix.split()
+    is_name = "-" in first.strip("-") or (first in _SHORT_NAMES and " ".join(others).istitle())
+    return bool(_ANNOUNCING.match(fold(prefix))) and not is_name
 
 
 def _is_titled(name: str) -> bool:

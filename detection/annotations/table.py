@@ -22,6 +22,7 @@ from detection.annotations.other_columns import account_for_columns
 from detection.annotations.recordings import is_file_name
 from detection.annotations.spellings import fold, usual_meaning
 from detection.annotations.table_rows import RowReader, is_aside
+from detection.annotations.texts import names_sound
 from detection.core.errors import AnnotationError
 
 _TOTALS = {"total", "totals", "sum", "grand total", "summe", "gesamt"}
@@ -160,4 +161,5 @@ def _starts_data(columns: Columns, cells: list[str], width: int) -> bool:
     times = _times_in(columns, cells)
     start = cell_at(cells, columns.start)
     is_timed = bool(_LIKE_A_TIME.match(start)) and not _DATE.match(start)
-    return names_file or is_timed or (times > 0 and len(cells) >= width) or (has_digits and is_full)
+    is_event = times > 0 and (len(cells) >= width or any(map(names_sound, cells)))
+    return names_file or is_timed or is_event or (has_digits and is_full)

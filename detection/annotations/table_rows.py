@@ -11,6 +11,7 @@ from detection.annotations.columns import Columns, cell_at, count_times, words_o
 from detection.annotations.spellings import Meaning, as_speaker, usual_meaning
 from detection.annotations.texts import (
     are_mostly_sentences,
+    are_single_words,
     heard_in,
     is_data,
     is_path,
@@ -75,7 +76,7 @@ class RowReader:
             if columns.tier is not None or (is_vague and not are_words):
                 columns.label, columns.text = columns.text, None
         labels = [cell_at(cells, columns.label) for cells in rows]
-        self.labels_are_words = are_mostly_sentences(labels)
+        self.labels_are_words = are_mostly_sentences(labels) or are_single_words(labels)
         self.has_labels = any(labels) or columns.text is not None
 
     def read(self, number: int, cells: list[str]) -> None:
@@ -95,7 +96,7 @@ class RowReader:
         elif self.columns.recording is not None and not cell_at(cells, self.columns.recording):
             self.collector.problem(number, "the recording's name is missing")
         else:
-            self._add(number, self._span(number, cells), cells)
+            self._add(number, self._in_file(number, self._span(number, cells), cells), cells)
 
     def finish(self) -> None:
         """What a tier's texts are shows only in all of them."""
@@ -136,6 +137,12 @@ class RowReader:
                     return None
                 return Span(start, round(start + length, 9))
         return self.collector.between(number, start, self._time(number, "end", cells, columns.end))
+
+    def _in_file(self, number: int, span: Span | None, cells: list[str]) -> Span | None:
+        if span is None or self.columns.start_in_file is None:
+            return span
+        start = self.collector.time(number, "offset", cell_at(cells, self.columns.start_in_file))
+        return None if start is None else Span(start, round(start + span.duration, 9))
 
     def _time(self, number: int, role: str, cells: list[str], index: int | None) -> float | None:
         unit = None if index is None else self.columns.units.get(index)

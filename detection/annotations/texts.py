@@ -1,7 +1,7 @@
 """Telling labels from other text: sentences, paths and data; and the sounds that words mention."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from detection.annotations.recordings import is_file_name
@@ -20,13 +20,20 @@ _VIEW = re.compile(r"(?:spectrogram|waveform)(?: \d+)?", re.IGNORECASE)
 # Words that hold a sentence together, and that the name of a sound does without.
 _GRAMMAR = re.compile(
     r"\b(?:i|you|we|they|he|she|it|is|are|was|am|be|this|that|the|to|my|our|what|so"
-    r"|je|tu|vous|nous|est|que|ich|wir|ist|das|nicht|es)\b",
+    r"|je|tu|vous|nous|est|que|ich|wir|ist|das|nicht|es|yo|está|pero|não|você|che|sono|ik|het"
+    r"|я|мы|вы|ты|он|она|это|что|как|не)\b",
     re.IGNORECASE,
 )
+_LANGUAGE_CODES = {"am", "be", "es", "he", "is", "it", "my", "so", "to", "yo"}
 
 
 def is_path(text: str) -> bool:
     return is_file_name(text) or bool(_PATH.match(text))
+
+
+def names_sound(text: str) -> bool:
+    meaning = usual_meaning(text)
+    return bool(meaning and not meaning.names_speaker)
 
 
 def is_data(text: str) -> bool:
@@ -61,6 +68,12 @@ def are_mostly_sentences(texts: Sequence[str]) -> bool:
     return sum(spoken) * 5 >= len(unknown) and phrases * 2 > len(unknown)
 
 
+def are_single_words(texts: Iterable[str]) -> bool:
+    """A transcript with a row for each word shows by words that no sound is named with."""
+    grammar = {text.lower() for text in texts if len(text) > 1 and _GRAMMAR.fullmatch(text)}
+    return len(grammar - _LANGUAGE_CODES) > 1
+
+
 def is_phrase(text: str) -> bool:
     return " " in text and text[0].isupper() and not usual_meaning(text)
 
@@ -69,7 +82,8 @@ def read_as_words(texts: Sequence[str]) -> bool:
     """Whether a tier, or a column that may hold either, is a transcript and not labels."""
     unknown = {text for text in set(texts) if text.strip() and not usual_meaning(text)}
     phrases = sum(len(text.split()) > 3 or bool(_ENDING.search(text)) for text in unknown)
-    return len(unknown) > MAX_LABELS or (phrases > 0 and phrases * 3 >= len(unknown))
+    are_phrases = phrases > 0 and phrases * 3 >= len(unknown)
+    return len(unknown) > MAX_LABELS or are_phrases or are_single_words(unknown)
 
 
 def heard_in(text: str) -> list[str]:

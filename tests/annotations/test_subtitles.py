@@ -125,3 +125,10 @@ def test_our_own_subtitles_read_back_with_their_speakers(key, names):
     words = [Word(event.span, f" {line}") for event, line in zip(events, lines, strict=True)]
     episode = Episode("A talk", 20, [*events, Event(Span(16, 19), "laughter")], words=words)
     assert heard(EXPORTS[key].write(episode)) == [*turns, (16, 19, "laughter")]
+
+
+@pytest.mark.parametrize("name", ["So-yeon", "He Wei", "I-Chen Lin"])
+def test_a_name_may_begin_like_a_sentence(name):
+    lines = ["Ida: Good evening.", "How are you?", f"{name}: Fine.", "So listen: it works."]
+    text = "".join(f"00:00:0{i},000 --> 00:00:0{i},900\n{x}\n\n" for i, x in enumerate(lines))
+    assert [row[3] for row in heard(text)] == ["Ida", "Ida", name, name]

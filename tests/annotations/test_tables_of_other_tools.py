@@ -119,6 +119,24 @@ READ = {
         "0\t1800.5\tspeech\n1800.5\t4000\tmusic",
         [(0, 1800.5, "speech"), (1800.5, 4000, "music")],
     ),
+    "a log of more than a day": (
+        "2\t5.5\tmusic\n90000.5\t90010.25\tspeech",
+        [SOUNDS[0], (90000.5, 90010.25, "speech")],
+    ),
+    "a row for each word": (
+        "a 1 2 2.5 we\na 1 8 8.2 are",
+        [(2, 2.5, "speech"), (8, 8.2, "speech")],
+    ),
+    "languages as labels": ("2,5.5,es\n8,9.2,it", [(2, 5.5, "es"), (8, 9.2, "it")]),
+    "Russian sentences": ("2,5.5,сегодня мы говорим о погоде\n8,9.2,а что было вчера", WORDS),
+    "Kaldi's segments": ("tape-001 tape 2 5.5\ntape-002 tape 8 9.2", BARE),
+    "spans of a tier without any text": ("default\t\t2\t5.5\t3.5\t\ndefault\t\t8\t9.2\t1.2", BARE),
+    "Raven's table of several files": (
+        f"{RAVEN}\tBegin File\tFile Offset (s)\tAnnotation\n"
+        "1\tSpectrogram 1\t1\t2\t5.5\t0\t900\ta.wav\t2\tmusic\n"
+        "2\tSpectrogram 1\t1\t68\t69.2\t0\t900\tb.wav\t8\tlaugh",
+        SOUNDS,
+    ),
     "chapters in whole seconds": (
         "0,300,intro\n300,900,interview",
         [(0, 300, "intro"), (300, 900, "interview")],
@@ -136,6 +154,7 @@ IN_OTHER_UNITS = [
     ("start\tend\ttext\n2000\t5500\tGood evening to you all.\n8000\t9200\tThank you.", "ms", WORDS),
     ("sfx\t\t2000\t5500\t3500\tmusic\nsfx\t\t8000\t9200\t1200\tlaugh", "ms", SOUNDS),
     ("2000.0,5500.0,music", "ms", SOUNDS[:1]),
+    ("90000.5,94000,dog\n95000,99000,dog", "ms", [(90.0005, 94, "dog"), (95, 99, "dog")]),
     ("start,end\n2000,5500\n8000,9200", "ms", BARE),
     ("start,end,label\n2000,2300,dog\n8000,8400,dog", "ms", [(2, 2.3, "dog"), (8, 8.4, "dog")]),
     ('[{"start": 2000, "end": 5500, "label": "music"}]', "ms", SOUNDS[:1]),
@@ -184,6 +203,7 @@ def test_a_file_s_own_unit_wins_and_says_so():
         ("start,end,label\n00:00:02:10,00:00:05:00,laugh\n8,9.2,music", "Line 2: .* timecode"),
         ("start,end,label\n0:02:x,0:05:y,laugh\n8,9.2,music", "Line 2: the start"),
         ("2.5\n8,9.2,music\n10,12,music", "Line 1: the end is missing"),
+        ("0,music\n8,9.2,music\n10,12,music", "Line 1: the end"),
         ("2.5,laugh\n8,9.2,music\n10,12,music", "Line 1: the end"),
         ("start,end,label,start,end,label\n2,5,music,11,12,laugh\n8,9,music,40,44,laugh", "agree"),
         ("start,end,duration,label\n2,5.5,3.5,music\n8,9.2,7.1,laugh", "Line 3: .*“duration”"),
@@ -310,3 +330,16 @@ def test_millions_of_cells_are_refused_before_any_is_built(rows, message):
             book.writestr(name, source.read(name).replace(b"<sheetData>", b"<sheetData>" + cells))
     with pytest.raises(AnnotationError, match=message):
         read(file.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("Shift_JIS", "田中"), ("windows-1251", "Анна"), ("ISO-8859-1", "Zoë"), ("UTF-16", "Zoë")],
+)
+def test_xml_in_the_encoding_that_it_declares(encoding, name):
+    text = (
+        f'<?xml version="1.0" encoding="{encoding}"?><Trans><Speakers>'
+        f'<Speaker id="s" name="{name}"/></Speakers><Episode><Section>'
+        '<Turn speaker="s" startTime="2" endTime="5.5">Hello</Turn></Section></Episode></Trans>'
+    )
+    assert heard(text.encode(encoding)) == [(2, 5.5, "speech", name)]
