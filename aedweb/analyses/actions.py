@@ -22,6 +22,7 @@ from aedweb.jobs.models import ACTIVE, Job, Lane
 from aedweb.recordings import files, intake
 from aedweb.recordings.dates import date_of
 from aedweb.recordings.models import Recording, Show, show_named
+from aedweb.recordings.orphans import adding
 
 
 class Submission(NamedTuple):
@@ -97,17 +98,13 @@ def _add(
     bulk: bool,
 ) -> Submission:
     try:
-        with transaction.atomic():
+        with adding(recording):
             recording.show = show_named(show) if isinstance(show, str) else show
             recording.original = files.keep(draft, recording, draft.name)
             recording.save()
             reanalyse(recording, detector, bulk=bulk)
-    except BaseException as error:
-        # An interrupt may also arrive just after the commit, and then the file must stay.
-        if not Recording.objects.filter(folder=recording.folder).exists():
-            files.delete_folder(recording)
-        twin = Recording.objects.filter(sha256=recording.sha256).first()
-        if twin and isinstance(error, IntegrityError):
+    except IntegrityError:
+        if twin := Recording.objects.filter(sha256=recording.sha256).first():
             return Submission(twin, created=False)
         raise
     return Submission(recording, created=True)

@@ -45,7 +45,9 @@ def enqueue(
         not_before=not_before,
     )
     job.after.add(*after)
-    transaction.on_commit(_wake_a_worker)
+    # Idle workers look for what has become due.
+    if not_before is None:
+        transaction.on_commit(_wake_a_worker)
     return job
 
 
