@@ -6,8 +6,10 @@ The data directory keeps the hash of each file as it was written, so an edit by 
 import hashlib
 import os
 import secrets
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from django.conf import settings
@@ -30,21 +32,29 @@ def output_names(paths: list[Path]) -> dict[Path, str]:
     return names
 
 
-def check_replaceable(target: Path, is_ours: Callable[[bytes], bool] | None = None) -> None:
+def is_own_output(path: Path, is_ours: Callable[[bytes], bool] | None = None) -> bool:
     """`is_ours` judges by its content a file that this data directory has no record of."""
-    if not target.exists():
+    if (record := _record_of(path)).exists():
+        return record.read_text() == _digest(path)
+    return bool(is_ours and is_ours(path.read_bytes()))
+
+
+def check_replaceable(target: Path, is_ours: Callable[[bytes], bool] | None = None) -> None:
+    if not target.exists() or is_own_output(target, is_ours):
         return
-    if (record := _record_of(target)).exists():
-        if record.read_text() == _digest(target):
-            return
-        cause = "was changed after aedweb wrote it"
-    elif is_ours and is_ours(target.read_bytes()):
-        return
-    else:
-        cause = "was not written by aedweb"
+    was_ours = _record_of(target).exists()
+    cause = "was changed after aedweb wrote it" if was_ours else "was not written by aedweb"
     raise DetectionError(
         f"{target} {cause}, so it is left alone. Move it, or choose another --out."
     )
+
+
+def set_aside(target: Path, content: bytes) -> Path | None:
+    """Keeps a copy of a file that only looks like our output: someone may have corrected it."""
+    if not target.exists() or _record_of(target).exists() or target.read_bytes() == content:
+        return None
+    names = (target.with_name(f"{target.name}.{number}.bak") for number in count(1))
+    return Path(shutil.copy2(target, next(name for name in names if not name.exists())))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import time
 import pytest
 from django.core.management import CommandError, call_command
 
+from aedweb.common.outputs import writing
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth.models import GroundTruth
@@ -99,6 +100,16 @@ def test_detections_are_never_taken_for_ground_truth(db, tmp_path, capsys):
     assert truths() == {"b.wav": ("b.txt", ["jingle"])}
     assert GroundTruth.objects.get().events[0].span.end == 0.9
     assert "ignored a.tsv: aedweb's own detections" in capsys.readouterr().out
+
+
+def test_own_captions_are_ground_truth_only_once_someone_has_edited_them(db, tmp_path):
+    tree(tmp_path, {"a.wav": 1, "b.wav": 2})
+    for name in ("a.srt", "b.srt"):
+        with writing(tmp_path / name) as draft:
+            draft.write_text(captions := "1\n00:00:00,100 --> 00:00:00,900\n[music]\n")
+    (tmp_path / "b.srt").write_text(captions.replace("music", "laughter"))
+    call_command("import", tmp_path)
+    assert truths() == {"b.wav": ("b.srt", ["laughter"])}
 
 
 def test_folders_give_shows_and_dates(db, tmp_path):

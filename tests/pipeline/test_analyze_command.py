@@ -38,9 +38,10 @@ def test_only_its_own_untouched_output_is_replaced(tmp_path):
     assert "was not written by aedweb" in refused.stderr
 
     # As another machine, or the first release, left it.
-    target.write_text(to_tsv([Event(Span(1, 2), "wind")]))
+    target.write_text(earlier := to_tsv([Event(Span(1, 2), "wind")]))
     assert analyze(*arguments).returncode == analyze(*arguments).returncode == 0
     assert "music" in target.read_text()
+    assert [path.read_text() for path in tmp_path.glob("episode.tsv*.bak")] == [earlier]
 
     target.write_text(corrected := target.read_text().replace("music", "jingle"))
     assert "was changed after aedweb wrote it" in analyze(*arguments).stderr

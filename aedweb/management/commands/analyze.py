@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from aedweb.common.outputs import check_replaceable, output_names, writing
+from aedweb.common.outputs import check_replaceable, output_names, set_aside, writing
 from aedweb.common.progress import progress_bars
 from aedweb.detectors.runtime import runtime
 from detection import analyze, load_detector
@@ -115,6 +115,10 @@ class Command(BaseCommand):
         if result.words_failed and self.options["format"] in TRANSCRIPT_FORMATS:
             raise DetectionError("No transcript was written.")
         with writing(target, is_analysis_output) as draft:
-            draft.write_bytes(write(result).encode())
+            draft.write_bytes(content := write(result).encode())
+            if copy := set_aside(target, content):
+                self.stderr.write(
+                    f"The earlier {target} is kept as {copy.name}.", self.style.WARNING
+                )
         found = result.findings
         self.stdout.write(f"{target}: {len(found.events)} events, {len(found.hot_spots)} hot spots")

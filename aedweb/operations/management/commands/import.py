@@ -6,6 +6,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError, close_old_connections
 
 from aedweb.common.disk import DISK_FULL, is_disk_full
+from aedweb.common.outputs import is_own_output
 from aedweb.common.text import plain_text
 from aedweb.jobs.models import Worker
 from aedweb.jobs.stopping import until_stopped
@@ -102,7 +103,7 @@ class Command(BaseCommand):
             try:
                 with path.open("rb") as file:
                     data = file.read(MAX_BYTES + 1)
-                if is_analysis_output(data):
+                if len(data) <= MAX_BYTES and is_own_output(path, is_analysis_output):
                     self._report("ignored", path, "aedweb's own detections are not ground truth")
                     continue
                 truth = attach_file(recording, path.name, data, unit=self.unit)
