@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Findings:
 
     events: tuple[Event, ...]
     hot_spots: tuple[HotSpot, ...]
-    talk: Talk
+    talk: Talk = field(compare=False)
 
 
 def measure(

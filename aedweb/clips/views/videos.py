@@ -25,6 +25,7 @@ from aedweb.common.forms import go_to
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.views.common import episode_view
 from aedweb.jobs import queue
+from aedweb.recordings.models import Recording
 from detection.core.errors import DetectionError
 
 PAGE_SIZE = 12
@@ -47,9 +48,10 @@ def episode_videos(request: HttpRequest, episode: Episode) -> HttpResponse:
 
 
 @require_safe
-@episode_view
-def summary(request: HttpRequest, episode: Episode) -> HttpResponse:
-    context = {"recording": episode.recording, "count": episode.recording.videos.count()}
+def summary(request: HttpRequest, pk: int) -> HttpResponse:
+    """The episode's page asks for it before the first analysis is done, too."""
+    recording = get_object_or_404(Recording, pk=pk)
+    context = {"recording": recording, "count": recording.videos.count()}
     return render(request, "clips/summary.html", context)
 
 
