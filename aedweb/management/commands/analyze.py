@@ -1,12 +1,13 @@
 from argparse import ArgumentParser
 from dataclasses import replace
+from functools import partial
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from aedweb.common.outputs import check_replaceable, output_names, set_aside, writing
+from aedweb.common.outputs import check_replaceable, for_each_file, set_aside, writing
 from aedweb.common.progress import progress_bars
 from aedweb.detectors.runtime import runtime
 from detection import analyze, load_detector
@@ -73,15 +74,7 @@ class Command(BaseCommand):
             options["out"].mkdir(parents=True, exist_ok=True)
         except (DetectionError, OSError, ValueError) as error:
             raise CommandError(error) from error
-        failures = 0
-        for path, name in output_names(options["files"]).items():
-            try:
-                self.analyse(path, options["out"] / f"{name}.{options['format']}", weights)
-            except (DetectionError, OSError) as error:
-                self.stderr.write(f"{path}: {error}")
-                failures += 1
-        if failures:
-            raise CommandError(f"{failures} of {len(options['files'])} files failed.")
+        for_each_file(self, options["files"], partial(self.analyse, weights))
 
     def chosen_weights(self) -> Weights:
         file, penalty, speakers = (self.options[x] for x in ("detector", "penalty", "speakers"))
@@ -94,7 +87,8 @@ class Command(BaseCommand):
             raise CommandError("--penalty must be above 0, and is for the bic engine only.")
         return replace(weights, settings={**weights.settings, "penalty": penalty})
 
-    def analyse(self, path: Path, target: Path, weights: Weights) -> None:
+    def analyse(self, weights: Weights, path: Path, name: str) -> None:
+        target = self.options["out"] / f"{name}.{self.options['format']}"
         # Before the work as well as after it, so that nobody waits for a refusal.
         check_replaceable(target, is_analysis_output)
         words, write = FORMATS[self.options["format"]]

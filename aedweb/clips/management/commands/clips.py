@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from aedweb.common.outputs import check_replaceable, output_names, writing
+from aedweb.common.outputs import check_replaceable, for_each_file, writing
 from aedweb.common.progress import progress_bars
 from aedweb.detectors.runtime import runtime
 from detection import analyze, load_detector
@@ -62,15 +62,7 @@ class Command(BaseCommand):
             options["out"].mkdir(parents=True, exist_ok=True)
         except (DetectionError, OSError) as error:
             raise CommandError(error) from error
-        failures = 0
-        for path, name in output_names(options["files"]).items():
-            try:
-                self.cut(path, name)
-            except (DetectionError, OSError) as error:
-                self.stderr.write(f"{path}: {error}")
-                failures += 1
-        if failures:
-            raise CommandError(f"{failures} of {len(options['files'])} files failed.")
+        for_each_file(self, options["files"], self.cut)
 
     def chosen_look(self) -> Look:
         options, artwork = self.options, None
