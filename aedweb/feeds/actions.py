@@ -86,7 +86,11 @@ def queue_downloads(entries: QuerySet[Entry]) -> None:
 
 
 def check_due_feeds(run: Run) -> None:
-    for feed in Feed.objects.exclude(paused_until__gt=timezone.now()):
+    _check_unless_paused(Feed.objects.all())
+
+
+def _check_unless_paused(feeds: QuerySet[Feed]) -> None:
+    for feed in feeds.exclude(paused_until__gt=timezone.now()):
         request_check(feed)
 
 
@@ -106,6 +110,9 @@ def download_episode(run: Run, entry_id: int) -> None:
     if entry := Entry.objects.filter(pk=entry_id).first():
         take(entry, run.progress("Downloading"), bulk=run.job.bulk)
         if Entry.objects.filter(pk=entry_id, state=EntryState.WANTED).exists():
+            if entry.failures == 1:
+                # The feed may have a newer address for it.
+                _check_unless_paused(Feed.objects.filter(show=entry.show_id))
             raise Postponed(
                 "Waiting to try again", delay=FIRST_RETRY * 3 ** max(0, entry.failures - 1)
             )

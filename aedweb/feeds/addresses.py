@@ -20,6 +20,8 @@ def checked(address: str) -> SplitResult:
         usable = parts.scheme in _PORTS and parts.hostname and parts.port != 0
     except ValueError:
         usable = False
+    if not usable and "@" in address and address.startswith(("http://", "https://")):
+        raise FeedError("In an address's name or password, write / as %2F, ? as %3F and # as %23.")
     if not usable or len(address) > LONGEST_ADDRESS or not address.isprintable():
         raise FeedError("Only an address that starts with http:// or https:// can be fetched.")
     return parts

@@ -29,12 +29,12 @@ _ITEM_FIELDS = [field.name for field in fields(Item)]
 
 def check(feed: Feed) -> None:
     """Whatever goes wrong is kept in `feed.error`."""
-    # After trouble, pages may be missing behind those that are known.
-    known = set() if feed.error else set(feed.entries.values_list("title", "published"))
+    # After trouble, pages may be missing behind those that are known, or addresses out of date.
+    stale = feed.entries.filter(state=EntryState.WANTED, failures__gt=0).exists()
+    known = set() if feed.error or stale else set(feed.entries.values_list("title", "published"))
+    conditions = {} if stale else feed.conditions
     try:
-        reading = read_feed(
-            feed.address, feed.conditions, lambda x: (x.title, x.published) in known
-        )
+        reading = read_feed(feed.address, conditions, lambda x: (x.title, x.published) in known)
         _store(feed.pk, reading)
     except FeedError as error:
         _note_failure(feed, error)

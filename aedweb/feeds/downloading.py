@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from aedweb.analyses.actions import submit
 from aedweb.feeds.addresses import host_of, with_login_of
-from aedweb.feeds.fetching import Answer, Unreachable, fetch, too_large
+from aedweb.feeds.fetching import Answer, Refused, Unreachable, fetch, too_large
 from aedweb.feeds.models import Entry, EntryState, Feed
 from detection.core.errors import DetectionError
 from detection.core.runtime import Progress
@@ -40,7 +40,9 @@ def take(entry: Entry, progress: Progress, *, bulk: bool = False) -> None:
             try:
                 recording_id = _submit(wanted, _download(wanted, folder, progress), bulk)
             except DetectionError as error:
-                again = isinstance(error, Unreachable) and wanted.failures + 1 < MOST_FAILURES
+                # A feed may list a file before it is there, or at an address that expires.
+                passing = isinstance(error, Unreachable | Refused)
+                again = passing and wanted.failures + 1 < MOST_FAILURES
                 state = EntryState.WANTED if again else EntryState.FAILED
                 row.update(state=state, error=str(error), failures=wanted.failures + 1)
             else:

@@ -46,6 +46,10 @@ class Unreachable(FeedError):
         self.pause = pause
 
 
+class Refused(FeedError):
+    """The server will not give what is at this address, which may have expired."""
+
+
 @dataclass(frozen=True)
 class Answer:
     """`address` gave the response. `home` is as far as permanent redirects alone led."""
@@ -163,4 +167,4 @@ def _check_status(response: requests.Response, host: str) -> None:
         raise Unreachable(message, timedelta(seconds=min(pause, 86_400)))
     if status in {HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN}:
         message += " A private feed's address looks like https://NAME:PASSWORD@HOST/PATH."
-    raise FeedError(message)
+    raise Refused(message)

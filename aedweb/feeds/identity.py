@@ -57,7 +57,8 @@ def recognise(items: Sequence[Marked], known: Sequence[Known]) -> dict[int, Know
     """For each item that was seen before, by its index, what it was. Pairs are one to one."""
     pairs: dict[int, Known] = {}
     free = list(known)
-    marks = [_EXACT[0], lambda x: x.guid, *_EXACT[1:], *_LOOSE]
+    # GUIDs that were numbered afresh may be those that other episodes had.
+    marks = [*_EXACT, lambda x: x.guid, *_LOOSE]
     for mark in marks:
         values = [mark(item) for item in items]
         counts, candidates = Counter(values), _by_mark(free, mark)

@@ -21,6 +21,13 @@ BASE = "https://ann:secret@example.org/show/feed"
         "Tues, 8 January 2024 11:30 PM EST",
         "8 Jan 24 20:30 PST",
         "2024-01-08T23:30:00-05:00",
+        "Thurs 8 Jan 2024 23:30 est",
+        "Mon, 8 Jan 2024 23:30:00 America/New_York",
+        "Mon, 8 Jan 2024 20:30:00 Pacific Standard Time",
+        "Mon, 8 Jan 2024 23:30:00 -0500 EST",
+        "Mon Jan 08 2024 23:30:00 GMT-0500 (Eastern Standard Time)",
+        "Mon Jan 8 23:30:00 EST 2024",
+        "January, 8 2024 23:30 EST",
     ],
 )
 def test_a_date_is_the_publishers_own(text):
@@ -54,6 +61,36 @@ def test_an_untidy_feed_gives_plain_text_and_whole_addresses():
     (episode,) = document.items
     assert episode.address == "https://example.org/show/a.mp3?x=1&y=2"
     assert (episode.description, episode.link) == ("One & two\nthree", "")
+
+
+def test_titles_covers_and_notes_as_real_feeds_write_them():
+    head = '<itunes:image href="/big.jpg"/><image><url>/logo.jpg</url></image>'
+    notes = "<description><![CDATA[On XML<p><!ENTITY a>Bombs</p>]]></description>"
+    feed = rss([item(1, more=notes)], head).replace(b"Episode", b"<![CDATA[It&#8217;s R&copy]]>")
+    document = parse_feed(feed, BASE)
+    (episode,) = document.items
+    assert document.artwork == "https://example.org/big.jpg"
+    assert (episode.title, episode.description) == ("It’s R&copy 1", "On XML\nBombs")
+
+
+def test_a_link_shows_no_token():
+    file = "https://cdn.example.org/1.mp3?key=abc"
+    page = "<link>https://example.org/e?p=2&amp;token=abc</link>"
+    feed = rss([item(1, guid=file, address=file), item(2, more=page)])
+    links = [x.link for x in parse_feed(feed, f"{BASE}?token=abc").items]
+    assert links == ["", "https://example.org/e?p=2"]
+
+
+def test_a_password_that_breaks_the_address_is_named_as_the_cause():
+    with pytest.raises(FeedError, match="%2F"):
+        checked("https://ann:pass/word@example.org/feed")
+
+
+def test_guids_that_were_numbered_afresh_do_not_mislead():
+    def listed(shift):
+        return parse_feed(rss([item(n, guid=str(n + shift)) for n in (3, 2, 1)]), BASE).items
+
+    assert recognise(listed(1), listed(0)) == dict(enumerate(listed(0)))
 
 
 def test_atom_in_another_encoding_is_read():

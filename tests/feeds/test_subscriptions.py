@@ -67,6 +67,16 @@ def test_no_episode_comes_twice_and_a_deleted_one_stays_away(host, before, after
     assert (Recording.objects.first().date is None) == ("date" in after)
 
 
+def test_an_expired_address_on_an_older_page_is_renewed(host):
+    host.publish(2, head='<atom:link rel="next" href="/older"/>')
+    host.publish(1, path="/older", address="/monday/{}.wav")
+    with pytest.raises(CommandError):
+        run("subscribe", host.url())
+    host.publish(1, path="/older", address="/tuesday/audio/{}.wav")
+    run("refresh")
+    assert (numbers(), Entry.objects.count()) == ([1, 2], 2)
+
+
 def test_subscribing_again_brings_nothing_twice(host):
     host.publish(2, 1)
     host.redirect("/alias", "/feed")
