@@ -17,11 +17,12 @@ from detection.core.events import (
     TOKEN,
     Span,
     intersect_spans,
+    merge_spans,
     subtract_spans,
     total_seconds,
 )
 from detection.core.runtime import Progress
-from detection.core.transcript import NO_WORDS
+from detection.core.transcript import Transcript
 from detection.interpret.hot_spots import context
 
 # Words are stored after each piece, so they appear early and a restart goes on from there.
@@ -124,7 +125,7 @@ def _hear(run: Run, analysis: Analysis, spans: list[Span], progress: Progress) -
 
     recording = analysis.recording
     heard = add_words(
-        NO_WORDS,
+        Transcript(transcribed=tuple(transcribed(recording))),
         analysis.load_evidence(),
         recording.original_path(),
         spans,
@@ -134,7 +135,9 @@ def _hear(run: Run, analysis: Analysis, spans: list[Span], progress: Progress) -
         progress=progress,
     )
     with changing(recording), run.committing():
-        add_piece(recording, replace(heard, transcribed=tuple(spans)))
+        # It hears on to the next pause, and the words of that margin must not be heard again.
+        covered = merge_spans([*spans, *heard.transcribed])
+        add_piece(recording, replace(heard, transcribed=tuple(covered)))
 
 
 def _current(recording_id: int) -> Analysis | None:
@@ -143,7 +146,6 @@ def _current(recording_id: int) -> Analysis | None:
 
 
 def _missing(analysis: Analysis, whole: bool) -> list[Span]:
-
     recording = analysis.recording
     talk = analysis.events.corrected().filter(label=SPEECH).order_by()
     wanted = [Span(*edges) for edges in talk.values_list("start", "end")]

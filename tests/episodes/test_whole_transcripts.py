@@ -1,5 +1,7 @@
 """All talk is transcribed by default, after everything else."""
 
+from itertools import pairwise
+
 import pytest
 from django.urls import reverse
 
@@ -9,8 +11,9 @@ from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.queue import cancel, retry
 from aedweb.recordings.models import Recording, Show
-from aedweb.recordings.transcripts import transcribed
+from aedweb.recordings.transcripts import load_transcript, transcribed
 from detection.core.errors import ModelError
+from detection.core.events import Span, Word
 from tests.support.audio import tones, write_wav
 from tests.support.factories import TALK_SHOW, make_analysis, run_jobs
 
@@ -64,6 +67,29 @@ def test_it_goes_on_from_the_last_stored_piece_with_the_shows_names(monkeypatch)
     run_jobs()
     assert heard == [([TALK[x].span], ["Sumi", "Zoë Petridis"]) for x in (0, 1, 1, 2)]
     assert is_transcribed(recording)
+
+
+def test_words_just_past_a_piece_are_not_heard_again(monkeypatch):
+    class Transcriber:
+        """Hears a word every tenth of a second."""
+
+        def __init__(self, *arguments):
+            pass
+
+        def hear_talk(self, batch, language):
+            counts = (len(samples) // 1600 for samples in batch)
+            return [[Word(Span(x / 10, x / 10 + 0.1), " a") for x in range(n)] for n in counts]
+
+    monkeypatch.setattr("detection.whisper.transcriber.Transcriber", Transcriber)
+    analysis = make_analysis(TALK, show=Show.objects.create(name="News", language="en"))
+    start, end = TALK[0].span.start, TALK[0].span.end
+    pieces = iter([[Span(start, start + 2)], [Span(start + 2, end)], []])
+    monkeypatch.setattr(transcribing, "_missing", lambda *arguments: next(pieces))
+    request_transcript(analysis.recording)
+    run_jobs()
+    words = load_transcript(analysis.recording).words
+    assert len(words) > 25
+    assert all(x.span.overlap(y.span) < 0.01 for x, y in pairwise(words))
 
 
 def test_the_library_offers_it_for_the_recordings_that_it_has(logged_in):
