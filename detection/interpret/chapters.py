@@ -19,6 +19,7 @@ SHORTEST_JINGLE = 2.0
 LONG_PAUSE = 5.0
 LEAST_STRENGTH, CLEAR_STRENGTH, JINGLE_STRENGTH = 0.55, 1.2, 3.0
 LONGEST_TITLE = 60
+OPENING_LINES = 2
 # About two uses of a fairly rare word.
 LEAST_TITLE_WEIGHT = 0.9
 # So many speakers, those who talk most, are told apart when comparing who speaks.
@@ -49,7 +50,7 @@ def _cuts(talk: Talk) -> list[float]:
     places = sorted([*_jingles(talk), *_changes(talk, spacing)], key=lambda place: -place[0])
     cuts = [0.0, duration]
     for strength, time in places:
-        after = max(1, bisect_left(cuts, time))
+        after = min(max(1, bisect_left(cuts, time)), len(cuts) - 1)
         room = min(time - cuts[after - 1], cuts[after] - time)
         # A chapter that is much too long is cut on less, and a clear break may make a short one.
         needed = LEAST_STRENGTH / (1 + ((cuts[after] - cuts[after - 1]) > 6 * spacing))
@@ -103,9 +104,11 @@ def _cast_changes(talk: Talk, reach: float) -> np.ndarray:
 
 
 def _title(talk: Talk, span: Span, used: set[int]) -> str:
-    """The phrases that this chapter says most and the others least. `used` holds earlier ones."""
+    """Its question, or the phrases that it says most and the others least; `used` has theirs."""
     topics = talk.topics
     first, end = talk.starts.searchsorted([span.start, span.end]).tolist()
+    if question := _opening_question(talk, first, end):
+        return question
     uses = topics.uses(first, end)
     stems = topics.stems[uses]
     here = np.bincount(stems)[stems]
@@ -133,6 +136,15 @@ def _title(talk: Talk, span: Span, used: set[int]) -> str:
         return _first_words(talk, first, end)
     title = ", ".join(phrases)
     return title[0].upper() + title[1:]
+
+
+def _opening_question(talk: Talk, first: int, end: int) -> str:
+    """An interviewer's question says what follows, if it is brief and names a subject."""
+    for index in range(first, min(first + OPENING_LINES, end)):
+        if talk.asks[index] and len(talk.topics.uses(index, index + 1)):
+            question = _first_words(talk, index, index + 1)
+            return question if question.endswith(("?", "？")) else ""
+    return ""
 
 
 def _phrase(talk: Talk, uses: np.ndarray) -> str:

@@ -86,6 +86,20 @@ def test_chapters_follow_the_topic_and_take_its_words():
     assert [x.span for x in moved] == [Span(0, 200), Span(200, 300)]
 
 
+def test_a_chapter_is_named_by_its_question_if_that_has_a_subject():
+    def title(question):
+        lines = in_turn(("S1", question), *[("S2", BEES)] * 7)
+        return find_chapters(talk_of(*lines, duration=40))[0].title
+
+    assert title("So, why do you keep bees?") == "Why do you keep bees?"
+    assert "honey bees" in title("And why do you do that?").lower()
+
+
+def test_events_past_the_end_start_no_chapter():
+    (chapter,) = find_chapters(talk_of(events=[event(120, 160, "music")], duration=100))
+    assert chapter.span == Span(0, 100)
+
+
 def test_a_jingle_or_new_speakers_start_a_chapter_even_without_words():
     def turns(start, end, speaker):
         return [event(at, at + 4.5, "speech", speaker=speaker) for at in range(start, end, 5)]
