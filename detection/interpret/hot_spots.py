@@ -250,7 +250,9 @@ def _hot_spot(talk: Talk, span: Span, run: list[Burst], songs: Sequence[Span]) -
         reactions,
         score=round(score, 3),
         text=talk.text(span),
-        speaker=talk.main_speaker(Span(span.start, punchlines[-1].end), *punchlines),
+        # A span that a person chose may have all its talk after the reaction.
+        speaker=talk.main_speaker(Span(span.start, punchlines[-1].end), *punchlines)
+        or talk.main_speaker(span),
         strength=strength,
         reaction_seconds=round(total_seconds(reaction.span for reaction in reactions), 3),
         loudness=round(loudness, 1),

@@ -140,6 +140,7 @@ def test_a_trimmed_span_has_only_its_own_speaker_and_reactions():
     assert (spot.speaker, spot.text, spot.reaction_seconds) == ("S2", "The other replies.", 2)
     assert [reaction.label for reaction in spot.reactions] == ["laughter"]
     assert describe(heard, Span(0, 9)).score == 0
+    assert describe(heard, Span(11, 18)).speaker == "S2"
 
 
 def test_enough_talk_is_transcribed_to_find_the_edges():
