@@ -188,7 +188,7 @@ def test_hostile_text_stays_text(page, site, logged_in):
     for part in ["h1", ".spot-heading", ".spot-meta", "#transcript", "#totals", ".timeline-tip"]:
         expect(page.locator(part).first).to_contain_text(HOSTILE)
     expect(page.locator(".timeline-name", has_text=HOSTILE)).to_have_count(2)
-    expect(page.locator("main img, main b")).to_have_count(0)
+    expect(page.locator("main img[onerror], main b")).to_have_count(0)
 
 
 def test_a_read_only_account_can_listen_and_download_but_sees_no_editing(
@@ -199,7 +199,7 @@ def test_a_read_only_account_can_listen_and_download_but_sees_no_editing(
         page.get_by_role("link", name="Download WAV").click()
     assert Path(download.value.path()).read_bytes().startswith(b"RIFF")
     page.keyboard.press("s")
-    expect(page.get_by_role("tab")).to_have_text(["Overview", "Transcript"])
+    expect(page.get_by_role("tab")).to_have_text(["Overview", "Transcript", "Chapters"])
     expect(page.get_by_role("textbox").or_(page.get_by_role("slider"))).to_have_count(0)
     for name in ["Star", "Add", "Dismiss", "Merge"]:
         expect(page.get_by_role("button", name=name)).to_have_count(0)

@@ -102,7 +102,8 @@ def test_starting_a_command_imports_nothing_heavy(aedweb, data):
 def test_the_deployment_checks_are_clean_behind_an_https_proxy(aedweb):
     arguments = ["check", "--deploy", "--fail-level", "WARNING"]
     result = aedweb(*arguments, AEDWEB_URL="https://audio.example.org")
-    assert "no issues (0 silenced)" in result.stdout, result.stderr
+    # HSTS preload is the operator's choice.
+    assert "no issues (1 silenced)" in result.stdout, result.stderr
 
 
 def test_the_migrations_match_the_models(aedweb):
