@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from django.utils import timezone
 
-from aedweb.analyses import seeking
+from aedweb.analyses.indexing import draft_indexes, keep_indexes
 from aedweb.analyses.models import Analysis, Threshold
 from aedweb.analyses.partial import Partial
 from aedweb.analyses.playback import PEAKS, request_playback
@@ -18,7 +18,6 @@ from aedweb.analyses.transcribing import request_words
 from aedweb.detectors.runtime import runtime
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings import files, waveform
-from aedweb.recordings.fingerprints import FINGERPRINTS
 from aedweb.recordings.models import Recording
 from detection.audio.peaks import Peaks
 from detection.core.evidence import Evidence
@@ -78,8 +77,7 @@ def _measure(run: Run, analysis: Analysis) -> Evidence:
         on_partial=preview.offer,
     )
     preview.save_peaks()
-    np.save(run.folder / FINGERPRINTS, fingerprinter.frames())
-    stream.seek_index.save(run.folder / seeking.DRAFT)
+    draft_indexes(run.folder, stream.seek_index, fingerprinter.frames())
     return evidence
 
 
@@ -115,8 +113,7 @@ def _keep(folder: Path, analysis: Analysis, evidence: Evidence) -> None:
     recording.duration = evidence.duration
     recording.peaks = files.keep(folder / waveform.draft_name(recording), recording, PEAKS)
     recording.save(update_fields=["duration", "peaks"])
-    seeking.keep_index(folder, recording)
-    files.keep(folder / FINGERPRINTS, recording, FINGERPRINTS)
+    keep_indexes(folder, recording)
     analysis.evidence = files.keep(folder / EVIDENCE, recording, analysis.evidence_name)
     analysis.warnings = list(evidence.warnings)
     analysis.save(update_fields=["evidence", "warnings"])

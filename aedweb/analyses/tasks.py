@@ -1,8 +1,8 @@
 from datetime import timedelta
 
+from aedweb.analyses.indexing import index_recordings
 from aedweb.analyses.measuring import analyse
 from aedweb.analyses.playback import make_playback
-from aedweb.analyses.seeking import index_recordings
 from aedweb.analyses.transcribing import transcribe
 from aedweb.analyses.upkeep import keep_up
 from aedweb.jobs.models import Lane
@@ -14,6 +14,6 @@ register("make_playback", make_playback)
 register(
     "index_recordings",
     index_recordings,
-    Schedule(timedelta(hours=1), "Index older recordings for clips", Lane.BACKGROUND),
+    Schedule(timedelta(hours=1), "Index older recordings", Lane.BACKGROUND),
 )
 register("keep_up", keep_up, Schedule(timedelta(hours=1), "Check the library", Lane.BACKGROUND))

@@ -1,6 +1,6 @@
 """Any media file as 16 kHz mono float32, streamed in constant memory."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -73,15 +73,6 @@ class AudioStream:
             faults = chain.from_iterable(map(describe_faults, tracks, timelines))
             self.warnings = (*describe_choice(tracks[0].container), *dict.fromkeys(faults))
             self.seek_index = SeekIndex.of(self.path, [each.marks for each in timelines])
-
-
-def index_file(path: Path, progress: Callable[[float], object] = lambda _: None) -> SeekIndex:
-    """The index that an `AudioStream` would leave. `progress` is told the seconds decoded."""
-    with _open_tracks(path) as tracks:
-        timelines = [Timeline(track) for track in tracks]
-        for chunk in mixed(timelines):
-            progress(chunk.end)
-        return SeekIndex.of(path, [each.marks for each in timelines])
 
 
 def read_audio(path: Path) -> np.ndarray:

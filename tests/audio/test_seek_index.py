@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detection.audio.decode import AudioStream, index_file
+from detection.audio.decode import AudioStream
 from detection.audio.packets import Packets
 from detection.audio.seek_index import SeekIndex, index_path
 from detection.core.events import Span
@@ -31,13 +31,17 @@ def packets_read(monkeypatch):
     return seen
 
 
-def check_late_span(path, packets_read, start=50.2):
-    """With the index it has the samples of a whole reading, for a fraction of the packets."""
+def seek_index(path):
     stream = AudioStream(path)
     for _ in stream:
         pass
+    return stream.seek_index
+
+
+def check_late_span(path, packets_read, start=50.2):
+    """With the index it has the samples of a whole reading, for a fraction of the packets."""
     whole, rate = contents(path)
-    stream.seek_index.save(index_path(path))
+    seek_index(path).save(index_path(path))
     packets_read.clear()
     contents(path)
     everything = len(packets_read)
@@ -98,7 +102,7 @@ def test_mixed_tracks_are_each_indexed(tmp_path, packets_read):
 def test_an_index_that_does_not_fit_is_not_used(tmp_path):
     path = write_media(tmp_path / "a.mp3", beeps([21], 30, RATE), RATE, "libmp3lame")
     expected, _ = contents(path, Span(20, 22))
-    index = index_file(path)
+    index = seek_index(path)
     index.tracks[0]["pos"] += 7
     index.save(index_path(path))
     assert np.array_equal(contents(path, Span(20, 22))[0], expected)

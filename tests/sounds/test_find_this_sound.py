@@ -3,12 +3,12 @@ from django.conf import settings
 from playwright.sync_api import expect
 
 from aedweb.analyses.actions import submit
+from aedweb.analyses.indexing import index_recordings
 from aedweb.analyses.models import Event
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.library.sounds.finding import start_search
-from aedweb.library.sounds.indexing import fingerprint_recordings
 from aedweb.library.sounds.models import SoundSearch
 from aedweb.recordings.fingerprints import FINGERPRINTS
 from detection.core.events import Span
@@ -41,7 +41,7 @@ def test_repeats_become_a_label_that_can_be_changed_and_taken_back(logged_in, tm
     act(f"/episodes/{first.pk}/find-sound", start=5, end=8)
     search = SoundSearch.objects.get()
     assert (search.repeats.count(), search.unindexed) == (1, 1)
-    enqueue(fingerprint_recordings, title="Index", lane=Lane.BACKGROUND)
+    enqueue(index_recordings, title="Index", lane=Lane.BACKGROUND)
     run_jobs()
     assert start_search(first, Span(5, 8)) == search
     act(f"/sounds/{search.pk}/label", label="ident")
