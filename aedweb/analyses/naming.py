@@ -10,8 +10,11 @@ from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 
 from aedweb.analyses.models import Person, Speaker, SpeakerEdit
+from aedweb.analyses.models.edits import SpeakerBefore
 from aedweb.analyses.models.people import name_key
+from aedweb.analyses.speakers import MOST_FOREIGN_SHARE
 from aedweb.recordings.models import Recording
+from detection.core.events import Span, subtract_spans, total_seconds
 
 
 def is_number(name: str) -> bool:
@@ -38,10 +41,27 @@ def name_speaker(speaker: Speaker, person: Person | None, user: User) -> None:
         merge_speakers(speaker, first, user)
         return
     cleared = rows.filter(person=person) if person else speaker.merged.all()
-    remember(speaker.recording, user, "name", cleared | _with_merged(speaker))
-    cleared.update(person=None)
-    speaker.pin()
-    rows.filter(pk=speaker.pk).update(person=person)
+    heard = _as_now_heard(speaker) if person else speaker
+    remember(speaker.recording, user, "name", cleared | _with_merged(speaker) | _with_merged(heard))
+    (cleared | rows.filter(pk=speaker.pk)).update(person=None)
+    heard.pin()
+    rows.filter(pk=heard.pk).update(person=person)
+
+
+def _as_now_heard(speaker: Speaker) -> Speaker:
+    """A row that was pinned to several pooled voices would pass a new name on to any of them.
+
+    The name goes to a new row for the voice that it now shows; the old one stays for undoing.
+    """
+    if not speaker.pinned or not speaker.voice or speaker.merged.exists():
+        return speaker
+    events = speaker.recording.analyses.current().get().events.detected()
+    turns = [list(x) for x in events.filter(speaker=speaker.voice).values_list("start", "end")]
+    pinned = [Span(*turn) for turn in speaker.turns]
+    lost = total_seconds(subtract_spans(pinned, (Span(*turn) for turn in turns)))
+    if lost <= MOST_FOREIGN_SHARE * total_seconds(pinned):
+        return speaker
+    return speaker.recording.speakers.create(number=speaker.number, turns=turns)
 
 
 def merge_speakers(speaker: Speaker, target: Speaker, user: User) -> None:
@@ -80,6 +100,18 @@ def undo(edit: SpeakerEdit) -> None:
         speaker_count=edit.count, extra_voices=edit.extra_voices
     )
     edit.delete()
+    _unpin_undecided(edit.recording)
+
+
+def _unpin_undecided(recording: Recording) -> None:
+    """Left pinned, they would hold on to their numbers and to voices as they once were."""
+    undoable = SpeakerBefore.objects.filter(edit__recording=recording)
+    undecided = recording.speakers.filter(
+        person=None, merged_into=None, merged=None, rejected=None, forgotten=False
+    )
+    undecided.exclude(pk__in=undoable.values("speaker")).exclude(
+        pk__in=undoable.exclude(merged_into=None).values("merged_into")
+    ).update(pinned=False, others=[])
 
 
 def _with_merged(speaker: Speaker) -> QuerySet[Speaker]:

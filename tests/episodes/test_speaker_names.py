@@ -120,3 +120,26 @@ def test_a_colleagues_change_to_the_speakers_is_not_undone(editor, colleague):
 def test_a_number_that_nobody_has_is_no_name(editor):
     response = editor.attempt("name-speaker", speaker="Speaker 1", name="Speaker 4")
     assert "no Speaker 4" in response.json()["error"]
+
+
+def test_a_name_that_is_undone_leaves_the_numbers_as_they_were(editor):
+    analyse_again(editor.recording, renumbered({"S1": "S1", "S2": "S2", "S3": "S2"}))
+    editor.reload().change("name-speaker", speaker="Speaker 2", name="Guests")
+    editor.change("undo-speakers")
+    analyse_again(editor.recording, CONVERSATION)
+    assert who_speaks(editor.reload()) == ["Speaker 1", "Speaker 2", "Speaker 3"]
+
+
+def test_a_new_name_for_part_of_a_pooled_voice_stays_with_that_part(editor):
+    analyse_again(editor.recording, renumbered({"S1": "S1", "S2": "S1", "S3": "S1"}))
+    editor.reload().change("name-speaker", speaker="Speaker 1", name="Panel")
+    split = [replace(x, speaker="S4") if x.span.start == 5 else x for x in CONVERSATION]
+    analyse_again(editor.recording, split)
+    editor.reload().change("name-speaker", speaker="Panel", name="Host")
+    assert who_speaks(editor)[0] == "Host"
+
+    pooled = [replace(x, speaker="S2") if x.speaker in ("S3", "S4") else x for x in split]
+    analyse_again(editor.recording, pooled)
+    assert [name == "Host" for name in who_speaks(editor.reload())] == [True, False, False]
+    editor.change("undo-speakers")
+    assert who_speaks(editor)[1:] == ["Panel", "Panel"]
