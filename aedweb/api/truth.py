@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.http import HttpRequest
@@ -12,6 +13,7 @@ from ninja.pagination import paginate
 from aedweb.api.recordings import recording_with
 from aedweb.api.results import EventFilter
 from aedweb.api.schemas import EventOut, LongPages, Seconds, Text, events_json
+from aedweb.common.heavy import in_turn_if_large
 from aedweb.truth import store
 from aedweb.truth.models import GroundTruth, Source
 from detection.annotations import MAX_BYTES
@@ -75,7 +77,8 @@ def upload_ground_truth(
         raise HttpError(400, "The covered time must end after it starts.")
     labels = [label.strip() for label in form.labels.split(",") if label.strip()]
     is_partial = bool(labels or form.start or form.end)
-    truth = store.attach_file(
+    attach = partial(
+        store.attach_file,
         recording_with(id),
         file.name or "",
         file.read(MAX_BYTES + 1),
@@ -86,7 +89,7 @@ def upload_ground_truth(
         version=form.version,
         replace=not is_partial if form.replace is None else form.replace,
     )
-    return Status(201, truth)
+    return in_turn_if_large(request, file.size, lambda: Status(201, attach()))
 
 
 @router.get("/recordings/{int:id}/ground-truth", response=TruthOut)

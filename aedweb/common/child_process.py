@@ -4,13 +4,16 @@ import multiprocessing
 import os
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from typing import TypeVar, cast
+
+Result = TypeVar("Result")
 
 _LOOK_SECONDS = 0.2
 _NICENESS = 5
 
 
-def run_in_child(work: Callable[[], object], check: Callable[[], None]) -> None:
-    """`work` must pickle. What it raises is raised here, and it is killed if `check` raises."""
+def run_in_child(work: Callable[[], Result], check: Callable[[], None] = lambda: None) -> Result:
+    """`work` and its result must pickle. Its errors are raised here; it dies if `check` raises."""
     context = multiprocessing.get_context("spawn")
     outcome, reporter = context.Pipe(duplex=False)
     process = context.Process(target=_report, args=(work, reporter), daemon=True)
@@ -20,8 +23,10 @@ def run_in_child(work: Callable[[], object], check: Callable[[], None]) -> None:
         try:
             while not outcome.poll(_LOOK_SECONDS):
                 check()
-            if error := outcome.recv():
+            result, error = outcome.recv()
+            if error:
                 raise error
+            return cast(Result, result)
         finally:
             process.kill()
             process.join()
@@ -30,8 +35,6 @@ def run_in_child(work: Callable[[], object], check: Callable[[], None]) -> None:
 def _report(work: Callable[[], object], reporter: Connection) -> None:
     os.nice(_NICENESS)
     try:
-        work()
+        reporter.send((work(), None))
     except Exception as error:
-        reporter.send(error)
-    else:
-        reporter.send(None)
+        reporter.send((None, error))

@@ -1,9 +1,10 @@
-"""Requests that decode or encode media take turns, so that pages stay quick meanwhile."""
+"""Requests that work through media or large tables take turns, so that pages stay quick."""
 
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.db import connection
 from django.http import HttpRequest, HttpResponseBase
@@ -11,7 +12,8 @@ from django.http import HttpRequest, HttpResponseBase
 from aedweb.common.errors import error_response
 
 LONG_SECONDS = 300
-BUSY = "The server is busy with other downloads. Try again in a moment."
+LARGE_BYTES = 2**20
+BUSY = "The server is busy with other large files. Try again in a moment."
 _RETRY_SECONDS = 10
 _LOOK_SECONDS = 0.2
 
@@ -77,3 +79,8 @@ def in_turn(
         response = error_response(request, 429, BUSY)
         response["Retry-After"] = _RETRY_SECONDS
         return response
+
+
+def in_turn_if_large(request: HttpRequest, size: int | None, work: Callable[[], Any]) -> Any:
+    """For a table of `size` bytes. Its rows take many times that in memory."""
+    return in_turn(request, 0, lambda check: work()) if (size or 0) > LARGE_BYTES else work()

@@ -6,8 +6,7 @@ from django.db import models
 from aedweb.common.formatting import clock
 from aedweb.recordings.models import TITLE_LENGTH, Recording, Show
 from aedweb.truth.layers import Layer, flatten, sum_up
-from aedweb.truth.packing import pack, unpack
-from detection.annotations import parse_annotations
+from aedweb.truth.packing import read_packed, unpack
 from detection.annotations.rows import Annotations
 from detection.annotations.units import UnitError
 from detection.core.coverage import Coverage
@@ -57,16 +56,15 @@ class AnnotationFile(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def parse(self) -> Annotations:
-        return parse_annotations(bytes(self.content), self.unit, duration=self.recording.duration)
-
-    def keep(self, annotations: Annotations) -> None:
-        self.parsed, self.question = pack(annotations), ""
+    def parse(self) -> None:
+        self.parsed = read_packed(bytes(self.content), self.unit, self.recording.duration)
 
     def annotations(self) -> Annotations:
         if self.question:
             raise UnitError(self.question)
-        return unpack(bytes(self.parsed)) if self.parsed else self.parse()
+        if not self.parsed:
+            self.parse()
+        return unpack(bytes(self.parsed))
 
 
 class GroundTruth(models.Model):

@@ -62,7 +62,7 @@ def attach_file(
     may be overwritten but corrected ground truth may not.
     """
     file = _new_file(recording, filename, data, unit)
-    file.keep(whole := file.parse())
+    whole = file.annotations()
     reading = Reading.of(recording, whole, named)
     if reading is None:
         names = ", ".join(quoted(name[-40:]) for name in whole.recordings[:5])
@@ -88,7 +88,7 @@ def keep_draft(recording: Recording, filename: str, data: bytes, unit: str = "")
     """Parses the file, once. One that only lacks a unit is kept, so that the preview can ask."""
     file = _new_file(recording, filename, data, unit)
     try:
-        file.keep(file.parse())
+        file.parse()
     except UnitError as error:
         file.question = str(error)
     abandoned = timezone.now() - DRAFT_LIFETIME

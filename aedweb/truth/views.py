@@ -3,11 +3,14 @@ from collections import Counter
 from typing import Any
 
 from django.contrib import messages
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.core.files.uploadedfile import UploadedFile
+from django.db.models.functions import Length
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from aedweb.common.heavy import in_turn_if_large
 from aedweb.recordings.models import Recording
 from aedweb.truth import store
 from aedweb.truth.forms import DeleteForm, PreviewForm, UnitForm
@@ -19,18 +22,22 @@ from detection.core.errors import AnnotationError
 from detection.exports.names import safe_filename
 
 
-def upload(request: HttpRequest, pk: int) -> HttpResponse:
+def upload(request: HttpRequest, pk: int) -> HttpResponseBase:
     recording = get_object_or_404(Recording, pk=pk)
     if request.method != "POST":
         return _upload_page(request, recording)
     file = request.FILES.get("file")
     if file is None:
         return _upload_page(request, recording, "No file was chosen.")
+    return in_turn_if_large(request, file.size, lambda: _take(request, recording, file))
+
+
+def _take(request: HttpRequest, recording: Recording, file: UploadedFile) -> HttpResponse:
     try:
         draft = store.keep_draft(recording, file.name or "", file.read(MAX_BYTES + 1))
     except AnnotationError as error:
         return _upload_page(request, recording, str(error), file.name or "")
-    return redirect("truth:preview", pk, draft.pk)
+    return redirect("truth:preview", recording.pk, draft.pk)
 
 
 def _upload_page(
@@ -50,8 +57,13 @@ def _upload_page(
     return render(request, "truth/upload.html", context, status=400 if error else 200)
 
 
-def preview(request: HttpRequest, pk: int, file_pk: int) -> HttpResponse:
-    file = get_object_or_404(AnnotationFile.objects.defer("content"), pk=file_pk, recording=pk)
+def preview(request: HttpRequest, pk: int, file_pk: int) -> HttpResponseBase:
+    files = AnnotationFile.objects.defer("content").annotate(size=Length("content"))
+    file = get_object_or_404(files, pk=file_pk, recording=pk)
+    return in_turn_if_large(request, file.size, lambda: _preview(request, file))
+
+
+def _preview(request: HttpRequest, file: AnnotationFile) -> HttpResponse:
     recording, truth = file.recording, store.truth_of(file.recording)
     context: dict[str, Any] = {
         "recording": recording,
@@ -62,7 +74,7 @@ def preview(request: HttpRequest, pk: int, file_pk: int) -> HttpResponse:
     if "unit" in request.POST:
         units = context["units"] = UnitForm(request.POST)
         if draft := _read_again(file, units):
-            return redirect("truth:preview", pk, draft.pk)
+            return redirect("truth:preview", recording.pk, draft.pk)
     try:
         whole = context["whole"] = file.annotations()
     except AnnotationError as error:
@@ -74,7 +86,7 @@ def preview(request: HttpRequest, pk: int, file_pk: int) -> HttpResponse:
     is_saving = request.method == "POST" and "unit" not in request.POST
     form = PreviewForm(request.POST if is_saving else None, reading, saved)
     if form.is_valid() and _save(file, form):
-        return redirect(f"{reverse('reports:new')}?recording={pk}")
+        return redirect(f"{reverse('reports:new')}?recording={recording.pk}")
     others = (
         truth.parts.exclude(file=file, source=truth.Source.UPLOADED).exists() if truth else False
     )

@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 from django.urls import reverse
 from playwright.sync_api import expect
 
+from aedweb.common.heavy import LARGE_BYTES
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth import store
 from aedweb.truth.models import AnnotationFile
@@ -184,3 +185,11 @@ def test_the_preview_asks_for_a_unit_and_tick_all_leaves_out_silence(page):
     truth = store.truth_of(recording)
     assert truth.events == [Event(Span(1, 2.5), "laughter")]
     assert "wind" in truth.labels and "silence" not in truth.labels
+
+
+def test_a_large_table_is_read_in_another_process_with_the_same_outcomes(logged_in, recording):
+    rows = (b"0.5\t1.5\tlaughter" + b" " * 1000 + b"\n") * 1100
+    assert len(rows) > LARGE_BYTES
+    assert save(logged_in, upload(logged_in, recording, rows)).status_code == 302
+    assert [event.label for event in store.truth_of(recording).events] == ["laughter"] * 1100
+    assert "Line 1101: the end" in upload(logged_in, recording, rows + b"5\t4\tmusic").text
