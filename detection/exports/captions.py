@@ -9,7 +9,7 @@ import textwrap
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, islice, pairwise
+from itertools import pairwise
 
 import webvtt
 
@@ -71,28 +71,15 @@ def write_srt(episode: Episode) -> str:
 
 
 def word_speakers(words: Sequence[Word], events: Sequence[Event]) -> Iterator[str]:
-    """Turns are timed less finely than words, so a sentence's first word goes with its second."""
-    voices = _turn_speakers(words, events)
-    for sentence in sentences(words):
-        own = list(islice(voices, len(sentence.words)))
-        if len(own) > 2 and own[1] == own[-1]:
-            own[0] = own[1] or own[0]
-        yield from own
+    """Each has its sentence's, as on the page, since turns are timed less finely than words.
 
-
-def _turn_speakers(words: Sequence[Word], events: Sequence[Event]) -> Iterator[str]:
-    """For each word, the latest turn that is under way at its middle; "" if none is."""
-    turns = sorted(event for event in events if event.label == SPEECH)
-    starts = [turn.span.start for turn in turns]
-    longest: list[Event] = list(accumulate(turns, _later_end))
-    for word in words:
-        last = bisect_right(starts, word.span.middle) - 1
-        candidates = (turns[last], longest[last]) if last >= 0 else ()
-        yield next((turn.speaker for turn in candidates if turn.span.end > word.span.middle), "")
-
-
-def _later_end(one: Event, other: Event) -> Event:
-    return one if one.span.end > other.span.end else other
+    A sentence outside all turns has none.
+    """
+    talk = spans_of(events, SPEECH)
+    for sentence in sentences(words, events, keep_all=True):
+        index = bisect_right(talk, sentence.span.start, key=lambda span: span.end)
+        in_turn = index < len(talk) and talk[index].start < sentence.span.end
+        yield from [sentence.speaker if in_turn else ""] * len(sentence.words)
 
 
 def _vtt_lines(text: str, speaker: str, before: str) -> list[str]:

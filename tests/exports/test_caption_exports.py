@@ -27,14 +27,14 @@ EPISODE = Episode(
         Event(Span(3, 3600), "silence"),
         Event(Span(3600, 3602.5), "laughter"),
     ],
-    words=words(1, "<i>so</i> --> &\n\nthen what Yes. Fine"),
+    words=words(1, "<i>so</i> --> &\n\nthen what? Yes. Fine"),
 )
 
 
 def test_webvtt():
     assert EXPORTS["vtt"].write(EPISODE).split("\n\n") == [
         "WEBVTT",
-        "00:00:01.000 --> 00:00:02.000\n<v A&gt;B>&lt;i&gt;so&lt;/i&gt; --&gt; &amp; then what",
+        "00:00:01.000 --> 00:00:02.000\n<v A&gt;B>&lt;i&gt;so&lt;/i&gt; --&gt; &amp; then what?",
         "00:00:02.000 --> 00:00:02.250\n<v Guest>Yes.",
         "00:00:02.250 --> 00:00:02.500\n<v Guest>Fine",
         "01:00:00.000 --> 01:00:02.500\n[laughter]\n",
@@ -43,7 +43,7 @@ def test_webvtt():
 
 def test_srt():
     assert EXPORTS["srt"].write(EPISODE).split("\n\n") == [
-        "1\n00:00:01,000 --> 00:00:02,000\nA›B: ‹i›so‹/i› --› & then what",
+        "1\n00:00:01,000 --> 00:00:02,000\nA›B: ‹i›so‹/i› --› & then what?",
         "2\n00:00:02,000 --> 00:00:02,250\nGuest: Yes.",
         "3\n00:00:02,250 --> 00:00:02,500\nFine",
         "4\n01:00:00,000 --> 01:00:02,500\n[laughter]\n",
@@ -118,13 +118,14 @@ def test_cues_never_overlap_and_lines_are_short(said, events):
 
 def test_the_text_has_a_paragraph_for_each_turn():
     assert EXPORTS["txt"].write(EPISODE) == (
-        "[0:01] A>B: <i>so</i> --> & then what\n\n[0:02] Guest: Yes. Fine\n"
+        "[0:01] A>B: <i>so</i> --> & then what?\n\n[0:02] Guest: Yes. Fine\n"
     )
 
 
-def test_a_first_word_just_before_its_turn_goes_with_its_sentence():
-    texts = [" Home.", " What", " did", " you", " study?"]
+@pytest.mark.parametrize("change", [2.4, 3, 3.8])
+def test_a_word_just_outside_its_turn_goes_with_its_sentence(change):
+    texts = [" I", " went", " home.", " What", " did", " you", " study?"]
     words = [Word(Span(at, at + 1), text) for at, text in enumerate(texts)]
-    turns = [Event(Span(0, 1.6), "speech", 1, "A"), Event(Span(1.6, 5), "speech", 1, "B")]
-    written = EXPORTS["txt"].write(Episode("Talk", 5, turns, words=words))
-    assert written == "[0:00] A: Home.\n\n[0:01] B: What did you study?\n"
+    turns = [Event(Span(0, change), "speech", 1, "A"), Event(Span(change, 7), "speech", 1, "B")]
+    written = EXPORTS["txt"].write(Episode("Talk", 7, turns, words=words))
+    assert written == "[0:00] A: I went home.\n\n[0:03] B: What did you study?\n"
