@@ -20,6 +20,7 @@ LONG_PAUSE = 5.0
 LEAST_STRENGTH, CLEAR_STRENGTH, JINGLE_STRENGTH = 0.55, 1.2, 3.0
 LONGEST_TITLE = 60
 OPENING_LINES = 2
+LEAST_SUBJECT_RARITY = 0.7
 # About two uses of a fairly rare word.
 LEAST_TITLE_WEIGHT = 0.9
 # So many speakers, those who talk most, are told apart when comparing who speaks.
@@ -141,7 +142,8 @@ def _title(talk: Talk, span: Span, used: set[int]) -> str:
 def _opening_question(talk: Talk, first: int, end: int) -> str:
     """An interviewer's question says what follows, if it is brief and names a subject."""
     for index in range(first, min(first + OPENING_LINES, end)):
-        if talk.asks[index] and len(talk.topics.uses(index, index + 1)):
+        weights = talk.topics.weights[talk.topics.uses(index, index + 1)]
+        if talk.asks[index] and weights.max(initial=0) >= LEAST_SUBJECT_RARITY:
             question = _first_words(talk, index, index + 1)
             return question if question.endswith(("?", "？")) else ""
     return ""
