@@ -12,7 +12,7 @@ from django.db import IntegrityError, transaction
 from aedweb.analyses.measuring import analyse
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.playback import request_playback
-from aedweb.analyses.rebuild import changing, locked, rebuild
+from aedweb.analyses.rebuild import locked, rebuild
 from aedweb.analyses.removal import delete_analyses
 from aedweb.analyses.transcribing import request_hot_spot_words
 from aedweb.common.text import plain_text
@@ -179,11 +179,3 @@ def make_current(analysis: Analysis) -> None:
         request_hot_spot_words(analysis.recording)
     else:
         reanalyse(analysis.recording, analysis.detector)
-
-
-def set_thresholds(analysis: Analysis, thresholds: Mapping[str, float]) -> None:
-    """Redraw events and hot spots from the stored evidence, and queue words for new hot spots."""
-    with changing(analysis.recording):
-        analysis.change_thresholds(thresholds)
-    analysis.refresh_from_db()
-    request_hot_spot_words(analysis.recording)

@@ -4,7 +4,6 @@ from io import BytesIO
 import numpy as np
 import pytest
 
-from aedweb.analyses.actions import set_thresholds
 from aedweb.episodes.curves import scaled, thinned
 from aedweb.recordings.models import Recording
 from detection.core.events import Span
@@ -17,6 +16,7 @@ from tests.support.episodes import (
     audio_seconds,
     make_conversation,
 )
+from tests.support.factories import set_thresholds
 
 
 def test_an_edit_made_on_an_old_state_is_refused_and_answered_with_the_new_one(editor, colleague):

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from aedweb.analyses.actions import set_thresholds, submit
+from aedweb.analyses.actions import submit
 from aedweb.analyses.models import Event as EventRow
 from aedweb.analyses.models import Threshold
 from aedweb.detectors.models import Detector
@@ -12,7 +12,7 @@ from aedweb.reports.models import Proposal, Report, Tuning
 from aedweb.truth.store import attach_file
 from detection.core.events import Event, Span, Word
 from detection.core.transcript import Transcript
-from tests.support.factories import make_analysis
+from tests.support.factories import make_analysis, set_thresholds
 from tests.support.reports import figures, newest, run_jobs_without_transcribing, scored
 
 LAUGHS = [Event(Span(10, 14), "laughter", 0.9), Event(Span(30, 34), "laughter", 0.62)]

@@ -12,6 +12,7 @@ from aedweb.reports.actions import create_report
 from aedweb.truth.store import attach_file
 from detection.core.events import Span
 from detection.exports.rows import to_tsv
+from tests.support.factories import own_events
 from tests.support.reports import run_jobs_without_transcribing
 
 
@@ -47,7 +48,7 @@ def test_the_pooled_report_and_the_command_agree_with_score_py(
     for recording, path in zip(recordings, paths, strict=True):
         truth = attach_file(recording, path.name, path.read_bytes(), labels=scorer["LABELS"])
         write_on_their_grid(truth.events, tmp_path / "truth" / path.name)
-        write_on_their_grid(recording.analyses.get().load_events(), tmp_path / "found" / path.name)
+        write_on_their_grid(own_events(recording.analyses.get()), tmp_path / "found" / path.name)
     report = create_report(recordings)
     run_jobs_without_transcribing()
     report.refresh_from_db()

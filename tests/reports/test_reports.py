@@ -8,7 +8,7 @@ import pytest
 from django.urls import reverse
 from django.utils.timezone import now
 
-from aedweb.analyses.actions import cancel, set_thresholds
+from aedweb.analyses.actions import cancel
 from aedweb.analyses.removal import delete_recording
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
@@ -18,7 +18,13 @@ from aedweb.reports.downloads import DOWNLOADS
 from aedweb.reports.models import Report, ReportError
 from aedweb.truth.store import attach_file
 from detection.core.events import Event, Span
-from tests.support.factories import TALK_SHOW, make_analysis, make_recording, run_jobs
+from tests.support.factories import (
+    TALK_SHOW,
+    make_analysis,
+    make_recording,
+    run_jobs,
+    set_thresholds,
+)
 from tests.support.reports import fetch, figures, newest, page_of, scored
 
 

@@ -1,12 +1,12 @@
 import pytest
 from django.urls import reverse
 
-from aedweb.analyses.actions import set_thresholds
 from aedweb.library.search.indexing import update_index
 from aedweb.library.search.views import PAGE_SIZE
 from aedweb.recordings.models import Show
 from detection.core.events import Event, Span
 from tests.support.episodes import Editor, make_conversation, said
+from tests.support.factories import set_thresholds
 
 
 @pytest.fixture

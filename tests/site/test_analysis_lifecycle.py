@@ -20,7 +20,7 @@ from aedweb.truth.store import attach_file
 from detection.core.events import Span, Word
 from detection.core.rules import LabelRule, Rules
 from tests.support.audio import tones, write_wav
-from tests.support.factories import make_analysis, run_jobs
+from tests.support.factories import make_analysis, own_events, run_jobs, set_thresholds
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -40,7 +40,7 @@ def test_totals_and_strip_summarise_the_events():
 def test_new_rules_redraw_events_and_hot_spots_from_the_evidence():
     analysis = make_analysis()
     revision = analysis.recording.summary.revision
-    actions.set_thresholds(analysis, {"applause": 0.8})
+    set_thresholds(analysis, {"applause": 0.8})
     recording = Recording.objects.get()
     assert "applause" not in recording.summary.totals
     assert [spot.reaction_labels for spot in recording.hot_spots.all()] == ["laughter"]
@@ -92,7 +92,7 @@ def test_reanalysis_keeps_thresholds_and_words():
 
 def test_a_failed_or_cancelled_reanalysis_keeps_the_old_result(settings, tmp_path):
     earlier = make_analysis()
-    events = earlier.load_events()
+    events = own_events(earlier)
     settings.ENCODER = str(tmp_path / "missing")
     actions.reanalyse(earlier.recording)
     run_jobs()
@@ -103,7 +103,7 @@ def test_a_failed_or_cancelled_reanalysis_keeps_the_old_result(settings, tmp_pat
     actions.retry(earlier.recording)
     actions.cancel(earlier.recording)
     assert status_of(earlier.recording).state == State.DONE
-    assert earlier.load_events() == events
+    assert own_events(earlier) == events
 
 
 def test_words_follow_the_timeline_as_a_second_job(corpus):
@@ -151,7 +151,7 @@ def test_only_changed_thresholds_reach_a_new_version_of_the_detector():
         rules_json=Rules(dict.fromkeys(["music", "speech"], LabelRule(0.987))).to_json(),
     )
     earlier = make_analysis(events=(), duration=4, detector=old)
-    actions.set_thresholds(earlier, {"music": 0.123, "speech": 0.987})
+    set_thresholds(earlier, {"music": 0.123, "speech": 0.987})
     actions.reanalyse(earlier.recording)
     run_jobs()
     later = Analysis.objects.current().get()

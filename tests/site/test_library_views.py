@@ -3,14 +3,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from aedweb.accounts.access import set_read_only
-from aedweb.analyses.actions import set_thresholds
 from aedweb.analyses.status import status_of
 from aedweb.detectors.models import Detector, set_show_default
 from aedweb.jobs.models import Job, State
 from aedweb.library.listing import PAGE_SIZE
 from aedweb.recordings.models import Recording, Show
 from tests.support.audio import tones, write_wav
-from tests.support.factories import make_analysis, make_recording
+from tests.support.factories import make_analysis, make_recording, set_thresholds
 
 pytestmark = pytest.mark.django_db
 JSON = {"Accept": "application/json"}

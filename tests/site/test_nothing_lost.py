@@ -26,6 +26,7 @@ from detection.pipeline import interpret
 from tests.support import web
 from tests.support.audio import tones, write_wav
 from tests.support.brokers import private_broker
+from tests.support.factories import own_events
 from tests.support.site import wait_for, wait_for_jobs
 
 ANALYSES = Job.objects.filter(lane=Lane.ANALYSIS)
@@ -71,7 +72,7 @@ def assert_one_result_each(count):
     for analysis in Analysis.objects.all():
         evidence = analysis.load_evidence()
         expected = interpret(evidence, analysis.rules, load_transcript(analysis.recording)).events
-        assert sorted(analysis.load_events()) == sorted(expected) != []
+        assert sorted(own_events(analysis)) == sorted(expected) != []
     assert_no_orphans()
 
 

@@ -11,7 +11,8 @@ from django.utils import timezone
 
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.models import Event as EventRow
-from aedweb.analyses.rebuild import rebuild
+from aedweb.analyses.rebuild import changing, rebuild
+from aedweb.analyses.transcribing import request_hot_spot_words
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings import files, intake
@@ -128,3 +129,16 @@ def run_jobs():
 
     while run_next("tests"):
         pass
+
+
+def set_thresholds(analysis, thresholds):
+    """As the Sensitivity tab does."""
+    with changing(analysis.recording):
+        analysis.change_thresholds(thresholds)
+    analysis.refresh_from_db()
+    request_hot_spot_words(analysis.recording)
+
+
+def own_events(analysis):
+    """The detector's, without people's corrections."""
+    return analysis.load_detections()[1]

@@ -128,12 +128,8 @@ class Analysis(models.Model):
         except LostEvidence:
             return None
 
-    def load_events(self) -> list[found.Event]:
-        """The detector's own events, without people's corrections."""
-        return self.load_detections()[1]
-
     def load_detections(self) -> tuple[Rules, list[found.Event]]:
-        """The rules and the events that they give, both of one moment."""
+        """The rules and the events that they give, of one moment and without corrections."""
         while True:
             self.refresh_from_db()
             inputs, rules, stored = self.inputs, self.rules, self.events_from
