@@ -39,6 +39,7 @@ class SpeakerRows:
             row.voice, row.title, row.seconds = "", "", 0
         for voice, row in found.items():
             _describe(row, voice, turns[voice], analysis, evidence)
+        _forget(found, turns, stored)
         by_id = {row.pk: row for row in stored}
         self.of_voice = {
             voice: by_id[row.merged_into_id] if row.merged_into_id else row
@@ -105,6 +106,15 @@ def _describe(
     if evidence and evidence.voices is not None and not row.forgotten:
         row.centre = voice_centre(evidence.voices, turns).tobytes()
         row.detector_id = analysis.detector_id
+
+
+def _forget(found: dict[str, Speaker], turns: dict[str, list[Span]], stored: list[Speaker]) -> None:
+    """A deleted person's voice stays erased, also once it is split or pooled into other rows."""
+    erased = _Time(span for row in stored if row.forgotten for span in _spans(row.turns))
+    for voice, row in found.items():
+        time = _Time(turns[voice])
+        if not row.person_id and erased.shared(time) > MOST_FOREIGN_SHARE * time.seconds:
+            row.centre, row.detector_id = b"", None
 
 
 def _number(rows: list[Speaker]) -> None:

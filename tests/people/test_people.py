@@ -124,6 +124,19 @@ def test_deleting_erases_the_voice_until_it_is_named_again(episodes):
     assert suggested() == {("Two", "Speaker 1", "Bea")}
 
 
+@pytest.mark.parametrize("voices", [{26: "S4"}, {12: "S1"}], ids=["split", "pooled"])
+def test_a_deleted_voice_does_not_return_under_another_row(episodes, voices):
+    first, second = episodes
+    second.change("name-speaker", speaker="Speaker 1", name="Bea")
+    do(first, "Ann", "delete")
+    events = [replace(x, speaker=voices.get(x.span.start, x.speaker)) for x in CONVERSATION]
+    analyse_again(first.recording, events)
+    stored = [row.turns for row in first.recording.speakers.all() if bytes(row.centre)]
+    assert [[48, 58]] in stored
+    assert not any(start in (5, 26) for turns in stored for start, _ in turns)
+    assert suggested() == set()
+
+
 def test_merging_joins_their_speakers_and_keeps_rejections(episodes):
     first, second = episodes
     first.change("name-speaker", speaker="Speaker 2", name="Ben")
