@@ -12,7 +12,8 @@ from django.utils.safestring import SafeString
 from aedweb.common.forms import ids_in
 from aedweb.library.order import newest_first, page_of_recordings
 from aedweb.library.search.titles import named
-from aedweb.recordings.models import Recording
+from aedweb.recordings.models import TITLE_LENGTH, Recording
+from detection.scoring.wording import some
 
 PAGE_SIZE = 30
 # The recordings that a picker can offer, by a name that its searches send along.
@@ -25,11 +26,19 @@ AMONG = {
 
 @dataclass(frozen=True)
 class Choice:
-    """The ticked ids and, with `every_match`, all that the search for `typed` finds."""
+    """The ticked ids and, with `every_match`, all that the search for `typed` finds.
+
+    `titles` has a line with the id and title of each ticked one, to name any that is gone since.
+    """
 
     ticked: Sequence[Any] = ()
     typed: str = ""
     every_match: bool = False
+    titles: str = ""
+
+    def titles_of(self, ids: Sequence[str]) -> list[str]:
+        known = dict(line.partition(" ")[::2] for line in self.titles.splitlines())
+        return [known.get(pk, f"recording {pk}")[:TITLE_LENGTH] for pk in ids]
 
 
 def offered(among: str) -> QuerySet[Recording]:
@@ -54,7 +63,8 @@ class Picker(forms.Widget):
 
     def value_from_datadict(self, data: Mapping[str, Any], files: Any, name: str) -> Choice:
         ticked = forms.SelectMultiple().value_from_datadict(data, files, name) or ()
-        return Choice(ticked, data.get(f"{name}-q", ""), f"{name}-all" in data)
+        typed, titles = (data.get(f"{name}-{part}", "") for part in ("q", "titles"))
+        return Choice(ticked, typed, f"{name}-all" in data, titles)
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         choice = value if isinstance(value, Choice) else Choice(value or ())
@@ -69,7 +79,7 @@ class RecordingsField(forms.Field):
 
     default_error_messages = {
         "required": "Choose at least one recording.",
-        "invalid_choice": "A chosen recording is no longer on offer. It may have been deleted.",
+        "invalid_choice": "Deleted or changed meanwhile, and so unticked: %(titles)s.",
     }
 
     def __init__(self, among: str = "all", **options: Any) -> None:
@@ -79,8 +89,9 @@ class RecordingsField(forms.Field):
     def clean(self, value: Choice) -> QuerySet[Recording]:
         recordings = offered(self.among)
         ids = set(recordings.filter(pk__in=ids_in(value.ticked)).values_list("pk", flat=True))
-        if len(ids) < len(set(map(str, value.ticked))):
-            raise forms.ValidationError(self.error_messages["invalid_choice"], "invalid_choice")
+        if gone := sorted(set(map(str, value.ticked)) - set(map(str, ids))):
+            message, titles = self.error_messages["invalid_choice"], some(value.titles_of(gone))
+            raise forms.ValidationError(message, "invalid_choice", {"titles": titles})
         if value.every_match:
             ids |= set(named(recordings, value.typed))
         if self.required and not ids:

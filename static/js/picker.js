@@ -33,6 +33,13 @@ document.addEventListener("change", ({ target }) => {
 });
 addEventListener("pageshow", () => document.querySelectorAll(".picker").forEach(showAll));
 
+// All titles share one field, since a request may have only a thousand.
+document.addEventListener("formdata", ({ target, formData }) => {
+  const boxes = [...target.querySelectorAll(".picker [data-recording]:checked")];
+  const lines = boxes.map((box) => `${box.value} ${box.dataset.recording}`);
+  if (boxes.length) formData.set(`${boxes[0].name}-titles`, lines.join("\n"));
+});
+
 document.addEventListener("keydown", (event) => {
   const searching = event.target.matches(".picker [type=search]");
   if (searching && event.key === "Enter") event.preventDefault();

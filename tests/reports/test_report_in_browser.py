@@ -6,6 +6,7 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from aedweb.analyses.models import Analysis
+from aedweb.analyses.removal import delete_recording
 from aedweb.reports.models import Report
 from tests.support.reports import fetch, run_jobs_without_transcribing, scored
 from tests.support.site import wait_for
@@ -98,3 +99,15 @@ def test_the_html_file_draws_its_charts_offline(page, annotated, logged_in, tmp_
     expect(page.locator("[data-chart] .scatterlayer .point").first).to_be_visible()
     expect(page.get_by_role("heading", name="</script><b>Bold</b>").first).to_be_visible()
     assert requests == [file.as_uri()]
+
+
+@pytest.mark.no_worker
+def test_a_recording_deleted_under_the_open_form_is_named(page, annotated):
+    kept, lost = annotated(title="Kept"), annotated(title="100% <b>lost</b>")
+    page.goto(reverse("reports:new", query={"recording": [kept.pk, lost.pk]}))
+    delete_recording(lost)
+    page.get_by_role("button", name="Make the report").click()
+    expect(page.get_by_text("unticked: “100% <b>lost</b>”")).to_be_visible()
+    page.errors.clear()
+    page.get_by_role("button", name="Make the report").click()
+    expect(page.get_by_role("heading", name="Neural on Kept")).to_be_visible()
