@@ -34,7 +34,7 @@ def library(request: HttpRequest) -> HttpResponse:
 @require_safe
 def rows(request: HttpRequest) -> HttpResponse:
     """The parts of the library that change, for htmx to poll."""
-    return render(request, "library/live.html", listing(request))
+    return render(request, "library/live.html", listing(request) | {"shows": Show.objects.all()})
 
 
 @require_safe

@@ -77,3 +77,5 @@ def test_ticks_outlast_a_refresh_and_all_means_every_page(page):
     page.keyboard.press("Enter")
     expect(page.get_by_text(f"Moved {PAGE_SIZE + 2} recordings")).to_be_visible()
     assert not Recording.objects.filter(show=None).exists()
+    page.get_by_label("Filter by show").select_option(label="Tides")
+    expect(page.locator("#show-names option")).to_have_attribute("value", "Tides")

@@ -17,6 +17,18 @@ const refresh = () => filters.requestSubmit();
 document.addEventListener("saved", refresh);
 addEventListener("pageshow", ({ persisted }) => persisted && refresh());
 
+// Moving, uploading or importing may have made a show.
+list.addEventListener("htmx:afterSwap", () => {
+  const { show } = filters.elements;
+  const known = new Set([...show.options].map((option) => option.value));
+  [...(document.getElementById("shows-now")?.content.children ?? [])].forEach((option, index) => {
+    if (known.has(option.value)) return;
+    show.add(new Option(option.text, option.value), index);
+    show.hidden = false;
+    document.getElementById("show-names")?.append(new Option("", option.text));
+  });
+});
+
 /** Whether a new recording is in the list, which filters and dates may keep it out of. */
 async function isListed(id) {
   const answered = new Promise((resolve) => {
