@@ -2,13 +2,20 @@
 
 import hashlib
 import secrets
+from datetime import timedelta
 from pathlib import Path
 
 from django.test import Client
+from django.urls import reverse
+from django.utils.timezone import now
 
 from aedweb.api.models import Token
 from aedweb.detectors.models import Detector
-from aedweb.jobs.models import Job
+from aedweb.jobs.models import ACTIVE, Job
+from aedweb.jobs.queue import enqueue_scheduled
+from aedweb.library.sounds.finding import start_search
+from aedweb.recordings.models import Recording
+from detection.core.events import Span
 from tests.support.audio import tones, write_wav
 from tests.support.factories import run_jobs
 from tests.upgrade.observing import editor, observe
@@ -26,6 +33,25 @@ def first_look():
             [x.pk, x.sha256, x.rules.thresholds, [row.show.name for row in x.show_defaults.all()]]
             for x in Detector.objects.all()
         ],
+    }
+
+
+def catch_up():
+    """What the background jobs make of the library, with no analysis run again."""
+    Job.objects.filter(state__in=ACTIVE).update(not_before=now() + timedelta(days=1))
+    enqueue_scheduled()
+    run_jobs()
+    client, jingles = editor(), Recording.objects.get(pk=3)
+    example = jingles.analyses.current().get().events.filter(label="jingle").first()
+    search = start_search(jingles, Span(example.start, example.end))
+    run_jobs()
+    search.refresh_from_db()
+    return {
+        "hits": client.get("/api/search", {"q": '"trees last year"'}).json()["items"],
+        "events": client.get(reverse("search:sounds"), {"label": "jingle"}).text.count("spot-meta"),
+        "is indexing": "still being indexed" in client.get(reverse("search:words")).text,
+        "searched": search.searched,
+        "repeats": list(search.repeats.order_by("start").values_list("recording", "start")),
     }
 
 

@@ -166,6 +166,19 @@ def test_waiting_jobs_finish_and_work_goes_on(upgraded):
     assert_work_is_kept(upgraded.expected, later)
 
 
+def test_the_library_is_indexed_and_fingerprinted_in_the_background(old_site):
+    found = old_site.ask("catch_up")
+    assert not found["is indexing"]
+    assert 1 in {hit["recording"] for hit in found["hits"]}
+    assert all("trees" in hit["text"] for hit in found["hits"])
+    events = items(old_site.expected, "recordings/3/events")
+    jingles = [event["start"] for event in events if event["label"] == "jingle"]
+    assert found["events"] == len(jingles) > 1
+    assert found["searched"] == len(ANALYSED)
+    # The jingle warbles five times a second, so it also fits itself a little later.
+    assert found["repeats"] == [[3, pytest.approx(start, abs=0.5)] for start in jingles]
+
+
 @pytest.mark.parametrize("engine", ["neural", "svm", "bic"])
 def test_detector_files_find_what_they_found(old_site, engine):
     file = f"detectors/{engine}.npz"
