@@ -1,6 +1,7 @@
 """Compares PSDS and average precision with sed_scores_eval's, on seeded made-up scores.
 
-It needs `pip install sed_scores_eval`. The tests keep the values that it prints.
+In an environment of its own, `pip install sed_scores_eval==0.0.4 "pandas<3" "setuptools<81"`: that
+package writes to pandas' arrays, and imports pkg_resources. The tests keep the values printed here.
 """
 
 import numpy as np
