@@ -40,6 +40,9 @@ _TOKENS_A_SECOND = 30
 _SURE_OF_LANGUAGE = 0.9
 _PASSES = 3
 _WORTH_A_PASS = 3.0
+# In seconds. A piece starts within a second of its talk, so a word that ends later hides others.
+_LATE_FIRST_WORD, _BRIEF_WORD = 2.0, 0.2
+_FEWEST_SKIPPED = 3
 _MOST_NAME_TOKENS = 150
 # Whisper's list of signs that are never spoken also holds these, which are.
 _SPOKEN_SIGNS = "「」『』+=@#/"
@@ -110,6 +113,7 @@ class Transcriber:
 
     def _finish(self, samples: np.ndarray, words: list[Word], tokenizer: Tokenizer) -> list[Word]:
         """Where Whisper stopped early or started to loop, it is given the rest again."""
+        words = self._with_opening(samples, words, tokenizer)
         start, more = 0.0, words
         for _ in range(_PASSES - 1):
             start = more[-1].span.end if more else start + _WORTH_A_PASS
@@ -118,6 +122,20 @@ class Transcriber:
             more = self._hear_from(start, samples, tokenizer)
             words = words + more
         return words
+
+    def _with_opening(
+        self, samples: np.ndarray, words: list[Word], tokenizer: Tokenizer
+    ) -> list[Word]:
+        """Whisper may skip an opening clause, whose time then goes to the first word."""
+        if not words or (first := words[0]).span.end < _LATE_FIRST_WORD:
+            return words
+        cut = first.span.end - _BRIEF_WORD
+        opening = self._hear_from(0, samples[: round(cut * SAMPLE_RATE)], tokenizer)
+        if len(opening) < _FEWEST_SKIPPED:
+            return words
+        if opening[-1].text.strip(" .,").lower() == first.text.strip(" .,").lower():
+            opening.pop()
+        return [*opening, Word(Span(cut, first.span.end), first.text), *words[1:]]
 
     def _hear_from(self, start: float, samples: np.ndarray, tokenizer: Tokenizer) -> list[Word]:
         rest = samples[round(start * SAMPLE_RATE) :]

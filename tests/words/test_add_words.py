@@ -17,6 +17,7 @@ from detection.transcript.sentences import text_of
 from detection.transcript.words import add_words
 from detection.whisper.conversion import converted
 from detection.whisper.hub import fetch
+from detection.whisper.transcriber import Transcriber
 from tests.audio.media_files import beeps, write_media
 
 
@@ -55,6 +56,21 @@ def test_only_what_is_asked_is_heard_and_only_once(corpus, tmp_path):
     assert more.words[: len(heard.words)] == heard.words
     assert "University" in text_of(more.words[len(heard.words) :])
     assert fractions[-1] == 1
+
+
+def test_an_opening_that_whisper_skips_is_heard_again(corpus, tmp_path, monkeypatch):
+    (samples,) = read_spans(corpus / "broadcasts/lehrer-the-hunting-song.opus", [Span(0, 5)])
+    hear = Transcriber._hear
+
+    def skipping(self, batch, tokenizer, seconds):
+        (words,) = hear(self, batch, tokenizer, seconds)
+        return [[x for x in words if x.span.end > 2 or len(batch[0]) < 3 * 16_000]]
+
+    monkeypatch.setattr(Transcriber, "_hear", skipping)
+    evidence, path = recording(tmp_path, samples)
+    heard = add_words(NO_WORDS, evidence, path, [Span(0, 5)], runtime(), language="en")
+    said = " ".join(plain_word(word.text) for word in heard.words)
+    assert said.startswith("almost every day during the hunting season you see")
 
 
 def test_listed_names_are_spelled_as_listed(corpus, tmp_path):
