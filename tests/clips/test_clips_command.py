@@ -27,7 +27,7 @@ def test_the_best_clip_of_a_real_show_comes_levelled_and_with_subtitles(corpus, 
 def test_a_file_without_talk_says_so_and_people_s_files_are_left_alone(tmp_path):
     source, errors = write_wav(tmp_path / "tune.wav", tones(3)), StringIO()
     call_command("clips", source, "--out", tmp_path, stderr=errors)
-    assert "no hot spots or passages" in errors.getvalue()
+    assert "Found 0 of 5 hot spots or passages" in errors.getvalue()
     (tmp_path / "tune-02.srt").write_text("Mine")
     with pytest.raises(CommandError, match="1 of 1"):
         call_command("clips", source, "--out", tmp_path, stderr=errors)

@@ -54,6 +54,7 @@ class Command(BaseCommand):
         add("--accent", type=_colour, default=ACCENT, metavar="RRGGBB")
         add("--detector", default=DEFAULT_ENGINE, help="an engine's name, or an exported detector")
         add("--language", default="", help="such as en or ja; default: detect it")
+        add("--names", default="", help="spellings to prefer in the captions, between commas")
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.options = options
@@ -103,6 +104,7 @@ class Command(BaseCommand):
                 path,
                 detector=self.weights,
                 language=options["language"],
+                names=options["names"].split(","),
                 runtime=runtime(),
                 progress=stages,
             )
@@ -113,7 +115,7 @@ class Command(BaseCommand):
         if len(rows) < options["top"]:
             rows += result.passages
         if len(rows) < options["top"]:
-            self.warn(path, [f"It has {len(rows) or 'no'} hot spots or passages."])
+            self.warn(path, [f"Found {len(rows)} of {options['top']} hot spots or passages."])
         spans, title = [Span(x["start"], x["end"]) for x in rows], options["title"] or path.stem
         episode = result.episode
         return [
