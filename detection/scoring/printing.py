@@ -70,7 +70,8 @@ def _tally(tally: Json, unit: str) -> Iterator[str]:
 
 
 def _differences(comparison: Json, names: list[str]) -> Iterator[str]:
-    yield f"Paired differences in F1 and DER, on {comparison['recordings']} shared recordings"
+    count = comparison["recordings"]
+    yield f"Paired differences in F1 and DER, on {count} shared recording{'s' * (count != 1)}"
     yield from (resampling(comparison["bootstrap"]), "")
     rows = [["First", "Second", "Metric", "Label", "Difference", "95%", "Better"]]
     for row in comparison["differences"]:
