@@ -60,7 +60,7 @@ class Draws(NamedTuple):
     def minus(self, other: "Draws") -> "Draws":
         """The paired difference; both must come from bootstraps over the same units."""
         return Draws(
-            *(a - b for a, b in zip(self[:2], other[:2], strict=True)), self.shares + other.shares
+            self.value - other.value, self.values - other.values, self.shares + other.shares
         )
 
 

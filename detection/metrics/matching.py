@@ -42,7 +42,7 @@ def match_most(low: np.ndarray, high: np.ndarray, ranks: np.ndarray) -> np.ndarr
 
 
 def _fit(low: np.ndarray, high: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    return ((low <= ranks) & (ranks < high)).all(axis=0)
+    return np.asarray(((low <= ranks) & (ranks < high)).all(axis=0))
 
 
 def _enlarge(partners: np.ndarray, pairs: np.ndarray, columns: int) -> tuple[np.ndarray, ...]:
