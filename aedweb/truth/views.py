@@ -58,9 +58,10 @@ def _upload_page(
 
 
 def preview(request: HttpRequest, pk: int, file_pk: int) -> HttpResponseBase:
-    files = AnnotationFile.objects.defer("content").annotate(size=Length("content"))
-    file = get_object_or_404(files, pk=file_pk, recording=pk)
-    return in_turn_if_large(request, file.size, lambda: _preview(request, file))
+    files = AnnotationFile.objects.filter(pk=file_pk, recording=pk)
+    file = get_object_or_404(files.defer("content"))
+    size = files.values_list(Length("content"), flat=True).first()
+    return in_turn_if_large(request, size, lambda: _preview(request, file))
 
 
 def _preview(request: HttpRequest, file: AnnotationFile) -> HttpResponse:

@@ -15,6 +15,8 @@ from detection.core.errors import AnnotationError
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _SAMPLE_CHARACTERS = 50_000
+# As people type a log: "0:00 - 1:30 music".
+_RANGE = re.compile(r"^(\d[\d:.,]*+) *+(?:[-–—]|to) *+(\d[\d:.,]*+)(?= )(?: ++[-–—](?= ))?")
 _NAME_SPACE = re.compile(
     r" (?=time\b|[(\[])|(?<=segment) |(?:(?<=ary)|(?<=event)) (?=label)", re.IGNORECASE
 )
@@ -72,7 +74,7 @@ def _lines(text: str, separator: str) -> Iterator[Line]:
 
 def _spaced(line: str) -> str:
     """Between spaces, the words of a column's name such as `Start time (ms)` stay together."""
-    line = line.replace("\t", " ").strip()
+    line = _RANGE.sub(r"\1 \2", line.replace("\t", " ").strip())
     return line if re.search(r"\d", line) else _NAME_SPACE.sub("_", line)
 
 

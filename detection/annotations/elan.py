@@ -1,5 +1,6 @@
 """ELAN annotation documents, through pympi."""
 
+import re
 import tempfile
 from bisect import bisect_right
 from collections import defaultdict
@@ -11,13 +12,14 @@ from pympi import Eaf
 
 from detection.annotations.collector import Collector, quoted
 from detection.annotations.rows import Annotations
-from detection.annotations.spellings import usual_meaning
-from detection.annotations.tiers import Entry, Tier
+from detection.annotations.spellings import fold, usual_meaning
+from detection.annotations.tiers import Entry, Tier, holds_words
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, merge_spans
 
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
 _MAX_DEPTH = 20
+_TRANSLATION = re.compile(r"\b(?:ft|gloss|gls|trans|tx|en|eng|english|de|es|fr|ru)\b")
 
 
 def read(root: Element) -> Annotations:
@@ -33,7 +35,8 @@ def read(root: Element) -> Annotations:
             collector.place = f"Tier {quoted(name)}, annotation"
             entries, unaligned = _entries(eaf, name, origin, collector)
             own, first = (eaf.tiers[each][2].get("PARTICIPANT", "") for each in (name, family[0]))
-            tier = Tier(name, [entry.text for entry in entries], own or first)
+            is_spoken = name == family[0] and _is_transcribed(eaf, family)
+            tier = Tier(name, [entry.text for entry in entries], own or first, is_spoken=is_spoken)
             if name != family[0]:
                 entries = _beyond(taken, entries, tier)
             elif len(family) > 1:
@@ -60,17 +63,30 @@ def _families(eaf: Eaf) -> list[list[str]]:
     return [[name for _, name in sorted(each, key=itemgetter(0))] for each in families.values()]
 
 
+def _texts(eaf: Eaf, name: str) -> dict[str, str]:
+    aligned, referring, *_ = eaf.tiers[name]
+    texts = {key: each[2] or "" for key, each in aligned.items()}
+    return texts | {key: each[1] or "" for key, each in referring.items()}
+
+
+def _is_transcribed(eaf: Eaf, family: list[str]) -> bool:
+    """However short its texts, a tier is talk if another translates it or splits it into words."""
+    parent, *others = (_texts(eaf, name).values() for name in family)
+    unknown = [text for text in parent if text.strip() and not usual_meaning(text)]
+    words = {word for text in unknown if " " in text for word in fold(text).split()}
+    is_split = any(words and words <= set(map(fold, texts)) for texts in others)
+    is_translated = any(holds_words(x) or _TRANSLATION.search(fold(x)) for x in family[1:])
+    return is_split or (is_translated and len(unknown) * 2 > len(parent))
+
+
 def _entries(eaf: Eaf, name: str, origin: float, collector: Collector) -> tuple[list[Entry], int]:
     """A tier's annotations, and how many more it has without times."""
-    aligned, referring, *_ = eaf.tiers[name]
-    texts = {key: each[2] for key, each in aligned.items()}
-    texts |= {key: each[1] for key, each in referring.items()}
-    entries = []
+    texts, entries = _texts(eaf, name), []
     for number, (key, text) in enumerate(texts.items(), 1):
         if milliseconds := _times(eaf, key):
             start, end = (collector.time(number, "time", each, 0.001) for each in milliseconds)
             moved = (None if time is None else time + origin for time in (start, end))
-            entries.append(Entry(number, collector.between(number, *moved), text or ""))
+            entries.append(Entry(number, collector.between(number, *moved), text))
     return entries, len(texts) - len(entries)
 
 

@@ -1,17 +1,24 @@
 """Telling a tier of labels from a tier of words, for Praat, ELAN and their tables."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from detection.annotations.collector import Collector, tidy
 from detection.annotations.spellings import as_speaker, fold, gender_of, usual_meaning
-from detection.annotations.texts import is_sentence, read_as_words
+from detection.annotations.texts import is_sentence, names_sound, read_as_words
 from detection.annotations.voices import split_voice
 from detection.core.events import SPEECH, Span
 
 _OF_WORDS = {"word", "phone", "phoneme", "syllable", "phrase", "sentence", "utterance", "ortho"}
 _OF_WORDS |= {"transcript", "transcription", "translation", "orthography"}
+# Sounds that we have no label for. Any other name may be a person's.
+_OTHER_SOUND = re.compile(
+    r"\b(?:alarm|bark|beep|bell|bird|boo|breath|cheer|click|cough|crowd|cry|door|footstep|gasp"
+    r"|giggle|hum|jingle|knock|noise|scream|shout|sigh|siren|sneeze|sniff|sound|traffic|whisper"
+    r"|whistle)(?:s|ing)?\b"
+)
 _OF_SPEAKERS = {"speaker", "talker", "participant", "diarization"}
 
 
@@ -19,6 +26,16 @@ _OF_SPEAKERS = {"speaker", "talker", "participant", "diarization"}
 def owner_of(name: str) -> str:
     """What is left of a tier's name without its level: `ann` for `Ann - words`."""
     return " ".join(x for x in fold(name).split() if x.removesuffix("s") not in _OF_WORDS)
+
+
+def holds_words(name: str) -> bool:
+    return any(word.removesuffix("s") in _OF_WORDS for word in fold(name).split())
+
+
+def _leading_sound(name: str) -> str:
+    """`Laughter` of `Laughter_A` or `Laughter (audience)`."""
+    first = re.split(r"[\W_\d]", name)[0]
+    return first if names_sound(first) else ""
 
 
 class Entry(NamedTuple):
@@ -32,17 +49,25 @@ class Entry(NamedTuple):
 class Tier:
     """What a tier's name and all its texts say about each of them."""
 
-    def __init__(self, name: str, texts: Sequence[str], participant: str = "") -> None:
+    def __init__(
+        self, name: str, texts: Sequence[str], participant: str = "", *, is_spoken: bool = False
+    ) -> None:
         self.name, speaker, self.gender = split_voice(tidy(name))
         kind = {word.removesuffix("s") for word in fold(self.name).split()}
         # ELAN's users name a tier for its participant too: laughter@Ann.
         self.topic = self.name.partition("@")[0] or self.name
+        is_blank = not any(map(str.strip, texts))
+        if is_blank and not usual_meaning(self.topic):
+            self.topic = _leading_sound(self.topic) or self.topic
         self.meaning = meaning = usual_meaning(self.topic)
         named = self.name if meaning and meaning.names_speaker else ""
         self.speaker = speaker or participant or named
         is_a_persons = bool(participant) and fold(participant) == fold(self.name)
-        self.is_transcript = bool(kind & _OF_WORDS) or is_a_persons or read_as_words(texts)
-        self.marks_turns = bool(participant) and not any(map(str.strip, texts))
+        is_spoken = is_spoken or is_a_persons or holds_words(self.name)
+        self.is_transcript = is_spoken or read_as_words(texts)
+        # What a span without text stands for.
+        is_sound = bool(meaning) or (is_blank and bool(_OTHER_SOUND.search(fold(self.topic))))
+        self.blank = self.topic if is_sound else SPEECH if is_blank and participant else ""
         self.lists_speakers = bool(kind) and kind <= _OF_SPEAKERS and not self.is_transcript
 
     @property
@@ -57,7 +82,7 @@ class Tier:
         position, span, text = entry
         speaker, tier = self.speaker, ""
         if not text.strip():
-            text = self.topic if self.meaning else SPEECH if self.marks_turns else ""
+            text = self.blank
         elif self.lists_speakers and not gender_of(text):
             speaker = as_speaker(text)
         elif not self.speaks_for_itself(text):

@@ -127,6 +127,15 @@ READ = {
         "a 1 2 2.5 we\na 1 8 8.2 are",
         [(2, 2.5, "speech"), (8, 8.2, "speech")],
     ),
+    "typed ranges": ("0:02 - 0:05.5 - music\n0:08–0:09.2 laugh", SOUNDS),
+    "tiers named for a sound and more": (
+        "Music (bed)\t\t2\t5.5\t3.5\t\nLaughter_A\tIda\t8\t9.2\t1.2\t",
+        SOUNDS,
+    ),
+    "tiers named for other sounds": (
+        "door\t\t2\t5.5\t3.5\t\nmusic\t\t8\t9.2\t1.2\t",
+        [(2, 5.5, "door"), (8, 9.2, "music")],
+    ),
     "languages as labels": ("2,5.5,es\n8,9.2,it", [(2, 5.5, "es"), (8, 9.2, "it")]),
     "Russian sentences": ("2,5.5,сегодня мы говорим о погоде\n8,9.2,а что было вчера", WORDS),
     "Kaldi's segments": ("tape-001 tape 2 5.5\ntape-002 tape 8 9.2", BARE),

@@ -57,6 +57,18 @@ def test_dependent_tiers_do_not_multiply_their_parent(utterance):
     assert len(parse_annotations(data.encode()).rows) == 2
 
 
+@pytest.mark.parametrize(
+    "dependent",
+    [
+        ('TIER_ID="Ida-en" PARENT_REF="Ida"', [("t", "u", "hello friends")]),
+        ('TIER_ID="w" PARENT_REF="Ida"', [("v", 1, 2, "hola"), ("w", 2, 3, "amigos")]),
+    ],
+)
+def test_a_short_utterance_shows_by_the_tiers_that_depend_on_it(dependent):
+    data = eaf(('TIER_ID="Ida"', [("u", 1, 3, "hola amigos")]), dependent)
+    assert heard(data) == [(1, 3, "speech")]
+
+
 def test_a_textgrid_s_words_and_phones_are_one_utterance():
     data = textgrid(
         ("phones", [(0, 1, "h"), (1, 2, "ai")]),
