@@ -36,6 +36,7 @@ SHORTEST, LONGEST = 4.0, 65.0
 LONGEST_PAUSE = 6.0
 LONGEST_TAIL, LONGEST_FADE = 15.0, 1.5
 BLUR = 0.5
+LONGEST_CHUCKLE = 0.5
 SHORTEST_SONG = 15.0
 # A reaction of this length has 63% of the credit that length can give.
 TYPICAL_REACTION = 1.5
@@ -47,7 +48,11 @@ Burst = list[Event]
 def find_hot_spots(talk: Talk) -> list[HotSpot]:
     """Best first. They never overlap."""
     songs = _songs(talk)
-    bursts = [burst for burst in _bursts(talk.reactions) if _follows_talk(talk, burst, songs)]
+    bursts = [
+        burst
+        for burst in _bursts(talk.reactions)
+        if _follows_talk(talk, burst, songs) and not _is_chuckle(talk, burst)
+    ]
     found: list[tuple[Span, list[Burst]]] = []
     for run in _runs(talk, bursts, songs):
         earliest = found[-1][0].end if found else 0.0
@@ -109,6 +114,13 @@ def _follows_talk(talk: Talk, burst: Burst, songs: Sequence[Span]) -> bool:
         return talk.seconds_in(lead) >= SONG_TALK * lead.duration
     in_song = any(song.start < lead.start for song in _near(songs, burst[0].span))
     return not (in_song and _is_scraps(talk, Span(onset - LONGEST_LEAD, onset)))
+
+
+def _is_chuckle(talk: Talk, burst: Burst) -> bool:
+    """A breath of laughter for which nobody stops talking is most often the speaker's own."""
+    span = _extent(burst)
+    brief = span.duration < LONGEST_CHUCKLE and all(x.label == LAUGHTER for x in burst)
+    return brief and talk.seconds_in(span) > span.duration / 2
 
 
 def _is_scraps(talk: Talk, lead: Span) -> bool:

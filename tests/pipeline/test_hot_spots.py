@@ -75,6 +75,11 @@ def test_a_second_of_talk_is_no_clip():
     assert spots([event(10, 11, "speech"), event(11, 12, "laughter")]) == []
 
 
+def test_a_chuckle_within_talk_is_no_hot_spot_but_one_in_a_pause_is():
+    assert spots([*talk(0, 30), event(21, 21.4, "laughter")]) == []
+    assert len(spots([*talk(0, 20), event(20, 20.4, "laughter")])) == 1
+
+
 def test_an_ovation_for_a_song_ranks_under_the_faintest_joke():
     song = [event(30, 90, "music"), *talk(30, 90), event(90, 100, "applause", 1)]
     faint = event(20, 20.5, "laughter", 0.55)
