@@ -19,8 +19,10 @@ from aedweb.analyses import actions
 from aedweb.analyses.models import Analysis, Event
 from aedweb.common.disk import DISK_FULL
 from aedweb.jobs.models import Job, Lane, State
+from aedweb.recordings.fingerprints import FINGERPRINTS
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript
+from detection.audio.seek_index import index_path
 from detection.core.events import SAMPLE_RATE
 from detection.pipeline import interpret
 from tests.support import web
@@ -61,6 +63,10 @@ def assert_no_orphans(media=None):
     named = [
         *Recording.objects.values_list("original", "playback", "peaks"),
         *Analysis.objects.values_list("evidence"),
+        *(
+            (str(index_path(Path(recording.original.name))), f"{recording.folder}/{FINGERPRINTS}")
+            for recording in Recording.objects.exclude(summary=None)
+        ),
     ]
     wait_for(lambda: stored_files(media) == {name for row in named for name in row if name}, 60)
 
