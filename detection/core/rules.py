@@ -12,9 +12,9 @@ class LabelRule:
     Scores are first averaged over `smoothing` seconds. Then pauses up to `max_gap` are bridged
     and events under `min_length` dropped.
 
-    A background must lift the recording's noise floor by `floor_rise` decibels, unless that is 0 or
-    its score is high. A token whose score reaches `sure` needs no word to confirm it; over 1, none
-    does.
+    A background that lies under talk for at least `least_talk` of its time must lift the
+    recording's noise floor by `floor_rise` decibels, unless its score is high. A token whose score
+    reaches `sure` needs no word to confirm it; over 1, none does.
     """
 
     threshold: float = 0.5
@@ -23,6 +23,7 @@ class LabelRule:
     max_gap: float = 0.0
     min_length: float = 0.0
     floor_rise: float = 3.0
+    least_talk: float = 0.0
     sure: float = 2.0
 
 

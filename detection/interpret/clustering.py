@@ -19,6 +19,9 @@ class Spread:
     of many pieces is surer. `usual` is the likeness of two pieces of one voice, and `belief` the
     number of pairs that this is worth. Of n pieces, `strays` times the root of n may lie together
     by chance, and are no speaker.
+
+    Groups that never take turns were heard in different surroundings, which may be all that
+    differs between them. For those the bar is lower by `apart`.
     """
 
     first_cut: float
@@ -27,10 +30,12 @@ class Spread:
     usual: float
     belief: float
     strays: float
+    apart: float
 
-    def bar(self, sizes: np.ndarray) -> np.ndarray:
+    def bar(self, sizes: np.ndarray, turn_taking: np.ndarray) -> np.ndarray:
         rise = self.same_when_large - self.same_when_small
-        return self.same_when_small + rise * sizes / (sizes + SURE_PIECES)
+        by_size = self.same_when_small + rise * sizes / (sizes + SURE_PIECES)
+        return by_size - self.apart * (1 - turn_taking)
 
     def centres(self, sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """Means, scaled by the length that they would have if there were endless pieces."""
@@ -40,8 +45,10 @@ class Spread:
 
 
 # For evidence that has timbres, and for that of older detectors, which has only voices.
-TIMBRES = Spread(0.4, 0.62, 0.88, 0.75, 2, 0.35)
-VOICES = Spread(0.3, 0.68, 0.85, 0.55, 6, 0)
+TIMBRES = Spread(0.4, 0.66, 0.97, usual=0.75, belief=2, strays=0.35, apart=0.2)
+VOICES = Spread(0.3, 0.68, 0.85, usual=0.55, belief=6, strays=0, apart=0)
+# Groups take turns where their pieces lie within this many of each other.
+NEAR_PIECES = 3
 # The size at which the bar is halfway up.
 SURE_PIECES = 15
 # A group with fewer pieces, or a smaller share of them, is no speaker.
@@ -49,7 +56,10 @@ LEAST_PIECES, LEAST_SHARE = 2, 0.005
 
 
 def find_speakers(pieces: np.ndarray, count: int | None, spread: Spread) -> np.ndarray:
-    """The speakers' centres: `count` of them if given, unless there are fewer pieces."""
+    """The speakers' centres: `count` of them if given, unless there are fewer pieces.
+
+    The pieces are in time order.
+    """
     from scipy.cluster.hierarchy import fcluster, linkage
 
     pieces = unit(pieces.astype(np.float64))
@@ -61,7 +71,7 @@ def find_speakers(pieces: np.ndarray, count: int | None, spread: Spread) -> np.n
     np.add.at(sums, members - 1, pieces)
     sizes = np.bincount(members - 1)
     least = max(LEAST_PIECES, LEAST_SHARE * len(pieces), spread.strays * len(pieces) ** 0.5)
-    _join(sums, sizes, count, least, spread)
+    _join(sums, sizes, members - 1, count, least, spread)
     kept = min(count or max(1, (sizes >= least).sum()), np.count_nonzero(sizes))
     return unit(sums[np.argsort(-sizes, kind="stable")[:kept]])
 
@@ -71,11 +81,27 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _join(
-    sums: np.ndarray, sizes: np.ndarray, count: int | None, least: float, spread: Spread
+    sums: np.ndarray,
+    sizes: np.ndarray,
+    members: np.ndarray,
+    count: int | None,
+    least: float,
+    spread: Spread,
 ) -> None:
     """Join the most alike groups in place, leaving a size of 0 for each that is gone."""
+    near = np.zeros((len(members), len(sizes)), bool)
+    for shift in range(-NEAR_PIECES, NEAR_PIECES + 1):
+        near[(np.arange(len(members)) + shift).clip(0, len(members) - 1), members] = True
+
+    def leads(group: int) -> np.ndarray:
+        """How far each group's likeness to this one is above the bar."""
+        theirs = np.bincount(members, near[:, group], len(sizes)) / sizes.clip(1)
+        turn_taking = np.minimum(near[members == group].mean(axis=0), theirs)
+        bar = spread.bar(np.minimum(sizes, sizes[group]), turn_taking)
+        return np.where(sizes > 0, centres @ centres[group] - bar, -np.inf)
+
     centres = spread.centres(sums, sizes)
-    lead = centres @ centres.T - spread.bar(np.minimum.outer(sizes, sizes))
+    lead = np.array([leads(group) for group in range(len(sizes))])
     np.fill_diagonal(lead, -np.inf)
     while np.count_nonzero(sizes) > (count or 1):
         a, b = np.unravel_index(lead.argmax(), lead.shape)
@@ -86,6 +112,7 @@ def _join(
         sums[a] += sums[b]
         sizes[a], sizes[b] = sizes[a] + sizes[b], 0
         centres[a] = spread.centres(sums[[a]], sizes[[a]])[0]
-        to_joined = centres @ centres[a] - spread.bar(np.minimum(sizes, sizes[a]))
-        lead[a] = lead[:, a] = np.where(sizes > 0, to_joined, -np.inf)
+        members[members == b] = a
+        near[:, a] |= near[:, b]
+        lead[a] = lead[:, a] = leads(a)
         lead[b] = lead[:, b] = lead[a, a] = -np.inf

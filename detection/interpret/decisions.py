@@ -8,6 +8,7 @@ from detection.core.events import (
     BACKGROUNDS,
     LABELS,
     SILENCE,
+    SPEECH,
     TOKEN,
     Event,
     Span,
@@ -87,10 +88,11 @@ def _is_plausible(
 
 
 def _is_room_tone(event: Event, evidence: Evidence, rule: LabelRule, floor: float) -> bool:
-    """To some detectors, ventilation and an old disc's rumble are engines that never stop."""
+    """Under talk, ventilation and an old disc's rumble sound like an engine, but never stop."""
     own_floor = noise_floor(evidence.loudness[frames_of(event.span, LEVEL_HOP)])
     sure = event.score >= (1 + rule.threshold) / 2
-    return rule.floor_rise > 0 and not sure and own_floor <= floor + rule.floor_rise
+    talk = evidence.scores[SPEECH][frames_of(event.span, evidence.scores.hop)] > 0.5
+    return talk.mean() >= rule.least_talk and not sure and own_floor <= floor + rule.floor_rise
 
 
 def _silences(evidence: Evidence, sounds: list[Event], level: float) -> list[Event]:

@@ -19,7 +19,7 @@ from detection.core.runtime import Runtime
 from detection.engines import builtin_weights, load_engine
 from detection.engines.base import Engine
 from detection.engines.evidence_builder import EvidenceBuilder
-from detection.engines.neural.head import VOICE_SIZE
+from detection.engines.neural.head import PERSON_SIZE
 from detection.interpret.clustering import unit
 from detection.interpret.people import MATCHERS, Matcher, Voices, recognise, voices_of
 from detection.interpret.speakers import voice_centre
@@ -28,14 +28,14 @@ from detection.training.mixing.libraries import LIBRARY_VOICES, mix_library, rea
 PRECISION = 0.95
 # With everyone named. It leaves room for wrong turns, and for voices that the network never heard.
 PRECISION_AMONG_KNOWN = 0.98
+# With a tenth named. An embedding that seldom errs among the named may still take in strangers.
+PRECISION_AMONG_STRANGERS = 0.75
 # How far the spread within a voice is drawn towards a sphere.
 SHRINKAGE = 0.4
 # The share of voices whose usual likeness is raised to the floor.
 FLOORED = 0.25
 # Libraries are tried with everyone named, and with a tenth named and the rest unknown.
 ROUNDS = (1, 10)
-# An embedding's last part may describe the microphone, so leading parts compete with the whole.
-SIZES = range(VOICE_SIZE, VOICE_SIZE // 2, -8)
 
 
 @dataclass(frozen=True)
@@ -112,8 +112,8 @@ def cut_off_for(results: Iterable[tuple[float, bool]], precision: float) -> floa
     return float(scores[last])
 
 
-def fit(libraries: Sequence[Sequence[list[Heard]]], size: int) -> tuple[Matcher, int]:
-    """Each library is mixed in a studio and then harshly. Also returns how many repeats it finds.
+def fit(libraries: Sequence[Sequence[list[Heard]]], size: int) -> Matcher:
+    """Each library is mixed in a studio and then harshly.
 
     The cut-offs are the studio's: any that held through any channel would find little anywhere.
     """
@@ -129,21 +129,22 @@ def fit(libraries: Sequence[Sequence[list[Heard]]], size: int) -> tuple[Matcher,
     ]
     floor = float(np.quantile(np.concatenate(usual), FLOORED))
 
-    def results(mix: int, rounds: int) -> list[tuple[float, bool]]:
+    def results(rounds: int) -> list[tuple[float, bool]]:
         return [
             result
-            for fold, mixes in zip(folds, libraries, strict=True)
-            for result in trials(replace(fold, least_usual=floor), mixes[mix], rounds)
+            for fold, (studio, _) in zip(folds, libraries, strict=True)
+            for result in trials(replace(fold, least_usual=floor), studio, rounds)
         ]
 
-    among_known, among_strangers = (results(0, rounds) for rounds in ROUNDS)
+    among_known, among_strangers = map(results, ROUNDS)
     sure = cut_off_for(among_known + among_strangers, PRECISION)
-    cut_off = min(sure, cut_off_for(among_known, PRECISION_AMONG_KNOWN))
-    anywhere = among_known + results(1, 1)
-    least = cut_off_for(anywhere, PRECISION)
-    found = sum(right for score, right in anywhere if score >= least)
+    least = max(
+        cut_off_for(among_known, PRECISION_AMONG_KNOWN),
+        cut_off_for(among_strangers, PRECISION_AMONG_STRANGERS),
+    )
+    cut_off = min(sure, least)
     whole = fit_projection((x for mixes in libraries for mix in mixes for x in mix), size)
-    return replace(whole, cut_off=cut_off, sure=sure, least_usual=floor), found
+    return replace(whole, cut_off=cut_off, sure=sure, least_usual=floor)
 
 
 def mixed_libraries(corpus: Path, engine: Engine) -> list[list[list[Heard]]]:
@@ -169,7 +170,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="only its train split is read")
     corpus, weights = parser.parse_args().corpus, builtin_weights("neural")
     libraries = mixed_libraries(corpus, load_engine(weights, Runtime(threads=1)))
-    matcher, _ = max((fit(libraries, size) for size in SIZES), key=lambda pair: pair[1])
+    matcher = fit(libraries, PERSON_SIZE)
     matcher = replace(matcher, voices=voices_of(weights), detector=weights.sha256)
     MATCHERS.mkdir(exist_ok=True)
     matcher.save(path := MATCHERS / f"{matcher.voices[:12]}.npz")

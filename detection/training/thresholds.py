@@ -15,13 +15,16 @@ from detection.metrics.overlap import score_overlap
 from detection.metrics.segment import score_segments
 
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-HOLDS = (1.0, 0.8, 0.6, 0.45, 0.3)
+# Without hysteresis, a score near the threshold flickers, and differently in each encoding.
+HOLDS = (0.8, 0.6, 0.45, 0.3)
 # Where the search starts, and what else it tries.
 BRIEF = LabelRule(0.5, hold=0.6, smoothing=0.3, max_gap=0.4, min_length=0.3)
 LASTING = LabelRule(0.5, hold=0.6, smoothing=1.5, max_gap=1.0, min_length=2.0)
+TUNEFUL = LabelRule(0.5, hold=0.6, smoothing=0.5, max_gap=0.5, min_length=2.0)
 SHAPES: dict[LabelRule, dict[str, tuple[float, ...]]] = {
     BRIEF: {"smoothing": (0, 0.5), "max_gap": (0.6,), "min_length": (0.2, 0.5)},
-    LASTING: {"smoothing": (0.5, 3, 5), "max_gap": (0.5, 2, 3), "min_length": (1, 3, 4)},
+    TUNEFUL: {"smoothing": (1.5, 3), "max_gap": (1, 2), "min_length": (1,)},
+    LASTING: {"smoothing": (0.5, 3, 5), "max_gap": (0.5, 2, 3), "min_length": (1, 3)},
 }
 # A smaller gain is luck. Only speech and music have many sources in the held-out fold.
 LEAST_GAIN = 0.02
@@ -65,13 +68,14 @@ class Trial:
 
 
 def choose_rule(trial: Trial, highest: float = 1.0) -> LabelRule:
-    """Take the best change to one part of the rule, for as long as one clearly helps."""
-    rule = LASTING if trial.label in (MUSIC, *BACKGROUNDS) else BRIEF
+    """Take the best change to one part, or to both levels, for as long as one clearly helps."""
+    rule = {MUSIC: TUNEFUL, **dict.fromkeys(BACKGROUNDS, LASTING)}.get(trial.label, BRIEF)
     thresholds = tuple(x for x in THRESHOLDS if x <= highest)
-    choices = {"threshold": thresholds, "hold": HOLDS, **SHAPES[rule]}
+    choices = SHAPES[rule]
     while True:
         changed = (replace(rule, **{part: float(x)}) for part in choices for x in choices[part])
-        best = max(changed, key=trial.merit)
+        levels = (replace(rule, threshold=x, hold=y) for x in thresholds for y in HOLDS)
+        best = max([*changed, *levels], key=trial.merit)
         if trial.merit(best) < trial.merit(rule) + LEAST_GAINS.get(trial.label, LEAST_GAIN):
             return rule
         rule = best

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import soxr
 
 from aedweb.detectors.runtime import runtime
 from detection.audio.decode import AudioStream, read_audio
@@ -64,6 +65,32 @@ def test_one_voice_is_one_speaker(engine, corpus, tmp_path):
     found = findings(engine, write_wav(tmp_path / "monologue.wav", samples))
     voices = {(event.speaker, event.gender) for event in found.events if event.label == "speech"}
     assert voices == {("S1", "female")}
+
+
+@pytest.fixture(scope="module")
+def talk(corpus):
+    """Twenty seconds of a podcast in which two people speak."""
+    return read_audio(corpus / "recordings/nasa-hwhap-414.opus")[60 * SAMPLE_RATE :][:320_000]
+
+
+def line_up_tone(hertz):
+    return np.sin(2 * np.pi * hertz * np.arange(10 * SAMPLE_RATE) / SAMPLE_RATE) / 8
+
+
+@pytest.mark.parametrize("hertz", [440, 1000])
+def test_a_line_up_tone_is_no_event(engine, tmp_path, hertz):
+    assert not findings(engine, write_wav(tmp_path / "tone.wav", line_up_tone(hertz))).events
+
+
+def test_a_line_up_tone_before_talk_is_no_music(engine, talk, tmp_path):
+    path = write_wav(tmp_path / "tone.wav", np.concatenate([line_up_tone(1000), talk]))
+    assert {event.label for event in findings(engine, path).events} - {"silence"} == {"speech"}
+
+
+@pytest.mark.parametrize("rate", [SAMPLE_RATE, 8000])
+def test_two_speakers_stay_two_on_a_telephone(engine, talk, tmp_path, rate):
+    path = write_wav(tmp_path / "talk.wav", soxr.resample(talk, SAMPLE_RATE, rate), rate)
+    assert {event.speaker for event in findings(engine, path).events} - {""} == {"S1", "S2"}
 
 
 def test_the_encoder_loads_from_a_folder(engine, tmp_path):

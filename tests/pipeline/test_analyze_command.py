@@ -82,6 +82,8 @@ def test_an_interview_gives_passages_chapters_and_a_transcript_with_speakers(cor
     assert "astronaut" in result["passages"][0]["text"]
     assert [(x["start"], x["end"]) for x in result["chapters"]] == [(0, 32)]
 
+    # In the first excerpt the host says too little to be told from the guest.
+    write_wav(path, talk[60 * SAMPLE_RATE : 80 * SAMPLE_RATE])
     assert analyze(path, *options, "vtt").returncode == 0
     captions = (tmp_path / "talk.vtt").read_text()
     assert "<v Speaker 1>" in captions and "<v Speaker 2>" in captions

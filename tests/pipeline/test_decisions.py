@@ -108,10 +108,12 @@ def test_a_sure_token_is_vetoed_only_by_a_neutral_word(heard, score, is_token):
     assert bool(spans_of(found, "reactive_token")) == is_token
 
 
-def test_without_a_floor_rise_rain_that_never_stops_is_found():
-    evidence = evidence_of([event(0, 120, "water", 0.6)], levels=[(0, 120, -30)])
-    rules = Rules({**RULES.labels, "water": LabelRule(floor_rise=0)})
-    assert spans_of(detect(evidence, rules), "water") == [Span(0, 120)]
+@pytest.mark.parametrize(("talk", "found"), [(10, [Span(0, 120)]), (100, [])])
+def test_rain_that_never_stops_is_room_tone_only_under_talk(talk, found):
+    events = [event(0, 120, "water", 0.6), event(0, talk, "speech")]
+    evidence = evidence_of(events, levels=[(0, 120, -30)])
+    rules = Rules({**RULES.labels, "water": LabelRule(least_talk=0.2)})
+    assert spans_of(detect(evidence, rules), "water") == found
 
 
 def test_a_syllable_of_running_speech_is_no_token():

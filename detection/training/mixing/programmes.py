@@ -18,7 +18,7 @@ from detection.core.events import (
     Span,
 )
 from detection.training.corpus import ORATORY, OTHER, SINGING, Corpus
-from detection.training.mixing import effects, noises, sounds
+from detection.training.mixing import effects, noises, sounds, tunes
 from detection.training.mixing.sounds import FAR_SPEEDS, Sound, Voice
 
 # How often each kind of programme, bed and short sound is drawn.
@@ -99,6 +99,7 @@ class _Mix:
             "clips": self.add_clips,
             "voices": self.add_voices,
             "outdoors": self.add_outdoors,
+            "chimes": self.add_chimes,
         }
         others.get(kind, lambda: self.add_conversation(kind))()
 
@@ -153,6 +154,18 @@ class _Mix:
             while reported and time < min(end - 1, self.seconds):
                 time = self.add_turn(voices, time, "news")
             time = max(time, end) + rng.choice([0, rng.uniform(0, 1.5)])
+
+    def add_chimes(self) -> None:
+        """Sparse tunes and signal tones, with talk between or over them."""
+        rng, time, voices = self.rng, 0.0, self.cast("chimes")
+        while time < self.seconds:
+            seconds = rng.uniform(3, 25)
+            make, label = (
+                (tunes.chimes, MUSIC) if rng.random() < 0.7 else (noises.signal_tones, OTHER)
+            )
+            sound = Sound(make(round(seconds * SAMPLE_RATE), rng), [Span(0, seconds)])
+            end = self.place(sound, time, rng.uniform(-12, 0), label)
+            time = max(end, self.add_turn(voices, rng.choice([time, end, end]), "news"))
 
     def add_conversation(self, kind: str) -> None:
         rng = self.rng

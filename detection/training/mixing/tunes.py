@@ -21,11 +21,32 @@ def tune(length: int, rng: Generator) -> np.ndarray:
     return samples / np.float32(rms(samples))
 
 
-def _voice(length: int, pitches: np.ndarray, beat: float, rng: Generator) -> np.ndarray:
+def chimes(length: int, rng: Generator) -> np.ndarray:
+    """One slow voice of nearly pure notes, which only the melody tells from time pips."""
+    steps = np.add.outer([0, 12], SCALES[rng.integers(len(SCALES))]).ravel()
+    pitches = 2 ** (rng.uniform(7.3, 9.5) + steps / 12)
+    samples = _voice(length, pitches, rng.uniform(0.2, 0.6), rng, partials=(1, 4), longest_ring=1.2)
+    if rng.random() < 0.3:
+        samples = reverberate(samples, rng, decay=rng.uniform(0.3, 1.5), wet=rng.uniform(-15, 0))
+    return samples / np.float32(rms(samples))
+
+
+def _voice(
+    length: int,
+    pitches: np.ndarray,
+    beat: float,
+    rng: Generator,
+    partials: tuple[int, int] = (2, 9),
+    longest_ring: float = 2.5,
+) -> np.ndarray:
     """Plucked or held, by chance."""
-    harmonics = np.arange(1, rng.integers(3, 10))
+    harmonics = np.arange(rng.integers(*partials)) + 1
     strengths = rng.uniform(0.2, 1, len(harmonics)) / harmonics ** rng.uniform(0.7, 2)
-    decay, attack, ring = rng.uniform(0, 6), 10 ** rng.uniform(-3, -1.2), rng.uniform(1, 2.5)
+    decay, attack, ring = (
+        rng.uniform(0, 6),
+        10 ** rng.uniform(-3, -1.2),
+        rng.uniform(1, longest_ring),
+    )
     samples, start = np.zeros(length, np.float32), 0
     while start < length:
         seconds, pitch = beat * rng.choice([1, 1, 2]), rng.choice(pitches)

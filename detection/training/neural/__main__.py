@@ -8,6 +8,7 @@ is kept in the cache, so a run that was stopped goes on where it was.
 import argparse
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +17,7 @@ import torch
 from platformdirs import user_cache_path
 
 from detection.core.archive import written_whole
-from detection.core.events import TOKEN
+from detection.core.events import BACKGROUNDS, TOKEN
 from detection.core.rules import LabelRule, Rules
 from detection.core.runtime import Runtime
 from detection.core.weights import Weights
@@ -40,12 +41,17 @@ Module = TypeVar("Module", bound=torch.nn.Module)
 
 # Hours of each kind of programme, from the trial's part and from the part that is held out.
 SHOW_HOURS, VOICE_HOURS, LIFELIKE_HOURS = (36, 14), (14, 5), 5
-TRIAL_STEPS, WHOLE_STEPS, HARD_STEPS, VOICE_STEPS = 4000, 10000, 7500, 4500
+TRIAL_STEPS, WHOLE_STEPS, HARD_STEPS, VOICE_STEPS = 4000, 10000, 7500, 6000
+CHIME_HOURS, CHIME_STEPS, CHIME_RATE = 2, 2000, 1e-3
 # Generous, because words or a held vowel must still confirm a token. On the held-out part, a word
 # of the lexicon was right down to this score.
 TOKEN_CANDIDATES = LabelRule(0.1, hold=0.5, smoothing=0.3, max_gap=0.2, min_length=0.3, sure=0.5)
 # Mixup keeps even a plain sound's score near 0.8, and one of a new kind scores less.
 HIGHEST_THRESHOLD = 0.6
+# Lower, since the three share one sound's score and the room-tone rules guard plain talk.
+HIGHEST_FOR_BACKGROUNDS = 0.5
+# With less talk over it, a sound that never stops is what was recorded, and no room tone.
+LEAST_TALK = 0.2
 
 
 def fit(seen: Part, held: Part, cache: Path, seed: int) -> Weights:
@@ -68,6 +74,8 @@ def fit(seen: Part, held: Part, cache: Path, seed: int) -> Weights:
     head = stage("head", head, fit_network, shows, WHOLE_STEPS)
     hard = hard_shows(seen, held, cache)
     head = stage("hard", head, fit_network, [*shows, *hard, *hard], HARD_STEPS)
+    with_chimes = [*shows, *hard, *hard, *seen.chimes(CHIME_HOURS)]
+    head = stage("chimes", head, partial(fit_network, rate=CHIME_RATE), with_chimes, CHIME_STEPS)
     talk = [*shows, *seen.voices(VOICE_HOURS[0]), *held.voices(VOICE_HOURS[1])]
     voices = stage("voices", VoiceNetwork(), fit_voices, talk, VOICE_STEPS)
     arrays = seen.shards.scale | layer_arrays(head.layers() | voices.layers())
@@ -81,9 +89,13 @@ def choose_rules(network: Network, unseen: list[Shard]) -> Rules:
     rules = {}
     for index, label in enumerate(SOUNDS):
         trial = Trial.of(label, HOP, scores[..., index], targets[..., index])
-        rule = TOKEN_CANDIDATES if label == TOKEN else choose_rule(trial, HIGHEST_THRESHOLD)
-        # The head has learnt what room tone and worn recordings sound like.
-        rules[label] = replace(rule, floor_rise=0)
+        if label in BACKGROUNDS:
+            rule = choose_rule(trial, HIGHEST_FOR_BACKGROUNDS)
+            rules[label] = replace(rule, least_talk=LEAST_TALK)
+        else:
+            rules[label] = (
+                TOKEN_CANDIDATES if label == TOKEN else choose_rule(trial, HIGHEST_THRESHOLD)
+            )
         segments, _ = trial.counts(rules[label])
         figures = f"precision {segments.precision or 0:.3f}, recall {segments.recall or 0:.3f}"
         print(f"{label}: held-out {figures} with {rules[label]}", flush=True)

@@ -12,7 +12,7 @@ from detection.whisper.encoder import Encoder
 
 HELD_OUT_ONE_IN = 4
 # Hours of each kind of programme for the last stage of the fit.
-HARD_HOURS = {"outdoors": 7, "address": 3, "clips": 2, "talk": 2, "meeting": 1}
+HARD_HOURS = {"outdoors": 7, "address": 3, "clips": 2, "talk": 2, "meeting": 1, "concert": 4}
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ class Part:
 
     def voices(self, hours: int) -> list[Shard]:
         return self._load("voices", VOICES, hours)
+
+    def chimes(self, hours: int) -> list[Shard]:
+        return self._load("chimes", Recipe(40, "chimes"), hours)
 
     def lifelike(self, hours: int) -> list[Shard]:
         return self._load("lifelike", LIFELIKE, hours)

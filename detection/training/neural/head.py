@@ -135,7 +135,12 @@ def _blended_loss(network: Network, standard: Tensor, targets: Tensor) -> Tensor
 
 
 def fit_network(
-    network: Network, shards: Sequence[Shard], *, steps: int, rng: np.random.Generator
+    network: Network,
+    shards: Sequence[Shard],
+    *,
+    steps: int,
+    rng: np.random.Generator,
+    rate: float = 5e-3,
 ) -> None:
     programmes = [(shard, index) for shard in shards for index in range(len(shard.targets))]
 
@@ -150,7 +155,7 @@ def fit_network(
                     standard, targets = (_windows(x, frames) for x in (standard, targets))
                 yield _blended_loss(network, standard, targets)
 
-    descend(network, losses(), steps, 5e-3, "Fitting the head")
+    descend(network, losses(), steps, rate, "Fitting the head")
 
 
 def _windows(programmes: Tensor, frames: int) -> Tensor:
