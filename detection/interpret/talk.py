@@ -30,8 +30,8 @@ from detection.interpret.topics import Topics
 from detection.transcript import lexicon
 from detection.transcript.sentences import Sentence, sentences, text_of
 
-# Talk over a bed scores higher than this, and singing that is taken for talk lower.
-SURE_OF_TALK = 0.85
+# Nine tenths of talk over a bed reach this (benchmarks.talk_over_music); singing seldom does.
+SURE_OF_TALK = 0.83
 # All in seconds.
 LONGEST_UTTERANCE = 20.0
 SHORTEST_UTTERANCE = 0.3
