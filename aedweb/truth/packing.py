@@ -23,10 +23,10 @@ def read_packed(data: bytes, unit: str, duration: float | None) -> bytes:
 
 
 def _read_packed(data: bytes, unit: str, duration: float | None) -> bytes:
-    return _pack(parse_annotations(data, unit, duration=duration))
+    return pack(parse_annotations(data, unit, duration=duration))
 
 
-def _pack(annotations: Annotations) -> bytes:
+def pack(annotations: Annotations) -> bytes:
     rows = {name: _columns(getattr(annotations, name)) for name in ("rows", "unannotated")}
     return zlib.compress(json.dumps(vars(annotations) | rows).encode(), 1)
 
