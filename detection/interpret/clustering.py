@@ -114,5 +114,5 @@ def _join(
         centres[a] = spread.centres(sums[[a]], sizes[[a]])[0]
         members[members == b] = a
         near[:, a] |= near[:, b]
-        lead[a] = lead[:, a] = leads(a)
+        lead[a] = lead[:, a] = leads(int(a))
         lead[b] = lead[:, b] = lead[a, a] = -np.inf
