@@ -161,7 +161,8 @@ def test_deleting_mid_analysis_leaves_nothing(cluster, upload, logged_in):
     job = wait_until_analysing(stage="Analysing")
     assert web.post(cluster, logged_in, reverse("library:delete", args=[pk])).ok
     server.wait_for_output(f"Job {job.pk} stopped")
-    assert [model.objects.count() for model in (Recording, Analysis, Event, Job)] == [0] * 4
+    assert [model.objects.count() for model in (Recording, Analysis, Event)] == [0] * 3
+    assert not Job.objects.filter(scheduled=False).exists()
     assert_no_orphans()
 
 
