@@ -242,7 +242,8 @@ def _end_of_thought(talk: Talk, index: int, latest: float) -> int:
     last = index
     while last + 1 < len(talk.lines) and talk.run_in[last + 1] and talk.leaning[last + 1]:
         last += 1
-        if talk.ends[last] > latest:
+        # A guessed start in the same breath may lie within a sentence, so more is spent on it.
+        if talk.ends[last] > latest + LONGEST_TAIL * talk.lines[index + 1].guessed:
             return index
     return last
 

@@ -135,6 +135,14 @@ def test_it_ends_between_sentences(next_line, end, last_word):
     assert (spot.span.end, spot.text.split()[-1]) == (end, last_word)
 
 
+def test_run_on_talk_through_a_laugh_is_followed_to_its_end():
+    text = " and ".join(["they go around spreading some sweetness all day long"] * 6)
+    heard = talk_of(said(0, 25, text), events=[event(5.6, 7.8, "laughter")])
+    assert len(heard.lines) > 1
+    (spot,) = find_hot_spots(heard)
+    assert spot.span.end >= 25
+
+
 def test_a_trimmed_span_has_only_its_own_speaker_and_reactions():
     heard = talk_of(
         said(0, 10, "The first one tells a joke."),
