@@ -63,7 +63,8 @@ def test_missing_letters_are_refused_and_missing_symbols_named(monkeypatch):
 
 
 def test_a_phrase_ends_at_a_sentence_a_new_voice_or_five_words():
-    turns = [Event(Span(0, 1), "speech", speaker="A"), Event(Span(1, 9), "speech", speaker="B")]
+    # Words are timed a little before the turn that they belong to.
+    turns = [Event(Span(0, 1.1), "speech", speaker="A"), Event(Span(1.1, 9), "speech", speaker="B")]
     found = phrases(" Yes.", *[" so"] * 10, events=turns)
     assert [(x.speaker, len(x.words)) for x in found] == [("A", 1), ("A", 3), ("B", 5), ("B", 2)]
     assert [x.span for x in found[:2]] == [Span(0, 0.25), Span(0.25, 1)]
