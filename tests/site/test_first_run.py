@@ -31,7 +31,7 @@ def data(tmp_path):
 
 @pytest.fixture
 def environment(data):
-    for_tests_only = {"DJANGO_ALLOW_ASYNC_UNSAFE", "PYTHONPATH"}
+    for_tests_only = {"CELERY_CONFIG_MODULE", "DJANGO_ALLOW_ASYNC_UNSAFE", "PYTHONPATH"}
     inherited = {name: os.environ[name] for name in os.environ.keys() - for_tests_only}
     return inherited | {"AEDWEB_DATA_DIR": str(data), "AEDWEB_BROKER_URL": ""}
 
