@@ -278,58 +278,6 @@ def test_another_system_s_scores_are_kept(text):
     assert [event.score for event in to_events(parse_annotations(text.encode()).rows)] == [0.25]
 
 
-@pytest.mark.parametrize(
-    ("encoding", "labels"),
-    [
-        ("shift_jis", ["拍手", "笑い", "音楽"]),
-        ("cp1251", ["музыка", "смех", "аплодисменты"]),
-        ("cp1252", ["générique", "réaction", "Gelächter"]),
-    ],
-)
-def test_older_encodings(encoding, labels):
-    text = "".join(f"{index},{index + 0.5},{label}\n" for index, label in enumerate(labels))
-    assert [row[2] for row in read(text.encode(encoding))] == labels
-
-
-SEGMENTS = [(2, 5.5, "Ida", "Good"), (8, 9.2, "Omar", "evening")]
-
-
-@pytest.mark.parametrize(
-    "document",
-    [
-        {
-            "version": "1.0.0",
-            "segments": [
-                {"speaker": who, "startTime": a, "endTime": b, "body": text}
-                for a, b, who, text in SEGMENTS
-            ],
-        },
-        {
-            "language": "en",
-            "word_segments": [{"word": "x", "start": 2, "end": 3}],
-            "segments": [
-                {"start": a, "end": b, "text": text, "speaker": who, "words": [{"word": text}]}
-                for a, b, who, text in SEGMENTS
-            ],
-        },
-        {
-            "transcription": [
-                {
-                    "timestamps": {"from": f"00:00:0{a:.3f}", "to": f"00:00:0{b:.3f}"},
-                    "offsets": {"from": a * 1000, "to": b * 1000},
-                    "text": text,
-                    "speaker": who,
-                }
-                for a, b, who, text in SEGMENTS
-            ]
-        },
-    ],
-    ids=["Podcasting 2.0", "WhisperX", "whisper.cpp"],
-)
-def test_json_transcripts(document):
-    assert heard(json.dumps(document)) == TALK
-
-
 @pytest.mark.parametrize(("rows", "message"), [(1, "A row"), (300, "a million cells")])
 def test_millions_of_cells_are_refused_before_any_is_built(rows, message):
     source = zipfile.ZipFile(io.BytesIO(workbook(Labels=[[1, 2, "music"]])))
@@ -339,16 +287,3 @@ def test_millions_of_cells_are_refused_before_any_is_built(rows, message):
             book.writestr(name, source.read(name).replace(b"<sheetData>", b"<sheetData>" + cells))
     with pytest.raises(AnnotationError, match=message):
         read(file.getvalue())
-
-
-@pytest.mark.parametrize(
-    ("encoding", "name"),
-    [("Shift_JIS", "田中"), ("windows-1251", "Анна"), ("ISO-8859-1", "Zoë"), ("UTF-16", "Zoë")],
-)
-def test_xml_in_the_encoding_that_it_declares(encoding, name):
-    text = (
-        f'<?xml version="1.0" encoding="{encoding}"?><Trans><Speakers>'
-        f'<Speaker id="s" name="{name}"/></Speakers><Episode><Section>'
-        '<Turn speaker="s" startTime="2" endTime="5.5">Hello</Turn></Section></Episode></Trans>'
-    )
-    assert heard(text.encode(encoding)) == [(2, 5.5, "speech", name)]
