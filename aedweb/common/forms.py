@@ -49,8 +49,12 @@ class SharedForm(forms.Form):
         return changes
 
 
+def first_error(form: forms.BaseForm) -> str:
+    return str(next(iter(form.errors.values()))[0])
+
+
 def refusal(request: HttpRequest, form: forms.BaseForm) -> HttpResponse:
-    return error_response(request, 400, str(next(iter(form.errors.values()))[0]))
+    return error_response(request, 400, first_error(form))
 
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:

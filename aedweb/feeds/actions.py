@@ -1,13 +1,12 @@
 """What pages, the API and commands do to subscriptions, and the jobs that follow."""
 
 from datetime import timedelta
-from urllib.parse import urlsplit
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from aedweb.feeds.addresses import checked
+from aedweb.feeds.addresses import checked, file_name
 from aedweb.feeds.models import DEFAULT_LATEST, Entry, EntryState, Feed
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane
@@ -55,7 +54,7 @@ def unsubscribe(feed: Feed) -> None:
     entries.exclude(state=EntryState.TAKEN).delete()
     taken = list(entries.only("address"))
     for entry in taken:
-        entry.address = urlsplit(entry.address).path.rpartition("/")[2]
+        entry.address = file_name(entry.address)
     Entry.objects.bulk_update(taken, ["address"], batch_size=200)
     feed.delete()
 

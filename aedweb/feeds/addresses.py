@@ -34,7 +34,7 @@ def host_of(address: str) -> str:
 def may_be_private(address: str) -> bool:
     """Whether the operator lists its host, alone or with this port."""
     parts = checked(address)
-    host, port = parts.hostname or "", parts.port or _PORTS[parts.scheme]
+    host, port = parts.hostname or "", _port(parts)
     name = f"[{host}]" if ":" in host else host
     return bool({host, name, f"{name}:{port}"} & {*settings.FEED_PRIVATE_HOSTS})
 
@@ -42,6 +42,11 @@ def may_be_private(address: str) -> bool:
 def without_login(address: str) -> str:
     parts = urlsplit(address)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
+
+
+def file_name(address: str) -> str:
+    """Tracking prefixes come before a file's name, and tokens after it."""
+    return urlsplit(address).path.rpartition("/")[2]
 
 
 def resolved(address: str, base: str) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Sequence
 from datetime import UTC, datetime
 from datetime import date as Day
 from typing import Protocol, TypeVar
-from urllib.parse import urlsplit
+
+from aedweb.feeds.addresses import file_name
 
 
 class Marked(Protocol):
@@ -26,11 +27,6 @@ New = TypeVar("New", bound=Marked)
 Mark = Callable[[Marked], Hashable]
 
 
-def _file(episode: Marked) -> str:
-    """Tracking prefixes come before a file's name, and tokens after it."""
-    return urlsplit(episode.address).path.rpartition("/")[2]
-
-
 # Surest first; a false value is no mark. The loose ones count only where they tell the feed's
 # episodes apart, so that an hourly "News" at "latest.mp3" is new each time.
 _EXACT: tuple[Mark, ...] = (
@@ -38,9 +34,9 @@ _EXACT: tuple[Mark, ...] = (
     lambda x: x.published and x.title and (x.title, x.published),
 )
 _LOOSE: tuple[Mark, ...] = (
-    lambda x: x.published and (_file(x), x.published),
+    lambda x: x.published and (file_name(x.address), x.published),
     lambda x: x.title and (x.title, x.date),
-    lambda x: x.title and (x.title, _file(x)),
+    lambda x: x.title and (x.title, file_name(x.address)),
     lambda x: x.address,
 )
 

@@ -12,6 +12,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
+from aedweb.common.forms import first_error, ids_in
 from aedweb.feeds import actions
 from aedweb.feeds.addresses import FeedError
 from aedweb.feeds.models import DEFAULT_LATEST, MOST_LATEST, EntryState, Feed
@@ -25,7 +26,7 @@ class AddressForm(forms.Form):
 
 
 def status_of(feed: Feed) -> dict[str, Any]:
-    entries = feed.entries.select_related("job")
+    entries = feed.entries
     troubled = entries.filter(state__in=[EntryState.WANTED, EntryState.FAILED])
     downloads = entries.filter(state=EntryState.WANTED).count()
     return {
@@ -88,9 +89,10 @@ def unsubscribe(request: HttpRequest, pk: int) -> HttpResponse:
 @require_safe
 def entries(request: HttpRequest, pk: int) -> HttpResponse:
     feed = get_object_or_404(Feed.objects.exclude(show=None), pk=pk)
-    rows = feed.entries.select_related("job").defer("description")
+    rows = feed.entries.defer("description")
     page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "feeds/entries.html", status_of(feed) | {"page": page})
+    older = feed.entries.filter(state=EntryState.LISTED).count()
+    return render(request, "feeds/entries.html", {"feed": feed, "page": page, "older": older})
 
 
 @require_POST
@@ -100,8 +102,7 @@ def fetch_entries(request: HttpRequest, pk: int) -> HttpResponse:
     if "all" in request.POST:
         chosen = chosen.filter(state=EntryState.LISTED)
     else:
-        ids = [x for x in request.POST.getlist("entry") if x.isdecimal() and len(x) < 19]
-        chosen = chosen.filter(pk__in=ids)
+        chosen = chosen.filter(pk__in=ids_in(request.POST.getlist("entry")))
     if count := actions.request_episodes(chosen):
         messages.success(request, f"Downloading {count} episode{pluralize(count)}.")
     else:
@@ -115,7 +116,7 @@ def _with_address(request: HttpRequest, action: Callable[..., Feed | None]) -> F
     try:
         if form.is_valid():
             return action(**form.cleaned_data)
-        messages.error(request, str(next(iter(form.errors.values()))[0]))
+        messages.error(request, first_error(form))
     except FeedError as error:
         messages.error(request, str(error))
     return None

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 
-from django.db import transaction
-
+from aedweb.analyses.rebuild import locked
 from aedweb.jobs import queue
-from aedweb.jobs.models import ACTIVE, Lane
+from aedweb.jobs.models import Lane
 from aedweb.jobs.run import Run, Superseded
 from aedweb.library.sounds.models import Repeat, SoundSearch
 from aedweb.recordings.fingerprints import load_fingerprints
@@ -16,17 +15,18 @@ from detection.core.events import Span
 MOST_REPEATS = 100_000
 
 
-@transaction.atomic
 def start_search(recording: Recording, span: Span) -> SoundSearch:
     """A sound that was sought before is sought again, and keeps its label and rejections."""
-    list(Recording.objects.locked().filter(pk=recording.pk))
-    search, _ = SoundSearch.objects.get_or_create(
-        recording=recording, start=span.start, end=span.end
-    )
-    if not SoundSearch.objects.filter(pk=search.pk, job__state__in=ACTIVE).exists():
-        title = f"Find a sound of {recording}"
-        search.job = queue.enqueue(find_sound, title=title, lane=Lane.REPORT, search_id=search.pk)
-        search.save(update_fields=["job"])
+    with locked(recording):
+        search, _ = SoundSearch.objects.get_or_create(
+            recording=recording, start=span.start, end=span.end
+        )
+        if not search.busy:
+            title = f"Find a sound of {recording}"
+            search.job = queue.enqueue(
+                find_sound, title=title, lane=Lane.REPORT, search_id=search.pk
+            )
+            search.save(update_fields=["job"])
     return search
 
 

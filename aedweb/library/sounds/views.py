@@ -1,7 +1,4 @@
-from typing import cast
-
 from django import forms
-from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.db.models import Count, F, Q
@@ -16,6 +13,7 @@ from aedweb.common.errors import error_response
 from aedweb.common.formatting import label_name
 from aedweb.common.forms import LineField, go_to, refusal
 from aedweb.episodes.changes.base import SpanForm
+from aedweb.episodes.views.common import user_of
 from aedweb.jobs.models import Job
 from aedweb.library.sounds.finding import start_search
 from aedweb.library.sounds.labelling import set_label
@@ -93,7 +91,7 @@ def label(request: HttpRequest, pk: int) -> HttpResponse:
     found, form = get_object_or_404(SoundSearch, pk=pk), LabelForm(request.POST)
     if not form.is_valid():
         return refusal(request, form)
-    set_label(found, form.cleaned_data["label"], cast(User, request.user))
+    set_label(found, form.cleaned_data["label"], user_of(request))
     return go_to(request, reverse("sounds:search", args=[pk]))
 
 
@@ -102,7 +100,7 @@ def judge(request: HttpRequest, pk: int, repeat_id: int) -> HttpResponse:
     found = get_object_or_404(SoundSearch, pk=pk)
     found.repeats.filter(pk=repeat_id).update(rejected="rejected" in request.POST)
     if found.label:
-        set_label(found, found.label, cast(User, request.user))
+        set_label(found, found.label, user_of(request))
     page = reverse("sounds:search", args=[pk], query=request.GET, fragment=f"repeat-{repeat_id}")
     return redirect(page)
 
