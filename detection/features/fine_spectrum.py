@@ -4,10 +4,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
+from detection.features.pooling import band_sums
+
 FFT_SIZE = 2048
 # Up to 500 Hz: a voice's pitch, an engine's firing rate and the rumble of wind.
 LOW_BINS = 64
-# A partial is a bin that stands out from this many around it.
+# A partial is a bin that stands out from this many around it, which are summed in threes.
 NEIGHBOURS = 9
 PARTIAL_BANDS = np.array([4, 16, 28, 42, 60, 84, 116, 160, 220, 300, 410, 560, 760])
 PARTIAL_LAGS = (0, 1, 2, 4)
@@ -19,37 +21,38 @@ FINE_FEATURES = (
 )
 _TAPER = np.hanning(FFT_SIZE).astype(np.float32)
 _FLUTTER_TAPER = np.hanning(FLUTTER_STEPS).astype(np.float32)
+_PARTIAL_SUMS = band_sums(PARTIAL_BANDS, FFT_SIZE // 2 + 2 - NEIGHBOURS)
+_PARTIAL_MEANS = _PARTIAL_SUMS / _PARTIAL_SUMS.sum(axis=0)
+_RATE_SUMS = band_sums(FLUTTER_RATES, FLUTTER_STEPS // 2 + 1)
 
 
 def fine_spectrum(samples: np.ndarray, mel: np.ndarray, frames: int) -> np.ndarray:
     """(frames, FINE_FEATURES), from levelled samples and their log-mel spectrum."""
     spectrum = rfft(_centred(samples, FFT_SIZE, frames) * _TAPER)
-    level = np.log10(spectrum.real**2 + spectrum.imag**2 + 1e-5)
+    level = np.log10(np.square(np.abs(spectrum)) + 1e-5)
     return np.hstack([level[:, :LOW_BINS] / 4, _lasting_partials(level), _flutter(mel, frames)])
 
 
 def _lasting_partials(level: np.ndarray) -> np.ndarray:
     """How alike each band's peaks are some frames apart. Notes stay put while voices glide."""
     bins = level.shape[1] - NEIGHBOURS + 1
-    around = sum(level[:, shift : shift + bins] for shift in range(NEIGHBOURS)) / NEIGHBOURS
+    threes = level[:, :-2] + level[:, 1:-1] + level[:, 2:]
+    around = sum(threes[:, shift : shift + bins] for shift in range(0, NEIGHBOURS, 3)) / NEIGHBOURS
     peaks = np.maximum(level[:, NEIGHBOURS // 2 :][:, :bins] - around, 0)
-    widths = np.diff(PARTIAL_BANDS, append=bins).astype(np.float32)
-    likeness = []
-    for lag in PARTIAL_LAGS:
-        padded = np.pad(peaks, ((lag // 2, lag - lag // 2), (0, 0)), "reflect")
-        shared = padded[: len(peaks)] * padded[lag:]
-        likeness.append(np.sqrt(np.add.reduceat(shared, PARTIAL_BANDS, axis=1) / widths))
-    return np.hstack(likeness)
+    reach, frames = max(PARTIAL_LAGS), len(peaks)
+    padded = np.pad(peaks, ((reach, reach), (0, 0)), "reflect")
+    pairs = ((padded[reach - lag // 2 :], lag) for lag in PARTIAL_LAGS)
+    return np.sqrt(np.hstack([x[:frames] * x[lag:][:frames] @ _PARTIAL_MEANS for x, lag in pairs]))
 
 
 def _flutter(mel: np.ndarray, frames: int) -> np.ndarray:
     """The modulation spectrum of a few bands, from 1.5 to 50 Hz."""
-    envelopes = _centred(
-        mel.reshape(len(mel), FLUTTER_BANDS, -1).mean(axis=2), FLUTTER_STEPS, frames
-    )
+    width = mel.shape[1] // FLUTTER_BANDS
+    means = band_sums(range(0, mel.shape[1], width), mel.shape[1]) / width
+    envelopes = _centred(mel @ means, FLUTTER_STEPS, frames)
     varying = envelopes - envelopes.mean(axis=2, keepdims=True)
     power = np.abs(rfft(varying * _FLUTTER_TAPER)) ** 2
-    return np.log10(np.add.reduceat(power, FLUTTER_RATES, axis=2) + 1e-5).reshape(frames, -1) / 4
+    return np.log10(power.reshape(-1, len(_RATE_SUMS)) @ _RATE_SUMS + 1e-5).reshape(frames, -1) / 4
 
 
 def _centred(rows: np.ndarray, size: int, frames: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
 from detection.core.events import SAMPLE_RATE
+from detection.features.pooling import band_sums
 
 # The harmonics under 2 kHz carry the pitch.
 RATE = 4000
@@ -36,6 +37,7 @@ def _combs() -> np.ndarray:
 
 
 _COMBS = _combs()
+_SEMITONE_SUMS = band_sums(range(0, _COMBS.shape[1], STEPS_A_SEMITONE), _COMBS.shape[1])
 
 
 def pitch(samples: np.ndarray, frames: int) -> np.ndarray:
@@ -53,7 +55,7 @@ def pitch(samples: np.ndarray, frames: int) -> np.ndarray:
     steps = [strength, sure * np.tanh(glide), sure * np.exp(-np.abs(glide) * 4)]
     height = (voiced * (semitones / SEMITONES - 0.4)).reshape(frames, -1).mean(axis=1)
     by_frame = np.square(salience.clip(0)).reshape(frames, STEPS_A_FRAME, -1).sum(axis=1)
-    by_semitone = np.sqrt(by_frame.reshape(frames, SEMITONES, -1).sum(axis=2))
+    by_semitone = np.sqrt(by_frame @ _SEMITONE_SUMS)
     parts = [by_semitone, *(step.reshape(frames, -1) for step in steps), height[:, None]]
     return np.hstack(parts, dtype=np.float32)
 

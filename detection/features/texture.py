@@ -4,6 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
+from detection.features.pooling import band_sums
+
 # Envelopes have a step every 2 ms, in bands that start at these bins of 250 Hz.
 FFT_SIZE = 64
 BANDS = np.array([1, 4, 8, 16])
@@ -14,6 +16,7 @@ MEL_REGIONS = 5
 SHIFTS = ((0, 1), (0, 2), (0, 4), (0, 8), (1, 0), (2, 0), (3, 0), (1, 1), (1, -1), (2, 2), (2, -2))
 TEXTURE_FEATURES = IMPULSE_FEATURES + MEL_REGIONS * (len(SHIFTS) + 2)
 _TAPER = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
+_BAND_SUMS = band_sums(BANDS, FFT_SIZE // 2 + 1)
 
 
 def texture(samples: np.ndarray, mel: np.ndarray, frames: int) -> np.ndarray:
@@ -27,8 +30,7 @@ def impulses(samples: np.ndarray, frames: int) -> np.ndarray:
     # The difference keeps rumble from leaking into every band of so short a window.
     padded = np.pad(np.diff(samples, prepend=samples[0]), hop // 2)
     spectrum = rfft(sliding_window_view(padded, FFT_SIZE)[::hop] * _TAPER)
-    power = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, BANDS, axis=1) + 1e-8
-    power = np.ascontiguousarray(power.T).reshape(len(BANDS), frames, -1)
+    power = (_BAND_SUMS.T @ np.square(np.abs(spectrum)).T + 1e-8).reshape(len(BANDS), frames, -1)
     level = np.log(power)
     mean = level.mean(axis=2)
     parts = [np.log(peak - mean + 0.02) for peak in (np.log(power.mean(axis=2)), level.max(axis=2))]
@@ -50,10 +52,12 @@ def specks(mel: np.ndarray, frames: int) -> np.ndarray:
     reach = int(np.max(SHIFTS))
     padded = np.pad(change, ((0, reach), (reach, reach)), "reflect")
 
+    regions = band_sums(range(0, bands, bands // MEL_REGIONS), bands)
+    means = regions * (frames * MEL_REGIONS / change.size)
+
     def shared_with(other: np.ndarray) -> np.ndarray:
         pair = (x.reshape(frames, -1, bands) for x in (change, other))
-        by_region = np.einsum("fsb,fsb->fb", *pair).reshape(frames, MEL_REGIONS, -1)
-        return by_region.mean(axis=2) * (frames / steps)
+        return np.einsum("fsb,fsb->fb", *pair) @ means
 
     strength = shared_with(change)
     others = [change * change, *(padded[t:, reach + b :][:steps, :bands] for t, b in SHIFTS)]
