@@ -12,9 +12,13 @@ class LabelRule:
     Scores are first averaged over `smoothing` seconds. Then pauses up to `max_gap` are bridged
     and events under `min_length` dropped.
 
-    A background that lies under talk for at least `least_talk` of its time must lift the
-    recording's noise floor by `floor_rise` decibels, unless its score is high. A token whose score
-    reaches `sure` needs no word to confirm it; over 1, none does.
+    An event lies under talk if that fills `least_talk` of its time. Its score must then be `margin`
+    over the threshold. A background must also lift the recording's noise floor by `floor_rise`
+    decibels, unless its score lies `steady` of the way from the threshold to 1.
+
+    A token whose score reaches `sure` needs no word to confirm it; over 1, none does. With
+    `faintest`, a sound that is more decibels than that under its own label nearby is left out, as
+    talk in the next room is.
     """
 
     threshold: float = 0.5
@@ -25,6 +29,9 @@ class LabelRule:
     floor_rise: float = 3.0
     least_talk: float = 0.0
     sure: float = 2.0
+    faintest: float = 0.0
+    steady: float = 0.5
+    margin: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -38,5 +38,13 @@ def _check_rules(rules: Rules) -> None:
 
 def _sane(rule: LabelRule) -> bool:
     shares, seconds = (rule.threshold, rule.hold), (rule.smoothing, rule.max_gap, rule.min_length)
-    amounts = (*seconds, rule.floor_rise, rule.least_talk, rule.sure)
+    amounts = (
+        *seconds,
+        rule.floor_rise,
+        rule.least_talk,
+        rule.sure,
+        rule.faintest,
+        rule.steady,
+        rule.margin,
+    )
     return all(0 < x <= 1 for x in shares) and all(0 <= x <= LARGEST_AMOUNT for x in amounts)

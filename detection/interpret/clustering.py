@@ -20,8 +20,8 @@ class Spread:
     number of pairs that this is worth. Of n pieces, `strays` times the root of n may lie together
     by chance, and are no speaker.
 
-    Groups that never take turns were heard in different surroundings, which may be all that
-    differs between them. For those the bar is lower by `apart`.
+    Where one group was heard over music or a background and the other was not, that may be all
+    that differs between them. For those the bar is lower by `apart`.
     """
 
     first_cut: float
@@ -32,10 +32,10 @@ class Spread:
     strays: float
     apart: float
 
-    def bar(self, sizes: np.ndarray, turn_taking: np.ndarray) -> np.ndarray:
+    def bar(self, sizes: np.ndarray, bed_gaps: np.ndarray) -> np.ndarray:
         rise = self.same_when_large - self.same_when_small
         by_size = self.same_when_small + rise * sizes / (sizes + SURE_PIECES)
-        return by_size - self.apart * (1 - turn_taking)
+        return by_size - self.apart * bed_gaps
 
     def centres(self, sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """Means, scaled by the length that they would have if there were endless pieces."""
@@ -45,20 +45,20 @@ class Spread:
 
 
 # For evidence that has timbres, and for that of older detectors, which has only voices.
-TIMBRES = Spread(0.4, 0.66, 0.97, usual=0.75, belief=2, strays=0.35, apart=0.2)
+TIMBRES = Spread(0.38, 0.57, 0.92, usual=0.75, belief=2, strays=0.35, apart=0.2)
 VOICES = Spread(0.3, 0.68, 0.85, usual=0.55, belief=6, strays=0, apart=0)
-# Groups take turns where their pieces lie within this many of each other.
-NEAR_PIECES = 3
 # The size at which the bar is halfway up.
 SURE_PIECES = 15
 # A group with fewer pieces, or a smaller share of them, is no speaker.
 LEAST_PIECES, LEAST_SHARE = 2, 0.005
 
 
-def find_speakers(pieces: np.ndarray, count: int | None, spread: Spread) -> np.ndarray:
+def find_speakers(
+    pieces: np.ndarray, beds: np.ndarray, count: int | None, spread: Spread
+) -> np.ndarray:
     """The speakers' centres: `count` of them if given, unless there are fewer pieces.
 
-    The pieces are in time order.
+    `beds` holds each piece's scores for the sounds that may lie under talk.
     """
     from scipy.cluster.hierarchy import fcluster, linkage
 
@@ -67,11 +67,12 @@ def find_speakers(pieces: np.ndarray, count: int | None, spread: Spread) -> np.n
     members = fcluster(tree, spread.first_cut, "distance")
     if count and members.max() < 2 * count:
         members = fcluster(tree, 2 * count, "maxclust")
-    sums = np.zeros((members.max(), pieces.shape[1]))
+    sums, bed_sums = (np.zeros((members.max(), x.shape[1])) for x in (pieces, beds))
     np.add.at(sums, members - 1, pieces)
+    np.add.at(bed_sums, members - 1, beds)
     sizes = np.bincount(members - 1)
     least = max(LEAST_PIECES, LEAST_SHARE * len(pieces), spread.strays * len(pieces) ** 0.5)
-    _join(sums, sizes, members - 1, count, least, spread)
+    _join(sums, sizes, bed_sums, count, least, spread)
     kept = min(count or max(1, (sizes >= least).sum()), np.count_nonzero(sizes))
     return unit(sums[np.argsort(-sizes, kind="stable")[:kept]])
 
@@ -83,21 +84,18 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 def _join(
     sums: np.ndarray,
     sizes: np.ndarray,
-    members: np.ndarray,
+    bed_sums: np.ndarray,
     count: int | None,
     least: float,
     spread: Spread,
 ) -> None:
     """Join the most alike groups in place, leaving a size of 0 for each that is gone."""
-    near = np.zeros((len(members), len(sizes)), bool)
-    for shift in range(-NEAR_PIECES, NEAR_PIECES + 1):
-        near[(np.arange(len(members)) + shift).clip(0, len(members) - 1), members] = True
 
     def leads(group: int) -> np.ndarray:
         """How far each group's likeness to this one is above the bar."""
-        theirs = np.bincount(members, near[:, group], len(sizes)) / sizes.clip(1)
-        turn_taking = np.minimum(near[members == group].mean(axis=0), theirs)
-        bar = spread.bar(np.minimum(sizes, sizes[group]), turn_taking)
+        beds = bed_sums / sizes.clip(1)[:, None]
+        gaps = np.abs(beds - beds[group]).max(axis=1, initial=0)
+        bar = spread.bar(np.minimum(sizes, sizes[group]), gaps)
         return np.where(sizes > 0, centres @ centres[group] - bar, -np.inf)
 
     centres = spread.centres(sums, sizes)
@@ -110,9 +108,8 @@ def _join(
         if count and min(sizes[a], sizes[b]) >= least and (sizes >= least).sum() <= count:
             return
         sums[a] += sums[b]
+        bed_sums[a] += bed_sums[b]
         sizes[a], sizes[b] = sizes[a] + sizes[b], 0
         centres[a] = spread.centres(sums[[a]], sizes[[a]])[0]
-        members[members == b] = a
-        near[:, a] |= near[:, b]
         lead[a] = lead[:, a] = leads(int(a))
         lead[b] = lead[:, b] = lead[a, a] = -np.inf

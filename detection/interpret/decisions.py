@@ -19,13 +19,21 @@ from detection.core.evidence import LEVEL_HOP, Evidence
 from detection.core.rules import LabelRule, Rules
 from detection.core.scores import frames_of, moving_average, runs
 from detection.core.transcript import NO_WORDS, Transcript
-from detection.features.loudness import DIGITAL_SILENCE, level_over, noise_floor, programme_level
+from detection.features.loudness import (
+    DIGITAL_SILENCE,
+    FLOOR,
+    level_over,
+    noise_floor,
+    programme_level,
+)
 from detection.interpret.tokens import is_token
 
 # Decibels under the programme's level: below these a sound is room tone, and a pause is silence.
 QUIETEST_BACKGROUND = 24.0
 LOUDEST_SILENCE = 25.0
 SHORTEST_SILENCE = 0.5
+# Seconds, centred on a frame.
+A_WORD, NEARBY = 0.7, 30.1
 
 
 def detect(evidence: Evidence, rules: Rules, transcript: Transcript = NO_WORDS) -> list[Event]:
@@ -49,6 +57,8 @@ def passing_events(evidence: Evidence, rules: Rules) -> Iterator[Event]:
         for label, rule in rules.labels.items()
         if label in scores.labels
     }
+    for label in (label for label in curves if rules.labels[label].faintest):
+        curves[label] *= _loud_enough(curves[label], evidence, rules.labels[label])
     rivals = [label for label in rules.exclusive if label in curves]
     if rivals:
         passing = np.array([curves[x] * (curves[x] >= rules.labels[x].threshold) for x in rivals])
@@ -72,6 +82,19 @@ def active_spans(curve: np.ndarray, hop: float, rule: LabelRule) -> list[Span]:
     return [span for span in spans if span.duration > rule.min_length - hop / 2]
 
 
+def _loud_enough(curve: np.ndarray, evidence: Evidence, rule: LabelRule) -> np.ndarray:
+    """The engine hears each window at one level, so it cannot tell a murmur from talk itself."""
+    from scipy.ndimage import maximum_filter1d
+
+    hop = evidence.scores.hop
+    frames = ((np.arange(len(curve)) + 0.5) * hop / LEVEL_HOP).astype(int)
+    levels = evidence.loudness.take(frames, mode="clip")
+    # The level that a second of the sound reaches, which a bang within talk barely lifts.
+    usual = moving_average(np.where(curve >= rule.threshold, levels, FLOOR), round(1 / hop))
+    own = maximum_filter1d(levels, round(A_WORD / hop))
+    return own >= maximum_filter1d(usual, round(NEARBY / hop)) - rule.faintest
+
+
 def _is_plausible(
     event: Event, evidence: Evidence, rules: Rules, level: float, floor: float
 ) -> bool:
@@ -80,8 +103,11 @@ def _is_plausible(
     own_level = level_over(evidence.loudness, event.span)
     if own_level < DIGITAL_SILENCE:
         return False
+    rule = rules.labels[event.label]
+    doubtful = rule.margin and event.score < rule.threshold + rule.margin
+    if doubtful and _is_under_talk(event, evidence, rule):
+        return False
     if event.label in BACKGROUNDS:
-        rule = rules.labels[event.label]
         audible = own_level > level - QUIETEST_BACKGROUND
         return audible and not _is_room_tone(event, evidence, rule, floor)
     return True
@@ -90,9 +116,14 @@ def _is_plausible(
 def _is_room_tone(event: Event, evidence: Evidence, rule: LabelRule, floor: float) -> bool:
     """Under talk, ventilation and an old disc's rumble sound like an engine, but never stop."""
     own_floor = noise_floor(evidence.loudness[frames_of(event.span, LEVEL_HOP)])
-    sure = event.score >= (1 + rule.threshold) / 2
+    sure = event.score >= rule.threshold + rule.steady * (1 - rule.threshold)
+    steady = own_floor <= floor + rule.floor_rise
+    return steady and not sure and _is_under_talk(event, evidence, rule)
+
+
+def _is_under_talk(event: Event, evidence: Evidence, rule: LabelRule) -> bool:
     talk = evidence.scores[SPEECH][frames_of(event.span, evidence.scores.hop)] > 0.5
-    return talk.mean() >= rule.least_talk and not sure and own_floor <= floor + rule.floor_rise
+    return bool(talk.mean() >= rule.least_talk)
 
 
 def _silences(evidence: Evidence, sounds: list[Event], level: float) -> list[Event]:

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from detection.core.events import FEMALE, MALE, SPEECH, Event, Span
+from detection.core.events import BACKGROUNDS, FEMALE, MALE, MUSIC, SPEECH, Event, Span
 from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence
 from detection.core.rules import Rules
 from detection.core.scores import activity, frames_of, runs
@@ -24,6 +24,9 @@ PIECE_STEPS = 3
 SWITCH_COST = 0.4
 # Against timbres, which tell more within one recording.
 VOICE_WEIGHT = 0.8
+# Against the length of both together.
+GENDER_WEIGHT = 0.3
+BEDS = (MUSIC, *BACKGROUNDS)
 
 # Finding a track is most of the cost of new thresholds, which do not change it.
 _tracks: WeakKeyDictionary[Evidence, dict[int | None, np.ndarray]] = WeakKeyDictionary()
@@ -64,12 +67,22 @@ def voice_centre(voices: np.ndarray, turns: Iterable[Span]) -> np.ndarray:
 def _track_of(evidence: Evidence, voices: np.ndarray, count: int | None) -> np.ndarray:
     tracks = _tracks.setdefault(evidence, {})
     if count not in tracks:
-        hop, speech = evidence.scores.hop, evidence.scores[SPEECH].astype(np.float32)
-        talking = np.add.reduceat(speech, np.arange(0, len(speech), round(VOICE_HOP / hop)))
-        timbres = evidence.timbres
-        vectors, spread = (voices, VOICES) if timbres is None else (_both(voices, timbres), TIMBRES)
-        tracks[count] = speaker_track(vectors, talking * hop / VOICE_HOP, count, spread)
+        scores, timbres = evidence.scores, evidence.timbres
+        talking = _by_step(scores[SPEECH], evidence)
+        under_talk = [index for index, label in enumerate(scores.labels) if label in BEDS]
+        beds = _by_step(scores.values[:, under_talk], evidence)
+        if timbres is not None:
+            voices = _with_gender(_both(voices, timbres), evidence, talking)
+        spread = VOICES if timbres is None else TIMBRES
+        tracks[count] = _speaker_track(voices, talking, beds, count, spread)
     return tracks[count]
+
+
+def _by_step(frames: np.ndarray, evidence: Evidence) -> np.ndarray:
+    """The mean over each `VOICE_HOP`."""
+    hop = evidence.scores.hop
+    starts = np.arange(0, len(frames), round(VOICE_HOP / hop))
+    return np.add.reduceat(frames.astype(np.float32), starts) * hop / VOICE_HOP
 
 
 def _both(voices: np.ndarray, timbres: np.ndarray) -> np.ndarray:
@@ -78,22 +91,39 @@ def _both(voices: np.ndarray, timbres: np.ndarray) -> np.ndarray:
     return np.hstack([parts[0] * (VOICE_WEIGHT * lengths[1] / lengths[0]), parts[1]])
 
 
-def speaker_track(
-    voices: np.ndarray, talking: np.ndarray, count: int | None, spread: Spread
+def _with_gender(voices: np.ndarray, evidence: Evidence, talking: np.ndarray) -> np.ndarray:
+    """A further dimension, since a real room draws a man's and a woman's embeddings together."""
+    if evidence.female is None:
+        return voices
+    lean = 2 * _by_step(_lean(evidence.female, evidence), evidence) / talking.clip(1e-3)
+    return np.column_stack([voices, GENDER_WEIGHT * np.linalg.norm(voices, axis=1) * lean])
+
+
+def _lean(female: np.ndarray, evidence: Evidence) -> np.ndarray:
+    """Over 0 for a woman's speech, and under it for a man's."""
+    return (female - np.float32(0.5)) * evidence.scores[SPEECH]
+
+
+def _speaker_track(
+    voices: np.ndarray, talking: np.ndarray, beds: np.ndarray, count: int | None, spread: Spread
 ) -> np.ndarray:
     """The speaker's index at each step; `talking` is the share of a step that is speech."""
     voices = voices.astype(np.float32)
     spoken = talking > 0.5
     pieces = [
-        piece.sum(axis=0)
+        piece
         for first, end in runs(spoken)
         if end - first >= PIECE_STEPS - 1
-        for piece in np.array_split(voices[first:end], max(1, round((end - first) / PIECE_STEPS)))
+        for piece in np.array_split(
+            np.arange(first, end), max(1, round((end - first) / PIECE_STEPS))
+        )
     ]
     if len(pieces) < 2:
         return np.zeros(len(voices), int)
     sampled = np.unique(np.linspace(0, len(pieces) - 1, MOST_CLUSTERED).round().astype(int))
-    centres = find_speakers(np.array(pieces)[sampled], count, spread)
+    heard = np.array([voices[pieces[index]].sum(axis=0) for index in sampled])
+    under = np.array([beds[pieces[index]].mean(axis=0) for index in sampled])
+    centres = find_speakers(heard, under, count, spread)
     similarity = (unit(voices) @ centres.T) * talking[:, None]
     # Speakers change more readily in a pause.
     track = _best_path(similarity, SWITCH_COST * _before(talking).clip(0.3) ** 2)
@@ -150,7 +180,7 @@ def _with_genders(turns: list[Event], evidence: Evidence) -> list[Event]:
     """One for each speaker, from all their talk; a turn without a speaker is judged alone."""
     if evidence.female is None:
         return turns
-    lean = (evidence.female - np.float32(0.5)) * evidence.scores[SPEECH]
+    lean = _lean(evidence.female, evidence)
     totals: dict[str | Span, float] = defaultdict(float)
     for turn in turns:
         totals[turn.speaker or turn.span] += lean[frames_of(turn.span, evidence.scores.hop)].sum()

@@ -31,7 +31,7 @@ from detection.transcript import lexicon
 from detection.transcript.sentences import Sentence, sentences, text_of
 
 # Nine tenths of talk over a bed reach this (benchmarks.talk_over_music); singing seldom does.
-SURE_OF_TALK = 0.83
+SURE_OF_TALK = 0.82
 # All in seconds.
 LONGEST_UTTERANCE = 20.0
 SHORTEST_UTTERANCE = 0.3

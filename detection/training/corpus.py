@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -14,11 +15,14 @@ import numpy as np
 from detection.audio.decode import read_audio
 from detection.core.archive import written_whole
 from detection.core.events import FEMALE, MALE, MUSIC, SAMPLE_RATE, SPEECH, Event, Span
+from detection.engines.neural.rivals import COUGH, SINGING
 
 FOLDS = 5
-# Clip labels beside the detector's own. Singing counts as music, and the last two as speech.
-OTHER, SINGING, ORATORY, RESTYLED = "other", "singing", "oratory", "restyled speech"
+# Clip labels beside the detector's own. The last two count as speech.
+OTHER, ORATORY, RESTYLED = "other", "oratory", "restyled speech"
 CHILD = "child"
+# The other sounds that come from a throat, and so are the closest to a laugh.
+COUGH_DETAILS = "cough|breath|cry|sneeze|scream|yawn|snor"
 LONGEST_WORD = 1.2 * SAMPLE_RATE
 # Less speech than this would be repeated all through a programme.
 LEAST_SPEECH = 4 * SAMPLE_RATE
@@ -168,7 +172,10 @@ def _clip(row: dict[str, str], samples: np.ndarray) -> Clip:
     if label == SPEECH and len(samples) >= LONGEST_WORD:
         # A group that says nothing of its voice may hold several people.
         person = group if detail in (MALE, FEMALE, CHILD) else row["file"]
-    label = SINGING if (label, detail) == (MUSIC, SINGING) else label
+    elif (label, detail) == (MUSIC, SINGING):
+        label = SINGING
+    elif label == OTHER and re.search(COUGH_DETAILS, detail, re.I):
+        label = COUGH
     return Clip(samples, label, group, row["dataset"], detail, person)
 
 

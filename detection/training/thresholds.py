@@ -21,10 +21,11 @@ HOLDS = (0.8, 0.6, 0.45, 0.3)
 BRIEF = LabelRule(0.5, hold=0.6, smoothing=0.3, max_gap=0.4, min_length=0.3)
 LASTING = LabelRule(0.5, hold=0.6, smoothing=1.5, max_gap=1.0, min_length=2.0)
 TUNEFUL = LabelRule(0.5, hold=0.6, smoothing=0.5, max_gap=0.5, min_length=2.0)
+# A longer mean joins sounds that follow each other closely, and the mixes have few of those.
 SHAPES: dict[LabelRule, dict[str, tuple[float, ...]]] = {
     BRIEF: {"smoothing": (0, 0.5), "max_gap": (0.6,), "min_length": (0.2, 0.5)},
-    TUNEFUL: {"smoothing": (1.5, 3), "max_gap": (1, 2), "min_length": (1,)},
-    LASTING: {"smoothing": (0.5, 3, 5), "max_gap": (0.5, 2, 3), "min_length": (1, 3)},
+    TUNEFUL: {"smoothing": (1.5,), "max_gap": (1, 2), "min_length": (1,)},
+    LASTING: {"smoothing": (0.5, 3), "max_gap": (0.5, 2, 3), "min_length": (1, 3)},
 }
 # A smaller gain is luck. Only speech and music have many sources in the held-out fold.
 LEAST_GAIN = 0.02

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import onnxruntime
@@ -39,11 +40,12 @@ class FeatureSet:
     spectrum; the texture; and, if wanted, the pitch.
 
     `layer_steps` holds the steps a window at which each of Whisper's first layers runs. Its own
-    500 gain too little for their cost.
+    500 gain too little for their cost. Without `exact_stem`, the first convolution is int8 too.
     """
 
     layer_steps: tuple[int, ...]
     pitch: bool
+    exact_stem: bool
 
     @property
     def size(self) -> int:
@@ -53,8 +55,8 @@ class FeatureSet:
 
 # A detector file names its set, so a set that has been released never changes.
 FEATURE_SETS = {
-    1: FeatureSet((250, 250, 100, 100), pitch=False),
-    2: FeatureSet((250, 100, 100), pitch=True),
+    1: FeatureSet((250, 250, 100, 100), pitch=False, exact_stem=True),
+    2: FeatureSet((250, 100, 100), pitch=True, exact_stem=False),
 }
 
 
@@ -68,14 +70,13 @@ class Encoder:
         self.features = features
         gpus = [name for name in GPU_PROVIDERS if name in onnxruntime.get_available_providers()]
         # GPU providers have no kernel for dynamic int8.
-        steps, quantise = features.layer_steps, not gpus
-        recipe = f"{runtime.encoder} {GRAPH_VERSION} {steps} {quantise}"
+        quantise = not gpus
+        recipe = f"{runtime.encoder} {GRAPH_VERSION} {features} {quantise}"
         path = runtime.cache / f"encoder-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}.onnx"
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        self._session = cached_session(
-            path, lambda: _graph(runtime, steps, quantise), options, [*gpus, "CPUExecutionProvider"]
-        )
+        build = partial(_graph, runtime, features, quantise)
+        self._session = cached_session(path, build, options, [*gpus, "CPUExecutionProvider"])
         filters = base64.b64decode(self._session.get_modelmeta().description)
         self._mel_filters = np.frombuffer(filters, "<f4").reshape(-1, MEL_BANDS)
 
@@ -110,7 +111,7 @@ def _floor(mel: np.ndarray) -> np.ndarray:
     return sliding_window_view(np.pad(lows, ((7, 7), (0, 0)), "edge"), 15, axis=0).min(axis=2)
 
 
-def _graph(runtime: Runtime, steps: tuple[int, ...], quantise: bool) -> bytes:
+def _graph(runtime: Runtime, features: FeatureSet, quantise: bool) -> bytes:
     """With the mel filters as its description, which spares later runs the import of librosa."""
     # Both are slow to import, and needed this once.
     import librosa
@@ -121,9 +122,10 @@ def _graph(runtime: Runtime, steps: tuple[int, ...], quantise: bool) -> bytes:
     folder = fetch(runtime.encoder, ["model.safetensors"], runtime, revision)
     model = build_encoder(
         folder / "model.safetensors",
-        positions=steps,
+        positions=features.layer_steps,
         mel_frames=WINDOW_SAMPLES // MEL_HOP,
         quantise=quantise,
+        exact_stem=features.exact_stem,
     )
     filters = librosa.filters.mel(sr=SAMPLE_RATE, n_fft=FFT_SIZE, n_mels=MEL_BANDS)
     model.doc_string = base64.b64encode(filters.T.astype("<f4").tobytes()).decode()

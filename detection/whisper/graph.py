@@ -21,7 +21,7 @@ HEAD_WIDTH = 64
 
 
 def build_encoder(
-    checkpoint: Path, *, mel_frames: int, positions: Sequence[int], quantise: bool
+    checkpoint: Path, *, mel_frames: int, positions: Sequence[int], quantise: bool, exact_stem: bool
 ) -> ModelProto:
     """`mel` (mel_frames, 80) -> `features`: the stem's and each layer's output every 100 ms.
 
@@ -33,7 +33,7 @@ def build_encoder(
         raise ModelError(f"{checkpoint} is not {NAME}, which the detector was fitted on.")
     graph = _Graph(weights, quantise)
     frames, length = mel_frames // MEL_FRAMES_PER_FRAME, mel_frames // 2
-    state = graph.stem("mel")
+    state = graph.stem("mel", exact=exact_stem)
     pooled = [graph.average(state, length, frames)]
     for layer, steps in enumerate(positions):
         state, length = graph.layer(graph.average(state, length, steps), f"layers.{layer}"), steps
@@ -45,7 +45,7 @@ def build_encoder(
 def build_whole_encoder(checkpoint: Path) -> ModelProto:
     """`mel` (up to 3,000 frames, bands) -> `features`: what the decoder attends to. Any size."""
     graph = _StepScaledGraph(_read_encoder(checkpoint), quantise=True)
-    state = graph.stem("mel")
+    state = graph.stem("mel", exact=True)
     for layer in range(sum(name.endswith("fc1.weight") for name in graph.weights)):
         state = graph.layer(state, f"layers.{layer}")
     features = graph.normalise(state, "layer_norm")
@@ -126,8 +126,8 @@ class _Graph:
         matrix = self.weights[f"{name}.weight"].transpose(2, 1, 0).reshape(-1, self.width)
         return self.gelu(self.affine(stacked, matrix, self.weights[f"{name}.bias"], exact=exact))
 
-    def stem(self, mel: str) -> str:
-        x = self.convolve(mel, "conv1", stride=1, exact=True)
+    def stem(self, mel: str, *, exact: bool) -> str:
+        x = self.convolve(mel, "conv1", stride=1, exact=exact)
         x = self.convolve(x, "conv2", stride=2, exact=False)
         positions, steps = self.weights["embed_positions.weight"][None], self.op("Shape", x, end=1)
         return self.op("Add", x, self.op("Slice", positions, np.array([0]), steps, np.array([1])))

@@ -10,7 +10,9 @@ from detection.core.errors import ModelError
 from detection.core.events import REACTIONS, SAMPLE_RATE, Span, spans_of, total_seconds
 from detection.core.scores import Scores
 from detection.engines import builtin_weights, load_engine
+from detection.engines.neural import READING_FRAMES
 from detection.pipeline import interpret, measure
+from detection.whisper.encoder import FRAME_SAMPLES
 from detection.whisper.hub import fetch
 from tests.support.audio import tones, write_wav
 
@@ -31,11 +33,19 @@ def findings(engine, path):
 
 
 def test_scores_depend_on_neither_blocks_nor_threads_and_barely_on_level(engine):
-    samples = tones(75.05)
+    samples = tones(205.05)
     whole = scores(engine, [samples])
-    assert len(whole) == 751
+    assert len(whole) == 2051
     assert np.array_equal(whole, scores(replace(engine, threads=1), np.array_split(samples, 97)))
     assert np.abs(whole - scores(engine, [samples / 10])).mean() < 0.005
+
+
+def test_scores_run_on_across_the_end_of_a_reading(engine, corpus):
+    samples = read_audio(corpus / "programmes/talk-00.opus")
+    end, skipped = READING_FRAMES, 1000
+    whole, later = (scores(engine, [samples[first * FRAME_SAMPLES :]]) for first in (0, skipped))
+    assert len(whole) > end + 10
+    assert np.abs(whole[end - 100 :] - later[end - 100 - skipped :]).max() < 0.002
 
 
 def test_a_tune_is_music_without_speakers(engine, tmp_path):

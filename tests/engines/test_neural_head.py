@@ -23,25 +23,27 @@ STANDARD = seeded("features", (FRAMES, NEWEST.feature_set.size)).astype(np.float
 
 def numpy_outputs():
     head = Head(Weights("neural", ARRAYS, RULES, asdict(NEWEST)))
-    logits = head.logits(STANDARD, head.hidden(STANDARD))
+    logits = head.fitted_logits(head.hidden(STANDARD))
     return {"logits": logits, "voice": head.voices(STANDARD).mean(axis=0)}
 
 
 def pytorch_outputs():
     torch = pytest.importorskip("torch", reason="needs the train extra")
-    from detection.training.neural.head import Network, layer_arrays
+    from detection.training.neural.head import SHIPPED, Network, layer_arrays
     from detection.training.neural.voices import VoiceNetwork
 
     networks = {"logits": Network().eval(), "voice": VoiceNetwork().eval()}
     with torch.no_grad():
         for network in networks.values():
             for name, layer in network.layers().items():
-                layer.weight.copy_(torch.from_numpy(ARRAYS[name].T))
-                layer.bias.copy_(torch.from_numpy(ARRAYS[f"{name}_bias"]))
+                layer, rows = (network.output, SHIPPED) if name == "output" else (layer, ...)
+                layer.weight[rows] = torch.from_numpy(ARRAYS[name].T).float()
+                layer.bias[rows] = torch.from_numpy(ARRAYS[f"{name}_bias"]).float()
             exported = layer_arrays(network.layers())
             assert all(np.array_equal(array, ARRAYS[name]) for name, array in exported.items())
         batch = torch.from_numpy(STANDARD)[None]
-        return {name: network(batch)[0].numpy() for name, network in networks.items()}
+        logits, voice = (network(batch)[0].numpy() for network in networks.values())
+        return {"logits": logits[:, SHIPPED], "voice": voice}
 
 
 @pytest.mark.parametrize("outputs", [numpy_outputs, pytorch_outputs])

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from detection.core.events import Span, Word, spans_of, subtract_spans
 from detection.core.rules import LabelRule, Rules
 from detection.core.transcript import Transcript
+from detection.engines import builtin_weights
 from detection.interpret.decisions import active_spans, detect
 from tests.support.evidence import RULES, event, evidence_of
 
@@ -49,6 +50,23 @@ def test_of_exclusive_labels_only_the_best_holds():
     assert spans_of(found, "water") == [Span(4, 6)]
 
 
+@pytest.mark.parametrize(
+    ("start", "decibels", "faintest", "is_speech"),
+    [(12, -50, 24, False), (12, -40, 24, True), (40, -50, 24, True), (12, -50, 0, True)],
+)
+def test_a_murmur_beside_much_louder_talk_is_no_speech(start, decibels, faintest, is_speech):
+    events = [event(0, 10, "speech"), event(start, start + 5, "speech")]
+    evidence = evidence_of(events, levels=[(start, start + 5, decibels)])
+    found = detect(evidence, Rules({"speech": LabelRule(faintest=faintest)}))
+    assert spans_of(found, "speech") == [Span(0, 10), Span(start, start + 5)][: 1 + is_speech]
+
+
+def test_a_bang_within_quiet_talk_leaves_it_speech():
+    evidence = evidence_of([event(0, 20, "speech")], levels=[(0, 20, -45), (9, 9.3, 0)])
+    found = detect(evidence, Rules({"speech": LabelRule(faintest=24)}))
+    assert spans_of(found, "speech") == [Span(0, 20)]
+
+
 def test_faint_rumble_in_a_pause_is_no_engine():
     events = [event(0, 50, "speech"), event(50, 60, "engine"), event(70, 80, "engine")]
     found = detect(evidence_of(events, levels=[(50, 60, -55)]), RULES)
@@ -63,6 +81,23 @@ def test_a_rumble_that_never_stops_needs_a_high_score(score, elsewhere, is_engin
         [event(10, 40, "engine", score)], levels=[(0, 120, elsewhere), (10, 40, -30)]
     )
     assert bool(spans_of(detect(evidence, RULES), "engine")) == is_engine
+
+
+@pytest.mark.parametrize(
+    ("score", "talk_ends", "is_music"), [(0.6, 30, False), (0.7, 30, True), (0.6, 11, True)]
+)
+def test_a_bed_under_talk_needs_a_margin_over_the_threshold(score, talk_ends, is_music):
+    evidence = evidence_of([event(0, talk_ends, "speech"), event(10, 30, "music", score)])
+    rules = Rules({"music": LabelRule(least_talk=0.2, margin=0.15)})
+    assert bool(spans_of(detect(evidence, rules), "music")) == is_music
+
+
+@pytest.mark.parametrize(("floor", "is_engine"), [(-36, False), (-30, True)])
+def test_an_old_discs_drifting_rumble_under_talk_is_no_engine(floor, is_engine):
+    events = [event(0, 120, "speech"), event(60, 110, "engine", 0.82)]
+    evidence = evidence_of(events, levels=[(0, 120, -40), (60, 110, floor)])
+    rules = Rules({"engine": builtin_weights("neural").rules.labels["engine"]})
+    assert bool(spans_of(detect(evidence, rules), "engine")) == is_engine
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,31 @@ def test_timbres_tell_speakers_apart_where_the_evidence_has_them():
     assert turns(evidence_with([0] * 4, timbres=timbres)) == [(0, "S1"), (10, "S2")]
 
 
+def alike(speakers, likeness):
+    """Timbres of two voices whose cosine is `likeness`."""
+    own = np.eye(64)[np.repeat(speakers, 10)] * (1 - likeness) ** 0.5
+    return (
+        own + np.eye(64)[-1] * likeness**0.5 + np.random.default_rng(0).normal(0, 0.12, own.shape)
+    )
+
+
+@pytest.mark.parametrize(("bed", "count"), [("laughter", 2), ("music", 1), ("water", 1)])
+def test_a_voice_that_changes_only_as_a_bed_starts_is_one_speaker(bed, count):
+    timbres = alike([0] * 6 + [1] * 6, 0.65)
+    events = [event(0, 60, "speech"), event(30, 60, bed, 1.0)]
+    evidence = evidence_of(events, 60, voices=timbres, timbres=timbres)
+    assert len({speaker for _, speaker in turns(evidence)} - {""}) == count
+
+
+def test_a_man_and_a_woman_who_sound_alike_stay_two():
+    timbres = alike([0] * 6 + [1] * 6, 0.78)
+    found = [
+        turns(evidence_of([event(0, 60, "speech")], 60, voices=timbres, timbres=timbres, female=x))
+        for x in (np.ones(600), np.repeat([0.0, 1.0], 300))
+    ]
+    assert found == [[(0, "S1")], [(0, "S1"), (30, "S2")]]
+
+
 def test_a_monologue_has_one_speaker():
     assert turns(evidence_with([0] * 12)) == [(0, "S1")]
 

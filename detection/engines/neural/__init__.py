@@ -16,9 +16,9 @@ from detection.engines.base import Example, Reading
 from detection.engines.neural.head import PERSON_SIZE, REACH, VOICE_SIZE, Head, sigmoid
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
 
-READING_FRAMES = 600
+READING_FRAMES = 1800
 # Queued so that the encoder's threads have work while the head scores a reading.
-SPARE_WINDOWS = 8
+SPARE_WINDOWS = 16
 # Embeddings are half of the head's work, and count for next to nothing under this speech score.
 FAINTEST_VOICE = 0.05
 
@@ -46,7 +46,7 @@ class NeuralEngine:
         return adapt(self.weights, self.features, examples, progress)
 
     def features(self, blocks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, slice]]:
-        """Standardised features a minute at a time, with the context that the head needs."""
+        """Standardised features three minutes at a time, with the context that the head needs."""
 
         def encode(window: np.ndarray) -> np.ndarray:
             return self.head.standardise(self.encoder.encode(window))
@@ -72,7 +72,7 @@ def read(head: Head, labels: tuple[str, ...], standard: np.ndarray, inner: slice
 def _voices(head: Head, standard: np.ndarray, speech: np.ndarray) -> np.ndarray:
     """Summed over each `VOICE_HOP`, with each frame weighted by its `speech`."""
     heard = np.flatnonzero(speech > FAINTEST_VOICE)
-    spoken = np.zeros((len(speech), VOICE_SIZE), np.float32)
-    spoken[heard] = head.voices(standard[heard]) * speech[heard, None]
-    voices = np.add.reduceat(spoken, np.arange(0, len(spoken), round(VOICE_HOP / HOP)))
+    frames = np.zeros((len(speech), VOICE_SIZE), np.float32)
+    frames[heard] = head.voices(standard[heard]) * speech[heard, None]
+    voices = np.add.reduceat(frames, np.arange(0, len(frames), round(VOICE_HOP / HOP)))
     return voices.astype(np.float16)

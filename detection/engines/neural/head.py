@@ -6,11 +6,14 @@ and backgrounds show. An adapted detector adds a linear term for the labels that
 """
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
+from detection.core.events import FEMALE
 from detection.core.scores import moving_average
 from detection.core.weights import Weights
 from detection.engines.arrays import checked_array
 from detection.engines.neural.needs import Needs
+from detection.engines.neural.rivals import COUGH, SINGING, SONG_FRAMES, settled
 from detection.whisper.encoder import WINDOW_FRAMES
 
 WIDTH = 128
@@ -23,12 +26,16 @@ VOICE_SIZE = 96
 # Since head 2, this much of a vector is `Evidence.voices`, and the rest is `Evidence.timbres`.
 PERSON_SIZE = 56
 ADAPTER_FRAMES = 7
-# The frames on each side that an output depends on.
-REACH = sum(DILATIONS) + POOL_REACH + ADAPTER_FRAMES // 2
+# The outputs after those of the labels, for each version of the head.
+OVERLAP = "overlap"
+EXTRAS = {1: (FEMALE,), 2: (SINGING, COUGH, OVERLAP, FEMALE)}
+# The frames on each side that a score depends on.
+REACH = sum(DILATIONS) + POOL_REACH + SONG_FRAMES // 2
+LEAST_DOUBT = 1e-5
 
 
 def array_shapes(needs: Needs, labels: int) -> dict[str, tuple[int, ...]]:
-    features, outputs = needs.feature_set.size, labels + (1 if needs.head == 1 else 2)
+    features, outputs = needs.feature_set.size, labels + len(EXTRAS[needs.head])
     layers = {
         "input": (features, WIDTH),
         **{f"block{index}": (3 * WIDTH, WIDTH) for index in range(len(DILATIONS))},
@@ -42,12 +49,11 @@ def array_shapes(needs: Needs, labels: int) -> dict[str, tuple[int, ...]]:
 
 
 class Head:
-    """Gives a logit for each label in order; since head 2, one for overlapping speech; and a
-    last one for a female voice.
-    """
+    """Gives a logit for each label in order, and then for each of its `EXTRAS`."""
 
     def __init__(self, weights: Weights) -> None:
         self.needs = Needs.of(weights)
+        self.names = (*weights.labels, *EXTRAS[self.needs.head])
         shapes = array_shapes(self.needs, len(weights.labels))
         (features, _), (_, outputs) = shapes["input"], shapes["output"]
         if "adapter" in weights.arrays:
@@ -69,8 +75,15 @@ class Head:
                 state = state + self._pooled(_activate(state))
         return _activate(state)
 
+    def fitted_logits(self, hidden: np.ndarray) -> np.ndarray:
+        return self._affine(hidden, "output")
+
     def logits(self, standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
-        logits = self._affine(hidden, "output")
+        """The adapter comes last, so that what a person teaches can overrule a rival."""
+        logits = self.fitted_logits(hidden)
+        if self.needs.head > 1:
+            scores = settled(sigmoid(logits), self.names).clip(LEAST_DOUBT, 1 - LEAST_DOUBT)
+            logits = np.log(scores / (1 - scores))
         if "adapter" in self.arrays:
             logits += adapter_inputs(standard, hidden) @ self.arrays["adapter"]
         return logits
@@ -85,7 +98,9 @@ class Head:
         return self._affine(total / (_sums_around(gate) + 1), "pool_output")
 
     def _affine(self, x: np.ndarray, name: str) -> np.ndarray:
-        return x @ self.arrays[name] + self.arrays[f"{name}_bias"]
+        product = x @ self.arrays[name]
+        product += self.arrays[f"{name}_bias"]
+        return product
 
 
 def adapter_inputs(standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
@@ -97,11 +112,13 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 
 
 def _sums_around(rows: np.ndarray) -> np.ndarray:
-    running = np.pad(rows, ((POOL_REACH + 1, POOL_REACH), (0, 0))).cumsum(axis=0)
-    return running[2 * POOL_REACH + 1 :] - running[: len(rows)]
+    width = 2 * POOL_REACH + 1
+    return uniform_filter1d(rows, width, axis=0, mode="constant") * width
 
 
 def _activate(state: np.ndarray) -> np.ndarray:
     """Layer normalisation, then a rectifier."""
     centred = state - state.mean(axis=1, keepdims=True)
-    return np.maximum(centred / np.sqrt(centred.var(axis=1, keepdims=True) + 1e-5), 0)
+    variance = np.einsum("ij,ij->i", centred, centred)[:, None] / WIDTH
+    centred /= np.sqrt(variance + 1e-5)
+    return np.maximum(centred, 0, out=centred)

@@ -15,7 +15,7 @@ KNOWN: dict[str, list] = {"encoder": [ENCODER], "features": list(FEATURE_SETS), 
 class Needs:
     """Kept in a detector's `settings`. The defaults are those of format 1, which did not say.
 
-    Head 2 adds an output for overlapping speech, and gives two voice embeddings in place of one.
+    Head 2 adds outputs for singing, coughs and overlapping speech, and a second voice embedding.
     """
 
     encoder: str = "openai/whisper-tiny@169d4a4341b33bc18d8881c4b69c2e104e1cc0af"

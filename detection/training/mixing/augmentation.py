@@ -10,7 +10,8 @@ from pathlib import Path
 from numpy.random import Generator
 
 from detection.core.events import APPLAUSE, SAMPLE_RATE, SPEECH, TOKEN
-from detection.training.corpus import ORATORY, OTHER, RESTYLED, SINGING, Clip, Corpus
+from detection.engines.neural.rivals import COUGH, SINGING
+from detection.training.corpus import ORATORY, OTHER, RESTYLED, Clip, Corpus
 from detection.training.mixing import noises, resynthesis, synthesis
 
 SYNTHESISERS = (
@@ -21,36 +22,28 @@ SYNTHESISERS = (
 )
 # The clips of each kind that are made for every hundred speakers.
 SYNTHETIC, SUNG, DECLAIMED, CONVERSATIONAL, INTERJECTIONS = 20, 70, 45, 80, 30
-CHANTED = 35
+CHANTED = 45
 PIECE_SAMPLES = 8 * SAMPLE_RATE
-# Plain rain and surf, which are close to hiss, and the vocal sounds that are close to a laugh.
+# Plain rain and surf, which are close to hiss, and the calls that are close to a laugh.
 HARD_DETAILS = {
     "water": "rain|wave|sea|stream|river|fall|running|雨",
-    OTHER: "cough|breath|cry|sneeze|scream|yawn|dog",
+    OTHER: "dog|hen|crow|sheep|gull",
+    COUGH: "cough|breath",
 }
-HARD_WEIGHT = 3
+HARD_WEIGHT = 2
 
 
 def augmented(corpus: Corpus, cache: Path, rng: Generator) -> Corpus:
-    """The new clips are kept in the file `cache`."""
-    return _with(corpus, chain(_synthetic(corpus, rng), _resynthesised(corpus, rng)), cache)
-
-
-def hardened(corpus: Corpus, cache: Path, rng: Generator) -> Corpus:
-    """With more weight on the sounds that are most often confused, and with chanted oratory."""
-
-    def weighted(clip: Clip) -> Clip:
-        hard = clip.label in HARD_DETAILS and re.search(HARD_DETAILS[clip.label], clip.detail, re.I)
-        return replace(clip, weight=clip.weight * HARD_WEIGHT) if hard else clip
-
-    chants = _copies(corpus, rng, ORATORY, resynthesis.chanted, _count(corpus, CHANTED), weight=2)
-    return _with(replace(corpus, clips=tuple(map(weighted, corpus.clips))), chants, cache)
-
-
-def _with(corpus: Corpus, clips: Iterator[Clip], cache: Path) -> Corpus:
+    """With more weight on the sounds that are most often confused. `cache` keeps the new clips."""
     if not cache.exists():
-        Corpus(tuple(clips), ()).save_clips(cache)
-    return replace(corpus, clips=corpus.clips + Corpus.read_clips(cache))
+        made = chain(_synthetic(corpus, rng), _resynthesised(corpus, rng))
+        Corpus(tuple(made), ()).save_clips(cache)
+    return replace(corpus, clips=(*map(_weighted, corpus.clips), *Corpus.read_clips(cache)))
+
+
+def _weighted(clip: Clip) -> Clip:
+    hard = clip.label in HARD_DETAILS and re.search(HARD_DETAILS[clip.label], clip.detail, re.I)
+    return replace(clip, weight=clip.weight * HARD_WEIGHT) if hard else clip
 
 
 def _synthetic(corpus: Corpus, rng: Generator) -> Iterator[Clip]:
@@ -67,6 +60,7 @@ def _resynthesised(corpus: Corpus, rng: Generator) -> Iterator[Clip]:
     songs, short = _count(corpus, SUNG), _count(corpus, INTERJECTIONS)
     yield from copies(SINGING, resynthesis.sung, songs, weight=corpus.weight_of(SINGING) / songs)
     yield from copies(ORATORY, resynthesis.declaimed, _count(corpus, DECLAIMED))
+    yield from copies(ORATORY, resynthesis.chanted, _count(corpus, CHANTED))
     yield from copies(RESTYLED, resynthesis.conversational, _count(corpus, CONVERSATIONAL))
     weight = 0.5 * corpus.weight_of(TOKEN) / short
     yield from copies(TOKEN, resynthesis.exclaimed, short, weight=weight, syllable=True)

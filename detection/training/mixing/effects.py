@@ -54,6 +54,14 @@ def reverberate(samples: np.ndarray, rng: Generator, *, decay: float, wet: float
     return signal.oaconvolve(samples, response)[: len(samples)]
 
 
+def echo(samples: np.ndarray, rng: Generator) -> np.ndarray:
+    """As from far loudspeakers and walls."""
+    echoed = samples.copy()
+    for delay in rng.integers(SAMPLE_RATE // 20, SAMPLE_RATE // 2, rng.integers(1, 4)):
+        echoed[delay:] += samples[:-delay] * amplitude(rng.uniform(-22, -8))
+    return echoed
+
+
 def band_limit(samples: np.ndarray, low: float, high: float) -> np.ndarray:
     sections = signal.butter(6, [low, high], "bandpass", fs=SAMPLE_RATE, output="sos")
     return signal.sosfilt(sections, samples).astype(np.float32)

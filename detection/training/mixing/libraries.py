@@ -10,7 +10,8 @@ from numpy.random import Generator
 
 from detection.audio.decode import read_audio
 from detection.core.events import FEMALE, MALE, MUSIC, SAMPLE_RATE, SPEECH, Event, Span
-from detection.training.corpus import CHILD, SINGING
+from detection.engines.neural.rivals import SINGING
+from detection.training.corpus import CHILD
 from detection.training.mixing import effects
 from detection.training.mixing.programmes import Programme
 

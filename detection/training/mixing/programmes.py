@@ -17,24 +17,30 @@ from detection.core.events import (
     Event,
     Span,
 )
-from detection.training.corpus import ORATORY, OTHER, SINGING, Corpus
+from detection.engines.neural.rivals import COUGH, SINGING
+from detection.training.corpus import ORATORY, OTHER, Corpus
 from detection.training.mixing import effects, noises, sounds, tunes
 from detection.training.mixing.sounds import FAR_SPEEDS, Sound, Voice
 
 # How often each kind of programme, bed and short sound is drawn.
 KINDS = {
-    "talk": 0.24,
-    "news": 0.3,
-    "meeting": 0.13,
-    "excerpts": 0.07,
-    "address": 0.07,
-    "concert": 0.07,
-    "sounds": 0.05,
-    "clips": 0.07,
+    "talk": 0.22,
+    "news": 0.2,
+    "meeting": 0.11,
+    "excerpts": 0.04,
+    "address": 0.09,
+    "concert": 0.1,
+    "outdoors": 0.11,
+    "sounds": 0.02,
+    "clips": 0.1,
+    "chimes": 0.01,
 }
-BEDS = {MUSIC: 0.28, "water": 0.22, "wind": 0.17, "engine": 0.21, OTHER: 0.12}
+BEDS = {MUSIC: 0.3, "water": 0.23, "wind": 0.12, "engine": 0.23, OTHER: 0.12}
 OUTDOORS = {"water": 0.37, "engine": 0.35, "wind": 0.13, OTHER: 0.15}
-SHORT_SOUNDS = {LAUGHTER: 0.31, APPLAUSE: 0.18, TOKEN: 0.1, SPEECH: 0.13, OTHER: 0.28}
+SHORT_SOUNDS = {LAUGHTER: 0.28, APPLAUSE: 0.18, TOKEN: 0.09, SPEECH: 0.13, COUGH: 0.18, OTHER: 0.14}
+# Parts of the truth that are no label of the detector's, but help it to learn those.
+INSTRUMENTS = "instruments"
+HINTS = (SINGING, INSTRUMENTS, COUGH)
 # The share of each kind that is heard in a room, and through a worn disc, tape or radio link.
 IN_A_ROOM = {"meeting": 0.9, "excerpts": 0.5, "address": 0.7, "concert": 0.5, "voices": 0.4}
 WORN = {"address": 0.6, "talk": 0.1, "concert": 0.1, "excerpts": 0.1, "voices": 0.1}
@@ -50,6 +56,7 @@ class Programme:
     samples: np.ndarray
     events: tuple[Event, ...]
     unknown: tuple[Event, ...] = ()
+    hints: tuple[Event, ...] = ()
 
 
 def mix_programme(
@@ -70,6 +77,8 @@ def mix_programme(
     mix.add(kind)
     if harsh and rng.random() < IN_A_ROOM.get(kind, 0.15):
         mix.add_room(hall=kind in ("address", "concert"))
+    if harsh and kind == "address" and rng.random() < 0.25:
+        mix.add_noise(sounds.murmur(corpus, len(mix.samples), rng), -rng.uniform(14, 30))
     if harsh and rng.random() < WORN.get(kind, 0):
         mix.add_noise(noises.carrier_noise(len(mix.samples), rng), -rng.uniform(5, 28))
     elif harsh and rng.random() < {"meeting": 0.9, "clips": 0}.get(kind, 0.45):
@@ -77,7 +86,9 @@ def mix_programme(
     elif kind != "clips" and rng.random() < 0.7:
         mix.add_room_tone(-rng.uniform(32, 60))
     samples = effects.random_channel(mix.samples, rng) if harsh else mix.samples * 0.05
-    return Programme(kind, samples, tuple(sorted(mix.events)), tuple(mix.unknown))
+    events = tuple(sorted(event for event in mix.events if event.label not in HINTS))
+    hints = tuple(event for event in mix.events if event.label in HINTS)
+    return Programme(kind, samples, events, tuple(mix.unknown), hints)
 
 
 def _choose(shares: dict[str, float], rng: Generator) -> str:
@@ -110,6 +121,8 @@ class _Mix:
         room += sound.samples[: len(room)] * effects.amplitude(level)
         for span in sound.audible if label != OTHER else []:
             self.note(replace(Event(span, label), **who), start)  # type: ignore[arg-type]
+            if label == MUSIC:
+                self.note(Event(span, INSTRUMENTS), start)
         return start + sound.duration
 
     def note(self, event: Event, offset: float) -> None:
@@ -215,8 +228,13 @@ class _Mix:
     def add_song(self, start: float, seconds: float) -> float:
         if not self.corpus.weight_of(SINGING):
             return start
-        song = sounds.song(self.corpus, self.rng, seconds)
-        return self.place(song, start, self.rng.uniform(-4, 4), MUSIC)
+        rng, start, level = self.rng, max(0.0, start), self.rng.uniform(-5, 3)
+        self.place(sounds.singing(self.corpus, rng, seconds), start, level, SINGING)
+        if rng.random() < 0.65:
+            backing = sounds.bed(self.corpus, MUSIC, rng, seconds)
+            return self.place(backing, start, level + rng.uniform(-15, 3), MUSIC)
+        self.note(Event(Span(0, seconds), MUSIC), start)
+        return start + seconds
 
     def add_short_sound(self, time: float, *, quiet: bool) -> float:
         rng = self.rng
@@ -254,12 +272,21 @@ class _Mix:
         rng = self.rng
         for start in range(0, round(self.seconds), CLIP_SECONDS):
             seconds = min(rng.uniform(3, 14), CLIP_SECONDS)
-            if (chance := rng.random()) < 0.5:
-                self.add_bed(_choose(BEDS | {OTHER: 0.22, MUSIC: 0.18}, rng), start, seconds, 0)
-            elif chance < 0.65:
+            if (chance := rng.random()) < 0.45:
+                self.add_bed(_choose(BEDS | {OTHER: 0.24, MUSIC: 0.18}, rng), start, seconds, 0)
+            elif chance < 0.55:
                 self.add_song(start, seconds)
+            elif chance < 0.7:
+                self.add_bout(str(rng.choice([COUGH, COUGH, OTHER, LAUGHTER])), start, seconds)
             else:
                 self.add_short_sound(start + 0.1, quiet=False)
+
+    def add_bout(self, label: str, start: float, seconds: float) -> None:
+        """Short sounds of one kind, one after another."""
+        time = start
+        while time < start + seconds - 2:
+            sound = sounds.short_sound(self.corpus, label, self.rng)
+            time = self.place(sound, time, self.rng.uniform(-6, 0), label) + self.rng.random()
 
     def add_excerpts(self) -> None:
         """Real meeting talk with its real, quiet laughs; sometimes over music."""
@@ -284,10 +311,14 @@ class _Mix:
         decay = self.rng.uniform(0.5, 2.2) if hall else self.rng.uniform(0.2, 0.9)
         wet = self.rng.uniform(-14, 0) if hall else self.rng.uniform(-12, 6)
         self.samples = effects.reverberate(self.samples, self.rng, decay=decay, wet=wet)
+        if hall and self.rng.random() < 0.4:
+            self.samples = effects.echo(self.samples, self.rng)
 
     def add_room_tone(self, level: float) -> None:
         speech = self.corpus.draw_person(self.rng)[0].samples
-        self.add_noise(noises.room_tone(len(self.samples), speech, self.rng), level)
+        # Repeating it is far quicker, and no window holds it twice.
+        tone = noises.room_tone(CLIP_SECONDS * SAMPLE_RATE, speech, self.rng)
+        self.add_noise(np.resize(tone, len(self.samples)), level)
 
     def add_noise(self, noise: np.ndarray, level: float) -> None:
         # A bed that the noise drowns would teach that room tone is an event.

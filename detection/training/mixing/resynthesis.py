@@ -69,7 +69,7 @@ def sung(spoken: Prosody, syllables: list[slice], rng: Generator) -> Prosody:
     """A note of a scale for each syllable, on a beat: from a patter song to a ballad."""
     scale = np.add.outer([-12, 0, 12], SCALES[rng.integers(3)]).ravel()
     tonic = np.median(spoken.semitones) + rng.uniform(0, 8)
-    beat, degree = rng.uniform(0.13, 0.3), len(scale) // 3 + rng.integers(4)
+    beat, degree = rng.uniform(0.11, 0.28), len(scale) // 3 + rng.integers(4)
     notes, stretch = np.full(len(spoken.stretch), tonic), spoken.stretch.copy()
     for part in syllables:
         step = rng.choice([-3, -2, -1, 0, 1, 2, 3], p=[0.06, 0.12, 0.23, 0.18, 0.23, 0.12, 0.06])
@@ -79,9 +79,8 @@ def sung(spoken: Prosody, syllables: list[slice], rng: Generator) -> Prosody:
         stretch[part] = np.clip(seconds / STEP / (part.stop - part.start), 0.8, 5)
     slides = ndimage.uniform_filter1d(notes, rng.integers(2, 7))
     inflection = spoken.semitones - ndimage.uniform_filter1d(spoken.semitones, 25)
-    waver = _vibrato(stretch, rng, rng.uniform(0, 0.6)) + inflection.clip(-2, 2) * rng.uniform(
-        0, 0.4
-    )
+    waver = _vibrato(stretch, rng, rng.uniform(0, 0.6))
+    waver += inflection.clip(-2, 2) * rng.uniform(0, 0.7)
     return Prosody(slides + waver, stretch)
 
 

@@ -18,7 +18,8 @@ from detection.core.events import (
     merge_spans,
 )
 from detection.core.scores import runs
-from detection.training.corpus import CHILD, ORATORY, SINGING, Clip, Corpus
+from detection.engines.neural.rivals import SINGING
+from detection.training.corpus import CHILD, ORATORY, OTHER, Clip, Corpus
 from detection.training.mixing import effects, noises
 from detection.training.mixing.tunes import tune
 
@@ -116,6 +117,15 @@ def _cheers(corpus: Corpus, length: int, rng: Generator) -> np.ndarray:
     return effects.reverberate(_together(voices, length, rng), rng, decay=2, wet=15)
 
 
+def murmur(corpus: Corpus, length: int, rng: Generator) -> np.ndarray:
+    """A crowd in which no one voice can be followed."""
+    flat = np.zeros(2)
+    voices = [_cut(corpus.draw(SPEECH, rng), rng, 4, rng.uniform(0.9, 1.2), flat) for _ in range(6)]
+    crowd = _together(voices * 4, min(length, 6 * SAMPLE_RATE), rng)
+    blurred = effects.reverberate(np.tile(crowd, 2), rng, decay=rng.uniform(0.6, 2), wet=12)
+    return effects.unit(np.resize(blurred[len(crowd) :], length))
+
+
 def _together(sounds: list[Sound], length: int, rng: Generator) -> np.ndarray:
     """At unit level, each sound starting at random."""
     samples = np.zeros(length, np.float32)
@@ -132,6 +142,8 @@ def bed(corpus: Corpus, label: str, rng: Generator, seconds: float) -> Sound:
         samples = noises.wind(length, rng)
     elif label == MUSIC and rng.random() < 0.1:
         samples = tune(length, rng)
+    elif label == OTHER and rng.random() < 0.1:
+        samples = murmur(corpus, length, rng)
     else:
         samples = _looped(corpus, label, rng, length)
         if label in BACKGROUNDS and rng.random() < 0.2:
@@ -144,7 +156,7 @@ def plain_bed(corpus: Corpus, label: str, rng: Generator, seconds: float) -> Sou
     """Nearly as it was recorded, since colour is much of what tells rain, wind and motors apart."""
     speed, curve = float(np.exp(rng.uniform(-0.15, 0.15))), effects.random_curve(rng, 1.5)
     piece = _cut(corpus.draw(label, rng), rng, seconds * speed + 1, speed, curve).samples
-    samples = effects.unit(np.resize(piece, round(seconds * SAMPLE_RATE)))
+    samples = effects.unit(np.resize(_outdoors(piece, label, rng), round(seconds * SAMPLE_RATE)))
     return Sound(_fade(samples, rng.uniform(0.02, 0.4)), [Span(0, seconds)])
 
 
@@ -157,21 +169,24 @@ def _looped(corpus: Corpus, label: str, rng: Generator, length: int) -> np.ndarr
         piece = piece[::-1]
     if label != MUSIC and rng.random() < TREATED_SHARE:
         piece = effects.random_treatment(piece, rng)
-    return effects.unit(np.resize(piece, length))
+    return effects.unit(np.resize(_outdoors(piece, label, rng), length))
 
 
-def song(corpus: Corpus, rng: Generator, seconds: float) -> Sound:
-    """Sung phrases, alone or accompanied, that last `seconds`."""
+def _outdoors(samples: np.ndarray, label: str, rng: Generator) -> np.ndarray:
+    """Any background rumbles from afar or through a wall, so rumble alone must not mean wind."""
+    if label in ("engine", "water") and rng.random() < {"engine": 0.3, "water": 0.1}[label]:
+        return effects.equalise(samples, np.linspace(0, -rng.uniform(10, 40), 9))
+    return samples
+
+
+def singing(corpus: Corpus, rng: Generator, seconds: float) -> Sound:
+    """Sung phrases that last `seconds`."""
     length, curve = round(seconds * SAMPLE_RATE), effects.random_curve(rng, 2.5)
     speed, phrases = float(np.exp(rng.uniform(-0.15, 0.2))), list[np.ndarray]()
     while sum(map(len, phrases)) < length:
         phrase = _cut(corpus.draw(SINGING, rng), rng, rng.uniform(4, 12), speed, curve)
         phrases += [phrase.samples, np.zeros(rng.integers(SAMPLE_RATE // 2), np.float32)]
-    samples = np.concatenate(phrases)[:length]
-    if rng.random() < 0.6:
-        backing = tune(length, rng) if rng.random() < 0.2 else _looped(corpus, MUSIC, rng, length)
-        samples += backing * effects.amplitude(rng.uniform(-18, 0))
-    return Sound(_fade(effects.unit(samples), 0.05), [Span(0, seconds)])
+    return _levelled(_fade(np.concatenate(phrases)[:length], 0.05))
 
 
 @lru_cache(maxsize=2**14)

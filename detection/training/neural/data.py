@@ -6,13 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from detection.training.corpus import Corpus
-from detection.training.mixing.augmentation import augmented, hardened
+from detection.training.mixing.augmentation import augmented
 from detection.training.neural.shards import LIFELIKE, SHOWS, VOICES, Recipe, Shard, Shards
 from detection.whisper.encoder import Encoder
 
 HELD_OUT_ONE_IN = 4
-# Hours of each kind of programme for the last stage of the fit.
-HARD_HOURS = {"outdoors": 7, "address": 3, "clips": 2, "talk": 2, "meeting": 1, "concert": 4}
 
 
 @dataclass(frozen=True)
@@ -30,26 +28,11 @@ class Part:
     def voices(self, hours: int) -> list[Shard]:
         return self._load("voices", VOICES, hours)
 
-    def chimes(self, hours: int) -> list[Shard]:
-        return self._load("chimes", Recipe(40, "chimes"), hours)
-
     def lifelike(self, hours: int) -> list[Shard]:
         return self._load("lifelike", LIFELIKE, hours)
 
     def _load(self, kind: str, recipe: Recipe, hours: int) -> list[Shard]:
         return self.shards.load(f"{self.name}-{kind}", self.corpus, recipe, hours, self.seed)
-
-
-def hard_shows(seen: Part, held: Part, cache: Path) -> list[Shard]:
-    """From both parts, and rich in the sounds that the head confuses most."""
-    whole = Corpus(seen.corpus.clips + held.corpus.clips, seen.corpus.excerpts)
-    rng = np.random.default_rng([seen.seed, 2])
-    corpus = hardened(whole, cache / f"added-{seen.seed}-hard.npz", rng)
-    return [
-        shard
-        for kind, hours in HARD_HOURS.items()
-        for shard in seen.shards.load(f"hard-{kind}", corpus, Recipe(40, kind), hours, seen.seed)
-    ]
 
 
 def two_parts(corpus: Corpus, encoder: Encoder, cache: Path, seed: int) -> tuple[Part, Part]:

@@ -11,16 +11,19 @@ from tqdm import tqdm
 
 from detection.engines.neural.head import (
     DILATIONS,
+    EXTRAS,
     POOL_AFTER_BLOCK,
     POOL_LAYERS,
     POOL_REACH,
     WIDTH,
 )
 from detection.engines.neural.needs import NEWEST
-from detection.training.neural.shards import BYTE_STEPS, OUTPUTS, UNKNOWN, Shard
+from detection.training.neural.shards import BYTE_STEPS, OUTPUTS, SOUNDS, UNKNOWN, Shard
 from detection.whisper.encoder import WINDOW_FRAMES
 
 FEATURES = NEWEST.feature_set.size
+# The other outputs only guide the fit.
+SHIPPED = [OUTPUTS.index(name) for name in (*SOUNDS, *EXTRAS[NEWEST.head])]
 BATCH = 8
 # Twice as fast where the processor has the instructions, and far slower where it has not.
 PRECISION = torch.bfloat16 if torch.backends.cpu.get_cpu_capability() == "AVX512" else torch.float32
@@ -65,7 +68,9 @@ class Network(nn.Module):
 
     def layers(self) -> dict[str, nn.Module]:
         blocks = {f"block{index}": block for index, block in enumerate(self.blocks)}
-        return {"input": self.input, **blocks, **self.pool, "output": self.output}
+        output = nn.Linear(WIDTH, len(SHIPPED))
+        output.load_state_dict({name: x[SHIPPED] for name, x in self.output.state_dict().items()})
+        return {"input": self.input, **blocks, **self.pool, "output": output}
 
 
 def _sums_around(rows: Tensor) -> Tensor:
@@ -135,12 +140,7 @@ def _blended_loss(network: Network, standard: Tensor, targets: Tensor) -> Tensor
 
 
 def fit_network(
-    network: Network,
-    shards: Sequence[Shard],
-    *,
-    steps: int,
-    rng: np.random.Generator,
-    rate: float = 5e-3,
+    network: Network, shards: Sequence[Shard], *, steps: int, rng: np.random.Generator
 ) -> None:
     programmes = [(shard, index) for shard in shards for index in range(len(shard.targets))]
 
@@ -155,7 +155,7 @@ def fit_network(
                     standard, targets = (_windows(x, frames) for x in (standard, targets))
                 yield _blended_loss(network, standard, targets)
 
-    descend(network, losses(), steps, rate, "Fitting the head")
+    descend(network, losses(), steps, 5e-3, "Fitting the head")
 
 
 def _windows(programmes: Tensor, frames: int) -> Tensor:

@@ -11,14 +11,14 @@ import numpy as np
 from detection.core.archive import written_whole
 from detection.core.events import BACKGROUNDS, FEMALE, MUSIC, REACTIONS, SPEECH
 from detection.core.scores import activity, frames_of
+from detection.engines.neural.head import OVERLAP
 from detection.features.loudness import loudness
 from detection.training.corpus import Corpus
-from detection.training.mixing.programmes import Programme, mix_programme
+from detection.training.mixing.programmes import HINTS, Programme, mix_programme
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
 
 SOUNDS = (SPEECH, MUSIC, *REACTIONS, *BACKGROUNDS)
-OVERLAP = "overlap"
-OUTPUTS = (*SOUNDS, OVERLAP, FEMALE)
+OUTPUTS = (*SOUNDS, *HINTS, OVERLAP, FEMALE)
 UNKNOWN = -1
 # Standardised features are stored as bytes, with this many steps to a standard deviation.
 BYTE_STEPS = 16
@@ -75,7 +75,7 @@ class Shards:
         """Each place in the window has its own mean, since Whisper marks the position."""
         path = self.folder / "scale.npz"
         if not path.exists():
-            mixed = (p for seed in range(2) for p in SHOWS.programmes(self.corpus, seed))
+            mixed = SHOWS.programmes(self.corpus, 0)
             windows = np.concatenate([self.encode(p.samples) for p in mixed])
             mean = windows.mean(axis=0).astype(np.float16)
             with written_whole(path) as file:
@@ -112,7 +112,7 @@ class Shards:
 def frame_truth(programme: Programme) -> tuple[np.ndarray, np.ndarray]:
     frames = len(loudness(programme.samples))
     targets = np.zeros((frames, len(OUTPUTS)), np.int8)
-    for value, events in ((UNKNOWN, programme.unknown), (1, programme.events)):
+    for value, events in ((UNKNOWN, programme.unknown), (1, programme.events + programme.hints)):
         for event in events:
             targets[frames_of(event.span, HOP), OUTPUTS.index(event.label)] = value
     talk = [event for event in programme.events if event.label == SPEECH]
