@@ -20,8 +20,8 @@ class Spread:
     number of pairs that this is worth. Of n pieces, `strays` times the root of n may lie together
     by chance, and are no speaker.
 
-    Where one group was heard over music or a background and the other was not, that may be all
-    that differs between them. For those the bar is lower by `apart`.
+    Surroundings may be all that differs between two groups. So the bar is lower by `apart` where
+    they never take turns, and by `other_bed` where only one was heard over music or a background.
     """
 
     first_cut: float
@@ -30,12 +30,13 @@ class Spread:
     usual: float
     belief: float
     strays: float
-    apart: float
+    apart: float = 0.0
+    other_bed: float = 0.0
 
-    def bar(self, sizes: np.ndarray, bed_gaps: np.ndarray) -> np.ndarray:
+    def bar(self, sizes: np.ndarray, turn_taking: np.ndarray, bed_gaps: np.ndarray) -> np.ndarray:
         rise = self.same_when_large - self.same_when_small
         by_size = self.same_when_small + rise * sizes / (sizes + SURE_PIECES)
-        return by_size - self.apart * bed_gaps
+        return by_size - self.apart * (1 - turn_taking) - self.other_bed * bed_gaps
 
     def centres(self, sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """Means, scaled by the length that they would have if there were endless pieces."""
@@ -45,8 +46,10 @@ class Spread:
 
 
 # For evidence that has timbres, and for that of older detectors, which has only voices.
-TIMBRES = Spread(0.38, 0.57, 0.92, usual=0.75, belief=2, strays=0.35, apart=0.2)
-VOICES = Spread(0.3, 0.68, 0.85, usual=0.55, belief=6, strays=0, apart=0)
+TIMBRES = Spread(0.4, 0.66, 0.92, usual=0.75, belief=2, strays=0.35, apart=0.1, other_bed=0.15)
+VOICES = Spread(0.3, 0.68, 0.85, usual=0.55, belief=6, strays=0)
+# Groups take turns where their pieces lie within this many of each other.
+NEAR_PIECES = 3
 # The size at which the bar is halfway up.
 SURE_PIECES = 15
 # A group with fewer pieces, or a smaller share of them, is no speaker.
@@ -58,7 +61,7 @@ def find_speakers(
 ) -> np.ndarray:
     """The speakers' centres: `count` of them if given, unless there are fewer pieces.
 
-    `beds` holds each piece's scores for the sounds that may lie under talk.
+    The pieces are in time order. `beds` holds their scores for sounds that may lie under talk.
     """
     from scipy.cluster.hierarchy import fcluster, linkage
 
@@ -72,7 +75,7 @@ def find_speakers(
     np.add.at(bed_sums, members - 1, beds)
     sizes = np.bincount(members - 1)
     least = max(LEAST_PIECES, LEAST_SHARE * len(pieces), spread.strays * len(pieces) ** 0.5)
-    _join(sums, sizes, bed_sums, count, least, spread)
+    _join(sums, sizes, bed_sums, members - 1, count, least, spread)
     kept = min(count or max(1, (sizes >= least).sum()), np.count_nonzero(sizes))
     return unit(sums[np.argsort(-sizes, kind="stable")[:kept]])
 
@@ -85,17 +88,23 @@ def _join(
     sums: np.ndarray,
     sizes: np.ndarray,
     bed_sums: np.ndarray,
+    members: np.ndarray,
     count: int | None,
     least: float,
     spread: Spread,
 ) -> None:
     """Join the most alike groups in place, leaving a size of 0 for each that is gone."""
+    near = np.zeros((len(members), len(sizes)), bool)
+    for shift in range(-NEAR_PIECES, NEAR_PIECES + 1):
+        near[(np.arange(len(members)) + shift).clip(0, len(members) - 1), members] = True
 
     def leads(group: int) -> np.ndarray:
         """How far each group's likeness to this one is above the bar."""
+        theirs = np.bincount(members, near[:, group], len(sizes)) / sizes.clip(1)
+        turn_taking = np.minimum(near[members == group].mean(axis=0), theirs)
         beds = bed_sums / sizes.clip(1)[:, None]
         gaps = np.abs(beds - beds[group]).max(axis=1, initial=0)
-        bar = spread.bar(np.minimum(sizes, sizes[group]), gaps)
+        bar = spread.bar(np.minimum(sizes, sizes[group]), turn_taking, gaps)
         return np.where(sizes > 0, centres @ centres[group] - bar, -np.inf)
 
     centres = spread.centres(sums, sizes)
@@ -111,5 +120,7 @@ def _join(
         bed_sums[a] += bed_sums[b]
         sizes[a], sizes[b] = sizes[a] + sizes[b], 0
         centres[a] = spread.centres(sums[[a]], sizes[[a]])[0]
+        members[members == b] = a
+        near[:, a] |= near[:, b]
         lead[a] = lead[:, a] = leads(int(a))
         lead[b] = lead[:, b] = lead[a, a] = -np.inf

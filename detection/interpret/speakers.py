@@ -25,7 +25,7 @@ SWITCH_COST = 0.4
 # Against timbres, which tell more within one recording.
 VOICE_WEIGHT = 0.8
 # Against the length of both together.
-GENDER_WEIGHT = 0.3
+GENDER_WEIGHT = 0.15
 BEDS = (MUSIC, *BACKGROUNDS)
 
 # Finding a track is most of the cost of new thresholds, which do not change it.
