@@ -54,8 +54,8 @@ def test_neural_learns_a_jingle_and_its_file_says_what_it_needs():
     engine, other_episode = adapted("neural", example(1)), example(2)
     assert score_examples(engine, [other_episode]).overlap["jingle"].f1 == 1
     assert set(engine.weights.settings) == {"encoder", "features", "head"}
-    (before, _), (after, _) = (
-        x.score(other_episode.blocks())
+    before, after = (
+        next(x.score(other_episode.blocks()))
         for x in (load_engine(builtin_weights("neural"), RUNTIME), engine)
     )
     for label in ("speech", "laughter", "applause", "water", "wind", "engine"):
