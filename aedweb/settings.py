@@ -49,7 +49,8 @@ if _database_url := environment.url("DATABASE_URL", "postgresql", "postgres", "s
 if _database["ENGINE"].endswith("sqlite3"):
     # Without IMMEDIATE, a transaction that reads and then writes fails instead of waiting.
     _database["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL",
+        # Each of the server's many threads has its own page cache; the system's serves them all.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-400",
         "timeout": 60,
         "transaction_mode": "IMMEDIATE",
     }

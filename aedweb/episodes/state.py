@@ -43,7 +43,7 @@ def page_state(status: Status, user: User, known_revision: str = "") -> Json:
 
 def _result(episode: Episode, user: User) -> Json:
     analysis, recording = episode.analysis, episode.recording
-    evidence, defaults = analysis.find_evidence(), analysis.detector.rules.thresholds
+    outline, defaults = analysis.find_outline(), analysis.detector.rules.thresholds
     others = recording.analyses.finished().exclude(pk=analysis.pk).select_related("detector")
     speaker_edit = recording.speaker_edits.last()
     return {
@@ -54,7 +54,7 @@ def _result(episode: Episode, user: User) -> Json:
         "version": analysis.detector.version,
         "otherResults": [(other.pk, str(other.detector)) for other in others],
         "warnings": analysis.warnings + ([] if recording.has_original else [LOST_ORIGINAL]),
-        "damaged": not (evidence and is_whole(recording.playback) and is_whole(recording.peaks)),
+        "damaged": not (outline and is_whole(recording.playback) and is_whole(recording.peaks)),
         "events": _event_rows(episode.events),
         "totals": episode.summary.totals,
         "hotSpots": [card(spot) for spot in episode.all_spots if spot.kind == REACTION],
@@ -71,8 +71,8 @@ def _result(episode: Episode, user: User) -> Json:
             {"label": label, "value": value, "initial": defaults[label]}
             for label, value in analysis.rules.thresholds.items()
         ],
-        "features": evidence.features.labels if evidence and evidence.features else [],
-        "changePoints": [round(time, 2) for time in evidence.change_points] if evidence else [],
+        "features": outline.features if outline else [],
+        "changePoints": [round(time, 2) for time in outline.change_points] if outline else [],
         "corrections": recording.corrections.count(),
         "canUndo": recording.corrections.filter(author=user).exists(),
     }

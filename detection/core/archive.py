@@ -40,15 +40,18 @@ def write_archive(
 
 
 def read_archive(
-    file: File, kind: str, version: int
+    file: File, kind: str, version: int, *, header_only: bool = False
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """With `header_only`, the arrays are checked for damage but never held in memory."""
     try:
         with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise ModelError(f"This {kind} file unpacks to more than 256 MB.")
+            if header_only and (damaged := archive.testzip()):
+                raise zipfile.BadZipFile(damaged)
             arrays = {
                 name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
-                for name in archive.namelist()
+                for name in (["header.npy"] if header_only else archive.namelist())
             }
         header = json.loads(arrays.pop("header").tobytes())
         found_kind, found_version = header["kind"], int(header["version"])

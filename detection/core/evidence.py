@@ -15,6 +15,20 @@ _CURVES = ("scores", "features")
 _ARRAYS = ("loudness", "held_vowels", "female", "voices", "timbres")
 
 
+@dataclass(frozen=True)
+class Outline:
+    """What an undamaged evidence file says of itself, without its megabytes of arrays."""
+
+    features: tuple[str, ...]
+    change_points: tuple[float, ...]
+
+    @classmethod
+    def load(cls, file: File) -> "Outline":
+        header, _ = read_archive(file, "evidence", FORMAT_VERSION, header_only=True)
+        labels, _ = header["curves"].get("features", ((), 0))
+        return cls(tuple(labels), tuple(header["change_points"]))
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """What an engine cannot measure is `None` or empty.

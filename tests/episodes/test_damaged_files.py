@@ -20,6 +20,20 @@ def truncate(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
 
+def garble(path):
+    content = path.read_bytes()
+    middle = len(content) // 2
+    path.write_bytes(content[:middle] + b"\xaa" * 200 + content[middle + 200 :])
+
+
+def test_the_page_tells_of_evidence_that_is_garbled_within(logged_in):
+    analysis = make_analysis(events=(), duration=600)
+    editor = Editor(logged_in, analysis.recording)
+    assert not editor.reload().result["damaged"]
+    garble(Path(analysis.evidence.path))
+    assert editor.reload().result["damaged"]
+
+
 @pytest.mark.parametrize("damage", [truncate, Path.unlink])
 def test_work_goes_on_without_the_evidence(editor, logged_in, damage):
     editor.mark(0, title="The boat")

@@ -1,10 +1,10 @@
 """A detector's reading of a recording."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import models
 
@@ -15,8 +15,10 @@ from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript, transcript_version
 from detection.core import events as found
 from detection.core.errors import ModelError
-from detection.core.evidence import Evidence
+from detection.core.evidence import Evidence, Outline
 from detection.core.rules import Rules
+
+Content = TypeVar("Content")
 
 
 class LostEvidence(ModelError):
@@ -110,9 +112,19 @@ class Analysis(models.Model):
         return f"evidence-{self.detector_id}.npz"
 
     def load_evidence(self) -> Evidence:
+        return self._read(_read_evidence)
+
+    def find_outline(self) -> Outline | None:
+        """`None` if the evidence is lost or damaged."""
+        try:
+            return self._read(_read_outline)
+        except LostEvidence:
+            return None
+
+    def _read(self, read: Callable[[Path, tuple[int, int]], Content]) -> Content:
         try:
             status = Path(self.evidence.path).stat()
-            return _read_evidence(Path(self.evidence.path), (status.st_ino, status.st_mtime_ns))
+            return read(Path(self.evidence.path), (status.st_ino, status.st_mtime_ns))
         except (FileNotFoundError, ModelError, ValueError) as error:
             raise LostEvidence(self.recording) from error
 
@@ -151,6 +163,11 @@ class Analysis(models.Model):
 def _read_evidence(path: Path, version: tuple[int, int]) -> Evidence:
     """Every edit and every zoom of the curves reads it; `version` tells a replaced file apart."""
     return Evidence.load(path)
+
+
+@lru_cache(maxsize=32)
+def _read_outline(path: Path, version: tuple[int, int]) -> Outline:
+    return Outline.load(path)
 
 
 class EventQuerySet(models.QuerySet["Event"]):
