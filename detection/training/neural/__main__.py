@@ -73,7 +73,7 @@ def main() -> None:
         "--cache",
         type=Path,
         default=user_cache_path("aedweb") / "training",
-        help="takes 10 GB; empty it after changing the corpus, the mixer or the encoder",
+        help="takes 11 GB; empty it after changing the corpus, the mixer or the encoder",
     )
     options = parser.parse_args()
     # One thread gives the same sums on any number of cores.
