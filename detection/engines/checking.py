@@ -1,6 +1,7 @@
 """Refuses a detector file that would fail or mislead once it is used. Downloads nothing."""
 
 import re
+from dataclasses import astuple
 from pathlib import Path
 
 from detection.core.errors import ModelError
@@ -37,14 +38,5 @@ def _check_rules(rules: Rules) -> None:
 
 
 def _sane(rule: LabelRule) -> bool:
-    shares, seconds = (rule.threshold, rule.hold), (rule.smoothing, rule.max_gap, rule.min_length)
-    amounts = (
-        *seconds,
-        rule.floor_rise,
-        rule.least_talk,
-        rule.sure,
-        rule.faintest,
-        rule.steady,
-        rule.margin,
-    )
+    shares, amounts = (rule.threshold, rule.hold), astuple(rule)
     return all(0 < x <= 1 for x in shares) and all(0 <= x <= LARGEST_AMOUNT for x in amounts)

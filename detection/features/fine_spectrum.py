@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
-from detection.features.pooling import band_sums
+from detection.features.pooling import band_sums, equal_band_means
 
 FFT_SIZE = 2048
 # Up to 500 Hz: a voice's pitch, an engine's firing rate and the rumble of wind.
@@ -47,9 +47,7 @@ def _lasting_partials(level: np.ndarray) -> np.ndarray:
 
 def _flutter(mel: np.ndarray, frames: int) -> np.ndarray:
     """The modulation spectrum of a few bands, from 1.5 to 50 Hz."""
-    width = mel.shape[1] // FLUTTER_BANDS
-    means = band_sums(range(0, mel.shape[1], width), mel.shape[1]) / width
-    envelopes = _centred(mel @ means, FLUTTER_STEPS, frames)
+    envelopes = _centred(mel @ equal_band_means(FLUTTER_BANDS, mel.shape[1]), FLUTTER_STEPS, frames)
     varying = envelopes - envelopes.mean(axis=2, keepdims=True)
     power = np.abs(rfft(varying * _FLUTTER_TAPER)) ** 2
     return np.log10(power.reshape(-1, len(_RATE_SUMS)) @ _RATE_SUMS + 1e-5).reshape(frames, -1) / 4

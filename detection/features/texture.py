@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
-from detection.features.pooling import band_sums
+from detection.features.pooling import band_sums, equal_band_means
 
 # Envelopes have a step every 2 ms, in bands that start at these bins of 250 Hz.
 FFT_SIZE = 64
@@ -51,9 +51,7 @@ def specks(mel: np.ndarray, frames: int) -> np.ndarray:
     change = np.tanh((mel - around.mean(axis=0).T) * 8)
     reach = int(np.max(SHIFTS))
     padded = np.pad(change, ((0, reach), (reach, reach)), "reflect")
-
-    regions = band_sums(range(0, bands, bands // MEL_REGIONS), bands)
-    means = regions * (frames * MEL_REGIONS / change.size)
+    means = equal_band_means(MEL_REGIONS, bands) * (frames / steps)
 
     def shared_with(other: np.ndarray) -> np.ndarray:
         pair = (x.reshape(frames, -1, bands) for x in (change, other))

@@ -29,6 +29,7 @@ LONGEST_PAUSE = 0.6
 SPEEDS, FAR_SPEEDS = (0.91, 1.0, 1.0, 1.1), (0.82, 0.91, 1.0, 1.0, 1.1, 1.2)
 CHILD_SPEEDS = (0.74, 0.82, 0.91, 1.0)
 TREATED_SHARE = 0.5
+MUFFLED_SHARES = {"engine": 0.3, "water": 0.1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +175,7 @@ def _looped(corpus: Corpus, label: str, rng: Generator, length: int) -> np.ndarr
 
 def _outdoors(samples: np.ndarray, label: str, rng: Generator) -> np.ndarray:
     """Any background rumbles from afar or through a wall, so rumble alone must not mean wind."""
-    if label in ("engine", "water") and rng.random() < {"engine": 0.3, "water": 0.1}[label]:
+    if label in MUFFLED_SHARES and rng.random() < MUFFLED_SHARES[label]:
         return effects.equalise(samples, np.linspace(0, -rng.uniform(10, 40), 9))
     return samples
 
