@@ -74,7 +74,7 @@ MODEL_DIR, ENCODER, TRANSCRIBER = _models.cache, _models.encoder, _models.transc
 # The dotted names of functions that take a recording once its derived rows have changed.
 AFTER_REBUILD: list[str] = [
     "aedweb.clips.top_clips.queue_if_new",
-    "aedweb.library.search.indexing.update_index",
+    "aedweb.search.indexing.update_index",
 ]
 
 BROKER_URL = (
@@ -119,8 +119,8 @@ INSTALLED_APPS = [
     "aedweb.episodes",
     "aedweb.clips",
     "aedweb.library",
-    "aedweb.library.search",
-    "aedweb.library.sounds",
+    "aedweb.search",
+    "aedweb.sounds",
     "aedweb.feeds",
     "aedweb.reports",
     "aedweb.training",

@@ -17,8 +17,8 @@ from detection.core.events import LAUGHTER, MUSIC, SPEECH
 from detection.core.runtime import no_progress
 from detection.engines import ENGINES, builtin_weights, load_engine
 from detection.engines.base import Example
-from detection.metrics.counts import Tally
-from detection.training.corpus import Corpus
+from detection.evaluation.counts import Tally
+from recipes.corpus import Corpus
 
 LABELS = (SPEECH, MUSIC, LAUGHTER)
 

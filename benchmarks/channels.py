@@ -20,7 +20,7 @@ from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, builtin_path, load_engine
 from detection.engines.base import Engine
 from detection.interpret.speakers import voice_centre
-from detection.training.mixing import effects, noises
+from recipes.mixing import effects, noises
 
 PART, SHORTEST_PART = 10 * SAMPLE_RATE, 5 * SAMPLE_RATE
 CHANNELS = 4

@@ -16,7 +16,7 @@ from benchmarks import peers, running
 from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE
 from detection.engines import DEFAULT_ENGINE, ENGINES
-from detection.training.mixing.effects import band_limit
+from recipes.mixing.effects import band_limit
 
 Figures = dict[str, Any]
 CONDITIONS: dict[str, Callable[[Path, np.ndarray], None]] = {

@@ -13,9 +13,9 @@ import numpy as np
 
 from detection.core.coverage import Coverage
 from detection.core.events import LAUGHTER, MUSIC, SPEECH, Event, Span
-from detection.metrics.comparison import Comparison
-from detection.metrics.evaluation import Evaluation, evaluate_one, pool
-from detection.metrics.intervals import Bootstrap, block_cuts
+from detection.evaluation.comparison import Comparison
+from detection.evaluation.evaluation import Evaluation, evaluate_one, pool
+from detection.evaluation.intervals import Bootstrap, block_cuts
 from detection.scoring.differences import paired_differences, winner
 
 SECONDS = 180

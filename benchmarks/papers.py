@@ -11,9 +11,9 @@ from detection.audio.decode import AudioStream
 from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SILENCE, SPEECH, TOKEN, Span
 from detection.core.weights import Weights
 from detection.engines import ENGINES, builtin_weights, load_engine
-from detection.metrics.comparison import Comparison
-from detection.metrics.counts import Counts
-from detection.metrics.evaluation import Evaluation, evaluate
+from detection.evaluation.comparison import Comparison
+from detection.evaluation.counts import Counts
+from detection.evaluation.evaluation import Evaluation, evaluate
 from detection.pipeline import interpret, measure
 
 PETRIDIS_LABELS = (SPEECH, "wind", "engine", "water", MUSIC, APPLAUSE)

@@ -8,7 +8,7 @@ from benchmarks import running
 from benchmarks.papers import SUMI_COLUMNS, score, sumi_cells
 from detection.core.weights import Weights
 from detection.engines import builtin_weights
-from detection.training.bic import PUBLISHED_PENALTIES
+from recipes.bic import PUBLISHED_PENALTIES
 
 CONSTANTS = (1.0, 1.5, 2.0)
 

@@ -46,7 +46,7 @@ def run(count: int) -> None:
     from django.db import connection, transaction
 
     from aedweb.analyses.models import Person, Speaker
-    from aedweb.library.people.suggestions import suggest
+    from aedweb.people.suggestions import suggest
 
     client = totals.open_library(count)
     with transaction.atomic():

@@ -32,10 +32,10 @@ from aedweb.analyses.models import Analysis, Event, HotSpot, Person, Sentence, S
 from aedweb.database import migrate
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane, State
-from aedweb.library.search.index import Part, terms_of
-from aedweb.library.search.indexing import NAMES, key_of, update_index
-from aedweb.library.search.models import NUMBER_BITS, Block, Indexed
-from aedweb.library.search.words import searchable
+from aedweb.search.index import Part, terms_of
+from aedweb.search.indexing import NAMES, key_of, update_index
+from aedweb.search.models import NUMBER_BITS, Block, Indexed
+from aedweb.search.words import searchable
 from aedweb.recordings.models import Recording, Show
 from benchmarks.running import print_table
 

@@ -10,9 +10,9 @@ from numpy.random import Generator
 from detection.core.coverage import Coverage
 from detection.core.events import LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, Event, Span
 from detection.engines.base import Example
-from detection.training.corpus import Clip, Corpus
-from detection.training.mixing import effects, sounds
-from detection.training.mixing.sounds import Sound, Voice
+from recipes.corpus import Clip, Corpus
+from recipes.mixing import effects, sounds
+from recipes.mixing.sounds import Sound, Voice
 
 JINGLE = "jingle"
 JINGLE_SECONDS = 3.0

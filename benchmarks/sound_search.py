@@ -23,7 +23,7 @@ def run(count: int) -> None:
     from django.db import connection
 
     from aedweb.jobs.execution import run_next
-    from aedweb.library.sounds.finding import start_search
+    from aedweb.sounds.finding import start_search
     from aedweb.recordings.fingerprints import FINGERPRINTS
     from aedweb.recordings.models import Recording
 

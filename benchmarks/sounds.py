@@ -14,7 +14,7 @@ from benchmarks.running import HOUR, parser, print_table
 from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE
 from detection.features.fingerprints import HOP, Example, Fingerprinter
-from detection.training.mixing.effects import amplitude, through_rate, unit
+from recipes.mixing.effects import amplitude, through_rate, unit
 
 EXAMPLES = 100
 SECONDS = 3

@@ -12,7 +12,7 @@ from aedweb.analyses.models import Analysis, HotSpot, Summary
 from aedweb.analyses.rebuild import rebuild
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, State
-from aedweb.library.search.indexing import update_index
+from aedweb.search.indexing import update_index
 from aedweb.recordings import files
 from aedweb.recordings.models import Recording, Show
 from aedweb.recordings.transcripts import add_piece

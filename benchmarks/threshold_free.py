@@ -9,9 +9,9 @@ import numpy as np
 from detection.core.coverage import Coverage
 from detection.core.events import Event, Span
 from detection.core.scores import activity, moving_average
-from detection.metrics.comparison import Comparison
-from detection.metrics.curves import Curve
-from detection.metrics.ranking import Ranking, rank
+from detection.evaluation.comparison import Comparison
+from detection.evaluation.curves import Curve
+from detection.evaluation.ranking import Ranking, rank
 
 LABELS = ("cat", "dog", "owl")
 SECONDS, HOP = 150.5, 0.25

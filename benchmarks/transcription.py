@@ -21,8 +21,8 @@ from detection.core.runtime import Runtime
 from detection.core.transcript import NO_WORDS
 from detection.engines import DEFAULT_ENGINE, builtin_weights, load_engine
 from detection.pipeline import measure, spans_to_transcribe
-from detection.transcript.sentences import text_of
-from detection.transcript.words import add_words
+from detection.speech.sentences import text_of
+from detection.speech.words import add_words
 
 FILES = {
     "recordings/nasa-hwhap-414.opus": "en",

@@ -18,8 +18,8 @@ from PIL import Image
 
 from detection.core.events import Event, Span, Word
 from detection.exports.episode import Episode
-from detection.exports.video import render
-from detection.exports.video.clip import Look, VideoClip
+from detection.video import render
+from detection.video.clip import Look, VideoClip
 
 TALK = "We went up on a Tuesday, and nobody had told the crew what the radio would do next."
 WORD_SECONDS = 0.35
@@ -46,7 +46,7 @@ def sample_clip(audio: Path, seconds: int) -> VideoClip:
 
 def write_inputs(clip: VideoClip) -> None:
     from detection.exports.captions import write_srt
-    from detection.exports.video.scene import Scene
+    from detection.video.scene import Scene
 
     Scene(clip, None).still(0).image(1080).save("background.jpg", quality=95)
     Path("clip.srt").write_text(write_srt(clip.excerpt))

@@ -18,8 +18,8 @@ from detection.engines import builtin_weights, load_engine
 from detection.engines.base import Engine
 from detection.interpret.people import Matcher, matcher_for, voices_of
 from detection.pipeline import interpret
-from detection.training.mixing.libraries import LIBRARY_VOICES, mix_library, read_sources
-from detection.training.people import ROUNDS, Heard, analyse, hear, trials
+from recipes.mixing.libraries import LIBRARY_VOICES, mix_library, read_sources
+from recipes.people import ROUNDS, Heard, analyse, hear, trials
 
 MIXES = 4
 # Less talk than this in half a broadcast may be someone who is absent from the other half.

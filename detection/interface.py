@@ -22,7 +22,7 @@ from detection.exports.rows import Row, event_row
 from detection.interpret.passages import USUAL_LENGTH, check_length
 from detection.pipeline import interpret, measure, spans_to_transcribe, token_candidates
 from detection.result import NO_WORDS_WARNING, Result
-from detection.transcript.words import add_words
+from detection.speech.words import add_words
 
 Location = str | PathLike[str]
 Extent = Literal["all", "hot_spots", "tokens", "none"]

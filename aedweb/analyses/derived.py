@@ -18,7 +18,7 @@ from detection.core.events import LABELS, Span, spans_of
 from detection.core.evidence import LEVEL_HOP, Evidence
 from detection.core.scores import Scores, activity
 from detection.interpret.talk import Talk
-from detection.transcript import sentences as spoken
+from detection.speech import sentences as spoken
 
 USUAL_LEVEL = -23.0
 

@@ -14,7 +14,7 @@ from detection.core.events import PASSAGE, REACTION, TOKEN, Span
 from detection.interpret.hot_spots import describe, find_hot_spots
 from detection.interpret.passages import find_passages
 from detection.interpret.talk import Talk
-from detection.transcript.sentences import Sentence
+from detection.speech.sentences import Sentence
 
 # A sentence that starts this close to the reaction is talk over it, not its cause.
 PUNCH_LINE_SECONDS = 0.3

@@ -121,7 +121,7 @@ def transcribe(run: Run, recording_id: int, whole: bool, automatic: bool = False
 
 
 def _hear(run: Run, analysis: Analysis, spans: list[Span], progress: Progress) -> None:
-    from detection.transcript.words import add_words
+    from detection.speech.words import add_words
 
     recording = analysis.recording
     heard = add_words(

@@ -9,7 +9,7 @@ from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript, transcript_version
 from detection.core.events import Span, Word
 from detection.core.transcript import Transcript
-from detection.transcript.corrections import replace_word
+from detection.speech.corrections import replace_word
 
 
 def corrected_transcript(recording: Recording) -> Transcript:

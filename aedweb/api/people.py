@@ -13,8 +13,8 @@ from aedweb.analyses.models import NAME_LENGTH, Person
 from aedweb.api.schemas import Pages
 from aedweb.common.text import plain_text
 from aedweb.episodes.views.common import user_of
-from aedweb.library.people import actions, listing
-from aedweb.library.people.suggestions import Suggestion, suggest
+from aedweb.people import actions, listing
+from aedweb.people.suggestions import Suggestion, suggest
 from detection.core.errors import DetectionError
 
 router = Router(tags=["People"])

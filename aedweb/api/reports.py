@@ -21,7 +21,7 @@ from aedweb.reports.downloads import DOWNLOADS, report_json
 from aedweb.reports.models import SYSTEM_NAME_LENGTH, Report, UploadedSystem
 from detection.annotations.units import UNIT_HELP
 from detection.exports.names import safe_filename
-from detection.metrics.overlap import DEFAULT_OVERLAP
+from detection.evaluation.overlap import DEFAULT_OVERLAP
 
 router = Router(tags=["Reports"])
 

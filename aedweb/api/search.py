@@ -10,9 +10,9 @@ from ninja.pagination import paginate
 from pydantic import BaseModel
 
 from aedweb.api.schemas import Day, Pages, following_page
-from aedweb.library.search.filters import LONGEST_QUERY, Filters
-from aedweb.library.search.finding import find_words
-from aedweb.library.search.hits import FURTHEST_OFFSET, Hit, page_of
+from aedweb.search.filters import LONGEST_QUERY, Filters
+from aedweb.search.finding import find_words
+from aedweb.search.hits import FURTHEST_OFFSET, Hit, page_of
 
 router = Router(tags=["Search"])
 

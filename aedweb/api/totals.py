@@ -8,9 +8,9 @@ from ninja import Field, Query, Router, Schema
 from ninja.pagination import paginate
 
 from aedweb.api.schemas import FILE, Day, LongPages, ShowName
-from aedweb.library.totals.figures import COLUMNS
-from aedweb.library.totals.forms import totals_for
-from aedweb.library.totals.views import file_response
+from aedweb.totals.figures import COLUMNS
+from aedweb.totals.forms import totals_for
+from aedweb.totals.views import file_response
 
 router = Router(tags=["Totals"])
 

@@ -8,7 +8,7 @@ from aedweb.common.text import TITLE_LENGTH
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording, Show
 from detection.core.events import Span
-from detection.exports.video.clip import ACCENT, BACKGROUND, DEFAULT_SHAPE, SHAPES
+from detection.video.clip import ACCENT, BACKGROUND, DEFAULT_SHAPE, SHAPES
 
 SHAPE_CHOICES = [(shape, shape.capitalize()) for shape in SHAPES]
 

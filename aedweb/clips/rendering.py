@@ -21,7 +21,7 @@ from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import transcribed
 from detection.core.errors import DetectionError
 from detection.core.events import REACTION, SPEECH, Span, subtract_spans, total_seconds
-from detection.exports.video.clip import VideoClip
+from detection.video.clip import VideoClip
 
 LONGEST_SECONDS = 600
 TOO_LONG = "A video may last at most 10 minutes."
@@ -97,7 +97,7 @@ def delete_video(video: Video) -> None:
 
 
 def render_video(run: Run, recording_id: int, video_id: int) -> None:
-    from detection.exports.video.render import write_video
+    from detection.video.render import write_video
 
     video, clip = _current(video_id)
     recording = video.recording

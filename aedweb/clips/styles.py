@@ -4,8 +4,8 @@ from io import BytesIO
 
 from aedweb.clips.models import ShowStyle
 from aedweb.recordings.models import Show
-from detection.exports.video.clip import MAX_ARTWORK_BYTES as MAX_ARTWORK_BYTES
-from detection.exports.video.clip import Look
+from detection.video.clip import MAX_ARTWORK_BYTES as MAX_ARTWORK_BYTES
+from detection.video.clip import Look
 
 
 def style_of(show: Show | None) -> ShowStyle:
@@ -31,7 +31,7 @@ def set_artwork(show: Show, data: bytes, *, keep_own: bool = False) -> None:
 
 def stored_artwork(data: bytes) -> bytes:
     """Encoded anew, so that nothing but a stranger's pixels is kept."""
-    from detection.exports.video.artwork import decode_artwork
+    from detection.video.artwork import decode_artwork
 
     output = BytesIO()
     decode_artwork(data).save(output, "JPEG", quality=92, subsampling=0)

@@ -18,7 +18,7 @@ from aedweb.recordings.ranges import ranged_response
 from detection.core.events import Span
 from detection.exports.episode import Clip
 from detection.exports.names import clip_title, safe_filename
-from detection.exports.video.clip import VideoClip
+from detection.video.clip import VideoClip
 
 NOT_RENDERED = "This clip has changed, or has not been rendered yet. Render it first."
 

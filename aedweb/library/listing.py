@@ -11,8 +11,8 @@ from aedweb.common.forms import ids_in
 from aedweb.jobs.models import ACTIVE, State, Worker
 from aedweb.library.order import newest_first, page_of_recordings
 from aedweb.library.rows import rendered_rows
-from aedweb.library.search.indexing import UNTRANSCRIBED
-from aedweb.library.search.titles import named
+from aedweb.search.indexing import UNTRANSCRIBED
+from aedweb.search.titles import named
 from aedweb.recordings.models import Recording
 from detection.core.events import LABELS
 

@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString
 
 from aedweb.common.forms import ids_in
 from aedweb.library.order import newest_first, page_of_recordings
-from aedweb.library.search.titles import named
+from aedweb.search.titles import named
 from aedweb.recordings.models import TITLE_LENGTH, Recording
 from detection.scoring.wording import some
 

@@ -14,7 +14,7 @@ from aedweb.reports.choice import Choice, System, queue_missing_analyses, runnab
 from aedweb.reports.models import Proposal, Report, ReportError, UploadedSystem
 from aedweb.reports.scoring import score_report
 from aedweb.truth.models import GroundTruth
-from detection.metrics.overlap import DEFAULT_OVERLAP
+from detection.evaluation.overlap import DEFAULT_OVERLAP
 from detection.scoring.wording import some
 
 MAX_RECORDINGS = 500

@@ -7,7 +7,7 @@ from typing import Any
 
 from aedweb.common.formatting import timespan
 from aedweb.reports.snapshot import Snapshot, in_sentence, joined, listed
-from detection.metrics.evaluation import in_label_order
+from detection.evaluation.evaluation import in_label_order
 from detection.scoring.differences import winner
 from detection.scoring.wording import POOLED, TOO_LITTLE, figure, interval, resampling
 

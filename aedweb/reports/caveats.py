@@ -5,7 +5,7 @@ from typing import Any
 
 from aedweb.common.formatting import label_name
 from aedweb.truth.models import GroundTruth
-from detection.metrics.evaluation import in_label_order
+from detection.evaluation.evaluation import in_label_order
 from detection.scoring.wording import some
 
 MOST_FILE_WARNINGS = 5

@@ -5,7 +5,7 @@ from typing import Any
 
 from aedweb.reports.snapshot import Snapshot
 from detection.core.rules import Rules
-from detection.metrics.evaluation import in_label_order
+from detection.evaluation.evaluation import in_label_order
 from detection.scoring.wording import figure, interval
 
 Json = dict[str, Any]

@@ -12,7 +12,7 @@ from aedweb.recordings.models import TITLE_LENGTH
 from aedweb.reports.choice import System
 from aedweb.reports.models import SYSTEM_NAME_LENGTH, UploadedSystem
 from detection.annotations.units import UNIT_HELP
-from detection.metrics.overlap import DEFAULT_OVERLAP
+from detection.evaluation.overlap import DEFAULT_OVERLAP
 from detection.scoring.wording import some
 
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from aedweb.reports.models import ScoredRecording
 from detection.core.events import Span, merge_spans, subtract_spans
-from detection.metrics.evaluation import in_label_order
-from detection.metrics.overlap import FALSE_ALARM, MISS
-from detection.metrics.wrong_time import WrongTime, wrong_time
+from detection.evaluation.evaluation import in_label_order
+from detection.evaluation.overlap import FALSE_ALARM, MISS
+from detection.evaluation.wrong_time import WrongTime, wrong_time
 from detection.scoring.wording import KIND_NAMES
 
 Json = dict[str, Any]

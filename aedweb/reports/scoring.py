@@ -13,10 +13,10 @@ from aedweb.reports.choice import Choice, System, queue_missing_analyses, runnab
 from aedweb.reports.models import FORMAT_VERSION, Report, ReportError, ScoredRecording
 from aedweb.truth.models import GroundTruth
 from detection.core.events import SILENCE, Span, total_seconds
-from detection.metrics.comparison import Comparison
-from detection.metrics.confusion import confusion
-from detection.metrics.evaluation import in_label_order
-from detection.metrics.overlap import outcomes
+from detection.evaluation.comparison import Comparison
+from detection.evaluation.confusion import confusion
+from detection.evaluation.evaluation import in_label_order
+from detection.evaluation.overlap import outcomes
 from detection.scoring.evaluating import evaluate
 from detection.scoring.scorecard import Scorecard, with_intervals
 from detection.scoring.tracks import Track

@@ -7,8 +7,8 @@ from aedweb.reports import listening
 from aedweb.reports.models import Report
 from aedweb.reports.snapshot import Snapshot
 from detection.exports.spreadsheet import to_csv
-from detection.metrics.evaluation import in_label_order
-from detection.metrics.overlap import HIT
+from detection.evaluation.evaluation import in_label_order
+from detection.evaluation.overlap import HIT
 from detection.scoring.scorecard import flat, threshold_free_rows
 from detection.scoring.wording import (
     AVERAGE,

@@ -18,7 +18,7 @@ from aedweb.truth.models import GroundTruth, runs_past_end
 from detection.annotations.recordings import namesakes
 from detection.annotations.spellings import Meaning, usual_meaning
 from detection.core.errors import DetectionError
-from detection.metrics.evaluation import in_label_order
+from detection.evaluation.evaluation import in_label_order
 from detection.scoring.evaluating import has_scores
 from detection.scoring.pairing import single
 from detection.scoring.tracks import MAX_ZIP_BYTES, Track, read_files, unpacked_size

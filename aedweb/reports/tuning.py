@@ -23,7 +23,7 @@ from aedweb.reports.actions import repeat_report
 from aedweb.reports.choice import Choice, still_there
 from aedweb.reports.models import Proposal, Report, ReportError, Tuning
 from aedweb.truth.models import GroundTruth
-from detection.metrics.evaluation import in_label_order
+from detection.evaluation.evaluation import in_label_order
 
 Json = dict[str, Any]
 

@@ -17,11 +17,11 @@ from detection.engines.base import Engine, Example
 from detection.engines.evidence_builder import EvidenceBuilder
 from detection.engines.examples import blocks_with_progress
 from detection.interpret.decisions import detect
-from detection.metrics.comparison import Comparison
-from detection.metrics.counts import Tally
-from detection.metrics.evaluation import in_label_order
-from detection.metrics.overlap import score_overlap
-from detection.metrics.segment import score_segments
+from detection.evaluation.comparison import Comparison
+from detection.evaluation.counts import Tally
+from detection.evaluation.evaluation import in_label_order
+from detection.evaluation.overlap import score_overlap
+from detection.evaluation.segment import score_segments
 
 # Audio heard on each side of the held-out time, for the engine's level and context.
 CONTEXT = 30

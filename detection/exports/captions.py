@@ -25,8 +25,8 @@ from detection.core.events import (
 )
 from detection.exports.episode import Episode
 from detection.exports.names import one_line, shorten
-from detection.transcript.lexicon import ends_sentence
-from detection.transcript.sentences import sentences
+from detection.speech.lexicon import ends_sentence
+from detection.speech.sentences import sentences
 
 _VTT_LINE = 42
 # The podcast namespace's limit.

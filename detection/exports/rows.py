@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from detection.core.events import Chapter, Event, HotSpot, Word
-from detection.transcript.sentences import Sentence
+from detection.speech.sentences import Sentence
 
 Row = dict[str, Any]
 

@@ -6,7 +6,7 @@ from detection.core.events import Word
 from detection.exports.captions import word_speakers
 from detection.exports.episode import Episode
 from detection.exports.names import one_line, timestamp
-from detection.transcript.sentences import sentences, text_of
+from detection.speech.sentences import sentences, text_of
 
 _PAUSE = 4.0
 # A monologue gets a new paragraph at the first sentence after this long.

@@ -11,7 +11,7 @@ import numpy as np
 from detection.core.events import Chapter, Span, subtract_spans
 from detection.interpret.talk import Talk
 from detection.interpret.topics import TERM, rarity, stem
-from detection.transcript.lexicon import ACKNOWLEDGING, OPENING, bare
+from detection.speech.lexicon import ACKNOWLEDGING, OPENING, bare
 
 # All in seconds.
 SHORTEST = 30.0

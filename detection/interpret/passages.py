@@ -8,7 +8,7 @@ import numpy as np
 from detection.core.events import PASSAGE, TOKEN, HotSpot, Span, merge_spans
 from detection.core.evidence import LEVEL_HOP
 from detection.interpret.talk import Talk
-from detection.transcript.lexicon import TURNING
+from detection.speech.lexicon import TURNING
 
 # All in seconds.
 SHORTEST, USUAL_LENGTH, LONGEST = 20.0, 60.0, 120.0

@@ -27,8 +27,8 @@ from detection.core.scores import activity
 from detection.core.transcript import NO_WORDS, Transcript
 from detection.features.loudness import programme_level, quietest
 from detection.interpret.topics import Topics
-from detection.transcript import lexicon
-from detection.transcript.sentences import Sentence, sentences, text_of
+from detection.speech import lexicon
+from detection.speech.sentences import Sentence, sentences, text_of
 
 # Nine tenths of talk over a bed reach this (benchmarks.talk_over_music); singing seldom does.
 SURE_OF_TALK = 0.82

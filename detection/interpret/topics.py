@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from detection.transcript.lexicon import FILLERS
+from detection.speech.lexicon import FILLERS
 
 # Japanese and Chinese have no spaces, so a run of katakana or a few kanji stand for a word.
 TERM = re.compile(

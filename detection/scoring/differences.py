@@ -5,8 +5,8 @@ from itertools import combinations
 from math import inf, isnan
 from typing import Any
 
-from detection.metrics.evaluation import TALLIES, in_label_order
-from detection.metrics.intervals import Bootstrap, Draws
+from detection.evaluation.evaluation import TALLIES, in_label_order
+from detection.evaluation.intervals import Bootstrap, Draws
 from detection.scoring.wording import POOLED
 
 Json = dict[str, Any]

@@ -8,12 +8,12 @@ from typing import Any
 
 from detection.core.coverage import Coverage
 from detection.core.events import SILENCE, Event, Span, total_seconds
-from detection.metrics.comparison import Comparison
-from detection.metrics.curves import Curve
-from detection.metrics.evaluation import evaluate_one, in_label_order
-from detection.metrics.intervals import block_cuts
-from detection.metrics.overlap import DEFAULT_OVERLAP
-from detection.metrics.ranking import rank
+from detection.evaluation.comparison import Comparison
+from detection.evaluation.curves import Curve
+from detection.evaluation.evaluation import evaluate_one, in_label_order
+from detection.evaluation.intervals import block_cuts
+from detection.evaluation.overlap import DEFAULT_OVERLAP
+from detection.evaluation.ranking import rank
 from detection.scoring.pairing import Missing, only_recording, pair_up
 from detection.scoring.scorecard import Scorecard, Scored, System
 from detection.scoring.tracks import Track, Tracks, read_tracks

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from detection.metrics.evaluation import TALLIES, Evaluation, in_label_order, pool
-from detection.metrics.intervals import Bootstrap
-from detection.metrics.ranking import Ranked, Ranking
+from detection.evaluation.evaluation import TALLIES, Evaluation, in_label_order, pool
+from detection.evaluation.intervals import Bootstrap
+from detection.evaluation.ranking import Ranked, Ranking
 from detection.scoring.differences import paired_differences
 from detection.scoring.printing import as_text
 from detection.scoring.wording import AVERAGE, MEASURES, POOLED

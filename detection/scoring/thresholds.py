@@ -12,12 +12,12 @@ from detection.core.runtime import Progress, no_progress
 from detection.core.scores import moving_average
 from detection.core.transcript import Transcript
 from detection.interpret.decisions import detect
-from detection.metrics.comparison import Comparison
-from detection.metrics.counts import Tally
-from detection.metrics.curves import Curve
-from detection.metrics.evaluation import in_label_order
-from detection.metrics.ranking import THRESHOLDS
-from detection.metrics.segment import score_segments
+from detection.evaluation.comparison import Comparison
+from detection.evaluation.counts import Tally
+from detection.evaluation.curves import Curve
+from detection.evaluation.evaluation import in_label_order
+from detection.evaluation.ranking import THRESHOLDS
+from detection.evaluation.segment import score_segments
 from detection.pipeline import token_candidates
 
 # Labels that compete are gone through again, since each move changes the best for the others.

@@ -20,7 +20,7 @@ from detection.annotations.rows import Row
 from detection.core.coverage import Coverage
 from detection.core.errors import AnnotationError
 from detection.core.events import Event, Span
-from detection.metrics.curves import Curve
+from detection.evaluation.curves import Curve
 
 MAX_ZIP_BYTES = 100 * 2**20
 MAX_ZIP_FILES = 20_000

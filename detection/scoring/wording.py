@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from detection.metrics.intervals import LEAST_RECORDINGS, LEAST_UNITS, RECORDINGS
+from detection.evaluation.intervals import LEAST_RECORDINGS, LEAST_UNITS, RECORDINGS
 
 NAMES_SHOWN = 5
 UNDEFINED = "undefined"

@@ -14,7 +14,7 @@ from aedweb.clips.models import ShowStyle, Video
 from aedweb.jobs.models import Job, State
 from aedweb.recordings.models import Show
 from detection.core.events import Event, Span
-from detection.exports.video import render
+from detection.video import render
 from tests.support.episodes import Editor, make_conversation, said
 from tests.support.factories import run_jobs
 

@@ -15,7 +15,7 @@ from detection.features.change_points import (
     split_cost,
     split_gain,
 )
-from detection.training.gaussians import estimate_penalty, grow_mixtures
+from recipes.gaussians import estimate_penalty, grow_mixtures
 
 
 def stretches(*parts):

@@ -29,8 +29,8 @@ def numpy_outputs():
 
 def pytorch_outputs():
     torch = pytest.importorskip("torch", reason="needs the train extra")
-    from detection.training.neural.head import SHIPPED, Network, layer_arrays
-    from detection.training.neural.voices import VoiceNetwork
+    from recipes.neural.head import SHIPPED, Network, layer_arrays
+    from recipes.neural.voices import VoiceNetwork
 
     networks = {"logits": Network().eval(), "voice": VoiceNetwork().eval()}
     with torch.no_grad():

@@ -1,6 +1,6 @@
 import numpy as np
 
-from detection.training.operating_points import best_point, precise_point
+from recipes.operating_points import best_point, precise_point
 
 
 def ranked(pattern):

@@ -17,9 +17,9 @@ from detection.core.scores import Scores
 from detection.engines import builtin_weights, load_engine
 from detection.engines.checking import check_weights
 from detection.features.short_term import NAMES
-from detection.metrics.comparison import Comparison
-from detection.metrics.counts import Tally
-from detection.metrics.segment import score_segments
+from detection.evaluation.comparison import Comparison
+from detection.evaluation.counts import Tally
+from detection.evaluation.segment import score_segments
 from detection.pipeline import interpret, measure
 from tests.support.audio import tones, write_wav
 

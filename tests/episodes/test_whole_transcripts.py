@@ -57,7 +57,7 @@ def test_it_goes_on_from_the_last_stored_piece_with_the_shows_names(monkeypatch)
             raise ModelError("The model is gone.")
         return transcript
 
-    monkeypatch.setattr("detection.transcript.words.add_words", add_words)
+    monkeypatch.setattr("detection.speech.words.add_words", add_words)
     monkeypatch.setattr(transcribing, "PIECE_SECONDS", 5)
     show = Show.objects.create(name="News", names="Sumi, Zoë Petridis,")
     job = request_transcript(recording := make_analysis(TALK, show=show).recording)

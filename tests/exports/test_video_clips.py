@@ -11,10 +11,10 @@ from detection.audio.decode import read_audio
 from detection.core.errors import AudioError, DetectionError
 from detection.core.events import Event, Span, Word
 from detection.exports.episode import Episode
-from detection.exports.video import preview
-from detection.exports.video.artwork import decode_artwork
-from detection.exports.video.clip import Look, VideoClip
-from detection.exports.video.render import write_video
+from detection.video import preview
+from detection.video.artwork import decode_artwork
+from detection.video.clip import Look, VideoClip
+from detection.video.render import write_video
 from tests.audio.media_files import beep_times, beeps, meter, write_media
 
 WORDS = [Word(Span(0.1, 0.3), " Left"), Word(Span(0.3, 0.5), " right")]

@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from detection.core.errors import DetectionError
 from detection.core.events import Event, Span, Word
 from detection.exports.episode import Episode
-from detection.exports.video import fonts
-from detection.exports.video.canvas import text_stamp
-from detection.exports.video.colours import palette_of
-from detection.exports.video.layout import Box
-from detection.exports.video.phrases import set_phrases
-from detection.exports.video.typesetting import drawable, missing_symbols, set_block, shape
+from detection.video import fonts
+from detection.video.canvas import text_stamp
+from detection.video.colours import palette_of
+from detection.video.layout import Box
+from detection.video.phrases import set_phrases
+from detection.video.typesetting import drawable, missing_symbols, set_block, shape
 
 BOX = Box(140, 1200, 800, 240)
 

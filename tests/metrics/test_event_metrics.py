@@ -11,13 +11,13 @@ from scipy.optimize import linear_sum_assignment
 
 from detection.annotations import read_annotations
 from detection.core.events import Event, Span
-from detection.metrics.collar import score_collar
-from detection.metrics.comparison import Comparison
-from detection.metrics.counts import Counts, Tally
-from detection.metrics.evaluation import TALLIES, evaluate
-from detection.metrics.overlap import outcomes, score_overlap
-from detection.metrics.segment import score_segments
-from detection.metrics.wrong_time import wrong_time
+from detection.evaluation.collar import score_collar
+from detection.evaluation.comparison import Comparison
+from detection.evaluation.counts import Counts, Tally
+from detection.evaluation.evaluation import TALLIES, evaluate
+from detection.evaluation.overlap import outcomes, score_overlap
+from detection.evaluation.segment import score_segments
+from detection.evaluation.wrong_time import wrong_time
 
 LABELS = ("speech", "music", "dog")
 

@@ -4,8 +4,8 @@ import pytest
 import detection
 from benchmarks.intervals import measure, simulate
 from detection.core.events import Event, Span
-from detection.metrics.comparison import Comparison
-from detection.metrics.evaluation import evaluate_one
+from detection.evaluation.comparison import Comparison
+from detection.evaluation.evaluation import evaluate_one
 from detection.scoring.differences import best_system
 
 

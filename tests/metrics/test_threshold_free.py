@@ -7,8 +7,8 @@ import detection
 from benchmarks.threshold_free import made_up, ours
 from detection.core.events import Span
 from detection.core.scores import runs
-from detection.metrics.curves import Curve
-from detection.metrics.psds import Detections, Scenario
+from detection.evaluation.curves import Curve
+from detection.evaluation.psds import Detections, Scenario
 
 # PSDS 1, PSDS 2 and mean average precision by sed_scores_eval 0.0.4, for each seed.
 EXPECTED = [

@@ -6,13 +6,13 @@ from pyannote.metrics.diarization import DiarizationErrorRate
 from pyannote.metrics.identification import IdentificationErrorRate
 
 from detection.core.events import Event, Span, spans_of, total_seconds
-from detection.metrics.comparison import Comparison
-from detection.metrics.confusion import NOTHING, confusion
-from detection.metrics.counts import add_up
-from detection.metrics.diarization import speaker_blocks
-from detection.metrics.evaluation import evaluate
-from detection.metrics.frames import score_frames
-from detection.metrics.gender import score_gender
+from detection.evaluation.comparison import Comparison
+from detection.evaluation.confusion import NOTHING, confusion
+from detection.evaluation.counts import add_up
+from detection.evaluation.diarization import speaker_blocks
+from detection.evaluation.evaluation import evaluate
+from detection.evaluation.frames import score_frames
+from detection.evaluation.gender import score_gender
 
 turns = st.lists(
     st.builds(

@@ -13,7 +13,7 @@ from aedweb.analyses.removal import delete_recording
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, State
-from aedweb.library.search.indexing import update_index
+from aedweb.search.indexing import update_index
 from aedweb.operations.backup import replacing, write_backup
 from aedweb.operations.tables import models_of
 from aedweb.recordings.models import Recording, Show

@@ -6,9 +6,9 @@ import pytest
 from aedweb.analyses.models import Person, Speaker, Summary
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
-from aedweb.library.people import actions
-from aedweb.library.people.suggestions import suggest
-from aedweb.library.totals.figures import Totals
+from aedweb.people import actions
+from aedweb.people.suggestions import suggest
+from aedweb.totals.figures import Totals
 from tests.support.episodes import CONVERSATION, HOSTILE, Editor, analyse_again, make_conversation
 from tests.support.factories import make_analysis, run_jobs
 

@@ -8,7 +8,7 @@ from detection.core.runtime import Runtime
 from detection.engines import builtin_weights, load_engine
 from detection.interpret.clustering import unit
 from detection.interpret.people import Matcher, Voices, matcher_for, recognise, voices_of
-from detection.training.people import analyse
+from recipes.people import analyse
 
 
 def builtin_matcher():
@@ -17,7 +17,7 @@ def builtin_matcher():
 
 def test_the_built_in_voices_have_a_matcher_that_outlasts_their_weights():
     weights = builtin_weights("neural")
-    assert builtin_matcher().detector == weights.sha256, "Run detection.training.people"
+    assert builtin_matcher().detector == weights.sha256, "Run recipes.people"
     assert matcher_for(weights.sha256).voices == voices_of(weights)
 
 

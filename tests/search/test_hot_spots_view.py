@@ -1,8 +1,8 @@
 import pytest
 from django.urls import reverse
 
-from aedweb.library.search.indexing import update_index
-from aedweb.library.search.views import PAGE_SIZE
+from aedweb.search.indexing import update_index
+from aedweb.search.views import PAGE_SIZE
 from aedweb.recordings.models import Show
 from detection.core.events import Event, Span
 from tests.support.episodes import Editor, make_conversation, said
@@ -62,7 +62,7 @@ def test_an_edited_episode_catches_up_with_new_results(library, logged_in):
 
 
 def test_pages_of_equal_scores_neither_repeat_nor_skip(logged_in, monkeypatch):
-    monkeypatch.setattr("aedweb.library.search.finding.FIRST_HOT_SPOTS", 2)
+    monkeypatch.setattr("aedweb.search.finding.FIRST_HOT_SPOTS", 2)
     recording, wanted = make_conversation(events=(), words=()), list(range(1, PAGE_SIZE + 6))
     for end in wanted:
         recording.hot_spots.create(start=0, end=end, added=True)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aedweb.library.search.query import Query
-from aedweb.library.search.words import searchable
+from aedweb.search.query import Query
+from aedweb.search.words import searchable
 
 
 @pytest.mark.parametrize(

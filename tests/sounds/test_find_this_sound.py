@@ -8,8 +8,8 @@ from aedweb.analyses.models import Event
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import enqueue
-from aedweb.library.sounds.finding import start_search
-from aedweb.library.sounds.models import SoundSearch
+from aedweb.sounds.finding import start_search
+from aedweb.sounds.models import SoundSearch
 from aedweb.recordings.fingerprints import FINGERPRINTS
 from detection.core.events import Span
 from tests.sounds.jingles import programme

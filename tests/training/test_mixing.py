@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from detection.training.corpus import Corpus
-from detection.training.mixing.programmes import mix_programme
+from recipes.corpus import Corpus
+from recipes.mixing.programmes import mix_programme
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def test_the_held_out_part_shares_no_group_and_has_its_share_of_each_label(small
 
 def test_added_clips_are_sound_and_the_same_from_the_cache(small, tmp_path):
     pytest.importorskip("parselmouth")
-    from detection.training.mixing.augmentation import augmented
+    from recipes.mixing.augmentation import augmented
 
     few = replace(small, clips=small.clips[::4])
     first, again = (

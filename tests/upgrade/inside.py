@@ -13,7 +13,7 @@ from aedweb.api.models import Token
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import ACTIVE, Job
 from aedweb.jobs.queue import enqueue_scheduled
-from aedweb.library.sounds.finding import start_search
+from aedweb.sounds.finding import start_search
 from aedweb.recordings.models import Recording
 from detection.core.events import Span
 from tests.support.audio import tones, write_wav

@@ -13,8 +13,8 @@ from detection.core.scores import Scores, activity
 from detection.core.transcript import NO_WORDS
 from detection.features.loudness import loudness
 from detection.interpret.tokens import plain_word
-from detection.transcript.sentences import text_of
-from detection.transcript.words import add_words
+from detection.speech.sentences import text_of
+from detection.speech.words import add_words
 from detection.whisper.conversion import converted
 from detection.whisper.hub import fetch
 from detection.whisper.transcriber import Transcriber

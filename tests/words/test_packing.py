@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from detection.core.events import Span, Word, merge_spans
-from detection.transcript.words import doubtful, pack, unpack
+from detection.speech.words import doubtful, pack, unpack
 
 
 @given(st.lists(st.tuples(st.floats(0, 500), st.floats(0.2, 100)), max_size=20))

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from detection.core.events import Span, Word
-from detection.transcript.corrections import correct, replace_word
-from detection.transcript.sentences import sentences, text_of
+from detection.speech.corrections import correct, replace_word
+from detection.speech.sentences import sentences, text_of
 from tests.support.evidence import event
 from tests.support.talk import said
 

@@ -15,13 +15,13 @@ from aedweb.episodes.episode import Episode
 from aedweb.episodes.views.common import episode_view, valid
 from aedweb.recordings.waveform import load_peaks
 from detection.audio.peaks import HOP
-from detection.exports.video.clip import VideoClip
+from detection.video.clip import VideoClip
 
 
 @require_safe
 @episode_view
 def storyboard(request: HttpRequest, episode: Episode, spot_id: int) -> HttpResponseBase:
-    from detection.exports.video import preview
+    from detection.video import preview
 
     clip = _clip(episode, spot_id, valid(FramingForm(request.GET)))
     points = round(clip.span.duration / HOP) + 2
@@ -32,7 +32,7 @@ def storyboard(request: HttpRequest, episode: Episode, spot_id: int) -> HttpResp
 @require_safe
 @episode_view
 def still(request: HttpRequest, episode: Episode, spot_id: int, whole: bool) -> HttpResponseBase:
-    from detection.exports.video import preview
+    from detection.video import preview
 
     clip = _clip(episode, spot_id, form := valid(StillForm(request.GET)))
     seconds = min(form.cleaned_data["at"] or 0, clip.span.duration)

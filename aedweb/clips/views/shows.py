@@ -36,7 +36,7 @@ def show_clips(request: HttpRequest, pk: int) -> HttpResponse:
 @require_safe
 def sample(request: HttpRequest, pk: int) -> HttpResponseBase:
     """In the saved look, or in the colours and shape that are being tried."""
-    from detection.exports.video import preview
+    from detection.video import preview
 
     style = style_of(show := get_object_or_404(Show, pk=pk))
     look = look_of(style, style.shape)

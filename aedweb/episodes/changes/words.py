@@ -14,8 +14,8 @@ from aedweb.episodes.changes.hot_spots import add_hot_spot
 from aedweb.episodes.episode import Episode
 from detection.core.events import Span, Word
 from detection.interpret.talk import BREATH_AFTER, BREATH_BEFORE
-from detection.transcript.corrections import correct, replace_word
-from detection.transcript.lexicon import ends_sentence
+from detection.speech.corrections import correct, replace_word
+from detection.speech.lexicon import ends_sentence
 
 LONGEST_SENTENCE = 2000
 LONGEST_PHRASE = 200

@@ -16,8 +16,8 @@ from detection.core.runtime import Progress
 from detection.engines import DEFAULT_ENGINE
 from detection.exports.captions import write_srt
 from detection.exports.names import clip_title, timestamp
-from detection.exports.video.artwork import decode_artwork
-from detection.exports.video.clip import (
+from detection.video.artwork import decode_artwork
+from detection.video.clip import (
     ACCENT,
     BACKGROUND,
     DEFAULT_SHAPE,
@@ -26,7 +26,7 @@ from detection.exports.video.clip import (
     Look,
     VideoClip,
 )
-from detection.exports.video.render import write_video
+from detection.video.render import write_video
 
 
 def _colour(text: str) -> str:

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from aedweb.library.totals.downloads import as_csv
-from aedweb.library.totals.figures import COLUMNS
-from aedweb.library.totals.forms import totals_for
+from aedweb.totals.downloads import as_csv
+from aedweb.totals.figures import COLUMNS
+from aedweb.totals.forms import totals_for
 from detection.core.errors import DetectionError
 
 

@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from detection.annotations.units import UNIT_HELP
 from detection.core.errors import DetectionError
-from detection.metrics.overlap import DEFAULT_OVERLAP
+from detection.evaluation.overlap import DEFAULT_OVERLAP
 from detection.scoring.evaluating import evaluate
 
 # Reading makes a few objects a row and no cycles; collecting as often as usual doubles the time.

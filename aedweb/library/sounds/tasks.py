@@ -1,6 +1,0 @@
-from aedweb.jobs.registry import register
-from aedweb.library.sounds.finding import find_sound
-from aedweb.library.sounds.labelling import label_repeats
-
-register("find_sound", find_sound)
-register("label_repeats", label_repeats)

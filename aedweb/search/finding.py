@@ -1,0 +1,163 @@
+"""The three searches. Each yields its hits lazily, so a common word costs no more than a page."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+
+from aedweb.analyses.models import Event, Sentence
+from aedweb.analyses.summary import SPEECH_OVER_MUSIC
+from aedweb.search.filters import Filters
+from aedweb.search.index import Part, candidates
+from aedweb.search.indexing import BLOCK_SECONDS, CLIP_TITLES, TRANSCRIPT, key_of
+from aedweb.search.models import Block, Indexed
+from aedweb.search.query import Query
+from aedweb.search.titles import titled
+from aedweb.search.words import searchable
+from aedweb.recordings.models import Recording
+from detection.core.events import Span
+
+TITLE, CLIP, SENTENCE, EVENT = "title", "clip", "sentence", "event"
+FIRST_BATCH, LARGEST_BATCH = 2, 256
+FIRST_HOT_SPOTS, MOST_HOT_SPOTS = 300, 5000
+# With more recordings than this, it is quicker to skip the others than to name these in SQL.
+MOST_NAMED = 2000
+_WHERE = ("recording", "start", "end")
+
+
+class Place(NamedTuple):
+    """Where a hit lies. `row` is the id of a hot spot or an event."""
+
+    kind: str
+    recording: int
+    start: float
+    end: float
+    row: int | None = None
+
+
+def find_words(filters: Filters) -> Iterator[Place]:
+    """Titles and sentences: the newest recording first, and in order of time within each."""
+    if not (query := filters.query):
+        return
+    keys = candidates(Part.WORDS, query)
+    recordings = filters.recordings()
+    # For each filter that holds for parts of a recording, the rows of those parts.
+    parts: list[QuerySet[Any]] = []
+    if filters.asks_for_hot_spots:
+        parts.append(filters.hot_spots())
+    if filters.cleaned_data["starred"]:
+        # Few recordings have a star, and asking batch by batch would go through them all.
+        recordings = recordings.filter(pk__in=filters.hot_spots().values("recording"))
+    if (speakers := filters.speakers()) is not None:
+        recordings = recordings.filter(pk__in=speakers.values("recording"))
+        parts.append(Sentence.objects.filter(speaker__in=speakers))
+    titles = set() if parts else titled(query)
+    ordered = recordings.values_list("pk", flat=True)
+    for batch in _batches(pk for pk in ordered if pk in keys or pk in titles):
+        within = [_spans_in(batch, rows) for rows in parts]
+        wanted = [key for pk in batch if all(pk in x for x in within) for key in keys.get(pk, ())]
+        places = _in_titles(query, [pk for pk in batch if pk in titles]) + _in_blocks(query, wanted)
+        kept = [place for place in places if all(_overlaps(place, spans) for spans in within)]
+        yield from _in_order(kept, batch)
+
+
+def find_hot_spots(filters: Filters) -> Iterator[Place]:
+    """Hot spots and passages whose title and words match, best first."""
+    query, spots = filters.query, filtered_hot_spots(filters)
+    keys = candidates(Part.HOT_SPOTS, query) if query else None
+    if keys is not None and len(keys) <= MOST_NAMED:
+        spots = spots.filter(recording__in=list(keys))
+    for _, pk, recording, start, end, title, text in _best_first(spots):
+        if keys is None or (recording in keys and query.matches(searchable(f"{title} {text}"))):
+            yield Place(CLIP, recording, start, end, pk)
+
+
+def _best_first(spots: QuerySet[Any]) -> Iterator[tuple[Any, ...]]:
+    """In growing batches. PostgreSQL would compute all rows for a cursor, outside a transaction."""
+    rows = spots.order_by("-score", "pk").values_list("score", "pk", *_WHERE, "title", "text")
+    rest, size = rows, FIRST_HOT_SPOTS
+    while batch := list(rest[:size]):
+        yield from batch
+        score, pk, *_ = batch[-1]
+        rest = rows.filter(score__lte=score).exclude(score=score, pk__lte=pk)
+        size = min(4 * size, MOST_HOT_SPOTS)
+
+
+def filtered_hot_spots(filters: Filters) -> QuerySet[Any]:
+    spots, recordings = filters.hot_spots(), filters.recordings()
+    if recordings.query.has_filters():
+        spots = spots.filter(recording__in=recordings.order_by())
+    if (speakers := filters.speakers()) is not None:
+        spots = spots.filter(speaker__in=speakers)
+    return spots
+
+
+def find_events(filters: Filters) -> Iterator[Place]:
+    """A label's events, corrections included, in the order of `find_words`."""
+    label = filters.cleaned_data["label"]
+    having = [labels for labels in _label_sets() if label in labels.split("\n")]
+    ordered = filters.recordings().filter(indexed__labels__in=having if label else [])
+    for batch in _batches(ordered.values_list("pk", flat=True)):
+        events = Event.objects.shown().filter(analysis__recording__in=batch, label=label)
+        rows = events.order_by().values_list("analysis__recording", "start", "end", "pk")
+        yield from _in_order([Place(EVENT, *row) for row in rows], batch)
+
+
+def labels_found() -> set[str]:
+    every = {label for labels in _label_sets() for label in labels.split("\n")}
+    return every - {"", SPEECH_OVER_MUSIC}
+
+
+def _label_sets() -> list[str]:
+    return list(Indexed.objects.values_list("labels", flat=True).distinct())
+
+
+def _batches(ids: Iterable[int]) -> Iterator[list[int]]:
+    """They grow, since the first recordings often fill the page."""
+    rest, size = iter(ids), FIRST_BATCH
+    while batch := list(islice(rest, size)):
+        yield batch
+        size = min(2 * size, LARGEST_BATCH)
+
+
+def _in_order(places: list[Place], recordings: Sequence[int]) -> list[Place]:
+    rank = {pk: index for index, pk in enumerate(recordings)}
+    return sorted(places, key=lambda x: (rank[x.recording], x.kind != TITLE, x.start))
+
+
+def _in_titles(query: Query, ids: Sequence[int]) -> list[Place]:
+    rows = Recording.objects.filter(pk__in=ids).values_list("pk", "title", "duration")
+    return [
+        Place(TITLE, pk, 0, duration or 0)
+        for pk, title, duration in rows
+        if query.matches(searchable(title))
+    ]
+
+
+def _in_blocks(query: Query, keys: Sequence[int]) -> list[Place]:
+    texts = Block.objects.filter(key__in=keys).values_list("key", "text")
+    lines = {key: found for key, text in texts if (found := query.lines_in(text))}
+    rows = Block.objects.filter(key__in=list(lines)).values_list("key", "recording", "spans")
+    places = []
+    for key, recording, spans in rows:
+        for first, last in lines[key]:
+            start, end = spans[first][0], spans[last][1]
+            if key == key_of(recording, CLIP_TITLES):
+                places.append(Place(CLIP, recording, start, end))
+            # A block's last lines are also the first of the next one, which reports them.
+            elif key == key_of(recording, TRANSCRIPT + int(start // BLOCK_SECONDS)):
+                places.append(Place(SENTENCE, recording, start, end))
+    return places
+
+
+def _spans_in(batch: Sequence[int], rows: QuerySet[Any]) -> dict[int, list[Span]]:
+    spans = defaultdict(list)
+    for pk, *edges in rows.filter(recording__in=batch).order_by().values_list(*_WHERE):
+        spans[pk].append(Span(*edges))
+    return spans
+
+
+def _overlaps(place: Place, spans: dict[int, list[Span]]) -> bool:
+    return any(x.start < place.end and place.start < x.end for x in spans[place.recording])

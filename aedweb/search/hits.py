@@ -1,0 +1,123 @@
+"""Hits as the page, the CSV and the API give them, read from the rows that all else reads."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from django.db.models import Q
+from django.urls import reverse
+
+from aedweb.analyses.models import Event, HotSpot, Sentence
+from aedweb.common.formatting import label_name
+from aedweb.search.finding import CLIP, EVENT, SENTENCE, TITLE, Place
+from aedweb.recordings.models import Recording
+
+# SQLite limits how many conditions one query may have.
+BATCH = 200
+# Counting a common word's hits would take seconds, so it stops this far beyond the page.
+COUNTED_AHEAD = 200
+FURTHEST_OFFSET = 100_000
+
+
+@dataclass(frozen=True)
+class Hit:
+    """`kind` is "title", "sentence", "event", or that of its hot spot."""
+
+    kind: str
+    recording: Recording
+    start: float
+    end: float
+    text: str
+    speaker: str = ""
+    score: float | None = None
+    spot: HotSpot | None = None
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+    @property
+    def url(self) -> str:
+        return url_of(self.recording, self.start, self.spot)
+
+
+def url_of(recording: Recording, time: float, spot: HotSpot | None) -> str:
+    url = f"{reverse('episodes:episode', args=[recording.pk])}?t={time:.3f}"
+    return f"{url}&spot={spot.pk}" if spot else url
+
+
+@dataclass(frozen=True)
+class Found:
+    """One page of hits. Without `counted_all`, there are more than `count`."""
+
+    hits: list[Hit]
+    count: int
+    counted_all: bool
+
+
+def page_of(places: Iterator[Place], offset: int, limit: int) -> Found:
+    most = offset + limit + COUNTED_AHEAD
+    seen = list(islice(places, most + 1))
+    hits = list(hits_at(iter(seen[offset : offset + limit])))
+    return Found(hits, min(len(seen), most), len(seen) <= most)
+
+
+def hits_at(places: Iterator[Place]) -> Iterator[Hit]:
+    """A place whose rows have just been changed or deleted is left out."""
+    while batch := list(islice(places, BATCH)):
+        ids = {place.recording for place in batch}
+        recordings = Recording.objects.select_related("show").in_bulk(ids)
+        hits: dict[Place, Hit] = {}
+        for kind, read in _READERS.items():
+            if own := [x for x in batch if x.kind == kind and x.recording in recordings]:
+                hits.update(read(own, recordings))
+        yield from (hits[place] for place in batch if place in hits)
+
+
+Read = Iterator[tuple[Place, Hit]]
+
+
+def _titles(places: Sequence[Place], recordings: dict[int, Recording]) -> Read:
+    for place in places:
+        recording = recordings[place.recording]
+        yield place, Hit(TITLE, recording, place.start, place.end, recording.title)
+
+
+def _sentences(places: Sequence[Place], recordings: dict[int, Recording]) -> Read:
+    rows = Sentence.objects.filter(_starting_in(places))
+    rows_found = list(rows.values_list("recording", "start", "end", "text", "speaker__title"))
+    for place in places:
+        said = [
+            (text, speaker or "")
+            for recording, start, end, text, speaker in rows_found
+            if recording == place.recording and place.start <= start and end <= place.end
+        ]
+        if said:
+            text, recording = " ".join(text for text, _ in said), recordings[place.recording]
+            yield place, Hit(SENTENCE, recording, place.start, place.end, text, said[0][1])
+
+
+def _clips(places: Sequence[Place], recordings: dict[int, Recording]) -> Read:
+    spots = list(HotSpot.objects.shown().filter(_starting_in(places)).select_related("speaker"))
+    by_id = {spot.pk: spot for spot in spots}
+    by_span = {(spot.recording_id, spot.start, spot.end): spot for spot in spots if spot.title}
+    for place in places:
+        if spot := by_id.get(place.row) if place.row else by_span.get(place[1:4]):
+            where = (recordings[place.recording], spot.start, spot.end)
+            yield place, Hit(spot.kind, *where, spot.text, spot.speaker_title, spot.score, spot)
+
+
+def _events(places: Sequence[Place], recordings: dict[int, Recording]) -> Read:
+    events = Event.objects.in_bulk([place.row for place in places])
+    for place in places:
+        if event := events.get(place.row):
+            where = (recordings[place.recording], event.start, event.end)
+            yield place, Hit(EVENT, *where, label_name(event.label), score=event.score)
+
+
+def _starting_in(places: Sequence[Place]) -> Q:
+    each = (Q(recording=x.recording, start__range=(x.start, x.end)) for x in places)
+    return Q(*each, _connector=Q.OR)
+
+
+_READERS = {TITLE: _titles, SENTENCE: _sentences, CLIP: _clips, EVENT: _events}

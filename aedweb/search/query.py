@@ -1,0 +1,99 @@
+"""What was typed into a search box: words, "quoted phrases" and a trailing *. All else is text."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+from aedweb.search.words import WORD, folded, searchable
+
+MOST_WORDS = 40
+
+# Phones and other languages' keyboards type their own quotation marks.
+_QUOTES = str.maketrans(dict.fromkeys("“”„«»「」『』＂", '"') | {"＊": "*"})
+_TERM = re.compile(r'"[^"]*"?\*?|[^\s"]+')
+
+
+@dataclass(frozen=True)
+class Term:
+    """Words that follow each other. With `prefix`, the last may be the start of a longer one."""
+
+    words: tuple[str, ...]
+    prefix: bool = False
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """Finds the term in `searchable` text, whose words a space or a line break divides."""
+        first, *rest = map(re.escape, self.words)
+        # Looking behind only after the first word lets the engine skip ahead to that word.
+        phrase = r"\s+".join([rf"{first}(?<!\S{first})", *rest])
+        return re.compile(phrase + (r"\S*" if self.prefix else r"(?!\S)"))
+
+    def lines_in(self, searchable_text: str) -> dict[int, int]:
+        """For each line in which the term starts, the line in which it ends."""
+        lines, line, counted = {}, 0, 0
+        for match in self.pattern.finditer(searchable_text):
+            line += searchable_text.count("\n", counted, match.start())
+            counted = match.start()
+            lines[line] = line + match[0].count("\n")
+        return lines
+
+
+@dataclass(frozen=True)
+class Query:
+    """A text matches if it holds every term."""
+
+    terms: tuple[Term, ...] = ()
+
+    @classmethod
+    def parse(cls, typed: str) -> "Query":
+        terms = (
+            Term(tuple(searchable(part).split()), prefix=part.rstrip('" ').endswith("*"))
+            for part in _TERM.findall(typed.translate(_QUOTES))
+        )
+        return cls(tuple(dict.fromkeys(term for term in terms if term.words)))
+
+    def __bool__(self) -> bool:
+        return bool(self.terms)
+
+    def as_prefixes(self) -> "Query":
+        """For a list that narrows while someone types."""
+        return Query(tuple(replace(term, prefix=True) for term in self.terms))
+
+    def matches(self, searchable_text: str) -> bool:
+        return all(term.pattern.search(searchable_text) for term in self.terms)
+
+    def lines_in(self, searchable_text: str) -> list[tuple[int, int]]:
+        """The first and last line of each match. Only a phrase runs on into another line."""
+        if not self.matches(searchable_text):
+            return []
+        longest, *others = sorted(self.terms, key=lambda term: -len(term.words))
+        starts = [term.lines_in(searchable_text).keys() for term in others]
+        return [
+            (first, last)
+            for first, last in longest.lines_in(searchable_text).items()
+            if all(not lines.isdisjoint(range(first, last + 1)) for lines in starts)
+        ]
+
+    def marked(self, text: str) -> list[str]:
+        """The text in parts, of which every second one is a match."""
+        edges = [0]
+        for start, end in sorted(self._places(text)):
+            if len(edges) > 1 and start <= edges[-1]:
+                edges[-1] = max(edges[-1], end)
+            else:
+                edges += [start, end]
+        return [text[start:end] for start, end in pairwise([*edges, len(text)])]
+
+    def _places(self, text: str) -> list[tuple[int, int]]:
+        found = [word for word in WORD.finditer(text) if folded(word[0])]
+        words = [folded(word[0]) for word in found]
+        offsets = list(accumulate((len(word) + 1 for word in words), initial=0))
+        starts = dict(zip(offsets, (word.start() for word in found), strict=False))
+        ends = dict(zip(offsets[1:], (word.end() for word in found), strict=True))
+        joined = " ".join(words)
+        return [
+            (starts[match.start()], ends[match.end() + 1])
+            for term in self.terms
+            for match in term.pattern.finditer(joined)
+        ]

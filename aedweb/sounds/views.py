@@ -1,0 +1,114 @@
+from django import forms
+from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
+from django.db.models import Count, F, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRefresh
+
+from aedweb.analyses.models import NAME_LENGTH
+from aedweb.common.errors import error_response
+from aedweb.common.formatting import label_name
+from aedweb.common.forms import LineField, go_to, refusal
+from aedweb.episodes.changes.base import SpanForm
+from aedweb.episodes.views.common import user_of
+from aedweb.jobs.models import Job
+from aedweb.sounds.finding import start_search
+from aedweb.sounds.labelling import set_label
+from aedweb.sounds.models import SoundSearch
+from aedweb.recordings.models import Recording
+from detection.core.events import LABELS, SILENCE, SPEECH
+
+PAGE_SIZE = 50
+
+
+class LabelForm(forms.Form):
+    label = LineField(required=False, max_length=NAME_LENGTH)
+
+    def clean_label(self) -> str:
+        """ "Music" joins the `music` lane, as it does when correcting."""
+        typed = " ".join(self.cleaned_data["label"].split())
+        label = next((x for x in LABELS if label_name(x).lower() == typed.lower()), typed)
+        if label in (SPEECH, SILENCE):
+            raise ValidationError("That would replace the speakers or the pauses. Choose another.")
+        return label
+
+
+@require_safe
+def searches(request: HttpRequest) -> HttpResponse:
+    rows = SoundSearch.objects.select_related("recording", "job").order_by("-id")
+    counted = rows.annotate(found=Count("repeats", filter=Q(repeats__rejected=False)))
+    page = Paginator(counted, PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(request, "sounds/list.html", {"page": page})
+
+
+@require_POST
+def find(request: HttpRequest, pk: int) -> HttpResponse:
+    from detection.features.fingerprints import LONGEST, SHORTEST
+
+    recording, form = get_object_or_404(Recording, pk=pk), SpanForm(request.POST)
+    if not form.is_valid():
+        return refusal(request, form)
+    try:
+        span = form.span_within(recording.duration or 0)
+    except ValidationError as error:
+        return error_response(request, 400, error.messages[0])
+    if not SHORTEST <= round(span.duration, 2) <= LONGEST:
+        return error_response(request, 400, f"Select between {SHORTEST:g} and {LONGEST:g} seconds.")
+    return go_to(request, reverse("sounds:search", args=[start_search(recording, span).pk]))
+
+
+@require_safe
+def search(request: HttpRequest, pk: int) -> HttpResponse:
+    found = get_object_or_404(SoundSearch.objects.select_related("recording", "job"), pk=pk)
+    newest = F("recording__date").desc(nulls_last=True), "-recording", "start"
+    repeats = found.repeats.select_related("recording__show").order_by(*newest)
+    kept = repeats.filter(rejected=False)
+    context = {
+        "search": found,
+        "page": Paginator(repeats, PAGE_SIZE).get_page(request.GET.get("page")),
+        **kept.aggregate(
+            count=Count("pk"),
+            recordings=Count("recording", distinct=True),
+            unlabelled=Count("pk", filter=Q(correction=None)),
+        ),
+    }
+    return render(request, "sounds/search.html", context)
+
+
+@require_safe
+def progress(request: HttpRequest, pk: int) -> HttpResponse:
+    found = SoundSearch.objects.filter(pk=pk).first()
+    if not (found and found.busy):
+        return HttpResponseClientRefresh()
+    return render(request, "sounds/progress.html", {"search": found})
+
+
+@require_POST
+def label(request: HttpRequest, pk: int) -> HttpResponse:
+    found, form = get_object_or_404(SoundSearch, pk=pk), LabelForm(request.POST)
+    if not form.is_valid():
+        return refusal(request, form)
+    set_label(found, form.cleaned_data["label"], user_of(request))
+    return go_to(request, reverse("sounds:search", args=[pk]))
+
+
+@require_POST
+def judge(request: HttpRequest, pk: int, repeat_id: int) -> HttpResponse:
+    found = get_object_or_404(SoundSearch, pk=pk)
+    found.repeats.filter(pk=repeat_id).update(rejected="rejected" in request.POST)
+    if found.label:
+        set_label(found, found.label, user_of(request))
+    page = reverse("sounds:search", args=[pk], query=request.GET, fragment=f"repeat-{repeat_id}")
+    return redirect(page)
+
+
+@require_POST
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    """Events that were saved stay, as corrections of their recordings."""
+    found = get_object_or_404(SoundSearch, pk=pk)
+    Job.objects.filter(pk=found.job_id or 0).delete()
+    found.delete()
+    return redirect("sounds:searches")

@@ -1,0 +1,133 @@
+"""Captions as phone video has them: a few words at a time, on up to two lines."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from detection.core.events import Span, Word
+from detection.exports.captions import word_speakers
+from detection.exports.episode import Episode
+from detection.video.layout import Box
+from detection.video.typesetting import (
+    LINE_HEIGHT,
+    Glyph,
+    Line,
+    drawable,
+    is_right_to_left,
+    may_break,
+    shape,
+)
+from detection.speech.lexicon import ends_clause, ends_sentence
+
+_MOST_WORDS = 5
+_PAUSE = 0.7
+_LINGER = 0.8
+# Of the size, at each end of a line.
+_PLATE_MARGIN = 0.28
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """Shown during `span`. Each word is marked from its start; `plates` lie behind the lines."""
+
+    span: Span
+    speaker: str
+    starts: list[float]
+    words: list[list[Glyph]]
+    plates: list[Box]
+
+
+def set_phrases(excerpt: Episode, box: Box, size: float) -> list[Phrase]:
+    said = [Word(word.span, drawable(word.text)) for word in excerpt.words]
+    said = [word for word in said if word.text.strip()]
+    backwards = _is_mostly_right_to_left(said)
+    groups = list(_groups(said, excerpt, box.width / size, backwards))
+    ends = [*(words[0].span.start for words, _ in groups[1:]), float("inf")]
+    phrases = []
+    for (words, speaker), end in zip(groups, ends, strict=False):
+        span = Span(words[0].span.start, min(end, words[-1].span.end + _LINGER))
+        glyphs, plates = _place(_rows(words, box.width / size, backwards), box, size, backwards)
+        phrases.append(Phrase(span, speaker, [x.span.start for x in words], glyphs, plates))
+    return phrases
+
+
+def _is_mostly_right_to_left(words: Sequence[Word]) -> bool:
+    """A Latin name that opens a Hebrew phrase must not turn it round."""
+    return 2 * sum(is_right_to_left(word.text) for word in words) > len(words)
+
+
+def _groups(
+    words: list[Word], excerpt: Episode, width: float, backwards: bool
+) -> Iterator[tuple[list[Word], str]]:
+    held: list[Word] = []
+    voice = ""
+    for unit, speaker in _units(words, list(word_speakers(words, excerpt.events))):
+        if held and (
+            (speaker and voice and speaker != voice)
+            or _ends_before(held, unit[0])
+            or _widest(_rows(held + unit, width, backwards), backwards) > width
+        ):
+            yield held, voice
+            held = []
+        held = held + unit
+        voice = speaker or voice
+    if held:
+        yield held, voice
+
+
+def _units(words: list[Word], speakers: list[str]) -> Iterator[tuple[list[Word], str]]:
+    """Words that must stay on one line, such as "well" and "-known"."""
+    first = 0
+    for index in range(1, len(words) + 1):
+        if index == len(words) or may_break(words[index - 1].text, words[index].text):
+            yield words[first:index], speakers[first]
+            first = index
+
+
+def _ends_before(held: list[Word], word: Word) -> bool:
+    last = held[-1].text
+    count = 1 + sum(each.text.startswith(" ") for each in held[1:])
+    # One word more, rather than a sentence's last word alone.
+    most = _MOST_WORDS + ends_sentence(word.text)
+    return (
+        ends_sentence(last)
+        or (ends_clause(last) and len(held) > 2)
+        or word.span.start - held[-1].span.end > _PAUSE
+        or count >= most
+    )
+
+
+def _rows(words: list[Word], width: float, backwards: bool) -> list[list[Word]]:
+    """One row if it fits, or else the most even two."""
+    cuts = [n for n in range(1, len(words)) if may_break(words[n - 1].text, words[n].text)]
+    if not cuts or _widest([words], backwards) <= width:
+        return [words]
+    return min(([words[:n], words[n:]] for n in cuts), key=lambda rows: _widest(rows, backwards))
+
+
+def _widest(rows: list[list[Word]], backwards: bool) -> float:
+    return max(_line(row, backwards).width for row in rows)
+
+
+def _line(row: list[Word], backwards: bool) -> Line:
+    return shape("".join(word.text for word in row).strip(), backwards)
+
+
+def _place(
+    rows: list[list[Word]], box: Box, size: float, backwards: bool
+) -> tuple[list[list[Glyph]], list[Box]]:
+    size = min(size, box.width / max(_widest(rows, backwards), 1))
+    height, margin = round(size * LINE_HEIGHT), round(size * _PLATE_MARGIN)
+    top = box.y + (box.height - height * len(rows)) // 2
+    words, plates = [], []
+    for row in rows:
+        line = _line(row, backwards)
+        width = round(line.width * size)
+        left = box.x + (box.width - width) // 2
+        glyphs = line.at(left, top + height / 2, size)
+        lengths = [len(row[0].text.lstrip()), *(len(word.text) for word in row[1:])]
+        for length, end in zip(lengths, accumulate(lengths), strict=True):
+            words.append([glyph for glyph in glyphs if end - length <= glyph.character < end])
+        plates.append(Box(left - margin, top, width + 2 * margin, height))
+        top += height
+    return words, plates

@@ -1,0 +1,101 @@
+"""Writing a clip as MP4: H.264 and levelled AAC, with the index first."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from av.container import OutputContainer
+
+from detection.audio.clips import NO_AUDIO, Part, tags_for
+from detection.audio.encoder import Encoder, Encoding, open_output
+from detection.audio.loudness import Steps, fit_levelling
+from detection.audio.peaks import HOP
+from detection.audio.spans import SpanReader
+from detection.core.errors import AudioError
+from detection.video.clip import VideoClip
+from detection.video.footage import DEFAULT_RATE, open_footage
+from detection.video.scene import Scene
+from detection.video.wave import wave_levels
+
+_BT709 = {
+    "colorspace": "bt709",
+    "color_primaries": "bt709",
+    "color_trc": "bt709",
+    "color_range": "tv",
+}
+# A card hardly moves, so a search for motion finds nothing and a fixed quantiser is enough.
+CARD_ENCODING = {"preset": "ultrafast", "qp": "21", "x264-params": "cabac=1:8x8dct=1", **_BT709}
+FOOTAGE_ENCODING = {
+    "preset": "superfast",
+    "crf": "22",
+    "maxrate": "12M",
+    "bufsize": "24M",
+    **_BT709,
+}
+SOUND_ENCODING = {"aac_coder": "fast", "aac_pns": "0", "aac_tns": "0"}
+_SOUND_RATE = 48_000
+_BITS_A_CHANNEL = 96_000
+# Each holds frames of its own.
+_MOST_THREADS = 4
+
+
+def write_video(
+    clip: VideoClip,
+    out: Path,
+    *,
+    progress: Callable[[float], object] = lambda _: None,
+    threads: int = 1,
+) -> list[str]:
+    """Returns warnings. `progress` is told the fraction done, and stops the work by raising."""
+    threads = min(threads, _MOST_THREADS)
+    with SpanReader(clip.source) as reader, open_footage(clip.source, threads) as footage:
+        scene = Scene(clip, footage)
+        first = next(reader.read(clip.span), None)
+        if first is None:
+            raise AudioError(NO_AUDIO)
+        encoding = _encoding(min(len(first.samples), 2))
+        sound = Part(reader, clip.span, encoding, lambda: None)
+        levelling = fit_levelling(sound, sound.rate, sound.channels)
+        peaks = _peaks(sound)
+        rate = footage.rate if footage else DEFAULT_RATE
+        times = [float(n / rate) for n in range(math.ceil((len(peaks) - 1) * HOP * rate) or 1)]
+        with open_output(out, encoding, tags_for(clip.excerpt.title, clip.show)) as container:
+            pictures = _add_pictures(container, scene, rate, threads)
+            encoder, blocks = Encoder(container, encoding), levelling.apply(sound)
+            for number, canvas in enumerate(scene.frames(times, wave_levels(peaks))):
+                progress(number / len(times))
+                if encoder.written <= times[number] * sound.rate:
+                    encoder.write(next(blocks, np.zeros(0)))
+                frame = canvas.frame()
+                frame.pts = number
+                container.mux(pictures.encode(frame))
+            for block in blocks:
+                encoder.write(block)
+            container.mux(pictures.encode(None))
+            encoder.finish()
+        return scene.warnings
+
+
+def _encoding(channels: int) -> Encoding:
+    options = SOUND_ENCODING | {"b": str(_BITS_A_CHANNEL * channels)}
+    return Encoding("mp4", "aac", _SOUND_RATE, channels, options, {"movflags": "faststart"})
+
+
+def _peaks(sound: Part) -> np.ndarray:
+    peaks = Steps(np.maximum, round(HOP * sound.rate))
+    for block in sound:
+        peaks.add(np.abs(block).max(axis=0))
+    return peaks.finish()
+
+
+def _add_pictures(container: OutputContainer, scene: Scene, rate: Fraction, threads: int) -> Any:
+    options = FOOTAGE_ENCODING if scene.footage else CARD_ENCODING
+    width, height = scene.size
+    stream: Any = container.add_stream(
+        "libx264", rate, options, width=width, height=height, pix_fmt="yuv420p"
+    )
+    stream.thread_type, stream.thread_count = "FRAME", threads
+    return stream

@@ -1,0 +1,168 @@
+"""A clip's design, worked out once for both the renderer and the preview."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from detection.video import layout
+from detection.video.artwork import backdrop, cover_of, decode_artwork
+from detection.video.canvas import Canvas, Stamp, rounded_cover, text_stamp
+from detection.video.clip import SHAPES, VideoClip
+from detection.video.colours import BLACK, Colour, mix, palette_of
+from detection.video.footage import Footage, Framer, fitted
+from detection.video.layout import Box
+from detection.video.phrases import Phrase, set_phrases
+from detection.video.typesetting import Glyph, missing_symbols, set_block
+from detection.video.wave import Wave
+
+PLATE_OPACITY = 0.72
+PLATE_RADIUS = 18
+
+# A voice that nobody has named is not named to the public either.
+_NUMBERED = re.compile(r"(S|Speaker )\d+")
+
+_Coat = tuple[Stamp, Colour]
+
+
+@dataclass(frozen=True)
+class _Moment:
+    """Which phrase is shown, and which of its words is marked."""
+
+    phrase: int
+    word: int
+
+
+class Scene:
+    """With `footage`, captions over its pictures; without, a card."""
+
+    def __init__(self, clip: VideoClip, footage: Footage | None) -> None:
+        self.clip, self.footage = clip, footage
+        self.size = SHAPES[clip.look.shape]
+        excerpt = clip.excerpt
+        names = [] if footage else [clip.show, *(event.speaker for event in excerpt.events)]
+        missing = missing_symbols([excerpt.title, *names, *(word.text for word in excerpt.words)])
+        self.warnings = [f"No font has {missing}, so it is left out."] if missing else []
+        self.palette = palette_of("black" if footage else clip.look.background, clip.look.accent)
+        self.muted = mix(self.palette.ink, self.palette.background, 0.3)
+        self._artwork = None if footage else _artwork_of(clip)
+        self.card = None if footage else layout.card_layout(clip.look.shape, bool(self._artwork))
+        self._stamps: tuple[Phrase | None, list[Stamp], list[_Coat]] = None, [], []
+
+    @cached_property
+    def phrases(self) -> list[Phrase]:
+        if self.card:
+            return set_phrases(self.clip.excerpt, self.card.captions, self.card.caption_size)
+        return set_phrases(self.clip.excerpt, *layout.OVER_FOOTAGE[self.clip.look.shape])
+
+    def name_of(self, speaker: str) -> list[Glyph]:
+        if not self.card or _NUMBERED.fullmatch(speaker):
+            return []
+        return set_block(speaker, self.card.speaker, layout.SMALL_TEXT, centred=True)
+
+    def still(self, seconds: float) -> Canvas:
+        """What lies under the captions and the waveform, at or shortly before a time."""
+        if not self.footage:
+            return self._card()
+        frame = self.footage.key_frame(self.clip.span.start + seconds)
+        canvas = Framer(self.footage, self.size, self.clip.look.crop).convert(frame)
+        _paint(canvas, self._title_over(self.footage.size_of(frame)))
+        return canvas
+
+    def frames(self, times: list[float], levels: np.ndarray) -> Iterator[Canvas]:
+        """A picture for each time, valid until the next is asked for."""
+        if self.footage:
+            return self._footage_frames(self.footage, times)
+        return self._card_frames(times, levels)
+
+    @cached_property
+    def _names(self) -> dict[str, Stamp]:
+        return {x: text_stamp(self.name_of(x)) for x in {each.speaker for each in self.phrases}}
+
+    def _card(self) -> Canvas:
+        card, palette = self.card, self.palette
+        assert card
+        canvas = Canvas.of_image(backdrop(self.size, palette, self._artwork, card.artwork))
+        for text, box, size, colour in (
+            (self.clip.show, card.show, layout.SMALL_TEXT, palette.accent),
+            (self.clip.excerpt.title, card.title, card.title_size, palette.ink),
+        ):
+            canvas.paint(text_stamp(set_block(text, box, size, centred=card.centred)), colour)
+        return canvas
+
+    def _card_frames(self, times: list[float], levels: np.ndarray) -> Iterator[Canvas]:
+        """Only what changes is drawn again."""
+        assert self.card
+        clean = self._card()
+        canvas = clean.copy()
+        wave = Wave(levels, self.card.wave, self.palette.accent, clean)
+        shown, coats = None, list[_Coat]()
+        for seconds in times:
+            if (moment := self._moment(seconds)) != shown:
+                for stamp, _ in coats:
+                    canvas.restore(stamp.box, clean)
+                shown, coats = moment, self._captions(moment)
+                _paint(canvas, coats)
+            wave.draw(canvas, seconds)
+            yield canvas
+
+    def _footage_frames(self, footage: Footage, times: list[float]) -> Iterator[Canvas]:
+        framer = Framer(footage, self.size, self.clip.look.crop)
+        shown = clean = title = None
+        for seconds, frame in zip(
+            times, footage.frames_at(self.clip.span.start, times), strict=True
+        ):
+            if title is None:
+                title = self._title_over(footage.size_of(frame))
+            if clean is None or frame is not shown:
+                shown, clean = frame, framer.convert(frame)
+                _paint(clean, title)
+            canvas = clean.copy()
+            _paint(canvas, self._captions(self._moment(seconds)))
+            yield canvas
+
+    def _title_over(self, source: tuple[int, int]) -> list[_Coat]:
+        """Only where it hides none of the picture."""
+        box = layout.FOOTAGE_TITLE
+        if self.clip.look.crop is not None or fitted(source, self.size).y < box.y + box.height:
+            return []
+        glyphs = set_block(self.clip.excerpt.title, box, layout.FOOTAGE_TITLE_SIZE, centred=True)
+        return [(text_stamp(glyphs), self.palette.ink)]
+
+    def _moment(self, seconds: float) -> _Moment | None:
+        number = bisect_right(self.phrases, seconds, key=lambda phrase: phrase.span.start) - 1
+        if number < 0 or seconds >= self.phrases[number].span.end:
+            return None
+        return _Moment(number, bisect_right(self.phrases[number].starts, seconds) - 1)
+
+    def _captions(self, moment: _Moment | None) -> list[_Coat]:
+        if moment is None:
+            return []
+        phrase = self.phrases[moment.phrase]
+        if self._stamps[0] is not phrase:
+            name = self._names[phrase.speaker], self.muted
+            under = [(_plate(box), BLACK) for box in phrase.plates] if self.footage else [name]
+            self._stamps = phrase, [text_stamp(glyphs) for glyphs in phrase.words], under
+        _, words, under = self._stamps
+        colours = {moment.word: self.palette.accent}
+        return under + [(x, colours.get(n, self.palette.words)) for n, x in enumerate(words)]
+
+
+def _artwork_of(clip: VideoClip) -> Image.Image | None:
+    if clip.look.artwork is None:
+        return cover_of(clip.source)
+    return decode_artwork(clip.look.artwork) if clip.look.artwork else None
+
+
+def _plate(box: Box) -> Stamp:
+    cover = rounded_cover(box.width, box.height, PLATE_RADIUS) * PLATE_OPACITY
+    return Stamp(box.x, box.y, cover.astype(np.uint8))
+
+
+def _paint(canvas: Canvas, coats: Iterable[_Coat]) -> None:
+    for stamp, colour in coats:
+        canvas.paint(stamp, colour)

@@ -1,0 +1,90 @@
+"""Fits the built-in neural detector: `python -m recipes.neural CORPUS`.
+
+A trial head is fitted on three quarters of the speakers and sources, and the rules are chosen on
+the rest. The fit then goes on with all of them, while a second process fits the voices. Each stage
+is kept in the cache, so a run that was stopped goes on where it was.
+"""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import asdict
+from multiprocessing import get_context
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from platformdirs import user_cache_path
+
+from detection.core.archive import written_whole
+from detection.core.runtime import Runtime
+from detection.core.weights import Weights
+from detection.engines import builtin_path
+from detection.engines.neural.needs import NEWEST
+from recipes.corpus import Corpus
+from recipes.neural.data import Part, two_parts
+from recipes.neural.head import Network, fit_network, layer_arrays
+from recipes.neural.rules import choose_rules
+from recipes.neural.shards import Shard
+from recipes.neural.voices import VoiceNetwork, fit_voices
+from detection.whisper.encoder import Encoder
+
+Module = TypeVar("Module", bound=torch.nn.Module)
+
+# Hours of each kind of programme, from the trial's part and from the part that is held out.
+SHOW_HOURS, VOICE_HOURS, LIFELIKE_HOURS = (60, 22), (12, 4), 5
+TRIAL_STEPS, WHOLE_STEPS, VOICE_STEPS = 6000, 19000, 9000
+
+
+def fit(seen: Part, held: Part, cache: Path, seed: int) -> Weights:
+    def stage(name: str, network: Module, fit: Callable, shards: list[Shard], steps: int) -> Module:
+        path = cache / f"{name}-{seed}.pt"
+        if not path.exists():
+            # Whether an earlier stage was fitted or read must not change this one.
+            torch.manual_seed(seed)
+            fit(network, shards, steps=steps, rng=np.random.default_rng([seed, steps]))
+            with written_whole(path) as file:
+                torch.save(network.state_dict(), file)
+        network.load_state_dict(torch.load(path))
+        return network.eval()
+
+    torch.manual_seed(seed)
+    head, voices, trial_shows = Network(), VoiceNetwork(), seen.shows(SHOW_HOURS[0])
+    shows = trial_shows + held.shows(SHOW_HOURS[1])
+    talk = [*shows, *seen.voices(VOICE_HOURS[0]), *held.voices(VOICE_HOURS[1])]
+    voice_stage = ("voices", voices, fit_voices, talk, VOICE_STEPS)
+    # Forked, since any other start would copy every shard.
+    beside = get_context("fork").Process(target=stage, args=voice_stage, daemon=True)
+    beside.start()
+    stage("trial", head, fit_network, trial_shows, TRIAL_STEPS)
+    rules = choose_rules(head, held.lifelike(LIFELIKE_HOURS))
+    stage("head", head, fit_network, shows, WHOLE_STEPS)
+    beside.join()
+    arrays = seen.shards.scale | layer_arrays(head.layers() | stage(*voice_stage).layers())
+    return Weights("neural", arrays, rules, asdict(NEWEST), name="neural")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Fit the built-in neural detector.")
+    parser.add_argument("corpus", type=Path, help="only its train split is read")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out", type=Path, default=builtin_path("neural"))
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        default=user_cache_path("aedweb") / "training",
+        help="takes 11 GB; empty it after changing the corpus, the mixer or the encoder",
+    )
+    options = parser.parse_args()
+    # One thread gives the same sums on any number of cores.
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    corpus = Corpus.load(options.corpus, options.cache / "clips")
+    encoder = Encoder(Runtime(), NEWEST.feature_set)
+    parts = two_parts(corpus, encoder, options.cache, options.seed)
+    fit(*parts, options.cache, options.seed).save(options.out)
+    print(f"Wrote {options.out}")
+
+
+if __name__ == "__main__":
+    main()
