@@ -21,9 +21,9 @@ from waitress.parser import HTTPRequestParser
 from waitress.utilities import Error, RequestEntityTooLarge
 
 from aedweb.api.models import owner_of
-from aedweb.common.disk import DISK_FULL, is_disk_full
-from aedweb.common.heavy import HEAVY_THREADS
-from aedweb.recordings.intake import TOO_LARGE
+from aedweb.common.errors import DISK_FULL, is_disk_full
+from aedweb.common.throttle import HEAVY_THREADS
+from aedweb.recordings.files import TOO_LARGE
 
 THREADS = 12
 # Room for the form's other fields beside the largest file.

@@ -28,7 +28,7 @@ SCRATCH_DIR = environment.make_private(
 FILE_UPLOAD_TEMP_DIR = SCRATCH_DIR
 FILE_UPLOAD_HANDLERS = [
     "django.core.files.uploadhandler.MemoryFileUploadHandler",
-    "aedweb.recordings.uploads.TidyUploadHandler",
+    "aedweb.recordings.files.TidyUploadHandler",
 ]
 FILE_UPLOAD_PERMISSIONS = 0o600
 # One for each recording of the largest report.
@@ -73,8 +73,8 @@ MODEL_DIR, ENCODER, TRANSCRIBER = _models.cache, _models.encoder, _models.transc
 
 # The dotted names of functions that take a recording once its derived rows have changed.
 AFTER_REBUILD: list[str] = [
-    "aedweb.clips.top_clips.queue_if_new",
-    "aedweb.search.indexing.update_index",
+    "aedweb.clips.rendering.queue_if_new",
+    "aedweb.search.index.update_index",
 ]
 
 BROKER_URL = (
@@ -141,7 +141,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     # Around the session, so that a repeated login is given the cookies of the first.
-    "aedweb.common.repeats.RepeatedPostMiddleware",
+    "aedweb.common.idempotency.RepeatedPostMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -202,7 +202,7 @@ AUTHENTICATION_BACKENDS = [
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
-] + [{"NAME": "aedweb.accounts.lockout.EndLockout"}]
+] + [{"NAME": "aedweb.accounts.access.EndLockout"}]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=10)
 # By both, so that a colleague's typing errors do not lock out a whole office.

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aedweb.detectors.runtime import runtime
+from aedweb.detectors.models import runtime
 from benchmarks import running
 from benchmarks.shows import JINGLE, Show
-from detection.adapt.adaptation import Figures, score_examples
-from detection.adapt.label_plan import plan_labels
+from detection.adaptation import Figures, plan_labels, score_examples
 from detection.core.events import LAUGHTER, MUSIC, SPEECH
 from detection.core.runtime import no_progress
 from detection.engines import ENGINES, builtin_weights, load_engine

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from aedweb.detectors.runtime import runtime
+from aedweb.detectors.models import runtime
 from benchmarks import running
 from detection.annotations import read_annotations
 from detection.annotations.mapping import to_events
@@ -13,7 +13,7 @@ from detection.core.weights import Weights
 from detection.engines import ENGINES, builtin_weights, load_engine
 from detection.evaluation.comparison import Comparison
 from detection.evaluation.counts import Counts
-from detection.evaluation.evaluation import Evaluation, evaluate
+from detection.evaluation.metrics import Evaluation, evaluate
 from detection.pipeline import interpret, measure
 
 PETRIDIS_LABELS = (SPEECH, "wind", "engine", "water", MUSIC, APPLAUSE)

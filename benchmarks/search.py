@@ -32,11 +32,10 @@ from aedweb.analyses.models import Analysis, Event, HotSpot, Person, Sentence, S
 from aedweb.database import migrate
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane, State
-from aedweb.search.index import Part, terms_of
-from aedweb.search.indexing import NAMES, key_of, update_index
-from aedweb.search.models import NUMBER_BITS, Block, Indexed
-from aedweb.search.words import searchable
 from aedweb.recordings.models import Recording, Show
+from aedweb.search.index import NAMES, Part, key_of, terms_of, update_index
+from aedweb.search.models import NUMBER_BITS, Block, Indexed
+from aedweb.search.query import searchable
 from benchmarks.running import print_table
 
 ORIGINALS, VOCABULARY, SENTENCES, SENTENCE_WORDS, HOT_SPOTS, LAUGHS = 100, 30_000, 720, 12, 20, 60

@@ -23,9 +23,9 @@ def run(count: int) -> None:
     from django.db import connection
 
     from aedweb.jobs.execution import run_next
-    from aedweb.sounds.finding import start_search
     from aedweb.recordings.fingerprints import FINGERPRINTS
     from aedweb.recordings.models import Recording
+    from aedweb.sounds.repeats import start_search
 
     rng = np.random.default_rng(0)
     sound = rng.normal(0, 0.1, 3 * SAMPLE_RATE).astype(np.float32)

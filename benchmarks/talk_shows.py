@@ -12,14 +12,13 @@ from aedweb.analyses.models import Analysis, HotSpot, Summary
 from aedweb.analyses.rebuild import rebuild
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, State
-from aedweb.search.indexing import update_index
 from aedweb.recordings import files
 from aedweb.recordings.models import Recording, Show
 from aedweb.recordings.transcripts import add_piece
+from aedweb.search.index import update_index
 from detection.audio.peaks import Peaks
 from detection.core.events import LABELS, LAUGHTER, MUSIC, SAMPLE_RATE, SILENCE, SPEECH, Span, Word
-from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence
-from detection.core.scores import Scores
+from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence, Scores
 from detection.core.transcript import Transcript
 from detection.engines.neural.head import VOICE_SIZE
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from detection.core.coverage import Coverage
 from detection.core.events import Event, Span
-from detection.core.scores import activity, moving_average
+from detection.core.evidence import activity, moving_average
 from detection.evaluation.comparison import Comparison
 from detection.evaluation.curves import Curve
-from detection.evaluation.ranking import Ranking, rank
+from detection.evaluation.threshold_free import Ranking, rank
 
 LABELS = ("cat", "dog", "owl")
 SECONDS, HOP = 150.5, 0.25

@@ -13,7 +13,7 @@ from pathlib import Path
 import jiwer
 from faster_whisper import BatchedInferencePipeline
 
-from aedweb.detectors.runtime import runtime
+from aedweb.detectors.models import runtime
 from benchmarks import running
 from benchmarks.reference_words import peer_model, reference_words
 from detection.audio.decode import AudioStream

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import detection
-from aedweb.detectors.runtime import runtime
+from aedweb.detectors.models import runtime
 from benchmarks import running
 from benchmarks.reference_words import reference_words
 from detection.core.events import Word

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from detection.core.errors import DetectionError
+    from detection.evaluation.evaluate import evaluate
+    from detection.evaluation.scorecard import Scorecard
     from detection.interface import analyze, load_detector, read_annotations
     from detection.result import Result
-    from detection.scoring.evaluating import evaluate
-    from detection.scoring.scorecard import Scorecard
 
 __all__ = [
     "DetectionError",

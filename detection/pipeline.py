@@ -25,11 +25,10 @@ from detection.core.streams import read_ahead
 from detection.core.transcript import NO_WORDS, Transcript
 from detection.engines.base import Engine
 from detection.engines.evidence_builder import EvidenceBuilder
-from detection.interpret.decisions import detect, passing_events
+from detection.interpret.events import detect, is_short_utterance, passing_events
 from detection.interpret.hot_spots import context, find_hot_spots
 from detection.interpret.speakers import assign_speakers
 from detection.interpret.talk import Talk
-from detection.interpret.tokens import is_short_utterance
 
 
 @dataclass(frozen=True)

@@ -15,23 +15,22 @@ from detection.core.events import (
     TOKEN,
     spans_of,
 )
+from detection.core.evidence import Scores, activity
 from detection.core.rules import LabelRule, Rules
-from detection.core.scores import Scores, activity
 from detection.core.weights import Weights
-from detection.engines.bic.classes import (
+from detection.engines.bic.adaptation import allowed_classes
+from detection.engines.bic.mixture import (
     CLASSES,
     COARSE,
     COARSE_COLUMNS,
     FINE,
     FINE_COLUMNS,
     SCORED_LABELS,
+    Mixture,
 )
-from detection.engines.bic.mixture import Mixture
-from detection.engines.bic.model import Model, class_fits, classify, cues
-from detection.engines.bic.segments import Segment, segment_stream
-from detection.engines.bic.truth import allowed_classes
+from detection.engines.bic.model import Model, Segment, class_fits, classify, cues, segment_stream
 from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
-from detection.interpret.tokens import WORDLESS_POWER
+from detection.interpret.events import WORDLESS_POWER
 from recipes import thresholds
 from recipes.corpus import Corpus
 from recipes.folds import BROADCASTS, fit_from_command_line, fold_programmes

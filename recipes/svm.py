@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from detection.core.events import APPLAUSE, BACKGROUNDS, MUSIC, SPEECH, spans_of
+from detection.core.evidence import activity, moving_average
 from detection.core.rules import LabelRule, Rules
-from detection.core.scores import activity, moving_average
 from detection.core.weights import Weights
 from detection.engines.svm import HOP
 from detection.engines.svm.machines import Machines, balanced_rows

@@ -1,14 +1,19 @@
-"""Who may do what, enforced in one place for every page."""
+"""Who may do what, enforced in one place for every page, and how the first account is made."""
 
 from collections.abc import Callable
 from typing import Any
 
+from axes.utils import reset
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import AnonymousUser, Group, User
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
+from django.urls import reverse
+from django.utils.crypto import constant_time_compare, salted_hmac
 
 from aedweb.common.errors import error_response, from_script
+
+# Who may do what, enforced in one place for every page.
 
 READ_ONLY_GROUP = "read-only"
 READ_ONLY_MESSAGE = "Your account is read-only."
@@ -58,3 +63,36 @@ class AccessMiddleware(LoginRequiredMiddleware):
         if request.method not in SAFE_METHODS and not own_account and not can_edit(request.user):
             raise PermissionDenied(READ_ONLY_MESSAGE)
         return None
+
+
+class EndLockout:
+    """Listed among the password validators, which Django tells of every new password."""
+
+    def validate(self, password: str, user: User | None = None) -> None:
+        pass
+
+    def get_help_text(self) -> str:
+        return ""
+
+    def password_changed(self, password: str, user: User) -> None:
+        reset(username=user.get_username())
+
+
+# The one-time link that creates the first account.
+
+
+def is_first_run() -> bool:
+    return not User.objects.exists()
+
+
+def setup_path() -> str:
+    return reverse("accounts:setup", args=[_token()])
+
+
+def opens_setup(token: str) -> bool:
+    """The link dies with the first account, and the last administrator cannot be removed."""
+    return constant_time_compare(token, _token()) and is_first_run()
+
+
+def _token() -> str:
+    return salted_hmac("aedweb.first-run", "setup", algorithm="sha256").hexdigest()[:32]

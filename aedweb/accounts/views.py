@@ -15,7 +15,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse_lazy
 from django.views.decorators.http import require_POST
 
-from aedweb.accounts import first_run, forms
+from aedweb.accounts import access, forms
 
 View = Callable[..., HttpResponse]
 
@@ -25,7 +25,7 @@ class Login(auth_views.LoginView):
     redirect_authenticated_user = True
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(first_run=first_run.is_first_run(), **kwargs)
+        return super().get_context_data(first_run=access.is_first_run(), **kwargs)
 
 
 class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
@@ -38,7 +38,7 @@ class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
 @login_not_required
 @transaction.atomic
 def setup(request: HttpRequest, token: str) -> HttpResponse:
-    if not first_run.opens_setup(token):
+    if not access.opens_setup(token):
         raise Http404
     form = forms.FirstAccountForm(request.POST or None)
     if not form.is_valid():

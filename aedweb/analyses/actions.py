@@ -15,14 +15,14 @@ from aedweb.analyses.playback import request_playback
 from aedweb.analyses.rebuild import locked, rebuild
 from aedweb.analyses.removal import delete_analyses
 from aedweb.analyses.transcribing import request_hot_spot_words
-from aedweb.common.text import plain_text
+from aedweb.common.forms import plain_text
 from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane
-from aedweb.recordings import files, intake
+from aedweb.recordings import files
 from aedweb.recordings.dates import date_of
+from aedweb.recordings.files import adding
 from aedweb.recordings.models import Recording, Show, show_named
-from aedweb.recordings.orphans import adding
 
 
 class Submission(NamedTuple):
@@ -51,12 +51,12 @@ def submit(
     name are asked for one.
     """
     from detection.audio.decode import probe
-    from detection.audio.tags import read_tags
+    from detection.audio.media import read_tags
 
     with ExitStack() as stack:
         if isinstance(file, Path):
             file = File(stack.enter_context(file.open("rb")), file.name)
-        sha256 = intake.sha256_of(file)
+        sha256 = files.sha256_of(file)
         if known := Recording.objects.filter(sha256=sha256).first():
             if not known.has_original:
                 _restore_original(known, file)
@@ -71,7 +71,7 @@ def submit(
             sha256=sha256,
             size=file.size,
         )
-        draft = stack.enter_context(intake.scratch_copy(file, name.name))
+        draft = stack.enter_context(files.scratch_copy(file, name.name))
         recording.duration = probe(draft).duration
         found = read_tags(draft) if tags is None else tags
         recording.tags = dict(found)
@@ -81,7 +81,7 @@ def submit(
 
 
 def _restore_original(recording: Recording, file: File) -> None:
-    with intake.scratch_copy(file, recording.filename) as draft:
+    with files.scratch_copy(file, recording.filename) as draft:
         files.flush_to_disk(draft)
         with locked(recording):
             recording.original = files.keep(draft, recording, draft.name)

@@ -15,8 +15,7 @@ from aedweb.analyses.words import corrected_transcript
 from aedweb.recordings.models import Recording
 from detection.core import events as found
 from detection.core.events import LABELS, Span, spans_of
-from detection.core.evidence import LEVEL_HOP, Evidence
-from detection.core.scores import Scores, activity
+from detection.core.evidence import LEVEL_HOP, Evidence, Scores, activity
 from detection.interpret.talk import Talk
 from detection.speech import sentences as spoken
 

@@ -15,7 +15,7 @@ from aedweb.analyses.playback import PEAKS, request_playback
 from aedweb.analyses.rebuild import locked, rebuild
 from aedweb.analyses.removal import delete_analyses
 from aedweb.analyses.transcribing import request_words
-from aedweb.detectors.runtime import runtime
+from aedweb.detectors.models import runtime
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings import files, waveform
 from aedweb.recordings.models import Recording
@@ -91,7 +91,7 @@ class _Preview:
         self._due = 0.0
 
     def offer(self, evidence_so_far: Callable[[], Evidence]) -> None:
-        from detection.interpret.decisions import detect
+        from detection.interpret.events import detect
 
         if (started := time.monotonic()) < self._due:
             return

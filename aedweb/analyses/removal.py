@@ -7,7 +7,7 @@ from django.db.models.deletion import Collector
 from django.db.models.fields.files import FieldFile
 
 from aedweb.analyses.models import Analysis
-from aedweb.common.disk import disk_of
+from aedweb.common.errors import disk_of
 from aedweb.jobs.models import Job
 from aedweb.recordings import files
 from aedweb.recordings.models import Recording

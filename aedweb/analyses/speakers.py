@@ -11,7 +11,7 @@ from aedweb.analyses.matching import best_pairs
 from aedweb.analyses.models import Analysis, Speaker
 from detection.core.events import Event, Span, merge_spans, subtract_spans
 from detection.core.evidence import Evidence
-from detection.interpret.decisions import detect
+from detection.interpret.events import detect
 from detection.interpret.speakers import assign_speakers, voice_centre
 
 # A name or merge holds only for a voice with at most this share of other people's speech.

@@ -17,7 +17,7 @@ from detection.core.events import (
     subtract_spans,
     total_seconds,
 )
-from detection.core.scores import activity, runs
+from detection.core.evidence import activity, runs
 
 SPEECH_OVER_MUSIC = "speech_over_music"
 STRIP_CELLS = 300

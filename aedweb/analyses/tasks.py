@@ -6,7 +6,7 @@ from aedweb.analyses.playback import make_playback
 from aedweb.analyses.transcribing import transcribe
 from aedweb.analyses.upkeep import keep_up
 from aedweb.jobs.models import Lane
-from aedweb.jobs.registry import Schedule, register
+from aedweb.jobs.queue import Schedule, register
 
 register("analyse", analyse)
 register("transcribe", transcribe)

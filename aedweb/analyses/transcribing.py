@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from aedweb.analyses.models import Analysis, Summary
 from aedweb.analyses.rebuild import changing, locked, rebuild, stale_recordings
-from aedweb.detectors.runtime import runtime
+from aedweb.detectors.models import runtime
 from aedweb.jobs import queue
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.run import Run, Superseded

@@ -1,17 +1,22 @@
-"""One check in front of every API address, before any of the request's body is parsed."""
+"""The checks in front of every API address: its token, and the fields of its request."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Collection
 from functools import wraps
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase, QueryDict
 from django.views.decorators.csrf import csrf_exempt
+from ninja.errors import HttpError
+from ninja.operation import Operation
 
 from aedweb.accounts.access import READ_ONLY_MESSAGE, SAFE_METHODS, can_edit
 from aedweb.api.models import owner_of
 from aedweb.common.errors import error_response
+
+# One check in front of every API address, before any of the request's body is parsed.
 
 NO_TOKEN = "Send a valid token as `Authorization: Bearer TOKEN`. `aedweb token USERNAME` makes one."
 
@@ -56,3 +61,87 @@ def _method_error(request: HttpRequest, plain: HttpResponseBase) -> HttpResponse
     response = error_response(request, 405, f"This address takes only {plain['Allow']}.")
     response["Allow"] = plain["Allow"]
     return response
+
+
+# Every field of a request is used or refused, so that a misspelt one never passes for done.
+
+FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
+PLACES = {"query": "the query", "form": "the form", "file": "the form", "body": "the JSON body"}
+
+
+def checking_fields(run: Any) -> Callable[..., HttpResponseBase]:
+    """Wraps `Operation.run`, whose models tell which fields it takes."""
+    operation: Operation = run.__self__
+
+    def checked(request: HttpRequest, **path: Any) -> HttpResponseBase:
+        try:
+            _check(request, operation)
+        except HttpError as error:
+            return error_response(request, error.status_code, str(error))
+        return run(request, **path)
+
+    return checked
+
+
+def _check(request: HttpRequest, operation: Operation) -> None:
+    models = {model.__ninja_param_source__: model for model in operation.models}
+    taken = {source: _names(models[source]) for source in PLACES if source in models}
+    sent: dict[str, dict[str, list[Any]]]
+    if "body" in taken:
+        sent = {"body": {name: [""] for name in _json(request)}}
+    elif "form" in taken or "file" in taken:
+        _require_form(request)
+        sent = {"form": dict(request.POST.lists()), "file": dict(request.FILES.lists())}
+    else:
+        # Clients differ in where they put the fields of a POST, so these may come either way.
+        query = request.GET.copy()
+        for name, values in _body_as_query(request).lists():
+            query.setlist(name, [*query.getlist(name), *values])
+        request.GET = query  # type: ignore[assignment]
+        sent = {"file": dict(request.FILES.lists())}
+    for source, fields in {"query": dict(request.GET.lists()), **sent}.items():
+        lists = getattr(models.get(source), "__ninja_collection_fields__", ())
+        for name, values in fields.items():
+            if name not in taken.get(source, ()):
+                raise HttpError(422, _unknown(name, taken))
+            if len(set(values)) > 1 and name not in lists:
+                raise HttpError(422, f"{name}: Send exactly one.")
+
+
+def _names(model: Any) -> Collection[str]:
+    if whole := getattr(model, "__read_from_single_attr__", None):
+        model = model.model_fields[whole].annotation
+    return getattr(model, "__ninja_flatten_map__", None) or model.model_fields
+
+
+def _json(request: HttpRequest) -> dict[str, Any]:
+    try:
+        fields = json.loads(request.body or "{}")
+    except (ValueError, RecursionError) as error:
+        raise HttpError(400, "Cannot parse the request's body as JSON.") from error
+    if not isinstance(fields, dict):
+        raise HttpError(422, "body: Send a JSON object.")
+    return fields
+
+
+def _require_form(request: HttpRequest) -> None:
+    if request.content_type not in FORMS and request.body:
+        raise HttpError(422, "body: Send the fields and the file as a form.")
+
+
+def _body_as_query(request: HttpRequest) -> QueryDict:
+    if request.content_type in FORMS:
+        return request.POST if request.method == "POST" else QueryDict(request.body)
+    query = QueryDict(mutable=True)
+    for name, value in _json(request).items():
+        values = value if isinstance(value, list) else ["" if value is None else value]
+        query.setlist(name, [x if isinstance(x, str) else json.dumps(x) for x in values])
+    return query
+
+
+def _unknown(name: str, taken: dict[str, Collection[str]]) -> str:
+    for source, names in taken.items():
+        if name in names:
+            return f"{name}: Send this{' as a file' * (source == 'file')} in {PLACES[source]}."
+    known = ", ".join(name for names in taken.values() for name in names) or "none"
+    return f"{name[:100]}: No such field. This request takes {known}."

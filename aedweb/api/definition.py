@@ -8,7 +8,7 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
 from aedweb.api import clips, feeds, people, recordings, reports, results, search, totals, truth
-from aedweb.api.fields import checking_fields
+from aedweb.api.access import checking_fields
 from aedweb.api.schemas import Error
 from aedweb.common.errors import error_response, not_found
 from aedweb.truth.store import StaleTruth

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel
 
 from aedweb.analyses.models import NAME_LENGTH, Person
 from aedweb.api.schemas import Pages
-from aedweb.common.text import plain_text
+from aedweb.common.forms import plain_text
 from aedweb.episodes.views.common import user_of
 from aedweb.people import actions, listing
 from aedweb.people.suggestions import Suggestion, suggest

@@ -16,12 +16,12 @@ from aedweb.api.schemas import FILE, Pages, Text
 from aedweb.jobs.models import State
 from aedweb.recordings.models import Recording
 from aedweb.reports import actions, systems
-from aedweb.reports.choice import System
 from aedweb.reports.downloads import DOWNLOADS, report_json
 from aedweb.reports.models import SYSTEM_NAME_LENGTH, Report, UploadedSystem
-from detection.annotations.units import UNIT_HELP
-from detection.exports.names import safe_filename
-from detection.evaluation.overlap import DEFAULT_OVERLAP
+from aedweb.reports.sources import System
+from detection.annotations.times import UNIT_HELP
+from detection.evaluation.event_based import DEFAULT_OVERLAP
+from detection.exports.episode import safe_filename
 
 router = Router(tags=["Reports"])
 

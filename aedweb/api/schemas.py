@@ -9,7 +9,7 @@ from ninja import Field, Schema
 from ninja.pagination import LimitOffsetPagination
 from pydantic import AfterValidator, BaseModel, BeforeValidator
 
-from aedweb.common.text import TITLE_LENGTH, plain_text
+from aedweb.common.forms import TITLE_LENGTH, plain_text
 from aedweb.recordings.models import SHOW_NAME_LENGTH
 from detection.core.events import Event
 from detection.exports.rows import event_row

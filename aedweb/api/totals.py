@@ -9,8 +9,7 @@ from ninja.pagination import paginate
 
 from aedweb.api.schemas import FILE, Day, LongPages, ShowName
 from aedweb.totals.figures import COLUMNS
-from aedweb.totals.forms import totals_for
-from aedweb.totals.views import file_response
+from aedweb.totals.views import file_response, totals_for
 
 router = Router(tags=["Totals"])
 

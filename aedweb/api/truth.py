@@ -13,11 +13,11 @@ from ninja.pagination import paginate
 from aedweb.api.recordings import recording_with
 from aedweb.api.results import EventFilter
 from aedweb.api.schemas import EventOut, LongPages, Seconds, Text, events_json
-from aedweb.common.heavy import in_turn_if_large
+from aedweb.common.throttle import in_turn_if_large
 from aedweb.truth import store
 from aedweb.truth.models import GroundTruth, Source
 from detection.annotations import MAX_BYTES
-from detection.annotations.units import UNIT_HELP
+from detection.annotations.times import UNIT_HELP
 from detection.core.events import Span
 
 router = Router(tags=["Ground truth"])

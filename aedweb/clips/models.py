@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 
 from aedweb.analyses.models import HotSpot
-from aedweb.common.text import TITLE_LENGTH
+from aedweb.common.forms import TITLE_LENGTH
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording, Show
 from detection.core.events import Span

@@ -16,8 +16,7 @@ from aedweb.episodes.downloads import excerpt_of, show_name, zip_response
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.ranges import ranged_response
 from detection.core.events import Span
-from detection.exports.episode import Clip
-from detection.exports.names import clip_title, safe_filename
+from detection.exports.episode import Clip, clip_title, safe_filename
 from detection.video.clip import VideoClip
 
 NOT_RENDERED = "This clip has changed, or has not been rendered yet. Render it first."

@@ -1,13 +1,51 @@
 """Error answers that name the cause: a page for people, JSON for scripts."""
 
+import errno
+import shutil
 import sys
 from http import HTTPStatus
+from pathlib import Path
+from typing import NamedTuple
 
 from django.core.exceptions import DisallowedHost
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from aedweb.common.disk import DISK_FULL, is_disk_full
+# Recognises a full disk, whichever layer reports it.
+
+DISK_FULL = "The server's disk is full. Free some space, then try again."
+# Less than this does not hold an ordinary episode and its playback copy.
+FULL_BELOW = 200 * 2**20
+
+
+class Disk(NamedTuple):
+    total: int
+    free: int
+
+    @property
+    def used(self) -> int:
+        return self.total - self.free
+
+    @property
+    def full(self) -> bool:
+        return self.free < FULL_BELOW
+
+
+def disk_of(folder: Path) -> Disk:
+    """A folder that cannot be reached, such as a lost network share, has no room."""
+    try:
+        usage = shutil.disk_usage(folder)
+    except OSError:
+        return Disk(0, 0)
+    return Disk(usage.total, usage.free)
+
+
+def is_disk_full(error: BaseException) -> bool:
+    if isinstance(error, OperationalError):
+        return "disk is full" in str(error) or "No space left" in str(error)
+    return getattr(error, "errno", None) in {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
+
 
 UNKNOWN_HOST = "The site does not know itself by this address. Set AEDWEB_URL to it and restart."
 

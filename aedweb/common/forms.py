@@ -1,6 +1,7 @@
 """What the site's forms share. static/js/forms.js is the browser's half."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,7 +10,14 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 
 from aedweb.common.errors import error_response, wants_json
-from aedweb.common.text import plain_text
+
+TITLE_LENGTH = 255
+
+
+def plain_text(text: str) -> str:
+    """One line that any database stores: no control characters or undecodable bytes."""
+    text = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
+    return unicodedata.normalize("NFC", text).strip()[:TITLE_LENGTH]
 
 
 class LineField(forms.CharField):

@@ -1,17 +1,32 @@
+"""A row for each version of a detector."""
+
 import secrets
 from io import BytesIO
 from itertools import chain, count
 from pathlib import Path
 
+from django.conf import settings
 from django.core.files.base import ContentFile
 from django.db import models, transaction
 
-from aedweb.common.text import plain_text
+from aedweb.common.forms import plain_text
 from aedweb.recordings.models import Show
 from detection.core.errors import ModelError
 from detection.core.rules import Rules
+from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_path, builtin_weights
+
+
+def runtime(*, on_download: Progress = no_progress, threads: int | None = None) -> Runtime:
+    return Runtime(
+        cache=settings.MODEL_DIR,
+        encoder=settings.ENCODER,
+        transcriber=settings.TRANSCRIBER,
+        threads=threads or settings.CORES,
+        on_download=on_download,
+    )
+
 
 BUILTIN_NAMES = {"neural": "Neural", "svm": "SVM (Petridis)", "bic": "BIC (Sumi)"}
 NAME_LENGTH = 200

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from detection.core.events import Span
-from detection.core.scores import Scores, frames_of
+from detection.core.evidence import Scores, frames_of
 
 # A single click in the audio must not flatten the rest of a feature's curve.
 FEATURE_PERCENTILES = (1, 99)

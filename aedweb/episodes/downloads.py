@@ -12,14 +12,13 @@ from django.http import FileResponse, HttpRequest, HttpResponseBase
 
 from aedweb.analyses.derived import named
 from aedweb.analyses.models import HotSpot
-from aedweb.common.child_process import run_in_child
-from aedweb.common.heavy import Check, in_turn
+from aedweb.common.throttle import Check, in_turn, run_in_child
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
 from detection.core.events import Chapter, Span, Word, merge_spans, total_seconds
 from detection.exports import episode as exported
 from detection.exports.catalogue import EXPORTS, Export
-from detection.exports.names import clip_title, safe_filename
+from detection.exports.episode import clip_title, safe_filename
 
 AUDIO_FORMATS = ("mp3", "wav")
 WORTH_A_PROCESS_SECONDS = 120

@@ -17,7 +17,7 @@ from aedweb.feeds.fetching import Answer, Refused, Unreachable, fetch, too_large
 from aedweb.feeds.models import Entry, EntryState, Feed
 from detection.core.errors import DetectionError
 from detection.core.runtime import Progress
-from detection.exports.names import safe_filename
+from detection.exports.episode import safe_filename
 
 DOWNLOAD_SECONDS = 2 * 3600
 TRIES_AT_ONCE = 4

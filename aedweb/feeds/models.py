@@ -1,6 +1,6 @@
 from django.db import models
 
-from aedweb.common.text import TITLE_LENGTH
+from aedweb.common.forms import TITLE_LENGTH
 from aedweb.feeds.addresses import host_of
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording, Show

@@ -17,7 +17,7 @@ import feedparser
 from bs4 import BeautifulSoup
 from dateutil import parser as dates
 
-from aedweb.common.text import plain_text
+from aedweb.common.forms import plain_text
 from aedweb.feeds.addresses import FeedError, resolved, without_login
 
 LONGEST_DESCRIPTION = 20_000

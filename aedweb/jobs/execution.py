@@ -13,9 +13,9 @@ from django.db import InterfaceError, OperationalError, connection
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
-from aedweb.common.disk import DISK_FULL, is_disk_full
+from aedweb.common.errors import DISK_FULL, is_disk_full
 from aedweb.jobs.models import ACTIVE, Job, Lane, State, Worker
-from aedweb.jobs.registry import function_named
+from aedweb.jobs.queue import function_named
 from aedweb.jobs.run import Postponed, Run, Superseded, job_transaction
 from detection.core.errors import DetectionError
 

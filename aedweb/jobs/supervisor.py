@@ -3,6 +3,8 @@
 import logging
 import os
 import secrets
+import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -10,17 +12,73 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+from types import FrameType
 
 from django.conf import settings
 from django.db import Error as DatabaseError
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from aedweb.celery import tend_embedded_broker, wake_a_worker
-from aedweb.jobs import queue, sweeping
+from aedweb.jobs import queue
 from aedweb.jobs.execution import claimable, give_up_attempts, processes
 from aedweb.jobs.models import Job, State, Worker
+from aedweb.jobs.run import scratch_folder
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """Ctrl-C or SIGTERM ends the block quietly. A second one cannot cut its clean-up short."""
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        for stop_signal in STOP_SIGNALS:
+            signal.signal(stop_signal, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for stop_signal in STOP_SIGNALS:
+        signal.signal(stop_signal, stop)
+    with suppress(KeyboardInterrupt):
+        yield
+
+
+# Cleans up after processes that died. Any number of workers may do so at once.
+
+WORKER_LOST = "its worker died or stopped answering. The machine may be short of memory."
+ABANDONED_SECONDS = 900
+
+
+def sweep_jobs() -> None:
+    stale = Job.objects.filter(state=State.RUNNING, heartbeat_at__lt=Now() - settings.JOB_TIMEOUT)
+    if stale.exists():
+        with transaction.atomic():
+            # A row that a frozen worker has locked must not hold up the rest.
+            free = list(stale.select_for_update(skip_locked=True).values_list("pk", flat=True))
+            give_up_attempts(stale.filter(pk__in=free), WORKER_LOST)
+
+
+def forget_dead_workers() -> None:
+    Worker.objects.filter(heartbeat_at__lt=Now() - timedelta(hours=1)).delete()
+
+
+def sweep_scratch() -> None:
+    # Listed first: a folder is made only after its job is marked as running.
+    entries = list(settings.SCRATCH_DIR.iterdir())
+    in_use = {scratch_folder(job) for job in Job.objects.filter(state=State.RUNNING)}
+    for entry in entries:
+        with suppress(OSError):
+            if entry not in in_use and (entry.name.startswith("job-") or _is_abandoned(entry)):
+                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+
+
+def _is_abandoned(entry: Path) -> bool:
+    last_written = max(path.stat().st_mtime for path in (entry, *entry.rglob("*")))
+    return time.time() - last_written > ABANDONED_SECONDS
+
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +96,7 @@ class Supervisor:
         self._sweep_from = self._wake_from = 0.0
         self._ignored_wake_ups = 0
         tend_embedded_broker()
-        sweeping.forget_dead_workers()
+        forget_dead_workers()
         self._beat()
         self._celery = self._start_celery()
 
@@ -57,12 +115,12 @@ class Supervisor:
     def _tick(self) -> None:
         tend_embedded_broker()
         # Before any write, since it is what frees a full disk.
-        sweeping.sweep_scratch()
+        sweep_scratch()
         if self._celery.poll() is not None or self._ignored_wake_ups > IGNORED_WAKE_UPS:
             self._restart_celery()
         self._beat()
         if time.monotonic() >= self._sweep_from:
-            sweeping.sweep_jobs()
+            sweep_jobs()
         queue.enqueue_scheduled()
         self._ask_for_work()
 
@@ -112,7 +170,7 @@ class Supervisor:
         self._stop_celery()
         self._celery = self._start_celery()
         self._ignored_wake_ups = 0
-        give_up_attempts(self._running(), sweeping.WORKER_LOST)
+        give_up_attempts(self._running(), WORKER_LOST)
 
     def _shut_down(self) -> None:
         self._stop_celery()
@@ -120,7 +178,7 @@ class Supervisor:
             # An orderly stop is not the jobs' fault, so it does not count against them.
             self._running().update(state=State.QUEUED, stage="", progress=0)
             Worker.objects.filter(name=self.name).delete()
-            sweeping.sweep_scratch()
+            sweep_scratch()
         connection.close()
 
 

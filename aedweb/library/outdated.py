@@ -11,8 +11,7 @@ from aedweb.analyses.actions import reanalyse
 from aedweb.analyses.models import Analysis
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import ACTIVE, Job, Lane
-from aedweb.jobs.queue import enqueue
-from aedweb.jobs.registry import name_of
+from aedweb.jobs.queue import enqueue, name_of
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording
 

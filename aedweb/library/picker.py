@@ -10,10 +10,10 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from aedweb.common.forms import ids_in
-from aedweb.library.order import newest_first, page_of_recordings
-from aedweb.search.titles import named
 from aedweb.recordings.models import TITLE_LENGTH, Recording
-from detection.scoring.wording import some
+from aedweb.recordings.order import newest_first, page_of_recordings
+from aedweb.search.finding import named
+from detection.evaluation.wording import some
 
 PAGE_SIZE = 30
 # The recordings that a picker can offer, by a name that its searches send along.

@@ -8,8 +8,7 @@ from django.views.decorators.http import require_http_methods
 
 from aedweb.analyses.transcribing import request_transcript
 from aedweb.jobs.models import ACTIVE, Job, Lane
-from aedweb.jobs.queue import enqueue
-from aedweb.jobs.registry import name_of
+from aedweb.jobs.queue import enqueue, name_of
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording, Show
 

@@ -1,6 +1,9 @@
+"""The Library page."""
+
 from collections.abc import Callable
 from typing import Any
 
+from django import forms
 from django.conf import settings
 from django.core.exceptions import BadRequest
 from django.db import transaction
@@ -11,13 +14,43 @@ from django.views.decorators.http import require_POST, require_safe
 
 from aedweb.analyses import actions
 from aedweb.common.errors import error_response, wants_json
-from aedweb.common.forms import Conflict, ids_in, refusal
+from aedweb.common.forms import Conflict, LineField, SharedForm, ids_in, refusal
 from aedweb.detectors.models import Detector
-from aedweb.library import forms, picker, selection
+from aedweb.library import picker, selection
 from aedweb.library.listing import listing, matching
-from aedweb.recordings.intake import TOO_LARGE
-from aedweb.recordings.models import Recording, Show, show_named
+from aedweb.recordings.files import TOO_LARGE
+from aedweb.recordings.models import SHOW_NAME_LENGTH, TITLE_LENGTH, Recording, Show, show_named
 from detection.core.errors import AudioError
+
+
+class DetectorForm(forms.Form):
+    """Without a detector, the show's default is used."""
+
+    detector = forms.ModelChoiceField(
+        Detector.objects.available(),
+        required=False,
+        error_messages={"invalid_choice": "This detector no longer exists. Reload the page."},
+    )
+
+
+class UploadForm(DetectorForm):
+    show = LineField(required=False, max_length=SHOW_NAME_LENGTH)
+
+
+class SelectionForm(UploadForm):
+    """`all` is how many recordings the `filters` matched when the user selected them all."""
+
+    all = forms.IntegerField(required=False)
+    filters = forms.CharField(required=False)
+
+
+class DetailsForm(SharedForm):
+    title = LineField(max_length=TITLE_LENGTH, error_messages={"required": "Give it a title."})
+    show = LineField(required=False, max_length=SHOW_NAME_LENGTH)
+    old_title = LineField(required=False)
+    old_show = LineField(required=False)
+    date = forms.DateField(required=False, input_formats=["%Y-%m-%d"])
+    old_date = forms.DateField(required=False, input_formats=["%Y-%m-%d"])
 
 
 @require_safe
@@ -49,7 +82,7 @@ def pick(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def upload(request: HttpRequest) -> HttpResponse:
-    form, files = forms.UploadForm(request.POST), request.FILES.getlist("file")
+    form, files = UploadForm(request.POST), request.FILES.getlist("file")
     if not form.is_valid():
         return refusal(request, form)
     if len(files) != 1:
@@ -67,7 +100,7 @@ def upload(request: HttpRequest) -> HttpResponse:
 @transaction.atomic
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording.objects.locked(), pk=pk)
-    form = forms.DetailsForm(request.POST)
+    form = DetailsForm(request.POST)
     if not form.is_valid():
         return refusal(request, form)
     show = recording.show.name if recording.show else ""
@@ -84,7 +117,7 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def reanalyse(request: HttpRequest, pk: int) -> HttpResponse:
-    form = forms.DetectorForm(request.POST)
+    form = DetectorForm(request.POST)
     if not form.is_valid():
         return refusal(request, form)
     return act(request, pk, lambda row: actions.reanalyse(row, form.cleaned_data["detector"]))
@@ -101,7 +134,7 @@ def act(request: HttpRequest, pk: int, action: Callable[[Recording], object]) ->
 def act_on_selection(request: HttpRequest, action: str) -> HttpResponse:
     if action not in {"move", *selection.ACTIONS}:
         raise Http404
-    form = forms.SelectionForm(request.POST)
+    form = SelectionForm(request.POST)
     if not form.is_valid():
         return refusal(request, form)
     chosen, ids = form.cleaned_data, ids_in(request.POST.getlist("recordings"))

@@ -23,11 +23,12 @@ from aedweb.operations.backup import (
     MANIFEST,
     SECRET_KEY,
     BackupError,
+    load_rows,
+    models_of,
     replacing,
     site_is_empty,
 )
 from aedweb.operations.ids import reserve_ids
-from aedweb.operations.tables import load_rows, models_of
 from aedweb.recordings.files import flush_to_disk
 from detection.core.runtime import Progress
 

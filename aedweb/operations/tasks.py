@@ -1,7 +1,7 @@
 from contextlib import suppress
 from pathlib import PurePath
 
-from aedweb.jobs.registry import register
+from aedweb.jobs.queue import register
 from aedweb.jobs.run import Run
 from aedweb.recordings.dates import date_of
 from aedweb.recordings.models import Recording
@@ -10,7 +10,7 @@ from detection.core.errors import AudioError
 
 def date_recordings(run: Run) -> None:
     """Gives tags and dates to the recordings that 0.1 took in."""
-    from detection.audio.tags import read_tags
+    from detection.audio.media import read_tags
 
     progress, undated = run.progress("Reading tags"), Recording.objects.filter(date=None, tags={})
     for done, recording in enumerate(undated):

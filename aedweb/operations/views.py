@@ -1,18 +1,66 @@
+"""The Status page and the health check."""
+
 from importlib.metadata import version
+from pathlib import Path
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
+from django.db import Error as DatabaseError
 from django.db import connection
-from django.db.models import Count, Sum
+from django.db.models import Count, Q, Sum
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from aedweb.common.disk import disk_of
-from aedweb.jobs.models import Job, State, Worker
-from aedweb.operations import health
+from aedweb.common.errors import disk_of
+from aedweb.jobs.models import ACTIVE, Job, Lane, State, Worker
 from aedweb.recordings.models import Recording
+
+# How the parts of a site are doing.
+
+LANE_NAMES = {
+    Lane.ANALYSIS: "Analyses",
+    Lane.WORDS: "Words of hot spots",
+    Lane.REPORT: "Reports",
+    Lane.RENDER: "Clips and videos",
+    Lane.FETCH: "Feeds",
+    Lane.LONG: "Training and whole transcripts",
+    Lane.BACKGROUND: "Background work",
+}
+
+
+def checks() -> dict[str, bool]:
+    # Celery is slow to import, and most commands never need it.
+    from aedweb.celery import broker_answers
+
+    try:
+        database, worker = True, Worker.objects.alive().exists()
+    except DatabaseError:
+        database = worker = False
+    disk = not any(disk_of(folder).full for folder in (settings.DATA_DIR, settings.MEDIA_ROOT))
+    return {"database": database, "disk": disk, "worker": worker, "broker": broker_answers()}
+
+
+def queue_by_lane() -> list[dict[str, object]]:
+    counts = {state.value: Count("pk", filter=Q(state=state)) for state in ACTIVE}
+    active = Job.objects.filter(state__in=ACTIVE)
+    return [
+        {"name": name, **active.filter(lane=lane).aggregate(**counts)}
+        for lane, name in LANE_NAMES.items()
+    ]
+
+
+def model_state(source: str) -> tuple[str, str]:
+    """A badge's text and tone. Workers on other machines keep models of their own."""
+    folder = Path(source).expanduser()
+    local = folder.is_dir() or folder.is_absolute() or source.startswith(".")
+    if not local:
+        folder = settings.MODEL_DIR / "hub" / source.replace("/", "--")
+    if any((folder / name).is_file() for name in ("model.safetensors", "model.bin")):
+        return "ready", "success"
+    return ("missing", "error") if local else ("downloads on first use", "")
+
 
 LISTED_FAILURES = 10
 
@@ -22,26 +70,26 @@ LISTED_FAILURES = 10
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
     """Pages work without a worker, a broker or free disk, so only `?strict` fails for those."""
-    checks = health.checks()
-    state = "ok" if all(checks.values()) else "degraded" if checks["database"] else "down"
+    results = checks()
+    state = "ok" if all(results.values()) else "degraded" if results["database"] else "down"
     passes = state == "ok" or (state == "degraded" and "strict" not in request.GET)
-    return JsonResponse({"status": state, **checks}, status=200 if passes else 503)
+    return JsonResponse({"status": state, **results}, status=200 if passes else 503)
 
 
 @require_safe
 def status(request: HttpRequest) -> HttpResponse:
     models = {"Encoder": settings.ENCODER, "Transcriber": settings.TRANSCRIBER}
     context = {
-        "checks": health.checks(),
+        "checks": checks(),
         "workers": Worker.objects.alive().order_by("started_at"),
-        "lanes": health.queue_by_lane(),
+        "lanes": queue_by_lane(),
         "running": Job.objects.filter(state=State.RUNNING).order_by("started_at"),
         "failed": Job.objects.filter(state=State.FAILED).order_by("-id")[:LISTED_FAILURES],
         "disk": disk_of(settings.MEDIA_ROOT),
         "library": Recording.objects.aggregate(
             count=Count("pk"), seconds=Sum("duration", default=0.0), bytes=Sum("size", default=0)
         ),
-        "models": [(role, source, *health.model_state(source)) for role, source in models.items()],
+        "models": [(role, source, *model_state(source)) for role, source in models.items()],
         "database": connection.display_name,
         # Only the kind: the address may hold a password.
         "broker": "Redis" if settings.BROKER_URL.startswith("redis") else "Embedded",

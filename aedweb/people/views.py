@@ -1,26 +1,46 @@
+"""The pages of people."""
+
 from collections import Counter
 from collections.abc import Callable
 from functools import wraps
 
+from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from aedweb.analyses.models import Person
+from aedweb.analyses.models import NAME_LENGTH, Person
 from aedweb.common.errors import error_response
-from aedweb.common.forms import Conflict, go_to, ids_in, refusal
+from aedweb.common.forms import Conflict, LineField, SharedForm, go_to, ids_in, refusal
 from aedweb.episodes.views.common import user_of
 from aedweb.people import actions, listing
-from aedweb.people.forms import MergeForm, NameForm
 from aedweb.people.suggestions import suggest, uncompared
-from aedweb.search.query import Query
-from aedweb.search.words import searchable
 from aedweb.recordings.models import Recording
+from aedweb.search.query import Query, searchable
 from detection.core.errors import DetectionError
+
+
+class NameForm(SharedForm):
+    name = LineField(max_length=NAME_LENGTH, help_text="It changes in every programme.")
+    old_name = LineField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, data: QueryDict | None, person: Person) -> None:
+        super().__init__(data, initial={"name": person.name, "old_name": person.name})
+
+
+class MergeForm(forms.Form):
+    target = forms.ModelChoiceField(
+        Person.objects.all(),
+        error_messages={
+            "required": "Choose a person.",
+            "invalid_choice": "That person has just been merged or deleted.",
+        },
+    )
+
 
 PEOPLE_A_PAGE, VOICES_A_PAGE = 50, 25
 DONE = {"confirm": "Confirmed", "reject": "Rejected", "reconsider": "Took back the rejection of"}

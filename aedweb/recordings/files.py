@@ -1,14 +1,31 @@
 """Files are written in the scratch folder and renamed into place, so none is seen half-written."""
 
+import hashlib
 import os
+import re
 import shutil
+import tempfile
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 
+from django.conf import settings
+from django.core.files import File
+from django.core.files.move import file_move_safe
 from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import TemporaryUploadedFile
+from django.core.files.uploadhandler import TemporaryFileUploadHandler
+from django.db import DatabaseError, transaction
 from django.db.models.fields.files import FieldFile
+from django.utils import timezone
 
+from aedweb.jobs import queue
+from aedweb.jobs.models import Job, Lane
+from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording
+from detection.core.errors import AudioError
 
 
 def flush_to_disk(path: Path) -> None:
@@ -48,3 +65,86 @@ def _is_whole_mp4(path: Path) -> bool:
 
 def delete_folder(recording: Recording) -> None:
     shutil.rmtree(default_storage.path(recording.folder), ignore_errors=True)
+
+
+# Takes a file in: copied, hashed and probed, but not yet a recording.
+
+TOO_LARGE = "This file is larger than the limit of 4 GB."
+
+
+def sha256_of(file: File) -> str:
+    if file.size > settings.MAX_UPLOAD_BYTES:
+        raise AudioError(TOO_LARGE)
+    digest = hashlib.sha256()
+    for chunk in file.chunks(2**20):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+@contextmanager
+def scratch_copy(file: File, filename: str) -> Iterator[Path]:
+    """A copy named "original" with the file's extension, which helps FFmpeg to guess its format."""
+    suffix = Path(filename).suffix.lower()
+    with tempfile.TemporaryDirectory(prefix="upload-", dir=settings.SCRATCH_DIR) as folder:
+        path = Path(folder) / f"original{suffix if re.fullmatch(r'.[a-z0-9]{1,8}', suffix) else ''}"
+        if isinstance(file, TemporaryUploadedFile):
+            file_move_safe(file.temporary_file_path(), str(path))
+        else:
+            with path.open("wb") as copy:
+                copy.writelines(file.chunks(2**20))
+        yield path
+
+
+class TidyUploadHandler(TemporaryFileUploadHandler):
+    """Django's own leaves its file behind when the disk fills, which keeps the disk full."""
+
+    def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
+        try:
+            self.file.write(raw_data)
+            self.file.flush()
+        except OSError:
+            with suppress(OSError):
+                self.file.close()
+            raise
+
+
+# Removes the folder of an upload whose process was killed before its recording was saved.
+#
+# The job that does so is queued before the file is moved, and deleted in the transaction that saves
+# the recording. So it never exists beside a saved one, and another database knows nothing of it.
+
+GRACE = timedelta(minutes=15)
+
+
+@contextmanager
+def adding(recording: Recording) -> Iterator[None]:
+    """The transaction in which a new recording gets its folder and its row, or else neither."""
+    job = queue.enqueue(
+        remove_orphan,
+        title="Remove an interrupted upload",
+        lane=Lane.BACKGROUND,
+        not_before=timezone.now() + GRACE,
+        folder=recording.folder,
+    )
+    unstarted = Job.objects.filter(pk=job.pk, attempt=0)
+    try:
+        with transaction.atomic():
+            if not list(unstarted.select_for_update()):
+                raise AudioError("This upload was held up for too long. Try it again.")
+            unstarted.delete()
+            yield
+    except BaseException:
+        # An interrupt may also arrive just after the commit, and then the file must stay.
+        if not Recording.objects.filter(folder=recording.folder).exists():
+            delete_folder(recording)
+        with suppress(DatabaseError):
+            unstarted.delete()
+        raise
+
+
+def remove_orphan(run: Run, folder: str) -> None:
+    """A backup can hold this job, and be restored beside the media of the site that went on."""
+    path = Path(default_storage.path(folder))
+    is_unused = path.is_dir() and [file.stem for file in path.iterdir()] in ([], ["original"])
+    if is_unused and not Recording.objects.filter(folder=folder).exists():
+        delete_folder(Recording(folder=folder))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from django.db import models
 
-from aedweb.common.text import TITLE_LENGTH
+from aedweb.common.forms import TITLE_LENGTH
 from aedweb.jobs.models import Job
 from detection.core.errors import AudioError
 

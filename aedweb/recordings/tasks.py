@@ -1,4 +1,4 @@
-from aedweb.jobs.registry import register
-from aedweb.recordings.orphans import remove_orphan
+from aedweb.jobs.queue import register
+from aedweb.recordings.files import remove_orphan
 
 register("remove_orphan", remove_orphan)

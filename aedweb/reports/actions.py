@@ -5,17 +5,17 @@ from collections.abc import Iterable, Sequence
 from django.db import transaction
 
 from aedweb.analyses.status import status_of
-from aedweb.common.text import plain_text
+from aedweb.common.forms import plain_text
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.recordings.models import TITLE_LENGTH, Recording
-from aedweb.reports.choice import Choice, System, queue_missing_analyses, runnable, still_there
 from aedweb.reports.models import Proposal, Report, ReportError, UploadedSystem
 from aedweb.reports.scoring import score_report
+from aedweb.reports.sources import Choice, System, queue_missing_analyses, runnable, still_there
 from aedweb.truth.models import GroundTruth
-from detection.evaluation.overlap import DEFAULT_OVERLAP
-from detection.scoring.wording import some
+from detection.evaluation.event_based import DEFAULT_OVERLAP
+from detection.evaluation.wording import some
 
 MAX_RECORDINGS = 500
 MAX_DETECTORS = 6

@@ -2,20 +2,140 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
-from aedweb.reports.listening import still_timelines
+from aedweb.reports import error_spans
+from aedweb.reports.error_spans import still_timelines
 from aedweb.reports.models import Report
 from aedweb.reports.presenting import report_context
-from aedweb.reports.spreadsheets import errors_csv, figures_csv, wrong_time_csv
+from aedweb.reports.snapshot import Snapshot
 from aedweb.reports.typesetting import to_latex, to_markdown
+from detection.evaluation.event_based import HIT
+from detection.evaluation.metrics import in_label_order
+from detection.evaluation.scorecard import flat, threshold_free_rows
+from detection.evaluation.wording import (
+    AVERAGE,
+    MEASURES,
+    NOT_MEASURED,
+    POOLED,
+    RATIO_NAMES,
+    UNDEFINED,
+)
+from detection.exports.spreadsheet import to_csv
+
+# A report's figures and errors as CSV.
 
 Json = dict[str, Any]
+SHARED = "(pooled over shared labels)"
+_PROTOCOLS = ("overlap", "segment", "collar")
+_ENDS = [f"{name}_{end}" for name in (*RATIO_NAMES, "difference") for end in ("low", "high")]
+_COLUMNS = (
+    *("detector", "recording", "metric", "label", *RATIO_NAMES, "accuracy"),
+    *("truth", "found", "recalled", "correct", "seconds", "protocol"),
+    *("recording_id", "detector_version", "average_precision", "psds1", "psds2"),
+    *("minus", "difference", *_ENDS),
+)
+
+
+def figures_csv(report: Report) -> str:
+    """Pooled rows first, with no recording; then each recording's own, if there are several."""
+    snapshot = Snapshot(report.results)
+    summaries = list(report.parts.values_list("summary", flat=True))
+    rows: list[Json] = []
+    for index, detector in enumerate(snapshot.detectors):
+        own = list(_figure_rows(detector["figures"], detector["not_measured"]))
+        if snapshot.compares:
+            own += _shared_rows(detector["on_shared_labels"])
+        if len(summaries) == 1:
+            own = [row | {"recording_id": summaries[0]["id"]} for row in own]
+        for summary in summaries if len(summaries) > 1 else ():
+            if scored := summary["detectors"][index]:
+                where = {"recording": summary["title"], "recording_id": summary["id"]}
+                own += [where | row for row in _figure_rows(scored["figures"], [])]
+        rows += [_owner(detector) | row for row in own]
+    for row in snapshot.differences:
+        about = {"metric": f"{row['metric']} difference", "minus": snapshot.names[row["second"]]}
+        rows.append(row | about | _owner(snapshot.detectors[row["first"]]))
+    rows += [{"metric": "warning", "protocol": text} for text in report.results["warnings"]]
+    full = (row | flat(row) for row in rows)
+    return to_csv([_COLUMNS, *([_value(row, name) for name in _COLUMNS] for row in full)])
+
+
+def errors_csv(report: Report) -> str:
+    """The events that do not match by overlap."""
+    rows = (
+        (name, title, start, end, label, kind, overlap, *ids)
+        for name, title, ids, outcomes in _outcomes(report)
+        for start, end, label, _, kind, overlap in outcomes
+        if kind != HIT
+    )
+    return to_csv([_error_columns("best_overlap"), *rows])
+
+
+def wrong_time_csv(report: Report) -> str:
+    """Longest first, with the disagreements about boundaries last."""
+    rows: list[tuple] = [
+        (name, title, x.span.start, x.span.end, x.label, x.kind, int(x.is_boundary), *ids)
+        for name, title, ids, outcomes in _outcomes(report)
+        for x in error_spans.compare(outcomes)[1]
+    ]
+    rows.sort(key=lambda row: (row[6], row[2] - row[3]))
+    return to_csv([_error_columns("boundary"), *rows])
+
+
+def _error_columns(detail: str) -> tuple[str, ...]:
+    event = ("onset", "offset", "event_label", "error", detail)
+    return ("detector", "recording", *event, "recording_id", "detector_version")
+
+
+def _outcomes(report: Report) -> Iterator[tuple[str, str, tuple, list]]:
+    for part in report.parts.iterator(chunk_size=5):
+        for detector, outcomes in zip(report.results["detectors"], part.outcomes, strict=True):
+            ids = part.summary["id"], detector.get("version", "")
+            yield detector["name"], str(part), ids, outcomes or []
+
+
+def _owner(detector: Json) -> Json:
+    return {"detector": detector["name"], "detector_version": detector.get("version", "")}
+
+
+def _figure_rows(figures: Json, unmeasured: list[str]) -> Iterator[Json]:
+    for metric in _PROTOCOLS:
+        tally = figures[metric]
+        named = [
+            *((label, tally["labels"][label]) for label in in_label_order(tally["labels"])),
+            *((label, dict.fromkeys(RATIO_NAMES, NOT_MEASURED)) for label in unmeasured),
+            (POOLED, tally["overall"]),
+            (AVERAGE, tally["average"]),
+        ]
+        for label, row in named:
+            yield {"metric": metric, "label": label, "protocol": tally["protocol"], **row}
+    for metric, measure in MEASURES.items():
+        row = figures[metric]
+        missing = {measure.ratio: NOT_MEASURED} if row[measure.ratio] is None else {}
+        yield {"metric": metric, **row, **missing}
+    yield from threshold_free_rows(figures.get("threshold_free"))
+
+
+def _shared_rows(shared: Json) -> Iterator[Json]:
+    yield from ({"metric": metric, "label": SHARED, **shared[metric]} for metric in _PROTOCOLS)
+    for row in threshold_free_rows(shared.get("threshold_free")):
+        if row["label"] == AVERAGE:
+            yield row | {"label": SHARED}
+
+
+def _value(row: Json, column: str) -> object:
+    value = row.get(column, "")
+    if value is None:
+        return "" if column in _ENDS else UNDEFINED
+    return round(value, 6) if isinstance(value, float) else value
+
+
 STYLESHEETS = ("tokens", "base", "controls", "components", "reports")
 # In the order in which they import each other.
 MODULES = ("plot", "reports/figures", "reports/charts")

@@ -9,11 +9,11 @@ from aedweb.detectors.models import Detector
 from aedweb.jobs.models import ACTIVE
 from aedweb.library.picker import RecordingsField
 from aedweb.recordings.models import TITLE_LENGTH
-from aedweb.reports.choice import System
 from aedweb.reports.models import SYSTEM_NAME_LENGTH, UploadedSystem
-from detection.annotations.units import UNIT_HELP
-from detection.evaluation.overlap import DEFAULT_OVERLAP
-from detection.scoring.wording import some
+from aedweb.reports.sources import System
+from detection.annotations.times import UNIT_HELP
+from detection.evaluation.event_based import DEFAULT_OVERLAP
+from detection.evaluation.wording import some
 
 
 class OverlapForm(forms.Form):

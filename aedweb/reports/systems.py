@@ -8,7 +8,7 @@ from django.core.files import File
 from django.db import transaction
 from django.db.models import Count, QuerySet
 
-from aedweb.common.text import plain_text
+from aedweb.common.forms import plain_text
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run, Superseded
@@ -18,11 +18,10 @@ from aedweb.truth.models import GroundTruth, runs_past_end
 from detection.annotations.recordings import namesakes
 from detection.annotations.spellings import Meaning, usual_meaning
 from detection.core.errors import DetectionError
-from detection.evaluation.evaluation import in_label_order
-from detection.scoring.evaluating import has_scores
-from detection.scoring.pairing import single
-from detection.scoring.tracks import MAX_ZIP_BYTES, Track, read_files, unpacked_size
-from detection.scoring.wording import some
+from detection.evaluation.evaluate import has_scores
+from detection.evaluation.metrics import in_label_order
+from detection.evaluation.tracks import MAX_ZIP_BYTES, Track, read_files, single, unpacked_size
+from detection.evaluation.wording import some
 
 # Up to this size the answer comes at once; more is left to a job.
 MOST_READ_AT_ONCE = 2**20

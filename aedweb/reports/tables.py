@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from aedweb.common.formatting import label_name, timespan
 from aedweb.reports.snapshot import Snapshot, listed
 from detection.core.events import LAUGHTER, TOKEN
-from detection.scoring.differences import DIARIZATION, winner
-from detection.scoring.wording import (
+from detection.evaluation.printing import DIARIZATION, winner
+from detection.evaluation.wording import (
     MEASURES,
     NOT_MEASURED,
     POOLED,

@@ -1,4 +1,4 @@
-from aedweb.jobs.registry import register
+from aedweb.jobs.queue import register
 from aedweb.reports.scoring import score_report
 from aedweb.reports.systems import read_system
 from aedweb.reports.tuning import find_thresholds, redraw

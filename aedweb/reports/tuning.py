@@ -20,10 +20,10 @@ from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript
 from aedweb.reports import sources
 from aedweb.reports.actions import repeat_report
-from aedweb.reports.choice import Choice, still_there
 from aedweb.reports.models import Proposal, Report, ReportError, Tuning
+from aedweb.reports.sources import Choice, still_there
 from aedweb.truth.models import GroundTruth
-from detection.evaluation.evaluation import in_label_order
+from detection.evaluation.metrics import in_label_order
 
 Json = dict[str, Any]
 
@@ -119,7 +119,7 @@ def redraw(run: Run, recording_ids: list[int]) -> None:
 def _search(
     run: Run, choice: Choice, detector: Detector, moves_hand_set: bool
 ) -> tuple[list[Change], Json]:
-    from detection.scoring.thresholds import Trial, best_thresholds
+    from detection.evaluation.thresholds import Trial, best_thresholds
 
     analyses = [sources.load_analysis(recording, detector) for recording in choice.recordings]
     changed = [analysis.changed_thresholds for analysis in analyses]

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from aedweb.reports.answer import method
 from aedweb.reports.models import Report
 from aedweb.reports.snapshot import Snapshot
+from aedweb.reports.summary import method
 from aedweb.reports.tables import Cell, Group, Table, tables
-from detection.exports.names import one_line
-from detection.scoring.wording import NOT_MEASURED, TOO_LITTLE
+from detection.evaluation.wording import NOT_MEASURED, TOO_LITTLE
+from detection.exports.episode import one_line
 
 _LEGEND = (
     "Brackets hold the 95% interval; [–] means too little to tell. Bold marks what the paired"

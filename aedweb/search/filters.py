@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 
 from aedweb.analyses.models import HotSpot, Person, Speaker
 from aedweb.common.formatting import label_name
-from aedweb.library.order import newest_first
-from aedweb.search.query import MOST_WORDS, Query
 from aedweb.recordings.models import Recording, Show
+from aedweb.recordings.order import newest_first
+from aedweb.search.query import MOST_WORDS, Query
 from detection.core.events import PASSAGE, REACTION, REACTIONS
 
 LONGEST_QUERY = 500

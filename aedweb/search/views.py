@@ -14,12 +14,11 @@ from aedweb.analyses.rebuild import changing, stale_recordings
 from aedweb.common.errors import error_response
 from aedweb.common.forms import go_to, ids_in, refusal
 from aedweb.episodes.changes.hot_spots import ClipForm
-from aedweb.search import finding
-from aedweb.search.download import csv_response
-from aedweb.search.filters import Filters
-from aedweb.search.hits import FURTHEST_OFFSET, Hit, page_of, url_of
-from aedweb.search.indexing import UNTRANSCRIBED, outdated
 from aedweb.recordings.models import Recording
+from aedweb.search import finding
+from aedweb.search.filters import Filters
+from aedweb.search.hits import FURTHEST_OFFSET, Hit, csv_response, page_of, url_of
+from aedweb.search.index import UNTRANSCRIBED, outdated
 from detection.core.events import LABELS
 
 PAGE_SIZE = 30

@@ -1,6 +1,5 @@
-from aedweb.jobs.registry import register
-from aedweb.sounds.finding import find_sound
-from aedweb.sounds.labelling import label_repeats
+from aedweb.jobs.queue import register
+from aedweb.sounds.repeats import find_sound, label_repeats
 
 register("find_sound", find_sound)
 register("label_repeats", label_repeats)

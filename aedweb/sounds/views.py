@@ -15,10 +15,9 @@ from aedweb.common.forms import LineField, go_to, refusal
 from aedweb.episodes.changes.base import SpanForm
 from aedweb.episodes.views.common import user_of
 from aedweb.jobs.models import Job
-from aedweb.sounds.finding import start_search
-from aedweb.sounds.labelling import set_label
-from aedweb.sounds.models import SoundSearch
 from aedweb.recordings.models import Recording
+from aedweb.sounds.models import SoundSearch
+from aedweb.sounds.repeats import set_label, start_search
 from detection.core.events import LABELS, SILENCE, SPEECH
 
 PAGE_SIZE = 50

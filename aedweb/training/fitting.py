@@ -1,27 +1,87 @@
 """Training a detector, as a job or at once."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+from django.core.files import File
 from django.db import transaction
 
-from aedweb.detectors.models import Detector, set_show_default
-from aedweb.detectors.runtime import runtime
+from aedweb.common.forms import plain_text
+from aedweb.detectors.models import Detector, runtime, set_show_default
 from aedweb.jobs import queue
 from aedweb.jobs.models import Lane
 from aedweb.jobs.run import Run, Superseded
+from aedweb.recordings.files import sha256_of
 from aedweb.recordings.models import Recording, Show
-from aedweb.training.examples import AnnotatedAudio, from_library
 from aedweb.training.models import Training, Trial
-from detection.adapt.label_plan import plan_labels
+from aedweb.truth.reading import Reading, labels_in
+from aedweb.truth.store import truth_of
+from detection.adaptation import plan_labels
+from detection.annotations import read_annotations
+from detection.annotations.mapping import to_events
+from detection.core.coverage import Coverage
 from detection.core.errors import ModelError, TrainingError
+from detection.core.events import Span
 from detection.core.runtime import Progress
 from detection.core.weights import Weights
 from detection.engines import builtin_weights
+from detection.engines.base import Example
+
+# Recordings with ground truth, from the library or from files, as examples to learn from.
+
+
+@dataclass(frozen=True)
+class AnnotatedAudio:
+    title: str
+    sha256: str
+    example: Example
+
+
+def from_library(recording: Recording) -> AnnotatedAudio:
+    if (truth := truth_of(recording)) is None:
+        raise TrainingError(
+            f"“{recording}” has no ground truth. Upload annotations, or correct its timeline."
+        )
+    path = Path(recording.original.path)
+    example = Example(lambda: _blocks(path), truth.events, truth.coverage)
+    return AnnotatedAudio(recording.title, recording.sha256, example)
+
+
+def from_files(
+    audio: Path, truth: Path, show: Show | None, unit: str | None = None
+) -> AnnotatedAudio:
+    """The file is read as its upload to `show` would be, with the preview's first answers."""
+    from detection.audio.decode import probe
+
+    title, duration = plain_text(audio.stem), probe(audio).duration
+    recording = Recording(title=title, filename=audio.name, show=show, duration=duration)
+    reading = Reading.of(recording, read_annotations(truth, unit, duration=duration), None)
+    if reading is None:
+        raise TrainingError(f"{truth} covers several recordings, none named like {audio.name}.")
+    events = to_events(reading.annotations.rows, reading.mapping)
+    whole = Span(0.0, duration or max((event.span.end for event in events), default=0.0))
+    coverage = Coverage.of(labels_in(reading.mapping), reading.spans or [whole])
+    coverage = coverage.without(reading.annotations.unannotated_spans)
+    with audio.open("rb") as file:
+        sha256 = sha256_of(File(file))
+    return AnnotatedAudio(
+        title,
+        sha256,
+        Example(lambda: _blocks(audio), events, coverage),
+    )
+
+
+def _blocks(path: Path) -> Iterable[np.ndarray]:
+    from detection.audio.decode import AudioStream
+
+    return AudioStream(path)
+
 
 if TYPE_CHECKING:
-    from detection.adapt.adaptation import Outcome
+    from detection.adaptation import Outcome
 
 MOST_RECORDINGS = 500
 
@@ -64,7 +124,7 @@ def fit(
     threads: int | None = None,
 ) -> "Outcome":
     """The outcome is measured against the default of `show`, which it is meant to replace."""
-    from detection.adapt.adaptation import adapt_and_test
+    from detection.adaptation import adapt_and_test
 
     machine = runtime(on_download=stage("Downloading the model"), threads=threads)
     examples = [source.example for source in sources]

@@ -1,4 +1,4 @@
-from aedweb.jobs.registry import register
+from aedweb.jobs.queue import register
 from aedweb.training.fitting import train
 
 register("train", train)

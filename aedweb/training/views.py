@@ -1,28 +1,107 @@
+"""The Detectors page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
+from django.db.models import prefetch_related_objects
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from aedweb.common.errors import error_response
-from aedweb.detectors.models import BUILTIN_NAMES, Detector, set_show_default
+from aedweb.detectors.models import BUILTIN_NAMES, NAME_LENGTH, Detector, set_show_default
 from aedweb.jobs import queue
-from aedweb.jobs.models import Worker
+from aedweb.jobs.models import Job, State, Worker
+from aedweb.library.picker import RecordingsField
 from aedweb.recordings.models import Show
-from aedweb.training.cards import ABOUT_ENGINES, cards, job_text
 from aedweb.training.detector_files import export_detector, import_detector
 from aedweb.training.fitting import start_training
-from aedweb.training.forms import DefaultsForm, RenameForm, TrainingForm
-from aedweb.training.models import Training
+from aedweb.training.models import Training, Trial
 from aedweb.truth.models import GroundTruth
+from detection.adaptation import NOTICEABLE
 from detection.core.errors import ModelError, TrainingError
-from detection.engines import ENGINES
-from detection.exports.names import safe_filename
+from detection.engines import DEFAULT_ENGINE, ENGINES
+from detection.exports.episode import safe_filename
+
+
+class TrainingForm(forms.Form):
+    recordings = RecordingsField("with-truth")
+    engine = forms.ChoiceField(choices=list(BUILTIN_NAMES.items()), initial=DEFAULT_ENGINE)
+    name = forms.CharField(max_length=NAME_LENGTH, required=False)
+    show = forms.ModelChoiceField(Show.objects.all(), required=False, empty_label="No show")
+
+
+class RenameForm(forms.Form):
+    name = forms.CharField(max_length=NAME_LENGTH)
+
+
+class DefaultsForm(forms.Form):
+    shows = forms.ModelMultipleChoiceField(Show.objects.all(), required=False)
+
+
+# What the Detectors page says about each detector and each unfinished training.
+
+ABOUT_ENGINES = {
+    "neural": "The most accurate, and the only one that tells speakers apart. Learns any label.",
+    "svm": "Seven signal features, one decision a second. Needs no download. Learns any label.",
+    "bic": "Cuts at change points, then names each piece. Needs no download. Its labels are fixed.",
+}
+
+
+@dataclass(frozen=True)
+class Card:
+    detector: Detector
+    trial: Trial | None
+
+    @property
+    def about(self) -> str:
+        return ABOUT_ENGINES[self.detector.engine]
+
+    @property
+    def labels(self) -> list[str]:
+        """None if the detector's file is gone."""
+        return list(self.detector.rules.labels) if self.detector.path.exists() else []
+
+    @property
+    def shows(self) -> list[Any]:
+        return [default.show for default in self.detector.show_defaults.all()]
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        changes = self.trial.changes if self.trial else []
+        return [change | {"gain": _gain(change)} for change in changes]
+
+    @property
+    def got_worse(self) -> bool:
+        return sum(row["gain"] or 0 for row in self.rows) < -NOTICEABLE
+
+
+def cards(detectors: Sequence[Detector]) -> list[Card]:
+    prefetch_related_objects(detectors, "trial", "show_defaults__show")
+    return [Card(detector, getattr(detector, "trial", None)) for detector in detectors]
+
+
+def job_text(job: Job) -> str:
+    if job.state == State.RUNNING:
+        return f"{job.stage or 'Starting'}… {job.progress:.0%}"
+    if job.state == State.FAILED:
+        return job.error
+    return "Waiting for a worker…" if job.active else "Cancelled."
+
+
+def _gain(change: dict[str, Any]) -> float | None:
+    if not change["events"] or change["after"] is None:
+        return None
+    gain = change["after"] - (change["before"] or 0)
+    return 0.0 if abs(gain) < NOTICEABLE else gain
+
 
 PAGE = "training:detectors"
 PAGE_SIZE = 10

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from aedweb.common.heavy import in_turn_if_large
+from aedweb.common.throttle import in_turn_if_large
 from aedweb.recordings.models import Recording
 from aedweb.truth import store
 from aedweb.truth.forms import DeleteForm, PreviewForm, UnitForm
@@ -19,7 +19,7 @@ from aedweb.truth.preview import STRIP_WIDTH, listed_parts, listed_rows, written
 from aedweb.truth.reading import Reading
 from detection.annotations import MAX_BYTES
 from detection.core.errors import AnnotationError
-from detection.exports.names import safe_filename
+from detection.exports.episode import safe_filename
 
 
 def upload(request: HttpRequest, pk: int) -> HttpResponseBase:

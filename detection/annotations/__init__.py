@@ -4,7 +4,7 @@ from pathlib import Path
 
 from detection.annotations.clock import Clock
 from detection.annotations.rows import Annotations
-from detection.annotations.units import parse_unit
+from detection.annotations.times import parse_unit
 from detection.core.errors import AnnotationError
 
 MAX_BYTES = 20 * 2**20

@@ -9,8 +9,15 @@ from statistics import median
 from detection.annotations.collector import MAYBE_THOUSANDS, Collector, quoted
 from detection.annotations.rows import Annotations, Row
 from detection.annotations.spellings import usual_meaning
-from detection.annotations.times import is_timecode, parse_time, parse_timecode
-from detection.annotations.units import MILLISECONDS, SECONDS, Unit, UnitError
+from detection.annotations.times import (
+    MILLISECONDS,
+    SECONDS,
+    Unit,
+    UnitError,
+    is_timecode,
+    parse_time,
+    parse_timecode,
+)
 from detection.core.events import APPLAUSE, LAUGHTER, TOKEN
 
 _DAY = 24 * 3600

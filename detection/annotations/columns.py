@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 
 from detection.annotations.spellings import fold
-from detection.annotations.times import UNITS, rough_time
-from detection.annotations.units import COUNTS, Unit, unit_in
+from detection.annotations.times import COUNTS, UNITS, Unit, rough_time, unit_in
 
 Line = tuple[int, list[str]]
 HEADER_ROWS = 50

@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from detection.annotations.clock import Clock
 from detection.annotations.collector import UNLABELLED, Collector, quoted
 from detection.annotations.columns import Columns, cell_at, count_times, words_of
+from detection.annotations.rows import split_voice
 from detection.annotations.spellings import Meaning, as_speaker, usual_meaning
 from detection.annotations.texts import (
     are_mostly_sentences,
@@ -21,9 +22,7 @@ from detection.annotations.texts import (
     read_as_words,
 )
 from detection.annotations.tiers import Entry, Tier
-from detection.annotations.times import parse_time, rough_time
-from detection.annotations.units import COUNTS, Unit, unit_in
-from detection.annotations.voices import split_voice
+from detection.annotations.times import COUNTS, Unit, parse_time, rough_time, unit_in
 from detection.core.events import SPEECH, Span
 
 _DECORATION = re.compile(r"[-=:.…\s]*|```\w*")

@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from detection.annotations.collector import Collector, tidy
+from detection.annotations.rows import split_voice
 from detection.annotations.spellings import as_speaker, fold, gender_of, usual_meaning
 from detection.annotations.texts import is_sentence, names_sound, read_as_words
-from detection.annotations.voices import split_voice
 from detection.core.events import SPEECH, Span
 
 _OF_WORDS = {"word", "phone", "phoneme", "syllable", "phrase", "sentence", "utterance", "ortho"}

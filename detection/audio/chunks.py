@@ -1,6 +1,8 @@
 """Stretches of sound in their own rate and channels, and how they become something else."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import av
 import numpy as np
@@ -86,3 +88,118 @@ class Resampler:
 
     def _join(self, frames: list[av.AudioFrame]) -> np.ndarray:
         return np.hstack([self._nothing, *map(samples_of, frames)])
+
+
+# Many channels into one, without letting opposite phases cancel.
+
+_PHASE_SECONDS = 0.25
+# Wide stereo stays above this correlation; a reversed cable sits near -1.
+_OPPOSED = -0.7
+
+
+def downmixed(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Average the channels, turning over any that opposes the loudest one."""
+    heard = np.zeros(0)
+    for chunk in chunks:
+        channels, length = chunk.samples.shape
+        if channels == 1:
+            yield chunk
+            continue
+        count = max(1, round(length / chunk.rate / _PHASE_SECONDS))
+        size = length // count
+        windows = chunk.samples[:, : count * size].reshape(channels, count, size)
+        energy = np.vecdot(windows, windows)
+        opposed = _opposed(windows, energy)
+        samples = chunk.samples * _signs(opposed, size, length) if opposed.any() else chunk.samples
+        # Only busy channels count: dialogue alone in the centre of 5.1 is not divided by six.
+        heard = energy.sum(axis=1, dtype=float) + (heard if len(heard) == channels else 1e-12)
+        busy = max(2.0, float(heard.sum() / heard.max()))
+        yield Chunk(chunk.start, chunk.rate, samples.sum(axis=0, keepdims=True) / busy)
+
+
+def _opposed(windows: np.ndarray, energy: np.ndarray) -> np.ndarray:
+    """For each channel and window, whether it cancels the reference channel."""
+    totals = energy.sum(axis=1)
+    # The first of the loud ones, so that equal channels do not take turns.
+    reference = np.argmax(totals >= totals.max() / 2)
+    shared = np.vecdot(windows, windows[reference])
+    opposed: np.ndarray = shared < _OPPOSED * np.sqrt(energy * energy[reference])
+    return opposed
+
+
+def _signs(opposed: np.ndarray, size: int, length: int) -> np.ndarray:
+    """+1 or -1 for every sample, with short ramps between windows so that nothing clicks."""
+    ramp = size / 50
+    starts = np.arange(opposed.shape[1]) * size
+    knots = np.column_stack([starts + ramp, starts + size - ramp]).ravel()
+    signs = np.where(opposed, -1.0, 1.0).repeat(2, axis=1)
+    return np.array([np.interp(np.arange(length), knots, row) for row in signs], np.float32)
+
+
+# Sound in other channels, and several tracks as one.
+
+_LEFT = {"BL", "DL", "FL", "FLC", "SL", "TBL", "TFL", "WL"}
+_RIGHT = {"BR", "DR", "FR", "FRC", "SR", "TBR", "TFR", "WR"}
+
+
+def conformed(chunks: Iterable[Chunk], rate: int, channels: int) -> Iterator[np.ndarray]:
+    """The samples in one rate and one number of channels."""
+    resampler = Resampler(rate, channels)
+    for chunk in chunks:
+        yield resampler.convert(_in_channels(chunk, channels), chunk.rate)
+    yield resampler.flush()
+
+
+def mixed(tracks: Sequence[Iterable[Chunk]]) -> Iterator[Chunk]:
+    """The sum of tracks that start together, in the highest rate and most channels of any."""
+    if len(tracks) == 1:
+        yield from tracks[0]
+        return
+    begun = [(first, rest) for rest in map(iter, tracks) if (first := next(rest, None))]
+    if not begun:
+        return
+    rate = max(first.rate for first, _ in begun)
+    widest = max((first for first, _ in begun), key=lambda first: len(first.samples))
+    channels, start = len(widest.samples), widest.start
+    sources = [conformed(chain([first], rest), rate, channels) for first, rest in begun]
+    for samples in _summed(sources):
+        chunk = Chunk(start, rate, samples, widest.layout)
+        start = chunk.end
+        yield chunk
+
+
+def _summed(sources: Sequence[Iterator[np.ndarray]]) -> Iterator[np.ndarray]:
+    """Blocks of different lengths, added up for as long as any source lasts."""
+    held = dict.fromkeys(sources, np.zeros((1, 0), np.float32))
+    while True:
+        for source in list(held):
+            while source in held and not held[source].size:
+                if (block := next(source, None)) is None:
+                    del held[source]
+                else:
+                    held[source] = block
+        if not held:
+            return
+        length = min(block.shape[1] for block in held.values())
+        yield np.sum([block[:, :length] for block in held.values()], axis=0)
+        held = {source: block[:, length:] for source, block in held.items()}
+
+
+def _in_channels(chunk: Chunk, channels: int) -> np.ndarray:
+    own = len(chunk.samples)
+    if own == channels:
+        return chunk.samples
+    if own == 1 or channels == 1:
+        return chunk.samples.mean(axis=0, keepdims=True).repeat(channels, axis=0)
+    samples = chunk.samples if own < channels else _to_stereo(chunk) @ chunk.samples
+    return np.pad(samples, ((0, channels - len(samples)), (0, 0)))
+
+
+def _to_stereo(chunk: Chunk) -> np.ndarray:
+    """Weights, shaped (2, channels). What has no side goes to both.
+
+    So does the subwoofer's channel: recorders label six microphones as 5.1.
+    """
+    names = [channel.name for channel in av.AudioLayout(chunk.layout).channels]
+    sides = [(1, 0) if x in _LEFT else (0, 1) if x in _RIGHT else (0.71, 0.71) for x in names]
+    return np.array(sides, np.float32).T * (2 / len(names)) ** 0.5

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from detection.audio.chunks import Chunk
+from detection.audio.chunks import Chunk, conformed
 from detection.audio.encoder import Encoding, open_encoder
 from detection.audio.loudness import fit_levelling
-from detection.audio.mixing import conformed
 from detection.audio.spans import SpanReader
 from detection.core.archive import File
 from detection.core.errors import AudioError

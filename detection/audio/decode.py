@@ -3,23 +3,80 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from detection.audio.chunks import Chunk, Resampler
-from detection.audio.downmix import downmixed
-from detection.audio.faults import describe_faults
-from detection.audio.media import MAX_SECONDS, Media, check_length, open_media, why_unreadable
-from detection.audio.mixing import mixed
+from detection.audio.chunks import Chunk, Resampler, downmixed, mixed
+from detection.audio.media import (
+    GUESSED_DURATIONS,
+    MAX_SECONDS,
+    Media,
+    check_length,
+    describe_choice,
+    is_cut,
+    open_media,
+    why_unreadable,
+)
 from detection.audio.playback import with_playback_copy
 from detection.audio.seek_index import SeekIndex
 from detection.audio.spans import SpanReader
 from detection.audio.timeline import Timeline
-from detection.audio.tracks import describe_choice
 from detection.core.errors import AudioError
 from detection.core.events import SAMPLE_RATE, Span
+
+# What was wrong with a file that could still be decoded, in words for its owner.
+
+# Encoders pad and trim by a few frames.
+_SLACK = 0.25
+
+
+def describe_faults(media: Media, timeline: Timeline) -> tuple[str, ...]:
+    """Warnings about a timeline that has been read to its end."""
+    warnings = []
+    if timeline.damage.count:
+        warnings.append(
+            f"Damaged audio was replaced by silence, first at {_clock(timeline.damage.first)}."
+        )
+    elif timeline.gaps.count:
+        warnings.append(
+            f"Gaps in the audio were filled with silence, first at {_clock(timeline.gaps.first)}."
+        )
+    end = _clock(timeline.position)
+    promised = _promised_duration(media)
+    if promised > timeline.position + _SLACK:
+        warnings.append(
+            f"The file seems truncated: its header promises {_clock(promised)}, "
+            f"but the audio ends at {end}."
+        )
+    elif timeline.undecoded or timeline.packets.broke_off or is_cut(media.path, media.format):
+        warnings.append(f"The file seems truncated: the audio breaks off at {end}.")
+    return tuple(warnings)
+
+
+def _promised_duration(media: Media) -> float:
+    """Where the sound track should end, which may be before the pictures do; 0 if unknown."""
+    stream = media.stream
+    if stream.duration and stream.time_base:
+        seconds = float(stream.duration * stream.time_base)
+        stated_bytes = seconds * (stream.bit_rate or 0) / 8
+        is_guess = media.format in GUESSED_DURATIONS
+        if is_guess and stated_bytes <= media.path.stat().st_size * 1.001:
+            return 0.0
+        return seconds
+    if len(media.container.streams) == 1:
+        return (media.stated_duration or 0) - media.origin
+    try:
+        hours, minutes, rest = map(float, stream.metadata.get("DURATION", "").split(":"))
+    except ValueError:
+        return 0.0
+    return 3600 * hours + 60 * minutes + rest - media.origin
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds))).removeprefix("0:")
 
 
 @dataclass(frozen=True)

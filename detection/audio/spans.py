@@ -4,9 +4,8 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from detection.audio.chunks import Chunk
+from detection.audio.chunks import Chunk, mixed
 from detection.audio.media import open_media
-from detection.audio.mixing import mixed
 from detection.audio.seek_index import SeekIndex
 from detection.audio.timeline import Timeline
 from detection.core.events import Span

@@ -1,5 +1,6 @@
 """What every engine offers: it scores frames and adapts to examples, and never decides."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -7,10 +8,37 @@ from typing import Protocol
 import numpy as np
 
 from detection.core.coverage import Coverage
-from detection.core.events import Event
+from detection.core.errors import ModelError
+from detection.core.events import SAMPLE_RATE, SILENCE, Event, Span, intersect_spans, spans_of
+from detection.core.evidence import Scores, activity
 from detection.core.runtime import Progress
-from detection.core.scores import Scores
 from detection.core.weights import Weights
+
+# Checks on the arrays of a detector file, which may come from anywhere.
+
+# Keeps sums of products finite in single precision.
+LARGEST_VALUE = 1e6
+
+
+def checked_array(
+    weights: Weights, name: str, shape: tuple[int | range, ...], *, least: float = -LARGEST_VALUE
+) -> np.ndarray:
+    """The array as float32. A range in `shape` holds the sizes that its axis may have."""
+    array = weights.arrays.get(name)
+    if array is None:
+        raise ModelError(f"This detector file is damaged: it lacks the array “{name}”.")
+    allowed = [size if isinstance(size, range) else [size] for size in shape]
+    if array.ndim != len(shape) or any(
+        size not in sizes for size, sizes in zip(array.shape, allowed, strict=True)
+    ):
+        raise ModelError(f"This detector file is damaged: “{name}” has the wrong shape.")
+    if array.dtype.kind != "f" or not _within(array.astype(np.float64), least):
+        raise ModelError(f"This detector file is damaged: “{name}” holds impossible values.")
+    return array.astype(np.float32)
+
+
+def _within(array: np.ndarray, least: float) -> bool:
+    return bool(np.all((array >= least) & (array <= LARGEST_VALUE)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,3 +79,52 @@ class Engine(Protocol):
 
     def adapt(self, examples: Sequence[Example], progress: Progress) -> Weights:
         """Weights that fit the examples better, keeping the labels that they lack."""
+
+
+# Reading the examples that an engine adapts to.
+
+
+def blocks_with_progress(
+    examples: Sequence[Example], progress: Progress
+) -> Iterator[tuple[Example, Iterator[np.ndarray]]]:
+    """Each example with its audio as far as its truth reaches."""
+    total, done = sum(map(_end, examples)), 0.0
+
+    def read(example: Example) -> Iterator[np.ndarray]:
+        seconds, end = 0.0, _end(example)
+        for block in example.blocks():
+            yield block
+            seconds += len(block) / SAMPLE_RATE
+            progress(min(1.0, (done + min(seconds, end)) / total))
+            if seconds >= end:
+                return
+
+    for example in examples:
+        if _end(example) > 0:
+            yield example, read(example)
+            done += _end(example)
+
+
+def marked_labels(examples: Sequence[Example]) -> list[str]:
+    """The labels that occur where the truth is complete for them. Silence follows from level."""
+    marked = {
+        label
+        for example in examples
+        for label in example.coverage.labels
+        if label != SILENCE and marked_spans(example, label)
+    }
+    return sorted(marked)
+
+
+def marked_spans(example: Example, label: str) -> list[Span]:
+    return intersect_spans(spans_of(example.events, label), example.coverage.spans_of(label))
+
+
+def covered_frames(example: Example, hop: float, label: str | None = None) -> np.ndarray:
+    """For each frame as far as the truth reaches, whether it is covered for the label, or any."""
+    spans = example.coverage.spans if label is None else example.coverage.spans_of(label)
+    return activity(spans, hop, math.ceil(_end(example) / hop))
+
+
+def _end(example: Example) -> float:
+    return max((span.end for span in example.coverage.spans), default=0.0)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from detection.core.events import LEAST_TOKEN_SCORE, SAMPLE_RATE, TOKEN
-from detection.core.evidence import LEVEL_HOP, Evidence
-from detection.core.scores import Scores, moving_average, runs
+from detection.core.evidence import LEVEL_HOP, Evidence, Scores, moving_average, runs
 from detection.engines.base import Reading
 from detection.features.held_vowels import held_vowels
 from detection.features.loudness import FRAME_SAMPLES, loudness

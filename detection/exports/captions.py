@@ -23,8 +23,7 @@ from detection.core.events import (
     spans_of,
     subtract_spans,
 )
-from detection.exports.episode import Episode
-from detection.exports.names import one_line, shorten
+from detection.exports.episode import Episode, one_line, shorten
 from detection.speech.lexicon import ends_sentence
 from detection.speech.sentences import sentences
 

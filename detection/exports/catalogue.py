@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from detection.exports import captions, chapters, events, markers, music_log, text
-from detection.exports.episode import Episode
-from detection.exports.names import safe_filename
+from detection.exports import captions, chapters, events, markers, text
+from detection.exports.episode import Episode, safe_filename
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ _GROUPS = {
         ("audacity", "Audacity labels", ".txt", _TEXT, events.write_audacity),
         ("textgrid", "Praat TextGrid", ".TextGrid", _TEXT, events.write_textgrid),
         ("rttm", "RTTM", ".rttm", _TEXT, events.write_rttm),
-        ("music-log", "Music log", ".music-log.csv", _CSV, music_log.write_music_log),
+        ("music-log", "Music log", ".music-log.csv", _CSV, events.write_music_log),
     ],
     "Hot spots": [
         ("reaper", "Reaper regions", ".reaper.csv", _CSV, markers.write_reaper),

@@ -5,8 +5,7 @@ import re
 from collections.abc import Sequence
 
 from detection.core.events import Chapter
-from detection.exports.episode import Clip, Episode
-from detection.exports.names import one_line, timestamp
+from detection.exports.episode import Clip, Episode, one_line, timestamp
 
 # YouTube shows no chapters at all if one is shorter.
 _SHORTEST_VIDEO_CHAPTER = 10.0

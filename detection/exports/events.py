@@ -4,10 +4,20 @@ from collections import defaultdict
 
 from praatio.utilities.textgrid_io import getTextgridAsStr
 
-from detection.annotations.voices import join_voice
-from detection.core.events import LAUGHTER, MUSIC, SPEECH, TOKEN, Event, Span
-from detection.exports.episode import Episode
-from detection.exports.names import one_line, safe_filename
+from detection.annotations.rows import join_voice
+from detection.core.events import (
+    LAUGHTER,
+    MUSIC,
+    SPEECH,
+    TOKEN,
+    Event,
+    Span,
+    intersect_spans,
+    merge_spans,
+    spans_of,
+    subtract_spans,
+)
+from detection.exports.episode import Episode, one_line, safe_filename
 from detection.exports.rows import event_row, to_json
 from detection.exports.spreadsheet import to_csv
 
@@ -99,3 +109,23 @@ def _rttm_details(event: Event) -> tuple[str, str]:
 
 def _field(text: str) -> str:
     return one_line(text).replace(" ", "_") or "unknown"
+
+
+# A log of the music in an episode, for archivists and rights returns.
+
+# Music heard in a shorter pause is still a bed under the talk.
+_PAUSE = 2.0
+
+
+def write_music_log(episode: Episode) -> str:
+    music = spans_of(episode.events, MUSIC)
+    talk = merge_spans(spans_of(episode.events, SPEECH), gap=_PAUSE)
+    parts = [(span, "under speech") for span in intersect_spans(music, talk)]
+    parts += [(span, "alone") for span in subtract_spans(music, talk)]
+    header = ("start", "end", "length", "use")
+    return to_csv([header, *(_row(span, use) for span, use in sorted(parts))])
+
+
+def _row(span: Span, use: str) -> tuple[object, ...]:
+    start, end = round(span.start, 3), round(span.end, 3)
+    return start, end, round(end - start, 3), use

@@ -6,8 +6,7 @@ from xml.sax.saxutils import escape
 
 from detection.annotations.times import format_clock
 from detection.core.events import PASSAGE, REACTION, Span
-from detection.exports.episode import Clip, Episode
-from detection.exports.names import one_line, shorten
+from detection.exports.episode import Clip, Episode, one_line, shorten
 from detection.exports.spreadsheet import to_csv
 
 _SOUNDBITE_TITLE_LENGTH = 128

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from detection.core.events import Word
 from detection.exports.captions import word_speakers
-from detection.exports.episode import Episode
-from detection.exports.names import one_line, timestamp
+from detection.exports.episode import Episode, one_line, timestamp
 from detection.speech.sentences import sentences, text_of
 
 _PAUSE = 4.0

@@ -6,7 +6,7 @@ import librosa
 import numpy as np
 
 from detection.core.events import SAMPLE_RATE
-from detection.features.level import levelled_chunks
+from detection.features.loudness import levelled_chunks
 
 FRAME = 400  # 25 ms
 STEP = 160  # 10 ms

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from detection.core.events import SAMPLE_RATE
-from detection.core.scores import runs
+from detection.core.evidence import runs
 
 HOP_SAMPLES = 160
 FRAME_SAMPLES = 640

@@ -11,9 +11,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from detection.core.events import BACKGROUNDS, FEMALE, MALE, MUSIC, SPEECH, Event, Span
-from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence
+from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence, activity, frames_of, runs
 from detection.core.rules import Rules
-from detection.core.scores import activity, frames_of, runs
 from detection.interpret.clustering import TIMBRES, VOICES, Spread, find_speakers, unit
 
 # Clustering takes quadratic time and memory, so a long recording is sampled.

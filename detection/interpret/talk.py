@@ -22,8 +22,7 @@ from detection.core.events import (
     spans_of,
     subtract_spans,
 )
-from detection.core.evidence import LEVEL_HOP, Evidence
-from detection.core.scores import activity
+from detection.core.evidence import LEVEL_HOP, Evidence, activity
 from detection.core.transcript import NO_WORDS, Transcript
 from detection.features.loudness import programme_level, quietest
 from detection.interpret.topics import Topics

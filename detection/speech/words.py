@@ -25,9 +25,8 @@ from detection.core.events import (
     merge_spans,
     subtract_spans,
 )
-from detection.core.evidence import LEVEL_HOP, Evidence
+from detection.core.evidence import LEVEL_HOP, Evidence, frames_of, runs
 from detection.core.runtime import Progress, Runtime, no_progress
-from detection.core.scores import frames_of, runs
 from detection.core.transcript import NO_WORDS, Transcript
 from detection.features.loudness import quietest
 

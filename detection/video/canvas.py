@@ -8,10 +8,9 @@ import numpy as np
 import uharfbuzz as hb
 from PIL import Image, ImageDraw
 
-from detection.video.colours import Colour
-from detection.video.fonts import UNITS
+from detection.video.clip import Colour
 from detection.video.layout import Box
-from detection.video.typesetting import Glyph
+from detection.video.typesetting import UNITS, Glyph
 
 # From RGB to BT.709 in the limited range.
 _TO_YUV = np.array(

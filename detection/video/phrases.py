@@ -7,6 +7,7 @@ from itertools import accumulate
 from detection.core.events import Span, Word
 from detection.exports.captions import word_speakers
 from detection.exports.episode import Episode
+from detection.speech.lexicon import ends_clause, ends_sentence
 from detection.video.layout import Box
 from detection.video.typesetting import (
     LINE_HEIGHT,
@@ -17,7 +18,6 @@ from detection.video.typesetting import (
     may_break,
     shape,
 )
-from detection.speech.lexicon import ends_clause, ends_sentence
 
 _MOST_WORDS = 5
 _PAUSE = 0.7

@@ -12,13 +12,11 @@ from detection.core.errors import AudioError
 from detection.core.events import SPEECH, Event, Span, Word
 from detection.exports.episode import Episode
 from detection.video.canvas import Canvas
-from detection.video.clip import Look, VideoClip
-from detection.video.colours import Colour
-from detection.video.fonts import UNITS
+from detection.video.card import BAR_WIDTH, LEVELS_A_SECOND, bars, wave_levels
+from detection.video.clip import Colour, Look, VideoClip
 from detection.video.footage import Framer, fitted, open_footage
 from detection.video.scene import PLATE_OPACITY, PLATE_RADIUS, Scene
-from detection.video.typesetting import Glyph
-from detection.video.wave import BAR_WIDTH, LEVELS_A_SECOND, bars, wave_levels
+from detection.video.typesetting import UNITS, Glyph
 
 _STILL_SCALE = 2
 _SOURCE_SIZE = (1920, 1920)

@@ -15,10 +15,10 @@ from detection.audio.loudness import Steps, fit_levelling
 from detection.audio.peaks import HOP
 from detection.audio.spans import SpanReader
 from detection.core.errors import AudioError
+from detection.video.card import wave_levels
 from detection.video.clip import VideoClip
 from detection.video.footage import DEFAULT_RATE, open_footage
 from detection.video.scene import Scene
-from detection.video.wave import wave_levels
 
 _BT709 = {
     "colorspace": "bt709",

@@ -10,15 +10,13 @@ import numpy as np
 from PIL import Image
 
 from detection.video import layout
-from detection.video.artwork import backdrop, cover_of, decode_artwork
 from detection.video.canvas import Canvas, Stamp, rounded_cover, text_stamp
-from detection.video.clip import SHAPES, VideoClip
-from detection.video.colours import BLACK, Colour, mix, palette_of
+from detection.video.card import Wave, backdrop, cover_of, decode_artwork
+from detection.video.clip import BLACK, SHAPES, Colour, VideoClip, mix, palette_of
 from detection.video.footage import Footage, Framer, fitted
 from detection.video.layout import Box
 from detection.video.phrases import Phrase, set_phrases
 from detection.video.typesetting import Glyph, missing_symbols, set_block
-from detection.video.wave import Wave
 
 PLATE_OPACITY = 0.72
 PLATE_RADIUS = 18

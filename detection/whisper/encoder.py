@@ -15,8 +15,7 @@ from detection.core.runtime import Runtime
 from detection.features.fine_spectrum import FINE_FEATURES, fine_spectrum
 from detection.features.pitch import PITCH_FEATURES, pitch
 from detection.features.texture import TEXTURE_FEATURES, texture
-from detection.whisper.hub import fetch
-from detection.whisper.sessions import cached_session
+from detection.whisper.hub import cached_session, fetch
 from detection.whisper.tiny import MEL_BANDS, NAME, REVISION, WIDTH
 
 HOP = 0.1

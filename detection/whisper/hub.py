@@ -2,14 +2,17 @@
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from onnxruntime import InferenceSession, SessionOptions
+from onnxruntime.capi import onnxruntime_pybind11_state as errors
 from safetensors import SafetensorError, safe_open
 
+from detection.core.archive import written_whole
 from detection.core.errors import ModelError
 from detection.core.runtime import Progress, Runtime
 
@@ -99,3 +102,33 @@ def _download(
             "Check the connection, or set AEDWEB_ENCODER and AEDWEB_TRANSCRIBER to folders "
             "that hold the models."
         ) from error
+
+
+# Opens an ONNX graph that is built on first use and kept in the cache.
+
+_UNUSABLE = (
+    errors.NoSuchFile,
+    errors.InvalidProtobuf,
+    errors.InvalidGraph,
+    errors.InvalidArgument,
+    errors.Fail,
+)
+
+
+def cached_session(
+    path: Path,
+    build: Callable[[], bytes],
+    options: SessionOptions,
+    providers: Sequence[str] = ("CPUExecutionProvider",),
+) -> InferenceSession:
+    """A graph that is missing or damaged is built again, by one process at a time."""
+    with suppress(*_UNUSABLE):
+        return InferenceSession(path, options, providers)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        with suppress(*_UNUSABLE):
+            return InferenceSession(path, options, providers)
+        graph = build()
+        with written_whole(path) as file:
+            file.write(graph)
+    return InferenceSession(path, options, providers)

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from detection.core.events import SAMPLE_RATE, Span, Word
-from detection.core.scores import frames_of, runs
+from detection.core.evidence import frames_of, runs
 
 UNSPACED_LANGUAGES = {"ja", "lo", "my", "th", "yue", "zh"}
 _OPENERS = {f" {sign}" for sign in "\"'$£#@"}

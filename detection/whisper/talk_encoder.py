@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from detection.whisper.sessions import cached_session
+from detection.whisper.hub import cached_session
 
 _GRAPH_VERSION = 1
 

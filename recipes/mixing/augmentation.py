@@ -10,7 +10,7 @@ from pathlib import Path
 from numpy.random import Generator
 
 from detection.core.events import APPLAUSE, SAMPLE_RATE, SPEECH, TOKEN
-from detection.engines.neural.rivals import COUGH, SINGING
+from detection.engines.neural.head import COUGH, SINGING
 from recipes.corpus import ORATORY, OTHER, RESTYLED, Clip, Corpus
 from recipes.mixing import noises, resynthesis, synthesis
 

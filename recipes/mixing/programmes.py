@@ -17,7 +17,7 @@ from detection.core.events import (
     Event,
     Span,
 )
-from detection.engines.neural.rivals import COUGH, SINGING
+from detection.engines.neural.head import COUGH, SINGING
 from recipes.corpus import ORATORY, OTHER, Corpus
 from recipes.mixing import effects, noises, sounds, tunes
 from recipes.mixing.sounds import FAR_SPEEDS, Sound, Voice

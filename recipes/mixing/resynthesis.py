@@ -15,7 +15,7 @@ from parselmouth.praat import call, run
 from scipy import ndimage, signal
 
 from detection.core.events import SAMPLE_RATE
-from detection.core.scores import runs
+from detection.core.evidence import runs
 from recipes.mixing.tunes import SCALES
 
 STEP = 0.01

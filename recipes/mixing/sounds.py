@@ -17,8 +17,8 @@ from detection.core.events import (
     Span,
     merge_spans,
 )
-from detection.core.scores import runs
-from detection.engines.neural.rivals import SINGING
+from detection.core.evidence import runs
+from detection.engines.neural.head import SINGING
 from recipes.corpus import CHILD, ORATORY, OTHER, Clip, Corpus
 from recipes.mixing import effects, noises
 from recipes.mixing.tunes import tune

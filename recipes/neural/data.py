@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from detection.whisper.encoder import Encoder
 from recipes.corpus import Corpus
 from recipes.mixing.augmentation import augmented
 from recipes.neural.shards import LIFELIKE, SHOWS, VOICES, Recipe, Shard, Shards
-from detection.whisper.encoder import Encoder
 
 HELD_OUT_ONE_IN = 4
 

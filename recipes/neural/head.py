@@ -12,14 +12,14 @@ from tqdm import tqdm
 from detection.engines.neural.head import (
     DILATIONS,
     EXTRAS,
+    NEWEST,
     POOL_AFTER_BLOCK,
     POOL_LAYERS,
     POOL_REACH,
     WIDTH,
 )
-from detection.engines.neural.needs import NEWEST
-from recipes.neural.shards import BYTE_STEPS, OUTPUTS, SOUNDS, UNKNOWN, Shard
 from detection.whisper.encoder import WINDOW_FRAMES
+from recipes.neural.shards import BYTE_STEPS, OUTPUTS, SOUNDS, UNKNOWN, Shard
 
 FEATURES = NEWEST.feature_set.size
 # The other outputs only guide the fit.

@@ -7,11 +7,11 @@ import torch
 
 from detection.core.events import BACKGROUNDS, LAUGHTER, MUSIC, SPEECH, TOKEN
 from detection.core.rules import LabelRule, Rules
-from detection.engines.neural.rivals import settled
+from detection.engines.neural.head import settled
+from detection.whisper.encoder import HOP
 from recipes.neural.head import Network, in_precision, standardised
 from recipes.neural.shards import OUTPUTS, SOUNDS, Shard
 from recipes.thresholds import Trial, choose_rule
-from detection.whisper.encoder import HOP
 
 # Generous, because words or a held vowel must still confirm a token. On the held-out part, a word
 # of the lexicon was right down to this score.

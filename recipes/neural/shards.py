@@ -10,12 +10,12 @@ import numpy as np
 
 from detection.core.archive import written_whole
 from detection.core.events import BACKGROUNDS, FEMALE, MUSIC, REACTIONS, SPEECH
-from detection.core.scores import activity, frames_of
+from detection.core.evidence import activity, frames_of
 from detection.engines.neural.head import OVERLAP
 from detection.features.loudness import loudness
+from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
 from recipes.corpus import Corpus
 from recipes.mixing.programmes import HINTS, Programme, mix_programme
-from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
 
 SOUNDS = (SPEECH, MUSIC, *REACTIONS, *BACKGROUNDS)
 OUTPUTS = (*SOUNDS, *HINTS, OVERLAP, FEMALE)

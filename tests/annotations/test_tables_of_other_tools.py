@@ -8,7 +8,7 @@ import pytest
 
 from detection.annotations import parse_annotations
 from detection.annotations.mapping import to_events
-from detection.annotations.units import UnitError
+from detection.annotations.times import UnitError
 from detection.core.errors import AnnotationError
 from tests.annotations.annotation_samples import heard, read, workbook
 

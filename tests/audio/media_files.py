@@ -8,7 +8,7 @@ import numpy as np
 from detection.audio.chunks import frame_of
 from detection.audio.spans import SpanReader
 from detection.core.events import Span
-from detection.core.scores import runs
+from detection.core.evidence import runs
 
 BEEP = 0.2
 

@@ -3,10 +3,9 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 from detection.core.events import Event, Span
-from detection.engines.bic.classes import CLASSES, COARSE, SCORED_LABELS
-from detection.engines.bic.mixture import Mixture
-from detection.engines.bic.segments import segment_stream
-from detection.engines.bic.truth import allowed_classes
+from detection.engines.bic.adaptation import allowed_classes
+from detection.engines.bic.mixture import CLASSES, COARSE, SCORED_LABELS, Mixture
+from detection.engines.bic.model import segment_stream
 from detection.features.change_points import (
     MAX_WINDOW,
     RIDGE,

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from aedweb.detectors.runtime import runtime
+from aedweb.detectors.models import runtime
 from detection.core.archive import write_archive
 from detection.core.errors import ModelError
 from detection.core.weights import Weights

@@ -3,7 +3,7 @@ import pytest
 
 from detection.core.events import SAMPLE_RATE
 from detection.features.cepstra import cepstral_features, cepstral_stream
-from detection.features.level import MAX_GAIN_DB, TARGET_DB, levelled
+from detection.features.loudness import MAX_GAIN_DB, TARGET_DB, levelled
 
 
 def noise(seconds, decibels):

@@ -6,7 +6,7 @@ import pytest
 from filelock import FileLock
 from safetensors.numpy import load_file, save_file
 
-from aedweb.detectors.runtime import runtime
+from aedweb.detectors.models import runtime
 from detection.core.errors import ModelError
 from detection.whisper.conversion import converted
 from detection.whisper.encoder import FEATURE_SETS, Encoder

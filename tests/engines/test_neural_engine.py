@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import soxr
 
-from aedweb.detectors.runtime import runtime
+from aedweb.detectors.models import runtime
 from detection.audio.decode import AudioStream, read_audio
 from detection.core.errors import ModelError
 from detection.core.events import REACTIONS, SAMPLE_RATE, Span, spans_of, total_seconds
-from detection.core.scores import Scores
+from detection.core.evidence import Scores
 from detection.engines import builtin_weights, load_engine
 from detection.engines.neural import READING_FRAMES
 from detection.pipeline import interpret, measure

@@ -11,8 +11,7 @@ import numpy as np
 import pytest
 
 from detection.core.weights import Weights
-from detection.engines.neural.head import Head, array_shapes
-from detection.engines.neural.needs import NEWEST
+from detection.engines.neural.head import NEWEST, Head, array_shapes
 from tests.engines.seeded_head import RULES, seeded, seeded_arrays
 
 RECORDED = Path(__file__).with_name("pytorch_outputs.npz")

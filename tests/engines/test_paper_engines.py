@@ -11,15 +11,15 @@ from detection.annotations.mapping import to_events
 from detection.audio.decode import AudioStream
 from detection.core.errors import ModelError
 from detection.core.events import SAMPLE_RATE, intersect_spans, spans_of, total_seconds
+from detection.core.evidence import Scores
 from detection.core.rules import LabelRule
 from detection.core.runtime import Runtime
-from detection.core.scores import Scores
 from detection.engines import builtin_weights, load_engine
 from detection.engines.checking import check_weights
-from detection.features.short_term import NAMES
 from detection.evaluation.comparison import Comparison
 from detection.evaluation.counts import Tally
-from detection.evaluation.segment import score_segments
+from detection.evaluation.segment_based import score_segments
+from detection.features.mid_term import NAMES
 from detection.pipeline import interpret, measure
 from tests.support.audio import tones, write_wav
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from detection.engines.neural.rivals import settled
+from detection.engines.neural.head import settled
 
 NAMES = ("speech", "music", "laughter", "water", "wind", "engine", "singing", "cough")
 

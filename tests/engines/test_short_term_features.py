@@ -4,8 +4,14 @@ import numpy as np
 import pytest
 
 from detection.core.events import SAMPLE_RATE
-from detection.features.mid_term import mid_term_stream, window_statistics
-from detection.features.short_term import FRAME, NAMES, STEP, short_term_features
+from detection.features.mid_term import (
+    FRAME,
+    NAMES,
+    STEP,
+    mid_term_stream,
+    short_term_features,
+    window_statistics,
+)
 
 TIME = np.arange(SAMPLE_RATE) / SAMPLE_RATE
 

@@ -7,7 +7,7 @@ import pytest
 from aedweb.episodes.curves import scaled, thinned
 from aedweb.recordings.models import Recording
 from detection.core.events import Span
-from detection.core.scores import Scores
+from detection.core.evidence import Scores
 from detection.exports.catalogue import EXPORTS
 from tests.support.episodes import (
     CONVERSATION,

@@ -11,8 +11,7 @@ from detection.annotations import parse_annotations
 from detection.annotations.mapping import to_events
 from detection.core.events import LABELS, Event, Span
 from detection.exports.catalogue import EXPORTS
-from detection.exports.episode import Episode
-from detection.exports.names import safe_filename
+from detection.exports.episode import Episode, safe_filename
 from detection.exports.spreadsheet import to_csv
 
 EVENTS = [

@@ -12,7 +12,7 @@ from detection.core.errors import AudioError, DetectionError
 from detection.core.events import Event, Span, Word
 from detection.exports.episode import Episode
 from detection.video import preview
-from detection.video.artwork import decode_artwork
+from detection.video.card import decode_artwork
 from detection.video.clip import Look, VideoClip
 from detection.video.render import write_video
 from tests.audio.media_files import beep_times, beeps, meter, write_media

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from detection.core.errors import DetectionError
 from detection.core.events import Event, Span, Word
 from detection.exports.episode import Episode
-from detection.video import fonts
+from detection.video import typesetting
 from detection.video.canvas import text_stamp
-from detection.video.colours import palette_of
+from detection.video.clip import palette_of
 from detection.video.layout import Box
 from detection.video.phrases import set_phrases
 from detection.video.typesetting import drawable, missing_symbols, set_block, shape
@@ -36,7 +36,7 @@ def lefts(phrase):
     ],
 )
 def test_the_packaged_fonts_draw_each_script_without_boxes(text):
-    assert all(fonts.packaged_font(character) for character in text if character.isalpha())
+    assert all(typesetting.packaged_font(character) for character in text if character.isalpha())
     assert all(glyph.id for glyph in shape(drawable(text), False).glyphs)
 
 
@@ -52,8 +52,8 @@ def test_right_to_left_words_run_leftwards_and_latin_ones_within_them_do_not():
 
 
 def test_missing_letters_are_refused_and_missing_symbols_named(monkeypatch):
-    monkeypatch.setattr(fonts, "_system_paths", list)
-    fonts.any_font.cache_clear()
+    monkeypatch.setattr(typesetting, "_system_paths", list)
+    typesetting.any_font.cache_clear()
     assert missing_symbols(["Party 🦩", "fine"]) == "🦩"
     assert drawable("a 🦩 b") == "a b"
     with pytest.raises(

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from requests_hardened.ip_filter import InvalidIPAddress, get_ip_address
 
 from aedweb.feeds.addresses import FeedError, checked, may_be_private, with_login_of
-from aedweb.feeds.identity import recognise
+from aedweb.feeds.checking import recognise
 from aedweb.feeds.parsing import Item, parse_feed, parse_moment
 from tests.feeds.podcast_host import item, rss
 

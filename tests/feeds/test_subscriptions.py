@@ -172,7 +172,7 @@ def test_redirects_and_size_have_limits(host, monkeypatch):
         run("subscribe", host.url("/loop"))
     assert len(host.requests) == fetching.MOST_REDIRECTS + 1
     host.publish(1)
-    monkeypatch.setattr("aedweb.feeds.reading.LARGEST_FEED", 100)
+    monkeypatch.setattr("aedweb.feeds.fetching.LARGEST_FEED", 100)
     with pytest.raises(CommandError, match="larger than the limit"):
         run("subscribe", host.url())
 

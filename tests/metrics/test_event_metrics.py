@@ -11,13 +11,11 @@ from scipy.optimize import linear_sum_assignment
 
 from detection.annotations import read_annotations
 from detection.core.events import Event, Span
-from detection.evaluation.collar import score_collar
 from detection.evaluation.comparison import Comparison
 from detection.evaluation.counts import Counts, Tally
-from detection.evaluation.evaluation import TALLIES, evaluate
-from detection.evaluation.overlap import outcomes, score_overlap
-from detection.evaluation.segment import score_segments
-from detection.evaluation.wrong_time import wrong_time
+from detection.evaluation.event_based import outcomes, score_collar, score_overlap, wrong_time
+from detection.evaluation.metrics import TALLIES, evaluate
+from detection.evaluation.segment_based import score_segments
 
 LABELS = ("speech", "music", "dog")
 

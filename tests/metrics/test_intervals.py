@@ -5,8 +5,8 @@ import detection
 from benchmarks.intervals import measure, simulate
 from detection.core.events import Event, Span
 from detection.evaluation.comparison import Comparison
-from detection.evaluation.evaluation import evaluate_one
-from detection.scoring.differences import best_system
+from detection.evaluation.metrics import evaluate_one
+from detection.evaluation.printing import best_system
 
 
 def barks(count, step=10):

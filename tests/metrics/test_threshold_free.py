@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import detection
 from benchmarks.threshold_free import made_up, ours
 from detection.core.events import Span
-from detection.core.scores import runs
+from detection.core.evidence import runs
 from detection.evaluation.curves import Curve
 from detection.evaluation.psds import Detections, Scenario
 

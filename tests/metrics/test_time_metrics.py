@@ -7,12 +7,10 @@ from pyannote.metrics.identification import IdentificationErrorRate
 
 from detection.core.events import Event, Span, spans_of, total_seconds
 from detection.evaluation.comparison import Comparison
-from detection.evaluation.confusion import NOTHING, confusion
 from detection.evaluation.counts import add_up
 from detection.evaluation.diarization import speaker_blocks
-from detection.evaluation.evaluation import evaluate
-from detection.evaluation.frames import score_frames
-from detection.evaluation.gender import score_gender
+from detection.evaluation.metrics import evaluate
+from detection.evaluation.time_based import NOTHING, confusion, score_frames, score_gender
 
 turns = st.lists(
     st.builds(

@@ -13,11 +13,10 @@ from aedweb.analyses.removal import delete_recording
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, State
-from aedweb.search.indexing import update_index
-from aedweb.operations.backup import replacing, write_backup
-from aedweb.operations.tables import models_of
+from aedweb.operations.backup import models_of, replacing, write_backup
 from aedweb.recordings.models import Recording, Show
 from aedweb.reports.actions import create_report
+from aedweb.search.index import update_index
 from aedweb.truth.store import attach_file
 from tests.support.audio import tones, write_wav
 from tests.support.factories import make_analysis, make_recording, run_jobs

@@ -9,7 +9,7 @@ from detection.core.events import Span, Word, spans_of, subtract_spans
 from detection.core.rules import LabelRule, Rules
 from detection.core.transcript import Transcript
 from detection.engines import builtin_weights
-from detection.interpret.decisions import active_spans, detect
+from detection.interpret.events import active_spans, detect
 from tests.support.evidence import RULES, event, evidence_of
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from detection.core.events import Span, intersect_spans, merge_spans, subtract_spans
-from detection.core.scores import moving_average, runs
+from detection.core.evidence import moving_average, runs
 from detection.core.streams import map_in_order, read_ahead, windows_in_context
 
 spans = st.lists(

@@ -1,9 +1,9 @@
 import pytest
 from django.urls import reverse
 
-from aedweb.search.indexing import update_index
-from aedweb.search.views import PAGE_SIZE
 from aedweb.recordings.models import Show
+from aedweb.search.index import update_index
+from aedweb.search.views import PAGE_SIZE
 from detection.core.events import Event, Span
 from tests.support.episodes import Editor, make_conversation, said
 from tests.support.factories import set_thresholds

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aedweb.search.query import Query
-from aedweb.search.words import searchable
+from aedweb.search.query import Query, searchable
 
 
 @pytest.mark.parametrize(

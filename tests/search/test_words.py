@@ -12,10 +12,10 @@ from playwright.sync_api import expect
 from aedweb.analyses.models import HotSpot, Sentence
 from aedweb.analyses.removal import delete_recording
 from aedweb.jobs.queue import enqueue_scheduled
-from aedweb.search import hits, views
-from aedweb.search.indexing import BLOCK_SECONDS, update_index
-from aedweb.search.models import Block, Indexed
 from aedweb.recordings.models import Recording, Show
+from aedweb.search import hits, views
+from aedweb.search.index import BLOCK_SECONDS, update_index
+from aedweb.search.models import Block, Indexed
 from detection.core.events import Event, Span
 from tests.support.episodes import HOSTILE, Editor, make_conversation, said
 from tests.support.factories import make_analysis, run_jobs

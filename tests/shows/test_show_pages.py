@@ -2,8 +2,8 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from aedweb.library.shows.languages import LANGUAGES
 from aedweb.recordings.models import Recording, Show
+from aedweb.shows.languages import LANGUAGES
 from tests.support.episodes import HOSTILE, Editor, make_conversation
 from tests.support.timeline import wait_until_stopped_at
 

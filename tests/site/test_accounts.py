@@ -2,7 +2,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.urls import reverse
 
-from aedweb.accounts import first_run
+from aedweb.accounts import access
 from aedweb.accounts.access import can_edit
 
 pytestmark = pytest.mark.django_db
@@ -15,7 +15,7 @@ def log_in(client, password, username="editor", **extra):
 
 
 def test_the_first_run_link_works_once(client):
-    link = first_run.setup_path()
+    link = access.setup_path()
     assert client.post(link, NEW_ACCOUNT, follow=True).resolver_match.url_name == "library"
     assert User.objects.get().is_superuser
     assert client.post(link, NEW_ACCOUNT | {"username": "second"}).status_code == 404
@@ -26,7 +26,7 @@ def test_only_the_printed_link_opens_the_first_run(client):
     assert client.post(reverse("accounts:setup", args=["é"]), NEW_ACCOUNT).status_code == 404
     login_page = client.get(reverse("accounts:login")).text
     assert "no account yet" in login_page
-    assert first_run.setup_path() not in login_page
+    assert access.setup_path() not in login_page
 
 
 def test_wrong_passwords_pause_logins_from_that_address(client, user):

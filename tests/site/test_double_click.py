@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 from playwright.sync_api import expect
 
-from aedweb.accounts.first_run import setup_path
+from aedweb.accounts.access import setup_path
 from aedweb.recordings.models import Show
 from tests.support.web import browser_headers
 

@@ -8,8 +8,8 @@ from aedweb.analyses import actions
 from aedweb.jobs import queue
 from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane
+from aedweb.recordings.files import remove_orphan
 from aedweb.recordings.models import Recording
-from aedweb.recordings.orphans import remove_orphan
 from tests.support.audio import tones, write_wav
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from aedweb.jobs import queue, registry, sweeping
+from aedweb.jobs import queue, supervisor
 from aedweb.jobs.execution import MAX_LOSSES, claim, run_next
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.run import Run, Superseded, scratch_folder
@@ -24,7 +24,7 @@ def add(function=jobs.leave_a_result, lane=Lane.ANALYSIS, **options):
 
 def lose_running_jobs():
     Job.objects.update(heartbeat_at=timezone.now() - timedelta(hours=1))
-    sweeping.sweep_jobs()
+    supervisor.sweep_jobs()
 
 
 def test_uploads_go_before_an_import():
@@ -76,7 +76,7 @@ def test_a_job_that_postpones_itself_frees_its_worker():
 
 
 def test_a_scheduled_job_runs_once_each_period(monkeypatch):
-    hourly = registry.Schedule(timedelta(hours=1), "Hourly", Lane.FETCH)
+    hourly = queue.Schedule(timedelta(hours=1), "Hourly", Lane.FETCH)
     monkeypatch.setattr(queue, "schedules", lambda: {"test_leave_a_result": hourly})
     for runs in (1, 2):
         for _ in range(3):
@@ -119,7 +119,7 @@ def test_an_attempt_that_was_swept_can_commit_nothing():
 def test_a_job_with_a_heartbeat_is_not_swept():
     add()
     claim("a")
-    sweeping.sweep_jobs()
+    supervisor.sweep_jobs()
     assert Job.objects.get().state == State.RUNNING
 
 
@@ -166,7 +166,7 @@ def test_other_peoples_files_are_never_swept(settings):
     for path in theirs:
         path.touch()
         os.utime(path, (0, 0))
-    sweeping.sweep_scratch()
+    supervisor.sweep_scratch()
     for path in theirs:
         assert path.exists()
         path.unlink()
@@ -181,5 +181,5 @@ def test_only_abandoned_scratch_files_are_swept(settings, tmp_path):
         folder.mkdir()
     for old in (running, tmp_path / "upload-abandoned"):
         os.utime(old, (0, 0))
-    sweeping.sweep_scratch()
+    supervisor.sweep_scratch()
     assert set(tmp_path.iterdir()) == kept

@@ -17,7 +17,7 @@ from django.urls import reverse
 
 from aedweb.analyses import actions
 from aedweb.analyses.models import Analysis, Event
-from aedweb.common.disk import DISK_FULL
+from aedweb.common.errors import DISK_FULL
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings.fingerprints import FINGERPRINTS
 from aedweb.recordings.models import Recording

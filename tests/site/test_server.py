@@ -9,7 +9,7 @@ import requests
 from django.conf import settings
 
 from aedweb.api.models import issue_token
-from aedweb.recordings.intake import TOO_LARGE
+from aedweb.recordings.files import TOO_LARGE
 from aedweb.server import STRANGER
 from tests.support import web
 from tests.support.audio import tones, write_wav

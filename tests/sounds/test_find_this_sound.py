@@ -8,9 +8,9 @@ from aedweb.analyses.models import Event
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import enqueue
-from aedweb.sounds.finding import start_search
-from aedweb.sounds.models import SoundSearch
 from aedweb.recordings.fingerprints import FINGERPRINTS
+from aedweb.sounds.models import SoundSearch
+from aedweb.sounds.repeats import start_search
 from detection.core.events import Span
 from tests.sounds.jingles import programme
 from tests.support.audio import write_wav

@@ -3,9 +3,8 @@
 import numpy as np
 
 from detection.core.events import LABELS, SILENCE, Event, Span
-from detection.core.evidence import Evidence
+from detection.core.evidence import Evidence, Scores, frames_of
 from detection.core.rules import LabelRule, Rules
-from detection.core.scores import Scores, frames_of
 
 HOP = 0.1
 SOUNDS = tuple(label for label in LABELS if label != SILENCE)

@@ -15,14 +15,13 @@ from aedweb.analyses.rebuild import changing, rebuild
 from aedweb.analyses.transcribing import request_hot_spot_words
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane, State
-from aedweb.recordings import files, intake
+from aedweb.recordings import files
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import add_piece
 from detection.audio.decode import AudioStream
 from detection.audio.peaks import Peaks
 from detection.core.events import LABELS, SILENCE, Event, Span
-from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence
-from detection.core.scores import Scores, frames_of
+from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence, Scores, frames_of
 from detection.core.transcript import Transcript
 from detection.engines.neural.head import VOICE_SIZE
 from tests.support.audio import tones, write_wav
@@ -52,7 +51,7 @@ def make_recording(title="Episode", *, duration=60.0, show=None):
         peaks.save(outline := Path(name) / "peaks.npz")
         recording = Recording(title=title, filename=f"{title}.wav", show=show, duration=duration)
         with original.open("rb") as file:
-            recording.sha256 = intake.sha256_of(File(file))
+            recording.sha256 = files.sha256_of(File(file))
         recording.size = original.stat().st_size
         for field, path in {"original": original, "playback": playback, "peaks": outline}.items():
             setattr(recording, field, files.keep(path, recording, path.name))

@@ -7,7 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from aedweb.jobs.models import Job
-from aedweb.jobs.registry import register
+from aedweb.jobs.queue import register
 from aedweb.jobs.run import Postponed
 from aedweb.recordings.models import Show
 from detection.core.errors import AudioError

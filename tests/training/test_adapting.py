@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from aedweb.detectors.runtime import runtime
-from detection.adapt.adaptation import adapt_and_test, score_examples
+from aedweb.detectors.models import runtime
+from detection.adaptation import adapt_and_test, score_examples
 from detection.core.coverage import Coverage
 from detection.core.events import Event, Span
+from detection.core.evidence import Scores
 from detection.core.runtime import no_progress
-from detection.core.scores import Scores
 from detection.engines import builtin_weights, load_engine
 from detection.engines.checking import check_weights
 from tests.training.jingle_show import SECONDS, example

@@ -4,14 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detection.adapt.holding_out import hold_out
-from detection.adapt.label_plan import plan_labels
+from detection.adaptation import hold_out, plan_labels
 from detection.core.coverage import Coverage
 from detection.core.errors import TrainingError
 from detection.core.events import Event, Span, intersect_spans, subtract_spans, total_seconds
 from detection.engines import builtin_weights
-from detection.engines.base import Example
-from detection.engines.examples import marked_spans
+from detection.engines.base import Example, marked_spans
 
 
 def example(seconds, covered=None, **marks):

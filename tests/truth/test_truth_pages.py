@@ -6,7 +6,7 @@ from django.core.management import CommandError, call_command
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from aedweb.common.heavy import LARGE_BYTES
+from aedweb.common.throttle import LARGE_BYTES
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth import store
 from aedweb.truth.models import AnnotationFile

@@ -13,8 +13,8 @@ from aedweb.api.models import Token
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import ACTIVE, Job
 from aedweb.jobs.queue import enqueue_scheduled
-from aedweb.sounds.finding import start_search
 from aedweb.recordings.models import Recording
+from aedweb.sounds.repeats import start_search
 from detection.core.events import Span
 from tests.support.audio import tones, write_wav
 from tests.support.factories import run_jobs

@@ -4,15 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from aedweb.detectors.runtime import runtime
+from aedweb.detectors.models import runtime
 from detection.audio.decode import read_audio, read_spans
 from detection.core.errors import ModelError
 from detection.core.events import SPEECH, TOKEN, Span, subtract_spans, total_seconds
-from detection.core.evidence import Evidence
-from detection.core.scores import Scores, activity
+from detection.core.evidence import Evidence, Scores, activity
 from detection.core.transcript import NO_WORDS
 from detection.features.loudness import loudness
-from detection.interpret.tokens import plain_word
+from detection.interpret.events import plain_word
 from detection.speech.sentences import text_of
 from detection.speech.words import add_words
 from detection.whisper.conversion import converted

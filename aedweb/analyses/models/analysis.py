@@ -151,7 +151,7 @@ class Analysis(models.Model):
                 return rules, events
 
     def detect(self) -> list[found.Event]:
-        from detection.interpret.decisions import detect
+        from detection.interpret.events import detect
         from detection.interpret.speakers import assign_speakers
 
         evidence, rules = self.load_evidence(), self.rules

@@ -3,7 +3,7 @@
 from django.db import models
 
 from aedweb.analyses.models.people import NAME_LENGTH, Person
-from aedweb.common.text import TITLE_LENGTH
+from aedweb.common.forms import TITLE_LENGTH
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording
 from detection.core.events import REACTION, Event, Span, Word, subtract_spans

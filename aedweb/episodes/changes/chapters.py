@@ -6,8 +6,7 @@ from django.core.exceptions import ValidationError
 
 from aedweb.analyses.models import Chapter
 from aedweb.common.formatting import clock
-from aedweb.common.forms import LineField
-from aedweb.common.text import TITLE_LENGTH
+from aedweb.common.forms import TITLE_LENGTH, LineField
 from aedweb.episodes.changes.base import Change
 from aedweb.episodes.episode import Episode
 

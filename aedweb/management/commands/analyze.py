@@ -9,7 +9,7 @@ from django.core.management import BaseCommand, CommandError
 
 from aedweb.common.outputs import check_replaceable, for_each_file, set_aside, writing
 from aedweb.common.progress import progress_bars
-from aedweb.detectors.runtime import runtime
+from aedweb.detectors.models import runtime
 from detection import analyze, load_detector
 from detection.core.errors import DetectionError
 from detection.core.weights import Weights

@@ -7,9 +7,8 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 
-from aedweb.accounts import first_run
-from aedweb.jobs.stopping import until_stopped
-from aedweb.jobs.supervisor import worker_in_background
+from aedweb.accounts import access
+from aedweb.jobs.supervisor import until_stopped, worker_in_background
 from aedweb.server import create_server
 
 
@@ -41,9 +40,9 @@ class Command(BaseCommand):
         if settings.PUBLIC_URL:
             self.stdout.write(f"It listens at {local_url}")
         self.stdout.write(f"Its data is in {settings.DATA_DIR}")
-        if first_run.is_first_run():
+        if access.is_first_run():
             self.stdout.write("\nOpen this one-time link to create the first account:")
-            self.stdout.write(f"\n    {url}{first_run.setup_path()}\n\n")
+            self.stdout.write(f"\n    {url}{access.setup_path()}\n\n")
         self.stdout.flush()
 
 

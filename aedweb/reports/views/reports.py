@@ -11,16 +11,16 @@ from aedweb.common.forms import ids_in
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
-from aedweb.reports import actions, listening
-from aedweb.reports.choice import Choice, missing_analyses, still_there
+from aedweb.reports import actions, error_spans
 from aedweb.reports.downloads import DOWNLOADS
 from aedweb.reports.forms import OverlapForm, ReportForm
 from aedweb.reports.models import Proposal, Report, ReportError, ScoredRecording, SystemOutput
 from aedweb.reports.presenting import list_row, report_context
+from aedweb.reports.sources import Choice, missing_analyses, still_there
 from aedweb.reports.views.common import poll, progress_of, report_with
 from aedweb.truth.models import GroundTruth
-from detection.exports.names import safe_filename
-from detection.scoring.wording import some
+from detection.evaluation.wording import some
+from detection.exports.episode import safe_filename
 
 PAGE_SIZE = 25
 
@@ -127,8 +127,8 @@ def outcomes(request: HttpRequest, pk: int, part_pk: int) -> JsonResponse:
         name: part.recording_id and reverse(f"recordings:{name}", args=[part.recording_id])
         for name in ("playback", "peaks")
     }
-    systems = [None if rows is None else listening.to_json(rows) for rows in part.outcomes]
-    about = {"duration": listening.duration_of(part), "spans": part.summary["truth"]["spans"]}
+    systems = [None if rows is None else error_spans.to_json(rows) for rows in part.outcomes]
+    about = {"duration": error_spans.duration_of(part), "spans": part.summary["truth"]["spans"]}
     return JsonResponse({**urls, **about, "systems": systems})
 
 

@@ -8,8 +8,7 @@ from detection.core.runtime import Progress, Runtime
 from detection.core.weights import Weights
 from detection.engines.base import Example, Reading
 from detection.engines.bic.adaptation import adapt
-from detection.engines.bic.model import Model, class_fits, classify
-from detection.engines.bic.segments import segment_stream
+from detection.engines.bic.model import Model, class_fits, classify, segment_stream
 from detection.features.cepstra import cepstral_stream
 
 

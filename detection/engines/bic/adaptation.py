@@ -1,23 +1,70 @@
 """Moves each class's Gaussians towards a show's own voices and music (MAP adaptation)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from detection.core.events import SILENCE
+from detection.core.events import LAUGHTER, MUSIC, SILENCE, SPEECH, TOKEN, Event, spans_of
+from detection.core.evidence import activity
 from detection.core.runtime import Progress
 from detection.core.weights import Weights
-from detection.engines.base import Example
-from detection.engines.bic.classes import CLASSES, COARSE_COLUMNS, FINE_COLUMNS, SCORED_LABELS
-from detection.engines.bic.mixture import MIN_VARIANCE, Mixture
-from detection.engines.bic.model import Model, class_fits, mixture_arrays
-from detection.engines.bic.segments import REACH
-from detection.engines.bic.truth import allowed_classes
-from detection.engines.examples import blocks_with_progress, covered_frames
+from detection.engines.base import Example, blocks_with_progress, covered_frames
+from detection.engines.bic.mixture import (
+    CLASSES,
+    COARSE,
+    COARSE_COLUMNS,
+    FINE_COLUMNS,
+    MIN_VARIANCE,
+    SCORED_LABELS,
+    Mixture,
+    SoundClass,
+)
+from detection.engines.bic.model import REACH, Model, class_fits, mixture_arrays
 from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
+
+# Which sound classes the ground truth allows for each group of frames.
+
+
+def allowed_classes(events: Sequence[Event], covered: Collection[str], length: int) -> np.ndarray:
+    """Flags shaped (groups, `CLASSES`).
+
+    Several classes remain where the truth is silent on a label or a voice's gender. A laugh or a
+    token counts as that alone, whatever it is mixed with.
+    """
+    lanes = {label: activity(spans_of(events, label), HOP, length) for label in SCORED_LABELS}
+    return np.column_stack([_allowed(sound, events, covered, lanes) for sound in CLASSES])
+
+
+def _allowed(
+    sound: SoundClass,
+    events: Sequence[Event],
+    covered: Collection[str],
+    lanes: dict[str, np.ndarray],
+) -> np.ndarray:
+    length = len(lanes[SPEECH])
+    if TOKEN in sound.labels:
+        return lanes[TOKEN]
+    judged: tuple[str, ...] = SCORED_LABELS
+    if sound in COARSE:
+        judged = (SPEECH, MUSIC)
+    elif LAUGHTER in sound.labels:
+        judged = (LAUGHTER,)
+    allowed = np.ones(length, bool)
+    for label in judged:
+        if label in covered:
+            allowed &= lanes[label] == (label in sound.labels)
+    if sound.gender:
+        others = (
+            e.span for e in events if e.label == SPEECH and e.gender not in ("", sound.gender)
+        )
+        allowed &= ~activity(others, HOP, length)
+    if SILENCE in sound.labels:
+        allowed &= ~activity((e.span for e in events if e.label != SILENCE), HOP, length)
+    return allowed
+
 
 # A Gaussian moves half of the way once it has seen this many frames.
 RELEVANCE = 100.0

@@ -7,9 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from detection.core.events import SPEECH
-from detection.core.evidence import VOICE_HOP
+from detection.core.evidence import VOICE_HOP, Scores
 from detection.core.runtime import Progress, Runtime
-from detection.core.scores import Scores
 from detection.core.streams import map_in_order, windows, windows_in_context
 from detection.core.weights import Weights
 from detection.engines.base import Example, Reading
@@ -41,7 +40,7 @@ class NeuralEngine:
 
     def adapt(self, examples: Sequence[Example], progress: Progress) -> Weights:
         # SciPy's optimiser is slow to import.
-        from detection.engines.neural.adapting import adapt
+        from detection.engines.neural.adaptation import adapt
 
         return adapt(self.weights, self.features, examples, progress)
 

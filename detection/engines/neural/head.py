@@ -5,16 +5,86 @@ one logit a label. Halfway, a gated mean lets each frame draw on the pauses arou
 and backgrounds show. An adapted detector adds a linear term for the labels that it learned.
 """
 
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from detection.core.events import FEMALE
-from detection.core.scores import moving_average
+from detection.core.errors import ModelError
+from detection.core.events import BACKGROUNDS, FEMALE, LAUGHTER, MUSIC, SPEECH
+from detection.core.evidence import moving_average
 from detection.core.weights import Weights
-from detection.engines.arrays import checked_array
-from detection.engines.neural.needs import Needs
-from detection.engines.neural.rivals import COUGH, SINGING, SONG_FRAMES, settled
-from detection.whisper.encoder import WINDOW_FRAMES
+from detection.engines.base import checked_array
+from detection.whisper import tiny
+from detection.whisper.encoder import FEATURE_SETS, WINDOW_FRAMES, FeatureSet
+
+# What a neural detector needs in order to run: an encoder, a set of features and a head.
+
+ENCODER = f"{tiny.NAME}@{tiny.REVISION}"
+KNOWN: dict[str, list] = {"encoder": [ENCODER], "features": list(FEATURE_SETS), "head": [1, 2]}
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Kept in a detector's `settings`. The defaults are those of format 1, which did not say.
+
+    Head 2 adds outputs for singing, coughs and overlapping speech, and a second voice embedding.
+    """
+
+    encoder: str = "openai/whisper-tiny@169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
+    features: int = 1
+    head: int = 1
+
+    @classmethod
+    def of(cls, weights: Weights) -> "Needs":
+        needs = cls(**{part: weights.settings[part] for part in KNOWN if part in weights.settings})
+        for part, value in asdict(needs).items():
+            if value not in KNOWN[part]:
+                raise ModelError(
+                    f"This detector needs {part} “{value!s:.80}”, which this aedweb lacks. "
+                    "Upgrade to use it."
+                )
+        return needs
+
+    @property
+    def feature_set(self) -> FeatureSet:
+        return FEATURE_SETS[self.features]
+
+
+NEWEST = Needs(ENCODER, features=2, head=2)
+
+
+# Settles between sounds that the head takes for one another.
+#
+# Rivals share their summed score, each by its own score times its mean over the seconds around it.
+# So a song's half-spoken line is still song, and one burst in a fit of coughing is no laugh.
+
+SINGING, COUGH = "singing", "cough"
+SOUND_FRAMES, SONG_FRAMES = 101, 301
+# Each rival's weight, and the frames of its mean. Real singers sound more like speech than those
+# of the corpus, so singing has the most of both that costs under 0.005 of held-out speech's recall.
+RIVALS = (
+    ({SPEECH: 1, SINGING: 8}, SONG_FRAMES),
+    ({LAUGHTER: 1, COUGH: 1}, SOUND_FRAMES),
+    (dict.fromkeys(BACKGROUNDS, 1), SOUND_FRAMES),
+)
+
+
+def settled(scores: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """Time runs along the first axis, and `names` along the last."""
+    # A taught label may have the name of an output after it, which then counts.
+    column = {name: index for index, name in enumerate(names)}
+    scores = scores.copy()
+    for weights, frames in RIVALS:
+        columns = [column[name] for name in weights]
+        own, priors = scores[..., columns], np.array([*weights.values()], np.float32)
+        claims = own * moving_average(own, frames) * priors + 1e-12
+        total = own.sum(axis=-1, keepdims=True).clip(max=1)
+        scores[..., columns] = total * claims / claims.sum(axis=-1, keepdims=True)
+    scores[..., column[MUSIC]] = scores[..., [column[MUSIC], column[SINGING]]].max(axis=-1)
+    return scores
+
 
 WIDTH = 128
 DILATIONS = (1, 2, 4, 8, 16, 1)

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from scipy.special import expit
 
+from detection.core.evidence import Scores
 from detection.core.runtime import Progress, Runtime
-from detection.core.scores import Scores
 from detection.core.weights import Weights
 from detection.engines.base import Example, Reading
 from detection.engines.svm.machines import Machines
-from detection.features.mid_term import FRAMES_PER_SECOND, mid_term_stream
-from detection.features.short_term import NAMES
+from detection.features.mid_term import FRAMES_PER_SECOND, NAMES, mid_term_stream
 
 HOP = 1.0
 FRAMES_PER_PLOTTED_POINT = 10

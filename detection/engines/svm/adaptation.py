@@ -12,12 +12,12 @@ from scipy.special import logit
 from sklearn.svm import SVC, SVR
 
 from detection.core.events import spans_of
+from detection.core.evidence import activity
 from detection.core.rules import LabelRule
 from detection.core.runtime import Progress
-from detection.core.scores import activity
 from detection.core.weights import Weights
-from detection.engines.base import Example
-from detection.engines.examples import (
+from detection.engines.base import (
+    Example,
     blocks_with_progress,
     covered_frames,
     marked_labels,

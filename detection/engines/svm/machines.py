@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from detection.core.weights import Weights
-from detection.engines.arrays import checked_array
+from detection.engines.base import checked_array
 from detection.features.mid_term import DIMENSIONS
 
 MAX_SUPPORT = 200_000

@@ -1,0 +1,222 @@
+"""The pages of videos: an episode's, a show's, and the dialog that previews one."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from aedweb.clips import rendering
+from aedweb.clips.models import ShowStyle, Video
+from aedweb.clips.styles import ColoursForm, FramingForm, StillForm, StyleForm, look_of, style_of
+from aedweb.clips.videos import (
+    NOT_RENDERED,
+    Status,
+    Studio,
+    status_of,
+    statuses,
+    video_response,
+    videos_zip_response,
+)
+from aedweb.common.errors import error_response
+from aedweb.common.forms import go_to, refusal
+from aedweb.common.throttle import in_turn
+from aedweb.episodes.episode import Episode
+from aedweb.episodes.views.common import episode_view, valid
+from aedweb.jobs import queue
+from aedweb.recordings.models import Recording, Show
+from aedweb.recordings.waveform import load_peaks
+from detection.audio.peaks import HOP
+from detection.core.errors import DetectionError
+from detection.video.clip import VideoClip
+
+# An episode's videos, and what can be done to one.
+
+PAGE_SIZE = 12
+TOP = 5
+
+
+def gallery(request: HttpRequest, videos: QuerySet[Video]) -> dict[str, Any]:
+    """The context of clips/gallery.html."""
+    videos = videos.select_related("recording", "hot_spot", "job")
+    page = Paginator(videos, PAGE_SIZE).get_page(request.GET.get("page"))
+    return {"page": page, "statuses": list(statuses(page))}
+
+
+@require_safe
+@episode_view
+def episode_videos(request: HttpRequest, episode: Episode) -> HttpResponse:
+    context = gallery(request, episode.recording.videos.order_by("start", "id"))
+    context |= {"recording": episode.recording, "starred": len(episode.starred), "top": TOP}
+    return render(request, "clips/episode.html", context)
+
+
+@require_safe
+def summary(request: HttpRequest, pk: int) -> HttpResponse:
+    """The episode's page asks for it before the first analysis is done, too."""
+    recording = get_object_or_404(Recording, pk=pk)
+    context = {"recording": recording, "count": recording.videos.count()}
+    return render(request, "clips/summary.html", context)
+
+
+@require_POST
+@episode_view
+def render_many(request: HttpRequest, episode: Episode) -> HttpResponse:
+    studio, starred = Studio(episode), request.POST.get("which") == "starred"
+    if not (spots := episode.starred if starred else studio.best(TOP)):
+        raise ValidationError(f"This episode has no {'starred ' * starred}hot spot or passage.")
+    rendering.request_videos(studio, spots)
+    return go_to(request, reverse("clips:episode", args=[episode.recording.pk]))
+
+
+@require_safe
+@episode_view
+def videos_zip(request: HttpRequest, episode: Episode) -> HttpResponseBase:
+    found = statuses(episode.recording.videos.order_by("start", "id"))
+    if not (videos := [status.video for status in found if status.is_done]):
+        raise ValidationError("No video of this episode is ready yet.")
+    return videos_zip_response(request, episode, videos)
+
+
+@require_safe
+def tile(request: HttpRequest, pk: int) -> HttpResponse:
+    return _tile(request, pk)
+
+
+@require_safe
+def file(request: HttpRequest, pk: int) -> HttpResponseBase:
+    status = status_of(get_object_or_404(Video, pk=pk))
+    if not status.is_done:
+        return error_response(request, 409, NOT_RENDERED)
+    return video_response(request, status)
+
+
+@require_POST
+def again(request: HttpRequest, pk: int) -> HttpResponse:
+    video = get_object_or_404(Video, pk=pk)
+    if not (episode := Episode.of(video.recording)):
+        raise Http404
+    part = video.hot_spot or video.span
+    try:
+        rendering.request_video(Studio(episode), part, video.shape, video.crop, title=video.title)
+    except DetectionError as error:
+        return error_response(request, 400, str(error))
+    return _tile(request, pk)
+
+
+@require_POST
+def cancel(request: HttpRequest, pk: int) -> HttpResponse:
+    if job := get_object_or_404(Video, pk=pk).job:
+        queue.cancel(job)
+    return _tile(request, pk)
+
+
+@require_POST
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    for video in Video.objects.filter(pk=pk):
+        rendering.delete_video(video)
+    return HttpResponse()
+
+
+def _tile(request: HttpRequest, pk: int) -> HttpResponse:
+    """Nothing, once the video has been deleted."""
+    if not (video := Video.objects.filter(pk=pk).first()):
+        return HttpResponse()
+    context = {"status": status_of(video), "show": "show" in request.GET}
+    return render(request, "clips/tile.html", context)
+
+
+# The dialog in which a hot spot is previewed and rendered.
+
+
+@require_safe
+@episode_view
+def storyboard(request: HttpRequest, episode: Episode, spot_id: int) -> HttpResponseBase:
+    from detection.video import preview
+
+    clip = _clip(episode, spot_id, valid(FramingForm(request.GET)))
+    points = round(clip.span.duration / HOP) + 2
+    peaks = load_peaks(episode.recording).outline(clip.span, points).heights
+    return in_turn(request, 0, lambda _: JsonResponse(preview.storyboard(clip, peaks)))
+
+
+@require_safe
+@episode_view
+def still(request: HttpRequest, episode: Episode, spot_id: int, whole: bool) -> HttpResponseBase:
+    from detection.video import preview
+
+    clip = _clip(episode, spot_id, form := valid(StillForm(request.GET)))
+    seconds = min(form.cleaned_data["at"] or 0, clip.span.duration)
+    draw = preview.source_still if whole else preview.still
+    return in_turn(request, 0, lambda _: HttpResponse(draw(clip, seconds), "image/jpeg"))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@episode_view
+def videos_of_spot(request: HttpRequest, episode: Episode, spot_id: int) -> JsonResponse:
+    """A hot spot's videos, the latest first. A POST asks for one."""
+    studio, spot = Studio(episode), get_object_or_404(episode.recording.hot_spots, pk=spot_id)
+    if request.method == "POST":
+        rendering.request_video(studio, spot, **valid(FramingForm(request.POST)).cleaned_data)
+    videos = [_video(studio.status(video)) for video in spot.videos.select_related("job")]
+    return JsonResponse({"usualShape": studio.style.shape, "videos": videos})
+
+
+def _clip(episode: Episode, spot_id: int, framing: FramingForm) -> VideoClip:
+    spot = get_object_or_404(episode.recording.hot_spots, pk=spot_id)
+    episode.recording.original_path()
+    rendering.check_length(spot.span)
+    data = framing.cleaned_data
+    return Studio(episode).clip(spot.span, spot.title, data["shape"], data["crop"])
+
+
+def _video(status: Status) -> dict[str, Any]:
+    video = status.video
+    shown = ("state", "stage", "progress", "error", "warnings")
+    return {name: getattr(status, name) for name in shown} | {
+        "shape": video.shape,
+        "crop": video.crop,
+        "url": reverse("clips:file", args=[video.pk]),
+        "cancel": reverse("clips:cancel", args=[video.pk]),
+    }
+
+
+# A show's page of clips: their look, and the latest videos.
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def show_clips(request: HttpRequest, pk: int) -> HttpResponse:
+    style = style_of(show := get_object_or_404(Show, pk=pk))
+    if request.method == "POST":
+        if not (form := StyleForm(request.POST, request.FILES)).is_valid():
+            return refusal(request, form)
+        ShowStyle.objects.update_or_create(form.changes_to(style), show=show)
+        messages.success(request, "Saved. Videos in an earlier look can be rendered again.")
+        return go_to(request, request.path)
+    shown = {name: getattr(style, name) for name in ("background", "accent", "shape", "top_clips")}
+    context = gallery(request, Video.objects.filter(recording__show=show))
+    context |= {"show": show, "style": style, "form": StyleForm(initial=shown)}
+    return render(request, "clips/show.html", context)
+
+
+@require_safe
+def sample(request: HttpRequest, pk: int) -> HttpResponseBase:
+    """In the saved look, or in the colours and shape that are being tried."""
+    from detection.video import preview
+
+    style = style_of(show := get_object_or_404(Show, pk=pk))
+    look = look_of(style, style.shape)
+    if (tried := ColoursForm(request.GET)).is_valid():
+        look = replace(look, **tried.cleaned_data)
+    try:
+        return in_turn(
+            request, 0, lambda _: HttpResponse(preview.sample(show.name, look), "image/jpeg")
+        )
+    except DetectionError as error:
+        return error_response(request, 400, str(error))

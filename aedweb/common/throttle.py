@@ -1,0 +1,125 @@
+"""Requests that work through media or large tables take turns, so that pages stay quick."""
+
+import multiprocessing
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar, cast
+
+from django.db import connection
+from django.http import HttpRequest, HttpResponseBase
+
+from aedweb.common.errors import error_response
+
+LONG_SECONDS = 300
+LARGE_BYTES = 2**20
+BUSY = "The server is busy with other large files. Try again in a moment."
+_RETRY_SECONDS = 10
+_LOOK_SECONDS = 0.2
+
+Check = Callable[[], None]
+
+
+class _Refused(Exception):
+    """There is no place left in the queue, or the client has gone."""
+
+
+class _Queue:
+    """First come, first served. `places` counts those being served too."""
+
+    def __init__(self, served: int, places: int) -> None:
+        self.served, self.places = served, places
+        self._line: deque[object] = deque()
+        self._moved = threading.Condition()
+
+    @contextmanager
+    def turn(self, check: Check) -> Iterator[None]:
+        ticket = object()
+        with self._moved:
+            if len(self._line) >= self.places:
+                raise _Refused
+            self._line.append(ticket)
+        try:
+            self._wait(ticket, check)
+            yield
+        finally:
+            with self._moved:
+                self._line.remove(ticket)
+                self._moved.notify_all()
+
+    def _wait(self, ticket: object, check: Check) -> None:
+        with self._moved:
+            while self._line.index(ticket) >= self.served:
+                check()
+                if not connection.in_atomic_block:
+                    connection.close()
+                self._moved.wait(_LOOK_SECONDS)
+
+
+# Apart, so that a producer's clip never waits behind an hour-long one.
+_SHORT, _LONG = _Queue(served=2, places=24), _Queue(served=1, places=8)
+# The server has this many threads besides those for pages.
+HEAVY_THREADS = _SHORT.places + _LONG.places
+
+
+def in_turn(
+    request: HttpRequest, seconds: float, work: Callable[[Check], HttpResponseBase]
+) -> HttpResponseBase:
+    """Answer with `work` on `seconds` of media. Its check raises once the client has gone."""
+    has_gone = request.META.get("waitress.client_disconnected", lambda: False)
+
+    def check() -> None:
+        if has_gone():
+            raise _Refused
+
+    try:
+        with (_LONG if seconds > LONG_SECONDS else _SHORT).turn(check):
+            return work(check)
+    except _Refused:
+        response = error_response(request, 429, BUSY)
+        response["Retry-After"] = _RETRY_SECONDS
+        return response
+
+
+def in_turn_if_large(request: HttpRequest, size: int | None, work: Callable[[], Any]) -> Any:
+    """For a table of `size` bytes. Its rows take many times that in memory."""
+    return in_turn(request, 0, lambda check: work()) if (size or 0) > LARGE_BYTES else work()
+
+
+# Work in a process of its own, where it does not hold the interpreter that pages need.
+
+Result = TypeVar("Result")
+
+
+_NICENESS = 5
+
+
+def run_in_child(work: Callable[[], Result], check: Callable[[], None] = lambda: None) -> Result:
+    """`work` and its result must pickle. Its errors are raised here; it dies if `check` raises."""
+    context = multiprocessing.get_context("spawn")
+    outcome, reporter = context.Pipe(duplex=False)
+    process = context.Process(target=_report, args=(work, reporter), daemon=True)
+    with outcome:
+        with reporter:
+            process.start()
+        try:
+            while not outcome.poll(_LOOK_SECONDS):
+                check()
+            result, error = outcome.recv()
+            if error:
+                raise error
+            return cast(Result, result)
+        finally:
+            process.kill()
+            process.join()
+
+
+def _report(work: Callable[[], object], reporter: Connection) -> None:
+    os.nice(_NICENESS)
+    try:
+        reporter.send((work(), None))
+    except Exception as error:
+        reporter.send((None, error))

@@ -1,0 +1,134 @@
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from aedweb.common.outputs import check_replaceable, for_each_file, writing
+from aedweb.common.progress import progress_bars
+from aedweb.detectors.models import runtime
+from detection import analyze, load_detector
+from detection.audio.clips import write_clip
+from detection.core.errors import DetectionError
+from detection.core.events import Span
+from detection.core.runtime import Progress
+from detection.engines import DEFAULT_ENGINE
+from detection.exports.captions import write_srt
+from detection.exports.episode import clip_title, timestamp
+from detection.video.card import decode_artwork
+from detection.video.clip import (
+    ACCENT,
+    BACKGROUND,
+    DEFAULT_SHAPE,
+    MAX_ARTWORK_BYTES,
+    SHAPES,
+    Look,
+    VideoClip,
+)
+from detection.video.render import write_video
+
+
+def _colour(text: str) -> str:
+    if not re.fullmatch(r"#?[0-9a-fA-F]{6}", text):
+        raise ArgumentTypeError("a colour looks like 1a2b3c")
+    return f"#{text.removeprefix('#')}"
+
+
+class Command(BaseCommand):
+    help = "Cut the best clips of audio or video files, with subtitles, without the site."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("files", nargs="+", type=Path, metavar="FILE")
+        add("--out", required=True, type=Path, metavar="DIR")
+        add("--top", type=int, default=5, metavar="N", help="hot spots first, then passages")
+        add("--format", choices=("mp4", "mp3", "wav"), default="mp4")
+        add("--shape", choices=SHAPES, default=DEFAULT_SHAPE)
+        add("--crop", type=float, metavar="0..1", help="crop the pictures; 0.5 is their middle")
+        add("--title", default="", help="default: the file's name")
+        add("--show", default="", help="the show's name")
+        add("--artwork", type=Path, metavar="IMAGE", help="default: the file's own cover")
+        add("--background", type=_colour, default=BACKGROUND, metavar="RRGGBB")
+        add("--accent", type=_colour, default=ACCENT, metavar="RRGGBB")
+        add("--detector", default=DEFAULT_ENGINE, help="an engine's name, or an exported detector")
+        add("--language", default="", help="such as en or ja; default: detect it")
+        add("--names", default="", help="spellings to prefer in the captions, between commas")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.options = options
+        try:
+            self.look, self.weights = self.chosen_look(), load_detector(options["detector"])
+            options["out"].mkdir(parents=True, exist_ok=True)
+        except (DetectionError, OSError) as error:
+            raise CommandError(error) from error
+        for_each_file(self, options["files"], self.cut)
+
+    def chosen_look(self) -> Look:
+        options, artwork = self.options, None
+        if not 1 <= options["top"] <= 99:
+            raise CommandError("--top must lie between 1 and 99.")
+        if not 0 <= (options["crop"] or 0) <= 1:
+            raise CommandError("--crop must lie between 0 and 1.")
+        if options["artwork"]:
+            with options["artwork"].open("rb") as file:
+                decode_artwork(artwork := file.read(MAX_ARTWORK_BYTES + 1))
+        colours = options["background"], options["accent"]
+        return Look(options["shape"], options["crop"], artwork, *colours)
+
+    def cut(self, path: Path, name: str) -> None:
+        options = self.options
+        targets = [
+            options["out"] / f"{name}-{rank:02}.{options['format']}"
+            for rank in range(1, options["top"] + 1)
+        ]
+        # Before the work as well as after it, so that nobody waits for a refusal.
+        for target in targets:
+            check_replaceable(target)
+            check_replaceable(target.with_suffix(".srt"))
+        for clip, target in zip(self.best_clips(path), targets, strict=False):
+            with progress_bars(target.name) as stages, writing(target) as draft:
+                warnings = self.write(clip, draft, stages("Rendering"))
+            with writing(target.with_suffix(".srt")) as draft:
+                draft.write_bytes(write_srt(clip.excerpt).encode())
+            self.warn(target, warnings)
+            self.stdout.write(
+                f"{target}: {timestamp(clip.span.start)} to {timestamp(clip.span.end)}"
+            )
+
+    def best_clips(self, path: Path) -> list[VideoClip]:
+        options = self.options
+        with progress_bars(path.name) as stages:
+            result = analyze(
+                path,
+                detector=self.weights,
+                language=options["language"],
+                names=options["names"].split(","),
+                runtime=runtime(),
+                progress=stages,
+            )
+        if result.words_failed:
+            raise DetectionError(result.warnings[-1])
+        self.warn(path, result.warnings)
+        rows = result.hot_spots[: options["top"]]
+        if len(rows) < options["top"]:
+            rows += result.passages
+        if len(rows) < options["top"]:
+            self.warn(path, [f"Found {len(rows)} of {options['top']} hot spots or passages."])
+        spans, title = [Span(x["start"], x["end"]) for x in rows], options["title"] or path.stem
+        episode = result.episode
+        return [
+            VideoClip(path, x, episode.excerpt(x, title), options["show"], self.look) for x in spans
+        ]
+
+    def write(self, clip: VideoClip, out: Path, progress: Progress) -> list[str]:
+        if (format := self.options["format"]) == "mp4":
+            return write_video(clip, out, progress=progress, threads=runtime().threads)
+        title, show = clip_title(clip.excerpt.title, clip.span), clip.show or clip.excerpt.title
+        write_clip(clip.source, [clip.span], out, format, title=title, show=show)
+        return []
+
+    def warn(self, path: Path, warnings: Any) -> None:
+        for warning in warnings:
+            self.stderr.write(f"{path}: warning: {warning}", self.style.WARNING)

@@ -1,0 +1,73 @@
+import gc
+import json
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from detection.annotations.times import UNIT_HELP
+from detection.core.errors import DetectionError
+from detection.evaluation.evaluate import evaluate
+from detection.evaluation.event_based import DEFAULT_OVERLAP
+
+# Reading makes a few objects a row and no cycles; collecting as often as usual doubles the time.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+
+
+class Command(BaseCommand):
+    help = "Score one or more systems' detections against ground truth: files, folders or zips."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("truth", type=Path, help="a file in any supported format, or a folder")
+        parser.add_argument(
+            "detections",
+            type=Path,
+            nargs="+",
+            help="the same for each system; recordings are paired with the truth by name",
+        )
+        parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
+        parser.add_argument(
+            "--overlap",
+            type=float,
+            default=DEFAULT_OVERLAP,
+            help="events match above this intersection over union (default: %(default)s)",
+        )
+        parser.add_argument("--label", action="append", help="score only this label; repeat it")
+        parser.add_argument(
+            "--labels",
+            action="append",
+            default=[],
+            metavar="A,B",
+            help="also score these labels, which were annotated but never occur; or all",
+        )
+        parser.add_argument("--recording", help="score only this one of several recordings")
+        parser.add_argument(
+            "--missing",
+            choices=("skip", "miss"),
+            help="leave out a recording without output, or count it as missed"
+            " (default: miss for a single table, else skip)",
+        )
+        parser.add_argument("--unit", help=UNIT_HELP)
+
+    def handle(self, *args: Any, overlap: float, **options: Any) -> None:
+        if not 0 <= overlap < 1:
+            raise CommandError("--overlap must be at least 0 and less than 1.")
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        extra = [label.strip() for listed in options["labels"] for label in listed.split(",")]
+        try:
+            card = evaluate(
+                options["truth"],
+                *options["detections"],
+                labels=options["label"],
+                extra_labels=list(filter(None, extra)),
+                recording=options["recording"],
+                overlap=overlap,
+                missing=options["missing"],
+                unit=options["unit"],
+            )
+        except DetectionError as error:
+            raise CommandError(error) from error
+        for warning in card.warnings:
+            self.stderr.write(f"Warning: {warning}", self.style.WARNING)
+        self.stdout.write(json.dumps(card.to_dict()) if options["json"] else repr(card))

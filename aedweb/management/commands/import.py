@@ -1,0 +1,140 @@
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import OperationalError, close_old_connections
+
+from aedweb.common.errors import DISK_FULL, is_disk_full
+from aedweb.common.forms import plain_text
+from aedweb.common.outputs import is_own_output
+from aedweb.jobs.models import Worker
+from aedweb.jobs.supervisor import until_stopped
+from aedweb.operations.folder_import import Entry, Watch, import_file, scan
+from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording
+from aedweb.truth.store import attach_file, truth_of
+from detection.annotations import MAX_BYTES
+from detection.annotations.times import UNIT_HELP, parse_unit
+from detection.core.errors import DetectionError
+from detection.exports.rows import is_analysis_output
+
+
+class Command(BaseCommand):
+    help = "Copy a folder tree's recordings and ground truth into the library, and queue them."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("folder", type=Path, metavar="FOLDER")
+        parser.add_argument("--show", default="", metavar="NAME", help="made if it is new")
+        parser.add_argument("--unit", default="", help=UNIT_HELP)
+        parser.add_argument(
+            "--show-per-folder",
+            action="store_true",
+            help="make a show of each folder in FOLDER; --show is for the files beside them",
+        )
+        parser.add_argument(
+            "--watch", action="store_true", help="keep taking in new files until Ctrl-C"
+        )
+        parser.add_argument(
+            "--settle",
+            type=float,
+            default=10,
+            metavar="SECONDS",
+            help="how long a watched file must stay unchanged; default: %(default)s",
+        )
+
+    def handle(
+        self, *, folder: Path, show: str, watch: bool, settle: float, **options: Any
+    ) -> None:
+        try:
+            parse_unit(options["unit"] or "s")
+        except DetectionError as error:
+            raise CommandError(error) from error
+        if not folder.is_dir():
+            raise CommandError(f"{folder} is not a folder.")
+        if not settle > 0:
+            raise CommandError("--settle must be above 0.")
+        self.folder, self.show, self.per_folder = folder.resolve(), show, options["show_per_folder"]
+        self.unit = options["unit"]
+        self.counts: Counter[str] = Counter()
+        if watch:
+            self._watch(settle)
+        else:
+            if not (entries := scan(self.folder, self._fail_to_list)):
+                self.stdout.write(
+                    f"There are no audio or video files in {plain_text(str(folder))}."
+                )
+            for entry in entries:
+                self._import(entry)
+        self._sum_up()
+
+    def _watch(self, settle: float) -> None:
+        watch = Watch(self.folder, settle, self._fail_to_list)
+        with until_stopped():
+            self.stdout.write(f"Watching {plain_text(str(self.folder))}. Ctrl-C stops it.")
+            self.stdout.flush()
+            for entry in watch:
+                close_old_connections()
+                if not self._import(entry):
+                    watch.offer_again(entry)
+
+    def _import(self, entry: Entry) -> bool:
+        """False if the database failed, which is no fault of the file's."""
+        try:
+            recording, created = import_file(entry.media, self.folder, self._show_of(entry.media))
+            self._report("queued" if created else "skipped", entry.media)
+            if entry.truths and not truth_of(recording):
+                self._pair(recording, entry.truths)
+        except (DetectionError, OSError, OperationalError) as error:
+            self._fail(entry.media, error)
+            return not isinstance(error, OperationalError)
+        return True
+
+    def _show_of(self, path: Path) -> str:
+        first, *deeper = path.relative_to(self.folder).parts
+        return plain_text(first if self.per_folder and deeper else self.show)[:SHOW_NAME_LENGTH]
+
+    def _pair(self, recording: Recording, candidates: list[Path]) -> None:
+        """The first file that can be read is taken; the others count only if none can."""
+        failures = []
+        for path in candidates:
+            try:
+                with path.open("rb") as file:
+                    data = file.read(MAX_BYTES + 1)
+                if len(data) <= MAX_BYTES and is_own_output(path, is_analysis_output):
+                    self._report("ignored", path, "aedweb's own detections are not ground truth")
+                    continue
+                truth = attach_file(recording, path.name, data, unit=self.unit)
+            except (DetectionError, OSError) as error:
+                failures.append((path, error))
+            else:
+                self._report("paired", path, " ".join(truth.warnings))
+                return
+        for failure in failures:
+            self._fail(*failure)
+
+    def _fail_to_list(self, error: OSError) -> None:
+        self._fail(Path(error.filename), error)
+
+    def _fail(self, path: Path, error: Exception) -> None:
+        if is_disk_full(error):
+            raise CommandError(DISK_FULL) from error
+        self._report("failed", path, getattr(error, "strerror", None) or str(error))
+
+    def _report(self, outcome: str, path: Path, detail: str = "") -> None:
+        self.counts[outcome] += 1
+        stream = self.stderr if outcome == "failed" else self.stdout
+        name = plain_text(str(path.relative_to(self.folder)))
+        stream.write(f"{outcome:8}{name}: {detail}" if detail else f"{outcome:8}{name}")
+        stream.flush()
+
+    def _sum_up(self) -> None:
+        counts = self.counts
+        self.stdout.write(
+            f"{counts['queued']} queued, {counts['skipped']} already in the library, "
+            f"{counts['paired']} given ground truth."
+        )
+        if counts["queued"] and not Worker.objects.alive().exists():
+            self.stdout.write("No worker is running: start `aedweb serve` or `aedweb worker`.")
+        if counts["failed"]:
+            raise CommandError(f"{counts['failed']} could not be read; see above.")

@@ -1,0 +1,50 @@
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.utils.timezone import localtime
+
+from aedweb.api.models import PREFIX_LENGTH, issue_token
+from aedweb.common.forms import plain_text
+
+EVERY_TOKEN = "all"
+
+
+class Command(BaseCommand):
+    help = "Print a new API token for an account, or list or revoke its tokens."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("username", metavar="USERNAME")
+        action = parser.add_mutually_exclusive_group()
+        action.add_argument("--name", default="", help="a reminder of what the new token is for")
+        action.add_argument("--list", action="store_true", help="show the account's tokens")
+        action.add_argument(
+            "--revoke",
+            nargs="?",
+            const=EVERY_TOKEN,
+            metavar="TOKEN",
+            help="a token, or its start as --list shows it; without one, all of the account's",
+        )
+
+    def handle(self, *, username: str, name: str, revoke: str | None, **options: Any) -> None:
+        user = User.objects.filter(username=username).first()
+        if user is None:
+            raise CommandError(f"There is no account named {username!r}.")
+        if options["list"]:
+            for token in user.tokens.all():
+                made = f"{localtime(token.created_at):%Y-%m-%d %H:%M}"
+                self.stdout.write(f"{token.prefix}\t{made}\t{token.name}")
+        elif revoke is not None:
+            self._revoke(user, revoke)
+        else:
+            self.stdout.write(issue_token(user, plain_text(name)))
+
+    def _revoke(self, user: User, which: str) -> None:
+        tokens = user.tokens.all()
+        if which != EVERY_TOKEN:
+            tokens = tokens.filter(prefix=which[:PREFIX_LENGTH])
+        count, _ = tokens.delete()
+        if not count:
+            raise CommandError(f"{user} has no such token.")
+        self.stdout.write(f"Revoked {count} of {user}'s tokens.")

@@ -1,0 +1,141 @@
+"""The few sentences that a report opens with, and the paragraph that states its method."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from math import ceil, floor
+from typing import Any
+
+from aedweb.common.formatting import timespan
+from aedweb.reports.snapshot import Snapshot, in_sentence, joined, listed
+from detection.evaluation.metrics import in_label_order
+from detection.evaluation.printing import winner
+from detection.evaluation.wording import POOLED, TOO_LITTLE, figure, interval, resampling
+
+Json = dict[str, Any]
+MOST_LABELS_NAMED = 5
+# A recall from here up is "most", and a precision under the second is worth a warning.
+_GOOD, _POOR = 0.8, 0.6
+_WIDEST = 0.75
+
+
+def verdict(snapshot: Snapshot) -> str:
+    """Which system is better by segments, as far as the paired differences show."""
+    if not (snapshot.compares and snapshot.has_intervals):
+        return ""
+    rows = [x for x in snapshot.differences if (x["metric"], x["label"]) == ("segment", POOLED)]
+    if not rows:
+        return "These systems have no label and recording in common, so they cannot be compared."
+    scope = "" if snapshot.are_alike else f" on what all of them measure ({_scope(snapshot)})"
+    best = snapshot.best("segment", POOLED)
+    f1s = [each["on_shared_labels"]["segment"]["f1"] or 0 for each in snapshot.detectors]
+    leader = f1s.index(max(f1s)) if best is None else best
+    own = [row for row in rows if leader in (row["first"], row["second"])] or rows
+    undecided = [row for row in own if winner(row) is None]
+    row = min(undecided or own, key=lambda row: abs(row["difference"]))
+    sign, rival = (1, row["second"]) if row["first"] == leader else (-1, row["first"])
+    ends = row["difference_interval"] and sorted(sign * end for end in row["difference_interval"])
+    lead = f"{figure(abs(row['difference']))} ({interval(ends) or TOO_LITTLE})"
+    first, second = snapshot.short_names[leader], snapshot.short_names[rival]
+    if best is None:
+        return f"No system is shown to be best{scope}. {first} leads {second} in F1 by {lead}."
+    return f"{first} is best{scope}. It leads {second} in F1 by {lead}."
+
+
+def label_verdicts(snapshot: Snapshot) -> str:
+    wins = defaultdict(list)
+    for label in snapshot.labels:
+        if (best := snapshot.best("segment", label)) is not None:
+            wins[snapshot.short_names[best]].append(label)
+    claims = [f"{name} is best for {listed(labels)}" for name, labels in wins.items()]
+    return f"Label by label, {'; '.join(claims)}." if claims else ""
+
+
+def findings(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
+    """Each system's name, and what it finds and misses."""
+    for name, detector in zip(snapshot.names, snapshot.detectors, strict=True):
+        yield name, " ".join(_sentences(detector))
+
+
+def method(snapshot: Snapshot, recordings: int) -> str:
+    results, figures = snapshot.results, snapshot.detectors[0]["figures"]
+    sentences = [
+        f"{joined(snapshot.names)} {'were' if snapshot.compares else 'was'} scored with aedweb"
+        f" {results['aedweb_version']} on {recordings} recording{'s' * (recordings != 1)}"
+        f" ({timespan(results['seconds_scored'])}), for the labels and the time that the ground"
+        " truth covers. Counts are added over recordings.",
+        f"By segments: {_uncapitalised(figures['segment']['protocol'])}",
+    ]
+    if snapshot.has_intervals:
+        bases = [each["figures"]["bootstrap"] for each in snapshot.detectors]
+        distinct = dict.fromkeys(map(resampling, bases))
+        named = (f"{name}: {resampling(x)}" for name, x in zip(snapshot.names, bases, strict=True))
+        sentences += distinct if len(distinct) == 1 else named
+    if snapshot.differences:
+        sentences.append(
+            "A system is marked as best only where the interval of its paired difference from every"
+            " other excludes zero, on the recordings that all of them have."
+        )
+    return " ".join(sentences)
+
+
+def _sentences(detector: Json) -> Iterator[str]:
+    tally = detector["figures"]["segment"]
+    overall, rows = tally["overall"], tally["labels"]
+    if overall["recall"] is not None:
+        yield f"Finds {_share(overall, 'recall')} of the true seconds."
+    if overall["precision"] is not None:
+        yield f"Of the seconds that it detects, {_share(overall, 'precision')} are right."
+    recalls, precisions = (_telling(rows, ratio) for ratio in ("recall", "precision"))
+    if good := [label for label in in_label_order(recalls) if rows[label]["recall"] >= _GOOD]:
+        yield f"It finds most {listed(good)}."
+    if poor := [label for label in recalls if label not in good]:
+        yield f"It finds only {_shares(rows, poor, 'recall')}."
+    if false := [label for label in precisions if rows[label]["precision"] < _POOR]:
+        yield f"False alarms: it is right about only {_shares(rows, false, 'precision')}."
+    if absent := [x for x in in_label_order(rows) if rows[x]["found"] and not rows[x]["truth"]]:
+        yield f"It detects {listed(absent)}, of which there is none."
+    if rare := [x for x in in_label_order(rows) if rows[x]["truth"] and x not in recalls]:
+        counts = [
+            f"{in_sentence(x)} ({rows[x]['recalled']} of {rows[x]['truth']} s found)" for x in rare
+        ]
+        yield f"There is {TOO_LITTLE} for {_first_few(counts)}."
+    if detector["not_measured"]:
+        yield f"It does not know {listed(detector['not_measured'])}."
+
+
+def _telling(rows: Json, ratio: str) -> list[str]:
+    """The true labels whose figure is certain enough to put into words, the worst first."""
+
+    def is_telling(row: Json) -> bool:
+        ends = row.get(f"{ratio}_interval", [0, 0])
+        return row["truth"] and row[ratio] is not None and ends and ends[1] - ends[0] < _WIDEST
+
+    return sorted((x for x in rows if is_telling(rows[x])), key=lambda x: rows[x][ratio])
+
+
+def _shares(rows: Json, labels: list[str], ratio: str) -> str:
+    return _first_few([f"{_share(rows[x], ratio)} of {in_sentence(x)}" for x in labels])
+
+
+def _first_few(parts: list[str]) -> str:
+    rest = len(parts) - MOST_LABELS_NAMED
+    return joined([*parts[:MOST_LABELS_NAMED], f"{rest} more"] if rest > 0 else parts)
+
+
+def _share(row: Json, ratio: str) -> str:
+    # Only what is perfect is called 100%.
+    value = f"{row[ratio]:.0%}" if not 0.99 < row[ratio] < 1 else f"{min(row[ratio], 0.999):.1%}"
+    if f"{ratio}_interval" not in row:
+        return value
+    if not (ends := row[f"{ratio}_interval"]):
+        return f"{value} ({TOO_LITTLE})"
+    return f"{value} ({floor(100 * ends[0])} to {ceil(100 * ends[1])})"
+
+
+def _scope(snapshot: Snapshot) -> str:
+    count = snapshot.comparison["recordings"]
+    return f"{listed(snapshot.shared_labels)} in {count} recording{'s' * (count != 1)}"
+
+
+def _uncapitalised(text: str) -> str:
+    return text[:1].lower() + text[1:]

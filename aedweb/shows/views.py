@@ -1,0 +1,147 @@
+"""The pages of shows."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, F, QuerySet, Sum
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST
+
+from aedweb.common.forms import Conflict, LineField, SharedForm, go_to, refusal
+from aedweb.library.picker import RecordingsField
+from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording, Show
+from aedweb.recordings.order import newest_first, page_of_recordings
+from aedweb.shows.languages import LANGUAGES
+
+# Whisper's prompt has room for little more.
+NAMES_LENGTH = 500
+
+
+class ShowForm(SharedForm):
+    name = LineField(max_length=SHOW_NAME_LENGTH)
+    language = forms.ChoiceField(
+        choices=[("", "Detect it in each episode"), *LANGUAGES.items()],
+        required=False,
+        help_text="Words that were already found change only with “Transcribe again”.",
+    )
+    transcribes = forms.ChoiceField(
+        label="Transcribe",
+        choices=[(Show.ALL, "All talk"), (Show.HOT_SPOTS, "Only the hot spots")],
+        required=False,
+        help_text="Search, passages and chapters need all talk.",
+    )
+    names = LineField(
+        required=False,
+        max_length=NAMES_LENGTH,
+        help_text="People and places that the transcripts should spell your way, between commas.",
+    )
+    old_name = LineField(required=False, widget=forms.HiddenInput)
+    old_language = LineField(required=False, widget=forms.HiddenInput)
+    old_transcribes = LineField(required=False, widget=forms.HiddenInput)
+    old_names = LineField(required=False, max_length=NAMES_LENGTH, widget=forms.HiddenInput)
+
+    def __init__(self, data: QueryDict | None, show: Show) -> None:
+        self.show = show
+        self.stored = {x: getattr(show, x) for x in ("name", "language", "transcribes", "names")}
+        seen = {f"old_{field}": value for field, value in self.stored.items()}
+        super().__init__(data, initial=self.stored | seen)
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        others = Show.objects.exclude(pk=self.show.pk).values_list("name", flat=True)
+        if name.casefold() in map(str.casefold, others):
+            raise forms.ValidationError("There is a show of that name already.")
+        return name
+
+    def save(self) -> Show:
+        changes = self.changes_to(self.stored)
+        for field, value in changes.items():
+            setattr(self.show, field, value)
+        self.show.save(update_fields=changes if self.show.pk else None)
+        return self.show
+
+
+class MoveForm(forms.Form):
+    """Without a `target`, the episodes leave their show."""
+
+    recordings = RecordingsField(error_messages={"required": "Tick at least one episode."})
+    target = forms.ModelChoiceField(Show.objects.all(), required=False)
+
+
+class AddForm(MoveForm):
+    recordings = RecordingsField("without-show")
+
+
+PAGE_SIZE = 30
+MOST_CHARTED = 200
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def show_list(request: HttpRequest) -> HttpResponse:
+    form = ShowForm(request.POST if request.method == "POST" else None, Show())
+    if form.is_bound:
+        return _save(request, form)
+    shows = Show.objects.annotate(episodes=Count("recordings"), seconds=Sum("recordings__duration"))
+    rows = [(show, LANGUAGES.get(show.language)) for show in shows.order_by("name")]
+    return render(request, "shows/list.html", {"shows": rows, "form": form})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def show(request: HttpRequest, pk: int) -> HttpResponse:
+    show = get_object_or_404(Show, pk=pk)
+    form = ShowForm(request.POST if request.method == "POST" else None, show)
+    if form.is_bound:
+        return _save(request, form)
+    episodes = newest_first(show.recordings.all())
+    ids = list(episodes.values_list("pk", flat=True))
+    context = {
+        "show": show,
+        "language": LANGUAGES.get(show.language),
+        "form": form,
+        "page": page_of_recordings(ids, request.GET.get("page"), PAGE_SIZE, "summary"),
+        "seconds": episodes.aggregate(seconds=Sum("duration", default=0.0))["seconds"],
+        "chart": _chart(episodes),
+        "most_charted": MOST_CHARTED,
+        "other_shows": Show.objects.exclude(pk=pk),
+        "adding": AddForm(),
+    }
+    return render(request, "shows/show.html", context)
+
+
+def _save(request: HttpRequest, form: ShowForm) -> HttpResponse:
+    if not form.is_valid():
+        return refusal(request, form)
+    try:
+        return go_to(request, reverse("shows:show", args=[form.save().pk]))
+    except Conflict as conflict:
+        return conflict.response(request)
+
+
+@require_POST
+def move(request: HttpRequest, pk: int) -> HttpResponse:
+    """Move episodes into or out of the show, and return to its page."""
+    get_object_or_404(Show, pk=pk)
+    form = (AddForm if "adding" in request.POST else MoveForm)(request.POST)
+    if not form.is_valid():
+        return refusal(request, form)
+    moved = form.cleaned_data["recordings"].update(show=form.cleaned_data["target"])
+    messages.success(request, f"Moved {moved} episode{pluralize(moved)}.")
+    return go_to(request, reverse("shows:show", args=[pk]))
+
+
+@require_POST
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    get_object_or_404(Show, pk=pk).delete()
+    messages.success(request, "The show is deleted. Its episodes stay in the library.")
+    return redirect("shows:list")
+
+
+def _chart(episodes: QuerySet[Recording]) -> list[dict[str, Any]]:
+    """The latest that are analysed, oldest first."""
+    analysed = episodes.exclude(summary=None)[:MOST_CHARTED]
+    rows = analysed.values("pk", "title", "date", "duration", totals=F("summary__totals"))
+    return [row | {"url": reverse("episodes:episode", args=[row["pk"]])} for row in rows][::-1]

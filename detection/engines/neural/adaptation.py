@@ -1,0 +1,118 @@
+"""Adapts the head to a show with a penalised linear term, so labels without examples stay put."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from detection.core.evidence import activity
+from detection.core.rules import LabelRule
+from detection.core.runtime import Progress
+from detection.core.weights import Weights
+from detection.engines.base import (
+    Example,
+    blocks_with_progress,
+    covered_frames,
+    marked_labels,
+    marked_spans,
+)
+from detection.engines.neural.head import WIDTH, Head, Needs, adapter_inputs, sigmoid
+from detection.whisper.encoder import HOP
+
+Features = Callable[[Iterable[np.ndarray]], Iterator[tuple[np.ndarray, slice]]]
+
+# Frames kept from all the examples, and for each label on top of those; this bounds memory.
+COMMON_FRAMES = 12_000
+LABEL_FRAMES = 1_500
+# Penalties on the squared weights: a known label has a good start, which is not given up lightly.
+KNOWN_PENALTY = 1000.0
+NEW_PENALTY = 30.0
+NEW_LOGIT = -6.0
+NEW_RULE = LabelRule(threshold=0.7, hold=0.6, smoothing=0.3, max_gap=0.5, min_length=0.3)
+
+
+@dataclass(frozen=True)
+class _Frames:
+    """`known` is how many frames each row stands for, or 0 where the truth does not cover it."""
+
+    inputs: np.ndarray
+    logits: np.ndarray
+    truth: np.ndarray
+    known: np.ndarray
+
+
+def adapt(
+    weights: Weights, features: Features, examples: Sequence[Example], progress: Progress
+) -> Weights:
+    marked = marked_labels(examples)
+    new = [label for label in marked if label not in weights.labels]
+    weights = _with_labels(weights, {label: _new_rule(examples, label) for label in new})
+    frames = _sample(weights, features, examples, lambda done: progress(0.8 * done))
+    adapter = weights.arrays["adapter"].copy()
+    for done, label in enumerate(marked, 1):
+        index = weights.labels.index(label)
+        adapter[:, index] += _fit(frames, index, NEW_PENALTY if label in new else KNOWN_PENALTY)
+        progress(0.8 + 0.2 * done / len(marked))
+    settings = {**weights.settings, **asdict(Needs.of(weights))}
+    return replace(weights, arrays={**weights.arrays, "adapter": adapter}, settings=settings)
+
+
+def _new_rule(examples: Sequence[Example], label: str) -> LabelRule:
+    lengths = [span.duration for example in examples for span in marked_spans(example, label)]
+    return replace(NEW_RULE, min_length=float(np.clip(np.median(lengths) / 3, HOP, 1.5)))
+
+
+def _with_labels(weights: Weights, new: dict[str, LabelRule]) -> Weights:
+    """With an adapter, and outputs for the new labels after those of the old ones."""
+    count = len(weights.labels)
+    shape = (len(weights.arrays["input"]) + WIDTH, len(weights.arrays["output_bias"]))
+    arrays = {"adapter": np.zeros(shape, np.float32), **weights.arrays}
+    for name, value in (("output", 0), ("output_bias", NEW_LOGIT), ("adapter", 0)):
+        arrays[name] = np.insert(arrays[name], np.full(len(new), count), value, axis=-1)
+    rules = replace(weights.rules, labels={**weights.rules.labels, **new})
+    return replace(weights, arrays=arrays, rules=rules)
+
+
+def _sample(
+    weights: Weights, features: Features, examples: Sequence[Example], progress: Progress
+) -> _Frames:
+    head, rng = Head(weights), np.random.default_rng(0)
+    tables = {example: _truth(example, weights.labels) for example in examples}
+    common_chance = COMMON_FRAMES / sum(known.any(axis=1).sum() for _, known in tables.values())
+    label_chances = LABEL_FRAMES / (sum(truth.sum(axis=0) for truth, _ in tables.values()) + 1)
+    parts = []
+    for example, blocks in blocks_with_progress(examples, progress):
+        truth, known = tables[example]
+        chances = (truth * label_chances).max(axis=1).clip(min(1, common_chance), 1)
+        kept = (rng.random(len(truth)) < chances) & known.any(axis=1)
+        first = 0
+        for standard, inner in features(blocks):
+            hidden = head.hidden(standard)
+            rows = np.flatnonzero(kept[first : first + inner.stop - inner.start])
+            inputs = adapter_inputs(standard, hidden)[inner][rows]
+            logits = head.logits(standard, hidden)[inner][rows]
+            rows += first
+            parts.append((inputs, logits, truth[rows], known[rows] / chances[rows, None]))
+            first += inner.stop - inner.start
+    return _Frames(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def _truth(example: Example, labels: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    known = np.column_stack([covered_frames(example, HOP, label) for label in labels])
+    truth = np.array([activity(marked_spans(example, x), HOP, len(known)) for x in labels]).T
+    return truth, known
+
+
+def _fit(frames: _Frames, index: int, penalty: float) -> np.ndarray:
+    """Logistic regression on top of the present logits, which scikit-learn cannot take."""
+    truth, start, counts = frames.truth[:, index], frames.logits[:, index], frames.known[:, index]
+
+    def loss(adapter: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = (start + frames.inputs @ adapter.astype(np.float32)).astype(np.float64)
+        misfit = counts @ (np.logaddexp(0, logits) - truth * logits)
+        errors = (counts * (sigmoid(logits) - truth)).astype(np.float32)
+        return misfit + penalty / 2 * adapter @ adapter, errors @ frames.inputs + penalty * adapter
+
+    origin = np.zeros(frames.inputs.shape[1])
+    return minimize(loss, origin, jac=True, method="L-BFGS-B", options={"maxiter": 80}).x

@@ -1,0 +1,191 @@
+"""95% intervals from a seeded bootstrap over recordings or, where they are few, blocks of time.
+
+Each draw gives the units random weights (the Bayesian bootstrap), so no draw loses a rare label.
+Two corrections keep small samples honest. Every draw gets half an event of each outcome, the
+Jeffreys prior, so that five laughs found out of five do not prove a recall of 1. And the interval
+is stretched by Student's t for the number of units that carry the figure.
+`python -m benchmarks.intervals` measures the coverage.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from detection.core.events import Span, total_seconds
+from detection.evaluation.metrics import Evaluation
+
+DRAWS = 2000
+LEAST_RECORDINGS = 8
+LEAST_UNITS = 5
+SHORTEST_BLOCK = 20
+MOST_BLOCKS = 30
+RATIOS = ("precision", "recall", "f1", "f05")
+RECORDINGS, BLOCKS = "recordings", "blocks"
+_JOINED_BLOCKS = 12
+# More units are dealt into this many groups, which bounds time and memory and leaves the variance.
+_MOST_GROUPS = 500
+# How much of each protocol's unit one short event is.
+_EVENT_SIZES = {"segment": 2.0, "collar": 1.0, "overlap": 1.0, "diarization": 5.0}
+
+Interval = list[float] | None
+
+
+class Draws(NamedTuple):
+    """A figure for each column: its `value`, resampled `values`, and how much it rests on.
+
+    `shares` has each unit's part in the denominator, shaped (units, columns).
+    """
+
+    value: np.ndarray
+    values: np.ndarray
+    shares: np.ndarray
+
+    def intervals(self, least: float = 0.0, most: float = 1.0) -> list[Interval]:
+        """`None` where the figure is undefined, or too few units hold it."""
+        # Imported here because only intervals need it.
+        from scipy.special import stdtrit
+
+        enough = ((self.shares > 0).sum(axis=0) >= LEAST_UNITS) & ~np.isnan(self.value)
+        value, shares = self.value[enough], self.shares[:, enough]
+        units = np.maximum(shares.sum(axis=0) ** 2 / (shares**2).sum(axis=0), 3)
+        stretch = stdtrit(units - 1, 0.975) / 1.96 * np.sqrt((units + 1) / (units - 1))
+        tail = DRAWS // 40
+        ends = np.sort(self.values.T[enough])[:, [tail, -1 - tail]].T
+        low, high = np.clip(value + stretch * (ends - value), least, most)
+        found = zip(np.minimum(low, value).tolist(), np.maximum(high, value).tolist(), strict=True)
+        return [list(next(found)) if given else None for given in enough]
+
+    def minus(self, other: "Draws") -> "Draws":
+        """The paired difference; both must come from bootstraps over the same units."""
+        return Draws(
+            self.value - other.value, self.values - other.values, self.shares + other.shares
+        )
+
+
+def block_cuts(spans: Sequence[Span]) -> list[int]:
+    """Whole seconds that cut the scored time into blocks of about equal length."""
+    seconds = total_seconds(spans)
+    count = min(MOST_BLOCKS, int(seconds // SHORTEST_BLOCK))
+    if count < 2:
+        return []
+    elapsed = np.cumsum([0.0, *(span.duration for span in spans)])
+    clock = [time for pair in pairwise(elapsed) for time in pair]
+    times = [time for span in spans for time in (span.start, span.end)]
+    return sorted({round(np.interp(seconds * k / count, clock, times)) for k in range(1, count)})
+
+
+class Bootstrap:
+    """Resamples one system's recordings. Systems with the same recordings get the same weights.
+
+    `system` tells apart the draws that must not be shared.
+    """
+
+    def __init__(self, parts: Sequence[Evaluation], system: int = 0) -> None:
+        self._parts, self._system = parts, system
+        self.unit = RECORDINGS if len(parts) >= LEAST_RECORDINGS else BLOCKS
+        sizes = [len(part.speaker_blocks) for part in parts]
+        # Neighbouring blocks share events and conditions, so few long ones are more honest.
+        joined = sum(sizes) / _JOINED_BLOCKS
+        counts = [
+            1 if self.unit == RECORDINGS else min(x, max(1, round(x / joined))) for x in sizes
+        ]
+        self.units = sum(counts)
+        random = np.random.default_rng(0)
+        groups = iter(random.permutation(self.units) % _MOST_GROUPS)
+        # For each recording, the group of each of its blocks.
+        self._groups = [
+            np.fromiter(groups, int, count)[np.arange(size) * count // size]
+            for size, count in zip(sizes, counts, strict=True)
+        ]
+        shape = DRAWS, min(self.units, _MOST_GROUPS)
+        self._weights = random.standard_exponential(shape, np.float32)
+
+    def ratios(self, protocol: str, labels: Sequence[str]) -> dict[str, Draws]:
+        """Each of `RATIOS`, with a column for each label and a last one for them pooled."""
+        counts = self._counts(protocol, labels)
+        drawn = np.tensordot(self._weights, counts.astype(np.float32), 1)
+        hit, miss, false = self._prior(protocol, 3)[:, :, None]
+        truth, found, recalled, correct = np.moveaxis(drawn, -1, 0)
+        values = _ratios(truth + hit + miss, found + hit + false, recalled + hit, correct + hit)
+        exact = _ratios(*counts.sum(axis=0).T)
+        both = counts[..., 0] + counts[..., 1]
+        shares = counts[..., 1], counts[..., 0], both, both
+        return dict(zip(RATIOS, map(Draws, exact, values, shares), strict=True))
+
+    def speaker_errors(self) -> Draws:
+        counts = np.zeros((self._weights.shape[1], 2))
+        for part, groups in zip(self._parts, self._groups, strict=True):
+            rows = part.speaker_blocks
+            np.add.at(
+                counts, groups, [(x.seconds, x.missed + x.false_alarm + x.confused) for x in rows]
+            )
+        right, wrong = self._prior("diarization", 2)
+        seconds, errors = (self._weights @ counts).T
+        named = any(part.speakers.found_speakers for part in self._parts)
+        value = counts[:, 1].sum() / total if named and (total := counts[:, 0].sum()) else np.nan
+        values = (errors + wrong) / (seconds + right + wrong)
+        return Draws(np.array([value]), values[:, None], counts[:, :1])
+
+    def add_intervals(self, figures: dict[str, Any]) -> None:
+        """Put each interval beside its figure, in what `Evaluation.to_json` gave."""
+        for protocol in ("segment", "collar", "overlap"):
+            tally = figures[protocol]
+            rows = [*tally["labels"].values(), tally["overall"], tally["average"]]
+            for name, draws in self.ratios(protocol, list(tally["labels"])).items():
+                for row, interval in zip(rows, _with_average(draws).intervals(), strict=True):
+                    row[f"{name}_interval"] = interval
+        (interval,) = self.speaker_errors().intervals(most=np.inf)
+        figures["diarization"]["error_rate_interval"] = interval
+
+    def to_json(self) -> dict[str, Any]:
+        return {"level": 0.95, "unit": self.unit, "units": self.units, "draws": DRAWS, "seed": 0}
+
+    def _counts(self, protocol: str, labels: Sequence[str]) -> np.ndarray:
+        """Shaped (groups, labels and their sum, the four counts)."""
+        columns = {label: index for index, label in enumerate(labels)}
+        counts = np.zeros((self._weights.shape[1], len(labels) + 1, 4))
+        for part, groups in zip(self._parts, self._groups, strict=True):
+            tally = getattr(part, protocol)
+            for label in tally.labels.keys() & columns.keys():
+                if self.unit == RECORDINGS:
+                    counts[groups[0], columns[label]] += tally[label]
+                else:
+                    np.add.at(counts[:, columns[label]], groups, tally.blocks[label])
+        counts[:, -1] = counts.sum(axis=1)
+        return counts
+
+    def _prior(self, protocol: str, outcomes: int) -> np.ndarray:
+        random = np.random.default_rng(1 + self._system)
+        return _EVENT_SIZES[protocol] * random.standard_gamma(0.5, (outcomes, DRAWS), np.float32)
+
+
+def _ratios(
+    truth: np.ndarray, found: np.ndarray, recalled: np.ndarray, correct: np.ndarray
+) -> list[np.ndarray]:
+    """As in `Counts`, with NaN for undefined."""
+    with np.errstate(all="ignore"):
+        precision, recall = correct / found, recalled / truth
+        without_hits = np.where(truth + found > 0, 0, np.nan).astype(recall.dtype)
+        f_measures = [
+            np.where(
+                precision * recall > 0,
+                (1 + weight) * precision * recall / (weight * precision + recall),
+                without_hits,
+            )
+            for weight in (1.0, 0.25)
+        ]
+    return [precision, recall, *f_measures]
+
+
+def _with_average(draws: Draws) -> Draws:
+    """Adds a column for the mean over the labels that define the figure."""
+    defined = np.flatnonzero(~np.isnan(draws.value[:-1]))
+    with np.errstate(all="ignore"):
+        value, values = (x[..., defined].sum(axis=-1) / len(defined) for x in draws[:2])
+    return Draws(
+        np.append(draws.value, value),
+        np.column_stack([draws.values, values]),
+        np.column_stack([draws.shares, draws.shares[:, -1]]),
+    )

@@ -1,0 +1,95 @@
+"""Every way of scoring at once, for one recording or pooled over many."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from detection.core.events import LABELS
+from detection.evaluation.comparison import Comparison
+from detection.evaluation.counts import Tally, add_up
+from detection.evaluation.diarization import COLLAR, SpeakerCounts, speaker_blocks
+from detection.evaluation.event_based import DEFAULT_OVERLAP, score_collar, score_overlap
+from detection.evaluation.segment_based import score_segments
+from detection.evaluation.time_based import FrameCounts, GenderCounts, score_frames, score_gender
+
+TALLIES = ("segment", "collar", "overlap")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    threshold: float
+    segment: Tally
+    collar: Tally
+    overlap: Tally
+    frames: FrameCounts
+    speakers: SpeakerCounts
+    gender: GenderCounts
+    speaker_blocks: Sequence[SpeakerCounts] = ()
+
+    def to_json(self, labels: Iterable[str] = ()) -> dict[str, Any]:
+        """Figures with their protocols; `labels` are listed even where neither side has any."""
+        listed = in_label_order({*labels, *self.overlap.labels})
+        figures = {name: getattr(self, name).to_json(listed) for name in TALLIES} | {
+            "frames": {"accuracy": self.frames.accuracy, **self.frames._asdict()},
+            "diarization": {"error_rate": self.speakers.error_rate, **self.speakers._asdict()},
+            "gender": {"accuracy": self.gender.accuracy, **self.gender._asdict()},
+        }
+        protocols = self._protocols()
+        return {name: {"protocol": protocols[name], **figures[name]} for name in figures}
+
+    def _protocols(self) -> dict[str, str]:
+        genders = (
+            "male and female voices are told apart where both sides do so"
+            if self.frames.gendered
+            else "voice genders are not compared, since one side has none"
+        )
+        return {
+            "segment": "One-second segments; a label holds in every segment that it touches.",
+            "collar": "Events as written, paired one to one: onset within 200 ms, and offset "
+            "within 200 ms or half the true length.",
+            "overlap": "Touching events of a label are joined; one counts if its intersection "
+            f"over union with one on the other side is more than {self.threshold:g}.",
+            "frames": "Share of time in the right class among speech, speech over music, music, "
+            f"silence, laughter and reactive tokens; {genders}.",
+            "diarization": "Missed, false and confused speaker time over true speaker time, "
+            f"overlapping speech included, ignoring {COLLAR:g} s on each side of true boundaries.",
+            "gender": "Share of the time in which both sides give exactly one voice gender.",
+        }
+
+
+def evaluate(comparisons: Iterable[Comparison], overlap: float = DEFAULT_OVERLAP) -> Evaluation:
+    """Score each recording apart, and add up the counts."""
+    return pool([evaluate_one(comparison, overlap) for comparison in comparisons], overlap)
+
+
+def pool(parts: Sequence[Evaluation], overlap: float) -> Evaluation:
+    return Evaluation(
+        overlap,
+        Tally.pool(part.segment for part in parts),
+        Tally.pool(part.collar for part in parts),
+        Tally.pool(part.overlap for part in parts),
+        FrameCounts(*add_up(part.frames for part in parts)),
+        SpeakerCounts(*add_up(part.speakers for part in parts)),
+        GenderCounts(*add_up(part.gender for part in parts)),
+    )
+
+
+def in_label_order(labels: Iterable[str]) -> list[str]:
+    """Our labels in their usual order, then the others by name."""
+    names = set(labels)
+    return [label for label in LABELS if label in names] + sorted(names.difference(LABELS))
+
+
+def evaluate_one(comparison: Comparison, overlap: float, cuts: Sequence[int] = ()) -> Evaluation:
+    """`cuts` are the seconds at which one block of time ends and the next begins."""
+    speakers = speaker_blocks(comparison, cuts)
+    return Evaluation(
+        overlap,
+        score_segments(comparison, cuts=cuts),
+        score_collar(comparison, cuts=cuts),
+        score_overlap(comparison, overlap, cuts=cuts),
+        score_frames(comparison),
+        SpeakerCounts(*add_up(speakers)),
+        score_gender(comparison),
+        speakers,
+    )

@@ -1,0 +1,185 @@
+"""What `evaluate` returns: counts for each system and recording, and the figures that follow."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from detection.evaluation.bootstrap import Bootstrap
+from detection.evaluation.metrics import TALLIES, Evaluation, in_label_order, pool
+from detection.evaluation.printing import as_text, paired_differences
+from detection.evaluation.threshold_free import Ranked, Ranking
+from detection.evaluation.wording import AVERAGE, MEASURES, POOLED
+
+Json = dict[str, Any]
+
+
+class Scored(NamedTuple):
+    """One system in one recording. `on_shared` counts only the labels that every system knows."""
+
+    labels: list[str]
+    seconds: float
+    evaluation: Evaluation
+    on_shared: Evaluation
+    ranked: dict[str, Ranked]
+
+
+@dataclass
+class System:
+    """`parts` follows the scorecard's recordings, with `None` for one that was not scored."""
+
+    name: str
+    parts: list[Scored | None]
+    without_detections: list[str]
+    without_truth: list[str]
+
+    @property
+    def scored(self) -> list[Scored]:
+        return [part for part in self.parts if part]
+
+    @property
+    def labels(self) -> list[str]:
+        return in_label_order(label for part in self.scored for label in part.labels)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking(part.ranked for part in self.scored)
+
+
+@dataclass(repr=False)
+class Scorecard:
+    """`rows` and `differences` are lists of flat dictionaries, ready for a DataFrame."""
+
+    recordings: list[str]
+    systems: list[System]
+    overlap: float
+    warnings: list[str]
+
+    @cached_property
+    def figures(self) -> list[Json]:
+        """For each system, every protocol's figures with their intervals."""
+        return [self._figures(system) for system in self.systems]
+
+    @cached_property
+    def rows(self) -> list[Json]:
+        return [
+            {"system": system.name, **flat(row)}
+            for system, figures in zip(self.systems, self.figures, strict=True)
+            for row in _rows(figures)
+        ]
+
+    @property
+    def differences(self) -> list[Json]:
+        return [
+            flat(row) | {key: self.systems[row[key]].name for key in ("first", "second")}
+            for row in self.comparison["differences"]
+        ]
+
+    @cached_property
+    def comparison(self) -> Json:
+        """The systems on the recordings and labels that all of them have."""
+        common = [
+            parts for parts in zip(*(x.parts for x in self.systems), strict=True) if all(parts)
+        ]
+        sides = [[parts[index] for parts in common] for index in range(len(self.systems))]
+        bootstraps = [Bootstrap([x.evaluation for x in side], i) for i, side in enumerate(sides)]
+        known = [{label for part in side for label in part.labels} for side in sides]
+        shared = in_label_order(set.intersection(*known))
+        ranked = set(shared).intersection(
+            *(x.ranking.segments for x in self.systems if x.ranking.segments)
+        )
+        return {
+            "recordings": len(common),
+            "labels": shared,
+            "bootstrap": bootstraps[0].to_json(),
+            "systems": [
+                self._on_shared(side, shared)
+                | {"threshold_free": _ranking(system, side).to_json(ranked)}
+                for system, side in zip(self.systems, sides, strict=True)
+            ],
+            "differences": list(paired_differences(bootstraps, known)),
+        }
+
+    def to_dict(self) -> Json:
+        """What `aedweb evaluate --json` prints."""
+        systems = [
+            {
+                "name": system.name,
+                **figures,
+                "recordings": len(system.scored),
+                "without_detections": system.without_detections,
+                "without_truth": system.without_truth,
+            }
+            for system, figures in zip(self.systems, self.figures, strict=True)
+        ]
+        if len(systems) == 1:
+            return systems[0] | {"warnings": self.warnings}
+        return {"systems": systems, "comparison": self.comparison, "warnings": self.warnings}
+
+    def __repr__(self) -> str:
+        return "\n".join(as_text(self.to_dict()))
+
+    @classmethod
+    def join(cls, cards: Sequence["Scorecard"]) -> "Scorecard":
+        """The same systems, over the recordings of all the cards."""
+        systems = [
+            System(
+                same[0].name,
+                [part for system in same for part in system.parts],
+                [name for system in same for name in system.without_detections],
+                [name for system in same for name in system.without_truth],
+            )
+            for same in zip(*(card.systems for card in cards), strict=True)
+        ]
+        names = [name for card in cards for name in card.recordings]
+        return cls(names, systems, cards[0].overlap, [x for card in cards for x in card.warnings])
+
+    def _figures(self, system: System) -> Json:
+        parts = [part.evaluation for part in system.scored]
+        figures = with_intervals(parts, system.labels, self.overlap)
+        return figures | {"threshold_free": system.ranking.to_json()}
+
+    def _on_shared(self, side: list[Scored], labels: list[str]) -> Json:
+        figures = with_intervals([part.on_shared for part in side], labels, self.overlap)
+        return {protocol: figures[protocol]["overall"] for protocol in TALLIES}
+
+
+def with_intervals(parts: Sequence[Evaluation], labels: list[str], overlap: float) -> Json:
+    figures, bootstrap = pool(parts, overlap).to_json(labels), Bootstrap(parts)
+    bootstrap.add_intervals(figures)
+    return figures | {"bootstrap": bootstrap.to_json()}
+
+
+def _ranking(system: System, parts: list[Scored]) -> Ranking:
+    return system.ranking if len(parts) == len(system.scored) else Ranking(x.ranked for x in parts)
+
+
+def _rows(figures: Json) -> Iterator[Json]:
+    for metric in TALLIES:
+        tally = figures[metric]
+        named = {**tally["labels"], POOLED: tally["overall"], AVERAGE: tally["average"]}
+        yield from ({"metric": metric, "label": label, **row} for label, row in named.items())
+    for metric, measure in MEASURES.items():
+        if figures[metric][measure.ratio] is not None:
+            yield {"metric": metric, "label": POOLED, **figures[metric]}
+    yield from threshold_free_rows(figures["threshold_free"])
+
+
+def threshold_free_rows(scores: Json | None) -> Iterator[Json]:
+    if scores:
+        mean = {"average_precision": scores["mean_average_precision"]}
+        mean |= {key: scores[key] for key in ("psds1", "psds2")}
+        named = scores["labels"] | {AVERAGE: mean}
+        yield from ({"metric": "threshold_free", "label": x, **row} for x, row in named.items())
+
+
+def flat(row: Json) -> Json:
+    """Each interval becomes two columns."""
+    columns: Json = {}
+    for key, value in row.items():
+        if key.endswith("_interval"):
+            ends = (key.replace("interval", end) for end in ("low", "high"))
+            columns |= dict(zip(ends, value or (None, None), strict=True))
+        elif key not in ("protocol", "label_counts"):
+            columns[key] = value
+    return columns

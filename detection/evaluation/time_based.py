@@ -1,0 +1,171 @@
+"""Scores that count seconds: confusions, gender accuracy and frame accuracy."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from detection.core.events import (
+    FEMALE,
+    LAUGHTER,
+    MALE,
+    MUSIC,
+    SILENCE,
+    SPEECH,
+    TOKEN,
+    Span,
+    intersect_spans,
+    merge_spans,
+)
+from detection.evaluation.comparison import Comparison, Side
+from detection.evaluation.counts import ratio
+
+# Time cut into stretches within which nothing starts or ends.
+
+Lanes = Mapping[str, Iterable[Span]]
+
+
+def seconds_by_state(
+    truth: Lanes, found: Lanes, spans: Sequence[Span]
+) -> list[tuple[set[str], set[str], float]]:
+    """For each combination of true and detected lanes, how long it holds within the spans.
+
+    The spans of one lane must not overlap.
+    """
+    flips: dict[float, int] = defaultdict(int)
+    for bit, lane in enumerate((spans, *truth.values(), *found.values())):
+        for span in lane:
+            flips[span.start] ^= 1 << bit
+            flips[span.end] ^= 1 << bit
+    seconds: dict[int, float] = defaultdict(float)
+    state, previous = 0, 0.0
+    for time in sorted(flips):
+        if state & 1:
+            seconds[state >> 1] += time - previous
+        state ^= flips[time]
+        previous = time
+    return [
+        (_names(truth, state), _names(found, state >> len(truth)), length)
+        for state, length in seconds.items()
+    ]
+
+
+def _names(lanes: Lanes, state: int) -> set[str]:
+    return {name for bit, name in enumerate(lanes) if state >> bit & 1}
+
+
+# Which sounds were taken for which, in seconds.
+#
+# Several labels can hold at once, so a confusion is time in which one label is missed while
+# another is falsely detected. A miss is shared evenly among the false labels beside it; each row
+# therefore adds up to its label's true time.
+
+NOTHING = ""
+
+
+def confusion(comparison: Comparison) -> dict[tuple[str, str], float]:
+    """Seconds by true and detected label; `NOTHING` stands opposite plain misses and alarms."""
+    cells: dict[tuple[str, str], float] = defaultdict(float)
+    states = seconds_by_state(comparison.truth.merged, comparison.found.merged, comparison.spans)
+    for true, found, seconds in states:
+        for label in true & found:
+            cells[label, label] += seconds
+        if true != found:
+            false = found - true or {NOTHING}
+            for missed in true - found or {NOTHING}:
+                for label in false:
+                    cells[missed, label] += seconds / len(false) if missed else seconds
+    return dict(cells)
+
+
+# Gender accuracy, over the time in which both sides give exactly one voice gender.
+
+
+class GenderCounts(NamedTuple):
+    seconds: float = 0.0
+    right: float = 0.0
+
+    @property
+    def accuracy(self) -> float | None:
+        return ratio(self.right, self.seconds)
+
+
+def score_gender(comparison: Comparison) -> GenderCounts:
+    truth, found = gender_lanes(comparison.truth), gender_lanes(comparison.found)
+    if not (truth and found):
+        return GenderCounts()
+    judged = [
+        (seconds, true == detected)
+        for true, detected, seconds in seconds_by_state(truth, found, comparison.spans)
+        if len(true) == len(detected) == 1
+    ]
+    return GenderCounts(
+        sum(seconds for seconds, _ in judged), sum(seconds for seconds, right in judged if right)
+    )
+
+
+def gender_lanes(side: Side) -> dict[str, list[Span]]:
+    """The speech of each voice gender that the side names."""
+    speech = [event for event in side.events if event.gender and event.label == SPEECH]
+    return {
+        gender: merge_spans(spans)
+        for gender in (MALE, FEMALE)
+        if (spans := [event.span for event in speech if event.gender == gender])
+    }
+
+
+# Eight-class frame accuracy (Sumi et al., section 5), with exact times in place of frames.
+#
+# The classes are male and female speech, male and female mix (speech over music), music, silence,
+# laughter and reactive tokens. The detector gets one answer at each instant, which is right if it
+# is among the classes that truly hold. Time in which only other sounds hold is left out.
+
+# Where several are detected at once, the first is the detector's answer.
+_SOUNDS = (TOKEN, LAUGHTER, SPEECH, MUSIC)
+_OTHER = "other"
+
+
+class FrameCounts(NamedTuple):
+    """`gendered` is the part of `seconds` from recordings where both sides give voice genders."""
+
+    seconds: float = 0.0
+    right: float = 0.0
+    gendered: float = 0.0
+
+    @property
+    def accuracy(self) -> float | None:
+        return ratio(self.right, self.seconds)
+
+
+def score_frames(comparison: Comparison) -> FrameCounts:
+    """Only time in which the truth covers both speech and music is judged."""
+    if not (judged := intersect_spans(*map(comparison.coverage.spans_of, (SPEECH, MUSIC)))):
+        return FrameCounts()
+    truth, found = (
+        {label: side.merged[label] for label in _SOUNDS if label in side.merged}
+        for side in (comparison.truth, comparison.found)
+    )
+    known = {*truth, SILENCE}
+    truth[_OTHER] = merge_spans(e.span for e in comparison.marked if e.label not in known)
+    true_genders, found_genders = gender_lanes(comparison.truth), gender_lanes(comparison.found)
+    if gendered := bool(true_genders and found_genders):
+        truth, found = truth | true_genders, found | found_genders
+    seconds = right = 0.0
+    for true, detected, length in seconds_by_state(truth, found, judged):
+        if true != {_OTHER}:
+            seconds += length
+            right += length * _is_right(true, detected)
+    return FrameCounts(seconds, right, seconds if gendered else 0.0)
+
+
+def _is_right(true: set[str], detected: set[str]) -> bool:
+    answer = next((label for label in _SOUNDS if label in detected), None)
+    if answer is None:
+        return not true
+    if answer == MUSIC:
+        return MUSIC in true and SPEECH not in true
+    if answer == SPEECH:
+        same_bed = (MUSIC in true) == (MUSIC in detected)
+        true_genders, genders = true & {MALE, FEMALE}, detected & {MALE, FEMALE}
+        same_voice = not true_genders or (bool(genders) and genders <= true_genders)
+        return SPEECH in true and same_bed and same_voice
+    return answer in true

@@ -1,0 +1,286 @@
+"""Each side of a comparison as a track for each recording, and which tracks belong together."""
+
+import mimetypes
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from io import BytesIO
+from math import isfinite
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal
+
+from detection.annotations import MAX_BYTES, parse_annotations
+from detection.annotations.mapping import to_events
+from detection.annotations.recordings import MEDIA_SUFFIXES, is_file_name, namesakes
+from detection.annotations.rows import Row
+from detection.core.coverage import Coverage
+from detection.core.errors import AnnotationError
+from detection.core.events import Event, Span
+from detection.evaluation.curves import Curve
+from detection.evaluation.wording import some
+
+# One side of a comparison, from files, folders, zips or events: a track for each recording.
+
+MAX_ZIP_BYTES = 100 * 2**20
+MAX_ZIP_FILES = 20_000
+_KEYS = ("start", "end", "label", "score")
+
+
+@dataclass(eq=False)
+class Track:
+    """One recording's events. `stated` is its name inside the file `origin`, if it has one there.
+
+    A reference may give its `coverage`. An estimate may give the `labels` that its system knows,
+    and `curves` of scores over time.
+    """
+
+    name: str
+    events: Sequence[Event]
+    stated: str = ""
+    origin: str = ""
+    coverage: Coverage | None = None
+    unannotated: Sequence[Span] = ()
+    labels: Collection[str] | None = None
+    curves: Mapping[str, Curve] | None = None
+
+
+@dataclass
+class Tracks:
+    """`is_single` if they come from one file or list, and not one for each recording."""
+
+    tracks: list[Track]
+    is_single: bool
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_tracks(source: Any, unit: str | None = None) -> Tracks:
+    """`source` is a path, a `Track`, events, or a mapping from recordings' names to events."""
+    if isinstance(source, str | PathLike):
+        return _read_path(Path(source), unit)
+    if isinstance(source, Track):
+        return Tracks([source], is_single=True)
+    if isinstance(source, Mapping):
+        tracks = [Track(str(name), list(map(_event, _rows(rows)))) for name, rows in source.items()]
+        return Tracks(tracks, is_single=False)
+    events = defaultdict(list)
+    for row in _rows(source):
+        name = row.get("recording") if isinstance(row, Mapping) else ""
+        events[_text(name)].append(_event(row))
+    tracks = [Track(name, rows, name) for name, rows in events.items()]
+    return Tracks(tracks or [Track("", [])], is_single=True)
+
+
+def read_files(files: Iterable[tuple[str, bytes]], unit: str | None = None) -> Tracks:
+    """Named files and zips of them. Each names its recording, unless it covers several."""
+    read = Tracks([], is_single=False)
+    for name, content in _unzipped(files):
+        try:
+            read.tracks += _read_file(name, content, unit, read.warnings)
+        except AnnotationError as error:
+            if is_file_name(name):
+                raise
+            read.warnings.append(f"Skipped {error}")
+    return read
+
+
+def unpacked_size(name: str, content: bytes) -> int:
+    """As a zip states it; whether it is sound shows when it is read."""
+    with suppress(zipfile.BadZipFile, ValueError, NotImplementedError):
+        if _is_zip(name):
+            return sum(member.file_size for member in _listed(zipfile.ZipFile(BytesIO(content))))
+    return len(content)
+
+
+def _read_path(path: Path, unit: str | None) -> Tracks:
+    if not path.is_dir() and not _is_zip(path.name):
+        warnings: list[str] = []
+        tracks = _read_file(str(path), _content(path), unit, warnings)
+        # Alone, a file's name is likely to be "truth" or "output"; in a folder it is the key.
+        return Tracks([replace(x, name=x.stated or x.name) for x in tracks], True, warnings)
+    paths = [path]
+    if path.is_dir():
+        paths = sorted(x for x in path.iterdir() if x.is_file() and not _is_zip(x.name))
+    read = read_files(((str(x), _content(x)) for x in paths if _may_hold_events(x.name)), unit)
+    if not read.tracks:
+        raise AnnotationError(f"{path} holds no annotation files.")
+    return read
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read((MAX_ZIP_BYTES if _is_zip(path.name) else MAX_BYTES) + 1)
+    except OSError as error:
+        raise AnnotationError(f"{path}: The file cannot be opened: {error.strerror}.") from error
+
+
+def _is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
+
+
+def _may_hold_events(name: str) -> bool:
+    path = PurePosixPath(name)
+    kind = mimetypes.guess_type(path.name)[0] or ""
+    is_media = kind.startswith(("audio/", "video/", "image/"))
+    # "~$" marks the lock file of an open spreadsheet.
+    is_hidden = path.name.startswith((".", "~$"))
+    return not (is_media or is_hidden or path.suffix.lower() in MEDIA_SUFFIXES)
+
+
+def _unzipped(files: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
+    for name, content in files:
+        if not _is_zip(name):
+            yield name, content
+            continue
+        try:
+            yield from _members(name, content)
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError) as error:
+            raise AnnotationError(f"{name}: This zip is damaged: {error}.") from error
+        except RuntimeError as error:
+            raise AnnotationError(f"{name}: This zip is encrypted or packed unusually.") from error
+
+
+def _listed(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    return [x for x in archive.infolist() if not x.is_dir() and _may_hold_events(x.filename)]
+
+
+def _members(name: str, content: bytes) -> Iterator[tuple[str, bytes]]:
+    too_large = AnnotationError(
+        f"{name}: A zip may hold {MAX_ZIP_FILES:,} files and {MAX_ZIP_BYTES // 2**20} MB."
+    )
+    if len(content) > MAX_ZIP_BYTES:
+        raise too_large
+    with zipfile.ZipFile(BytesIO(content)) as archive:
+        members = _listed(archive)
+        if len(members) > MAX_ZIP_FILES or sum(x.file_size for x in members) > MAX_ZIP_BYTES:
+            raise too_large
+        for member in members:
+            with archive.open(member) as file:
+                yield f"{name}/{member.filename}", file.read(MAX_BYTES + 1)
+
+
+def _read_file(origin: str, content: bytes, unit: str | None, warnings: list[str]) -> list[Track]:
+    try:
+        annotations = parse_annotations(content, unit)
+    except AnnotationError as error:
+        raise AnnotationError(f"{origin}: {error}") from error
+    warnings += [f"{origin}: {warning}" for warning in annotations.warnings]
+    if annotations.approximate:
+        warnings.append(f"{origin}: this format gives only approximate times for sounds.")
+    several = len(annotations.recordings) > 1
+    rows: dict[str, list[Row]] = defaultdict(list)
+    gaps: dict[str, list[Row]] = defaultdict(list)
+    for groups, listed in ((rows, annotations.rows), (gaps, annotations.unannotated)):
+        for row in listed:
+            groups[row.recording if several else ""].append(row)
+    return [
+        Track(
+            name=key or Path(origin).stem,
+            events=to_events(rows[key]),
+            stated=key if several else "".join(annotations.recordings),
+            origin=origin,
+            unannotated=[row.span for row in gaps[key]],
+        )
+        for key in (dict.fromkeys([*annotations.recordings, *rows]) if several else [""])
+    ]
+
+
+def _rows(source: Any) -> Iterable[Any]:
+    """Also those of a DataFrame, and of what `analyze` returned."""
+    if hasattr(source, "columns"):
+        return source.to_dict("records")
+    return getattr(source, "events", source)
+
+
+def _event(row: Any) -> Event:
+    if isinstance(row, Event):
+        return row
+    try:
+        fields = row if isinstance(row, Mapping) else dict(zip(_KEYS, row, strict=False))
+        span, label = Span(float(fields["start"]), float(fields["end"])), _text(fields["label"])
+        score = float(fields.get("score", 1.0))
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"An event needs a start, an end and a label, unlike {row!r}.") from error
+    if not (label and 0 <= span.start <= span.end and isfinite(span.end)):
+        raise ValueError(f"An event needs a label and 0 <= start <= end, unlike {row!r}.")
+    voice = (_text(fields.get(key)) for key in ("speaker", "gender"))
+    return Event(span, label, score if isfinite(score) else 1.0, *voice)
+
+
+def _text(value: Any) -> str:
+    """An empty cell of a DataFrame is NaN."""
+    return "" if value is None or value != value else str(value)
+
+
+# Which of a system's tracks belongs to which of the reference's.
+
+Missing = Literal["skip", "miss"]
+
+
+@dataclass
+class Pairing:
+    """`partners` has the detections of each track of the reference that is to be scored."""
+
+    partners: dict[Track, Track]
+    without_detections: list[str]
+    without_truth: list[str]
+    warnings: list[str]
+
+
+def pair_up(truth: Tracks, found: Tracks, missing: Missing | None = None) -> Pairing:
+    """`missing` says what becomes of a recording without output; see `evaluate`."""
+    partners = partners_by_name(truth.tracks, found.tracks)
+    warnings = []
+    if not partners and all(x.is_single and len(x.tracks) == 1 for x in (truth, found)):
+        partners = {truth.tracks[0]: found.tracks[0]}
+        if truth.tracks[0].stated and found.tracks[0].stated:
+            names = _names(truth.tracks + found.tracks)
+            warnings.append(f"The files name different recordings: {names}.")
+    is_nameless = found.is_single and not found.tracks[0].stated
+    if found.tracks and not partners and not (is_nameless and not found.tracks[0].events):
+        raise AnnotationError(
+            f"No recording has the same name on both sides. The truth has {_names(truth.tracks)};"
+            f" the detections have {_names(found.tracks)}. Rename them, or pick one with"
+            " --recording."
+        )
+    paired = set(partners.values())
+    extra = [one.name for one in found.tracks if one not in paired and one.events]
+    # A file that names no recording speaks of one, and says nothing about the others.
+    absent = [] if is_nameless and partners else [x for x in truth.tracks if x not in partners]
+    if absent and (missing or ("miss" if found.is_single else "skip")) == "miss":
+        partners |= {one: Track(one.name, []) for one in absent}
+        warnings.append(f"No detections, so counted as missed: {_names(absent)}.")
+    elif absent:
+        warnings.append(f"No output, so not scored: {_names(absent)}.")
+    if extra:
+        warnings.append(f"No truth, so not scored: {some(extra)}.")
+    return Pairing(partners, [one.name for one in absent], extra, warnings)
+
+
+def only_recording(name: str, side: Tracks) -> Tracks:
+    wanted = Track(name, [], name)
+    partners = partners_by_name([wanted], side.tracks)
+    if not partners and len(side.tracks) > 1:
+        raise AnnotationError(f"There is no recording “{name}” among {_names(side.tracks)}.")
+    chosen = partners.get(wanted, side.tracks[0])
+    return replace(side, tracks=[replace(chosen, name=name, stated="")])
+
+
+def partners_by_name(these: Sequence[Track], those: Sequence[Track]) -> dict[Track, Track]:
+    groups = namesakes(*({x: (x.name, x.stated) for x in side} for side in (these, those)))
+    return {single(left): single(right) for left, right in groups}
+
+
+def single(tracks: list[Track]) -> Track:
+    if len(tracks) > 1:
+        places = " and ".join(f"“{track.name}” in {track.origin}" for track in tracks[:2])
+        raise AnnotationError(f"One name stands for both {places}. Remove or rename one.")
+    return tracks[0]
+
+
+def _names(tracks: Sequence[Track]) -> str:
+    return some([track.name for track in tracks])

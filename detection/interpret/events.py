@@ -1,0 +1,207 @@
+"""Turns scores into events, label by label."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+import numpy as np
+
+from detection.core.events import (
+    BACKGROUNDS,
+    LABELS,
+    LONGEST_TOKEN,
+    SILENCE,
+    SPEECH,
+    TOKEN,
+    Event,
+    Span,
+    merge_spans,
+    subtract_spans,
+)
+from detection.core.evidence import LEVEL_HOP, Evidence, frames_of, moving_average, runs
+from detection.core.rules import LabelRule, Rules
+from detection.core.transcript import NO_WORDS, Transcript
+from detection.features.loudness import (
+    DIGITAL_SILENCE,
+    FLOOR,
+    level_over,
+    noise_floor,
+    programme_level,
+)
+
+# Tells a listener's reactive token from other short sounds (Sumi et al., section 4.4).
+
+MARGIN = 0.4
+# Without a clear word, a token's score must reach the threshold to this power.
+WORDLESS_POWER = 0.3
+# For each language: words that are tokens, and words that may be one or a cry, a sigh or a filler.
+# Any other word, such as "um" and "e:to" or "mm-hm" and "hai", is no token.
+LEXICONS = {
+    "en": ("w+h?[ao]+[wu]+|wh?o+a+h*|woh+|oo+h+|ooo+", "o+h*|a+h+a?|aw+|who+|hu+h|hm+|he+h?"),
+    "ja": ("へえ*|ふう*ん|ほ[うお]*|う?わ[あお]*", "あ+|お+|はあ+"),
+    "de": ("boah*|oha|ui+", "ach"),
+    "es": ("guau|hala", "uy"),
+    "fr": ("wa?ouh?|ouah|ouh", "ouf"),
+    "pt": ("uau|nossa", "ui"),
+}
+# Fillers and neutral back-channels, which sound much like tokens.
+NEUTRAL = (
+    "u+[hm]+|e+r*m*|m+|m+h+m+|uhhuh|y(?:eah?|es|ep|up)|no+|ok(?:ay)?|right|sure|so|well|ja|oui|s[ií]"
+    "|(?:はい|うん|そう|ええ)+|え+と|あの"
+)
+# Katakana becomes hiragana, and the marks that only lengthen a sound go.
+_KANA = {code: code - 0x60 for code in range(0x30A1, 0x30F7)} | dict.fromkeys(
+    map(ord, "ぁぃぅぇぉっァィゥェォッー")
+)
+
+
+def is_short_utterance(span: Span, evidence: Evidence) -> bool:
+    """Not so a syllable in the middle of running speech."""
+    scores = evidence.scores
+    around = scores[SPEECH][frames_of(Span(span.start - MARGIN, span.end + MARGIN), scores.hop)]
+    return span.duration <= LONGEST_TOKEN and bool(around.min() < 0.6)
+
+
+def is_token(candidate: Event, evidence: Evidence, transcript: Transcript, rule: LabelRule) -> bool:
+    """A clear word settles it, and so does a score of `rule.sure` unless the word is neutral.
+
+    The transcriber often drops such sounds, or hears a doubtful word. Then a token needs a held
+    vowel and a score well above the threshold: 0.5 where that is 0.1.
+    """
+    if not is_short_utterance(candidate.span, evidence):
+        return False
+    words = [
+        text for word in transcript.words_in(candidate.span) if (text := plain_word(word.text))
+    ]
+    peak = evidence.scores[TOKEN][frames_of(candidate.span, evidence.scores.hop)].max()
+    # Whisper makes up words for a crowd's "ooh", so only those that it might well hear count.
+    if peak >= rule.sure and not any(re.fullmatch(NEUTRAL, x) for x in (*words, "".join(words))):
+        return True
+    # "Wow" is said in most languages, so English always counts.
+    clear, doubtful = map(
+        "|".join,
+        zip(LEXICONS["en"], LEXICONS.get(transcript.language, LEXICONS["en"]), strict=True),
+    )
+    # Japanese comes in pieces of words, so those are also tried joined.
+    for heard in (words, ["".join(words)]):
+        if all(re.fullmatch(f"{clear}|{doubtful}", word) for word in heard):
+            said = any(re.fullmatch(clear, word) for word in heard)
+            return said or (
+                peak >= rule.threshold**WORDLESS_POWER and _is_held(candidate.span, evidence)
+            )
+    return False
+
+
+def plain_word(word: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", word).casefold().translate(_KANA))
+
+
+def _is_held(span: Span, evidence: Evidence) -> bool:
+    held = evidence.held_vowels
+    return held is not None and bool(held[frames_of(span, LEVEL_HOP)].any())
+
+
+# Decibels under the programme's level: below these a sound is room tone, and a pause is silence.
+QUIETEST_BACKGROUND = 24.0
+LOUDEST_SILENCE = 25.0
+SHORTEST_SILENCE = 0.5
+# Seconds, centred on a frame.
+A_WORD, NEARBY = 0.7, 30.1
+
+
+def detect(evidence: Evidence, rules: Rules, transcript: Transcript = NO_WORDS) -> list[Event]:
+    """Events in time order, without speakers or gender."""
+    level, floor = programme_level(evidence.loudness), noise_floor(evidence.loudness)
+    events = [
+        event
+        for event in passing_events(evidence, rules)
+        if event.label != SILENCE
+        and _is_plausible(event, evidence, rules, level, floor)
+        and (event.label != TOKEN or is_token(event, evidence, transcript, rules.labels[TOKEN]))
+    ]
+    return sorted(events + _silences(evidence, events, level))
+
+
+def passing_events(evidence: Evidence, rules: Rules) -> Iterator[Event]:
+    """What the thresholds alone let through."""
+    scores = evidence.scores
+    curves = {
+        label: moving_average(scores[label], round(rule.smoothing / scores.hop))
+        for label, rule in rules.labels.items()
+        if label in scores.labels
+    }
+    for label in (label for label in curves if rules.labels[label].faintest):
+        curves[label] *= _loud_enough(curves[label], evidence, rules.labels[label])
+    rivals = [label for label in rules.exclusive if label in curves]
+    if rivals:
+        passing = np.array([curves[x] * (curves[x] >= rules.labels[x].threshold) for x in rivals])
+        for index, label in enumerate(rivals):
+            curves[label] = np.where(passing.argmax(axis=0) == index, curves[label], 0)
+    for label, curve in curves.items():
+        for span in active_spans(curve, scores.hop, rules.labels[label]):
+            if span.start < evidence.duration:
+                score = float(scores[label][frames_of(span, scores.hop)].mean(dtype=np.float64))
+                within = Span(span.start, min(span.end, round(evidence.duration, 3)))
+                yield Event(within, label, round(score, 3))
+
+
+def active_spans(curve: np.ndarray, hop: float, rule: LabelRule) -> list[Span]:
+    """Hysteresis, bridging and pruning of an already smoothed curve."""
+    held = runs(curve >= rule.threshold * rule.hold)
+    peaks = np.concatenate([[0], np.cumsum(curve >= rule.threshold)])
+    seconds = np.round(held[peaks[held[:, 1]] > peaks[held[:, 0]]] * hop, 3)
+    # Half a frame of slack keeps rounding from deciding a tie.
+    spans = merge_spans((Span(*pair) for pair in seconds.tolist()), gap=rule.max_gap + hop / 2)
+    return [span for span in spans if span.duration > rule.min_length - hop / 2]
+
+
+def _loud_enough(curve: np.ndarray, evidence: Evidence, rule: LabelRule) -> np.ndarray:
+    """The engine hears each window at one level, so it cannot tell a murmur from talk itself."""
+    from scipy.ndimage import maximum_filter1d
+
+    hop = evidence.scores.hop
+    frames = ((np.arange(len(curve)) + 0.5) * hop / LEVEL_HOP).astype(int)
+    levels = evidence.loudness.take(frames, mode="clip")
+    # The level that a second of the sound reaches, which a bang within talk barely lifts.
+    usual = moving_average(np.where(curve >= rule.threshold, levels, FLOOR), round(1 / hop))
+    own = maximum_filter1d(levels, round(A_WORD / hop))
+    return own >= maximum_filter1d(usual, round(NEARBY / hop)) - rule.faintest
+
+
+def _is_plausible(
+    event: Event, evidence: Evidence, rules: Rules, level: float, floor: float
+) -> bool:
+    if event.label not in LABELS:
+        return True
+    own_level = level_over(evidence.loudness, event.span)
+    if own_level < DIGITAL_SILENCE:
+        return False
+    rule = rules.labels[event.label]
+    doubtful = rule.margin and event.score < rule.threshold + rule.margin
+    if doubtful and _is_under_talk(event, evidence, rule):
+        return False
+    if event.label in BACKGROUNDS:
+        audible = own_level > level - QUIETEST_BACKGROUND
+        return audible and not _is_room_tone(event, evidence, rule, floor)
+    return True
+
+
+def _is_room_tone(event: Event, evidence: Evidence, rule: LabelRule, floor: float) -> bool:
+    """Under talk, ventilation and an old disc's rumble sound like an engine, but never stop."""
+    own_floor = noise_floor(evidence.loudness[frames_of(event.span, LEVEL_HOP)])
+    sure = event.score >= rule.threshold + rule.steady * (1 - rule.threshold)
+    steady = own_floor <= floor + rule.floor_rise
+    return steady and not sure and _is_under_talk(event, evidence, rule)
+
+
+def _is_under_talk(event: Event, evidence: Evidence, rule: LabelRule) -> bool:
+    talk = evidence.scores[SPEECH][frames_of(event.span, evidence.scores.hop)] > 0.5
+    return bool(talk.mean() >= rule.least_talk)
+
+
+def _silences(evidence: Evidence, sounds: list[Event], level: float) -> list[Event]:
+    quiet = evidence.loudness < max(level - LOUDEST_SILENCE, DIGITAL_SILENCE)
+    spans = active_spans(quiet, LEVEL_HOP, LabelRule(max_gap=0.2))
+    taken = [*(event.span for event in sounds), Span(round(evidence.duration, 3), float("inf"))]
+    shortest = min(SHORTEST_SILENCE, evidence.duration) - LEVEL_HOP / 2
+    return [Event(s, SILENCE) for s in subtract_spans(spans, taken) if s.duration > shortest]

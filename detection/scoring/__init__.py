@@ -1,1 +1,0 @@
-"""From files or events to a finished comparison of systems: `detection.evaluate`."""
