@@ -63,7 +63,7 @@ def request_transcript(
         if again:
             # It may be hearing a piece in the language that is to go.
             if words_job:
-                words_job.delete()
+                Job.objects.filter(pk=words_job.pk).delete()
             recording.transcript_pieces.update(outdated=True)
         recording.transcript_job = queue.enqueue(
             transcribe,

@@ -103,3 +103,9 @@ def test_the_library_offers_it_for_the_recordings_that_it_has(logged_in):
     (job,) = Job.objects.filter(state=State.QUEUED)
     assert (job.arguments["recording_id"], job.lane) == (wanted.pk, Lane.BACKGROUND)
     assert "recording" not in logged_in.get(url).text
+
+
+def test_transcribing_again_replaces_the_job_for_the_hot_spots_words():
+    request_words(recording := make_analysis().recording)
+    again = request_transcript(recording, again=True)
+    assert list(Job.objects.filter(state=State.QUEUED)) == [again]
