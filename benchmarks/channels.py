@@ -19,7 +19,7 @@ from detection.core.runtime import Runtime
 from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, builtin_path, load_engine
 from detection.engines.base import Engine
-from detection.interpret.speakers import voice_centre
+from detection.interpret.speakers import voice_embedding
 from recipes.mixing import effects, noises
 
 PART, SHORTEST_PART = 10 * SAMPLE_RATE, 5 * SAMPLE_RATE
@@ -52,7 +52,7 @@ def centres(engine: Engine, parts: list[np.ndarray], rng: np.random.Generator) -
     for part in (part for part in parts for _ in range(CHANNELS)):
         (reading,) = engine.score([through_a_channel(part, rng)])
         assert reading.voices is not None
-        rows.append(voice_centre(reading.voices, [Span(0, len(part) / SAMPLE_RATE)]))
+        rows.append(voice_embedding(reading.voices, [Span(0, len(part) / SAMPLE_RATE)]))
     return np.array(rows)
 
 

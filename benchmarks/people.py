@@ -30,8 +30,8 @@ def add_speakers() -> None:
         centres = unit(voices[cast] + rng.normal(0, 0.4, (SPEAKERS, VOICE_SIZE)))
         own = {"recording_id": pk, "detector": detector, "seconds": 645, "turns": turns}
         rows = [
-            Speaker(title=f"Speaker {place + 1}", centre=centre.tobytes(), **own)
-            for place, centre in enumerate(centres.astype(np.float32))
+            Speaker(title=f"Speaker {place + 1}", embedding=embedding.tobytes(), **own)
+            for place, embedding in enumerate(centres.astype(np.float32))
         ]
         if (place := number % 10) < 2:
             name = f"Voice {cast[place]}"

@@ -22,7 +22,7 @@ from detection.engines.evidence_builder import EvidenceBuilder
 from detection.engines.neural.head import PERSON_SIZE
 from detection.interpret.clustering import unit
 from detection.interpret.people import MATCHERS, Matcher, Voices, recognise, voices_of
-from detection.interpret.speakers import voice_centre
+from detection.interpret.speakers import voice_embedding
 from recipes.mixing.libraries import LIBRARY_VOICES, mix_library, read_sources
 
 PRECISION = 0.95
@@ -45,7 +45,7 @@ class Heard:
     episode: int
     voice: str
     seconds: float
-    centre: np.ndarray
+    embedding: np.ndarray
 
 
 def analyse(samples: np.ndarray, engine: Engine) -> Evidence:
@@ -66,8 +66,8 @@ def hear(
         shared: Counter[str] = Counter()
         for true in truth:
             shared[true.speaker] += round(1000 * sum(map(true.span.overlap, turns)))
-        seconds, centre = sum(x.duration for x in turns), voice_centre(evidence.voices, turns)
-        heard.append(Heard(episode, shared.most_common(1)[0][0], seconds, centre))
+        seconds, embedding = sum(x.duration for x in turns), voice_embedding(evidence.voices, turns)
+        heard.append(Heard(episode, shared.most_common(1)[0][0], seconds, embedding))
     return heard
 
 
@@ -76,32 +76,32 @@ def trials(matcher: Matcher, library: Sequence[Heard], rounds: int) -> list[tupl
     first: dict[str, Heard] = {}
     for heard in library:
         first.setdefault(heard.voice, heard)
-    centres, seconds, episodes = (
+    embeddings, seconds, episodes = (
         np.array([getattr(heard, name) for heard in library])
-        for name in ("centre", "seconds", "episode")
+        for name in ("embedding", "seconds", "episode")
     )
     results = []
     for turn in range(rounds):
         numbers = {voice: number + 1 for number, voice in enumerate(list(first)[turn::rounds])}
         named = np.array([numbers.get(x.voice, 0) * (first[x.voice] is x) for x in library])
-        matches = recognise(matcher, Voices(centres, seconds, episodes, named))
+        matches = recognise(matcher, Voices(embeddings, seconds, episodes, named))
         results += [(x.score, x.person == numbers.get(library[x.row].voice)) for x in matches]
     return results
 
 
 def fit_projection(heard: Iterable[Heard], size: int) -> Matcher:
-    """Whitens the spread within a voice. Each voice's mean becomes one of the strangers."""
+    """Whitens the spread within a voice. Each voice's mean becomes one of the cohort."""
     by_voice: dict[str, list[np.ndarray]] = {}
     for one in heard:
-        by_voice.setdefault(one.voice, []).append(one.centre[:size])
-    groups = [unit(np.array(centres)) for centres in by_voice.values()]
+        by_voice.setdefault(one.voice, []).append(one.embedding[:size])
+    groups = [unit(np.array(embeddings)) for embeddings in by_voice.values()]
     within = np.cov(np.concatenate([group - group.mean(axis=0) for group in groups]).T)
     sphere = np.trace(within) / size * np.eye(size)
     spreads, axes = eigh((1 - SHRINKAGE) * within + SHRINKAGE * sphere)
     mean = np.concatenate(groups).mean(axis=0)
     matcher = Matcher("", cut_off=-2, mean=mean, projection=axes / np.sqrt(spreads))
-    strangers = matcher.project(np.array([group.mean(axis=0) for group in groups]))
-    return replace(matcher, strangers=strangers)
+    cohort = matcher.project(np.array([group.mean(axis=0) for group in groups]))
+    return replace(matcher, cohort=cohort)
 
 
 def cut_off_for(results: Iterable[tuple[float, bool]], precision: float) -> float:
@@ -124,7 +124,7 @@ def fit(libraries: Sequence[Sequence[list[Heard]]], size: int) -> Matcher:
         for own in libraries
     ]
     usual = [
-        fold.usual_likeness(fold.project(np.array([heard.centre for heard in studio])))
+        fold.usual_likeness(fold.project(np.array([heard.embedding for heard in studio])))
         for fold, (studio, _) in zip(folds, libraries, strict=True)
     ]
     floor = float(np.quantile(np.concatenate(usual), FLOORED))

@@ -12,7 +12,7 @@ from aedweb.analyses.models import Analysis, Speaker
 from detection.core.events import Event, Span, merge_spans, subtract_spans
 from detection.core.evidence import Evidence
 from detection.interpret.events import detect
-from detection.interpret.speakers import assign_speakers, voice_centre
+from detection.interpret.speakers import assign_speakers, voice_embedding
 
 # A name or merge holds only for a voice with at most this share of other people's speech.
 MOST_FOREIGN_SHARE = 0.25
@@ -104,7 +104,7 @@ def _describe(
         row.turns = [[turn.start, turn.end] for turn in turns]
     row.forgotten = row.forgotten and not row.person_id
     if evidence and evidence.voices is not None and not row.forgotten:
-        row.centre = voice_centre(evidence.voices, turns).tobytes()
+        row.embedding = voice_embedding(evidence.voices, turns).tobytes()
         row.detector_id = analysis.detector_id
 
 
@@ -114,7 +114,7 @@ def _forget(found: dict[str, Speaker], turns: dict[str, list[Span]], stored: lis
     for voice, row in found.items():
         time = _Time(turns[voice])
         if not row.person_id and erased.shared(time) > MOST_FOREIGN_SHARE * time.seconds:
-            row.centre, row.detector_id = b"", None
+            row.embedding, row.detector_id = b"", None
 
 
 def _number(rows: list[Speaker]) -> None:

@@ -4,7 +4,7 @@ from aedweb.analyses.indexing import index_recordings
 from aedweb.analyses.measuring import analyse
 from aedweb.analyses.playback import make_playback
 from aedweb.analyses.transcribing import transcribe
-from aedweb.analyses.upkeep import keep_up
+from aedweb.analyses.upkeep import repair_library
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import Schedule, register
 
@@ -16,4 +16,6 @@ register(
     index_recordings,
     Schedule(timedelta(hours=1), "Index older recordings", Lane.BACKGROUND),
 )
-register("keep_up", keep_up, Schedule(timedelta(hours=1), "Check the library", Lane.BACKGROUND))
+register(
+    "keep_up", repair_library, Schedule(timedelta(hours=1), "Check the library", Lane.BACKGROUND)
+)

@@ -8,7 +8,7 @@ from aedweb.jobs.run import Run
 from aedweb.recordings import files
 
 
-def keep_up(run: Run) -> None:
+def repair_library(run: Run) -> None:
     stale = list(stale_recordings())
     for done, recording in enumerate(stale):
         run.progress("Rebuilding episodes")(done / len(stale))

@@ -26,7 +26,7 @@ from aedweb.clips.videos import (
 )
 from aedweb.common.errors import error_response
 from aedweb.common.forms import go_to, refusal
-from aedweb.common.throttle import in_turn
+from aedweb.common.throttle import throttle
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.views.common import episode_view, valid
 from aedweb.jobs import queue
@@ -143,7 +143,7 @@ def storyboard(request: HttpRequest, episode: Episode, spot_id: int) -> HttpResp
     clip = _clip(episode, spot_id, valid(FramingForm(request.GET)))
     points = round(clip.span.duration / HOP) + 2
     peaks = load_peaks(episode.recording).outline(clip.span, points).heights
-    return in_turn(request, 0, lambda _: JsonResponse(preview.storyboard(clip, peaks)))
+    return throttle(request, 0, lambda _: JsonResponse(preview.storyboard(clip, peaks)))
 
 
 @require_safe
@@ -154,7 +154,7 @@ def still(request: HttpRequest, episode: Episode, spot_id: int, whole: bool) -> 
     clip = _clip(episode, spot_id, form := valid(StillForm(request.GET)))
     seconds = min(form.cleaned_data["at"] or 0, clip.span.duration)
     draw = preview.source_still if whole else preview.still
-    return in_turn(request, 0, lambda _: HttpResponse(draw(clip, seconds), "image/jpeg"))
+    return throttle(request, 0, lambda _: HttpResponse(draw(clip, seconds), "image/jpeg"))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -215,7 +215,7 @@ def sample(request: HttpRequest, pk: int) -> HttpResponseBase:
     if (tried := ColoursForm(request.GET)).is_valid():
         look = replace(look, **tried.cleaned_data)
     try:
-        return in_turn(
+        return throttle(
             request, 0, lambda _: HttpResponse(preview.sample(show.name, look), "image/jpeg")
         )
     except DetectionError as error:

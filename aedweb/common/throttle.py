@@ -65,7 +65,7 @@ _SHORT, _LONG = _Queue(served=2, places=24), _Queue(served=1, places=8)
 HEAVY_THREADS = _SHORT.places + _LONG.places
 
 
-def in_turn(
+def throttle(
     request: HttpRequest, seconds: float, work: Callable[[Check], HttpResponseBase]
 ) -> HttpResponseBase:
     """Answer with `work` on `seconds` of media. Its check raises once the client has gone."""
@@ -86,7 +86,7 @@ def in_turn(
 
 def in_turn_if_large(request: HttpRequest, size: int | None, work: Callable[[], Any]) -> Any:
     """For a table of `size` bytes. Its rows take many times that in memory."""
-    return in_turn(request, 0, lambda check: work()) if (size or 0) > LARGE_BYTES else work()
+    return throttle(request, 0, lambda check: work()) if (size or 0) > LARGE_BYTES else work()
 
 
 # Work in a process of its own, where it does not hold the interpreter that pages need.

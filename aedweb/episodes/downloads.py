@@ -12,7 +12,7 @@ from django.http import FileResponse, HttpRequest, HttpResponseBase
 
 from aedweb.analyses.derived import named
 from aedweb.analyses.models import HotSpot
-from aedweb.common.throttle import Check, in_turn, run_in_child
+from aedweb.common.throttle import Check, run_in_child, throttle
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
 from detection.core.events import Chapter, Span, Word, merge_spans, total_seconds
@@ -143,4 +143,4 @@ def _attachment(
         content_type = _CONTENT_TYPES[name.rpartition(".")[2]]
         return FileResponse(file, as_attachment=True, filename=name, content_type=content_type)
 
-    return in_turn(request, seconds, build)
+    return throttle(request, seconds, build)

@@ -36,7 +36,7 @@ class Episode:
 
     @cached_property
     def speakers(self) -> list[Speaker]:
-        return list(self.recording.speakers.shown().defer("turns", "others", "centre"))
+        return list(self.recording.speakers.shown().defer("turns", "others", "embedding"))
 
     @property
     def hot_spots(self) -> list[HotSpot]:

@@ -43,7 +43,7 @@ def page_state(status: Status, user: User, known_revision: str = "") -> Json:
 
 def _result(episode: Episode, user: User) -> Json:
     analysis, recording = episode.analysis, episode.recording
-    outline, defaults = analysis.find_outline(), analysis.detector.rules.thresholds
+    outline, defaults = analysis.find_evidence_header(), analysis.detector.rules.thresholds
     others = recording.analyses.finished().exclude(pk=analysis.pk).select_related("detector")
     speaker_edit = recording.speaker_edits.last()
     return {

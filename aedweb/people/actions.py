@@ -91,12 +91,12 @@ def merge(person: Person, target: Person) -> None:
 
 
 def delete(person: Person) -> None:
-    """Their speakers are numbered again, and the centres that could recognise them are erased."""
+    """Their speakers are numbered again, and the embeddings that identify them are erased."""
     own = person.speakers.all()
     with _changing(own, person):
         voices = _with_merged(own)
         _number(_with_merged(own.filter(merged_into=None)))
-        voices.update(centre=b"", detector=None, forgotten=True)
+        voices.update(embedding=b"", detector=None, forgotten=True)
         person.delete()
 
 

@@ -76,4 +76,4 @@ def comparisons(suggestions: Sequence[Suggestion]) -> list[Comparison]:
 
 
 def _readable(speakers: QuerySet[Speaker]) -> QuerySet[Speaker]:
-    return speakers.select_related("recording__show").defer("centre", "others")
+    return speakers.select_related("recording__show").defer("embedding", "others")

@@ -75,7 +75,7 @@ def _with_voice() -> QuerySet[Speaker]:
 
 
 def _comparable() -> dict[Matcher, list[int]]:
-    """The detectors that give voices, in groups whose centres can be compared."""
+    """The detectors that give voices, in groups whose embeddings can be compared."""
     groups = defaultdict(list)
     matchers: dict[str, Matcher] = {}
     for detector in Detector.objects.filter(engine="neural"):
@@ -101,12 +101,12 @@ def _among(
     people: Collection[int] | None,
     rejections: Sequence[tuple[int, int, int]],
 ) -> Iterator[Suggestion]:
-    rows = list(speakers.values_list("pk", "centre", "seconds", "recording", "person"))
+    rows = list(speakers.values_list("pk", "embedding", "seconds", "recording", "person"))
     if not rows:
         return
-    ids, centres, seconds, recordings, named = zip(*rows, strict=True)
+    ids, embeddings, seconds, recordings, named = zip(*rows, strict=True)
     voices = Voices(
-        np.frombuffer(b"".join(centres), np.float32).reshape(len(rows), -1),
+        np.frombuffer(b"".join(embeddings), np.float32).reshape(len(rows), -1),
         np.array(seconds),
         np.array(recordings),
         np.array([person or 0 for person in named]),

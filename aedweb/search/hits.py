@@ -14,7 +14,7 @@ from django.urls import reverse
 
 from aedweb.analyses.models import Event, HotSpot, Sentence
 from aedweb.common.formatting import label_name
-from aedweb.common.throttle import Check, in_turn
+from aedweb.common.throttle import Check, throttle
 from aedweb.recordings.models import Recording
 from aedweb.search.finding import CLIP, EVENT, SENTENCE, TITLE, Place
 from detection.exports.spreadsheet import to_csv
@@ -141,7 +141,7 @@ def csv_response(request: HttpRequest, places: Iterator[Place], name: str) -> Ht
     first = list(islice(places, MOST_QUICK_HITS + 1))
     seconds = 0 if len(first) <= MOST_QUICK_HITS else math.inf
     site = request.build_absolute_uri("/").rstrip("/")
-    return in_turn(request, seconds, partial(_write, hits_at(chain(first, places)), site, name))
+    return throttle(request, seconds, partial(_write, hits_at(chain(first, places)), site, name))
 
 
 def _write(hits: Iterator[Hit], site: str, name: str, check: Check) -> FileResponse:

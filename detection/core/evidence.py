@@ -8,8 +8,6 @@ import numpy as np
 from detection.core.archive import File, read_archive, write_archive
 from detection.core.events import Span
 
-# Arrays that carry their time axis.
-
 
 @dataclass(frozen=True, eq=False)
 class Scores:
@@ -65,18 +63,20 @@ FORMAT_VERSION = 2
 LEVEL_HOP = 0.1
 VOICE_HOP = 0.5
 _CURVES = ("scores", "features")
-_ARRAYS = ("loudness", "held_vowels", "female", "voices", "timbres")
+# Each array's name in the file.
+_ARRAYS = {name: name for name in ("loudness", "held_vowels", "female", "voices")}
+_ARRAYS["session_embeddings"] = "timbres"
 
 
 @dataclass(frozen=True)
-class Outline:
+class EvidenceHeader:
     """What an undamaged evidence file says of itself, without its megabytes of arrays."""
 
     features: tuple[str, ...]
     change_points: tuple[float, ...]
 
     @classmethod
-    def load(cls, file: File) -> "Outline":
+    def load(cls, file: File) -> "EvidenceHeader":
         header, _ = read_archive(file, "evidence", FORMAT_VERSION, header_only=True)
         labels, _ = header["curves"].get("features", ((), 0))
         return cls(tuple(labels), tuple(header["change_points"]))
@@ -90,7 +90,7 @@ class Evidence:
     - `held_vowels`: whether a vowel is held, every `LEVEL_HOP`; sought only near likely tokens.
     - `female`: the probability that the voice is female, at the hop of `scores`.
     - `voices`: a voice embedding every `VOICE_HOP`, shorter where there is less speech.
-    - `timbres`: the same, but for this recording alone, since it also hears microphone and seat.
+    - `session_embeddings`: the same for this recording alone; they also hold microphone and seat.
     - `features`: an engine's own features, for plotting.
     """
 
@@ -103,11 +103,11 @@ class Evidence:
     features: Scores | None = None
     change_points: tuple[float, ...] = ()
     warnings: tuple[str, ...] = ()
-    timbres: np.ndarray | None = None
+    session_embeddings: np.ndarray | None = None
 
     def save(self, file: File) -> None:
         curves = {name: curve for name in _CURVES if (curve := getattr(self, name)) is not None}
-        arrays = {name: array for name in _ARRAYS if (array := getattr(self, name)) is not None}
+        arrays = {key: x for name, key in _ARRAYS.items() if (x := getattr(self, name)) is not None}
         header = {
             "duration": self.duration,
             "curves": {name: [curve.labels, curve.hop] for name, curve in curves.items()},
@@ -127,12 +127,8 @@ class Evidence:
         return cls(
             duration=header["duration"],
             scores=curves["scores"],
-            loudness=arrays["loudness"],
-            held_vowels=arrays.get("held_vowels"),
-            female=arrays.get("female"),
-            voices=arrays.get("voices"),
-            timbres=arrays.get("timbres"),
             features=curves.get("features"),
             change_points=tuple(header["change_points"]),
             warnings=tuple(header["warnings"]),
+            **{name: arrays[key] for name, key in _ARRAYS.items() if key in arrays},
         )

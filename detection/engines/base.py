@@ -53,7 +53,7 @@ class Reading:
     voices: np.ndarray | None = None
     features: Scores | None = None
     change_points: tuple[float, ...] = ()
-    timbres: np.ndarray | None = None
+    session_embeddings: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,7 +47,7 @@ class EvidenceBuilder:
             held_vowels=np.concatenate(self._held_vowels),
             female=_joined([reading.female for reading in readings]),
             voices=_joined([reading.voices for reading in readings]),
-            timbres=_joined([reading.timbres for reading in readings]),
+            session_embeddings=_joined([reading.session_embeddings for reading in readings]),
             features=Scores.concatenate(features) if features else None,
             change_points=tuple(time for reading in readings for time in reading.change_points),
             warnings=warnings,

@@ -11,7 +11,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Spread:
+class ClusteringParams:
     """How an embedding's vectors lie, in cosines.
 
     Pieces closer than `first_cut` start in one group. Groups are one speaker above a bar that
@@ -45,9 +45,11 @@ class Spread:
         return sums / (sizes * np.sqrt(likeness.clip(0.05)))[:, None]
 
 
-# For evidence that has timbres, and for that of older detectors, which has only voices.
-TIMBRES = Spread(0.4, 0.66, 0.92, usual=0.75, belief=2, strays=0.35, apart=0.1, other_bed=0.15)
-VOICES = Spread(0.3, 0.68, 0.85, usual=0.55, belief=6, strays=0)
+# For evidence with session embeddings, and for that of older detectors, which has only voices.
+SESSION_EMBEDDINGS = ClusteringParams(
+    0.4, 0.66, 0.92, usual=0.75, belief=2, strays=0.35, apart=0.1, other_bed=0.15
+)
+VOICES = ClusteringParams(0.3, 0.68, 0.85, usual=0.55, belief=6, strays=0)
 # Groups take turns where their pieces lie within this many of each other.
 NEAR_PIECES = 3
 # The size at which the bar is halfway up.
@@ -57,7 +59,7 @@ LEAST_PIECES, LEAST_SHARE = 2, 0.005
 
 
 def find_speakers(
-    pieces: np.ndarray, beds: np.ndarray, count: int | None, spread: Spread
+    pieces: np.ndarray, beds: np.ndarray, count: int | None, params: ClusteringParams
 ) -> np.ndarray:
     """The speakers' centres: `count` of them if given, unless there are fewer pieces.
 
@@ -67,15 +69,15 @@ def find_speakers(
 
     pieces = unit(pieces.astype(np.float64))
     tree = linkage(pieces, "average", "cosine")
-    members = fcluster(tree, spread.first_cut, "distance")
+    members = fcluster(tree, params.first_cut, "distance")
     if count and members.max() < 2 * count:
         members = fcluster(tree, 2 * count, "maxclust")
     sums, bed_sums = (np.zeros((members.max(), x.shape[1])) for x in (pieces, beds))
     np.add.at(sums, members - 1, pieces)
     np.add.at(bed_sums, members - 1, beds)
     sizes = np.bincount(members - 1)
-    least = max(LEAST_PIECES, LEAST_SHARE * len(pieces), spread.strays * len(pieces) ** 0.5)
-    _join(sums, sizes, bed_sums, members - 1, count, least, spread)
+    least = max(LEAST_PIECES, LEAST_SHARE * len(pieces), params.strays * len(pieces) ** 0.5)
+    _join(sums, sizes, bed_sums, members - 1, count, least, params)
     kept = min(count or max(1, (sizes >= least).sum()), np.count_nonzero(sizes))
     return unit(sums[np.argsort(-sizes, kind="stable")[:kept]])
 
@@ -91,7 +93,7 @@ def _join(
     members: np.ndarray,
     count: int | None,
     least: float,
-    spread: Spread,
+    params: ClusteringParams,
 ) -> None:
     """Join the most alike groups in place, leaving a size of 0 for each that is gone."""
     near = np.zeros((len(members), len(sizes)), bool)
@@ -104,10 +106,10 @@ def _join(
         turn_taking = np.minimum(near[members == group].mean(axis=0), theirs)
         beds = bed_sums / sizes.clip(1)[:, None]
         gaps = np.abs(beds - beds[group]).max(axis=1, initial=0)
-        bar = spread.bar(np.minimum(sizes, sizes[group]), turn_taking, gaps)
+        bar = params.bar(np.minimum(sizes, sizes[group]), turn_taking, gaps)
         return np.where(sizes > 0, centres @ centres[group] - bar, -np.inf)
 
-    centres = spread.centres(sums, sizes)
+    centres = params.centres(sums, sizes)
     lead = np.array([leads(group) for group in range(len(sizes))])
     np.fill_diagonal(lead, -np.inf)
     while np.count_nonzero(sizes) > (count or 1):
@@ -119,7 +121,7 @@ def _join(
         sums[a] += sums[b]
         bed_sums[a] += bed_sums[b]
         sizes[a], sizes[b] = sizes[a] + sizes[b], 0
-        centres[a] = spread.centres(sums[[a]], sizes[[a]])[0]
+        centres[a] = params.centres(sums[[a]], sizes[[a]])[0]
         members[members == b] = a
         near[:, a] |= near[:, b]
         lead[a] = lead[:, a] = leads(int(a))

@@ -1,6 +1,6 @@
 """Recognises a voice from one recording in another.
 
-Speakers' centres are projected so that what varies within one voice counts for little, and then
+Speakers' embeddings are projected so that what varies within one voice counts for little, and then
 compared by their cosine. Some voices are a little like everyone's, so each side's usual likeness
 to a cohort of strangers is taken off the score (cross-domain similarity local scaling).
 """
@@ -22,14 +22,14 @@ from detection.interpret.clustering import unit
 FORMAT_VERSION = 1
 # One for each version of the voice embeddings, since analyses outlast the weights that made them.
 MATCHERS = builtin_path("neural").with_name("matchers")
-NEAREST_STRANGERS = 10
+NEAREST_IN_COHORT = 10
 # For embeddings that no matcher was fitted to, only what is nearly the same is suggested.
 PLAIN_CUT_OFF = 0.9
 # A voice with less talk says too little, and more than this adds nothing to a person's voice.
 LEAST_SECONDS, ENOUGH_SECONDS = 2.0, 60.0
 ROWS_AT_ONCE = 2048
 _FACTS = ("voices", "detector", "cut_off", "sure", "least_usual")
-_ARRAYS = ("mean", "projection", "strangers")
+_ARRAYS = ("mean", "projection", "cohort")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,18 +47,18 @@ class Matcher:
     least_usual: float = 0.0
     mean: np.ndarray | None = None
     projection: np.ndarray | None = None
-    strangers: np.ndarray | None = None
+    cohort: np.ndarray | None = None
 
-    def project(self, centres: np.ndarray) -> np.ndarray:
+    def project(self, embeddings: np.ndarray) -> np.ndarray:
         if self.mean is None or self.projection is None:
-            return centres
-        return unit((unit(centres[:, : len(self.mean)]) - self.mean) @ self.projection)
+            return embeddings
+        return unit((unit(embeddings[:, : len(self.mean)]) - self.mean) @ self.projection)
 
     def usual_likeness(self, projected: np.ndarray) -> np.ndarray:
         """It has a floor, or audio unlike any stranger's would score high against anything."""
-        if self.strangers is None:
+        if self.cohort is None:
             return np.zeros(len(projected), np.float32)
-        nearest = np.sort(projected @ self.strangers.T)[:, -NEAREST_STRANGERS:]
+        nearest = np.sort(projected @ self.cohort.T)[:, -NEAREST_IN_COHORT:]
         return np.asarray(np.maximum(nearest.mean(axis=1), self.least_usual))
 
     def save(self, path: Path) -> None:
@@ -75,7 +75,7 @@ class Matcher:
 
 
 def voices_of(weights: Weights) -> str:
-    """The same for all detectors whose centres are comparable, such as those adapted from one."""
+    """The same for all detectors with comparable embeddings, such as those adapted from one."""
     names = sorted(name for name in weights.arrays if name.startswith("voice_"))
     if not names:
         return weights.sha256
@@ -91,9 +91,9 @@ def matcher_for(version: str) -> Matcher:
 
 
 class Voices(NamedTuple):
-    """A row for each speaker: its centre, its talk, its recording, and its person or else 0."""
+    """A row for each speaker: its embedding, its talk, its recording, and its person or else 0."""
 
-    centres: np.ndarray
+    embeddings: np.ndarray
     seconds: np.ndarray
     recordings: np.ndarray
     people: np.ndarray
@@ -122,7 +122,7 @@ def recognise(
     asked = np.ones(len(people), bool) if wanted is None else np.isin(people, list(wanted))
     if not asked.any():
         return []
-    projected = matcher.project(voices.centres)
+    projected = matcher.project(voices.embeddings)
     pooled = np.zeros((len(people), projected.shape[1]), np.float32)
     weights = voices.seconds[named].clip(LEAST_SECONDS, ENOUGH_SECONDS)
     np.add.at(pooled, index, projected[named] * weights[:, None].astype(np.float32))

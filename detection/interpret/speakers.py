@@ -13,7 +13,13 @@ import numpy as np
 from detection.core.events import BACKGROUNDS, FEMALE, MALE, MUSIC, SPEECH, Event, Span
 from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence, activity, frames_of, runs
 from detection.core.rules import Rules
-from detection.interpret.clustering import TIMBRES, VOICES, Spread, find_speakers, unit
+from detection.interpret.clustering import (
+    SESSION_EMBEDDINGS,
+    VOICES,
+    ClusteringParams,
+    find_speakers,
+    unit,
+)
 
 # Clustering takes quadratic time and memory, so a long recording is sampled.
 MOST_CLUSTERED = 1200
@@ -21,7 +27,7 @@ MOST_CLUSTERED = 1200
 PIECE_STEPS = 3
 # The similarity, summed over steps, that a change of speaker in mid-speech has to gain.
 SWITCH_COST = 0.4
-# Against timbres, which tell more within one recording.
+# Against session embeddings, which tell more within one recording.
 VOICE_WEIGHT = 0.8
 # Against the length of both together.
 GENDER_WEIGHT = 0.15
@@ -57,7 +63,7 @@ def assign_speakers(events: list[Event], evidence: Evidence, rules: Rules) -> li
     return sorted([*others, *_with_genders(talk, evidence)])
 
 
-def voice_centre(voices: np.ndarray, turns: Iterable[Span]) -> np.ndarray:
+def voice_embedding(voices: np.ndarray, turns: Iterable[Span]) -> np.ndarray:
     """A speaker's embedding as float32, of unit length."""
     spoken = activity(turns, VOICE_HOP, len(voices))
     return unit(voices[spoken].sum(axis=0, keepdims=True, dtype=np.float32))[0]
@@ -66,14 +72,14 @@ def voice_centre(voices: np.ndarray, turns: Iterable[Span]) -> np.ndarray:
 def _track_of(evidence: Evidence, voices: np.ndarray, count: int | None) -> np.ndarray:
     tracks = _tracks.setdefault(evidence, {})
     if count not in tracks:
-        scores, timbres = evidence.scores, evidence.timbres
+        scores, session_embeddings = evidence.scores, evidence.session_embeddings
         talking = _by_step(scores[SPEECH], evidence)
         under_talk = [index for index, label in enumerate(scores.labels) if label in BEDS]
         beds = _by_step(scores.values[:, under_talk], evidence)
-        if timbres is not None:
-            voices = _with_gender(_both(voices, timbres), evidence, talking)
-        spread = VOICES if timbres is None else TIMBRES
-        tracks[count] = _speaker_track(voices, talking, beds, count, spread)
+        if session_embeddings is not None:
+            voices = _with_gender(_both(voices, session_embeddings), evidence, talking)
+        params = VOICES if session_embeddings is None else SESSION_EMBEDDINGS
+        tracks[count] = _speaker_track(voices, talking, beds, count, params)
     return tracks[count]
 
 
@@ -84,8 +90,8 @@ def _by_step(frames: np.ndarray, evidence: Evidence) -> np.ndarray:
     return np.add.reduceat(frames.astype(np.float32), starts) * hop / VOICE_HOP
 
 
-def _both(voices: np.ndarray, timbres: np.ndarray) -> np.ndarray:
-    parts = [part.astype(np.float32) for part in (voices, timbres)]
+def _both(voices: np.ndarray, session_embeddings: np.ndarray) -> np.ndarray:
+    parts = [part.astype(np.float32) for part in (voices, session_embeddings)]
     lengths = [np.linalg.norm(part) + 1e-9 for part in parts]
     return np.hstack([parts[0] * (VOICE_WEIGHT * lengths[1] / lengths[0]), parts[1]])
 
@@ -104,7 +110,11 @@ def _lean(female: np.ndarray, evidence: Evidence) -> np.ndarray:
 
 
 def _speaker_track(
-    voices: np.ndarray, talking: np.ndarray, beds: np.ndarray, count: int | None, spread: Spread
+    voices: np.ndarray,
+    talking: np.ndarray,
+    beds: np.ndarray,
+    count: int | None,
+    params: ClusteringParams,
 ) -> np.ndarray:
     """The speaker's index at each step; `talking` is the share of a step that is speech."""
     voices = voices.astype(np.float32)
@@ -122,7 +132,7 @@ def _speaker_track(
     sampled = np.unique(np.linspace(0, len(pieces) - 1, MOST_CLUSTERED).round().astype(int))
     heard = np.array([voices[pieces[index]].sum(axis=0) for index in sampled])
     under = np.array([beds[pieces[index]].mean(axis=0) for index in sampled])
-    centres = find_speakers(heard, under, count, spread)
+    centres = find_speakers(heard, under, count, params)
     similarity = (unit(voices) @ centres.T) * talking[:, None]
     # Speakers change more readily in a pause.
     track = _best_path(similarity, SWITCH_COST * _before(talking).clip(0.3) ** 2)

@@ -6,7 +6,7 @@ import pytest
 
 from aedweb.analyses import actions
 from aedweb.analyses.status import status_of
-from aedweb.analyses.upkeep import keep_up
+from aedweb.analyses.upkeep import repair_library
 from aedweb.jobs.models import Lane, State
 from aedweb.jobs.queue import enqueue
 from aedweb.recordings.files import is_whole
@@ -60,7 +60,7 @@ def test_derived_files_are_made_again(logged_in, damage, by):
     if by == "page":
         editor.post(editor.url("repair"))
     elif by == "upkeep":
-        enqueue(keep_up, title="Check", lane=Lane.BACKGROUND)
+        enqueue(repair_library, title="Check", lane=Lane.BACKGROUND)
     else:
         actions.reanalyse(recording)
     run_jobs()

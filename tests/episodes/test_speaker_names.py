@@ -104,7 +104,7 @@ def test_a_name_waits_while_its_voice_is_pooled_with_others(editor):
 def test_a_speaker_outlasts_a_detector_that_tells_no_voices_apart(editor):
     editor.change("name-speaker", speaker="Speaker 2", name="Guest")
     guest = editor.recording.speakers.get(person__name="Guest")
-    assert np.frombuffer(guest.centre, np.float32)[2] == pytest.approx(1)
+    assert np.frombuffer(guest.embedding, np.float32)[2] == pytest.approx(1)
     analyse_again(editor.recording, renumbered({}))
     assert editor.reload().speakers == {}
     analyse_again(editor.recording, CONVERSATION)

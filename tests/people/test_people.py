@@ -119,7 +119,7 @@ def test_deleting_erases_the_voice_until_it_is_named_again(episodes):
     do(first, "Ann", "delete")
     analyse_again(first.recording, CONVERSATION)
     actions.drop_unused_people(None)
-    assert (bytes(row.get().centre), suggested(), Person.objects.count()) == (b"", set(), 0)
+    assert (bytes(row.get().embedding), suggested(), Person.objects.count()) == (b"", set(), 0)
     first.reload().change("name-speaker", speaker="Speaker 1", name="Bea")
     assert suggested() == {("Two", "Speaker 1", "Bea")}
 
@@ -131,7 +131,7 @@ def test_a_deleted_voice_does_not_return_under_another_row(episodes, voices):
     do(first, "Ann", "delete")
     events = [replace(x, speaker=voices.get(x.span.start, x.speaker)) for x in CONVERSATION]
     analyse_again(first.recording, events)
-    stored = [row.turns for row in first.recording.speakers.all() if bytes(row.centre)]
+    stored = [row.turns for row in first.recording.speakers.all() if bytes(row.embedding)]
     assert [[48, 58]] in stored
     assert not any(start in (5, 26) for turns in stored for start, _ in turns)
     assert suggested() == set()

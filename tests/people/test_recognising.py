@@ -40,21 +40,21 @@ def test_a_voice_goes_to_the_nearest_person_and_a_person_to_one_voice_of_a_recor
 @given(st.integers(0, 1000))
 def test_asking_about_one_person_gives_their_share_of_the_whole_answer(seed):
     rng, matcher = np.random.default_rng(seed), builtin_matcher()
-    centres = rng.normal(size=(4, 96))[np.arange(40) % 4] + rng.normal(0, 0.5, (40, 96))
+    embeddings = rng.normal(size=(4, 96))[np.arange(40) % 4] + rng.normal(0, 0.5, (40, 96))
     named = np.pad([1, 2, 3], (0, 37))
-    voices = Voices(unit(centres), np.full(40, 9), rng.integers(12, size=40), named)
+    voices = Voices(unit(embeddings), np.full(40, 9), rng.integers(12, size=40), named)
     whole = [x[1:] for x in recognise(matcher, voices) if x.person == 2]
     assert [x[1:] for x in recognise(matcher, voices, wanted=[2])] == whole != []
 
 
 def test_real_voices_are_found_again_and_not_mixed_up(corpus):
-    engine, centres = load_engine(builtin_weights("neural"), Runtime()), []
+    engine, embeddings = load_engine(builtin_weights("neural"), Runtime()), []
     for name in ("nixon", "reagan", "gandhi"):
         samples = read_audio(corpus / f"broadcasts/{name}.opus")
         for start in (20, 55):
             heard = analyse(samples[start * SAMPLE_RATE :][: 25 * SAMPLE_RATE], engine)
-            centres.append(heard.voices.sum(axis=0, dtype=np.float32))
+            embeddings.append(heard.voices.sum(axis=0, dtype=np.float32))
     voices = Voices(
-        unit(np.array(centres)), np.full(6, 25), np.arange(6), np.array([1, 0, 2, 0, 0, 0])
+        unit(np.array(embeddings)), np.full(6, 25), np.arange(6), np.array([1, 0, 2, 0, 0, 0])
     )
     assert {x.row: x.person for x in recognise(builtin_matcher(), voices)} == {1: 1, 3: 2}

@@ -28,8 +28,11 @@ def test_speech_is_split_at_changes_and_speakers_are_numbered_as_they_appear():
 
 
 def test_timbres_tell_speakers_apart_where_the_evidence_has_them():
-    timbres = evidence_with([0, 0, 1, 1]).voices
-    assert turns(evidence_with([0] * 4, timbres=timbres)) == [(0, "S1"), (10, "S2")]
+    session_embeddings = evidence_with([0, 0, 1, 1]).voices
+    assert turns(evidence_with([0] * 4, session_embeddings=session_embeddings)) == [
+        (0, "S1"),
+        (10, "S2"),
+    ]
 
 
 def alike(speakers, likeness):
@@ -42,16 +45,26 @@ def alike(speakers, likeness):
 
 @pytest.mark.parametrize(("bed", "count"), [("laughter", 2), ("music", 1), ("water", 1)])
 def test_a_voice_that_changes_only_as_a_bed_starts_is_one_speaker(bed, count):
-    timbres = alike([0] * 6 + [1] * 6, 0.65)
+    session_embeddings = alike([0] * 6 + [1] * 6, 0.65)
     events = [event(0, 60, "speech"), event(30, 60, bed, 1.0)]
-    evidence = evidence_of(events, 60, voices=timbres, timbres=timbres)
+    evidence = evidence_of(
+        events, 60, voices=session_embeddings, session_embeddings=session_embeddings
+    )
     assert len({speaker for _, speaker in turns(evidence)} - {""}) == count
 
 
 def test_a_man_and_a_woman_who_sound_alike_stay_two():
-    timbres = alike([0] * 6 + [1] * 6, 0.78)
+    session_embeddings = alike([0] * 6 + [1] * 6, 0.78)
     found = [
-        turns(evidence_of([event(0, 60, "speech")], 60, voices=timbres, timbres=timbres, female=x))
+        turns(
+            evidence_of(
+                [event(0, 60, "speech")],
+                60,
+                voices=session_embeddings,
+                session_embeddings=session_embeddings,
+                female=x,
+            )
+        )
         for x in (np.ones(600), np.repeat([0.0, 1.0], 300))
     ]
     assert found == [[(0, "S1")], [(0, "S1"), (30, "S2")]]

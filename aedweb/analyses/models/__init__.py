@@ -1,7 +1,7 @@
 """Analyses, what people decided about a recording, and the rows that follow from both."""
 
 from aedweb.analyses.models.analysis import Analysis, Event
-from aedweb.analyses.models.edits import Correction, SpeakerBefore, SpeakerEdit, Threshold, WordEdit
+from aedweb.analyses.models.edits import Correction, SpeakerBefore, SpeakerEdit, WordEdit
 from aedweb.analyses.models.findings import (
     Chapter,
     HotSpot,
@@ -10,6 +10,7 @@ from aedweb.analyses.models.findings import (
     Summary,
 )
 from aedweb.analyses.models.people import NAME_LENGTH, Person
+from aedweb.analyses.models.thresholds import Threshold
 
 __all__ = [
     "NAME_LENGTH",

@@ -15,7 +15,7 @@ from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript, transcript_version
 from detection.core import events as found
 from detection.core.errors import ModelError
-from detection.core.evidence import Evidence, Outline
+from detection.core.evidence import Evidence, EvidenceHeader
 from detection.core.rules import Rules
 
 Content = TypeVar("Content")
@@ -114,10 +114,10 @@ class Analysis(models.Model):
     def load_evidence(self) -> Evidence:
         return self._read(_read_evidence)
 
-    def find_outline(self) -> Outline | None:
+    def find_evidence_header(self) -> EvidenceHeader | None:
         """`None` if the evidence is lost or damaged."""
         try:
-            return self._read(_read_outline)
+            return self._read(_read_header)
         except LostEvidence:
             return None
 
@@ -166,8 +166,8 @@ def _read_evidence(path: Path, version: tuple[int, int]) -> Evidence:
 
 
 @lru_cache(maxsize=32)
-def _read_outline(path: Path, version: tuple[int, int]) -> Outline:
-    return Outline.load(path)
+def _read_header(path: Path, version: tuple[int, int]) -> EvidenceHeader:
+    return EvidenceHeader.load(path)
 
 
 class EventQuerySet(models.QuerySet["Event"]):

@@ -58,7 +58,7 @@ class Speaker(models.Model):
 
     - `voice`: what the current analysis calls it, if it has found it.
     - `title`: what pages and exports call it; empty while neither it nor any merged one is found.
-    - `centre`: its unit-length embedding as float32, comparable only within one `detector`.
+    - `embedding`: its unit-length embedding as float32, comparable only within one `detector`.
       A voice that was `forgotten` with its person has none until it is named again.
     """
 
@@ -78,7 +78,7 @@ class Speaker(models.Model):
     seconds = models.FloatField(default=0)
     gender = models.CharField(max_length=8, blank=True)
     detector = models.ForeignKey(Detector, on_delete=models.SET_NULL, null=True, related_name="+")
-    centre = models.BinaryField(default=b"")
+    embedding = models.BinaryField(default=b"")
     turns = models.JSONField(default=list)
     others = models.JSONField(default=list)
 

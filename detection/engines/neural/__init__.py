@@ -64,8 +64,8 @@ def read(head: Head, labels: tuple[str, ...], standard: np.ndarray, inner: slice
     if head.needs.head == 1:
         return Reading(scores, female, _voices(head, standard[inner], speech))
     alone = speech * (1 - outputs[:, -2])
-    voices, timbres = np.hsplit(_voices(head, standard[inner], alone), [PERSON_SIZE])
-    return Reading(scores, female, voices, timbres=timbres)
+    voices, session_embeddings = np.hsplit(_voices(head, standard[inner], alone), [PERSON_SIZE])
+    return Reading(scores, female, voices, session_embeddings=session_embeddings)
 
 
 def _voices(head: Head, standard: np.ndarray, speech: np.ndarray) -> np.ndarray:

@@ -93,7 +93,7 @@ POOL_REACH = 60
 POOL_LAYERS = ("pool_gate", "pool_input", "pool_output")
 VOICE_WIDTH = 384
 VOICE_SIZE = 96
-# Since head 2, this much of a vector is `Evidence.voices`, and the rest is `Evidence.timbres`.
+# Since head 2, this much of a vector is `Evidence.voices`; the rest is the session embedding.
 PERSON_SIZE = 56
 ADAPTER_FRAMES = 7
 # The outputs after those of the labels, for each version of the head.
