@@ -24,9 +24,9 @@ __all__ = [
 _HOMES = {
     "DetectionError": "core.errors",
     "Result": "result",
-    "Scorecard": "scoring.scorecard",
+    "Scorecard": "evaluation.scorecard",
     "analyze": "interface",
-    "evaluate": "scoring.evaluating",
+    "evaluate": "evaluation.evaluate",
     "load_detector": "interface",
     "read_annotations": "interface",
 }
