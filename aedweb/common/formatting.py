@@ -4,22 +4,16 @@ from django import template
 from django.templatetags.static import static
 from django.utils.html import format_html
 
+from detection.core.clock import clock
 from detection.core.events import LABELS, TOKEN
 
 register = template.Library()
 CUSTOM_COLOURS = 6
 
 
-@register.filter
-def clock(seconds: float | None, decimals: int = 0) -> str:
-    """A position as a player shows it: 1:05, 1:02:05 or, with one decimal, 1:05.3."""
-    if seconds is None:
-        return "–"
-    # Rounding first keeps 1.15 from showing as 1.14.
-    whole, fraction = divmod(int(round(seconds * 10**decimals, 3)), 10**decimals)
-    hours, minutes = divmod(whole // 60, 60)
-    text = f"{hours}:{minutes:02}:{whole % 60:02}" if hours else f"{minutes}:{whole % 60:02}"
-    return f"{text}.{fraction:0{decimals}}" if decimals else text
+@register.filter("clock")
+def position(seconds: float | None, decimals: int = 0) -> str:
+    return "–" if seconds is None else clock(seconds, decimals)
 
 
 @register.filter

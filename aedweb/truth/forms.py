@@ -12,7 +12,8 @@ from aedweb.truth.models import AnnotationFile, TruthPart, runs_past_end
 from aedweb.truth.reading import Reading, labels_in, typed_labels
 from detection.annotations.mapping import IGNORED, SPEAKER_NAME, mapping_from_json
 from detection.annotations.spellings import Meaning
-from detection.annotations.times import format_clock, parse_time
+from detection.annotations.times import parse_time
+from detection.core.clock import clock
 from detection.core.events import FEMALE, LABELS, MALE, MUSIC, SPEECH, Span
 
 # The meanings that the preview offers for a written label.
@@ -73,7 +74,7 @@ class TimeField(forms.CharField):
         return seconds
 
     def prepare_value(self, value: Any) -> Any:
-        return format_clock(value).removesuffix(".000") if isinstance(value, float) else value
+        return clock(value, 3).removesuffix(".000") if isinstance(value, float) else value
 
 
 class VersionForm(forms.Form):

@@ -10,13 +10,13 @@ from typing import Any
 
 from django.db import models
 
-from aedweb.common.formatting import clock
 from aedweb.common.throttle import LARGE_BYTES, run_in_child
 from aedweb.recordings.models import TITLE_LENGTH, Recording, Show
 from aedweb.truth.layers import Layer, flatten, sum_up
 from detection.annotations import parse_annotations
 from detection.annotations.rows import Annotations, Row
 from detection.annotations.times import UnitError
+from detection.core.clock import clock
 from detection.core.coverage import Coverage
 from detection.core.events import Event, Span
 

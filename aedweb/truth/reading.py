@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from aedweb.common.formatting import clock
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth.models import ShowMapping
 from detection.annotations.collector import quoted, tidy
@@ -18,6 +17,7 @@ from detection.annotations.mapping import (
 from detection.annotations.recordings import match_recording
 from detection.annotations.rows import Annotations
 from detection.annotations.spellings import Meaning, usual_meaning
+from detection.core.clock import clock
 from detection.core.events import LABELS, SPEECH, Span
 
 MAX_OFFERED_LABELS = 100

@@ -8,7 +8,6 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from aedweb.common.formatting import clock
 from aedweb.common.forms import plain_text
 from aedweb.recordings.models import Recording
 from aedweb.truth.layers import deciding, renamed, same_voices, sum_up
@@ -25,6 +24,7 @@ from aedweb.truth.reading import Reading, labels_in, remembered_mapping
 from detection.annotations.collector import quoted
 from detection.annotations.mapping import LabelMapping, mapping_to_json, to_events
 from detection.annotations.times import UnitError
+from detection.core.clock import clock
 from detection.core.coverage import ALL_TIME, Coverage
 from detection.core.errors import AnnotationError, DetectionError
 from detection.core.events import Event, Span

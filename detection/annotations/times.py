@@ -74,14 +74,6 @@ def rough_time(text: str) -> float | None:
     return parse_timecode(text, 1000) if seconds is None else seconds
 
 
-def format_clock(seconds: float) -> str:
-    """`m:ss.mmm`, with hours in front from one hour on."""
-    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
-    hours, minutes = divmod(minutes, 60)
-    whole = f"{hours}:{minutes:02}" if hours else str(minutes)
-    return f"{whole}:{milliseconds / 1000:06.3f}"
-
-
 # What the bare numbers of a table count.
 
 UNIT_HELP = (

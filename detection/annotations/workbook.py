@@ -16,7 +16,7 @@ from detection.annotations.collector import Collector, quoted
 from detection.annotations.columns import MAX_COLUMNS, Line, count_times
 from detection.annotations.rows import Annotations
 from detection.annotations.table import has_header, read_table
-from detection.annotations.times import format_clock
+from detection.core.clock import clock as position
 from detection.core.errors import AnnotationError
 
 MAX_UNPACKED_BYTES = 60 * 2**20
@@ -110,4 +110,4 @@ def _text(cell: Any) -> str:
         return str(value).strip()
     # Excel takes a typed "1:30" for hours and minutes. Read what the cell shows, as in a CSV.
     shows_seconds = "s" in cell.number_format.lower()
-    return format_clock(value.total_seconds() / (1 if shows_seconds else 60))
+    return position(value.total_seconds() / (1 if shows_seconds else 60), 3)

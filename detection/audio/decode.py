@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
 from itertools import chain
 from pathlib import Path
 
@@ -24,6 +23,7 @@ from detection.audio.playback import with_playback_copy
 from detection.audio.seek_index import SeekIndex
 from detection.audio.spans import SpanReader
 from detection.audio.timeline import Timeline
+from detection.core.clock import clock
 from detection.core.errors import AudioError
 from detection.core.events import SAMPLE_RATE, Span
 
@@ -38,17 +38,17 @@ def describe_faults(media: Media, timeline: Timeline) -> tuple[str, ...]:
     warnings = []
     if timeline.damage.count:
         warnings.append(
-            f"Damaged audio was replaced by silence, first at {_clock(timeline.damage.first)}."
+            f"Damaged audio was replaced by silence, first at {clock(timeline.damage.first)}."
         )
     elif timeline.gaps.count:
         warnings.append(
-            f"Gaps in the audio were filled with silence, first at {_clock(timeline.gaps.first)}."
+            f"Gaps in the audio were filled with silence, first at {clock(timeline.gaps.first)}."
         )
-    end = _clock(timeline.position)
+    end = clock(timeline.position)
     promised = _promised_duration(media)
     if promised > timeline.position + _SLACK:
         warnings.append(
-            f"The file seems truncated: its header promises {_clock(promised)}, "
+            f"The file seems truncated: its header promises {clock(promised)}, "
             f"but the audio ends at {end}."
         )
     elif timeline.undecoded or timeline.packets.broke_off or is_cut(media.path, media.format):
@@ -73,10 +73,6 @@ def _promised_duration(media: Media) -> float:
     except ValueError:
         return 0.0
     return 3600 * hours + 60 * minutes + rest - media.origin
-
-
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds))).removeprefix("0:")
 
 
 @dataclass(frozen=True)

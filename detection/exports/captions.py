@@ -13,6 +13,7 @@ from itertools import pairwise
 
 import webvtt
 
+from detection.core.clock import clock
 from detection.core.events import (
     SILENCE,
     SPEECH,
@@ -100,12 +101,7 @@ def _write(captions: list[webvtt.Caption], format: str) -> str:
 
 
 def _caption(span: Span, lines: list[str]) -> webvtt.Caption:
-    return webvtt.Caption(_stamp(span.start), _stamp(span.end), lines)
-
-
-def _stamp(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds * 1000), 60_000)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{rest / 1000:06.3f}"
+    return webvtt.Caption(clock(span.start, 3), clock(span.end, 3), lines)
 
 
 def _cues(episode: Episode, wrap: _Wrap) -> list[_Cue]:

@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Sequence
 
+from detection.core.clock import clock
 from detection.core.events import Chapter
-from detection.exports.episode import Clip, Episode, one_line, timestamp
+from detection.exports.episode import Clip, Episode, one_line
 
 # YouTube shows no chapters at all if one is shorter.
 _SHORTEST_VIDEO_CHAPTER = 10.0
@@ -27,7 +28,7 @@ def write_timestamps(episode: Episode) -> str:
     chapters = _titled(episode.chapters)
     kept = [x for x in chapters if x.span.duration >= _SHORTEST_VIDEO_CHAPTER] or chapters[:1]
     return "".join(
-        f"{timestamp(chapter.span.start if number else 0)} {chapter.title}\n"
+        f"{clock(chapter.span.start if number else 0)} {chapter.title}\n"
         for number, chapter in enumerate(kept)
     )
 
@@ -36,7 +37,7 @@ def write_show_notes(episode: Episode) -> str:
     """Markdown, with the chapters and the starred quotes in order of time."""
     blocks = [f"# {_plain(episode.title)}"]
     if chapters := _titled(episode.chapters):
-        rows = (f"- {timestamp(x.span.start)} {_plain(x.title)}" for x in chapters)
+        rows = (f"- {clock(x.span.start)} {_plain(x.title)}" for x in chapters)
         blocks += ["## Chapters", "\n".join(rows)]
     if starred := [clip for clip in episode.clips if clip.starred and (clip.text or clip.title)]:
         blocks += ["## Quotes", *map(_quote, sorted(starred, key=lambda clip: clip.span))]
@@ -52,7 +53,7 @@ def _titled(chapters: Sequence[Chapter]) -> list[Chapter]:
 
 def _quote(clip: Clip) -> str:
     title = _plain(clip.title)
-    source = ", ".join(filter(None, (_plain(clip.speaker), timestamp(clip.span.start))))
+    source = ", ".join(filter(None, (_plain(clip.speaker), clock(clip.span.start))))
     paragraphs = (title and f"**{title}**", _plain(clip.text), f"— {source}")
     return "\n>\n".join(f"> {paragraph}" for paragraph in paragraphs if paragraph)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from pathvalidate import sanitize_filename
 
-from detection.annotations.times import format_clock
+from detection.core.clock import clock
 from detection.core.events import REACTION, Chapter, Event, Span, Word
 
 
@@ -61,14 +61,9 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 
-def timestamp(seconds: float) -> str:
-    """`m:ss` or `h:mm:ss`, rounded down so that a link to it misses nothing."""
-    return format_clock(int(seconds)).removesuffix(".000")
-
-
 def clip_title(episode_title: str, span: Span) -> str:
     """For a clip that has none of its own; it can name a file."""
-    return f"{episode_title} at {timestamp(span.start).replace(':', '.')}"
+    return f"{episode_title} at {clock(span.start).replace(':', '.')}"
 
 
 def safe_filename(title: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import count
 from xml.sax.saxutils import escape
 
-from detection.annotations.times import format_clock
+from detection.core.clock import clock
 from detection.core.events import PASSAGE, REACTION, Span
 from detection.exports.episode import Clip, Episode, one_line, shorten
 from detection.exports.spreadsheet import to_csv
@@ -33,7 +33,7 @@ def _in_order(episode: Episode) -> list[Clip]:
 
 def write_reaper(episode: Episode) -> str:
     rows = (
-        (f"R{number}", clip.title, *map(format_clock, (span.start, span.end, span.duration)))
+        (f"R{number}", clip.title, *(clock(x, 3) for x in (span.start, span.end, span.duration)))
         for number, clip in enumerate(_in_order(episode), 1)
         for span in [clip.span]
     )
@@ -45,7 +45,7 @@ def write_audition(episode: Episode) -> str:
     rows = (
         (clip.title, *times, "decimal", "Cue", one_line(clip.text))
         for clip in _in_order(episode)
-        for times in [(format_clock(clip.span.start), format_clock(clip.span.duration))]
+        for times in [(clock(clip.span.start, 3), clock(clip.span.duration, 3))]
     )
     return to_csv([header, *rows], delimiter="\t")
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from detection.core.clock import clock
 from detection.core.events import Word
 from detection.exports.captions import word_speakers
-from detection.exports.episode import Episode, one_line, timestamp
+from detection.exports.episode import Episode, one_line
 from detection.speech.sentences import sentences, text_of
 
 _PAUSE = 4.0
@@ -16,7 +17,7 @@ def write_text(episode: Episode) -> str:
     paragraphs = []
     for speaker, words in _paragraphs(episode):
         name = f" {one_line(speaker)}:" if speaker else ""
-        paragraphs.append(f"[{timestamp(words[0].span.start)}]{name} {one_line(text_of(words))}\n")
+        paragraphs.append(f"[{clock(words[0].span.start)}]{name} {one_line(text_of(words))}\n")
     return "\n".join(paragraphs)
 
 

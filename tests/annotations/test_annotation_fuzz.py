@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from detection.annotations import parse_annotations
 from detection.annotations.mapping import to_events
-from detection.annotations.times import format_clock
+from detection.core.clock import clock
 from detection.core.errors import AnnotationError
 from tests.annotations import annotation_samples as samples
 
@@ -107,7 +107,9 @@ def test_damaged_workbooks(position, byte):
     ),
     separator=st.sampled_from(",;\t|"),
     order=st.permutations(range(3)),
-    spell=st.sampled_from([str, format_clock, lambda time: str(time).replace(".", ",")]),
+    spell=st.sampled_from(
+        [str, lambda time: clock(time, 3), lambda time: str(time).replace(".", ",")]
+    ),
     has_duration=st.booleans(),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
 )

@@ -2,8 +2,8 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
-from aedweb.common.formatting import clock
 from aedweb.episodes.episode import Episode
+from detection.core.clock import clock
 from detection.core.events import Span
 
 

@@ -5,10 +5,10 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
 from aedweb.analyses.models import Chapter
-from aedweb.common.formatting import clock
 from aedweb.common.forms import TITLE_LENGTH, LineField
 from aedweb.episodes.changes.base import Change
 from aedweb.episodes.episode import Episode
+from detection.core.clock import clock
 
 SHORTEST_SECONDS = 1.0
 

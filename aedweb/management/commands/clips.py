@@ -10,12 +10,13 @@ from aedweb.common.progress import progress_bars
 from aedweb.detectors.models import runtime
 from detection import analyze, load_detector
 from detection.audio.clips import write_clip
+from detection.core.clock import clock
 from detection.core.errors import DetectionError
 from detection.core.events import Span
 from detection.core.runtime import Progress
 from detection.engines import DEFAULT_ENGINE
 from detection.exports.captions import write_srt
-from detection.exports.episode import clip_title, timestamp
+from detection.exports.episode import clip_title
 from detection.video.card import decode_artwork
 from detection.video.clip import (
     ACCENT,
@@ -93,9 +94,7 @@ class Command(BaseCommand):
             with writing(target.with_suffix(".srt")) as draft:
                 draft.write_bytes(write_srt(clip.excerpt).encode())
             self.warn(target, warnings)
-            self.stdout.write(
-                f"{target}: {timestamp(clip.span.start)} to {timestamp(clip.span.end)}"
-            )
+            self.stdout.write(f"{target}: {clock(clip.span.start)} to {clock(clip.span.end)}")
 
     def best_clips(self, path: Path) -> list[VideoClip]:
         options = self.options
