@@ -10,8 +10,11 @@ from django.utils.module_loading import import_string
 
 from aedweb.analyses.derived import Derived
 from aedweb.analyses.models import Analysis, Correction, HotSpot, Speaker, Summary
-from aedweb.jobs.run import job_transaction
+from aedweb.jobs.models import Job, Lane, State
+from aedweb.jobs.queue import enqueue
+from aedweb.jobs.run import Run, job_transaction
 from aedweb.recordings.models import Recording
+from detection.core.runtime import Progress, no_progress
 
 logger = logging.getLogger(__name__)
 
@@ -27,8 +30,19 @@ def changing(recording: Recording) -> Iterator[None]:
     """
     with locked(recording):
         yield
-        Summary.objects.filter(pk=recording.pk).update(revision=F("revision") + 1, stale=True)
+        _outdate(Recording.objects.filter(pk=recording.pk))
     rebuild(recording)
+
+
+def mark_stale(recordings: QuerySet[Recording]) -> None:
+    """For a change to many recordings' inputs, within its transaction. A job rebuilds them."""
+    _outdate(recordings)
+    if not Job.objects.filter(name="rebuild_stale", state=State.QUEUED).exists():
+        enqueue(rebuild_stale, title="Update episodes", lane=Lane.LONG)
+
+
+def _outdate(recordings: QuerySet[Recording]) -> None:
+    Summary.objects.filter(recording__in=recordings).update(revision=F("revision") + 1, stale=True)
 
 
 @contextmanager
@@ -87,7 +101,18 @@ def rebuild_at_start() -> None:
     if stale.count() > MOST_REBUILT_AT_START:
         edits = (Correction.objects, HotSpot.objects.edited(), Speaker.objects.filter(pinned=True))
         stale = stale.filter(Q(*(Q(pk__in=x.values("recording")) for x in edits), _connector=Q.OR))
-    for recording in stale:
+    rebuild_all(stale)
+
+
+def rebuild_stale(run: Run) -> None:
+    rebuild_all(stale_recordings(), run.progress("Rebuilding episodes"))
+
+
+def rebuild_all(recordings: QuerySet[Recording], progress: Progress = no_progress) -> None:
+    """Those of them that are stale."""
+    stale = list(recordings.filter(summary__stale=True))
+    for done, recording in enumerate(stale):
+        progress(done / len(stale))
         rebuild_or_log(recording)
 
 

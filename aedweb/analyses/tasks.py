@@ -3,12 +3,14 @@ from datetime import timedelta
 from aedweb.analyses.indexing import index_recordings
 from aedweb.analyses.measuring import analyse
 from aedweb.analyses.playback import make_playback
+from aedweb.analyses.rebuild import rebuild_stale
 from aedweb.analyses.transcribing import transcribe
 from aedweb.analyses.upkeep import repair_library
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import Schedule, register
 
 register("analyse", analyse)
+register("rebuild_stale", rebuild_stale)
 register("transcribe", transcribe)
 register("make_playback", make_playback)
 register(

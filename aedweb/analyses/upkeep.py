@@ -2,17 +2,14 @@
 
 from aedweb.analyses.actions import repair
 from aedweb.analyses.models import Analysis
-from aedweb.analyses.rebuild import rebuild_or_log, stale_recordings
+from aedweb.analyses.rebuild import rebuild_stale
 from aedweb.jobs.models import State
 from aedweb.jobs.run import Run
 from aedweb.recordings import files
 
 
 def repair_library(run: Run) -> None:
-    stale = list(stale_recordings())
-    for done, recording in enumerate(stale):
-        run.progress("Rebuilding episodes")(done / len(stale))
-        rebuild_or_log(recording)
+    rebuild_stale(run)
     # What has failed once waits for a person to retry it.
     current = Analysis.objects.current().exclude(recording__playback_job__state=State.FAILED)
     analyses = list(current.select_related("recording"))
