@@ -10,7 +10,7 @@ from numpy.random import Generator
 from detection.core.coverage import Coverage
 from detection.core.events import LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, Event, Span
 from detection.engines.base import Example
-from recipes.corpus import Clip, Corpus
+from recipes.corpus import Corpus, CorpusClip
 from recipes.mixing import effects, sounds
 from recipes.mixing.sounds import Sound, Voice
 
@@ -94,7 +94,7 @@ def _talk(
     return time
 
 
-def _talkative_speakers(corpus: Corpus) -> list[list[Clip]]:
+def _talkative_speakers(corpus: Corpus) -> list[list[CorpusClip]]:
     groups = defaultdict(list)
     for clip in corpus.clips:
         if clip.label == SPEECH:

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.running import HOUR, parser, print_table
 from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE
-from detection.features.fingerprints import HOP, Example, Fingerprinter
+from detection.features.fingerprints import HOP, Fingerprinter, SoundQuery
 from recipes.mixing.effects import amplitude, through_rate, unit
 
 EXAMPLES = 100
@@ -80,7 +80,10 @@ def main() -> None:
         for index in rng.choice(long_clips(label), EXAMPLES):
             first = rng.integers(len(audio[index]) - SECONDS * SAMPLE_RATE)
             sound = audio[index][first:][: SECONDS * SAMPLE_RATE]
-            example, others = Example(sound), [x["group"] != clips[index]["group"] for x in clips]
+            example, others = (
+                SoundQuery(sound),
+                [x["group"] != clips[index]["group"] for x in clips],
+            )
             for name, louder in CONDITIONS.items():
                 talk = audio[rng.choice([i for i in long_clips("speech") if others[i]])]
                 samples, start = repeat_of(sound, talk[: 6 * SAMPLE_RATE], louder, rng)

@@ -278,7 +278,7 @@ def _detect(engine: Engine, example: Example, progress: Progress) -> list[Event]
                 return
 
     for reading in engine.score(wanted()):
-        builder.add_reading(reading)
+        builder.add_scores(reading)
     found = detect(builder.evidence(), engine.weights.rules) if builder.samples else []
     return [replace(e, span=Span(e.span.start + start, e.span.end + start)) for e in found]
 

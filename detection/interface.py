@@ -16,8 +16,7 @@ from detection.core.rules import Rules
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.transcript import NO_WORDS
 from detection.core.weights import Weights
-from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_weights, load_engine
-from detection.engines.checking import check_weights
+from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_weights, check_weights, load_engine
 from detection.exports.rows import Row, event_row
 from detection.interpret.passages import USUAL_LENGTH, check_length
 from detection.pipeline import interpret, measure, spans_to_transcribe, token_candidates

@@ -67,7 +67,7 @@ def measure(
 
     with closing(read_ahead(stream)) as blocks:
         for reading in engine.score(observed(blocks)):
-            builder.add_reading(reading)
+            builder.add_scores(reading)
             if on_partial:
                 on_partial(builder.evidence)
     progress(1.0)

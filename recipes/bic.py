@@ -77,7 +77,7 @@ class Candidate:
     def rule(self, label: str) -> LabelRule:
         truth = self.lanes[label]
         curves = self.scores[label].reshape(truth.shape)
-        rule = thresholds.choose_rule(thresholds.Trial.of(label, HOP, curves, truth))
+        rule = thresholds.choose_rule(thresholds.RuleTrial.of(label, HOP, curves, truth))
         if label != TOKEN:
             return rule
         # What was tried is the score that a token needs without words.

@@ -29,7 +29,7 @@ LEAST_SPEECH = 4 * SAMPLE_RATE
 
 
 @dataclass(frozen=True, eq=False)
-class Clip:
+class CorpusClip:
     """One sound. `group` is its speaker, artist or source recording.
 
     `person` names the one voice in a clip of running speech. `weight` scales its chance in a draw.
@@ -60,7 +60,7 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Corpus:
-    clips: tuple[Clip, ...]
+    clips: tuple[CorpusClip, ...]
     excerpts: tuple[Excerpt, ...]
 
     @classmethod
@@ -83,16 +83,16 @@ class Corpus:
         return cls(tuple(clips), tuple(excerpts))
 
     def save_clips(self, path: Path) -> None:
-        names = [field.name for field in fields(Clip)][1:]
+        names = [field.name for field in fields(CorpusClip)][1:]
         facts = json.dumps([[getattr(clip, name) for name in names] for clip in self.clips])
         with written_whole(path) as file:
             np.savez(file, *(clip.samples for clip in self.clips), facts=facts)
 
     @staticmethod
-    def read_clips(path: Path) -> tuple[Clip, ...]:
+    def read_clips(path: Path) -> tuple[CorpusClip, ...]:
         with np.load(path) as saved:
             facts = json.loads(saved["facts"].item())
-            return tuple(Clip(saved[f"arr_{index}"], *row) for index, row in enumerate(facts))
+            return tuple(CorpusClip(saved[f"arr_{index}"], *row) for index, row in enumerate(facts))
 
     def split(self, fold: int = 0) -> tuple["Corpus", "Corpus"]:
         """The corpus without one of `FOLDS` folds of whole groups, and that fold."""
@@ -121,7 +121,7 @@ class Corpus:
         return replace(self, clips=tuple(x for x in self.clips if len(x.samples) < LONGEST_WORD))
 
     @cached_property
-    def people(self) -> dict[str, list[Clip]]:
+    def people(self) -> dict[str, list[CorpusClip]]:
         """The speech of each person who says enough to take part in a programme."""
         speech = defaultdict(list)
         for clip in self.clips:
@@ -133,13 +133,13 @@ class Corpus:
             if sum(len(clip.samples) for clip in clips) >= LEAST_SPEECH
         }
 
-    def draw_person(self, rng: np.random.Generator, dataset: str = "") -> list[Clip]:
+    def draw_person(self, rng: np.random.Generator, dataset: str = "") -> list[CorpusClip]:
         """A random person's speech. Those who say more come more often, and children less."""
         people, weights, datasets = self._people_pool
         weights = weights * (datasets == dataset) if dataset else weights
         return people[rng.choice(len(people), p=weights / weights.sum())]
 
-    def draw(self, label: str, rng: np.random.Generator) -> Clip:
+    def draw(self, label: str, rng: np.random.Generator) -> CorpusClip:
         """A random clip. A group counts as the cube root of its size, so large ones do not rule."""
         clips, weights = self._pools[label]
         return clips[rng.choice(len(clips), p=weights / weights.sum())]
@@ -149,7 +149,7 @@ class Corpus:
         return float(self._pools[label][1].sum()) if label in self._pools else 0.0
 
     @cached_property
-    def _pools(self) -> dict[str, tuple[list[Clip], np.ndarray]]:
+    def _pools(self) -> dict[str, tuple[list[CorpusClip], np.ndarray]]:
         sizes = Counter((clip.label, clip.group) for clip in self.clips)
         pools = {}
         for label in {clip.label for clip in self.clips}:
@@ -159,14 +159,14 @@ class Corpus:
         return pools
 
     @cached_property
-    def _people_pool(self) -> tuple[list[list[Clip]], np.ndarray, np.ndarray]:
+    def _people_pool(self) -> tuple[list[list[CorpusClip]], np.ndarray, np.ndarray]:
         people = list(self.people.values())
         amounts = np.sqrt([sum(len(x.samples) for x in c if x.label == SPEECH) for c in people])
         weights = amounts * [0.25 if clips[0].detail == CHILD else 1 for clips in people]
         return people, weights, np.array([clips[0].dataset for clips in people])
 
 
-def _clip(row: dict[str, str], samples: np.ndarray) -> Clip:
+def _clip(row: dict[str, str], samples: np.ndarray) -> CorpusClip:
     label, detail, group = row["label"], row["detail"], row["group"]
     person = ""
     if label == SPEECH and len(samples) >= LONGEST_WORD:
@@ -176,7 +176,7 @@ def _clip(row: dict[str, str], samples: np.ndarray) -> Clip:
         label = SINGING
     elif label == OTHER and re.search(COUGH_DETAILS, detail, re.I):
         label = COUGH
-    return Clip(samples, label, group, row["dataset"], detail, person)
+    return CorpusClip(samples, label, group, row["dataset"], detail, person)
 
 
 def _rows(path: Path, delimiter: str = ",") -> list[dict[str, str]]:

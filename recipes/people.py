@@ -51,8 +51,8 @@ class Heard:
 def analyse(samples: np.ndarray, engine: Engine) -> Evidence:
     builder = EvidenceBuilder()
     builder.add_audio(samples)
-    for reading in engine.score([samples]):
-        builder.add_reading(reading)
+    for chunk in engine.score([samples]):
+        builder.add_scores(chunk)
     return builder.evidence()
 
 

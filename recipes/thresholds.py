@@ -37,7 +37,7 @@ MARGIN = 5.0
 
 
 @dataclass(frozen=True)
-class Trial:
+class RuleTrial:
     """One label's scores and truth over programmes laid end to end."""
 
     label: str
@@ -46,7 +46,7 @@ class Trial:
     truth: list[Event]
 
     @classmethod
-    def of(cls, label: str, hop: float, curves: np.ndarray, targets: np.ndarray) -> "Trial":
+    def of(cls, label: str, hop: float, curves: np.ndarray, targets: np.ndarray) -> "RuleTrial":
         """Both are shaped (programmes, frames); a negative target is not judged."""
         seconds = runs(_end_to_end(targets > 0, hop)) * hop
         truth = [Event(Span(*pair), label) for pair in seconds.round(3).tolist()]
@@ -68,7 +68,7 @@ class Trial:
         )
 
 
-def choose_rule(trial: Trial, highest: float = 1.0) -> LabelRule:
+def choose_rule(trial: RuleTrial, highest: float = 1.0) -> LabelRule:
     """Take the best change to one part, or to both levels, for as long as one clearly helps."""
     rule = {MUSIC: TUNEFUL, **dict.fromkeys(BACKGROUNDS, LASTING)}.get(trial.label, BRIEF)
     thresholds = tuple(x for x in THRESHOLDS if x <= highest)

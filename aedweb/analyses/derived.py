@@ -103,7 +103,7 @@ def _event_changes(
 
 def _sentence_changes(
     recording: Recording,
-    sentences: Sequence[spoken.Sentence],
+    sentences: Sequence[spoken.TimedSentence],
     speakers: Mapping[str, Speaker],
 ) -> RowChanges:
     rows = recording.sentences.order_by().values_list("start", "end", "text", "pk", "speaker")

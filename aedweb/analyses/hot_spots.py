@@ -14,7 +14,7 @@ from detection.core.events import PASSAGE, REACTION, TOKEN, Span
 from detection.interpret.hot_spots import describe, find_hot_spots
 from detection.interpret.passages import find_passages
 from detection.interpret.talk import Talk
-from detection.speech.sentences import Sentence
+from detection.speech.sentences import TimedSentence
 
 # A sentence that starts this close to the reaction is talk over it, not its cause.
 PUNCH_LINE_SECONDS = 0.3
@@ -115,7 +115,7 @@ def _match(spots: Sequence[found.HotSpot], rows: list[HotSpot]) -> dict[int, Hot
     return best_pairs((fits[i, j], i, rows[j]) for i, j in np.argwhere(shared > 0).tolist())
 
 
-def _punch_line(spot: found.HotSpot, said: Sequence[Sentence]) -> list[int] | None:
+def _punch_line(spot: found.HotSpot, said: Sequence[TimedSentence]) -> list[int] | None:
     main = max(spot.reactions, key=lambda reaction: reaction.score * reaction.span.duration)
     place, end = None, 0
     for sentence in said:

@@ -39,11 +39,11 @@ def start_search(recording: Recording, span: Span) -> SoundSearch:
 
 def find_sound(run: Run, search_id: int) -> None:
     from detection.audio.decode import read_spans
-    from detection.features.fingerprints import Example
+    from detection.features.fingerprints import SoundQuery
 
     if not (search := SoundSearch.objects.filter(pk=search_id).first()):
         raise Superseded
-    example = Example(next(read_spans(search.recording.original_path(), [search.span])))
+    example = SoundQuery(next(read_spans(search.recording.original_path(), [search.span])))
     library = list(Recording.objects.values_list("pk", "folder", "duration"))
     repeats, unindexed, progress = [], 0, run.progress("Searching")
     for done, (pk, folder, duration) in enumerate(library):

@@ -10,7 +10,7 @@ from django.core.files import File
 from aedweb.detectors.models import Detector
 from detection.core.errors import ModelError
 from detection.core.weights import Weights
-from detection.engines.checking import check_weights
+from detection.engines import check_weights
 
 MAX_MEGABYTES = 50
 

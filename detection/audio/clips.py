@@ -62,7 +62,7 @@ def write_reel(
         for path, group in groupby(cuts, key=lambda cut: cut[0]):
             with SpanReader(path) as reader:
                 for _, span in group:
-                    part = Part(reader, span, encoding, check)
+                    part = ClipSound(reader, span, encoding, check)
                     for samples in _unclipped(part) if format == "wav" else _levelled(part):
                         encoder.write(samples)
 
@@ -73,7 +73,7 @@ def tags_for(title: str, show: str) -> dict[str, str]:
     return {name: value for name, value in tags.items() if value}
 
 
-class Part:
+class ClipSound:
     """A span's faded samples in an encoding's rate and channels. Iterate as often as needed."""
 
     def __init__(self, reader: SpanReader, span: Span, encoding: Encoding, check: Check) -> None:
@@ -92,12 +92,12 @@ class Part:
         return _faded(blocks, self.rate, self.channels)
 
 
-def _levelled(part: Part) -> Iterator[np.ndarray]:
+def _levelled(part: ClipSound) -> Iterator[np.ndarray]:
     levelling = fit_levelling(part, part.rate, part.channels)
     return (block / _LAME_SCALE for block in levelling.apply(part))
 
 
-def _unclipped(part: Part) -> Iterator[np.ndarray]:
+def _unclipped(part: ClipSound) -> Iterator[np.ndarray]:
     """Float samples, and tracks added up, may exceed what 16 bits hold."""
     peak = max(float(np.abs(block).max(initial=1)) for block in part)
     return (block / peak for block in part)

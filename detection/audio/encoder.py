@@ -25,7 +25,7 @@ class Encoding:
     layout: str = ""
 
 
-class Encoder:
+class AudioEncoder:
     def __init__(self, container: OutputContainer, encoding: Encoding) -> None:
         self._container = container
         self._rate = encoding.rate
@@ -70,8 +70,8 @@ def open_output(
 @contextmanager
 def open_encoder(
     file: File, encoding: Encoding, *, tags: Mapping[str, str] | None = None
-) -> Iterator[Encoder]:
+) -> Iterator[AudioEncoder]:
     with open_output(file, encoding, tags) as container:
-        encoder = Encoder(container, encoding)
+        encoder = AudioEncoder(container, encoding)
         yield encoder
         encoder.finish()

@@ -42,7 +42,7 @@ def _within(array: np.ndarray, least: float) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ScoreChunk:
     """The next stretch of an engine's output; `Evidence` describes the fields.
 
     `change_points` count from the start of the recording.
@@ -71,10 +71,10 @@ class Example:
 class Engine(Protocol):
     weights: Weights
 
-    def score(self, blocks: Iterable[np.ndarray]) -> Iterator[Reading]:
+    def score(self, blocks: Iterable[np.ndarray]) -> Iterator[ScoreChunk]:
         """Score 16 kHz mono float32 blocks of any size, in constant memory.
 
-        The readings follow each other without gaps, and the last frame may be partial.
+        The chunks follow each other without gaps, and the last frame may be partial.
         """
 
     def adapt(self, examples: Sequence[Example], progress: Progress) -> Weights:

@@ -1,10 +1,10 @@
-"""Collects an engine's readings, and what no engine measures, into `Evidence`."""
+"""Collects an engine's chunks, and what no engine measures, into `Evidence`."""
 
 import numpy as np
 
 from detection.core.events import LEAST_TOKEN_SCORE, SAMPLE_RATE, TOKEN
 from detection.core.evidence import LEVEL_HOP, Evidence, Scores, moving_average, runs
-from detection.engines.base import Reading
+from detection.engines.base import ScoreChunk
 from detection.features.held_vowels import held_vowels
 from detection.features.loudness import FRAME_SAMPLES, loudness
 
@@ -15,7 +15,7 @@ class EvidenceBuilder:
     def __init__(self) -> None:
         self.samples = 0
         self._unread: list[np.ndarray] = []
-        self._readings: list[Reading] = []
+        self._chunks: list[ScoreChunk] = []
         self._loudness: list[np.ndarray] = []
         self._held_vowels: list[np.ndarray] = []
         self._scored_frames = 0
@@ -25,31 +25,31 @@ class EvidenceBuilder:
         self._unread.append(block)
         self.samples += len(block)
 
-    def add_reading(self, reading: Reading) -> None:
-        scores = reading.scores
+    def add_scores(self, chunk: ScoreChunk) -> None:
+        scores = chunk.scores
         if not len(scores):
             return
         self._scored_frames += len(scores)
         end = min(round(self._scored_frames * scores.hop * SAMPLE_RATE), self.samples)
         audio, rest = np.split(np.concatenate(self._unread), [end - self._scored_samples])
         self._unread, self._scored_samples = [rest], end
-        self._readings.append(reading)
+        self._chunks.append(chunk)
         self._loudness.append(loudness(audio))
         self._held_vowels.append(_held_near_tokens(audio, scores))
 
     def evidence(self, warnings: tuple[str, ...] = ()) -> Evidence:
-        readings = self._readings
-        features = [reading.features for reading in readings if reading.features is not None]
+        chunks = self._chunks
+        features = [chunk.features for chunk in chunks if chunk.features is not None]
         return Evidence(
             duration=self._scored_samples / SAMPLE_RATE,
-            scores=Scores.concatenate([reading.scores for reading in readings]),
+            scores=Scores.concatenate([chunk.scores for chunk in chunks]),
             loudness=np.concatenate(self._loudness),
             held_vowels=np.concatenate(self._held_vowels),
-            female=_joined([reading.female for reading in readings]),
-            voices=_joined([reading.voices for reading in readings]),
-            session_embeddings=_joined([reading.session_embeddings for reading in readings]),
+            female=_joined([chunk.female for chunk in chunks]),
+            voices=_joined([chunk.voices for chunk in chunks]),
+            session_embeddings=_joined([chunk.session_embeddings for chunk in chunks]),
             features=Scores.concatenate(features) if features else None,
-            change_points=tuple(time for reading in readings for time in reading.change_points),
+            change_points=tuple(time for chunk in chunks for time in chunk.change_points),
             warnings=warnings,
         )
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from detection.core.events import Chapter, Event, HotSpot, Word
-from detection.speech.sentences import Sentence
+from detection.speech.sentences import TimedSentence
 
 Row = dict[str, Any]
 
@@ -52,7 +52,7 @@ def chapter_row(chapter: Chapter) -> Row:
     return {"start": start, "end": end, "title": chapter.title}
 
 
-def sentence_row(sentence: Sentence) -> Row:
+def sentence_row(sentence: TimedSentence) -> Row:
     return word_row(Word(sentence.span, sentence.text)) | {"speaker": sentence.speaker}
 
 

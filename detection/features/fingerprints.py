@@ -59,14 +59,14 @@ class Fingerprinter:
 
 
 @dataclass(frozen=True)
-class Repeat:
+class Occurrence:
     """`likeness` is 1 where every compared bit agrees, and 0 for unrelated sound."""
 
     span: Span
     likeness: float
 
 
-class Example:
+class SoundQuery:
     """A sound to look for."""
 
     def __init__(self, samples: np.ndarray) -> None:
@@ -93,16 +93,16 @@ class Example:
         told = np.minimum(merits / (64 * SURE_SHARE), 1).sum() * HOP
         self.limit = min(LOOSEST, 0.5 - MARGIN / np.sqrt(told))
 
-    def repeats_in(self, frames: np.ndarray) -> list[Repeat]:
+    def repeats_in(self, frames: np.ndarray) -> list[Occurrence]:
         """In order of time; of those that overlap by more than a little, the best."""
         places = self._scout(frames)
         rates, phases = self._compare(frames, places)
-        found: list[Repeat] = []
+        found: list[Occurrence] = []
         for index in np.argsort(rates)[: np.count_nonzero(rates < self.limit)]:
             start = max(0.0, float(places[index] - phases[index] / _PHASES) * HOP)
             span = Span(round(start, 3), round(start + self.seconds, 3))
             if all(span.overlap(other.span) < self.seconds / 4 for other in found):
-                found.append(Repeat(span, round(1 - 2 * float(rates[index]), 3)))
+                found.append(Occurrence(span, round(1 - 2 * float(rates[index]), 3)))
         return sorted(found, key=lambda repeat: repeat.span)
 
     def _scout(self, frames: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ from detection.core.transcript import NO_WORDS, Transcript
 from detection.features.loudness import programme_level, quietest
 from detection.interpret.topics import Topics
 from detection.speech import lexicon
-from detection.speech.sentences import Sentence, sentences, text_of
+from detection.speech.sentences import TimedSentence, sentences, text_of
 
 # Nine tenths of talk over a bed reach this (benchmarks.talk_over_music); singing seldom does.
 SURE_OF_TALK = 0.82
@@ -66,7 +66,7 @@ class Talk:
         self.speakers = np.unique([line.speaker for line in self.lines], return_inverse=True)[1]
         self.sizes = np.array([len(line.words) for line in self.lines], int)
 
-    def _utterances(self, transcript: Transcript) -> Iterator[Sentence]:
+    def _utterances(self, transcript: Transcript) -> Iterator[TimedSentence]:
         known = [*transcript.transcribed, *(sentence.span for sentence in self.sentences)]
         unknown = subtract_spans((turn.span for turn in self.turns), known)
         ends = [span.end for span in unknown]
@@ -76,7 +76,9 @@ class Talk:
                 part = Span(max(span.start, turn.span.start), min(span.end, turn.span.end))
                 if part.duration >= SHORTEST_UTTERANCE:
                     for piece in self._between_breaths(part):
-                        yield Sentence(piece, "", turn.speaker, (), piece.start > turn.span.start)
+                        yield TimedSentence(
+                            piece, "", turn.speaker, (), piece.start > turn.span.start
+                        )
 
     def _between_breaths(self, span: Span) -> Iterator[Span]:
         while span.duration > LONGEST_UTTERANCE:
@@ -105,7 +107,7 @@ class Talk:
     def text(self, span: Span) -> str:
         return text_of(self.words_in(span))
 
-    def lines_in(self, span: Span) -> list[Sentence]:
+    def lines_in(self, span: Span) -> list[TimedSentence]:
         first = self.ends.searchsorted(span.start, "right")
         return self.lines[first : self.starts.searchsorted(span.end)]
 
@@ -260,7 +262,7 @@ class Talk:
         return np.asarray(np.clip((merit + 0.2) / 1.2, 0, 1))
 
 
-def _start(item: Event | Sentence) -> float:
+def _start(item: Event | TimedSentence) -> float:
     return item.span.start
 
 

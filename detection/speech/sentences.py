@@ -46,7 +46,7 @@ _FULL_STOPS = (
 
 
 @dataclass(frozen=True, order=True, slots=True)
-class Sentence:
+class TimedSentence:
     """`guessed` says that its start was told from a pause or a turn, not from punctuation."""
 
     span: Span
@@ -58,7 +58,7 @@ class Sentence:
 
 def sentences(
     words: Iterable[Word], events: Sequence[Event] | None = None, *, keep_all: bool = False
-) -> list[Sentence]:
+) -> list[TimedSentence]:
     """Run-on talk is cut at turns and pauses, and gets capitals and full stops.
 
     With `events`, sentences have speakers, and words over other sounds alone are left out unless
@@ -201,7 +201,7 @@ class _Text:
     def _seconds(self, first: int, end: int) -> float:
         return self.words[end - 1].span.end - self.words[first].span.start
 
-    def sentence(self, first: int, end: int, *, guessed: bool) -> Sentence:
+    def sentence(self, first: int, end: int, *, guessed: bool) -> TimedSentence:
         words, speakers = self.words[first:end], self.speakers[first:end]
         if _traits(words[0].text) & _LOWER:
             words[0] = Word(words[0].span, _capitalised(words[0].text))
@@ -213,7 +213,7 @@ class _Text:
         if speakers.count(speaker) * 2 <= len(speakers):
             speaker = Counter(reversed(speakers)).most_common(1)[0][0]
         span = Span(words[0].span.start, words[-1].span.end)
-        return Sentence(span, text_of(words), speaker, tuple(words), guessed)
+        return TimedSentence(span, text_of(words), speaker, tuple(words), guessed)
 
 
 def _speakers(times: np.ndarray, events: Sequence[Event]) -> list[str]:

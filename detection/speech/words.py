@@ -124,13 +124,13 @@ def _transcribe(
     waiting = zip(talk, _parts(path, talk), strict=True)
     while batch := list(islice(waiting, _BATCH)):
         audible = [(window, parts) for window, parts in batch if any(map(np.any, parts))]
-        heard = transcriber.hear_talk([_joined(parts) for _, parts in audible], language)
+        heard = transcriber.transcribe_talk([_joined(parts) for _, parts in audible], language)
         for (window, parts), words in zip(audible, heard, strict=True):
             yield from _mended(transcriber, window, parts, list(unpack(words, window)), language)
         progress(min(1.0, max(islice(done, len(batch))) / total))
     for window, (samples,) in zip(lone, _parts(path, lone), strict=True):
         if samples.any():
-            yield from unpack(transcriber.hear_sound(samples, language), window)
+            yield from unpack(transcriber.transcribe_sound(samples, language), window)
         progress(min(1.0, next(done) / total))
 
 
@@ -143,7 +143,7 @@ def _mended(
 ) -> list[Word]:
     """Whisper may skip a voice, and then smears the words around it; those are heard singly."""
     for index in doubtful(window, words) if len(window) > 1 else ():
-        alone = transcriber.hear_briefly(parts[index], language)
+        alone = transcriber.transcribe_briefly(parts[index], language)
         words = [word for word in words if not word.span.overlap(window[index])]
         words += unpack(alone, [window[index]])
     return words

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from av.container import OutputContainer
 
-from detection.audio.clips import NO_AUDIO, Part, tags_for
-from detection.audio.encoder import Encoder, Encoding, open_output
+from detection.audio.clips import NO_AUDIO, ClipSound, tags_for
+from detection.audio.encoder import AudioEncoder, Encoding, open_output
 from detection.audio.loudness import Steps, fit_levelling
 from detection.audio.peaks import HOP
 from detection.audio.spans import SpanReader
@@ -57,14 +57,14 @@ def write_video(
         if first is None:
             raise AudioError(NO_AUDIO)
         encoding = _encoding(min(len(first.samples), 2))
-        sound = Part(reader, clip.span, encoding, lambda: None)
+        sound = ClipSound(reader, clip.span, encoding, lambda: None)
         levelling = fit_levelling(sound, sound.rate, sound.channels)
         peaks = _peaks(sound)
         rate = footage.rate if footage else DEFAULT_RATE
         times = [float(n / rate) for n in range(math.ceil((len(peaks) - 1) * HOP * rate) or 1)]
         with open_output(out, encoding, tags_for(clip.excerpt.title, clip.show)) as container:
             pictures = _add_pictures(container, scene, rate, threads)
-            encoder, blocks = Encoder(container, encoding), levelling.apply(sound)
+            encoder, blocks = AudioEncoder(container, encoding), levelling.apply(sound)
             for number, canvas in enumerate(scene.frames(times, wave_levels(peaks))):
                 progress(number / len(times))
                 if encoder.written <= times[number] * sound.rate:
@@ -84,7 +84,7 @@ def _encoding(channels: int) -> Encoding:
     return Encoding("mp4", "aac", _SOUND_RATE, channels, options, {"movflags": "faststart"})
 
 
-def _peaks(sound: Part) -> np.ndarray:
+def _peaks(sound: ClipSound) -> np.ndarray:
     peaks = Steps(np.maximum, round(HOP * sound.rate))
     for block in sound:
         peaks.add(np.abs(block).max(axis=0))

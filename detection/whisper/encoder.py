@@ -59,7 +59,7 @@ FEATURE_SETS = {
 }
 
 
-class Encoder:
+class FeatureEncoder:
     """Runs on one thread a call, and may be called from several: that scales best on a CPU.
 
     Make it after any fork, since an inherited onnxruntime session hangs.

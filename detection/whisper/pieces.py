@@ -96,7 +96,7 @@ def without_echo(pieces: list[Piece], prompt: str) -> list[Piece]:
     return pieces[echoed:]
 
 
-def heard_words(pieces: Sequence[Piece], samples: np.ndarray, names: Sequence[str]) -> list[Word]:
+def timed_words(pieces: Sequence[Piece], samples: np.ndarray, names: Sequence[str]) -> list[Word]:
     hop = round(_LEVEL_HOP * SAMPLE_RATE)
     power = np.pad(samples, (0, -len(samples) % hop)).reshape(-1, hop).var(axis=1)
     said = _without_squeezed(pieces)

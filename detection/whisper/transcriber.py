@@ -24,9 +24,9 @@ from detection.whisper.hub import fetch
 from detection.whisper.pieces import (
     Piece,
     before_loop,
-    heard_words,
     is_invented,
     joined,
+    timed_words,
     without_echo,
 )
 from detection.whisper.talk_encoder import TalkEncoder
@@ -89,18 +89,18 @@ class Transcriber:
                 break
         return max(votes, key=votes.__getitem__).strip("<|>")
 
-    def hear_talk(self, batch: Sequence[np.ndarray], language: str) -> list[list[Word]]:
+    def transcribe_talk(self, batch: Sequence[np.ndarray], language: str) -> list[list[Word]]:
         """The words of each piece. Decoding several at once takes half the time."""
         tokenizer = self._tokenizer(language)
-        heard = self._hear(batch, tokenizer, _WINDOW) if batch else []
+        heard = self._transcribe(batch, tokenizer, _WINDOW) if batch else []
         return [self._finish(*pair, tokenizer) for pair in zip(batch, heard, strict=True)]
 
-    def hear_briefly(self, samples: np.ndarray, language: str) -> list[Word]:
+    def transcribe_briefly(self, samples: np.ndarray, language: str) -> list[Word]:
         """Pads with only a little silence, which is quicker and slightly less accurate."""
         tokenizer = self._tokenizer(language)
-        return self._finish(samples, self._hear_from(0, samples, tokenizer), tokenizer)
+        return self._finish(samples, self._transcribe_from(0, samples, tokenizer), tokenizer)
 
-    def hear_sound(self, samples: np.ndarray, language: str) -> list[Word]:
+    def transcribe_sound(self, samples: np.ndarray, language: str) -> list[Word]:
         """A word or two on their own, spread evenly over the samples."""
         tokenizer = self._tokenizer(language)
         encoded = self._encode(samples, _SHORT_WINDOW)
@@ -119,7 +119,7 @@ class Transcriber:
             start = more[-1].span.end if more else start + _WORTH_A_PASS
             if len(samples) / SAMPLE_RATE - start < _WORTH_A_PASS:
                 break
-            more = self._hear_from(start, samples, tokenizer)
+            more = self._transcribe_from(start, samples, tokenizer)
             words = words + more
         return words
 
@@ -130,20 +130,22 @@ class Transcriber:
         if not words or (first := words[0]).span.end < _LATE_FIRST_WORD:
             return words
         cut = first.span.end - _BRIEF_WORD
-        opening = self._hear_from(0, samples[: round(cut * SAMPLE_RATE)], tokenizer)
+        opening = self._transcribe_from(0, samples[: round(cut * SAMPLE_RATE)], tokenizer)
         if len(opening) < _FEWEST_SKIPPED:
             return words
         if opening[-1].text.strip(" .,").lower() == first.text.strip(" .,").lower():
             opening.pop()
         return [*opening, Word(Span(cut, first.span.end), first.text), *words[1:]]
 
-    def _hear_from(self, start: float, samples: np.ndarray, tokenizer: Tokenizer) -> list[Word]:
+    def _transcribe_from(
+        self, start: float, samples: np.ndarray, tokenizer: Tokenizer
+    ) -> list[Word]:
         rest = samples[round(start * SAMPLE_RATE) :]
         seconds = min(len(rest) // SAMPLE_RATE + _SHORT_WINDOW, _WINDOW)
-        (words,) = self._hear([rest], tokenizer, seconds)
+        (words,) = self._transcribe([rest], tokenizer, seconds)
         return [Word(Span(start + w.span.start, start + w.span.end), w.text) for w in words]
 
-    def _hear(
+    def _transcribe(
         self, batch: Sequence[np.ndarray], tokenizer: Tokenizer, seconds: int
     ) -> list[list[Word]]:
         encoded = np.concatenate([self._encode(samples, seconds) for samples in batch])
@@ -156,7 +158,7 @@ class Transcriber:
             pieces = without_echo(pieces, tokenizer.decode(before))
             if is_invented(pieces, no_speech):
                 pieces = []
-            heard.append(heard_words(pieces, samples, self._names))
+            heard.append(timed_words(pieces, samples, self._names))
         return heard
 
     def _context(self, tokenizer: Tokenizer) -> list[int]:

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from detection.core.events import APPLAUSE, SAMPLE_RATE, SPEECH, TOKEN
 from detection.engines.neural.head import COUGH, SINGING
-from recipes.corpus import ORATORY, OTHER, RESTYLED, Clip, Corpus
+from recipes.corpus import ORATORY, OTHER, RESTYLED, Corpus, CorpusClip
 from recipes.mixing import noises, resynthesis, synthesis
 
 SYNTHESISERS = (
@@ -41,21 +41,21 @@ def augmented(corpus: Corpus, cache: Path, rng: Generator) -> Corpus:
     return replace(corpus, clips=(*map(_weighted, corpus.clips), *Corpus.read_clips(cache)))
 
 
-def _weighted(clip: Clip) -> Clip:
+def _weighted(clip: CorpusClip) -> CorpusClip:
     hard = clip.label in HARD_DETAILS and re.search(HARD_DETAILS[clip.label], clip.detail, re.I)
     return replace(clip, weight=clip.weight * HARD_WEIGHT) if hard else clip
 
 
-def _synthetic(corpus: Corpus, rng: Generator) -> Iterator[Clip]:
+def _synthetic(corpus: Corpus, rng: Generator) -> Iterator[CorpusClip]:
     count = _count(corpus, SYNTHETIC)
     for label, synthesise, share in SYNTHESISERS:
         weight = share * corpus.weight_of(label) / count
         for index in range(count):
             samples = synthesise(PIECE_SAMPLES, rng)
-            yield Clip(samples, label, f"{label} {index}", "synthetic", weight=weight)
+            yield CorpusClip(samples, label, f"{label} {index}", "synthetic", weight=weight)
 
 
-def _resynthesised(corpus: Corpus, rng: Generator) -> Iterator[Clip]:
+def _resynthesised(corpus: Corpus, rng: Generator) -> Iterator[CorpusClip]:
     copies = partial(_copies, corpus, rng)
     songs, short = _count(corpus, SUNG), _count(corpus, INTERJECTIONS)
     yield from copies(SINGING, resynthesis.sung, songs, weight=corpus.weight_of(SINGING) / songs)
@@ -77,7 +77,7 @@ def _copies(
     *,
     weight: float = 1.0,
     syllable: bool = False,
-) -> Iterator[Clip]:
+) -> Iterator[CorpusClip]:
     """Random pieces of speech, or one syllable of each, in another style."""
     for _ in range(count):
         clips = corpus.draw_person(rng)

@@ -19,7 +19,7 @@ from detection.core.events import (
 )
 from detection.core.evidence import runs
 from detection.engines.neural.head import SINGING
-from recipes.corpus import CHILD, ORATORY, OTHER, Clip, Corpus
+from recipes.corpus import CHILD, ORATORY, OTHER, Corpus, CorpusClip
 from recipes.mixing import effects, noises
 from recipes.mixing.tunes import tune
 
@@ -46,7 +46,7 @@ class Sound:
 class Voice:
     """One person at one microphone: the same speed, colour and level all through a programme."""
 
-    clips: list[Clip]
+    clips: list[CorpusClip]
     speed: float
     curve: np.ndarray
     level: float
@@ -191,11 +191,13 @@ def singing(corpus: Corpus, rng: Generator, seconds: float) -> Sound:
 
 
 @lru_cache(maxsize=2**14)
-def _audible_in(clip: Clip) -> list[Span]:
+def _audible_in(clip: CorpusClip) -> list[Span]:
     return _audible(clip.samples)
 
 
-def _cut(clip: Clip, rng: Generator, seconds: float, speed: float, curve: np.ndarray) -> Sound:
+def _cut(
+    clip: CorpusClip, rng: Generator, seconds: float, speed: float, curve: np.ndarray
+) -> Sound:
     """Up to `seconds` of the clip, from a place where it is audible."""
     audible = _audible_in(clip)
     lengths = np.array([span.duration for span in audible])

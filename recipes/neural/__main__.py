@@ -21,9 +21,9 @@ from detection.core.runtime import Runtime
 from detection.core.weights import Weights
 from detection.engines import builtin_path
 from detection.engines.neural.head import NEWEST
-from detection.whisper.encoder import Encoder
+from detection.whisper.encoder import FeatureEncoder
 from recipes.corpus import Corpus
-from recipes.neural.data import Part, two_parts
+from recipes.neural.data import Partition, two_parts
 from recipes.neural.head import Network, fit_network, layer_arrays
 from recipes.neural.rules import choose_rules
 from recipes.neural.shards import Shard
@@ -36,7 +36,7 @@ SHOW_HOURS, VOICE_HOURS, LIFELIKE_HOURS = (60, 22), (12, 4), 5
 TRIAL_STEPS, WHOLE_STEPS, VOICE_STEPS = 6000, 19000, 9000
 
 
-def fit(seen: Part, held: Part, cache: Path, seed: int) -> Weights:
+def fit(seen: Partition, held: Partition, cache: Path, seed: int) -> Weights:
     def stage(name: str, network: Module, fit: Callable, shards: list[Shard], steps: int) -> Module:
         path = cache / f"{name}-{seed}.pt"
         if not path.exists():
@@ -80,7 +80,7 @@ def main() -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     corpus = Corpus.load(options.corpus, options.cache / "clips")
-    encoder = Encoder(Runtime(), NEWEST.feature_set)
+    encoder = FeatureEncoder(Runtime(), NEWEST.feature_set)
     parts = two_parts(corpus, encoder, options.cache, options.seed)
     fit(*parts, options.cache, options.seed).save(options.out)
     print(f"Wrote {options.out}")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detection.whisper.encoder import Encoder
+from detection.whisper.encoder import FeatureEncoder
 from recipes.corpus import Corpus
 from recipes.mixing.augmentation import augmented
 from recipes.neural.shards import LIFELIKE, SHOWS, VOICES, Recipe, Shard, Shards
@@ -14,7 +14,7 @@ HELD_OUT_ONE_IN = 4
 
 
 @dataclass(frozen=True)
-class Part:
+class Partition:
     """Speakers and sources that the other part lacks. Each hour is mixed when first asked for."""
 
     name: str
@@ -35,11 +35,13 @@ class Part:
         return self.shards.load(f"{self.name}-{kind}", self.corpus, recipe, hours, self.seed)
 
 
-def two_parts(corpus: Corpus, encoder: Encoder, cache: Path, seed: int) -> tuple[Part, Part]:
+def two_parts(
+    corpus: Corpus, encoder: FeatureEncoder, cache: Path, seed: int
+) -> tuple[Partition, Partition]:
     """The part that the trial is fitted on, and the part that is held out from it."""
     seen, held = (
         augmented(part, cache / f"added-{seed}-{index}.npz", np.random.default_rng([seed, index]))
         for index, part in enumerate(corpus.hold_out(HELD_OUT_ONE_IN))
     )
     shards = Shards(seen, encoder, cache / "features")
-    return Part("seen", seen, shards, seed), Part("held", held, shards, seed)
+    return Partition("seen", seen, shards, seed), Partition("held", held, shards, seed)

@@ -7,11 +7,11 @@ import torch
 
 from detection.core.events import BACKGROUNDS, LAUGHTER, MUSIC, SPEECH, TOKEN
 from detection.core.rules import LabelRule, Rules
-from detection.engines.neural.head import settled
+from detection.engines.neural.head import resolve_confusions
 from detection.whisper.encoder import HOP
 from recipes.neural.head import Network, in_precision, standardised
 from recipes.neural.shards import OUTPUTS, SOUNDS, Shard
-from recipes.thresholds import Trial, choose_rule
+from recipes.thresholds import RuleTrial, choose_rule
 
 # Generous, because words or a held vowel must still confirm a token. On the held-out part, a word
 # of the lexicon was right down to this score.
@@ -41,11 +41,13 @@ GUARDS: dict[str, dict[str, float]] = {
 def choose_rules(network: Network, unseen: list[Shard]) -> Rules:
     with torch.no_grad(), in_precision():
         logits = torch.cat([network(standardised(list(shard.features))) for shard in unseen])
-    scores = np.array([settled(programme, OUTPUTS) for programme in logits.sigmoid().numpy()])
+    scores = np.array(
+        [resolve_confusions(programme, OUTPUTS) for programme in logits.sigmoid().numpy()]
+    )
     targets = np.concatenate([shard.targets for shard in unseen])
     rules = {}
     for index, label in enumerate(SOUNDS):
-        trial = Trial.of(label, HOP, scores[..., index], targets[..., index])
+        trial = RuleTrial.of(label, HOP, scores[..., index], targets[..., index])
         highest = HIGHEST_FOR_BACKGROUNDS if label in BACKGROUNDS else HIGHEST_THRESHOLD
         rule = TOKEN_CANDIDATES if label == TOKEN else choose_rule(trial, highest)
         rules[label] = replace(rule, **GUARDS.get(label, {}))

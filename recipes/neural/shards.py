@@ -13,7 +13,7 @@ from detection.core.events import BACKGROUNDS, FEMALE, MUSIC, REACTIONS, SPEECH
 from detection.core.evidence import activity, frames_of
 from detection.engines.neural.head import OVERLAP
 from detection.features.loudness import loudness
-from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
+from detection.whisper.encoder import HOP, WINDOW_SAMPLES, FeatureEncoder
 from recipes.corpus import Corpus
 from recipes.mixing.programmes import HINTS, Programme, mix_programme
 
@@ -67,7 +67,7 @@ class Shards:
     """Makes each shard on first use. `corpus` gives the scale of the features."""
 
     corpus: Corpus
-    encoder: Encoder
+    encoder: FeatureEncoder
     folder: Path
 
     @cached_property

@@ -9,8 +9,7 @@ from aedweb.detectors.models import runtime
 from detection.core.archive import write_archive
 from detection.core.errors import ModelError
 from detection.core.weights import Weights
-from detection.engines import builtin_weights, load_engine
-from detection.engines.checking import check_weights
+from detection.engines import builtin_weights, check_weights, load_engine
 from tests.engines.seeded_head import RULES, seeded, seeded_arrays
 from tests.support.audio import tones
 
@@ -38,9 +37,9 @@ def test_a_detector_in_format_1_gives_what_version_0_1_gave():
     """The outputs were recorded with that version. Processors round differently."""
     weights = trained_in_format_1()
     check_weights(weights)
-    (reading,) = load_engine(weights, runtime()).score([tones(12)])
+    (chunk,) = load_engine(weights, runtime()).score([tones(12)])
     recorded = np.load(Path(__file__).with_name("format_1_outputs.npz"))
-    found = {"scores": reading.scores.values, "female": reading.female, "voices": reading.voices}
+    found = {"scores": chunk.scores.values, "female": chunk.female, "voices": chunk.voices}
     for name, values in found.items():
         error = np.abs(values.astype(float) - recorded[name]).mean()
         assert error < 0.05 * recorded[name].astype(float).std(), name

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file, save_file
 from aedweb.detectors.models import runtime
 from detection.core.errors import ModelError
 from detection.whisper.conversion import converted
-from detection.whisper.encoder import FEATURE_SETS, Encoder
+from detection.whisper.encoder import FEATURE_SETS, FeatureEncoder
 from detection.whisper.hub import fetch
 from detection.whisper.tiny import NAME
 from tests.support.audio import tones
@@ -29,9 +29,9 @@ def truncate(path, share=0.5):
 @pytest.mark.parametrize("share", [0, 0.5])
 def test_a_truncated_graph_is_built_again(checkpoint, tmp_path, share):
     local = replace(runtime(), cache=tmp_path, encoder=str(checkpoint))
-    before = Encoder(local, FEATURE_SETS[2]).encode(tones(2))
+    before = FeatureEncoder(local, FEATURE_SETS[2]).encode(tones(2))
     truncate(*tmp_path.glob("*.onnx"), share)
-    assert np.array_equal(Encoder(local, FEATURE_SETS[2]).encode(tones(2)), before)
+    assert np.array_equal(FeatureEncoder(local, FEATURE_SETS[2]).encode(tones(2)), before)
 
 
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors"])
@@ -67,8 +67,8 @@ def test_a_copy_of_the_encoder_is_taken_but_a_changed_one_is_refused(checkpoint,
     half = {name: x.astype(np.float16) for name, x in tensors.items() if ".encoder." in name}
     local = replace(runtime(), cache=tmp_path / "copy", encoder=str(tmp_path))
     save_file(half, tmp_path / "model.safetensors")
-    assert np.isfinite(Encoder(local, FEATURE_SETS[2]).encode(tones(1))).all()
+    assert np.isfinite(FeatureEncoder(local, FEATURE_SETS[2]).encode(tones(1))).all()
     half["model.encoder.conv1.bias"] *= 2
     save_file(half, tmp_path / "model.safetensors")
     with pytest.raises(ModelError, match="is not openai/whisper-tiny"):
-        Encoder(replace(local, cache=tmp_path / "changed"), FEATURE_SETS[2])
+        FeatureEncoder(replace(local, cache=tmp_path / "changed"), FEATURE_SETS[2])

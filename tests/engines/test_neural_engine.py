@@ -10,7 +10,7 @@ from detection.core.errors import ModelError
 from detection.core.events import REACTIONS, SAMPLE_RATE, Span, spans_of, total_seconds
 from detection.core.evidence import Scores
 from detection.engines import builtin_weights, load_engine
-from detection.engines.neural import READING_FRAMES
+from detection.engines.neural import CHUNK_FRAMES
 from detection.pipeline import interpret, measure
 from detection.whisper.encoder import FRAME_SAMPLES
 from detection.whisper.hub import fetch
@@ -25,7 +25,7 @@ def engine():
 
 
 def scores(engine, blocks):
-    return Scores.concatenate([reading.scores for reading in engine.score(blocks)]).values
+    return Scores.concatenate([chunk.scores for chunk in engine.score(blocks)]).values
 
 
 def findings(engine, path):
@@ -40,9 +40,9 @@ def test_scores_depend_on_neither_blocks_nor_threads_and_barely_on_level(engine)
     assert np.abs(whole - scores(engine, [samples / 10])).mean() < 0.005
 
 
-def test_scores_run_on_across_the_end_of_a_reading(engine, corpus):
+def test_scores_run_on_across_the_end_of_a_chunk(engine, corpus):
     samples = read_audio(corpus / "programmes/talk-00.opus")
-    end, skipped = READING_FRAMES, 1000
+    end, skipped = CHUNK_FRAMES, 1000
     whole, later = (scores(engine, [samples[first * FRAME_SAMPLES :]]) for first in (0, skipped))
     assert len(whole) > end + 10
     assert np.abs(whole[end - 100 :] - later[end - 100 - skipped :]).max() < 0.002

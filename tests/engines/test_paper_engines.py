@@ -14,8 +14,7 @@ from detection.core.events import SAMPLE_RATE, intersect_spans, spans_of, total_
 from detection.core.evidence import Scores
 from detection.core.rules import LabelRule
 from detection.core.runtime import Runtime
-from detection.engines import builtin_weights, load_engine
-from detection.engines.checking import check_weights
+from detection.engines import builtin_weights, check_weights, load_engine
 from detection.evaluation.comparison import Comparison
 from detection.evaluation.counts import Tally
 from detection.evaluation.segment_based import score_segments
@@ -31,7 +30,7 @@ def engine(name, **settings):
 
 
 def scores(name, blocks):
-    return Scores.concatenate([reading.scores for reading in engine(name).score(blocks)])
+    return Scores.concatenate([chunk.scores for chunk in engine(name).score(blocks)])
 
 
 def tune_then_hiss():
@@ -71,8 +70,8 @@ def test_reads_only_a_little_ahead_of_its_scores(name):
             yield np.random.default_rng(read).normal(0, 0.1, SAMPLE_RATE).astype(np.float32)
 
     scored = 0.0
-    for reading in engine(name).score(seconds()):
-        scored += len(reading.scores) * reading.scores.hop
+    for chunk in engine(name).score(seconds()):
+        scored += len(chunk.scores) * chunk.scores.hop
         assert read - scored < 70
     assert scored == pytest.approx(200)
 
@@ -85,14 +84,14 @@ def test_a_silent_file_is_only_silence(name, tmp_path):
 
 
 def test_svm_gives_its_seven_features_for_plotting():
-    [reading] = engine("svm").score([tones(2.55)])
-    assert (reading.features.labels, reading.features.values.shape) == (NAMES, (26, 7))
+    [chunk] = engine("svm").score([tones(2.55)])
+    assert (chunk.features.labels, chunk.features.values.shape) == (NAMES, (26, 7))
 
 
 def test_bic_marks_where_the_sound_changes_unless_the_penalty_is_huge():
     def changes(**settings):
-        readings = engine("bic", **settings).score([tune_then_hiss()])
-        return np.array([time for reading in readings for time in reading.change_points])
+        chunks = engine("bic", **settings).score([tune_then_hiss()])
+        return np.array([time for chunk in chunks for time in chunk.change_points])
 
     assert np.abs(changes() - 33).min() < 0.15
     assert len(changes(penalty=1000)) == 0

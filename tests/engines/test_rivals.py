@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from detection.engines.neural.head import settled
+from detection.engines.neural.head import resolve_confusions
 
 NAMES = ("speech", "music", "laughter", "water", "wind", "engine", "singing", "cough")
 
@@ -12,7 +12,7 @@ NAMES = ("speech", "music", "laughter", "water", "wind", "engine", "singing", "c
 def outcome(*stretches):
     """Each stretch is its seconds and its scores; the result is each label's score by second."""
     rows = [[scores.get(x, 0.01) for x in NAMES] for n, scores in stretches for _ in range(10 * n)]
-    return dict(zip(NAMES, settled(np.float32(rows), NAMES)[5::10].T, strict=True))
+    return dict(zip(NAMES, resolve_confusions(np.float32(rows), NAMES)[5::10].T, strict=True))
 
 
 def test_a_half_spoken_line_is_song_within_a_song_and_speech_within_talk():
@@ -39,7 +39,7 @@ def test_the_likeliest_background_takes_most_of_a_shared_score():
 
 def test_a_taught_label_with_a_rivals_name_is_left_alone():
     scores = np.float32([[0.9, *[0.3] * len(NAMES)]] * 20)
-    assert settled(scores, ("singing", *NAMES))[:, 0] == pytest.approx(0.9)
+    assert resolve_confusions(scores, ("singing", *NAMES))[:, 0] == pytest.approx(0.9)
 
 
 @given(
@@ -48,7 +48,7 @@ def test_a_taught_label_with_a_rivals_name_is_left_alone():
     )
 )
 def test_scores_stay_between_0_and_1_and_backgrounds_keep_their_sum(scores):
-    result = settled(scores, NAMES)
+    result = resolve_confusions(scores, NAMES)
     assert result.min() >= 0 and result.max() <= 1.0001
     assert result[:, 3:6].sum(axis=1) == pytest.approx(
         scores[:, 3:6].sum(axis=1).clip(max=1), abs=1e-4

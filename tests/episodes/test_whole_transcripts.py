@@ -76,7 +76,7 @@ def test_words_just_past_a_piece_are_not_heard_again(monkeypatch):
         def __init__(self, *arguments):
             pass
 
-        def hear_talk(self, batch, language):
+        def transcribe_talk(self, batch, language):
             counts = (len(samples) // 1600 for samples in batch)
             return [[Word(Span(x / 10, x / 10 + 0.1), " a") for x in range(n)] for n in counts]
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from benchmarks.sounds import CODECS, fingerprints, through
 from detection.core.errors import AudioError
 from detection.core.events import SAMPLE_RATE
-from detection.features.fingerprints import Example
+from detection.features.fingerprints import SoundQuery
 from tests.sounds.jingles import programme, tune
 
 
@@ -20,12 +20,12 @@ def test_the_blocks_sizes_do_not_matter(cuts):
 @pytest.mark.parametrize("codec", CODECS, ids=lambda codec: codec[0])
 def test_each_repeat_is_found_once_through_a_codec_at_another_level(codec):
     heard = through(programme(2, [0, 11.03, 14.03, 27]) / 20, *codec)
-    starts = [repeat.span.start for repeat in Example(tune(0)).repeats_in(fingerprints([heard]))]
+    starts = [repeat.span.start for repeat in SoundQuery(tune(0)).repeats_in(fingerprints([heard]))]
     assert starts == pytest.approx([0, 11.03, 14.03, 27], abs=0.1)
 
 
 def test_other_tunes_silence_and_scraps_hold_no_repeat():
-    example = Example(tune(0))
+    example = SoundQuery(tune(0))
     for samples in (programme(3, []), np.zeros(160_000, np.float32), tune(0)[:100]):
         assert example.repeats_in(fingerprints([samples])) == []
 
@@ -36,4 +36,4 @@ def test_other_tunes_silence_and_scraps_hold_no_repeat():
 )
 def test_silence_and_a_scrap_are_no_example(samples, message):
     with pytest.raises(AudioError, match=message):
-        Example(samples)
+        SoundQuery(samples)

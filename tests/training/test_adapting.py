@@ -9,8 +9,7 @@ from detection.core.coverage import Coverage
 from detection.core.events import Event, Span
 from detection.core.evidence import Scores
 from detection.core.runtime import no_progress
-from detection.engines import builtin_weights, load_engine
-from detection.engines.checking import check_weights
+from detection.engines import builtin_weights, check_weights, load_engine
 from tests.training.jingle_show import SECONDS, example
 
 RUNTIME = runtime()

@@ -59,13 +59,13 @@ def test_only_what_is_asked_is_heard_and_only_once(corpus, tmp_path):
 
 def test_an_opening_that_whisper_skips_is_heard_again(corpus, tmp_path, monkeypatch):
     (samples,) = read_spans(corpus / "broadcasts/lehrer-the-hunting-song.opus", [Span(0, 5)])
-    hear = Transcriber._hear
+    hear = Transcriber._transcribe
 
     def skipping(self, batch, tokenizer, seconds):
         (words,) = hear(self, batch, tokenizer, seconds)
         return [[x for x in words if x.span.end > 2 or len(batch[0]) < 3 * 16_000]]
 
-    monkeypatch.setattr(Transcriber, "_hear", skipping)
+    monkeypatch.setattr(Transcriber, "_transcribe", skipping)
     evidence, path = recording(tmp_path, samples)
     heard = add_words(NO_WORDS, evidence, path, [Span(0, 5)], runtime(), language="en")
     said = " ".join(plain_word(word.text) for word in heard.words)

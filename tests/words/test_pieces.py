@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from detection.whisper.pieces import (
     Piece,
     before_loop,
-    heard_words,
     is_invented,
     joined,
     spelled,
+    timed_words,
     without_echo,
 )
 
@@ -56,12 +56,12 @@ def test_a_repeat_that_took_no_time_is_dropped_and_a_spoken_one_is_kept():
     sound = np.random.default_rng(0).normal(size=8 * 16_000)
     spoken = pieces(" We| love| you.| We| love| you.")
     squeezed = [*spoken[:3], *(Piece(x.text, 3, 3) for x in spoken[3:])]
-    assert [len(heard_words(heard, sound, [])) for heard in (spoken, squeezed)] == [6, 3]
+    assert [len(timed_words(heard, sound, [])) for heard in (spoken, squeezed)] == [6, 3]
 
 
 def test_a_word_does_not_hold_the_pause_before_it():
     sound = np.random.default_rng(0).normal(size=16_000) * np.repeat([0.001, 1], 8000)
-    (word,) = heard_words([Piece(" So", 0, 1)], sound, [])
+    (word,) = timed_words([Piece(" So", 0, 1)], sound, [])
     assert (word.span.start, word.span.end) == pytest.approx((0.5, 1))
 
 

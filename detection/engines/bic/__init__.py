@@ -6,7 +6,7 @@ import numpy as np
 
 from detection.core.runtime import Progress, Runtime
 from detection.core.weights import Weights
-from detection.engines.base import Example, Reading
+from detection.engines.base import Example, ScoreChunk
 from detection.engines.bic.adaptation import adapt
 from detection.engines.bic.model import Model, class_fits, classify, segment_stream
 from detection.features.cepstra import cepstral_stream
@@ -19,7 +19,7 @@ class BicEngine:
         self.weights = weights
         self._model = Model.of(weights)
 
-    def score(self, blocks: Iterable[np.ndarray]) -> Iterator[Reading]:
+    def score(self, blocks: Iterable[np.ndarray]) -> Iterator[ScoreChunk]:
         model = self._model
         normalised = map(model.normalise, cepstral_stream(blocks))
         chunks = ((groups, class_fits(model.mixtures, groups)) for groups in normalised)

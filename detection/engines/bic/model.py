@@ -12,7 +12,7 @@ from detection.core.errors import ModelError
 from detection.core.events import FEMALE, SILENCE, SPEECH, TOKEN
 from detection.core.evidence import Scores
 from detection.core.weights import Weights
-from detection.engines.base import Reading, checked_array
+from detection.engines.base import ScoreChunk, checked_array
 from detection.engines.bic.mixture import (
     CLASSES,
     COARSE,
@@ -145,7 +145,7 @@ def cues(segments: Sequence[Segment]) -> np.ndarray:
 
 def classify(
     segments: Sequence[Segment], slopes: np.ndarray, offsets: np.ndarray, start: int = 0
-) -> Reading:
+) -> ScoreChunk:
     """Scores for consecutive segments, of which the first begins at group `start`."""
     chances = softmax(cues(segments) @ slopes + offsets, axis=1)
     values = chances @ _MEMBERSHIP
@@ -153,7 +153,7 @@ def classify(
     female = chances @ _IS_FEMALE / np.maximum(values[:, CURVES.index(SPEECH)], 1e-30)
     lengths = [segment.length for segment in segments]
     changes = (start + np.cumsum(lengths))[[segment.changes for segment in segments]]
-    return Reading(
+    return ScoreChunk(
         Scores(CURVES, HOP, np.repeat(values.clip(0, 1), lengths, axis=0).astype(np.float32)),
         female=np.repeat(female.clip(0, 1), lengths).astype(np.float32),
         change_points=tuple(np.round(changes * HOP, 1).tolist()),

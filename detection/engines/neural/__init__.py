@@ -11,12 +11,12 @@ from detection.core.evidence import VOICE_HOP, Scores
 from detection.core.runtime import Progress, Runtime
 from detection.core.streams import map_in_order, windows, windows_in_context
 from detection.core.weights import Weights
-from detection.engines.base import Example, Reading
+from detection.engines.base import Example, ScoreChunk
 from detection.engines.neural.head import PERSON_SIZE, REACH, VOICE_SIZE, Head, sigmoid
-from detection.whisper.encoder import HOP, WINDOW_SAMPLES, Encoder
+from detection.whisper.encoder import HOP, WINDOW_SAMPLES, FeatureEncoder
 
-READING_FRAMES = 1800
-# Queued so that the encoder's threads have work while the head scores a reading.
+CHUNK_FRAMES = 1800
+# Queued so that the encoder's threads have work while the head scores a chunk.
 SPARE_WINDOWS = 16
 # Embeddings are half of the head's work, and count for next to nothing under this speech score.
 FAINTEST_VOICE = 0.05
@@ -24,17 +24,19 @@ FAINTEST_VOICE = 0.05
 
 def load(weights: Weights, runtime: Runtime) -> "NeuralEngine":
     head = Head(weights)
-    return NeuralEngine(weights, head, Encoder(runtime, head.needs.feature_set), runtime.threads)
+    return NeuralEngine(
+        weights, head, FeatureEncoder(runtime, head.spec.feature_set), runtime.threads
+    )
 
 
 @dataclass(frozen=True)
 class NeuralEngine:
     weights: Weights
     head: Head
-    encoder: Encoder
+    encoder: FeatureEncoder
     threads: int
 
-    def score(self, blocks: Iterable[np.ndarray]) -> Iterator[Reading]:
+    def score(self, blocks: Iterable[np.ndarray]) -> Iterator[ScoreChunk]:
         for standard, inner in self.features(blocks):
             yield read(self.head, self.weights.labels, standard, inner)
 
@@ -54,18 +56,18 @@ class NeuralEngine:
         with threadpool_limits(1, "blas"):
             audio = windows(blocks, WINDOW_SAMPLES)
             encoded = map_in_order(encode, audio, self.threads, SPARE_WINDOWS)
-            yield from windows_in_context(encoded, READING_FRAMES, REACH)
+            yield from windows_in_context(encoded, CHUNK_FRAMES, REACH)
 
 
-def read(head: Head, labels: tuple[str, ...], standard: np.ndarray, inner: slice) -> Reading:
+def read(head: Head, labels: tuple[str, ...], standard: np.ndarray, inner: slice) -> ScoreChunk:
     outputs = sigmoid(head.logits(standard, head.hidden(standard))[inner])
     scores = Scores(labels, HOP, outputs[:, : len(labels)].astype(np.float16))
     speech, female = outputs[:, labels.index(SPEECH)], outputs[:, -1].astype(np.float16)
-    if head.needs.head == 1:
-        return Reading(scores, female, _voices(head, standard[inner], speech))
+    if head.spec.head == 1:
+        return ScoreChunk(scores, female, _voices(head, standard[inner], speech))
     alone = speech * (1 - outputs[:, -2])
     voices, session_embeddings = np.hsplit(_voices(head, standard[inner], alone), [PERSON_SIZE])
-    return Reading(scores, female, voices, session_embeddings=session_embeddings)
+    return ScoreChunk(scores, female, voices, session_embeddings=session_embeddings)
 
 
 def _voices(head: Head, standard: np.ndarray, speech: np.ndarray) -> np.ndarray:

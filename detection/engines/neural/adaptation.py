@@ -17,7 +17,7 @@ from detection.engines.base import (
     marked_labels,
     marked_spans,
 )
-from detection.engines.neural.head import WIDTH, Head, Needs, adapter_inputs, sigmoid
+from detection.engines.neural.head import WIDTH, Head, ModelSpec, adapter_inputs, sigmoid
 from detection.whisper.encoder import HOP
 
 Features = Callable[[Iterable[np.ndarray]], Iterator[tuple[np.ndarray, slice]]]
@@ -54,7 +54,7 @@ def adapt(
         index = weights.labels.index(label)
         adapter[:, index] += _fit(frames, index, NEW_PENALTY if label in new else KNOWN_PENALTY)
         progress(0.8 + 0.2 * done / len(marked))
-    settings = {**weights.settings, **asdict(Needs.of(weights))}
+    settings = {**weights.settings, **asdict(ModelSpec.of(weights))}
     return replace(weights, arrays={**weights.arrays, "adapter": adapter}, settings=settings)
 
 

@@ -26,7 +26,7 @@ KNOWN: dict[str, list] = {"encoder": [ENCODER], "features": list(FEATURE_SETS), 
 
 
 @dataclass(frozen=True)
-class Needs:
+class ModelSpec:
     """Kept in a detector's `settings`. The defaults are those of format 1, which did not say.
 
     Head 2 adds outputs for singing, coughs and overlapping speech, and a second voice embedding.
@@ -37,22 +37,22 @@ class Needs:
     head: int = 1
 
     @classmethod
-    def of(cls, weights: Weights) -> "Needs":
-        needs = cls(**{part: weights.settings[part] for part in KNOWN if part in weights.settings})
-        for part, value in asdict(needs).items():
+    def of(cls, weights: Weights) -> "ModelSpec":
+        spec = cls(**{part: weights.settings[part] for part in KNOWN if part in weights.settings})
+        for part, value in asdict(spec).items():
             if value not in KNOWN[part]:
                 raise ModelError(
                     f"This detector needs {part} “{value!s:.80}”, which this aedweb lacks. "
                     "Upgrade to use it."
                 )
-        return needs
+        return spec
 
     @property
     def feature_set(self) -> FeatureSet:
         return FEATURE_SETS[self.features]
 
 
-NEWEST = Needs(ENCODER, features=2, head=2)
+NEWEST = ModelSpec(ENCODER, features=2, head=2)
 
 
 # Settles between sounds that the head takes for one another.
@@ -71,7 +71,7 @@ RIVALS = (
 )
 
 
-def settled(scores: np.ndarray, names: Sequence[str]) -> np.ndarray:
+def resolve_confusions(scores: np.ndarray, names: Sequence[str]) -> np.ndarray:
     """Time runs along the first axis, and `names` along the last."""
     # A taught label may have the name of an output after it, which then counts.
     column = {name: index for index, name in enumerate(names)}
@@ -104,8 +104,8 @@ REACH = sum(DILATIONS) + POOL_REACH + SONG_FRAMES // 2
 LEAST_DOUBT = 1e-5
 
 
-def array_shapes(needs: Needs, labels: int) -> dict[str, tuple[int, ...]]:
-    features, outputs = needs.feature_set.size, labels + len(EXTRAS[needs.head])
+def array_shapes(spec: ModelSpec, labels: int) -> dict[str, tuple[int, ...]]:
+    features, outputs = spec.feature_set.size, labels + len(EXTRAS[spec.head])
     layers = {
         "input": (features, WIDTH),
         **{f"block{index}": (3 * WIDTH, WIDTH) for index in range(len(DILATIONS))},
@@ -122,9 +122,9 @@ class Head:
     """Gives a logit for each label in order, and then for each of its `EXTRAS`."""
 
     def __init__(self, weights: Weights) -> None:
-        self.needs = Needs.of(weights)
-        self.names = (*weights.labels, *EXTRAS[self.needs.head])
-        shapes = array_shapes(self.needs, len(weights.labels))
+        self.spec = ModelSpec.of(weights)
+        self.names = (*weights.labels, *EXTRAS[self.spec.head])
+        shapes = array_shapes(self.spec, len(weights.labels))
         (features, _), (_, outputs) = shapes["input"], shapes["output"]
         if "adapter" in weights.arrays:
             shapes["adapter"] = (features + WIDTH, outputs)
@@ -151,8 +151,10 @@ class Head:
     def logits(self, standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
         """The adapter comes last, so that what a person teaches can overrule a rival."""
         logits = self.fitted_logits(hidden)
-        if self.needs.head > 1:
-            scores = settled(sigmoid(logits), self.names).clip(LEAST_DOUBT, 1 - LEAST_DOUBT)
+        if self.spec.head > 1:
+            scores = resolve_confusions(sigmoid(logits), self.names).clip(
+                LEAST_DOUBT, 1 - LEAST_DOUBT
+            )
             logits = np.log(scores / (1 - scores))
         if "adapter" in self.arrays:
             logits += adapter_inputs(standard, hidden) @ self.arrays["adapter"]

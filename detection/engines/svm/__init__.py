@@ -8,7 +8,7 @@ from scipy.special import expit
 from detection.core.evidence import Scores
 from detection.core.runtime import Progress, Runtime
 from detection.core.weights import Weights
-from detection.engines.base import Example, Reading
+from detection.engines.base import Example, ScoreChunk
 from detection.engines.svm.machines import Machines
 from detection.features.mid_term import FRAMES_PER_SECOND, NAMES, mid_term_stream
 
@@ -21,11 +21,11 @@ class SvmEngine:
         self.weights = weights
         self._machines = Machines.of(weights)
 
-    def score(self, blocks: Iterable[np.ndarray]) -> Iterator[Reading]:
+    def score(self, blocks: Iterable[np.ndarray]) -> Iterator[ScoreChunk]:
         for statistics, features in mid_term_stream(blocks):
             log_odds = self._machines.log_odds(self._machines.standardise(statistics))
             scores = Scores(self.weights.labels, HOP, expit(log_odds).astype(np.float32))
-            yield Reading(scores, features=_for_plotting(features))
+            yield ScoreChunk(scores, features=_for_plotting(features))
 
     def adapt(self, examples: Sequence[Example], progress: Progress) -> Weights:
         # Importing scikit-learn takes as long as scoring several minutes of audio.
