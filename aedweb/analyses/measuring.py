@@ -9,7 +9,8 @@ import numpy as np
 from django.utils import timezone
 
 from aedweb.analyses.indexing import draft_indexes, keep_indexes
-from aedweb.analyses.models import Analysis, Threshold
+from aedweb.analyses.models import Analysis
+from aedweb.analyses.models.thresholds import inherit_thresholds
 from aedweb.analyses.partial import Partial
 from aedweb.analyses.playback import PEAKS, request_playback
 from aedweb.analyses.rebuild import locked, rebuild
@@ -44,7 +45,7 @@ def analyse(run: Run, analysis_id: int) -> None:
         files.flush_to_disk(path)
     with locked(recording), run.committing():
         _keep(run.folder, analysis, evidence)
-        _inherit_thresholds(analysis)
+        inherit_thresholds(recording, analysis.detector)
         if not _takes_over(analysis):
             with _finishing(run, analysis):
                 return
@@ -117,21 +118,6 @@ def _keep(folder: Path, analysis: Analysis, evidence: Evidence) -> None:
     analysis.evidence = files.keep(folder / EVIDENCE, recording, analysis.evidence_name)
     analysis.warnings = list(evidence.warnings)
     analysis.save(update_fields=["evidence", "warnings"])
-
-
-def _inherit_thresholds(analysis: Analysis) -> None:
-    """A built-in detector's new version keeps those that people changed for the last one."""
-    detector = analysis.detector
-    versions = analysis.recording.analyses.finished().filter(
-        detector__engine=detector.engine, detector__file=""
-    )
-    last = versions.order_by("detector").last()
-    if detector.is_builtin and last and last.detector != detector:
-        inherited = (
-            Threshold(recording=analysis.recording, detector=detector, label=label, value=value)
-            for label, value in last.changed_thresholds.items()
-        )
-        Threshold.objects.bulk_create(inherited, ignore_conflicts=True)
 
 
 def _takes_over(analysis: Analysis) -> bool:

@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from aedweb.detectors.models import VERSION_DIGITS, Detector
+from aedweb.detectors.models import VERSION_DIGITS
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import TITLE_LENGTH, Recording
 from detection.core.errors import DetectionError
@@ -126,44 +126,26 @@ class ScoredRecording(models.Model):
         return self.summary["title"]
 
 
-class Tuning(models.Model):
-    """Thresholds that were chosen on a recording's own truth, so that later reports say so."""
-
-    recording = models.ForeignKey(Recording, models.CASCADE, related_name="+")
-    detector = models.ForeignKey(Detector, models.CASCADE, related_name="+")
-    thresholds = models.JSONField(default=dict)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["recording", "detector"], name="one_tuning_each")
-        ]
-
-    def __str__(self) -> str:
-        return f"Thresholds of {self.detector} for {self.recording}"
-
-
 class Proposal(models.Model):
     """Better thresholds for the recordings of a `report`, which change nothing until applied.
 
     - `basis`: a hash of all that the search read, since the promise holds only for that.
-    - `changes`: a `tuning.Change` for each threshold.
+    - `changes`: the recording, detector, label and new value of each threshold.
     - `detectors`: what the page shows of each.
     - `result`: the report that was made with them.
     """
-
-    class State(models.TextChoices):
-        PROPOSED = "proposed"
-        APPLIED = "applied"
-        UNDONE = "undone"
 
     report = models.ForeignKey(Report, models.SET_NULL, null=True, related_name="proposals")
     result = models.ForeignKey(Report, models.SET_NULL, null=True, related_name="+")
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
     moves_hand_set = models.BooleanField(default=False)
-    state = models.CharField(max_length=10, choices=State, default=State.PROPOSED)
     basis = models.CharField(max_length=64, blank=True)
     changes = models.JSONField(default=list)
     detectors = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return f"Thresholds for {self.report or self.result}"
+
+    @property
+    def is_applied(self) -> bool:
+        return self.job.thresholds.exists()

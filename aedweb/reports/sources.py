@@ -8,12 +8,13 @@ from django.db.models import Count, Q, QuerySet
 
 from aedweb.analyses.actions import reanalyse
 from aedweb.analyses.models import Analysis
+from aedweb.analyses.models.thresholds import tuned_labels
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import ACTIVE, Job, Lane
 from aedweb.jobs.run import Postponed
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import transcribed
-from aedweb.reports.models import Report, ReportError, Tuning, UploadedSystem
+from aedweb.reports.models import Report, ReportError, UploadedSystem
 from aedweb.truth.models import GroundTruth
 from aedweb.truth.store import truth_of
 from detection.core.events import SILENCE, TOKEN
@@ -157,11 +158,6 @@ def load_detections(truth: GroundTruth, system: System) -> Detections | None:
     return _analysed(truth, system)
 
 
-def tuned_thresholds(recording: Recording, detector: Detector) -> dict[str, float]:
-    tunings = Tuning.objects.filter(recording=recording, detector=detector)
-    return tunings.values_list("thresholds", flat=True).first() or {}
-
-
 def _uploaded(recording: Recording, system: UploadedSystem) -> Detections | None:
     if not (output := system.outputs.filter(recording=recording).first()):
         return None
@@ -177,10 +173,10 @@ def _analysed(truth: GroundTruth, detector: Detector) -> Detections:
     recording = truth.recording
     analysis = load_analysis(recording, detector)
     evidence, (rules, events) = analysis.load_evidence(), analysis.load_detections()
-    tuned = tuned_thresholds(recording, detector).items() & rules.thresholds.items()
+    tuned = tuned_labels(recording, detector)
     facts = {
         "rules": rules.to_json(),
-        "tuned": [label for label in truth.labels if label in dict(tuned)],
+        "tuned": [label for label in truth.labels if label in tuned],
         "trained_on_it": recording.sha256 in detector.trained_on,
         "tokens_without_words": TOKEN in truth.labels
         and bool(unheard_tokens(evidence, rules, transcribed(recording))),

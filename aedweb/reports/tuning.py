@@ -1,15 +1,14 @@
 """Better thresholds for a report's recordings: proposed, then applied whole, and undone."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F
 
 from aedweb.analyses.models import Analysis, Summary, Threshold
+from aedweb.analyses.models.thresholds import tuned_labels
 from aedweb.analyses.rebuild import rebuild, stale_recordings
 from aedweb.analyses.transcribing import request_hot_spot_words
 from aedweb.detectors.models import Detector
@@ -20,23 +19,13 @@ from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript
 from aedweb.reports import sources
 from aedweb.reports.actions import repeat_report
-from aedweb.reports.models import Proposal, Report, ReportError, Tuning
+from aedweb.reports.models import Proposal, Report, ReportError
 from aedweb.reports.sources import Choice, still_there
 from aedweb.truth.models import GroundTruth
 from detection.evaluation.metrics import in_label_order
 
 Json = dict[str, Any]
-
-
-class Change(NamedTuple):
-    """`before` is `None` for the detector's own threshold; `was_tuned` is its `Tuning`, if any."""
-
-    recording: int
-    detector: int
-    label: str
-    before: float | None
-    after: float
-    was_tuned: float | None
+Change = tuple[int, int, str, float]
 
 
 @transaction.atomic
@@ -79,33 +68,32 @@ def is_current(proposal: Proposal) -> bool:
 def apply(proposal: Proposal) -> None:
     """Every threshold changes in this one transaction; redrawing and a new report follow."""
     proposal, changes = _locked(proposal)
-    if proposal.state == Proposal.State.APPLIED:
+    if proposal.is_applied:
         return
     if not (proposal.report and changes and is_current(proposal)):
         raise ReportError("Thresholds, truth, words or analyses have changed since. Search again.")
-    job = _write([(change, change.after, change.after) for change in changes])
+    origin = {"tuned": True, "search": proposal.job}
+    rows = Threshold.objects.bulk_create(
+        Threshold(recording_id=recording, detector_id=detector, label=label, value=value, **origin)
+        for recording, detector, label, value in changes
+    )
+    job = _queue_redrawing(rows)
     proposal.result = repeat_report(proposal.report, overlap=proposal.report.overlap, after=[job])
-    proposal.state = Proposal.State.APPLIED
     proposal.save()
 
 
 @transaction.atomic
 def undo(proposal: Proposal) -> int:
-    """Returns how many thresholds stay as they are, because someone has moved them since."""
+    """Returns how many thresholds stay as they are, because they have been moved since."""
     proposal, changes = _locked(proposal)
-    if proposal.state != Proposal.State.APPLIED:
-        return 0
-    stored, defaults = _stored(changes), _defaults(changes)
-    ours = [
-        change
-        for change in changes
-        if change.detector in defaults
-        and stored.get(change[:3], (0, defaults[change.detector][change.label]))[1] == change.after
-    ]
-    _write([(change, change.before, change.was_tuned) for change in ours])
-    proposal.state = Proposal.State.UNDONE
-    proposal.save()
-    return len(changes) - len(ours)
+    if not (rows := list(proposal.job.thresholds.all())):
+        raise ReportError("None of this search's thresholds is in use.")
+    in_force = Threshold.objects.filter(recording__in={x.recording_id for x in rows}).in_force()
+    ours = [row for row in in_force if row.search_id == proposal.job_id]
+    proposal.job.thresholds.all().delete()
+    _queue_redrawing(ours)
+    # The rows include those that a detector's new version has inherited.
+    return len({*(x[:3] for x in changes), *(x.key for x in rows)}) - len(ours)
 
 
 def redraw(run: Run, recording_ids: list[int]) -> None:
@@ -122,9 +110,10 @@ def _search(
     from detection.evaluation.thresholds import Trial, best_thresholds
 
     analyses = [sources.load_analysis(recording, detector) for recording in choice.recordings]
-    changed = [analysis.changed_thresholds for analysis in analyses]
-    tuned = [sources.tuned_thresholds(recording, detector) for recording in choice.recordings]
-    hand_set = [set(dict(a.items() - b.items())) for a, b in zip(changed, tuned, strict=True)]
+    hand_set = [
+        analysis.changed_thresholds.keys() - tuned_labels(analysis.recording, detector)
+        for analysis in analyses
+    ]
     truths = [sources.load_truth(recording) for recording in choice.recordings]
     trials = [
         Trial(
@@ -139,14 +128,9 @@ def _search(
     ]
     best = best_thresholds(trials, run.progress(f"Trying thresholds of {detector}"[:100]))
     changes, episodes = [], []
-    for analysis, trial, before, marks, own in zip(
-        analyses, trials, changed, tuned, hand_set, strict=True
-    ):
+    for analysis, trial, own in zip(analyses, trials, hand_set, strict=True):
         moves = trial.moves(best.thresholds)
-        changes += [
-            Change(analysis.recording_id, detector.pk, x, before.get(x), moves[x], marks.get(x))
-            for x in moves
-        ]
+        changes += [(analysis.recording_id, detector.pk, *move) for move in moves.items()]
         episodes.append(
             {
                 "title": analysis.recording.title,
@@ -166,7 +150,7 @@ def _basis(choice: Choice) -> str:
     ours = {"recording__in": choice.recordings, "detector__in": choice.detectors}
     facts = [
         Analysis.objects.finished().filter(**ours).values_list("pk", "is_current"),
-        Threshold.objects.filter(**ours).values_list("recording", "detector", "label", "value"),
+        [(*row.key, row.value) for row in Threshold.objects.filter(**ours).in_force()],
         GroundTruth.objects.filter(recording__in=choice.recordings).values_list("pk", "version"),
         sources.words_jobs(choice).values_list("pk", "state"),
     ]
@@ -176,51 +160,12 @@ def _basis(choice: Choice) -> str:
 def _locked(proposal: Proposal) -> tuple[Proposal, list[Change]]:
     """The proposal as it is now, and its changes to the recordings that are left."""
     proposal = Proposal.objects.select_for_update().get(pk=proposal.pk)
-    changes = [Change(*row) for row in proposal.changes]
-    recordings = Recording.objects.locked().filter(pk__in={x.recording for x in changes})
+    recordings = Recording.objects.locked().filter(pk__in={row[0] for row in proposal.changes})
     left = set(recordings.order_by("pk").values_list("pk", flat=True))
-    return proposal, [change for change in changes if change.recording in left]
+    return proposal, [tuple(row) for row in proposal.changes if row[0] in left]
 
 
-def _write(rows: Sequence[tuple[Change, float | None, float | None]]) -> Job:
-    """Give each change's threshold a value and a mark as tuned, and queue the redrawing."""
-    changes = [change for change, _, _ in rows]
-    stored, defaults = _stored(changes), _defaults(changes)
-    Threshold.objects.filter(pk__in=[stored[x[:3]][0] for x in changes if x[:3] in stored]).delete()
-    Threshold.objects.bulk_create(
-        Threshold(recording_id=x.recording, detector_id=x.detector, label=x.label, value=value)
-        for x, value, _ in rows
-        if value is not None and value != defaults[x.detector][x.label]
-    )
-    Tuning.objects.bulk_create(
-        _tunings(rows),
-        update_conflicts=True,
-        unique_fields=["recording", "detector"],
-        update_fields=["thresholds"],
-    )
-    ids = sorted({change.recording for change in changes})
+def _queue_redrawing(changed: list[Threshold]) -> Job:
+    ids = sorted({row.recording_id for row in changed})
     Summary.objects.filter(pk__in=ids).update(revision=F("revision") + 1, stale=True)
     return enqueue(redraw, title="Redraw with new thresholds", lane=Lane.REPORT, recording_ids=ids)
-
-
-def _tunings(rows: Sequence[tuple[Change, float | None, float | None]]) -> Iterator[Tuning]:
-    marks: dict[tuple[int, int], dict[str, float | None]] = defaultdict(dict)
-    for change, _, mark in rows:
-        marks[change.recording, change.detector][change.label] = mark
-    earlier = Tuning.objects.filter(recording__in={recording for recording, _ in marks})
-    known = {(x.recording_id, x.detector_id): x.thresholds for x in earlier}
-    for (recording, detector), new in marks.items():
-        merged = known.get((recording, detector), {}) | new
-        thresholds = {label: value for label, value in merged.items() if value is not None}
-        yield Tuning(recording_id=recording, detector_id=detector, thresholds=thresholds)
-
-
-def _stored(changes: Sequence[Change]) -> dict[tuple, tuple[int, float]]:
-    """The id and value of each threshold row, by recording, detector and label."""
-    rows = Threshold.objects.filter(recording__in={change.recording for change in changes})
-    return {(x.recording_id, x.detector_id, x.label): (x.pk, x.value) for x in rows}
-
-
-def _defaults(changes: Sequence[Change]) -> dict[int, dict[str, float]]:
-    detectors = Detector.objects.filter(pk__in={change.detector for change in changes})
-    return {detector.pk: detector.rules.thresholds for detector in detectors}

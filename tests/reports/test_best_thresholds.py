@@ -4,11 +4,12 @@ from django.urls import reverse
 from aedweb.analyses.actions import submit
 from aedweb.analyses.models import Event as EventRow
 from aedweb.analyses.models import Threshold
+from aedweb.analyses.models.thresholds import inherit_thresholds, tuned_labels
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.transcripts import add_piece
 from aedweb.reports import tuning
-from aedweb.reports.models import Proposal, Report, Tuning
+from aedweb.reports.models import Proposal, Report
 from aedweb.truth.store import attach_file
 from detection.core.events import Event, Span, Word
 from detection.core.transcript import Transcript
@@ -39,7 +40,7 @@ def proposed(report, **options):
 
 
 def thresholds():
-    return {(x.recording.title, x.label): x.value for x in Threshold.objects.all()}
+    return {(x.recording.title, x.label): x.value for x in Threshold.objects.in_force()}
 
 
 def assert_promise_is_kept(proposal, report):
@@ -85,7 +86,68 @@ def test_hand_set_and_uncovered_labels_stay_unless_asked(laughing, annotated, ac
     assert thresholds()["Hand", "laughter"] > 0.62
     act("undo", asked)
     assert thresholds()["Hand", "laughter"] == 0.3
-    assert Tuning.objects.get(recording=by_hand).thresholds == {}
+    assert not tuned_labels(by_hand, Detector.objects.builtin())
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_two_searches_are_undone_in_either_order(laughing, act, order):
+    set_thresholds((recording := laughing()).analyses.get(), {"laughter": 0.3})
+    report, searches, values = scored([recording]), [], []
+    for truth in (b"10\t14\tlaughter\n", b"10\t14\tlaughter\n30\t34\tlaughter\n"):
+        attach_file(recording, "truth.txt", truth)
+        searches.append(proposed(report, moves_hand_set=True))
+        act("apply", searches[-1])
+        values.append(thresholds()["Episode", "laughter"])
+    assert len({0.3, *values}) == 3
+
+    page = act("undo", searches[order[0]])
+    assert ("are back" in page, "stay as they are: 1" in page) == (order[0] == 1, order[0] == 0)
+    assert thresholds() == {("Episode", "laughter"): values[order[1]]}
+    assert "tuned on this file" in scored([recording]).results["warnings"][0]
+
+    assert "are back" in act("undo", searches[order[1]])
+    assert "Nothing was changed" in act("undo", searches[order[1]])
+    assert thresholds() == {("Episode", "laughter"): 0.3}
+    assert scored([recording]).results["warnings"] == []
+
+
+def test_a_new_version_of_the_detector_keeps_the_warning_and_the_way_back(laughing, act):
+    new = Detector.objects.builtin()
+    old = Detector.objects.create(
+        name="Neural", engine="neural", sha256="ab" * 32, rules_json=new.rules_json, retired=True
+    )
+    set_thresholds((recording := laughing(detector=old)).analyses.get(), {"laughter": 0.3})
+    act("apply", proposal := proposed(scored([recording], [old]), moves_hand_set=True))
+    run_jobs_without_transcribing()
+    # Twice, as when the analysis is tried again.
+    for _ in range(2):
+        inherit_thresholds(recording, new)
+    analysis = make_analysis(LAUGHS, recording=recording, detector=new)
+    assert analysis.changed_thresholds["laughter"] > 0.62 and Threshold.objects.count() == 4
+    assert "tuned on this file" in scored([recording], [new]).results["warnings"][0]
+
+    assert "are back" in act("undo", proposal)
+    assert analysis.changed_thresholds == {"laughter": 0.3}
+    assert scored([recording], [old, new]).results["warnings"] == []
+
+
+def test_the_origin_follows_the_slider_and_outlasts_the_search(laughing, act):
+    act("apply", proposed(scored([recording := laughing()])))
+    for report in Report.objects.all():
+        act("delete", report)
+    analysis, best = recording.analyses.get(), thresholds()["Episode", "laughter"]
+    default = analysis.detector.rules.thresholds["laughter"]
+    for value, is_tuned in (
+        (best, True),
+        (0.2, False),
+        (0.3, False),
+        (best, True),
+        (default, False),
+    ):
+        set_thresholds(analysis, {"laughter": value})
+        assert analysis.rules.thresholds["laughter"] == value
+        assert bool(tuned_labels(recording, analysis.detector)) == is_tuned
+    assert not Threshold.objects.exists()
 
 
 @pytest.mark.parametrize("change", ["truth", "slider"])

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from django.db import models
 
+from aedweb.analyses.models.thresholds import changed_thresholds, set_by_hand
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.files import is_whole
@@ -80,16 +81,10 @@ class Analysis(models.Model):
 
     @property
     def changed_thresholds(self) -> dict[str, float]:
-        rows = self.recording.thresholds.filter(detector=self.detector_id)
-        return dict(rows.values_list("label", "value"))
+        return changed_thresholds(self.recording, self.detector)
 
     def change_thresholds(self, thresholds: Mapping[str, float]) -> None:
-        """Labels that the detector lacks are ignored."""
-        rows, defaults = self.recording.thresholds, self.detector.rules.thresholds
-        rows.filter(detector=self.detector, label__in=list(thresholds)).delete()
-        for label, value in thresholds.items():
-            if defaults.get(label, value) != value:
-                rows.create(detector=self.detector, label=label, value=value)
+        set_by_hand(self.recording, self.detector, thresholds)
 
     @property
     def rules(self) -> Rules:

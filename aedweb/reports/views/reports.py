@@ -96,7 +96,7 @@ def preview(request: HttpRequest) -> HttpResponse:
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     report = report_with(pk)
     choice, gone = still_there(report)
-    applied = Proposal.objects.filter(Q(report=pk) | Q(result=pk), state=Proposal.State.APPLIED)
+    applied = Proposal.objects.filter(Q(report=pk) | Q(result=pk), job__thresholds__isnull=False)
     context = {
         "gone": some(gone),
         "can_repeat": bool(choice.recordings and choice.systems),

@@ -63,10 +63,16 @@ def apply(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def undo(request: HttpRequest, pk: int) -> HttpResponse:
-    if kept := tuning.undo(_get(pk)):
-        messages.warning(
-            request, f"Thresholds that were moved since, and stay as they are: {kept}."
-        )
+    try:
+        kept = tuning.undo(_get(pk))
+    except ReportError as error:
+        messages.info(request, f"Nothing was changed. {error}")
+    else:
+        if kept:
+            moved = "Thresholds that were moved since, by hand or by a later search,"
+            messages.warning(request, f"This search was undone. {moved} stay as they are: {kept}.")
+        else:
+            messages.success(request, "This search was undone: the earlier thresholds are back.")
     return redirect("reports:proposal", pk)
 
 
