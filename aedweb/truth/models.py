@@ -68,7 +68,7 @@ def runs_past_end(span: Span, duration: float | None) -> bool:
 
 def past_end_warnings(spans: Iterable[Span], duration: float | None) -> list[str]:
     ends = [span.end for span in spans if runs_past_end(span, duration)]
-    if not ends:
+    if duration is None or not ends:
         return []
     return [
         f"{len(ends)} {'row runs' if len(ends) == 1 else 'rows run'} past the end of the recording"

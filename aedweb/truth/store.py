@@ -138,7 +138,7 @@ def _uploaded_part(
     coverage = _coverage(labels, spans, duration).without(annotations.unannotated_spans)
     if not coverage.cut(duration or math.inf):
         raise AnnotationError("None of the covered time is both in the recording and annotated.")
-    if any(runs_past_end(span, duration) and span.end < math.inf for span in spans):
+    if duration and any(runs_past_end(x, duration) and x.end < math.inf for x in spans):
         notes = [*notes, f"The covered time is cut to the recording's end, {clock(duration)}."]
     part = TruthPart(source=Source.UPLOADED, file=file, filename=file.name, named=reading.named)
     part.mapping, part.approximate = mapping_to_json(chosen), annotations.approximate
