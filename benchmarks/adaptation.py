@@ -16,7 +16,7 @@ from detection.core.events import LAUGHTER, MUSIC, SPEECH
 from detection.core.runtime import no_progress
 from detection.engines import ENGINES, builtin_weights, load_engine
 from detection.engines.base import Example
-from detection.evaluation.counts import Tally
+from detection.evaluation.comparison import Tally
 from recipes.corpus import Corpus
 
 LABELS = (SPEECH, MUSIC, LAUGHTER)

@@ -13,10 +13,9 @@ import numpy as np
 
 from detection.core.coverage import Coverage
 from detection.core.events import LAUGHTER, MUSIC, SPEECH, Event, Span
-from detection.evaluation.bootstrap import Bootstrap, block_cuts
+from detection.evaluation.bootstrap import Bootstrap, block_cuts, paired_differences, winner
 from detection.evaluation.comparison import Comparison
 from detection.evaluation.metrics import Evaluation, evaluate_one, pool
-from detection.evaluation.printing import paired_differences, winner
 
 SECONDS = 180
 # Each label's mean length and pause in seconds, and the share of its events that is missed.

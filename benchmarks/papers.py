@@ -11,8 +11,7 @@ from detection.audio.decode import AudioStream
 from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SILENCE, SPEECH, TOKEN, Span
 from detection.core.weights import Weights
 from detection.engines import ENGINES, builtin_weights, load_engine
-from detection.evaluation.comparison import Comparison
-from detection.evaluation.counts import Counts
+from detection.evaluation.comparison import Comparison, Counts
 from detection.evaluation.metrics import Evaluation, evaluate
 from detection.pipeline import interpret, measure
 

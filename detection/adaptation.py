@@ -19,11 +19,10 @@ from detection.engines.base import (
     marked_spans,
 )
 from detection.engines.evidence_builder import EvidenceBuilder
-from detection.evaluation.comparison import Comparison
-from detection.evaluation.counts import Tally
+from detection.evaluation.comparison import Comparison, Tally
 from detection.evaluation.event_based import score_overlap
 from detection.evaluation.metrics import in_label_order
-from detection.evaluation.segment_based import score_segments
+from detection.evaluation.time_based import score_segments
 from detection.interpret.events import detect
 
 # Fitting a detector to a show.
@@ -165,7 +164,7 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class Change:
+class LabelChange:
     """One label's F1 by one-second segments and by events, and its count of true `events`.
 
     A figure is `None` where it is undefined, or where the detector lacks the label.
@@ -180,14 +179,14 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Adaptation:
     """`changes` come from a trial fit without the held-out time; `weights` from all of it.
 
     `mean_f1` is the trial fit's on that time, and `rival_f1` that of the detector to beat.
     """
 
     weights: Weights
-    changes: list[Change]
+    changes: list[LabelChange]
     seconds: float
     held_out_seconds: float
     notes: list[str]
@@ -205,7 +204,7 @@ def adapt_and_test(
     runtime: Runtime,
     stage: Callable[[str], Progress],
     rival: Weights | None = None,
-) -> Outcome:
+) -> Adaptation:
     """`stage` gives the progress callback for each named step."""
     examples = _within_audio(examples, stage("1 of 5: reading the audio"))
     plan = plan_labels(weights, examples)
@@ -219,7 +218,7 @@ def adapt_and_test(
         to_beat = score_examples(load_engine(rival, runtime), unseen, testing)
     after = score_examples(trial, unseen, stage("4 of 5: testing the trial fit"))
     labels = sorted({label for example in unseen for label in example.coverage.labels})
-    return Outcome(
+    return Adaptation(
         engine.adapt(plan.examples, stage("5 of 5: the final fit")),
         [
             _change(label, before, after, known=label in weights.labels)
@@ -283,8 +282,8 @@ def _detect(engine: Engine, example: Example, progress: Progress) -> list[Event]
     return [replace(e, span=Span(e.span.start + start, e.span.end + start)) for e in found]
 
 
-def _change(label: str, before: Figures, after: Figures, *, known: bool) -> Change:
-    return Change(
+def _change(label: str, before: Figures, after: Figures, *, known: bool) -> LabelChange:
+    return LabelChange(
         label,
         after.overlap[label].truth,
         before.segment[label].f1 if known else None,

@@ -8,10 +8,9 @@ import numpy as np
 from detection.core.events import BACKGROUNDS, MUSIC, SPEECH, Event, Span
 from detection.core.evidence import moving_average, runs
 from detection.core.rules import LabelRule
-from detection.evaluation.comparison import Comparison
-from detection.evaluation.counts import Counts
+from detection.evaluation.comparison import Comparison, Counts
 from detection.evaluation.event_based import score_overlap
-from detection.evaluation.segment_based import score_segments
+from detection.evaluation.time_based import score_segments
 from detection.interpret.events import active_spans
 
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)

@@ -15,17 +15,11 @@ from aedweb.reports.models import Report
 from aedweb.reports.presenting import report_context
 from aedweb.reports.snapshot import Snapshot
 from aedweb.reports.typesetting import to_latex, to_markdown
+from detection.evaluation.bootstrap import POOLED
 from detection.evaluation.event_based import HIT
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.scorecard import flat, threshold_free_rows
-from detection.evaluation.wording import (
-    AVERAGE,
-    MEASURES,
-    NOT_MEASURED,
-    POOLED,
-    RATIO_NAMES,
-    UNDEFINED,
-)
+from detection.evaluation.wording import AVERAGE, MEASURES, NOT_MEASURED, RATIO_NAMES, UNDEFINED
 from detection.exports.spreadsheet import to_csv
 
 # A report's figures and errors as CSV.

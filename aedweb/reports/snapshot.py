@@ -4,8 +4,8 @@ from functools import cached_property
 from typing import Any
 
 from aedweb.common.formatting import label_name
+from detection.evaluation.bootstrap import best_system
 from detection.evaluation.metrics import in_label_order
-from detection.evaluation.printing import best_system
 
 Json = dict[str, Any]
 

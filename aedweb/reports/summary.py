@@ -7,9 +7,9 @@ from typing import Any
 
 from aedweb.common.formatting import timespan
 from aedweb.reports.snapshot import Snapshot, in_sentence, joined, listed
+from detection.evaluation.bootstrap import POOLED, winner
 from detection.evaluation.metrics import in_label_order
-from detection.evaluation.printing import winner
-from detection.evaluation.wording import POOLED, TOO_LITTLE, figure, interval, resampling
+from detection.evaluation.wording import TOO_LITTLE, figure, interval, resampling
 
 Json = dict[str, Any]
 MOST_LABELS_NAMED = 5

@@ -16,7 +16,7 @@ from aedweb.recordings.models import Recording
 from aedweb.reports.models import ReportError, SystemFile, SystemOutput, UploadedSystem
 from aedweb.truth.models import GroundTruth, runs_past_end
 from detection.annotations.recordings import namesakes
-from detection.annotations.spellings import Meaning, usual_meaning
+from detection.annotations.vocabulary import Meaning, usual_meaning
 from detection.core.errors import DetectionError
 from detection.evaluation.evaluate import has_scores
 from detection.evaluation.metrics import in_label_order

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 from aedweb.common.formatting import label_name, timespan
 from aedweb.reports.snapshot import Snapshot, listed
 from detection.core.events import LAUGHTER, TOKEN
-from detection.evaluation.printing import DIARIZATION, winner
+from detection.evaluation.bootstrap import DIARIZATION, POOLED, winner
 from detection.evaluation.wording import (
     MEASURES,
     NOT_MEASURED,
-    POOLED,
     PROTOCOLS,
     RATIO_NAMES,
     TOO_LITTLE,

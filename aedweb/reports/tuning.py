@@ -107,7 +107,7 @@ def redraw(run: Run, recording_ids: list[int]) -> None:
 def _search(
     run: Run, choice: Choice, detector: Detector, moves_hand_set: bool
 ) -> tuple[list[Change], Json]:
-    from detection.evaluation.thresholds import Trial, best_thresholds
+    from detection.evaluation.thresholds import TuningRecording, best_thresholds
 
     analyses = [sources.load_analysis(recording, detector) for recording in choice.recordings]
     hand_set = [
@@ -116,7 +116,7 @@ def _search(
     ]
     truths = [sources.load_truth(recording) for recording in choice.recordings]
     trials = [
-        Trial(
+        TuningRecording(
             analysis.load_evidence,
             partial(load_transcript, analysis.recording),
             analysis.rules,

@@ -17,7 +17,7 @@ from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings.files import sha256_of
 from aedweb.recordings.models import Recording, Show
 from aedweb.training.models import Training, Trial
-from aedweb.truth.reading import Reading, labels_in
+from aedweb.truth.reading import ParsedAnnotations, labels_in
 from aedweb.truth.store import truth_of
 from detection.adaptation import plan_labels
 from detection.annotations import read_annotations
@@ -58,7 +58,9 @@ def from_files(
 
     title, duration = plain_text(audio.stem), probe(audio).duration
     recording = Recording(title=title, filename=audio.name, show=show, duration=duration)
-    reading = Reading.of(recording, read_annotations(truth, unit, duration=duration), None)
+    reading = ParsedAnnotations.of(
+        recording, read_annotations(truth, unit, duration=duration), None
+    )
     if reading is None:
         raise TrainingError(f"{truth} covers several recordings, none named like {audio.name}.")
     events = to_events(reading.annotations.rows, reading.mapping)
@@ -81,7 +83,7 @@ def _blocks(path: Path) -> Iterable[np.ndarray]:
 
 
 if TYPE_CHECKING:
-    from detection.adaptation import Outcome
+    from detection.adaptation import Adaptation
 
 MOST_RECORDINGS = 500
 
@@ -122,7 +124,7 @@ def fit(
     show: Show | None,
     stage: Callable[[str], Progress],
     threads: int | None = None,
-) -> "Outcome":
+) -> "Adaptation":
     """The outcome is measured against the default of `show`, which it is meant to replace."""
     from detection.adaptation import adapt_and_test
 
@@ -140,7 +142,7 @@ def _weights_to_beat(show: Show | None) -> Weights | None:
 
 @transaction.atomic
 def store(
-    outcome: "Outcome", sources: Sequence[AnnotatedAudio], name: str, show: Show | None
+    outcome: "Adaptation", sources: Sequence[AnnotatedAudio], name: str, show: Show | None
 ) -> Detector:
     weights = replace(outcome.weights, trained_on=tuple(source.sha256 for source in sources))
     detector = Detector.objects.create_from(weights, name)

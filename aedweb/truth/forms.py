@@ -9,10 +9,10 @@ from django.core.exceptions import ValidationError
 
 from aedweb.common.formatting import label_name
 from aedweb.truth.models import AnnotationFile, TruthPart, runs_past_end
-from aedweb.truth.reading import Reading, labels_in, typed_labels
+from aedweb.truth.reading import ParsedAnnotations, labels_in, typed_labels
 from detection.annotations.mapping import IGNORED, SPEAKER_NAME, mapping_from_json
-from detection.annotations.spellings import Meaning
 from detection.annotations.times import parse_time
+from detection.annotations.vocabulary import Meaning
 from detection.core.clock import clock
 from detection.core.events import FEMALE, LABELS, MALE, MUSIC, SPEECH, Span
 
@@ -133,7 +133,7 @@ class PreviewForm(VersionForm):
     start = TimeField(label="From", required=False)
     end = TimeField(label="To", required=False)
 
-    def __init__(self, data: Any, reading: Reading, saved: TruthPart | None) -> None:
+    def __init__(self, data: Any, reading: ParsedAnnotations, saved: TruthPart | None) -> None:
         """`saved` holds earlier answers for the same file, which the form starts from."""
         mapping = reading.mapping | (mapping_from_json(saved.mapping) if saved else {})
         spans = saved.coverage.spans if saved else reading.spans

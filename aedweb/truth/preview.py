@@ -9,7 +9,7 @@ from django.forms import BoundField
 from aedweb.truth.forms import PreviewForm
 from aedweb.truth.layers import deciding
 from aedweb.truth.models import GroundTruth, TruthPart, runs_past_end
-from aedweb.truth.reading import Reading
+from aedweb.truth.reading import ParsedAnnotations
 from detection.annotations.rows import Row
 from detection.core.coverage import Stretch
 from detection.core.events import Span, merge_spans, total_seconds
@@ -69,7 +69,7 @@ def listed_parts(truth: GroundTruth) -> list[tuple[TruthPart, list[Stretch]]]:
     return [(part, own.stretches) for part, own in zip(truth.all_parts, left, strict=True)]
 
 
-def listed_rows(reading: Reading) -> list[tuple[Row, bool]]:
+def listed_rows(reading: ParsedAnnotations) -> list[tuple[Row, bool]]:
     """The first rows and then those past the recording's end, each with whether it is."""
     rows, duration = reading.annotations.rows, reading.recording.duration
     late = (row for row in rows[_FIRST_ROWS:] if runs_past_end(row.span, duration))

@@ -7,7 +7,6 @@ from functools import cached_property
 
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth.models import ShowMapping
-from detection.annotations.collector import quoted, tidy
 from detection.annotations.mapping import (
     IGNORED,
     LabelMapping,
@@ -15,8 +14,8 @@ from detection.annotations.mapping import (
     suggest_mapping,
 )
 from detection.annotations.recordings import match_recording
-from detection.annotations.rows import Annotations
-from detection.annotations.spellings import Meaning, usual_meaning
+from detection.annotations.rows import Annotations, quoted, tidy
+from detection.annotations.vocabulary import Meaning, usual_meaning
 from detection.core.clock import clock
 from detection.core.events import LABELS, SPEECH, Span
 
@@ -47,14 +46,16 @@ def typed_labels(names: Iterable[str], mapping: LabelMapping) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedAnnotations:
     """`annotations` holds the rows of one recording only."""
 
     recording: Recording
     annotations: Annotations
 
     @classmethod
-    def of(cls, recording: Recording, whole: Annotations, named: str | None) -> "Reading | None":
+    def of(
+        cls, recording: Recording, whole: Annotations, named: str | None
+    ) -> "ParsedAnnotations | None":
         """`None` if the file covers several recordings and nothing says which this is."""
         if len(whole.recordings) < 2:
             return cls(recording, whole)

@@ -20,9 +20,9 @@ from aedweb.truth.models import (
     TruthPart,
     runs_past_end,
 )
-from aedweb.truth.reading import Reading, labels_in, remembered_mapping
-from detection.annotations.collector import quoted
+from aedweb.truth.reading import ParsedAnnotations, labels_in, remembered_mapping
 from detection.annotations.mapping import LabelMapping, mapping_to_json, to_events
+from detection.annotations.rows import quoted
 from detection.annotations.times import UnitError
 from detection.core.clock import clock
 from detection.core.coverage import ALL_TIME, Coverage
@@ -63,7 +63,7 @@ def attach_file(
     """
     file = _new_file(recording, filename, data, unit)
     whole = file.annotations()
-    reading = Reading.of(recording, whole, named)
+    reading = ParsedAnnotations.of(recording, whole, named)
     if reading is None:
         names = ", ".join(quoted(name[-40:]) for name in whole.recordings[:5])
         raise AnnotationError(
@@ -104,7 +104,7 @@ def _new_file(recording: Recording, filename: str, data: bytes, unit: str) -> An
 
 def save_upload(
     file: AnnotationFile,
-    reading: Reading,
+    reading: ParsedAnnotations,
     chosen: LabelMapping,
     *,
     labels: Sequence[str],
@@ -128,7 +128,7 @@ def save_upload(
 
 def _uploaded_part(
     file: AnnotationFile,
-    reading: Reading,
+    reading: ParsedAnnotations,
     chosen: LabelMapping,
     labels: Sequence[str],
     spans: Sequence[Span],
@@ -262,7 +262,7 @@ def _summed_up(truth: GroundTruth) -> GroundTruth:
     return truth
 
 
-def _remember(reading: Reading, chosen: LabelMapping) -> None:
+def _remember(reading: ParsedAnnotations, chosen: LabelMapping) -> None:
     if not (show := reading.recording.show) or not chosen:
         return
     stored, _ = ShowMapping.objects.select_for_update().get_or_create(show=show)

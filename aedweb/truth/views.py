@@ -16,7 +16,7 @@ from aedweb.truth import store
 from aedweb.truth.forms import DeleteForm, PreviewForm, UnitForm
 from aedweb.truth.models import AnnotationFile, GroundTruth, TruthPart, past_end_warnings
 from aedweb.truth.preview import STRIP_WIDTH, listed_parts, listed_rows, written_labels
-from aedweb.truth.reading import Reading
+from aedweb.truth.reading import ParsedAnnotations
 from detection.annotations import MAX_BYTES
 from detection.core.errors import AnnotationError
 from detection.exports.episode import safe_filename
@@ -81,7 +81,9 @@ def _preview(request: HttpRequest, file: AnnotationFile) -> HttpResponse:
     except AnnotationError as error:
         return render(request, "truth/preview.html", context | {"question": str(error)})
     saved = TruthPart.objects.defer("event_rows").filter(file=file).first()
-    reading = Reading.of(recording, whole, request.GET.get("named", saved.named if saved else ""))
+    reading = ParsedAnnotations.of(
+        recording, whole, request.GET.get("named", saved.named if saved else "")
+    )
     if reading is None:
         return render(request, "truth/preview.html", context)
     is_saving = request.method == "POST" and "unit" not in request.POST

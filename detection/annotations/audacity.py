@@ -6,12 +6,11 @@ from itertools import islice
 
 from detection.annotations import delimited
 from detection.annotations.clock import Clock
-from detection.annotations.collector import Collector, lines_of
 from detection.annotations.columns import Columns, Line
 from detection.annotations.layout import SAMPLE_ROWS
-from detection.annotations.rows import Annotations
+from detection.annotations.rows import Annotations, Collector, lines_of
 from detection.annotations.table_rows import RowReader
-from detection.annotations.texts import is_path
+from detection.annotations.vocabulary import is_path
 
 # Audacity quotes nothing, so a label may hold a stray quote that a CSV reader would trip on.
 _LINE = re.compile(r"(?:[\d.,]+\t[\d.,]+(?:\t[^\t\n]*)?|\\\t.*| *)\n?")

@@ -6,9 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 
-from detection.annotations.collector import MAYBE_THOUSANDS, Collector, quoted
-from detection.annotations.rows import Annotations, Row
-from detection.annotations.spellings import usual_meaning
+from detection.annotations.rows import MAYBE_THOUSANDS, Annotations, Collector, Row, quoted
 from detection.annotations.times import (
     MILLISECONDS,
     SECONDS,
@@ -18,6 +16,7 @@ from detection.annotations.times import (
     parse_time,
     parse_timecode,
 )
+from detection.annotations.vocabulary import usual_meaning
 from detection.core.events import APPLAUSE, LAUGHTER, TOKEN
 
 _DAY = 24 * 3600

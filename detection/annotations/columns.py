@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from detection.annotations.spellings import fold
 from detection.annotations.times import COUNTS, UNITS, Unit, rough_time, unit_in
+from detection.annotations.vocabulary import fold
 
 Line = tuple[int, list[str]]
 HEADER_ROWS = 50

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from detection.annotations.clock import Clock
-from detection.annotations.collector import Collector, lines_of
 from detection.annotations.columns import HEADER_ROWS, Line, count_times, from_header
 from detection.annotations.layout import SAMPLE_ROWS, from_content
-from detection.annotations.rows import Annotations
+from detection.annotations.rows import Annotations, Collector, lines_of
 from detection.annotations.table import read_table
 from detection.core.errors import AnnotationError
 

@@ -10,10 +10,9 @@ from xml.etree.ElementTree import Element, ElementTree
 
 from pympi import Eaf
 
-from detection.annotations.collector import Collector, quoted
-from detection.annotations.rows import Annotations
-from detection.annotations.spellings import fold, usual_meaning
-from detection.annotations.tiers import Entry, Tier, holds_words
+from detection.annotations.rows import Annotations, Collector, quoted
+from detection.annotations.tiers import Interval, Tier, holds_words
+from detection.annotations.vocabulary import fold, usual_meaning
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, merge_spans
 
@@ -30,7 +29,7 @@ def read(root: Element) -> Annotations:
     # Where the annotations' zero lies in the media.
     origin = collector.time(1, "time origin", media.get("TIME_ORIGIN", 0), 0.001) or 0.0
     for family in _families(eaf):
-        taken: list[Entry] = []
+        taken: list[Interval] = []
         for name in family:
             collector.place = f"Tier {quoted(name)}, annotation"
             entries, unaligned = _entries(eaf, name, origin, collector)
@@ -79,18 +78,20 @@ def _is_transcribed(eaf: Eaf, family: list[str]) -> bool:
     return is_split or (is_translated and len(unknown) * 2 > len(parent))
 
 
-def _entries(eaf: Eaf, name: str, origin: float, collector: Collector) -> tuple[list[Entry], int]:
+def _entries(
+    eaf: Eaf, name: str, origin: float, collector: Collector
+) -> tuple[list[Interval], int]:
     """A tier's annotations, and how many more it has without times."""
     texts, entries = _texts(eaf, name), []
     for number, (key, text) in enumerate(texts.items(), 1):
         if milliseconds := _times(eaf, key):
             start, end = (collector.time(number, "time", each, 0.001) for each in milliseconds)
             moved = (None if time is None else time + origin for time in (start, end))
-            entries.append(Entry(number, collector.between(number, *moved), text))
+            entries.append(Interval(number, collector.between(number, *moved), text))
     return entries, len(texts) - len(entries)
 
 
-def _beyond(taken: list[Entry], entries: list[Entry], tier: Tier) -> list[Entry]:
+def _beyond(taken: list[Interval], entries: list[Interval], tier: Tier) -> list[Interval]:
     """What a dependent tier adds to its family: words and translations only say it again."""
     filled = [entry.text for entry in entries if entry.text.strip()]
     lists_sounds = sum(map(tier.speaks_for_itself, filled)) * 2 > len(filled)

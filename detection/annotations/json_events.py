@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from detection.annotations.clock import Clock
-from detection.annotations.collector import Collector
 from detection.annotations.columns import MAX_COLUMNS, Line, from_header
-from detection.annotations.rows import Annotations
+from detection.annotations.rows import Annotations, Collector
 from detection.annotations.table import read_table
 from detection.core.errors import AnnotationError
 

@@ -6,9 +6,8 @@ import math
 import re
 from typing import Any
 
-from detection.annotations.collector import Collector, lines_of, quoted
 from detection.annotations.recordings import is_file_name
-from detection.annotations.rows import Annotations
+from detection.annotations.rows import Annotations, Collector, lines_of, quoted
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH
 

@@ -5,9 +5,16 @@ from collections.abc import Callable, Sequence
 from itertools import combinations, pairwise
 
 from detection.annotations.columns import MAX_COLUMNS, Columns, cell_at
-from detection.annotations.spellings import Meaning, gender_of, usual_meaning
-from detection.annotations.texts import are_mostly_sentences, is_path, is_view, names_sound
 from detection.annotations.times import is_timecode, rough_time
+from detection.annotations.vocabulary import (
+    Meaning,
+    are_mostly_sentences,
+    gender_of,
+    is_path,
+    is_view,
+    names_sound,
+    usual_meaning,
+)
 
 SAMPLE_ROWS = 200
 Times = dict[int, list[float | None]]

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from detection.annotations.rows import Row
-from detection.annotations.spellings import Meaning, gender_of, usual_meaning
 from detection.annotations.tiers import owner_of
+from detection.annotations.vocabulary import Meaning, gender_of, usual_meaning
 from detection.core.events import SPEECH, Event
 
 LabelMapping = Mapping[str, Meaning]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from detection.annotations.collector import Collector, quoted
 from detection.annotations.columns import (
     MAX_COLUMNS,
     Columns,
@@ -12,9 +11,16 @@ from detection.annotations.columns import (
     count_times,
     words_of,
 )
-from detection.annotations.spellings import fold, usual_meaning
-from detection.annotations.texts import are_mostly_sentences, is_data, is_path, is_view
+from detection.annotations.rows import Collector, quoted
 from detection.annotations.times import parse_time
+from detection.annotations.vocabulary import (
+    are_mostly_sentences,
+    fold,
+    is_data,
+    is_path,
+    is_view,
+    usual_meaning,
+)
 from detection.core.errors import AnnotationError
 
 # These name the label only if no other column does; an earlier one wins.

@@ -1,8 +1,15 @@
 """What an annotation file says, before its labels are given a meaning."""
 
 import re
+import sys
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from detection.annotations.times import parse_time
+from detection.annotations.vocabulary import fold
+from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, Event, Span, merge_spans
 
 
@@ -74,3 +81,159 @@ def split_voice(name: str) -> tuple[str, str, str]:
     """The label, speaker and gender of a name that `join_voice` may have made."""
     match = _VOICE.fullmatch(name)
     return (SPEECH, match[1] or "", match[2] or "") if match else (name, "", "")
+
+
+# The checks that every format's rows go through.
+
+UNLABELLED = "unlabelled"
+_MAX_PROBLEMS = 5
+# Dragging a region to the very start can leave it a hair below zero.
+_SLACK = 0.01
+_UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u200b\ufeff]")
+MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """One at a time: a list or a StringIO of a large file takes several times its size."""
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
+
+
+def tidy(text: str) -> str:
+    """Text as it looks: composed, without control characters or spaces around it."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _UNPRINTABLE.sub("", text))
+    # Rows repeat a few names, which then take memory once.
+    return sys.intern(text.strip())
+
+
+def quoted(text: str) -> str:
+    text = " ".join(tidy(text[:200]).split())
+    return f"“{text[:40]}…”" if len(text) > 40 else f"“{text}”"
+
+
+class Collector:
+    """Gathers rows and bad rows; `finish` gives the first or reports the second.
+
+    `place` is what the format's positions are called in a message. `recording` is given to rows
+    that name none of their own.
+    """
+
+    def __init__(self, format: str, place: str = "Line") -> None:
+        self.format = format
+        self.place = place
+        self.recording = ""
+        self.warnings: list[str] = []
+        self._rows: list[Row] = []
+        self._unannotated: list[Row] = []
+        self._recordings: dict[str, None] = {}
+        self._problems: list[str] = []
+        self._unlabelled: list[Row] = []
+        self._decimal_marks: set[str] = set()
+        self._maybe_thousands: dict[str, tuple[int, str]] = {}
+
+    def problem(self, position: int, cause: str) -> None:
+        self._problems.append(f"{self.place} {position}: {cause}.")
+        if len(self._problems) > _MAX_PROBLEMS:
+            raise AnnotationError("\n".join([*self._problems[:-1], "More rows are bad."]))
+
+    def name_recording(self, name: str) -> None:
+        if name and (name := tidy(name)):
+            self._recordings[name] = None
+
+    def time(self, position: int, role: str, value: object, unit: float = 1.0) -> float | None:
+        """Seconds, or `None` once the problem is noted."""
+        text = "" if value is None else str(value)
+        seconds = parse_time(text, unit)
+        if seconds is None:
+            found = f"{quoted(text)} is not a time" if text.strip() else "is missing"
+            self.problem(position, f"the {role} {found} (write 83.5, 1:23.5 or 0:01:23.500)")
+        elif seconds < -_SLACK:
+            self.problem(position, f"the {role} {quoted(text)} is negative")
+        else:
+            self._note_marks(position, text, unit)
+            return max(0.0, seconds)
+        return None
+
+    def _note_marks(self, position: int, text: str, unit: float) -> None:
+        if unit < 1 and MAYBE_THOUSANDS.fullmatch(text):
+            self.problem(position, f"{quoted(text)} is ambiguous in this unit. Leave out the mark")
+        if len(self._maybe_thousands) == 1 and "," not in text and self._decimal_marks == {"."}:
+            return  # Nothing new, as in nearly every row.
+        mark = "," if text.rfind(",") > text.rfind(".") else "." if "." in text else ""
+        if mark not in self._maybe_thousands and MAYBE_THOUSANDS.fullmatch(text):
+            self._maybe_thousands[mark] = (position, text)
+        if mark and ":" not in text:
+            self._decimal_marks.add(mark)
+
+    def span(self, position: int, start: object, end: object) -> Span | None:
+        first, last = self.time(position, "start", start), self.time(position, "end", end)
+        return self.between(position, first, last)
+
+    def between(self, position: int, start: float | None, end: float | None) -> Span | None:
+        if start is None or end is None:
+            return None
+        if end < start:
+            self.problem(position, f"the end ({end:g} s) is before the start ({start:g} s)")
+            return None
+        return Span(start, end)
+
+    def add(
+        self,
+        position: int,
+        span: Span | None,
+        label: str,
+        *,
+        speaker: str = "",
+        gender: str = "",
+        recording: str = "",
+        score: float = 1.0,
+        tier: str = "",
+    ) -> None:
+        if span is None:
+            return
+        recording = recording or self.recording
+        self.name_recording(recording)
+        label = tidy(label)
+        line = position if self.place in ("Line", "Row") else 0
+        texts = speaker and tidy(speaker), gender and tidy(gender), recording and tidy(recording)
+        row = Row(span, label or UNLABELLED, *texts, score, tier and tidy(tier), line)
+        (self._rows if label else self._unlabelled).append(row)
+
+    def add_unannotated(self, span: Span | None, recording: str = "") -> None:
+        if span is not None:
+            self.name_recording(recording := tidy(recording or self.recording))
+            self._unannotated.append(Row(span, UNLABELLED, recording=recording))
+
+    def finish(self, *, approximate: bool = False) -> Annotations:
+        if not self._recordings:
+            self.name_recording(self.recording)
+        self._check_decimal_marks()
+        if self._problems:
+            raise AnnotationError("\n".join(self._problems))
+        if self._rows and self._unlabelled:
+            self.warnings.append(f"Rows without a label, left out: {len(self._unlabelled)}.")
+        # Where nothing is labelled, the spans themselves are what was marked.
+        self._rows = self._rows or self._unlabelled
+        if not self._rows:
+            self.warnings.append("The file holds no events.")
+        self._warn_of_near_spellings()
+        rows, recordings = tuple(self._rows), tuple(self._recordings)
+        warnings = tuple(dict.fromkeys(self.warnings))
+        return Annotations(
+            self.format, rows, recordings, warnings, approximate, tuple(self._unannotated)
+        )
+
+    def _check_decimal_marks(self) -> None:
+        """Beside 999.5, the time 1,200 could be twenty minutes or just over a second."""
+        if len(self._decimal_marks) > 1 and self._maybe_thousands:
+            position, text = self._maybe_thousands.get(",") or self._maybe_thousands["."]
+            cause = "is ambiguous, because the file mixes decimal points and decimal commas"
+            self.problem(position, f"{quoted(text)} {cause}. Use one, and no thousands marks")
+
+    def _warn_of_near_spellings(self) -> None:
+        spellings = defaultdict(list)
+        for label in dict.fromkeys(row.label for row in self._rows if not row.tier):
+            spellings[fold(label) or label].append(quoted(label))
+        alike = [" and ".join(each[:3]) for each in spellings.values() if len(each) > 1]
+        if alike:
+            self.warnings.append(f"Labels that differ only in spelling: {'; '.join(alike[:5])}.")

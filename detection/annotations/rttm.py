@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from detection.annotations.collector import Collector, lines_of, quoted
-from detection.annotations.rows import Annotations
-from detection.annotations.spellings import as_speaker, gender_of
+from detection.annotations.rows import Annotations, Collector, lines_of, quoted
 from detection.annotations.times import parse_time
+from detection.annotations.vocabulary import as_speaker, gender_of
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, Span
 

@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from detection.annotations.collector import Collector, lines_of, quoted
-from detection.annotations.rows import Annotations
-from detection.annotations.spellings import fold, usual_meaning
-from detection.annotations.texts import heard_in
+from detection.annotations.rows import Annotations, Collector, lines_of, quoted
+from detection.annotations.vocabulary import fold, heard_in, usual_meaning
 from detection.core.events import SPEECH, Span
 
 # The cues of SRT and WebVTT.

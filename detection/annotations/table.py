@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
 
 from detection.annotations.clock import Clock
-from detection.annotations.collector import Collector, quoted
 from detection.annotations.columns import (
     HEADER_ROWS,
     Columns,
@@ -20,9 +19,9 @@ from detection.annotations.columns import (
 from detection.annotations.layout import SAMPLE_ROWS, from_content, unexplained
 from detection.annotations.other_columns import account_for_columns
 from detection.annotations.recordings import is_file_name
-from detection.annotations.spellings import fold, usual_meaning
+from detection.annotations.rows import Collector, quoted
 from detection.annotations.table_rows import RowReader, is_aside
-from detection.annotations.texts import names_sound
+from detection.annotations.vocabulary import fold, names_sound, usual_meaning
 from detection.core.errors import AnnotationError
 
 _TOTALS = {"total", "totals", "sum", "grand total", "summe", "gesamt"}

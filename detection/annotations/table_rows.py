@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 
 from detection.annotations.clock import Clock
-from detection.annotations.collector import UNLABELLED, Collector, quoted
 from detection.annotations.columns import Columns, cell_at, count_times, words_of
-from detection.annotations.rows import split_voice
-from detection.annotations.spellings import Meaning, as_speaker, usual_meaning
-from detection.annotations.texts import (
+from detection.annotations.rows import UNLABELLED, Collector, quoted, split_voice
+from detection.annotations.tiers import Interval, Tier
+from detection.annotations.times import COUNTS, Unit, parse_time, rough_time, unit_in
+from detection.annotations.vocabulary import (
+    Meaning,
     are_mostly_sentences,
     are_single_words,
+    as_speaker,
     heard_in,
     is_data,
     is_path,
@@ -20,9 +22,8 @@ from detection.annotations.texts import (
     is_sentence,
     is_view,
     read_as_words,
+    usual_meaning,
 )
-from detection.annotations.tiers import Entry, Tier
-from detection.annotations.times import COUNTS, Unit, parse_time, rough_time, unit_in
 from detection.core.events import SPEECH, Span
 
 _DECORATION = re.compile(r"[-=:.…\s]*|```\w*")
@@ -59,7 +60,7 @@ class RowReader:
         self.runs_on = label_runs_on and self.last in (columns.label, columns.text)
         self.width = len(header) or max([self.last, *columns.spare]) + 1
         self.labels_are_words = self.has_labels = False
-        self.tiers: dict[tuple[str, str, str], list[Entry]] = defaultdict(list)
+        self.tiers: dict[tuple[str, str, str], list[Interval]] = defaultdict(list)
         self.views: dict[tuple[Span | None, str, str], str] = {}
 
     def prepare(self, sample: Sequence[list[str]]) -> None:
@@ -190,7 +191,7 @@ class RowReader:
         texts = [(name, _text(cells, i)) for i, name in columns.tiers.items() if _text(cells, i)]
         owners = _text(cells, columns.speaker), _text(cells, columns.recording)
         for name, text in texts or [(_text(cells, columns.tier), _text(cells, columns.label))]:
-            self.tiers[name, *owners].append(Entry(number, span, text))
+            self.tiers[name, *owners].append(Interval(number, span, text))
 
     def _checked(self, number: int, label: str) -> str:
         checked, fault = _as_label(label)

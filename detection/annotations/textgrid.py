@@ -6,9 +6,8 @@ from typing import Any
 from praatio.utilities.errors import PraatioException
 from praatio.utilities.textgrid_io import parseTextgridStr
 
-from detection.annotations.collector import Collector, quoted
-from detection.annotations.rows import Annotations
-from detection.annotations.tiers import Entry, Tier
+from detection.annotations.rows import Annotations, Collector, quoted
+from detection.annotations.tiers import Interval, Tier
 from detection.core.errors import AnnotationError
 
 _HEADER = re.compile(r'\s*File type ?= ?"ooTextFile.*\s+.*"TextGrid".*\s+')
@@ -34,7 +33,7 @@ def read(text: str) -> Annotations:
             for number, (start, end, label) in enumerate(entries, 1):
                 # Praat fills the time between intervals with empty ones.
                 if label.strip():
-                    kind.add(collector, Entry(number, collector.span(number, start, end), label))
+                    kind.add(collector, Interval(number, collector.span(number, start, end), label))
         elif entries:
             collector.warnings.append(f"The tier {quoted(name)} holds points and is left out.")
     return collector.finish()

@@ -5,10 +5,16 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from detection.annotations.collector import Collector, tidy
-from detection.annotations.rows import split_voice
-from detection.annotations.spellings import as_speaker, fold, gender_of, usual_meaning
-from detection.annotations.texts import is_sentence, names_sound, read_as_words
+from detection.annotations.rows import Collector, split_voice, tidy
+from detection.annotations.vocabulary import (
+    as_speaker,
+    fold,
+    gender_of,
+    is_sentence,
+    names_sound,
+    read_as_words,
+    usual_meaning,
+)
 from detection.core.events import SPEECH, Span
 
 _OF_WORDS = {"word", "phone", "phoneme", "syllable", "phrase", "sentence", "utterance", "ortho"}
@@ -38,7 +44,7 @@ def _leading_sound(name: str) -> str:
     return first if names_sound(first) else ""
 
 
-class Entry(NamedTuple):
+class Interval(NamedTuple):
     """`position` is for messages."""
 
     position: int
@@ -78,7 +84,7 @@ class Tier:
         """In a transcript "music" is a word, and only "[music]" a sound."""
         return bool(usual_meaning(text)) and (text[0] in "[(<{*" or not self.is_transcript)
 
-    def add(self, collector: Collector, entry: Entry, *, recording: str = "") -> None:
+    def add(self, collector: Collector, entry: Interval, *, recording: str = "") -> None:
         position, span, text = entry
         speaker, tier = self.speaker, ""
         if not text.strip():

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from xml.etree.ElementTree import Element
 
-from detection.annotations.collector import Collector
-from detection.annotations.rows import Annotations
-from detection.annotations.spellings import fold, gender_of, usual_meaning
-from detection.annotations.tiers import Entry
+from detection.annotations.rows import Annotations, Collector
+from detection.annotations.tiers import Interval
+from detection.annotations.vocabulary import fold, gender_of, usual_meaning
 from detection.core.events import APPLAUSE, MUSIC, SPEECH, Span, merge_spans
 
 _CODES = re.compile(r"[^\s+]{1,30}(?: ?\+ ?[^\s+]{1,30})*")
@@ -97,7 +96,7 @@ class _Reader:
         first = _Stretch(number, span, bool(self._names(turn)), [turn.text or ""])
         return self._stretches(turn, first)
 
-    def speech(self, turns: list[Element], stretches: list[_Stretch], beds: list[Entry]) -> None:
+    def speech(self, turns: list[Element], stretches: list[_Stretch], beds: list[Interval]) -> None:
         """A turn is speech by each of its speakers, but for stretches that hold only music."""
         # Where nothing is transcribed, a lack of words says nothing.
         has_words = any(stretch.words for stretch in stretches)
@@ -147,7 +146,7 @@ class _Reader:
                 for label in text.split("+") if is_code else [SPEECH]:
                     self.collector.add(stretch.turn, stretch.span, label)
 
-    def backgrounds(self, turns: list[Element], end: float) -> Iterator[Entry]:
+    def backgrounds(self, turns: list[Element], end: float) -> Iterator[Interval]:
         """Each Background tag replaces the one before, also across turns."""
         changes = [
             (time, number, tag)
@@ -159,7 +158,7 @@ class _Reader:
         for (start, number, tag), until in zip(changes, ends, strict=False):
             if tag.get("level") != "off" and until > start:
                 for label in tag.get("type", "").split():
-                    yield Entry(number, Span(start, until), label)
+                    yield Interval(number, Span(start, until), label)
 
     def events(self, stretches: list[_Stretch]) -> bool:
         """Whether there were any. They have no times, so each gets the stretch that holds it."""

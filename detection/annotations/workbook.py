@@ -12,9 +12,8 @@ from typing import Any
 import openpyxl
 
 from detection.annotations.clock import Clock
-from detection.annotations.collector import Collector, quoted
 from detection.annotations.columns import MAX_COLUMNS, Line, count_times
-from detection.annotations.rows import Annotations
+from detection.annotations.rows import Annotations, Collector, quoted
 from detection.annotations.table import has_header, read_table
 from detection.core.clock import clock as position
 from detection.core.errors import AnnotationError

@@ -7,14 +7,15 @@ is stretched by Student's t for the number of units that carry the figure.
 `python -m benchmarks.intervals` measures the coverage.
 """
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import combinations, pairwise
+from math import inf, isnan
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from detection.core.events import Span, total_seconds
-from detection.evaluation.metrics import Evaluation
+from detection.evaluation.metrics import TALLIES, Evaluation, in_label_order
 
 DRAWS = 2000
 LEAST_RECORDINGS = 8
@@ -23,12 +24,14 @@ SHORTEST_BLOCK = 20
 MOST_BLOCKS = 30
 RATIOS = ("precision", "recall", "f1", "f05")
 RECORDINGS, BLOCKS = "recordings", "blocks"
+POOLED, DIARIZATION = "(pooled)", "diarization"
 _JOINED_BLOCKS = 12
 # More units are dealt into this many groups, which bounds time and memory and leaves the variance.
 _MOST_GROUPS = 500
 # How much of each protocol's unit one short event is.
 _EVENT_SIZES = {"segment": 2.0, "collar": 1.0, "overlap": 1.0, "diarization": 5.0}
 
+Json = dict[str, Any]
 Interval = list[float] | None
 
 
@@ -189,3 +192,58 @@ def _with_average(draws: Draws) -> Draws:
         np.column_stack([draws.values, values]),
         np.column_stack([draws.shares, draws.shares[:, -1]]),
     )
+
+
+def paired_differences(
+    bootstraps: Sequence[Bootstrap], known: Sequence[set[str]]
+) -> Iterator[Json]:
+    """The `first` system's F1 or DER minus the `second`'s; `known` has each one's labels."""
+    if len(bootstraps) < 2:
+        return
+    shared = in_label_order(set.intersection(*known))
+    labels = in_label_order(set.union(*known))
+    pairs = list(combinations(range(len(bootstraps)), 2))
+    for metric in TALLIES:
+        by_label = [each.ratios(metric, labels)["f1"] for each in bootstraps]
+        pooled = [each.ratios(metric, shared)["f1"] for each in bootstraps]
+        for first, second in pairs:
+            measured = [x if x in known[first] & known[second] else None for x in labels]
+            yield from _rows(metric, [*measured, None], by_label, first, second)
+            yield from _rows(metric, [*(None for _ in shared), POOLED], pooled, first, second)
+    errors = [each.speaker_errors() for each in bootstraps]
+    for first, second in pairs:
+        yield from _rows(DIARIZATION, [POOLED], errors, first, second)
+
+
+def best_system(differences: Iterable[Mapping[str, Any]], metric: str, label: str) -> int | None:
+    """The one whose difference from every other that is measured excludes zero in its favour."""
+    rows = [row for row in differences if (row["metric"], row["label"]) == (metric, label)]
+    systems = {row[side] for row in rows for side in ("first", "second")}
+    winners = [winner(row) for row in rows]
+    return next((x for x in systems if winners.count(x) == len(systems) - 1), None)
+
+
+def winner(row: Mapping[str, Any]) -> int | None:
+    low, high = row["difference_interval"] or (0, 0)
+    if low <= 0 <= high:
+        return None
+    return row["first"] if (low > 0) != (row["metric"] == DIARIZATION) else row["second"]
+
+
+def _rows(
+    metric: str, labels: Sequence[str | None], draws: Sequence[Draws], first: int, second: int
+) -> Iterator[Json]:
+    """A row for each column that has a label."""
+    difference = draws[first].minus(draws[second])
+    limit = inf if metric == DIARIZATION else 1
+    intervals = difference.intervals(-limit, limit)
+    for label, value, ends in zip(labels, difference.value.tolist(), intervals, strict=True):
+        if label is not None and not isnan(value):
+            yield {
+                "metric": metric,
+                "label": label,
+                "first": first,
+                "second": second,
+                "difference": value,
+                "difference_interval": ends,
+            }

@@ -1,8 +1,12 @@
 """What is compared: both sides of one recording, cut down to what the truth covers."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from math import inf
+from statistics import fmean
+from typing import Any, NamedTuple
 
 from detection.core.coverage import Coverage
 from detection.core.events import LABELS, Event, Span, merge_spans
@@ -62,3 +66,128 @@ class Comparison:
     def _last_end(self) -> float:
         lanes = (*self.truth.merged.values(), *self.found.merged.values())
         return max((lane[-1].end for lane in lanes), default=0.0)
+
+
+# Counts that add up over recordings, and the ratios that follow from them.
+
+RATIOS = ("precision", "recall", "f1", "f05", "error_rate")
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def add_up(rows: Iterable[tuple[Any, ...]]) -> Iterable[Any]:
+    """Column sums, to be unpacked into the rows' own type."""
+    return map(sum, zip(*rows, strict=True))
+
+
+class Counts(NamedTuple):
+    """Of the `truth` items, `recalled` were found; of the `found` items, `correct` were true.
+
+    The two differ only where one item may match several on the other side.
+    """
+
+    truth: int = 0
+    found: int = 0
+    recalled: int = 0
+    correct: int = 0
+
+    @property
+    def precision(self) -> float | None:
+        return ratio(self.correct, self.found)
+
+    @property
+    def recall(self) -> float | None:
+        return ratio(self.recalled, self.truth)
+
+    @property
+    def f1(self) -> float | None:
+        return self.f_measure(1.0)
+
+    @property
+    def f05(self) -> float | None:
+        return self.f_measure(0.5)
+
+    @property
+    def errors(self) -> int:
+        return self.truth - self.recalled + self.found - self.correct
+
+    def f_measure(self, beta: float) -> float | None:
+        """(1 + β²)PR / (β²P + R); 0 without a hit, and undefined only if both sides are empty."""
+        if not (self.recalled and self.correct):
+            return 0.0 if self.truth or self.found else None
+        precision, recall = self.correct / self.found, self.recalled / self.truth
+        return (1 + beta**2) * precision * recall / (beta**2 * precision + recall)
+
+    def to_json(self, substitutions: int = 0) -> dict[str, Any]:
+        return {
+            "precision": self.precision,
+            "recall": self.recall,
+            "f1": self.f1,
+            "f05": self.f05,
+            "error_rate": ratio(self.errors - substitutions, self.truth),
+            **self._asdict(),
+        }
+
+
+def count_events(
+    truth: Iterable[tuple[Span, bool]], found: Iterable[tuple[Span, bool]], cuts: Sequence[int]
+) -> list[Counts]:
+    """Counts for each block of time, from each event and whether it matched. Onsets place them."""
+    blocks = [[0, 0, 0, 0] for _ in range(len(cuts) + 1)]
+    for side, events in enumerate((truth, found)):
+        for span, matched in events:
+            block = blocks[bisect_right(cuts, span.start)]
+            block[side] += 1
+            block[side + 2] += matched
+    return [Counts(*block) for block in blocks]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Counts by label. A substitution is a miss and a false alarm that make one error.
+
+    One recording's tally also has its counts in `blocks` of time, which intervals resample.
+    """
+
+    labels: Mapping[str, Counts]
+    substitutions: int = 0
+    blocks: Mapping[str, Sequence[Counts]] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def of_blocks(cls, blocks: Mapping[str, Sequence[Counts]], substitutions: int = 0) -> "Tally":
+        totals = {label: Counts(*add_up(rows)) for label, rows in blocks.items()}
+        return cls(totals, substitutions, blocks)
+
+    def __getitem__(self, label: str) -> Counts:
+        return self.labels.get(label, Counts())
+
+    @classmethod
+    def pool(cls, tallies: Iterable["Tally"]) -> "Tally":
+        rows = defaultdict(list)
+        substitutions = 0
+        for tally in tallies:
+            substitutions += tally.substitutions
+            for label, counts in tally.labels.items():
+                rows[label].append(counts)
+        return cls({label: Counts(*add_up(rows[label])) for label in rows}, substitutions)
+
+    @property
+    def overall(self) -> Counts:
+        return Counts(*add_up(self.labels.values()))
+
+    def to_json(self, labels: Iterable[str]) -> dict[str, Any]:
+        """Pooled figures, their average over labels, and those of each of `labels`."""
+        figures = {label: self[label].to_json() for label in labels}
+        overall = self.overall.to_json(self.substitutions) | {"substitutions": self.substitutions}
+        return {"overall": overall, "average": _average(figures), "labels": figures}
+
+
+def _average(figures: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """The mean of each ratio over the labels that define it, and how many those are."""
+    defined = {
+        name: [row[name] for row in figures.values() if row[name] is not None] for name in RATIOS
+    }
+    means = {name: fmean(values) if values else None for name, values in defined.items()}
+    return {**means, "label_counts": {name: len(values) for name, values in defined.items()}}

@@ -41,14 +41,14 @@ class Curve(NamedTuple):
         return Curve(np.append(edges[:-1][changes], edges[-1]), values[changes])
 
 
-class Steps(NamedTuple):
+class StepCount(NamedTuple):
     """A count changes by `sizes[i]` when the threshold falls to `levels[i]`."""
 
     levels: np.ndarray
     sizes: np.ndarray
 
     @classmethod
-    def net(cls, levels: np.ndarray, sizes: np.ndarray) -> "Steps":
+    def net(cls, levels: np.ndarray, sizes: np.ndarray) -> "StepCount":
         """One step for each level, rising, without those that cancel or are never reached."""
         distinct, which = np.unique(levels, return_inverse=True)
         sums = np.bincount(which, sizes, len(distinct))
@@ -56,7 +56,7 @@ class Steps(NamedTuple):
         return cls(distinct[kept], sums[kept])
 
     @classmethod
-    def pool(cls, parts: Iterable["Steps"]) -> "Steps":
+    def pool(cls, parts: Iterable["StepCount"]) -> "StepCount":
         return cls.net(*map(np.concatenate, zip(([], []), *parts, strict=True)))
 
     def at(self, thresholds: np.ndarray) -> np.ndarray:

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detection.core.events import SPEECH, Span, merge_spans
-from detection.evaluation.comparison import TOUCHING, Comparison, Side
-from detection.evaluation.counts import ratio
+from detection.evaluation.comparison import TOUCHING, Comparison, Side, ratio
 from detection.evaluation.curves import edges_of, elapsed
 
 COLLAR = 0.25

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detection.core.events import Span, intersect_spans, subtract_spans
-from detection.evaluation.comparison import TOUCHING, Comparison
-from detection.evaluation.counts import Tally, count_events
+from detection.evaluation.comparison import TOUCHING, Comparison, Tally, count_events
 
 # Pair true events with detections that fit them, one to one and as many as possible.
 #

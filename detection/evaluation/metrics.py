@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from detection.core.events import LABELS
-from detection.evaluation.comparison import Comparison
-from detection.evaluation.counts import Tally, add_up
+from detection.evaluation.comparison import Comparison, Tally, add_up
 from detection.evaluation.diarization import COLLAR, SpeakerCounts, speaker_blocks
 from detection.evaluation.event_based import DEFAULT_OVERLAP, score_collar, score_overlap
-from detection.evaluation.segment_based import score_segments
-from detection.evaluation.time_based import FrameCounts, GenderCounts, score_frames, score_gender
+from detection.evaluation.time_based import (
+    FrameCounts,
+    GenderCounts,
+    score_frames,
+    score_gender,
+    score_segments,
+)
 
 TALLIES = ("segment", "collar", "overlap")
 

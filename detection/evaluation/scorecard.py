@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from detection.evaluation.bootstrap import Bootstrap
+from detection.evaluation.bootstrap import POOLED, Bootstrap, paired_differences
 from detection.evaluation.metrics import TALLIES, Evaluation, in_label_order, pool
-from detection.evaluation.printing import as_text, paired_differences
 from detection.evaluation.threshold_free import Ranked, Ranking
-from detection.evaluation.wording import AVERAGE, MEASURES, POOLED
+from detection.evaluation.wording import AVERAGE, MEASURES, as_text
 
 Json = dict[str, Any]
 

@@ -8,12 +8,166 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detection.core.events import Span, merge_spans, total_seconds
-from detection.evaluation.comparison import Comparison
-from detection.evaluation.counts import Counts, add_up
-from detection.evaluation.curves import Curve, Steps, edges_of
+from detection.evaluation.comparison import Comparison, Counts, add_up
+from detection.evaluation.curves import Curve, StepCount, edges_of, elapsed
 from detection.evaluation.metrics import in_label_order
-from detection.evaluation.psds import SCENARIOS, Detections, Operating, Totals, psds
-from detection.evaluation.segment_based import seconds_touched
+from detection.evaluation.time_based import seconds_touched
+
+# The polyphonic sound detection score over all thresholds, as in sed_scores_eval.
+#
+# A detection is false unless a share of it lies on its label's truth, and a true event is found if
+# that share of it is covered by detections that are not false. The score is the area under the mean
+# rate of found events, less its standard deviation over labels, up to 100 false detections an hour.
+#
+# As the threshold falls, detections grow and join, so those of all thresholds form a tree with at
+# most one node for each value of the curve. Each node is judged once.
+
+MOST_FALSE_AN_HOUR = 100
+_DECIMALS = 6
+
+
+class Scenario(NamedTuple):
+    """A false detection with a `cross` share on another label's truth costs `cross_weight` more."""
+
+    share: float
+    cross: float = 0.0
+    cross_weight: float = 0.0
+
+
+# The two scenarios of the DCASE challenge: exact times, and the right label.
+SCENARIOS = {"psds1": Scenario(0.7), "psds2": Scenario(0.1, 0.3, 0.5)}
+
+
+class Operating(NamedTuple):
+    """One label in one recording: found true events, false detections, and cross-triggers."""
+
+    found: StepCount
+    false: StepCount
+    crossed: dict[str, StepCount]
+
+
+class LabelTotals(NamedTuple):
+    """A label's true events, their seconds, and the seconds in which it was scored."""
+
+    events: int
+    true_seconds: float
+    seconds: float
+
+
+class DetectionTree:
+    """Every detection of any threshold; `i` is the one that `curve.values[i]` is the lowest of."""
+
+    def __init__(self, curve: Curve) -> None:
+        self.curve = curve
+        values = curve.values
+        first, last = _reach(values), len(values) - 1 - _reach(values[::-1])[::-1]
+        self.starts, self.ends = curve.edges[first], curve.edges[last + 1]
+        padded = np.concatenate([[-np.inf], values, [-np.inf]])
+        before, after = padded[first], padded[last + 2]
+        # At its higher neighbour's value, a detection becomes part of that neighbour's.
+        self.until = np.maximum(before, after)
+        self.parent = np.where(before >= after, first - 1, last + 1).clip(0, len(values) - 1)
+        # Equal values in one detection would each stand for it.
+        self.distinct = np.zeros(len(values), bool)
+        self.distinct[np.unique(first * len(values) + last, return_index=True)[1]] = True
+
+    def judge(self, label: str, truth: Mapping[str, np.ndarray], scenario: Scenario) -> Operating:
+        """`truth` holds the edges of each label's joined events."""
+        own = truth.get(label, np.empty(0))
+        relevant = self._lie_on(own, scenario.share)
+        false = self.distinct & ~relevant
+        crossed = {
+            other: self._count(chosen)
+            for other in (truth if scenario.cross_weight else ())
+            if other != label
+            and (chosen := false & self._lie_on(truth[other], scenario.cross)).any()
+        }
+        return Operating(self._found(own, relevant, scenario.share), self._count(false), crossed)
+
+    def _lie_on(self, edges: np.ndarray, share: float) -> np.ndarray:
+        shared = elapsed(edges, self.ends) - elapsed(edges, self.starts)
+        return _reaches(shared, share * (self.ends - self.starts))
+
+    def _count(self, chosen: np.ndarray) -> StepCount:
+        levels = np.concatenate([self.curve.values[chosen], self.until[chosen]])
+        return StepCount.net(levels, np.repeat([1, -1], len(levels) // 2))
+
+    def _found(self, truth: np.ndarray, relevant: np.ndarray, share: float) -> StepCount:
+        """Time is gained as a relevant detection grows, and gained or lost as one changes kind."""
+        edges, values = self.curve
+        change = (relevant[self.parent].astype(int) - relevant) * self.distinct
+        moved = change != 0
+        starts = np.concatenate([edges[:-1][relevant], self.starts[moved]])
+        ends = np.concatenate([edges[1:][relevant], self.ends[moved]])
+        levels = np.concatenate([values[relevant], self.until[moved]])
+        signs = np.concatenate([np.ones(relevant.sum()), change[moved]])
+        onsets, offsets = truth[::2], truth[1::2]
+        piece, event = _ranges(offsets.searchsorted(starts, "right"), onsets.searchsorted(ends))
+        order = np.lexsort((-levels[piece], event))
+        piece, event = piece[order], event[order]
+        shared = np.minimum(ends[piece], offsets[event]) - np.maximum(starts[piece], onsets[event])
+        covered = np.append(0, np.cumsum(signs[piece] * shared))
+        base, needed = covered[event.searchsorted(event)], share * (offsets - onsets)[event]
+        was, now = (_reaches(x - base, needed).astype(int) for x in (covered[:-1], covered[1:]))
+        return StepCount.net(levels[piece], now - was)
+
+
+def psds(
+    parts: Mapping[str, Sequence[Operating]], totals: Mapping[str, LabelTotals], scenario: Scenario
+) -> float:
+    """Over the labels of `totals`, each of which must have true events."""
+    curves = [_roc(label, parts[label], totals, scenario) for label in totals]
+    rates = np.unique(np.concatenate([false for false, _ in curves]))
+    found = np.array([true[false.searchsorted(rates, "right") - 1] for false, true in curves])
+    effective = np.maximum(found.mean(axis=0) - found.std(axis=0), 0)
+    return float(effective @ np.diff(rates, append=MOST_FALSE_AN_HOUR) / MOST_FALSE_AN_HOUR)
+
+
+def _roc(
+    label: str, parts: Sequence[Operating], totals: Mapping[str, LabelTotals], scenario: Scenario
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rates of false detections, rising from 0, and the best rate of found events up to each."""
+    found, false = StepCount.pool(x.found for x in parts), StepCount.pool(x.false for x in parts)
+    weight = scenario.cross_weight / max(len(totals) - 1, 1)
+    crossed = StepCount.pool(
+        StepCount(steps.levels, steps.sizes * weight / totals[other].true_seconds)
+        for part in parts
+        for other, steps in part.crossed.items()
+        if other in totals
+    )
+    levels = np.unique(np.concatenate([found.levels, false.levels, crossed.levels, [np.inf]]))
+    rates = (3600 * (false.at(levels) / totals[label].seconds + crossed.at(levels))).round(9)
+    order = np.flatnonzero(rates <= MOST_FALSE_AN_HOUR)
+    order = order[rates[order].argsort()]
+    return rates[order].clip(0), np.maximum.accumulate(found.at(levels[order])) / totals[
+        label
+    ].events
+
+
+def _reaches(seconds: np.ndarray, needed: np.ndarray) -> np.ndarray:
+    return seconds.round(_DECIMALS) >= needed.round(_DECIMALS)
+
+
+def _ranges(first: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each `i` beside each number from `first[i]` to before `end[i]`."""
+    counts = np.maximum(end - first, 0)
+    owner = np.repeat(np.arange(len(first)), counts)
+    return owner, np.arange(len(owner)) + (first + counts - counts.cumsum())[owner]
+
+
+def _reach(values: np.ndarray) -> np.ndarray:
+    """For each value, how far back the values are all at least as high."""
+    # `minima[k][i]` is the lowest of the 2**k values before `i`.
+    minima = [np.append(-np.inf, values)]
+    while (width := 2 ** (len(minima) - 1)) < len(values):
+        wider = np.minimum(minima[-1][width:], minima[-1][:-width])
+        minima.append(np.concatenate([np.full(width, -np.inf), wider]))
+    first = np.arange(len(values))
+    for k in reversed(range(len(minima))):
+        lowest = minima[k][first]
+        first -= ((lowest >= values) & (lowest > -np.inf)) * 2**k
+    return first
+
 
 # Precision and recall over one-second segments at every threshold, as in sed_scores_eval.
 #
@@ -22,12 +176,12 @@ from detection.evaluation.segment_based import seconds_touched
 
 
 class RankedSegments(NamedTuple):
-    true: Steps
-    false: Steps
+    true: StepCount
+    false: StepCount
 
     @classmethod
     def pool(cls, parts: Iterable["RankedSegments"]) -> "RankedSegments":
-        return cls(*map(Steps.pool, zip(*parts, strict=True)))
+        return cls(*map(StepCount.pool, zip(*parts, strict=True)))
 
     @property
     def average_precision(self) -> float | None:
@@ -52,7 +206,7 @@ def rank_segments(curve: Curve, truth: Sequence[Span]) -> RankedSegments:
     scores = np.maximum(np.maximum.reduceat(curve.values, first), curve.values[last])
     is_true = true.searchsorted(seconds[:-1], "right") % 2 == 1
     lengths = np.diff(seconds)
-    return RankedSegments(*(Steps.net(scores[x], lengths[x]) for x in (is_true, ~is_true)))
+    return RankedSegments(*(StepCount.net(scores[x], lengths[x]) for x in (is_true, ~is_true)))
 
 
 # Cross-triggers are counted for each pair of labels.
@@ -70,7 +224,7 @@ class Ranked(NamedTuple):
     """One label in one recording."""
 
     segments: RankedSegments
-    totals: Totals
+    totals: LabelTotals
     operating: dict[str, Operating]
 
 
@@ -85,11 +239,11 @@ def rank(comparison: Comparison, curves: Mapping[str, Curve]) -> dict[str, Ranke
         curve = curves[label].within(spans)
         operating = {}
         if len(labels) <= MOST_PSDS_LABELS:
-            detections = Detections(curve)
+            detections = DetectionTree(curve)
             operating = {name: detections.judge(label, truth, x) for name, x in SCENARIOS.items()}
         ranked[label] = Ranked(
             rank_segments(curve, comparison.truth.spans.get(label, [])),
-            Totals(len(lanes[label]), total_seconds(lanes[label]), total_seconds(spans)),
+            LabelTotals(len(lanes[label]), total_seconds(lanes[label]), total_seconds(spans)),
             operating,
         )
     return ranked
@@ -128,7 +282,7 @@ class Ranking:
     def _psds(self, name: str, labels: list[str]) -> float | None:
         if not all(part.operating for label in labels for part in self._parts[label]):
             return None
-        totals = {x: Totals(*add_up(part.totals for part in self._parts[x])) for x in labels}
+        totals = {x: LabelTotals(*add_up(part.totals for part in self._parts[x])) for x in labels}
         totals = {label: total for label, total in totals.items() if total.events}
         parts = {x: [part.operating[name] for part in self._parts[x]] for x in totals}
         return psds(parts, totals, SCENARIOS[name]) if totals else None

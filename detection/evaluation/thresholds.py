@@ -10,12 +10,11 @@ from detection.core.evidence import Evidence, moving_average
 from detection.core.rules import Rules
 from detection.core.runtime import Progress, no_progress
 from detection.core.transcript import Transcript
-from detection.evaluation.comparison import Comparison
-from detection.evaluation.counts import Tally
+from detection.evaluation.comparison import Comparison, Tally
 from detection.evaluation.curves import Curve
 from detection.evaluation.metrics import in_label_order
-from detection.evaluation.segment_based import score_segments
 from detection.evaluation.threshold_free import THRESHOLDS
+from detection.evaluation.time_based import score_segments
 from detection.interpret.events import detect
 from detection.pipeline import token_candidates
 
@@ -48,7 +47,7 @@ def unheard_tokens(evidence: Evidence, rules: Rules, transcribed: Sequence[Span]
 
 
 @dataclass(frozen=True)
-class Trial:
+class TuningRecording:
     """One recording, whose `fixed` labels keep their thresholds. The large parts load on demand."""
 
     evidence: Callable[[], Evidence]
@@ -92,7 +91,7 @@ class Best(NamedTuple):
     after: Tally
 
 
-def best_thresholds(trials: Sequence[Trial], progress: Progress = no_progress) -> Best:
+def best_thresholds(trials: Sequence[TuningRecording], progress: Progress = no_progress) -> Best:
     """One threshold a label for all recordings, by pooled segment F1.
 
     Labels that compete for a frame are judged together: a move must raise the sum of their F1 and
@@ -117,7 +116,7 @@ def best_thresholds(trials: Sequence[Trial], progress: Progress = no_progress) -
 
 
 def _pooled(
-    trials: Sequence[Trial], options: Sequence[Thresholds], labels: Collection[str]
+    trials: Sequence[TuningRecording], options: Sequence[Thresholds], labels: Collection[str]
 ) -> list[Tally | None]:
     columns = zip(*(trial.score(options, labels) for trial in trials), strict=True)
     return [Tally.pool(filter(None, column)) if None not in column else None for column in columns]

@@ -1,14 +1,21 @@
 """What the figures are called, in the terminal, on the page and in downloads."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from detection.evaluation.bootstrap import LEAST_RECORDINGS, LEAST_UNITS, RECORDINGS
+from detection.evaluation.bootstrap import (
+    DIARIZATION,
+    LEAST_RECORDINGS,
+    LEAST_UNITS,
+    RECORDINGS,
+    winner,
+)
+from detection.exports.episode import one_line, shorten
 
 NAMES_SHOWN = 5
 UNDEFINED = "undefined"
 NOT_MEASURED = "not measured"
-POOLED, AVERAGE = "(pooled)", "(class average)"
+AVERAGE = "(class average)"
 TOO_LITTLE = "too little to tell"
 RATIO_NAMES = {
     "precision": "Precision",
@@ -66,3 +73,92 @@ def resampling(bootstrap: Mapping[str, Any]) -> str:
         f"The 95% intervals come from a seeded bootstrap over {count} blocks of time, since there"
         f" are fewer than {LEAST_RECORDINGS} recordings; they speak only for audio like this."
     )
+
+
+# A scorecard as plain text, with the paired differences between its systems.
+
+# Systems compared by the paired difference of their figures on the same audio.
+
+Json = dict[str, Any]
+
+
+# A scorecard as plain text, for a terminal.
+
+_LONGEST_LABEL = 40
+_WITH_INTERVALS = ("precision", "recall", "f1")
+
+
+def as_text(card: Json) -> Iterator[str]:
+    if "systems" not in card:
+        yield from _system(card)
+        return
+    for system in card["systems"]:
+        yield from (name := one_line(system["name"]), "=" * len(name))
+        yield from _system(system)
+    yield from _differences(card["comparison"], [system["name"] for system in card["systems"]])
+
+
+def _system(figures: Json) -> Iterator[str]:
+    yield from (f"Recordings scored: {figures['recordings']}", resampling(figures["bootstrap"]), "")
+    for key, protocol in PROTOCOLS.items():
+        yield from (protocol.title, figures[key]["protocol"], "")
+        yield from _tally(figures[key], protocol.unit)
+    for key, measure in MEASURES.items():
+        row = figures[key]
+        if (value := row[measure.ratio]) is not None:
+            ends = (
+                f" ({interval(row['error_rate_interval']) or TOO_LITTLE})"
+                if key == DIARIZATION
+                else ""
+            )
+            yield f"{measure.title}: {figure(value)}{ends} over {row['seconds']:.1f} s"
+            yield from (row["protocol"], "")
+    if free := figures["threshold_free"]:
+        yield from ("Without a threshold", free["protocol"], "")
+        rows = [(x, row["average_precision"]) for x, row in free["labels"].items()]
+        rows = [(f"Average precision: {label}", value) for label, value in rows]
+        rows += [("Mean average precision", free["mean_average_precision"])]
+        rows += [("PSDS 1", free["psds1"]), ("PSDS 2", free["psds2"])]
+        yield from _table([(name, figure(value)) for name, value in rows])
+
+
+def _tally(tally: Json, unit: str) -> Iterator[str]:
+    named = [
+        *tally["labels"].items(),
+        ("Pooled", tally["overall"]),
+        ("Class average", tally["average"]),
+    ]
+    ranges = [f"{RATIO_NAMES[name]}, 95%" for name in _WITH_INTERVALS]
+    rows = [[f"({unit})", "True", "Detected", *RATIO_NAMES.values(), *ranges]]
+    for name, row in named:
+        counts = [str(row.get(side, "")) for side in ("truth", "found")]
+        ends = [interval(row[f"{ratio}_interval"]) or "too little" for ratio in _WITH_INTERVALS]
+        rows.append([name, *counts, *(figure(row[ratio]) for ratio in RATIO_NAMES), *ends])
+    yield from _table(rows)
+
+
+def _differences(comparison: Json, names: list[str]) -> Iterator[str]:
+    count = comparison["recordings"]
+    yield f"Paired differences in F1 and DER, on {count} shared recording{'s' * (count != 1)}"
+    yield from (resampling(comparison["bootstrap"]), "")
+    rows = [["First", "Second", "Metric", "Label", "Difference", "95%", "Better"]]
+    for row in comparison["differences"]:
+        best, ends = winner(row), interval(row["difference_interval"])
+        verdict = names[best] if best is not None else "not shown" if ends else TOO_LITTLE
+        pair = names[row["first"]], names[row["second"]]
+        rows.append(
+            [*pair, row["metric"], row["label"], f"{row['difference']:+.3f}", ends, verdict]
+        )
+    yield from _table(rows, left=4)
+
+
+def _table(rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
+    """The first `left` columns are set flush left."""
+    cells = [[shorten(one_line(cell), _LONGEST_LABEL) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        aligned = (
+            x.ljust(widths[i]) if i < left else x.rjust(widths[i]) for i, x in enumerate(row)
+        )
+        yield "  ".join(aligned)
+    yield ""

@@ -3,7 +3,7 @@ import pytest
 from detection.annotations.mapping import IGNORED, mapping_from_json, mapping_to_json, to_events
 from detection.annotations.recordings import match_recording
 from detection.annotations.rows import Row
-from detection.annotations.spellings import Meaning
+from detection.annotations.vocabulary import Meaning
 from detection.core.events import LABELS, Span
 
 

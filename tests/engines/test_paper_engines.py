@@ -15,9 +15,8 @@ from detection.core.evidence import Scores
 from detection.core.rules import LabelRule
 from detection.core.runtime import Runtime
 from detection.engines import builtin_weights, check_weights, load_engine
-from detection.evaluation.comparison import Comparison
-from detection.evaluation.counts import Tally
-from detection.evaluation.segment_based import score_segments
+from detection.evaluation.comparison import Comparison, Tally
+from detection.evaluation.time_based import score_segments
 from detection.features.mid_term import NAMES
 from detection.pipeline import interpret, measure
 from tests.support.audio import tones, write_wav

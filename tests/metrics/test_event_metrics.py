@@ -11,11 +11,10 @@ from scipy.optimize import linear_sum_assignment
 
 from detection.annotations import read_annotations
 from detection.core.events import Event, Span
-from detection.evaluation.comparison import Comparison
-from detection.evaluation.counts import Counts, Tally
+from detection.evaluation.comparison import Comparison, Counts, Tally
 from detection.evaluation.event_based import outcomes, score_collar, score_overlap, wrong_time
 from detection.evaluation.metrics import TALLIES, evaluate
-from detection.evaluation.segment_based import score_segments
+from detection.evaluation.time_based import score_segments
 
 LABELS = ("speech", "music", "dog")
 

@@ -4,9 +4,9 @@ import pytest
 import detection
 from benchmarks.intervals import measure, simulate
 from detection.core.events import Event, Span
+from detection.evaluation.bootstrap import best_system
 from detection.evaluation.comparison import Comparison
 from detection.evaluation.metrics import evaluate_one
-from detection.evaluation.printing import best_system
 
 
 def barks(count, step=10):

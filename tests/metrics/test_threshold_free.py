@@ -8,7 +8,7 @@ from benchmarks.threshold_free import made_up, ours
 from detection.core.events import Span
 from detection.core.evidence import runs
 from detection.evaluation.curves import Curve
-from detection.evaluation.psds import Detections, Scenario
+from detection.evaluation.threshold_free import DetectionTree, Scenario
 
 # PSDS 1, PSDS 2 and mean average precision by sed_scores_eval 0.0.4, for each seed.
 EXPECTED = [
@@ -32,7 +32,7 @@ def test_one_walk_over_all_thresholds_equals_deciding_at_each(frames, share):
     values, true = map(np.array, zip(*frames, strict=True))
     curve = Curve.of_frames(values, 1.0).within([Span(0, len(values))])
     truth = {"dog": runs(true).ravel().astype(float)}
-    judged = Detections(curve).judge("dog", truth, Scenario(share))
+    judged = DetectionTree(curve).judge("dog", truth, Scenario(share))
     for threshold in range(6):
         relevant, false = np.zeros(len(values), bool), 0
         for start, end in runs(values >= threshold):

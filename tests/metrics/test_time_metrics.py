@@ -6,8 +6,7 @@ from pyannote.metrics.diarization import DiarizationErrorRate
 from pyannote.metrics.identification import IdentificationErrorRate
 
 from detection.core.events import Event, Span, spans_of, total_seconds
-from detection.evaluation.comparison import Comparison
-from detection.evaluation.counts import add_up
+from detection.evaluation.comparison import Comparison, add_up
 from detection.evaluation.diarization import speaker_blocks
 from detection.evaluation.metrics import evaluate
 from detection.evaluation.time_based import NOTHING, confusion, score_frames, score_gender

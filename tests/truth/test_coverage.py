@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from detection.core.coverage import Coverage
 from detection.core.events import Event, Span
 from detection.evaluation.comparison import Comparison
-from detection.evaluation.segment_based import score_segments
-from detection.evaluation.time_based import score_frames
+from detection.evaluation.time_based import score_frames, score_segments
 
 spans = st.builds(lambda a, b: Span(a, a + b), st.integers(0, 30), st.integers(0, 10))
 coverages = st.dictionaries(st.sampled_from("abc"), st.lists(spans, max_size=4)).map(Coverage)
