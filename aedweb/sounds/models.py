@@ -1,4 +1,3 @@
-from django.conf import settings
 from django.db import models
 
 from aedweb.analyses.models import NAME_LENGTH, Correction
@@ -10,19 +9,16 @@ from detection.core.events import Span
 class SoundSearch(models.Model):
     """A search of the library for what `recording` holds from `start` to `end`.
 
-    `searched` and `unindexed` count recordings. Each repeat is an event with the `label`, if there
-    is one, as a correction by `labelled_by`. `job` is the search, and later the labelling.
+    `searched` and `unindexed` count recordings. Repeats are saved under the `label`. `job` is the
+    search, and later the labelling. A search outlives its `recording`.
     """
 
-    recording = models.ForeignKey(Recording, models.CASCADE, related_name="+")
+    recording = models.ForeignKey(Recording, models.SET_NULL, null=True, related_name="+")
     start = models.FloatField()
     end = models.FloatField()
     searched = models.PositiveIntegerField(null=True)
     unindexed = models.PositiveIntegerField(default=0)
     label = models.CharField(max_length=NAME_LENGTH, blank=True)
-    labelled_by = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
-    )
     job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -30,7 +26,7 @@ class SoundSearch(models.Model):
         ordering = ["-id"]
 
     def __str__(self) -> str:
-        return self.label or f"A sound in {self.recording}"
+        return self.label or f"A sound in {self.recording or 'a deleted recording'}"
 
     @property
     def span(self) -> Span:
@@ -40,9 +36,29 @@ class SoundSearch(models.Model):
     def busy(self) -> bool:
         return bool(self.job and self.job.active)
 
+    @property
+    def example(self) -> "SoundSearch | Repeat | None":
+        """Where to hear the sound: once its recording is deleted, at the most alike repeat."""
+        if self.recording_id:
+            return self
+        return self.repeats.kept().order_by("-likeness", "pk").first()
+
+
+class RepeatQuerySet(models.QuerySet["Repeat"]):
+    def kept(self) -> "RepeatQuerySet":
+        """Without those that were rejected, or deleted or given another label in their episode."""
+        steps = Correction.objects.filter(amends__in=self.values("correction"))
+        last = {step.amends: step for step in steps.select_related("amends")}
+        gone = [saved for saved, step in last.items() if saved and step.label != saved.label]
+        return self.filter(rejected=False).exclude(correction__in=gone)
+
 
 class Repeat(models.Model):
-    """A `rejected` one is, by a person's word, another sound."""
+    """A place that the search suggests. A `rejected` one is, by a person's word, another sound.
+
+    Once it is saved, its `correction` and that one's amendments alone say where the event lies,
+    and whether it is still there.
+    """
 
     search = models.ForeignKey(SoundSearch, models.CASCADE, related_name="repeats")
     recording = models.ForeignKey(Recording, models.CASCADE, related_name="+")
@@ -52,5 +68,11 @@ class Repeat(models.Model):
     rejected = models.BooleanField(default=False)
     correction = models.OneToOneField(Correction, models.SET_NULL, null=True, related_name="+")
 
+    objects = RepeatQuerySet.as_manager()
+
     def __str__(self) -> str:
         return f"{self.recording} at {self.start:.1f} s"
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q
 
@@ -17,8 +16,6 @@ from aedweb.sounds.models import Repeat, SoundSearch
 from detection.core.errors import DetectionError
 from detection.core.events import Span
 
-# The search of every recording's fingerprints for one sound.
-
 MOST_REPEATS = 100_000
 
 
@@ -28,13 +25,37 @@ def start_search(recording: Recording, span: Span) -> SoundSearch:
         search, _ = SoundSearch.objects.get_or_create(
             recording=recording, start=span.start, end=span.end
         )
-        if not search.busy:
-            title = f"Find a sound of {recording}"
-            search.job = queue.enqueue(
-                find_sound, title=title, lane=Lane.REPORT, search_id=search.pk
-            )
-            search.save(update_fields=["job"])
+        search_again(search)
     return search
+
+
+def search_again(search: SoundSearch) -> None:
+    if not search.busy:
+        _queue(search, find_sound, f"Find the repeats of {search}")
+
+
+def set_label(search: SoundSearch, label: str) -> None:
+    """Saves the repeats as events of the label. An empty one removes the events again."""
+    search.label = label
+    _queue(search, label_repeats, f"Label the repeats of {search}")
+
+
+def restore(repeat: Repeat) -> None:
+    """Takes back what was done to it in its episode, but for trims."""
+    if (saved := repeat.correction) and saved.amendments.exists():
+        with changing(repeat.recording):
+            for step in saved.amendments.all():
+                if step.label != saved.label:
+                    step.delete()
+
+
+@transaction.atomic
+def _queue(search: SoundSearch, function: queue.JobFunction, title: str) -> None:
+    after = [search.job] if search.job else []
+    search.job = queue.enqueue(
+        function, title=title, lane=Lane.REPORT, after=after, search_id=search.pk
+    )
+    search.save(update_fields=["label", "job"])
 
 
 def find_sound(run: Run, search_id: int) -> None:
@@ -43,7 +64,9 @@ def find_sound(run: Run, search_id: int) -> None:
 
     if not (search := SoundSearch.objects.filter(pk=search_id).first()):
         raise Superseded
-    example = SoundQuery(next(read_spans(search.recording.original_path(), [search.span])))
+    if not (place := search.example) or not place.recording:
+        raise DetectionError("Every recording that held this sound has been deleted.")
+    example = SoundQuery(next(read_spans(place.recording.original_path(), [place.span])))
     library = list(Recording.objects.values_list("pk", "folder", "duration"))
     repeats, unindexed, progress = [], 0, run.progress("Searching")
     for done, (pk, folder, duration) in enumerate(library):
@@ -72,29 +95,21 @@ def find_sound(run: Run, search_id: int) -> None:
 
 
 def _add_new(search: SoundSearch, repeats: list[Repeat]) -> None:
-    known = defaultdict(set)
-    for recording, start in search.repeats.values_list("recording", "start"):
-        known[recording].add(start)
+    known = defaultdict(list)
+    for recording, *edges in search.repeats.values_list("recording", "start", "end"):
+        known[recording].append(Span(*edges))
+
+    def is_known(span: Span, others: list[Span]) -> bool:
+        # A trim, or another example, has moved its edges.
+        return any(2 * span.overlap(x) > min(span.duration, x.duration) for x in others)
+
     present = set(Recording.objects.values_list("pk", flat=True))
-    new = [x for x in repeats if x.recording_id in present and x.start not in known[x.recording_id]]
+    new = [
+        x
+        for x in repeats
+        if x.recording_id in present and not is_known(x.span, known[x.recording_id])
+    ]
     Repeat.objects.bulk_create(new, batch_size=2000)
-
-
-# Makes a search's repeats events of a label, as corrections, and takes them back.
-
-
-@transaction.atomic
-def set_label(search: SoundSearch, label: str, user: User) -> None:
-    """An empty label removes the events again."""
-    search.label, search.labelled_by = label, user
-    search.job = queue.enqueue(
-        label_repeats,
-        title=f"Label the repeats of {search}",
-        lane=Lane.REPORT,
-        after=[search.job] if search.job else [],
-        search_id=search.pk,
-    )
-    search.save(update_fields=["label", "labelled_by", "job"])
 
 
 def label_repeats(run: Run, search_id: int) -> None:
@@ -109,16 +124,31 @@ def label_repeats(run: Run, search_id: int) -> None:
         run.progress("Labelling")(done / len(recordings))
         with changing(recording), run.committing():
             for repeat in wrong.filter(recording=recording):
-                _relabel(repeat, search)
+                _relabel(repeat, "" if repeat.rejected else search.label)
 
 
-def _relabel(repeat: Repeat, search: SoundSearch) -> None:
-    Correction.objects.filter(pk=repeat.correction_id or 0).delete()
-    if search.label and not repeat.rejected:
-        span = {"start": repeat.start, "end": repeat.end}
-        repeat.correction = Correction.objects.create(
-            recording_id=repeat.recording_id,
-            author=search.labelled_by,
-            added={**span, "label": search.label, "voice": None, "gender": ""},
-        )
+def _relabel(repeat: Repeat, label: str) -> None:
+    if saved := repeat.correction:
+        if not label:
+            _unsave(repeat, saved.amendments.last() or saved, saved.label)
+        saved.relabel(label)
+    elif label:
+        event = {
+            "start": repeat.start,
+            "end": repeat.end,
+            "label": label,
+            "voice": None,
+            "gender": "",
+        }
+        # Without an author, so that Undo in the episode takes back only what was done there.
+        repeat.correction = Correction.objects.create(recording_id=repeat.recording_id, added=event)
         repeat.save(update_fields=["correction"])
+
+
+def _unsave(repeat: Repeat, last: Correction, label: str) -> None:
+    """A trim or a deletion in the episode still holds when the repeats are saved again."""
+    row = Repeat.objects.filter(pk=repeat.pk)
+    if last.added and last.label == label:
+        row.update(start=last.added["start"], end=last.added["end"])
+    else:
+        row.update(rejected=True)

@@ -13,11 +13,10 @@ from aedweb.common.errors import error_response
 from aedweb.common.formatting import label_name
 from aedweb.common.forms import LineField, go_to, refusal
 from aedweb.episodes.changes.base import SpanForm
-from aedweb.episodes.views.common import user_of
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
-from aedweb.sounds.models import SoundSearch
-from aedweb.sounds.repeats import set_label, start_search
+from aedweb.sounds.models import Repeat, SoundSearch
+from aedweb.sounds.repeats import restore, search_again, set_label, start_search
 from detection.core.events import LABELS, SILENCE, SPEECH
 
 PAGE_SIZE = 50
@@ -37,9 +36,8 @@ class LabelForm(forms.Form):
 
 @require_safe
 def searches(request: HttpRequest) -> HttpResponse:
-    rows = SoundSearch.objects.select_related("recording", "job").order_by("-id")
-    counted = rows.annotate(found=Count("repeats", filter=Q(repeats__rejected=False)))
-    page = Paginator(counted, PAGE_SIZE).get_page(request.GET.get("page"))
+    rows = SoundSearch.objects.select_related("recording", "job")
+    page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
     return render(request, "sounds/list.html", {"page": page})
 
 
@@ -64,10 +62,13 @@ def search(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(SoundSearch.objects.select_related("recording", "job"), pk=pk)
     newest = F("recording__date").desc(nulls_last=True), "-recording", "start"
     repeats = found.repeats.select_related("recording__show").order_by(*newest)
-    kept = repeats.filter(rejected=False)
+    page = Paginator(repeats, PAGE_SIZE).get_page(request.GET.get("page"))
+    kept = found.repeats.kept()
     context = {
         "search": found,
-        "page": Paginator(repeats, PAGE_SIZE).get_page(request.GET.get("page")),
+        "example": found.example,
+        "page": page,
+        "kept": kept.in_bulk([repeat.pk for repeat in page]),
         **kept.aggregate(
             count=Count("pk"),
             recordings=Count("recording", distinct=True),
@@ -86,20 +87,28 @@ def progress(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+def again(request: HttpRequest, pk: int) -> HttpResponse:
+    search_again(get_object_or_404(SoundSearch, pk=pk))
+    return redirect("sounds:search", pk)
+
+
+@require_POST
 def label(request: HttpRequest, pk: int) -> HttpResponse:
     found, form = get_object_or_404(SoundSearch, pk=pk), LabelForm(request.POST)
     if not form.is_valid():
         return refusal(request, form)
-    set_label(found, form.cleaned_data["label"], user_of(request))
+    set_label(found, form.cleaned_data["label"])
     return go_to(request, reverse("sounds:search", args=[pk]))
 
 
 @require_POST
 def judge(request: HttpRequest, pk: int, repeat_id: int) -> HttpResponse:
-    found = get_object_or_404(SoundSearch, pk=pk)
-    found.repeats.filter(pk=repeat_id).update(rejected="rejected" in request.POST)
-    if found.label:
-        set_label(found, found.label, user_of(request))
+    repeat = get_object_or_404(Repeat, search=pk, pk=repeat_id)
+    Repeat.objects.filter(pk=repeat_id).update(rejected="rejected" in request.POST)
+    if "rejected" not in request.POST:
+        restore(repeat)
+    if repeat.search.label:
+        set_label(repeat.search, repeat.search.label)
     page = reverse("sounds:search", args=[pk], query=request.GET, fragment=f"repeat-{repeat_id}")
     return redirect(page)
 

@@ -58,6 +58,20 @@ def test_repeats_become_a_label_that_can_be_changed_and_taken_back(logged_in, tm
         == 400
     )
 
+    act(f"/sounds/{search.pk}/label", label="jingle")
+    act(f"/library/{first.pk}/delete")
+    third = add(tmp_path, 3, [15])
+    run_jobs()
+    act(f"/sounds/{search.pk}/again")
+    assert "2 found, in 2 of 2 recordings" in logged_in.get(f"/sounds/{search.pk}/").text
+    act(f"/sounds/{search.pk}/label", label="ident")
+    assert (labelled("ident"), labelled("jingle")) == ([10, 15], [])
+    for recording in (second, third):
+        act(f"/library/{recording.pk}/delete")
+    act(f"/sounds/{search.pk}/again")
+    assert "held this sound has been deleted" in logged_in.get(f"/sounds/{search.pk}/").text
+    assert "of a deleted recording" in logged_in.get("/sounds/").text
+
 
 def test_a_stretch_dragged_on_the_timeline_is_found_elsewhere(page, tmp_path):
     first = add(tmp_path, 1, [5])

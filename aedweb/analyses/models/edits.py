@@ -13,6 +13,8 @@ class Correction(models.Model):
 
     Each holds start, end and label. `added` also has a gender and a `voice`: the start and end of
     a turn by its speaker, because another analysis may number the speakers differently.
+
+    A step that alters or deletes an added event `amends` the step that first added it.
     """
 
     recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="corrections")
@@ -21,12 +23,32 @@ class Correction(models.Model):
     )
     removed = models.JSONField(null=True)
     added = models.JSONField(null=True)
+    amends = models.ForeignKey(
+        "self", on_delete=models.SET_NULL, null=True, related_name="amendments"
+    )
 
     class Meta:
         ordering = ["id"]
 
     def __str__(self) -> str:
         return f"Correction {self.pk} of {self.recording}"
+
+    @property
+    def label(self) -> str:
+        """That of the event which it adds, if any."""
+        return self.added["label"] if self.added else ""
+
+    def relabel(self, label: str) -> None:
+        """Renames the added event here and in its amendments. An empty label takes it back."""
+        old = self.label
+        for step in [*self.amendments.all(), self]:
+            for side in ("removed", "added"):
+                if (event := getattr(step, side)) and event["label"] == old:
+                    setattr(step, side, event | {"label": label} if label else None)
+            if step.removed or step.added:
+                step.save()
+            else:
+                step.delete()
 
 
 class WordEdit(models.Model):

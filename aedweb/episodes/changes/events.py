@@ -83,4 +83,16 @@ class Undo(Change):
 
 def _record(episode: Episode, user: User, old: Event | None, added: dict[str, Any] | None) -> None:
     removed = old and {"start": old.start, "end": old.end, "label": old.label}
-    episode.recording.corrections.create(author=user, removed=removed, added=added)
+    amends = _first_added_by(episode, old) if old else None
+    episode.recording.corrections.create(
+        author=user, removed=removed, added=added, amends_id=amends
+    )
+
+
+def _first_added_by(episode: Episode, event: Event) -> int | None:
+    """Found by the event's middle, since a neighbour may have cut its edges."""
+    middle = (event.start + event.end) / 2
+    for step in episode.recording.corrections.filter(added__label=event.label).reverse():
+        if step.added and step.added["start"] <= middle <= step.added["end"]:
+            return step.amends_id or step.pk
+    return None
