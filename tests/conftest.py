@@ -1,16 +1,21 @@
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 from django.conf import settings as site_settings
+from django.test import TransactionTestCase
 from hypothesis import HealthCheck, settings
 
 from aedweb.accounts.access import set_read_only
+from tests.support.database import FreshDatabase
 from tests.support.site import Site
 
 pytest_plugins = ["tests.support.browser"]
 
-SHARED = Path(__file__).parents[2] / "shared"
+TESTS = Path(__file__).parent
+SHARED = TESTS.parents[1] / "shared"
+NO_SHARED = "needs the ../shared folder, which is not part of the repository"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
@@ -27,14 +32,42 @@ def pytest_collection_modifyitems(items):
             item.add_marker("database")
         if "processes" in item.fixturenames:
             item.add_marker("site")
-        if "browser" in item.fixturenames:
+        if "chromium" in item.fixturenames:
             item.add_marker("browser")
+        if item.path.is_relative_to(TESTS / "upgrade"):
+            item.add_marker("upgrade")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_a_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_a_skip_in_ci((yield))
+
+
+def _fail_a_skip_in_ci(report):
+    """A test that skips there would never run anywhere."""
+    if os.environ.get("CI") and report.skipped and NO_SHARED not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        database = FreshDatabase()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TransactionTestCase, "_fixture_teardown", lambda _: database.restore())
+        yield
 
 
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():
-        pytest.skip("needs the ../shared folder, which is not part of the repository")
+        pytest.skip(NO_SHARED)
     return SHARED
 
 
@@ -71,8 +104,21 @@ def processes(transactional_db, tmp_path_factory):
     site.close()
 
 
+@pytest.fixture(scope="session")
+def shared_server(django_db_setup, tmp_path_factory):
+    """One serves all the tests of a process, since it keeps nothing outside the database."""
+    site = Site(tmp_path_factory.mktemp("server"))
+    yield site.serve("--no-worker")
+    site.close()
+
+
 @pytest.fixture
-def site(processes, request):
-    """A running `aedweb serve`; without its worker for a test marked `no_worker`."""
-    processes.serve(*["--no-worker"] if request.node.get_closest_marker("no_worker") else [])
-    return processes
+def site(processes, shared_server, request):
+    """A running `aedweb serve`, and a worker unless the test is marked `no_worker`."""
+    processes.url, earlier = shared_server.url, len(shared_server.output)
+    if not request.node.get_closest_marker("no_worker"):
+        processes.worker()
+    yield processes
+    # A request that outlives its page must not write into the next test's database.
+    shared_server.wait_until_idle()
+    print(f"--- server\n{shared_server.output[earlier:]}")

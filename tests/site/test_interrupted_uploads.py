@@ -26,6 +26,7 @@ def folders():
     return {f"recordings/{path.name}" for path in settings.MEDIA_ROOT.glob("recordings/*")}
 
 
+@pytest.mark.crash
 def test_its_folder_is_removed_and_no_other(processes, tmp_path):
     kept = actions.submit(write_wav(tmp_path / "a.wav", tones(2))).recording
     assert list(Job.objects.values_list("name", flat=True)) == ["analyse"]

@@ -31,6 +31,8 @@ from tests.support.brokers import private_broker
 from tests.support.factories import own_events
 from tests.support.site import wait_for, wait_for_jobs
 
+pytestmark = pytest.mark.crash
+
 ANALYSES = Job.objects.filter(lane=Lane.ANALYSIS)
 
 

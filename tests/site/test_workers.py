@@ -53,6 +53,7 @@ def test_stopping_ends_every_process_and_puts_the_job_back(processes, gate, send
     assert "Traceback" not in server.output
 
 
+@pytest.mark.crash
 def test_killing_only_the_server_leaves_no_worker_behind(processes, gate):
     server = processes.serve()
     start_gated_job(gate)
@@ -61,6 +62,7 @@ def test_killing_only_the_server_leaves_no_worker_behind(processes, gate):
     wait_for(lambda: all(map(is_gone, family)))
 
 
+@pytest.mark.crash
 def test_celery_is_started_again_when_it_dies(processes, gate):
     worker = processes.worker()
     job = start_gated_job(gate)
@@ -89,6 +91,7 @@ def test_cancelling_stops_a_running_job(processes, gate):
     assert not Show.objects.exists()
 
 
+@pytest.mark.crash
 def test_a_job_that_kills_its_process_stops_with_a_reason(processes):
     processes.worker(**IMPATIENT)
     queue.enqueue(jobs.die, title="Fatal", lane=Lane.ANALYSIS)

@@ -1,12 +1,13 @@
 """Analysed recordings whose content a test chooses."""
 
+import hashlib
 import itertools
 import tempfile
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from django.conf import settings
-from django.core.files import File
 from django.utils import timezone
 
 from aedweb.analyses.models import Analysis
@@ -26,7 +27,7 @@ from detection.core.transcript import Transcript
 from detection.engines.neural.head import VOICE_SIZE
 from tests.support.audio import tones, write_wav
 
-_seeds = itertools.count(1000)
+_serials = itertools.count()
 
 # 0    5              20  23    26          40   44          52      60
 # music-----
@@ -42,21 +43,33 @@ TALK_SHOW = (
 
 
 def make_recording(title="Episode", *, duration=60.0, show=None):
-    """A recording with a real original, playback copy and waveform, but no analysis."""
-    with tempfile.TemporaryDirectory(dir=settings.SCRATCH_DIR) as name:
-        original = write_wav(Path(name) / "original.wav", tones(duration, next(_seeds)))
+    """A recording with a real original, playback copy and waveform, but no analysis.
+
+    Those of one duration play the same tune, though each has its own SHA-256.
+    """
+    wav, playback, peaks = _tune_files(duration)
+    # A serial number in the low bytes of the last samples, where nobody can hear it.
+    original = bytearray(wav)
+    original[-8::2] = next(_serials).to_bytes(4)
+    recording = Recording(title=title, filename=f"{title}.wav", show=show, duration=duration)
+    recording.sha256, recording.size = hashlib.sha256(original).hexdigest(), len(original)
+    contents = {"original.wav": original, "playback.m4a": playback, "peaks.npz": peaks}
+    for name, content in contents.items():
+        (draft := settings.SCRATCH_DIR / f"{recording.sha256}-{name}").write_bytes(content)
+        setattr(recording, Path(name).stem, files.keep(draft, recording, name))
+    recording.save()
+    return recording
+
+
+@lru_cache(maxsize=16)
+def _tune_files(duration):
+    with tempfile.TemporaryDirectory() as name:
+        original = write_wav(Path(name) / "original.wav", tones(duration, seed=1000))
         peaks, playback = Peaks(), Path(name) / "playback.m4a"
         for block in AudioStream(original, playback):
             peaks.add(block)
         peaks.save(outline := Path(name) / "peaks.npz")
-        recording = Recording(title=title, filename=f"{title}.wav", show=show, duration=duration)
-        with original.open("rb") as file:
-            recording.sha256 = files.sha256_of(File(file))
-        recording.size = original.stat().st_size
-        for field, path in {"original": original, "playback": playback, "peaks": outline}.items():
-            setattr(recording, field, files.keep(path, recording, path.name))
-    recording.save()
-    return recording
+        return [path.read_bytes() for path in (original, playback, outline)]
 
 
 def evidence_of(events, duration):

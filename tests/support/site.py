@@ -25,7 +25,7 @@ def wait_for(condition, timeout=PATIENCE):
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {timeout} s in vain"
-        time.sleep(0.1)
+        time.sleep(0.05)
     return value
 
 
@@ -62,6 +62,16 @@ class Process:
 
         return wait_for(printed)
 
+    def wait_until_idle(self):
+        """Until no thread runs or waits for a core or the disk. Only Linux tells."""
+
+        def is_busy(thread):
+            with suppress(OSError):
+                return thread.read_text().rpartition(") ")[2].startswith(("R", "D"))
+
+        threads = Path(f"/proc/{self.popen.pid}/task")
+        wait_for(lambda: not any(map(is_busy, threads.glob("*/stat"))))
+
     def family(self):
         parent = psutil.Process(self.popen.pid)
         return [parent, *parent.children(recursive=True)]
@@ -97,7 +107,7 @@ class Site:
 
     def serve(self, *arguments, **variables):
         server = self.start("serve", "--port", "0", *arguments, **variables)
-        self.url = server.wait_for_output(r"running at (\S+)/ ")[1]
+        self.url = server.url = server.wait_for_output(r"running at (\S+)/ ")[1]
         return server
 
     def worker(self, **variables):
