@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from detection.annotations.clock import Clock
 from detection.annotations.rows import Annotations
-from detection.annotations.times import parse_unit
 from detection.core.errors import AnnotationError
 
 MAX_BYTES = 20 * 2**20
@@ -26,7 +24,7 @@ def parse_annotations(
 ) -> Annotations:
     """Read any supported format, recognised by its content.
 
-    `unit` says what a table's bare numbers count (see `units.UNIT_HELP`). Without it they must be
+    `unit` says what a table's bare numbers count (see `times.UNIT_HELP`). Without it they must be
     plausible as seconds, which the `duration` of the audio helps to judge.
     """
     # Imported late, so that users of the types and the mapping don't load every format's library.
@@ -34,5 +32,4 @@ def parse_annotations(
 
     if len(data) > MAX_BYTES:
         raise AnnotationError("The file is over the 20 MB limit for annotations.")
-    clock = Clock(parse_unit(unit) if unit else None, duration)
-    return clock.checked(read_any(data, clock))
+    return read_any(data, unit, duration)

@@ -1,15 +1,24 @@
-"""Tables as text: CSV, TSV, and columns between semicolons, bars or spaces."""
+"""Tables as text: Audacity labels, CSV, TSV, and columns between semicolons, bars or spaces."""
 
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
-from detection.annotations.clock import Clock
-from detection.annotations.columns import HEADER_ROWS, Line, count_times, from_header
-from detection.annotations.layout import SAMPLE_ROWS, from_content
-from detection.annotations.rows import Annotations, Collector, lines_of
-from detection.annotations.table import read_table
+from detection.annotations.columns import (
+    HEADER_ROWS,
+    SAMPLE_ROWS,
+    Columns,
+    Line,
+    count_times,
+    from_header,
+)
+from detection.annotations.headerless import starts_with_span
+from detection.annotations.rows import lines_of
+from detection.annotations.table import RowReader, read_table
+from detection.annotations.units import TableCollector
+from detection.annotations.vocabulary import is_path
 from detection.core.errors import AnnotationError
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
@@ -19,20 +28,46 @@ _RANGE = re.compile(r"^(\d[\d:.,]*+) *+(?:[-–—]|to) *+(\d[\d:.,]*+)(?= )(?: 
 _NAME_SPACE = re.compile(
     r" (?=time\b|[(\[])|(?<=segment) |(?:(?<=ary)|(?<=event)) (?=label)", re.IGNORECASE
 )
+# Audacity quotes nothing, so a label may hold a stray quote that a CSV reader would trip on.
+_AUDACITY_LINE = re.compile(r"(?:[\d.,]+\t[\d.,]+(?:\t[^\t\n]*)?|\\\t.*| *)\n?")
+# A whole number is a label only beside times with Audacity's own six decimals.
+_LABELLED = re.compile(
+    r"^[\d.,]+\t[\d.,]+\t[^\n]*?[^\W\d]|^[\d.,]+\t\d+[.,]\d{6}\t\d+$", re.MULTILINE
+)
+_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
 
-def read(text: str, clock: Clock) -> Annotations:
-    separator = _find_separator(text[:_SAMPLE_CHARACTERS])
-    collector = Collector(f"Table with {_SEPARATORS[separator]}")
-    read_table(_lines(text, separator), collector, clock, label_runs_on=separator == " ")
-    return collector.finish()
+def read(text: str, collector: TableCollector) -> None:
+    if _is_audacity(text):
+        collector.format = "Audacity labels"
+        sample = [cells for _, cells in islice(_audacity_lines(text), SAMPLE_ROWS)]
+        reader = RowReader(Columns(start=0, end=1, label=2), sample, collector, spaced=False)
+        for number, cells in _audacity_lines(text):
+            reader.read(number, cells)
+    else:
+        separator = _find_separator(text[:_SAMPLE_CHARACTERS])
+        collector.format = f"Table with {_SEPARATORS[separator]}"
+        read_table(_lines(text, separator), collector, spaced=separator == " ")
 
 
-def has_other_columns(text: str) -> bool:
-    """Whether tab-separated rows without a header hold something else than start, end, label."""
-    rows = [line.split("\t") for line in text[:_SAMPLE_CHARACTERS].split("\n")[:SAMPLE_ROWS]]
-    columns = from_content([row for row in rows if count_times(row) > 1 and row[0] != "\\"])
-    return columns is not None and (columns.start, columns.end) != (0, 1)
+def _is_audacity(text: str) -> bool:
+    """DCASE's three columns and pyAudioAnalysis's segments are the same format."""
+    if not (all(map(_AUDACITY_LINE.fullmatch, lines_of(text))) and _LABELLED.search(text)):
+        return False
+    rows = [cells for _, cells in islice(_audacity_lines(text), SAMPLE_ROWS)]
+    names_files = all(is_path(cells[-1]) for cells in rows)
+    return not names_files and starts_with_span([x for x in rows if count_times(x) > 1])
+
+
+def _audacity_lines(text: str) -> Iterator[Line]:
+    for number, line in enumerate(lines_of(text), 1):
+        # A backslash line gives the frequency range of the label above it.
+        if line.strip() and not line.startswith("\\"):
+            start, end, *written = line.strip().split("\t")
+            label = "".join(written).strip()
+            # Spreadsheets and R put quotes around labels when they save such a file.
+            in_quotes = _QUOTED.fullmatch(label)
+            yield number, [start, end, in_quotes[1].replace('""', '"') if in_quotes else label]
 
 
 def _find_separator(sample: str) -> str:
@@ -47,11 +82,10 @@ def _find_separator(sample: str) -> str:
 
 def _sample_rows(sample: str, separator: str) -> list[list[str]]:
     rows = []
-    try:
+    # A wrong separator, or the sample's cut, can leave a quote open.
+    with suppress(AnnotationError):
         for _, cells in islice(_lines(sample, separator), 100):
             rows.append(cells)
-    except AnnotationError:
-        pass  # A wrong separator, or the sample's cut, can leave a quote open.
     return rows
 
 

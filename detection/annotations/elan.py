@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, ElementTree
 
 from pympi import Eaf
 
-from detection.annotations.rows import Annotations, Collector, quoted
+from detection.annotations.rows import Collector, quoted
 from detection.annotations.tiers import Interval, Tier, holds_words
 from detection.annotations.vocabulary import fold, usual_meaning
 from detection.core.errors import AnnotationError
@@ -21,9 +21,9 @@ _MAX_DEPTH = 20
 _TRANSLATION = re.compile(r"\b(?:ft|gloss|gls|trans|tx|en|eng|english|de|es|fr|ru)\b")
 
 
-def read(root: Element) -> Annotations:
+def read(root: Element, collector: Collector) -> None:
     eaf = _parse(root)
-    collector = Collector("ELAN")
+    collector.format = "ELAN"
     media: dict[str, str] = next(iter(eaf.media_descriptors), {})
     collector.recording = media.get("MEDIA_URL", "")
     # Where the annotations' zero lies in the media.
@@ -48,7 +48,6 @@ def read(root: Element) -> Annotations:
             for entry in entries:
                 tier.add(collector, entry)
             taken += [entry for entry in entries if entry.text.strip() or tier.meaning]
-    return collector.finish()
 
 
 def _families(eaf: Eaf) -> list[list[str]]:

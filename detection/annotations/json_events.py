@@ -1,12 +1,14 @@
 """Events and transcripts as JSON: any list of objects with times, alone or under a known key."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
-from detection.annotations.clock import Clock
+from detection.annotations import label_studio
 from detection.annotations.columns import MAX_COLUMNS, Line, from_header
-from detection.annotations.rows import Annotations, Collector
 from detection.annotations.table import read_table
+from detection.annotations.units import TableCollector
 from detection.core.errors import AnnotationError
 
 Object = dict[str, Any]
@@ -14,36 +16,39 @@ Object = dict[str, Any]
 _LISTS = ("events", "segments", "transcription", "utterances", "chunks")
 
 
-def recognises(document: Any) -> bool:
+def read(text: str, collector: TableCollector) -> None:
+    try:
+        document = json.loads(text)
+    except (RecursionError, ValueError) as error:
+        raise AnnotationError(f"This JSON is damaged: {error}.") from error
+    if not _holds_events(document):
+        return label_studio.read_tasks(document, collector)
+    document = document if isinstance(document, dict) else {"events": document}
+    key = next(key for key in _LISTS if key in document)
+    items = document[key]
+    collector.format = "JSON events" if key == "events" else "JSON transcript"
+    collector.place = "Event" if key == "events" else "Segment"
+    if isinstance(items, list) and all(isinstance(item, list) for item in items):
+        return read_table(_lines(items), collector)
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise AnnotationError(f"The {key} of this JSON file are not a list of objects.")
+    if isinstance(length := document.get("duration"), float | int):
+        collector.duration = collector.duration or length
+    events = [_flat(item) for item in items]
+    if key != "events":
+        _as_transcript(events)
+    keys = list(dict.fromkeys(key for event in events for key in event))[:MAX_COLUMNS]
+    if not from_header(keys):
+        raise AnnotationError(f"The {key} of this JSON file have no start and end.")
+    read_table(chain([(0, keys)], _lines(map(x.get, keys) for x in events)), collector)
+
+
+def _holds_events(document: Any) -> bool:
     if isinstance(document, dict):
         return "events" in document or any(isinstance(document.get(key), list) for key in _LISTS)
     if not document or isinstance(document[0], list):
         return True
     return isinstance(document[0], dict) and bool(from_header([*_flat(document[0])]))
-
-
-def read(document: Any, clock: Clock) -> Annotations:
-    key = next(key for key in _LISTS if key in document) if isinstance(document, dict) else "events"
-    items = document[key] if isinstance(document, dict) else document
-    collector = Collector(
-        *("JSON events", "Event") if key == "events" else ("JSON transcript", "Segment")
-    )
-    if isinstance(items, list) and all(isinstance(item, list) for item in items):
-        rows = enumerate(([_text(value) for value in item] for item in items), 1)
-        read_table(((number, row) for number, row in rows if any(row)), collector, clock)
-        return collector.finish()
-    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-        raise AnnotationError(f"The {key} of this JSON file are not a list of objects.")
-    if isinstance(document, dict) and isinstance(length := document.get("duration"), float | int):
-        clock.duration = clock.duration or length
-    events = [_flat(item) for item in items]
-    if key != "events":
-        _as_transcript(events)
-    keys = list(dict.fromkeys(key for event in events for key in event))[:MAX_COLUMNS]
-    if events and not from_header(keys):
-        raise AnnotationError(f"The {key} of this JSON file have no start and end.")
-    read_table(_lines(keys, events), collector, clock)
-    return collector.finish()
 
 
 def _flat(item: Object) -> Object:
@@ -70,12 +75,8 @@ def _as_transcript(segments: list[Object]) -> None:
             speaker = segment["speaker"] = segment.get("speaker") or speaker
 
 
-def _lines(keys: list[str], events: list[Object]) -> Iterator[Line]:
-    if keys:
-        yield 0, keys
-    for number, event in enumerate(events, 1):
-        if event and any(cells := [_text(event.get(key)) for key in keys]):
-            yield number, cells
+def _lines(rows: Iterable[Iterable[Any]]) -> Iterator[Line]:
+    return (line for line in enumerate(([*map(_text, row)] for row in rows), 1) if any(line[1]))
 
 
 def _text(value: Any) -> str:

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from detection.annotations.recordings import is_file_name
-from detection.annotations.rows import Annotations, Collector, lines_of, quoted
+from detection.annotations.rows import Collector, lines_of, quoted
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH
 
@@ -20,7 +20,7 @@ def recognises(text: str) -> bool:
     return bool(_REGIONS_IN_CELL.search(text, 0, 200_000))
 
 
-def read(text: str) -> Annotations:
+def read(text: str, collector: Collector) -> None:
     separator = max(",\t;", key=text.partition("\n")[0].count)
     reader = csv.DictReader(lines_of(text), delimiter=separator, skipinitialspace=True)
     try:
@@ -28,7 +28,7 @@ def read(text: str) -> Annotations:
     except (csv.Error, RecursionError, ValueError) as error:
         cause = f"a cell of this Label Studio table is damaged ({error}). Export it as JSON"
         raise AnnotationError(f"Line {reader.line_num}: {cause}.") from error
-    return read_tasks(tasks)
+    read_tasks(tasks, collector)
 
 
 def _value(cell: Any) -> Any:
@@ -36,8 +36,8 @@ def _value(cell: Any) -> Any:
     return json.loads(text) if text.startswith("[{") else text
 
 
-def read_tasks(document: Any) -> Annotations:
-    collector = Collector("Label Studio", "Task")
+def read_tasks(document: Any, collector: Collector) -> None:
+    collector.format, collector.place = "Label Studio", "Task"
     tasks = _objects(document if isinstance(document, list) else [document])
     regions = [_regions(task, collector) for task in tasks]
     if all(each is None for each in regions):
@@ -61,7 +61,6 @@ def read_tasks(document: Any) -> Annotations:
                 collector.add(number, span, str(label), recording=name, score=score)
     if skipped := regions.count(None):
         collector.warnings.append(f"Tasks without an annotation, left out: {skipped}.")
-    return collector.finish()
 
 
 def _objects(value: Any) -> list[Object]:

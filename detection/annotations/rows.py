@@ -1,4 +1,4 @@
-"""What an annotation file says, before its labels are given a meaning."""
+"""The rows of an annotation file, before their labels get a meaning, and the checks on each."""
 
 import re
 import sys
@@ -11,6 +11,14 @@ from detection.annotations.times import parse_time
 from detection.annotations.vocabulary import fold
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, Event, Span, merge_spans
+
+UNLABELLED = "unlabelled"
+_MAX_PROBLEMS = 5
+# Dragging a region to the very start can leave it a hair below zero.
+_SLACK = 0.01
+_UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u200b\ufeff]")
+MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_VOICE = re.compile(r"speech(?:: (.{1,200}?))?(?: \((male|female)\))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,13 +72,8 @@ class Annotations:
         return merge_spans(row.span for row in self.unannotated)
 
 
-# A speaker and a gender inside one name, for formats that have no field for them.
-
-_VOICE = re.compile(r"speech(?:: (.{1,200}?))?(?: \((male|female)\))?")
-
-
 def join_voice(event: Event) -> str:
-    """`speech: Ana (female)` for speech, and the plain label for anything else."""
+    """`speech: Ana (female)`, for formats without such fields. Other labels stay plain."""
     if event.label != SPEECH:
         return event.label
     speaker = f": {event.speaker}" if event.speaker else ""
@@ -81,16 +84,6 @@ def split_voice(name: str) -> tuple[str, str, str]:
     """The label, speaker and gender of a name that `join_voice` may have made."""
     match = _VOICE.fullmatch(name)
     return (SPEECH, match[1] or "", match[2] or "") if match else (name, "", "")
-
-
-# The checks that every format's rows go through.
-
-UNLABELLED = "unlabelled"
-_MAX_PROBLEMS = 5
-# Dragging a region to the very start can leave it a hair below zero.
-_SLACK = 0.01
-_UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u200b\ufeff]")
-MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -114,31 +107,31 @@ def quoted(text: str) -> str:
 class Collector:
     """Gathers rows and bad rows; `finish` gives the first or reports the second.
 
-    `place` is what the format's positions are called in a message. `recording` is given to rows
-    that name none of their own.
+    A reader sets the `format`, and `place`, which is what its positions are called in a message.
+    `recording` is given to rows that name none of their own.
     """
 
-    def __init__(self, format: str, place: str = "Line") -> None:
-        self.format = format
-        self.place = place
-        self.recording = ""
+    def __init__(self) -> None:
+        self.format, self.place, self.recording = "", "Line", ""
+        self.approximate = False
+        self.rows: list[Row] = []
         self.warnings: list[str] = []
-        self._rows: list[Row] = []
+        self.problems: list[str] = []
         self._unannotated: list[Row] = []
         self._recordings: dict[str, None] = {}
-        self._problems: list[str] = []
-        self._unlabelled: list[Row] = []
         self._decimal_marks: set[str] = set()
         self._maybe_thousands: dict[str, tuple[int, str]] = {}
 
     def problem(self, position: int, cause: str) -> None:
-        self._problems.append(f"{self.place} {position}: {cause}.")
-        if len(self._problems) > _MAX_PROBLEMS:
-            raise AnnotationError("\n".join([*self._problems[:-1], "More rows are bad."]))
+        self.problems.append(f"{self.place} {position}: {cause}.")
+        if len(self.problems) > _MAX_PROBLEMS:
+            raise AnnotationError("\n".join([*self.problems[:-1], "More rows are bad."]))
 
-    def name_recording(self, name: str) -> None:
+    def name_recording(self, name: str) -> str:
+        """Notes that the file covers it, and gives its tidied name."""
         if name and (name := tidy(name)):
             self._recordings[name] = None
+        return name
 
     def time(self, position: int, role: str, value: object, unit: float = 1.0) -> float | None:
         """Seconds, or `None` once the problem is noted."""
@@ -177,50 +170,51 @@ class Collector:
             return None
         return Span(start, end)
 
+    def lasting(self, start: float | None, duration: float | None) -> Span | None:
+        if start is None or duration is None:
+            return None
+        return Span(start, round(start + duration, 9))
+
     def add(
         self,
         position: int,
         span: Span | None,
         label: str,
-        *,
+        score: float = 1.0,
+        recording: str = "",
         speaker: str = "",
         gender: str = "",
-        recording: str = "",
-        score: float = 1.0,
         tier: str = "",
     ) -> None:
-        if span is None:
-            return
-        recording = recording or self.recording
-        self.name_recording(recording)
-        label = tidy(label)
-        line = position if self.place in ("Line", "Row") else 0
-        texts = speaker and tidy(speaker), gender and tidy(gender), recording and tidy(recording)
-        row = Row(span, label or UNLABELLED, *texts, score, tier and tidy(tier), line)
-        (self._rows if label else self._unlabelled).append(row)
+        if span is not None:
+            recording = self.name_recording(recording or self.recording)
+            line = position if self.place in ("Line", "Row") else 0
+            voice = speaker and tidy(speaker), gender and tidy(gender)
+            row = Row(span, tidy(label), *voice, recording, score, tier and tidy(tier), line)
+            self.rows.append(row)
 
     def add_unannotated(self, span: Span | None, recording: str = "") -> None:
         if span is not None:
-            self.name_recording(recording := tidy(recording or self.recording))
+            recording = self.name_recording(recording or self.recording)
             self._unannotated.append(Row(span, UNLABELLED, recording=recording))
 
-    def finish(self, *, approximate: bool = False) -> Annotations:
+    def finish(self) -> Annotations:
         if not self._recordings:
             self.name_recording(self.recording)
         self._check_decimal_marks()
-        if self._problems:
-            raise AnnotationError("\n".join(self._problems))
-        if self._rows and self._unlabelled:
-            self.warnings.append(f"Rows without a label, left out: {len(self._unlabelled)}.")
+        if self.problems:
+            raise AnnotationError("\n".join(self.problems))
         # Where nothing is labelled, the spans themselves are what was marked.
-        self._rows = self._rows or self._unlabelled
-        if not self._rows:
+        labelled = [row for row in self.rows if row.label]
+        rows = tuple(labelled or (replace(row, label=UNLABELLED) for row in self.rows))
+        if left_out := len(self.rows) - len(rows):
+            self.warnings.append(f"Rows without a label, left out: {left_out}.")
+        if not rows:
             self.warnings.append("The file holds no events.")
-        self._warn_of_near_spellings()
-        rows, recordings = tuple(self._rows), tuple(self._recordings)
-        warnings = tuple(dict.fromkeys(self.warnings))
+        self._warn_of_near_spellings(rows)
+        recordings, warnings = tuple(self._recordings), tuple(dict.fromkeys(self.warnings))
         return Annotations(
-            self.format, rows, recordings, warnings, approximate, tuple(self._unannotated)
+            self.format, rows, recordings, warnings, self.approximate, tuple(self._unannotated)
         )
 
     def _check_decimal_marks(self) -> None:
@@ -230,9 +224,9 @@ class Collector:
             cause = "is ambiguous, because the file mixes decimal points and decimal commas"
             self.problem(position, f"{quoted(text)} {cause}. Use one, and no thousands marks")
 
-    def _warn_of_near_spellings(self) -> None:
+    def _warn_of_near_spellings(self, rows: tuple[Row, ...]) -> None:
         spellings = defaultdict(list)
-        for label in dict.fromkeys(row.label for row in self._rows if not row.tier):
+        for label in dict.fromkeys(row.label for row in rows if not row.tier):
             spellings[fold(label) or label].append(quoted(label))
         alike = [" and ".join(each[:3]) for each in spellings.values() if len(each) > 1]
         if alike:

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
-from detection.annotations.rows import Annotations, Collector, lines_of, quoted
+from detection.annotations.rows import Collector, lines_of, quoted
 from detection.annotations.times import parse_time
 from detection.annotations.vocabulary import as_speaker, gender_of
 from detection.core.errors import AnnotationError
-from detection.core.events import SPEECH, Span
+from detection.core.events import SPEECH
 
 _READ = ("SPEAKER", "NON-SPEECH", "NON-LEX", "NOSCORE")
 _SKIPPED = ("SEGMENT", "NO_RT_METADATA", "LEXEME", "FILLER", "EDIT", "SU", "IP", "CB", "A/P")
@@ -23,8 +22,8 @@ def recognises(text: str) -> bool:
     return bool(_RECORD.search(text, 0, 10_000))
 
 
-def read(text: str) -> Annotations:
-    collector = Collector("RTTM")
+def read(text: str, collector: Collector) -> None:
+    collector.format = "RTTM"
     genders = {
         (fields[1], fields[7]): gender_of(fields[6])
         for _, fields in _records(text if "SPKR-INFO" in text else "")
@@ -37,10 +36,9 @@ def read(text: str) -> Annotations:
             collector.problem(number, fault)
         elif fields[0] in _READ:
             _add(collector, number, fields, genders.get((fields[1], fields[7]), ""))
-    annotations = collector.finish()
-    if not annotations.rows and (unread := sorted(kinds.intersection(_SKIPPED))):
+    unread = sorted(kinds.intersection(_SKIPPED))
+    if unread and not (collector.rows or collector.problems):
         raise AnnotationError(f"This RTTM has {unread[0]} records, but no SPEAKER turns or sounds.")
-    return annotations
 
 
 def _fault(fields: list[str]) -> str:
@@ -76,21 +74,15 @@ def _records(text: str) -> Iterator[tuple[int, list[str]]]:
 
 def _add(collector: Collector, number: int, fields: list[str], gender: str) -> None:
     kind, recording, _, onset, length, spelling, subtype, name = fields[:8]
-    start, duration = (
-        collector.time(number, "start", onset),
-        collector.time(number, "duration", length),
-    )
-    if start is None or duration is None:
-        return
-    span = Span(start, round(start + duration, 9))
+    start = collector.time(number, "start", onset)
+    span = collector.lasting(start, collector.time(number, "duration", length))
     if kind == "NOSCORE":
         return collector.add_unannotated(span, recording)
     confidence = parse_time(fields[8]) if len(fields) > 8 and fields[8] else None
-    add = partial(
-        collector.add, recording=recording, score=1.0 if confidence is None else confidence
-    )
     if kind == "SPEAKER":
         label = SPEECH if not name or name.isdigit() else name
-        add(number, span, label, speaker=as_speaker(name), gender=gender)
+        voice = {"speaker": as_speaker(name), "gender": gender}
     else:
-        add(number, span, (spelling if kind == "NON-LEX" else name) or subtype)
+        label, voice = (spelling if kind == "NON-LEX" else name) or subtype, {}
+    score = 1.0 if confidence is None else confidence
+    collector.add(number, span, label, score, recording, **voice)

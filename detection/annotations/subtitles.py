@@ -1,4 +1,8 @@
-"""SRT and WebVTT. A cue says what is heard and by whom, and only roughly when."""
+"""SRT and WebVTT. A cue says what is heard and by whom, and only roughly when.
+
+Subtitle libraries drop a cue with an odd time, and text after a blank line, without a word. Here
+every line belongs to the timing above it, and a timing that cannot be read refuses the file.
+"""
 
 import html
 import re
@@ -7,45 +11,81 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from detection.annotations.rows import Annotations, Collector, lines_of, quoted
+from detection.annotations.rows import Collector, lines_of, quoted
 from detection.annotations.vocabulary import fold, heard_in, usual_meaning
 from detection.core.events import SPEECH, Span
 
-# The cues of SRT and WebVTT.
-#
-# Subtitle libraries drop a cue with an odd time, and text after a blank line, without a word. Here
-# every line belongs to the timing above it, and a timing that cannot be read refuses the file.
-
 _TIME = r"((?:\d{1,4}:)?\d{1,3}:[0-5]?\d)(?:[.,](\d{1,9})|(?<=\d\d:\d\d:\d\d):(\d{3}))?"
 # whisper.cpp prints its times in brackets, before the text.
-TIMING = re.compile(rf"[ \t]*+(\[)?{_TIME}[ \t]*--?>[ \t]*{_TIME}(?![\d:.,])\]?(.*)")
+_TIMING = re.compile(rf"[ \t]*+(\[)?{_TIME}[ \t]*--?>[ \t]*{_TIME}(?![\d:.,])\]?(.*)")
 _STARTS_WITH_TIME = re.compile(r"\d+:\d+:\d+[.,]\d")
 _BLOCK = re.compile(r"(?:NOTE|STYLE|REGION|WEBVTT)(?:\s|$)")
 _WORD_MARKUP = re.compile(r"</?(?:c|i|b|u|font|lang|ruby|rt)\b[^<>]*>|<[\d:.]+>|\{\\[^{}]{0,60}\}")
 # Rolling captions show the old line alone for a moment, while it moves up.
 _MOMENT = 0.05
 
+_TURN = re.compile(r"<v[ .]|>>|&gt;&gt;|-\s|-(?=[^\W\d])|\[[^\]]+\]:|[A-Z][A-Z\d _]+:\s")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]*)>")
+_CHANGE = re.compile(r"(?:>>+|-)\s*")
+_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
+# WhisperX's [SPEAKER_00]: and whisper.cpp's (speaker 0).
+_BRACKETED = re.compile(r"[\[(]([^\[\]()]{1,60})[\])](\s?:)?\s*")
+_PREFIXED = re.compile(r"([^\s:：\[(♪][^:：]{0,59}?)\s?(?::(?:\s+|$)|：)")
+_MARKS_TURN = re.compile(r"\[SPEAKER_TURN\]|\[_[A-Z]+_\d*\]")
+_NOBODY = {"unknown", "speaker", "speaker unknown", "none"}
+_PARTICLES = {"de", "da", "del", "di", "du", "la", "le", "van", "von", "der", "den", "bin", "al"}
+_SHORT_NAMES = {"He", "She", "So", "No", "You"}
+# Words that announce something, before a colon, and name nobody.
+_ANNOUNCING = re.compile(
+    r"(?:note|listen|look|remember|first|second|third|next|finally|question|answer|warning|step"
+    r"|chapter|part|example|for|tip|rule|quote|and|but|so|now|well|okay|ok|yes|no|i|we|you|he|she"
+    r"|it|they|there|this|that|here|one|two|three|number|breaking|update|today|tonight|translation)\b"
+)
+
 
 @dataclass
-class Cue:
+class _Cue:
     number: int
     span: Span | None
     lines: list[str] = field(default_factory=list)
 
 
-def read_cues(text: str, collector: Collector, *, is_vtt: bool) -> list[Cue]:
+@dataclass
+class _Turn:
+    """`name` is certain; `prefix` stands before a colon, and may be a name or the first words."""
+
+    cue: _Cue
+    text: str
+    name: str | None = None
+    prefix: str = ""
+
+
+def recognises(text: str) -> bool:
+    top = text[:5000]
+    return top.lstrip().startswith("WEBVTT") or any(map(_TIMING.match, top.split("\n")))
+
+
+def read(text: str, collector: Collector) -> None:
+    is_vtt = text.lstrip().startswith("WEBVTT")
+    collector.format, collector.approximate = "WebVTT" if is_vtt else "SRT", True
+    turns = [turn for cue in _cues(text, collector, is_vtt=is_vtt) for turn in _turns(cue)]
+    for number, span, label, speaker in _rows(turns):
+        collector.add(number, span, label, speaker=speaker)
+
+
+def _cues(text: str, collector: Collector, *, is_vtt: bool) -> list[_Cue]:
     lines = [line.strip() for line in lines_of(text)]
     timings = {
-        i: match for i, line in enumerate(lines) if "->" in line and (match := TIMING.match(line))
+        i: match for i, line in enumerate(lines) if "->" in line and (match := _TIMING.match(line))
     }
     counts_milliseconds = _counts_milliseconds(timings, collector)
-    cues: list[Cue] = []
+    cues: list[_Cue] = []
     in_block = False
     for index, line in enumerate(lines):
         starts_block = index == 0 or not lines[index - 1]
         if timing := timings.get(index):
             start, end = (_spelled(timing, group, counts_milliseconds) for group in (2, 5))
-            cues.append(Cue(index + 1, collector.span(index + 1, start, end)))
+            cues.append(_Cue(index + 1, collector.span(index + 1, start, end)))
             line, in_block = timing[8].strip() if timing[1] else "", False
         elif in_block or (is_vtt and starts_block and _BLOCK.match(line)):
             in_block = bool(line)
@@ -83,17 +123,15 @@ def _counts_milliseconds(timings: dict[int, re.Match[str]], collector: Collector
     return False
 
 
-def _unrolled(cues: list[Cue]) -> list[Cue]:
+def _unrolled(cues: list[_Cue]) -> list[_Cue]:
     """Rolling captions repeat the last lines of the cue before, which were heard then."""
     carried = [0, *(_carried(before, cue) for before, cue in pairwise(cues))]
-    spoken = (
-        count and re.match(r"[^\[(♪]", cue.lines[0])
-        for cue, count in zip(cues, carried, strict=False)
-    )
+    pairs = list(zip(cues, carried, strict=False))
+    spoken = (count and re.match(r"[^\[(♪]", cue.lines[0]) for cue, count in pairs)
     if sum(map(bool, carried)) * 3 < len(cues) or not (any(spoken) or any(map(_is_moment, cues))):
         return cues
     unrolled, start = [], None
-    for cue, count in zip(cues, carried, strict=False):
+    for cue, count in pairs:
         if _is_moment(cue) and count == len(cue.lines):
             start = cue.span
             continue
@@ -106,7 +144,7 @@ def _unrolled(cues: list[Cue]) -> list[Cue]:
     return unrolled
 
 
-def _carried(before: Cue, cue: Cue) -> int:
+def _carried(before: _Cue, cue: _Cue) -> int:
     """Lines can stay up through a pause, but only above a new one."""
     for count in range(min(len(before.lines), len(cue.lines), 4), 0, -1):
         if before.lines[-count:] == cue.lines[:count]:
@@ -114,54 +152,11 @@ def _carried(before: Cue, cue: Cue) -> int:
     return 0
 
 
-def _is_moment(cue: Cue) -> bool:
+def _is_moment(cue: _Cue) -> bool:
     return cue.span is not None and cue.span.duration <= _MOMENT
 
 
-_TURN = re.compile(r"<v[ .]|>>|&gt;&gt;|-\s|-(?=[^\W\d])|\[[^\]]+\]:|[A-Z][A-Z\d _]+:\s")
-_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]*)>")
-_CHANGE = re.compile(r"(?:>>+|-)\s*")
-_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
-# WhisperX's [SPEAKER_00]: and whisper.cpp's (speaker 0).
-_BRACKETED = re.compile(r"[\[(]([^\[\]()]{1,60})[\])](\s?:)?\s*")
-_PREFIXED = re.compile(r"([^\s:：\[(♪][^:：]{0,59}?)\s?(?::(?:\s+|$)|：)")
-_MARKS_TURN = re.compile(r"\[SPEAKER_TURN\]|\[_[A-Z]+_\d*\]")
-_NOBODY = {"unknown", "speaker", "speaker unknown", "none"}
-_PARTICLES = {"de", "da", "del", "di", "du", "la", "le", "van", "von", "der", "den", "bin", "al"}
-_SHORT_NAMES = {"He", "She", "So", "No", "You"}
-# Words that announce something, before a colon, and name nobody.
-_ANNOUNCING = re.compile(
-    r"(?:note|listen|look|remember|first|second|third|next|finally|question|answer|warning|step"
-    r"|chapter|part|example|for|tip|rule|quote|and|but|so|now|well|okay|ok|yes|no|i|we|you|he|she"
-    r"|it|they|there|this|that|here|one|two|three|number|breaking|update|today|tonight|translation)\b"
-)
-
-
-@dataclass
-class _Turn:
-    """`name` is certain; `prefix` stands before a colon, and may be a name or the first words."""
-
-    cue: Cue
-    text: str
-    name: str | None = None
-    prefix: str = ""
-
-
-def recognises(text: str) -> bool:
-    top = text[:5000]
-    return top.lstrip().startswith("WEBVTT") or any(map(TIMING.match, top.split("\n")))
-
-
-def read(text: str) -> Annotations:
-    is_vtt = text.lstrip().startswith("WEBVTT")
-    collector = Collector("WebVTT" if is_vtt else "SRT")
-    turns = [turn for cue in read_cues(text, collector, is_vtt=is_vtt) for turn in _turns(cue)]
-    for number, span, label, speaker in _rows(turns):
-        collector.add(number, span, label, speaker=speaker)
-    return collector.finish(approximate=True)
-
-
-def _turns(cue: Cue) -> Iterator[_Turn]:
+def _turns(cue: _Cue) -> Iterator[_Turn]:
     parts: list[list[str]] = []
     for line in cue.lines:
         if not parts or _TURN.match(line):
@@ -170,7 +165,7 @@ def _turns(cue: Cue) -> Iterator[_Turn]:
     return (_turn(cue, " ".join(lines)) for lines in parts)
 
 
-def _turn(cue: Cue, written: str) -> _Turn:
+def _turn(cue: _Cue, written: str) -> _Turn:
     voice = _VOICE.search(written)
     text = html.unescape(_MARKS_TURN.sub("", _TAG.sub("", written))).strip()
     if voice:

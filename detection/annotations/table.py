@@ -1,164 +1,261 @@
-"""From a table's rows to annotation rows, wherever the table came from."""
+"""From a table's cells to annotation rows, wherever the table came from.
+
+The first rows are a sample that settles what each column holds: by the header (`columns`) or, if
+there is none, by the values (`headerless`). Every row is then read by those columns.
+"""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice, pairwise
 
-from detection.annotations.clock import Clock
+from detection.annotations import headerless, vocabulary
 from detection.annotations.columns import (
-    HEADER_ROWS,
+    SAMPLE_ROWS,
     Columns,
     Line,
     cell_at,
+    column,
     count_times,
-    from_header,
-    is_picture,
-    names_other_thing,
-    unit_of,
+    find_header,
+    is_aside,
+    place_other_columns,
+    words_of,
 )
-from detection.annotations.layout import SAMPLE_ROWS, from_content, unexplained
-from detection.annotations.other_columns import account_for_columns
-from detection.annotations.recordings import is_file_name
-from detection.annotations.rows import Collector, quoted
-from detection.annotations.table_rows import RowReader, is_aside
-from detection.annotations.vocabulary import fold, names_sound, usual_meaning
-from detection.core.errors import AnnotationError
+from detection.annotations.rows import UNLABELLED, quoted, split_voice
+from detection.annotations.tiers import Interval, Tier
+from detection.annotations.times import COUNTS, Unit, parse_time, unit_in
+from detection.annotations.units import TableCollector
+from detection.annotations.vocabulary import Meaning, as_speaker, fold, is_sentence, usual_meaning
+from detection.core.events import SPEECH, Span
 
 _TOTALS = {"total", "totals", "sum", "grand total", "summe", "gesamt"}
-_LIKE_A_TIME = re.compile(r"-?\d+[:;.,]+\d[\d:;.,]*\D{0,3}$")
-_DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")
+_DEFUSED = ("'=", "'+", "'-", "'@")
+_REAPER_MARKER = re.compile(r"M\d+")
+_LIST = re.compile(r"""\[\s*(?:(["'])[^"']*\1,?\s*)*\]""")
+_FRACTION = re.compile(r"-?\d*[.,:]\d[\d.,:]*")
+_NO_PATHS = f"Names of files and views are no labels: such rows are read as “{UNLABELLED}”."
 
 
-def read_table(
-    lines: Iterator[Line], collector: Collector, clock: Clock, *, label_runs_on: bool = False
-) -> None:
-    """With `label_runs_on`, the words of a last-column label arrive as separate cells."""
-    sample = list(islice(lines, SAMPLE_ROWS))
-    if not sample:
+def read_table(lines: Iterator[Line], collector: TableCollector, *, spaced: bool = False) -> None:
+    """In a `spaced` table, the words of a label in the last column arrive as separate cells."""
+    if not (sample := list(islice(lines, SAMPLE_ROWS))):
         return
-    found = _with_header(sample) or _without_header(sample, collector, label_runs_on)
-    header, columns, first = found
-    body = [
-        line for line in sample[first:] if _times_in(columns, line[1]) and not is_aside(line[1])
-    ]
-    if header:
-        account_for_columns(columns, header, body, collector)
-    reader = RowReader(columns, header, collector, clock, label_runs_on=label_runs_on)
-    reader.prepare([cells for _, cells in body])
+    columns, first = find_header(sample) or headerless.find_columns(sample, collector, spaced)
+    body = [x for x in sample[first:] if columns.count_times(x[1]) and not is_aside(x[1])]
+    if columns.header:
+        place_other_columns(columns, body, collector.place)
+    reader = RowReader(columns, [cells for _, cells in body], collector, spaced)
     for (number, cells), following in pairwise(chain(sample[first:], lines, [(0, [])])):
         if following[0] or fold(next(filter(None, cells))) not in _TOTALS:
             reader.read(number, cells)
-        elif _times_in(columns, cells) > 1:
+        elif columns.count_times(cells) > 1:
             collector.warnings.append(f"{collector.place} {number} is a total, and is left out.")
-    reader.finish()
+    reader.add_tiers()
 
 
-def has_header(sample: Sequence[Line]) -> bool:
-    return _with_header(sample) is not None
+class RowReader:
+    """Reads rows by their columns. The `sample` shows whether texts are labels or words."""
 
+    def __init__(
+        self, columns: Columns, sample: Sequence[list[str]], collector: TableCollector, spaced: bool
+    ) -> None:
+        self.columns, self.collector = columns, collector
+        self.last = max(*columns.taken, len(columns.header) - 1)
+        self.runs_on = spaced and self.last in (columns.label, columns.text)
+        self.width = len(columns.header) or max([self.last, *columns.spare]) + 1
+        self.tiers: dict[tuple[str, str, str], list[Interval]] = defaultdict(list)
+        self.views: dict[tuple[Span | None, str, str], str] = {}
+        rows = list(map(self._joined, sample))
+        if not columns.units and columns.unit is None:
+            starts, others = (column(rows, index) for index in columns.timed[:2])
+            collector.check_unit(starts, others, are_durations=columns.end is None)
+        if _text_is_label(columns, rows):
+            columns.label, columns.text = columns.text, None
+        labels = column(rows, columns.label)
+        self.has_labels = any(labels) or columns.text is not None
+        self.has_words = vocabulary.are_sentences(labels) or vocabulary.are_single_words(labels)
 
-def _with_header(sample: Sequence[Line]) -> tuple[list[str], Columns, int] | None:
-    for position, (_, header) in enumerate(sample[:HEADER_ROWS]):
-        body = [cells for _, cells in sample[position + 1 :]]
-        if (
-            header[0] == "#"
-            and body
-            and len(header) > len(body[0])
-            and count_times(body[0][:2]) > 1
-        ):
-            header = header[1:]  # It makes the header a comment; it heads no column of numbers.
-        if columns := from_header(header):
-            has_units = bool(body) and _take_units(columns, body[0])
-            above = (i for i in range(position) if _times_in(columns, sample[i][1]) > 1)
-            return header, columns, next(above, position + 1 + has_units)
-    return None
+    def read(self, number: int, cells: list[str]) -> None:
+        columns, problem = self.columns, self.collector.problem
+        # Nearly every row is plain, and the closer look is slow.
+        is_plain = cell_at(cells, columns.start)[:1].isdigit() and cells[0][:1] not in ("#", "\\")
+        if not is_plain and self._skips(cells):
+            return
+        cells = self._joined(cells)
+        extra = cells[self.width :]
+        if columns.header and any(extra):
+            cause = "there are more cells than column names. Quote values that hold a separator"
+            problem(number, cause)
+        elif extra and count_times(extra):
+            problem(number, "there are more numbers than in the other rows")
+        elif columns.recording is not None and not cell_at(cells, columns.recording):
+            problem(number, "the recording's name is missing")
+        else:
+            self._add(number, self._span(number, cells), cells)
 
+    def add_tiers(self) -> None:
+        """Rows on tiers wait until here, since only all its texts show what a tier holds."""
+        placed = []
+        for (name, participant, recording), intervals in self.tiers.items():
+            tier = Tier(name, [each.text for each in intervals], participant)
+            placed += [(interval, tier, recording) for interval in intervals]
+        for interval, tier, recording in sorted(placed, key=lambda each: each[0].position):
+            if tier.is_transcript and not tier.names_sound and interval.text:
+                self._add_words(interval, 1.0, recording, tier.speaker, gender="", tier=tier.name)
+            else:
+                tier.add(self.collector, interval, recording)
 
-def _take_units(columns: Columns, cells: list[str]) -> bool:
-    """Whether this is a row of units below the header."""
-    timed = columns.timed
-    units = {index: unit_of(cell_at(cells, index)) for index in timed}
-    has_numbers = any(cell_at(cells, i)[:1].isdigit() and not units[i] for i in timed)
-    if (
-        count_times(cells)
-        or has_numbers
-        or not all(units[i] or is_picture(cell_at(cells, i)) for i in timed)
-    ):
+    def _joined(self, cells: list[str]) -> list[str]:
+        return [*cells[: self.last], " ".join(cells[self.last :])] if self.runs_on else cells
+
+    def _skips(self, cells: list[str]) -> bool:
+        columns = self.columns
+        if is_aside(cells) or (cells == columns.header and not columns.count_times(cells)):
+            return True
+        # DCASE lists a recording in which nothing happens as a row without times or a label.
+        recording = cell_at(cells, columns.recording)
+        if recording and not any(cell_at(cells, i) for i in (*columns.timed, columns.label)):
+            self.collector.name_recording(recording)
+            return True
         return False
-    columns.units |= {index: unit for index, unit in units.items() if unit}
-    return True
+
+    def _span(self, number: int, cells: list[str]) -> Span | None:
+        columns, collector = self.columns, self.collector
+        start = self._time(number, "start", cells, columns.start)
+        has_end = cell_at(cells, columns.end)
+        if not (has_end or cell_at(cells, columns.duration)) and _REAPER_MARKER.fullmatch(cells[0]):
+            span = collector.between(number, start, start)
+        elif has_end or columns.duration is None:
+            span = collector.between(number, start, self._time(number, "end", cells, columns.end))
+        else:
+            span = collector.lasting(start, self._time(number, "duration", cells, columns.duration))
+        if span is None or columns.start_in_file is None:
+            return span
+        start = collector.time(number, "offset", cell_at(cells, columns.start_in_file))
+        return collector.lasting(start, span.duration)
+
+    def _time(self, number: int, role: str, cells: list[str], index: int | None) -> float | None:
+        columns = self.columns
+        unit = None if index is None else columns.units.get(index)
+        if columns.unit is not None and not (unit and unit.is_known):
+            written = cell_at(cells, columns.unit)
+            unit = _unit_of_row(columns.header[columns.unit], written, unit is COUNTS) or unit
+        return self.collector.time_in_unit(number, role, cell_at(cells, index), unit)
+
+    def _add(self, number: int, span: Span | None, cells: list[str]) -> None:
+        columns = self.columns
+        label, speaker = _text(cells, columns.label), _text(cells, columns.speaker)
+        gender, recording = _text(cells, columns.gender), _text(cells, columns.recording)
+        # Raven lists a selection once for each view that shows it.
+        if columns.view is not None and vocabulary.is_view(view := cell_at(cells, columns.view)):
+            first_view = self.views.setdefault((span, label, recording), view)
+            if view != first_view:
+                return
+        if columns.tier is not None or columns.tiers:
+            texts = [(name, text) for i, name in columns.tiers.items() if (text := _text(cells, i))]
+            for name, text in texts or [(_text(cells, columns.tier), label)]:
+                self.tiers[name, speaker, recording].append(Interval(number, span, text))
+            return
+        score = 1.0 if columns.score is None else self._score(number, _text(cells, columns.score))
+        if columns.primary is not None:
+            return self._add_two_labels(number, span, cells, score, recording)
+        if not (speaker or gender):
+            label, speaker, gender = split_voice(label)
+        words = "" if label else _text(cells, columns.text)
+        if label and (is_sentence(label) or (self.has_words and not usual_meaning(label))):
+            words = label
+        if words:
+            said = Interval(number, span, words)
+            return self._add_words(said, score, recording, speaker, gender, tier="")
+        label = label and self._checked(number, label)
+        if not label and speaker:
+            # Only a table of speakers gives each a row of the preview, under their name.
+            is_named = columns.label is None and columns.text is None and not speaker.isdigit()
+            label = speaker if is_named or not as_speaker(speaker) else SPEECH
+            speaker = as_speaker(speaker)
+        elif not label and not self.has_labels:
+            label = UNLABELLED
+        self.collector.add(number, span, label, score, recording, speaker, gender)
+
+    def _add_two_labels(
+        self, number: int, span: Span | None, cells: list[str], score: float, recording: str
+    ) -> None:
+        """A speaker or a sound, and the sound behind it."""
+        columns, add = self.columns, self.collector.add
+        self.collector.name_recording(recording)
+        if _says_something(label := _text(cells, columns.primary)):
+            gender = _text(cells, columns.gender)
+            add(number, span, label, score, recording, as_speaker(label), gender)
+        if _says_something(label := _text(cells, columns.label)):
+            add(number, span, label, score, recording)
+
+    def _add_words(
+        self, said: Interval, score: float, recording: str, speaker: str, gender: str, tier: str
+    ) -> None:
+        """Words are speech, and each sound that they name in brackets is a row too."""
+        number, span, words = said
+        for label in vocabulary.heard_in(words) or [SPEECH if speaker else ""]:
+            if label == SPEECH:
+                self.collector.add(number, span, label, score, recording, speaker, gender, tier)
+                self.collector.note_words(span.duration if span else 0.0, words)
+            else:
+                self.collector.add(number, span, label, score, recording)
+
+    def _checked(self, number: int, label: str) -> str:
+        checked, fault = _as_label(label)
+        if fault:
+            self.collector.problem(number, f"the label {quoted(label)} is {fault}")
+        elif checked == UNLABELLED != label and _NO_PATHS not in self.collector.warnings:
+            self.collector.warnings.append(_NO_PATHS)
+        return checked
+
+    def _score(self, number: int, text: str) -> float:
+        score = parse_time(text.rstrip("% "), 0.01 if text.endswith("%") else 1.0)
+        if score is None and text[:1].isdigit():
+            self.collector.problem(number, f"the score {quoted(text)} is not a number")
+        return 1.0 if score is None else score
 
 
-def _without_header(
-    sample: Sequence[Line], collector: Collector, label_runs_on: bool
-) -> tuple[list[str], Columns, int]:
-    timed = [cells for _, cells in sample if count_times(cells) > 1 and not is_aside(cells)]
-    others = [cells for _, cells in sample if not is_file_name(cells[0]) or any(cells[1:])]
-    if not others:
-        return [], Columns(start=1, end=2, label=3, recording=0), 0
-    columns = from_content(timed, label_runs_on=label_runs_on)
-    if columns is None or len(timed) * 10 < len(others):
-        raise AnnotationError(
-            f"{collector.place} {sample[0][0]}: no format is recognised, and no table of times"
-            " follows. A table needs a start and an end (or a duration) in each row."
-        )
-    if _splits_decimals(timed):
-        raise AnnotationError(
-            "Commas seem to separate both the columns and the decimals. Use semicolons or tabs"
-            " between columns, or add a header."
-        )
-    if numbers := unexplained(columns, timed):
-        raise AnnotationError(
-            f"Column {numbers[0] + 1} holds numbers too, and no header says what they are."
-            " Add a first row that names the columns, such as start, end, label."
-        )
-    if columns.end is None:
-        collector.warnings.append("No header: the second time is read as a duration.")
-    width = min(map(len, timed))
-    starts = (i for i, (_, cells) in enumerate(sample) if _starts_data(columns, cells, width))
-    first = next(starts, 0)
-    if first:
-        # A header whose names we don't know can still say what the numbers count.
-        _take_units(columns, sample[first - 1][1])
-        _check_unknown_header(columns, sample[first - 1], timed, collector)
-    return [], columns, first
-
-
-def _check_unknown_header(
-    columns: Columns, line: Line, rows: Sequence[list[str]], collector: Collector
-) -> None:
-    """Any list can hold two numbers. They are times only if names or values speak for it."""
-    number, header = line
-    names = [cell_at(header, index) for index in columns.timed]
-    if not all(names) or count_times(header) or columns.units or len(header) < min(map(len, rows)):
-        return
-    are_whole = all(cell_at(cells, index).isdigit() for cells in rows for index in columns.timed)
-    has_sounds = any(usual_meaning(cell_at(cells, columns.label)) for cells in rows)
-    if any(map(names_other_thing, names)) or (are_whole and not has_sounds):
-        raise AnnotationError(
-            f"{collector.place} {number}: {quoted(names[0])} and {quoted(names[1])} do not name a"
-            " start and an end. If they are, call them start and end."
-        )
-
-
-def _times_in(columns: Columns, cells: list[str]) -> int:
-    return count_times([cell_at(cells, index) for index in columns.timed])
-
-
-def _splits_decimals(rows: Sequence[list[str]]) -> bool:
-    """`0,5,2,25,music` has four whole numbers in a row."""
-    return all(len(cells) > 4 and all(map(str.isdigit, cells[:4])) for cells in rows)
-
-
-def _starts_data(columns: Columns, cells: list[str], width: int) -> bool:
-    """One time in its place is enough, so that a bad first row is not taken for a title."""
-    names_file = is_file_name(cell_at(cells, columns.recording)) and sum(map(bool, cells)) == 1
-    if is_aside(cells) or cells[0].endswith(":"):
+def _text_is_label(columns: Columns, rows: Sequence[list[str]]) -> bool:
+    """Praat calls a column of labels `text`, as transcripts call their words."""
+    if columns.label is not None or columns.text is None:
         return False
-    has_digits = any(cell_at(cells, index)[:1].isdigit() for index in columns.timed)
-    is_full = sum(map(bool, cells)) >= max(width, 3)
-    times = _times_in(columns, cells)
-    start = cell_at(cells, columns.start)
-    is_timed = bool(_LIKE_A_TIME.match(start)) and not _DATE.match(start)
-    is_event = times > 0 and (len(cells) >= width or any(map(names_sound, cells)))
-    return names_file or is_timed or is_event or (has_digits and is_full)
+    texts = column(rows, columns.text)
+    is_vague = words_of(columns.header[columns.text]) == ["text"] and columns.speaker is None
+    are_phrases = sum(map(vocabulary.is_phrase, texts)) * 2 > len(texts)
+    are_words = are_phrases or vocabulary.read_as_words(texts)
+    return columns.tier is not None or (is_vague and not are_words)
+
+
+@lru_cache(maxsize=4096)
+def _as_label(text: str) -> tuple[str, str]:
+    """The label in a cell, and what the cell holds instead if it has none."""
+    if _LIST.fullmatch(text):
+        return "+".join(re.findall(r"""["']([^"']*)["'],?""", text)), ""
+    if vocabulary.is_data(text):
+        return text, "JSON, which is read only from Label Studio's exports"
+    if _FRACTION.fullmatch(text):
+        return text, "a number, so a cell seems to be missing or added"
+    return UNLABELLED if vocabulary.is_path(text) or vocabulary.is_view(text) else text, ""
+
+
+@lru_cache(maxsize=64)
+def _unit_of_row(name: str, written: str, times_are_counts: bool) -> Unit | None:
+    """Audition's `48000 Hz`, or a plain rate, which matters only to times that are counts."""
+    if parse_time(written) is None:
+        return unit_in(written)
+    is_frame = bool({"fps", "frame"}.intersection(words_of(name)))
+    return unit_in(f"{written} {'fps' if is_frame else 'Hz'}") if times_are_counts else None
+
+
+def _says_something(label: str) -> bool:
+    return bool(label.strip("-–")) and usual_meaning(label) != Meaning()
+
+
+def _text(cells: list[str], index: int | None) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running it, or R's word for empty."""
+    if index is None or index >= len(cells) or (text := cells[index]) in ("", "NA", "<NA>"):
+        return ""
+    return text[1:] if text.startswith(_DEFUSED) else text

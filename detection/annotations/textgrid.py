@@ -6,7 +6,7 @@ from typing import Any
 from praatio.utilities.errors import PraatioException
 from praatio.utilities.textgrid_io import parseTextgridStr
 
-from detection.annotations.rows import Annotations, Collector, quoted
+from detection.annotations.rows import Collector, quoted
 from detection.annotations.tiers import Interval, Tier
 from detection.core.errors import AnnotationError
 
@@ -23,8 +23,8 @@ def recognises(text: str) -> bool:
     return bool(_HEADER.match(text[:1000]))
 
 
-def read(text: str) -> Annotations:
-    collector = Collector("Praat TextGrid")
+def read(text: str, collector: Collector) -> None:
+    collector.format = "Praat TextGrid"
     for tier in _parse(text):
         name, entries = tier["name"], tier["entries"]
         if tier["class"] == "IntervalTier":
@@ -36,7 +36,6 @@ def read(text: str) -> Annotations:
                     kind.add(collector, Interval(number, collector.span(number, start, end), label))
         elif entries:
             collector.warnings.append(f"The tier {quoted(name)} holds points and is left out.")
-    return collector.finish()
 
 
 def _parse(text: str) -> list[dict[str, Any]]:

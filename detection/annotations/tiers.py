@@ -38,12 +38,6 @@ def holds_words(name: str) -> bool:
     return any(word.removesuffix("s") in _OF_WORDS for word in fold(name).split())
 
 
-def _leading_sound(name: str) -> str:
-    """`Laughter` of `Laughter_A` or `Laughter (audience)`."""
-    first = re.split(r"[\W_\d]", name)[0]
-    return first if names_sound(first) else ""
-
-
 class Interval(NamedTuple):
     """`position` is for messages."""
 
@@ -53,7 +47,10 @@ class Interval(NamedTuple):
 
 
 class Tier:
-    """What a tier's name and all its texts say about each of them."""
+    """What a tier's name and all its texts say about each of them.
+
+    `topic` is the part of the name that may be a sound, and `meaning` that sound if we know it.
+    """
 
     def __init__(
         self, name: str, texts: Sequence[str], participant: str = "", *, is_spoken: bool = False
@@ -63,8 +60,10 @@ class Tier:
         # ELAN's users name a tier for its participant too: laughter@Ann.
         self.topic = self.name.partition("@")[0] or self.name
         is_blank = not any(map(str.strip, texts))
-        if is_blank and not usual_meaning(self.topic):
-            self.topic = _leading_sound(self.topic) or self.topic
+        # A tier without texts may be called Laughter_A, or Laughter (audience).
+        first_word = re.split(r"[\W_\d]", self.topic)[0]
+        if is_blank and not usual_meaning(self.topic) and names_sound(first_word):
+            self.topic = first_word
         self.meaning = meaning = usual_meaning(self.topic)
         named = self.name if meaning and meaning.names_speaker else ""
         self.speaker = speaker or participant or named
@@ -84,8 +83,8 @@ class Tier:
         """In a transcript "music" is a word, and only "[music]" a sound."""
         return bool(usual_meaning(text)) and (text[0] in "[(<{*" or not self.is_transcript)
 
-    def add(self, collector: Collector, entry: Interval, *, recording: str = "") -> None:
-        position, span, text = entry
+    def add(self, collector: Collector, interval: Interval, recording: str = "") -> None:
+        position, span, text = interval
         speaker, tier = self.speaker, ""
         if not text.strip():
             text = self.blank
@@ -96,12 +95,4 @@ class Tier:
                 tier = self.topic
             elif self.is_transcript or is_sentence(text):
                 tier = self.name or SPEECH
-        collector.add(
-            position,
-            span,
-            text,
-            speaker=speaker,
-            gender=self.gender,
-            recording=recording,
-            tier=tier,
-        )
+        collector.add(position, span, text, 1.0, recording, speaker, self.gender, tier)

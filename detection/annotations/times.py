@@ -1,4 +1,4 @@
-"""Times as people and spreadsheets write them."""
+"""Times and their units, as people and spreadsheets write them."""
 
 import math
 import re
@@ -12,6 +12,14 @@ UNITS = {
     **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 0.001),
     **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
 }
+UNIT_HELP = (
+    "what a table's times count, where it does not say: s, ms, samples@RATE (samples@48000)"
+    " or frames@RATE (frames@25, also for timecodes)"
+)
+_SMALL = {"cs": 0.01, "us": 1e-6, "100ns": 1e-7}
+_RATE = r"(\d{1,7}(?:[.,]\d{1,4})?)"
+_KIND_FIRST = re.compile(rf"(sample|frame)s? ?[@:/ ] ?{_RATE}")
+_RATE_FIRST = re.compile(rf"(?<![\d.,]){_RATE} ?(k?hz|fps)\b")
 _LATEST = 1e8
 _CLOCK = re.compile(r"(?:(\d{1,4}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]?\d(?:[.,]\d+)?)")
 _SPELLED = re.compile(r"(?:(\d{1,4}) ?h ?)?(\d{1,4}) ?m(?:in)? ?(\d\d?(?:[.,]\d+)?) ?s?")
@@ -72,18 +80,6 @@ def rough_time(text: str) -> float | None:
     """For finding a table's times before their unit is known; a timecode loses its frames."""
     seconds = parse_time(text)
     return parse_timecode(text, 1000) if seconds is None else seconds
-
-
-# What the bare numbers of a table count.
-
-UNIT_HELP = (
-    "what a table's times count, where it does not say: s, ms, samples@RATE (samples@48000)"
-    " or frames@RATE (frames@25, also for timecodes)"
-)
-_SMALL = {"cs": 0.01, "us": 1e-6, "100ns": 1e-7}
-_RATE = r"(\d{1,7}(?:[.,]\d{1,4})?)"
-_KIND_FIRST = re.compile(rf"(sample|frame)s? ?[@:/ ] ?{_RATE}")
-_RATE_FIRST = re.compile(rf"(?<![\d.,]){_RATE} ?(k?hz|fps)\b")
 
 
 class UnitError(AnnotationError):

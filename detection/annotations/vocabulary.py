@@ -1,4 +1,4 @@
-"""Telling labels from other text: sentences, paths and data; and the sounds that words mention."""
+"""What a text is: one of our labels as people spell it, a sentence, a path or data."""
 
 import re
 import unicodedata
@@ -18,8 +18,6 @@ from detection.core.events import (
     SPEECH,
     TOKEN,
 )
-
-# The usual ways to write our labels, in several languages and in other tools' codes.
 
 
 @dataclass(frozen=True)
@@ -108,6 +106,25 @@ _DESCRIBED = re.compile(
 _GENDER_LETTERS = {"m": MALE, "h": MALE, "f": FEMALE, "w": FEMALE}
 _LONGEST_SPELLING = 80
 
+# A tier with more different texts holds words.
+_MOST_LABELS = 40
+_SOUND = re.compile(r"\[([^\[\]]{1,80})\]|[(（]([^()（）]{1,80})[)）]|\*([^*]{1,80})\*")
+_NOTES = re.compile("[♪♫]")
+_ENDING = re.compile(r"[.?!…。？！][\"'”’»」)]?$")
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
+# AudioSet's classes, such as /m/09x0r, are no paths.
+_PATH = re.compile(r"\w+://|[A-Za-z]:[\\/]|\\\\|~/|\.\.?[\\/]|/(?![mtg]/)[^/]+/")
+_DATA = re.compile(r"""\{\s*["'}]|\[\s*(?:[\[{\]]|["'].*["']\s*\]$|[-\d.,\s]+\]$)""")
+_VIEW = re.compile(r"(?:spectrogram|waveform)(?: \d+)?", re.IGNORECASE)
+# Words that hold a sentence together, and that the name of a sound does without.
+_GRAMMAR = re.compile(
+    r"\b(?:i|you|we|they|he|she|it|is|are|was|am|be|this|that|the|to|my|our|what|so"
+    r"|je|tu|vous|nous|est|que|ich|wir|ist|das|nicht|es|yo|está|pero|não|você|che|sono|ik|het"
+    r"|я|мы|вы|ты|он|она|это|что|как|не)\b",
+    re.IGNORECASE,
+)
+_LANGUAGE_CODES = {"am", "be", "es", "he", "is", "it", "my", "so", "to", "yo"}
+
 
 def usual_meaning(label: str) -> Meaning | None:
     """`None` for a label that we do not know."""
@@ -116,7 +133,8 @@ def usual_meaning(label: str) -> Meaning | None:
 
 @lru_cache(maxsize=4096)
 def _short_meaning(label: str) -> Meaning | None:
-    return _look_up(label) or _look_up_parts(label) or _look_up_described(label)
+    described = _DESCRIBED.fullmatch(fold(label))
+    return _look_up(label) or _look_up_parts(label) or (described and _MEANINGS[described[1]])
 
 
 def _look_up(label: str) -> Meaning | None:
@@ -126,11 +144,6 @@ def _look_up(label: str) -> Meaning | None:
     if label.strip() and not label.strip("♪♫♩♬ "):
         return Meaning((MUSIC,))
     return _CODES.get(label) or _MEANINGS.get(folded.replace(" ", ""))
-
-
-def _look_up_described(label: str) -> Meaning | None:
-    match = _DESCRIBED.fullmatch(fold(label))
-    return _MEANINGS[match[1]] if match else None
 
 
 def _look_up_parts(label: str) -> Meaning | None:
@@ -157,25 +170,6 @@ def as_speaker(name: str) -> str:
     return "" if name.casefold() in (*LABELS, MALE, FEMALE) else name
 
 
-MAX_LABELS = 40
-_SOUND = re.compile(r"\[([^\[\]]{1,80})\]|[(（]([^()（）]{1,80})[)）]|\*([^*]{1,80})\*")
-_NOTES = re.compile("[♪♫]")
-_ENDING = re.compile(r"[.?!…。？！][\"'”’»」)]?$")
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
-# AudioSet's classes, such as /m/09x0r, are no paths.
-_PATH = re.compile(r"\w+://|[A-Za-z]:[\\/]|\\\\|~/|\.\.?[\\/]|/(?![mtg]/)[^/]+/")
-_DATA = re.compile(r"""\{\s*["'}]|\[\s*(?:[\[{\]]|["'].*["']\s*\]$|[-\d.,\s]+\]$)""")
-_VIEW = re.compile(r"(?:spectrogram|waveform)(?: \d+)?", re.IGNORECASE)
-# Words that hold a sentence together, and that the name of a sound does without.
-_GRAMMAR = re.compile(
-    r"\b(?:i|you|we|they|he|she|it|is|are|was|am|be|this|that|the|to|my|our|what|so"
-    r"|je|tu|vous|nous|est|que|ich|wir|ist|das|nicht|es|yo|está|pero|não|você|che|sono|ik|het"
-    r"|я|мы|вы|ты|он|она|это|что|как|не)\b",
-    re.IGNORECASE,
-)
-_LANGUAGE_CODES = {"am", "be", "es", "he", "is", "it", "my", "so", "to", "yo"}
-
-
 def is_path(text: str) -> bool:
     return is_file_name(text) or bool(_PATH.match(text))
 
@@ -200,16 +194,14 @@ def is_sentence(text: str) -> bool:
     """Labels can be long too: "Vehicle horn, car horn, honking", "large vehicle passing by"."""
     if usual_meaning(text) or is_path(text) or is_data(text) or _SOUND.fullmatch(text):
         return False
-    words, signs = (
-        sum(any(map(str.isalpha, word)) for word in text.split()),
-        len(_UNSPACED.findall(text)),
-    )
+    words = sum(any(map(str.isalpha, word)) for word in text.split())
+    signs = len(_UNSPACED.findall(text))
     if _ENDING.search(text) and (words > 2 or signs > 2 or _GRAMMAR.search(text)):
         return True
     return words > 7 or signs > 11 or (words > 3 and bool(_GRAMMAR.search(text)))
 
 
-def are_mostly_sentences(texts: Sequence[str]) -> bool:
+def are_sentences(texts: Sequence[str]) -> bool:
     unknown = [text for text in texts if text and not usual_meaning(text)]
     spoken = [is_sentence(text) or bool(_ENDING.search(text)) for text in unknown]
     # Beside a sentence, a phrase that starts like one is one too.
@@ -232,7 +224,7 @@ def read_as_words(texts: Sequence[str]) -> bool:
     unknown = {text for text in set(texts) if text.strip() and not usual_meaning(text)}
     phrases = sum(len(text.split()) > 3 or bool(_ENDING.search(text)) for text in unknown)
     are_phrases = phrases > 0 and phrases * 3 >= len(unknown)
-    return len(unknown) > MAX_LABELS or are_phrases or are_single_words(unknown)
+    return len(unknown) > _MOST_LABELS or are_phrases or are_single_words(unknown)
 
 
 def heard_in(text: str) -> list[str]:

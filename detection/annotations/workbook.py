@@ -11,17 +11,16 @@ from typing import Any
 
 import openpyxl
 
-from detection.annotations.clock import Clock
-from detection.annotations.columns import MAX_COLUMNS, Line, count_times
-from detection.annotations.rows import Annotations, Collector, quoted
-from detection.annotations.table import has_header, read_table
+from detection.annotations.columns import MAX_COLUMNS, SAMPLE_ROWS, Line, count_times, find_header
+from detection.annotations.rows import quoted
+from detection.annotations.table import read_table
+from detection.annotations.units import TableCollector
 from detection.core.clock import clock as position
 from detection.core.errors import AnnotationError
 
 MAX_UNPACKED_BYTES = 60 * 2**20
 _MAX_SHEETS = 100
 _EXCEL_ROWS = 2**20
-_TOP_ROWS = 200
 _EXCEL_COLUMNS = 2**14
 _MAX_CELLS = 1_000_000
 # A cell takes up to six tags. This also bounds the parts that hold no cells, such as styles.
@@ -30,10 +29,10 @@ _CHUNK = 2**18
 _CELL, _ROW = (re.compile(rb"[<:]%s[\s>/]" % tag) for tag in (b"c", b"row"))
 
 
-def read(data: bytes, clock: Clock) -> Annotations:
+def read(data: bytes, collector: TableCollector) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):  # About styles, which we don't read.
-            return _read_sheets(_open(data), clock)
+            _read_sheets(_open(data), collector)
     except AnnotationError:
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged part makes it raise.
@@ -69,15 +68,15 @@ def _check_size(archive: zipfile.ZipFile) -> None:
                     raise AnnotationError("This workbook has over a million cells. Save it as CSV.")
 
 
-def _read_sheets(sheets: list[Any], clock: Clock) -> Annotations:
+def _read_sheets(sheets: list[Any], collector: TableCollector) -> None:
     """Several sheets with tables are several recordings, named after the sheets."""
-    tops = [(sheet, list(_lines(sheet, _TOP_ROWS))) for sheet in sheets]
+    tops = [(sheet, list(_lines(sheet, SAMPLE_ROWS))) for sheet in sheets]
     tables = (
-        [sheet for sheet, top in tops if has_header(top)]
+        [sheet for sheet, top in tops if find_header(top)]
         or [sheet for sheet, top in tops if any(count_times(cells) > 1 for _, cells in top)]
         or [sheet for sheet, top in tops if top][:1]
     )
-    collector = Collector("Excel workbook", "Row")
+    collector.format, collector.place = "Excel workbook", "Row"
     collector.warnings += [
         f"The sheet {quoted(sheet.title)} has no header like the others, and is left out."
         for sheet, top in tops
@@ -86,8 +85,7 @@ def _read_sheets(sheets: list[Any], clock: Clock) -> Annotations:
     for sheet in tables:
         if len(tables) > 1:
             collector.recording, collector.place = sheet.title, f"Sheet {quoted(sheet.title)}, row"
-        read_table(_lines(sheet, _EXCEL_ROWS), collector, clock)
-    return collector.finish()
+        read_table(_lines(sheet, _EXCEL_ROWS), collector)
 
 
 def _lines(sheet: Any, limit: int) -> Iterator[Line]:

@@ -1,5 +1,6 @@
-"""Reading a table's times, and refusing those that cannot be in seconds."""
+"""What the bare numbers of a table count. Those that cannot be seconds are refused."""
 
+import operator
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,104 +32,103 @@ _TOO_LONG_PAST_A_DAY = 100.0
 _TOO_MANY_RECORDINGS_LONG = 10
 _TOO_SHORT = 0.1
 _TYPICALLY_TOO_SHORT = 0.05
+_SET_ASIDE = "The times have decimals, so they are read as seconds and not in the stated unit."
 _FRACTIONAL = re.compile(r"\d*[.,]0*[1-9]\d*")
 
 
-class Clock:
+class TableCollector(Collector):
     """`asked` is the unit that a person stated, and `duration` the audio's length if known.
 
     A unit that the file states wins over `asked`.
     """
 
-    def __init__(self, asked: Unit | None = None, duration: float | None = None) -> None:
+    def __init__(self, asked: Unit | None, duration: float | None) -> None:
+        super().__init__()
         self.asked, self.duration = asked, duration
-        self._used_asked = self._set_aside = False
-        self._assumed_seconds = False
+        self._used_asked = self._set_aside = self._assumed_seconds = False
         self._all_whole = True
         self._seconds_a_word: list[float] = []
 
-    def look_at(self, rows: Sequence[tuple[str, str]], *, are_durations: bool) -> None:
+    def check_unit(self, starts: list[str], others: list[str], *, are_durations: bool) -> None:
         """Sets the stated unit aside for a table whose decimals show that it is in seconds.
 
         One unit is stated for a whole folder, or for both sides of a comparison.
         """
-        if self.asked is None or self.asked == SECONDS:
+        texts = list(filter(_FRACTIONAL.fullmatch, starts + others))
+        if not texts or self.asked is None or self.asked == SECONDS:
             return
-        texts = [text for row in rows for text in row if _FRACTIONAL.fullmatch(text)]
-        if not texts or (self.asked != MILLISECONDS and all(map(MAYBE_THOUSANDS.fullmatch, texts))):
+        if self.asked != MILLISECONDS and all(map(MAYBE_THOUSANDS.fullmatch, texts)):
             return
-        times = [(parse_time(start) or 0.0, parse_time(other) or 0.0) for start, other in rows]
-        typical = median(other if are_durations else other - start for start, other in times)
+        firsts, seconds = ([parse_time(text) or 0.0 for text in each] for each in (starts, others))
+        typical = median(seconds if are_durations else map(operator.sub, seconds, firsts))
         if self.asked.is_frame or 0 < typical * self.asked.seconds < _TYPICALLY_TOO_SHORT:
             self.asked, self._set_aside = None, True
 
-    def time(
-        self, collector: Collector, position: int, role: str, text: str, stated: Unit | None
-    ) -> float | None:
-        """Seconds, or `None` once the problem is noted."""
+    def time_in_unit(self, position: int, role: str, text: str, own: Unit | None) -> float | None:
+        """As `time`, for a column that may have its `own` unit."""
         if len(text) > 9 and is_timecode(text):
-            return self._timecode(collector, position, text, stated)
-        if stated and stated.is_known:
-            return collector.time(position, role, text, stated.seconds)
+            return self._timecode(position, text, own)
+        if own and own.is_known:
+            return self.time(position, role, text, own.seconds)
         # "1:23" and "83 s" carry their unit.
         is_bare = ":" not in text and text[-1:].isdigit()
         if is_bare and self.asked:
             self._used_asked = True
-            return collector.time(position, role, text, self.asked.seconds)
-        if is_bare and stated:
+            return self.time(position, role, text, self.asked.seconds)
+        if is_bare and own:
             raise UnitError("The times count samples or frames. State the unit with its rate.")
-        seconds = collector.time(position, role, text)
+        seconds = self.time(position, role, text)
         if is_bare and seconds is not None:
             self._assumed_seconds = True
             # Counts can be written 1500.0, but only seconds are given more decimals.
             self._all_whole = self._all_whole and seconds.is_integer() and ".00" not in text
         return seconds
 
-    def _timecode(
-        self, collector: Collector, position: int, text: str, stated: Unit | None
-    ) -> float | None:
-        unit = stated if stated and stated.is_frame else self.asked
+    def _timecode(self, position: int, text: str, own: Unit | None) -> float | None:
+        unit = own if own and own.is_frame else self.asked
         if not (unit and unit.is_frame):
             raise UnitError(
-                f"{collector.place} {position}: {quoted(text)} is a frame timecode, and the file"
+                f"{self.place} {position}: {quoted(text)} is a frame timecode, and the file"
                 " does not give the frame rate. State the unit, such as frames@25."
             )
         self._used_asked |= unit is self.asked
         if (seconds := parse_timecode(text, 1 / unit.seconds)) is None:
-            collector.problem(position, f"{quoted(text)} has more frames than a second holds")
+            self.problem(position, f"{quoted(text)} has more frames than a second holds")
         return seconds
 
     def note_words(self, seconds: float, text: str) -> None:
         """How long words take tells their unit. Scripts without spaces count by characters."""
         self._seconds_a_word.append(seconds / max(len(text.split()), len(text) / 4))
 
-    def checked(self, annotations: Annotations) -> Annotations:
-        rows = annotations.rows
-        if self.asked and rows and not self._used_asked:
-            note = "The file gives its own unit of time, so the stated one is not used."
-            return replace(annotations, warnings=(*annotations.warnings, note))
-        if self._used_asked and self.asked != SECONDS and 0 < _longest(rows) < _TOO_SHORT:
-            raise UnitError(
-                f"In the stated unit no row lasts over {_longest(rows) * 1000:.3g} ms."
-                " State the unit s if the times are seconds."
-            )
+    def finish(self) -> Annotations:
+        annotations = super().finish()
+        rows, warnings = annotations.rows, annotations.warnings
+        if self._used_asked and self.asked != SECONDS:
+            longest = max((row.span.duration for row in rows), default=0.0)
+            if 0 < longest < _TOO_SHORT:
+                raise UnitError(
+                    f"In the stated unit no row lasts over {longest * 1000:.3g} ms."
+                    " State the unit s if the times are seconds."
+                )
         if self._assumed_seconds and rows and (doubt := self._doubt(rows)):
             raise UnitError(
                 f"The times do not look like seconds: {doubt}. State their unit: ms, samples@48000,"
                 " frames@25, or s if they are seconds."
             )
         if self._set_aside:
-            note = (
-                "The times have decimals, so they are read as seconds and not in the stated unit."
-            )
-            annotations = replace(annotations, warnings=(*annotations.warnings, note))
-        return replace(annotations, takes_unit=self._assumed_seconds or self._used_asked)
+            warnings += (_SET_ASIDE,)
+        elif self.asked and rows and not self._used_asked:
+            warnings += ("The file gives its own unit of time, so the stated one is not used.",)
+        takes_unit = self._assumed_seconds or self._used_asked
+        return replace(annotations, warnings=warnings, takes_unit=takes_unit)
 
     def _doubt(self, rows: Sequence[Row]) -> str:
+        """Why the times cannot be seconds; empty if they can."""
         last = max(row.span.end for row in rows)
         if self.duration and last <= self.duration + 1:
             return ""
-        if last > _DAY and (self._all_whole or _typical(rows) > _TOO_LONG_PAST_A_DAY):
+        lengths = (row.span.duration for row in rows)
+        if last > _DAY and (self._all_whole or median(lengths) > _TOO_LONG_PAST_A_DAY):
             return f"they reach {last:.0f}, which is over 24 hours"
         if self._seconds_a_word and median(self._seconds_a_word) > _TOO_LONG_A_WORD:
             return f"a word would take {median(self._seconds_a_word):.0f} s"
@@ -139,14 +139,6 @@ class Clock:
         if self.duration and last > _TOO_MANY_RECORDINGS_LONG * self.duration:
             return f"they reach {last:.0f}, in a recording of {self.duration:.0f} s"
         return _overlong_rows(rows)
-
-
-def _longest(rows: Sequence[Row]) -> float:
-    return max((row.span.duration for row in rows), default=0.0)
-
-
-def _typical(rows: Sequence[Row]) -> float:
-    return median(row.span.duration for row in rows)
 
 
 def _labels(row: Row) -> tuple[str, ...]:
