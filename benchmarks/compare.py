@@ -12,35 +12,22 @@ from typing import Any
 import numpy as np
 import soxr
 
-from benchmarks import peers, running
-from detection.audio.decode import read_audio
+from benchmarks import harness, peers
 from detection.core.events import SAMPLE_RATE
 from detection.engines import DEFAULT_ENGINE, ENGINES
 from recipes.mixing.effects import band_limit
 
 Figures = dict[str, Any]
 CONDITIONS: dict[str, Callable[[Path, np.ndarray], None]] = {
-    "clean": lambda path, samples: running.write_wav(path, [samples]),
-    "20 dB quieter": lambda path, samples: running.write_wav(path, [samples / 10]),
-    "telephone": lambda path, samples: running.write_wav(
+    "clean": lambda path, samples: harness.write_wav(path, [samples]),
+    "20 dB quieter": lambda path, samples: harness.write_wav(path, [samples / 10]),
+    "telephone": lambda path, samples: harness.write_wav(
         path, [soxr.resample(band_limit(samples, 300, 3400), SAMPLE_RATE, 8000)], 8000
     ),
-    "48 kbit MP3": lambda path, samples: running.write_mp3(
+    "48 kbit MP3": lambda path, samples: harness.write_mp3(
         path, [samples], bit_rate=48_000, layout="mono"
     ),
 }
-
-
-def converted(corpus: Path, cache: Path, condition: str) -> list[Path]:
-    folder = cache / condition
-    suffix = ".mp3" if "MP3" in condition else ".wav"
-    sources = {folder / (file.stem + suffix): file for file in running.dev_files(corpus)}
-    if not (folder / "converted").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        for path, source in sources.items():
-            CONDITIONS[condition](path, read_audio(source))
-        (folder / "converted").touch()
-    return list(sources)
 
 
 def command(
@@ -48,7 +35,7 @@ def command(
 ) -> list[str | Path]:
     if system in peers.PEERS:
         return peers.peer_command(system, cache, files, out)
-    return running.analyze(files, out, "--engine", system, *options)
+    return harness.analyze(files, out, "--engine", system, *options)
 
 
 def print_figures(columns: dict[str, Figures], wanted: Callable[[str, str], bool]) -> None:
@@ -58,10 +45,10 @@ def print_figures(columns: dict[str, Figures], wanted: Callable[[str, str], bool
             for name in (name for name in values if wanted(label, name)):
                 cells = [str(figures[part][label][name]) for figures in columns.values()]
                 rows.append([f"{part}: {label} {name}", *cells])
-    running.print_table(rows)
+    harness.print_table(rows)
 
 
-def print_speeds(costs: dict[str, running.Cost], seconds: int) -> None:
+def print_speeds(costs: dict[str, harness.Cost], seconds: int) -> None:
     ours = costs[DEFAULT_ENGINE].cpu_seconds if DEFAULT_ENGINE in costs else float("nan")
     rows = {
         "audio seconds per CPU second": lambda cost: f"{seconds / cost.cpu_seconds:.0f}",
@@ -70,22 +57,23 @@ def print_speeds(costs: dict[str, running.Cost], seconds: int) -> None:
         "peak MB": lambda cost: f"{cost.megabytes:.0f}",
     }
     cells = [[title, *map(cell, costs.values())] for title, cell in rows.items()]
-    running.print_table([[f"{seconds} s of 16 kHz WAV", *costs], *cells])
+    harness.print_table([[f"{seconds} s of 16 kHz WAV", *costs], *cells])
 
 
 def main() -> None:
-    parser = running.parser(__doc__)
+    parser = harness.parser(__doc__)
     everything = [*ENGINES, *peers.PEERS]
     parser.add_argument("--systems", nargs="+", choices=everything, default=everything)
-    parser.add_argument("--seconds", type=int, default=running.HOUR, help="of the timed file")
+    parser.add_argument("--seconds", type=int, default=harness.HOUR, help="of the timed file")
     options = parser.parse_args()
     corpus, cache, systems = options.corpus, options.cache, options.systems
 
     def accuracy(system: str, condition: str) -> Figures:
-        files = converted(corpus, cache, condition)
-        return running.scored(corpus, partial(command, system, cache, files))
+        suffix, write = ".mp3" if "MP3" in condition else ".wav", CONDITIONS[condition]
+        files = harness.converted(harness.dev_files(corpus), cache / condition, suffix, write)
+        return harness.scored(corpus, partial(command, system, cache, files))
 
-    long_file = running.long_file(corpus, cache, options.seconds, ".wav")
+    long_file = harness.long_file(corpus, cache, options.seconds, ".wav")
     for name in (name for name in systems if name in peers.PEERS):
         peers.install(name, cache)
     # Accuracy comes first, so that no download or first start is timed.
@@ -93,7 +81,7 @@ def main() -> None:
     print_figures(figures, lambda label, name: True)
     with tempfile.TemporaryDirectory() as out:
         costs = {
-            system: running.timed(command(system, cache, [long_file], Path(out), "--no-transcript"))
+            system: harness.timed(command(system, cache, [long_file], Path(out), "--no-transcript"))
             for system in systems
         }
     print_speeds(costs, options.seconds)

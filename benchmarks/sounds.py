@@ -1,6 +1,5 @@
 """Find this sound: recall through codecs, levels and talk, false hits, and the time of a search."""
 
-import csv
 import time
 from collections.abc import Iterable
 from io import BytesIO
@@ -10,7 +9,7 @@ from tempfile import TemporaryDirectory
 import av
 import numpy as np
 
-from benchmarks.running import HOUR, parser, print_table
+from benchmarks.harness import HOUR, listed, parser, print_table
 from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE
 from detection.features.fingerprints import HOP, Fingerprinter, SoundQuery
@@ -63,8 +62,9 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--split", default="dev", help="constants were chosen on train")
     options, rng = arguments.parse_args(), np.random.default_rng(0)
-    with (options.corpus / "clips.csv").open(encoding="utf-8") as file:
-        clips = [row for row in csv.DictReader(file) if row["split"].startswith(options.split)]
+    clips = [
+        row for row in listed(options.corpus, "clips") if row["split"].startswith(options.split)
+    ]
     audio = [read_audio(options.corpus / clip["file"]) for clip in clips]
     started = time.process_time()
     library = [fingerprints([samples]) for samples in audio]
@@ -80,10 +80,8 @@ def main() -> None:
         for index in rng.choice(long_clips(label), EXAMPLES):
             first = rng.integers(len(audio[index]) - SECONDS * SAMPLE_RATE)
             sound = audio[index][first:][: SECONDS * SAMPLE_RATE]
-            example, others = (
-                SoundQuery(sound),
-                [x["group"] != clips[index]["group"] for x in clips],
-            )
+            example = SoundQuery(sound)
+            others = [x["group"] != clips[index]["group"] for x in clips]
             for name, louder in CONDITIONS.items():
                 talk = audio[rng.choice([i for i in long_clips("speech") if others[i]])]
                 samples, start = repeat_of(sound, talk[: 6 * SAMPLE_RATE], louder, rng)

@@ -3,15 +3,15 @@
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks import running
-from benchmarks.running import HOUR
+from benchmarks import harness
+from benchmarks.harness import AEDWEB, HOUR
+from detection.core.runtime import Runtime
 
 PATIENCE_MS = 600_000
 
@@ -39,42 +39,33 @@ def time_commands(corpus: Path, cache: Path, longest_hours: int) -> None:
     rows = [["aedweb analyze", "seconds", "audio s per CPU s", "peak MB"]]
     with tempfile.TemporaryDirectory() as out:
         # Fetches the models, so that no download is timed.
-        warm_up = running.long_file(corpus, cache, 60, ".wav")
-        running.timed(running.analyze([warm_up], Path(out), "--format=json"))
+        warm_up = harness.long_file(corpus, cache, 60, ".wav")
+        harness.timed(harness.analyze([warm_up], Path(out), "--format=json"))
         for title, seconds, suffix, cores, options in cases:
-            file = running.long_file(corpus, cache, seconds, suffix)
-            cost = running.timed(
-                ["taskset", "-c", cores, *running.analyze([file], Path(out), *options)]
+            file = harness.long_file(corpus, cache, seconds, suffix)
+            cost = harness.timed(
+                ["taskset", "-c", cores, *harness.analyze([file], Path(out), *options)]
             )
             speed = seconds / cost.cpu_seconds
             rows.append([title, f"{cost.seconds:.1f}", f"{speed:.0f}", f"{cost.megabytes:.0f}"])
-    running.print_table(rows)
+    harness.print_table(rows)
 
 
 def time_upload(file: Path) -> None:
     """On a new site that shares only the models with the user's own."""
-    from django.conf import settings
-
-    aedweb = [sys.executable, "-m", "aedweb"]
     with tempfile.TemporaryDirectory() as data:
         kept = {
             k: v
             for k, v in os.environ.items()
             if k not in ("AEDWEB_DATABASE_URL", "AEDWEB_BROKER_URL")
         }
-        own = {"AEDWEB_DATA_DIR": data, "AEDWEB_MODEL_DIR": str(settings.MODEL_DIR)}
+        own = {"AEDWEB_DATA_DIR": data, "AEDWEB_MODEL_DIR": str(Runtime().cache)}
         password = os.urandom(12).hex()
         environment = kept | own | {"DJANGO_SUPERUSER_PASSWORD": password}
         account = ["createsuperuser", "--noinput", "--username=benchmark", "--email="]
-        subprocess.run([*aedweb, *account], env=environment, check=True, capture_output=True)
-        serve = [*aedweb, "serve", "--port", "0"]
-        with subprocess.Popen(serve, env=environment, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                assert server.stdout
-                line = next(line for line in server.stdout if "running at" in line)
-                _watch_upload(line.partition("running at")[2].split()[0], password, file)
-            finally:
-                server.terminate()
+        subprocess.run([*AEDWEB, *account], env=environment, check=True, capture_output=True)
+        with harness.started("serve", "--port", "0", env=environment) as server:
+            _watch_upload(harness.address_of(server), password, file)
 
 
 def _watch_upload(url: str, password: str, file: Path) -> None:
@@ -97,11 +88,11 @@ def _watch_upload(url: str, password: str, file: Path) -> None:
 
 
 def main() -> None:
-    parser = running.parser(__doc__)
+    parser = harness.parser(__doc__)
     parser.add_argument("--hours", type=int, default=10, help="of the longest file")
     options = parser.parse_args()
     time_commands(options.corpus, options.cache, options.hours)
-    time_upload(running.long_file(options.corpus, options.cache, HOUR, ".mp3"))
+    time_upload(harness.long_file(options.corpus, options.cache, HOUR, ".mp3"))
 
 
 if __name__ == "__main__":

@@ -6,10 +6,9 @@ process, so ours includes starting Python. Only ours levels the sound and marks 
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
-import time
+from contextlib import chdir
 from io import BytesIO
 from itertools import cycle
 from pathlib import Path
@@ -45,6 +44,7 @@ def sample_clip(audio: Path, seconds: int) -> VideoClip:
 
 
 def write_inputs(clip: VideoClip) -> None:
+    # Not at the top, since our own timed process imports this module too.
     from detection.exports.captions import write_srt
     from detection.video.scene import Scene
 
@@ -65,16 +65,6 @@ def ffmpeg_command(audio: Path, seconds: int, name: str, threads: int) -> list[s
     ]
 
 
-def cost(command: list[str]) -> tuple[float, float, float]:
-    """CPU seconds, wall seconds, and the peak of memory in MB."""
-    started = time.monotonic()
-    process = subprocess.Popen(command)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        sys.exit(f"{command[0]} failed.")
-    return usage.ru_utime + usage.ru_stime, time.monotonic() - started, usage.ru_maxrss / 1024
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("audio", type=lambda name: Path(name).resolve())
@@ -91,16 +81,18 @@ def main() -> None:
     ours = [sys.executable, "-m", "benchmarks.video", str(audio), "--only-render"]
     commands = {"aedweb": [*ours, f"--seconds={seconds}", f"--threads={threads}"]}
     commands |= {name: ffmpeg_command(audio, seconds, name, threads) for name in BACKGROUNDS}
-    print(f"{'':<30}{'CPU s':>7}{'wall s':>8}{'peak MB':>9}{'file MB':>9}{'CPU ratio':>11}")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    from benchmarks import harness
+
+    rows = [["", "CPU s", "Times aedweb's", "Seconds", "Peak MB", "File MB"]]
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         write_inputs(clip)
         ours_cpu = 0.0
         for name, command in commands.items():
-            cpu, wall, memory = cost(command)
-            ours_cpu, size = ours_cpu or cpu, Path("clip.mp4").stat().st_size / 2**20
-            ratio = cpu / ours_cpu
-            print(f"{name:<30}{cpu:>7.1f}{wall:>8.1f}{memory:>9.0f}{size:>9.1f}{ratio:>11.1f}")
+            cost, size = harness.timed(command), Path("clip.mp4").stat().st_size / 2**20
+            ours_cpu = ours_cpu or cost.cpu_seconds
+            figures = cost.cpu_seconds, cost.cpu_seconds / ours_cpu, cost.seconds, cost.megabytes
+            rows.append([name, *(f"{figure:.1f}" for figure in (*figures, size))])
+    harness.print_table(rows)
 
 
 if __name__ == "__main__":

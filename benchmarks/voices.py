@@ -1,29 +1,87 @@
-"""Precision and recall of suggested people, each of whom is named once.
+"""How well a voice is known again in another recording."""
 
-The 50 `dev` voices that say most are mixed into libraries of short episodes. The real broadcasts,
-each cut in two, show what happens with minutes of talk.
-"""
-
+from argparse import Namespace
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from sklearn.metrics import roc_curve
 
-from benchmarks.running import parser, print_table
+from benchmarks import harness
 from detection.audio.decode import read_audio
-from detection.core.events import SAMPLE_RATE, Event, Span
+from detection.core.events import FEMALE, MALE, SAMPLE_RATE, SPEECH, Event, Span
 from detection.core.runtime import Runtime
 from detection.core.weights import Weights
-from detection.engines import builtin_weights, load_engine
+from detection.engines import DEFAULT_ENGINE, builtin_path, load_engine
 from detection.engines.base import Engine
 from detection.interpret.people import Matcher, matcher_for, voices_of
+from detection.interpret.speakers import voice_embedding
 from detection.pipeline import interpret
+from recipes.mixing import effects, noises
 from recipes.mixing.libraries import LIBRARY_VOICES, mix_library, read_sources
 from recipes.people import ROUNDS, Heard, analyse, hear, trials
 
+PART, SHORTEST_PART = 10 * SAMPLE_RATE, 5 * SAMPLE_RATE
+CHANNELS = 4
 MIXES = 4
 # Less talk than this in half a broadcast may be someone who is absent from the other half.
 MAIN_SPEAKER_SECONDS = 15
+
+
+def speakers(corpus: Path) -> Iterator[np.ndarray]:
+    """All the speech of each person who has enough."""
+    files = defaultdict(list)
+    for row in harness.listed(corpus, "clips"):
+        if (row["split"], row["label"]) == ("dev", SPEECH) and row["detail"] in (MALE, FEMALE):
+            files[row["group"]].append(corpus / row["file"])
+    speech = (np.concatenate([read_audio(path) for path in paths]) for paths in files.values())
+    return (samples for samples in speech if len(samples) >= 2 * SHORTEST_PART)
+
+
+def through_a_channel(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    samples = effects.unit(effects.equalise(samples, effects.random_curve(rng, 2)))
+    if rng.random() < 0.4:
+        decay, wet = rng.uniform(0.2, 0.8), rng.uniform(-12, 3)
+        samples = effects.reverberate(samples, rng, decay=decay, wet=wet)
+    noise = noises.room_tone(len(samples), samples, rng) * effects.amplitude(-rng.uniform(15, 45))
+    return effects.random_channel(samples + noise, rng)
+
+
+def embeddings(engine: Engine, parts: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    """For each part, `CHANNELS` rows."""
+    rows = []
+    for part in (part for part in parts for _ in range(CHANNELS)):
+        (reading,) = engine.score([through_a_channel(part, rng)])
+        assert reading.voices is not None
+        rows.append(voice_embedding(reading.voices, [Span(0, len(part) / SAMPLE_RATE)]))
+    return np.array(rows)
+
+
+def equal_error(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """The rate, and the cosine at which it holds."""
+    person = np.arange(len(first)) // CHANNELS
+    false, true, cuts = roc_curve((person[:, None] == person).ravel(), (first @ second.T).ravel())
+    even = np.abs(false - (1 - true)).argmin()
+    return float(false[even]), float(cuts[even])
+
+
+def channels(options: Namespace) -> None:
+    """The equal error rate between channels.
+
+    Each `dev` speaker's speech is cut into two parts of up to 10 s that share no audio. Each part
+    goes through its own random room, microphone, noise and codec, and is analysed alone.
+    """
+    engine, rng = load_engine(Weights.load(options.detector), Runtime()), np.random.default_rng(0)
+    people = list(speakers(options.corpus))
+    starts = [samples[: min(PART, len(samples) // 2)] for samples in people]
+    ends = [samples[-min(PART, len(samples) // 2) :] for samples in people]
+    whole = [samples[:PART] for samples in people]
+    rows = [[f"{len(people)} speakers", "equal error rate", "at a cosine of"]]
+    for title, sides in (("other words", (starts, ends)), ("the same 10 s", (whole, whole))):
+        rate, cut = equal_error(*(embeddings(engine, parts, rng) for parts in sides))
+        rows.append([title, f"{rate:.3f}", f"{cut:.2f}"])
+    harness.print_table(rows)
 
 
 def outcomes(matcher: Matcher, libraries: list[list[Heard]], rounds: int) -> Iterator[list[bool]]:
@@ -86,13 +144,24 @@ def real_talk(corpus: Path, weights: Weights, engine: Engine, matcher: Matcher) 
     return f"{count} people in {repeats} other halves of broadcasts: {every}; of the sure, {sure}"
 
 
-def main() -> None:
-    corpus, weights = parser(__doc__).parse_args().corpus, builtin_weights("neural")
+def suggestions(options: Namespace) -> None:
+    """Precision and recall of suggested people, each of whom is named once.
+
+    The 50 `dev` voices that say most are mixed into libraries of short episodes. The real
+    broadcasts, each cut in two, show what happens with minutes of talk.
+    """
+    corpus, weights = options.corpus, Weights.load(options.detector)
     parts = corpus, weights, load_engine(weights, Runtime(threads=1))
     matcher = matcher_for(voices_of(weights))
     header = ["Precision / recall", "50 named", "Sure ones", "5 named", "Sure ones"]
-    print_table([header, *mixed_rows(*parts, matcher)])
+    harness.print_table([header, *mixed_rows(*parts, matcher)])
     print(real_talk(*parts, matcher))
+
+
+def main() -> None:
+    parser = harness.parser(__doc__)
+    parser.add_argument("--detector", type=Path, default=builtin_path(DEFAULT_ENGINE))
+    harness.run_cases(parser, {"channels": channels, "suggestions": suggestions})
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ Each draw gives the units random weights (the Bayesian bootstrap), so no draw lo
 Two corrections keep small samples honest. Every draw gets half an event of each outcome, the
 Jeffreys prior, so that five laughs found out of five do not prove a recall of 1. And the interval
 is stretched by Student's t for the number of units that carry the figure.
-`python -m benchmarks.intervals` measures the coverage.
+`python -m benchmarks.metrics intervals` measures the coverage.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence

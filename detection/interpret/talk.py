@@ -29,7 +29,7 @@ from detection.interpret.topics import Topics
 from detection.speech import lexicon
 from detection.speech.sentences import TimedSentence, sentences, text_of
 
-# Nine tenths of talk over a bed reach this (benchmarks.talk_over_music); singing seldom does.
+# Nine tenths of talk over a bed reach this (benchmarks.detections); singing seldom does.
 SURE_OF_TALK = 0.82
 # All in seconds.
 LONGEST_UTTERANCE = 20.0

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import detection
-from benchmarks.intervals import measure, simulate
+from benchmarks.metrics import measure, simulate
 from detection.core.events import Event, Span
 from detection.evaluation.bootstrap import best_system
 from detection.evaluation.comparison import Comparison

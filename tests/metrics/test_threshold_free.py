@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import detection
-from benchmarks.threshold_free import made_up, ours
+from benchmarks.metrics import made_up, ours
 from detection.core.events import Span
 from detection.core.evidence import runs
 from detection.evaluation.curves import Curve

@@ -1,19 +1,20 @@
-"""What the detection benchmarks share: test audio, timed commands and the corpus's scorer."""
+"""What the benchmarks share: options, the corpus and audio made from it, timers and tables."""
 
 import argparse
 import csv
 import json
-import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 import wave
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import av
 import numpy as np
@@ -23,6 +24,8 @@ from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE
 
 HOUR = 3600
+AEDWEB = (sys.executable, "-m", "aedweb")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -33,20 +36,44 @@ class Cost:
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
-    # Models then come from the same folder as the command's.
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aedweb.settings")
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("--corpus", type=Path, default=Path("../shared/corpus"))
     cache = user_cache_path("aedweb") / "benchmarks"
-    arguments.add_argument("--cache", type=Path, default=cache, help="for test audio and peers")
+    arguments.add_argument("--cache", type=Path, default=cache, help="for what is made only once")
     return arguments
 
 
-def dev_files(corpus: Path) -> list[Path]:
-    if not (corpus / "recordings.csv").exists():
+def parse_with_cases(parser: argparse.ArgumentParser, names: Collection[str]) -> argparse.Namespace:
+    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(names)}; by default all")
+    options = parser.parse_intermixed_args()
+    if unknown := [name for name in options.cases if name not in names]:
+        parser.error(f"There is no case {unknown[0]}. Choose from {', '.join(names)}.")
+    options.cases = options.cases or list(names)
+    return options
+
+
+def run_cases(
+    parser: argparse.ArgumentParser, cases: Mapping[str, Callable[[argparse.Namespace], None]]
+) -> None:
+    options = parse_with_cases(parser, cases)
+    for name in options.cases:
+        cases[name](options)
+
+
+def read_rows(table: Path) -> list[dict[str, str]]:
+    with table.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter="\t" if table.suffix == ".tsv" else ","))
+
+
+def listed(corpus: Path, kind: str) -> list[dict[str, str]]:
+    """The corpus's rows about its "clips", "recordings" or "broadcasts"."""
+    if not (table := corpus / f"{kind}.csv").exists():
         sys.exit(f"There is no corpus at {corpus}. Name one with --corpus.")
-    with (corpus / "recordings.csv").open(encoding="utf-8") as file:
-        recordings = [corpus / row["file"] for row in csv.DictReader(file) if row["split"] == "dev"]
+    return read_rows(table)
+
+
+def dev_files(corpus: Path) -> list[Path]:
+    recordings = [corpus / x["file"] for x in listed(corpus, "recordings") if x["split"] == "dev"]
     return [*sorted(corpus.glob("programmes/*.opus")), *recordings]
 
 
@@ -76,6 +103,19 @@ def long_file(corpus: Path, cache: Path, seconds: int, suffix: str) -> Path:
     return path
 
 
+def converted(
+    files: Sequence[Path], folder: Path, suffix: str, write: Callable[[Path, np.ndarray], None]
+) -> list[Path]:
+    """A copy of each file as `write` makes it, which is kept for the next run."""
+    copies = [folder / (file.stem + suffix) for file in files]
+    if not (folder / "converted").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        for file, copy in zip(files, copies, strict=True):
+            write(copy, read_audio(file))
+        (folder / "converted").touch()
+    return copies
+
+
 def write_wav(path: Path, blocks: Iterable[np.ndarray], rate: int = SAMPLE_RATE) -> None:
     with wave.open(str(path), "wb") as file:
         file.setparams((1, 2, rate, 0, "NONE", ""))
@@ -94,6 +134,14 @@ def write_mp3(path: Path, blocks: Iterable[np.ndarray], *, bit_rate: int, layout
         container.mux(stream.encode(None))
 
 
+def clocked(
+    work: Callable[[], Result], clock: Callable[[], float] = time.process_time
+) -> tuple[Result, float]:
+    """What `work` returns, and the seconds that it takes: by default, this process's CPU time."""
+    started = clock()
+    return work(), clock() - started
+
+
 # A child's peak memory starts at its parent's, so a small process stands between the two.
 _TIMER = """
 import resource, subprocess, sys
@@ -104,15 +152,10 @@ sys.exit(status)
 """
 
 
-def timed(command: Sequence[str | Path], **variables: str) -> Cost:
+def timed(command: Sequence[str | Path]) -> Cost:
     """The whole process is counted, with its start-up."""
     started = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-c", _TIMER, *command],
-        env=os.environ | variables,
-        capture_output=True,
-        text=True,
-    )
+    done = subprocess.run([sys.executable, "-c", _TIMER, *command], capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{command[0]} failed:\n{done.stderr[-3000:]}")
     cpu_seconds, peak = map(float, done.stdout.split())
@@ -121,7 +164,26 @@ def timed(command: Sequence[str | Path], **variables: str) -> Cost:
 
 
 def analyze(files: Sequence[Path], out: Path, *options: str) -> list[str | Path]:
-    return [sys.executable, "-m", "aedweb", "analyze", *files, "--out", out, *options]
+    return [*AEDWEB, "analyze", *files, "--out", out, *options]
+
+
+@contextmanager
+def started(*arguments: str, env: Mapping[str, str] | None = None) -> Iterator[subprocess.Popen]:
+    """An `aedweb` command that runs until the block ends."""
+    command = [*AEDWEB, *arguments]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def address_of(server: subprocess.Popen) -> str:
+    """Waits until `aedweb serve` listens."""
+    for line in server.stdout or ():
+        if found := re.search(r"http://[\d.:]+", line):
+            return found[0]
+    sys.exit("The server did not start.")
 
 
 def scored(corpus: Path, command_for: Callable[[Path], Sequence[str | Path]]) -> dict[str, Any]:
