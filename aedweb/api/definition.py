@@ -7,7 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
-from aedweb.api import clips, feeds, people, recordings, reports, results, search, totals, truth
+from aedweb.api import clips, feeds, library, people, recordings, reports, results, truth
 from aedweb.api.access import checking_fields
 from aedweb.api.schemas import Error
 from aedweb.common.errors import error_response, not_found
@@ -36,7 +36,7 @@ class Api(NinjaAPI):
 
 api = Api(title="aedweb", version=version("aedweb"), urls_namespace="api", docs_url=None)
 api.add_decorator(checking_fields, mode="view")
-for part in (recordings, results, clips, search, people, truth, reports, totals, feeds):
+for part in (recordings, results, clips, library, people, truth, reports, feeds):
     api.add_router("", part.router)
 
 

@@ -13,8 +13,8 @@ from aedweb.analyses.models import NAME_LENGTH, Person
 from aedweb.api.schemas import Pages
 from aedweb.common.forms import plain_text
 from aedweb.episodes.views.common import user_of
-from aedweb.people import actions, listing
-from aedweb.people.suggestions import Suggestion, suggest
+from aedweb.people import actions, voices
+from aedweb.people.voices import Suggestion, suggest
 from detection.core.errors import DetectionError
 
 router = Router(tags=["People"])
@@ -60,10 +60,10 @@ class DecidedOut(Schema):
 
 
 def _person(id: int) -> Person:
-    return get_object_or_404(listing.with_totals(Person.objects.all()), pk=id)
+    return get_object_or_404(voices.with_totals(Person.objects.all()), pk=id)
 
 
-def _voice(sample: listing.Sample) -> dict[str, Any]:
+def _voice(sample: voices.Sample) -> dict[str, Any]:
     speaker, recording, span = sample.speaker, sample.speaker.recording, sample.span
     where = {"recording": recording.pk, "title": recording.title, "date": recording.date}
     times = {"seconds": speaker.seconds, "start": span.start, "end": span.end}
@@ -71,13 +71,13 @@ def _voice(sample: listing.Sample) -> dict[str, Any]:
 
 
 def _suggested(suggestions: list[Suggestion]) -> list[dict[str, Any]]:
-    return [_voice(x.suggested) | {"sure": x.sure} for x in listing.comparisons(suggestions)]
+    return [_voice(x.suggested) | {"sure": x.sure} for x in voices.comparisons(suggestions)]
 
 
 @router.get("/people", response=list[PersonOut])
 @paginate(Pages)
 def list_people(request: HttpRequest) -> Any:
-    return listing.with_totals(Person.objects.listed()).order_by("key")
+    return voices.with_totals(Person.objects.listed()).order_by("key")
 
 
 @router.get("/people/{int:id}", response=PersonOut)
@@ -107,10 +107,10 @@ def merge_two_people(request: HttpRequest, id: int, wanted: MergeIn) -> Any:
 
 
 @router.get("/people/{int:id}/programmes", response=list[VoiceOut])
-@paginate(Pages, present=lambda speakers: map(_voice, listing.samples(speakers)))
+@paginate(Pages, present=lambda speakers: map(_voice, map(voices.Sample, speakers)))
 def list_their_programmes(request: HttpRequest, id: int) -> Any:
     """Newest first."""
-    return listing.programmes(_person(id))
+    return voices.programmes(_person(id))
 
 
 @router.get("/people/{int:id}/suggestions", response=list[SuggestionOut])

@@ -18,7 +18,7 @@ _APP_SCHEMES = ("feed://", "podcast://", "pcast://", "itpc://")
 
 
 @transaction.atomic
-def add_feed(address: str, latest: int = DEFAULT_LATEST) -> tuple[Feed, bool]:
+def add_feed(address: str, latest: int | None = None) -> tuple[Feed, bool]:
     """The feed, and whether it is new. Nothing is fetched yet."""
     address = address.strip()
     if address.lower().startswith(_APP_SCHEMES):
@@ -26,6 +26,7 @@ def add_feed(address: str, latest: int = DEFAULT_LATEST) -> tuple[Feed, bool]:
     address = checked(address).geturl()
     if known := Feed.objects.filter(address=address).first():
         return known, False
+    latest = DEFAULT_LATEST if latest is None else latest
     return Feed.objects.create(address=address, latest=latest), True
 
 
@@ -39,11 +40,9 @@ def request_check(feed: Feed) -> None:
         Feed.objects.filter(pk=feed.pk).update(job=feed.job)
 
 
-@transaction.atomic
 def change_address(feed: Feed, address: str) -> None:
     """For a feed that moved without saying so, or whose password changed."""
     Feed.objects.filter(pk=feed.pk).update(address=checked(address.strip()).geturl(), conditions={})
-    request_check(feed)
 
 
 @transaction.atomic
@@ -95,7 +94,7 @@ def _check_unless_paused(feeds: QuerySet[Feed]) -> None:
 
 def check_feed(run: Run, feed_id: int) -> None:
     # The HTTP client and the parser are slow to import, and pages need neither.
-    from aedweb.feeds.checking import check
+    from aedweb.feeds.refresh import check
 
     if feed := Feed.objects.filter(pk=feed_id).first():
         run.progress("Checking")(0)
@@ -104,7 +103,7 @@ def check_feed(run: Run, feed_id: int) -> None:
 
 
 def download_episode(run: Run, entry_id: int) -> None:
-    from aedweb.feeds.downloading import take
+    from aedweb.feeds.downloads import take
 
     if entry := Entry.objects.filter(pk=entry_id).first():
         take(entry, run.progress("Downloading"), bulk=run.job.bulk)

@@ -1,3 +1,5 @@
+from functools import cached_property
+
 from django.db import models
 
 from aedweb.common.forms import TITLE_LENGTH
@@ -46,6 +48,29 @@ class Feed(models.Model):
     @property
     def checking(self) -> bool:
         return bool(self.job and self.job.active)
+
+    @cached_property
+    def downloads(self) -> int:
+        return self.entries.filter(state=EntryState.WANTED).count()
+
+    @cached_property
+    def older(self) -> int:
+        return self.entries.filter(state=EntryState.LISTED).count()
+
+    @cached_property
+    def busy(self) -> bool:
+        return self.checking or self.downloads > 0
+
+    @property
+    def troubled(self) -> "models.QuerySet[Entry]":
+        return self.entries.filter(state__in=[EntryState.WANTED, EntryState.FAILED]).exclude(
+            error=""
+        )[:5]
+
+    @property
+    def version(self) -> str:
+        """The show's page is out of date once this changes."""
+        return f"{self.entries.exclude(recording=None).count()}-{self.artwork != ''}"
 
 
 class EntryState(models.TextChoices):

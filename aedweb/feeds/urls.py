@@ -8,7 +8,7 @@ urlpatterns = [
     path("feeds/<int:pk>/", views.entries, name="entries"),
     path("feeds/<int:pk>/status", views.status, name="status"),
     path("feeds/<int:pk>/check", views.check_now, name="check"),
-    path("feeds/<int:pk>/address", views.change_address, name="change_address"),
+    path("feeds/<int:pk>/address", views.subscribe, name="change_address"),
     path("feeds/<int:pk>/download", views.fetch_entries, name="download"),
     path("feeds/<int:pk>/unsubscribe", views.unsubscribe, name="unsubscribe"),
 ]

@@ -1,5 +1,4 @@
-from collections.abc import Callable
-from typing import Any
+"""Subscriptions on the shows' pages, and the list of a feed's episodes."""
 
 from django import forms
 from django.contrib import messages
@@ -15,7 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from aedweb.common.forms import first_error, ids_in
 from aedweb.feeds import actions
 from aedweb.feeds.addresses import FeedError
-from aedweb.feeds.models import DEFAULT_LATEST, MOST_LATEST, EntryState, Feed
+from aedweb.feeds.models import MOST_LATEST, EntryState, Feed
 
 PAGE_SIZE = 50
 
@@ -25,37 +24,25 @@ class AddressForm(forms.Form):
     latest = forms.IntegerField(required=False, min_value=0, max_value=MOST_LATEST)
 
 
-def status_of(feed: Feed) -> dict[str, Any]:
-    entries = feed.entries
-    troubled = entries.filter(state__in=[EntryState.WANTED, EntryState.FAILED])
-    downloads = entries.filter(state=EntryState.WANTED).count()
-    return {
-        "feed": feed,
-        "downloads": downloads,
-        "troubled": troubled.exclude(error="")[:5],
-        "older": entries.filter(state=EntryState.LISTED).count(),
-        # The page around the panel is out of date once this changes.
-        "version": f"{entries.exclude(recording=None).count()}-{feed.artwork != ''}",
-        "busy": feed.checking or downloads,
-    }
-
-
 @require_POST
 @sensitive_post_parameters("address")
-def subscribe(request: HttpRequest) -> HttpResponse:
-    def add(address: str, latest: int | None) -> Feed:
-        feed, _ = actions.add_feed(address, DEFAULT_LATEST if latest is None else latest)
+def subscribe(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    """Or move feed `pk`. A refused address is not shown again, as it may hold a password."""
+    form, feed = (
+        AddressForm(request.POST),
+        get_object_or_404(Feed, pk=pk) if pk is not None else None,
+    )
+    try:
+        if not form.is_valid():
+            raise FeedError(first_error(form))
+        address, latest = form.cleaned_data["address"], form.cleaned_data["latest"]
+        if feed:
+            actions.change_address(feed, address)
+        else:
+            feed, _ = actions.add_feed(address, latest)
         actions.request_check(feed)
-        return feed
-
-    return _back_to(_with_address(request, add))
-
-
-@require_POST
-@sensitive_post_parameters("address")
-def change_address(request: HttpRequest, pk: int) -> HttpResponse:
-    feed = get_object_or_404(Feed, pk=pk)
-    _with_address(request, lambda address, latest: actions.change_address(feed, address))
+    except FeedError as error:
+        messages.error(request, str(error))
     return _back_to(feed)
 
 
@@ -66,10 +53,10 @@ def status(request: HttpRequest, pk: int) -> HttpResponse:
         return HttpResponseClientRefresh()
     if feed.show_id and "new" in request.GET:
         return HttpResponseClientRedirect(reverse("shows:show", args=[feed.show_id]))
-    context = status_of(feed) | {"seen": request.GET.get("seen", "")}
-    if not context["busy"] and context["seen"] not in ("", context["version"]):
+    seen = request.GET.get("seen", "")
+    if not feed.busy and seen not in ("", feed.version):
         return HttpResponseClientRefresh()
-    return render(request, "feeds/status.html", context)
+    return render(request, "feeds/status.html", {"feed": feed, "seen": seen})
 
 
 @require_POST
@@ -91,8 +78,7 @@ def entries(request: HttpRequest, pk: int) -> HttpResponse:
     feed = get_object_or_404(Feed.objects.exclude(show=None), pk=pk)
     rows = feed.entries.defer("description")
     page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
-    older = feed.entries.filter(state=EntryState.LISTED).count()
-    return render(request, "feeds/entries.html", {"feed": feed, "page": page, "older": older})
+    return render(request, "feeds/entries.html", {"feed": feed, "page": page})
 
 
 @require_POST
@@ -108,18 +94,6 @@ def fetch_entries(request: HttpRequest, pk: int) -> HttpResponse:
     else:
         messages.info(request, "Tick the episodes to download.")
     return redirect(f"{reverse('feeds:entries', args=[pk])}?{request.GET.urlencode()}")
-
-
-def _with_address(request: HttpRequest, action: Callable[..., Feed | None]) -> Feed | None:
-    """A refused address is not shown again, as it may hold a password."""
-    form = AddressForm(request.POST)
-    try:
-        if form.is_valid():
-            return action(**form.cleaned_data)
-        messages.error(request, first_error(form))
-    except FeedError as error:
-        messages.error(request, str(error))
-    return None
 
 
 def _back_to(feed: Feed | None) -> HttpResponse:

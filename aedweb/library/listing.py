@@ -1,9 +1,8 @@
-"""What the Library page lists."""
+"""What the Library page lists: its filters, and its rows as HTML."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.cache import cache
 from django.core.cache.utils import make_template_fragment_key
@@ -17,15 +16,15 @@ from aedweb.analyses.partial import partial_strip
 from aedweb.analyses.status import Status, statuses
 from aedweb.analyses.summary import STRIP_CELLS
 from aedweb.common.forms import ids_in
-from aedweb.jobs.models import ACTIVE, Job, State, Worker
-from aedweb.recordings.models import Recording
+from aedweb.detectors.models import Detector
+from aedweb.jobs.models import ACTIVE, State, Worker
+from aedweb.recordings.models import Recording, Show
 from aedweb.recordings.order import newest_first, page_of_recordings
-from aedweb.search.finding import named
 from aedweb.search.index import UNTRANSCRIBED
+from aedweb.search.searches import named
 from detection.core.events import LABELS, MUSIC, REACTIONS, SPEECH
 
-# The Library's rows as HTML. Those at rest are cached, since open pages poll for them.
-
+PAGE_SIZE = 25
 # The top and bottom of a label's band, in a strip 36 high.
 BANDS = dict.fromkeys(REACTIONS, (3, 12)) | {SPEECH: (13, 22), MUSIC: (23, 29)}
 OTHER_BAND = (30, 33)
@@ -40,14 +39,62 @@ _VERSION_FIELDS = [
 ]
 
 
-@dataclass(frozen=True)
-class Row:
+def _analysis_is(*states: str) -> Q:
+    return Q(pk__in=Analysis.objects.filter(job__state__in=states).values("recording"))
+
+
+def _transcription_is(*states: str) -> Q:
+    return Q(words_job__state__in=states) | Q(transcript_job__state__in=states)
+
+
+_OLDER_RESULTS = Analysis.objects.current().filter(detector__in=Detector.objects.outdated())
+STATES = {
+    "active": _analysis_is(*ACTIVE) | _transcription_is(*ACTIVE),
+    # As the rows tell it: a transcription that was cancelled has not gone wrong.
+    "stopped": _analysis_is(State.FAILED, State.CANCELLED) | _transcription_is(State.FAILED),
+    "untranscribed": UNTRANSCRIBED,
+    "transcribable": Q(summary__transcribed=False)
+    & ~Q(transcript_job__state__in=ACTIVE)
+    & ~Q(show__transcribes=Show.HOT_SPOTS),
+    "outdated": Q(pk__in=_OLDER_RESULTS.values("recording")) & ~_analysis_is(*ACTIVE),
+}
+
+
+def matching(filters: QueryDict) -> list[int]:
+    """The ids of all that the page's filters let through, in its order."""
+    recordings: QuerySet[Recording] = Recording.objects.filter(
+        STATES.get(filters.get("state", ""), Q())
+    )
+    if filters.get("order") != "added":
+        recordings = newest_first(recordings)
+    if shows := ids_in(filters.getlist("show")):
+        recordings = recordings.filter(show__in=shows)
+    return named(recordings, filters.get("q", ""))
+
+
+def listing(request: HttpRequest) -> dict[str, Any]:
+    page = page_of_recordings(matching(request.GET), request.GET.get("page"), PAGE_SIZE)
+    rows = _rendered(list(page), can_edit(request.user))
+    drawn = {label for row in rows for label in row.labels}
+    return {
+        "page": page,
+        "rows": rows,
+        "busy": any(row.active for row in rows),
+        "legend": [label for label in LABELS if label in drawn] + sorted(drawn - {*LABELS}),
+        "library": Recording.objects.aggregate(count=Count("pk"), seconds=Sum("duration")),
+        "shows": Show.objects.all(),
+        "no_worker": not Worker.objects.alive().exists(),
+    }
+
+
+class LibraryRow(NamedTuple):
     html: str
     labels: list[str]
     active: bool
 
 
-def rendered_rows(recordings: Sequence[Recording], can_edit: bool) -> list[Row]:
+def _rendered(recordings: Sequence[Recording], can_edit: bool) -> list[LibraryRow]:
+    """Those at rest are cached, since open pages poll for them."""
     keys = _cache_keys(recordings, can_edit)
     rows = cache.get_many(keys.values())
     missing = [recording for recording in recordings if keys[recording] not in rows]
@@ -72,14 +119,16 @@ def _cache_keys(recordings: Sequence[Recording], can_edit: bool) -> dict[Recordi
     }
 
 
-def _render(recording: Recording, status: Status, can_edit: bool) -> Row:
-    current, pending, words_job = status.current, status.pending, _words_job(status)
-    summary = status.summary
+def _render(recording: Recording, status: Status, can_edit: bool) -> LibraryRow:
+    pending, summary = status.pending, status.summary
+    # The transcription worth mentioning: one that is under way, or that failed.
+    jobs = (status.transcription, status.words_job)
+    words_job = next((job for job in jobs if job and (job.active or job.error)), None)
     strip = summary.strip if summary else partial_strip(pending) if pending else []
     context = {
         "recording": recording,
         "status": status,
-        "current": current,
+        "current": status.current,
         "pending": pending,
         "job": status.job,
         "words_job": words_job,
@@ -90,60 +139,9 @@ def _render(recording: Recording, status: Status, can_edit: bool) -> Row:
     }
     active = any(job and job.active for job in (status.job, words_job))
     html = render_to_string("library/row.html", context)
-    return Row(html, [band["label"] for band in strip], active)
-
-
-def _words_job(status: Status) -> Job | None:
-    """The transcription worth mentioning: one that is under way, or that failed."""
-    jobs = (status.transcription, status.words_job)
-    return next((job for job in jobs if job and (job.active or job.error)), None)
+    return LibraryRow(html, [band["label"] for band in strip], active)
 
 
 def _path(label: str, runs: list[list[int]]) -> str:
     top, bottom = BANDS.get(label, OTHER_BAND)
     return "".join(f"M{first} {top}H{last}V{bottom}H{first}z" for first, last in runs)
-
-
-PAGE_SIZE = 25
-
-
-def listing(request: HttpRequest) -> dict[str, Any]:
-    page = page_of_recordings(matching(request.GET), request.GET.get("page"), PAGE_SIZE)
-    rows = rendered_rows(list(page), can_edit(request.user))
-    drawn = {label for row in rows for label in row.labels}
-    return {
-        "page": page,
-        "rows": rows,
-        "busy": any(row.active for row in rows),
-        "legend": [label for label in LABELS if label in drawn] + sorted(drawn - {*LABELS}),
-        "library": Recording.objects.aggregate(count=Count("pk"), seconds=Sum("duration")),
-        "no_worker": not Worker.objects.alive().exists(),
-    }
-
-
-def matching(filters: QueryDict) -> list[int]:
-    """The ids of all that the page's filters let through, in its order."""
-    state = _in_state(filters.get("state", ""))
-    recordings: QuerySet[Recording] = Recording.objects.filter(state)
-    if filters.get("order") != "added":
-        recordings = newest_first(recordings)
-    if shows := ids_in(filters.getlist("show")):
-        recordings = recordings.filter(show__in=shows)
-    return named(recordings, filters.get("q", ""))
-
-
-def _in_state(state: str) -> Q:
-    """As the rows tell it: a transcription that was cancelled has not gone wrong."""
-    if state == "active":
-        return _analysis_is(*ACTIVE) | _transcription_is(*ACTIVE)
-    if state == "stopped":
-        return _analysis_is(State.FAILED, State.CANCELLED) | _transcription_is(State.FAILED)
-    return UNTRANSCRIBED if state == "untranscribed" else Q()
-
-
-def _analysis_is(*states: str) -> Q:
-    return Q(pk__in=Analysis.objects.filter(job__state__in=states).values("recording"))
-
-
-def _transcription_is(*states: str) -> Q:
-    return Q(words_job__state__in=states) | Q(transcript_job__state__in=states)

@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString
 from aedweb.common.forms import ids_in
 from aedweb.recordings.models import TITLE_LENGTH, Recording
 from aedweb.recordings.order import newest_first, page_of_recordings
-from aedweb.search.finding import named
+from aedweb.search.searches import named
 from detection.evaluation.wording import some
 
 PAGE_SIZE = 30
@@ -25,7 +25,7 @@ AMONG = {
 
 
 @dataclass(frozen=True)
-class Choice:
+class Picked:
     """The ticked ids and, with `every_match`, all that the search for `typed` finds.
 
     `titles` has a line with the id and title of each ticked one, to name any that is gone since.
@@ -41,13 +41,13 @@ class Choice:
         return [known.get(pk, f"recording {pk}")[:TITLE_LENGTH] for pk in ids]
 
 
-def offered(among: str) -> QuerySet[Recording]:
+def _offered(among: str) -> QuerySet[Recording]:
     return newest_first(Recording.objects.filter(AMONG[among]))
 
 
 def matches(name: str, among: str, typed: str, page: str | None = None) -> dict[str, Any]:
     """What templates/parts/picker_found.html lists."""
-    ids = named(offered(among), typed)
+    ids = named(_offered(among), typed)
     listed = page_of_recordings(ids, page, PAGE_SIZE, *_shown_with(among))
     return {"name": name, "among": among, "typed": typed, "page": listed, "chosen": []}
 
@@ -61,14 +61,14 @@ class Picker(forms.Widget):
         super().__init__()
         self.among = among
 
-    def value_from_datadict(self, data: Mapping[str, Any], files: Any, name: str) -> Choice:
+    def value_from_datadict(self, data: Mapping[str, Any], files: Any, name: str) -> Picked:
         ticked = forms.SelectMultiple().value_from_datadict(data, files, name) or ()
         typed, titles = (data.get(f"{name}-{part}", "") for part in ("q", "titles"))
-        return Choice(ticked, typed, f"{name}-all" in data, titles)
+        return Picked(ticked, typed, f"{name}-all" in data, titles)
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        choice = value if isinstance(value, Choice) else Choice(value or ())
-        recordings = offered(self.among).select_related("show", *_shown_with(self.among))
+        choice = value if isinstance(value, Picked) else Picked(value or ())
+        recordings = _offered(self.among).select_related("show", *_shown_with(self.among))
         chosen = list(recordings.filter(pk__in=ids_in(choice.ticked)))
         context = matches(name, self.among, choice.typed)
         return render_to_string("parts/picker.html", context | {"choice": choice, "chosen": chosen})
@@ -86,8 +86,8 @@ class RecordingsField(forms.Field):
         super().__init__(widget=Picker(among), **options)
         self.among = among
 
-    def clean(self, value: Choice) -> QuerySet[Recording]:
-        recordings = offered(self.among)
+    def clean(self, value: Picked) -> QuerySet[Recording]:
+        recordings = _offered(self.among)
         ids = set(recordings.filter(pk__in=ids_in(value.ticked)).values_list("pk", flat=True))
         if gone := sorted(set(map(str, value.ticked)) - set(map(str, ids))):
             message, titles = self.error_messages["invalid_choice"], some(value.titles_of(gone))

@@ -1,17 +1,20 @@
 """What is done to many recordings of the Library at once."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import Q
+from django.template.defaultfilters import pluralize
 
-from aedweb.analyses import actions
+from aedweb.analyses.actions import reanalyse
 from aedweb.analyses.removal import delete_recording
-from aedweb.analyses.transcribing import is_transcribed, request_transcript
+from aedweb.analyses.transcribing import request_transcript
 from aedweb.detectors.models import Detector
-from aedweb.jobs import queue
-from aedweb.jobs.models import Lane
+from aedweb.jobs.models import ACTIVE, Job, Lane
+from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run
+from aedweb.library.listing import STATES
 from aedweb.recordings.models import Recording, show_named
 
 # More than a page of them would hold up the request, and are left to a job.
@@ -19,66 +22,71 @@ MOST_AT_ONCE = 25
 
 
 class Action(NamedTuple):
-    """`apply` says whether there was anything to do. `done` and `doing` start a message."""
+    """It applies to the recordings that are `fit`. `done` and `doing` start a message."""
 
-    apply: Callable[[Recording, Detector | None], bool]
+    apply: Callable[[Recording, Detector | None], object]
     done: str
     doing: str
-    needless: str = "no longer there"
+    fit: Q = Q()
+    unfit: str = "no longer there"
 
 
-def _reanalyse(recording: Recording, detector: Detector | None) -> bool:
-    actions.reanalyse(recording, detector, bulk=True)
-    return True
-
-
-def _transcribe(recording: Recording, detector: Detector | None) -> bool:
-    if wanted := recording.analyses.current().exists() and not is_transcribed(recording):
-        request_transcript(recording, bulk=True)
-    return wanted
-
-
-def _delete(recording: Recording, detector: Detector | None) -> bool:
-    delete_recording(recording)
-    return True
-
-
+_ANALYSIS = ("Queued an analysis of", "Queueing an analysis of")
+_TRANSCRIPT = ("Queued a transcript of", "Queueing a transcript of")
 ACTIONS = {
-    "reanalyse": Action(_reanalyse, "Queued an analysis of", "Queueing an analysis of"),
+    "reanalyse": Action(lambda row, detector: reanalyse(row, detector, bulk=True), *_ANALYSIS),
+    # With today's version of each one's own detector.
+    "renew": Action(
+        lambda row, _: reanalyse(row, row.analyses.current().get().detector, bulk=True),
+        *_ANALYSIS,
+        STATES["outdated"],
+    ),
     "transcribe": Action(
-        _transcribe,
-        "Queued a transcript of",
-        "Queueing a transcript of",
+        lambda row, _: request_transcript(row, bulk=True),
+        *_TRANSCRIPT,
+        Q(summary__transcribed=False),
         "transcribed already or not analysed yet",
     ),
-    "delete": Action(_delete, "Deleted", "Deleting"),
+    # Only for as long as each one's show wants it.
+    "catch_up": Action(
+        lambda row, _: request_transcript(row, automatic=True),
+        *_TRANSCRIPT,
+        STATES["transcribable"],
+    ),
+    "delete": Action(lambda row, _: delete_recording(row), "Deleted", "Deleting"),
 }
 
 
 @transaction.atomic
 def move(ids: Sequence[int], show_name: str) -> str:
     show = show_named(show_name)
-    moved = counted(Recording.objects.filter(pk__in=ids).update(show=show))
+    moved = _counted(Recording.objects.filter(pk__in=ids).update(show=show))
     return f"Moved {moved} to {show}." if show else f"Moved {moved} out of any show."
 
 
 def act_on(ids: Sequence[int], name: str, detector: Detector | None = None) -> str:
-    """Returns what to tell the user."""
-    action = ACTIONS[name]
+    """Returns what to tell the user, as `act_later` does."""
     if len(ids) > MOST_AT_ONCE:
-        title = f"{action.doing} {counted(len(ids))}"
-        queue.enqueue(
-            act_on_many,
-            title=title,
-            lane=Lane.LONG,
-            ids=list(ids),
-            action=name,
-            detector_id=detector.pk if detector else None,
-        )
-        return f"{title} in the background."
+        return act_later(ids, name, detector)
+    action = ACTIONS[name]
     done = sum(_apply(action, pk, detector) for pk in ids)
-    rest = f" Left out {len(ids) - done}: {action.needless}." if done < len(ids) else ""
-    return f"{action.done} {counted(done)}.{rest}"
+    rest = f" Left out {len(ids) - done}: {action.unfit}." if done < len(ids) else ""
+    return f"{action.done} {_counted(done)}.{rest}"
+
+
+def act_later(ids: Sequence[int], name: str, detector: Detector | None = None) -> str:
+    title = f"{ACTIONS[name].doing} {_counted(len(ids))}"
+    arguments: dict[str, Any] = {
+        "ids": list(ids),
+        "action": name,
+        "detector_id": detector and detector.pk,
+    }
+    enqueue(act_on_many, title=title, lane=Lane.LONG, **arguments)
+    return f"{title} in the background."
+
+
+def is_under_way(name: str) -> bool:
+    return Job.objects.filter(name="act_on_many", arguments__action=name, state__in=ACTIVE).exists()
 
 
 def act_on_many(run: Run, ids: list[int], action: str, detector_id: int | None) -> None:
@@ -88,10 +96,14 @@ def act_on_many(run: Run, ids: list[int], action: str, detector_id: int | None) 
         _apply(ACTIONS[action], pk, detector)
 
 
-def counted(count: int) -> str:
-    return f"{count:,} recording{'' if count == 1 else 's'}"
-
-
+@transaction.atomic
 def _apply(action: Action, pk: int, detector: Detector | None) -> bool:
-    recording = Recording.objects.filter(pk=pk).first()
-    return recording is not None and action.apply(recording, detector)
+    recording = Recording.objects.locked().filter(pk=pk).first()
+    if not (recording and Recording.objects.filter(action.fit, pk=pk).exists()):
+        return False
+    action.apply(recording, detector)
+    return True
+
+
+def _counted(count: int) -> str:
+    return f"{count:,} recording{pluralize(count)}"

@@ -5,22 +5,27 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.core.exceptions import BadRequest
+from django.contrib import messages
+from django.core.exceptions import BadRequest, ValidationError
 from django.db import transaction
+from django.db.models import Count, Max, Sum
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from aedweb.analyses import actions
 from aedweb.common.errors import error_response, wants_json
-from aedweb.common.forms import Conflict, LineField, SharedForm, ids_in, refusal
+from aedweb.common.forms import LineField, SharedForm, ids_in
+from aedweb.common.refusals import posted, valid
 from aedweb.detectors.models import Detector
 from aedweb.library import picker, selection
-from aedweb.library.listing import listing, matching
+from aedweb.library.listing import STATES, listing, matching
 from aedweb.recordings.files import TOO_LARGE
-from aedweb.recordings.models import SHOW_NAME_LENGTH, TITLE_LENGTH, Recording, Show, show_named
-from detection.core.errors import AudioError
+from aedweb.recordings.models import SHOW_NAME_LENGTH, TITLE_LENGTH, Recording, show_named
+
+# For the recordings in each of these states, the page offers an action on them all.
+OFFERS = {"outdated": "renew", "transcribable": "catch_up"}
 
 
 class DetectorForm(forms.Form):
@@ -56,7 +61,6 @@ class DetailsForm(SharedForm):
 @require_safe
 def library(request: HttpRequest) -> HttpResponse:
     context = listing(request) | {
-        "shows": Show.objects.all(),
         "detectors": Detector.objects.available(),
         "max_bytes": settings.MAX_UPLOAD_BYTES,
         "too_large": TOO_LARGE,
@@ -67,7 +71,7 @@ def library(request: HttpRequest) -> HttpResponse:
 @require_safe
 def rows(request: HttpRequest) -> HttpResponse:
     """The parts of the library that change, for htmx to poll."""
-    return render(request, "library/live.html", listing(request) | {"shows": Show.objects.all()})
+    return render(request, "library/live.html", listing(request))
 
 
 @require_safe
@@ -80,47 +84,52 @@ def pick(request: HttpRequest) -> HttpResponse:
     return render(request, "parts/picker_found.html", found)
 
 
-@require_POST
+@require_http_methods(["GET", "HEAD", "POST"])
+def offer(request: HttpRequest, state: str) -> HttpResponse:
+    """One that a login has put aside returns with the next version of a detector."""
+    version = Detector.objects.outdated().aggregate(pk=Max("pk", default=0))["pk"]
+    recordings, queued = (
+        Recording.objects.filter(STATES[state]),
+        selection.is_under_way(OFFERS[state]),
+    )
+    if request.method != "POST":
+        if queued or request.session.get(f"declined_{state}") == version:
+            return HttpResponse()
+        figures = recordings.aggregate(count=Count("pk"), seconds=Sum("duration"))
+        return render(request, "library/offer.html", figures | {"state": state})
+    if "later" in request.POST:
+        request.session[f"declined_{state}"] = version
+    elif not queued and (ids := list(recordings.values_list("pk", flat=True))):
+        messages.success(request, selection.act_later(ids, OFFERS[state]))
+    return redirect("library:library")
+
+
+@posted
 def upload(request: HttpRequest) -> HttpResponse:
-    form, files = UploadForm(request.POST), request.FILES.getlist("file")
-    if not form.is_valid():
-        return refusal(request, form)
+    chosen, files = valid(UploadForm(request.POST)).cleaned_data, request.FILES.getlist("file")
     if len(files) != 1:
-        return error_response(request, 400, "Send exactly one file.")
-    show, detector = form.cleaned_data["show"], form.cleaned_data["detector"]
-    try:
-        recording, created = actions.submit(files[0], show=show, detector=detector)
-    except AudioError as error:
-        return error_response(request, 400, str(error))
+        raise ValidationError("Send exactly one file.")
+    recording, created = actions.submit(files[0], **chosen)
     url = reverse("episodes:episode", args=[recording.pk])
     return _done(request, id=recording.pk, title=recording.title, url=url, created=created)
 
 
-@require_POST
+@posted
 @transaction.atomic
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording.objects.locked(), pk=pk)
-    form = DetailsForm(request.POST)
-    if not form.is_valid():
-        return refusal(request, form)
-    show = recording.show.name if recording.show else ""
-    stored = {"title": recording.title, "show": show, "date": recording.date}
-    try:
-        changes = form.changes_to(stored)
-    except Conflict as conflict:
-        return conflict.response(request)
+    stored = {"title": recording.title, "show": str(recording.show or ""), "date": recording.date}
+    changes = valid(DetailsForm(request.POST)).changes_to(stored)
     for field, value in changes.items():
         setattr(recording, field, show_named(value) if field == "show" else value)
     recording.save(update_fields=changes)
     return _done(request)
 
 
-@require_POST
+@posted
 def reanalyse(request: HttpRequest, pk: int) -> HttpResponse:
-    form = DetectorForm(request.POST)
-    if not form.is_valid():
-        return refusal(request, form)
-    return act(request, pk, lambda row: actions.reanalyse(row, form.cleaned_data["detector"]))
+    detector = valid(DetectorForm(request.POST)).cleaned_data["detector"]
+    return act(request, pk, lambda row: actions.reanalyse(row, detector))
 
 
 @require_POST
@@ -130,20 +139,18 @@ def act(request: HttpRequest, pk: int, action: Callable[[Recording], object]) ->
     return _done(request)
 
 
-@require_POST
+@posted
 def act_on_selection(request: HttpRequest, action: str) -> HttpResponse:
     if action not in {"move", *selection.ACTIONS}:
         raise Http404
-    form = SelectionForm(request.POST)
-    if not form.is_valid():
-        return refusal(request, form)
-    chosen, ids = form.cleaned_data, ids_in(request.POST.getlist("recordings"))
+    chosen = valid(SelectionForm(request.POST)).cleaned_data
+    ids = ids_in(request.POST.getlist("recordings"))
     if chosen["all"]:
         ids = matching(QueryDict(chosen["filters"]))
         if len(ids) != chosen["all"]:
             return error_response(request, 409, "The list has just changed. Select them again.")
     if not ids:
-        return error_response(request, 400, "Tick at least one recording.")
+        raise ValidationError("Tick at least one recording.")
     if action == "move":
         return _done(request, message=selection.move(ids, chosen["show"]))
     return _done(request, message=selection.act_on(ids, action, chosen["detector"]))

@@ -5,16 +5,14 @@ from contextlib import contextmanager
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
-from django.db.models import CharField, F, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models import CharField, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Cast, Coalesce, Concat
 
 from aedweb.analyses import naming
 from aedweb.analyses.actions import reanalyse
-from aedweb.analyses.models import Person, Speaker, SpeakerBefore, SpeakerEdit, Summary
-from aedweb.analyses.rebuild import rebuild, rebuild_or_log, stale_recordings
+from aedweb.analyses.models import Person, Speaker, SpeakerBefore, SpeakerEdit
+from aedweb.analyses.rebuild import mark_stale, rebuild_all
 from aedweb.detectors.models import Detector
-from aedweb.jobs.models import Lane
-from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording
 from detection.core.errors import DetectionError
@@ -110,13 +108,6 @@ def relearn(person: Person) -> int:
     return len(chosen)
 
 
-def follow_people(run: Run) -> None:
-    stale = list(stale_recordings())
-    for done, recording in enumerate(stale):
-        run.progress("Rebuilding episodes")(done / len(stale))
-        rebuild_or_log(recording)
-
-
 def drop_unused_people(run: Run) -> None:
     """Those whose last recording was deleted, or whose name was undone."""
     Person.objects.filter(speakers=None, undos=None).delete()
@@ -171,14 +162,10 @@ def _changing(speakers: QuerySet[Speaker], *people: Person) -> Iterator[None]:
         found = Person.objects.select_for_update().filter(pk__in=[x.pk for x in people])
         if len(found) < len(people):
             raise DetectionError("That person has just been merged or deleted.")
-        summaries = Summary.objects.filter(recording__in=recordings)
-        summaries.update(revision=F("revision") + 1, stale=True)
+        mark_stale(recordings)
         yield
         if person := Person.objects.filter(pk=people[0].pk).first():
             named = _with_merged(person.speakers.filter(merged_into=None))
             named.exclude(title="").exclude(title=person.name).update(title=person.name)
-        if len(ids) > MOST_REBUILT_AT_ONCE:
-            enqueue(follow_people, title="Update people's episodes", lane=Lane.LONG)
-            return
-    for recording in Recording.objects.filter(pk__in=ids):
-        rebuild(recording)
+    if len(ids) <= MOST_REBUILT_AT_ONCE:
+        rebuild_all(Recording.objects.filter(pk__in=ids))

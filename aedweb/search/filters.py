@@ -1,14 +1,15 @@
-"""What narrows a search, on the page and in the API."""
+"""What narrows a search or the totals, on the page, in the API and in commands."""
 
+from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from aedweb.analyses.models import HotSpot, Person, Speaker
 from aedweb.common.formatting import label_name
 from aedweb.recordings.models import Recording, Show
-from aedweb.recordings.order import newest_first
 from aedweb.search.query import MOST_WORDS, Query
 from detection.core.events import PASSAGE, REACTION, REACTIONS
 
@@ -16,14 +17,60 @@ LONGEST_QUERY = 500
 _SUBMITS = {"data-submits": True}
 
 
-class Filters(forms.Form):
-    q = forms.CharField(label="Search", required=False, max_length=LONGEST_QUERY)
-    label = forms.CharField(required=False)
+class _ShowByName(forms.CharField):
+    def clean(self, value: Any) -> Show | None:
+        name = super().clean(value)
+        shows = [show for show in Show.objects.all() if show.name.casefold() == name.casefold()]
+        if name and not shows:
+            raise forms.ValidationError(f"There is no show named “{name}”.")
+        return max(shows, key=lambda show: show.name == name, default=None)
+
+
+class Scope(forms.Form):
+    """The recordings of a show, or of all, that were broadcast from `since` to `until`.
+
+    Pages know a show by its id, and programs `by_name`.
+    """
+
     show = forms.ModelChoiceField(
-        Show.objects.all(), required=False, empty_label="All shows", widget=forms.Select(_SUBMITS)
+        Show.objects.all(),
+        required=False,
+        empty_label="All shows",
+        widget=forms.Select(_SUBMITS),
+        error_messages={"invalid_choice": "This show no longer exists."},
     )
     since = forms.DateField(label="From", required=False, input_formats=["%Y-%m-%d"])
     until = forms.DateField(label="To", required=False, input_formats=["%Y-%m-%d"])
+
+    def __init__(self, choices: Mapping[str, Any], *, by_name: bool = False) -> None:
+        super().__init__(choices)
+        if by_name:
+            self.fields["show"] = _ShowByName(required=False)
+
+    def clean_until(self) -> date | None:
+        since, until = self.cleaned_data.get("since"), self.cleaned_data["until"]
+        if since and until and until < since:
+            raise forms.ValidationError("The last day must not come before the first.")
+        return until
+
+    def causes(self) -> str:
+        return " ".join(f"{name}: {errors[0]}" for name, errors in self.errors.items())
+
+    def recordings(self) -> QuerySet[Recording]:
+        """A recording without a date lies within no dates."""
+        return Recording.objects.filter(
+            self._chosen(show="show", date__gte="since", date__lte="until")
+        )
+
+    def _chosen(self, **lookups: str) -> Q:
+        """Each look-up with the value of its field, if that has one."""
+        values = {lookup: self.cleaned_data[field] for lookup, field in lookups.items()}
+        return Q(**{lookup: value for lookup, value in values.items() if value})
+
+
+class Filters(Scope):
+    q = forms.CharField(label="Search", required=False, max_length=LONGEST_QUERY)
+    label = forms.CharField(required=False)
     speaker = forms.CharField(label="Person", required=False)
     reaction = forms.ChoiceField(
         required=False,
@@ -51,22 +98,9 @@ class Filters(forms.Form):
             raise forms.ValidationError(f"Nobody is named “{name}”.")
         return name
 
-    def clean(self) -> dict[str, Any]:
-        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
-        if since and until and until < since:
-            self.add_error("until", "This date lies before the first.")
-        return self.cleaned_data
-
     @property
     def query(self) -> Query:
         return self.cleaned_data["q"]
-
-    def recordings(self) -> QuerySet[Recording]:
-        """Newest first. A recording without a date lies within no dates."""
-        lookups = {"show": "show", "since": "date__gte", "until": "date__lte"}
-        chosen = {lookup: self.cleaned_data[name] for name, lookup in lookups.items()}
-        wanted = {lookup: value for lookup, value in chosen.items() if value}
-        return newest_first(Recording.objects.filter(**wanted))
 
     def speakers(self) -> QuerySet[Speaker] | None:
         """Only a person counts: "Speaker 1" is someone else in each recording."""
@@ -79,6 +113,5 @@ class Filters(forms.Form):
         return any(self.cleaned_data[name] for name in ("reaction", "kind", "starred"))
 
     def hot_spots(self) -> QuerySet[HotSpot]:
-        lookups = {"reaction": "reaction_labels__contains", "kind": "kind", "starred": "starred"}
-        chosen = {lookup: self.cleaned_data[name] for name, lookup in lookups.items()}
-        return HotSpot.objects.shown().filter(**{key: x for key, x in chosen.items() if x})
+        chosen = self._chosen(reaction_labels__contains="reaction", kind="kind", starred="starred")
+        return HotSpot.objects.shown().filter(chosen)

@@ -6,17 +6,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Q
 from django.http import FileResponse, HttpRequest, HttpResponseBase
 from django.urls import reverse
 
-from aedweb.analyses.models import Event, HotSpot, Sentence
+from aedweb.analyses.models import HotSpot, Sentence
 from aedweb.common.formatting import label_name
 from aedweb.common.throttle import Check, throttle
 from aedweb.recordings.models import Recording
-from aedweb.search.finding import CLIP, EVENT, SENTENCE, TITLE, Place
+from aedweb.search.searches import CLIP, EVENT, SENTENCE, TITLE, Place
 from detection.exports.spreadsheet import to_csv
 
 # SQLite limits how many conditions one query may have.
@@ -24,6 +25,9 @@ BATCH = 200
 # Counting a common word's hits would take seconds, so it stops this far beyond the page.
 COUNTED_AHEAD = 200
 FURTHEST_OFFSET = 100_000
+COLUMNS = "recording title show date start end speaker text kind clip_title score link"
+# A download with more hits than this waits with the long clips.
+MOST_QUICK_HITS = 2000
 
 
 @dataclass(frozen=True)
@@ -65,83 +69,55 @@ class Found:
 def page_of(places: Iterator[Place], offset: int, limit: int) -> Found:
     most = offset + limit + COUNTED_AHEAD
     seen = list(islice(places, most + 1))
-    hits = list(hits_at(iter(seen[offset : offset + limit])))
+    hits = list(_hits_at(iter(seen[offset : offset + limit])))
     return Found(hits, min(len(seen), most), len(seen) <= most)
 
 
-def hits_at(places: Iterator[Place]) -> Iterator[Hit]:
+def _hits_at(places: Iterator[Place]) -> Iterator[Hit]:
     """A place whose rows have just been changed or deleted is left out."""
     while batch := list(islice(places, BATCH)):
         ids = {place.recording for place in batch}
         recordings = Recording.objects.select_related("show").in_bulk(ids)
-        hits: dict[Place, Hit] = {}
-        for kind, read in _READERS.items():
-            if own := [x for x in batch if x.kind == kind and x.recording in recordings]:
-                hits.update(read(own, recordings))
-        yield from (hits[place] for place in batch if place in hits)
+        sentences = Sentence.objects.filter(_starting_in(batch, SENTENCE))
+        lines = list(sentences.values_list("recording", "start", "end", "text", "speaker__title"))
+        spots = HotSpot.objects.shown().filter(_starting_in(batch, CLIP)).select_related("speaker")
+        by_id = {spot.pk: spot for spot in spots}
+        by_span = {(spot.recording_id, spot.start, spot.end): spot for spot in spots if spot.title}
+        for place in (place for place in batch if place.recording in recordings):
+            recording = recordings[place.recording]
+            where = (recording, place.start, place.end)
+            if place.kind == TITLE:
+                yield Hit(TITLE, *where, recording.title)
+            elif place.kind == EVENT:
+                yield Hit(EVENT, *where, label_name(place.label), score=place.score)
+            elif place.kind == SENTENCE:
+                if said := _said_at(place, lines):
+                    yield Hit(SENTENCE, *where, " ".join(text for text, _ in said), said[0][1])
+            elif spot := by_id.get(place.row) if place.row else by_span.get(place[1:4]):
+                where = (recording, spot.start, spot.end)
+                yield Hit(spot.kind, *where, spot.text, spot.speaker_title, spot.score, spot)
 
 
-Read = Iterator[tuple[Place, Hit]]
+def _starting_in(places: Sequence[Place], kind: str) -> Q:
+    each = (
+        Q(recording=x.recording, start__range=(x.start, x.end)) for x in places if x.kind == kind
+    )
+    return Q(Q(pk__in=[]), *each, _connector=Q.OR)
 
 
-def _titles(places: Sequence[Place], recordings: dict[int, Recording]) -> Read:
-    for place in places:
-        recording = recordings[place.recording]
-        yield place, Hit(TITLE, recording, place.start, place.end, recording.title)
-
-
-def _sentences(places: Sequence[Place], recordings: dict[int, Recording]) -> Read:
-    rows = Sentence.objects.filter(_starting_in(places))
-    rows_found = list(rows.values_list("recording", "start", "end", "text", "speaker__title"))
-    for place in places:
-        said = [
-            (text, speaker or "")
-            for recording, start, end, text, speaker in rows_found
-            if recording == place.recording and place.start <= start and end <= place.end
-        ]
-        if said:
-            text, recording = " ".join(text for text, _ in said), recordings[place.recording]
-            yield place, Hit(SENTENCE, recording, place.start, place.end, text, said[0][1])
-
-
-def _clips(places: Sequence[Place], recordings: dict[int, Recording]) -> Read:
-    spots = list(HotSpot.objects.shown().filter(_starting_in(places)).select_related("speaker"))
-    by_id = {spot.pk: spot for spot in spots}
-    by_span = {(spot.recording_id, spot.start, spot.end): spot for spot in spots if spot.title}
-    for place in places:
-        if spot := by_id.get(place.row) if place.row else by_span.get(place[1:4]):
-            where = (recordings[place.recording], spot.start, spot.end)
-            yield place, Hit(spot.kind, *where, spot.text, spot.speaker_title, spot.score, spot)
-
-
-def _events(places: Sequence[Place], recordings: dict[int, Recording]) -> Read:
-    events = Event.objects.in_bulk([place.row for place in places])
-    for place in places:
-        if event := events.get(place.row):
-            where = (recordings[place.recording], event.start, event.end)
-            yield place, Hit(EVENT, *where, label_name(event.label), score=event.score)
-
-
-def _starting_in(places: Sequence[Place]) -> Q:
-    each = (Q(recording=x.recording, start__range=(x.start, x.end)) for x in places)
-    return Q(*each, _connector=Q.OR)
-
-
-_READERS = {TITLE: _titles, SENTENCE: _sentences, CLIP: _clips, EVENT: _events}
-
-
-# Every hit of a search, as CSV.
-
-COLUMNS = "recording title show date start end speaker text kind clip_title score link"
-# A download with more hits than this waits with the long clips.
-MOST_QUICK_HITS = 2000
+def _said_at(place: Place, lines: Sequence[tuple[Any, ...]]) -> list[tuple[str, str]]:
+    return [
+        (text, speaker or "")
+        for recording, start, end, text, speaker in lines
+        if recording == place.recording and place.start <= start and end <= place.end
+    ]
 
 
 def csv_response(request: HttpRequest, places: Iterator[Place], name: str) -> HttpResponseBase:
     first = list(islice(places, MOST_QUICK_HITS + 1))
     seconds = 0 if len(first) <= MOST_QUICK_HITS else math.inf
     site = request.build_absolute_uri("/").rstrip("/")
-    return throttle(request, seconds, partial(_write, hits_at(chain(first, places)), site, name))
+    return throttle(request, seconds, partial(_write, _hits_at(chain(first, places)), site, name))
 
 
 def _write(hits: Iterator[Hit], site: str, name: str, check: Check) -> FileResponse:
@@ -161,7 +137,7 @@ def _row(hit: Hit, site: str) -> list[object]:
     return [
         recording.pk,
         recording.title,
-        recording.show.name if recording.show else "",
+        str(recording.show or ""),
         recording.date,
         round(hit.start, 3),
         round(hit.end, 3),

@@ -1,4 +1,9 @@
-"""The full-text index, and keeping it in step with the recordings."""
+"""The full-text index, and keeping it in step with each recording's title, words and hot spots.
+
+It is FTS5 on SQLite, and a GIN index of `tsvector` on PostgreSQL. Both get the same ready-made
+terms, so neither's idea of a word or a language matters. They name the blocks that hold all of a
+query's terms; `Query` then finds the places within those.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,14 +21,16 @@ from aedweb.recordings.models import Recording
 from aedweb.search.models import NUMBER_BITS, Block, Indexed
 from aedweb.search.query import MOST_WORDS, Query, searchable
 
-# The database's full-text index: FTS5 on SQLite, a GIN index of `tsvector` on PostgreSQL.
-#
-# Both get the same ready-made terms, so neither's idea of a word or a language matters. They name
-# the blocks that hold all of a query's terms; `Query` then finds the places within those.
-
 # Short words are in nearly every block, so they are also indexed in pairs. That is what narrows
 # down "to be or not to be", and a Japanese word, whose characters each count as a word.
 LONGEST_PAIRED = 4
+# The numbers of a recording's blocks. Its transcript takes all from the last one on.
+NAMES, HOT_SPOTS, CLIP_TITLES, TRANSCRIPT = range(4)
+# Cut by time, so that correcting a sentence changes one block and not all that follow.
+BLOCK_SECONDS = 360
+UNTRANSCRIBED = Q(summary=None) | Q(summary__transcribed=False)
+
+Line = tuple[float, float, str]
 
 
 class Part(StrEnum):
@@ -55,24 +62,19 @@ def candidates(part: Part, query: Query) -> dict[int, list[int]]:
         whole |= set(terms_of(part, " ".join(words)).split())
         if term.prefix:
             prefixes.add(f"{part}1{term.words[-1]}")
-    look_up = _sqlite if connection.vendor == "sqlite" else _postgresql
     keys = defaultdict(list)
-    for (key,) in look_up(whole, prefixes):
+    for (key,) in _look_up(whole, prefixes):
         keys[key >> NUMBER_BITS].append(key)
     return keys
 
 
-# Terms hold only letters, digits and marks, so neither query language sees syntax in them.
-
-
-def _sqlite(whole: set[str], prefixes: set[str]) -> list[tuple[int]]:
-    wanted = " ".join([*(f'"{term}"' for term in whole), *(f'"{term}"*' for term in prefixes)])
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT rowid FROM search_terms WHERE search_terms MATCH %s", [wanted])
-        return cursor.fetchall()
-
-
-def _postgresql(whole: set[str], prefixes: set[str]) -> list[tuple[int]]:
+def _look_up(whole: set[str], prefixes: set[str]) -> list[tuple[int]]:
+    """Terms hold only letters, digits and marks, so neither query language sees syntax in them."""
+    if connection.vendor == "sqlite":
+        wanted = " ".join([*(f'"{term}"' for term in whole), *(f'"{term}"*' for term in prefixes)])
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT rowid FROM search_terms WHERE search_terms MATCH %s", [wanted])
+            return cursor.fetchall()
     wanted = "&".join([*(f"'{term}'" for term in whole), *(f"'{term}':*" for term in prefixes)])
     with transaction.atomic(), connection.cursor() as cursor:
         # For a common word the planner would rather split every block's terms again.
@@ -83,17 +85,6 @@ def _postgresql(whole: set[str], prefixes: set[str]) -> list[tuple[int]]:
             [wanted],
         )
         return cursor.fetchall()
-
-
-# Keeps a recording's blocks in step with its title, sentences and hot spots.
-
-# The numbers of a recording's blocks. Its transcript takes all from the last one on.
-NAMES, HOT_SPOTS, CLIP_TITLES, TRANSCRIPT = range(4)
-# Cut by time, so that correcting a sentence changes one block and not all that follow.
-BLOCK_SECONDS = 360
-UNTRANSCRIBED = Q(summary=None) | Q(summary__transcribed=False)
-
-Line = tuple[float, float, str]
 
 
 def key_of(recording_id: int, number: int) -> int:

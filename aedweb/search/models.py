@@ -1,4 +1,4 @@
-"""The search index. All of it is derived, and `indexing` makes it again if it is lost."""
+"""The search index. All of it is derived, and `index` makes it again if it is lost."""
 
 from django.db import models
 

@@ -1,4 +1,7 @@
-"""What was typed into a search box: words, "quoted phrases" and a trailing *. All else is text."""
+"""What was typed into a search box, and what counts as the same word there and in the index.
+
+A query has words, "quoted phrases" and a trailing *. All else is text.
+"""
 
 import re
 import unicodedata
@@ -8,10 +11,12 @@ from itertools import accumulate, pairwise
 
 import regex
 
-# What counts as a word, and as the same word, for the index and for a query alike.
-
 LONGEST_WORD = 100
+MOST_WORDS = 40
 
+# Phones and other languages' keyboards type their own quotation marks.
+_QUOTES = str.maketrans(dict.fromkeys("“”„«»「」『』＂", '"') | {"＊": "*"})
+_TERM = re.compile(r'"[^"]*"?\*?|[^\s"]+')
 # Scripts that put no spaces between words, or none before their particles. Each of their
 # characters counts as a word, so that a word in them is found as a phrase.
 _UNSPACED = (
@@ -41,13 +46,6 @@ def searchable(text: str) -> str:
 @lru_cache(maxsize=50_000)
 def _words_between_spaces(text: str) -> str:
     return " ".join(filter(None, map(folded, WORD.findall(text))))
-
-
-MOST_WORDS = 40
-
-# Phones and other languages' keyboards type their own quotation marks.
-_QUOTES = str.maketrans(dict.fromkeys("“”„«»「」『』＂", '"') | {"＊": "*"})
-_TERM = re.compile(r'"[^"]*"?\*?|[^\s"]+')
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,22 @@
+"""The Search page."""
+
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from aedweb.analyses.models import Person
 from aedweb.analyses.rebuild import changing, stale_recordings
-from aedweb.common.errors import error_response
-from aedweb.common.forms import go_to, ids_in, refusal
+from aedweb.common.forms import go_to, ids_in
+from aedweb.common.refusals import posted, refusing, valid
 from aedweb.episodes.changes.hot_spots import ClipForm
 from aedweb.recordings.models import Recording
-from aedweb.search import finding
+from aedweb.search import searches
 from aedweb.search.filters import Filters
 from aedweb.search.hits import FURTHEST_OFFSET, Hit, csv_response, page_of, url_of
 from aedweb.search.index import UNTRANSCRIBED, outdated
@@ -25,51 +26,44 @@ PAGE_SIZE = 30
 
 
 @dataclass(frozen=True)
-class View:
+class SearchTab:
     """One tab of the Search page. `fields` are the filters that it has."""
 
     name: str
     title: str
-    find: Callable[[Filters], Iterator[finding.Place]]
+    find: Callable[[Filters], Iterator[searches.Place]]
     fields: tuple[str, ...]
 
 
 _EVERYWHERE = ("show", "since", "until")
 _OF_TALK = (*_EVERYWHERE, "q", "speaker", "reaction", "starred")
-WORDS = View("words", "Words", finding.find_words, _OF_TALK)
-HOT_SPOTS = View("hot_spots", "Hot spots", finding.find_hot_spots, (*_OF_TALK, "kind"))
-SOUNDS = View("sounds", "Sounds", finding.find_events, (*_EVERYWHERE, "label"))
+WORDS = SearchTab("words", "Words", searches.find_words, _OF_TALK)
+HOT_SPOTS = SearchTab("hot_spots", "Hot spots", searches.find_hot_spots, (*_OF_TALK, "kind"))
+SOUNDS = SearchTab("sounds", "Sounds", searches.find_events, (*_EVERYWHERE, "label"))
 
 
 @require_safe
-def search(request: HttpRequest, view: View) -> HttpResponseBase:
+@refusing
+def search(request: HttpRequest, view: SearchTab) -> HttpResponseBase:
     filters = Filters({name: request.GET.get(name, "") for name in view.fields})
     if request.GET.get("format") == "csv":
-        if not filters.is_valid():
-            return refusal(request, filters)
-        return csv_response(request, view.find(filters), view.name)
+        return csv_response(request, view.find(valid(filters)), view.name)
     context = {"view": view, "filters": filters, "tabs": _tabs(request)}
     if filters.is_valid():
         context |= _results(request, view, filters)
     if view is SOUNDS:
-        labels = finding.labels_found()
+        labels = searches.labels_found()
         context["labels"] = [x for x in LABELS if x in labels] + sorted(labels - {*LABELS})
     else:
         context["speakers"] = Person.objects.listed().values_list("name", flat=True)
     return render(request, "search/search.html", context | _coverage())
 
 
-@require_POST
+@posted
 def make_clip(request: HttpRequest, pk: int) -> HttpResponse:
     """Adds the hit to its episode's hot spots, unless it is there, and opens it."""
     recording = get_object_or_404(Recording, pk=pk, summary__isnull=False)
-    form = ClipForm(request.POST)
-    if not form.is_valid():
-        return refusal(request, form)
-    try:
-        span = form.span_within(recording.duration or 0)
-    except ValidationError as error:
-        return error_response(request, 400, error.messages[0])
+    span = valid(ClipForm(request.POST)).span_within(recording.duration or 0)
     with changing(recording):
         edges = {"start": span.start, "end": span.end}
         spot = recording.hot_spots.shown().filter(**edges).first()
@@ -77,12 +71,12 @@ def make_clip(request: HttpRequest, pk: int) -> HttpResponse:
     return go_to(request, url_of(recording, span.start, spot))
 
 
-def _results(request: HttpRequest, view: View, filters: Filters) -> dict[str, Any]:
+def _results(request: HttpRequest, view: SearchTab, filters: Filters) -> dict[str, Any]:
     [asked] = ids_in([request.GET.get("page")]) or [1]
     number = min(max(asked, 1), FURTHEST_OFFSET // PAGE_SIZE)
     found = page_of(view.find(filters), (number - 1) * PAGE_SIZE, PAGE_SIZE)
     if view is HOT_SPOTS and not filters.query:
-        found = replace(found, count=finding.filtered_hot_spots(filters).count(), counted_all=True)
+        found = replace(found, count=searches.filtered_hot_spots(filters).count(), counted_all=True)
     marked = filters.query.marked
     return {
         "found": found,
@@ -96,13 +90,10 @@ def _heading(hit: Hit) -> str:
     return (hit.spot and hit.spot.title) or hit.recording.title
 
 
-def _tabs(request: HttpRequest) -> list[tuple[View, str]]:
+def _tabs(request: HttpRequest) -> list[tuple[SearchTab, str]]:
     """Each keeps the filters, so that going there and back loses none."""
-    kept = request.GET.copy()
-    for name in [name for name in kept if name == "page" or not kept[name]]:
-        del kept[name]
-    query = f"?{kept.urlencode()}" if kept else ""
-    return [(view, reverse(f"search:{view.name}") + query) for view in (WORDS, HOT_SPOTS, SOUNDS)]
+    kept = {name: value for name, value in request.GET.items() if value and name != "page"}
+    return [(tab, reverse(f"search:{tab.name}", query=kept)) for tab in (WORDS, HOT_SPOTS, SOUNDS)]
 
 
 def _coverage() -> dict[str, Any]:

@@ -11,12 +11,16 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
-from aedweb.common.forms import Conflict, LineField, SharedForm, go_to, refusal
+from aedweb.common.forms import LineField, SharedForm, go_to
+from aedweb.common.refusals import posted, refusing, valid
+from aedweb.feeds.models import Feed
 from aedweb.library.picker import RecordingsField
+from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording, Show
 from aedweb.recordings.order import newest_first, page_of_recordings
-from aedweb.shows.languages import LANGUAGES
 
+PAGE_SIZE = 30
+MOST_CHARTED = 200
 # Whisper's prompt has room for little more.
 NAMES_LENGTH = 500
 
@@ -57,12 +61,13 @@ class ShowForm(SharedForm):
             raise forms.ValidationError("There is a show of that name already.")
         return name
 
-    def save(self) -> Show:
-        changes = self.changes_to(self.stored)
+    def save(self) -> str:
+        """Returns the address of the show's page."""
+        changes = valid(self).changes_to(self.stored)
         for field, value in changes.items():
             setattr(self.show, field, value)
         self.show.save(update_fields=changes if self.show.pk else None)
-        return self.show
+        return reverse("shows:show", args=[self.show.pk])
 
 
 class MoveForm(forms.Form):
@@ -76,32 +81,34 @@ class AddForm(MoveForm):
     recordings = RecordingsField("without-show")
 
 
-PAGE_SIZE = 30
-MOST_CHARTED = 200
-
-
 @require_http_methods(["GET", "HEAD", "POST"])
+@refusing
 def show_list(request: HttpRequest) -> HttpResponse:
-    form = ShowForm(request.POST if request.method == "POST" else None, Show())
-    if form.is_bound:
-        return _save(request, form)
+    if request.method == "POST":
+        return go_to(request, ShowForm(request.POST, Show()).save())
     shows = Show.objects.annotate(episodes=Count("recordings"), seconds=Sum("recordings__duration"))
     rows = [(show, LANGUAGES.get(show.language)) for show in shows.order_by("name")]
-    return render(request, "shows/list.html", {"shows": rows, "form": form})
+    context = {
+        "shows": rows,
+        "form": ShowForm(None, Show()),
+        "feeds": Feed.objects.filter(show=None),
+    }
+    return render(request, "shows/list.html", context)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@refusing
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     show = get_object_or_404(Show, pk=pk)
-    form = ShowForm(request.POST if request.method == "POST" else None, show)
-    if form.is_bound:
-        return _save(request, form)
+    if request.method == "POST":
+        return go_to(request, ShowForm(request.POST, show).save())
     episodes = newest_first(show.recordings.all())
     ids = list(episodes.values_list("pk", flat=True))
     context = {
         "show": show,
         "language": LANGUAGES.get(show.language),
-        "form": form,
+        "form": ShowForm(None, show),
+        "feeds": Feed.objects.filter(show=show),
         "page": page_of_recordings(ids, request.GET.get("page"), PAGE_SIZE, "summary"),
         "seconds": episodes.aggregate(seconds=Sum("duration", default=0.0))["seconds"],
         "chart": _chart(episodes),
@@ -112,22 +119,11 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "shows/show.html", context)
 
 
-def _save(request: HttpRequest, form: ShowForm) -> HttpResponse:
-    if not form.is_valid():
-        return refusal(request, form)
-    try:
-        return go_to(request, reverse("shows:show", args=[form.save().pk]))
-    except Conflict as conflict:
-        return conflict.response(request)
-
-
-@require_POST
+@posted
 def move(request: HttpRequest, pk: int) -> HttpResponse:
     """Move episodes into or out of the show, and return to its page."""
     get_object_or_404(Show, pk=pk)
-    form = (AddForm if "adding" in request.POST else MoveForm)(request.POST)
-    if not form.is_valid():
-        return refusal(request, form)
+    form = valid((AddForm if "adding" in request.POST else MoveForm)(request.POST))
     moved = form.cleaned_data["recordings"].update(show=form.cleaned_data["target"])
     messages.success(request, f"Moved {moved} episode{pluralize(moved)}.")
     return go_to(request, reverse("shows:show", args=[pk]))

@@ -1,3 +1,5 @@
+"""The pages of Find this sound."""
+
 from django import forms
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
@@ -9,9 +11,9 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from aedweb.analyses.models import NAME_LENGTH
-from aedweb.common.errors import error_response
 from aedweb.common.formatting import label_name
-from aedweb.common.forms import LineField, go_to, refusal
+from aedweb.common.forms import LineField, go_to
+from aedweb.common.refusals import posted, valid
 from aedweb.episodes.changes.base import SpanForm
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
@@ -41,19 +43,14 @@ def searches(request: HttpRequest) -> HttpResponse:
     return render(request, "sounds/list.html", {"page": page})
 
 
-@require_POST
+@posted
 def find(request: HttpRequest, pk: int) -> HttpResponse:
     from detection.features.fingerprints import LONGEST, SHORTEST
 
-    recording, form = get_object_or_404(Recording, pk=pk), SpanForm(request.POST)
-    if not form.is_valid():
-        return refusal(request, form)
-    try:
-        span = form.span_within(recording.duration or 0)
-    except ValidationError as error:
-        return error_response(request, 400, error.messages[0])
+    recording = get_object_or_404(Recording, pk=pk)
+    span = valid(SpanForm(request.POST)).span_within(recording.duration or 0)
     if not SHORTEST <= round(span.duration, 2) <= LONGEST:
-        return error_response(request, 400, f"Select between {SHORTEST:g} and {LONGEST:g} seconds.")
+        raise ValidationError(f"Select between {SHORTEST:g} and {LONGEST:g} seconds.")
     return go_to(request, reverse("sounds:search", args=[start_search(recording, span).pk]))
 
 
@@ -92,12 +89,10 @@ def again(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("sounds:search", pk)
 
 
-@require_POST
+@posted
 def label(request: HttpRequest, pk: int) -> HttpResponse:
-    found, form = get_object_or_404(SoundSearch, pk=pk), LabelForm(request.POST)
-    if not form.is_valid():
-        return refusal(request, form)
-    set_label(found, form.cleaned_data["label"])
+    found = get_object_or_404(SoundSearch, pk=pk)
+    set_label(found, valid(LabelForm(request.POST)).cleaned_data["label"])
     return go_to(request, reverse("sounds:search", args=[pk]))
 
 

@@ -1,16 +1,18 @@
-"""Minutes of each kind of sound, summed by the database from each recording's summary."""
+"""Minutes of each kind of sound, summed from each recording's summary, and as files."""
 
-import datetime
 from collections.abc import Mapping
-from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
 
+from django import forms
 from django.db.models import CharField, Count, F, QuerySet, Sum
 from django.db.models.functions import Cast, Lower, Substr
+from django.http import FileResponse
 
 from aedweb.analyses.models import Speaker
-from aedweb.recordings.models import Recording, Show
+from aedweb.recordings.models import Recording
+from aedweb.search.filters import Scope
+from detection.core.errors import DetectionError
 from detection.exports.spreadsheet import to_csv
 
 Row = dict[str, Any]
@@ -32,37 +34,40 @@ COLUMNS = {
     "recording": ["recording", "title", "show", "date", *MINUTES],
     "person": ["person", "recordings", "speech_minutes"],
 }
+WIDE_COLUMNS = {"title", "show", "person"}
 
 
-@dataclass(frozen=True)
-class Totals:
-    """Of the analysed recordings of a show, or of all, broadcast from `since` to `until`."""
+class Totals(Scope):
+    """Of the analysed recordings in scope. Bad choices raise `DetectionError`."""
 
-    by: str = "month"
-    show: Show | None = None
-    since: datetime.date | None = None
-    until: datetime.date | None = None
+    by = forms.ChoiceField(choices=[(key, key) for key in COLUMNS], required=False)
 
-    @property
-    def columns(self) -> list[str]:
-        return COLUMNS[self.by]
+    def __init__(self, choices: Mapping[str, Any], *, by_name: bool = False) -> None:
+        super().__init__(choices, by_name=by_name)
+        if not self.is_valid():
+            raise DetectionError(self.causes())
+        self.grouping: str = self.cleaned_data["by"] or "month"
+        self.columns = COLUMNS[self.grouping]
+        self._analysed = self.recordings().filter(summary__isnull=False)
+        # An unnamed speaker is someone else in each recording, and so is in no row.
+        named = Speaker.objects.shown().filter(person__isnull=False)
+        self._named = named.filter(recording__in=self.recordings())
 
     def groups(self) -> QuerySet[Any, Any]:
         """In seconds, and not yet read, so that a page reads only its own. `row` presents one."""
-        if self.by == "person":
-            people = self._named().values("person", "person__name")
+        if self.grouping == "person":
+            people = self._named.values("person", "person__name")
             talk = people.annotate(recordings=Count("pk"), speech_minutes=Sum("seconds"))
             return talk.order_by("-speech_minutes", "person")
-        analysed = self._chosen().filter(summary__isnull=False)
-        if self.by == "recording":
+        if self.grouping == "recording":
             seconds = {column: total for column, (_, total) in MINUTES.items()}
-            each = analysed.values("id", "title", "date", "show__name", **seconds)
+            each = self._analysed.values("id", "title", "date", "show__name", **seconds)
             return each.order_by(F("date").asc(nulls_last=True), "id")
-        if self.by == "show":
-            shows = analysed.values("show_id", "show__name").annotate(**_sums())
+        if self.grouping == "show":
+            shows = self._analysed.values("show_id", "show__name").annotate(**_sums())
             return shows.order_by(Lower("show__name").asc(nulls_last=True), "show_id")
         # As text, since SQLite would call Python to truncate each date.
-        months = analysed.values(month=Substr(Cast("date", CharField()), 1, 7))
+        months = self._analysed.values(month=Substr(Cast("date", CharField()), 1, 7))
         return months.annotate(**_sums()).order_by(F("month").asc(nulls_last=True))
 
     def row(self, group: Mapping[str, Any]) -> Row:
@@ -79,36 +84,25 @@ class Totals:
         return [self.row(group) for group in self.groups()]
 
     def overall(self) -> Row:
-        if self.by == "person":
+        if self.grouping == "person":
             recordings = Count("recording", distinct=True)
-            talk = self._named().aggregate(recordings=recordings, speech_minutes=Sum("seconds"))
+            talk = self._named.aggregate(recordings=recordings, speech_minutes=Sum("seconds"))
             return _in_minutes(talk)
-        analysed = self._chosen().filter(summary__isnull=False)
-        return _in_minutes(analysed.aggregate(**_sums()))
+        return _in_minutes(self._analysed.aggregate(**_sums()))
 
     def left_out(self) -> list[str]:
         """Sentences on the recordings that a reader might expect in the figures."""
-        undated = self._of_show().filter(date=None) if self.since or self.until else None
+        dated = self._chosen(date__gte="since", date__lte="until")
+        undated = Recording.objects.filter(self._chosen(show="show"), date=None)
         counts = {
-            "not analysed yet": self._chosen().filter(summary=None).count(),
-            "without a date": 0 if undated is None else undated.count(),
+            "not analysed yet": self.recordings().filter(summary=None).count(),
+            "without a date": undated.count() if dated else 0,
         }
         return [
             f"Left out: {count:,} recording{'s' * (count > 1)} {reason}."
             for reason, count in counts.items()
             if count
         ]
-
-    def _named(self) -> QuerySet[Speaker]:
-        """An unnamed speaker is someone else in each recording, and so is in no row."""
-        return Speaker.objects.shown().filter(person__isnull=False, recording__in=self._chosen())
-
-    def _of_show(self) -> QuerySet[Recording]:
-        return Recording.objects.filter(**{"show": self.show} if self.show else {})
-
-    def _chosen(self) -> QuerySet[Recording]:
-        limits = {"date__gte": self.since, "date__lte": self.until}
-        return self._of_show().filter(**{key: day for key, day in limits.items() if day})
 
 
 def _sums() -> dict[str, Any]:
@@ -121,16 +115,11 @@ def _in_minutes(group: Mapping[str, Any]) -> Row:
     return {**group, **minutes}
 
 
-# Totals as files for a spreadsheet. Users' text stays text in both.
-
-WIDE_COLUMNS = {"title", "show", "person"}
-
-
 def as_csv(totals: Totals) -> str:
     return to_csv([totals.columns, *(list(row.values()) for row in totals.rows())])
 
 
-def as_xlsx(totals: Totals) -> bytes:
+def _as_xlsx(totals: Totals) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
@@ -142,7 +131,7 @@ def as_xlsx(totals: Totals) -> bytes:
         return cell
 
     workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet(f"By {totals.by}")
+    sheet = workbook.create_sheet(f"By {totals.grouping}")
     sheet.freeze_panes = "A2"
     for number, name in enumerate(totals.columns, start=1):
         width = 40 if name in WIDE_COLUMNS else max(12, len(name) + 2)
@@ -154,5 +143,8 @@ def as_xlsx(totals: Totals) -> bytes:
     return file.getvalue()
 
 
-# The byte order mark makes Excel read the CSV as UTF-8.
-DOWNLOADS = {"csv": lambda totals: as_csv(totals).encode("utf-8-sig"), "xlsx": as_xlsx}
+def as_download(totals: Totals, format: str) -> FileResponse:
+    # The byte order mark makes Excel read the CSV as UTF-8.
+    content = as_csv(totals).encode("utf-8-sig") if format == "csv" else _as_xlsx(totals)
+    name = f"totals-by-{totals.grouping}.{format}"
+    return FileResponse(BytesIO(content), as_attachment=True, filename=name)

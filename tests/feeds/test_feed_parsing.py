@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from requests_hardened.ip_filter import InvalidIPAddress, get_ip_address
 
 from aedweb.feeds.addresses import FeedError, checked, may_be_private, with_login_of
-from aedweb.feeds.checking import recognise
-from aedweb.feeds.parsing import Item, parse_feed, parse_moment
+from aedweb.feeds.documents import Item, parse_feed, parse_moment
+from aedweb.feeds.refresh import recognise
 from tests.feeds.podcast_host import item, rss
 
 BASE = "https://ann:secret@example.org/show/feed"

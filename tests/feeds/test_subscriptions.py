@@ -11,7 +11,7 @@ from PIL import Image
 from aedweb.analyses.removal import delete_recording
 from aedweb.api.models import issue_token
 from aedweb.clips.styles import style_of
-from aedweb.feeds import actions, fetching
+from aedweb.feeds import actions, http_client
 from aedweb.feeds.models import Entry, Feed
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording, Show
@@ -170,9 +170,9 @@ def test_redirects_and_size_have_limits(host, monkeypatch):
     host.redirect("/loop", "/loop")
     with pytest.raises(CommandError, match="redirects more than"):
         run("subscribe", host.url("/loop"))
-    assert len(host.requests) == fetching.MOST_REDIRECTS + 1
+    assert len(host.requests) == http_client.MOST_REDIRECTS + 1
     host.publish(1)
-    monkeypatch.setattr("aedweb.feeds.fetching.LARGEST_FEED", 100)
+    monkeypatch.setattr("aedweb.feeds.http_client.LARGEST_FEED", 100)
     with pytest.raises(CommandError, match="larger than the limit"):
         run("subscribe", host.url())
 

@@ -7,7 +7,7 @@ from aedweb.analyses.models import Person, Speaker, Summary
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
 from aedweb.people import actions
-from aedweb.people.suggestions import suggest
+from aedweb.people.voices import suggest
 from aedweb.totals.figures import Totals
 from tests.support.episodes import CONVERSATION, HOSTILE, Editor, analyse_again, make_conversation
 from tests.support.factories import make_analysis, run_jobs
@@ -42,7 +42,9 @@ def suggested(**narrowing):
 
 
 def minutes():
-    return {x["person"]: (x["recordings"], x["speech_minutes"]) for x in Totals("person").rows()}
+    return {
+        x["person"]: (x["recordings"], x["speech_minutes"]) for x in Totals({"by": "person"}).rows()
+    }
 
 
 def test_a_suggestion_is_no_fact_until_it_is_confirmed(episodes, logged_in):
@@ -195,8 +197,9 @@ def test_voices_are_compared_only_within_one_version_of_the_embeddings(logged_in
     builtin = Detector.objects.builtin()
     weights = builtin.weights()
     adapted = Detector.objects.create_from(replace(weights, settings={"adapted": 1}), "Adapted")
-    old = Detector.objects.create(engine="neural", sha256="0", retired=True)
-    Detector.objects.filter(pk=old.pk).update(rules_json=builtin.rules_json)
+    old = Detector.objects.create(
+        engine="neural", sha256="0", rules_json=builtin.rules_json, retired=True
+    )
     made = {
         title: make_analysis(CONVERSATION, title=title, detector=detector).recording
         for title, detector in {"Old": old, "New": builtin, "Adapted": adapted}.items()

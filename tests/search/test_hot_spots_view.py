@@ -62,7 +62,7 @@ def test_an_edited_episode_catches_up_with_new_results(library, logged_in):
 
 
 def test_pages_of_equal_scores_neither_repeat_nor_skip(logged_in, monkeypatch):
-    monkeypatch.setattr("aedweb.search.finding.FIRST_HOT_SPOTS", 2)
+    monkeypatch.setattr("aedweb.search.searches.FIRST_HOT_SPOTS", 2)
     recording, wanted = make_conversation(events=(), words=()), list(range(1, PAGE_SIZE + 6))
     for end in wanted:
         recording.hot_spots.create(start=0, end=end, added=True)
@@ -80,7 +80,8 @@ def test_a_result_has_the_id_and_the_score_of_its_card(library, logged_in):
 
 def test_a_filter_that_no_longer_exists_is_named(logged_in):
     assert (
-        b"Show: Select a valid" in logged_in.get(reverse("search:hot_spots"), {"show": 9}).content
+        b"Show: This show no longer"
+        in logged_in.get(reverse("search:hot_spots"), {"show": 9}).content
     )
 
 

@@ -72,10 +72,28 @@ def test_the_index_knows_words_as_the_query_does(logged_in):
 
 
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(typed=st.text(min_size=1))
+@given(
+    typed=st.text(
+        st.sampled_from("\"'*:&|!()-^\\ a") | st.characters(codec="utf-8", exclude_characters="\0"),
+        max_size=20,
+    )
+)
 def test_whatever_is_typed_is_text(logged_in, typed):
-    assert logged_in.get("/api/search", {"q": typed}).status_code in (200, 422)
+    recording = Recording.objects.first() or saying()
+    recording.sentences.all().delete()
+    recording.sentences.create(start=0, end=1, text=f"Boat {typed}", words=[])
+    update_index(recording)
+    assert starts(logged_in, f"boat {typed}") == [0]
+    assert starts(logged_in, f"yacht {typed}") == []
     assert logged_in.get("/", {"q": typed}).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"), [("?!", "Punctuation"), ("a\0", "Null"), ("a-" * 41, "at most 40 words")]
+)
+def test_a_query_that_cannot_be_searched_is_refused_with_its_cause(logged_in, typed, cause):
+    answer = logged_in.get("/api/search", {"q": typed})
+    assert (answer.status_code, cause in answer.json()["error"]) == (422, True)
 
 
 def test_a_phrase_is_found_once_across_two_blocks(logged_in):

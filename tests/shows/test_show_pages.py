@@ -2,8 +2,8 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
+from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import Recording, Show
-from aedweb.shows.languages import LANGUAGES
 from tests.support.episodes import HOSTILE, Editor, make_conversation
 from tests.support.timeline import wait_until_stopped_at
 
@@ -30,6 +30,7 @@ def test_every_offered_language_is_one_that_the_transcriber_knows():
     from faster_whisper.tokenizer import _LANGUAGE_CODES
 
     assert set(_LANGUAGE_CODES) - {"yue"} == set(LANGUAGES)
+    assert list(LANGUAGES.values())[:3] == ["Afrikaans", "Albanian", "Amharic"]
 
 
 def test_episodes_move_between_shows_and_outlive_theirs(logged_in):

@@ -1,14 +1,20 @@
 from datetime import date
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.urls import reverse
 from playwright.sync_api import expect
 
+from aedweb.analyses.models import Analysis
 from aedweb.analyses.status import status_of
-from aedweb.jobs.models import Job, State
+from aedweb.detectors.models import Detector
+from aedweb.jobs.models import Job, Lane, State
+from aedweb.jobs.queue import function_named
+from aedweb.jobs.run import Run
 from aedweb.library import selection
 from aedweb.library.listing import PAGE_SIZE
-from aedweb.recordings.models import Recording
+from aedweb.recordings.models import Recording, Show
 from tests.support.episodes import make_conversation
 from tests.support.factories import make_analysis, make_recording, run_jobs
 
@@ -45,6 +51,43 @@ def test_a_selection_is_analysed_again(logged_in):
     recording = make_analysis().recording
     act(logged_in, "reanalyse", recordings=[recording.pk])
     assert status_of(recording).state == State.QUEUED
+
+
+@pytest.fixture
+def behind(db):
+    """One recording by an older SVM, and one without a transcript. Two more need nothing."""
+    new = Detector.objects.builtin("svm")
+    old = Detector.objects.create(engine="svm", sha256="0", rules_json=new.rules_json, retired=True)
+    off = Show.objects.create(name="Off", transcribes=Show.HOT_SPOTS)
+    make_conversation(title="Done")
+    make_recording("Waiting", duration=1)
+    older = make_analysis(title="Older", detector=old, show=off).recording
+    return older, make_analysis(title="Bare").recording
+
+
+def test_each_offer_is_a_filter_and_can_be_put_aside(logged_in, behind):
+    assert titles(logged_in, state="outdated") == ["Older"]
+    assert titles(logged_in, state="transcribable") == ["Bare"]
+    assert "?state=outdated" in logged_in.get("/library/outdated").text
+    logged_in.post("/library/outdated", {"later": "yes"})
+    assert logged_in.get("/library/outdated").text == ""
+    assert "?state=transcribable" in logged_in.get("/library/untranscribed").text
+    act(logged_in, "transcribe", all=1, filters="state=transcribable")
+    act(logged_in, "reanalyse", all=1, filters="state=outdated")
+    assert titles(logged_in, state="outdated") == titles(logged_in, state="transcribable") == []
+
+
+def test_jobs_that_an_earlier_version_left_waiting_still_run(behind):
+    older, bare = behind
+    names = ("renew_analyses", "transcribe_library", "follow_people")
+    jobs = [Job.objects.create(name=name, lane=Lane.LONG) for name in names]
+    import_module("aedweb.library.migrations.0001_fewer_kinds_of_job").rename_jobs(apps, None)
+    for job in jobs:
+        job.refresh_from_db()
+        function_named(job.name)(Run(job, 1), **job.arguments)
+    assert Analysis.objects.unfinished().get().recording == older
+    assert older.analyses.unfinished().get().detector == Detector.objects.builtin("svm")
+    assert Recording.objects.exclude(transcript_job=None).get() == bare
 
 
 def test_the_list_is_in_order_of_broadcast(logged_in):

@@ -4,12 +4,12 @@ from django.core.management.base import CommandError, CommandParser
 
 from aedweb.feeds.actions import add_feed
 from aedweb.feeds.addresses import FeedError
-from aedweb.feeds.checking import check
 from aedweb.feeds.models import DEFAULT_LATEST, MOST_LATEST, Entry, EntryState
-from aedweb.management.feed_command import FeedCommand
+from aedweb.feeds.refresh import check
+from aedweb.management.commands import refresh
 
 
-class Command(FeedCommand):
+class Command(refresh.Command):
     help = "Subscribe to a podcast's feed: make its show, and queue its newest episodes."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -21,11 +21,12 @@ class Command(FeedCommand):
             help=f"how many of the newest episodes come in (default: {DEFAULT_LATEST})",
         )
 
-    def handle(self, *, url: str, latest: int | None, **options: Any) -> None:
+    def handle(self, **options: Any) -> None:
+        url, latest = options["url"], options["latest"]
         if latest is not None and not 0 <= latest <= MOST_LATEST:
             raise CommandError(f"--latest must lie between 0 and {MOST_LATEST}.")
         try:
-            feed, _ = add_feed(url, DEFAULT_LATEST if latest is None else latest)
+            feed, _ = add_feed(url, latest)
         except FeedError as error:
             raise CommandError(error) from None
         check(feed)

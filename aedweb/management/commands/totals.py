@@ -2,8 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from aedweb.totals.figures import COLUMNS, as_csv
-from aedweb.totals.views import totals_for
+from aedweb.totals.figures import COLUMNS, Totals, as_csv
 from detection.core.errors import DetectionError
 
 
@@ -19,7 +18,7 @@ class Command(BaseCommand):
 
     def handle(self, **options: Any) -> None:
         try:
-            totals = totals_for(**{key: options[key] for key in ("by", "show", "since", "until")})
+            totals = Totals(options, by_name=True)
         except DetectionError as error:
             raise CommandError(error) from error
         self.stdout.write(as_csv(totals).replace("\r\n", "\n"), ending="")

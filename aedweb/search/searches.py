@@ -1,4 +1,7 @@
-"""The three searches. Each yields its hits lazily, so a common word costs no more than a page."""
+"""Searches for recordings, words, hot spots and events.
+
+Hits are yielded lazily, so that a common word costs no more than a page.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,13 +13,31 @@ from django.db.models import F, Q, QuerySet
 from aedweb.analyses.models import Event, Sentence
 from aedweb.analyses.summary import SPEECH_OVER_MUSIC
 from aedweb.recordings.models import Recording, Show
+from aedweb.recordings.order import newest_first
 from aedweb.search.filters import Filters
 from aedweb.search.index import BLOCK_SECONDS, CLIP_TITLES, TRANSCRIPT, Part, candidates, key_of
 from aedweb.search.models import Block, Indexed
 from aedweb.search.query import Query, searchable
 from detection.core.events import Span
 
-# Finds recordings by their titles, file names and shows.
+TITLE, CLIP, SENTENCE, EVENT = "title", "clip", "sentence", "event"
+FIRST_BATCH, LARGEST_BATCH = 2, 256
+FIRST_HOT_SPOTS, MOST_HOT_SPOTS = 300, 5000
+# With more recordings than this, it is quicker to skip the others than to name these in SQL.
+MOST_NAMED = 2000
+_WHERE = ("recording", "start", "end")
+
+
+class Place(NamedTuple):
+    """Where a hit lies. `row` is a hot spot's or event's id. The rest is an event's."""
+
+    kind: str
+    recording: int
+    start: float
+    end: float
+    row: int | None = None
+    label: str = ""
+    score: float | None = None
 
 
 def named(recordings: QuerySet[Recording], typed: str) -> list[int]:
@@ -27,13 +48,13 @@ def named(recordings: QuerySet[Recording], typed: str) -> list[int]:
     rows = list(recordings.values_list("pk", "show"))
     shows = {show.pk: searchable(show.name) for show in Show.objects.all()} if query else {}
     for term in query.terms:
-        own = titled(Query((term,)))
+        own = _titled(Query((term,)))
         whole = {pk for pk, name in shows.items() if term.pattern.search(name)}
         rows = [(pk, show) for pk, show in rows if pk in own or show in whole]
     return [pk for pk, _ in rows]
 
 
-def titled(query: Query) -> set[int]:
+def _titled(query: Query) -> set[int]:
     """Those whose title and file name match. A title is found before it has been indexed."""
     found = set(candidates(Part.NAMES, query))
     unsure = Q(indexed=None) | ~Q(indexed__title=F("title"))
@@ -45,30 +66,12 @@ def titled(query: Query) -> set[int]:
     return {pk for pk in found | checked.keys() if checked.get(pk, True)}
 
 
-TITLE, CLIP, SENTENCE, EVENT = "title", "clip", "sentence", "event"
-FIRST_BATCH, LARGEST_BATCH = 2, 256
-FIRST_HOT_SPOTS, MOST_HOT_SPOTS = 300, 5000
-# With more recordings than this, it is quicker to skip the others than to name these in SQL.
-MOST_NAMED = 2000
-_WHERE = ("recording", "start", "end")
-
-
-class Place(NamedTuple):
-    """Where a hit lies. `row` is the id of a hot spot or an event."""
-
-    kind: str
-    recording: int
-    start: float
-    end: float
-    row: int | None = None
-
-
 def find_words(filters: Filters) -> Iterator[Place]:
     """Titles and sentences: the newest recording first, and in order of time within each."""
     if not (query := filters.query):
         return
     keys = candidates(Part.WORDS, query)
-    recordings = filters.recordings()
+    recordings = newest_first(filters.recordings())
     # For each filter that holds for parts of a recording, the rows of those parts.
     parts: list[QuerySet[Any]] = []
     if filters.asks_for_hot_spots:
@@ -79,7 +82,7 @@ def find_words(filters: Filters) -> Iterator[Place]:
     if (speakers := filters.speakers()) is not None:
         recordings = recordings.filter(pk__in=speakers.values("recording"))
         parts.append(Sentence.objects.filter(speaker__in=speakers))
-    titles = set() if parts else titled(query)
+    titles = set() if parts else _titled(query)
     ordered = recordings.values_list("pk", flat=True)
     for batch in _batches(pk for pk in ordered if pk in keys or pk in titles):
         within = [_spans_in(batch, rows) for rows in parts]
@@ -123,11 +126,13 @@ def filtered_hot_spots(filters: Filters) -> QuerySet[Any]:
 def find_events(filters: Filters) -> Iterator[Place]:
     """A label's events, corrections included, in the order of `find_words`."""
     label = filters.cleaned_data["label"]
-    having = [labels for labels in _label_sets() if label in labels.split("\n")]
-    ordered = filters.recordings().filter(indexed__labels__in=having if label else [])
+    having = [labels for labels in _label_sets() if label and label in labels.split("\n")]
+    ordered = newest_first(filters.recordings()).filter(indexed__labels__in=having)
     for batch in _batches(ordered.values_list("pk", flat=True)):
         events = Event.objects.shown().filter(analysis__recording__in=batch, label=label)
-        rows = events.order_by().values_list("analysis__recording", "start", "end", "pk")
+        rows = events.order_by().values_list(
+            "analysis__recording", "start", "end", "pk", "label", "score"
+        )
         yield from _in_order([Place(EVENT, *row) for row in rows], batch)
 
 

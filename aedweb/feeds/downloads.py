@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from aedweb.analyses.actions import submit
 from aedweb.feeds.addresses import host_of, with_login_of
-from aedweb.feeds.fetching import Answer, Refused, Unreachable, fetch, too_large
+from aedweb.feeds.http_client import Answer, Refused, Unreachable, fetch, too_large
 from aedweb.feeds.models import Entry, EntryState, Feed
 from detection.core.errors import DetectionError
 from detection.core.runtime import Progress

@@ -1,29 +1,40 @@
-"""Words and titles across the library."""
+"""Searching the library, and adding up its minutes."""
 
 import datetime
-from typing import Any
+from enum import StrEnum
+from typing import Any, Literal
 
-from django.http import HttpRequest
+from django.http import FileResponse, HttpRequest
 from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 from ninja.pagination import paginate
 from pydantic import BaseModel
 
-from aedweb.api.schemas import Day, Pages, following_page
+from aedweb.api.schemas import FILE, Day, LongPages, Pages, ShowName, following_page
 from aedweb.search.filters import LONGEST_QUERY, Filters
-from aedweb.search.finding import find_words
 from aedweb.search.hits import FURTHEST_OFFSET, Hit, page_of
+from aedweb.search.searches import find_words
+from aedweb.totals.figures import COLUMNS, Totals, as_download
 
-router = Router(tags=["Search"])
+router = Router()
+
+Grouping = StrEnum("Grouping", {key: key for key in COLUMNS})  # type: ignore[misc]
 
 
-class Search(Schema):
+class InScope(Schema):
+    show: ShowName = Field("", description="A show's name")
+    since: Day | None = Field(None, description="The first day of broadcast")
+    until: Day | None = Field(None, description="The last day of broadcast")
+
+
+class TotalsFilter(InScope):
+    by: Grouping = Grouping("month")
+
+
+class Search(InScope):
     q: str = Field(
         min_length=1, max_length=LONGEST_QUERY, description='Words, "phrases" and starts*'
     )
-    show: str = Field("", description="A show's name")
-    since: Day | None = Field(None, description="The earliest broadcast date")
-    until: Day | None = Field(None, description="The latest broadcast date")
     speaker: str = Field("", description="A name that was given to a voice")
     reaction: str = Field("", description="Only within hot spots that have this reaction")
     starred: bool = Field(False, description="Only within starred hot spots")
@@ -59,22 +70,13 @@ class HitPages(Pages):
         }
 
 
-class _Filters(Filters):
-    """The API knows a show by its name."""
-
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        self.fields["show"].to_field_name = "name"  # type: ignore[attr-defined]
-
-
-@router.get("/search", response=list[HitOut])
+@router.get("/search", response=list[HitOut], tags=["Search"])
 @paginate(HitPages)
 def search(request: HttpRequest, query: Query[Search]) -> Any:
     """The newest recording first, and in order of time within each."""
-    filters = _Filters(query.model_dump())
+    filters = Filters(query.model_dump(), by_name=True)
     if not filters.is_valid():
-        causes = (f"{name}: {errors[0]}" for name, errors in filters.errors.items())
-        raise HttpError(422, " ".join(causes))
+        raise HttpError(422, filters.causes())
     return find_words(filters)
 
 
@@ -89,3 +91,17 @@ def _hit(hit: Hit) -> dict[str, Any]:
         "title": hit.recording.title,
         "date": hit.recording.date,
     }
+
+
+@router.get("/totals", response=list[dict[str, Any]], tags=["Totals"])
+@paginate(LongPages)
+def list_totals(request: HttpRequest, query: Query[TotalsFilter]) -> Any:
+    """A row for each group, with the columns of the CSV. Corrections are included."""
+    return Totals(query.dict(), by_name=True).rows()
+
+
+@router.get("/totals/downloads/{format}", openapi_extra=FILE, tags=["Totals"])
+def download_totals(
+    request: HttpRequest, format: Literal["csv", "xlsx"], query: Query[TotalsFilter]
+) -> FileResponse:
+    return as_download(Totals(query.dict(), by_name=True), format)

@@ -1,47 +1,33 @@
 """One check of a feed: makes its show, lists its episodes and marks those that are wanted."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields
 from datetime import UTC, datetime, timedelta
-from datetime import date as Day
 from itertools import count
-from typing import Protocol, TypeVar
 
 from django.db import transaction
 from django.utils import timezone
 
 from aedweb.clips.styles import MAX_ARTWORK_BYTES, set_artwork
 from aedweb.feeds.addresses import FeedError, file_name, with_login_of
-from aedweb.feeds.fetching import Reading, Unreachable, fetch, read_feed
+from aedweb.feeds.documents import Document, Item
+from aedweb.feeds.http_client import FetchedFeed, Unreachable, fetch, read_feed
 from aedweb.feeds.models import Entry, EntryState, Feed
-from aedweb.feeds.parsing import Document, Item
+from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Show, show_named
-from aedweb.shows.languages import LANGUAGES
 from detection.core.errors import DetectionError
 
-# Recognises an episode that was seen before, though any one of its marks may have changed.
+LONGEST_PAUSE = timedelta(days=1)
+# A little under the hour, so that the next hourly check is not missed by seconds.
+FIRST_PAUSE = timedelta(minutes=55)
+# More new episodes at once are a back catalogue, of which the rest come on request.
+MOST_NEW = 25
+_ITEM_FIELDS = [field.name for field in fields(Item)]
 
-
-class Marked(Protocol):
-    @property
-    def guid(self) -> str: ...
-    @property
-    def title(self) -> str: ...
-    @property
-    def address(self) -> str: ...
-    @property
-    def published(self) -> datetime | None: ...
-    @property
-    def date(self) -> Day | None: ...
-
-
-Known = TypeVar("Known", bound=Marked)
-New = TypeVar("New", bound=Marked)
-Mark = Callable[[Marked], Hashable]
-
-
+# Something by which an episode is known again, though any one of them may have changed.
+Mark = Callable[[Item | Entry], Hashable]
 # Surest first; a false value is no mark. The loose ones count only where they tell the feed's
 # episodes apart, so that an hourly "News" at "latest.mp3" is new each time.
 _EXACT: tuple[Mark, ...] = (
@@ -56,65 +42,6 @@ _LOOSE: tuple[Mark, ...] = (
 )
 
 
-def without_repeats(items: Sequence[New]) -> list[New]:
-    """Pages overlap, and some feeds list an episode twice."""
-    first: dict[Hashable, New] = {}
-    for item in items:
-        first.setdefault((item.guid or item.address, item.title, item.date), item)
-    return list(first.values())
-
-
-def recognise(items: Sequence[Marked], known: Sequence[Known]) -> dict[int, Known]:
-    """For each item that was seen before, by its index, what it was. Pairs are one to one."""
-    pairs: dict[int, Known] = {}
-    free = list(known)
-    # GUIDs that were numbered afresh may be those that other episodes had.
-    marks = [*_EXACT, lambda x: x.guid, *_LOOSE]
-    for mark in marks:
-        values = [mark(item) for item in items]
-        counts, candidates = Counter(values), _by_mark(free, mark)
-        for index, value in enumerate(values):
-            telling = mark in _EXACT or counts[value] == 1
-            if index in pairs or not value or not telling or not candidates.get(value):
-                continue
-            if mark in _LOOSE and _is_later(items[index], candidates[value][0], len(items)):
-                continue
-            pairs[index] = candidates[value].pop(0)
-        paired = set(map(id, pairs.values()))
-        free = [episode for episode in free if id(episode) not in paired]
-    return pairs
-
-
-def newest_first(episodes: Sequence[New]) -> list[New]:
-    """An undated one stays beside its neighbour in the feed."""
-    moments = [episode.published for episode in episodes]
-    moment = next(filter(None, moments), datetime.min.replace(tzinfo=UTC))
-    keys = [moment := own or moment for own in moments]
-    return [episodes[i] for i in sorted(range(len(keys)), key=keys.__getitem__, reverse=True)]
-
-
-def _by_mark(episodes: Sequence[Known], mark: Mark) -> dict[Hashable, list[Known]]:
-    groups: dict[Hashable, list[Known]] = {}
-    for episode in episodes:
-        groups.setdefault(mark(episode), []).append(episode)
-    return groups
-
-
-def _is_later(item: Marked, known: Marked, listed: int) -> bool:
-    """Shows use titles and addresses again: "Monday's news" each week, or the only one listed."""
-    if not (item.published and known.published) or item.published == known.published:
-        return False
-    return listed == 1 or bool(item.guid and item.date != known.date)
-
-
-LONGEST_PAUSE = timedelta(days=1)
-# A little under the hour, so that the next hourly check is not missed by seconds.
-FIRST_PAUSE = timedelta(minutes=55)
-# More new episodes at once are a back catalogue, of which the rest come on request.
-MOST_NEW = 25
-_ITEM_FIELDS = [field.name for field in fields(Item)]
-
-
 def check(feed: Feed) -> None:
     """Whatever goes wrong is kept in `feed.error`."""
     # After trouble, pages may be missing behind those that are known, or addresses out of date.
@@ -122,13 +49,13 @@ def check(feed: Feed) -> None:
     known = set() if feed.error or stale else set(feed.entries.values_list("title", "published"))
     conditions = {} if stale else feed.conditions
     try:
-        reading = read_feed(feed.address, conditions, lambda x: (x.title, x.published) in known)
-        _store(feed.pk, reading)
+        fetched = read_feed(feed.address, conditions, lambda x: (x.title, x.published) in known)
+        _store(feed.pk, fetched)
     except FeedError as error:
         _note_failure(feed, error)
     else:
-        if reading.document:
-            _take_artwork(feed.pk, reading.document.artwork)
+        if fetched.document:
+            _take_artwork(feed.pk, fetched.document.artwork)
     with suppress(Feed.DoesNotExist):
         feed.refresh_from_db()
 
@@ -144,15 +71,15 @@ def _note_failure(feed: Feed, error: FeedError) -> None:
 
 
 @transaction.atomic
-def _store(feed_id: int, reading: Reading) -> None:
+def _store(feed_id: int, fetched: FetchedFeed) -> None:
     if not (feed := Feed.objects.select_for_update().filter(pk=feed_id).first()):
         return
-    if document := reading.document:
-        items = newest_first(without_repeats(document.items))
+    if document := fetched.document:
+        items = _newest_first(_without_repeats(document.items))
         first = feed.show is None
         feed.show = feed.show or _show_for(document, items, feed.host)
         _list(feed.show, items, feed.latest if first else None)
-    feed.address, feed.conditions, feed.error = reading.address, reading.conditions, reading.trouble
+    feed.address, feed.conditions, feed.error = fetched.address, fetched.conditions, fetched.trouble
     feed.checked_at, feed.failures, feed.paused_until = timezone.now(), 0, None
     feed.save()
 
@@ -160,9 +87,8 @@ def _store(feed_id: int, reading: Reading) -> None:
 def _show_for(document: Document, items: list[Item], host: str) -> Show:
     """The show that had these episodes, or else the one of the feed's name if it has no other."""
     for show in Show.objects.filter(pk__in=_shows_that_listed(items)):
-        if 2 * len(recognise(items, list(show.entries.all()))) > min(
-            len(items), show.entries.count()
-        ):
+        listed = list(show.entries.all())
+        if 2 * len(recognise(items, listed)) > min(len(items), len(listed)):
             if Feed.objects.filter(show=show).exists():
                 raise FeedError(f"“{show}” is subscribed to this feed already.")
             return show
@@ -232,3 +158,49 @@ def _take_artwork(feed_id: int, address: str) -> None:
         if isinstance(error, Unreachable):
             return
     feeds.update(artwork=address)
+
+
+def _without_repeats(items: Sequence[Item]) -> list[Item]:
+    """Pages overlap, and some feeds list an episode twice."""
+    first: dict[Hashable, Item] = {}
+    for item in items:
+        first.setdefault((item.guid or item.address, item.title, item.date), item)
+    return list(first.values())
+
+
+def recognise(items: Sequence[Item], known: Sequence[Entry]) -> dict[int, Entry]:
+    """For each item that was seen before, by its index, what it was. Pairs are one to one."""
+    pairs: dict[int, Entry] = {}
+    free = list(known)
+    # GUIDs that were numbered afresh may be those that other episodes had.
+    marks = [*_EXACT, lambda x: x.guid, *_LOOSE]
+    for mark in marks:
+        values = [mark(item) for item in items]
+        counts, candidates = Counter(values), defaultdict(list)
+        for entry in free:
+            candidates[mark(entry)].append(entry)
+        for index, value in enumerate(values):
+            telling = mark in _EXACT or counts[value] == 1
+            if index in pairs or not value or not telling or not candidates.get(value):
+                continue
+            if mark in _LOOSE and _is_later(items[index], candidates[value][0], len(items)):
+                continue
+            pairs[index] = candidates[value].pop(0)
+        paired = set(map(id, pairs.values()))
+        free = [episode for episode in free if id(episode) not in paired]
+    return pairs
+
+
+def _newest_first(episodes: Sequence[Item]) -> list[Item]:
+    """An undated one stays beside its neighbour in the feed."""
+    moments = [episode.published for episode in episodes]
+    moment = next(filter(None, moments), datetime.min.replace(tzinfo=UTC))
+    keys = [moment := own or moment for own in moments]
+    return [episodes[i] for i in sorted(range(len(keys)), key=keys.__getitem__, reverse=True)]
+
+
+def _is_later(item: Item, known: Entry, listed: int) -> bool:
+    """Shows use titles and addresses again: "Monday's news" each week, or the only one listed."""
+    if not (item.published and known.published) or item.published == known.published:
+        return False
+    return listed == 1 or bool(item.guid and item.date != known.date)

@@ -1,4 +1,7 @@
-"""Who the unnamed speakers seem to be. Nothing of it is stored, so it cannot pass for a fact."""
+"""People's voices: where they are named, and which unnamed speakers seem to be them.
+
+No suggestion is stored, so that none can pass for a fact.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -6,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import Coalesce
 
 from aedweb.analyses.models import Person, Speaker
@@ -16,6 +19,7 @@ from detection.core.errors import ModelError
 from detection.core.events import Span, intersect_spans, total_seconds
 from detection.interpret.people import Matcher, Voices, matcher_for, recognise, voices_of
 
+SAMPLE_SECONDS = 6
 _versions: dict[str, str] = {}
 
 
@@ -33,11 +37,61 @@ class Suggestion(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Uncompared:
-    """Recordings whose voices are of another version than any of a person's."""
+class Sample:
+    """A few seconds of a speaker, from the middle of their longest turn."""
 
-    count: int
-    lacks_current: bool
+    speaker: Speaker
+
+    @property
+    def span(self) -> Span:
+        turns = (Span(*turn) for turn in self.speaker.turns)
+        longest = max(turns, key=lambda turn: turn.duration, default=Span(0, 0))
+        spare = max(0.0, longest.duration - SAMPLE_SECONDS) / 2
+        return Span(round(longest.start + spare, 2), round(longest.end - spare, 2))
+
+
+class VoicePair(NamedTuple):
+    """A suggested speaker, beside a voice that is known to be the person's."""
+
+    person: Person
+    suggested: Sample
+    known: Sample
+    sure: bool
+
+
+def with_totals(people: QuerySet[Person]) -> QuerySet[Person]:
+    """Adds `programmes` and `seconds`."""
+    shown = Q(speakers__merged_into=None, speakers__title__gt="")
+    seconds = Sum("speakers__seconds", filter=shown, default=0.0)
+    return people.annotate(programmes=Count("speakers", filter=shown), seconds=seconds)
+
+
+def programmes(person: Person) -> QuerySet[Speaker]:
+    """Their speaker in each, by broadcast date."""
+    newest = F("recording__date").desc(nulls_last=True), "-recording_id"
+    return _readable(person.speakers.shown()).order_by(*newest)
+
+
+def rejections(person: Person) -> QuerySet[Speaker]:
+    return _readable(person.rejections.exclude(person=person)).order_by("-recording_id", "id")
+
+
+def sample_of(person: Person) -> Sample | None:
+    """From the programme in which they say most."""
+    best = person.speakers.shown().order_by("-seconds").values("pk")[:1]
+    return next(map(Sample, _readable(Speaker.objects.filter(pk__in=best))), None)
+
+
+def comparisons(suggestions: Sequence[Suggestion]) -> list[VoicePair]:
+    """Without any whose speaker or person has just gone."""
+    speakers = _readable(Speaker.objects.all()).in_bulk([x.speaker for x in suggestions])
+    people = Person.objects.in_bulk({x.person for x in suggestions})
+    known = {pk: sample_of(person) for pk, person in people.items()}
+    return [
+        VoicePair(people[x.person], Sample(speakers[x.speaker]), sample, x.sure)
+        for x in suggestions
+        if x.speaker in speakers and (sample := known.get(x.person))
+    ]
 
 
 def suggest(
@@ -62,12 +116,13 @@ def suggest(
     return sorted(found, reverse=True)
 
 
-def uncompared(person: Person) -> Uncompared:
+def uncompared(person: Person) -> tuple[int, bool]:
+    """Counts the recordings whose version of voices they lack, and says if today's is one such."""
     own = set(_with_voice().filter(person=person).values_list("detector", flat=True))
     strange = [pk for group in _comparable().values() if not own & {*group} for pk in group]
     elsewhere = Recording.objects.filter(analyses__is_current=True, analyses__detector__in=strange)
     count = elsewhere.exclude(speakers__person=person).count()
-    return Uncompared(count, Detector.objects.builtin().pk in strange)
+    return count, Detector.objects.builtin().pk in strange
 
 
 def _with_voice() -> QuerySet[Speaker]:
@@ -127,3 +182,10 @@ def _was_rejected(suggestion: Suggestion) -> bool:
         for chosen in (rows.filter(pk=suggestion.speaker), rows.filter(rejected=suggestion.person))
     )
     return total_seconds(intersect_spans(own, refused)) > total_seconds(own) / 2
+
+
+# People, their programmes and suggestions, as the pages and the API show them.
+
+
+def _readable(speakers: QuerySet[Speaker]) -> QuerySet[Speaker]:
+    return speakers.select_related("recording__show").defer("embedding", "others")

@@ -1,11 +1,14 @@
-"""HTTP requests that reach no private address, pass on no password, and always end."""
+"""Fetches files and feeds, by requests that reach no private address, pass on no password, and end.
+
+Proxy settings are ignored, since a proxy would hide the address that is judged.
+"""
 
 import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from http import HTTPStatus
@@ -29,11 +32,16 @@ from aedweb.feeds.addresses import (
     with_login_of,
     without_login,
 )
-from aedweb.feeds.parsing import Document, Item, parse_feed
+from aedweb.feeds.documents import Document, Item, parse_feed
 
 MOST_REDIRECTS = 15
 SILENT_SECONDS = 30
 DOCUMENT_SECONDS = 120
+LARGEST_FEED = 50 * 2**20
+MOST_PAGES = 100
+MOST_ITEMS = 20_000
+# What a server said of a version, and the header that asks whether that still holds.
+_CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 _PERMANENT = {HTTPStatus.MOVED_PERMANENTLY, HTTPStatus.PERMANENT_REDIRECT}
 _PASSING = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS}
 _NETWORK_ERRORS = (OSError, ValueError, urllib3.exceptions.HTTPError)
@@ -88,7 +96,10 @@ def fetch(
     """Follows redirects. Anything but a success, 304 or 416 raises `FeedError`."""
     deadline, first, home = time.monotonic() + seconds, address, address
     for _ in range(MOST_REDIRECTS + 1):
-        with _adapter_for(address) as adapter, _send(adapter, address, headers or {}) as response:
+        with (
+            closing(_adapter_for(address)) as adapter,
+            _send(adapter, address, headers or {}) as response,
+        ):
             if not response.is_redirect:
                 _check_status(response, host_of(address))
                 yield Answer(response, address, home, deadline)
@@ -107,15 +118,10 @@ def fetch(
     raise FeedError(f"{host_of(first)} redirects more than {MOST_REDIRECTS} times.")
 
 
-@contextmanager
-def _adapter_for(address: str) -> Iterator[HTTPAdapter]:
+def _adapter_for(address: str) -> HTTPAdapter:
     """The filter connects to the very address that it judged, so DNS cannot answer twice."""
     secure = checked(address).scheme == "https"
-    adapter = HTTPAdapter() if may_be_private(address) else IPFilterAdapter(secure)
-    try:
-        yield adapter
-    finally:
-        adapter.close()
+    return HTTPAdapter() if may_be_private(address) else IPFilterAdapter(secure)
 
 
 def _send(adapter: HTTPAdapter, address: str, headers: Mapping[str, str]) -> requests.Response:
@@ -171,17 +177,8 @@ def _check_status(response: requests.Response, host: str) -> None:
     raise Refused(message)
 
 
-# Fetches a feed: conditionally, through its moves, and over its pages.
-
-LARGEST_FEED = 50 * 2**20
-MOST_PAGES = 100
-MOST_ITEMS = 20_000
-# What a server said of a version, and the header that asks whether that still holds.
-_CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
-
-
 @dataclass(frozen=True)
-class Reading:
+class FetchedFeed:
     """`document` is None where nothing has changed. `trouble` says why pages are missing."""
 
     address: str
@@ -192,12 +189,12 @@ class Reading:
 
 def read_feed(
     address: str, conditions: dict[str, str], is_known: Callable[[Item], bool]
-) -> Reading:
+) -> FetchedFeed:
     """Further pages are read until one ends with an episode that `is_known`."""
-    reading = _after_move(_read_page(address, conditions))
-    if (document := reading.document) is None:
-        return reading
-    items, page, seen = list(document.items), document, {_place(reading.address, query=True)}
+    fetched = _after_move(_read_page(address, conditions))
+    if (document := fetched.document) is None:
+        return fetched
+    items, page, seen = list(document.items), document, {_place(fetched.address, query=True)}
     while page.next_page and page.items and not is_known(page.items[-1]):
         if (place := _place(page.next_page, query=True)) in seen:
             break
@@ -205,34 +202,34 @@ def read_feed(
             break
         seen.add(place)
         try:
-            page = _read_page(with_login_of(reading.address, page.next_page), {}).document or page
+            page = _read_page(with_login_of(fetched.address, page.next_page), {}).document or page
         except FeedError as error:
-            reading = replace(reading, conditions={}, trouble=f"An older page is missing: {error}")
+            fetched = replace(fetched, conditions={}, trouble=f"An older page is missing: {error}")
             break
         items += page.items
-    return replace(reading, document=replace(document, items=items[:MOST_ITEMS]))
+    return replace(fetched, document=replace(document, items=items[:MOST_ITEMS]))
 
 
-def _read_page(address: str, conditions: dict[str, str]) -> Reading:
+def _read_page(address: str, conditions: dict[str, str]) -> FetchedFeed:
     with fetch(address, conditions) as answer:
         if answer.response.status_code == HTTPStatus.NOT_MODIFIED and conditions:
-            return Reading(answer.home, conditions, None)
+            return FetchedFeed(answer.home, conditions, None)
         content, headers = b"".join(answer.blocks(LARGEST_FEED)), answer.response.headers
     document = parse_feed(content, answer.address, headers.get("Content-Type", ""))
     asked = {ask: headers[said] for said, ask in _CONDITIONS.items() if said in headers}
-    return Reading(answer.home, asked, document)
+    return FetchedFeed(answer.home, asked, document)
 
 
-def _after_move(reading: Reading) -> Reading:
+def _after_move(fetched: FetchedFeed) -> FetchedFeed:
     """A new address counts only if a feed is there, and it does not point back."""
-    passed, latest = [_place(reading.address)], reading
+    passed, latest = [_place(fetched.address)], fetched
     while latest.document and (target := latest.document.new_address):
         if _place(target) == passed[-1]:
             break
         if _place(target) in passed or len(passed) > 5:
-            return reading
+            return fetched
         try:
-            moved = _read_page(with_login_of(reading.address, target), {})
+            moved = _read_page(with_login_of(fetched.address, target), {})
         except FeedError:
             break
         if not (moved.document and moved.document.items):
