@@ -2,16 +2,31 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Extra arguments, as in: make run ARGS="--port 8080"
 ARGS ?=
+PYTEST := $(BIN)/python -m pytest --numprocesses auto
+SLOW := crash or upgrade or packaging
 
-.PHONY: run install test lint bench
+# Otherwise each of the many processes that tests start would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.NOTPARALLEL:
+.PHONY: run install install-test test test-all test-slow lint bench
 
 run: install
 	exec $(BIN)/aedweb serve $(ARGS)
 
 install: .venv/.installed
 
+install-test: .venv/.installed-test
+
 test: .venv/.installed-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) --dist worksteal -m "not ($(SLOW))" $(ARGS)
+
+test-all: test test-slow
+
+# PostgreSQL comes first, so that a missing server is named at once.
+test-slow: .venv/.installed-test
+	$(BIN)/python -m tests.support.services $(PYTEST) --dist worksteal -m database $(ARGS)
+	$(PYTEST) --dist loadfile -m "$(SLOW)" $(ARGS)
 
 lint: .venv/.installed-test
 	$(BIN)/ruff check

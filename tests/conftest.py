@@ -8,6 +8,7 @@ from django.test import TransactionTestCase
 from hypothesis import HealthCheck, settings
 
 from aedweb.accounts.access import set_read_only
+from detection.core.runtime import usable_cores
 from tests.support.database import FreshDatabase
 from tests.support.site import Site
 
@@ -21,6 +22,11 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers():
+    """Its own count takes in cores that a container may not use. Each process loads the models."""
+    return min(usable_cores(), 8)
 
 
 @pytest.hookimpl(tryfirst=True)

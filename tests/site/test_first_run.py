@@ -1,6 +1,6 @@
 """A newcomer's first minutes, from an empty data directory.
 
-CI repeats this with `AEDWEB_TEST_COMMAND` naming the command of an installed wheel.
+`AEDWEB_TEST_COMMAND` may name an installed `aedweb` to try in place of the checkout's.
 """
 
 import os
@@ -9,6 +9,8 @@ import signal
 import stat
 import subprocess
 import sys
+import venv
+from functools import lru_cache
 from pathlib import Path
 
 import pytest
@@ -18,10 +20,49 @@ from playwright.sync_api import expect
 from tests.support.audio import tones, write_wav
 from tests.support.site import Process
 
-MANAGE = Path(__file__).parents[2] / "manage.py"
-INSTALLED = os.environ.get("AEDWEB_TEST_COMMAND")
-COMMAND = [INSTALLED] if INSTALLED else [sys.executable, str(MANAGE)]
+ROOT = Path(__file__).parents[2]
 HEAVY = "av celery faster_whisper librosa ninja onnxruntime openpyxl pandas plotly scipy sklearn"
+
+
+from_every_source = pytest.mark.parametrize(
+    "command",
+    ["checkout", *(pytest.param(x, marks=pytest.mark.packaging) for x in ("wheel", "git"))],
+    indirect=True,
+)
+
+
+def pip(*arguments, python=sys.executable):
+    command = [sys.executable, "-m", "pip", "--python", python, *arguments]
+    # With the checkout on its path, pip could take the package for installed.
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    ended = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+
+
+@pytest.fixture(scope="module")
+def install(tmp_path_factory):
+    """Puts aedweb and only its requirements into a new environment, outside the checkout."""
+    folder = tmp_path_factory.mktemp("installed")
+    venv.create(folder, symlinks=True)
+    pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
+    sources = {"wheel": next(folder.glob("aedweb-*.whl")), "git": f"git+{ROOT.as_uri()}"}
+
+    @lru_cache(maxsize=1)
+    def install_from(source):
+        pip("uninstall", "--yes", "aedweb", python=folder / "bin/python")
+        pip("install", "--no-compile", sources[source], python=folder / "bin/python")
+        return folder / "bin/aedweb"
+
+    return install_from
+
+
+@pytest.fixture
+def command(request):
+    source = getattr(request, "param", "checkout")
+    if source != "checkout":
+        return [request.getfixturevalue("install")(source)]
+    installed = os.environ.get("AEDWEB_TEST_COMMAND")
+    return [installed] if installed else [sys.executable, ROOT / "manage.py"]
 
 
 @pytest.fixture
@@ -37,21 +78,21 @@ def environment(data):
 
 
 @pytest.fixture
-def aedweb(environment, tmp_path):
+def aedweb(command, environment, tmp_path):
     def run(*arguments, **variables):
         options = {"env": environment | variables, "cwd": tmp_path, "text": True}
-        return subprocess.run([*COMMAND, *arguments], capture_output=True, **options)
+        return subprocess.run([*command, *arguments], capture_output=True, **options)
 
     return run
 
 
 @pytest.fixture
-def serve(environment, tmp_path):
+def serve(command, environment, tmp_path):
     servers = []
 
     def start(*arguments, **variables):
-        command = [*COMMAND, "serve", "--port", "0", *arguments]
-        servers.append(Process(command, tmp_path / "serve.log", environment | variables))
+        line = [*command, "serve", "--port", "0", *arguments]
+        servers.append(Process(line, tmp_path / "serve.log", environment | variables))
         return servers[0]
 
     yield start
@@ -60,6 +101,7 @@ def serve(environment, tmp_path):
         print(server.output)
 
 
+@from_every_source
 def test_from_the_printed_link_to_a_timeline(serve, browser, data, tmp_path):
     server = serve()
     with browser.new_context() as context:
@@ -91,6 +133,7 @@ def test_createsuperuser_works_on_a_fresh_data_directory(aedweb):
     assert "already taken" in aedweb(*arguments).stderr
 
 
+@from_every_source
 def test_starting_a_command_imports_nothing_heavy(aedweb, data):
     imports = aedweb("version", PYTHONPROFILEIMPORTTIME="1").stderr
     imported = set(re.findall(r"\| +([a-z_]+)", imports))
@@ -106,6 +149,7 @@ def test_the_deployment_checks_are_clean_behind_an_https_proxy(aedweb):
     assert "no issues (1 silenced)" in result.stdout, result.stderr
 
 
+@from_every_source
 def test_the_migrations_match_the_models(aedweb):
     assert "No changes detected" in aedweb("makemigrations", "--check", "--dry-run").stdout
 

@@ -1,11 +1,11 @@
 """A broker of the test's own, of the set-up's kind, which it may take down and wipe."""
 
-import socket
 import sqlite3
 from contextlib import closing, contextmanager, nullcontext
 
 from django.conf import settings
 
+from tests.support.services import free_port
 from tests.support.site import Process
 
 
@@ -35,8 +35,7 @@ class RedisBroker:
 
     def __init__(self, site):
         self.site = site
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.come_back_empty()
 
