@@ -112,7 +112,7 @@ def test_words_follow_the_timeline_as_a_second_job(corpus):
     analysis = status_of(recording).current
     assert analysis.recording.words_job.state == State.DONE
     assert analysis.recording.words_job.started_at >= analysis.job.finished_at
-    assert all(spot.text for spot in recording.hot_spots.all()[:3])
+    assert [bool(spot.text) for spot in recording.hot_spots.all()[:3]] == [True] * 3
 
 
 def test_a_whole_transcript_is_one_long_job_however_often_it_is_asked_for():

@@ -3,12 +3,10 @@
 import ast
 import re
 import sys
-import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
 # Loaded by name, or by another library.
 USED_WITHOUT_IMPORT = re.compile("django-csp|fontpkg-.*|noto-cjk-.*|numba|psycopg|tzdata")
 
@@ -34,6 +32,5 @@ def imported(*folders):
 def test_the_requirements_are_what_the_product_imports():
     declared = names((ROOT / "requirements.txt").read_text().splitlines())
     used = imported("aedweb", "detection")
-    # The training extra is not installed here, so its modules are known only by their own names.
-    assert [x for x in used - declared if not any(x in extra for extra in EXTRAS["train"])] == []
+    assert used - declared == set()
     assert [x for x in declared - used if not USED_WITHOUT_IMPORT.fullmatch(x)] == []

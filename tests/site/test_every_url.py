@@ -6,6 +6,7 @@ import re
 import pytest
 from django.apps import apps
 from django.conf import settings
+from django.db import transaction
 from django.urls import URLResolver, get_resolver, resolve
 
 from aedweb.api.models import issue_token
@@ -14,6 +15,7 @@ from aedweb.recordings.models import Show
 from aedweb.reports.actions import create_report
 from aedweb.reports.downloads import DOWNLOADS
 from aedweb.truth.store import attach_file
+from detection.engines import builtin_weights
 from detection.exports.catalogue import EXPORTS
 from tests.support.factories import make_analysis, run_jobs
 
@@ -21,6 +23,7 @@ pytestmark = pytest.mark.django_db(transaction=True, reset_sequences=True)
 
 PUBLIC = {"/accounts/login/", "/setup/word/", "/healthz"}
 OWN_ACCOUNT = {"/accounts/logout/", "/accounts/password/"}
+MAIN_PAGES = {"/", "/episodes/1/", "/reports/1/", "/shows/1/"}
 CHANGING = ("POST", "PUT", "PATCH", "DELETE")
 HOSTILE = "<script>alert(1)</script>\"'"
 WORDS = {"format": ["mp3"], "key": EXPORTS, "kind": [*DOWNLOADS, "scores"]}
@@ -55,15 +58,16 @@ def is_id(parameter):
 @pytest.fixture(autouse=True)
 def library():
     """One of everything, each with the id 1 and a hostile name."""
+    Detector.objects.all().delete()
+    detector = Detector.objects.create_from(builtin_weights("svm"), HOSTILE)
     Detector.objects.create_builtins()
-    detector = Detector.objects.create_from(Detector.objects.builtin("svm").weights(), HOSTILE)
     show = Show.objects.create(name=HOSTILE)
     recording = make_analysis(title=HOSTILE, show=show, detector=detector).recording
     truth = f"5\t20\tspeech\n20\t23\t{HOSTILE}\n"
     attach_file(recording, f"{HOSTILE}.txt", truth.encode())
     report = create_report([recording], title=HOSTILE)
     run_jobs()
-    assert (show.pk, recording.pk, report.pk) == (1, 1, 1)
+    assert (detector.pk, show.pk, recording.pk, report.pk) == (1, 1, 1, 1)
 
 
 def everything_stored():
@@ -96,10 +100,22 @@ def test_a_read_only_account_changes_nothing(read_only, user):
     token = {"Authorization": f"Bearer {issue_token(user)}"}
     before = everything_stored()
     for url in sorted(set(urls()) - PUBLIC - OWN_ACCOUNT):
-        assert read_only.get(url, headers=token).status_code < 500, url
+        status = read_only.get(url, headers=token).status_code
+        assert status == 200 if url in MAIN_PAGES else status < 500, url
         for method in CHANGING:
             assert read_only.generic(method, url, headers=token).status_code == 403, (method, url)
     assert everything_stored() == before
+
+
+def test_an_empty_form_breaks_no_view(admin_client):
+    """Each is undone, so that a deletion does not turn the later ones into a 404."""
+    statuses = {}
+    for url in sorted(set(urls()) - OWN_ACCOUNT):
+        with transaction.atomic():
+            statuses[url] = admin_client.post(url).status_code
+            transaction.set_rollback(True)
+    assert [url for url, status in statuses.items() if status >= 500] == []
+    assert statuses["/library/1/delete"] == statuses["/shows/1/delete"] == 302
 
 
 def test_every_page_forbids_inline_scripts_and_keeps_names_as_text(admin_client):
@@ -109,7 +125,8 @@ def test_every_page_forbids_inline_scripts_and_keeps_names_as_text(admin_client)
         for url, page in pages.items()
         if page.status_code == 200 and page["Content-Type"].startswith("text/html")
     }
-    assert {"/", "/episodes/1/", "/reports/1/", "/shows/1/"} < set(pages)
+    for url in MAIN_PAGES:
+        assert "&lt;script&gt;alert(1)" in pages[url].text, url
     for url, page in pages.items():
         assert "script-src 'self';" in page["Content-Security-Policy"] + ";", url
         assert b"<script>alert(1)" not in page.getvalue(), url

@@ -108,16 +108,29 @@ def test_thirty_jobs_give_thirty_results_through_kills(cluster, upload):
         assert upload(seed).ok
     server.kill()
 
-    for done, start in enumerate([cluster.serve, cluster.worker, cluster.worker]):
-        victim = start()
-        wait_for(lambda done=done: ANALYSES.filter(state=State.DONE).count() > 4 * done)
-        wait_until_analysing(worker__startswith=f"{victim.popen.pid}-")
+    # A kill that falls between two jobs proves nothing, so it does not count.
+    starts, interrupted = [cluster.serve, cluster.worker, cluster.worker], []
+    while starts:
+        done = ANALYSES.filter(state=State.DONE).count()
+        victim = starts[0]()
+        its_own = {"worker__startswith": f"{victim.popen.pid}-"}
+        wait_for(lambda done=done: ANALYSES.filter(state=State.DONE).count() > done + 2)
+        wait_until_analysing(**its_own)
         victim.kill()
+        with transaction.atomic():
+            # The lock waits for a commit that was already on its way.
+            lost = ANALYSES.select_for_update().filter(state=State.RUNNING, **its_own)
+            if attempts := list(lost.values_list("pk", "attempt")):
+                interrupted += attempts
+                del starts[0]
     cluster.serve()
     cluster.worker()
 
     assert_one_result_each(30)
-    assert ANALYSES.filter(attempt__gt=1).exists()
+    for pk, attempt in interrupted:
+        job = ANALYSES.get(pk=pk)
+        assert job.attempt > attempt
+        assert job.losses == job.attempt - 1
 
 
 def test_a_frozen_worker_that_resumes_adds_nothing(cluster, upload):

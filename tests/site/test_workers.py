@@ -14,8 +14,6 @@ from aedweb.recordings.models import Show
 from tests.support import jobs
 from tests.support.site import wait_for, wait_for_jobs
 
-IMPATIENT = {"AEDWEB_JOB_TIMEOUT": "4"}
-
 
 @pytest.fixture
 def gate(tmp_path):
@@ -93,7 +91,7 @@ def test_cancelling_stops_a_running_job(processes, gate):
 
 @pytest.mark.crash
 def test_a_job_that_kills_its_process_stops_with_a_reason(processes):
-    processes.worker(**IMPATIENT)
+    processes.worker(AEDWEB_JOB_TIMEOUT="2")
     queue.enqueue(jobs.die, title="Fatal", lane=Lane.ANALYSIS)
     wait_for_jobs()
     assert Job.objects.get(scheduled=False).error.startswith(
