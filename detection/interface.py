@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from detection import annotations
 from detection.annotations.mapping import to_events
@@ -19,7 +19,9 @@ from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_weights, check_weights, load_engine
 from detection.exports.rows import Row, event_row
 from detection.interpret.passages import USUAL_LENGTH, check_length
-from detection.pipeline import interpret, measure, spans_to_transcribe, token_candidates
+from detection.pipeline import Decisions, interpret, measure, spans_to_transcribe
+from detection.core.events import Span
+from detection.core.evidence import Evidence
 from detection.result import NO_WORDS_WARNING, Result
 from detection.speech.words import add_words
 
@@ -28,12 +30,7 @@ Extent = Literal["all", "hot_spots", "tokens", "none"]
 # Given the name of a stage that is starting, returns the callback for its progress.
 Stages = Callable[[str], Progress]
 
-_SPANS_TO_HEAR = {
-    "all": lambda evidence, rules: spans_to_transcribe(evidence, rules, whole=True),
-    "hot_spots": spans_to_transcribe,
-    "tokens": token_candidates,
-    "none": lambda evidence, rules: [],
-}
+_EXTENTS = get_args(Extent)
 # Loading takes longer than analysing a short file.
 _builtin = cache(builtin_weights)
 _engine = lru_cache(maxsize=1)(load_engine)
@@ -70,8 +67,8 @@ def analyze(
     `names` are spellings for the transcriber to prefer.
     """
     extent = transcript if isinstance(transcript, str) else "all" if transcript else "none"
-    if extent not in _SPANS_TO_HEAR:
-        raise ValueError(f"transcript must be one of {', '.join(_SPANS_TO_HEAR)}.")
+    if extent not in _EXTENTS:
+        raise ValueError(f"transcript must be one of {', '.join(_EXTENTS)}.")
     if isinstance(names, str):
         raise ValueError("names must be a list of names, not one string.")
     check_length(passage_length)
@@ -82,7 +79,7 @@ def analyze(
     evidence = measure(stream, _engine(weights, runtime), progress=progress("Analysing"))
     words, notes = NO_WORDS, evidence.warnings
     try:
-        if spans := _SPANS_TO_HEAR[extent](evidence, rules):
+        if spans := _wanted_spans(evidence, rules, extent):
             words = add_words(
                 NO_WORDS,
                 evidence,
@@ -95,8 +92,8 @@ def analyze(
             )
     except ModelError as error:
         notes = (*notes, f"{NO_WORDS_WARNING}{error}")
-    findings = interpret(evidence, rules, words)
-    return Result(stream.path, evidence, words, findings, notes, passage_length)
+    findings = interpret(evidence, rules, words, Decisions(passage_length=passage_length))
+    return Result(stream.path, evidence, words, findings, notes)
 
 
 def read_annotations(path: Location, *, unit: str | None = None) -> list[Row]:
@@ -115,6 +112,16 @@ def read_annotations(path: Location, *, unit: str | None = None) -> list[Row]:
         for name, rows in by_recording.items()
         for event in to_events(rows)
     ]
+
+
+def _wanted_spans(evidence: Evidence, rules: Rules, extent: str) -> list[Span]:
+    if extent == "none":
+        return []
+    if extent == "tokens":
+        return spans_to_transcribe(evidence, rules, events=())
+    wordless = interpret(evidence, rules)
+    around = None if extent == "all" else [spot.span for spot in wordless.hot_spots]
+    return spans_to_transcribe(evidence, rules, wordless.events, around)
 
 
 def _chosen_rules(rules: Rules, speakers: int | None, thresholds: dict[str, float]) -> Rules:

@@ -1,16 +1,25 @@
-"""`measure` is slow and runs once; `interpret` is fast, pure and runs at every change of rules."""
+"""The steps from audio to findings, which the site, the command line and Python all take.
 
-from collections.abc import Callable, Iterable, Iterator
+`measure` is slow and runs once. `spans_to_transcribe` says which talk then needs words.
+`interpret` is fast and pure, and runs at every change of the rules or of what people decided.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from detection.audio.decode import AudioStream
 from detection.core.events import (
+    PASSAGE,
+    REACTION,
     SAMPLE_RATE,
     SPEECH,
     TOKEN,
+    Chapter,
+    Clip,
     Event,
     HotSpot,
     Span,
@@ -25,19 +34,64 @@ from detection.core.streams import read_ahead
 from detection.core.transcript import NO_WORDS, Transcript
 from detection.engines.base import Engine
 from detection.engines.evidence_builder import EvidenceBuilder
+from detection.interpret.chapters import find_chapters
 from detection.interpret.events import detect, is_short_utterance, passing_events
 from detection.interpret.hot_spots import context, find_hot_spots
+from detection.interpret.passages import USUAL_LENGTH, find_passages
+from detection.interpret.reactions import describe
 from detection.interpret.speakers import assign_speakers
 from detection.interpret.talk import Talk
 
 
 @dataclass(frozen=True)
+class Decisions:
+    """What people have decided about a recording. `None` leaves a thing to the detector.
+
+    `events` are those of `find_events`, as people have corrected them and named their speakers.
+    """
+
+    events: Sequence[Event] | None = None
+    clips: Sequence[Clip] = ()
+    passage_length: float = USUAL_LENGTH
+    chapter_starts: Sequence[float] | None = None
+
+
+NO_DECISIONS = Decisions()
+
+
+@dataclass(frozen=True)
 class Findings:
-    """Passages and chapters are found from `talk`, by those who need them."""
+    """Each part is found when it is first asked for. Suggestions come best first."""
 
     events: tuple[Event, ...]
-    hot_spots: tuple[HotSpot, ...]
     talk: Talk = field(compare=False)
+    decisions: Decisions = NO_DECISIONS
+
+    @cached_property
+    def hot_spots(self) -> list[HotSpot]:
+        return find_hot_spots(self.talk, self._taken(REACTION))
+
+    @cached_property
+    def passages(self) -> list[HotSpot]:
+        pairs = zip(self.decisions.clips, self.clips, strict=True)
+        kept = [x for clip, x in pairs if x.kind == REACTION and _blocked(clip, PASSAGE)]
+        length, taken = self.decisions.passage_length, self._taken(PASSAGE)
+        return find_passages(self.talk, [*self.hot_spots, *kept], length=length, kept=taken)
+
+    @cached_property
+    def clips(self) -> list[HotSpot]:
+        """What each of people's clips holds between its present edges, in the order given."""
+        clips = self.decisions.clips
+        # So that a star alone changes neither a hot spot's score nor its place in the list.
+        untouched = {spot.span: spot for spot in find_hot_spots(self.talk)} if clips else {}
+        return [_as_clip(untouched.get(x.span) or describe(self.talk, x.span), x) for x in clips]
+
+    @cached_property
+    def chapters(self) -> list[Chapter]:
+        return find_chapters(self.talk, self.decisions.chapter_starts)
+
+    def _taken(self, kind: str) -> list[Span]:
+        return [span for clip in self.decisions.clips for span in _blocked(clip, kind)]
 
 
 def measure(
@@ -74,21 +128,58 @@ def measure(
     return builder.evidence(tuple(stream.warnings))
 
 
-def interpret(evidence: Evidence, rules: Rules, transcript: Transcript = NO_WORDS) -> Findings:
-    events = assign_speakers(detect(evidence, rules, transcript), evidence, rules)
-    talk = Talk(events, evidence, transcript)
-    return Findings(tuple(events), tuple(find_hot_spots(talk)), talk)
+def find_events(evidence: Evidence, rules: Rules, transcript: Transcript = NO_WORDS) -> list[Event]:
+    return assign_speakers(detect(evidence, rules, transcript), evidence, rules)
 
 
-def spans_to_transcribe(evidence: Evidence, rules: Rules, whole: bool = False) -> list[Span]:
-    """The talk around the hot spots, or all talk, and the sounds that may be reactive tokens."""
-    talk = spans_of(detect(evidence, rules), SPEECH)
-    if not whole:
-        spots = interpret(evidence, rules).hot_spots
-        talk = intersect_spans(talk, context(spot.span for spot in spots))
-    return merge_spans([*talk, *token_candidates(evidence, rules)])
+def interpret(
+    evidence: Evidence,
+    rules: Rules,
+    transcript: Transcript = NO_WORDS,
+    decisions: Decisions = NO_DECISIONS,
+) -> Findings:
+    if (events := decisions.events) is None:
+        events = find_events(evidence, rules, transcript)
+    return Findings(tuple(events), Talk(events, evidence, transcript), decisions)
+
+
+def spans_to_transcribe(
+    evidence: Evidence | None,
+    rules: Rules,
+    events: Iterable[Event],
+    around: Iterable[Span] | None = None,
+    clips: Iterable[Span] = (),
+) -> list[Span]:
+    """The sounds that may be reactive tokens, and all talk or only that `around` some hot spots.
+
+    The edges of `clips` are final, so they need no words around them.
+    """
+    talk = spans_of(events, SPEECH)
+    if around is not None:
+        talk = intersect_spans(talk, [*context(around), *clips])
+    return merge_spans([*talk, *(token_candidates(evidence, rules) if evidence else ())])
 
 
 def token_candidates(evidence: Evidence, rules: Rules) -> list[Span]:
-    passing = spans_of(passing_events(evidence, rules), TOKEN)
+    needed = {TOKEN, *rules.exclusive} if TOKEN in rules.exclusive else {TOKEN}
+    narrowed = replace(rules, labels={x: rule for x, rule in rules.labels.items() if x in needed})
+    passing = spans_of(passing_events(evidence, narrowed), TOKEN)
     return [span for span in passing if is_short_utterance(span, evidence)]
+
+
+def _blocked(clip: Clip, kind: str) -> list[Span]:
+    """Where a clip lets nothing of a kind be suggested."""
+    if not clip.dismissed:
+        return [clip.span]
+    # Dismissing keeps away the suggestion that was turned down, but no better one.
+    keeps_away = kind == PASSAGE or clip.kind == REACTION
+    return intersect_spans([clip.span], [clip.suggested]) if clip.suggested and keeps_away else []
+
+
+def _as_clip(spot: HotSpot, clip: Clip) -> HotSpot:
+    if clip.kind == PASSAGE:
+        reason = clip.reason if clip.span == clip.suggested else "A passage with edges of your own."
+        return replace(spot, kind=PASSAGE, score=clip.score, reason=reason)
+    if clip.suggested is None:
+        return replace(spot, reason=f"Added by hand. {spot.reason}".strip())
+    return replace(spot, reason=spot.reason or "No reaction is left between its edges.")

@@ -37,7 +37,6 @@ class Result:
     transcript: Transcript
     findings: Findings
     warnings: tuple[str, ...] = ()
-    passage_length: float = USUAL_LENGTH
 
     @property
     def duration(self) -> float:
@@ -62,13 +61,11 @@ class Result:
 
     @cached_property
     def passages(self) -> list[Row]:
-        found = self.findings
-        passages = find_passages(found.talk, found.hot_spots, length=self.passage_length)
-        return [passage_row(passage) for passage in passages]
+        return [passage_row(passage) for passage in self.findings.passages]
 
     @cached_property
     def chapters(self) -> list[Row]:
-        return [chapter_row(chapter) for chapter in find_chapters(self.findings.talk)]
+        return [chapter_row(chapter) for chapter in self.findings.chapters]
 
     @cached_property
     def sentences(self) -> list[Row]:

@@ -66,10 +66,9 @@ class Word:
 
 @dataclass(frozen=True, slots=True)
 class HotSpot:
-    """Talk and the reactions to it, or a suggested passage, whose `reason` says why it was chosen.
+    """Talk and the reactions to it, or a suggested passage.
 
-    `score` (0 to 1) ranks within a `kind`. A reaction's combines `strength` (the detector's
-    confidence), `reaction_seconds` and `loudness` (its decibels above the recording's talk).
+    `score` (0 to 1) ranks within a `kind`, and `reason` says in words what it rests on.
     """
 
     span: Span
@@ -77,15 +76,31 @@ class HotSpot:
     score: float
     text: str = ""
     speaker: str = ""
-    strength: float = 0.0
-    reaction_seconds: float = 0.0
-    loudness: float = 0.0
     kind: str = REACTION
     reason: str = ""
 
     @property
     def reaction_start(self) -> float:
         return self.reactions[0].span.start if self.reactions else self.span.end
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """What a person made of a `suggested` span, or else by hand. It is listed with its `kind`.
+
+    A passage keeps the `score` and `reason` that it was suggested with.
+    """
+
+    parts: tuple[Span, ...]
+    kind: str = REACTION
+    suggested: Span | None = None
+    dismissed: bool = False
+    score: float = 0.0
+    reason: str = ""
+
+    @property
+    def span(self) -> Span:
+        return Span(self.parts[0].start, self.parts[-1].end)
 
 
 @dataclass(frozen=True, order=True, slots=True)

@@ -1,79 +1,56 @@
-"""Hot spots: the talk that led to a reaction, or to a run of them, ranked by the reactions."""
+"""Hot spots: the talk that led to a reaction, or to a run of them, and where to cut it."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import dropwhile, groupby, pairwise
 
 import numpy as np
 
-from detection.core.events import (
-    APPLAUSE,
-    LAUGHTER,
-    TOKEN,
-    Event,
-    HotSpot,
-    Span,
-    merge_spans,
-    total_seconds,
+from detection.core.events import Event, HotSpot, Span, merge_spans, subtract_spans
+from detection.interpret.reactions import (
+    LEAST_TALK,
+    LONGEST_LEAD,
+    Burst,
+    describe,
+    extent,
+    is_ovation,
+    reactions_to_talk,
+    song_near,
 )
-from detection.features.loudness import level_over
 from detection.interpret.talk import Talk
 
-WEIGHTS = {LAUGHTER: 1.0, APPLAUSE: 1.0, TOKEN: 0.55}
-OVATION_WEIGHT = 0.15
-# What each reaction of a run but the strongest adds, as a share of its own score.
-RUN_WEIGHT = 0.6
-# Scraps of a song fill less of its time than this.
-SONG_TALK = 0.6
 # All in seconds.
-REACTION_GAP = 2.0
 RUN_GAP = 15.0
-LONGEST_DELAY = 4.0
-LEAST_TALK = 1.5
-SHORTEST_LEAD, BEST_LEAD, LONGEST_LEAD = 5.0, 15.0, 30.0
+SHORTEST_LEAD, BEST_LEAD = 5.0, 15.0
 SHORTEST, LONGEST = 4.0, 65.0
 LONGEST_PAUSE = 6.0
 LONGEST_TAIL, LONGEST_FADE = 15.0, 1.5
 BLUR = 0.5
-LONGEST_CHUCKLE = 0.5
-SHORTEST_SONG = 15.0
-# A reaction of this length has 63% of the credit that length can give.
-TYPICAL_REACTION = 1.5
 
-# Reactions that follow each other at once.
-Burst = list[Event]
+# Bursts on one thread of talk.
+Run = list[Burst]
 
 
-def find_hot_spots(talk: Talk) -> list[HotSpot]:
-    """Best first. They never overlap."""
-    songs = _songs(talk)
-    bursts = [
-        burst
-        for burst in _bursts(talk.reactions)
-        if _follows_talk(talk, burst, songs) and not _is_chuckle(talk, burst)
+def find_hot_spots(talk: Talk, clips: Iterable[Span] = ()) -> list[HotSpot]:
+    """Best first. They overlap neither each other nor the `clips`.
+
+    Each reaction to enough talk starts in exactly one hot spot or in a clip.
+    """
+    rooms = subtract_spans([Span(0, math.inf)], clips)
+    # The runs are found before the clips divide them, so that a star moves no other hot spot.
+    runs: list[list[Run]] = [[] for _ in rooms]
+    for run in _runs(talk, reactions_to_talk(talk)):
+        parts = (part for burst in run for part in _outside_clips(talk, burst, rooms))
+        for room, group in groupby(parts, lambda part: part[0]):
+            runs[room].append([burst for _, burst in group])
+    spots = [
+        describe(talk, span, run)
+        for room, own in zip(rooms, runs, strict=True)
+        for span, run in _cut(talk, own, room)
     ]
-    found: list[tuple[Span, list[Burst]]] = []
-    for run in _runs(talk, bursts, songs):
-        earliest = found[-1][0].end if found else 0.0
-        start, end = _start(talk, _extent(run[0]).start, earliest), _end(talk, _extent(run[-1]))
-        if start is not None and end - start >= SHORTEST:
-            found.append((Span(start, end), run))
-        elif found and _extent(run[0]).start < earliest + SHORTEST_LEAD:
-            # With no talk of its own, it belongs to the hot spot before.
-            span, before = found[-1]
-            if end - span.start <= LONGEST + LONGEST_TAIL:
-                found[-1] = Span(span.start, max(end, span.end)), before + run
-    spots = [_hot_spot(talk, span, run, songs) for span, run in found]
     return sorted(spots, key=lambda spot: (-spot.score, spot.span))
-
-
-def describe(talk: Talk, span: Span) -> HotSpot:
-    """The hot spot that a person made by trimming or selecting. It may have no reaction."""
-    inside = talk.reactions_in(span)
-    if not inside:
-        return HotSpot(span, (), 0.0, talk.text(span), talk.main_speaker(span))
-    return _hot_spot(talk, span, _bursts(inside), _songs(talk))
 
 
 def context(spans: Iterable[Span]) -> list[Span]:
@@ -82,80 +59,54 @@ def context(spans: Iterable[Span]) -> list[Span]:
     return merge_spans(Span(max(0, span.start - before), span.end + after) for span in spans)
 
 
-def rank(weight: float, strength: float, seconds: float, loudness: float) -> float:
-    """From 0 to 1; it grows with each argument."""
-    length = 1 - math.exp(-seconds / TYPICAL_REACTION)
-    volume = 0.5 + 0.5 * math.tanh((loudness + 4) / 10)
-    return weight * strength * (0.2 + 0.5 * length + 0.3 * volume)
+def _outside_clips(talk: Talk, burst: Burst, rooms: Sequence[Span]) -> Iterator[tuple[int, Burst]]:
+    """The parts of a burst, each with the index of the room between clips in which it starts."""
+
+    def room_of(reaction: Event) -> int | None:
+        index = bisect_right(rooms, reaction.span.start, key=lambda room: room.end)
+        return index if rooms[index].start <= reaction.span.start else None
+
+    def lacks_talk(reaction: Event) -> bool:
+        earliest = rooms[room_of(reaction) or 0].start
+        return reaction is not burst[0] and _start(talk, reaction.span.start, earliest) is None
+
+    for room, reactions in groupby(burst, room_of):
+        # What merely goes on after a clip has ended follows a reaction, not talk.
+        if room is not None and (part := list(dropwhile(lacks_talk, reactions))):
+            yield room, part
 
 
-def _bursts(reactions: Iterable[Event]) -> list[Burst]:
-    bursts: list[Burst] = []
-    end = -math.inf
-    for reaction in reactions:
-        if reaction.span.start - end > REACTION_GAP:
-            bursts.append([])
-        bursts[-1].append(reaction)
-        end = max(end, reaction.span.end)
-    return bursts
+def _cut(talk: Talk, runs: Iterable[Run], room: Span) -> list[tuple[Span, Run]]:
+    """The edges of each run's hot spot, within the room."""
+    found: list[tuple[Span, Run]] = []
+    waiting = deque(runs)
+    while waiting:
+        run = waiting.popleft()
+        earliest, onset = found[-1][0].end if found else room.start, extent(run[0]).start
+        start, natural_end = _start(talk, onset, earliest), _end(talk, extent(run[-1]))
+        end = min(natural_end, room.end)
+        follows = found and onset < earliest + SHORTEST_LEAD
+        if start is not None and natural_end - start >= SHORTEST:
+            found.append((Span(start, end), run))
+        elif follows and (len(run) == 1 or end - found[-1][0].start <= LONGEST + LONGEST_TAIL):
+            # With no talk of its own, it belongs to the hot spot before.
+            span, before = found[-1]
+            found[-1] = Span(span.start, max(end, span.end)), before + run
+        elif len(run) > 1:
+            waiting.extendleft([run[1:], run[:1]])
+        elif (lead := _start(talk, onset, 0)) is not None and natural_end - lead >= SHORTEST:
+            # Its talk lies in a clip, or in the hot spot before.
+            found.append((Span(earliest if start is None else start, end), run))
+    return found
 
 
-def _extent(burst: Burst) -> Span:
-    return Span(burst[0].span.start, max(reaction.span.end for reaction in burst))
-
-
-def _follows_talk(talk: Talk, burst: Burst, songs: Sequence[Span]) -> bool:
-    """In a song or before its ovation, scraps of speech are singing that was taken for talk."""
-    onset = burst[0].span.start
-    if not talk.lines_in(Span(onset - LONGEST_DELAY, onset)):
-        return False
-    lead = Span(onset - SHORTEST_SONG, onset)
-    if _is_ovation(burst, songs):
-        return talk.seconds_in(lead) >= SONG_TALK * lead.duration
-    in_song = any(song.start < lead.start for song in _near(songs, burst[0].span))
-    return not (in_song and _is_scraps(talk, Span(onset - LONGEST_LEAD, onset)))
-
-
-def _is_chuckle(talk: Talk, burst: Burst) -> bool:
-    """A breath of laughter for which nobody stops talking is most often the speaker's own."""
-    span = _extent(burst)
-    brief = span.duration < LONGEST_CHUCKLE and all(x.label == LAUGHTER for x in burst)
-    return brief and talk.seconds_in(span) > span.duration / 2
-
-
-def _is_scraps(talk: Talk, lead: Span) -> bool:
-    """Whether speech fills little of a span, and the detector is unsure of what there is."""
-    lead = Span(max(lead.start, talk.lines_in(lead)[0].span.start), lead.end)
-    filled = talk.seconds_in(lead) + total_seconds(x.span for x in talk.reactions_in(lead))
-    first, end = talk.starts.searchsorted([lead.start, lead.end])
-    sung = 2 * talk.sung[first:end].sum() > end - first
-    return bool(sung) and filled < SONG_TALK * lead.duration
-
-
-def _songs(talk: Talk) -> list[Span]:
-    music = merge_spans(talk.music, gap=LONGEST_DELAY)
-    return [span for span in music if span.duration >= SHORTEST_SONG]
-
-
-def _near(songs: Sequence[Span], span: Span) -> Sequence[Span]:
-    """The first song that lasts until shortly before the span, if any."""
-    index = bisect_left(songs, span.start - LONGEST_DELAY, key=lambda song: song.end)
-    return songs[index : index + 1]
-
-
-def _is_ovation(burst: Burst, songs: Sequence[Span]) -> bool:
-    span = _extent(burst)
-    ends_song = any(song.end <= span.end for song in _near(songs, span))
-    return ends_song and any(reaction.label == APPLAUSE for reaction in burst)
-
-
-def _runs(talk: Talk, bursts: list[Burst], songs: Sequence[Span]) -> Iterator[list[Burst]]:
+def _runs(talk: Talk, bursts: list[Burst]) -> Iterator[Run]:
     """Bursts on one thread: close together, with talk between them and no new question."""
-    run: list[Burst] = bursts[:1]
+    run = bursts[:1]
     for last, burst in pairwise(bursts):
-        between = Span(_extent(last).end, burst[0].span.start)
-        ovation = _is_ovation(last, songs) or _is_ovation(burst, songs)
-        song_starts = any(between.start <= x.start < between.end for x in _near(songs, between))
+        between = Span(extent(last).end, burst[0].span.start)
+        ovation = is_ovation(talk, last) or is_ovation(talk, burst)
+        song_starts = any(between.start <= x.start < between.end for x in song_near(talk, between))
         if ovation or song_starts or not _carries_on(talk, between):
             yield from _within_a_minute(talk, run)
             run = []
@@ -173,9 +124,9 @@ def _carries_on(talk: Talk, between: Span) -> bool:
     return between.duration <= RUN_GAP and silent.max() <= LONGEST_PAUSE and not asked.any()
 
 
-def _within_a_minute(talk: Talk, run: list[Burst]) -> Iterator[list[Burst]]:
+def _within_a_minute(talk: Talk, run: Run) -> Iterator[Run]:
     """A long run is divided where the talk starts afresh, near its middle."""
-    spans = [_extent(burst) for burst in run]
+    spans = [extent(burst) for burst in run]
     if len(run) == 1 or spans[-1].end - spans[0].start <= LONGEST - BEST_LEAD:
         yield run
         return
@@ -230,7 +181,7 @@ def _end(talk: Talk, reaction: Span) -> float:
     if not line.words:
         return reaction.end
     if not talk.finished[index] and line.span.start > reaction.start:
-        return talk.before(index)
+        return max(talk.before(index), round((reaction.start + line.span.start) / 2, 4))
     if line.span.end - reaction.end <= LONGEST_TAIL:
         return talk.after(_end_of_thought(talk, index, reaction.end + LONGEST_TAIL))
     spoken = (word.span.end for word in line.words if word.span.start < reaction.end)
@@ -248,34 +199,3 @@ def _end_of_thought(talk: Talk, index: int, latest: float) -> int:
     return last
 
 
-def _hot_spot(talk: Talk, span: Span, run: list[Burst], songs: Sequence[Span]) -> HotSpot:
-    ranked = sorted((_measured(talk, burst, songs) for burst in run), reverse=True)
-    score, strength, loudness = ranked[0]
-    for other, _, _ in ranked[1:]:
-        score += (1 - score) * RUN_WEIGHT * other
-    reactions = tuple(reaction for burst in run for reaction in burst)
-    # The last seconds before a reaction count double.
-    punchlines = [
-        Span(max(span.start, x - LONGEST_DELAY), x) for x in (b[0].span.start for b in run)
-    ]
-    return HotSpot(
-        span,
-        reactions,
-        score=round(score, 3),
-        text=talk.text(span),
-        # A span that a person chose may have all its talk after the reaction.
-        speaker=talk.main_speaker(Span(span.start, punchlines[-1].end), *punchlines)
-        or talk.main_speaker(span),
-        strength=strength,
-        reaction_seconds=round(total_seconds(reaction.span for reaction in reactions), 3),
-        loudness=round(loudness, 1),
-    )
-
-
-def _measured(talk: Talk, burst: Burst, songs: Sequence[Span]) -> tuple[float, float, float]:
-    """A burst's score, and the strength and loudness of its main reaction."""
-    main = max(burst, key=lambda x: WEIGHTS[x.label] * x.score * min(x.span.duration, 2))
-    weight = OVATION_WEIGHT if _is_ovation(burst, songs) else WEIGHTS[main.label]
-    seconds = total_seconds(reaction.span for reaction in burst)
-    loudness = level_over(talk.evidence.loudness, main.span) - talk.level
-    return rank(weight, main.score, seconds, loudness), main.score, loudness

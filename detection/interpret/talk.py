@@ -19,6 +19,7 @@ from detection.core.events import (
     Event,
     Span,
     Word,
+    merge_spans,
     spans_of,
     subtract_spans,
 )
@@ -39,6 +40,9 @@ BREATH_BEFORE, BREATH_AFTER = 0.25, 0.35
 ANSWERING = 8.0
 LONGEST_ASKING = 30.0
 ONE_BREATH = 0.4
+# A reaction comes within this time of what caused it.
+LONGEST_DELAY = 4.0
+SHORTEST_SONG = 15.0
 # The least and the most that a long pause is taken to be.
 LONG_PAUSE = 1.2, 2.5
 LONGEST_BACK_CHANNEL = 3
@@ -112,13 +116,10 @@ class Talk:
         return self.lines[first : self.starts.searchsorted(span.end)]
 
     def reactions_in(self, span: Span) -> list[Event]:
-        """Cut to the span."""
+        """Those that overlap the span."""
         first = bisect_right(self._reached, span.start)
-        return [
-            replace(x, span=Span(max(x.span.start, span.start), min(x.span.end, span.end)))
-            for x in self.reactions[first : bisect_left(self.reactions, span.end, key=_start)]
-            if x.span.end > span.start
-        ]
+        near = self.reactions[first : bisect_left(self.reactions, span.end, key=_start)]
+        return [reaction for reaction in near if reaction.span.end > span.start]
 
     def seconds_in(self, span: Span) -> float:
         return sum(line.span.overlap(span) for line in self.lines_in(span))
@@ -142,6 +143,11 @@ class Talk:
         room = self.pauses[index + 1] if index + 1 < len(self.lines) else np.inf
         breath = min(BREATH_AFTER, max(0, room / 2)) if self.lines[index].words else 0
         return min(round(float(self.ends[index] + breath), 4), self.evidence.duration)
+
+    @cached_property
+    def songs(self) -> list[Span]:
+        music = merge_spans(self.music, gap=LONGEST_DELAY)
+        return [span for span in music if span.duration >= SHORTEST_SONG]
 
     @cached_property
     def level(self) -> float:
