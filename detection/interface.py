@@ -12,6 +12,8 @@ from detection import annotations
 from detection.annotations.mapping import to_events
 from detection.audio.decode import AudioStream
 from detection.core.errors import ModelError
+from detection.core.events import Span
+from detection.core.evidence import Evidence
 from detection.core.rules import Rules
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.transcript import NO_WORDS
@@ -20,8 +22,6 @@ from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_weights, check_we
 from detection.exports.rows import Row, event_row
 from detection.interpret.passages import USUAL_LENGTH, check_length
 from detection.pipeline import Decisions, interpret, measure, spans_to_transcribe
-from detection.core.events import Span
-from detection.core.evidence import Evidence
 from detection.result import NO_WORDS_WARNING, Result
 from detection.speech.words import add_words
 

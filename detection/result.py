@@ -17,8 +17,6 @@ from detection.exports.rows import (
     sentence_row,
     word_row,
 )
-from detection.interpret.chapters import find_chapters
-from detection.interpret.passages import USUAL_LENGTH, find_passages
 from detection.pipeline import Findings
 
 if TYPE_CHECKING:

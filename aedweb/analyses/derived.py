@@ -1,55 +1,69 @@
-"""Works out all that follows from an analysis, the words and people's edits. It only reads."""
+"""Runs the pipeline on a recording's stored inputs, and compares what it finds with the rows."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from aedweb.analyses.chapters import chapter_changes
 from aedweb.analyses.corrections import apply_corrections
-from aedweb.analyses.hot_spots import HotSpotRows
-from aedweb.analyses.models import Analysis, Event, Sentence, Speaker, Summary
-from aedweb.analyses.rows import RowChanges, as_json, differs
+from aedweb.analyses.models import (
+    Analysis,
+    Chapter,
+    Clip,
+    Event,
+    HotSpot,
+    Sentence,
+    Speaker,
+    Summary,
+)
+from aedweb.analyses.rows import RowChanges, as_json, best_pairs, differs
 from aedweb.analyses.speakers import SpeakerRows
 from aedweb.analyses.summary import summarise
 from aedweb.analyses.words import corrected_transcript
 from aedweb.recordings.models import Recording
 from detection.core import events as found
-from detection.core.events import LABELS, Span, spans_of
+from detection.core.events import LABELS, REACTION, Span, spans_of
 from detection.core.evidence import LEVEL_HOP, Evidence, Scores, activity
-from detection.interpret.talk import Talk
-from detection.speech import sentences as spoken
+from detection.interpret.reactions import punch_line
+from detection.pipeline import Decisions, Findings, interpret
 
 USUAL_LEVEL = -23.0
+_CARD_COLUMNS = ("clip_id", "kind", "start", "end", "score", "why", "text", "reaction_labels")
+_CARD_JSON = ("reactions", "punch_line")
 
 
 class Derived:
-    """The differences from the stored rows, ready to `store`."""
+    """The differences from the stored rows, ready to `store`. Making one only reads."""
 
     def __init__(self, analysis: Analysis) -> None:
-
         self._analysis, recording = analysis, analysis.recording
         evidence, inputs = analysis.find_evidence(), analysis.inputs
-        stored = _stored_events(analysis)
+        duration, stored = recording.duration or 0, _stored_events(analysis)
         if evidence and analysis.events_from != inputs:
-            detected, analysis.events_from = analysis.detect(), inputs
+            detected, analysis.events_from = analysis.find_events(), inputs
         else:
             detected = _detected_among(stored)
         corrected = apply_corrections(detected, recording.corrections.all())
         self._speakers = speakers = SpeakerRows(analysis, evidence, detected, corrected)
-        titles = {voice: row.title for voice, row in speakers.of_voice.items()}
-        events = named(corrected, titles)
-        evidence = evidence or _stand_in(events, recording.duration or 0)
+        events = named(corrected, {voice: row.title for voice, row in speakers.of_voice.items()})
+        clips, chapters = list(recording.clips.all()), list(recording.chapters.all())
+        decisions = Decisions(
+            events,
+            [clip.as_input() for clip in clips],
+            recording.passage_seconds,
+            [x.start for x in chapters] if any(x.pinned for x in chapters) else None,
+        )
         transcript = corrected_transcript(recording)
-        talk = Talk(events, evidence, transcript)
-        spots = HotSpotRows(recording, talk, speakers.of_title)
+        evidence = evidence or _stand_in(events, duration)
+        findings = interpret(evidence, analysis.rules, transcript, decisions)
         self._tables = [
             _event_changes(analysis, stored, detected, corrected),
-            _sentence_changes(recording, talk.sentences, speakers.of_title),
-            spots.changes,
-            chapter_changes(recording, talk),
+            _sentence_changes(recording, findings, speakers.of_title),
+            _card_changes(recording, findings, clips, speakers.of_title),
+            _chapter_changes(recording, findings, chapters),
         ]
-        self._summary = summarise(events, recording.duration or 0, transcript.transcribed)
-        self._summary["hot_spot_count"] = spots.count
+        kept = sum(clip.kind == REACTION and not clip.dismissed for clip in clips)
+        self._summary = summarise(events, duration, transcript.transcribed)
+        self._summary["hot_spot_count"] = len(findings.hot_spots) + kept
 
     def store(self, revision: int) -> None:
         """The caller holds the recording's lock."""
@@ -102,14 +116,12 @@ def _event_changes(
 
 
 def _sentence_changes(
-    recording: Recording,
-    sentences: Sequence[spoken.TimedSentence],
-    speakers: Mapping[str, Speaker],
+    recording: Recording, findings: Findings, speakers: Mapping[str, Speaker]
 ) -> RowChanges:
     rows = recording.sentences.order_by().values_list("start", "end", "text", "pk", "speaker")
     stored = {row[:3]: row[3:] for row in rows}
     changes = RowChanges(Sentence, ["speaker_id", "recording_id", "start", "end", "text", "words"])
-    for sentence in sentences:
+    for sentence in findings.talk.sentences:
         key = sentence.span.start, sentence.span.end, sentence.text
         speaker = speakers.get(sentence.speaker)
         pk, speaker_id = stored.pop(key, (None, None))
@@ -119,6 +131,69 @@ def _sentence_changes(
         elif differs(speaker, speaker_id):
             changes.moved.append((speaker, pk))
     changes.gone = [pk for pk, _ in stored.values()]
+    return changes
+
+
+def _card_changes(
+    recording: Recording, findings: Findings, clips: Sequence[Clip], speakers: Mapping[str, Speaker]
+) -> RowChanges:
+    # The oldest come last, and so win a tie.
+    stored = list(recording.hot_spots.order_by("-pk"))
+    of_clip = {row.clip_id: row for row in stored}
+    suggestions = [*findings.hot_spots, *findings.passages]
+    matched = _match(suggestions, [row for row in stored if not row.clip_id])
+    cards: list[tuple[HotSpot | None, found.HotSpot, int | None]]
+    cards = [(matched.get(index), spot, None) for index, spot in enumerate(suggestions)]
+    pairs = zip(clips, findings.clips, strict=True)
+    cards += [(of_clip.get(clip.pk), spot, clip.pk) for clip, spot in pairs]
+    changes = RowChanges(HotSpot, ["speaker_id", "recording_id", *_CARD_COLUMNS, *_CARD_JSON])
+    for row, spot, clip_id in cards:
+        labels = " ".join(sorted({event.label for event in spot.reactions}))
+        edges = spot.span.start, spot.span.end
+        plain = [clip_id, spot.kind, *edges, spot.score, spot.reason, spot.text, labels]
+        reactions = [
+            {"start": x.span.start, "end": x.span.end, "label": x.label, "score": x.score}
+            for x in spot.reactions
+        ]
+        nested, speaker = [reactions, punch_line(findings.talk, spot)], speakers.get(spot.speaker)
+        values = [speaker, recording.pk, *plain, *map(as_json, nested)]
+        if row is None:
+            changes.new.append(values)
+        elif differs(speaker, row.speaker_id) or plain + nested != [
+            getattr(row, name) for name in (*_CARD_COLUMNS, *_CARD_JSON)
+        ]:
+            changes.changed.append([*values, row.pk])
+    changes.gone = [row.pk for row in set(stored) - {row for row, _, _ in cards} if row]
+    return changes
+
+
+def _match(spots: Sequence[found.HotSpot], rows: list[HotSpot]) -> dict[int, HotSpot]:
+    """By their reactions, which move less than the talk before them."""
+
+    def anchors(cards: Sequence[found.HotSpot] | Sequence[HotSpot]) -> np.ndarray:
+        times = [(x.reaction_start if x.reactions else x.span.start, x.span.end) for x in cards]
+        return np.array(times).reshape(-1, 2)
+
+    new, old = anchors(spots), anchors(rows)
+    shared = np.minimum.outer(new[:, 1], old[:, 1]) - np.maximum.outer(new[:, 0], old[:, 0])
+    pairs = np.argwhere(shared > 0).tolist()
+    return best_pairs((shared[i, j], i, rows[j]) for i, j in pairs if spots[i].kind == rows[j].kind)
+
+
+def _chapter_changes(recording: Recording, findings: Findings, rows: list[Chapter]) -> RowChanges:
+    stored = {row.start: row for row in rows}
+    pinned = findings.decisions.chapter_starts is not None
+    changes = RowChanges(Chapter, ["recording_id", "start", "end", "title", "pinned", "titled"])
+    for chapter in findings.chapters:
+        row = stored.pop(chapter.span.start, None)
+        titled = bool(row and row.titled)
+        title = row.title if row and titled else chapter.title
+        values = (recording.pk, chapter.span.start, chapter.span.end, title, pinned, titled)
+        if row is None:
+            changes.new.append(values)
+        elif (row.end, row.title) != (chapter.span.end, title):
+            changes.changed.append((*values, row.pk))
+    changes.gone = [row.pk for row in stored.values() if not row.pinned]
     return changes
 
 

@@ -9,7 +9,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils.module_loading import import_string
 
 from aedweb.analyses.derived import Derived
-from aedweb.analyses.models import Analysis, Correction, HotSpot, Speaker, Summary
+from aedweb.analyses.models import Analysis, Clip, Correction, Speaker, Summary
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run, job_transaction
@@ -99,7 +99,7 @@ def rebuild_at_start() -> None:
     """Of a large library only what people have edited; a job in the background does the rest."""
     stale = stale_recordings()
     if stale.count() > MOST_REBUILT_AT_START:
-        edits = (Correction.objects, HotSpot.objects.edited(), Speaker.objects.filter(pinned=True))
+        edits = (Correction.objects, Clip.objects, Speaker.objects.filter(pinned=True))
         stale = stale.filter(Q(*(Q(pk__in=x.values("recording")) for x in edits), _connector=Q.OR))
     rebuild_all(stale)
 

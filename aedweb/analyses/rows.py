@@ -1,14 +1,16 @@
 """Changes to a table, worked out beforehand so that writing them holds the lock briefly."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import connection
 from django.db.models import Model
 
 BATCH = 500
+Found = TypeVar("Found")
+Row = TypeVar("Row")
 
 
 @dataclass
@@ -44,6 +46,17 @@ class RowChanges:
                 assignments = ", ".join(f"{column} = %s" for column in updated)
                 statement = f"UPDATE {table} SET {assignments} WHERE id = %s"
                 cursor.executemany(statement, list(map(_with_id, rows)))
+
+
+def best_pairs(candidates: Iterable[tuple[float, Found, Row]]) -> dict[Found, Row]:
+    """Finds stored rows again, one to one and best fit first. Of equal fits, the last wins."""
+    pairs: dict[Found, Row] = {}
+    taken: set[Row] = set()
+    for _, found, row in sorted(candidates, key=lambda candidate: candidate[0])[::-1]:
+        if found not in pairs and row not in taken:
+            pairs[found] = row
+            taken.add(row)
+    return pairs
 
 
 def as_json(value: Any) -> str | None:

@@ -7,8 +7,8 @@ from itertools import count
 
 import numpy as np
 
-from aedweb.analyses.matching import best_pairs
 from aedweb.analyses.models import Analysis, Speaker
+from aedweb.analyses.rows import best_pairs
 from detection.core.events import Event, Span, merge_spans, subtract_spans
 from detection.core.evidence import Evidence
 from detection.interpret.events import detect

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from aedweb.analyses.models import Analysis, Summary
-from aedweb.analyses.rebuild import changing, locked, rebuild, stale_recordings
+from aedweb.analyses.rebuild import changing, locked, rebuild_all
 from aedweb.detectors.models import runtime
 from aedweb.jobs import queue
 from aedweb.jobs.models import Job, Lane, State
@@ -14,16 +14,14 @@ from aedweb.recordings.transcripts import add_piece, heard_language, transcribed
 from detection.core.events import (
     REACTION,
     SPEECH,
-    TOKEN,
     Span,
-    intersect_spans,
     merge_spans,
     subtract_spans,
     total_seconds,
 )
 from detection.core.runtime import Progress
 from detection.core.transcript import Transcript
-from detection.interpret.hot_spots import context
+from detection.pipeline import spans_to_transcribe
 
 # Words are stored after each piece, so they appear early and a restart goes on from there.
 PIECE_SECONDS = 300
@@ -61,7 +59,7 @@ def request_transcript(
                 return job
             queue.cancel(job)
         if again:
-            # It may be hearing a piece in the language that is to go.
+            # It may be transcribing a piece in the language that is to go.
             if words_job:
                 Job.objects.filter(pk=words_job.pk).delete()
             recording.transcript_pieces.update(outdated=True)
@@ -103,15 +101,14 @@ def request_hot_spot_words(recording: Recording, *, bulk: bool = False) -> None:
 
 def transcribe(run: Run, recording_id: int, whole: bool, automatic: bool = False) -> None:
     """It looks again after each piece, since the words, an edit or an analysis move the goal."""
-    for recording in stale_recordings().filter(pk=recording_id):
-        rebuild(recording)
+    rebuild_all(Recording.objects.filter(pk=recording_id))
     progress, done = run.progress("Transcribing"), 0.0
     while (analysis := _current(recording_id)) and (missing := _missing(analysis, whole)):
         if automatic and not analysis.recording.wants_transcript:
             return
         piece = _first_piece(missing)
         total, seconds = done + total_seconds(missing), total_seconds(piece)
-        _hear(run, analysis, piece, _part_of(progress, done / total, seconds / total))
+        _transcribe_piece(run, analysis, piece, _part_of(progress, done / total, seconds / total))
         done += seconds
     if analysis is None:
         raise Superseded
@@ -120,11 +117,11 @@ def transcribe(run: Run, recording_id: int, whole: bool, automatic: bool = False
             outdated.delete()
 
 
-def _hear(run: Run, analysis: Analysis, spans: list[Span], progress: Progress) -> None:
+def _transcribe_piece(run: Run, analysis: Analysis, spans: list[Span], progress: Progress) -> None:
     from detection.speech.words import add_words
 
     recording = analysis.recording
-    heard = add_words(
+    piece = add_words(
         Transcript(transcribed=tuple(transcribed(recording))),
         analysis.load_evidence(),
         recording.original_path(),
@@ -135,9 +132,9 @@ def _hear(run: Run, analysis: Analysis, spans: list[Span], progress: Progress) -
         progress=progress,
     )
     with changing(recording), run.committing():
-        # It hears on to the next pause, and the words of that margin must not be heard again.
-        covered = merge_spans([*spans, *heard.transcribed])
-        add_piece(recording, replace(heard, transcribed=tuple(covered)))
+        # It runs on to the next pause, and that margin must not be transcribed again.
+        covered = merge_spans([*spans, *piece.transcribed])
+        add_piece(recording, replace(piece, transcribed=tuple(covered)))
 
 
 def _current(recording_id: int) -> Analysis | None:
@@ -146,26 +143,17 @@ def _current(recording_id: int) -> Analysis | None:
 
 
 def _missing(analysis: Analysis, whole: bool) -> list[Span]:
-    recording = analysis.recording
-    talk = analysis.events.corrected().filter(label=SPEECH).order_by()
-    wanted = [Span(*edges) for edges in talk.values_list("start", "end")]
-    if not whole:
-        spots = list(recording.hot_spots.shown().filter(kind=REACTION).defer("text", "reactions"))
-        # The edges of the others are final, so they need no words around them.
-        moving = context(spot.span for spot in spots if not spot.is_edited)
-        wanted = intersect_spans(wanted, [*moving, *(spot.span for spot in spots)])
-    missing = subtract_spans([*wanted, *_possible_tokens(analysis)], transcribed(recording))
+    recording, talk = analysis.recording, analysis.events.corrected().filter(label=SPEECH)
+    spots = list(recording.hot_spots.shown().filter(kind=REACTION).defer("text", "reactions"))
+    wanted = spans_to_transcribe(
+        analysis.find_evidence(),
+        analysis.rules,
+        talk.as_events(),
+        around=None if whole else [spot.span for spot in spots if not spot.clip],
+        clips=[spot.span for spot in spots if spot.clip],
+    )
+    missing = subtract_spans(wanted, transcribed(recording))
     return [span for span in missing if span.duration >= SHORTEST_SECONDS]
-
-
-def _possible_tokens(analysis: Analysis) -> list[Span]:
-    from detection.pipeline import token_candidates
-
-    evidence, rules = analysis.find_evidence(), analysis.rules
-    if evidence is None or TOKEN not in rules.labels:
-        return []
-    needed = {TOKEN, *rules.exclusive} if TOKEN in rules.exclusive else {TOKEN}
-    return token_candidates(evidence, replace(rules, labels={x: rules.labels[x] for x in needed}))
 
 
 def _first_piece(spans: Sequence[Span]) -> list[Span]:

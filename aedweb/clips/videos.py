@@ -16,7 +16,7 @@ from aedweb.episodes.downloads import excerpt_of, show_name, zip_response
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.ranges import ranged_response
 from detection.core.events import Span
-from detection.exports.episode import Clip, clip_title, safe_filename
+from detection.exports.episode import Marker, clip_title, safe_filename
 from detection.video.clip import VideoClip
 
 NOT_RENDERED = "This clip has changed, or has not been rendered yet. Render it first."
@@ -125,7 +125,7 @@ def video_response(request: HttpRequest, status: Status) -> HttpResponseBase:
 def videos_zip_response(
     request: HttpRequest, episode: Episode, videos: list[Video]
 ) -> HttpResponseBase:
-    clips = [Clip(video.span, video.own_title) for video in videos]
+    clips = [Marker(video.span, video.own_title) for video in videos]
     return zip_response(request, episode, clips, "mp4", [video.path for video in videos])
 
 

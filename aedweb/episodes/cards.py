@@ -6,6 +6,7 @@ from aedweb.analyses.models import HotSpot
 
 
 def card(spot: HotSpot) -> dict[str, Any]:
+    suggested = spot.clip.suggested if spot.clip else [spot.start, spot.end]
     return {
         "key": spot.pk,
         "kind": spot.kind,
@@ -15,12 +16,12 @@ def card(spot: HotSpot) -> dict[str, Any]:
         "speaker": spot.speaker_title,
         "words": _split_words(spot),
         "reactions": spot.reactions,
-        "why": _why(spot),
+        "why": spot.why,
         "title": spot.title,
         "starred": spot.starred,
         "dismissed": spot.dismissed,
-        "added": spot.added,
-        "canReset": spot.detected not in (None, [spot.start, spot.end]),
+        "added": suggested is None,
+        "canReset": suggested not in (None, [spot.start, spot.end]),
     }
 
 
@@ -28,11 +29,3 @@ def _split_words(spot: HotSpot) -> list[str]:
     """The lead-in, the line before the reaction, and what is said after it."""
     start, end = spot.punch_line or (len(spot.text), len(spot.text))
     return [part.strip() for part in (spot.text[:start], spot.text[start:end], spot.text[end:])]
-
-
-def _why(spot: HotSpot) -> str:
-    if spot.added:
-        return "Added by hand."
-    if spot.detected is None and spot.is_edited:
-        return "No longer detected; kept because it was edited."
-    return spot.why

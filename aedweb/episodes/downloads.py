@@ -15,10 +15,10 @@ from aedweb.analyses.models import HotSpot
 from aedweb.common.throttle import Check, run_in_child, throttle
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
-from detection.core.events import Chapter, Span, Word, merge_spans, total_seconds
+from detection.core.events import REACTION, Chapter, Span, Word, merge_spans, total_seconds
 from detection.exports import episode as exported
 from detection.exports.catalogue import EXPORTS, Export
-from detection.exports.episode import clip_title, safe_filename
+from detection.exports.episode import Marker, clip_title, safe_filename
 
 AUDIO_FORMATS = ("mp3", "wav")
 WORTH_A_PROCESS_SECONDS = 120
@@ -31,15 +31,17 @@ def export_response(
     """A passage is a mere suggestion, and left out, unless it is edited or `passages` are asked
     for. With `starred`, only those are kept.
     """
-    spots = [*episode.hot_spots, *(x for x in episode.passages if passages or x.is_edited)]
+    markers = [
+        Marker(x.span, x.title, x.text, x.speaker_title, x.starred, f"{name} {rank}")
+        for name, spots in (("Hot spot", episode.hot_spots), ("Passage", episode.passages))
+        for rank, x in enumerate(spots, 1)
+        if (x.starred if starred else x.clip or x.kind == REACTION or passages)
+    ]
     content = exported.Episode(
         title=episode.recording.title,
         duration=episode.duration,
         events=episode.events,
-        clips=[
-            exported.Clip(x.span, x.title, x.text, x.speaker_title, x.starred, x.kind)
-            for x in (episode.starred if starred else spots)
-        ],
+        markers=markers,
         chapters=[Chapter(chapter.span, chapter.title) for chapter in episode.chapters],
         words=episode.words,
     )
@@ -84,7 +86,7 @@ def reel_response(
 def zip_response(
     request: HttpRequest,
     episode: Episode,
-    clips: Sequence[HotSpot | exported.Clip],
+    clips: Sequence[HotSpot | Marker],
     format: str,
     rendered: Sequence[Path] = (),
 ) -> HttpResponseBase:

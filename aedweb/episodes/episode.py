@@ -58,7 +58,7 @@ class Episode:
     @cached_property
     def all_spots(self) -> list[HotSpot]:
         speakers = {speaker.pk: speaker for speaker in self.speakers}
-        spots = list(self.recording.hot_spots.all())
+        spots = list(self.recording.hot_spots.select_related("clip"))
         for spot in spots:
             spot.speaker = speakers.get(spot.speaker_id or 0)
         return spots

@@ -102,7 +102,8 @@ def _event_rows(events: Sequence[Event]) -> list[list[Any]]:
 def _speakers(episode: Episode) -> list[Json]:
     merged = set(episode.recording.speakers.values_list("merged_into", flat=True))
     return [
-        {"id": row.pk, "name": row.title, "seconds": row.seconds, "merged": row.pk in merged}
+        {"id": row.pk, "name": row.title, "seconds": row.seconds}
+        | {"named": bool(row.person_id), "merged": row.pk in merged}
         for row in episode.speakers
     ]
 

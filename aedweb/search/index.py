@@ -15,6 +15,7 @@ from django.db.models import Count, F, Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from aedweb.analyses.models import Summary
+from aedweb.analyses.models.findings import CLIP_TITLE
 from aedweb.analyses.rebuild import locked
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording
@@ -144,7 +145,7 @@ def _replace(stored: QuerySet[Block], blocks: Sequence[Block]) -> None:
 
 def _titles_and_hot_spots(recording: Recording) -> Iterator[Block]:
     spots = recording.hot_spots.shown().order_by("start", "end")
-    rows = list(spots.values_list("start", "end", "title", "text"))
+    rows = list(spots.values_list("start", "end", CLIP_TITLE, "text"))
     names = searchable(f"{recording.title} {recording.filename}")
     said = [(start, end, searchable(f"{title} {text}")) for start, end, title, text in rows]
     # The full stop keeps a phrase from running on into the next title.

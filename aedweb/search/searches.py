@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from django.db.models import F, Q, QuerySet
 
 from aedweb.analyses.models import Event, Sentence
+from aedweb.analyses.models.findings import CLIP_TITLE
 from aedweb.analyses.summary import SPEECH_OVER_MUSIC
 from aedweb.recordings.models import Recording, Show
 from aedweb.recordings.order import newest_first
@@ -105,7 +106,7 @@ def find_hot_spots(filters: Filters) -> Iterator[Place]:
 
 def _best_first(spots: QuerySet[Any]) -> Iterator[tuple[Any, ...]]:
     """In growing batches. PostgreSQL would compute all rows for a cursor, outside a transaction."""
-    rows = spots.order_by("-score", "pk").values_list("score", "pk", *_WHERE, "title", "text")
+    rows = spots.order_by("-score", "pk").values_list("score", "pk", *_WHERE, CLIP_TITLE, "text")
     rest, size = rows, FIRST_HOT_SPOTS
     while batch := list(rest[:size]):
         yield from batch

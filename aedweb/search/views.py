@@ -14,7 +14,7 @@ from aedweb.analyses.models import Person
 from aedweb.analyses.rebuild import changing, stale_recordings
 from aedweb.common.forms import go_to, ids_in
 from aedweb.common.refusals import posted, refusing, valid
-from aedweb.episodes.changes.hot_spots import ClipForm
+from aedweb.episodes.changes.hot_spots import ClipForm, add_clip
 from aedweb.recordings.models import Recording
 from aedweb.search import searches
 from aedweb.search.filters import Filters
@@ -65,9 +65,8 @@ def make_clip(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording, pk=pk, summary__isnull=False)
     span = valid(ClipForm(request.POST)).span_within(recording.duration or 0)
     with changing(recording):
-        edges = {"start": span.start, "end": span.end}
-        spot = recording.hot_spots.shown().filter(**edges).first()
-        spot = spot or recording.hot_spots.create(**edges, added=True)
+        add_clip(recording, span)
+    spot = recording.hot_spots.shown().filter(start=span.start, end=span.end).first()
     return go_to(request, url_of(recording, span.start, spot))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from detection.core.clock import clock
 from detection.core.events import Chapter
-from detection.exports.episode import Clip, Episode, one_line
+from detection.exports.episode import Episode, Marker, one_line
 
 # YouTube shows no chapters at all if one is shorter.
 _SHORTEST_VIDEO_CHAPTER = 10.0
@@ -39,7 +39,7 @@ def write_show_notes(episode: Episode) -> str:
     if chapters := _titled(episode.chapters):
         rows = (f"- {clock(x.span.start)} {_plain(x.title)}" for x in chapters)
         blocks += ["## Chapters", "\n".join(rows)]
-    if starred := [clip for clip in episode.clips if clip.starred and (clip.text or clip.title)]:
+    if starred := [clip for clip in episode.markers if clip.starred and (clip.text or clip.title)]:
         blocks += ["## Quotes", *map(_quote, sorted(starred, key=lambda clip: clip.span))]
     return "\n\n".join(blocks) + "\n"
 
@@ -51,7 +51,7 @@ def _titled(chapters: Sequence[Chapter]) -> list[Chapter]:
     ]
 
 
-def _quote(clip: Clip) -> str:
+def _quote(clip: Marker) -> str:
     title = _plain(clip.title)
     source = ", ".join(filter(None, (_plain(clip.speaker), clock(clip.span.start))))
     paragraphs = (title and f"**{title}**", _plain(clip.text), f"— {source}")

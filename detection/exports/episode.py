@@ -7,29 +7,29 @@ from dataclasses import dataclass, replace
 from pathvalidate import sanitize_filename
 
 from detection.core.clock import clock
-from detection.core.events import REACTION, Chapter, Event, Span, Word
+from detection.core.events import Chapter, Event, Span, Word
 
 
 @dataclass(frozen=True)
-class Clip:
-    """A hot spot as its user left it. Its texts may be empty."""
+class Marker:
+    """A card of the episode's page. `name` is what the page calls it, such as "Passage 3"."""
 
     span: Span
     title: str = ""
     text: str = ""
     speaker: str = ""
     starred: bool = False
-    kind: str = REACTION
+    name: str = "Clip"
 
 
 @dataclass(frozen=True)
 class Episode:
-    """`clips` come best first. Speech events carry the speakers' names as the user gave them."""
+    """`markers` come best first. Speech events carry the speakers' names as the user gave them."""
 
     title: str
     duration: float
     events: Sequence[Event] = ()
-    clips: Sequence[Clip] = ()
+    markers: Sequence[Marker] = ()
     words: Sequence[Word] = ()
     chapters: Sequence[Chapter] = ()
 

@@ -1,34 +1,26 @@
 """Hot spots for audio editors and podcast feeds."""
 
 from dataclasses import replace
-from itertools import count
 from xml.sax.saxutils import escape
 
 from detection.core.clock import clock
-from detection.core.events import PASSAGE, REACTION, Span
-from detection.exports.episode import Clip, Episode, one_line, shorten
+from detection.core.events import Span
+from detection.exports.episode import Episode, Marker, one_line, shorten
 from detection.exports.spreadsheet import to_csv
 
 _SOUNDBITE_TITLE_LENGTH = 128
-_KINDS = {REACTION: "Hot spot", PASSAGE: "Passage"}
 
 
-def _titled(episode: Episode) -> list[Clip]:
-    """Best first, to the millisecond, each with a title on one line."""
-    ranks = {REACTION: count(1), PASSAGE: count(1)}
-    names = [f"{_KINDS[clip.kind]} {next(ranks[clip.kind])}" for clip in episode.clips]
+def _in_order(episode: Episode) -> list[Marker]:
+    """To the millisecond, each with a title on one line."""
     return [
         replace(
             clip,
             span=Span(round(clip.span.start, 3), round(clip.span.end, 3)),
-            title=one_line(clip.title) or name,
+            title=one_line(clip.title) or clip.name,
         )
-        for clip, name in zip(episode.clips, names, strict=True)
+        for clip in sorted(episode.markers, key=lambda clip: clip.span)
     ]
-
-
-def _in_order(episode: Episode) -> list[Clip]:
-    return sorted(_titled(episode), key=lambda clip: clip.span)
 
 
 def write_reaper(episode: Episode) -> str:
@@ -55,5 +47,5 @@ def write_soundbites(episode: Episode) -> str:
     return "".join(
         f'<podcast:soundbite startTime="{clip.span.start:.3f}" duration="{clip.span.duration:.3f}">'
         f"{escape(shorten(one_line(clip.title), _SOUNDBITE_TITLE_LENGTH))}</podcast:soundbite>\n"
-        for clip in episode.clips
+        for clip in episode.markers
     )

@@ -197,5 +197,3 @@ def _end_of_thought(talk: Talk, index: int, latest: float) -> int:
         if talk.ends[last] > latest + LONGEST_TAIL * talk.lines[index + 1].guessed:
             return index
     return last
-
-

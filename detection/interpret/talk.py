@@ -5,7 +5,6 @@ A line is a sentence or, where speech has no words yet, an utterance with empty 
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 

@@ -1,6 +1,6 @@
 import pytest
 
-from aedweb.analyses.models import HotSpot
+from aedweb.analyses.models import Clip, HotSpot
 from aedweb.jobs.models import Job, State
 from detection.core.events import Event, Span
 from tests.support.episodes import CONVERSATION, Editor, analyse_again, make_conversation
@@ -19,12 +19,12 @@ def test_a_card_sets_off_the_line_before_the_reaction_and_says_why_it_ranks(edit
 
 def test_trimming_changes_the_words_and_can_be_reset(editor):
     key = editor.spots[0]["key"]
-    editor.change("trim-hot-spot", key=key, start=12, end=22.5)
-    assert (editor.spots[0]["start"], editor.spots[0]["end"]) == (12, 22.5)
+    editor.change("trim-hot-spot", key=key, start=12, end=22.9)
+    assert (editor.spots[0]["start"], editor.spots[0]["end"]) == (12, 22.9)
     assert editor.spots[0]["words"][0] == "I bought a boat."
     editor.change("reset-edges", key=key)
     assert (editor.spots[0]["start"], editor.spots[0]["end"]) == (4.75, 23)
-    assert not HotSpot.objects.edited().exists()
+    assert not Clip.objects.exists()
 
 
 def test_edits_follow_a_hot_spot_whose_reaction_moves_in_a_new_analysis(editor):
@@ -79,7 +79,7 @@ def test_words_are_asked_for_only_where_talk_has_none(logged_in):
 
 def test_a_trimmed_hot_spot_loses_the_speaker_and_reactions_that_were_cut_away(editor):
     editor.change("trim-hot-spot", key=editor.spots[0]["key"], start=5, end=11)
-    assert (editor.spots[0]["speaker"], editor.spots[0]["reactions"]) == ("Speaker 1", [])
+    assert (editor.spots[-1]["speaker"], editor.spots[-1]["reactions"]) == ("Speaker 1", [])
     assert HotSpot.objects.get(end=11).reaction_labels == ""
 
 
@@ -93,12 +93,70 @@ def test_ids_outlast_thresholds_corrections_and_another_detector(editor):
     assert [spot["key"] for spot in editor.reload().spots] == keys
 
 
-def test_an_edited_hot_spot_stays_exactly_as_it_is(editor):
+def test_a_star_changes_nothing_else_and_taking_it_back_leaves_no_clip(editor):
+    before = editor.spots
     editor.mark(0, starred=True)
-    before = {field: editor.spots[0][field] for field in ("key", "start", "end", "score", "why")}
+    assert editor.spots == [before[0] | {"starred": True}, before[1]]
+    editor.mark(0, starred=False)
+    assert editor.spots == before
+    assert not Clip.objects.exists()
+
+
+def test_a_clip_keeps_its_id_and_edges_and_says_what_they_hold_now(editor):
+    editor.mark(0, starred=True)
+    before = {field: editor.spots[0][field] for field in ("key", "start", "end")}
     analyse_again(editor.recording, [*CONVERSATION[2:3], Event(Span(21, 25), "laughter", 0.6)])
     (after,) = editor.reload().spots
     assert {field: after[field] for field in before} == before
+    assert after["why"] == "2.0 s of reaction, as loud as the talk, 60% sure."
+
+
+@pytest.fixture
+def run_of_laughs(logged_in):
+    """One hot spot, from 0 to 44."""
+    talk = [Event(Span(at, at + 8), "speech", 0.95, "S1") for at in (0, 11, 22, 33, 47)]
+    laughs = [Event(Span(at, at + 3), "laughter", 0.9) for at in (8, 19, 30, 41)]
+    editor = Editor(logged_in, make_conversation([*talk, *laughs], words=()))
+    assert edges(editor) == [(0, 44)]
+    return editor
+
+
+def edges(editor):
+    return sorted((spot["start"], spot["end"]) for spot in editor.spots if not spot["dismissed"])
+
+
+def test_nothing_is_suggested_inside_a_clip_whose_run_falls_apart(run_of_laughs):
+    run_of_laughs.mark(0, starred=True)
+    run_of_laughs.change("delete-event", old_start=19, old_label="laughter")
+    assert edges(run_of_laughs) == [(0, 44)]
+    export = run_of_laughs.client.get(run_of_laughs.url("export", "reaper"))
+    assert export.getvalue().count(b"Hot spot") == 1
+    run_of_laughs.mark(0, starred=False)
+    assert len(edges(run_of_laughs)) == 2
+
+
+def test_a_laugh_just_after_a_clip_gets_a_hot_spot(run_of_laughs):
+    run_of_laughs.mark(0, starred=True)
+    run_of_laughs.change("add-event", start=55, end=57, label="laughter")
+    assert edges(run_of_laughs) == [(0, 44), (47, 57)]
+
+
+def test_what_a_trim_cuts_off_is_suggested_and_no_longer_counted(run_of_laughs):
+    key = run_of_laughs.spots[0]["key"]
+    run_of_laughs.change("trim-hot-spot", key=key, start=0, end=21)
+    seconds = {(spot["key"] == key, spot["why"][:6]) for spot in run_of_laughs.spots}
+    assert edges(run_of_laughs) == [(0, 21), (22, 44)]
+    assert seconds == {(True, "5.0 s "), (False, "6.0 s ")}
+    run_of_laughs.change("reset-edges", key=key)
+    assert [(spot["key"], spot["end"]) for spot in run_of_laughs.spots] == [(key, 44)]
+
+
+def test_dismissing_a_clip_that_was_added_by_hand_brings_back_what_it_covered(editor):
+    suggested = edges(editor)
+    editor.change("add-hot-spot", start=0, end=24)
+    assert edges(editor) == [(0, 24), suggested[1]]
+    editor.mark([spot["added"] for spot in editor.spots].index(True), dismissed=True)
+    assert edges(editor) == suggested
 
 
 @pytest.mark.parametrize(
@@ -114,4 +172,4 @@ def test_impossible_edges_are_refused_with_the_cause(editor, start, end, cause):
     response = editor.attempt("add-hot-spot", start=start, end=end)
     assert response.status_code == 400
     assert cause in response.json()["error"]
-    assert not HotSpot.objects.edited().exists()
+    assert not Clip.objects.exists()

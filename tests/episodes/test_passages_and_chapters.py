@@ -1,4 +1,5 @@
 import json
+import re
 from itertools import pairwise
 
 import pytest
@@ -40,7 +41,7 @@ def test_an_edited_passage_stays_and_no_suggestion_overlaps_it(editor):
     editor.change("trim-hot-spot", key=first["key"], start=first["start"] + 5, end=first["end"])
     editor.change("set-passage-length", seconds=20)
     (kept,) = (spot for spot in editor.spots if spot["key"] == first["key"])
-    assert (kept["start"], kept["why"]) == (first["start"] + 5, first["why"])
+    assert (kept["start"], kept["score"]) == (first["start"] + 5, first["score"])
     spans = sorted((spot["start"], spot["end"]) for spot in editor.spots)
     assert all(before[1] <= after[0] for before, after in pairwise(spans))
     editor.mark(editor.spots.index(kept), starred=True)
@@ -61,6 +62,14 @@ def test_suggestions_are_exported_when_they_are_asked_for_or_kept(editor):
     assert "The storm" in export(editor, "reaper")
     assert "The storm" in export(editor, "show-notes")
     assert editor.client.get(editor.url("reel", "wav")).status_code == 200
+
+
+def test_an_export_calls_a_passage_what_the_page_calls_it(editor):
+    editor.mark(2, starred=True)
+    rank = [spot["starred"] for spot in editor.spots].index(True) + 1
+    assert rank > 1
+    for query in ({}, {"starred": ""}):
+        assert re.findall(r"Passage \d", export(editor, "reaper", **query)) == [f"Passage {rank}"]
 
 
 def chapters(editor):

@@ -2,7 +2,7 @@ import json
 
 from detection.core.events import Chapter, Span
 from detection.exports.catalogue import EXPORTS
-from detection.exports.episode import Clip, Episode
+from detection.exports.episode import Episode, Marker
 
 EPISODE = Episode(
     "Show #4",
@@ -13,10 +13,10 @@ EPISODE = Episode(
         Chapter(Span(61.9, 3700), ""),
         Chapter(Span(3700, 4000), "<b>*End*</b>"),
     ],
-    clips=[
-        Clip(Span(90, 99), "", "1. [a](b)", starred=True),
-        Clip(Span(50, 60), "Not starred", "No."),
-        Clip(Span(10, 20), "Best", "We went up.", "Ann", starred=True),
+    markers=[
+        Marker(Span(90, 99), "", "1. [a](b)", starred=True),
+        Marker(Span(50, 60), "Not starred", "No."),
+        Marker(Span(10, 20), "Best", "We went up.", "Ann", starred=True),
     ],
 )
 

@@ -2,11 +2,14 @@ from xml.etree import ElementTree
 
 from detection.core.events import Span
 from detection.exports.catalogue import EXPORTS
-from detection.exports.episode import Clip, Episode
+from detection.exports.episode import Episode, Marker
 
 HOSTILE = '=cmd, "x" </b> & ]]>\x07\nmore'
-CLIPS = [Clip(Span(3599.9996, 3620.5), HOSTILE, "what\twas said"), Clip(Span(61.25, 80))]
-EPISODE = Episode("A show", 4000, clips=CLIPS)
+CLIPS = [
+    Marker(Span(3599.9996, 3620.5), HOSTILE, "what\twas said"),
+    Marker(Span(61.25, 80), name="Hot spot 2"),
+]
+EPISODE = Episode("A show", 4000, markers=CLIPS)
 
 
 def test_reaper_regions():
@@ -37,7 +40,9 @@ def test_soundbites_are_well_formed_whatever_the_title():
 
 
 def test_a_soundbite_s_title_has_at_most_128_characters():
-    assert len(soundbites(Episode("a", 60, clips=[Clip(Span(0, 20), "&" * 300)]))[0].text) == 128
+    assert (
+        len(soundbites(Episode("a", 60, markers=[Marker(Span(0, 20), "&" * 300)]))[0].text) == 128
+    )
 
 
 def test_an_untitled_soundbite_is_left_blank():

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core.management import CommandError, call_command
 
 from aedweb.analyses.actions import submit
+from aedweb.analyses.rebuild import changing
 from aedweb.analyses.removal import delete_recording
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
@@ -28,7 +29,8 @@ def library(processes, user):
     """Something of everything that people store."""
     recording = make_analysis(title="Café 🎙", show=Show.objects.create(name="News")).recording
     attach_file(recording, "t.tsv", "0\t5\tmusic\n".encode("utf-16"))
-    recording.hot_spots.filter(end=23).update(start=9, trimmed=True, title="Best")
+    with changing(recording):
+        recording.hot_spots.get(end=23).decide(parts=[[9, 23]], title="Best")
     Detector.objects.create_from(Detector.objects.builtin("svm").weights(), "Ours")
     create_report([recording])
     run_jobs()
@@ -147,6 +149,7 @@ def test_a_restored_site_gives_out_no_id_twice(library, processes, tmp_path):
 
 KILLED = """
 import os, pathlib
+from aedweb.analyses.rebuild import changing
 from aedweb.operations import backup, restore
 {}(pathlib.Path({!r}), lambda fraction: os.kill(os.getpid(), 9))
 """

@@ -1,11 +1,12 @@
-from itertools import pairwise
+from itertools import combinations, pairwise, product
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from detection.core.events import Span
-from detection.interpret.hot_spots import describe, find_hot_spots
+from detection.interpret.hot_spots import find_hot_spots
+from detection.interpret.reactions import LEAST_TALK, describe, reactions_to_talk
 from detection.pipeline import spans_to_transcribe
 from tests.support.evidence import RULES, event, evidence_of
 from tests.support.talk import said, talk_of
@@ -150,7 +151,7 @@ def test_a_trimmed_span_has_only_its_own_speaker_and_reactions():
         events=[event(10, 12, "applause"), event(18, 22, "laughter")],
     )
     spot = describe(heard, Span(13, 20))
-    assert (spot.speaker, spot.text, spot.reaction_seconds) == ("S2", "The other replies.", 2)
+    assert (spot.speaker, spot.text, spot.reason[:5]) == ("S2", "The other replies.", "2.0 s")
     assert [reaction.label for reaction in spot.reactions] == ["laughter"]
     assert describe(heard, Span(0, 9)).score == 0
     assert describe(heard, Span(11, 18)).speaker == "S2"
@@ -159,21 +160,21 @@ def test_a_trimmed_span_has_only_its_own_speaker_and_reactions():
 def test_enough_talk_is_transcribed_to_find_the_edges():
     events = [*talk(0, 60), event(60, 62, "laughter"), event(62, 70, "music"), *talk(70, 100)]
     evidence = evidence_of(events)
-    around = spans_to_transcribe(evidence, RULES)
+    around = spans_to_transcribe(evidence, RULES, events, [spot.span for spot in spots(events)])
     assert (around[0], around[-2:]) == (Span(20, 24.5), [Span(70, 74.5), Span(75, 77)])
-    assert spans_to_transcribe(evidence, RULES, whole=True)[-1] == Span(95, 99.5)
+    assert spans_to_transcribe(evidence, RULES, events)[-1] == Span(95, 99.5)
 
 
-@given(
-    st.lists(
-        st.tuples(
-            st.integers(0, 1990),
-            st.integers(1, 200),
-            st.sampled_from(["speech", "words", "words", "laughter", "applause", "music"]),
-        )
-    )
-)
-def test_hot_spots_are_ranked_and_never_overlap_or_cut_a_word(rows):
+def test_a_run_keeps_its_hot_spot_when_its_first_laugh_has_too_little_talk():
+    laughs = [event(1, 2, "laughter"), event(9.5, 11.7, "laughter")]
+    (spot,) = spots([event(0, 1, "speech"), event(2.5, 9.5, "speech"), *laughs])
+    assert (spot.reaction_start, spot.span.end) == (9.5, 11.7)
+
+
+@st.composite
+def talks(draw):
+    labels = st.sampled_from(["speech", "words", "words", "laughter", "applause", "music"])
+    rows = draw(st.lists(st.tuples(st.integers(0, 1990), st.integers(1, 200), labels), min_size=8))
     events = [event(at / 10, (at + n) / 10, label) for at, n, label in rows if label != "words"]
     starts = sorted({(at, length) for at, length, label in rows if label == "words"})
     lines = [
@@ -181,7 +182,15 @@ def test_hot_spots_are_ranked_and_never_overlap_or_cut_a_word(rows):
         for (at, length), (following, _) in pairwise([*starts, (2200, 0)])
         if following > at
     ]
-    heard = talk_of(*lines, events=events, duration=220)
+    return talk_of(*lines, events=events, duration=220)
+
+
+def holding(spans, time):
+    return sum(span.start <= time < span.end for span in spans)
+
+
+@given(talks())
+def test_hot_spots_are_ranked_and_never_overlap_or_cut_a_word(heard):
     found = find_hot_spots(heard)
     assert [spot.score for spot in found] == sorted((spot.score for spot in found), reverse=True)
     spans = sorted(spot.span for spot in found)
@@ -192,3 +201,23 @@ def test_hot_spots_are_ranked_and_never_overlap_or_cut_a_word(rows):
         assert spot.span.duration >= 4
         for edge in (spot.span.start, spot.span.end):
             assert not any(x.span.start + 1e-3 < edge < x.span.end - 1e-3 for x in heard.words)
+
+
+@given(talks(), st.lists(st.tuples(st.integers(0, 2000), st.integers(1, 400)), max_size=5))
+def test_clips_hold_no_hot_spot_and_cost_no_reaction_its_own(heard, edges):
+    clips = [Span(at / 10, (at + length) / 10) for at, length in edges]
+    without, around = ([x.span for x in find_hot_spots(heard, taken)] for taken in ([], clips))
+    assert not any(a.overlap(b) for a, b in [*product(around, clips), *combinations(around, 2)])
+    for onset in (burst[0].span.start for burst in reactions_to_talk(heard)):
+        lines = heard.lines_in(Span(onset - 4, onset))
+        if any(4 <= onset - x.span.start <= 25 and x.span.duration >= LEAST_TALK for x in lines):
+            assert holding(without, onset) == 1
+            assert holding(clips, onset) or holding(around, onset) == 1
+
+
+@given(talks(), st.randoms())
+def test_a_star_moves_no_other_hot_spot(heard, random):
+    found = find_hot_spots(heard)
+    starred = [spot for spot in found if random.random() < 0.5]
+    others = find_hot_spots(heard, [spot.span for spot in starred])
+    assert others == [spot for spot in found if spot not in starred]

@@ -65,7 +65,7 @@ def test_pages_of_equal_scores_neither_repeat_nor_skip(logged_in, monkeypatch):
     monkeypatch.setattr("aedweb.search.searches.FIRST_HOT_SPOTS", 2)
     recording, wanted = make_conversation(events=(), words=()), list(range(1, PAGE_SIZE + 6))
     for end in wanted:
-        recording.hot_spots.create(start=0, end=end, added=True)
+        recording.hot_spots.create(start=0, end=end)
     assert ends(logged_in) + ends(logged_in, page=2) == wanted
 
 
@@ -87,8 +87,9 @@ def test_a_filter_that_no_longer_exists_is_named(logged_in):
 
 def test_a_passage_is_searched_and_starred_like_a_hot_spot(library, logged_in):
     passage = library.recording.hot_spots.create(
-        kind="passage", start=47, end=59, text="A story of the harbour", starred=True
+        kind="passage", start=47, end=59, text="A story of the harbour"
     )
+    passage.decide(starred=True)
     update_index(library.recording)
     assert ends(logged_in, q="harbour", starred="on", kind="passage") == [passage.end]
     assert ends(logged_in, q="harbour", kind="reaction") == []

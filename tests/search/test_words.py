@@ -191,4 +191,4 @@ def test_a_hit_is_marked_plays_and_becomes_one_clip(page):
         page.get_by_label("Make a clip").dblclick()
         expect(page.locator(".spot-open")).to_contain_text("0:16 – 0:18")
         page.go_back()
-    assert HotSpot.objects.filter(added=True).count() == 1
+    assert HotSpot.objects.exclude(clip=None).count() == 1

@@ -100,6 +100,10 @@ class Editor:
         return self.client.post(url, data, headers={"Accept": "application/json"})
 
     def attempt(self, change, /, **fields):
+        """Speakers may be given by the names that this editor sees."""
+        ids = {speaker["name"]: speaker["id"] for speaker in self.result["speakers"]}
+        for field in {"speaker", "into"} & fields.keys() if "speaker" in change else ():
+            fields[field] = ids.get(fields[field], fields[field])
         return self.post(self.url("change", change), **fields)
 
     def change(self, change, /, **fields):

@@ -140,18 +140,15 @@ class Analysis(models.Model):
         while True:
             self.refresh_from_db()
             inputs, rules, stored = self.inputs, self.rules, self.events_from
-            events = self.events.detected().as_events() if stored == inputs else self.detect()
+            events = self.events.detected().as_events() if stored == inputs else self.find_events()
             self.refresh_from_db()
             if (self.inputs, self.events_from) == (inputs, stored):
                 return rules, events
 
-    def detect(self) -> list[found.Event]:
-        from detection.interpret.events import detect
-        from detection.interpret.speakers import assign_speakers
+    def find_events(self) -> list[found.Event]:
+        from detection.pipeline import find_events
 
-        evidence, rules = self.load_evidence(), self.rules
-        events = detect(evidence, rules, load_transcript(self.recording))
-        return assign_speakers(events, evidence, rules)
+        return find_events(self.load_evidence(), self.rules, load_transcript(self.recording))
 
 
 @lru_cache(maxsize=2)

@@ -1,7 +1,9 @@
 """The rows that pages, exports, the API and search read. `rebuild` keeps them up to date."""
 
 from django.db import models
+from django.db.models.functions import Coalesce
 
+from aedweb.analyses.models.clips import Clip
 from aedweb.analyses.models.people import NAME_LENGTH, Person
 from aedweb.common.forms import TITLE_LENGTH
 from aedweb.detectors.models import Detector
@@ -164,39 +166,32 @@ class Chapter(models.Model):
         return Span(self.start, self.end)
 
 
+# `HotSpot.title`, for queries.
+CLIP_TITLE = Coalesce("clip__title", models.Value(""))
+
+
 class HotSpotQuerySet(models.QuerySet["HotSpot"]):
     def shown(self) -> "HotSpotQuerySet":
-        return self.filter(dismissed=False)
-
-    def edited(self) -> "HotSpotQuerySet":
-        return self.exclude(title="", starred=False, dismissed=False, trimmed=False, added=False)
+        return self.exclude(clip__dismissed=True).select_related("clip")
 
 
 class HotSpot(Timed):
-    """A reaction with the talk that led to it, or a suggested passage. Best first.
+    """A card: a suggested hot spot or passage, or else what a person's `clip` holds. Best first.
 
-    Once a person has edited it, its edges, score and `why` stay, even when it is no longer found.
+    It keeps its id when it is found again, becomes a clip, or stops being one.
 
-    - `anchor`: the time by which a rebuild finds it again, and so keeps its id.
-    - `detected`: the edges that the detector now gives it, if any.
     - `reactions`: objects with start, end, label and score; `reaction_labels` is for filtering.
     - `punch_line`: where in `text` the line before the reaction starts and ends.
     """
 
     recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="hot_spots")
+    clip = models.OneToOneField(Clip, on_delete=models.SET_NULL, null=True, related_name="card")
     kind = models.CharField(max_length=16, default=REACTION)
     score = models.FloatField(default=0, db_index=True)
     why = models.TextField(blank=True)
-    anchor = models.JSONField(null=True)
-    detected = models.JSONField(null=True)
     reactions = models.JSONField(default=list)
     reaction_labels = models.CharField(max_length=100, blank=True)
     punch_line = models.JSONField(null=True)
-    title = models.CharField(max_length=TITLE_LENGTH, blank=True)
-    starred = models.BooleanField(default=False)
-    dismissed = models.BooleanField(default=False)
-    trimmed = models.BooleanField(default=False)
-    added = models.BooleanField(default=False)
 
     objects = HotSpotQuerySet.as_manager()
 
@@ -207,8 +202,16 @@ class HotSpot(Timed):
         return self.title or f"Hot spot at {self.start:.1f} s"
 
     @property
-    def is_edited(self) -> bool:
-        return bool(self.title or self.starred or self.dismissed or self.trimmed or self.added)
+    def title(self) -> str:
+        return self.clip.title if self.clip else ""
+
+    @property
+    def starred(self) -> bool:
+        return bool(self.clip and self.clip.starred)
+
+    @property
+    def dismissed(self) -> bool:
+        return bool(self.clip and self.clip.dismissed)
 
     @property
     def speaker_title(self) -> str:
@@ -221,3 +224,32 @@ class HotSpot(Timed):
     @property
     def reaction_start(self) -> float:
         return self.reactions[0]["start"] if self.reactions else self.end
+
+    def as_clip(self) -> Clip:
+        """Its clip, or a new one with the suggested edges."""
+        edges = [self.start, self.end]
+        return self.clip or Clip(
+            recording_id=self.recording_id,
+            kind=self.kind,
+            parts=[edges],
+            suggested=edges,
+            score=self.score,
+            reason=self.why,
+        )
+
+    def decide(self, **fields: object) -> None:
+        """Change its clip. With nothing left that a person chose, it is a suggestion again.
+
+        The caller is `changing` the recording.
+        """
+        clip = self.as_clip()
+        for name, value in fields.items():
+            setattr(clip, name, value)
+        if clip.title or clip.starred or clip.dismissed or clip.parts != [clip.suggested]:
+            clip.save()
+            self.clip = clip
+        elif self.clip:
+            # By these edges the rebuild finds it again.
+            (self.start, self.end), self.reactions, self.clip = clip.parts[0], [], None
+            clip.delete()
+        self.save()

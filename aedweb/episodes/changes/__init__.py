@@ -19,6 +19,7 @@ from aedweb.episodes.changes.hot_spots import (
 from aedweb.episodes.changes.rules import ResetThresholds, SetThreshold
 from aedweb.episodes.changes.speakers import (
     HintSpeakers,
+    MergeSpeakers,
     NameSpeaker,
     SeparateSpeakers,
     UndoSpeakers,
@@ -45,6 +46,7 @@ CHANGES: dict[str, type[Change]] = {
     "delete-event": DeleteEvent,
     "undo": Undo,
     "name-speaker": NameSpeaker,
+    "merge-speakers": MergeSpeakers,
     "separate-speakers": SeparateSpeakers,
     "hint-speakers": HintSpeakers,
     "undo-speakers": UndoSpeakers,

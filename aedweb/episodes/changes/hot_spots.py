@@ -1,3 +1,5 @@
+"""Whatever a person does to a suggestion makes it their clip."""
+
 from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
@@ -6,6 +8,7 @@ from aedweb.analyses.models import HotSpot
 from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import Change, SpanForm
 from aedweb.episodes.episode import Episode
+from aedweb.recordings.models import Recording
 from detection.core.events import Span
 
 LONGEST_CLIP_SECONDS = 3600
@@ -19,14 +22,14 @@ class ClipForm(SpanForm):
         return _as_clip(super().span_within(duration))
 
 
-def add_hot_spot(episode: Episode, span: Span, title: str = "") -> None:
-    """Adding the same one again brings it back, if it was dismissed."""
+def add_clip(recording: Recording, span: Span, title: str = "") -> None:
+    """A card that has these edges already is kept, and comes back if it was dismissed."""
     span = _as_clip(span)
-    same = {"start": span.start, "end": span.end, "added": True}
-    spot = episode.recording.hot_spots.filter(**same).first()
-    spot = spot or HotSpot(recording=episode.recording, **same)
-    spot.title, spot.dismissed = title or spot.title, False
-    spot.save()
+    same = recording.hot_spots.filter(start=span.start, end=span.end)
+    if spot := same.shown().first() or same.first():
+        spot.decide(title=title or spot.title, dismissed=False)
+    else:
+        recording.clips.create(parts=[[span.start, span.end]], title=title)
 
 
 def _as_clip(span: Span) -> Span:
@@ -37,7 +40,8 @@ def _as_clip(span: Span) -> Span:
 
 class AddHotSpot(Change, ClipForm):
     def apply(self, episode: Episode, user: User) -> None:
-        add_hot_spot(episode, self.span_within(episode.duration), self.cleaned_data["title"])
+        span = self.span_within(episode.duration)
+        add_clip(episode.recording, span, self.cleaned_data["title"])
 
 
 class SetPassageLength(Change):
@@ -65,23 +69,19 @@ class MarkHotSpot(_HotSpotChange):
     dismissed = forms.BooleanField(required=False)
 
     def apply(self, episode: Episode, user: User) -> None:
-        spot = self.spot_in(episode)
-        for field in {"title", "starred", "dismissed"} & self.data.keys():
-            setattr(spot, field, self.cleaned_data[field])
-        spot.save()
+        sent = {"title", "starred", "dismissed"} & self.data.keys()
+        self.spot_in(episode).decide(**{field: self.cleaned_data[field] for field in sent})
 
 
 class TrimHotSpot(_HotSpotChange, ClipForm):
     def apply(self, episode: Episode, user: User) -> None:
         spot, span = self.spot_in(episode), self.span_within(episode.duration)
-        spot.start, spot.end, spot.trimmed = span.start, span.end, True
-        spot.save()
+        spot.decide(parts=[[span.start, span.end]])
 
 
 class ResetEdges(_HotSpotChange):
     def apply(self, episode: Episode, user: User) -> None:
         spot = self.spot_in(episode)
-        if spot.detected is None:
-            raise ValidationError("The detector has no hot spot here to go back to.")
-        (spot.start, spot.end), spot.trimmed = spot.detected, False
-        spot.save()
+        if not (suggested := spot.as_clip().suggested):
+            raise ValidationError("This clip was added by hand, so it has no edges to go back to.")
+        spot.decide(parts=[suggested])

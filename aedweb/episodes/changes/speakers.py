@@ -15,10 +15,10 @@ MOST_SPEAKERS = 30
 
 
 class _SpeakerChange(Change):
-    speaker = LineField()
+    speaker = forms.IntegerField()
 
-    def speaker_in(self, episode: Episode) -> Speaker:
-        if speaker := _titled(episode, self.cleaned_data["speaker"]):
+    def speaker_in(self, episode: Episode, field: str = "speaker") -> Speaker:
+        if speaker := next((x for x in episode.speakers if x.pk == self.cleaned_data[field]), None):
             return speaker
         raise ValidationError("That speaker is no longer there.")
 
@@ -30,13 +30,22 @@ class NameSpeaker(_SpeakerChange):
 
     def apply(self, episode: Episode, user: User) -> None:
         speaker, name = self.speaker_in(episode), self.cleaned_data["name"]
-        other = _titled(episode, name)
+        other = next((x for x in episode.speakers if x.title == name), None)
         if other and other != speaker:
             naming.merge_speakers(speaker, other, user)
         elif name in {"", f"Speaker {speaker.number}"}:
             naming.name_speaker(speaker, None, user)
         else:
             naming.name_speaker(speaker, naming.person_for(name, speaker), user)
+
+
+class MergeSpeakers(_SpeakerChange):
+    into = forms.IntegerField()
+
+    def apply(self, episode: Episode, user: User) -> None:
+        speaker, other = self.speaker_in(episode), self.speaker_in(episode, "into")
+        if speaker != other:
+            naming.merge_speakers(speaker, other, user)
 
 
 class SeparateSpeakers(_SpeakerChange):
@@ -71,7 +80,3 @@ class UndoSpeakers(Change):
         if last is None or last.author_id != user.pk:
             raise ValidationError("The last change to the speakers is not yours to undo.")
         naming.undo(last)
-
-
-def _titled(episode: Episode, title: str) -> Speaker | None:
-    return next((speaker for speaker in episode.speakers if speaker.title == title), None)

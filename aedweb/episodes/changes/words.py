@@ -10,7 +10,7 @@ from aedweb.analyses.models import Sentence
 from aedweb.analyses.words import corrected_transcript
 from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import Change
-from aedweb.episodes.changes.hot_spots import add_hot_spot
+from aedweb.episodes.changes.hot_spots import add_clip
 from aedweb.episodes.episode import Episode
 from detection.core.events import Span, Word
 from detection.interpret.talk import BREATH_AFTER, BREATH_BEFORE
@@ -38,7 +38,7 @@ class CorrectSentence(Change):
 
 
 class ReplaceWord(Change):
-    """Also in the words that are still to be heard."""
+    """Also in the words that are still to be transcribed."""
 
     old = LineField(max_length=LONGEST_PHRASE, label="Replace")
     new = LineField(max_length=LONGEST_PHRASE, required=False, label="With")
@@ -74,7 +74,8 @@ class ClipWords(Change):
         last = _word_at(_sentence(episode, data["last"]), data["last_offset"] - 1)
         if last.span.end <= first.span.start:
             raise ValidationError("Select some words first.")
-        add_hot_spot(episode, _with_breaths(episode, Span(first.span.start, last.span.end)))
+        span = _with_breaths(episode, Span(first.span.start, last.span.end))
+        add_clip(episode.recording, span)
 
 
 def _sentence(episode: Episode, pk: int) -> Sentence:

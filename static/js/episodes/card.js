@@ -76,13 +76,12 @@ function reactionChips(reactions) {
   });
 }
 
-function scoreBadge({ added, kind, score }) {
+function scoreBadge({ kind, reactions, score }) {
   if (kind === "passage") {
     const title = "Ranked by its start and end, its words, the speaker and the listener";
     return [element("span", { class: "badge suggested", title }, "Suggestion")];
   }
   const title = "From how sure, long and loud the reaction is; at most 100";
-  return added
-    ? []
-    : [element("span", { class: "badge hot", title }, `Score ${Math.round(score * 100)}`)];
+  const badge = element("span", { class: "badge hot", title }, `Score ${Math.round(score * 100)}`);
+  return reactions.length ? [badge] : [];
 }

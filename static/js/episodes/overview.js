@@ -70,17 +70,26 @@ function totalRows(result) {
 
 function speakerRows({ store, canEdit }, speakers) {
   const talk = speakers.reduce((sum, { seconds }) => sum + seconds, 0);
-  const names = (result) => result.speakers.map(({ name }) => name);
+  // An edit is refused if someone else has renamed one of its speakers, or changed whose talk it is.
+  const change = (name, fields, ...involved) =>
+    store.change(name, fields, (result) =>
+      involved.map(({ id }) => {
+        const now = result.speakers.find((other) => other.id === id);
+        return now && [now.named && now.name, Math.round(now.seconds)];
+      }),
+    );
   return speakers.map((speaker, index) => {
-    const rename = (name) =>
-      store.change("name-speaker", { speaker: speaker.name, name }, (result) =>
-        [speaker.name, name].map((involved) => names(result).includes(involved)),
-      );
-    const separate = () => store.change("separate-speakers", { speaker: speaker.name }, names);
+    const merge = (other) =>
+      change("merge-speakers", { speaker: speaker.id, into: other.id }, speaker, other);
+    const rename = (name) => {
+      const other = speakers.find((other) => other !== speaker && other.name === name.trim());
+      return other ? merge(other) : change("name-speaker", { speaker: speaker.id, name }, speaker);
+    };
+    const separate = () => change("separate-speakers", { speaker: speaker.id }, speaker);
     const name = canEdit
       ? nameField(speaker, index, rename)
       : element("span", { class: "truncate" }, speaker.name);
-    const menu = canEdit && mergeMenu(speaker, speakers, rename, separate);
+    const menu = canEdit && mergeMenu(speaker, speakers, merge, separate);
     return share(name, speakerColour(index), speaker.seconds, talk, menu);
   });
 }
@@ -99,7 +108,7 @@ function nameField({ name }, index, rename) {
   });
 }
 
-function mergeMenu(speaker, speakers, rename, separate) {
+function mergeMenu(speaker, speakers, merge, separate) {
   const item = (text, onclick) =>
     element(
       "button",
@@ -108,7 +117,7 @@ function mergeMenu(speaker, speakers, rename, separate) {
     );
   const items = speakers
     .filter((other) => other !== speaker)
-    .map(({ name }) => item(`Merge into ${name}`, () => rename(name)));
+    .map((other) => item(`Merge into ${other.name}`, () => merge(other)));
   if (speaker.merged) items.push(item("Separate the merged speakers", separate));
   if (!items.length) return null;
   return element(
