@@ -21,7 +21,7 @@ from detection.core.events import Span, Word
 from detection.core.runtime import Runtime
 from detection.core.transcript import NO_WORDS
 from detection.engines import DEFAULT_ENGINE, builtin_weights, load_engine
-from detection.pipeline import measure, spans_to_transcribe
+from detection.pipeline import find_events, measure, spans_to_transcribe
 from detection.speech.sentences import text_of
 from detection.speech.words import add_words
 from detection.whisper.conversion import converted
@@ -61,7 +61,7 @@ def reference_words(path: Path, language: str, runtime: Runtime) -> list[Word]:
 def ours(path: Path, models: Runtime) -> str:
     weights = builtin_weights(DEFAULT_ENGINE)
     evidence = measure(AudioStream(path), load_engine(weights, models))
-    spans = spans_to_transcribe(evidence, weights.rules, whole=True)
+    spans = spans_to_transcribe(evidence, weights.rules, find_events(evidence, weights.rules))
     return text_of(add_words(NO_WORDS, evidence, path, spans, models).words)
 
 

@@ -9,16 +9,17 @@ from typing import NamedTuple
 from django.core.files import File
 from django.db import IntegrityError, transaction
 
-from aedweb.analyses.measuring import analyse
+from aedweb.analyses.analysis_job import analyse
+from aedweb.analyses.media_files import request_playback
 from aedweb.analyses.models import Analysis
-from aedweb.analyses.playback import request_playback
-from aedweb.analyses.rebuild import locked, rebuild
+from aedweb.analyses.rebuild import locked, rebuild, rebuild_stale
 from aedweb.analyses.removal import delete_analyses
-from aedweb.analyses.transcribing import request_hot_spot_words
+from aedweb.analyses.transcription import request_hot_spot_words
 from aedweb.common.forms import plain_text
 from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
-from aedweb.jobs.models import ACTIVE, Job, Lane
+from aedweb.jobs.models import ACTIVE, Job, Lane, State
+from aedweb.jobs.run import Run
 from aedweb.recordings import files
 from aedweb.recordings.dates import date_of
 from aedweb.recordings.files import adding
@@ -179,3 +180,16 @@ def make_current(analysis: Analysis) -> None:
         request_hot_spot_words(analysis.recording)
     else:
         reanalyse(analysis.recording, analysis.detector)
+
+
+def repair_library(run: Run) -> None:
+    """The hourly job that finishes interrupted rebuilds and replaces lost files."""
+    rebuild_stale(run)
+    # What has failed once waits for a person to retry it.
+    current = Analysis.objects.current().exclude(recording__playback_job__state=State.FAILED)
+    analyses = list(current.select_related("recording"))
+    for done, analysis in enumerate(analyses):
+        run.progress("Checking files")(done / len(analyses))
+        recording = analysis.recording
+        if not all(map(files.is_whole, (analysis.evidence, recording.playback, recording.peaks))):
+            repair(recording, bulk=True)

@@ -1,13 +1,18 @@
-"""Replays people's corrections over whatever a detector found."""
+"""Replays people's corrections over the detector's events and the transcriber's words."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
-from aedweb.analyses.models import Correction
-from detection.core.events import SILENCE, SPEECH, Event, Span, subtract_spans
+from aedweb.analyses.models import Correction, WordEdit
+from aedweb.recordings.models import Recording
+from aedweb.recordings.transcripts import load_transcript, transcript_version
+from detection.core.events import SILENCE, SPEECH, Event, Span, Word, subtract_spans
+from detection.core.transcript import Transcript
+from detection.speech.corrections import replace_word
 
 # Another analysis puts a corrected event's edges a little differently, by up to a frame of the
 # coarsest engine. What then sticks out is the same event, not a new one.
@@ -62,3 +67,41 @@ def _outside(event: Event, span: Span) -> list[Event]:
         for rest in subtract_spans([event.span], [span])
         if rest.duration > SLIVER_SECONDS or not mostly_inside
     ]
+
+
+def corrected_transcript(recording: Recording) -> Transcript:
+    edits = tuple(recording.word_edits.values_list("pk", flat=True))
+    if not edits:
+        return load_transcript(recording)
+    return _corrected(recording, (recording.folder, *transcript_version(recording)), edits)
+
+
+@lru_cache(maxsize=2)
+def _corrected(recording: Recording, version: tuple, edits: tuple[int, ...]) -> Transcript:
+    """Edits are only ever added or deleted, so their ids say what they are."""
+    transcript = load_transcript(recording)
+    words = list(transcript.words)
+    for edit in recording.word_edits.all():
+        if edit.old:
+            _replace_phrase(words, edit)
+        else:
+            _overwrite(words, edit)
+    words.sort(key=lambda word: word.span.start)
+    return replace(transcript, words=tuple(words))
+
+
+def _replace_phrase(words: list[Word], edit: WordEdit) -> None:
+    places = {id(word): index for index, word in enumerate(words)}
+    for before, after in reversed(replace_word(words, edit.old, edit.new)):
+        first = places[id(before[0])]
+        words[first : first + len(before)] = after
+
+
+def _overwrite(words: list[Word], edit: WordEdit) -> None:
+    """By their middles, since words that are transcribed again have slightly other edges."""
+    first, end = (bisect_left(words, time, key=_middle) for time in edit.span or ())
+    words[first:end] = [Word(Span(*word[:2]), word[2]) for word in edit.words]
+
+
+def _middle(word: Word) -> float:
+    return word.span.middle

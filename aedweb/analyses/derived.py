@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from aedweb.analyses.corrections import apply_corrections
+from aedweb.analyses.corrections import apply_corrections, corrected_transcript
 from aedweb.analyses.models import (
     Analysis,
     Chapter,
@@ -18,7 +18,6 @@ from aedweb.analyses.models import (
 from aedweb.analyses.rows import RowChanges, as_json, best_pairs, differs
 from aedweb.analyses.speakers import SpeakerRows
 from aedweb.analyses.summary import summarise
-from aedweb.analyses.words import corrected_transcript
 from aedweb.recordings.models import Recording
 from detection.core import events as found
 from detection.core.events import LABELS, REACTION, Span, spans_of

@@ -48,7 +48,7 @@ class SpeakerRows:
         _number([*self.of_voice.values(), *found.values()])
         for voice, row in found.items():
             shown = self.of_voice[voice]
-            row.title = shown.title = str(shown.person or f"Speaker {shown.number}")
+            row.title = shown.title = shown.name
         self.of_title = {row.title: row for row in self.of_voice.values()}
         self._count_talk(corrected)
 

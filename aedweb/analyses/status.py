@@ -1,12 +1,20 @@
-"""Where a recording stands."""
+"""Where a recording stands, and what its running analysis has found so far."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
+from aedweb.analyses import summary
 from aedweb.analyses.models import Analysis, Summary
 from aedweb.jobs.models import Job, State
+from aedweb.jobs.run import scratch_folder
 from aedweb.recordings.models import Recording
+from detection.core.events import Event, Span
 
+EVENTS_FILE = "partial-events.json"
+STRIP_FILE = "partial-strip.json"
 _RELATED = (
     "job",
     "detector",
@@ -15,6 +23,51 @@ _RELATED = (
     "recording__words_job",
     "recording__transcript_job",
 )
+
+
+@dataclass(frozen=True)
+class Partial:
+    """The events, without speakers, of the first `seconds`."""
+
+    seconds: float
+    events: list[Event]
+
+    def save(self, folder: Path, expected_duration: float | None) -> None:
+        rows = [(e.span.start, e.span.end, e.label, e.score, e.gender) for e in self.events]
+        _write(folder / EVENTS_FILE, [self.seconds, rows])
+        duration = max(self.seconds, expected_duration or 0)
+        _write(folder / STRIP_FILE, summary.strip(self.events, duration))
+
+
+def partial_result(analysis: Analysis) -> Partial | None:
+    """It lies in the job's scratch folder, so that it ends with the job."""
+    if not (stored := _read(analysis, EVENTS_FILE)):
+        return None
+    seconds, rows = stored
+    events = [
+        Event(Span(start, end), label, score, gender=gender)
+        for start, end, label, score, gender in rows
+    ]
+    return Partial(seconds, events)
+
+
+def partial_strip(analysis: Analysis) -> list[dict[str, Any]]:
+    return _read(analysis, STRIP_FILE) or []
+
+
+def _write(path: Path, content: Any) -> None:
+    draft = path.with_suffix(".new")
+    draft.write_text(json.dumps(content, default=float))
+    draft.replace(path)
+
+
+def _read(analysis: Analysis, filename: str) -> Any:
+    if analysis.job.state != State.RUNNING:
+        return None
+    try:
+        return json.loads((scratch_folder(analysis.job) / filename).read_text())
+    except FileNotFoundError:
+        return None
 
 
 @dataclass(frozen=True)

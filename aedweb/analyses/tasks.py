@@ -1,11 +1,10 @@
 from datetime import timedelta
 
-from aedweb.analyses.indexing import index_recordings
-from aedweb.analyses.measuring import analyse
-from aedweb.analyses.playback import make_playback
+from aedweb.analyses.actions import repair_library
+from aedweb.analyses.analysis_job import analyse
+from aedweb.analyses.media_files import index_recordings, make_playback
 from aedweb.analyses.rebuild import rebuild_stale
-from aedweb.analyses.transcribing import transcribe
-from aedweb.analyses.upkeep import repair_library
+from aedweb.analyses.transcription import transcribe
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import Schedule, register
 

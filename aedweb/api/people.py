@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel
 from aedweb.analyses.models import NAME_LENGTH, Person
 from aedweb.api.schemas import Pages
 from aedweb.common.forms import plain_text
-from aedweb.episodes.views.common import user_of
+from aedweb.episodes.views import user_of
 from aedweb.people import actions, voices
 from aedweb.people.voices import Suggestion, suggest
 from detection.core.errors import DetectionError

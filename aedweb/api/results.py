@@ -12,10 +12,10 @@ from pydantic import BaseModel
 from aedweb.analyses.models import HotSpot
 from aedweb.analyses.rebuild import changing
 from aedweb.analyses.status import status_of
-from aedweb.analyses.transcribing import request_transcript
+from aedweb.analyses.transcription import request_transcript
 from aedweb.api.recordings import recording_with
 from aedweb.api.schemas import FILE, EventOut, LongPages, Pages, Seconds, Text, events_json
-from aedweb.episodes.changes.hot_spots import LONGEST_CLIP_SECONDS, PASSAGE_SECONDS
+from aedweb.episodes.changes.clips import LONGEST_CLIP_SECONDS, PASSAGE_SECONDS
 from aedweb.episodes.downloads import clip_response, export_response
 from aedweb.episodes.episode import Episode
 from detection.core.events import Span

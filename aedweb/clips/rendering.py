@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from aedweb.analyses.models import HotSpot
 from aedweb.analyses.rebuild import locked
-from aedweb.analyses.transcribing import request_hot_spot_words, request_transcript
+from aedweb.analyses.transcription import request_hot_spot_words, request_transcript
 from aedweb.clips.models import ShowStyle, TopClips, Video
 from aedweb.clips.videos import Status, Studio, statuses
 from aedweb.episodes.episode import Episode
@@ -179,9 +179,6 @@ def _discard_file(video: Video) -> None:
     with locked(video.recording):
         if Video.objects.filter(pk=video.pk, digest=video.digest).update(size=0):
             video.path.unlink(missing_ok=True)
-
-
-# Rendering a new episode's best clips unasked, for shows that want that.
 
 
 def queue_if_new(recording: Recording) -> None:

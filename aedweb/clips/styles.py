@@ -13,6 +13,9 @@ from detection.core.errors import DetectionError
 from detection.video.clip import MAX_ARTWORK_BYTES as MAX_ARTWORK_BYTES
 from detection.video.clip import Look
 
+MOST_TOP_CLIPS = 10
+_COLOUR = RegexValidator(r"^#[0-9a-fA-F]{6}\Z", "A colour looks like #1a2b3c.")
+
 
 def style_of(show: Show | None) -> ShowStyle:
     """Unsaved, and with the defaults, until someone changes it."""
@@ -42,10 +45,6 @@ def stored_artwork(data: bytes) -> bytes:
     output = BytesIO()
     decode_artwork(data).save(output, "JPEG", quality=92, subsampling=0)
     return output.getvalue()
-
-
-MOST_TOP_CLIPS = 10
-_COLOUR = RegexValidator(r"^#[0-9a-fA-F]{6}\Z", "A colour looks like #1a2b3c.")
 
 
 class FramingForm(forms.Form):

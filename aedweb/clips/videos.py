@@ -12,7 +12,7 @@ from django.utils.http import content_disposition_header
 from aedweb.analyses.models import HotSpot
 from aedweb.clips.models import ShowStyle, Video
 from aedweb.clips.styles import look_of, style_of
-from aedweb.episodes.downloads import excerpt_of, show_name, zip_response
+from aedweb.episodes.downloads import show_name, zip_response
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.ranges import ranged_response
 from detection.core.events import Span
@@ -43,7 +43,7 @@ class Studio:
         return style_of(self.recording.show)
 
     def clip(self, span: Span, title: str, shape: str, crop: float | None) -> VideoClip:
-        excerpt = excerpt_of(self.episode, span, title or self.recording.title)
+        excerpt = self.episode.excerpt(span, title or self.recording.title)
         source, look = Path(self.recording.original.path), look_of(self.style, shape, crop)
         return VideoClip(source, span, excerpt, show_name(self.recording), look)
 

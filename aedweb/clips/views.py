@@ -28,15 +28,13 @@ from aedweb.common.errors import error_response
 from aedweb.common.forms import go_to, refusal
 from aedweb.common.throttle import throttle
 from aedweb.episodes.episode import Episode
-from aedweb.episodes.views.common import episode_view, valid
+from aedweb.episodes.views import episode_view, valid
 from aedweb.jobs import queue
 from aedweb.recordings.models import Recording, Show
 from aedweb.recordings.waveform import load_peaks
 from detection.audio.peaks import HOP
 from detection.core.errors import DetectionError
 from detection.video.clip import VideoClip
-
-# An episode's videos, and what can be done to one.
 
 PAGE_SIZE = 12
 TOP = 5
@@ -132,9 +130,6 @@ def _tile(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "clips/tile.html", context)
 
 
-# The dialog in which a hot spot is previewed and rendered.
-
-
 @require_safe
 @episode_view
 def storyboard(request: HttpRequest, episode: Episode, spot_id: int) -> HttpResponseBase:
@@ -185,9 +180,6 @@ def _video(status: Status) -> dict[str, Any]:
         "url": reverse("clips:file", args=[video.pk]),
         "cancel": reverse("clips:cancel", args=[video.pk]),
     }
-
-
-# A show's page of clips: their look, and the latest videos.
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

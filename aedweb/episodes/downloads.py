@@ -10,12 +10,11 @@ from tempfile import TemporaryDirectory
 from django.conf import settings
 from django.http import FileResponse, HttpRequest, HttpResponseBase
 
-from aedweb.analyses.derived import named
 from aedweb.analyses.models import HotSpot
 from aedweb.common.throttle import Check, run_in_child, throttle
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
-from detection.core.events import REACTION, Chapter, Span, Word, merge_spans, total_seconds
+from detection.core.events import REACTION, Chapter, Span, merge_spans, total_seconds
 from detection.exports import episode as exported
 from detection.exports.catalogue import EXPORTS, Export
 from detection.exports.episode import Marker, clip_title, safe_filename
@@ -51,16 +50,6 @@ def export_response(
         filename=export.filename(content.title),
         content_type=export.content_type,
     )
-
-
-def excerpt_of(episode: Episode, span: Span, title: str) -> exported.Episode:
-    """A clip's corrected events and words. It reads only their rows, however long the episode."""
-    within = {"start__lt": span.end, "end__gt": span.start}
-    titles = dict(episode.recording.speakers.values_list("voice", "title"))
-    events = named(episode.analysis.events.corrected().filter(**within).as_events(), titles)
-    sentences = episode.recording.sentences.filter(**within).values_list("words", flat=True)
-    words = [Word(Span(*word[:2]), word[2]) for words in sentences for word in words]
-    return exported.Episode(title, episode.duration, events, words=words).excerpt(span, title)
 
 
 def show_name(recording: Recording) -> str:
@@ -102,7 +91,7 @@ def zip_response(
                 if not rendered:
                     _cut(recording, [clip.span], file, format, title, check)
                 archive.write(rendered[index] if rendered else file, f"{name}.{format}")
-                excerpt = excerpt_of(episode, clip.span, title)
+                excerpt = episode.excerpt(clip.span, title)
                 for key in ("srt", "txt"):
                     archive.writestr(f"{name}.{key}", EXPORTS[key].write(excerpt))
 

@@ -2,10 +2,13 @@
 
 from functools import cached_property
 
+from django.db.models import QuerySet
+
 from aedweb.analyses.derived import named
-from aedweb.analyses.models import Analysis, Chapter, HotSpot, Speaker, Summary
+from aedweb.analyses.models import Analysis, Chapter, HotSpot, Sentence, Speaker, Summary
 from aedweb.recordings.models import Recording
 from detection.core.events import PASSAGE, REACTION, Event, Span, Word
+from detection.exports import episode as exported
 
 
 class Episode:
@@ -31,12 +34,23 @@ class Episode:
     @cached_property
     def events(self) -> list[Event]:
         """Corrected, in order of time, and with the speakers' titles."""
-        titles = dict(self.recording.speakers.values_list("voice", "title"))
-        return named(self.analysis.events.corrected().as_events(), titles)
+        return named(self.analysis.events.corrected().as_events(), self._titles)
 
     @cached_property
     def speakers(self) -> list[Speaker]:
-        return list(self.recording.speakers.shown().defer("turns", "others", "embedding"))
+        """A person's new name shows at once, though a job may still have to rebuild the rows."""
+        rows = self.recording.speakers.shown().select_related("person")
+        speakers = list(rows.defer("turns", "others", "embedding"))
+        for speaker in speakers:
+            speaker.title = speaker.name
+        return speakers
+
+    @cached_property
+    def _titles(self) -> dict[str, str]:
+        """By the detector's voices."""
+        titles = {speaker.pk: speaker.title for speaker in self.speakers}
+        rows = self.recording.speakers.values_list("voice", "merged_into", "pk")
+        return {voice: titles.get(merged_into or pk, "") for voice, merged_into, pk in rows}
 
     @property
     def hot_spots(self) -> list[HotSpot]:
@@ -65,5 +79,16 @@ class Episode:
 
     @cached_property
     def words(self) -> tuple[Word, ...]:
-        sentences = self.recording.sentences.values_list("words", flat=True)
-        return tuple(Word(Span(*word[:2]), word[2]) for words in sentences for word in words)
+        return _words_of(self.recording.sentences.all())
+
+    def excerpt(self, span: Span, title: str) -> exported.Episode:
+        """A clip's corrected events and words. It reads only their rows, however long the rest."""
+        within = {"start__lt": span.end, "end__gt": span.start}
+        events = named(self.analysis.events.corrected().filter(**within).as_events(), self._titles)
+        words = _words_of(self.recording.sentences.filter(**within))
+        return exported.Episode(title, self.duration, events, words=words).excerpt(span, title)
+
+
+def _words_of(sentences: QuerySet[Sentence]) -> tuple[Word, ...]:
+    rows = sentences.values_list("words", flat=True)
+    return tuple(Word(Span(*word[:2]), word[2]) for words in rows for word in words)

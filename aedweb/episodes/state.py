@@ -3,20 +3,75 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from django.contrib.auth.models import User
 from django.db.models import F
 
-from aedweb.analyses.partial import partial_result
-from aedweb.analyses.status import Status
-from aedweb.episodes.cards import card
+from aedweb.analyses.models import HotSpot
+from aedweb.analyses.status import Status, partial_result
+from aedweb.episodes.changes import last_step
 from aedweb.episodes.episode import Episode
 from aedweb.jobs.models import Job, State
 from aedweb.recordings.files import is_whole
 from aedweb.recordings.models import LOST_ORIGINAL
-from detection.core.events import PASSAGE, REACTION, Event
+from detection.core.events import PASSAGE, REACTION, Event, Span
+from detection.core.evidence import Scores, frames_of
 
+# A single click in the audio must not flatten the rest of a feature's curve.
+FEATURE_PERCENTILES = (1, 99)
 Json = dict[str, Any]
 _CHAPTER_FIELDS = ("start", "end", "title", "pinned", "titled")
+
+
+def card(spot: HotSpot) -> dict[str, Any]:
+    suggested = spot.clip.suggested if spot.clip else [spot.start, spot.end]
+    return {
+        "key": spot.pk,
+        "kind": spot.kind,
+        "start": round(spot.start, 3),
+        "end": round(spot.end, 3),
+        "score": spot.score,
+        "speaker": spot.speaker_title,
+        "words": _split_words(spot),
+        "reactions": spot.reactions,
+        "why": spot.why,
+        "title": spot.title,
+        "starred": spot.starred,
+        "dismissed": spot.dismissed,
+        "added": suggested is None,
+        "canReset": suggested not in (None, [spot.start, spot.end]),
+    }
+
+
+def _split_words(spot: HotSpot) -> list[str]:
+    """The lead-in, the line before the reaction, and what is said after it."""
+    start, end = spot.punch_line or (len(spot.text), len(spot.text))
+    return [part.strip() for part in (spot.text[:start], spot.text[start:end], spot.text[end:])]
+
+
+def scaled(features: Scores) -> Scores:
+    """Each feature stretched over 0 to 1, as scores are."""
+    values = np.nan_to_num(features.values.astype(np.float32))
+    low, high = np.percentile(values, FEATURE_PERCENTILES, axis=0)
+    values = (values - low) / np.where(high > low, high - low, 1)
+    return Scores(features.labels, features.hop, values.clip(0, 1))
+
+
+def thinned(curves: Scores, span: Span, points: int, *, peaks: bool) -> dict[str, Any]:
+    """A point is the mean of its frames or, so that short events stay visible, their peak."""
+    frames = frames_of(span, curves.hop)
+    values = curves.values[frames].astype(np.float64)
+    stride = max(1, -(-len(values) // points))
+    firsts = np.arange(0, len(values), stride)
+    if peaks:
+        values = np.maximum.reduceat(values, firsts)
+    else:
+        values = np.add.reduceat(values, firsts) / np.diff(firsts, append=len(values))[:, None]
+    return {
+        "start": frames.start * curves.hop,
+        "step": stride * curves.hop,
+        "curves": dict(zip(curves.labels, values.round(3).T.tolist(), strict=True)),
+    }
 
 
 def page_state(status: Status, user: User, known_revision: str = "") -> Json:
@@ -43,9 +98,9 @@ def page_state(status: Status, user: User, known_revision: str = "") -> Json:
 
 def _result(episode: Episode, user: User) -> Json:
     analysis, recording = episode.analysis, episode.recording
-    outline, defaults = analysis.find_evidence_header(), analysis.detector.rules.thresholds
+    header, defaults = analysis.find_evidence_header(), analysis.detector.rules.thresholds
     others = recording.analyses.finished().exclude(pk=analysis.pk).select_related("detector")
-    speaker_edit = recording.speaker_edits.last()
+    speaker_edit = last_step(recording, "speaker_edits", user)
     return {
         "revision": str(episode.summary.revision),
         "analysis": analysis.pk,
@@ -54,7 +109,7 @@ def _result(episode: Episode, user: User) -> Json:
         "version": analysis.detector.version,
         "otherResults": [(other.pk, str(other.detector)) for other in others],
         "warnings": analysis.warnings + ([] if recording.has_original else [LOST_ORIGINAL]),
-        "damaged": not (outline and is_whole(recording.playback) and is_whole(recording.peaks)),
+        "damaged": not (header and is_whole(recording.playback) and is_whole(recording.peaks)),
         "events": _event_rows(episode.events),
         "totals": episode.summary.totals,
         "hotSpots": [card(spot) for spot in episode.all_spots if spot.kind == REACTION],
@@ -63,18 +118,18 @@ def _result(episode: Episode, user: User) -> Json:
         "chapters": list(recording.chapters.values(*_CHAPTER_FIELDS, key=F("pk"))),
         "speakers": _speakers(episode),
         "speakerCount": recording.speaker_count,
-        "speakerUndo": speaker_edit and speaker_edit.author_id == user.pk and speaker_edit.action,
+        "speakerUndo": speaker_edit and speaker_edit.action,
         "sentences": _sentence_rows(episode),
         "transcribed": episode.summary.transcribed,
-        "canUndoWords": recording.word_edits.filter(author=user).exists(),
+        "canUndoWords": bool(last_step(recording, "word_edits", user)),
         "thresholds": [
             {"label": label, "value": value, "initial": defaults[label]}
             for label, value in analysis.rules.thresholds.items()
         ],
-        "features": outline.features if outline else [],
-        "changePoints": [round(time, 2) for time in outline.change_points] if outline else [],
+        "features": header.features if header else [],
+        "changePoints": [round(time, 2) for time in header.change_points] if header else [],
         "corrections": recording.corrections.count(),
-        "canUndo": recording.corrections.filter(author=user).exists(),
+        "canUndo": bool(last_step(recording, "corrections", user)),
     }
 
 

@@ -12,8 +12,7 @@ from django.template.loader import render_to_string
 
 from aedweb.accounts.access import can_edit
 from aedweb.analyses.models import Analysis
-from aedweb.analyses.partial import partial_strip
-from aedweb.analyses.status import Status, statuses
+from aedweb.analyses.status import Status, partial_strip, statuses
 from aedweb.analyses.summary import STRIP_CELLS
 from aedweb.common.forms import ids_in
 from aedweb.detectors.models import Detector

@@ -9,7 +9,7 @@ from django.template.defaultfilters import pluralize
 
 from aedweb.analyses.actions import reanalyse
 from aedweb.analyses.removal import delete_recording
-from aedweb.analyses.transcribing import request_transcript
+from aedweb.analyses.transcription import request_transcript
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import ACTIVE, Job, Lane
 from aedweb.jobs.queue import enqueue

@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import CharField, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Cast, Coalesce, Concat
 
-from aedweb.analyses import naming
+from aedweb.analyses import speaker_edits
 from aedweb.analyses.actions import reanalyse
 from aedweb.analyses.models import Person, Speaker, SpeakerBefore, SpeakerEdit
 from aedweb.analyses.rebuild import mark_stale, rebuild_all
@@ -29,7 +29,7 @@ def confirm(person: Person, speakers: Collection[int], user: User) -> int:
 
     def name(speaker: Speaker) -> None:
         speaker.rejected.remove(person)
-        naming.name_speaker(speaker, person, user)
+        speaker_edits.name_speaker(speaker, person, user)
 
     return _decide(person, _shown(speakers).filter(person=None), name)
 
@@ -39,7 +39,7 @@ def reject(person: Person, speakers: Collection[int], user: User) -> int:
 
     def refuse(speaker: Speaker) -> None:
         if speaker.person_id == person.pk:
-            naming.name_speaker(speaker, None, user)
+            speaker_edits.name_speaker(speaker, None, user)
         speaker.pin()
         speaker.rejected.add(person)
 
@@ -56,7 +56,7 @@ DECISIONS = {"confirm": confirm, "reject": reject, "reconsider": reconsider}
 
 
 def rename(person: Person, name: str) -> None:
-    if naming.is_number(name):
+    if speaker_edits.is_number(name):
         raise DetectionError(f"“{name}” is what an unnamed voice is called. Type a name instead.")
     namesakes = Person.objects.called(name).exclude(pk=person.pk)
     taken = DetectionError(f"There is already a {name}. If they are one person, merge them.")
@@ -139,7 +139,7 @@ def _has_had(person: Person) -> Q:
 def _unite(own: Speaker, other: Speaker) -> None:
     """Of two rows of a recording that turn out to be one person, one keeps the name."""
     if own.merged_into_id is None and other.merged_into_id is None:
-        naming.join(own, other)
+        speaker_edits.join(own, other)
     spare = other if other.merged_into_id and not own.merged_into_id else own
     Speaker.objects.filter(pk=spare.pk).update(person=None)
 

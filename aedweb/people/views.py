@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 from aedweb.analyses.models import NAME_LENGTH, Person
 from aedweb.common.forms import LineField, SharedForm, go_to, ids_in
 from aedweb.common.refusals import posted, valid
-from aedweb.episodes.views.common import user_of
+from aedweb.episodes.views import user_of
 from aedweb.people import actions, voices
 from aedweb.recordings.models import Recording
 from aedweb.search.query import Query, searchable

@@ -10,7 +10,7 @@ from django.db.models import F
 from aedweb.analyses.models import Analysis, Summary, Threshold
 from aedweb.analyses.models.thresholds import tuned_labels
 from aedweb.analyses.rebuild import rebuild, stale_recordings
-from aedweb.analyses.transcribing import request_hot_spot_words
+from aedweb.analyses.transcription import request_hot_spot_words
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue

@@ -113,5 +113,7 @@ class Filters(Scope):
         return any(self.cleaned_data[name] for name in ("reaction", "kind", "starred"))
 
     def hot_spots(self) -> QuerySet[HotSpot]:
-        chosen = self._chosen(reaction_labels__contains="reaction", kind="kind", clip__starred="starred")
+        chosen = self._chosen(
+            reaction_labels__contains="reaction", kind="kind", clip__starred="starred"
+        )
         return HotSpot.objects.shown().filter(chosen)

@@ -14,7 +14,7 @@ from aedweb.analyses.models import Person
 from aedweb.analyses.rebuild import changing, stale_recordings
 from aedweb.common.forms import go_to, ids_in
 from aedweb.common.refusals import posted, refusing, valid
-from aedweb.episodes.changes.hot_spots import ClipForm, add_clip
+from aedweb.episodes.changes.clips import ClipForm, add_clip
 from aedweb.recordings.models import Recording
 from aedweb.search import searches
 from aedweb.search.filters import Filters

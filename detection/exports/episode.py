@@ -9,6 +9,10 @@ from pathvalidate import sanitize_filename
 from detection.core.clock import clock
 from detection.core.events import Chapter, Event, Span, Word
 
+# Control characters are not allowed in XML, and direction overrides disguise an extension.
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_MAX_NAME_BYTES = 150
+
 
 @dataclass(frozen=True)
 class Marker:
@@ -44,13 +48,6 @@ class Episode:
         said = (word for word in self.words if span.start <= word.span.middle < span.end)
         words = [replace(word, span=moved(word.span)) for word in said]
         return Episode(title, span.duration, events, words=words)
-
-
-# Users' text where only one line, or only a file name, fits.
-
-# Control characters are not allowed in XML, and direction overrides disguise an extension.
-_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_MAX_NAME_BYTES = 150
 
 
 def one_line(text: str) -> str:

@@ -22,6 +22,8 @@ from detection.exports.rows import event_row, to_json
 from detection.exports.spreadsheet import to_csv
 
 _Interval = tuple[float, float, str]
+# Music heard in a shorter pause is still a bed under the talk.
+_PAUSE = 2.0
 
 
 def _in_order(episode: Episode) -> list[Event]:
@@ -109,12 +111,6 @@ def _rttm_details(event: Event) -> tuple[str, str]:
 
 def _field(text: str) -> str:
     return one_line(text).replace(" ", "_") or "unknown"
-
-
-# A log of the music in an episode, for archivists and rights returns.
-
-# Music heard in a shorter pause is still a bed under the talk.
-_PAUSE = 2.0
 
 
 def write_music_log(episode: Episode) -> str:

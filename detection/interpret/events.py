@@ -29,8 +29,6 @@ from detection.features.loudness import (
     programme_level,
 )
 
-# Tells a listener's reactive token from other short sounds (Sumi et al., section 4.4).
-
 MARGIN = 0.4
 # Without a clear word, a token's score must reach the threshold to this power.
 WORDLESS_POWER = 0.3
@@ -53,6 +51,12 @@ NEUTRAL = (
 _KANA = {code: code - 0x60 for code in range(0x30A1, 0x30F7)} | dict.fromkeys(
     map(ord, "ぁぃぅぇぉっァィゥェォッー")
 )
+# Decibels under the programme's level: below these a sound is room tone, and a pause is silence.
+QUIETEST_BACKGROUND = 24.0
+LOUDEST_SILENCE = 25.0
+SHORTEST_SILENCE = 0.5
+# Seconds, centred on a frame.
+A_WORD, NEARBY = 0.7, 30.1
 
 
 def is_short_utterance(span: Span, evidence: Evidence) -> bool:
@@ -99,14 +103,6 @@ def plain_word(word: str) -> str:
 def _is_held(span: Span, evidence: Evidence) -> bool:
     held = evidence.held_vowels
     return held is not None and bool(held[frames_of(span, LEVEL_HOP)].any())
-
-
-# Decibels under the programme's level: below these a sound is room tone, and a pause is silence.
-QUIETEST_BACKGROUND = 24.0
-LOUDEST_SILENCE = 25.0
-SHORTEST_SILENCE = 0.5
-# Seconds, centred on a frame.
-A_WORD, NEARBY = 0.7, 30.1
 
 
 def detect(evidence: Evidence, rules: Rules, transcript: Transcript = NO_WORDS) -> list[Event]:

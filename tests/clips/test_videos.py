@@ -30,9 +30,11 @@ def png(colour):
 
 @pytest.fixture
 def editor(logged_in):
-    """Its best hot spot lasts half a second, since encoding is slow."""
+    """Its only hot spot lasts half a second, since encoding is slow."""
     editor = Editor(logged_in, make_conversation(show=Show.objects.create(name="Boats")))
     editor.change("trim-hot-spot", key=editor.spots[0]["key"], start=16, end=16.5)
+    editor.change("delete-event", old_start=20, old_label="laughter")
+    editor.change("delete-event", old_start=40, old_label="applause")
     return editor
 
 
@@ -66,12 +68,11 @@ def test_a_video_is_rendered_once_by_a_job_and_kept_until_its_clip_changes(edito
         assert (clip.streams.video[0].height, clip.metadata["album"]) == (1080, "Boats")
     editor.mark(0, starred=True)
     assert (ask(editor).job, state(api, video)) == (video.job, "done")
-    speaker = editor.recording.speakers.get(voice="S2")
     changes = [
         lambda: editor.mark(0, title="The boat"),
         lambda: editor.change("trim-hot-spot", key=editor.spots[0]["key"], start=16, end=16.6),
         lambda: styles.set_artwork(editor.recording.show, png("red")),
-        lambda: editor.recording.speakers.filter(pk=speaker.pk).update(title="Ben"),
+        lambda: editor.change("name-speaker", speaker="Speaker 2", name="Ben"),
         lambda: editor.recording.sentences.filter(start=16).update(words=[[16, 16.4, " He"]]),
         lambda: video.path.write_bytes(b"cut short"),
     ]

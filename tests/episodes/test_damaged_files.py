@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from aedweb.analyses import actions
+from aedweb.analyses.actions import repair_library
 from aedweb.analyses.status import status_of
-from aedweb.analyses.upkeep import repair_library
 from aedweb.jobs.models import Lane, State
 from aedweb.jobs.queue import enqueue
 from aedweb.recordings.files import is_whole

@@ -9,7 +9,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from aedweb.analyses.actions import reanalyse
-from aedweb.analyses.partial import Partial
+from aedweb.analyses.status import Partial
 from aedweb.episodes.episode import Episode
 from aedweb.jobs.models import State
 from aedweb.jobs.run import scratch_folder

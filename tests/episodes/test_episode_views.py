@@ -4,7 +4,7 @@ from io import BytesIO
 import numpy as np
 import pytest
 
-from aedweb.episodes.curves import scaled, thinned
+from aedweb.episodes.state import scaled, thinned
 from aedweb.recordings.models import Recording
 from detection.core.events import Span
 from detection.core.evidence import Scores

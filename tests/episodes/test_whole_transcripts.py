@@ -5,8 +5,8 @@ from itertools import pairwise
 import pytest
 from django.urls import reverse
 
-from aedweb.analyses import actions, transcribing
-from aedweb.analyses.transcribing import is_transcribed, request_transcript, request_words
+from aedweb.analyses import actions, transcription
+from aedweb.analyses.transcription import is_transcribed, request_transcript, request_words
 from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.queue import cancel, retry
@@ -58,7 +58,7 @@ def test_it_goes_on_from_the_last_stored_piece_with_the_shows_names(monkeypatch)
         return transcript
 
     monkeypatch.setattr("detection.speech.words.add_words", add_words)
-    monkeypatch.setattr(transcribing, "PIECE_SECONDS", 5)
+    monkeypatch.setattr(transcription, "PIECE_SECONDS", 5)
     show = Show.objects.create(name="News", names="Sumi, Zoë Petridis,")
     job = request_transcript(recording := make_analysis(TALK, show=show).recording)
     run_jobs()
@@ -84,7 +84,7 @@ def test_words_just_past_a_piece_are_not_heard_again(monkeypatch):
     analysis = make_analysis(TALK, show=Show.objects.create(name="News", language="en"))
     start, end = TALK[0].span.start, TALK[0].span.end
     pieces = iter([[Span(start, start + 2)], [Span(start + 2, end)], []])
-    monkeypatch.setattr(transcribing, "_missing", lambda *arguments: next(pieces))
+    monkeypatch.setattr(transcription, "_missing", lambda *arguments: next(pieces))
     request_transcript(analysis.recording)
     run_jobs()
     words = load_transcript(analysis.recording).words

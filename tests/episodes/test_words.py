@@ -3,7 +3,7 @@
 import pytest
 
 from aedweb.analyses import actions
-from aedweb.analyses.transcribing import request_transcript
+from aedweb.analyses.transcription import request_transcript
 from aedweb.detectors.models import Detector
 from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import State

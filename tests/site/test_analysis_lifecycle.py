@@ -10,7 +10,7 @@ from aedweb.analyses.rebuild import changing
 from aedweb.analyses.removal import delete_recording
 from aedweb.analyses.status import status_of
 from aedweb.analyses.summary import SPEECH_OVER_MUSIC
-from aedweb.analyses.transcribing import request_transcript
+from aedweb.analyses.transcription import request_transcript
 from aedweb.detectors.models import Detector
 from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane, State

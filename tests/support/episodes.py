@@ -102,7 +102,7 @@ class Editor:
     def attempt(self, change, /, **fields):
         """Speakers may be given by the names that this editor sees."""
         ids = {speaker["name"]: speaker["id"] for speaker in self.result["speakers"]}
-        for field in {"speaker", "into"} & fields.keys() if "speaker" in change else ():
+        for field in {"speaker", "into"} & fields.keys():
             fields[field] = ids.get(fields[field], fields[field])
         return self.post(self.url("change", change), **fields)
 

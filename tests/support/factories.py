@@ -13,7 +13,7 @@ from django.utils import timezone
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.models import Event as EventRow
 from aedweb.analyses.rebuild import changing, rebuild
-from aedweb.analyses.transcribing import request_hot_spot_words
+from aedweb.analyses.transcription import request_hot_spot_words
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings import files

@@ -93,7 +93,11 @@ class Speaker(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.title or f"Speaker {self.number}"
+        return self.title or self.name
+
+    @property
+    def name(self) -> str:
+        return str(self.person or f"Speaker {self.number}")
 
     def pin(self) -> None:
         """Call this before tying anything that a person decided to the row."""

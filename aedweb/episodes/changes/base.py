@@ -1,10 +1,36 @@
+"""The one way to change an episode, and only for someone who has seen its latest state."""
+
+from collections.abc import Callable
+
 from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
+from aedweb.analyses.rebuild import changing
+from aedweb.analyses.transcription import request_hot_spot_words
 from aedweb.episodes.episode import Episode
+from aedweb.recordings.models import Recording
 from detection.core.clock import clock
 from detection.core.events import Span
+
+
+class StaleEdit(Exception):
+    """The episode has changed since its editor last saw it."""
+
+
+def locked_episode(recording: Recording, seen: str) -> Episode:
+    """The episode at revision `seen`, which nobody else can change until the transaction ends."""
+    list(Recording.objects.locked().filter(pk=recording.pk))
+    episode = Episode.of(recording)
+    if episode is None or str(episode.summary.revision) != seen:
+        raise StaleEdit
+    return episode
+
+
+def edit(recording: Recording, seen: str, change: Callable[[Episode], None]) -> None:
+    with changing(recording):
+        change(locked_episode(recording, seen))
+    request_hot_spot_words(recording)
 
 
 class Change(forms.Form):

@@ -1,9 +1,11 @@
+"""Corrections of the timeline, and the thresholds under them."""
+
 from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db.models import F
+from django.db.models import F, Q
 
 from aedweb.analyses.models import NAME_LENGTH, Event
 from aedweb.common.forms import LineField
@@ -16,7 +18,7 @@ SAME_TIME = 0.002
 
 class _NewEvent(Change, SpanForm):
     label = LineField(max_length=NAME_LENGTH)
-    speaker = LineField(required=False)
+    speaker = forms.IntegerField(required=False)
 
     def added_to(self, episode: Episode) -> dict[str, Any]:
         span = self.span_within(episode.duration)
@@ -31,7 +33,11 @@ class _NewEvent(Change, SpanForm):
         }
 
     def voices_in(self, episode: Episode) -> list[str]:
-        speakers = episode.recording.speakers.filter(title=self.cleaned_data["speaker"])
+        if (pk := self.cleaned_data["speaker"]) is None:
+            return []
+        speakers = episode.recording.speakers.filter(Q(pk=pk) | Q(merged_into=pk))
+        if not speakers:
+            raise ValidationError("That speaker is no longer there.")
         return list(speakers.exclude(voice="").values_list("voice", flat=True))
 
     def _voice_sample(self, episode: Episode) -> Event | None:
@@ -71,16 +77,6 @@ class DeleteEvent(_OldEvent):
         _record(episode, user, self.event_in(episode), None)
 
 
-class Undo(Change):
-    """Takes back the user's own last correction, never a colleague's."""
-
-    def apply(self, episode: Episode, user: User) -> None:
-        last = episode.recording.corrections.filter(author=user).last()
-        if last is None:
-            raise ValidationError("You have no correction to undo.")
-        last.delete()
-
-
 def _record(episode: Episode, user: User, old: Event | None, added: dict[str, Any] | None) -> None:
     removed = old and {"start": old.start, "end": old.end, "label": old.label}
     amends = _first_added_by(episode, old) if old else None
@@ -96,3 +92,21 @@ def _first_added_by(episode: Episode, event: Event) -> int | None:
         if step.added and step.added["start"] <= middle <= step.added["end"]:
             return step.amends_id or step.pk
     return None
+
+
+class SetThreshold(Change):
+    label = forms.CharField(strip=False)
+    threshold = forms.FloatField(min_value=0.001, max_value=0.999)
+
+    def apply(self, episode: Episode, user: User) -> None:
+        analysis, label = episode.analysis, self.cleaned_data["label"]
+        if label not in analysis.detector.rules.labels:
+            raise ValidationError("This detector does not measure that label.")
+        analysis.require_evidence()
+        analysis.change_thresholds({label: self.cleaned_data["threshold"]})
+
+
+class ResetThresholds(Change):
+    def apply(self, episode: Episode, user: User) -> None:
+        episode.analysis.require_evidence()
+        episode.analysis.change_thresholds(episode.analysis.detector.rules.thresholds)

@@ -4,7 +4,7 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
-from aedweb.analyses import naming
+from aedweb.analyses import speaker_edits
 from aedweb.analyses.models import NAME_LENGTH, Speaker
 from aedweb.analyses.speakers import extra_voices_for
 from aedweb.common.forms import LineField
@@ -32,11 +32,11 @@ class NameSpeaker(_SpeakerChange):
         speaker, name = self.speaker_in(episode), self.cleaned_data["name"]
         other = next((x for x in episode.speakers if x.title == name), None)
         if other and other != speaker:
-            naming.merge_speakers(speaker, other, user)
+            speaker_edits.merge_speakers(speaker, other, user)
         elif name in {"", f"Speaker {speaker.number}"}:
-            naming.name_speaker(speaker, None, user)
+            speaker_edits.name_speaker(speaker, None, user)
         else:
-            naming.name_speaker(speaker, naming.person_for(name, speaker), user)
+            speaker_edits.name_speaker(speaker, speaker_edits.person_for(name, speaker), user)
 
 
 class MergeSpeakers(_SpeakerChange):
@@ -45,7 +45,7 @@ class MergeSpeakers(_SpeakerChange):
     def apply(self, episode: Episode, user: User) -> None:
         speaker, other = self.speaker_in(episode), self.speaker_in(episode, "into")
         if speaker != other:
-            naming.merge_speakers(speaker, other, user)
+            speaker_edits.merge_speakers(speaker, other, user)
 
 
 class SeparateSpeakers(_SpeakerChange):
@@ -53,7 +53,7 @@ class SeparateSpeakers(_SpeakerChange):
 
     def apply(self, episode: Episode, user: User) -> None:
         merged = self.speaker_in(episode).merged.all()
-        naming.remember(episode.recording, user, "separation", merged)
+        speaker_edits.remember(episode.recording, user, "separation", merged)
         merged.update(merged_into=None)
 
 
@@ -66,17 +66,7 @@ class HintSpeakers(Change):
         self.extra_voices = extra_voices_for(episode.analysis, count) if count else 0
 
     def apply(self, episode: Episode, user: User) -> None:
-        naming.remember(episode.recording, user, "count", Speaker.objects.none())
+        speaker_edits.remember(episode.recording, user, "count", Speaker.objects.none())
         episode.recording.speaker_count = self.cleaned_data["count"]
         episode.recording.extra_voices = self.extra_voices
         episode.recording.save(update_fields=["speaker_count", "extra_voices"])
-
-
-class UndoSpeakers(Change):
-    """Later edits build on earlier ones, so only the last goes back, and only for its author."""
-
-    def apply(self, episode: Episode, user: User) -> None:
-        last = episode.recording.speaker_edits.last()
-        if last is None or last.author_id != user.pk:
-            raise ValidationError("The last change to the speakers is not yours to undo.")
-        naming.undo(last)

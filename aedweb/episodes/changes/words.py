@@ -6,11 +6,11 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
+from aedweb.analyses.corrections import corrected_transcript
 from aedweb.analyses.models import Sentence
-from aedweb.analyses.words import corrected_transcript
 from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import Change
-from aedweb.episodes.changes.hot_spots import add_clip
+from aedweb.episodes.changes.clips import add_clip
 from aedweb.episodes.episode import Episode
 from detection.core.events import Span, Word
 from detection.interpret.talk import BREATH_AFTER, BREATH_BEFORE
@@ -48,16 +48,6 @@ class ReplaceWord(Change):
         if not replace_word(corrected_transcript(episode.recording).words, old, new):
             raise ValidationError(f"The transcript has no “{old}” to replace.")
         episode.recording.word_edits.create(author=user, old=old, new=new)
-
-
-class UndoWords(Change):
-    """Takes back the user's own last correction of the words, never a colleague's."""
-
-    def apply(self, episode: Episode, user: User) -> None:
-        last = episode.recording.word_edits.filter(author=user).last()
-        if last is None:
-            raise ValidationError("You have no correction of the words to undo.")
-        last.delete()
 
 
 class ClipWords(Change):

@@ -104,8 +104,10 @@ export class Corrector {
   #save(name, { start, end, label, speaker }, old) {
     const event = { start, end, label, speaker };
     const touched = (result) => [event, old].map((part) => part && eventsOver(part)(result));
+    const { store } = this.#page;
+    const id = store.result.speakers.find((shown) => shown.name === speaker)?.id ?? "";
     this.select(event);
-    this.#page.store.change(name, { ...event, ...(old && naming(old)) }, touched);
+    store.change(name, { ...event, speaker: id, ...(old && naming(old)) }, touched);
   }
 
   /** "Music" joins the `music` lane instead of starting one of its own. */

@@ -8,14 +8,13 @@ from pathlib import Path
 import numpy as np
 from django.utils import timezone
 
-from aedweb.analyses.indexing import draft_indexes, keep_indexes
+from aedweb.analyses.media_files import PEAKS, draft_indexes, keep_indexes, request_playback
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.models.thresholds import inherit_thresholds
-from aedweb.analyses.partial import Partial
-from aedweb.analyses.playback import PEAKS, request_playback
 from aedweb.analyses.rebuild import locked, rebuild
 from aedweb.analyses.removal import delete_analyses
-from aedweb.analyses.transcribing import request_words
+from aedweb.analyses.status import Partial
+from aedweb.analyses.transcription import request_words
 from aedweb.detectors.models import runtime
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings import files, waveform

@@ -1,0 +1,244 @@
+"""The episode page: what it reads, what it posts, and its downloads."""
+
+from collections.abc import Callable
+from functools import wraps
+from itertools import groupby
+from typing import Any, TypeVar, cast
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.http import (
+    FileResponse,
+    Http404,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    JsonResponse,
+)
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from aedweb.analyses import actions
+from aedweb.analyses.models import HotSpot
+from aedweb.analyses.status import status_of
+from aedweb.analyses.transcription import request_transcript
+from aedweb.common.errors import error_response
+from aedweb.detectors.models import Detector
+from aedweb.episodes import downloads
+from aedweb.episodes.changes import CHANGES, base
+from aedweb.episodes.changes.base import SpanForm
+from aedweb.episodes.changes.clips import PASSAGE_SECONDS, ClipForm
+from aedweb.episodes.changes.speakers import MOST_SPEAKERS
+from aedweb.episodes.episode import Episode
+from aedweb.episodes.state import page_state, scaled, thinned
+from aedweb.recordings.models import Recording, Show
+from aedweb.truth.forms import OwnLabelsField
+from aedweb.truth.store import StaleTruth, save_corrections, truth_of
+from detection.core.errors import DetectionError
+from detection.exports.catalogue import EXPORTS
+
+Form = TypeVar("Form", bound=forms.Form)
+View = Callable[..., HttpResponseBase]
+STALE = "Someone else has just changed this episode, so your change was not saved."
+STALE_TIMELINE = "The timeline has just changed. Look it over, then save again."
+
+
+def episode_view(view: View) -> View:
+    """Passes the analysed episode in place of its `pk`, and answers bad input with its cause."""
+
+    @wraps(view)
+    def wrapped(request: HttpRequest, pk: int, **arguments: Any) -> HttpResponseBase:
+        episode = Episode.of(get_object_or_404(Recording, pk=pk))
+        if episode is None:
+            raise Http404("This recording has not been analysed yet.")
+        try:
+            return view(request, episode, **arguments)
+        except ValidationError as error:
+            return error_response(request, 400, error.messages[0])
+        except DetectionError as error:
+            return error_response(request, 400, str(error))
+
+    return wrapped
+
+
+def valid(form: Form) -> Form:
+    if not form.is_valid():
+        field, errors = next(iter(form.errors.items()))
+        raise ValidationError(f"{form[field].label}: {errors[0]}")
+    return form
+
+
+def user_of(request: HttpRequest) -> User:
+    """The middleware lets nobody in without an account."""
+    return cast(User, request.user)
+
+
+class CurvesQuery(SpanForm):
+    points = forms.IntegerField(min_value=1, max_value=20_000)
+
+
+@require_safe
+def episode(request: HttpRequest, pk: int) -> HttpResponse:
+    recording = get_object_or_404(Recording.objects.select_related("show"), pk=pk)
+    status = status_of(recording)
+    exports = groupby(EXPORTS.values(), key=lambda export: export.group)
+    context = {
+        "recording": recording,
+        "state": page_state(status, user_of(request)),
+        "current": status.current,
+        "exports": [(group, list(members)) for group, members in exports],
+        "detectors": Detector.objects.available(),
+        "shows": Show.objects.all(),
+        "speaker_counts": range(1, MOST_SPEAKERS + 1),
+        "passage_lengths": PASSAGE_SECONDS,
+        "truth": truth_of(recording),
+    }
+    return render(request, "episodes/episode.html", context)
+
+
+@require_safe
+def state(request: HttpRequest, pk: int) -> JsonResponse:
+    status = status_of(get_object_or_404(Recording, pk=pk))
+    return JsonResponse(page_state(status, user_of(request), request.GET.get("revision", "")))
+
+
+@require_safe
+@episode_view
+def curves(request: HttpRequest, episode: Episode, kind: str) -> JsonResponse:
+    query = valid(CurvesQuery(request.GET))
+    span, points = query.span_within(episode.duration), query.cleaned_data["points"]
+    evidence = episode.analysis.load_evidence()
+    if kind == "scores":
+        return JsonResponse(thinned(evidence.scores, span, points, peaks=True))
+    if kind == "features" and evidence.features:
+        return JsonResponse(thinned(scaled(evidence.features), span, points, peaks=False))
+    raise Http404("This detector has no such curves.")
+
+
+@require_POST
+@episode_view
+def change(request: HttpRequest, episode: Episode, name: str) -> JsonResponse:
+    """Answers with the new state, also when it refuses an edit made on an old one."""
+    if name not in CHANGES:
+        raise Http404("There is no such edit.")
+    form, user, recording = valid(CHANGES[name](request.POST)), user_of(request), episode.recording
+    form.prepare(episode)
+    seen = request.POST.get("revision", "")
+    try:
+        base.edit(recording, seen, lambda fresh: form.apply(fresh, user))
+    except base.StaleEdit:
+        return JsonResponse({"error": STALE, **page_state(status_of(recording), user)}, status=409)
+    return JsonResponse(page_state(status_of(recording), user))
+
+
+@require_POST
+@episode_view
+def transcribe(request: HttpRequest, episode: Episode) -> JsonResponse:
+    request_transcript(episode.recording, again="again" in request.POST)
+    return JsonResponse({})
+
+
+@require_POST
+@episode_view
+def repair(request: HttpRequest, episode: Episode) -> JsonResponse:
+    actions.repair(episode.recording)
+    return JsonResponse({})
+
+
+@require_POST
+def show_result(request: HttpRequest, pk: int) -> HttpResponse:
+    """Switch to the stored result of another detector."""
+    recording = get_object_or_404(Recording, pk=pk)
+    form = forms.Form(request.POST)
+    form.fields["analysis"] = forms.ModelChoiceField(recording.analyses.finished())
+    if form.is_valid():
+        actions.make_current(form.cleaned_data["analysis"])
+    else:
+        messages.error(request, "That result has just been replaced. Choose again.")
+    return redirect("episodes:episode", pk)
+
+
+@require_safe
+@episode_view
+def export(request: HttpRequest, episode: Episode, key: str) -> FileResponse:
+    if key not in EXPORTS:
+        raise Http404("There is no such export.")
+    options = {name: name in request.GET for name in ("starred", "passages")}
+    return downloads.export_response(episode, EXPORTS[key], **options)
+
+
+@require_safe
+@episode_view
+def clip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
+    form = valid(ClipForm(request.GET))
+    span, title = form.span_within(episode.duration), form.cleaned_data["title"]
+    return downloads.clip_response(request, episode.recording, span, _known(format), title)
+
+
+@require_safe
+@episode_view
+def starred_zip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
+    spots = sorted(_starred(episode), key=lambda spot: spot.span)
+    return downloads.zip_response(request, episode, spots, _known(format))
+
+
+@require_safe
+@episode_view
+def reel(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
+    return downloads.reel_response(request, episode.recording, _starred(episode), _known(format))
+
+
+def _starred(episode: Episode) -> list[HotSpot]:
+    if spots := episode.starred:
+        return spots
+    raise ValidationError("No hot spot of this episode is starred.")
+
+
+def _known(format: str) -> str:
+    if format not in downloads.AUDIO_FORMATS:
+        raise Http404("Clips come as MP3 or WAV.")
+    return format
+
+
+class TruthForm(SpanForm):
+    version = forms.IntegerField(min_value=0)
+    own_labels = OwnLabelsField()
+
+    def __init__(self, request: HttpRequest, episode: Episode) -> None:
+        super().__init__(request.POST)
+        labels = {*episode.analysis.rules.labels, *(event.label for event in episode.events)}
+        self.fields["labels"] = forms.MultipleChoiceField(
+            choices=[(label, label) for label in labels], required=False
+        )
+
+    def clean(self) -> None:
+        if not self.errors and not self.covered_labels:
+            self.add_error("labels", "Tick at least one.")
+
+    @property
+    def covered_labels(self) -> list[str]:
+        return [*self.cleaned_data["labels"], *self.cleaned_data["own_labels"]]
+
+
+@require_POST
+@episode_view
+def save_truth(request: HttpRequest, episode: Episode) -> HttpResponse:
+    try:
+        with transaction.atomic():
+            episode = base.locked_episode(episode.recording, request.POST.get("revision", ""))
+            form = valid(TruthForm(request, episode))
+            truth = save_corrections(
+                episode.recording,
+                episode.events,
+                labels=form.covered_labels,
+                spans=[form.span_within(episode.duration)],
+                version=form.cleaned_data["version"],
+            )
+    except base.StaleEdit:
+        return error_response(request, 409, STALE_TIMELINE)
+    except StaleTruth as error:
+        return error_response(request, 409, f"{error} Reload the page to go on.")
+    return JsonResponse({"version": truth.version})
