@@ -18,8 +18,9 @@ from detection.core.events import (
 from detection.core.evidence import Scores, activity
 from detection.core.rules import LabelRule, Rules
 from detection.core.weights import Weights
-from detection.engines.bic.adaptation import allowed_classes
-from detection.engines.bic.mixture import (
+from detection.engines.base import float32_arrays
+from detection.engines.bic import allowed_classes
+from detection.engines.bic.model import (
     CLASSES,
     COARSE,
     COARSE_COLUMNS,
@@ -27,8 +28,14 @@ from detection.engines.bic.mixture import (
     FINE_COLUMNS,
     SCORED_LABELS,
     Mixture,
+    Model,
+    Segment,
+    class_fits,
+    classify,
+    cues,
+    mixture_arrays,
+    segment_stream,
 )
-from detection.engines.bic.model import Model, Segment, class_fits, classify, cues, segment_stream
 from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
 from detection.interpret.events import WORDLESS_POWER
 from recipes import thresholds
@@ -97,7 +104,8 @@ def fit(corpus: Corpus, seed: int) -> Weights:
     best = _best_candidate(programmes, estimated, rng)
     model = Model(mean, scale, mixtures, best.penalties, best.slopes, best.offsets)
     rules = {label: best.rule(label) for label in SCORED_LABELS}
-    return Weights("bic", model.arrays, Rules(rules), {"estimated_penalties": estimated})
+    arrays = float32_arrays(model) | mixture_arrays(mixtures)
+    return Weights("bic", arrays, Rules(rules), {"estimated_penalties": estimated})
 
 
 def _measure(fold: int, programme: Programme) -> Measured:

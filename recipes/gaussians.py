@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from detection.engines.bic.mixture import MAX_COMPONENTS, MIN_VARIANCE, Mixture
-from detection.features.change_points import moments, split_cost, split_gain
+from detection.engines.bic.model import MAX_COMPONENTS, MIN_VARIANCE, Mixture
+from detection.features.change_points import moments, split_cost, spread
 
 STEPS_PER_SPLIT = 8
 # Neighbouring frames overlap, so a component needs many more of them than it has parameters.
@@ -46,6 +46,11 @@ def estimate_penalty(mixture: Mixture, frames: np.ndarray) -> float:
             gain = split_gain(moments(own[low]), moments(own[~low]))
             weights.append(gain / split_cost(len(own), dimensions))
     return float(np.mean(weights))
+
+
+def split_gain(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Equation 2's first term, from the `moments` of the two sides."""
+    return (spread(left + right) - spread(left) - spread(right)) / 2
 
 
 def _criterion(mixture: Mixture, frames: np.ndarray) -> float:

@@ -11,8 +11,8 @@ from detection.core.events import APPLAUSE, BACKGROUNDS, MUSIC, SPEECH, spans_of
 from detection.core.evidence import activity, moving_average
 from detection.core.rules import LabelRule, Rules
 from detection.core.weights import Weights
-from detection.engines.svm import HOP
-from detection.engines.svm.machines import Machines, balanced_rows
+from detection.engines.base import float32_arrays
+from detection.engines.svm import HOP, Machines, balanced_rows
 from detection.features.mid_term import mid_term_stream
 from recipes.corpus import FOLDS, Corpus
 from recipes.folds import BROADCASTS, SECONDS, fit_from_command_line, fold_programmes
@@ -56,7 +56,7 @@ def fit(corpus: Corpus, seed: int) -> Weights:
         rules[label] = _choose_rule(label, truth[data.broadcast], expit(slope * held_out + offset))
     used = coefficients.any(axis=1)
     machines = Machines(mean, scale, points[used], coefficients[used], intercepts)
-    return Weights("svm", machines.arrays, Rules(rules, exclusive=LABELS[1:]))
+    return Weights("svm", float32_arrays(machines), Rules(rules, exclusive=LABELS[1:]))
 
 
 def _measure(corpus: Corpus, seed: int) -> Seconds:

@@ -9,6 +9,11 @@ import numpy as np
 
 # Float recorders go far over full scale; beyond 36 dB it is damage rather than headroom.
 _LOUDEST = 64.0
+_PHASE_SECONDS = 0.25
+# Wide stereo stays above this correlation; a reversed cable sits near -1.
+_OPPOSED = -0.7
+_LEFT = {"BL", "DL", "FL", "FLC", "SL", "TBL", "TFL", "WL"}
+_RIGHT = {"BR", "DR", "FR", "FRC", "SR", "TBR", "TFR", "WR"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,16 +95,9 @@ class Resampler:
         return np.hstack([self._nothing, *map(samples_of, frames)])
 
 
-# Many channels into one, without letting opposite phases cancel.
-
-_PHASE_SECONDS = 0.25
-# Wide stereo stays above this correlation; a reversed cable sits near -1.
-_OPPOSED = -0.7
-
-
 def downmixed(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     """Average the channels, turning over any that opposes the loudest one."""
-    heard = np.zeros(0)
+    totals = np.zeros(0)
     for chunk in chunks:
         channels, length = chunk.samples.shape
         if channels == 1:
@@ -112,8 +110,8 @@ def downmixed(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         opposed = _opposed(windows, energy)
         samples = chunk.samples * _signs(opposed, size, length) if opposed.any() else chunk.samples
         # Only busy channels count: dialogue alone in the centre of 5.1 is not divided by six.
-        heard = energy.sum(axis=1, dtype=float) + (heard if len(heard) == channels else 1e-12)
-        busy = max(2.0, float(heard.sum() / heard.max()))
+        totals = energy.sum(axis=1, dtype=float) + (totals if len(totals) == channels else 1e-12)
+        busy = max(2.0, float(totals.sum() / totals.max()))
         yield Chunk(chunk.start, chunk.rate, samples.sum(axis=0, keepdims=True) / busy)
 
 
@@ -134,12 +132,6 @@ def _signs(opposed: np.ndarray, size: int, length: int) -> np.ndarray:
     knots = np.column_stack([starts + ramp, starts + size - ramp]).ravel()
     signs = np.where(opposed, -1.0, 1.0).repeat(2, axis=1)
     return np.array([np.interp(np.arange(length), knots, row) for row in signs], np.float32)
-
-
-# Sound in other channels, and several tracks as one.
-
-_LEFT = {"BL", "DL", "FL", "FLC", "SL", "TBL", "TFL", "WL"}
-_RIGHT = {"BR", "DR", "FR", "FRC", "SR", "TBR", "TFR", "WR"}
 
 
 def conformed(chunks: Iterable[Chunk], rate: int, channels: int) -> Iterator[np.ndarray]:

@@ -1,21 +1,19 @@
 """Clips and highlight reels, cut from the original in its own channels."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from detection.audio.chunks import Chunk, conformed
+from detection.audio.decode import SpanReader
 from detection.audio.encoder import Encoding, open_encoder
-from detection.audio.loudness import fit_levelling
-from detection.audio.spans import SpanReader
+from detection.audio.loudness import levelled
 from detection.core.archive import File
 from detection.core.errors import AudioError
 from detection.core.events import Span
 
 FADE = 0.03
-NO_AUDIO = "There is no audio at that time."
 # At lower rates sound reaches the band's edge, where its true peaks cannot be kept down.
 _MP3_RATES = (22_050, 24_000, 32_000, 44_100, 48_000)
 # LAME turns its input down by about this much.
@@ -41,36 +39,21 @@ def write_clip(
     In an MP3 each is levelled. `out` must be seekable. `check` is called every few seconds of
     sound, and stops the work by raising.
     """
-    write_reel([(path, span) for span in spans], out, format, title=title, show=show, check=check)
+    with SpanReader(path) as reader:
+        encoding = _encoding(format, first_chunk(reader, spans))
+        with open_encoder(out, encoding, title, show) as encoder:
+            for span in spans:
+                sound = ClipSound(reader, span, encoding, check)
+                for samples in _unclipped(sound) if format == "wav" else _levelled(sound):
+                    encoder.write(samples)
 
 
-def write_reel(
-    cuts: Sequence[tuple[Path, Span]],
-    out: File,
-    format: str,
-    *,
-    title: str = "",
-    show: str = "",
-    check: Check = lambda: None,
-) -> None:
-    """The same across files, in the most channels and the highest rate of any."""
-    firsts = [chunk for cut in dict(reversed(cuts)).items() if (chunk := _first_chunk(*cut))]
-    if not firsts:
-        raise AudioError(NO_AUDIO)
-    encoding = _encoding(format, firsts)
-    with open_encoder(out, encoding, tags=tags_for(title, show)) as encoder:
-        for path, group in groupby(cuts, key=lambda cut: cut[0]):
-            with SpanReader(path) as reader:
-                for _, span in group:
-                    part = ClipSound(reader, span, encoding, check)
-                    for samples in _unclipped(part) if format == "wav" else _levelled(part):
-                        encoder.write(samples)
-
-
-def tags_for(title: str, show: str) -> dict[str, str]:
-    """Players show a podcast's name as the album or as the artist."""
-    tags = {"title": title, "album": show, "artist": show}
-    return {name: value for name, value in tags.items() if value}
+def first_chunk(reader: SpanReader, spans: Sequence[Span]) -> Chunk:
+    """Its rate and channels become the clip's."""
+    for span in spans:
+        for chunk in reader.read(span):
+            return chunk
+    raise AudioError("There is no audio at that time.")
 
 
 class ClipSound:
@@ -92,28 +75,20 @@ class ClipSound:
         return _faded(blocks, self.rate, self.channels)
 
 
-def _levelled(part: ClipSound) -> Iterator[np.ndarray]:
-    levelling = fit_levelling(part, part.rate, part.channels)
-    return (block / _LAME_SCALE for block in levelling.apply(part))
+def _levelled(sound: ClipSound) -> Iterator[np.ndarray]:
+    return (block / _LAME_SCALE for block in levelled(sound, sound.rate, sound.channels))
 
 
-def _unclipped(part: ClipSound) -> Iterator[np.ndarray]:
+def _unclipped(sound: ClipSound) -> Iterator[np.ndarray]:
     """Float samples, and tracks added up, may exceed what 16 bits hold."""
-    peak = max(float(np.abs(block).max(initial=1)) for block in part)
-    return (block / peak for block in part)
+    peak = max(float(np.abs(block).max(initial=1)) for block in sound)
+    return (block / peak for block in sound)
 
 
-def _first_chunk(path: Path, span: Span) -> Chunk | None:
-    with SpanReader(path) as reader:
-        return next(reader.read(span), None)
-
-
-def _encoding(format: str, firsts: Sequence[Chunk]) -> Encoding:
-    rate = max(chunk.rate for chunk in firsts)
-    widest = max(firsts, key=lambda chunk: len(chunk.samples))
-    channels = len(widest.samples)
+def _encoding(format: str, first: Chunk) -> Encoding:
+    rate, channels = first.rate, len(first.samples)
     if format == "wav":
-        layout = widest.layout if channels > 2 else ""
+        layout = first.layout if channels > 2 else ""
         return Encoding("wav", "pcm_s16le", rate, channels, {}, {"rf64": "auto"}, layout)
     rate = next((option for option in _MP3_RATES if option >= rate), _MP3_RATES[-1])
     channels = min(channels, 2)

@@ -1,14 +1,16 @@
-"""Any media file as 16 kHz mono float32, streamed in constant memory."""
+"""Any media file as 16 kHz mono float32 in constant memory: whole, or only some spans of it."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from detection.audio.chunks import Chunk, Resampler, downmixed, mixed
+from detection.audio.chunks import Chunk, Resampler, conformed, downmixed, mixed
+from detection.audio.encoder import Encoding, open_encoder
+from detection.audio.loudness import within_full_scale
 from detection.audio.media import (
     GUESSED_DURATIONS,
     MAX_SECONDS,
@@ -19,60 +21,20 @@ from detection.audio.media import (
     open_media,
     why_unreadable,
 )
-from detection.audio.playback import with_playback_copy
 from detection.audio.seek_index import SeekIndex
-from detection.audio.spans import SpanReader
 from detection.audio.timeline import Timeline
 from detection.core.clock import clock
 from detection.core.errors import AudioError
 from detection.core.events import SAMPLE_RATE, Span
 
-# What was wrong with a file that could still be decoded, in words for its owner.
-
 # Encoders pad and trim by a few frames.
 _SLACK = 0.25
 
+_WORTH_JUMPING = 20.0
 
-def describe_faults(media: Media, timeline: Timeline) -> tuple[str, ...]:
-    """Warnings about a timeline that has been read to its end."""
-    warnings = []
-    if timeline.damage.count:
-        warnings.append(
-            f"Damaged audio was replaced by silence, first at {clock(timeline.damage.first)}."
-        )
-    elif timeline.gaps.count:
-        warnings.append(
-            f"Gaps in the audio were filled with silence, first at {clock(timeline.gaps.first)}."
-        )
-    end = clock(timeline.position)
-    promised = _promised_duration(media)
-    if promised > timeline.position + _SLACK:
-        warnings.append(
-            f"The file seems truncated: its header promises {clock(promised)}, "
-            f"but the audio ends at {end}."
-        )
-    elif timeline.undecoded or timeline.packets.broke_off or is_cut(media.path, media.format):
-        warnings.append(f"The file seems truncated: the audio breaks off at {end}.")
-    return tuple(warnings)
-
-
-def _promised_duration(media: Media) -> float:
-    """Where the sound track should end, which may be before the pictures do; 0 if unknown."""
-    stream = media.stream
-    if stream.duration and stream.time_base:
-        seconds = float(stream.duration * stream.time_base)
-        stated_bytes = seconds * (stream.bit_rate or 0) / 8
-        is_guess = media.format in GUESSED_DURATIONS
-        if is_guess and stated_bytes <= media.path.stat().st_size * 1.001:
-            return 0.0
-        return seconds
-    if len(media.container.streams) == 1:
-        return (media.stated_duration or 0) - media.origin
-    try:
-        hours, minutes, rest = map(float, stream.metadata.get("DURATION", "").split(":"))
-    except ValueError:
-        return 0.0
-    return 3600 * hours + 60 * minutes + rest - media.origin
+# Encoding costs more than decoding, and in proportion to the rate. 32 kHz keeps FM radio's band.
+_PLAYBACK_RATES = (16_000, 24_000, 32_000)
+_BITS_A_SAMPLE = 2.25
 
 
 @dataclass(frozen=True)
@@ -117,13 +79,13 @@ class AudioStream:
             timelines = [Timeline(track) for track in tracks]
             chunks = downmixed(mixed(timelines))
             if self.playback:
-                chunks = with_playback_copy(chunks, self.playback, self.info.sample_rate)
-            for block in _at_sample_rate(chunks):
+                chunks = _with_playback_copy(chunks, self.playback, self.info.sample_rate)
+            for (block,) in conformed(chunks, SAMPLE_RATE, 1):
                 if block.size:
                     length += block.size
                     self.duration = length / SAMPLE_RATE
                     yield block
-            faults = chain.from_iterable(map(describe_faults, tracks, timelines))
+            faults = chain.from_iterable(map(_describe_faults, tracks, timelines))
             self.warnings = (*describe_choice(tracks[0].container), *dict.fromkeys(faults))
             self.seek_index = SeekIndex.of(self.path, [each.marks for each in timelines])
 
@@ -137,7 +99,7 @@ def read_spans(path: Path, spans: Iterable[Span]) -> Iterator[np.ndarray]:
     """The samples of each span, fewer where it runs past the end."""
     with SpanReader(path) as reader:
         for span in spans:
-            yield np.concatenate(list(_at_sample_rate(downmixed(reader.read(span)))))
+            yield np.hstack(list(conformed(downmixed(reader.read(span)), SAMPLE_RATE, 1)))[0]
 
 
 @contextmanager
@@ -149,8 +111,123 @@ def _open_tracks(path: Path) -> Iterator[list[Media]]:
         yield [main, *map(stack.enter_context, others)]
 
 
-def _at_sample_rate(chunks: Iterable[Chunk]) -> Iterator[np.ndarray]:
-    resampler = Resampler(SAMPLE_RATE)
-    for chunk in chunks:
-        yield resampler.convert(chunk.samples, chunk.rate)[0]
-    yield resampler.flush()[0]
+class SpanReader(closing["SpanReader"]):
+    """Reads parts of a file, in its own rate and channels, without decoding the rest.
+
+    Spans may come in any order. Without a seek index beside the file, rising is quickest.
+    """
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(self)
+        index = SeekIndex.beside(path)
+        if index:
+            count = len(index.tracks)
+        else:
+            with open_media(path) as media:
+                count = media.track_count
+        self._tracks = [_TrackReader(path, track, index) for track in range(count)]
+
+    def read(self, span: Span) -> Iterator[Chunk]:
+        """The chunks that make up a span, as far as the sound goes."""
+        return mixed([track.read(span) for track in self._tracks])
+
+    def close(self) -> None:
+        for track in self._tracks:
+            track.close()
+
+
+class _TrackReader:
+    def __init__(self, path: Path, track: int, index: SeekIndex | None) -> None:
+        self._path, self._track, self._index = path, track, index
+        self._wanted_from = 0.0
+        self._chunks = self._decode()
+        self._chunk: Chunk | None = None
+
+    def read(self, span: Span) -> Iterator[Chunk]:
+        if not self._can_go_on_to(span.start):
+            self.close()
+            self._chunks, self._chunk = self._decode(), None
+        self._wanted_from = span.start
+        while chunk := self._chunk or next(self._chunks, None):
+            self._chunk = chunk
+            part = chunk.between(span.start, span.end)
+            if part.samples.size:
+                yield part
+            if chunk.end >= span.end:
+                return
+            self._chunk = None
+
+    def close(self) -> None:
+        self._chunks.close()
+
+    def _can_go_on_to(self, seconds: float) -> bool:
+        if self._chunk is None or seconds < self._chunk.start:
+            return False
+        return not self._index or seconds < self._chunk.end + _WORTH_JUMPING
+
+    def _decode(self) -> Generator[Chunk, None, None]:
+        if marks := self._index and self._index.approach(self._track, self._wanted_from):
+            with open_media(self._path, self._track, skip_bytes=marks[0].part) as media:
+                timeline = Timeline(media)
+                if timeline.jump(*marks):
+                    yield from timeline
+                    return
+        with open_media(self._path, self._track) as media:
+            timeline = Timeline(media)
+            # With an index that gave no marks the start is near, and decoding keeps times exact.
+            skipping = marks or not self._index
+            timeline.skip_to(self._wanted_from if skipping else 0)
+            for chunk in timeline:
+                yield chunk
+                timeline.skip_to(self._wanted_from if skipping else 0)
+
+
+def _with_playback_copy(chunks: Iterable[Chunk], path: Path, source_rate: int) -> Iterator[Chunk]:
+    """Pass mono chunks through, and write them for browsers: MP4's index makes seeking exact."""
+    rate = next((rate for rate in _PLAYBACK_RATES if rate >= source_rate), _PLAYBACK_RATES[-1])
+    options = {"aac_coder": "fast", "aac_pns": "0", "b": str(int(rate * _BITS_A_SAMPLE))}
+    encoding = Encoding("mp4", "aac", rate, 1, options, {"movflags": "faststart"})
+    resampler = Resampler(rate)
+    with open_encoder(path, encoding) as encoder:
+        for chunk in chunks:
+            yield chunk
+            encoder.write(within_full_scale(resampler.convert(chunk.samples, chunk.rate), rate))
+        encoder.write(resampler.flush())
+
+
+def _describe_faults(media: Media, timeline: Timeline) -> tuple[str, ...]:
+    """What was wrong with a file that could still be read to its end, in words for its owner."""
+    warnings = []
+    if (first := timeline.first_damage) is not None:
+        warnings.append(f"Damaged audio was replaced by silence, first at {clock(first)}.")
+    elif (first := timeline.first_gap) is not None:
+        warnings.append(f"Gaps in the audio were filled with silence, first at {clock(first)}.")
+    end = clock(timeline.position)
+    promised = _promised_duration(media)
+    if promised > timeline.position + _SLACK:
+        warnings.append(
+            f"The file seems truncated: its header promises {clock(promised)}, "
+            f"but the audio ends at {end}."
+        )
+    elif timeline.undecoded or timeline.packets.broke_off or is_cut(media.path, media.format):
+        warnings.append(f"The file seems truncated: the audio breaks off at {end}.")
+    return tuple(warnings)
+
+
+def _promised_duration(media: Media) -> float:
+    """Where the sound track should end, which may be before the pictures do; 0 if unknown."""
+    stream = media.stream
+    if stream.duration and stream.time_base:
+        seconds = float(stream.duration * stream.time_base)
+        stated_bytes = seconds * (stream.bit_rate or 0) / 8
+        is_guess = media.format in GUESSED_DURATIONS
+        if is_guess and stated_bytes <= media.path.stat().st_size * 1.001:
+            return 0.0
+        return seconds
+    if len(media.container.streams) == 1:
+        return (media.stated_duration or 0) - media.origin
+    try:
+        hours, minutes, rest = map(float, stream.metadata.get("DURATION", "").split(":"))
+    except ValueError:
+        return 0.0
+    return 3600 * hours + 60 * minutes + rest - media.origin

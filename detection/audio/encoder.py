@@ -1,6 +1,6 @@
 """Writing sound to a file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,14 +52,16 @@ class AudioEncoder:
 
 @contextmanager
 def open_output(
-    file: File, encoding: Encoding, tags: Mapping[str, str] | None = None
+    file: File, encoding: Encoding, title: str = "", show: str = ""
 ) -> Iterator[OutputContainer]:
     """A path is removed again unless the writing completes."""
     target = f"file:{file.absolute()}" if isinstance(file, Path) else file
     options = encoding.container_options
+    # Players show a podcast's name as the album or as the artist.
+    tags = {"title": title, "album": show, "artist": show}
     try:
         with av.open(target, "w", encoding.container, container_options=options) as container:
-            container.metadata.update(tags or {})
+            container.metadata.update({name: value for name, value in tags.items() if value})
             yield container
     except BaseException:
         if isinstance(file, Path):
@@ -69,9 +71,9 @@ def open_output(
 
 @contextmanager
 def open_encoder(
-    file: File, encoding: Encoding, *, tags: Mapping[str, str] | None = None
+    file: File, encoding: Encoding, title: str = "", show: str = ""
 ) -> Iterator[AudioEncoder]:
-    with open_output(file, encoding, tags) as container:
+    with open_output(file, encoding, title, show) as container:
         encoder = AudioEncoder(container, encoding)
         yield encoder
         encoder.finish()

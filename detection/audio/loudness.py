@@ -1,22 +1,25 @@
 """Bringing sound to the loudness of podcasts and social video, measured as in ITU-R BS.1770.
 
 One pass notes the energy and the true peak of every few milliseconds. The gain and the limiter
-are then fitted on those notes alone, and a second pass applies them.
+are then fitted on those notes alone, and a second pass applies them. FFmpeg's filters would need
+a pass over the sound for each try of the gain, which is several times slower.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from itertools import chain
 
 import av
 import numpy as np
 import soxr
 
 from detection.audio.chunks import frame_of, layout_of, samples_of
+from detection.core.streams import windows_in_context
 
 TARGET_LUFS = -16.0
 # MP3 and AAC raise peaks, which must still end under -1 dB.
 CEILING_DB = -2.5
 _STEP = 0.005
+_STEPS_AT_ONCE = 500
 _ATTACK_DB_A_STEP = 2.0
 _RELEASE_DB_A_STEP = 0.2
 _GATE_STEPS = 80
@@ -27,22 +30,8 @@ _OVERSAMPLING = 4
 _K_WEIGHTING = (("highshelf", "f=1500:g=4:t=q:w=0.7071"), ("highpass", "f=38:t=q:w=0.5"))
 
 
-@dataclass(frozen=True, eq=False)
-class Levelling:
-    """The gain, as a factor, of every `step` samples."""
-
-    step: int
-    gains: np.ndarray
-
-    def apply(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        done = 0
-        for block in blocks:
-            yield block * _ramped(self.gains, self.step, done, block.shape[1])
-            done += block.shape[1]
-
-
-def fit_levelling(blocks: Iterable[np.ndarray], rate: int, channels: int) -> Levelling:
-    """For blocks shaped (channels, frames). Silence is left as it is."""
+def levelled(blocks: Iterable[np.ndarray], rate: int, channels: int) -> Iterator[np.ndarray]:
+    """The blocks, shaped (channels, frames), are read twice. Silence is left as it is."""
     step = round(_STEP * rate)
     energies, peaks = _measure(blocks, rate, channels, step)
     gains = np.ones(len(energies))
@@ -56,7 +45,10 @@ def fit_levelling(blocks: Iterable[np.ndarray], rate: int, channels: int) -> Lev
             if abs(missing) < 0.05 or gain > plain_gain + _MOST_LIMITING_DB:
                 break
             gain += missing
-    return Levelling(step, gains)
+    done = 0
+    for block in blocks:
+        yield block * _ramped(gains, step, done, block.shape[1])
+        done += block.shape[1]
 
 
 def within_full_scale(samples: np.ndarray, rate: int) -> np.ndarray:
@@ -73,54 +65,32 @@ def _measure(
     blocks: Iterable[np.ndarray], rate: int, channels: int, step: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The K-weighted energy of each step, summed over channels, and its true peak in decibels."""
-    weighting = _k_weighting(rate, channels)
-    oversampler = soxr.ResampleStream(rate, rate * _OVERSAMPLING, channels, quality="LQ")
-    energies, peaks = Steps(np.add, step), Steps(np.maximum, step * _OVERSAMPLING * channels)
-    for block in blocks:
-        if block.size:
-            weighting.push(frame_of(block, rate))
-            energies.add(np.square(samples_of(weighting.pull())).sum(axis=0))  # type: ignore[arg-type]
-            peaks.add(np.abs(oversampler.resample_chunk(np.ascontiguousarray(block.T))).ravel())
-    tail = oversampler.resample_chunk(np.zeros((0, channels), np.float32), last=True)
-    peaks.add(np.abs(tail).ravel())
-    return energies.finish() / step, _decibels(peaks.finish())
-
-
-def _k_weighting(rate: int, channels: int) -> av.filter.Graph:
     graph = av.filter.Graph()
     graph.threads = 1
     source = graph.add_abuffer(sample_rate=rate, format="flt", layout=layout_of(channels))
     filters = [graph.add(name, arguments) for name, arguments in _K_WEIGHTING]
     graph.link_nodes(source, *filters, graph.add("abuffersink")).configure()
-    return graph
-
-
-class Steps:
-    """Reduces a stream of values to one for every `size`."""
-
-    def __init__(self, operation: np.ufunc, size: int) -> None:
-        self._operation, self._size = operation, size
-        self._pending = np.zeros(0, np.float32)
-        self._done: list[np.ndarray] = []
-
-    def add(self, values: np.ndarray) -> None:
-        values = np.concatenate([self._pending, values])
-        whole = len(values) - len(values) % self._size
-        self._done.append(self._operation.reduce(values[:whole].reshape(-1, self._size), axis=1))
-        self._pending = values[whole:]
-
-    def finish(self) -> np.ndarray:
-        last = self._operation.reduce(self._pending, initial=0)
-        return np.concatenate([*self._done, [last]], dtype=float)
+    # A last sample of silence gives even an empty stream a step.
+    rows = chain((block.T.copy() for block in blocks), [np.zeros((1, channels), np.float32)])
+    energies, peaks = [], []
+    for samples, own in windows_in_context(rows, _STEPS_AT_ONCE * step, step):
+        graph.push(frame_of(samples[own].T, rate))
+        power = np.square(samples_of(graph.pull())).sum(axis=0)  # type: ignore[arg-type]
+        fine = soxr.resample(samples, rate, rate * _OVERSAMPLING, "LQ")
+        fine = np.abs(fine[own.start * _OVERSAMPLING : own.stop * _OVERSAMPLING]).ravel()
+        starts = np.arange(0, len(power), step)
+        energies.append(np.add.reduceat(power, starts))
+        peaks.append(np.maximum.reduceat(fine, starts * _OVERSAMPLING * channels))
+    return np.hstack(energies, dtype=float) / step, _decibels(np.hstack(peaks, dtype=float))
 
 
 def _integrated(energies: np.ndarray) -> float:
     """LUFS over 400 ms blocks, without those that are silent or 10 LU under the rest."""
     size = min(_GATE_STEPS, len(energies))
     blocks = np.lib.stride_tricks.sliding_window_view(energies, size)[:: _GATE_STEPS // 4]
-    heard = blocks.mean(axis=1)
-    heard = heard[_lufs(heard) > _SILENT_LUFS]
-    return float(_lufs(heard[heard > heard.mean() / 10].mean())) if len(heard) else -np.inf
+    audible = blocks.mean(axis=1)
+    audible = audible[_lufs(audible) > _SILENT_LUFS]
+    return float(_lufs(audible[audible > audible.mean() / 10].mean())) if len(audible) else -np.inf
 
 
 def _limiting(excess: np.ndarray, release_rate: float = _RELEASE_DB_A_STEP) -> np.ndarray:

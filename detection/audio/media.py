@@ -12,153 +12,6 @@ from av.stream import Discard, Disposition, Stream
 
 from detection.core.errors import AudioError
 
-# Which of a file's sound tracks make up its sound.
-#
-# Microphones and a desktop's sound belong together. Languages, commentaries and another mix of the
-# same programme are alternatives, of which only the main one is heard.
-
-_FOR_SOME_LISTENERS = (
-    Disposition.comment
-    | Disposition.descriptions
-    | Disposition.dub
-    | Disposition.hearing_impaired
-    | Disposition.karaoke
-    | Disposition.visual_impaired
-)
-# Finished programmes are delivered in these; nobody records a microphone in one.
-_DELIVERY_CODECS = {"ac3", "dca", "eac3", "mlp", "truehd"}
-_NO_LANGUAGE = ("", "und", "unk", "zxx")
-_SAME_START = 2.0
-
-
-def tracks_to_mix(container: InputContainer) -> list[av.AudioStream]:
-    """The main track, then those that belong with it."""
-    if not container.streams.audio:
-        kind = "video" if container.streams.video else "file"
-        raise AudioError(f"This {kind} has no sound: it holds no audio track.")
-    tracks = [track for track in container.streams.audio if track.codec_context is not None]
-    if not tracks:
-        raise AudioError("The audio track uses a codec that cannot be decoded.")
-    best = container.streams.best("audio")
-    main = next((track for track in tracks if best and track.index == best.index), tracks[0])
-    others = [track for track in tracks if track is not main and not _is_alternative(track, main)]
-    if container.format.name in ("mpeg", "mpegts"):
-        others = [track for track in others if _is_same_programme(track, main)]
-    return [main, *others]
-
-
-def describe_choice(container: InputContainer) -> tuple[str, ...]:
-    """A warning, if any track is left out."""
-    every = container.streams.audio
-    heard = {track.index for track in tracks_to_mix(container)}
-    if len(heard) == len(every):
-        return ()
-    names: dict[bool, list[str]] = {True: [], False: []}
-    for number, track in enumerate(every, 1):
-        detail = _language(track) or (track.codec_context.name if track.codec_context else "")
-        names[track.index in heard].append(f"track {number} ({detail or 'unknown codec'})")
-    return (
-        f"This file has alternative sound tracks. Used: {', '.join(names[True])}. "
-        f"Left out: {', '.join(names[False])}.",
-    )
-
-
-def _is_alternative(track: av.AudioStream, main: av.AudioStream) -> bool:
-    languages = {_language(track), _language(main)} - {""}
-    codecs = {track.codec_context.name, main.codec_context.name}
-    fewer, more = sorted((track.channels, main.channels))
-    return (
-        len(languages) > 1
-        or bool(track.disposition & _FOR_SOME_LISTENERS)
-        or (len(codecs) > 1 and bool(codecs & _DELIVERY_CODECS))
-        or (fewer >= 2 and more >= 6)
-    )
-
-
-def _is_same_programme(track: av.AudioStream, main: av.AudioStream) -> bool:
-    """A broadcast carries other stations, and tracks that take over later. It tags languages."""
-    apart = abs((track.start_time or 0) - (main.start_time or 0)) * (main.time_base or 0)
-    return not _language(track) and len(main.container.streams.video) <= 1 and apart < _SAME_START
-
-
-def _language(track: av.AudioStream) -> str:
-    language = (track.language or "").lower()
-    return "" if language in _NO_LANGUAGE else language
-
-
-# Signs of a cut or a wrong length that FFmpeg sees but does not report.
-
-_LARGEST_OGG_PAGE = 65_307
-_OGG_LAST_PAGE = 0x04
-_TS_PACKET_SIZES = (188, 192, 204)
-# What a recorder writes while it does not know the length yet.
-_UNKNOWN_SIZE = 0x7FFF0000
-
-
-def is_cut(path: Path, container: str) -> bool:
-    """Whether the file ends inside its own structure, for formats that state no duration."""
-    size = path.stat().st_size
-    if container == "mpegts":
-        return all(size % packet for packet in _TS_PACKET_SIZES)
-    if container == "wav":
-        return size < wav_data_end(path) < _UNKNOWN_SIZE
-    if container == "ogg":
-        tail = _read(path, max(0, size - _LARGEST_OGG_PAGE), _LARGEST_OGG_PAGE)
-        page = tail[tail.rfind(b"OggS\0") :]
-        if len(page) < 27 or not page[5] & _OGG_LAST_PAGE:
-            return True
-        return len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
-    return False
-
-
-def wav_length_is_stale(path: Path) -> bool:
-    """A recorder that crashed leaves a header that ends the sound too early."""
-    end = wav_data_end(path)
-    remaining = path.stat().st_size - end
-    if not end or remaining < 1024:
-        return False
-    following = _read(path, end, 9)
-    return not any(
-        _starts_chunk(following[pad:], remaining) for pad in (0, 1)
-    ) and not following.startswith((b"ID3", b"APETAGEX"))
-
-
-def next_ogg_stream(path: Path, after: int) -> int:
-    """The offset of the next stream chained to an Ogg file; 0 if none starts soon."""
-    found = _read(path, after + 1, 4 * _LARGEST_OGG_PAGE).find(b"OggS\0\2")
-    return after + 1 + found if found >= 0 else 0
-
-
-def last_ogg_stream(path: Path, start: int, end: int) -> int:
-    """The offset of the last stream that starts between two bytes of an Ogg file, or 0."""
-    start = max(start, end - 64 * _LARGEST_OGG_PAGE)
-    found = _read(path, start, max(0, end - start)).rfind(b"OggS\0\2")
-    return start + found if found >= 0 else 0
-
-
-def _starts_chunk(head: bytes, room: int) -> bool:
-    return head[:3].replace(b"_", b"a").isalnum() and int.from_bytes(head[4:8], "little") <= room
-
-
-def wav_data_end(path: Path) -> int:
-    """Where the header says that the samples end; 0 if this is no plain WAV file."""
-    with path.open("rb") as file:
-        if file.read(12)[:4] != b"RIFF":
-            return 0
-        for _ in range(100):
-            name, size = file.read(4), int.from_bytes(file.read(4), "little")
-            if name == b"data":
-                return file.tell() + size
-            file.seek(size + size % 2, os.SEEK_CUR)
-    return 0
-
-
-def _read(path: Path, offset: int, count: int) -> bytes:
-    with path.open("rb") as file:
-        file.seek(offset)
-        return file.read(count)
-
-
 MAX_BYTES = 4 * 2**30
 MAX_SECONDS = 24 * 3600
 TOO_LONG = "This recording is longer than the limit of 24 hours."
@@ -175,6 +28,31 @@ _OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
 # Large packets keep Python out of the way, but FFmpeg would search 32 of them for a hidden codec.
 _WAV_OPTIONS = {"max_size": str(2**16), "max_probe_packets": "1"}
 _PLAYLIST_MARKS = (b"#extm3u", b"ffconcat", b"[playlist]", b"<mpd", b"<playlist", b"<asx")
+
+_FOR_SOME_LISTENERS = (
+    Disposition.comment
+    | Disposition.descriptions
+    | Disposition.dub
+    | Disposition.hearing_impaired
+    | Disposition.karaoke
+    | Disposition.visual_impaired
+)
+# Finished programmes are delivered in these; nobody records a microphone in one.
+_DELIVERY_CODECS = {"ac3", "dca", "eac3", "mlp", "truehd"}
+_NO_LANGUAGE = ("", "und", "unk", "zxx")
+_SAME_START = 2.0
+
+
+# Editors store whole projects in tags, and pictures hide in some.
+MOST_TAGS = 50
+LONGEST_TAG = 2000
+_BINARY = ("id3v2_priv", "metadata_block_picture")
+
+_LARGEST_OGG_PAGE = 65_307
+_OGG_LAST_PAGE = 0x04
+_TS_PACKET_SIZES = (188, 192, 204)
+# What a recorder writes while it does not know the length yet.
+_UNKNOWN_SIZE = 0x7FFF0000
 
 
 @dataclass(frozen=True)
@@ -209,8 +87,8 @@ def open_container(path: Path, *, skip_bytes: int = 0) -> Iterator[InputContaine
     _check_file(path)
     try:
         options = _OPTIONS | {"skip_initial_bytes": str(skip_bytes)}
-        if wav_data_end(path):
-            options |= _WAV_OPTIONS | {"ignore_length": str(int(wav_length_is_stale(path)))}
+        if _wav_data_end(path):
+            options |= _WAV_OPTIONS | {"ignore_length": str(int(_wav_length_is_stale(path)))}
         # The prefix keeps a name such as "concat:a|b" a file name.
         container = av.open(
             f"file:{path.absolute()}", container_options=options, metadata_errors="ignore"
@@ -227,7 +105,7 @@ def open_container(path: Path, *, skip_bytes: int = 0) -> Iterator[InputContaine
 def open_media(path: Path, track: int = 0, *, skip_bytes: int = 0) -> Iterator[Media]:
     """`track` counts among those that are mixed, from the main one."""
     with open_container(path, skip_bytes=skip_bytes) as container:
-        tracks = tracks_to_mix(container)
+        tracks = _tracks_to_mix(container)
         if track >= len(tracks):
             raise AudioError("A sound track ends before the others.")
         read_only(tracks[track])
@@ -282,16 +160,8 @@ def why_unreadable(path: Path) -> str:
     return "This file holds no audio that can be decoded: its format is unknown, or it is damaged."
 
 
-# What a file says about itself, in ID3, BWF, RIFF, MP4 or Vorbis tags.
-
-# Editors store whole projects in tags, and pictures hide in some.
-MOST_TAGS = 50
-LONGEST_TAG = 2000
-_BINARY = ("id3v2_priv", "metadata_block_picture")
-
-
 def read_tags(path: Path) -> dict[str, str]:
-    """By FFmpeg's names, such as "title" and "date", in lower case."""
+    """ID3, BWF, RIFF, MP4 or Vorbis tags, by FFmpeg's names in lower case, such as "title"."""
     with open_media(path) as media:
         # Ogg keeps them with the stream; elsewhere a stream's title is that of a track.
         own = media.stream.metadata if media.format == "ogg" else {}
@@ -299,3 +169,125 @@ def read_tags(path: Path) -> dict[str, str]:
     tags = {name.lower()[:100]: text.strip()[:LONGEST_TAG] for name, text in found.items()}
     kept = [name for name, text in tags.items() if text and not name.startswith(_BINARY)]
     return {name: tags[name] for name in kept[:MOST_TAGS]}
+
+
+def _tracks_to_mix(container: InputContainer) -> list[av.AudioStream]:
+    """The main track, then those that belong with it, as a microphone and a desktop's sound do.
+
+    Languages, commentaries and another mix of the same programme are alternatives, and left out.
+    """
+    if not container.streams.audio:
+        kind = "video" if container.streams.video else "file"
+        raise AudioError(f"This {kind} has no sound: it holds no audio track.")
+    tracks = [track for track in container.streams.audio if track.codec_context is not None]
+    if not tracks:
+        raise AudioError("The audio track uses a codec that cannot be decoded.")
+    best = container.streams.best("audio")
+    main = next((track for track in tracks if best and track.index == best.index), tracks[0])
+    others = [track for track in tracks if track is not main and not _is_alternative(track, main)]
+    if container.format.name in ("mpeg", "mpegts"):
+        others = [track for track in others if _is_same_programme(track, main)]
+    return [main, *others]
+
+
+def describe_choice(container: InputContainer) -> tuple[str, ...]:
+    """A warning, if any track is left out."""
+    every = container.streams.audio
+    used = {track.index for track in _tracks_to_mix(container)}
+    if len(used) == len(every):
+        return ()
+    names: dict[bool, list[str]] = {True: [], False: []}
+    for number, track in enumerate(every, 1):
+        detail = _language(track) or (track.codec_context.name if track.codec_context else "")
+        names[track.index in used].append(f"track {number} ({detail or 'unknown codec'})")
+    return (
+        f"This file has alternative sound tracks. Used: {', '.join(names[True])}. "
+        f"Left out: {', '.join(names[False])}.",
+    )
+
+
+def _is_alternative(track: av.AudioStream, main: av.AudioStream) -> bool:
+    languages = {_language(track), _language(main)} - {""}
+    codecs = {track.codec_context.name, main.codec_context.name}
+    fewer, more = sorted((track.channels, main.channels))
+    return (
+        len(languages) > 1
+        or bool(track.disposition & _FOR_SOME_LISTENERS)
+        or (len(codecs) > 1 and bool(codecs & _DELIVERY_CODECS))
+        or (fewer >= 2 and more >= 6)
+    )
+
+
+def _is_same_programme(track: av.AudioStream, main: av.AudioStream) -> bool:
+    """A broadcast carries other stations, and tracks that take over later. It tags languages."""
+    apart = abs((track.start_time or 0) - (main.start_time or 0)) * (main.time_base or 0)
+    return not _language(track) and len(main.container.streams.video) <= 1 and apart < _SAME_START
+
+
+def _language(track: av.AudioStream) -> str:
+    language = (track.language or "").lower()
+    return "" if language in _NO_LANGUAGE else language
+
+
+def is_cut(path: Path, container: str) -> bool:
+    """Whether the file ends inside its own structure, for formats that state no duration."""
+    size = path.stat().st_size
+    if container == "mpegts":
+        return all(size % packet for packet in _TS_PACKET_SIZES)
+    if container == "wav":
+        return size < _wav_data_end(path) < _UNKNOWN_SIZE
+    if container == "ogg":
+        tail = _read(path, max(0, size - _LARGEST_OGG_PAGE), _LARGEST_OGG_PAGE)
+        page = tail[tail.rfind(b"OggS\0") :]
+        if len(page) < 27 or not page[5] & _OGG_LAST_PAGE:
+            return True
+        return len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+    return False
+
+
+def _wav_length_is_stale(path: Path) -> bool:
+    """A recorder that crashed leaves a header that ends the sound too early."""
+    end = _wav_data_end(path)
+    remaining = path.stat().st_size - end
+    if not end or remaining < 1024:
+        return False
+    following = _read(path, end, 9)
+    return not any(
+        _starts_chunk(following[pad:], remaining) for pad in (0, 1)
+    ) and not following.startswith((b"ID3", b"APETAGEX"))
+
+
+def next_ogg_stream(path: Path, after: int) -> int:
+    """The offset of the next stream chained to an Ogg file; 0 if none starts soon."""
+    found = _read(path, after + 1, 4 * _LARGEST_OGG_PAGE).find(b"OggS\0\2")
+    return after + 1 + found if found >= 0 else 0
+
+
+def last_ogg_stream(path: Path, start: int, end: int) -> int:
+    """The offset of the last stream that starts between two bytes of an Ogg file, or 0."""
+    start = max(start, end - 64 * _LARGEST_OGG_PAGE)
+    found = _read(path, start, max(0, end - start)).rfind(b"OggS\0\2")
+    return start + found if found >= 0 else 0
+
+
+def _starts_chunk(head: bytes, room: int) -> bool:
+    return head[:3].replace(b"_", b"a").isalnum() and int.from_bytes(head[4:8], "little") <= room
+
+
+def _wav_data_end(path: Path) -> int:
+    """Where the header says that the samples end; 0 if this is no plain WAV file."""
+    with path.open("rb") as file:
+        if file.read(12)[:4] != b"RIFF":
+            return 0
+        for _ in range(100):
+            name, size = file.read(4), int.from_bytes(file.read(4), "little")
+            if name == b"data":
+                return file.tell() + size
+            file.seek(size + size % 2, os.SEEK_CUR)
+    return 0
+
+
+def _read(path: Path, offset: int, count: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(offset)
+        return file.read(count)

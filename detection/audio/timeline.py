@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain
 
 import av
@@ -23,16 +22,6 @@ _HOPELESS = 8
 _RATES = range(1000, 3_000_000)
 
 
-@dataclass
-class Tally:
-    count: int = 0
-    first: float = 0.0
-
-    def add(self, seconds: float) -> None:
-        self.first = self.first if self.count else seconds
-        self.count += 1
-
-
 class Timeline:
     """Iterating gives consecutive chunks in the file's own rate and channels.
 
@@ -43,8 +32,8 @@ class Timeline:
     def __init__(self, media: Media) -> None:
         self.packets = Packets(media)
         self.position = 0.0
-        self.damage = Tally()
-        self.gaps = Tally()
+        self.first_damage: float | None = None
+        self.first_gap: float | None = None
         self.undecoded = 0
         self.marks: list[Mark] = []
         self._mark_due = 0.0
@@ -130,9 +119,10 @@ class Timeline:
         if self.position + seconds > MAX_SECONDS:
             raise AudioError(TOO_LONG)
         if self.undecoded:
-            self.damage.add(self.position)
+            if self.first_damage is None:
+                self.first_damage = self.position
         elif self.position and seconds > _NOTABLE_GAP:
-            self.gaps.add(self.position)
+            self.first_gap = self.first_gap or self.position
         yield from self._drain()
         length = round(seconds * like.sample_rate)
         for first in range(0, length, _CHUNK_SAMPLES):

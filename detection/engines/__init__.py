@@ -12,8 +12,12 @@ from detection.core.runtime import Runtime
 from detection.core.weights import Weights
 from detection.engines.base import Engine
 
-ENGINES = ("neural", "svm", "bic")
+_CLASSES = {"neural": "NeuralEngine", "svm": "SvmEngine", "bic": "BicEngine"}
+ENGINES = tuple(_CLASSES)
 DEFAULT_ENGINE = "neural"
+MOST_LABELS = 100
+LARGEST_AMOUNT = 600
+_PLAIN_LABEL = re.compile(r"[^\x00-\x1f\x7f\ud800-\udfff]{1,500}")
 
 
 def builtin_path(engine: str) -> Path:
@@ -27,18 +31,12 @@ def builtin_weights(engine: str) -> Weights:
 def load_engine(weights: Weights, runtime: Runtime) -> Engine:
     if weights.engine not in ENGINES:
         raise ModelError(f"This detector needs an engine that aedweb lacks: {weights.engine}.")
-    engine: Engine = import_module(f"{__name__}.{weights.engine}").load(weights, runtime)
-    return engine
-
-
-# Refuses a detector file that would fail or mislead once it is used. Downloads nothing.
-
-MOST_LABELS = 100
-LARGEST_AMOUNT = 600
-_PLAIN_LABEL = re.compile(r"[^\x00-\x1f\x7f\ud800-\udfff]{1,500}")
+    package = import_module(f"{__name__}.{weights.engine}")
+    return getattr(package, _CLASSES[weights.engine])(weights, runtime)
 
 
 def check_weights(weights: Weights) -> None:
+    """Refuse a detector file that would fail or mislead once it is used. Downloads nothing."""
     _check_rules(weights.rules)
     if weights.engine == "neural":
         from detection.engines.neural.head import Head

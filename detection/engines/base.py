@@ -14,31 +14,8 @@ from detection.core.evidence import Scores, activity
 from detection.core.runtime import Progress
 from detection.core.weights import Weights
 
-# Checks on the arrays of a detector file, which may come from anywhere.
-
 # Keeps sums of products finite in single precision.
 LARGEST_VALUE = 1e6
-
-
-def checked_array(
-    weights: Weights, name: str, shape: tuple[int | range, ...], *, least: float = -LARGEST_VALUE
-) -> np.ndarray:
-    """The array as float32. A range in `shape` holds the sizes that its axis may have."""
-    array = weights.arrays.get(name)
-    if array is None:
-        raise ModelError(f"This detector file is damaged: it lacks the array “{name}”.")
-    allowed = [size if isinstance(size, range) else [size] for size in shape]
-    if array.ndim != len(shape) or any(
-        size not in sizes for size, sizes in zip(array.shape, allowed, strict=True)
-    ):
-        raise ModelError(f"This detector file is damaged: “{name}” has the wrong shape.")
-    if array.dtype.kind != "f" or not _within(array.astype(np.float64), least):
-        raise ModelError(f"This detector file is damaged: “{name}” holds impossible values.")
-    return array.astype(np.float32)
-
-
-def _within(array: np.ndarray, least: float) -> bool:
-    return bool(np.all((array >= least) & (array <= LARGEST_VALUE)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +58,28 @@ class Engine(Protocol):
         """Weights that fit the examples better, keeping the labels that they lack."""
 
 
-# Reading the examples that an engine adapts to.
+def checked_array(
+    weights: Weights, name: str, shape: tuple[int | range, ...], *, least: float = -LARGEST_VALUE
+) -> np.ndarray:
+    """As float32, from a file of any origin. A range in `shape` holds an axis's possible sizes."""
+    array = weights.arrays.get(name)
+    if array is None:
+        raise ModelError(f"This detector file is damaged: it lacks the array “{name}”.")
+    allowed = [size if isinstance(size, range) else [size] for size in shape]
+    if array.ndim != len(shape) or any(
+        size not in sizes for size, sizes in zip(array.shape, allowed, strict=True)
+    ):
+        raise ModelError(f"This detector file is damaged: “{name}” has the wrong shape.")
+    lowest, highest = np.float64(least), np.float64(LARGEST_VALUE)
+    if array.dtype.kind != "f" or not np.all((array >= lowest) & (array <= highest)):
+        raise ModelError(f"This detector file is damaged: “{name}” holds impossible values.")
+    return array.astype(np.float32)
+
+
+def float32_arrays(model: object, prefix: str = "") -> dict[str, np.ndarray]:
+    """The fields of a model that are arrays, as a detector file holds them."""
+    fields = vars(model).items()
+    return {prefix + name: x.astype(np.float32) for name, x in fields if isinstance(x, np.ndarray)}
 
 
 def blocks_with_progress(
@@ -107,13 +105,8 @@ def blocks_with_progress(
 
 def marked_labels(examples: Sequence[Example]) -> list[str]:
     """The labels that occur where the truth is complete for them. Silence follows from level."""
-    marked = {
-        label
-        for example in examples
-        for label in example.coverage.labels
-        if label != SILENCE and marked_spans(example, label)
-    }
-    return sorted(marked)
+    marked = {label for x in examples for label in x.coverage.labels if marked_spans(x, label)}
+    return sorted(marked - {SILENCE})
 
 
 def marked_spans(example: Example, label: str) -> list[Span]:

@@ -1,4 +1,4 @@
-"""Collects an engine's chunks, and what no engine measures, into `Evidence`."""
+"""Collects an engine's scores, and what no engine measures, into `Evidence`."""
 
 import numpy as np
 

@@ -19,11 +19,6 @@ def moments(frames: np.ndarray) -> np.ndarray:
     return extended.swapaxes(-1, -2) @ extended
 
 
-def split_gain(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Equation 2's first term, from the `moments` of the two sides."""
-    return (_spread(left + right) - _spread(left) - _spread(right)) / 2
-
-
 def split_cost(frames: float, dimensions: int) -> float:
     """Equation 2's second term at a penalty weight of 1."""
     return (dimensions + dimensions * (dimensions + 1) / 2) * float(np.log(frames)) / 2
@@ -44,16 +39,16 @@ def first_boundary(groups: np.ndarray, penalties: np.ndarray, *, final: bool) ->
     spreads = np.zeros(1)
     for size in sizes:
         added = totals[-1] + np.cumsum(moments(groups[len(totals) - 1 : size]), axis=0)
-        totals, spreads = np.concatenate([totals, added]), np.append(spreads, _spread(added))
+        totals, spreads = np.concatenate([totals, added]), np.append(spreads, spread(added))
         splits = slice(MARGIN, size - MARGIN + 1)
-        gains = (spreads[-1] - spreads[splits] - _spread(totals[-1] - totals[splits])) / 2
+        gains = (spreads[-1] - spreads[splits] - spread(totals[-1] - totals[splits])) / 2
         cost = split_cost(totals[-1, 0, 0], groups.shape[2])
         if gains.max() > _commonest(penalties[:size]) * cost:
             return MARGIN + int(gains.argmax())
     return available if final or available == MAX_WINDOW else None
 
 
-def _spread(sums: np.ndarray) -> np.ndarray:
+def spread(sums: np.ndarray) -> np.ndarray:
     """N log |Σ|. The determinant of the mean of [1, x] [1, x]ᵀ is that of the covariance."""
     count = sums[..., 0, 0]
     ridge = np.diag([0.0] + [RIDGE] * (sums.shape[-1] - 1))

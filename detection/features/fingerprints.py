@@ -5,7 +5,6 @@ over time, which neither level nor codec changes. A search compares only the exa
 """
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -19,6 +18,7 @@ HOP = STEP / SAMPLE_RATE
 SHORTEST, LONGEST = 1.0, 120.0
 # Within a telephone's band, and about evenly spaced by ear.
 _EDGES = (np.geomspace(250 + 300, 3400 + 300, 66) - 300) * WINDOW / SAMPLE_RATE
+_TAPER = np.hanning(WINDOW).astype(np.float32)
 _BATCH = 64 * STEP
 # A repeat may start anywhere within a step, so the example is framed at several places.
 _PHASES = 4
@@ -74,12 +74,8 @@ class SoundQuery:
         if not SHORTEST - HOP <= self.seconds <= LONGEST + HOP:
             raise AudioError(f"Select between {SHORTEST:g} and {LONGEST:g} seconds.")
         kept = len(samples) - STEP
-        changes = np.array(
-            [
-                _changes(_band_levels(samples[first:][:kept]))
-                for first in range(0, STEP, STEP // _PHASES)
-            ]
-        )
+        phases = (samples[first:][:kept] for first in range(0, STEP, STEP // _PHASES))
+        changes = np.array([_changes(_band_levels(phase)) for phase in phases])
         sure = _surest(changes)
         if np.abs(samples).max() < 1e-4 or not sure.any(axis=(1, 2)).all():
             raise AudioError("There is no sound in this selection.")
@@ -120,8 +116,8 @@ class SoundQuery:
         rates = np.empty((len(places), _PHASES))
         offsets = np.arange(self._bits.shape[1])
         for first in range(0, len(places), 256):
-            heard = frames[places[first : first + 256, None, None] + offsets]
-            errors = np.bitwise_count((heard ^ self._bits) & self._masks).sum(axis=2)
+            there = frames[places[first : first + 256, None, None] + offsets]
+            errors = np.bitwise_count((there ^ self._bits) & self._masks).sum(axis=2)
             rates[first : first + 256] = errors / self._counts
         return rates.min(axis=1), rates.argmin(axis=1)
 
@@ -137,15 +133,10 @@ def _band_levels(samples: np.ndarray) -> np.ndarray:
     if len(samples) < WINDOW:
         return np.zeros((0, len(_EDGES) - 1), np.float32)
     edges = _EDGES.round().astype(int)
-    spectrum = rfft(sliding_window_view(samples, WINDOW)[::STEP] * _taper())[:, : edges[-1]]
+    spectrum = rfft(sliding_window_view(samples, WINDOW)[::STEP] * _TAPER)[:, : edges[-1]]
     power = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, edges[:-1], axis=1)
     # A root, not a logarithm: loud bands then give the surest bits, and those survive talk best.
     return np.sqrt(np.sqrt(power))
-
-
-@cache
-def _taper() -> np.ndarray:
-    return np.hanning(WINDOW).astype(np.float32)
 
 
 def _changes(bands: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The level of a recording, ten times a second."""
+"""The level of a recording ten times a second, and a slow gain control that evens it out."""
 
 from collections.abc import Iterable, Iterator
 
@@ -12,6 +12,14 @@ FRAME_SAMPLES = round(LEVEL_HOP * SAMPLE_RATE)
 FLOOR = -120.0
 # Dither on 16-bit silence stays under this.
 DIGITAL_SILENCE = -90.0
+
+# Features must not depend on how loud a recording was made, so it is brought to this.
+TARGET_DB = -20.0
+# Any more would turn the hiss of an empty track into a sound.
+MAX_GAIN_DB = 30.0
+# Slow enough that pauses and fades stay quiet.
+RELEASE_DB_PER_SECOND = 0.1
+CHUNK = 30 * SAMPLE_RATE
 
 
 def loudness(samples: np.ndarray) -> np.ndarray:
@@ -43,16 +51,6 @@ def quietest(levels: np.ndarray, span: Span) -> float:
     frames = frames_of(span, LEVEL_HOP)
     within = levels[frames]
     return round((frames.start + int(within.argmin())) * LEVEL_HOP, 3) if len(within) else span.end
-
-
-# A slow gain control, so that features do not depend on how loud a recording was made.
-
-TARGET_DB = -20.0
-# Any more would turn the hiss of an empty track into a sound.
-MAX_GAIN_DB = 30.0
-# Slow enough that pauses and fades stay quiet.
-RELEASE_DB_PER_SECOND = 0.1
-CHUNK = 30 * SAMPLE_RATE
 
 
 def levelled(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -7,20 +7,6 @@ _STOPS = tuple(".?!…。？！।؟။។")
 _QUESTION_MARKS = tuple("?？؟")
 _COMMAS = tuple(",;:、，；،")
 _CLOSERS = "\"'”’»)]」』 \u00a0\u202f"
-_TITLES = {
-    "mr.",
-    "mrs.",
-    "ms.",
-    "dr.",
-    "prof.",
-    "st.",
-    "vs.",
-    "e.g.",
-    "i.e.",
-    "mme.",
-    "sr.",
-    "sra.",
-}
 _INITIALS = re.compile(r"(?:[^\W\d_]\.){2,}|[A-HJ-Z]\.")
 _EDGES = re.compile(r"^[\W_]+|[\W_]+$")
 
@@ -28,6 +14,9 @@ _EDGES = re.compile(r"^[\W_]+|[\W_]+$")
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
+
+# A full stop after one of these ends no sentence.
+_TITLES = _words("mr. mrs. ms. dr. prof. st. vs. e.g. i.e. mme. sr. sra.")
 
 # Each list holds English, French, Spanish, German, Portuguese and Japanese, in that order,
 # without the words that mean something else in another of them.

@@ -35,6 +35,17 @@ _READABLE, _RUN_ON, _LONGEST = 12.0, 20.0, 25.0
 _EARLY = 0.15
 _RUN_ON_WORDS = 50
 _FEWEST_WORDS = 3
+_NEVER_NAMES = {
+    *lexicon.OPENING,
+    *lexicon.LEANING,
+    "the",
+    "we",
+    "you",
+    "what",
+    "how",
+    "why",
+    "there",
+}
 _LAST_COMMA = re.compile(r"\s*[,;:、，；،]$")
 _FULL_STOPS = (
     (re.compile("[\u3040-\u30ff\u4e00-\u9fff]"), "。"),
@@ -43,6 +54,8 @@ _FULL_STOPS = (
     # Thai and Lao end a sentence with a space.
     (re.compile("[\u0e00-\u0eff]"), ""),
 )
+
+_STOP, _WEAK_STOP, _COMMA, _LOWER, _CAPITAL, _DANGLING, _OPENING = (1 << bit for bit in range(7))
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -106,9 +119,6 @@ def _elapsed(times: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
     return np.asarray(np.interp(times, edges, passed))
 
 
-_STOP, _WEAK_STOP, _COMMA, _LOWER, _CAPITAL, _DANGLING, _OPENING = (1 << bit for bit in range(7))
-
-
 @lru_cache(maxsize=2**16)
 def _traits(word: str) -> int:
     letter, bare = next(filter(str.isalnum, word), ""), lexicon.bare(word)
@@ -123,11 +133,6 @@ def _traits(word: str) -> int:
         + _DANGLING * (bare in lexicon.DANGLING)
         + _OPENING * (bare in lexicon.OPENING)
     )
-
-
-_NEVER_NAMES = (
-    lexicon.OPENING | lexicon.LEANING | {"the", "we", "you", "what", "how", "why", "there"}
-)
 
 
 class _Text:

@@ -1,7 +1,7 @@
 """Adds the words spoken in chosen spans to a recording's transcript.
 
 Whisper costs the same for 30 s as for one, so spans are packed together with short pauses, and
-the words' times are mapped back. Only the spans are heard, so music and silence stay out.
+the words' times are mapped back. Only the spans are transcribed, so music and silence stay out.
 """
 
 from bisect import bisect_left
@@ -73,7 +73,7 @@ def add_words(
     )
     words = transcript.words
     audible = [span for span in wanted if span.duration >= _SHORTEST]
-    # Packed among others, a lone "wow" is dropped or heard at another time.
+    # Packed among others, a lone "wow" is dropped or placed at another time.
     lone = [span for span in audible if _may_be_token(span, evidence)]
     talk = _with_pauses(subtract_spans(audible, lone), evidence, [*transcript.transcribed, *lone])
     if audible:
@@ -84,8 +84,8 @@ def add_words(
         language = language or transcriber.detect_language(
             map(_joined, _parts(path, _excerpts(evidence, audible)))
         )
-        heard = _transcribe(transcriber, evidence, path, talk, lone, language, progress)
-        words = tuple(sorted([*words, *heard], key=lambda word: word.span.start))
+        found = _transcribe(transcriber, evidence, path, talk, lone, language, progress)
+        words = tuple(sorted([*words, *found], key=lambda word: word.span.start))
     transcribed = tuple(merge_spans([*transcript.transcribed, *wanted, *talk]))
     return Transcript(words, transcribed, language)
 
@@ -124,8 +124,8 @@ def _transcribe(
     waiting = zip(talk, _parts(path, talk), strict=True)
     while batch := list(islice(waiting, _BATCH)):
         audible = [(window, parts) for window, parts in batch if any(map(np.any, parts))]
-        heard = transcriber.transcribe_talk([_joined(parts) for _, parts in audible], language)
-        for (window, parts), words in zip(audible, heard, strict=True):
+        found = transcriber.transcribe_talk([_joined(parts) for _, parts in audible], language)
+        for (window, parts), words in zip(audible, found, strict=True):
             yield from _mended(transcriber, window, parts, list(unpack(words, window)), language)
         progress(min(1.0, max(islice(done, len(batch))) / total))
     for window, (samples,) in zip(lone, _parts(path, lone), strict=True):
@@ -141,7 +141,7 @@ def _mended(
     words: list[Word],
     language: str,
 ) -> list[Word]:
-    """Whisper may skip a voice, and then smears the words around it; those are heard singly."""
+    """Whisper may skip a voice, and then smears the words around it; those are done singly."""
     for index in doubtful(window, words) if len(window) > 1 else ():
         alone = transcriber.transcribe_briefly(parts[index], language)
         words = [word for word in words if not word.span.overlap(window[index])]

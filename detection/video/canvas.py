@@ -8,8 +8,7 @@ import numpy as np
 import uharfbuzz as hb
 from PIL import Image, ImageDraw
 
-from detection.video.clip import Colour
-from detection.video.layout import Box
+from detection.video.clip import Box, Colour
 from detection.video.typesetting import UNITS, Glyph
 
 # From RGB to BT.709 in the limited range.

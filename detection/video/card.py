@@ -11,10 +11,7 @@ from detection.audio.media import open_container
 from detection.audio.peaks import HOP
 from detection.core.errors import DetectionError
 from detection.video.canvas import Canvas, Stamp, rounded_cover
-from detection.video.clip import BLACK, MAX_ARTWORK_BYTES, Colour, Palette, mix
-from detection.video.layout import Box
-
-# A show's artwork, and the backdrop that is made from it.
+from detection.video.clip import BLACK, MAX_ARTWORK_BYTES, Box, Colour, Palette, mix
 
 MAX_PIXELS = 36_000_000
 _SIDE = 640
@@ -22,6 +19,10 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "GIF")
 _GLOW = 0.24
 # What is blurred is drawn this many times smaller.
 _COARSE = 8
+
+LEVELS_A_SECOND = 30
+BAR_WIDTH = 12
+_PITCH = 24
 
 
 def decode_artwork(data: bytes) -> Image.Image:
@@ -86,13 +87,6 @@ def _shadow(size: tuple[int, int], box: Box) -> Image.Image:
     return Image.fromarray(cover).filter(ImageFilter.GaussianBlur(3))
 
 
-# The moving waveform: the sound's level ripples outwards from the middle bar.
-
-LEVELS_A_SECOND = 30
-BAR_WIDTH = 12
-_PITCH = 24
-
-
 def wave_levels(peaks: np.ndarray) -> np.ndarray:
     """From the largest amplitude of every `HOP` to levels from 0 to 1, whatever the volume."""
     firsts = np.arange(0, len(peaks), 1 / HOP / LEVELS_A_SECOND).astype(int)
@@ -111,10 +105,13 @@ def bars(box: Box) -> list[tuple[int, int, float]]:
 
 
 class Wave:
-    """A bar of each height is painted once; after that, frames only copy pixels."""
+    """The sound's level, rippling outwards from the middle bar.
+
+    A bar of each height is painted once; after that, frames only copy pixels.
+    """
 
     def __init__(self, levels: np.ndarray, box: Box, colour: Colour, clean: Canvas) -> None:
-        self._box, self._colour, self._clean = box, colour, clean
+        self._box, self._colour, self._clean, self._scratch = box, colour, clean, clean.copy()
         self._lefts, lags, reaches = zip(*bars(box), strict=True)
         self._lags, self._reaches = np.array(lags), np.array(reaches)
         self._levels = np.pad(levels, (max(lags), 1))
@@ -141,12 +138,8 @@ class Wave:
             middle = np.full((height - BAR_WIDTH, BAR_WIDTH), 255, np.uint8)
             bar = np.vstack([self._dot[:half], middle, self._dot[half:]])
             cover = np.tile(np.pad(bar, ((0, 0), (0, _PITCH - BAR_WIDTH))), len(self._lefts))
-            row = Canvas(np.empty((box.height * 3 // 2, box.width), np.uint8))
-            planes = row.within(Box(0, 0, box.width, box.height))
-            for plane, original in zip(planes, self._clean.within(box), strict=True):
-                plane[...] = original
-            row.paint(
-                Stamp(self._lefts[0] - box.x, (box.height - height) // 2, cover), self._colour
-            )
-            self._painted[height] = planes
+            self._scratch.restore(box, self._clean)
+            top = box.y + (box.height - height) // 2
+            self._scratch.paint(Stamp(self._lefts[0], top, cover), self._colour)
+            self._painted[height] = [plane.copy() for plane in self._scratch.within(box)]
         return self._painted[height]

@@ -15,7 +15,7 @@ from av.stream import Disposition
 from detection.audio.media import open_container, read_only
 from detection.core.errors import AudioError
 from detection.video.canvas import Canvas
-from detection.video.layout import FOOTAGE_DROP, Box
+from detection.video.clip import FOOTAGE_DROP, Box
 
 DEFAULT_RATE = Fraction(30)
 _RATES = (Fraction(24_000, 1001), Fraction(24), Fraction(25), Fraction(30_000, 1001), DEFAULT_RATE)
@@ -137,9 +137,8 @@ class Framer:
         shown = self._footage.size_of(frame)
         box = fitted(shown, self._size)
         if self._crop is not None or box[2:] == self._size:
-            last = _then(
-                upright, _cover(shown, self._size, self._crop or 0), *_scaled(frame, self._size)
-            )
+            crop = _cover(shown, self._size, self._crop or 0)
+            last = _then(upright, crop, *_scaled(frame, self._size))
         else:
             split = _then(upright, *_scaled(frame, box[2:]), ("split", "2"))
             last = _then(split, *_blurred(shown, self._size), ("overlay", f"{box.x}:{box.y}"))

@@ -8,7 +8,7 @@ from detection.core.events import Span, Word
 from detection.exports.captions import word_speakers
 from detection.exports.episode import Episode
 from detection.speech.lexicon import ends_clause, ends_sentence
-from detection.video.layout import Box
+from detection.video.clip import Box
 from detection.video.typesetting import (
     LINE_HEIGHT,
     Glyph,

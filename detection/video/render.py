@@ -3,18 +3,19 @@
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from av.container import OutputContainer
 
-from detection.audio.clips import NO_AUDIO, ClipSound, tags_for
+from detection.audio.clips import ClipSound, first_chunk
+from detection.audio.decode import SpanReader
 from detection.audio.encoder import AudioEncoder, Encoding, open_output
-from detection.audio.loudness import Steps, fit_levelling
+from detection.audio.loudness import levelled
 from detection.audio.peaks import HOP
-from detection.audio.spans import SpanReader
-from detection.core.errors import AudioError
+from detection.core.streams import windows
 from detection.video.card import wave_levels
 from detection.video.clip import VideoClip
 from detection.video.footage import DEFAULT_RATE, open_footage
@@ -53,18 +54,17 @@ def write_video(
     threads = min(threads, _MOST_THREADS)
     with SpanReader(clip.source) as reader, open_footage(clip.source, threads) as footage:
         scene = Scene(clip, footage)
-        first = next(reader.read(clip.span), None)
-        if first is None:
-            raise AudioError(NO_AUDIO)
-        encoding = _encoding(min(len(first.samples), 2))
+        channels = min(len(first_chunk(reader, [clip.span]).samples), 2)
+        options = SOUND_ENCODING | {"b": str(_BITS_A_CHANNEL * channels)}
+        encoding = Encoding("mp4", "aac", _SOUND_RATE, channels, options, {"movflags": "faststart"})
         sound = ClipSound(reader, clip.span, encoding, lambda: None)
-        levelling = fit_levelling(sound, sound.rate, sound.channels)
         peaks = _peaks(sound)
         rate = footage.rate if footage else DEFAULT_RATE
         times = [float(n / rate) for n in range(math.ceil((len(peaks) - 1) * HOP * rate) or 1)]
-        with open_output(out, encoding, tags_for(clip.excerpt.title, clip.show)) as container:
+        with open_output(out, encoding, clip.excerpt.title, clip.show) as container:
             pictures = _add_pictures(container, scene, rate, threads)
-            encoder, blocks = AudioEncoder(container, encoding), levelling.apply(sound)
+            encoder = AudioEncoder(container, encoding)
+            blocks = levelled(sound, sound.rate, sound.channels)
             for number, canvas in enumerate(scene.frames(times, wave_levels(peaks))):
                 progress(number / len(times))
                 if encoder.written <= times[number] * sound.rate:
@@ -79,16 +79,10 @@ def write_video(
         return scene.warnings
 
 
-def _encoding(channels: int) -> Encoding:
-    options = SOUND_ENCODING | {"b": str(_BITS_A_CHANNEL * channels)}
-    return Encoding("mp4", "aac", _SOUND_RATE, channels, options, {"movflags": "faststart"})
-
-
 def _peaks(sound: ClipSound) -> np.ndarray:
-    peaks = Steps(np.maximum, round(HOP * sound.rate))
-    for block in sound:
-        peaks.add(np.abs(block).max(axis=0))
-    return peaks.finish()
+    """The largest amplitude of every whole `HOP`, and then of what is left, if only nothing."""
+    amplitudes = chain((np.abs(block).max(axis=0) for block in sound), [np.zeros(1)])
+    return np.array([hop.max() for hop in windows(amplitudes, round(HOP * sound.rate))], float)
 
 
 def _add_pictures(container: OutputContainer, scene: Scene, rate: Fraction, threads: int) -> Any:

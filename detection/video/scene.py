@@ -3,18 +3,16 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from PIL import Image
 
-from detection.video import layout
+from detection.video import clip as design
 from detection.video.canvas import Canvas, Stamp, rounded_cover, text_stamp
 from detection.video.card import Wave, backdrop, cover_of, decode_artwork
-from detection.video.clip import BLACK, SHAPES, Colour, VideoClip, mix, palette_of
+from detection.video.clip import Box, Colour, VideoClip
 from detection.video.footage import Footage, Framer, fitted
-from detection.video.layout import Box
 from detection.video.phrases import Phrase, set_phrases
 from detection.video.typesetting import Glyph, missing_symbols, set_block
 
@@ -25,14 +23,8 @@ PLATE_RADIUS = 18
 _NUMBERED = re.compile(r"(S|Speaker )\d+")
 
 _Coat = tuple[Stamp, Colour]
-
-
-@dataclass(frozen=True)
-class _Moment:
-    """Which phrase is shown, and which of its words is marked."""
-
-    phrase: int
-    word: int
+# Which phrase is shown, and which of its words is marked.
+_Moment = tuple[int, int]
 
 
 class Scene:
@@ -40,27 +32,30 @@ class Scene:
 
     def __init__(self, clip: VideoClip, footage: Footage | None) -> None:
         self.clip, self.footage = clip, footage
-        self.size = SHAPES[clip.look.shape]
+        self.size = design.SHAPES[clip.look.shape]
         excerpt = clip.excerpt
         names = [] if footage else [clip.show, *(event.speaker for event in excerpt.events)]
         missing = missing_symbols([excerpt.title, *names, *(word.text for word in excerpt.words)])
         self.warnings = [f"No font has {missing}, so it is left out."] if missing else []
-        self.palette = palette_of("black" if footage else clip.look.background, clip.look.accent)
-        self.muted = mix(self.palette.ink, self.palette.background, 0.3)
+        self.palette = design.palette_of(
+            "black" if footage else clip.look.background, clip.look.accent
+        )
+        self.muted = design.mix(self.palette.ink, self.palette.background, 0.3)
         self._artwork = None if footage else _artwork_of(clip)
-        self.card = None if footage else layout.card_layout(clip.look.shape, bool(self._artwork))
+        layouts = design.WITH_ARTWORK if self._artwork else design.WITHOUT_ARTWORK
+        self.card = None if footage else layouts[clip.look.shape]
         self._stamps: tuple[Phrase | None, list[Stamp], list[_Coat]] = None, [], []
 
     @cached_property
     def phrases(self) -> list[Phrase]:
         if self.card:
             return set_phrases(self.clip.excerpt, self.card.captions, self.card.caption_size)
-        return set_phrases(self.clip.excerpt, *layout.OVER_FOOTAGE[self.clip.look.shape])
+        return set_phrases(self.clip.excerpt, *design.OVER_FOOTAGE[self.clip.look.shape])
 
     def name_of(self, speaker: str) -> list[Glyph]:
         if not self.card or _NUMBERED.fullmatch(speaker):
             return []
-        return set_block(speaker, self.card.speaker, layout.SMALL_TEXT, centred=True)
+        return set_block(speaker, self.card.speaker, design.SMALL_TEXT, centred=True)
 
     def still(self, seconds: float) -> Canvas:
         """What lies under the captions and the waveform, at or shortly before a time."""
@@ -86,7 +81,7 @@ class Scene:
         assert card
         canvas = Canvas.of_image(backdrop(self.size, palette, self._artwork, card.artwork))
         for text, box, size, colour in (
-            (self.clip.show, card.show, layout.SMALL_TEXT, palette.accent),
+            (self.clip.show, card.show, design.SMALL_TEXT, palette.accent),
             (self.clip.excerpt.title, card.title, card.title_size, palette.ink),
         ):
             canvas.paint(text_stamp(set_block(text, box, size, centred=card.centred)), colour)
@@ -111,9 +106,8 @@ class Scene:
     def _footage_frames(self, footage: Footage, times: list[float]) -> Iterator[Canvas]:
         framer = Framer(footage, self.size, self.clip.look.crop)
         shown = clean = title = None
-        for seconds, frame in zip(
-            times, footage.frames_at(self.clip.span.start, times), strict=True
-        ):
+        pictures = footage.frames_at(self.clip.span.start, times)
+        for seconds, frame in zip(times, pictures, strict=True):
             if title is None:
                 title = self._title_over(footage.size_of(frame))
             if clean is None or frame is not shown:
@@ -125,28 +119,31 @@ class Scene:
 
     def _title_over(self, source: tuple[int, int]) -> list[_Coat]:
         """Only where it hides none of the picture."""
-        box = layout.FOOTAGE_TITLE
+        box = design.FOOTAGE_TITLE
         if self.clip.look.crop is not None or fitted(source, self.size).y < box.y + box.height:
             return []
-        glyphs = set_block(self.clip.excerpt.title, box, layout.FOOTAGE_TITLE_SIZE, centred=True)
+        glyphs = set_block(self.clip.excerpt.title, box, design.FOOTAGE_TITLE_SIZE, centred=True)
         return [(text_stamp(glyphs), self.palette.ink)]
 
     def _moment(self, seconds: float) -> _Moment | None:
         number = bisect_right(self.phrases, seconds, key=lambda phrase: phrase.span.start) - 1
         if number < 0 or seconds >= self.phrases[number].span.end:
             return None
-        return _Moment(number, bisect_right(self.phrases[number].starts, seconds) - 1)
+        return number, bisect_right(self.phrases[number].starts, seconds) - 1
 
     def _captions(self, moment: _Moment | None) -> list[_Coat]:
         if moment is None:
             return []
-        phrase = self.phrases[moment.phrase]
+        number, marked = moment
+        phrase = self.phrases[number]
         if self._stamps[0] is not phrase:
             name = self._names[phrase.speaker], self.muted
-            under = [(_plate(box), BLACK) for box in phrase.plates] if self.footage else [name]
+            under = (
+                [(_plate(box), design.BLACK) for box in phrase.plates] if self.footage else [name]
+            )
             self._stamps = phrase, [text_stamp(glyphs) for glyphs in phrase.words], under
         _, words, under = self._stamps
-        colours = {moment.word: self.palette.accent}
+        colours = {marked: self.palette.accent}
         return under + [(x, colours.get(n, self.palette.words)) for n, x in enumerate(words)]
 
 

@@ -14,9 +14,7 @@ from find_system_fonts_filename import FindSystemFontsFilenameException, get_sys
 
 from detection.core.errors import DetectionError
 from detection.exports.episode import one_line
-from detection.video.layout import Box
-
-# The fonts of a clip: those that are installed with aedweb, and then the system's.
+from detection.video.clip import Box
 
 # A font's coordinates, for a size of 1.
 UNITS = 1000
@@ -31,60 +29,6 @@ _PACKAGED = (
 _OUTLINE_TABLES = {"glyf", "CFF ", "CFF2"}
 # Colour fonts have no outlines worth drawing in one colour.
 _COLOUR_TABLES = {"CBDT", "COLR", "sbix"}
-
-
-@lru_cache(maxsize=4096)
-def packaged_font(text: str) -> hb.Font | None:
-    """The first that has every character."""
-    return next((font for font in _open_all(_packaged_paths()) if covers(font, text)), None)
-
-
-@cache
-def any_font(character: str) -> hb.Font | None:
-    return packaged_font(character) or next(
-        (font for font in _open_all(_system_paths()) if covers(font, character)), None
-    )
-
-
-def covers(font: hb.Font, text: str) -> bool:
-    return all(font.get_nominal_glyph(ord(character)) for character in text)
-
-
-@cache
-def _packaged_paths() -> list[str]:
-    return [str(files(package) / name) for package, name in _PACKAGED]
-
-
-@cache
-def _system_paths() -> list[str]:
-    """Bold upright sans first. macOS's last resort draws a box for everything."""
-    try:
-        paths = [path for path in get_system_fonts_filename() if "lastresort" not in path.lower()]
-    except FindSystemFontsFilenameException:
-        return []
-    marks = {"bold": -2, "sans": -1, "italic": 4, "oblique": 4, "mono": 1, "condensed": 1}
-    return sorted(paths, key=lambda x: (sum(v for k, v in marks.items() if k in x.lower()), x))
-
-
-def _open_all(paths: list[str]) -> Iterator[hb.Font]:
-    return (font for path in paths if (font := _open(path)) is not None)
-
-
-@cache
-def _open(path: str) -> hb.Font | None:
-    try:
-        face = hb.Face(hb.Blob.from_file_path(path))
-    except hb.HarfBuzzError:
-        return None
-    tables = set(face.table_tags)
-    if not tables & _OUTLINE_TABLES or tables & _COLOUR_TABLES:
-        return None
-    font = hb.Font(face)
-    font.scale = UNITS, UNITS
-    font.set_variations({"wght": _WEIGHT})
-    return font
-
-
 LINE_HEIGHT = 1.26
 # From the middle of a line down to its baseline.
 _BASELINE = 0.35
@@ -267,6 +211,57 @@ def _fonts(text: str) -> Iterator[hb.Font | None]:
     for word in re.findall(r" |[^ ]+", text):
         font = packaged_font("".join(x for x in word if not _is_invisible(x)))
         for character in word:
-            if not (font and (covers(font, character) or _is_invisible(character))):
+            if not (font and (_covers(font, character) or _is_invisible(character))):
                 font = any_font(character) or any_font(" ")
             yield font
+
+
+@lru_cache(maxsize=4096)
+def packaged_font(text: str) -> hb.Font | None:
+    """The first that has every character."""
+    return _first_covering(_packaged_paths(), text)
+
+
+@cache
+def any_font(character: str) -> hb.Font | None:
+    """One that is installed with aedweb, or else one of the system's."""
+    return packaged_font(character) or _first_covering(_system_paths(), character)
+
+
+def _covers(font: hb.Font, text: str) -> bool:
+    return all(font.get_nominal_glyph(ord(character)) for character in text)
+
+
+@cache
+def _packaged_paths() -> list[str]:
+    return [str(files(package) / name) for package, name in _PACKAGED]
+
+
+@cache
+def _system_paths() -> list[str]:
+    """Bold upright sans first. macOS's last resort draws a box for everything."""
+    try:
+        paths = [path for path in get_system_fonts_filename() if "lastresort" not in path.lower()]
+    except FindSystemFontsFilenameException:
+        return []
+    marks = {"bold": -2, "sans": -1, "italic": 4, "oblique": 4, "mono": 1, "condensed": 1}
+    return sorted(paths, key=lambda x: (sum(v for k, v in marks.items() if k in x.lower()), x))
+
+
+def _first_covering(paths: list[str], text: str) -> hb.Font | None:
+    return next((font for font in map(_open, paths) if font and _covers(font, text)), None)
+
+
+@cache
+def _open(path: str) -> hb.Font | None:
+    try:
+        face = hb.Face(hb.Blob.from_file_path(path))
+    except hb.HarfBuzzError:
+        return None
+    tables = set(face.table_tags)
+    if not tables & _OUTLINE_TABLES or tables & _COLOUR_TABLES:
+        return None
+    font = hb.Font(face)
+    font.scale = UNITS, UNITS
+    font.set_variations({"wght": _WEIGHT})
+    return font

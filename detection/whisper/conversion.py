@@ -65,9 +65,7 @@ def _convert(checkpoint: Path, folder: Path) -> None:
         config["decoder_layers"],
         config["decoder_attention_heads"],
     )
-    tensors = _Tensors(checkpoint / "model.safetensors")
-    _fill_encoder(spec.encoder, tensors)
-    _fill_decoder(spec.decoder, tensors)
+    _Tensors(checkpoint / "model.safetensors").fill(spec.encoder, spec.decoder)
     vocabulary = _vocabulary(checkpoint, config["vocab_size"])
     spec.register_vocabulary(vocabulary)
     _fill_config(spec.config, config, vocabulary)
@@ -87,6 +85,22 @@ class _Tensors:
             tensor: np.ndarray = file.get_tensor(f"model.{name}").astype(np.float16)
         return tensor
 
+    def fill(self, encoder: Any, decoder: Any) -> None:
+        self.fill_linear(encoder.conv1, "encoder.conv1")
+        self.fill_linear(encoder.conv2, "encoder.conv2")
+        decoder.embeddings.weight = decoder.projection.weight = self["decoder.embed_tokens.weight"]
+        for side, spec in ("encoder", encoder), ("decoder", decoder):
+            spec.position_encodings.encodings = self[f"{side}.embed_positions.weight"]
+            self.fill_norm(spec.layer_norm, f"{side}.layer_norm")
+            for index, layer in enumerate(spec.layer):
+                name = f"{side}.layers.{index}"
+                self.fill_attention(layer.self_attention, f"{name}.self_attn", "q k v", "out")
+                self.fill_norm(layer.ffn.layer_norm, f"{name}.final_layer_norm")
+                self.fill_linear(layer.ffn.linear_0, f"{name}.fc1")
+                self.fill_linear(layer.ffn.linear_1, f"{name}.fc2")
+                if spec is decoder:
+                    self.fill_attention(layer.attention, f"{name}.encoder_attn", "q", "k v", "out")
+
     def fill_norm(self, spec: Any, name: str) -> None:
         spec.gamma, spec.beta = self[f"{name}.weight"], self[f"{name}.bias"]
 
@@ -103,31 +117,6 @@ class _Tensors:
         self.fill_norm(spec.layer_norm, f"{name}_layer_norm")
         for linear, parts in zip(spec.linear, fused, strict=True):
             self.fill_linear(linear, *(f"{name}.{part}_proj" for part in parts.split()))
-
-
-def _fill_stack(spec: Any, tensors: _Tensors, side: str) -> None:
-    spec.position_encodings.encodings = tensors[f"{side}.embed_positions.weight"]
-    tensors.fill_norm(spec.layer_norm, f"{side}.layer_norm")
-    for index, layer in enumerate(spec.layer):
-        name = f"{side}.layers.{index}"
-        tensors.fill_attention(layer.self_attention, f"{name}.self_attn", "q k v", "out")
-        tensors.fill_norm(layer.ffn.layer_norm, f"{name}.final_layer_norm")
-        tensors.fill_linear(layer.ffn.linear_0, f"{name}.fc1")
-        tensors.fill_linear(layer.ffn.linear_1, f"{name}.fc2")
-
-
-def _fill_encoder(spec: Any, tensors: _Tensors) -> None:
-    _fill_stack(spec, tensors, "encoder")
-    tensors.fill_linear(spec.conv1, "encoder.conv1")
-    tensors.fill_linear(spec.conv2, "encoder.conv2")
-
-
-def _fill_decoder(spec: Any, tensors: _Tensors) -> None:
-    spec.embeddings.weight = spec.projection.weight = tensors["decoder.embed_tokens.weight"]
-    _fill_stack(spec, tensors, "decoder")
-    for index, layer in enumerate(spec.layer):
-        name = f"decoder.layers.{index}.encoder_attn"
-        tensors.fill_attention(layer.attention, name, "q", "k v", "out")
 
 
 def _vocabulary(checkpoint: Path, size: int) -> list[str]:

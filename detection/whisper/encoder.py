@@ -10,13 +10,28 @@ import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
+from detection.core.errors import ModelError
 from detection.core.events import SAMPLE_RATE
 from detection.core.runtime import Runtime
-from detection.features.fine_spectrum import FINE_FEATURES, fine_spectrum
-from detection.features.pitch import PITCH_FEATURES, pitch
-from detection.features.texture import TEXTURE_FEATURES, texture
+from detection.features.fine_structure import (
+    FINE_FEATURES,
+    PITCH_FEATURES,
+    TEXTURE_FEATURES,
+    fine_spectrum,
+    pitch,
+    texture,
+)
 from detection.whisper.hub import cached_session, fetch
-from detection.whisper.tiny import MEL_BANDS, NAME, REVISION, WIDTH
+
+# The model that detectors are fitted on.
+NAME = "openai/whisper-tiny"
+REVISION = "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
+ENCODER = f"{NAME}@{REVISION}"
+# SHA-256 of the encoder's tensors in order of name, in the half precision of Whisper's release.
+# So any faithful copy matches, however it was saved.
+ENCODER_SHA256 = "4355186dc0212b006bcbf2f9c4b7041a2afcbeb98e077061bdf3da77319cc881"
+WIDTH = 384
+MEL_BANDS = 80
 
 HOP = 0.1
 FRAME_SAMPLES = round(HOP * SAMPLE_RATE)
@@ -115,17 +130,15 @@ def _graph(runtime: Runtime, features: FeatureSet, quantise: bool) -> bytes:
     # Both are slow to import, and needed this once.
     import librosa
 
-    from detection.whisper.graph import build_encoder
+    from detection.whisper.graph import build_encoder, read_encoder
 
     revision = REVISION if runtime.encoder == NAME else None
-    folder = fetch(runtime.encoder, ["model.safetensors"], runtime, revision)
-    model = build_encoder(
-        folder / "model.safetensors",
-        positions=features.layer_steps,
-        mel_frames=WINDOW_SAMPLES // MEL_HOP,
-        quantise=quantise,
-        exact_stem=features.exact_stem,
-    )
+    path = fetch(runtime.encoder, ["model.safetensors"], runtime, revision) / "model.safetensors"
+    weights = read_encoder(path)
+    halved = b"".join(weights[name].astype(np.float16).tobytes() for name in sorted(weights))
+    if hashlib.sha256(halved).hexdigest() != ENCODER_SHA256:
+        raise ModelError(f"{path} is not {NAME}, which the detector was fitted on.")
+    model = build_encoder(weights, features.layer_steps, quantise, features.exact_stem)
     filters = librosa.filters.mel(sr=SAMPLE_RATE, n_fft=FFT_SIZE, n_mels=MEL_BANDS)
     model.doc_string = base64.b64encode(filters.T.astype("<f4").tobytes()).decode()
     return model.SerializeToString()

@@ -1,6 +1,5 @@
 """Builds Whisper's encoder as an ONNX graph, straight from its safetensors."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,9 +10,9 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 from safetensors import SafetensorError, safe_open
 
 from detection.core.errors import ModelError
-from detection.whisper.tiny import ENCODER_SHA256, MEL_BANDS, NAME, WIDTH
 
-MEL_FRAMES_PER_FRAME = 10
+# Ten seconds, as mel frames and as frames of features.
+MEL_FRAMES, FRAMES = 1000, 100
 # Seven-bit weights cannot overflow AVX2's 16-bit sums, so every CPU gives the same features.
 WEIGHT_LIMIT = 63
 # In every size of Whisper.
@@ -21,30 +20,25 @@ HEAD_WIDTH = 64
 
 
 def build_encoder(
-    checkpoint: Path, *, mel_frames: int, positions: Sequence[int], quantise: bool, exact_stem: bool
+    weights: dict[str, np.ndarray], positions: Sequence[int], quantise: bool, exact_stem: bool
 ) -> ModelProto:
-    """`mel` (mel_frames, 80) -> `features`: the stem's and each layer's output every 100 ms.
+    """`mel` (MEL_FRAMES, bands) -> `features`: the stem's and each layer's output every 100 ms.
 
     Layer `i` sees its input averaged down to `positions[i]` steps.
     """
-    weights = _read_encoder(checkpoint)
-    halved = b"".join(weights[name].astype(np.float16).tobytes() for name in sorted(weights))
-    if hashlib.sha256(halved).hexdigest() != ENCODER_SHA256:
-        raise ModelError(f"{checkpoint} is not {NAME}, which the detector was fitted on.")
     graph = _Graph(weights, quantise)
-    frames, length = mel_frames // MEL_FRAMES_PER_FRAME, mel_frames // 2
-    state = graph.stem("mel", exact=exact_stem)
-    pooled = [graph.average(state, length, frames)]
+    state, length = graph.stem("mel", exact=exact_stem), MEL_FRAMES // 2
+    pooled = [graph.average(state, length, FRAMES)]
     for layer, steps in enumerate(positions):
         state, length = graph.layer(graph.average(state, length, steps), f"layers.{layer}"), steps
-        pooled.append(graph.average(state, length, frames))
+        pooled.append(graph.average(state, length, FRAMES))
     features = graph.op("Concat", *pooled, axis=2)
-    return graph.model(features, [mel_frames, MEL_BANDS], [1, frames, WIDTH * len(pooled)])
+    return graph.model(features, [MEL_FRAMES, graph.bands], [1, FRAMES, graph.width * len(pooled)])
 
 
 def build_whole_encoder(checkpoint: Path) -> ModelProto:
     """`mel` (up to 3,000 frames, bands) -> `features`: what the decoder attends to. Any size."""
-    graph = _StepScaledGraph(_read_encoder(checkpoint), quantise=True)
+    graph = _StepScaledGraph(read_encoder(checkpoint), quantise=True)
     state = graph.stem("mel", exact=True)
     for layer in range(sum(name.endswith("fc1.weight") for name in graph.weights)):
         state = graph.layer(state, f"layers.{layer}")
@@ -52,24 +46,20 @@ def build_whole_encoder(checkpoint: Path) -> ModelProto:
     return graph.model(features, ["frames", "bands"], [1, "steps", graph.width])
 
 
-def _read_encoder(checkpoint: Path) -> dict[str, np.ndarray]:
+def read_encoder(checkpoint: Path) -> dict[str, np.ndarray]:
     try:
         with safe_open(checkpoint, "numpy") as file:
             names = [name for name in file.keys() if "encoder." in name]  # noqa: SIM118
-            weights = {
-                name.partition("encoder.")[2]: file.get_tensor(name).astype(np.float32)
-                for name in names
-            }
+            return {x.partition("encoder.")[2]: file.get_tensor(x).astype("f4") for x in names}
     except SafetensorError as error:
         raise ModelError(f"{checkpoint} is damaged ({error}). Delete or replace it.") from error
-    return weights
 
 
 class _Graph:
     def __init__(self, weights: dict[str, np.ndarray], quantise: bool) -> None:
         self.weights = weights
         self.quantise = quantise
-        self.width = len(weights["conv1.weight"])
+        self.width, self.bands, _ = weights["conv1.weight"].shape
         self.nodes: list[Any] = []
         self.constants: list[TensorProto] = []
 
@@ -150,8 +140,9 @@ class _Graph:
         ticks = np.arange(before * after)
         shares = np.zeros((after, before), np.float32)
         np.add.at(shares, (ticks // before, ticks // after), 1 / before)
-        grouped = self.op("Reshape", x, np.array([groups, before, WIDTH]))
-        return self.op("Reshape", self.op("MatMul", shares, grouped), np.array([1, steps, WIDTH]))
+        grouped = self.op("Reshape", x, np.array([groups, before, self.width]))
+        means = self.op("MatMul", shares, grouped)
+        return self.op("Reshape", means, np.array([1, steps, self.width]))
 
 
 class _StepScaledGraph(_Graph):

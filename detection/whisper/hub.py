@@ -1,4 +1,4 @@
-"""Finds a model's files in a folder, in the cache, or on the Hugging Face hub."""
+"""Finds a model's files in a folder or on the Hugging Face hub, and caches graphs made of them."""
 
 import io
 import json
@@ -18,6 +18,13 @@ from detection.core.runtime import Progress, Runtime
 
 # Smaller files arrive at once; reporting them would make a progress bar jump back.
 REPORTED_BYTES = 10 * 2**20
+_UNUSABLE = (
+    errors.NoSuchFile,
+    errors.InvalidProtobuf,
+    errors.InvalidGraph,
+    errors.InvalidArgument,
+    errors.Fail,
+)
 
 
 def fetch(
@@ -102,17 +109,6 @@ def _download(
             "Check the connection, or set AEDWEB_ENCODER and AEDWEB_TRANSCRIBER to folders "
             "that hold the models."
         ) from error
-
-
-# Opens an ONNX graph that is built on first use and kept in the cache.
-
-_UNUSABLE = (
-    errors.NoSuchFile,
-    errors.InvalidProtobuf,
-    errors.InvalidGraph,
-    errors.InvalidArgument,
-    errors.Fail,
-)
 
 
 def cached_session(

@@ -57,10 +57,8 @@ def joined(pieces: Iterable[Piece], language: str) -> list[Piece]:
         elif words and _continues(opening + text, spaced):
             last = words[-1]
             chance = min(last.chance, piece.chance)
-            words[-1], opening = (
-                Piece(last.text + opening + text, last.start, piece.end, chance),
-                "",
-            )
+            words[-1] = Piece(last.text + opening + text, last.start, piece.end, chance)
+            opening = ""
         else:
             words.append(replace(piece, text=opening + text))
             opening = ""

@@ -15,12 +15,13 @@ from faster_whisper import WhisperModel
 from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import get_suppressed_tokens
+from onnxruntime import InferenceSession, SessionOptions
 
 from detection.core.errors import ModelError
 from detection.core.events import SAMPLE_RATE, Span, Word
 from detection.core.runtime import Runtime
 from detection.whisper.conversion import converted
-from detection.whisper.hub import fetch
+from detection.whisper.hub import cached_session, fetch
 from detection.whisper.pieces import (
     Piece,
     before_loop,
@@ -29,10 +30,10 @@ from detection.whisper.pieces import (
     timed_words,
     without_echo,
 )
-from detection.whisper.talk_encoder import TalkEncoder
 
+_GRAPH_VERSION = 1
 _WINDOW = 30
-# A lone word is heard as well in this much context, at a quarter of the cost. In less, it loops.
+# A lone word needs only this much context, which costs a quarter. In less, it loops.
 _SHORT_WINDOW = 10
 _FRAMES_A_SECOND = 100
 # Scripts that Whisper spells byte by byte need the most.
@@ -71,7 +72,7 @@ class Transcriber:
             raise ModelError(
                 f"The model {runtime.transcriber} cannot be loaded: {error}"
             ) from error
-        self._encoder = checkpoint and TalkEncoder(checkpoint, folder, runtime.threads)
+        self._encoder = checkpoint and _onnx_encoder(checkpoint, folder, runtime.threads)
         self._features = FeatureExtractor(feature_size=self._model.model.n_mels)
         self._names = [name for typed in names if (name := " ".join(typed.split()))]
 
@@ -92,8 +93,8 @@ class Transcriber:
     def transcribe_talk(self, batch: Sequence[np.ndarray], language: str) -> list[list[Word]]:
         """The words of each piece. Decoding several at once takes half the time."""
         tokenizer = self._tokenizer(language)
-        heard = self._transcribe(batch, tokenizer, _WINDOW) if batch else []
-        return [self._finish(*pair, tokenizer) for pair in zip(batch, heard, strict=True)]
+        transcribed = self._transcribe(batch, tokenizer, _WINDOW) if batch else []
+        return [self._finish(*pair, tokenizer) for pair in zip(batch, transcribed, strict=True)]
 
     def transcribe_briefly(self, samples: np.ndarray, language: str) -> list[Word]:
         """Pads with only a little silence, which is quicker and slightly less accurate."""
@@ -105,9 +106,7 @@ class Transcriber:
         tokenizer = self._tokenizer(language)
         encoded = self._encode(samples, _SHORT_WINDOW)
         ((tokens, _),) = self._generate(encoded, tokenizer, tokenizer.sot_sequence, len(samples))
-        pieces = joined(
-            (Piece(text) for text in tokenizer.split_to_word_tokens(tokens)[0]), language
-        )
+        pieces = joined(map(Piece, tokenizer.split_to_word_tokens(tokens)[0]), language)
         edges = np.linspace(0, len(samples) / SAMPLE_RATE, len(pieces) + 1).tolist()
         return [Word(Span(*edges[at : at + 2]), piece.text) for at, piece in enumerate(pieces)]
 
@@ -152,14 +151,14 @@ class Transcriber:
         before = self._context(tokenizer)
         prompt = [*[tokenizer.sot_prev] * bool(before), *before, *tokenizer.sot_sequence]
         texts = self._generate(encoded, tokenizer, prompt, max(map(len, batch)))
-        heard = []
+        transcribed = []
         for steps, (tokens, no_speech), samples in zip(encoded, texts, batch, strict=True):
             pieces = self._align(steps[None], tokenizer, tokens, samples)
             pieces = without_echo(pieces, tokenizer.decode(before))
             if is_invented(pieces, no_speech):
                 pieces = []
-            heard.append(timed_words(pieces, samples, self._names))
-        return heard
+            transcribed.append(timed_words(pieces, samples, self._names))
+        return transcribed
 
     def _context(self, tokenizer: Tokenizer) -> list[int]:
         """Whisper takes the names for what was just said, and spells them alike."""
@@ -178,7 +177,9 @@ class Transcriber:
         levelled = samples * (0.7 / max(float(np.abs(samples).max(initial=0)), 0.007))
         padded = np.pad(levelled, (0, max(0, seconds * SAMPLE_RATE - len(samples))))
         mel = self._features(padded)[:, : seconds * _FRAMES_A_SECOND]
-        return self._encoder(mel) if self._encoder else np.array(self._model.encode(mel))
+        if self._encoder:
+            return self._encoder.run(None, {"mel": np.ascontiguousarray(mel.T)})[0]
+        return np.array(self._model.encode(mel))
 
     def _generate(
         self, encoded: np.ndarray, tokenizer: Tokenizer, prompt: list[int], length: int
@@ -226,6 +227,21 @@ class Transcriber:
 
 def _view(encoded: np.ndarray) -> StorageView:
     return StorageView.from_array(np.ascontiguousarray(encoded))
+
+
+def _onnx_encoder(checkpoint: Path, folder: Path, threads: int) -> InferenceSession:
+    """Twice as fast as CTranslate2's. It is built on first use, and kept in the model's folder."""
+
+    def build() -> bytes:
+        from detection.whisper.graph import build_whole_encoder  # Slow to import.
+
+        return build_whole_encoder(checkpoint).SerializeToString()
+
+    options = SessionOptions()
+    options.intra_op_num_threads = threads
+    # Spinning threads would take the cores from the decoder.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return cached_session(folder / f"encoder-{_GRAPH_VERSION}.onnx", build, options)
 
 
 def _model_files(runtime: Runtime) -> tuple[Path, Path | None]:

@@ -20,11 +20,10 @@ from detection.core.archive import written_whole
 from detection.core.runtime import Runtime
 from detection.core.weights import Weights
 from detection.engines import builtin_path
-from detection.engines.neural.head import NEWEST
 from detection.whisper.encoder import FeatureEncoder
 from recipes.corpus import Corpus
 from recipes.neural.data import Partition, two_parts
-from recipes.neural.head import Network, fit_network, layer_arrays
+from recipes.neural.head import NEWEST, Network, fit_network, layer_arrays
 from recipes.neural.rules import choose_rules
 from recipes.neural.shards import Shard
 from recipes.neural.voices import VoiceNetwork, fit_voices

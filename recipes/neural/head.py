@@ -1,4 +1,4 @@
-"""Fits the head's detection layers with PyTorch; `engines/neural/head.py` runs them."""
+"""Fits the head's detection layers with PyTorch; `detection.engines.neural.head` runs them."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,15 +12,16 @@ from tqdm import tqdm
 from detection.engines.neural.head import (
     DILATIONS,
     EXTRAS,
-    NEWEST,
     POOL_AFTER_BLOCK,
     POOL_LAYERS,
     POOL_REACH,
     WIDTH,
+    ModelSpec,
 )
-from detection.whisper.encoder import WINDOW_FRAMES
+from detection.whisper.encoder import ENCODER, WINDOW_FRAMES
 from recipes.neural.shards import BYTE_STEPS, OUTPUTS, SOUNDS, UNKNOWN, Shard
 
+NEWEST = ModelSpec(ENCODER, features=2, head=2)
 FEATURES = NEWEST.feature_set.size
 # The other outputs only guide the fit.
 SHIPPED = [OUTPUTS.index(name) for name in (*SOUNDS, *EXTRAS[NEWEST.head])]

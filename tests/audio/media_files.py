@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from detection.audio.chunks import frame_of
-from detection.audio.spans import SpanReader
+from detection.audio.decode import SpanReader
 from detection.core.events import Span
 from detection.core.evidence import runs
 

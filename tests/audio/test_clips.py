@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 
-from detection.audio.clips import write_clip, write_reel
+from detection.audio.clips import write_clip
 from detection.audio.decode import AudioStream
 from detection.audio.encoder import Encoding, open_encoder
 from detection.core.errors import AudioError
@@ -37,15 +37,30 @@ def test_each_part_of_a_reel_fades_even_where_the_sound_ends_early(tmp_path):
     assert (parts[:, 240:-240] == 0.5).all()
 
 
-@pytest.mark.parametrize(("format", "channels", "rate"), [("wav", 6, 96_000), ("mp3", 2, 48_000)])
-def test_a_reel_joins_surround_and_mono_files(tmp_path, format, channels, rate):
-    surround = write_media(tmp_path / "a.wav", beeps([1], 2, 96_000, 6), 96_000)
-    mono = write_media(tmp_path / "b.wav", beeps([1], 2, 8000), 8000)
-    write_reel([(surround, Span(0.5, 2)), (mono, Span(0, 2))], tmp_path / "reel", format)
+@pytest.mark.parametrize(("format", "channels"), [("wav", 6), ("mp3", 2)])
+def test_a_reel_joins_surround_and_mono_parts_of_a_file(tmp_path, format, channels):
+    rate, joined = 48_000, tmp_path / "joined.ogg"
+    surround = write_media(tmp_path / "a.ogg", beeps([1], 3, rate, 6), rate, "libopus")
+    mono = write_media(tmp_path / "b.ogg", beeps([2], 3, 8000), 8000, "libopus")
+    joined.write_bytes(surround.read_bytes() + mono.read_bytes())
+    write_clip(joined, [Span(0.5, 2), Span(4, 6)], tmp_path / "reel", format)
     samples, found_rate = contents(tmp_path / "reel")
     assert (len(samples), found_rate) == (channels, rate)
     assert beep_times(samples[0], rate) == pytest.approx([0.5, 2.5], abs=0.003)
     assert np.abs(samples).max() < 0.9
+
+
+def test_an_mp3_of_a_studio_s_rate_is_brought_down(tmp_path):
+    original = write_media(tmp_path / "a.wav", beeps([1], 2, 96_000), 96_000)
+    for format, rate in ("wav", 96_000), ("mp3", 48_000):
+        write_clip(original, [Span(0.5, 2)], tmp_path / "clip", format)
+        assert contents(tmp_path / "clip")[1] == rate
+
+
+def test_a_later_part_past_the_end_adds_nothing(tmp_path):
+    original = write_media(tmp_path / "a.wav", beeps([0.5], 1))
+    write_clip(original, [Span(0, 1), Span(5, 6)], tmp_path / "clip", "mp3")
+    assert contents(tmp_path / "clip")[0].shape == (1, 44_100)
 
 
 def test_a_clip_past_the_end_is_refused(tmp_path):

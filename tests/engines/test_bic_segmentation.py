@@ -3,18 +3,16 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 from detection.core.events import Event, Span
-from detection.engines.bic.adaptation import allowed_classes
-from detection.engines.bic.mixture import CLASSES, COARSE, SCORED_LABELS, Mixture
-from detection.engines.bic.model import segment_stream
+from detection.engines.bic import allowed_classes
+from detection.engines.bic.model import CLASSES, COARSE, SCORED_LABELS, Mixture, segment_stream
 from detection.features.change_points import (
     MAX_WINDOW,
     RIDGE,
     first_boundary,
     moments,
     split_cost,
-    split_gain,
 )
-from recipes.gaussians import estimate_penalty, grow_mixtures
+from recipes.gaussians import estimate_penalty, grow_mixtures, split_gain
 
 
 def stretches(*parts):

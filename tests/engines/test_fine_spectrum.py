@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from detection.core.events import SAMPLE_RATE
-from detection.features import fine_spectrum as fine
+from detection.features import fine_structure as fine
 
 TIME = np.arange(2 * SAMPLE_RATE) / SAMPLE_RATE
 STILL = np.zeros((200, 80))
@@ -16,7 +16,7 @@ def middle_frame(samples, mel=STILL):
 @pytest.mark.parametrize("hertz", [47, 125, 219])
 def test_a_low_tone_peaks_in_its_own_bin(hertz):
     low = middle_frame(np.sin(2 * np.pi * hertz * TIME))[: fine.LOW_BINS]
-    assert low.argmax() == round(hertz * fine.FFT_SIZE / SAMPLE_RATE)
+    assert low.argmax() == round(hertz * fine.FINE_FFT / SAMPLE_RATE)
 
 
 def test_a_held_note_lasts_and_a_glide_does_not():

@@ -9,9 +9,8 @@ from safetensors.numpy import load_file, save_file
 from aedweb.detectors.models import runtime
 from detection.core.errors import ModelError
 from detection.whisper.conversion import converted
-from detection.whisper.encoder import FEATURE_SETS, FeatureEncoder
+from detection.whisper.encoder import FEATURE_SETS, NAME, FeatureEncoder
 from detection.whisper.hub import fetch
-from detection.whisper.tiny import NAME
 from tests.support.audio import tones
 
 FILES = ["config.json", "tokenizer.json", "model.safetensors"]

@@ -36,7 +36,8 @@ def test_scores_depend_on_neither_blocks_nor_threads_and_barely_on_level(engine)
     samples = tones(205.05)
     whole = scores(engine, [samples])
     assert len(whole) == 2051
-    assert np.array_equal(whole, scores(replace(engine, threads=1), np.array_split(samples, 97)))
+    threaded = load_engine(WEIGHTS, replace(runtime(), threads=runtime().threads % 3 + 1))
+    assert np.array_equal(whole, scores(threaded, np.array_split(samples, 97)))
     assert np.abs(whole - scores(engine, [samples / 10])).mean() < 0.005
 
 

@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 
 from detection.core.events import SAMPLE_RATE
-from detection.features.pitch import LOWEST, PITCH_FEATURES, SEMITONES, STEPS_A_FRAME, pitch
+from detection.features.fine_structure import (
+    LOWEST,
+    PITCH_FEATURES,
+    SEMITONES,
+    STEPS_A_FRAME,
+    pitch,
+)
 
 TIME = np.arange(SAMPLE_RATE) / SAMPLE_RATE
 HELD = np.s_[1:-1, SEMITONES + 2 * STEPS_A_FRAME : -1]

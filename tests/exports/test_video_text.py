@@ -7,8 +7,7 @@ from detection.core.events import Event, Span, Word
 from detection.exports.episode import Episode
 from detection.video import typesetting
 from detection.video.canvas import text_stamp
-from detection.video.clip import palette_of
-from detection.video.layout import Box
+from detection.video.clip import Box, palette_of
 from detection.video.phrases import set_phrases
 from detection.video.typesetting import drawable, missing_symbols, set_block, shape
 

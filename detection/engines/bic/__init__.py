@@ -1,21 +1,45 @@
 """Sumi et al.'s detector: BIC segments under a switching penalty, classified by mixtures."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
+from detection.core.events import LAUGHTER, MUSIC, SILENCE, SPEECH, TOKEN, Event, spans_of
+from detection.core.evidence import activity
 from detection.core.runtime import Progress, Runtime
 from detection.core.weights import Weights
-from detection.engines.base import Example, ScoreChunk
-from detection.engines.bic.adaptation import adapt
-from detection.engines.bic.model import Model, class_fits, classify, segment_stream
-from detection.features.cepstra import cepstral_stream
+from detection.engines.base import Example, ScoreChunk, blocks_with_progress, covered_frames
+from detection.engines.bic.model import (
+    CLASSES,
+    COARSE,
+    COARSE_COLUMNS,
+    FINE_COLUMNS,
+    MIN_VARIANCE,
+    REACH,
+    SCORED_LABELS,
+    TOKEN_COLUMN,
+    Mixture,
+    Model,
+    class_fits,
+    classify,
+    mixture_arrays,
+    segment_stream,
+)
+from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
+
+# A Gaussian moves half of the way once it has seen this many frames.
+RELEVANCE = 100.0
+# The shares keep this much of their old values, so that what an episode lacks is not forgotten.
+KEPT_SHARE = 0.5
 
 
 class BicEngine:
     """The setting `penalty` replaces the switching penalty weight by a constant one."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, runtime: Runtime) -> None:
         self.weights = weights
         self._model = Model.of(weights)
 
@@ -25,13 +49,84 @@ class BicEngine:
         chunks = ((groups, class_fits(model.mixtures, groups)) for groups in normalised)
         start = 0
         for segments in segment_stream(chunks, model.penalties):
-            reading = classify(segments, model.slopes, model.offsets, start)
-            start += len(reading.scores)
-            yield reading
+            chunk = classify(segments, model.slopes, model.offsets, start)
+            start += len(chunk.scores)
+            yield chunk
 
     def adapt(self, examples: Sequence[Example], progress: Progress) -> Weights:
-        return adapt(self.weights, examples, progress)
+        """Move each class's Gaussians towards a show's own voices and music (MAP adaptation)."""
+        model, weights = self._model, self.weights
+        sums = [np.zeros((len(mixture.shares), 1 + 2 * DIMENSIONS)) for mixture in model.mixtures]
+        for example, blocks in blocks_with_progress(examples, progress):
+            chunks = map(model.normalise, cepstral_stream(blocks))
+            for groups, members in _with_classes(chunks, example, model):
+                for total, mixture, flags in zip(sums, model.mixtures, members.T, strict=True):
+                    total += _statistics(mixture, groups[flags].reshape(-1, DIMENSIONS))
+        mixtures = list(map(_moved, model.mixtures, sums))
+        return replace(weights, arrays={**weights.arrays, **mixture_arrays(mixtures)})
 
 
-def load(weights: Weights, runtime: Runtime) -> BicEngine:
-    return BicEngine(weights)
+def allowed_classes(events: Sequence[Event], covered: Collection[str], length: int) -> np.ndarray:
+    """The classes that the ground truth allows for each group, as flags shaped (groups, classes).
+
+    Several classes remain where the truth is silent on a label or a voice's gender. A laugh or a
+    token counts as that alone, whatever it is mixed with.
+    """
+    lanes = {label: activity(spans_of(events, label), HOP, length) for label in SCORED_LABELS}
+    allowed = np.ones((length, len(CLASSES)), bool)
+    for sound, flags in zip(CLASSES, allowed.T, strict=True):
+        judged: tuple[str, ...] = (SPEECH, MUSIC) if sound in COARSE else SCORED_LABELS
+        for label in (LAUGHTER,) if LAUGHTER in sound.labels else judged:
+            if label in covered:
+                flags &= lanes[label] == (label in sound.labels)
+        if sound.gender:
+            others = (e for e in events if e.label == SPEECH and e.gender not in ("", sound.gender))
+            flags &= ~activity((e.span for e in others), HOP, length)
+        if SILENCE in sound.labels:
+            flags &= ~activity((e.span for e in events if e.label != SILENCE), HOP, length)
+    allowed[:, TOKEN_COLUMN] = lanes[TOKEN]
+    return allowed
+
+
+def _with_classes(
+    chunks: Iterator[np.ndarray], example: Example, model: Model
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Groups with their classes. What the truth leaves open, such as gender, the model decides."""
+    covered = np.column_stack([covered_frames(example, HOP, label) for label in SCORED_LABELS])
+    allowed, taught = np.zeros((2, len(covered), len(CLASSES)), bool)
+    for flags in np.unique(covered[covered.any(axis=1)], axis=0):
+        labels, rows = set(compress(SCORED_LABELS, flags)), (covered == flags).all(axis=1)
+        allowed[rows] = allowed_classes(example.events, labels, len(covered))[rows]
+        # A guess alone must not move the class of a label that the truth says nothing about.
+        taught[rows] = [
+            bool(labels & set(x.labels)) or not set(x.labels) - {SILENCE} for x in CLASSES
+        ]
+    start = 0
+    for chunk in chunks:
+        part = slice(start, start + len(chunk))
+        members, start = allowed[part].copy(), part.stop
+        if members.any():
+            groups = chunk[: len(members)]
+            fits = uniform_filter1d(class_fits(model.mixtures, groups), 2 * REACH + 1, axis=0)
+            fits[~members] = -np.inf
+            for rivals in (COARSE_COLUMNS, FINE_COLUMNS):
+                members[:, rivals] &= fits[:, rivals] == fits[:, rivals].max(axis=1, keepdims=True)
+            yield groups, members & taught[part]
+
+
+def _statistics(mixture: Mixture, frames: np.ndarray) -> np.ndarray:
+    """For each component: its count of frames, their sum and their sum of squares."""
+    powers = np.hstack([np.ones((len(frames), 1)), frames, frames**2])
+    return mixture.responsibilities(frames) @ powers
+
+
+def _moved(mixture: Mixture, sums: np.ndarray) -> Mixture:
+    counts, firsts, seconds = np.split(sums, [1, 1 + DIMENSIONS], axis=1)
+    if not counts.any():
+        return mixture
+    means = (firsts + RELEVANCE * mixture.means) / (counts + RELEVANCE)
+    squares = (seconds + RELEVANCE * (mixture.variances + mixture.means**2)) / (counts + RELEVANCE)
+    prior = RELEVANCE * len(counts) * mixture.shares
+    seen = (counts[:, 0] + prior) / (counts.sum() + prior.sum())
+    shares = KEPT_SHARE * mixture.shares + (1 - KEPT_SHARE) * seen
+    return Mixture(shares, means, np.maximum(squares - means**2, MIN_VARIANCE))

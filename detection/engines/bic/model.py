@@ -1,4 +1,4 @@
-"""Everything that is fitted for the `bic` engine, and how it scores segments (section 4.3)."""
+"""What is fitted for `bic`: a Gaussian mixture for each sound class, which scores segments."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,27 +9,104 @@ from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, softmax
 
 from detection.core.errors import ModelError
-from detection.core.events import FEMALE, SILENCE, SPEECH, TOKEN
+from detection.core.events import FEMALE, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN
 from detection.core.evidence import Scores
 from detection.core.weights import Weights
-from detection.engines.base import ScoreChunk, checked_array
-from detection.engines.bic.mixture import (
-    CLASSES,
-    COARSE,
-    COARSE_COLUMNS,
-    FINE,
-    FINE_COLUMNS,
-    SCORED_LABELS,
-    TOKEN_COLUMN,
-    Mixture,
-)
+from detection.engines.base import ScoreChunk, checked_array, float32_arrays
 from detection.features.cepstra import DIMENSIONS, GROUP, HOP
 from detection.features.change_points import MAX_WINDOW, first_boundary
 
-# The coarse pass, and BIC segmentation under the penalty weight that it chooses (section 4.2).
 
+@dataclass(frozen=True)
+class SoundClass:
+    name: str
+    labels: tuple[str, ...]
+    gender: str = ""
+
+
+# They choose the penalty weight.
+COARSE = (
+    SoundClass("speech", (SPEECH,)),
+    SoundClass("music", (MUSIC,)),
+    SoundClass("mix", (SPEECH, MUSIC)),
+)
+# Each segment is one of these. Without the last two, rain and applause would be music or laughs.
+FINE = (
+    SoundClass("male_speech", (SPEECH,), MALE),
+    SoundClass("female_speech", (SPEECH,), FEMALE),
+    SoundClass("male_mix", (SPEECH, MUSIC), MALE),
+    SoundClass("female_mix", (SPEECH, MUSIC), FEMALE),
+    SoundClass("music_alone", (MUSIC,)),
+    SoundClass("laughter", (LAUGHTER,)),
+    SoundClass("silence", (SILENCE,)),
+    SoundClass("noise", ()),
+    SoundClass("crowd", ()),
+)
+TOKEN_CLASS = SoundClass("reactive_token", (TOKEN,))
+CLASSES = (*COARSE, *FINE, TOKEN_CLASS)
+
+# Where each set lies along an axis of `CLASSES`.
+COARSE_COLUMNS = slice(0, len(COARSE))
+FINE_COLUMNS = slice(len(COARSE), len(COARSE) + len(FINE))
+TOKEN_COLUMN = CLASSES.index(TOKEN_CLASS)
+
+SCORED_LABELS = (SPEECH, MUSIC, LAUGHTER, TOKEN)
+MAX_COMPONENTS = 512
+MIN_VARIANCE = 1e-3
+# Smaller exponents give subnormal numbers, which are slow and add nothing.
+_LOWEST_EXPONENT = -50.0
 # The coarse pass averages over this many groups on each side: two seconds in all.
 REACH = 10
+TOKEN_SECONDS = 2.0
+CURVES = (*SCORED_LABELS, SILENCE)
+# A class that fits worse than the best by this much per frame is out, however much worse.
+_HOPELESS = -10.0
+_MEMBERSHIP = np.array([[label in sound.labels for label in CURVES] for sound in FINE])
+_IS_FEMALE = np.array([sound.gender == FEMALE for sound in FINE])
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Gaussians with diagonal covariances."""
+
+    shares: np.ndarray
+    means: np.ndarray
+    variances: np.ndarray
+
+    @classmethod
+    def of(cls, weights: Weights, name: str) -> "Mixture":
+        sizes = range(1, MAX_COMPONENTS + 1)
+        shares = checked_array(weights, f"{name}.shares", (sizes,), least=1e-30)
+        shape = (len(shares), DIMENSIONS)
+        return cls(
+            shares,
+            checked_array(weights, f"{name}.means", shape),
+            checked_array(weights, f"{name}.variances", shape, least=MIN_VARIANCE / 2),
+        )
+
+    def log_likelihood(self, frames: np.ndarray) -> np.ndarray:
+        """Of each row of `frames`."""
+        peak, densities = self._densities(frames)
+        return peak + np.log(densities.sum(axis=0))
+
+    def responsibilities(self, frames: np.ndarray) -> np.ndarray:
+        """How much each frame belongs to each component, shaped (components, frames)."""
+        _, densities = self._densities(frames)
+        return densities / densities.sum(axis=0)
+
+    def _densities(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log of each frame's highest weighted density, and all of them relative to it.
+
+        scikit-learn's scoring gives the same, but is several times slower and slow to import.
+        """
+        precisions = 1 / self.variances
+        constants = np.log(2 * np.pi * self.variances) + self.means**2 * precisions
+        factors = np.hstack([self.means * precisions, -precisions / 2])
+        logs = factors @ np.hstack([frames, frames**2]).T
+        logs += (np.log(self.shares) - constants.sum(axis=1) / 2)[:, None]
+        peak = logs.max(axis=0)
+        logs -= peak
+        return peak, np.exp(logs.clip(_LOWEST_EXPONENT, None, out=logs), out=logs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,24 +121,20 @@ class Segment:
     changes: bool
 
 
-def coarse_classes(fits: np.ndarray) -> np.ndarray:
-    """For each group, the index in `COARSE` of the likeliest class."""
-    return uniform_filter1d(fits[:, COARSE_COLUMNS], 2 * REACH + 1, axis=0).argmax(axis=1)
-
-
 def segment_stream(
     chunks: Iterable[tuple[np.ndarray, np.ndarray]], penalties: np.ndarray
 ) -> Iterator[list[Segment]]:
     """Take groups of normalised frames with their fits; give segments as they are completed.
 
-    `penalties` holds a weight for each of the `COARSE` classes.
+    `penalties` holds a weight for each of the `COARSE` classes; the likeliest counts (section 4.2).
     """
     groups, fits = np.empty((0, GROUP, DIMENSIONS)), np.empty((0, len(CLASSES)))
     start = 0
 
     def cut(*, final: bool) -> list[Segment]:
         nonlocal start
-        weights = penalties[coarse_classes(fits)]
+        coarse = uniform_filter1d(fits[:, COARSE_COLUMNS], 2 * REACH + 1, axis=0).argmax(axis=1)
+        weights = penalties[coarse]
         end = len(groups) if final else len(groups) - REACH
         found = []
         while start < end and (
@@ -81,14 +154,6 @@ def segment_stream(
             yield segments
     if start < len(groups):
         yield cut(final=True)
-
-
-TOKEN_SECONDS = 2.0
-CURVES = (*SCORED_LABELS, SILENCE)
-# A class that fits worse than the best by this much per frame is out, however much worse.
-_HOPELESS = -10.0
-_MEMBERSHIP = np.array([[label in sound.labels for label in CURVES] for sound in FINE])
-_IS_FEMALE = np.array([sound.gender == FEMALE for sound in FINE])
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,17 +180,14 @@ class Model:
             checked_array(weights, "offsets", (len(FINE),)),
         )
 
-    @property
-    def arrays(self) -> dict[str, np.ndarray]:
-        arrays = {k: v.astype(np.float32) for k, v in vars(self).items() if k != "mixtures"}
-        return arrays | mixture_arrays(self.mixtures)
-
     def normalise(self, groups: np.ndarray) -> np.ndarray:
         return (groups - self.mean) / self.scale
 
 
 def mixture_arrays(mixtures: Sequence[Mixture]) -> dict[str, np.ndarray]:
-    parts = (mixture.arrays(sound.name) for sound, mixture in zip(CLASSES, mixtures, strict=True))
+    parts = (
+        float32_arrays(x, f"{sound.name}.") for sound, x in zip(CLASSES, mixtures, strict=True)
+    )
     return {name: array for part in parts for name, array in part.items()}
 
 
@@ -146,7 +208,7 @@ def cues(segments: Sequence[Segment]) -> np.ndarray:
 def classify(
     segments: Sequence[Segment], slopes: np.ndarray, offsets: np.ndarray, start: int = 0
 ) -> ScoreChunk:
-    """Scores for consecutive segments, of which the first begins at group `start`."""
+    """Scores for consecutive segments, of which the first begins at group `start` (section 4.3)."""
     chances = softmax(cues(segments) @ slopes + offsets, axis=1)
     values = chances @ _MEMBERSHIP
     values[:, CURVES.index(TOKEN)] = [_token_score(segment) for segment in segments]

@@ -16,18 +16,41 @@ from detection.core.events import BACKGROUNDS, FEMALE, LAUGHTER, MUSIC, SPEECH
 from detection.core.evidence import moving_average
 from detection.core.weights import Weights
 from detection.engines.base import checked_array
-from detection.whisper import tiny
-from detection.whisper.encoder import FEATURE_SETS, WINDOW_FRAMES, FeatureSet
+from detection.whisper.encoder import ENCODER, FEATURE_SETS, WINDOW_FRAMES, FeatureSet
 
-# What a neural detector needs in order to run: an encoder, a set of features and a head.
-
-ENCODER = f"{tiny.NAME}@{tiny.REVISION}"
 KNOWN: dict[str, list] = {"encoder": [ENCODER], "features": list(FEATURE_SETS), "head": [1, 2]}
+
+SINGING, COUGH = "singing", "cough"
+SOUND_FRAMES, SONG_FRAMES = 101, 301
+# Each rival's weight, and the frames of its mean. Real singers sound more like speech than those
+# of the corpus, so singing has the most of both that costs under 0.005 of held-out speech's recall.
+RIVALS = (
+    ({SPEECH: 1, SINGING: 8}, SONG_FRAMES),
+    ({LAUGHTER: 1, COUGH: 1}, SOUND_FRAMES),
+    (dict.fromkeys(BACKGROUNDS, 1), SOUND_FRAMES),
+)
+
+WIDTH = 128
+DILATIONS = (1, 2, 4, 8, 16, 1)
+POOL_AFTER_BLOCK = 2
+POOL_REACH = 60
+POOL_LAYERS = ("pool_gate", "pool_input", "pool_output")
+VOICE_WIDTH = 384
+VOICE_SIZE = 96
+# Since head 2, this much of a vector is `Evidence.voices`; the rest is the session embedding.
+PERSON_SIZE = 56
+ADAPTER_FRAMES = 7
+# The outputs after those of the labels, for each version of the head.
+OVERLAP = "overlap"
+EXTRAS = {1: (FEMALE,), 2: (SINGING, COUGH, OVERLAP, FEMALE)}
+# The frames on each side that a score depends on.
+REACH = sum(DILATIONS) + POOL_REACH + SONG_FRAMES // 2
+LEAST_DOUBT = 1e-5
 
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """Kept in a detector's `settings`. The defaults are those of format 1, which did not say.
+    """What a detector needs to run, from its `settings`. Format 1 did not say, and has defaults.
 
     Head 2 adds outputs for singing, coughs and overlapping speech, and a second voice embedding.
     """
@@ -52,27 +75,12 @@ class ModelSpec:
         return FEATURE_SETS[self.features]
 
 
-NEWEST = ModelSpec(ENCODER, features=2, head=2)
-
-
-# Settles between sounds that the head takes for one another.
-#
-# Rivals share their summed score, each by its own score times its mean over the seconds around it.
-# So a song's half-spoken line is still song, and one burst in a fit of coughing is no laugh.
-
-SINGING, COUGH = "singing", "cough"
-SOUND_FRAMES, SONG_FRAMES = 101, 301
-# Each rival's weight, and the frames of its mean. Real singers sound more like speech than those
-# of the corpus, so singing has the most of both that costs under 0.005 of held-out speech's recall.
-RIVALS = (
-    ({SPEECH: 1, SINGING: 8}, SONG_FRAMES),
-    ({LAUGHTER: 1, COUGH: 1}, SOUND_FRAMES),
-    (dict.fromkeys(BACKGROUNDS, 1), SOUND_FRAMES),
-)
-
-
 def resolve_confusions(scores: np.ndarray, names: Sequence[str]) -> np.ndarray:
-    """Time runs along the first axis, and `names` along the last."""
+    """Decide between sounds that the head takes for one another; scores are (time, ..., names).
+
+    Rivals share their summed score, each by its own score times its mean over the seconds around
+    it. So a song's half-spoken line is still song, and one burst in a fit of coughing is no laugh.
+    """
     # A taught label may have the name of an output after it, which then counts.
     column = {name: index for index, name in enumerate(names)}
     scores = scores.copy()
@@ -84,24 +92,6 @@ def resolve_confusions(scores: np.ndarray, names: Sequence[str]) -> np.ndarray:
         scores[..., columns] = total * claims / claims.sum(axis=-1, keepdims=True)
     scores[..., column[MUSIC]] = scores[..., [column[MUSIC], column[SINGING]]].max(axis=-1)
     return scores
-
-
-WIDTH = 128
-DILATIONS = (1, 2, 4, 8, 16, 1)
-POOL_AFTER_BLOCK = 2
-POOL_REACH = 60
-POOL_LAYERS = ("pool_gate", "pool_input", "pool_output")
-VOICE_WIDTH = 384
-VOICE_SIZE = 96
-# Since head 2, this much of a vector is `Evidence.voices`; the rest is the session embedding.
-PERSON_SIZE = 56
-ADAPTER_FRAMES = 7
-# The outputs after those of the labels, for each version of the head.
-OVERLAP = "overlap"
-EXTRAS = {1: (FEMALE,), 2: (SINGING, COUGH, OVERLAP, FEMALE)}
-# The frames on each side that a score depends on.
-REACH = sum(DILATIONS) + POOL_REACH + SONG_FRAMES // 2
-LEAST_DOUBT = 1e-5
 
 
 def array_shapes(spec: ModelSpec, labels: int) -> dict[str, tuple[int, ...]]:
@@ -136,25 +126,21 @@ class Head:
         return (features - self.arrays["mean"][: len(features)]) / self.arrays["deviation"]
 
     def hidden(self, standard: np.ndarray) -> np.ndarray:
-        state = self._affine(standard, "input")
+        state = self.affine(standard, "input")
         for index, step in enumerate(DILATIONS):
             padded = np.pad(_activate(state), ((step, step), (0, 0)))
             taps = np.hstack([padded[tap * step :][: len(state)] for tap in range(3)])
-            state = state + self._affine(taps, f"block{index}")
+            state = state + self.affine(taps, f"block{index}")
             if index == POOL_AFTER_BLOCK:
                 state = state + self._pooled(_activate(state))
         return _activate(state)
 
-    def fitted_logits(self, hidden: np.ndarray) -> np.ndarray:
-        return self._affine(hidden, "output")
-
     def logits(self, standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
         """The adapter comes last, so that what a person teaches can overrule a rival."""
-        logits = self.fitted_logits(hidden)
+        logits = self.affine(hidden, "output")
         if self.spec.head > 1:
-            scores = resolve_confusions(sigmoid(logits), self.names).clip(
-                LEAST_DOUBT, 1 - LEAST_DOUBT
-            )
+            scores = resolve_confusions(sigmoid(logits), self.names)
+            scores = scores.clip(LEAST_DOUBT, 1 - LEAST_DOUBT)
             logits = np.log(scores / (1 - scores))
         if "adapter" in self.arrays:
             logits += adapter_inputs(standard, hidden) @ self.arrays["adapter"]
@@ -162,14 +148,14 @@ class Head:
 
     def voices(self, standard: np.ndarray) -> np.ndarray:
         """Vectors whose sum over a stretch of speech points towards its speaker."""
-        return self._affine(np.maximum(self._affine(standard, "voice_input"), 0), "voice_output")
+        return self.affine(np.maximum(self.affine(standard, "voice_input"), 0), "voice_output")
 
     def _pooled(self, active: np.ndarray) -> np.ndarray:
-        gate = sigmoid(self._affine(active, "pool_gate"))
-        total = _sums_around(gate * self._affine(active, "pool_input"))
-        return self._affine(total / (_sums_around(gate) + 1), "pool_output")
+        gate = sigmoid(self.affine(active, "pool_gate"))
+        total = _sums_around(gate * self.affine(active, "pool_input"))
+        return self.affine(total / (_sums_around(gate) + 1), "pool_output")
 
-    def _affine(self, x: np.ndarray, name: str) -> np.ndarray:
+    def affine(self, x: np.ndarray, name: str) -> np.ndarray:
         product = x @ self.arrays[name]
         product += self.arrays[f"{name}_bias"]
         return product

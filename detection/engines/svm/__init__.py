@@ -1,23 +1,93 @@
 """Petridis et al.'s detector: mid-term statistics into one probabilistic SVM a label."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.spatial.distance import cdist
+from scipy.special import expit, logit
 
-from detection.core.evidence import Scores
+from detection.core.events import spans_of
+from detection.core.evidence import Scores, activity
+from detection.core.rules import LabelRule
 from detection.core.runtime import Progress, Runtime
 from detection.core.weights import Weights
-from detection.engines.base import Example, ScoreChunk
-from detection.engines.svm.machines import Machines
-from detection.features.mid_term import FRAMES_PER_SECOND, NAMES, mid_term_stream
+from detection.engines.base import (
+    Example,
+    ScoreChunk,
+    blocks_with_progress,
+    checked_array,
+    covered_frames,
+    float32_arrays,
+    marked_labels,
+    marked_spans,
+)
+from detection.features.mid_term import DIMENSIONS, FRAMES_PER_SECOND, NAMES, mid_term_stream
+
+MAX_SUPPORT = 200_000
+ROWS_AT_ONCE = 100
 
 HOP = 1.0
 FRAMES_PER_PLOTTED_POINT = 10
 
+# Windows overlap more than in detection, to get the most from a few short examples.
+EXAMPLE_STEP = 20
+EXAMPLE_HOP = EXAMPLE_STEP / FRAMES_PER_SECOND
+MOST_ROWS_OF_A_KIND = 3000
+# Each example should lie this far on its side of the threshold, in log odds.
+MARGIN = 2.0
+TOLERANCE = 0.2
+COST = 1.0
+NEW_COST = 10.0
+RARE_WEIGHT = 3.0
+# Windows from the built-in's training count as not being a new label, in case the show has few
+# other sounds. They are few, because some of them may be that very sound.
+FOREIGN_ROWS = 200
+# An event of a new label lasts at least this share of its shortest example, in whole seconds.
+SHORTEST_SHARE = 0.7
+MOST_MIN_LENGTH = 3
+READING_SHARE = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Machines:
+    """One-against-all RBF machines that share a table of support vectors.
+
+    The log odds of label j at x are Σᵢ coefficients[i, j] exp(-|x - supportᵢ|²) + intercepts[j].
+    `scale` includes the kernel's width, and the coefficients include Platt's sigmoid.
+    """
+
+    mean: np.ndarray
+    scale: np.ndarray
+    support: np.ndarray
+    coefficients: np.ndarray
+    intercepts: np.ndarray
+
+    @classmethod
+    def of(cls, weights: Weights) -> "Machines":
+        labels = len(weights.labels)
+        support = checked_array(weights, "support", (range(1, MAX_SUPPORT), DIMENSIONS))
+        return cls(
+            checked_array(weights, "mean", (DIMENSIONS,)),
+            checked_array(weights, "scale", (DIMENSIONS,), least=1e-6),
+            support,
+            checked_array(weights, "coefficients", (len(support), labels)),
+            checked_array(weights, "intercepts", (labels,)),
+        )
+
+    def standardise(self, statistics: np.ndarray) -> np.ndarray:
+        return (statistics - self.mean) / self.scale
+
+    def log_odds(self, points: np.ndarray) -> np.ndarray:
+        """Shaped (standardised points, labels)."""
+        batches = np.array_split(points, 1 + len(points) // ROWS_AT_ONCE)
+        sums = [np.exp(-cdist(b, self.support, "sqeuclidean")) @ self.coefficients for b in batches]
+        return np.concatenate(sums) + self.intercepts
+
 
 class SvmEngine:
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, runtime: Runtime) -> None:
         self.weights = weights
         self._machines = Machines.of(weights)
 
@@ -28,14 +98,40 @@ class SvmEngine:
             yield ScoreChunk(scores, features=_for_plotting(features))
 
     def adapt(self, examples: Sequence[Example], progress: Progress) -> Weights:
+        """Add to each machine a second one that makes up what the first gets wrong.
+
+        The addition fades with distance from the examples, so unlike sounds are scored as before.
+        A new label gets a machine of its own.
+        """
         # Importing scikit-learn takes as long as scoring several minutes of audio.
-        from detection.engines.svm.adaptation import adapt
+        from sklearn.svm import SVC, SVR
 
-        return adapt(self.weights, examples, progress)
-
-
-def load(weights: Weights, runtime: Runtime) -> SvmEngine:
-    return SvmEngine(weights)
+        weights, marked = self.weights, marked_labels(examples)
+        new = [label for label in marked if label not in weights.labels]
+        rules = dict(weights.rules.labels) | {label: _new_rule(examples, label) for label in new}
+        start = _with_labels(self._machines, len(new))
+        audio = blocks_with_progress(examples, lambda done: progress(READING_SHARE * done))
+        windows = [
+            (example, *_covered_windows(example, blocks, start)) for example, blocks in audio
+        ]
+        machines, rng = start, np.random.default_rng(0)
+        for done, label in enumerate(marked, 1):
+            column = list(rules).index(label)
+            points, truth = _rows(windows, label, rng)
+            if label in new:
+                foreign = rng.permutation(start.support)[:FOREIGN_ROWS]
+                machine = SVC(C=NEW_COST, gamma=1.0).fit(*_against(foreign, points, truth))
+            else:
+                distances = start.log_odds(points)[:, column] - logit(rules[label].threshold)
+                # A regression onto how far each example falls short of its margin.
+                margins = distances / MARGIN
+                shortfall = np.where(truth, (1 - margins).clip(min=0), (-1 - margins).clip(max=0))
+                machine = SVR(C=COST, gamma=1.0, epsilon=TOLERANCE).fit(points, shortfall)
+            machines = _added(machines, column, machine)
+            progress(READING_SHARE + (1 - READING_SHARE) * done / len(marked))
+        return replace(
+            weights, arrays=float32_arrays(machines), rules=replace(weights.rules, labels=rules)
+        )
 
 
 def _for_plotting(features: np.ndarray) -> Scores:
@@ -43,3 +139,60 @@ def _for_plotting(features: np.ndarray) -> Scores:
     counts = np.diff(starts, append=len(features))
     means = np.add.reduceat(features, starts) / counts[:, None]
     return Scores(NAMES, FRAMES_PER_PLOTTED_POINT / FRAMES_PER_SECOND, means.astype(np.float32))
+
+
+def _new_rule(examples: Sequence[Example], label: str) -> LabelRule:
+    shortest = min(span.duration for example in examples for span in marked_spans(example, label))
+    return LabelRule(min_length=float(min(int(SHORTEST_SHARE * shortest), MOST_MIN_LENGTH)))
+
+
+def _with_labels(machines: Machines, count: int) -> Machines:
+    return replace(
+        machines,
+        coefficients=np.pad(machines.coefficients, ((0, 0), (0, count))),
+        intercepts=np.pad(machines.intercepts, (0, count)),
+    )
+
+
+def _covered_windows(
+    example: Example, blocks: Iterable[np.ndarray], machines: Machines
+) -> tuple[np.ndarray, np.ndarray]:
+    """The standardised windows that the truth covers, and the index of each."""
+    statistics = np.concatenate([chunk for chunk, _ in mid_term_stream(blocks, EXAMPLE_STEP)])
+    indices = np.flatnonzero(covered_frames(example, EXAMPLE_HOP)[: len(statistics)])
+    return machines.standardise(statistics[indices]), indices
+
+
+def _rows(
+    windows: Sequence[tuple[Example, np.ndarray, np.ndarray]], label: str, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    parts = []
+    for example, points, indices in windows:
+        covered = covered_frames(example, EXAMPLE_HOP, label)
+        marked = activity(spans_of(example.events, label), EXAMPLE_HOP, len(covered))
+        parts.append((points[covered[indices]], marked[indices][covered[indices]]))
+    points, truth = (np.concatenate(column) for column in zip(*parts, strict=True))
+    rows = balanced_rows(truth, MOST_ROWS_OF_A_KIND, rng)
+    return points[rows], truth[rows]
+
+
+def _against(foreign: np.ndarray, points: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The points, truth and weights of a new label, with `foreign` points that are not it."""
+    truth = np.pad(truth, (0, len(foreign)))
+    weights = np.where(truth, np.clip((~truth).sum() / truth.sum(), 1, RARE_WEIGHT), 1)
+    return np.vstack([points, foreign]), truth, weights
+
+
+def _added(machines: Machines, column: int, machine: Any) -> Machines:
+    factors = MARGIN * (np.arange(len(machines.intercepts)) == column)
+    return replace(
+        machines,
+        support=np.vstack([machines.support, machine.support_vectors_]),
+        coefficients=np.vstack([machines.coefficients, machine.dual_coef_.T * factors]),
+        intercepts=machines.intercepts + machine.intercept_ * factors,
+    )
+
+
+def balanced_rows(truth: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `most` random rows with the label and as many without: fitting time is quadratic."""
+    return np.concatenate([rng.permutation(np.flatnonzero(x))[:most] for x in (truth, ~truth)])
