@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,23 +26,27 @@ from detection.evaluation.metrics import in_label_order
 from detection.evaluation.time_based import score_segments
 from detection.interpret.events import detect
 
-# Fitting a detector to a show.
-
 # A smaller difference in F1 counts as none.
 NOTICEABLE = 0.005
-
-
-# Sets a part of the examples aside, to test a fit on.
-
+LEAST_SECONDS = 30.0
+LEAST_MARKED_SECONDS = 1.0
+# A new label needs an example to test on and two to learn from, and time without it.
+LEAST_EXAMPLES = 3
+LEAST_SECONDS_WITHOUT = 10.0
+MOST_NEW_LABELS = 20
+MOST_REASONS = 6
+FIXED_LABEL_ENGINES = ("bic",)
+# One of so many parts is held out.
 PARTS = 4
 # Left unused beside held-out time, because engines hear a little to each side of a frame.
 GUARD = 1.0
 # A cut moves to the end of a new label's example unless that is longer than this.
 LONGEST_UNCUT = 15.0
+# Audio heard on each side of the held-out time, for the engine's level and context.
+CONTEXT = 30
 
 
-@dataclass(frozen=True)
-class Split:
+class Split(NamedTuple):
     seen: list[Example]
     unseen: list[Example]
 
@@ -53,7 +58,7 @@ def hold_out(examples: Sequence[Example], new_labels: Collection[str]) -> Split:
         on_both = set(marked_labels(split.seen)) & set(marked_labels(split.unseen))
         return len(on_both.intersection(new_labels)), len(on_both)
 
-    length = sum(total_seconds(example.coverage.spans) for example in examples) / PARTS
+    length = _covered_seconds(examples) / PARTS
     quarters = (Span(part * length, (part + 1) * length) for part in reversed(range(PARTS)))
     return max((_split(examples, quarter, new_labels) for quarter in quarters), key=merit)
 
@@ -80,18 +85,6 @@ def _outside(examples: Sequence[Span], cut: float) -> float:
     return next((span.end + GUARD for span in near), cut)
 
 
-# Whether ground truth is enough to adapt a detector, and what is missing where it is not.
-
-LEAST_SECONDS = 30.0
-LEAST_MARKED_SECONDS = 1.0
-# A new label needs an example to test on and two to learn from, and time without it.
-LEAST_EXAMPLES = 3
-LEAST_SECONDS_WITHOUT = 10.0
-MOST_NEW_LABELS = 20
-MOST_REASONS = 6
-FIXED_LABEL_ENGINES = ("bic",)
-
-
 @dataclass(frozen=True)
 class LabelPlan:
     """`examples` cover only what can be learned; `notes` say what was left out, and why."""
@@ -102,8 +95,8 @@ class LabelPlan:
 
 
 def plan_labels(weights: Weights, examples: Sequence[Example]) -> LabelPlan:
-    """Raises `TrainingError` if nothing at all can be learned."""
-    seconds = sum(total_seconds(example.coverage.spans) for example in examples)
+    """What the ground truth is enough for. Raises `TrainingError` if nothing can be learned."""
+    seconds = _covered_seconds(examples)
     if seconds < LEAST_SECONDS:
         raise TrainingError(
             f"The ground truth covers {int(seconds)} s of audio, and training needs at least"
@@ -127,10 +120,10 @@ def plan_labels(weights: Weights, examples: Sequence[Example]) -> LabelPlan:
 
 
 def _lack(label: str, weights: Weights, examples: Sequence[Example], taken: list[str]) -> str:
-    spans = [span for example in examples for span in marked_spans(example, label)]
-    marked = sum(span.duration for span in spans)
     if label in weights.labels:
         return ""
+    spans = [span for example in examples for span in marked_spans(example, label)]
+    marked = sum(span.duration for span in spans)
     if weights.engine in FIXED_LABEL_ENGINES:
         return f"cannot be learned by the {weights.engine} engine; neural and svm learn any label"
     if len(spans) < LEAST_EXAMPLES:
@@ -146,10 +139,6 @@ def _lack(label: str, weights: Weights, examples: Sequence[Example], taken: list
     if len(set(taken) - set(weights.labels)) >= MOST_NEW_LABELS:
         return f"is left out, as a detector learns at most {MOST_NEW_LABELS} new labels"
     return ""
-
-
-# Audio heard on each side of the held-out time, for the engine's level and context.
-CONTEXT = 30
 
 
 @dataclass(frozen=True)
@@ -220,10 +209,7 @@ def adapt_and_test(
     labels = sorted({label for example in unseen for label in example.coverage.labels})
     return Adaptation(
         engine.adapt(plan.examples, stage("5 of 5: the final fit")),
-        [
-            _change(label, before, after, known=label in weights.labels)
-            for label in in_label_order(plan.labels)
-        ],
+        [_change(x, before, after, known=x in weights.labels) for x in in_label_order(plan.labels)],
         _covered_seconds(plan.examples),
         _covered_seconds(split.unseen),
         plan.notes,
@@ -235,7 +221,6 @@ def adapt_and_test(
 def score_examples(
     engine: Engine, examples: Sequence[Example], progress: Progress = no_progress
 ) -> Figures:
-
     def compare(done: int, example: Example) -> Comparison:
         found = _detect(engine, example, lambda part: progress((done + part) / len(examples)))
         return Comparison(example.events, found, example.coverage)

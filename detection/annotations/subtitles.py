@@ -44,7 +44,7 @@ _ANNOUNCING = re.compile(
 
 
 @dataclass
-class _Cue:
+class _Subtitle:
     number: int
     span: Span | None
     lines: list[str] = field(default_factory=list)
@@ -54,7 +54,7 @@ class _Cue:
 class _Turn:
     """`name` is certain; `prefix` stands before a colon, and may be a name or the first words."""
 
-    cue: _Cue
+    cue: _Subtitle
     text: str
     name: str | None = None
     prefix: str = ""
@@ -73,19 +73,19 @@ def read(text: str, collector: Collector) -> None:
         collector.add(number, span, label, speaker=speaker)
 
 
-def _cues(text: str, collector: Collector, *, is_vtt: bool) -> list[_Cue]:
+def _cues(text: str, collector: Collector, *, is_vtt: bool) -> list[_Subtitle]:
     lines = [line.strip() for line in lines_of(text)]
     timings = {
         i: match for i, line in enumerate(lines) if "->" in line and (match := _TIMING.match(line))
     }
     counts_milliseconds = _counts_milliseconds(timings, collector)
-    cues: list[_Cue] = []
+    cues: list[_Subtitle] = []
     in_block = False
     for index, line in enumerate(lines):
         starts_block = index == 0 or not lines[index - 1]
         if timing := timings.get(index):
             start, end = (_spelled(timing, group, counts_milliseconds) for group in (2, 5))
-            cues.append(_Cue(index + 1, collector.span(index + 1, start, end)))
+            cues.append(_Subtitle(index + 1, collector.span(index + 1, start, end)))
             line, in_block = timing[8].strip() if timing[1] else "", False
         elif in_block or (is_vtt and starts_block and _BLOCK.match(line)):
             in_block = bool(line)
@@ -123,7 +123,7 @@ def _counts_milliseconds(timings: dict[int, re.Match[str]], collector: Collector
     return False
 
 
-def _unrolled(cues: list[_Cue]) -> list[_Cue]:
+def _unrolled(cues: list[_Subtitle]) -> list[_Subtitle]:
     """Rolling captions repeat the last lines of the cue before, which were heard then."""
     carried = [0, *(_carried(before, cue) for before, cue in pairwise(cues))]
     pairs = list(zip(cues, carried, strict=False))
@@ -144,7 +144,7 @@ def _unrolled(cues: list[_Cue]) -> list[_Cue]:
     return unrolled
 
 
-def _carried(before: _Cue, cue: _Cue) -> int:
+def _carried(before: _Subtitle, cue: _Subtitle) -> int:
     """Lines can stay up through a pause, but only above a new one."""
     for count in range(min(len(before.lines), len(cue.lines), 4), 0, -1):
         if before.lines[-count:] == cue.lines[:count]:
@@ -152,11 +152,11 @@ def _carried(before: _Cue, cue: _Cue) -> int:
     return 0
 
 
-def _is_moment(cue: _Cue) -> bool:
+def _is_moment(cue: _Subtitle) -> bool:
     return cue.span is not None and cue.span.duration <= _MOMENT
 
 
-def _turns(cue: _Cue) -> Iterator[_Turn]:
+def _turns(cue: _Subtitle) -> Iterator[_Turn]:
     parts: list[list[str]] = []
     for line in cue.lines:
         if not parts or _TURN.match(line):
@@ -165,7 +165,7 @@ def _turns(cue: _Cue) -> Iterator[_Turn]:
     return (_turn(cue, " ".join(lines)) for lines in parts)
 
 
-def _turn(cue: _Cue, written: str) -> _Turn:
+def _turn(cue: _Subtitle, written: str) -> _Turn:
     voice = _VOICE.search(written)
     text = html.unescape(_MARKS_TURN.sub("", _TAG.sub("", written))).strip()
     if voice:

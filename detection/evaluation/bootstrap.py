@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detection.core.events import Span, total_seconds
+from detection.evaluation.comparison import RATIOS
 from detection.evaluation.metrics import TALLIES, Evaluation, in_label_order
 
 DRAWS = 2000
@@ -22,7 +23,6 @@ LEAST_RECORDINGS = 8
 LEAST_UNITS = 5
 SHORTEST_BLOCK = 20
 MOST_BLOCKS = 30
-RATIOS = ("precision", "recall", "f1", "f05")
 RECORDINGS, BLOCKS = "recordings", "blocks"
 POOLED, DIARIZATION = "(pooled)", "diarization"
 _JOINED_BLOCKS = 12
@@ -32,7 +32,6 @@ _MOST_GROUPS = 500
 _EVENT_SIZES = {"segment": 2.0, "collar": 1.0, "overlap": 1.0, "diarization": 5.0}
 
 Json = dict[str, Any]
-Interval = list[float] | None
 
 
 class Draws(NamedTuple):
@@ -45,7 +44,7 @@ class Draws(NamedTuple):
     values: np.ndarray
     shares: np.ndarray
 
-    def intervals(self, least: float = 0.0, most: float = 1.0) -> list[Interval]:
+    def intervals(self, least: float = 0.0, most: float = 1.0) -> list[list[float] | None]:
         """`None` where the figure is undefined, or too few units hold it."""
         # Imported here because only intervals need it.
         from scipy.special import stdtrit
@@ -59,12 +58,6 @@ class Draws(NamedTuple):
         low, high = np.clip(value + stretch * (ends - value), least, most)
         found = zip(np.minimum(low, value).tolist(), np.maximum(high, value).tolist(), strict=True)
         return [list(next(found)) if given else None for given in enough]
-
-    def minus(self, other: "Draws") -> "Draws":
-        """The paired difference; both must come from bootstraps over the same units."""
-        return Draws(
-            self.value - other.value, self.values - other.values, self.shares + other.shares
-        )
 
 
 def block_cuts(spans: Sequence[Span]) -> list[int]:
@@ -120,10 +113,7 @@ class Bootstrap:
     def speaker_errors(self) -> Draws:
         counts = np.zeros((self._weights.shape[1], 2))
         for part, groups in zip(self._parts, self._groups, strict=True):
-            rows = part.speaker_blocks
-            np.add.at(
-                counts, groups, [(x.seconds, x.missed + x.false_alarm + x.confused) for x in rows]
-            )
+            np.add.at(counts, groups, [(x.seconds, x.errors) for x in part.speaker_blocks])
         right, wrong = self._prior("diarization", 2)
         seconds, errors = (self._weights @ counts).T
         named = any(part.speakers.found_speakers for part in self._parts)
@@ -133,7 +123,7 @@ class Bootstrap:
 
     def add_intervals(self, figures: dict[str, Any]) -> None:
         """Put each interval beside its figure, in what `Evaluation.to_json` gave."""
-        for protocol in ("segment", "collar", "overlap"):
+        for protocol in TALLIES:
             tally = figures[protocol]
             rows = [*tally["labels"].values(), tally["overall"], tally["average"]]
             for name, draws in self.ratios(protocol, list(tally["labels"])).items():
@@ -167,19 +157,13 @@ class Bootstrap:
 def _ratios(
     truth: np.ndarray, found: np.ndarray, recalled: np.ndarray, correct: np.ndarray
 ) -> list[np.ndarray]:
-    """As in `Counts`, with NaN for undefined."""
+    """As in `Counts`, with NaN for undefined. `w` is β²."""
     with np.errstate(all="ignore"):
         precision, recall = correct / found, recalled / truth
         without_hits = np.where(truth + found > 0, 0, np.nan).astype(recall.dtype)
-        f_measures = [
-            np.where(
-                precision * recall > 0,
-                (1 + weight) * precision * recall / (weight * precision + recall),
-                without_hits,
-            )
-            for weight in (1.0, 0.25)
-        ]
-    return [precision, recall, *f_measures]
+        has_hits = precision * recall > 0
+        scores = [(1 + w) * precision * recall / (w * precision + recall) for w in (1, 0.25)]
+    return [precision, recall, *(np.where(has_hits, x, without_hits) for x in scores)]
 
 
 def _with_average(draws: Draws) -> Draws:
@@ -233,17 +217,12 @@ def winner(row: Mapping[str, Any]) -> int | None:
 def _rows(
     metric: str, labels: Sequence[str | None], draws: Sequence[Draws], first: int, second: int
 ) -> Iterator[Json]:
-    """A row for each column that has a label."""
-    difference = draws[first].minus(draws[second])
+    """A row for each column that has a label. All draws must be over the same units."""
+    a, b = draws[first], draws[second]
+    difference = Draws(a.value - b.value, a.values - b.values, a.shares + b.shares)
     limit = inf if metric == DIARIZATION else 1
     intervals = difference.intervals(-limit, limit)
     for label, value, ends in zip(labels, difference.value.tolist(), intervals, strict=True):
         if label is not None and not isnan(value):
-            yield {
-                "metric": metric,
-                "label": label,
-                "first": first,
-                "second": second,
-                "difference": value,
-                "difference_interval": ends,
-            }
+            row = {"metric": metric, "label": label, "first": first, "second": second}
+            yield row | {"difference": value, "difference_interval": ends}

@@ -1,6 +1,5 @@
-"""What is compared: both sides of one recording, cut down to what the truth covers."""
+"""Both sides of one recording, cut down to what the truth covers, and the counts of matches."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from detection.core.events import LABELS, Event, Span, merge_spans
 
 # Ends that were computed as start + duration miss the next start by rounding noise.
 TOUCHING = 1e-6
+RATIOS = ("precision", "recall", "f1", "f05")
 
 
 class Side:
@@ -54,23 +54,15 @@ class Comparison:
             coverage = coverage.within(list(spans))
         self.truth, self.found = Side(coverage.clip(self.marked)), Side(coverage.clip(found))
         self.labels = list(self.truth.spans | self.found.spans)
-        is_open = any(span.end == inf for span in coverage.spans)
-        self.coverage = coverage.cut(max(end, self._last_end())) if is_open else coverage
-        self.spans = self.coverage.spans
+        if any(span.end == inf for span in coverage.spans):
+            lanes = (*self.truth.merged.values(), *self.found.merged.values())
+            coverage = coverage.cut(max([end, *(lane[-1].end for lane in lanes)]))
+        self.coverage, self.spans = coverage, coverage.spans
 
     def lanes(self) -> Iterator[tuple[str, list[Span], list[Span]]]:
         """Each label that occurs, with its merged true and detected spans."""
         for label in self.labels:
             yield label, self.truth.merged.get(label, []), self.found.merged.get(label, [])
-
-    def _last_end(self) -> float:
-        lanes = (*self.truth.merged.values(), *self.found.merged.values())
-        return max((lane[-1].end for lane in lanes), default=0.0)
-
-
-# Counts that add up over recordings, and the ratios that follow from them.
-
-RATIOS = ("precision", "recall", "f1", "f05", "error_rate")
 
 
 def ratio(part: float, whole: float) -> float | None:
@@ -121,27 +113,9 @@ class Counts(NamedTuple):
         return (1 + beta**2) * precision * recall / (beta**2 * precision + recall)
 
     def to_json(self, substitutions: int = 0) -> dict[str, Any]:
-        return {
-            "precision": self.precision,
-            "recall": self.recall,
-            "f1": self.f1,
-            "f05": self.f05,
-            "error_rate": ratio(self.errors - substitutions, self.truth),
-            **self._asdict(),
-        }
-
-
-def count_events(
-    truth: Iterable[tuple[Span, bool]], found: Iterable[tuple[Span, bool]], cuts: Sequence[int]
-) -> list[Counts]:
-    """Counts for each block of time, from each event and whether it matched. Onsets place them."""
-    blocks = [[0, 0, 0, 0] for _ in range(len(cuts) + 1)]
-    for side, events in enumerate((truth, found)):
-        for span, matched in events:
-            block = blocks[bisect_right(cuts, span.start)]
-            block[side] += 1
-            block[side + 2] += matched
-    return [Counts(*block) for block in blocks]
+        ratios = {name: getattr(self, name) for name in RATIOS}
+        error_rate = ratio(self.errors - substitutions, self.truth)
+        return {**ratios, "error_rate": error_rate, **self._asdict()}
 
 
 @dataclass(frozen=True)
@@ -186,8 +160,7 @@ class Tally:
 
 def _average(figures: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """The mean of each ratio over the labels that define it, and how many those are."""
-    defined = {
-        name: [row[name] for row in figures.values() if row[name] is not None] for name in RATIOS
-    }
+    names, rows = (*RATIOS, "error_rate"), figures.values()
+    defined = {name: [row[name] for row in rows if row[name] is not None] for name in names}
     means = {name: fmean(values) if values else None for name, values in defined.items()}
     return {**means, "label_counts": {name: len(values) for name, values in defined.items()}}

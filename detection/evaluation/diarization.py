@@ -29,10 +29,13 @@ class SpeakerCounts(NamedTuple):
     found_speakers: int = 0
 
     @property
+    def errors(self) -> float:
+        return self.missed + self.false_alarm + self.confused
+
+    @property
     def error_rate(self) -> float | None:
         """Undefined for a detector that tells no speakers apart."""
-        errors = self.missed + self.false_alarm + self.confused
-        return ratio(errors, self.seconds) if self.found_speakers else None
+        return ratio(self.errors, self.seconds) if self.found_speakers else None
 
 
 def speaker_blocks(comparison: Comparison, cuts: Sequence[int] = ()) -> list[SpeakerCounts]:

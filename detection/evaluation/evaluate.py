@@ -1,7 +1,7 @@
 """`evaluate`, which Python, the command line and the site's reports all call."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -146,11 +146,9 @@ def _as_set(labels: Collection[str] | None) -> set[str]:
 def _names(sources: list[Any]) -> list[str]:
     """The shortest of the usual ways to name them that tells them apart."""
     numbered = [f"system {number}" for number in range(1, len(sources) + 1)]
-    paths: Mapping[int, Path] = {
-        index: Path(x) for index, x in enumerate(sources) if isinstance(x, str | PathLike)
-    }
+    paths = {i: Path(x) for i, x in enumerate(sources) if isinstance(x, str | PathLike)}
     for name_of in (lambda path: path.resolve().name, str):
-        names = [name_of(paths[i]) if i in paths else numbered[i] for i in range(len(sources))]
+        names = [name_of(paths[i]) if i in paths else name for i, name in enumerate(numbered)]
         if len(set(names)) == len(names):
             return names
     return numbered

@@ -17,6 +17,20 @@ from detection.evaluation.time_based import (
 )
 
 TALLIES = ("segment", "collar", "overlap")
+_PROTOCOLS = {
+    "segment": "One-second segments; a label holds in every segment that it touches.",
+    "collar": "Events as written, paired one to one: onset within 200 ms, and offset "
+    "within 200 ms or half the true length.",
+    "overlap": "Touching events of a label are joined; one counts if its intersection "
+    "over union with one on the other side is more than {overlap:g}.",
+    "frames": "Share of time in the right class among speech, speech over music, music, "
+    "silence, laughter and reactive tokens; {genders}.",
+    "diarization": "Missed, false and confused speaker time over true speaker time, "
+    "overlapping speech included, ignoring {collar:g} s on each side of true boundaries.",
+    "gender": "Share of the time in which both sides give exactly one voice gender.",
+}
+_GENDERS_COMPARED = "male and female voices are told apart where both sides do so"
+_GENDERS_UNKNOWN = "voice genders are not compared, since one side has none"
 
 
 @dataclass(frozen=True)
@@ -38,27 +52,9 @@ class Evaluation:
             "diarization": {"error_rate": self.speakers.error_rate, **self.speakers._asdict()},
             "gender": {"accuracy": self.gender.accuracy, **self.gender._asdict()},
         }
-        protocols = self._protocols()
-        return {name: {"protocol": protocols[name], **figures[name]} for name in figures}
-
-    def _protocols(self) -> dict[str, str]:
-        genders = (
-            "male and female voices are told apart where both sides do so"
-            if self.frames.gendered
-            else "voice genders are not compared, since one side has none"
-        )
-        return {
-            "segment": "One-second segments; a label holds in every segment that it touches.",
-            "collar": "Events as written, paired one to one: onset within 200 ms, and offset "
-            "within 200 ms or half the true length.",
-            "overlap": "Touching events of a label are joined; one counts if its intersection "
-            f"over union with one on the other side is more than {self.threshold:g}.",
-            "frames": "Share of time in the right class among speech, speech over music, music, "
-            f"silence, laughter and reactive tokens; {genders}.",
-            "diarization": "Missed, false and confused speaker time over true speaker time, "
-            f"overlapping speech included, ignoring {COLLAR:g} s on each side of true boundaries.",
-            "gender": "Share of the time in which both sides give exactly one voice gender.",
-        }
+        genders = _GENDERS_COMPARED if self.frames.gendered else _GENDERS_UNKNOWN
+        facts = {"overlap": self.threshold, "genders": genders, "collar": COLLAR}
+        return {x: {"protocol": _PROTOCOLS[x].format(**facts), **figures[x]} for x in figures}
 
 
 def evaluate(comparisons: Iterable[Comparison], overlap: float = DEFAULT_OVERLAP) -> Evaluation:

@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from detection.evaluation.bootstrap import POOLED, Bootstrap, paired_differences
 from detection.evaluation.metrics import TALLIES, Evaluation, in_label_order, pool
 from detection.evaluation.threshold_free import Ranked, Ranking
-from detection.evaluation.wording import AVERAGE, MEASURES, as_text
-
-Json = dict[str, Any]
+from detection.evaluation.wording import AVERAGE, MEASURES, Json, as_text
 
 
 class Scored(NamedTuple):
@@ -57,7 +55,11 @@ class Scorecard:
     @cached_property
     def figures(self) -> list[Json]:
         """For each system, every protocol's figures with their intervals."""
-        return [self._figures(system) for system in self.systems]
+        return [
+            with_intervals([part.evaluation for part in system.scored], system.labels, self.overlap)
+            | {"threshold_free": system.ranking.to_json()}
+            for system in self.systems
+        ]
 
     @cached_property
     def rows(self) -> list[Json]:
@@ -77,25 +79,24 @@ class Scorecard:
     @cached_property
     def comparison(self) -> Json:
         """The systems on the recordings and labels that all of them have."""
-        common = [
-            parts for parts in zip(*(x.parts for x in self.systems), strict=True) if all(parts)
-        ]
+        common = list(filter(all, zip(*(x.parts for x in self.systems), strict=True)))
         sides = [[parts[index] for parts in common] for index in range(len(self.systems))]
         bootstraps = [Bootstrap([x.evaluation for x in side], i) for i, side in enumerate(sides)]
         known = [{label for part in side for label in part.labels} for side in sides]
         shared = in_label_order(set.intersection(*known))
-        ranked = set(shared).intersection(
-            *(x.ranking.segments for x in self.systems if x.ranking.segments)
-        )
+        ranked = set(shared).intersection(*filter(None, (x.ranking.segments for x in self.systems)))
+        systems = []
+        for system, side in zip(self.systems, sides, strict=True):
+            figures = with_intervals([part.on_shared for part in side], shared, self.overlap)
+            is_whole = len(side) == len(system.scored)
+            ranking = system.ranking if is_whole else Ranking(part.ranked for part in side)
+            pooled = {protocol: figures[protocol]["overall"] for protocol in TALLIES}
+            systems.append(pooled | {"threshold_free": ranking.to_json(ranked)})
         return {
             "recordings": len(common),
             "labels": shared,
             "bootstrap": bootstraps[0].to_json(),
-            "systems": [
-                self._on_shared(side, shared)
-                | {"threshold_free": _ranking(system, side).to_json(ranked)}
-                for system, side in zip(self.systems, sides, strict=True)
-            ],
+            "systems": systems,
             "differences": list(paired_differences(bootstraps, known)),
         }
 
@@ -133,24 +134,11 @@ class Scorecard:
         names = [name for card in cards for name in card.recordings]
         return cls(names, systems, cards[0].overlap, [x for card in cards for x in card.warnings])
 
-    def _figures(self, system: System) -> Json:
-        parts = [part.evaluation for part in system.scored]
-        figures = with_intervals(parts, system.labels, self.overlap)
-        return figures | {"threshold_free": system.ranking.to_json()}
-
-    def _on_shared(self, side: list[Scored], labels: list[str]) -> Json:
-        figures = with_intervals([part.on_shared for part in side], labels, self.overlap)
-        return {protocol: figures[protocol]["overall"] for protocol in TALLIES}
-
 
 def with_intervals(parts: Sequence[Evaluation], labels: list[str], overlap: float) -> Json:
     figures, bootstrap = pool(parts, overlap).to_json(labels), Bootstrap(parts)
     bootstrap.add_intervals(figures)
     return figures | {"bootstrap": bootstrap.to_json()}
-
-
-def _ranking(system: System, parts: list[Scored]) -> Ranking:
-    return system.ranking if len(parts) == len(system.scored) else Ranking(x.ranked for x in parts)
 
 
 def _rows(figures: Json) -> Iterator[Json]:

@@ -1,4 +1,13 @@
-"""The scores that need no threshold, for one recording and pooled over many."""
+"""The scores over all thresholds, as in sed_scores_eval: average precision and PSDS.
+
+Average precision counts one-second segments, each with the highest score within it. It is the sum,
+over the thresholds, of the precision times the recall that is gained there.
+
+For the polyphonic sound detection score, a detection is false unless a share of it lies on its
+label's truth, and a true event is found if that share of it is covered by detections that are not
+false. The score is the area under the mean rate of found events, less its standard deviation over
+labels, up to 100 false detections an hour.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -13,16 +22,16 @@ from detection.evaluation.curves import Curve, StepCount, edges_of, elapsed
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.time_based import seconds_touched
 
-# The polyphonic sound detection score over all thresholds, as in sed_scores_eval.
-#
-# A detection is false unless a share of it lies on its label's truth, and a true event is found if
-# that share of it is covered by detections that are not false. The score is the area under the mean
-# rate of found events, less its standard deviation over labels, up to 100 false detections an hour.
-#
-# As the threshold falls, detections grow and join, so those of all thresholds form a tree with at
-# most one node for each value of the curve. Each node is judged once.
-
 MOST_FALSE_AN_HOUR = 100
+# Cross-triggers are counted for each pair of labels.
+MOST_PSDS_LABELS = 50
+THRESHOLDS = (0.02, *(step / 20 for step in range(1, 20)), 0.98)
+PROTOCOL = (
+    "Over all thresholds on the scores. Average precision counts one-second segments. PSDS 1 asks"
+    " that detections and true events overlap by 70%; PSDS 2 asks 10%, and penalises detections"
+    " on another label. Both count up to 100 false detections an hour, and subtract the standard"
+    " deviation over labels."
+)
 _DECIMALS = 6
 
 
@@ -55,7 +64,10 @@ class LabelTotals(NamedTuple):
 
 
 class DetectionTree:
-    """Every detection of any threshold; `i` is the one that `curve.values[i]` is the lowest of."""
+    """Every detection of any threshold; `i` is the one that `curve.values[i]` is the lowest of.
+
+    As the threshold falls, detections grow and join, so they form a tree. Each node is judged once.
+    """
 
     def __init__(self, curve: Curve) -> None:
         self.curve = curve
@@ -112,17 +124,6 @@ class DetectionTree:
         return StepCount.net(levels[piece], now - was)
 
 
-def psds(
-    parts: Mapping[str, Sequence[Operating]], totals: Mapping[str, LabelTotals], scenario: Scenario
-) -> float:
-    """Over the labels of `totals`, each of which must have true events."""
-    curves = [_roc(label, parts[label], totals, scenario) for label in totals]
-    rates = np.unique(np.concatenate([false for false, _ in curves]))
-    found = np.array([true[false.searchsorted(rates, "right") - 1] for false, true in curves])
-    effective = np.maximum(found.mean(axis=0) - found.std(axis=0), 0)
-    return float(effective @ np.diff(rates, append=MOST_FALSE_AN_HOUR) / MOST_FALSE_AN_HOUR)
-
-
 def _roc(
     label: str, parts: Sequence[Operating], totals: Mapping[str, LabelTotals], scenario: Scenario
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -139,9 +140,8 @@ def _roc(
     rates = (3600 * (false.at(levels) / totals[label].seconds + crossed.at(levels))).round(9)
     order = np.flatnonzero(rates <= MOST_FALSE_AN_HOUR)
     order = order[rates[order].argsort()]
-    return rates[order].clip(0), np.maximum.accumulate(found.at(levels[order])) / totals[
-        label
-    ].events
+    best = np.maximum.accumulate(found.at(levels[order]))
+    return rates[order].clip(0), best / totals[label].events
 
 
 def _reaches(seconds: np.ndarray, needed: np.ndarray) -> np.ndarray:
@@ -169,34 +169,17 @@ def _reach(values: np.ndarray) -> np.ndarray:
     return first
 
 
-# Precision and recall over one-second segments at every threshold, as in sed_scores_eval.
-#
-# A segment's score is the highest within it. Average precision is the sum, over the thresholds, of
-# the precision times the recall that is gained there.
-
-
 class RankedSegments(NamedTuple):
     true: StepCount
     false: StepCount
 
-    @classmethod
-    def pool(cls, parts: Iterable["RankedSegments"]) -> "RankedSegments":
-        return cls(*map(StepCount.pool, zip(*parts, strict=True)))
-
     @property
-    def average_precision(self) -> float | None:
-        if not (total := self.true.sizes.sum()):
-            return None
+    def average_precision(self) -> float:
         hits, false = (steps.at(self.true.levels) for steps in self)
-        return float(hits / (hits + false) @ self.true.sizes / total)
-
-    def counts(self, thresholds: Sequence[float]) -> list[Counts]:
-        hits, false = (steps.at(np.array(thresholds)).astype(int).tolist() for steps in self)
-        total = int(self.true.sizes.sum())
-        return [Counts(total, a + b, a, a) for a, b in zip(hits, false, strict=True)]
+        return float(hits / (hits + false) @ self.true.sizes / self.true.sizes.sum())
 
 
-def rank_segments(curve: Curve, truth: Sequence[Span]) -> RankedSegments:
+def _rank_segments(curve: Curve, truth: Sequence[Span]) -> RankedSegments:
     """Works on runs of segments, between the seconds at which either side changes."""
     true = edges_of(merge_spans(Span(*seconds_touched(span)) for span in truth))
     around = np.concatenate([np.floor(curve.edges), np.ceil(curve.edges)])
@@ -207,17 +190,6 @@ def rank_segments(curve: Curve, truth: Sequence[Span]) -> RankedSegments:
     is_true = true.searchsorted(seconds[:-1], "right") % 2 == 1
     lengths = np.diff(seconds)
     return RankedSegments(*(StepCount.net(scores[x], lengths[x]) for x in (is_true, ~is_true)))
-
-
-# Cross-triggers are counted for each pair of labels.
-MOST_PSDS_LABELS = 50
-THRESHOLDS = (0.02, *(step / 20 for step in range(1, 20)), 0.98)
-PROTOCOL = (
-    "Over all thresholds on the scores. Average precision counts one-second segments. PSDS 1 asks"
-    " that detections and true events overlap by 70%; PSDS 2 asks 10%, and penalises detections"
-    " on another label. Both count up to 100 false detections an hour, and subtract the standard"
-    " deviation over labels."
-)
 
 
 class Ranked(NamedTuple):
@@ -242,7 +214,7 @@ def rank(comparison: Comparison, curves: Mapping[str, Curve]) -> dict[str, Ranke
             detections = DetectionTree(curve)
             operating = {name: detections.judge(label, truth, x) for name, x in SCENARIOS.items()}
         ranked[label] = Ranked(
-            rank_segments(curve, comparison.truth.spans.get(label, [])),
+            _rank_segments(curve, comparison.truth.spans.get(label, [])),
             LabelTotals(len(lanes[label]), total_seconds(lanes[label]), total_seconds(spans)),
             operating,
         )
@@ -257,17 +229,17 @@ class Ranking:
         for recording in recordings:
             for label, ranked in recording.items():
                 self._parts[label].append(ranked)
-        pooled = {
-            label: RankedSegments.pool(part.segments for part in self._parts[label])
-            for label in in_label_order(self._parts)
-        }
-        self.segments = {label: each for label, each in pooled.items() if len(each.true.levels)}
+        self.segments = {}
+        for label in in_label_order(self._parts):
+            true, false = zip(*(part.segments for part in self._parts[label]), strict=True)
+            if len((pooled := StepCount.pool(true)).levels):
+                self.segments[label] = RankedSegments(pooled, StepCount.pool(false))
 
     def to_json(self, only: Collection[str] | None = None) -> dict[str, Any] | None:
         labels = [label for label in self.segments if only is None or label in only]
         if not labels:
             return None
-        precisions = {label: self.segments[label].average_precision or 0.0 for label in labels}
+        precisions = {label: self.segments[label].average_precision for label in labels}
         return {
             "protocol": PROTOCOL,
             **{name: self._psds(name, labels) for name in SCENARIOS},
@@ -284,15 +256,23 @@ class Ranking:
             return None
         totals = {x: LabelTotals(*add_up(part.totals for part in self._parts[x])) for x in labels}
         totals = {label: total for label, total in totals.items() if total.events}
+        if not totals:
+            return None
         parts = {x: [part.operating[name] for part in self._parts[x]] for x in totals}
-        return psds(parts, totals, SCENARIOS[name]) if totals else None
+        curves = [_roc(label, parts[label], totals, SCENARIOS[name]) for label in totals]
+        rates = np.unique(np.concatenate([false for false, _ in curves]))
+        found = np.array([true[false.searchsorted(rates, "right") - 1] for false, true in curves])
+        effective = np.maximum(found.mean(axis=0) - found.std(axis=0), 0)
+        return float(effective @ np.diff(rates, append=MOST_FALSE_AN_HOUR) / MOST_FALSE_AN_HOUR)
 
 
 def _points(ranked: RankedSegments) -> list[dict[str, Any]]:
     levels, sizes = ranked.true
     steps = sizes.cumsum().searchsorted(np.arange(1, 21) * sizes.sum() / 20)
     thresholds = sorted({*THRESHOLDS, *levels[steps.clip(max=len(levels) - 1)].tolist()})
+    hits, false = (each.at(np.array(thresholds)).astype(int).tolist() for each in ranked)
+    counts = (Counts(int(sizes.sum()), a + b, a, a) for a, b in zip(hits, false, strict=True))
     return [
         {"threshold": threshold, "precision": x.precision, "recall": x.recall, "f1": x.f1}
-        for threshold, x in zip(thresholds, ranked.counts(thresholds), strict=True)
+        for threshold, x in zip(thresholds, counts, strict=True)
     ]

@@ -1,4 +1,4 @@
-"""Scores that count seconds: confusions, gender accuracy and frame accuracy."""
+"""Scores that count time: one-second segments, frame and gender accuracy, and confusions."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -18,9 +18,34 @@ from detection.core.events import (
     intersect_spans,
     merge_spans,
 )
-from detection.evaluation.comparison import Comparison, Counts, Side, Tally, ratio
+from detection.evaluation.comparison import Comparison, Counts, Side, Tally, add_up, ratio
 
-# Scores over one-second segments, as in sed_eval: a label holds in each second it touches.
+NOTHING = ""
+# Where several are detected at once, the first is the detector's answer.
+_SOUNDS = (TOKEN, LAUGHTER, SPEECH, MUSIC)
+_OTHER = "other"
+Lanes = Mapping[str, Iterable[Span]]
+
+
+class FrameCounts(NamedTuple):
+    """`gendered` is the part of `seconds` from recordings where both sides give voice genders."""
+
+    seconds: float = 0.0
+    right: float = 0.0
+    gendered: float = 0.0
+
+    @property
+    def accuracy(self) -> float | None:
+        return ratio(self.right, self.seconds)
+
+
+class GenderCounts(NamedTuple):
+    seconds: float = 0.0
+    right: float = 0.0
+
+    @property
+    def accuracy(self) -> float | None:
+        return ratio(self.right, self.seconds)
 
 
 def seconds_touched(span: Span) -> tuple[int, int]:
@@ -30,7 +55,10 @@ def seconds_touched(span: Span) -> tuple[int, int]:
 
 
 def score_segments(comparison: Comparison, *, cuts: Sequence[int] = ()) -> Tally:
-    """Works on runs of segments, so the cost follows the events and not the hours they span."""
+    """As in sed_eval: a label holds in each second that it touches.
+
+    Works on runs of segments, so the cost follows the events and not the hours they span.
+    """
     blocks = {}
     # By how much the number of missed and of false labels changes at each second.
     missed: dict[int, int] = defaultdict(int)
@@ -79,12 +107,7 @@ def _substitutions(missed: dict[int, int], false: dict[int, int]) -> int:
     return total
 
 
-# Time cut into stretches within which nothing starts or ends.
-
-Lanes = Mapping[str, Iterable[Span]]
-
-
-def seconds_by_state(
+def _seconds_by_state(
     truth: Lanes, found: Lanes, spans: Sequence[Span]
 ) -> list[tuple[set[str], set[str], float]]:
     """For each combination of true and detected lanes, how long it holds within the spans.
@@ -113,19 +136,14 @@ def _names(lanes: Lanes, state: int) -> set[str]:
     return {name for bit, name in enumerate(lanes) if state >> bit & 1}
 
 
-# Which sounds were taken for which, in seconds.
-#
-# Several labels can hold at once, so a confusion is time in which one label is missed while
-# another is falsely detected. A miss is shared evenly among the false labels beside it; each row
-# therefore adds up to its label's true time.
-
-NOTHING = ""
-
-
 def confusion(comparison: Comparison) -> dict[tuple[str, str], float]:
-    """Seconds by true and detected label; `NOTHING` stands opposite plain misses and alarms."""
+    """Seconds by true and detected label; `NOTHING` stands opposite plain misses and alarms.
+
+    A confusion is time in which one label is missed while another is falsely detected. A miss is
+    shared evenly among the false labels beside it, so each row adds up to its label's true time.
+    """
     cells: dict[tuple[str, str], float] = defaultdict(float)
-    states = seconds_by_state(comparison.truth.merged, comparison.found.merged, comparison.spans)
+    states = _seconds_by_state(comparison.truth.merged, comparison.found.merged, comparison.spans)
     for true, found, seconds in states:
         for label in true & found:
             cells[label, label] += seconds
@@ -137,33 +155,15 @@ def confusion(comparison: Comparison) -> dict[tuple[str, str], float]:
     return dict(cells)
 
 
-# Gender accuracy, over the time in which both sides give exactly one voice gender.
-
-
-class GenderCounts(NamedTuple):
-    seconds: float = 0.0
-    right: float = 0.0
-
-    @property
-    def accuracy(self) -> float | None:
-        return ratio(self.right, self.seconds)
-
-
 def score_gender(comparison: Comparison) -> GenderCounts:
-    truth, found = gender_lanes(comparison.truth), gender_lanes(comparison.found)
-    if not (truth and found):
-        return GenderCounts()
-    judged = [
-        (seconds, true == detected)
-        for true, detected, seconds in seconds_by_state(truth, found, comparison.spans)
-        if len(true) == len(detected) == 1
-    ]
-    return GenderCounts(
-        sum(seconds for seconds, _ in judged), sum(seconds for seconds, right in judged if right)
-    )
+    """Over the time in which both sides give exactly one voice gender."""
+    truth, found = _gender_lanes(comparison.truth), _gender_lanes(comparison.found)
+    states = _seconds_by_state(truth, found, comparison.spans) if truth and found else []
+    judged = [(time, time * (a == b)) for a, b, time in states if len(a) == len(b) == 1]
+    return GenderCounts(*add_up(judged))
 
 
-def gender_lanes(side: Side) -> dict[str, list[Span]]:
+def _gender_lanes(side: Side) -> dict[str, list[Span]]:
     """The speech of each voice gender that the side names."""
     speech = [event for event in side.events if event.gender and event.label == SPEECH]
     return {
@@ -173,31 +173,13 @@ def gender_lanes(side: Side) -> dict[str, list[Span]]:
     }
 
 
-# Eight-class frame accuracy (Sumi et al., section 5), with exact times in place of frames.
-#
-# The classes are male and female speech, male and female mix (speech over music), music, silence,
-# laughter and reactive tokens. The detector gets one answer at each instant, which is right if it
-# is among the classes that truly hold. Time in which only other sounds hold is left out.
-
-# Where several are detected at once, the first is the detector's answer.
-_SOUNDS = (TOKEN, LAUGHTER, SPEECH, MUSIC)
-_OTHER = "other"
-
-
-class FrameCounts(NamedTuple):
-    """`gendered` is the part of `seconds` from recordings where both sides give voice genders."""
-
-    seconds: float = 0.0
-    right: float = 0.0
-    gendered: float = 0.0
-
-    @property
-    def accuracy(self) -> float | None:
-        return ratio(self.right, self.seconds)
-
-
 def score_frames(comparison: Comparison) -> FrameCounts:
-    """Only time in which the truth covers both speech and music is judged."""
+    """Eight-class frame accuracy (Sumi et al., section 5), with exact times in place of frames.
+
+    The classes are male and female speech, male and female mix (speech over music), music, silence,
+    laughter and reactive tokens. The detector's one answer at each instant is right if it truly
+    holds. Time is judged where speech and music are covered, unless only other sounds hold.
+    """
     if not (judged := intersect_spans(*map(comparison.coverage.spans_of, (SPEECH, MUSIC)))):
         return FrameCounts()
     truth, found = (
@@ -206,11 +188,11 @@ def score_frames(comparison: Comparison) -> FrameCounts:
     )
     known = {*truth, SILENCE}
     truth[_OTHER] = merge_spans(e.span for e in comparison.marked if e.label not in known)
-    true_genders, found_genders = gender_lanes(comparison.truth), gender_lanes(comparison.found)
+    true_genders, found_genders = _gender_lanes(comparison.truth), _gender_lanes(comparison.found)
     if gendered := bool(true_genders and found_genders):
         truth, found = truth | true_genders, found | found_genders
     seconds = right = 0.0
-    for true, detected, length in seconds_by_state(truth, found, judged):
+    for true, detected, length in _seconds_by_state(truth, found, judged):
         if true != {_OTHER}:
             seconds += length
             right += length * _is_right(true, detected)

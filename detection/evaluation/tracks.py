@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from io import BytesIO
+from itertools import chain
 from math import isfinite
 from os import PathLike
 from pathlib import Path, PurePosixPath
@@ -23,11 +24,10 @@ from detection.core.events import Event, Span
 from detection.evaluation.curves import Curve
 from detection.evaluation.wording import some
 
-# One side of a comparison, from files, folders, zips or events: a track for each recording.
-
 MAX_ZIP_BYTES = 100 * 2**20
 MAX_ZIP_FILES = 20_000
 _KEYS = ("start", "end", "label", "score")
+Missing = Literal["skip", "miss"]
 
 
 @dataclass(eq=False)
@@ -77,7 +77,8 @@ def read_tracks(source: Any, unit: str | None = None) -> Tracks:
 def read_files(files: Iterable[tuple[str, bytes]], unit: str | None = None) -> Tracks:
     """Named files and zips of them. Each names its recording, unless it covers several."""
     read = Tracks([], is_single=False)
-    for name, content in _unzipped(files):
+    unpacked = (_unzipped(*file) if _is_zip(file[0]) else [file] for file in files)
+    for name, content in chain.from_iterable(unpacked):
         try:
             read.tracks += _read_file(name, content, unit, read.warnings)
         except AnnotationError as error:
@@ -131,36 +132,26 @@ def _may_hold_events(name: str) -> bool:
     return not (is_media or is_hidden or path.suffix.lower() in MEDIA_SUFFIXES)
 
 
-def _unzipped(files: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
-    for name, content in files:
-        if not _is_zip(name):
-            yield name, content
-            continue
-        try:
-            yield from _members(name, content)
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError) as error:
-            raise AnnotationError(f"{name}: This zip is damaged: {error}.") from error
-        except RuntimeError as error:
-            raise AnnotationError(f"{name}: This zip is encrypted or packed unusually.") from error
-
-
 def _listed(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     return [x for x in archive.infolist() if not x.is_dir() and _may_hold_events(x.filename)]
 
 
-def _members(name: str, content: bytes) -> Iterator[tuple[str, bytes]]:
-    too_large = AnnotationError(
-        f"{name}: A zip may hold {MAX_ZIP_FILES:,} files and {MAX_ZIP_BYTES // 2**20} MB."
-    )
+def _unzipped(name: str, content: bytes) -> Iterator[tuple[str, bytes]]:
+    too_large = f"{name}: A zip may hold {MAX_ZIP_FILES:,} files and {MAX_ZIP_BYTES // 2**20} MB."
     if len(content) > MAX_ZIP_BYTES:
-        raise too_large
-    with zipfile.ZipFile(BytesIO(content)) as archive:
-        members = _listed(archive)
-        if len(members) > MAX_ZIP_FILES or sum(x.file_size for x in members) > MAX_ZIP_BYTES:
-            raise too_large
-        for member in members:
-            with archive.open(member) as file:
-                yield f"{name}/{member.filename}", file.read(MAX_BYTES + 1)
+        raise AnnotationError(too_large)
+    try:
+        with zipfile.ZipFile(BytesIO(content)) as archive:
+            members = _listed(archive)
+            if len(members) > MAX_ZIP_FILES or sum(x.file_size for x in members) > MAX_ZIP_BYTES:
+                raise AnnotationError(too_large)
+            for member in members:
+                with archive.open(member) as file:
+                    yield f"{name}/{member.filename}", file.read(MAX_BYTES + 1)
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError) as error:
+        raise AnnotationError(f"{name}: This zip is damaged: {error}.") from error
+    except RuntimeError as error:
+        raise AnnotationError(f"{name}: This zip is encrypted or packed unusually.") from error
 
 
 def _read_file(origin: str, content: bytes, unit: str | None, warnings: list[str]) -> list[Track]:
@@ -214,11 +205,6 @@ def _event(row: Any) -> Event:
 def _text(value: Any) -> str:
     """An empty cell of a DataFrame is NaN."""
     return "" if value is None or value != value else str(value)
-
-
-# Which of a system's tracks belongs to which of the reference's.
-
-Missing = Literal["skip", "miss"]
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""What the figures are called, in the terminal, on the page and in downloads."""
+"""What the figures are called wherever they are shown, and a scorecard as plain text."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from detection.evaluation.bootstrap import (
 )
 from detection.exports.episode import one_line, shorten
 
+Json = dict[str, Any]
 NAMES_SHOWN = 5
 UNDEFINED = "undefined"
 NOT_MEASURED = "not measured"
@@ -25,6 +26,8 @@ RATIO_NAMES = {
     "error_rate": "Error rate",
 }
 KIND_NAMES = {"hit": "Hit", "miss": "Miss", "false_alarm": "False alarm"}
+_LONGEST_LABEL = 40
+_WITH_INTERVALS = ("precision", "recall", "f1")
 
 
 class Protocol(NamedTuple):
@@ -75,19 +78,6 @@ def resampling(bootstrap: Mapping[str, Any]) -> str:
     )
 
 
-# A scorecard as plain text, with the paired differences between its systems.
-
-# Systems compared by the paired difference of their figures on the same audio.
-
-Json = dict[str, Any]
-
-
-# A scorecard as plain text, for a terminal.
-
-_LONGEST_LABEL = 40
-_WITH_INTERVALS = ("precision", "recall", "f1")
-
-
 def as_text(card: Json) -> Iterator[str]:
     if "systems" not in card:
         yield from _system(card)
@@ -106,11 +96,8 @@ def _system(figures: Json) -> Iterator[str]:
     for key, measure in MEASURES.items():
         row = figures[key]
         if (value := row[measure.ratio]) is not None:
-            ends = (
-                f" ({interval(row['error_rate_interval']) or TOO_LITTLE})"
-                if key == DIARIZATION
-                else ""
-            )
+            ends = interval(row.get("error_rate_interval")) or TOO_LITTLE
+            ends = f" ({ends})" if key == DIARIZATION else ""
             yield f"{measure.title}: {figure(value)}{ends} over {row['seconds']:.1f} s"
             yield from (row["protocol"], "")
     if free := figures["threshold_free"]:
@@ -123,11 +110,8 @@ def _system(figures: Json) -> Iterator[str]:
 
 
 def _tally(tally: Json, unit: str) -> Iterator[str]:
-    named = [
-        *tally["labels"].items(),
-        ("Pooled", tally["overall"]),
-        ("Class average", tally["average"]),
-    ]
+    named = [*tally["labels"].items(), ("Pooled", tally["overall"])]
+    named.append(("Class average", tally["average"]))
     ranges = [f"{RATIO_NAMES[name]}, 95%" for name in _WITH_INTERVALS]
     rows = [[f"({unit})", "True", "Detected", *RATIO_NAMES.values(), *ranges]]
     for name, row in named:
@@ -145,10 +129,8 @@ def _differences(comparison: Json, names: list[str]) -> Iterator[str]:
     for row in comparison["differences"]:
         best, ends = winner(row), interval(row["difference_interval"])
         verdict = names[best] if best is not None else "not shown" if ends else TOO_LITTLE
-        pair = names[row["first"]], names[row["second"]]
-        rows.append(
-            [*pair, row["metric"], row["label"], f"{row['difference']:+.3f}", ends, verdict]
-        )
+        pair, size = (names[row["first"]], names[row["second"]]), f"{row['difference']:+.3f}"
+        rows.append([*pair, row["metric"], row["label"], size, ends, verdict])
     yield from _table(rows, left=4)
 
 
@@ -156,9 +138,7 @@ def _table(rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
     """The first `left` columns are set flush left."""
     cells = [[shorten(one_line(cell), _LONGEST_LABEL) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    aligners = [str.ljust if index < left else str.rjust for index in range(len(widths))]
     for row in cells:
-        aligned = (
-            x.ljust(widths[i]) if i < left else x.rjust(widths[i]) for i, x in enumerate(row)
-        )
-        yield "  ".join(aligned)
+        yield "  ".join(pad(x, width) for pad, x, width in zip(aligners, row, widths, strict=True))
     yield ""

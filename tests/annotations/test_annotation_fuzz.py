@@ -61,7 +61,7 @@ def check(data):
     try:
         annotations = parse_annotations(data)
     except AnnotationError as error:
-        assert str(error).encode()
+        assert len(str(error).encode().split()) > 3
         return
     for event in to_events(annotations.rows):
         assert 0 <= event.span.start <= event.span.end < 1e9

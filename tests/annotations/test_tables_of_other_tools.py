@@ -234,6 +234,20 @@ def test_what_cannot_be_accounted_for_is_refused(text, message):
         heard(text)
 
 
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("start,end,label\n2,5.5,music\n8,9.2,", "Rows without a label, left out: 1."),
+        ("label,start,end\nmusic,2,5.5\nTotal,2,5.5", "Line 3 is a total, and is left out."),
+        ("20,2.5,a\n40,3.5,b\n60,1.5,c", "No header: the second time is read as a duration."),
+        ("2,5.5,Dog\n8,9.2,dog", "Labels that differ only in spelling: “Dog” and “dog”."),
+        ("start,end,label\n", "The file holds no events."),
+    ],
+)
+def test_what_is_left_out_or_assumed_is_said(text, warning):
+    assert parse_annotations(text.encode()).warnings == (warning,)
+
+
 def test_a_stated_unit_must_be_plausible_too():
     with pytest.raises(UnitError, match=r"no row lasts over 3 ms"):
         heard("2,5,music\n8,9,laugh", "ms")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 from detection.annotations import read_annotations
+from detection.core.errors import DetectionError
 from detection.core.events import Event, Span
 from detection.evaluation.comparison import Comparison, Counts, Tally
 from detection.evaluation.event_based import outcomes, score_collar, score_overlap, wrong_time
@@ -100,10 +101,10 @@ def test_collar_finds_the_largest_matching(truth, found):
     tally = score_collar(Comparison(truth, found))
     for label in LABELS:
         both = ([e for e in side if e.label == label] for side in (truth, found))
-        assert tally[label].recalled == most_pairs(*both)
+        assert tally[label].recalled == tally[label].correct == most_pairs(*both)
 
 
-@pytest.mark.parametrize("seconds", [0.5, 10, 40, 400])
+@pytest.mark.parametrize("seconds", [2, 10, 40, 400])
 def test_collar_finds_the_largest_matching_in_a_crowd(seconds):
     draw = random.Random(seconds).uniform
     truth, found = (
@@ -111,6 +112,13 @@ def test_collar_finds_the_largest_matching_in_a_crowd(seconds):
         for _ in range(2)
     )
     assert score_collar(Comparison(truth, found))["dog"].recalled == most_pairs(truth, found)
+
+
+def test_a_pile_is_matched_up_to_the_limit_and_refused_past_it():
+    dog = events((1, 2, "dog"))
+    assert score_collar(Comparison(dog * 1500, dog * 2000))["dog"].recalled == 1500
+    with pytest.raises(DetectionError, match=r"2,500,000,000 pairs .* at most 3,000,000"):
+        score_collar(Comparison(dog * 50_000, dog * 50_000))
 
 
 @given(sides, sides, st.sampled_from([0, 10, 25, 50, 90]))
