@@ -29,7 +29,9 @@ def fold_programmes(corpus: Corpus, per_fold: int, seed: int) -> Iterator[tuple[
 
 
 def fit_from_command_line(engine: str, fit: Callable[[Corpus, int], Weights]) -> None:
-    parser = argparse.ArgumentParser(description=f"Fit the built-in {engine} detector.")
+    parser = argparse.ArgumentParser(
+        f"python -m recipes.{engine}", description=f"Fit the built-in {engine} detector."
+    )
     parser.add_argument("corpus", type=Path, help="only its train split is read")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=builtin_path(engine))

@@ -166,7 +166,9 @@ def mixed_libraries(corpus: Path, engine: Engine) -> list[list[list[Heard]]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Fit the matcher of the built-in voices.")
+    parser = argparse.ArgumentParser(
+        "python -m recipes.people", description="Fit the matcher of the built-in voices."
+    )
     parser.add_argument("corpus", type=Path, help="only its train split is read")
     corpus, weights = parser.parse_args().corpus, builtin_weights("neural")
     libraries = mixed_libraries(corpus, load_engine(weights, Runtime(threads=1)))

@@ -64,7 +64,9 @@ def fit(seen: Partition, held: Partition, cache: Path, seed: int) -> Weights:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Fit the built-in neural detector.")
+    parser = argparse.ArgumentParser(
+        "python -m recipes.neural", description="Fit the built-in neural detector."
+    )
     parser.add_argument("corpus", type=Path, help="only its train split is read")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=builtin_path("neural"))

@@ -15,6 +15,9 @@ from detection.core.evidence import Scores
 from detection.core.rules import LabelRule
 from detection.core.runtime import Runtime
 from detection.engines import builtin_weights, check_weights, load_engine
+from detection.engines.base import float32_arrays
+from detection.engines.bic.model import Model, mixture_arrays
+from detection.engines.svm import Machines
 from detection.evaluation.comparison import Comparison, Tally
 from detection.evaluation.time_based import score_segments
 from detection.features.mid_term import NAMES
@@ -80,6 +83,14 @@ def test_a_silent_file_is_only_silence(name, tmp_path):
     path = write_wav(tmp_path / "silent.wav", np.zeros(5 * SAMPLE_RATE))
     evidence = measure(AudioStream(path), engine(name))
     assert {e.label for e in interpret(evidence, builtin_weights(name).rules).events} == {"silence"}
+
+
+def test_a_model_is_written_as_it_was_read():
+    svm, bic = builtin_weights("svm"), builtin_weights("bic")
+    assert replace(svm, arrays=float32_arrays(Machines.of(svm))).sha256 == svm.sha256
+    model = Model.of(bic)
+    arrays = float32_arrays(model) | mixture_arrays(model.mixtures)
+    assert replace(bic, arrays=arrays).sha256 == bic.sha256
 
 
 def test_svm_gives_its_seven_features_for_plotting():
