@@ -5,8 +5,7 @@ from contextlib import contextmanager
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
-from django.db.models import CharField, OuterRef, Q, QuerySet, Subquery, Value
-from django.db.models.functions import Cast, Coalesce, Concat
+from django.db.models import Q, QuerySet
 
 from aedweb.analyses import speaker_edits
 from aedweb.analyses.actions import reanalyse
@@ -92,8 +91,7 @@ def delete(person: Person) -> None:
     """Their speakers are numbered again, and the embeddings that identify them are erased."""
     own = person.speakers.all()
     with _changing(own, person):
-        voices = _with_merged(own)
-        _number(_with_merged(own.filter(merged_into=None)))
+        voices = Speaker.objects.filter(Q(pk__in=own) | Q(merged_into__in=own))
         voices.update(embedding=b"", detector=None, forgotten=True)
         person.delete()
 
@@ -117,17 +115,12 @@ def _shown(ids: Collection[int]) -> QuerySet[Speaker]:
     return Speaker.objects.shown().filter(pk__in=ids)
 
 
-def _with_merged(speakers: QuerySet[Speaker]) -> QuerySet[Speaker]:
-    return Speaker.objects.filter(Q(pk__in=speakers) | Q(merged_into__in=speakers))
-
-
 def _decide(person: Person, speakers: QuerySet[Speaker], apply: Callable[[Speaker], None]) -> int:
     with _changing(speakers, person):
         ids = list(speakers.values_list("pk", flat=True))
         for pk in ids:
             # Read afresh, since deciding on one may have changed another of its recording.
             apply(Speaker.objects.get(pk=pk))
-        _number(_with_merged(_shown(ids).filter(person=None)))
     return len(ids)
 
 
@@ -144,18 +137,9 @@ def _unite(own: Speaker, other: Speaker) -> None:
     Speaker.objects.filter(pk=spare.pk).update(person=None)
 
 
-def _number(speakers: QuerySet[Speaker]) -> None:
-    shown_as = Speaker.objects.filter(pk=OuterRef("merged_into")).values("number")
-    number = Cast(Coalesce(Subquery(shown_as), "number"), CharField())
-    speakers.exclude(title="").update(title=Concat(Value("Speaker "), number))
-
-
 @contextmanager
 def _changing(speakers: QuerySet[Speaker], *people: Person) -> Iterator[None]:
-    """Like `rebuild.changing`, for all the speakers' recordings.
-
-    Their rebuilds may take minutes, so the first person's name is put on their speakers at once.
-    """
+    """Like `rebuild.changing`, for all the speakers' recordings."""
     recordings = Recording.objects.filter(pk__in=speakers.values("recording"))
     with transaction.atomic():
         ids = list(recordings.locked().order_by("pk").values_list("pk", flat=True))
@@ -164,8 +148,5 @@ def _changing(speakers: QuerySet[Speaker], *people: Person) -> Iterator[None]:
             raise DetectionError("That person has just been merged or deleted.")
         mark_stale(recordings)
         yield
-        if person := Person.objects.filter(pk=people[0].pk).first():
-            named = _with_merged(person.speakers.filter(merged_into=None))
-            named.exclude(title="").exclude(title=person.name).update(title=person.name)
     if len(ids) <= MOST_REBUILT_AT_ONCE:
         rebuild_all(Recording.objects.filter(pk__in=ids))

@@ -84,7 +84,9 @@ def in_episode(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording, pk=pk)
     context = {
         "comparisons": voices.comparisons(voices.suggest(recording=recording)),
-        "speakers": recording.speakers.shown().exclude(person=None).values("person", "title"),
+        "speakers": recording.speakers.shown()
+        .exclude(person=None)
+        .values("person", "person__name"),
         "names": Person.objects.listed().values_list("name", flat=True),
     }
     return render(request, "people/episode.html", context)

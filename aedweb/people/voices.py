@@ -188,4 +188,4 @@ def _was_rejected(suggestion: Suggestion) -> bool:
 
 
 def _readable(speakers: QuerySet[Speaker]) -> QuerySet[Speaker]:
-    return speakers.select_related("recording__show").defer("embedding", "others")
+    return speakers.select_related("recording__show", "person").defer("embedding", "others")

@@ -13,7 +13,7 @@ from django.db.models import Q
 from django.http import FileResponse, HttpRequest, HttpResponseBase
 from django.urls import reverse
 
-from aedweb.analyses.models import HotSpot, Sentence
+from aedweb.analyses.models import HotSpot, Sentence, Speaker
 from aedweb.common.formatting import label_name
 from aedweb.common.throttle import Check, throttle
 from aedweb.recordings.models import Recording
@@ -79,10 +79,13 @@ def _hits_at(places: Iterator[Place]) -> Iterator[Hit]:
         ids = {place.recording for place in batch}
         recordings = Recording.objects.select_related("show").in_bulk(ids)
         sentences = Sentence.objects.filter(_starting_in(batch, SENTENCE))
-        lines = list(sentences.values_list("recording", "start", "end", "text", "speaker__title"))
-        spots = HotSpot.objects.shown().filter(_starting_in(batch, CLIP)).select_related("speaker")
+        lines = list(sentences.values_list("recording", "start", "end", "text", "speaker"))
+        spots = HotSpot.objects.shown().filter(_starting_in(batch, CLIP))
         by_id = {spot.pk: spot for spot in spots}
         by_span = {(spot.recording_id, spot.start, spot.end): spot for spot in spots if spot.title}
+        speakers = Speaker.objects.select_related("person").only("number", "person__name")
+        talking = {line[-1] for line in lines} | {spot.speaker_id or 0 for spot in spots}
+        names = {speaker.pk: speaker.name for speaker in speakers.filter(pk__in=talking)}
         for place in (place for place in batch if place.recording in recordings):
             recording = recordings[place.recording]
             where = (recording, place.start, place.end)
@@ -92,10 +95,11 @@ def _hits_at(places: Iterator[Place]) -> Iterator[Hit]:
                 yield Hit(EVENT, *where, label_name(place.label), score=place.score)
             elif place.kind == SENTENCE:
                 if said := _said_at(place, lines):
-                    yield Hit(SENTENCE, *where, " ".join(text for text, _ in said), said[0][1])
+                    text = " ".join(text for text, _ in said)
+                    yield Hit(SENTENCE, *where, text, names.get(said[0][1], ""))
             elif spot := by_id.get(place.row) if place.row else by_span.get(place[1:4]):
-                where = (recording, spot.start, spot.end)
-                yield Hit(spot.kind, *where, spot.text, spot.speaker_title, spot.score, spot)
+                where, name = (recording, spot.start, spot.end), names.get(spot.speaker_id or 0, "")
+                yield Hit(spot.kind, *where, spot.text, name, spot.score, spot)
 
 
 def _starting_in(places: Sequence[Place], kind: str) -> Q:
@@ -105,9 +109,9 @@ def _starting_in(places: Sequence[Place], kind: str) -> Q:
     return Q(Q(pk__in=[]), *each, _connector=Q.OR)
 
 
-def _said_at(place: Place, lines: Sequence[tuple[Any, ...]]) -> list[tuple[str, str]]:
+def _said_at(place: Place, lines: Sequence[tuple[Any, ...]]) -> list[tuple[str, int]]:
     return [
-        (text, speaker or "")
+        (text, speaker)
         for recording, start, end, text, speaker in lines
         if recording == place.recording and place.start <= start and end <= place.end
     ]

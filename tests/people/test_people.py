@@ -6,6 +6,7 @@ import pytest
 from aedweb.analyses.models import Person, Speaker, Summary
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
+from aedweb.jobs.models import Job
 from aedweb.people import actions
 from aedweb.people.voices import suggest
 from aedweb.totals.figures import Totals
@@ -93,12 +94,25 @@ def test_many_are_named_at_once_and_a_job_rebuilds_them(episodes, monkeypatch):
     do(second, "Ann", "voices/confirm", speakers=[x.speaker for x in suggest()])
     assert ("Ann" in second.speakers, minutes()) == (True, {"Ann": (3, 1.05)})
     do(second, "Ann", "rename", name="Anna", old_name="Ann")
-    assert "Anna" in second.speakers
-    first.reload().change("name-speaker", speaker="Speaker 3", name="Anna")
+    assert Summary.objects.filter(stale=True).count() == 3
+
+    def names():
+        """On the episode page, in an export, and in hits of both kinds."""
+        exported = second.client.get(second.url("export", "csv")).getvalue().decode()
+        hits = second.client.get("/api/search?q=money").json()["items"]
+        spots = second.client.get("/hot-spots/?q=money&kind=reaction").context["found"].hits
+        first_name = next(iter(second.reload().speakers))
+        assert (first_name in exported, "Ann," in exported) == (True, False)
+        return {first_name, *(x["speaker"] for x in hits), *(x.speaker for x in spots)}
+
+    assert names() == {"Anna"}
+    assert ">Anna<" in second.client.get(f"/people/in-episode/{second.recording.pk}").text
     do(first, "Anna", "delete")
-    at_once = dict(Speaker.objects.values_list("pk", "title"))
+    assert names() == {"Speaker 1"}
+    assert Job.objects.filter(name="rebuild_stale", state="queued").count() == 1
     run_jobs()
-    assert dict(Speaker.objects.values_list("pk", "title")) == at_once
+    assert names() == {"Speaker 1"}
+    assert not Speaker.objects.filter(title__startswith="Ann").exists()
     assert not Summary.objects.filter(stale=True).exists()
 
 
