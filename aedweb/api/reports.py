@@ -2,10 +2,9 @@
 
 from datetime import datetime
 from enum import StrEnum
-from io import BytesIO
 from typing import Any
 
-from django.http import FileResponse, HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
 from ninja.errors import HttpError
@@ -16,12 +15,10 @@ from aedweb.api.schemas import FILE, Pages, Text
 from aedweb.jobs.models import State
 from aedweb.recordings.models import Recording
 from aedweb.reports import actions, systems
-from aedweb.reports.downloads import DOWNLOADS, report_json
+from aedweb.reports.downloads import DOWNLOADS, download_response, report_json
 from aedweb.reports.models import SYSTEM_NAME_LENGTH, Report, UploadedSystem
-from aedweb.reports.sources import System
 from detection.annotations.times import UNIT_HELP
 from detection.evaluation.event_based import DEFAULT_OVERLAP
-from detection.exports.episode import safe_filename
 
 router = Router(tags=["Reports"])
 
@@ -52,18 +49,19 @@ class ReportOut(Schema):
 @router.post("/reports", response={201: ReportOut})
 def make_a_report(request: HttpRequest, wanted: ReportIn) -> Any:
     """Queues the scoring, and any analysis that it lacks. The recordings need ground truth."""
-    recordings = []
-    for id in wanted.recordings:
-        if not (recording := Recording.objects.filter(pk=id).first()):
-            raise HttpError(400, f"There is no recording {id}.")
-        recordings.append(recording)
-    chosen: list[System] = [detector_named(str(name)) for name in wanted.detectors]
-    for id in wanted.systems:
-        if not (system := UploadedSystem.objects.filter(pk=id).first()):
-            raise HttpError(400, f"There is no uploaded system {id}; /api/systems lists them.")
-        chosen.append(system)
+    recordings = _rows(Recording, wanted.recordings, "There is no recording {}.")
+    chosen = [detector_named(str(name)) for name in wanted.detectors]
+    missing = "There is no uploaded system {}; /api/systems lists them."
+    chosen += _rows(UploadedSystem, wanted.systems, missing)
     report = actions.create_report(recordings, chosen, overlap=wanted.overlap, title=wanted.title)
     return Status(201, report)
+
+
+def _rows(model: Any, ids: list[int], missing: str) -> list[Any]:
+    rows = [model.objects.filter(pk=id).first() for id in ids]
+    if None in rows:
+        raise HttpError(400, missing.format(ids[rows.index(None)]))
+    return rows
 
 
 @router.get("/reports", response=list[ReportOut])
@@ -80,17 +78,11 @@ def get_a_report(request: HttpRequest, id: int) -> Any:
 
 
 @router.get("/reports/{int:id}/downloads/{format}", openapi_extra=FILE)
-def download_a_report(request: HttpRequest, id: int, format: ReportFormat) -> FileResponse:
+def download_a_report(request: HttpRequest, id: int, format: ReportFormat) -> HttpResponse:
     report = get_object_or_404(Report, pk=id)
     if not report.results:
         raise HttpError(409, f"This report has no results: its state is “{report.job.state}”.")
-    ending, content_type, write = DOWNLOADS[format]
-    return FileResponse(
-        BytesIO(write(report).encode()),
-        as_attachment=True,
-        filename=safe_filename(report.title) + ending,
-        content_type=content_type,
-    )
+    return download_response(report, format)
 
 
 @router.delete("/reports/{int:id}", response={204: None})
@@ -117,10 +109,6 @@ class SystemOut(Schema):
     warnings: list[str]
     created_at: datetime
 
-    @staticmethod
-    def resolve_error(system: UploadedSystem) -> str:
-        return system.job.error if system.job else ""
-
 
 @router.post("/systems", response={201: SystemOut})
 def upload_a_system(
@@ -129,8 +117,7 @@ def upload_a_system(
     """Another system's output, for reports: files or zips, paired with recordings by name."""
     if not form.name:
         raise HttpError(400, "The system needs a name.")
-    labels = systems.split_labels(form.labels)
-    system = systems.upload_system(form.name, file, labels=labels, unit=form.unit)
+    system = systems.upload_system(form.name, file, form.labels, form.unit)
     return Status(201, systems.counted().get(pk=system.pk))
 
 

@@ -53,7 +53,7 @@ class TruthOut(Schema):
         return len(truth.events)
 
 
-class Coverage(Schema):
+class TruthIn(Schema):
     labels: Text = Field("", description="Separated by commas; default: those in the file")
     start: Seconds = 0
     end: Seconds = Field(0, description="Default: the end of the recording")
@@ -69,7 +69,7 @@ class Coverage(Schema):
 
 @router.post("/recordings/{int:id}/ground-truth", response={201: TruthOut})
 def upload_ground_truth(
-    request: HttpRequest, id: int, file: File[UploadedFile], form: Form[Coverage]
+    request: HttpRequest, id: int, file: File[UploadedFile], form: Form[TruthIn]
 ) -> Any:
     """Labels are mapped by their usual spellings, and by what the recording's show remembers."""
     span = Span(form.start, form.end or math.inf)

@@ -1,21 +1,33 @@
 """A row for each version of a detector."""
 
+import re
 import secrets
+from dataclasses import replace
 from io import BytesIO
 from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
-from django.core.files.base import ContentFile
+from django.core.files.base import ContentFile, File
 from django.db import models, transaction
+from django.db.models.signals import post_migrate
+from django.dispatch import receiver
 
 from aedweb.common.forms import plain_text
+from aedweb.common.schema import pending_migrations
 from aedweb.recordings.models import Show
 from detection.core.errors import ModelError
+from detection.core.events import SILENCE
 from detection.core.rules import Rules
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.weights import Weights
-from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_path, builtin_weights
+from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_path, builtin_weights, check_weights
+
+BUILTIN_NAMES = {"neural": "Neural", "svm": "SVM (Petridis)", "bic": "BIC (Sumi)"}
+NAME_LENGTH = 200
+VERSION_DIGITS = 7
+MAX_MEGABYTES = 50
 
 
 def runtime(*, on_download: Progress = no_progress, threads: int | None = None) -> Runtime:
@@ -28,9 +40,20 @@ def runtime(*, on_download: Progress = no_progress, threads: int | None = None) 
     )
 
 
-BUILTIN_NAMES = {"neural": "Neural", "svm": "SVM (Petridis)", "bic": "BIC (Sumi)"}
-NAME_LENGTH = 200
-VERSION_DIGITS = 7
+class Versioned:
+    """What a report compares: it is told from its other versions by the start of a hash."""
+
+    name: Any
+    sha256: Any
+
+    @property
+    def version(self) -> str:
+        return self.sha256[:VERSION_DIGITS]
+
+    @property
+    def versioned_name(self) -> str:
+        """For whatever outlasts an upgrade, such as a report."""
+        return f"{self.name} · {self.version}" if self.version else self.name
 
 
 class DetectorQuerySet(models.QuerySet["Detector"]):
@@ -86,8 +109,17 @@ class DetectorQuerySet(models.QuerySet["Detector"]):
         detector.file.save(f"{secrets.token_hex(12)}.npz", ContentFile(buffer.getvalue()))
         return detector
 
+    def import_file(self, file: File) -> "Detector":
+        if file.size > MAX_MEGABYTES * 10**6:
+            raise ModelError(f"A detector file is at most {MAX_MEGABYTES} MB, so this is not one.")
+        weights = Weights.load(BytesIO(file.read()))
+        check_weights(weights)
+        if not all(re.fullmatch("[0-9a-f]{64}", sha256) for sha256 in weights.trained_on):
+            raise ModelError("This detector file is damaged: its list of recordings is unreadable.")
+        return self.create_from(weights, weights.name or Path(file.name or "").stem)
 
-class Detector(models.Model):
+
+class Detector(Versioned, models.Model):
     """One version of a detector, named by the hash of its weights. Only its name can change.
 
     A built-in detector has no `file`. `trained_on` holds the SHA-256 of recordings. A `retired`
@@ -119,18 +151,14 @@ class Detector(models.Model):
         return self.versioned_name if self.is_outdated else self.name
 
     @property
-    def version(self) -> str:
-        return self.sha256[:VERSION_DIGITS]
-
-    @property
-    def versioned_name(self) -> str:
-        """For whatever outlasts an upgrade, such as a report."""
-        return f"{self.name} · {self.version}" if self.version else self.name
-
-    @property
     def rules(self) -> Rules:
         """Its own defaults, which are known even when its weights are gone."""
         return Rules.from_json(self.rules_json)
+
+    @property
+    def labels(self) -> list[str]:
+        """Every engine knows silence, which is decided by loudness."""
+        return list(dict.fromkeys([*self.rules.labels, SILENCE]))
 
     @property
     def is_builtin(self) -> bool:
@@ -158,6 +186,11 @@ class Detector(models.Model):
             )
         return weights
 
+    def export(self) -> bytes:
+        """One file, to take to another installation or to `aedweb analyze --detector`."""
+        replace(self.weights(), name=self.name).save(buffer := BytesIO())
+        return buffer.getvalue()
+
     @transaction.atomic
     def remove(self) -> None:
         try:
@@ -168,6 +201,13 @@ class Detector(models.Model):
             self.save(update_fields=["retired"])
         else:
             transaction.on_commit(lambda: self.file.delete(save=False))
+
+
+@receiver(post_migrate)
+def _create_builtins(app_config: Any, **kwargs: Any) -> None:
+    """As Django does for permissions: unlike a data migration, this also follows a flush."""
+    if app_config.label == "detectors" and not pending_migrations():
+        Detector.objects.create_builtins()
 
 
 class ShowDefault(models.Model):

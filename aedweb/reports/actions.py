@@ -7,12 +7,12 @@ from django.db import transaction
 from aedweb.analyses.status import status_of
 from aedweb.common.forms import plain_text
 from aedweb.detectors.models import Detector
-from aedweb.jobs.models import Job, Lane
+from aedweb.jobs.models import ACTIVE, Job, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.recordings.models import TITLE_LENGTH, Recording
 from aedweb.reports.models import Proposal, Report, ReportError, UploadedSystem
 from aedweb.reports.scoring import score_report
-from aedweb.reports.sources import Choice, System, queue_missing_analyses, runnable, still_there
+from aedweb.reports.sources import Sources, System
 from aedweb.truth.models import GroundTruth
 from detection.evaluation.event_based import DEFAULT_OVERLAP
 from detection.evaluation.wording import some
@@ -34,30 +34,25 @@ def create_report(
     recordings = list(dict.fromkeys(recordings))
     _check(recordings, systems, overlap)
     systems = list(dict.fromkeys(systems)) or [detector_on_show(recordings[0])]
-    detectors = runnable([each for each in systems if isinstance(each, Detector)], recordings)
+    detectors = [each for each in systems if isinstance(each, Detector)]
     uploads = [each for each in systems if isinstance(each, UploadedSystem)]
-    for upload in uploads:
-        _check_upload(upload, recordings)
-    choice = Choice(recordings, detectors, uploads)
-    title = plain_text(title) or _title(choice)
-    awaited = [*after, *queue_missing_analyses(choice), *(x.job for x in uploads if x.job)]
+    sources = Sources(recordings, detectors, uploads).runnable()
+    subject = recordings[0].title if len(recordings) == 1 else f"{len(recordings)} recordings"
+    names = " against ".join(map(str, sources.systems))
+    title = plain_text(title) or f"{names} on {subject}"[:TITLE_LENGTH]
+    awaited = [*after, *sources.queue_missing_analyses(), *(x.job for x in uploads if x.job)]
     job = enqueue(score_report, title=f"Score {title}", lane=Lane.REPORT, after=awaited)
-    report = Report.objects.create(title=title, overlap=overlap, job=job, **choice.stored())
-    job.arguments = {"report_id": report.pk}
-    job.save(update_fields=["arguments"])
-    return report
+    return Report.objects.create(title=title, overlap=overlap, job=job, **sources.stored())
 
 
 def repeat_report(report: Report, *, overlap: float, after: Iterable[Job] = ()) -> Report:
     """A new report on the same recordings and systems as they are now, without deleted ones."""
-    choice, gone = still_there(report)
-    if not (choice.recordings and choice.systems):
-        raise ReportError(f"Nothing is left to score without {some(gone)}.")
+    left = Sources.of(report)
+    if not left.can_be_scored:
+        raise ReportError(f"Nothing is left to score without {some(left.gone)}.")
     # The old title may count or name what is gone.
-    title = "" if gone else report.title
-    return create_report(
-        choice.recordings, choice.systems, overlap=overlap, title=title, after=after
-    )
+    title = "" if left.gone else report.title
+    return create_report(left.recordings, left.systems, overlap=overlap, title=title, after=after)
 
 
 @transaction.atomic
@@ -90,16 +85,7 @@ def _check(recordings: list[Recording], systems: Sequence[System], overlap: floa
     annotated = set(truths.values_list("recording", flat=True))
     if lacking := [each.title for each in recordings if each.pk not in annotated]:
         raise ReportError(f"There is no ground truth for {some(lacking)}.")
-
-
-def _check_upload(upload: UploadedSystem, recordings: list[Recording]) -> None:
-    if upload.job and upload.job.active:
-        return
-    if not upload.outputs.filter(recording__in=recordings).exists():
-        raise ReportError(f"“{upload}” has no output for {some([x.title for x in recordings])}.")
-
-
-def _title(choice: Choice) -> str:
-    recordings = choice.recordings
-    subject = recordings[0].title if len(recordings) == 1 else f"{len(recordings)} recordings"
-    return f"{' against '.join(map(str, choice.systems))} on {subject}"[:TITLE_LENGTH]
+    for upload in (x for x in systems if isinstance(x, UploadedSystem) and x.state not in ACTIVE):
+        if not upload.outputs.filter(recording__in=recordings).exists():
+            titles = some([each.title for each in recordings])
+            raise ReportError(f"“{upload}” has no output for {titles}.")

@@ -2,29 +2,27 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from django.contrib.staticfiles import finders
+from django.http import HttpResponse
 from django.template.loader import render_to_string
+from django.utils.http import content_disposition_header
 
-from aedweb.reports import error_spans
-from aedweb.reports.error_spans import still_timelines
+from aedweb.reports.error_spans import compare, still_timelines
 from aedweb.reports.models import Report
-from aedweb.reports.presenting import report_context
-from aedweb.reports.snapshot import Snapshot
+from aedweb.reports.page import report_context
+from aedweb.reports.snapshot import Json
 from aedweb.reports.typesetting import to_latex, to_markdown
 from detection.evaluation.bootstrap import POOLED
 from detection.evaluation.event_based import HIT
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.scorecard import flat, threshold_free_rows
 from detection.evaluation.wording import AVERAGE, MEASURES, NOT_MEASURED, RATIO_NAMES, UNDEFINED
+from detection.exports.episode import safe_filename
 from detection.exports.spreadsheet import to_csv
 
-# A report's figures and errors as CSV.
-
-Json = dict[str, Any]
 SHARED = "(pooled over shared labels)"
 _PROTOCOLS = ("overlap", "segment", "collar")
 _ENDS = [f"{name}_{end}" for name in (*RATIO_NAMES, "difference") for end in ("low", "high")]
@@ -34,21 +32,24 @@ _COLUMNS = (
     *("recording_id", "detector_version", "average_precision", "psds1", "psds2"),
     *("minus", "difference", *_ENDS),
 )
+STYLESHEETS = ("tokens", "base", "controls", "components", "reports")
+# In the order in which they import each other.
+MODULES = ("plot", "reports/figures", "reports/charts")
 
 
-def figures_csv(report: Report) -> str:
+def _figures_csv(report: Report) -> str:
     """Pooled rows first, with no recording; then each recording's own, if there are several."""
-    snapshot = Snapshot(report.results)
+    snapshot = report.snapshot
     summaries = list(report.parts.values_list("summary", flat=True))
     rows: list[Json] = []
     for index, detector in enumerate(snapshot.detectors):
         own = list(_figure_rows(detector["figures"], detector["not_measured"]))
         if snapshot.compares:
             own += _shared_rows(detector["on_shared_labels"])
-        if len(summaries) == 1:
-            own = [row | {"recording_id": summaries[0]["id"]} for row in own]
-        for summary in summaries if len(summaries) > 1 else ():
-            if scored := summary["detectors"][index]:
+        for summary in summaries:
+            if len(summaries) == 1:
+                own = [row | {"recording_id": summary["id"]} for row in own]
+            elif scored := summary["detectors"][index]:
                 where = {"recording": summary["title"], "recording_id": summary["id"]}
                 own += [where | row for row in _figure_rows(scored["figures"], [])]
         rows += [_owner(detector) | row for row in own]
@@ -60,7 +61,7 @@ def figures_csv(report: Report) -> str:
     return to_csv([_COLUMNS, *([_value(row, name) for name in _COLUMNS] for row in full)])
 
 
-def errors_csv(report: Report) -> str:
+def _errors_csv(report: Report) -> str:
     """The events that do not match by overlap."""
     rows = (
         (name, title, start, end, label, kind, overlap, *ids)
@@ -71,12 +72,12 @@ def errors_csv(report: Report) -> str:
     return to_csv([_error_columns("best_overlap"), *rows])
 
 
-def wrong_time_csv(report: Report) -> str:
+def _wrong_time_csv(report: Report) -> str:
     """Longest first, with the disagreements about boundaries last."""
     rows: list[tuple] = [
         (name, title, x.span.start, x.span.end, x.label, x.kind, int(x.is_boundary), *ids)
         for name, title, ids, outcomes in _outcomes(report)
-        for x in error_spans.compare(outcomes)[1]
+        for x in compare(outcomes)[1]
     ]
     rows.sort(key=lambda row: (row[6], row[2] - row[3]))
     return to_csv([_error_columns("boundary"), *rows])
@@ -130,11 +131,6 @@ def _value(row: Json, column: str) -> object:
     return round(value, 6) if isinstance(value, float) else value
 
 
-STYLESHEETS = ("tokens", "base", "controls", "components", "reports")
-# In the order in which they import each other.
-MODULES = ("plot", "reports/figures", "reports/charts")
-
-
 def report_json(report: Report) -> Json:
     """The state of a report and, once it is done, all its figures and rules."""
     about = {
@@ -159,7 +155,7 @@ def _json(report: Report) -> str:
 def _html(report: Report) -> str:
     """Plotly and our modules go inside, so that the file works with no server or network."""
     context = report_context(report)
-    names = context["snapshot"].names
+    names = report.snapshot.names
     modules = "\n".join(_static(f"js/{name}.js") for name in MODULES)
     context |= {
         "standalone": True,
@@ -175,18 +171,19 @@ def _static(name: str) -> str:
     return Path(str(finders.find(name))).read_text(encoding="utf-8")
 
 
-class Download(NamedTuple):
-    ending: str
-    content_type: str
-    write: Callable[[Report], str]
-
-
+# The end of each file's name, its type and what writes it.
 DOWNLOADS = {
-    "html": Download(".html", "text/html; charset=utf-8", _html),
-    "csv": Download(".csv", "text/csv; charset=utf-8", figures_csv),
-    "errors": Download(" errors.csv", "text/csv; charset=utf-8", errors_csv),
-    "wrong-time": Download(" wrong time.csv", "text/csv; charset=utf-8", wrong_time_csv),
-    "json": Download(".json", "application/json", _json),
-    "latex": Download(".tex", "application/x-tex; charset=utf-8", to_latex),
-    "markdown": Download(".md", "text/markdown; charset=utf-8", to_markdown),
+    "html": (".html", "text/html; charset=utf-8", _html),
+    "csv": (".csv", "text/csv; charset=utf-8", _figures_csv),
+    "errors": (" errors.csv", "text/csv; charset=utf-8", _errors_csv),
+    "wrong-time": (" wrong time.csv", "text/csv; charset=utf-8", _wrong_time_csv),
+    "json": (".json", "application/json", _json),
+    "latex": (".tex", "application/x-tex; charset=utf-8", to_latex),
+    "markdown": (".md", "text/markdown; charset=utf-8", to_markdown),
 }
+
+
+def download_response(report: Report, kind: str) -> HttpResponse:
+    ending, content_type, write = DOWNLOADS[kind]
+    disposition = content_disposition_header(True, safe_filename(report.title) + ending)
+    return HttpResponse(write(report), content_type, headers={"Content-Disposition": disposition})

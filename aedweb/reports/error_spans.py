@@ -2,20 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from aedweb.reports.models import ScoredRecording
+from aedweb.reports.snapshot import Json
 from detection.core.events import Span, merge_spans, subtract_spans
 from detection.evaluation.event_based import FALSE_ALARM, MISS, WrongTime, wrong_time
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.wording import KIND_NAMES
 
-Json = dict[str, Any]
 STRIP_WIDTH = 1000
 MOST_ERRORS_LISTED = 200
 
 
-class Lane(NamedTuple):
+class ComparedLane(NamedTuple):
     """One side of one label. `wrong` is its errors' time, and `right` all the rest."""
 
     label: str
@@ -24,7 +24,7 @@ class Lane(NamedTuple):
     wrong: list[Span]
 
 
-def compare(outcomes: list[list]) -> tuple[list[Lane], list[WrongTime]]:
+def compare(outcomes: list[list]) -> tuple[list[ComparedLane], list[WrongTime]]:
     """The lanes, and the errors with the longest first."""
     spans = defaultdict(list)
     for start, end, label, is_truth, *_ in outcomes:
@@ -38,30 +38,29 @@ def compare(outcomes: list[list]) -> tuple[list[Lane], list[WrongTime]]:
             wrong = sorted(x.span for x in own if x.kind == kind and not x.is_boundary)
             points = {span for span in events if not span.duration}.difference(wrong)
             right = sorted([*subtract_spans(events, wrong), *points])
-            lanes.append(Lane(label, is_truth, right, wrong))
+            lanes.append(ComparedLane(label, is_truth, right, wrong))
     return lanes, sorted(errors, key=lambda error: (-round(error.span.duration, 3), error.span))
 
 
-def duration_of(part: ScoredRecording) -> float:
-    return max(
-        part.summary["duration"] or 0, *(end for _, end in part.summary["truth"]["spans"]), 1
-    )
+def to_json(part: ScoredRecording) -> Json:
+    """For static/js/reports/listen.js."""
 
-
-def to_json(outcomes: list[list]) -> Json:
     def pairs(spans: list[Span]) -> list[list[float]]:
         return [[span.start, span.end] for span in spans]
 
-    lanes, errors = compare(outcomes)
-    return {
-        "lanes": [[x.label, x.is_truth, pairs(x.right), pairs(x.wrong)] for x in lanes],
-        "errors": [[x.span.start, x.span.end, x.label, x.kind, x.is_boundary] for x in errors],
-    }
+    def system(lanes: list[ComparedLane], errors: list[WrongTime]) -> Json:
+        return {
+            "lanes": [[x.label, x.is_truth, pairs(x.right), pairs(x.wrong)] for x in lanes],
+            "errors": [[x.span.start, x.span.end, x.label, x.kind, x.is_boundary] for x in errors],
+        }
+
+    systems = [None if rows is None else system(*compare(rows)) for rows in part.outcomes]
+    return {"duration": _end(part), "spans": part.summary["truth"]["spans"], "systems": systems}
 
 
 def still_timelines(names: list[str], part: ScoredRecording) -> Iterator[Json]:
     """For the HTML file, which has no audio: each detector's lanes and its longest errors."""
-    end = duration_of(part)
+    end = _end(part)
     for name, outcomes in zip(names, part.outcomes, strict=True):
         if outcomes is None:
             continue
@@ -76,6 +75,11 @@ def still_timelines(names: list[str], part: ScoredRecording) -> Iterator[Json]:
             "boundary_count": len(found) - len(errors),
             "errors": errors[:MOST_ERRORS_LISTED],
         }
+
+
+def _end(part: ScoredRecording) -> float:
+    ends = [end for _, end in part.summary["truth"]["spans"]]
+    return max(part.summary["duration"] or 0, *ends, 1)
 
 
 def _path(spans: list[Span], duration: float) -> str:

@@ -1,3 +1,5 @@
+"""The forms that make a report and upload another system's output."""
+
 from typing import Any
 
 from django import forms
@@ -25,33 +27,26 @@ class OverlapForm(forms.Form):
     )
 
 
-class _Ids(forms.Field):
-    widget = forms.MultipleHiddenInput
-
-    def to_python(self, value: Any) -> list[int]:
-        return ids_in(value or ())
-
-
 class ReportForm(OverlapForm):
     """The page also sends each system's name, so that one deleted meanwhile can be named."""
 
     recording = RecordingsField("with-truth")
-    detector = _Ids(required=False)
-    system = _Ids(required=False)
+    detector = forms.Field(widget=forms.MultipleHiddenInput, required=False)
+    system = forms.Field(widget=forms.MultipleHiddenInput, required=False)
     title = forms.CharField(max_length=TITLE_LENGTH, required=False)
 
     def clean(self) -> None:
-        chosen, gone = [], []
+        chosen, gone = {}, []
         for field, rows in _offered().items():
-            known = rows.in_bulk(ids := self.cleaned_data.get(field, []))
-            chosen += [known[pk] for pk in ids if pk in known]
+            known = rows.in_bulk(ids := ids_in(self.cleaned_data[field] or ()))
+            chosen[field] = [known[pk] for pk in ids if pk in known]
             keys = (f"{field} {pk}" for pk in ids if pk not in known)
             gone += [self.data.get(key, key)[:TITLE_LENGTH] for key in keys]
         if gone:
             self.add_error("detector", f"Deleted meanwhile, and so unticked: {some(gone)}.")
-        elif not chosen:
+        elif not any(chosen.values()):
             self.add_error("detector", "Choose at least one detector.")
-        self.cleaned_data["systems"] = chosen
+        self.cleaned_data |= chosen
 
     def systems(self) -> list[tuple[str, System, bool]]:
         """Each one on offer, between its field's name and whether it is ticked."""
@@ -75,13 +70,10 @@ class _FilesInput(forms.FileInput):
     allow_multiple_selected = True
 
 
-class _Files(forms.Field):
-    widget = _FilesInput
-
-
 class SystemForm(forms.Form):
     name = LineField(max_length=SYSTEM_NAME_LENGTH, help_text="As reports should call it.")
-    output = _Files(
+    output = forms.Field(
+        widget=_FilesInput,
         help_text="One file, up to 500, or a zip, in any annotation format. Each is paired with the"
         " recording of the same file name or title; a table may name them in a column.",
         error_messages={"required": "Choose the system's output."},

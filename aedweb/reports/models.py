@@ -1,10 +1,13 @@
 """A report is a snapshot: nothing that later happens to its sources changes it."""
 
+from functools import cached_property
+
 from django.db import models
 
-from aedweb.detectors.models import VERSION_DIGITS
+from aedweb.detectors.models import Versioned
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import TITLE_LENGTH, Recording
+from aedweb.reports.snapshot import Snapshot
 from detection.core.errors import DetectionError
 from detection.core.events import Event, Span
 
@@ -17,7 +20,7 @@ class ReportError(DetectionError):
     """A report cannot be made from what was chosen."""
 
 
-class UploadedSystem(models.Model):
+class UploadedSystem(Versioned, models.Model):
     """Another system's output. It is no `Detector`, so nothing can ask it to analyse audio.
 
     It never changes once it is read, and `sha256` is of its events. A large upload is read by a
@@ -39,16 +42,12 @@ class UploadedSystem(models.Model):
         return self.name
 
     @property
-    def version(self) -> str:
-        return self.sha256[:VERSION_DIGITS]
-
-    @property
-    def versioned_name(self) -> str:
-        return f"{self.name} · {self.version}" if self.version else self.name
-
-    @property
     def state(self) -> str:
         return self.job.state if self.job else "done"
+
+    @property
+    def error(self) -> str:
+        return self.job.error if self.job else ""
 
 
 class SystemFile(models.Model):
@@ -104,6 +103,10 @@ class Report(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.results)
 
 
 class ScoredRecording(models.Model):

@@ -1,21 +1,21 @@
 """The job that scores a report's recordings and stores the snapshot. It changes nothing else."""
 
 from collections import Counter
-from collections.abc import Iterator
 from importlib.metadata import version
-from typing import Any
 
-from aedweb.common.formatting import label_name
+from aedweb.analyses.models.thresholds import tuned_labels
 from aedweb.detectors.models import Detector
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings.models import Recording
-from aedweb.reports import sources
+from aedweb.recordings.transcripts import transcribed
 from aedweb.reports.models import FORMAT_VERSION, Report, ReportError, ScoredRecording
-from aedweb.reports.sources import Choice, System, queue_missing_analyses, runnable, whole_choice
+from aedweb.reports.snapshot import Json
+from aedweb.reports.sources import Sources, System, load_analysis, load_truth
+from aedweb.reports.summary import caveats
 from aedweb.truth.models import GroundTruth
-from detection.core.events import SILENCE, Span, total_seconds
+from detection.core.events import SILENCE, TOKEN, Span, total_seconds
 from detection.evaluation.comparison import Comparison
-from detection.evaluation.evaluate import evaluate
+from detection.evaluation.evaluate import curves_of, evaluate
 from detection.evaluation.event_based import outcomes
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.scorecard import Scorecard, with_intervals
@@ -23,132 +23,93 @@ from detection.evaluation.time_based import confusion
 from detection.evaluation.tracks import Track
 from detection.evaluation.wording import some
 
-# What a reader must know before quoting a report's figures.
-
-MOST_FILE_WARNINGS = 5
-Summary = dict[str, Any]
-
-
-def caveats(recordings: list[Summary], detector_names: list[str]) -> Iterator[str]:
-    for index, name in enumerate(detector_names):
-        yield from _about_detector(recordings, index, name)
-    yield from _about_truth(recordings)
-
-
-def _about_detector(recordings: list[Summary], index: int, name: str) -> Iterator[str]:
-    def having(fact: str) -> list[Summary]:
-        return [each for each in recordings if (each["detectors"][index] or {}).get(fact)]
-
-    if absent := [each for each in recordings if not each["detectors"][index]]:
-        yield (
-            f"{name} has no output for {_titles(absent)}, so it is scored on"
-            f" {len(recordings) - len(absent)} of {len(recordings)} recordings."
-        )
-    if seen := having("trained_on_it"):
-        yield f"{name} was trained on {_titles(seen)}, so its figures are optimistic."
-    if wordless := having("tokens_without_words"):
-        yield (
-            f"{name} judged some reactive tokens in {_titles(wordless)} by sound alone, since that"
-            " time has not been transcribed."
-        )
-    if tuned := having("tuned"):
-        labels = in_label_order(x for each in tuned for x in each["detectors"][index]["tuned"])
-        where = "this file" if len(recordings) == 1 else f"these files ({_titles(tuned)})"
-        yield (
-            f"The thresholds of {name} were tuned on {where}, so its figures are optimistic for:"
-            f" {', '.join(map(label_name, labels))}."
-        )
-
-
-def _about_truth(recordings: list[Summary]) -> Iterator[str]:
-    corrected = GroundTruth.Source.CORRECTED
-    if made := [each for each in recordings if each["truth"]["source"] == corrected]:
-        yield (
-            f"The truth of {_titles(made)} was made by correcting a timeline, which favours the"
-            " detector that drew it."
-        )
-    if rough := [each for each in recordings if each["truth"]["approximate"]]:
-        yield (
-            f"The truth of {_titles(rough)} has only approximate times, which lowers the overlap"
-            " and collar figures most."
-        )
-    notes = [f"{x['title']}: {warning}" for x in recordings for warning in x["truth"]["warnings"]]
-    yield from notes[:MOST_FILE_WARNINGS]
-    if len(notes) > MOST_FILE_WARNINGS:
-        yield f"The JSON download lists all {len(notes)} warnings about the truth files."
-
-
-def _titles(recordings: list[Summary]) -> str:
-    return some([each["title"] for each in recordings])
-
-
-Json = dict[str, Any]
 Confusion = Counter[tuple[str, str]]
 
 
-def score_report(run: Run, report_id: int) -> None:
-    if not (report := Report.objects.filter(pk=report_id).first()):
+def score_report(run: Run) -> None:
+    reports = Report.objects.filter(job=run.job)
+    if not (report := reports.first()):
         raise Superseded
-    choice = _ready(run, report)
-    confusions: list[Confusion] = [Counter() for _ in choice.systems]
+    sources = _ready(run, report)
+    confusions: list[Confusion] = [Counter() for _ in sources.systems]
     cards, parts = [], []
-    for index, recording in enumerate(choice.recordings):
-        run.progress("Scoring")(index / len(choice.recordings))
-        card, part = _score(report, sources.load_truth(recording), choice.systems, confusions)
+    for index, recording in enumerate(sources.recordings):
+        run.progress("Scoring")(index / len(sources.recordings))
+        card, part = _score(report, load_truth(recording), sources.systems, confusions)
         cards.append(card)
         parts.append(part)
-    results = _pooled(Scorecard.join(cards), choice, [part.summary for part in parts], confusions)
+    summaries = [part.summary for part in parts]
+    results = _pooled(Scorecard.join(cards), sources.systems, summaries, confusions)
     with run.finishing():
         left = Recording.objects.only("pk").in_bulk(report.recording_ids)
         for part in parts:
             part.recording = left.get(part.summary["id"])
         ScoredRecording.objects.bulk_create(parts, batch_size=20)
-        Report.objects.filter(pk=report_id).update(results=results, format_version=FORMAT_VERSION)
+        reports.update(results=results, format_version=FORMAT_VERSION)
 
 
-def _ready(run: Run, report: Report) -> Choice:
-    choice = whole_choice(report)
-    for upload in choice.uploads:
+def _ready(run: Run, report: Report) -> Sources:
+    chosen = Sources.of(report)
+    if chosen.gone:
+        raise ReportError(f"Deleted, or without ground truth now: {some(chosen.gone)}.")
+    for upload in chosen.uploads:
         if upload.job and not upload.sha256:
-            raise ReportError(f"The output of “{upload}” could not be read. {upload.job.error}")
+            raise ReportError(f"The output of “{upload}” could not be read. {upload.error}")
     # An upgrade may have replaced a detector while the report waited.
-    if (detectors := runnable(choice.detectors, choice.recordings)) != choice.detectors:
-        choice = choice._replace(detectors=detectors)
+    if (sources := chosen.runnable()) != chosen:
         with run.committing():
-            Report.objects.filter(pk=report.pk).update(**choice.stored())
-            queue_missing_analyses(choice)
-    sources.wait_until_settled(choice)
-    return choice
+            Report.objects.filter(pk=report.pk).update(**sources.stored())
+            sources.queue_missing_analyses()
+    sources.wait_until_settled()
+    return sources
 
 
 def _score(
     report: Report, truth: GroundTruth, systems: list[System], confusions: list[Confusion]
 ) -> tuple[Scorecard, ScoredRecording]:
     reference = Track(truth.recording.title, truth.events, coverage=truth.coverage)
-    detections = [sources.load_detections(truth, system) for system in systems]
-    estimates: list[Track | dict] = [found.track if found else {} for found in detections]
-    card = evaluate(reference, *estimates, overlap=report.overlap)
-    summary = _describe(truth)
-    part = ScoredRecording(report=report, summary=summary, outcomes=[])
-    for found, system, total in zip(detections, card.systems, confusions, strict=True):
+    detections = [_detections(truth, system) for system in systems]
+    card = evaluate(reference, *(track or {} for track, _ in detections), overlap=report.overlap)
+    part = ScoredRecording(report=report, summary=_describe(truth), outcomes=[])
+    for (track, facts), system, total in zip(detections, card.systems, confusions, strict=True):
         own, rows = None, None
-        if found and (scored := system.parts[0]):
-            known = truth.coverage.only(scored.labels)
-            comparison = Comparison(reference.events, found.track.events, known)
+        if track and (scored := system.parts[0]):
+            comparison = Comparison(truth.events, track.events, truth.coverage.only(scored.labels))
             total.update(confusion(comparison))
             figures = with_intervals([scored.evaluation], scored.labels, report.overlap)
-            own, rows = found.facts | {"figures": figures}, _outcomes(comparison, report.overlap)
-        summary["detectors"].append(own)
+            own = facts | {"figures": figures}
+            rows = sorted(
+                [*_rounded(x.span), x.label, x.is_truth, x.kind, round(x.overlap, 3)]
+                for x in outcomes(comparison, report.overlap)
+            )
+        part.summary["detectors"].append(own)
         part.outcomes.append(rows)
     return card, part
 
 
-def _outcomes(comparison: Comparison, overlap: float) -> list[list]:
-    rows = (
-        [*_rounded(each.span), each.label, each.is_truth, each.kind, round(each.overlap, 3)]
-        for each in outcomes(comparison, overlap)
-    )
-    return sorted(rows)
+def _detections(truth: GroundTruth, system: System) -> tuple[Track | None, Json]:
+    """With facts for the recording's summary. An uploaded system may have no output."""
+    from detection.evaluation.thresholds import score_curves, unheard_tokens
+
+    recording = truth.recording
+    facts: Json = {"rules": None, "tuned": [], "trained_on_it": False}
+    if isinstance(system, Detector):
+        analysis = load_analysis(recording, system)
+        evidence, (rules, events) = analysis.load_evidence(), analysis.load_detections()
+        curves, tuned = score_curves(evidence, rules), tuned_labels(recording, system)
+        facts = {
+            "rules": rules.to_json(),
+            "tuned": [label for label in truth.labels if label in tuned],
+            "trained_on_it": recording.sha256 in system.trained_on,
+            "tokens_without_words": TOKEN in truth.labels
+            and bool(unheard_tokens(evidence, rules, transcribed(recording))),
+        }
+    elif output := system.outputs.filter(recording=recording).first():
+        events = output.events
+        curves = curves_of(events, system.labels) if system.has_scores else {}
+    else:
+        return None, facts
+    return Track(recording.title, events, labels=system.labels, curves=curves), facts
 
 
 def _describe(truth: GroundTruth) -> Json:
@@ -173,10 +134,10 @@ def _describe(truth: GroundTruth) -> Json:
 
 
 def _pooled(
-    card: Scorecard, choice: Choice, summaries: list[Json], confusions: list[Confusion]
+    card: Scorecard, systems: list[System], summaries: list[Json], confusions: list[Confusion]
 ) -> Json:
     covered = in_label_order(label for each in summaries for label in each["truth"]["labels"])
-    known = [_labels_of(system) for system in choice.systems]
+    known = [set(system.labels) for system in systems]
     comparison = dict(card.comparison)
     shared = comparison.pop("systems")
     detectors = [
@@ -192,21 +153,17 @@ def _pooled(
             ],
             "curves": card.systems[index].ranking.curves(),
         }
-        for index, system in enumerate(choice.systems)
+        for index, system in enumerate(systems)
     ]
     return {
         "aedweb_version": version("aedweb"),
         "labels": covered,
         "not_covered": in_label_order(set().union(*known) - {*covered, SILENCE}),
         "seconds_scored": round(sum(each["seconds_scored"] for each in summaries), 3),
-        "warnings": list(caveats(summaries, [each.versioned_name for each in choice.systems])),
+        "warnings": list(caveats(summaries, [each.versioned_name for each in systems])),
         "detectors": detectors,
         "comparison": comparison,
     }
-
-
-def _labels_of(system: System) -> set[str]:
-    return {*system.rules.labels, SILENCE} if isinstance(system, Detector) else set(system.labels)
 
 
 def _identity(system: System) -> Json:

@@ -17,10 +17,7 @@ class Snapshot:
         self.comparison: Json = results.get("comparison", {})
         self.differences: list[Json] = self.comparison.get("differences", [])
         self.compares = len(self.detectors) > 1
-
-    @property
-    def has_intervals(self) -> bool:
-        return bool(self.comparison)
+        self.has_intervals = bool(self.comparison)
 
     @cached_property
     def names(self) -> list[str]:
@@ -34,9 +31,17 @@ class Snapshot:
         names = [each["name"] for each in self.detectors]
         return names if len(set(names)) == len(names) else self.names
 
+    def figures(self, metric: str) -> list[Any]:
+        """Each detector's, or `None` where it has none of that metric."""
+        return [each["figures"].get(metric) for each in self.detectors]
+
+    def on_shared(self, metric: str) -> list[Any]:
+        """Each detector's totals over the labels and recordings that all of them have."""
+        return [each["on_shared_labels"].get(metric) for each in self.detectors]
+
     def rows(self, label: str, protocol: str = "segment") -> list[Json | None]:
         """Each detector's figures for a label, if it measures that."""
-        return [each["figures"][protocol]["labels"].get(label) for each in self.detectors]
+        return [each and each["labels"].get(label) for each in self.figures(protocol)]
 
     @cached_property
     def measured(self) -> list[str]:
@@ -63,14 +68,22 @@ class Snapshot:
         scopes = {(*x["not_measured"], None, *x.get("without_output", ())) for x in self.detectors}
         return len(scopes) == 1
 
+    @property
+    def headline(self) -> list[tuple[str, Json]]:
+        """Only figures over the same labels and recordings stand side by side."""
+        return list(zip(self.names, self.on_shared("segment"), strict=True))
+
+    @property
+    def headline_labels(self) -> str:
+        return listed(self.shared_labels)
+
     def best(self, metric: str, label: str) -> int | None:
         return best_system(self.differences, metric, label)
 
 
-def listed(labels: list[str], most: int = 9) -> str:
+def listed(labels: list[str]) -> str:
     """Labels' names within a sentence."""
-    names = [in_sentence(label) for label in labels[:most]]
-    return joined([*names, f"{len(labels) - most} more"] if len(labels) > most else names)
+    return joined([in_sentence(label) for label in labels])
 
 
 def in_sentence(label: str) -> str:
@@ -78,5 +91,6 @@ def in_sentence(label: str) -> str:
     return name if name == label else name.lower()
 
 
-def joined(parts: list[str]) -> str:
+def joined(parts: list[str], most: int = 9) -> str:
+    parts = [*parts[:most], f"{len(parts) - most} more"] if len(parts) > most else parts
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))

@@ -1,17 +1,16 @@
-"""The few sentences that a report opens with, and the paragraph that states its method."""
+"""A report in sentences: its verdict, findings, caveats and method."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from math import ceil, floor
-from typing import Any
 
-from aedweb.common.formatting import timespan
-from aedweb.reports.snapshot import Snapshot, in_sentence, joined, listed
+from aedweb.common.formatting import label_name, timespan
+from aedweb.reports.snapshot import Json, Snapshot, in_sentence, joined, listed
 from detection.evaluation.bootstrap import POOLED, winner
 from detection.evaluation.metrics import in_label_order
-from detection.evaluation.wording import TOO_LITTLE, figure, interval, resampling
+from detection.evaluation.wording import TOO_LITTLE, figure, interval, resampling, some
 
-Json = dict[str, Any]
+MOST_FILE_WARNINGS = 5
 MOST_LABELS_NAMED = 5
 # A recall from here up is "most", and a precision under the second is worth a warning.
 _GOOD, _POOR = 0.8, 0.6
@@ -25,9 +24,10 @@ def verdict(snapshot: Snapshot) -> str:
     rows = [x for x in snapshot.differences if (x["metric"], x["label"]) == ("segment", POOLED)]
     if not rows:
         return "These systems have no label and recording in common, so they cannot be compared."
-    scope = "" if snapshot.are_alike else f" on what all of them measure ({_scope(snapshot)})"
+    shared = f"{listed(snapshot.shared_labels)} in {_recordings(snapshot.comparison['recordings'])}"
+    scope = "" if snapshot.are_alike else f" on what all of them measure ({shared})"
     best = snapshot.best("segment", POOLED)
-    f1s = [each["on_shared_labels"]["segment"]["f1"] or 0 for each in snapshot.detectors]
+    f1s = [row["f1"] or 0 for row in snapshot.on_shared("segment")]
     leader = f1s.index(max(f1s)) if best is None else best
     own = [row for row in rows if leader in (row["first"], row["second"])] or rows
     undecided = [row for row in own if winner(row) is None]
@@ -57,16 +57,16 @@ def findings(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
 
 
 def method(snapshot: Snapshot, recordings: int) -> str:
-    results, figures = snapshot.results, snapshot.detectors[0]["figures"]
+    results, protocol = snapshot.results, snapshot.figures("segment")[0]["protocol"]
     sentences = [
         f"{joined(snapshot.names)} {'were' if snapshot.compares else 'was'} scored with aedweb"
-        f" {results['aedweb_version']} on {recordings} recording{'s' * (recordings != 1)}"
+        f" {results['aedweb_version']} on {_recordings(recordings)}"
         f" ({timespan(results['seconds_scored'])}), for the labels and the time that the ground"
         " truth covers. Counts are added over recordings.",
-        f"By segments: {_uncapitalised(figures['segment']['protocol'])}",
+        f"By segments: {protocol[:1].lower()}{protocol[1:]}",
     ]
     if snapshot.has_intervals:
-        bases = [each["figures"]["bootstrap"] for each in snapshot.detectors]
+        bases = snapshot.figures("bootstrap")
         distinct = dict.fromkeys(map(resampling, bases))
         named = (f"{name}: {resampling(x)}" for name, x in zip(snapshot.names, bases, strict=True))
         sentences += distinct if len(distinct) == 1 else named
@@ -76,6 +76,49 @@ def method(snapshot: Snapshot, recordings: int) -> str:
             " other excludes zero, on the recordings that all of them have."
         )
     return " ".join(sentences)
+
+
+def caveats(recordings: list[Json], names: list[str]) -> Iterator[str]:
+    """What a reader must know before quoting the figures."""
+    for index, name in enumerate(names):
+        yield from _about_detector(recordings, index, name)
+    if made := [x["title"] for x in recordings if x["truth"]["source"] == "corrected"]:
+        yield (
+            f"The truth of {some(made)} was made by correcting a timeline, which favours the"
+            " detector that drew it."
+        )
+    if rough := [x["title"] for x in recordings if x["truth"]["approximate"]]:
+        yield (
+            f"The truth of {some(rough)} has only approximate times, which lowers the overlap"
+            " and collar figures most."
+        )
+    notes = [f"{x['title']}: {warning}" for x in recordings for warning in x["truth"]["warnings"]]
+    yield from notes[:MOST_FILE_WARNINGS]
+    if len(notes) > MOST_FILE_WARNINGS:
+        yield f"The JSON download lists all {len(notes)} warnings about the truth files."
+
+
+def _about_detector(recordings: list[Json], index: int, name: str) -> Iterator[str]:
+    facts = [(each["title"], each["detectors"][index] or {}) for each in recordings]
+    if absent := [title for title, own in facts if not own]:
+        yield (
+            f"{name} has no output for {some(absent)}, so it is scored on"
+            f" {len(recordings) - len(absent)} of {len(recordings)} recordings."
+        )
+    if seen := [title for title, own in facts if own.get("trained_on_it")]:
+        yield f"{name} was trained on {some(seen)}, so its figures are optimistic."
+    if wordless := [title for title, own in facts if own.get("tokens_without_words")]:
+        yield (
+            f"{name} judged some reactive tokens in {some(wordless)} by sound alone, since that"
+            " time has not been transcribed."
+        )
+    if tuned := [title for title, own in facts if own.get("tuned")]:
+        labels = in_label_order(label for _, own in facts for label in own.get("tuned", ()))
+        where = "this file" if len(recordings) == 1 else f"these files ({some(tuned)})"
+        yield (
+            f"The thresholds of {name} were tuned on {where}, so its figures are optimistic for:"
+            f" {', '.join(map(label_name, labels))}."
+        )
 
 
 def _sentences(detector: Json) -> Iterator[str]:
@@ -98,7 +141,7 @@ def _sentences(detector: Json) -> Iterator[str]:
         counts = [
             f"{in_sentence(x)} ({rows[x]['recalled']} of {rows[x]['truth']} s found)" for x in rare
         ]
-        yield f"There is {TOO_LITTLE} for {_first_few(counts)}."
+        yield f"There is {TOO_LITTLE} for {joined(counts, MOST_LABELS_NAMED)}."
     if detector["not_measured"]:
         yield f"It does not know {listed(detector['not_measured'])}."
 
@@ -114,12 +157,9 @@ def _telling(rows: Json, ratio: str) -> list[str]:
 
 
 def _shares(rows: Json, labels: list[str], ratio: str) -> str:
-    return _first_few([f"{_share(rows[x], ratio)} of {in_sentence(x)}" for x in labels])
-
-
-def _first_few(parts: list[str]) -> str:
-    rest = len(parts) - MOST_LABELS_NAMED
-    return joined([*parts[:MOST_LABELS_NAMED], f"{rest} more"] if rest > 0 else parts)
+    return joined(
+        [f"{_share(rows[x], ratio)} of {in_sentence(x)}" for x in labels], MOST_LABELS_NAMED
+    )
 
 
 def _share(row: Json, ratio: str) -> str:
@@ -132,10 +172,5 @@ def _share(row: Json, ratio: str) -> str:
     return f"{value} ({floor(100 * ends[0])} to {ceil(100 * ends[1])})"
 
 
-def _scope(snapshot: Snapshot) -> str:
-    count = snapshot.comparison["recordings"]
-    return f"{listed(snapshot.shared_labels)} in {count} recording{'s' * (count != 1)}"
-
-
-def _uncapitalised(text: str) -> str:
-    return text[:1].lower() + text[1:]
+def _recordings(count: int) -> str:
+    return f"{count} recording{'s' * (count != 1)}"

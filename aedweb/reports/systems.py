@@ -14,9 +14,9 @@ from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings.models import Recording
 from aedweb.reports.models import ReportError, SystemFile, SystemOutput, UploadedSystem
+from aedweb.truth.annotations import typed_labels
 from aedweb.truth.models import GroundTruth, runs_past_end
 from detection.annotations.recordings import namesakes
-from detection.annotations.vocabulary import Meaning, usual_meaning
 from detection.core.errors import DetectionError
 from detection.evaluation.evaluate import has_scores
 from detection.evaluation.metrics import in_label_order
@@ -30,16 +30,16 @@ Files = Sequence[tuple[str, bytes]]
 
 
 def upload_system(
-    name: str, uploads: Sequence[File], *, labels: Sequence[str] = (), unit: str = ""
+    name: str, output: Sequence[File], labels: str = "", unit: str = ""
 ) -> UploadedSystem:
-    """`labels` adds those that the system knows and never detected."""
+    """`labels` adds those, between commas, that the system knows and never detected."""
     limit = f"An upload may hold {MAX_ZIP_BYTES // 2**20} MB, also when unzipped."
-    if sum(file.size for file in uploads) > MAX_ZIP_BYTES:
+    if sum(file.size for file in output) > MAX_ZIP_BYTES:
         raise ReportError(limit)
-    files = [(plain_text(file.name or ""), file.read()) for file in uploads]
+    files = [(plain_text(file.name or ""), file.read()) for file in output]
     if (size := sum(unpacked_size(*file) for file in files)) > MAX_ZIP_BYTES:
         raise ReportError(limit)
-    system = UploadedSystem(name=name, labels=list(labels))
+    system = UploadedSystem(name=name, labels=typed_labels(labels.split(","), {}))
     if size <= MOST_READ_AT_ONCE:
         outputs = _read(system, files, unit)
         twin = UploadedSystem.objects.filter(name=name, sha256=system.sha256).first()
@@ -61,12 +61,6 @@ def counted() -> QuerySet[UploadedSystem]:
     """Newest first, each with the number of `recordings` that it has output for."""
     systems = UploadedSystem.objects.select_related("job")
     return systems.annotate(recordings=Count("outputs")).order_by("-id")
-
-
-def split_labels(typed: str) -> list[str]:
-    """As a file's labels are read: "Laugh" is our laughter."""
-    written = filter(None, map(str.strip, typed.split(",")))
-    return [label for x in written for label in (usual_meaning(x) or Meaning((x,))).labels]
 
 
 def read_system(run: Run, system_id: int, unit: str) -> None:

@@ -1,11 +1,12 @@
 """A report's figures as tables, which the page, the HTML file, LaTeX and Markdown all set."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from aedweb.common.formatting import label_name, timespan
-from aedweb.reports.snapshot import Snapshot, listed
+from aedweb.reports.snapshot import Json, Snapshot, listed
 from detection.core.events import LAUGHTER, TOKEN
 from detection.evaluation.bootstrap import DIARIZATION, POOLED, winner
 from detection.evaluation.wording import (
@@ -18,12 +19,12 @@ from detection.evaluation.wording import (
     interval,
 )
 
-Json = dict[str, Any]
 _RATIOS = {
     "segment": ("f1", "recall", "precision", "error_rate"),
     "overlap": ("f1", "recall", "precision"),
     "collar": ("f1", "recall", "precision", "error_rate"),
 }
+_SHARED = "Pooled over shared labels"
 _ADVICE = {
     "overlap": "It is harsh where truth and detector cut one sound differently, as at each breath.",
     "collar": "It needs truth with exact edges.",
@@ -40,19 +41,12 @@ class Cell:
     is_best: bool = False
 
 
-class Row(NamedTuple):
-    """A row without cells was not measured."""
-
-    name: str
-    cells: list[Cell]
-
-
 @dataclass
 class Group:
-    """One label, or one way of summing up, with a row for each detector."""
+    """One label, or one way of summing up. A system's row without cells was not measured."""
 
     name: str
-    rows: list[Row]
+    rows: list[tuple[str, list[Cell]]]
     label: str = ""
 
 
@@ -66,6 +60,14 @@ class Table:
     corner: str = "Label"
     notes: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self.groups = [x for x in self.groups if any(cells for _, cells in x.rows)]
+        for cells in (cells for group in self.groups for _, cells in group.rows if cells):
+            cells += [Cell("")] * (len(self.columns) - len(cells))
+
+
+Cells = Callable[[Json], list[Cell]]
+
 
 def tables(snapshot: Snapshot) -> list[Table]:
     """Those in which something was measured, the most telling first."""
@@ -73,15 +75,13 @@ def tables(snapshot: Snapshot) -> list[Table]:
         _protocol(snapshot, "segment"),
         _differences(snapshot),
         _protocol(snapshot, "overlap"),
-        _frames(snapshot),
+        _measure(snapshot, "frames", ["Voice genders"], _genders),
         _reactions(snapshot),
         _protocol(snapshot, "collar"),
         _threshold_free(snapshot),
-        _speakers(snapshot),
-        _gender(snapshot),
+        _measure(snapshot, DIARIZATION, ["Missed", "False", "Confused"], _speaker_errors),
+        _measure(snapshot, "gender", [], lambda row: []),
     )
-    for table in every:
-        table.groups = [x for x in table.groups if any(row.cells for row in x.rows)]
     return [table for table in every if table.groups]
 
 
@@ -92,41 +92,42 @@ def _ratio(row: Json, name: str) -> Cell:
     return Cell(figure(value), (interval(row[key]) or TOO_LITTLE) if key in row else "")
 
 
+def _counted(row: Json, *ratios: str) -> list[Cell]:
+    counts = [Cell(f"{row[side]:,}") for side in ("truth", "found") if side in row]
+    return [*(_ratio(row, name) for name in ratios), *counts]
+
+
 def _group(
-    snapshot: Snapshot,
-    name: str,
-    cells: Sequence[list[Cell]],
-    best: int | None = None,
-    label: str = "",
+    snapshot: Snapshot, name: str, rows: Iterable[Any], cells: Cells, best: int | None = None
 ) -> Group:
-    """The `best` detector's first cell is marked."""
+    """`rows` has each system's figures, if any. The `best` one's first cell is marked."""
+    filled = [cells(row) if row else [] for row in rows]
     if best is not None:
-        cells[best][0].is_best = True
-    return Group(name, list(map(Row, snapshot.names, cells)), label)
+        filled[best][0].is_best = True
+    return Group(name, list(zip(snapshot.names, filled, strict=True)))
+
+
+def _by_label(snapshot: Snapshot, metric: str, cells: Cells, *, marked: bool) -> list[Group]:
+    groups = []
+    for label in snapshot.labels:
+        best = snapshot.best(metric, label) if marked else None
+        group = _group(snapshot, label_name(label), snapshot.rows(label, metric), cells, best)
+        groups.append(replace(group, label=label))
+    return groups
 
 
 def _protocol(snapshot: Snapshot, key: str) -> Table:
-    def cells(row: Json | None) -> list[Cell]:
-        if not row:
-            return []
-        counts = [Cell(f"{row[side]:,}" if side in row else "") for side in ("truth", "found")]
-        return [*(_ratio(row, name) for name in _RATIOS[key]), *counts]
+    def cells(row: Json) -> list[Cell]:
+        return _counted(row, *_RATIOS[key])
 
     def total(name: str, rows: list[Json], best: int | None = None) -> Group:
-        return _group(snapshot, name, [cells(x) if x["f1"] is not None else [] for x in rows], best)
+        return _group(snapshot, name, [row["f1"] is not None and row for row in rows], cells, best)
 
-    tallies = [each["figures"][key] for each in snapshot.detectors]
-    groups = [
-        _group(
-            snapshot, label_name(x), [*map(cells, snapshot.rows(x, key))], snapshot.best(key, x), x
-        )
-        for x in snapshot.labels
-    ]
+    tallies, groups = snapshot.figures(key), _by_label(snapshot, key, cells, marked=True)
     best, alike = snapshot.best(key, POOLED), snapshot.are_alike
     notes = []
     if not alike:
-        shared = [each["on_shared_labels"][key] for each in snapshot.detectors]
-        groups.append(total("Pooled over shared labels", shared, best))
+        groups.append(total(_SHARED, snapshot.on_shared(key), best))
         notes.append(
             f"The shared labels ({listed(snapshot.shared_labels) or 'none'}) are pooled over the"
             " recordings that every system has. The other totals cover different things for each"
@@ -142,127 +143,77 @@ def _protocol(snapshot: Snapshot, key: str) -> Table:
 
 
 def _differences(snapshot: Snapshot) -> Table:
-    found: dict[str, dict[tuple[int, int], dict[str, Cell]]] = {
-        x: {} for x in (*snapshot.labels, POOLED)
-    }
-    for row in snapshot.differences:
-        if row["label"] in found and row["metric"] in PROTOCOLS:
-            pair = found[row["label"]].setdefault((row["first"], row["second"]), {})
-            pair[row["metric"]] = _difference(row)
-    groups = [
-        Group(
-            "Pooled over shared labels" if label == POOLED else label_name(label),
-            [
-                Row(_pair(snapshot, *x), [cells.get(k, Cell("")) for k in PROTOCOLS])
-                for x, cells in pairs.items()
-            ],
-            "" if label == POOLED else label,
-        )
-        for label, pairs in found.items()
-    ]
+    groups = [Group(label_name(x), _pairs(snapshot, x, PROTOCOLS), x) for x in snapshot.labels]
+    groups.append(Group(_SHARED, _pairs(snapshot, POOLED, PROTOCOLS)))
     protocol = (
         "One system's F1 minus another's, on the recordings that all have. A difference is marked"
         " where its interval excludes zero; among many, one in twenty will do so by chance."
     )
-    return Table(
-        "differences", "Paired differences", protocol, ["Segments", "Overlap", "Collar"], groups
-    )
+    columns = ["Segments", "Overlap", "Collar"]
+    return Table("differences", "Paired differences", protocol, columns, groups)
 
 
-def _difference(row: Json) -> Cell:
-    text = f"{row['difference']:+.3f}".replace("-", "−")
-    note = interval(row["difference_interval"]) or TOO_LITTLE
-    return Cell(text, note, is_best=winner(row) is not None)
+def _pairs(snapshot: Snapshot, label: str, metrics: Iterable[str]) -> list[tuple[str, list[Cell]]]:
+    """A row for each pair of systems, with their difference by each of the metrics."""
+    found: dict[str, dict[str, Cell]] = defaultdict(dict)
+    for row in snapshot.differences:
+        if row["label"] == label and row["metric"] in metrics:
+            pair = f"{snapshot.names[row['first']]} minus {snapshot.names[row['second']]}"
+            text = f"{row['difference']:+.3f}".replace("-", "−")
+            note = interval(row["difference_interval"]) or TOO_LITTLE
+            found[pair][row["metric"]] = Cell(text, note, is_best=winner(row) is not None)
+    return [(pair, [cells.get(x, Cell("")) for x in metrics]) for pair, cells in found.items()]
 
 
-def _pair(snapshot: Snapshot, first: int, second: int) -> str:
-    return f"{snapshot.names[first]} minus {snapshot.names[second]}"
+def _measure(snapshot: Snapshot, key: str, columns: list[str], beside: Cells) -> Table:
+    """One figure for each system, with the cells of `columns` beside it."""
 
+    def cells(row: Json) -> list[Cell]:
+        if row[ratio] is None:
+            return []
+        return [_ratio(row, ratio), *beside(row), Cell(timespan(row["seconds"]))]
 
-def _measure(
-    snapshot: Snapshot, key: str, columns: list[str], cells: Iterator[list[Cell]]
-) -> Table:
-    """One figure for each detector, with `cells` for the columns beside it."""
-    title, ratio = MEASURES[key]
-    rows = [each["figures"][key] for each in snapshot.detectors]
-    full = [
-        [_ratio(row, ratio), *rest, Cell(timespan(row["seconds"]))]
-        if row[ratio] is not None
-        else []
-        for row, rest in zip(rows, cells, strict=True)
-    ]
+    (title, ratio), rows = MEASURES[key], snapshot.figures(key)
     protocol = max(rows, key=lambda row: row.get("gendered", 0))["protocol"]
-    group = _group(snapshot, "All", full, snapshot.best(key, POOLED))
-    first = "DER" if key == DIARIZATION else "Accuracy"
-    return Table(key, title, protocol, [first, *columns, "Time judged"], [group], corner="")
-
-
-def _frames(snapshot: Snapshot) -> Table:
-    rows = (each["figures"]["frames"] for each in snapshot.detectors)
-    cells = ([Cell("compared" if row["gendered"] else "merged")] for row in rows)
-    return _measure(snapshot, "frames", ["Voice genders"], cells)
-
-
-def _gender(snapshot: Snapshot) -> Table:
-    return _measure(snapshot, "gender", [], ([] for _ in snapshot.detectors))
-
-
-def _speakers(snapshot: Snapshot) -> Table:
-    rows = (each["figures"][DIARIZATION] for each in snapshot.detectors)
-    parts = ("missed", "false_alarm", "confused")
-    cells = ([Cell(figure(row[x] / (row["seconds"] or 1))) for x in parts] for row in rows)
-    table = _measure(snapshot, DIARIZATION, ["Missed", "False", "Confused"], cells)
-    differences = [
-        Row(_pair(snapshot, row["first"], row["second"]), [_difference(row), *[Cell("")] * 4])
-        for row in snapshot.differences
-        if row["metric"] == DIARIZATION
+    groups = [
+        _group(snapshot, "All", rows, cells, snapshot.best(key, POOLED)),
+        Group("Paired difference", _pairs(snapshot, POOLED, [key])),
     ]
-    table.groups.append(Group("Paired difference", differences))
-    return table
+    first = "DER" if key == DIARIZATION else "Accuracy"
+    return Table(key, title, protocol, [first, *columns, "Time judged"], groups, corner="")
+
+
+def _genders(row: Json) -> list[Cell]:
+    return [Cell("compared" if row["gendered"] else "merged")]
+
+
+def _speaker_errors(row: Json) -> list[Cell]:
+    return [
+        Cell(figure(row[x] / (row["seconds"] or 1))) for x in ("missed", "false_alarm", "confused")
+    ]
 
 
 def _reactions(snapshot: Snapshot) -> Table:
-    def cells(row: Json | None) -> list[Cell]:
-        return (
-            [_ratio(row, "f05"), Cell(f"{row['truth']:,}"), Cell(f"{row['found']:,}")]
-            if row
-            else []
-        )
-
-    groups = [
-        _group(snapshot, label_name(x), [*map(cells, snapshot.rows(x, "overlap"))], label=x)
-        for x in (LAUGHTER, TOKEN)
-        if x in snapshot.labels
-    ]
+    groups = _by_label(snapshot, "overlap", lambda row: _counted(row, "f05"), marked=False)
+    groups = [group for group in groups if group.label in (LAUGHTER, TOKEN)]
     protocol = "Events by overlap, with precision counting twice as much as recall."
     columns = ["F0.5", "True events", "Detected"]
     return Table("reactions", "Laughter and token F0.5 (Sumi)", protocol, columns, groups)
 
 
 def _threshold_free(snapshot: Snapshot) -> Table:
-    def totals(name: str, scores: list[Json | None]) -> Group:
-        keys = ("mean_average_precision", "psds1", "psds2")
-        return _group(
-            snapshot, name, [[_ratio(x, key) for key in keys] if x else [] for x in scores]
-        )
+    def totals(row: Json) -> list[Cell]:
+        return [_ratio(row, name) for name in ("mean_average_precision", "psds1", "psds2")]
 
-    def precision(scores: Json | None, label: str) -> list[Cell]:
-        row = scores and scores["labels"].get(label)
-        return [_ratio(row, "average_precision"), Cell(""), Cell("")] if row else []
-
-    own = [each["figures"].get("threshold_free") for each in snapshot.detectors]
-    groups = [
-        _group(snapshot, label_name(label), [precision(x, label) for x in own], label=label)
-        for label in snapshot.labels
-    ]
-    if snapshot.are_alike:
-        groups.append(totals("All labels", own))
-    else:
-        shared = [each["on_shared_labels"].get("threshold_free") for each in snapshot.detectors]
-        groups += [totals("Shared labels", shared), totals("Its own labels", own)]
+    key = "threshold_free"
+    own = snapshot.figures(key)
+    groups = _by_label(snapshot, key, lambda row: [_ratio(row, "average_precision")], marked=False)
+    if not snapshot.are_alike:
+        groups.append(_group(snapshot, "Shared labels", snapshot.on_shared(key), totals))
+    name = "All labels" if snapshot.are_alike else "Its own labels"
+    groups.append(_group(snapshot, name, own, totals))
     protocol = next((scores["protocol"] for scores in own if scores), "")
     columns = ["Average precision", "PSDS 1", "PSDS 2"]
     notes = [] if all(own) else [f"A system whose output has no scores is {NOT_MEASURED}."]
-    return Table(
-        "threshold-free", "PSDS and average precision", protocol, columns, groups, notes=notes
-    )
+    title = "PSDS and average precision"
+    return Table("threshold-free", title, protocol, columns, groups, notes=notes)

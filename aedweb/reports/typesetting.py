@@ -23,13 +23,13 @@ _ROWS_A_PAGE = 36
 
 
 def to_markdown(report: Report) -> str:
-    snapshot = Snapshot(report.results)
+    snapshot = report.snapshot
     blocks = [f"# {_markdown(report.title)}", *map(_markdown, _paragraphs(report, snapshot))]
     for table in tables(snapshot):
         head, names = _head(table, snapshot)
         lines = [_markdown_row(map(_markdown, head))]
         lines.append(_markdown_row(["---"] * names + ["---:"] * len(table.columns)))
-        for first, cells in _rows(table, snapshot, table.groups):
+        for first, cells in (x for group in table.groups for x in _rows(table, snapshot, group)):
             texts = [f"**{_markdown(x.text)}**" if x.is_best else _markdown(x.text) for x in cells]
             full = (f"{text} {_brackets(x)}".strip() for text, x in zip(texts, cells, strict=True))
             lines.append(_markdown_row([*map(_markdown, first), *full]))
@@ -39,7 +39,7 @@ def to_markdown(report: Report) -> str:
 
 def to_latex(report: Report) -> str:
     """A whole document that needs only booktabs and graphicx; each table can be copied alone."""
-    snapshot = Snapshot(report.results)
+    snapshot = report.snapshot
     blocks = [
         f"\\section*{{{_latex(report.title)}}}",
         *map(_latex, _paragraphs(report, snapshot)),
@@ -75,7 +75,7 @@ def _tabular(table: Table, snapshot: Snapshot, groups: list[Group]) -> Iterator[
     for index, group in enumerate(groups):
         if index == 0 or len(group.rows) > 1 or (groups[index - 1].label and not group.label):
             yield "\\midrule"
-        for first, cells in _rows(table, snapshot, [group]):
+        for first, cells in _rows(table, snapshot, group):
             # The braces keep a name that starts with [ or * from being read as an option.
             names_set = (f"{{{_latex(name)}}}" for name in first)
             yield " & ".join([*names_set, *map(_latex_cell, cells)]) + " \\\\"
@@ -99,22 +99,20 @@ def _caption(table: Table) -> str:
 
 def _head(table: Table, snapshot: Snapshot) -> tuple[list[str], int]:
     """The column titles, and how many of them are of names."""
-    names = [table.corner] * bool(table.corner) + ["System"] * _names_systems(table, snapshot)
+    names = _names(table, snapshot, table.corner, "System")
     return [*names, *table.columns], len(names)
 
 
-def _names_systems(table: Table, snapshot: Snapshot) -> bool:
-    return snapshot.compares or not table.corner
+def _names(table: Table, snapshot: Snapshot, group: str, system: str) -> list[str]:
+    if not table.corner:
+        return [system]
+    return [group, system] if snapshot.compares else [group]
 
 
-def _rows(
-    table: Table, snapshot: Snapshot, groups: list[Group]
-) -> Iterator[tuple[list[str], list[Cell]]]:
+def _rows(table: Table, snapshot: Snapshot, group: Group) -> Iterator[tuple[list[str], list[Cell]]]:
     unmeasured = [Cell(NOT_MEASURED), *[Cell("")] * (len(table.columns) - 1)]
-    for group in groups:
-        for index, row in enumerate(group.rows):
-            names = [group.name if index == 0 else ""] * bool(table.corner)
-            yield names + [row.name] * _names_systems(table, snapshot), row.cells or unmeasured
+    for index, (system, cells) in enumerate(group.rows):
+        yield _names(table, snapshot, "" if index else group.name, system), cells or unmeasured
 
 
 def _brackets(cell: Cell) -> str:

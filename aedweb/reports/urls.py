@@ -1,25 +1,24 @@
 from django.urls import path
 
-from aedweb.reports.views import reports, systems, thresholds
+from aedweb.reports import views
 
 app_name = "reports"
 urlpatterns = [
-    path("reports/", reports.list_reports, name="list"),
-    path("reports/new/", reports.new, name="new"),
-    path("reports/new/preview/", reports.preview, name="preview"),
-    path("reports/<int:pk>/", reports.show, name="report"),
-    path("reports/<int:pk>/progress", reports.progress, name="progress"),
-    path("reports/<int:pk>/outcomes/<int:part_pk>", reports.outcomes, name="outcomes"),
-    path("reports/<int:pk>/download/<slug:kind>", reports.download, name="download"),
-    path("reports/<int:pk>/repeat/", reports.repeat, name="repeat"),
-    path("reports/<int:pk>/delete/", reports.delete, name="delete"),
-    path("reports/<int:pk>/thresholds/", thresholds.propose, name="propose"),
-    path("reports/thresholds/<int:pk>/", thresholds.show, name="proposal"),
-    path("reports/thresholds/<int:pk>/progress", thresholds.progress, name="proposal_progress"),
-    path("reports/thresholds/<int:pk>/cancel/", thresholds.cancel, name="cancel_proposal"),
-    path("reports/thresholds/<int:pk>/apply/", thresholds.apply, name="apply"),
-    path("reports/thresholds/<int:pk>/undo/", thresholds.undo, name="undo"),
-    path("reports/systems/", systems.list_systems, name="systems"),
-    path("reports/systems/upload/", systems.upload, name="upload_system"),
-    path("reports/systems/<int:pk>/delete/", systems.delete, name="delete_system"),
+    path("reports/", views.list_reports, name="list"),
+    path("reports/new/", views.new, name="new"),
+    path("reports/new/preview/", views.preview, name="preview"),
+    path("reports/<int:pk>/", views.show, name="report"),
+    path("reports/progress/<int:job_pk>", views.progress, name="progress"),
+    path("reports/<int:pk>/outcomes/<int:part_pk>", views.outcomes, name="outcomes"),
+    path("reports/<int:pk>/download/<slug:kind>", views.download, name="download"),
+    path("reports/<int:pk>/repeat/", views.repeat, name="repeat"),
+    path("reports/<int:pk>/delete/", views.delete, name="delete"),
+    path("reports/<int:pk>/thresholds/", views.propose, name="propose"),
+    path("reports/thresholds/<int:pk>/", views.show_proposal, name="proposal"),
+    path("reports/thresholds/<int:pk>/cancel/", views.cancel_proposal, name="cancel_proposal"),
+    path("reports/thresholds/<int:pk>/apply/", views.apply, name="apply"),
+    path("reports/thresholds/<int:pk>/undo/", views.undo, name="undo"),
+    path("reports/systems/", views.list_systems, name="systems"),
+    path("reports/systems/upload/", views.upload_system, name="upload_system"),
+    path("reports/systems/<int:pk>/delete/", views.delete_system, name="delete_system"),
 ]

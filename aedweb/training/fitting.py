@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from django.core.files import File
@@ -17,24 +16,23 @@ from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings.files import sha256_of
 from aedweb.recordings.models import Recording, Show
 from aedweb.training.models import Training, Trial
-from aedweb.truth.reading import ParsedAnnotations, labels_in
-from aedweb.truth.store import truth_of
-from detection.adaptation import plan_labels
+from aedweb.truth.annotations import ParsedAnnotations, labels_in
+from aedweb.truth.store import truth_of, uploaded_part
+from detection.adaptation import Adaptation, adapt_and_test, plan_labels
 from detection.annotations import read_annotations
-from detection.annotations.mapping import to_events
-from detection.core.coverage import Coverage
 from detection.core.errors import ModelError, TrainingError
-from detection.core.events import Span
 from detection.core.runtime import Progress
 from detection.core.weights import Weights
 from detection.engines import builtin_weights
 from detection.engines.base import Example
 
-# Recordings with ground truth, from the library or from files, as examples to learn from.
+MOST_RECORDINGS = 500
 
 
 @dataclass(frozen=True)
 class AnnotatedAudio:
+    """A recording with ground truth, from the library or from files, to learn from."""
+
     title: str
     sha256: str
     example: Example
@@ -58,34 +56,20 @@ def from_files(
 
     title, duration = plain_text(audio.stem), probe(audio).duration
     recording = Recording(title=title, filename=audio.name, show=show, duration=duration)
-    reading = ParsedAnnotations.of(
-        recording, read_annotations(truth, unit, duration=duration), None
-    )
-    if reading is None:
+    annotations = read_annotations(truth, unit, duration=duration)
+    if not (parsed := ParsedAnnotations.of(recording, annotations, None)):
         raise TrainingError(f"{truth} covers several recordings, none named like {audio.name}.")
-    events = to_events(reading.annotations.rows, reading.mapping)
-    whole = Span(0.0, duration or max((event.span.end for event in events), default=0.0))
-    coverage = Coverage.of(labels_in(reading.mapping), reading.spans or [whole])
-    coverage = coverage.without(reading.annotations.unannotated_spans)
+    part = uploaded_part(parsed, labels_in(parsed.mapping), parsed.spans)
+    end = duration or max((event.span.end for event in part.events), default=0.0)
+    example = Example(lambda: _blocks(audio), part.events, part.coverage.cut(end))
     with audio.open("rb") as file:
-        sha256 = sha256_of(File(file))
-    return AnnotatedAudio(
-        title,
-        sha256,
-        Example(lambda: _blocks(audio), events, coverage),
-    )
+        return AnnotatedAudio(title, sha256_of(File(file)), example)
 
 
 def _blocks(path: Path) -> Iterable[np.ndarray]:
     from detection.audio.decode import AudioStream
 
     return AudioStream(path)
-
-
-if TYPE_CHECKING:
-    from detection.adaptation import Adaptation
-
-MOST_RECORDINGS = 500
 
 
 def start_training(
@@ -124,10 +108,8 @@ def fit(
     show: Show | None,
     stage: Callable[[str], Progress],
     threads: int | None = None,
-) -> "Adaptation":
+) -> Adaptation:
     """The outcome is measured against the default of `show`, which it is meant to replace."""
-    from detection.adaptation import adapt_and_test
-
     machine = runtime(on_download=stage("Downloading the model"), threads=threads)
     examples = [source.example for source in sources]
     return adapt_and_test(builtin_weights(engine), examples, machine, stage, _weights_to_beat(show))
@@ -142,7 +124,7 @@ def _weights_to_beat(show: Show | None) -> Weights | None:
 
 @transaction.atomic
 def store(
-    outcome: "Adaptation", sources: Sequence[AnnotatedAudio], name: str, show: Show | None
+    outcome: Adaptation, sources: Sequence[AnnotatedAudio], name: str, show: Show | None
 ) -> Detector:
     weights = replace(outcome.weights, trained_on=tuple(source.sha256 for source in sources))
     detector = Detector.objects.create_from(weights, name)

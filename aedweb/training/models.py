@@ -1,3 +1,5 @@
+"""Trainings under way, and what the finished ones measured."""
+
 from django.db import models
 
 from aedweb.detectors.models import NAME_LENGTH, Detector
@@ -29,7 +31,7 @@ class Training(models.Model):
 class Trial(models.Model):
     """What a detector learned from, and how a fit without the held-out time did on that time.
 
-    `changes` holds the fields of a `detection.adapt.adaptation.Change` for each label.
+    `changes` holds the fields of a `detection.adaptation.LabelChange` for each label.
     """
 
     detector = models.OneToOneField(Detector, models.CASCADE, related_name="trial")

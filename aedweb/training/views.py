@@ -1,7 +1,5 @@
 """The Detectors page."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
 
@@ -9,26 +7,33 @@ from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.db.models import prefetch_related_objects
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from aedweb.common.errors import error_response
+from aedweb.common.forms import ids_in
 from aedweb.detectors.models import BUILTIN_NAMES, NAME_LENGTH, Detector, set_show_default
 from aedweb.jobs import queue
 from aedweb.jobs.models import Job, State, Worker
 from aedweb.library.picker import RecordingsField
 from aedweb.recordings.models import Show
-from aedweb.training.detector_files import export_detector, import_detector
 from aedweb.training.fitting import start_training
-from aedweb.training.models import Training, Trial
+from aedweb.training.models import Training
 from aedweb.truth.models import GroundTruth
 from detection.adaptation import NOTICEABLE
 from detection.core.errors import ModelError, TrainingError
 from detection.engines import DEFAULT_ENGINE, ENGINES
 from detection.exports.episode import safe_filename
+
+PAGE = "training:detectors"
+PAGE_SIZE = 10
+ABOUT_ENGINES = {
+    "neural": "The most accurate, and the only one that tells speakers apart. Learns any label.",
+    "svm": "Seven signal features, one decision a second. Needs no download. Learns any label.",
+    "bic": "Cuts at change points, then names each piece. Needs no download. Its labels are fixed.",
+}
 
 
 class TrainingForm(forms.Form):
@@ -38,89 +43,23 @@ class TrainingForm(forms.Form):
     show = forms.ModelChoiceField(Show.objects.all(), required=False, empty_label="No show")
 
 
-class RenameForm(forms.Form):
-    name = forms.CharField(max_length=NAME_LENGTH)
-
-
-class DefaultsForm(forms.Form):
-    shows = forms.ModelMultipleChoiceField(Show.objects.all(), required=False)
-
-
-# What the Detectors page says about each detector and each unfinished training.
-
-ABOUT_ENGINES = {
-    "neural": "The most accurate, and the only one that tells speakers apart. Learns any label.",
-    "svm": "Seven signal features, one decision a second. Needs no download. Learns any label.",
-    "bic": "Cuts at change points, then names each piece. Needs no download. Its labels are fixed.",
-}
-
-
-@dataclass(frozen=True)
-class Card:
-    detector: Detector
-    trial: Trial | None
-
-    @property
-    def about(self) -> str:
-        return ABOUT_ENGINES[self.detector.engine]
-
-    @property
-    def labels(self) -> list[str]:
-        """None if the detector's file is gone."""
-        return list(self.detector.rules.labels) if self.detector.path.exists() else []
-
-    @property
-    def shows(self) -> list[Any]:
-        return [default.show for default in self.detector.show_defaults.all()]
-
-    @property
-    def rows(self) -> list[dict[str, Any]]:
-        changes = self.trial.changes if self.trial else []
-        return [change | {"gain": _gain(change)} for change in changes]
-
-    @property
-    def got_worse(self) -> bool:
-        return sum(row["gain"] or 0 for row in self.rows) < -NOTICEABLE
-
-
-def cards(detectors: Sequence[Detector]) -> list[Card]:
-    prefetch_related_objects(detectors, "trial", "show_defaults__show")
-    return [Card(detector, getattr(detector, "trial", None)) for detector in detectors]
-
-
-def job_text(job: Job) -> str:
-    if job.state == State.RUNNING:
-        return f"{job.stage or 'Starting'}… {job.progress:.0%}"
-    if job.state == State.FAILED:
-        return job.error
-    return "Waiting for a worker…" if job.active else "Cancelled."
-
-
-def _gain(change: dict[str, Any]) -> float | None:
-    if not change["events"] or change["after"] is None:
-        return None
-    gain = change["after"] - (change["before"] or 0)
-    return 0.0 if abs(gain) < NOTICEABLE else gain
-
-
-PAGE = "training:detectors"
-PAGE_SIZE = 10
-
-
 @require_http_methods(["GET", "HEAD", "POST"])
 def detectors(request: HttpRequest) -> HttpResponse:
-    if request.method != "POST":
-        form = TrainingForm(initial={"recordings": request.GET.getlist("recording")})
-        return _page(request, form)
-    form = TrainingForm(request.POST)
+    posted = request.POST if request.method == "POST" else None
+    form = TrainingForm(posted, initial={"recordings": request.GET.getlist("recording")})
     if form.is_valid():
         try:
             start_training(**form.cleaned_data)
+            return redirect(PAGE)
         except TrainingError as error:
             form.add_error(None, str(error))
-        else:
-            return redirect(PAGE)
-    return _page(request, form)
+    context = _listed(request) | {
+        "form": form,
+        "any_truth": GroundTruth.objects.exists(),
+        "any_show": Show.objects.exists(),
+        "engines": [(key, name, ABOUT_ENGINES[key]) for key, name in BUILTIN_NAMES.items()],
+    }
+    return render(request, "training/detectors.html", context)
 
 
 @require_safe
@@ -144,11 +83,10 @@ def dismiss(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
-    detector, form = _own_detector(pk), RenameForm(request.POST)
-    if not form.is_valid():
+    detector, name = _own_detector(pk), request.POST.get("name", "").strip()
+    if not 0 < len(name) <= NAME_LENGTH or "\0" in name:
         return error_response(request, 400, "A name is plain text of 1 to 200 characters.")
-    name = Detector.objects.unused_name(form.cleaned_data["name"], detector)
-    Detector.objects.filter(pk=pk).update(name=name)
+    Detector.objects.filter(pk=pk).update(name=Detector.objects.unused_name(name, detector))
     return redirect(PAGE)
 
 
@@ -167,12 +105,12 @@ def set_defaults(request: HttpRequest, pk: int) -> HttpResponse:
         chosen = set(detector.show_defaults.values_list("show", flat=True))
         context = {"detector": detector, "shows": Show.objects.all(), "chosen": chosen}
         return render(request, "training/defaults.html", context)
-    form = DefaultsForm(request.POST)
-    if not form.is_valid():
+    wanted = set(request.POST.getlist("shows"))
+    if len(shows := Show.objects.filter(pk__in=ids_in(wanted))) < len(wanted):
         return error_response(request, 400, "One of these shows no longer exists.")
     with transaction.atomic():
         detector.show_defaults.all().delete()
-        for show in form.cleaned_data["shows"]:
+        for show in shows:
             set_show_default(show, detector)
     return redirect(PAGE)
 
@@ -181,7 +119,7 @@ def set_defaults(request: HttpRequest, pk: int) -> HttpResponse:
 def export(request: HttpRequest, pk: int) -> HttpResponseBase:
     detector = get_object_or_404(Detector.objects.available(), pk=pk)
     try:
-        content = BytesIO(export_detector(detector))
+        content = BytesIO(detector.export())
     except (ModelError, FileNotFoundError):
         return error_response(request, 404, "This detector's file is missing or damaged.")
     return FileResponse(content, as_attachment=True, filename=f"{safe_filename(detector.name)}.npz")
@@ -192,7 +130,7 @@ def import_file(request: HttpRequest) -> HttpResponse:
     if (file := request.FILES.get("file")) is None:
         return error_response(request, 400, "Choose a detector file.")
     try:
-        messages.success(request, f"Imported “{import_detector(file)}”.")
+        messages.success(request, f"Imported “{Detector.objects.import_file(file)}”.")
     except ModelError as error:
         messages.error(request, f"{file.name} was not imported. {error}")
     return redirect(PAGE)
@@ -202,26 +140,46 @@ def _own_detector(pk: int) -> Detector:
     return get_object_or_404(Detector.objects.available().exclude(file=""), pk=pk)
 
 
-def _page(request: HttpRequest, form: TrainingForm) -> HttpResponse:
-    context = _listed(request) | {
-        "form": form,
-        "any_truth": GroundTruth.objects.exists(),
-        "any_show": Show.objects.exists(),
-        "engines": [(key, name, ABOUT_ENGINES[key]) for key, name in BUILTIN_NAMES.items()],
-    }
-    return render(request, "training/detectors.html", context)
-
-
 def _listed(request: HttpRequest) -> dict[str, Any]:
-    trainings, available = Training.objects.select_related("job"), Detector.objects.available()
+    trainings = Training.objects.select_related("job")
+    available = Detector.objects.available().prefetch_related("trial", "show_defaults__show")
     own = Paginator(available.exclude(file="").order_by("-pk"), PAGE_SIZE)
     page = own.get_page(request.GET.get("page"))
     builtin = sorted(available.filter(file=""), key=lambda x: ENGINES.index(x.engine))
     return {
-        "trainings": [(x, job_text(x.job)) for x in trainings],
+        "trainings": [(x, _status(x.job)) for x in trainings],
         "under_way": any(x.job.active for x in trainings),
         "no_worker": not Worker.objects.alive().exists(),
         "page": page,
-        "own": cards(list(page)),
-        "builtin": cards(builtin),
+        "own": [_card(detector) for detector in page],
+        "builtin": [_card(detector) for detector in builtin],
     }
+
+
+def _status(job: Job) -> str:
+    if job.state == State.RUNNING:
+        return f"{job.stage or 'Starting'}… {job.progress:.0%}"
+    if job.state == State.FAILED:
+        return job.error
+    return "Waiting for a worker…" if job.active else "Cancelled."
+
+
+def _card(detector: Detector) -> dict[str, Any]:
+    trial = getattr(detector, "trial", None)
+    rows = [change | {"gain": _gain(change)} for change in (trial.changes if trial else [])]
+    return {
+        "detector": detector,
+        "trial": trial,
+        "about": ABOUT_ENGINES[detector.engine],
+        "labels": list(detector.rules.labels) if detector.path.exists() else [],
+        "shows": [default.show for default in detector.show_defaults.all()],
+        "rows": rows,
+        "got_worse": sum(row["gain"] or 0 for row in rows) < -NOTICEABLE,
+    }
+
+
+def _gain(change: dict[str, Any]) -> float | None:
+    if not change["events"] or change["after"] is None:
+        return None
+    gain = change["after"] - (change["before"] or 0)
+    return 0.0 if abs(gain) < NOTICEABLE else gain

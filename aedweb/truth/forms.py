@@ -1,23 +1,40 @@
 """The forms that upload ground truth and say what it means."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 
 from aedweb.common.formatting import label_name
+from aedweb.truth.annotations import ParsedAnnotations, labels_in, typed_labels
 from aedweb.truth.models import AnnotationFile, TruthPart, runs_past_end
-from aedweb.truth.reading import ParsedAnnotations, labels_in, typed_labels
 from detection.annotations.mapping import IGNORED, SPEAKER_NAME, mapping_from_json
 from detection.annotations.times import parse_time
 from detection.annotations.vocabulary import Meaning
 from detection.core.clock import clock
-from detection.core.events import FEMALE, LABELS, MALE, MUSIC, SPEECH, Span
+from detection.core.events import (
+    FEMALE,
+    LABELS,
+    MALE,
+    MUSIC,
+    SPEECH,
+    Span,
+    merge_spans,
+    total_seconds,
+)
 
-# The meanings that the preview offers for a written label.
-
+STRIP_WIDTH = 400
+_MAX_SHARED_CHOICES = 12
+_UNITS = {
+    "s": "Seconds",
+    "ms": "Milliseconds",
+    "samples": "Samples",
+    "frames": "Frames or timecodes",
+}
+_COUNTED = ("samples", "frames")
+# The meanings that the preview offers for any written label.
 _OURS = (
     *(Meaning((label,)) for label in LABELS),
     Meaning((SPEECH,), FEMALE),
@@ -27,41 +44,35 @@ _OURS = (
 )
 
 
-def choices_for(written: str, others: Iterable[Meaning]) -> dict[str, Meaning]:
-    """By form value. `others` are meanings that this file or its show already uses."""
-    meanings = (*_OURS, *others, Meaning((written,)), IGNORED)
-    ignore_last = sorted(dict.fromkeys(meanings), key=lambda meaning: meaning == IGNORED)
-    return {value_of(meaning): meaning for meaning in ignore_last}
+def _is_ours(meaning: Meaning) -> bool:
+    return set(meaning.labels) <= set(LABELS)
 
 
-def value_of(meaning: Meaning) -> str:
+def _value_of(meaning: Meaning) -> str:
     if meaning in (IGNORED, SPEAKER_NAME):
         return "ignore" if meaning == IGNORED else "speaker"
-    if not set(meaning.labels) <= set(LABELS):
+    if not _is_ours(meaning):
         # A browser would rewrite line breaks in a value.
         return f"keep:{meaning.labels[0]!a}"
     return ":".join(filter(None, ["+".join(meaning.labels), meaning.gender]))
 
 
-def describe(meaning: Meaning, written: str) -> str:
+def _describe(meaning: Meaning, written: str) -> str:
     if meaning == IGNORED:
         return "Ignore"
     if meaning == SPEAKER_NAME:
         return "A speaker’s name"
-    if not set(meaning.labels) <= set(LABELS):
+    if not _is_ours(meaning):
         return "Keep as written" if meaning.labels == (written,) else f"“{meaning.labels[0][:40]}”"
     names = " and ".join(map(label_name, meaning.labels)).capitalize()
     return f"{names}, {meaning.gender} voice" if meaning.gender else names
 
 
-_MAX_SHARED_CHOICES = 12
-_UNITS = {
-    "s": "Seconds",
-    "ms": "Milliseconds",
-    "samples": "Samples",
-    "frames": "Frames or timecodes",
-}
-_COUNTED = ("samples", "frames")
+def _strip(spans: list[Span], length: float) -> str:
+    step = length / STRIP_WIDTH
+    shown = (span for span in merge_spans(spans, gap=step) if span.start < length)
+    bars = ((span.start / step, max(1.0, span.duration / step)) for span in shown)
+    return "".join(f"M{left:.1f} 0h{width:.1f}v1H{left:.1f}z" for left, width in bars)
 
 
 class TimeField(forms.CharField):
@@ -77,13 +88,8 @@ class TimeField(forms.CharField):
         return clock(value, 3).removesuffix(".000") if isinstance(value, float) else value
 
 
-class VersionForm(forms.Form):
-    """The version of the ground truth that the page was drawn from; 0 if there was none."""
-
+class DeleteForm(forms.Form):
     version = forms.IntegerField()
-
-
-class DeleteForm(VersionForm):
     part = forms.IntegerField(required=False)
 
 
@@ -120,9 +126,11 @@ class UnitForm(forms.Form):
         return f"{unit}@{round(rate, 4):.10g}" if unit in _COUNTED else unit
 
 
-class PreviewForm(VersionForm):
+class PreviewForm(forms.Form):
     """A meaning for each written label, and what the file covers."""
 
+    # Of the ground truth that the page was drawn from; 0 if there was none.
+    version = forms.IntegerField()
     labels = forms.MultipleChoiceField(
         choices=[(label, label_name(label)) for label in LABELS],
         required=False,
@@ -133,10 +141,10 @@ class PreviewForm(VersionForm):
     start = TimeField(label="From", required=False)
     end = TimeField(label="To", required=False)
 
-    def __init__(self, data: Any, reading: ParsedAnnotations, saved: TruthPart | None) -> None:
+    def __init__(self, data: Any, parsed: ParsedAnnotations, saved: TruthPart | None) -> None:
         """`saved` holds earlier answers for the same file, which the form starts from."""
-        mapping = reading.mapping | (mapping_from_json(saved.mapping) if saved else {})
-        spans = saved.coverage.spans if saved else reading.spans
+        mapping = parsed.mapping | (mapping_from_json(saved.mapping) if saved else {})
+        spans = saved.coverage.spans if saved else parsed.spans
         covered = saved.labels if saved else labels_in(mapping)
         initial: dict[str, Any] = {"labels": [label for label in covered if label in LABELS]}
         initial["own_labels"] = ", ".join(
@@ -146,27 +154,44 @@ class PreviewForm(VersionForm):
             start, end = float(spans[0].start), float(spans[-1].end)
             initial |= {"start": start or None, "end": end if end < math.inf else None}
         super().__init__(data, initial=initial, label_suffix="")
-        self.reading = reading
+        self.parsed = parsed
         self.fields["start"].widget.attrs["placeholder"] = "the start"
         self.fields["end"].widget.attrs["placeholder"] = "the end"
-        self.choices = self._add_meanings(mapping)
+        in_use = dict.fromkeys([*parsed.remembered.values(), *map(mapping.get, parsed.offered)])
+        shared = [x for x in in_use if x and not _is_ours(x)][:_MAX_SHARED_CHOICES]
+        self.choices = {
+            key: self._ask(f"meaning_{number}", key, mapping[key], shared)
+            for number, key in enumerate(parsed.offered)
+        }
 
-    def _add_meanings(self, mapping: dict[str, Meaning]) -> dict[str, dict[str, Meaning]]:
-        in_use = [
-            *self.reading.remembered.values(),
-            *map(mapping.__getitem__, self.reading.offered),
-        ]
-        shared = [*dict.fromkeys(each for each in in_use if not set(each.labels) <= set(LABELS))]
-        choices = {}
-        for number, key in enumerate(self.reading.offered):
-            written = key.removesuffix(" (tier)") or key
-            choices[key] = choices_for(written, [mapping[key], *shared[:_MAX_SHARED_CHOICES]])
-            self.fields[f"meaning_{number}"] = forms.ChoiceField(
-                choices=[(value, describe(each, written)) for value, each in choices[key].items()],
-                initial=value_of(mapping[key]),
-                widget=forms.Select({"data-meaning": ""}),
-            )
-        return choices
+    def _ask(self, name: str, key: str, now: Meaning, shared: list[Meaning]) -> dict[str, Meaning]:
+        """Adds a label's field. `shared` are meanings that this file or its show already uses."""
+        written = key.removesuffix(" (tier)") or key
+        meanings = [x for x in (*_OURS, now, *shared, Meaning((written,))) if x != IGNORED]
+        options = {_value_of(meaning): meaning for meaning in (*meanings, IGNORED)}
+        self.fields[name] = forms.ChoiceField(
+            choices=[(value, _describe(each, written)) for value, each in options.items()],
+            initial=_value_of(now),
+            widget=forms.Select({"data-meaning": ""}),
+        )
+        return options
+
+    def written_labels(self) -> Iterator[dict[str, Any]]:
+        """Each one's field and rows. `strip` is an SVG path of where they lie in the recording."""
+        parsed = self.parsed
+        ends = (row.span.end for row in parsed.annotations.rows)
+        length = parsed.recording.duration or max(ends, default=0.0) or 1.0
+        for number, key in enumerate(parsed.offered):
+            spans = [row.span for row in parsed.rows_by_label[key]]
+            yield {
+                "key": key,
+                "field": self[f"meaning_{number}"],
+                "count": len(spans),
+                "seconds": total_seconds(spans),
+                "strip": _strip(spans, length),
+                "example": parsed.rows_by_label[key][0],
+                "is_remembered": key in parsed.remembered,
+            }
 
     @property
     def chosen(self) -> dict[str, Meaning]:
@@ -178,7 +203,7 @@ class PreviewForm(VersionForm):
     @property
     def covered_labels(self) -> list[str]:
         """A label kept as written is covered by the file that brings it."""
-        kept = [x for x in labels_in(self.reading.mapping | self.chosen) if x not in LABELS]
+        kept = [x for x in labels_in(self.parsed.mapping | self.chosen) if x not in LABELS]
         return [*self.cleaned_data["labels"], *kept, *self.cleaned_data["own_labels"]]
 
     @property
@@ -196,5 +221,5 @@ class PreviewForm(VersionForm):
         for span in self.covered_spans:
             if span.duration <= 0:
                 self.add_error("end", "The span must end after it starts.")
-            elif runs_past_end(Span(0, span.start), self.reading.recording.duration):
+            elif runs_past_end(Span(0, span.start), self.parsed.recording.duration):
                 self.add_error("start", "The recording is over by then.")

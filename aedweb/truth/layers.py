@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from detection.core.coverage import Coverage
@@ -30,10 +32,7 @@ def flatten(layers: Sequence[Layer]) -> list[Event]:
 
 
 def sum_up(coverages: Iterable[Coverage]) -> Coverage:
-    total = Coverage()
-    for coverage in coverages:
-        total |= coverage
-    return total
+    return reduce(or_, coverages, Coverage())
 
 
 def deciding(coverages: Sequence[Coverage]) -> list[Coverage]:

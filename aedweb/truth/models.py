@@ -12,7 +12,7 @@ from django.db import models
 
 from aedweb.common.throttle import LARGE_BYTES, run_in_child
 from aedweb.recordings.models import TITLE_LENGTH, Recording, Show
-from aedweb.truth.layers import Layer, flatten, sum_up
+from aedweb.truth.layers import Layer, deciding, flatten, sum_up
 from detection.annotations import parse_annotations
 from detection.annotations.rows import Annotations, Row
 from detection.annotations.times import UnitError
@@ -20,22 +20,18 @@ from detection.core.clock import clock
 from detection.core.coverage import Coverage
 from detection.core.events import Event, Span
 
-# What was read from a file, as bytes that load several times faster than the file parses.
-
+FORMAT_VERSION = 1
+# Tools round their times, and decoders differ by a frame or two.
+END_TOLERANCE = 0.1
 _BESIDE_SPAN = attrgetter(*(field.name for field in fields(Row)[1:]))
 
 
-def read_packed(data: bytes, unit: str, duration: float | None) -> bytes:
-    """A large file is parsed in a process of its own, so that pages stay quick meanwhile."""
-    work = partial(_read_packed, data, unit, duration)
-    return run_in_child(work) if len(data) > LARGE_BYTES else work()
-
-
-def _read_packed(data: bytes, unit: str, duration: float | None) -> bytes:
+def _parse_and_pack(data: bytes, unit: str, duration: float | None) -> bytes:
     return pack(parse_annotations(data, unit, duration=duration))
 
 
 def pack(annotations: Annotations) -> bytes:
+    """As bytes that load several times faster than the file parses."""
     rows = {name: _columns(getattr(annotations, name)) for name in ("rows", "unannotated")}
     return zlib.compress(json.dumps(vars(annotations) | rows).encode(), 1)
 
@@ -55,11 +51,6 @@ def _columns(rows: tuple[Row, ...]) -> list[Any]:
 def _rows(columns: list[Any]) -> tuple[Row, ...]:
     starts, ends, *others = columns
     return tuple(map(Row, map(Span, starts, ends), *others))
-
-
-FORMAT_VERSION = 1
-# Tools round their times, and decoders differ by a frame or two.
-END_TOLERANCE = 0.1
 
 
 def runs_past_end(span: Span, duration: float | None) -> bool:
@@ -102,7 +93,9 @@ class AnnotationFile(models.Model):
         return self.name
 
     def parse(self) -> None:
-        self.parsed = read_packed(bytes(self.content), self.unit, self.recording.duration)
+        """A large file is parsed in a process of its own, so that pages stay quick meanwhile."""
+        work = partial(_parse_and_pack, bytes(self.content), self.unit, self.recording.duration)
+        self.parsed = run_in_child(work) if len(self.content) > LARGE_BYTES else work()
 
     def annotations(self) -> Annotations:
         if self.question:
@@ -117,8 +110,6 @@ class GroundTruth(models.Model):
 
     `version` changes at every save. The other fields sum the parts up, for lists.
     """
-
-    Source = Source
 
     recording = models.OneToOneField(Recording, models.CASCADE, related_name="ground_truth")
     version = models.BigIntegerField()
@@ -155,6 +146,13 @@ class GroundTruth(models.Model):
     @property
     def spans(self) -> list[Span]:
         return self.coverage.spans
+
+    @property
+    def parts_in_force(self) -> list[tuple["TruthPart", Coverage]]:
+        """Each part with what it decides."""
+        covered = self.spans
+        left = deciding([part.coverage.within(covered) for part in self.all_parts])
+        return list(zip(self.all_parts, left, strict=True))
 
     @property
     def warnings(self) -> list[str]:

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from aedweb.common.forms import plain_text
 from aedweb.recordings.models import Recording
+from aedweb.truth.annotations import ParsedAnnotations, labels_in, remembered_mapping, typed_labels
 from aedweb.truth.layers import deciding, renamed, same_voices, sum_up
 from aedweb.truth.models import (
     END_TOLERANCE,
@@ -20,7 +21,6 @@ from aedweb.truth.models import (
     TruthPart,
     runs_past_end,
 )
-from aedweb.truth.reading import ParsedAnnotations, labels_in, remembered_mapping
 from detection.annotations.mapping import LabelMapping, mapping_to_json, to_events
 from detection.annotations.rows import quoted
 from detection.annotations.times import UnitError
@@ -63,24 +63,23 @@ def attach_file(
     """
     file = _new_file(recording, filename, data, unit)
     whole = file.annotations()
-    reading = ParsedAnnotations.of(recording, whole, named)
-    if reading is None:
+    parsed = ParsedAnnotations.of(recording, whole, named)
+    if parsed is None:
         names = ", ".join(quoted(name[-40:]) for name in whole.recordings[:5])
         raise AnnotationError(
             f"The file covers {len(whole.recordings)} recordings, such as {names}, and no single"
             f" one is named like {quoted(named or recording.filename)}. Say which to use."
         )
-    labels = labels_in(reading.mapping) if labels is None else reading.meant_by(labels)
+    labels = labels_in(parsed.mapping) if labels is None else typed_labels(labels, parsed.mapping)
     if not labels:
         raise AnnotationError("The file holds no events. Say which labels it covers.")
-    outcome = "Only that time is covered." if spans is None else _WHOLE
-    notes = [f"{reading.span_note} {outcome}"] if not spans and reading.spans else []
-    part = _uploaded_part(
-        file, reading, {}, labels, reading.spans if spans is None else spans, notes
-    )
+    part = uploaded_part(parsed, labels, parsed.spans if spans is None else spans)
+    if parsed.spans and not spans:
+        outcome = "Only that time is covered." if spans is None else _WHOLE
+        part.warnings.append(f"{parsed.span_note} {outcome}")
     with transaction.atomic():
         file.save()
-        part.file = file
+        part.file, part.filename = file, file.name
         return _lay(_claim(recording), part, version, replace=replace)
 
 
@@ -104,7 +103,7 @@ def _new_file(recording: Recording, filename: str, data: bytes, unit: str) -> An
 
 def save_upload(
     file: AnnotationFile,
-    reading: ParsedAnnotations,
+    parsed: ParsedAnnotations,
     chosen: LabelMapping,
     *,
     labels: Sequence[str],
@@ -113,37 +112,36 @@ def save_upload(
     replace: bool = False,
 ) -> GroundTruth:
     """`chosen` holds a person's answers, which the recording's show remembers."""
-    part = _uploaded_part(file, reading, chosen, labels, spans, [])
+    part = uploaded_part(parsed, labels, spans, chosen)
+    part.file, part.filename = file, file.name
     with transaction.atomic():
-        truth = _claim(reading.recording)
+        truth = _claim(parsed.recording)
         if not AnnotationFile.objects.filter(pk=file.pk).exists():
             raise StaleTruth(_CHANGED)
         held = TruthPart.objects.filter(file=file)
         # New answers for a saved file change it where it lies, under any later corrections.
         part.pk = held.filter(source=Source.UPLOADED).values_list("pk", flat=True).first()
         held.filter(source=Source.CORRECTED).update(file=None)
-        _remember(reading, chosen)
+        _remember(parsed, chosen)
         return _lay(truth, part, version, replace=replace)
 
 
-def _uploaded_part(
-    file: AnnotationFile,
-    reading: ParsedAnnotations,
-    chosen: LabelMapping,
+def uploaded_part(
+    parsed: ParsedAnnotations,
     labels: Sequence[str],
     spans: Sequence[Span],
-    notes: list[str],
+    chosen: LabelMapping | None = None,
 ) -> TruthPart:
-    annotations, duration = reading.annotations, reading.recording.duration
-    coverage = _coverage(labels, spans, duration).without(annotations.unannotated_spans)
-    if not coverage.cut(duration or math.inf):
+    """What a file says, as a part that is not yet saved."""
+    annotations, duration = parsed.annotations, parsed.recording.duration
+    part = TruthPart(source=Source.UPLOADED, named=parsed.named, warnings=parsed.warnings)
+    part.coverage = _coverage(labels, spans, duration).without(annotations.unannotated_spans)
+    if not part.coverage.cut(duration or math.inf):
         raise AnnotationError("None of the covered time is both in the recording and annotated.")
     if duration and any(runs_past_end(x, duration) and x.end < math.inf for x in spans):
-        notes = [*notes, f"The covered time is cut to the recording's end, {clock(duration)}."]
-    part = TruthPart(source=Source.UPLOADED, file=file, filename=file.name, named=reading.named)
-    part.mapping, part.approximate = mapping_to_json(chosen), annotations.approximate
-    part.coverage, part.warnings = coverage, [*reading.warnings, *notes]
-    part.events = to_events(annotations.rows, reading.mapping | dict(chosen))
+        part.warnings.append(f"The covered time is cut to the recording's end, {clock(duration)}.")
+    part.mapping, part.approximate = mapping_to_json(chosen or {}), annotations.approximate
+    part.events = to_events(annotations.rows, {**parsed.mapping, **(chosen or {})})
     return part
 
 
@@ -262,13 +260,11 @@ def _summed_up(truth: GroundTruth) -> GroundTruth:
     return truth
 
 
-def _remember(reading: ParsedAnnotations, chosen: LabelMapping) -> None:
-    if not (show := reading.recording.show) or not chosen:
+def _remember(parsed: ParsedAnnotations, chosen: LabelMapping) -> None:
+    if not (show := parsed.recording.show) or not chosen:
         return
     stored, _ = ShowMapping.objects.select_for_update().get_or_create(show=show)
     mapping = remembered_mapping(show) | dict(chosen)
-    unusual = {
-        key: meaning for key, meaning in mapping.items() if meaning != reading.usual.get(key)
-    }
+    unusual = {key: meaning for key, meaning in mapping.items() if meaning != parsed.usual.get(key)}
     stored.mapping = mapping_to_json(unusual)
     stored.save()

@@ -1,3 +1,5 @@
+"""The pages that upload a recording's ground truth, preview it and delete it."""
+
 import io
 from collections import Counter
 from typing import Any
@@ -10,13 +12,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from aedweb.common.forms import ids_in
 from aedweb.common.throttle import in_turn_if_large
 from aedweb.recordings.models import Recording
 from aedweb.truth import store
-from aedweb.truth.forms import DeleteForm, PreviewForm, UnitForm
-from aedweb.truth.models import AnnotationFile, GroundTruth, TruthPart, past_end_warnings
-from aedweb.truth.preview import STRIP_WIDTH, listed_parts, listed_rows, written_labels
-from aedweb.truth.reading import ParsedAnnotations
+from aedweb.truth.annotations import ParsedAnnotations
+from aedweb.truth.forms import STRIP_WIDTH, DeleteForm, PreviewForm, UnitForm
+from aedweb.truth.models import AnnotationFile, GroundTruth, Source, TruthPart, past_end_warnings
 from detection.annotations import MAX_BYTES
 from detection.core.errors import AnnotationError
 from detection.exports.episode import safe_filename
@@ -53,7 +55,7 @@ def _upload_page(
     if truth:
         counts = Counter(event.label for event in truth.coverage.clip(truth.events))
         context["covered"] = [(label, counts[label]) for label in truth.labels]
-        context["parts"] = listed_parts(truth)
+        context["parts"] = truth.parts_in_force
     return render(request, "truth/upload.html", context, status=400 if error else 200)
 
 
@@ -80,20 +82,25 @@ def _preview(request: HttpRequest, file: AnnotationFile) -> HttpResponse:
         whole = context["whole"] = file.annotations()
     except AnnotationError as error:
         return render(request, "truth/preview.html", context | {"question": str(error)})
-    saved = TruthPart.objects.defer("event_rows").filter(file=file).first()
-    reading = ParsedAnnotations.of(
-        recording, whole, request.GET.get("named", saved.named if saved else "")
-    )
-    if reading is None:
+    parts = TruthPart.objects.filter(truth__recording=recording)
+    saved = parts.defer("event_rows").filter(file=file).first()
+    named = request.GET.get("named", saved.named if saved else "")
+    parsed = ParsedAnnotations.of(recording, whole, named)
+    if parsed is None:
         return render(request, "truth/preview.html", context)
     is_saving = request.method == "POST" and "unit" not in request.POST
-    form = PreviewForm(request.POST if is_saving else None, reading, saved)
+    form = PreviewForm(request.POST if is_saving else None, parsed, saved)
     if form.is_valid() and _save(file, form):
         return redirect(f"{reverse('reports:new')}?recording={recording.pk}")
-    others = (
-        truth.parts.exclude(file=file, source=truth.Source.UPLOADED).exists() if truth else False
-    )
-    context |= _shown(form) | {"has_other_parts": others}
+    spans = (row.span for row in parsed.annotations.rows)
+    context |= {
+        "form": form,
+        "parsed": parsed,
+        "warnings": [*past_end_warnings(spans, recording.duration), *parsed.warnings],
+        "rows": parsed.listed_rows(),
+        "strip_width": STRIP_WIDTH,
+        "has_other_parts": parts.exclude(file=file, source=Source.UPLOADED).exists(),
+    }
     return render(request, "truth/preview.html", context, status=400 if form.errors else 200)
 
 
@@ -112,7 +119,7 @@ def _save(file: AnnotationFile, form: PreviewForm) -> bool:
     try:
         store.save_upload(
             file,
-            form.reading,
+            form.parsed,
             form.chosen,
             labels=form.covered_labels,
             spans=form.covered_spans,
@@ -126,25 +133,12 @@ def _save(file: AnnotationFile, form: PreviewForm) -> bool:
     return not form.errors
 
 
-def _shown(form: PreviewForm) -> dict[str, Any]:
-    reading = form.reading
-    spans = (row.span for row in reading.annotations.rows)
-    return {
-        "form": form,
-        "reading": reading,
-        "warnings": [*past_end_warnings(spans, reading.recording.duration), *reading.warnings],
-        "written": written_labels(form),
-        "rows": listed_rows(reading),
-        "strip_width": STRIP_WIDTH,
-    }
-
-
 @require_safe
 def original(request: HttpRequest, pk: int) -> FileResponse:
     """The file that `file` names, or else the latest."""
     files = AnnotationFile.objects.filter(part__truth__recording=pk).defer("parsed")
-    if (chosen := request.GET.get("file", "")).isdecimal():
-        files = files.filter(pk=int(chosen[:18]))
+    if chosen := ids_in(request.GET.getlist("file")):
+        files = files.filter(pk__in=chosen)
     if not (file := files.order_by("pk").last()):
         raise Http404("This ground truth has no such file.")
     return FileResponse(

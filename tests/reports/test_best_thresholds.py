@@ -8,7 +8,7 @@ from aedweb.analyses.models.thresholds import inherit_thresholds, tuned_labels
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.transcripts import add_piece
-from aedweb.reports import tuning
+from aedweb.reports import threshold_search
 from aedweb.reports.models import Proposal, Report
 from aedweb.truth.store import attach_file
 from detection.core.events import Event, Span, Word
@@ -34,7 +34,7 @@ def act(logged_in):
 
 
 def proposed(report, **options):
-    proposal = tuning.propose(report, **options)
+    proposal = threshold_search.propose(report, **options)
     run_jobs_without_transcribing()
     return Proposal.objects.get(pk=proposal.pk)
 
@@ -167,7 +167,7 @@ def test_a_stale_proposal_changes_nothing(laughing, act, change):
 def test_an_automatic_transcript_does_not_make_a_proposal_stale(laughing):
     proposal = proposed(scored([recording := laughing()]))
     add_piece(recording, Transcript((Word(Span(1, 2), " Hello"),), (Span(0, 5),)))
-    assert tuning.is_current(proposal)
+    assert threshold_search.is_current(proposal)
 
 
 def test_cancelling_leaves_nothing_half_done_and_undo_spares_later_moves(laughing, act):
@@ -204,5 +204,5 @@ def test_the_promise_holds_for_labels_that_compete(transactional_db, corpus):
     rows = proposal.detectors[0]["labels"]
     assert all(after >= before for *_, before, after in rows)
     assert sum(after - before for *_, before, after in rows) > 0.05
-    tuning.apply(proposal)
+    threshold_search.apply(proposal)
     assert_promise_is_kept(proposal, newest())

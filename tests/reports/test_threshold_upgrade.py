@@ -10,7 +10,7 @@ from aedweb.analyses.models import Threshold
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
-from aedweb.reports import tuning
+from aedweb.reports import threshold_search
 from aedweb.reports.models import Proposal
 
 MIGRATION = "0004_tunings_become_origins"
@@ -68,7 +68,7 @@ def test_no_warning_and_no_way_back_is_lost(released):
     assert [x.is_applied for x in proposals] == [True, True, True, False, False]
     assert proposals[4].changes == [[recording.pk, old.pk, "wind", 0.34]]
     for proposal in proposals[:3]:
-        tuning.undo(proposal)
+        threshold_search.undo(proposal)
     assert in_force(new) == {
         "laughter": (0.3, False),
         "speech": (0.11, False),

@@ -49,7 +49,7 @@ def test_a_recording_without_output_is_named_and_one_without_events_is_missed(an
 def test_without_scores_there_is_no_curve_and_stated_labels_are_measured(annotated):
     recording = annotated(title="One")
     table = b"filename\tonset\toffset\tevent_label\nOne.wav\t20\t23\tlaughter\n"
-    report = scored([recording], [upload({"all.tsv": table}, labels=systems.split_labels("Music"))])
+    report = scored([recording], [upload({"all.tsv": table}, labels="Music")])
     assert {x: row["recall"] for x, row in figures(report)["labels"].items()} == {
         "music": 0,
         "laughter": 0.5,

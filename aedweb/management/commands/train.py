@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,10 @@ from aedweb.common.outputs import check_replaceable, writing
 from aedweb.common.progress import progress_bars
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording, Show
-from aedweb.training.detector_files import export_detector, is_detector_file
-from aedweb.training.fitting import (
-    AnnotatedAudio,
-    default_name,
-    fit,
-    from_files,
-    from_library,
-    store,
-)
+from aedweb.training import fitting
 from detection.annotations.times import UNIT_HELP
-from detection.core.errors import DetectionError
+from detection.core.errors import DetectionError, ModelError
+from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES
 
 FIGURES = ("before", "after", "events_before", "events_after")
@@ -68,13 +62,13 @@ class Command(BaseCommand):
                 check_replaceable(out, is_detector_file)
             sources = find_annotated(options["recordings"], options["truth"], show, options["unit"])
             with progress_bars() as stage:
-                outcome = fit(sources, engine, defaulting, stage)
-            name = options["name"] or default_name(sources, engine, show)
-            detector = store(outcome, sources, name, defaulting)
+                outcome = fitting.fit(sources, engine, defaulting, stage)
+            name = options["name"] or fitting.default_name(sources, engine, show)
+            detector = fitting.store(outcome, sources, name, defaulting)
             self.describe(detector)
             if out:
                 with writing(out, is_detector_file) as draft:
-                    draft.write_bytes(export_detector(detector))
+                    draft.write_bytes(detector.export())
         except (DetectionError, OSError) as error:
             raise CommandError(error) from error
 
@@ -92,6 +86,14 @@ class Command(BaseCommand):
         self.stdout.write(f"Added “{detector}”, fitted on all {timespan(trial.seconds)}.")
 
 
+def is_detector_file(content: bytes) -> bool:
+    try:
+        Weights.load(BytesIO(content))
+    except ModelError:
+        return False
+    return True
+
+
 def find_show(name: str | None) -> Show | None:
     if name is None:
         return None
@@ -102,7 +104,7 @@ def find_show(name: str | None) -> Show | None:
 
 def find_annotated(
     names: list[str], truths: list[Path], show: Show | None, unit: str | None
-) -> list[AnnotatedAudio]:
+) -> list[fitting.AnnotatedAudio]:
     files = [Path(name) for name in names if Path(name).is_file()]
     if len(files) != len(truths):
         raise CommandError(
@@ -112,10 +114,9 @@ def find_annotated(
     recordings = [find_recording(name) for name in names if Path(name) not in files]
     if show and not names:
         recordings = list(show.recordings.filter(ground_truth__isnull=False).order_by("pk"))
-    sources = [from_library(recording) for recording in recordings]
-    sources += [
-        from_files(audio, truth, show, unit) for audio, truth in zip(files, truths, strict=True)
-    ]
+    sources = [fitting.from_library(recording) for recording in recordings]
+    for audio, truth in zip(files, truths, strict=True):
+        sources.append(fitting.from_files(audio, truth, show, unit))
     if not sources:
         raise CommandError("Name recordings that have ground truth, or a --show that has some.")
     # The same audio twice would put the held-out time into the trial fit.

@@ -2,7 +2,6 @@
 
 import hashlib
 from functools import partial
-from typing import Any
 
 from django.db import transaction
 from django.db.models import F
@@ -17,42 +16,37 @@ from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript
-from aedweb.reports import sources
 from aedweb.reports.actions import repeat_report
 from aedweb.reports.models import Proposal, Report, ReportError
-from aedweb.reports.sources import Choice, still_there
+from aedweb.reports.snapshot import Json
+from aedweb.reports.sources import Sources, load_analysis, load_truth
 from aedweb.truth.models import GroundTruth
 from detection.evaluation.metrics import in_label_order
 
-Json = dict[str, Any]
 Change = tuple[int, int, str, float]
 
 
 @transaction.atomic
 def propose(report: Report, *, moves_hand_set: bool = False) -> Proposal:
-    choice, _ = still_there(report)
-    if not (report.results and choice.recordings and choice.detectors):
+    if not (report.results and Sources.of(report).can_be_tuned):
         raise ReportError(
             "This report has no detector and recording left whose thresholds can change."
         )
     job = enqueue(find_thresholds, title=f"Find thresholds for {report}", lane=Lane.REPORT)
-    proposal = Proposal.objects.create(report=report, job=job, moves_hand_set=moves_hand_set)
-    job.arguments = {"proposal_id": proposal.pk}
-    job.save(update_fields=["arguments"])
-    return proposal
+    return Proposal.objects.create(report=report, job=job, moves_hand_set=moves_hand_set)
 
 
-def find_thresholds(run: Run, proposal_id: int) -> None:
+def find_thresholds(run: Run) -> None:
     """Searches on today's truth, words and thresholds, whatever the report saw."""
-    proposal = Proposal.objects.filter(pk=proposal_id).first()
-    if not proposal or not proposal.report:
+    proposals = Proposal.objects.filter(job=run.job)
+    if not (proposal := proposals.first()) or not proposal.report:
         raise Superseded
-    choice, _ = still_there(proposal.report)
-    sources.wait_until_settled(choice)
-    basis = _basis(choice)
-    found = [_search(run, choice, each, proposal.moves_hand_set) for each in choice.detectors]
+    sources = Sources.of(proposal.report)
+    sources.wait_until_settled()
+    basis = _basis(sources)
+    found = [_search(run, sources, each, proposal.moves_hand_set) for each in sources.detectors]
     with run.finishing():
-        Proposal.objects.filter(pk=proposal_id).update(
+        proposals.update(
             basis=basis,
             changes=[change for changes, _ in found for change in changes],
             detectors=[shown for _, shown in found],
@@ -61,7 +55,7 @@ def find_thresholds(run: Run, proposal_id: int) -> None:
 
 def is_current(proposal: Proposal) -> bool:
     report = proposal.report
-    return report is not None and proposal.basis == _basis(still_there(report)[0])
+    return report is not None and proposal.basis == _basis(Sources.of(report))
 
 
 @transaction.atomic
@@ -71,7 +65,10 @@ def apply(proposal: Proposal) -> None:
     if proposal.is_applied:
         return
     if not (proposal.report and changes and is_current(proposal)):
-        raise ReportError("Thresholds, truth, words or analyses have changed since. Search again.")
+        raise ReportError(
+            "Nothing was changed. Thresholds, truth, words or analyses have changed since."
+            " Search again."
+        )
     origin = {"tuned": True, "search": proposal.job}
     rows = Threshold.objects.bulk_create(
         Threshold(recording_id=recording, detector_id=detector, label=label, value=value, **origin)
@@ -87,7 +84,7 @@ def undo(proposal: Proposal) -> int:
     """Returns how many thresholds stay as they are, because they have been moved since."""
     proposal, changes = _locked(proposal)
     if not (rows := list(proposal.job.thresholds.all())):
-        raise ReportError("None of this search's thresholds is in use.")
+        raise ReportError("Nothing was changed. None of this search's thresholds is in use.")
     in_force = Threshold.objects.filter(recording__in={x.recording_id for x in rows}).in_force()
     ours = [row for row in in_force if row.search_id == proposal.job_id]
     proposal.job.thresholds.all().delete()
@@ -105,37 +102,30 @@ def redraw(run: Run, recording_ids: list[int]) -> None:
 
 
 def _search(
-    run: Run, choice: Choice, detector: Detector, moves_hand_set: bool
+    run: Run, sources: Sources, detector: Detector, moves_hand_set: bool
 ) -> tuple[list[Change], Json]:
     from detection.evaluation.thresholds import TuningRecording, best_thresholds
 
-    analyses = [sources.load_analysis(recording, detector) for recording in choice.recordings]
-    hand_set = [
-        analysis.changed_thresholds.keys() - tuned_labels(analysis.recording, detector)
-        for analysis in analyses
-    ]
-    truths = [sources.load_truth(recording) for recording in choice.recordings]
-    trials = [
-        TuningRecording(
-            analysis.load_evidence,
-            partial(load_transcript, analysis.recording),
-            analysis.rules,
-            truth.events,
-            truth.coverage,
-            fixed=set() if moves_hand_set else own,
+    searched = []
+    for recording in sources.recordings:
+        analysis, truth = load_analysis(recording, detector), load_truth(recording)
+        by_hand = analysis.changed_thresholds.keys() - tuned_labels(recording, detector)
+        words, fixed = partial(load_transcript, recording), set() if moves_hand_set else by_hand
+        trial = TuningRecording(
+            analysis.load_evidence, words, analysis.rules, truth.events, truth.coverage, fixed
         )
-        for analysis, truth, own in zip(analyses, truths, hand_set, strict=True)
-    ]
-    best = best_thresholds(trials, run.progress(f"Trying thresholds of {detector}"[:100]))
+        searched.append((trial, analysis, by_hand))
+    progress = run.progress(f"Trying thresholds of {detector}"[:100])
+    best = best_thresholds([trial for trial, _, _ in searched], progress)
     changes, episodes = [], []
-    for analysis, trial, own in zip(analyses, trials, hand_set, strict=True):
+    for trial, analysis, by_hand in searched:
         moves = trial.moves(best.thresholds)
         changes += [(analysis.recording_id, detector.pk, *move) for move in moves.items()]
         episodes.append(
             {
                 "title": analysis.recording.title,
                 "is_shown": analysis.is_current,
-                "moves": [[x, trial.rules.thresholds[x], moves[x], x in own] for x in moves],
+                "moves": [[x, trial.rules.thresholds[x], moves[x], x in by_hand] for x in moves],
                 "kept": [x for x in trial.coverage.labels if x in trial.fixed],
             }
         )
@@ -146,13 +136,13 @@ def _search(
     return changes, {"name": detector.versioned_name, "labels": labels, "episodes": episodes}
 
 
-def _basis(choice: Choice) -> str:
-    ours = {"recording__in": choice.recordings, "detector__in": choice.detectors}
+def _basis(sources: Sources) -> str:
+    ours = {"recording__in": sources.recordings, "detector__in": sources.detectors}
     facts = [
         Analysis.objects.finished().filter(**ours).values_list("pk", "is_current"),
         [(*row.key, row.value) for row in Threshold.objects.filter(**ours).in_force()],
-        GroundTruth.objects.filter(recording__in=choice.recordings).values_list("pk", "version"),
-        sources.words_jobs(choice).values_list("pk", "state"),
+        GroundTruth.objects.filter(recording__in=sources.recordings).values_list("pk", "version"),
+        sources.words_jobs().values_list("pk", "state"),
     ]
     return hashlib.sha256(repr([sorted(rows) for rows in facts]).encode()).hexdigest()
 

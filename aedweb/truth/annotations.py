@@ -1,20 +1,17 @@
 """An annotation file as read for one recording, with what we would make of it unasked."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from typing import Self
 
 from aedweb.recordings.models import Recording, Show
-from aedweb.truth.models import ShowMapping
-from detection.annotations.mapping import (
-    IGNORED,
-    LabelMapping,
-    mapping_from_json,
-    suggest_mapping,
-)
+from aedweb.truth.models import ShowMapping, runs_past_end
+from detection.annotations.mapping import IGNORED, LabelMapping, mapping_from_json, suggest_mapping
 from detection.annotations.recordings import match_recording
-from detection.annotations.rows import Annotations, quoted, tidy
+from detection.annotations.rows import Annotations, Row, quoted, tidy
 from detection.annotations.vocabulary import Meaning, usual_meaning
 from detection.core.clock import clock
 from detection.core.events import LABELS, SPEECH, Span
@@ -22,6 +19,7 @@ from detection.core.events import LABELS, SPEECH, Span
 MAX_OFFERED_LABELS = 100
 # Speech is annotated throughout or not at all, so this much without any row was not listened to.
 _UNANNOTATED_SECONDS = 300
+_FIRST_ROWS, _LATE_ROWS = 200, 50
 
 
 def remembered_mapping(show: Show | None) -> dict[str, Meaning]:
@@ -53,9 +51,7 @@ class ParsedAnnotations:
     annotations: Annotations
 
     @classmethod
-    def of(
-        cls, recording: Recording, whole: Annotations, named: str | None
-    ) -> "ParsedAnnotations | None":
+    def of(cls, recording: Recording, whole: Annotations, named: str | None) -> Self | None:
         """`None` if the file covers several recordings and nothing says which this is."""
         if len(whole.recordings) < 2:
             return cls(recording, whole)
@@ -67,13 +63,17 @@ class ParsedAnnotations:
         return next(iter(self.annotations.recordings), "")
 
     @cached_property
-    def counts(self) -> Counter[str]:
-        return Counter(row.key for row in self.annotations.rows)
+    def rows_by_label(self) -> dict[str, list[Row]]:
+        rows = defaultdict(list)
+        for row in self.annotations.rows:
+            rows[row.key].append(row)
+        return dict(rows)
 
     @cached_property
     def offered(self) -> list[str]:
         """The written labels that a person is asked about, the most frequent first."""
-        return [key for key, _ in self.counts.most_common(MAX_OFFERED_LABELS)]
+        rows = self.rows_by_label
+        return sorted(rows, key=lambda key: -len(rows[key]))[:MAX_OFFERED_LABELS]
 
     @cached_property
     def usual(self) -> dict[str, Meaning]:
@@ -105,10 +105,6 @@ class ParsedAnnotations:
         end = last if duration - last > _UNANNOTATED_SECONDS else duration
         return [Span(start, end)] if 0 < end - start < duration else []
 
-    def meant_by(self, names: Iterable[str]) -> list[str]:
-        """The labels for names that a person typed, which may be spelled as in the file."""
-        return typed_labels(names, self.mapping)
-
     @property
     def warnings(self) -> list[str]:
         warnings = list(self.annotations.warnings)
@@ -124,6 +120,13 @@ class ParsedAnnotations:
                 f" {len(self._rare_and_unknown)}."
             )
         return warnings
+
+    def listed_rows(self) -> list[tuple[Row, bool]]:
+        """The first rows and then those past the recording's end, each with whether it is."""
+        rows, duration = self.annotations.rows, self.recording.duration
+        late = (row for row in rows[_FIRST_ROWS:] if runs_past_end(row.span, duration))
+        listed = (*rows[:_FIRST_ROWS], *islice(late, _LATE_ROWS))
+        return [(row, runs_past_end(row.span, duration)) for row in listed]
 
     @property
     def span_note(self) -> str:
