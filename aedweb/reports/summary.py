@@ -157,9 +157,8 @@ def _telling(rows: Json, ratio: str) -> list[str]:
 
 
 def _shares(rows: Json, labels: list[str], ratio: str) -> str:
-    return joined(
-        [f"{_share(rows[x], ratio)} of {in_sentence(x)}" for x in labels], MOST_LABELS_NAMED
-    )
+    shares = [f"{_share(rows[x], ratio)} of {in_sentence(x)}" for x in labels]
+    return joined(shares, MOST_LABELS_NAMED)
 
 
 def _share(row: Json, ratio: str) -> str:

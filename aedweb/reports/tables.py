@@ -188,9 +188,8 @@ def _genders(row: Json) -> list[Cell]:
 
 
 def _speaker_errors(row: Json) -> list[Cell]:
-    return [
-        Cell(figure(row[x] / (row["seconds"] or 1))) for x in ("missed", "false_alarm", "confused")
-    ]
+    parts = ("missed", "false_alarm", "confused")
+    return [Cell(figure(row[x] / (row["seconds"] or 1))) for x in parts]
 
 
 def _reactions(snapshot: Snapshot) -> Table:

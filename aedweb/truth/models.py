@@ -1,20 +1,15 @@
 """A recording's ground truth, and the files that it came from."""
 
-import json
-import zlib
 from collections.abc import Iterable
-from dataclasses import fields
 from functools import cached_property, partial
-from operator import attrgetter
-from typing import Any
 
 from django.db import models
 
 from aedweb.common.throttle import LARGE_BYTES, run_in_child
 from aedweb.recordings.models import TITLE_LENGTH, Recording, Show
 from aedweb.truth.layers import Layer, deciding, flatten, sum_up
-from detection.annotations import parse_annotations
-from detection.annotations.rows import Annotations, Row
+from aedweb.truth.packed import parse_and_pack, unpack
+from detection.annotations.rows import Annotations
 from detection.annotations.times import UnitError
 from detection.core.clock import clock
 from detection.core.coverage import Coverage
@@ -23,34 +18,6 @@ from detection.core.events import Event, Span
 FORMAT_VERSION = 1
 # Tools round their times, and decoders differ by a frame or two.
 END_TOLERANCE = 0.1
-_BESIDE_SPAN = attrgetter(*(field.name for field in fields(Row)[1:]))
-
-
-def _parse_and_pack(data: bytes, unit: str, duration: float | None) -> bytes:
-    return pack(parse_annotations(data, unit, duration=duration))
-
-
-def pack(annotations: Annotations) -> bytes:
-    """As bytes that load several times faster than the file parses."""
-    rows = {name: _columns(getattr(annotations, name)) for name in ("rows", "unannotated")}
-    return zlib.compress(json.dumps(vars(annotations) | rows).encode(), 1)
-
-
-def unpack(packed: bytes) -> Annotations:
-    stored = json.loads(zlib.decompress(packed))
-    stored |= {name: _rows(stored[name]) for name in ("rows", "unannotated")}
-    stored |= {name: tuple(stored[name]) for name in ("recordings", "warnings")}
-    return Annotations(**stored)
-
-
-def _columns(rows: tuple[Row, ...]) -> list[Any]:
-    starts, ends = [row.span.start for row in rows], [row.span.end for row in rows]
-    return [starts, ends, *zip(*map(_BESIDE_SPAN, rows), strict=True)]
-
-
-def _rows(columns: list[Any]) -> tuple[Row, ...]:
-    starts, ends, *others = columns
-    return tuple(map(Row, map(Span, starts, ends), *others))
 
 
 def runs_past_end(span: Span, duration: float | None) -> bool:
@@ -94,7 +61,7 @@ class AnnotationFile(models.Model):
 
     def parse(self) -> None:
         """A large file is parsed in a process of its own, so that pages stay quick meanwhile."""
-        work = partial(_parse_and_pack, bytes(self.content), self.unit, self.recording.duration)
+        work = partial(parse_and_pack, bytes(self.content), self.unit, self.recording.duration)
         self.parsed = run_in_child(work) if len(self.content) > LARGE_BYTES else work()
 
     def annotations(self) -> Annotations:

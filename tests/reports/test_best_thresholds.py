@@ -1,5 +1,6 @@
 import pytest
 from django.urls import reverse
+from playwright.sync_api import expect
 
 from aedweb.analyses.actions import submit
 from aedweb.analyses.models import Event as EventRow
@@ -192,6 +193,23 @@ def test_it_does_not_claim_to_redraw_an_episode_that_shows_another_detector(laug
     proposal = proposed(scored([recording], [Detector.objects.builtin()]))
     page = logged_in.get(reverse("reports:proposal", args=[proposal.pk])).text
     assert "shows another detector" in page and "redraws" not in page
+
+
+@pytest.mark.no_worker
+def test_searching_applying_and_undoing_in_the_browser(page, laughing):
+    report = scored([laughing()])
+    page.goto(reverse("reports:report", args=[report.pk]))
+    page.get_by_role("button", name="Find the best thresholds").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    run_jobs_without_transcribing()
+    page.get_by_role("button", name="Apply the best thresholds").dblclick()
+    expect(page.get_by_text("have been applied")).to_be_visible()
+    assert (Threshold.objects.count(), Report.objects.count()) == (1, 2)
+    page.get_by_role("button", name="Undo").dblclick()
+    expect(page.get_by_text("the earlier thresholds are back")).to_be_visible()
+    assert thresholds() == {}
+    page.go_back()
+    expect(page.get_by_role("button", name="Apply the best thresholds")).to_be_visible()
 
 
 def test_the_promise_holds_for_labels_that_compete(transactional_db, corpus):

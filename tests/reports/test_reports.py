@@ -232,10 +232,14 @@ def test_downloads_hold_the_figures_and_keep_titles_as_text(annotated, logged_in
 def test_the_form_makes_a_report_and_deleting_leaves_nothing(annotated, logged_in):
     recording = annotated()
     choices = {"recording": recording.pk, "detector": Detector.objects.builtin().pk}
-    assert logged_in.post(reverse("reports:new"), choices | {"overlap": 1}).status_code == 400
+    refused = logged_in.post(reverse("reports:new"), choices | {"overlap": 1})
+    assert (refused.status_code, list(refused.context["form"].errors)) == (400, ["overlap"])
     page = logged_in.post(reverse("reports:new"), choices | {"overlap": 0.2}, follow=True)
     assert "Queued" in page.text
+    progress = reverse("reports:progress", args=[Report.objects.get().job_id])
+    assert progress in page.text and "Queued" in logged_in.get(progress).text
     report = newest()
+    assert logged_in.get(progress)["HX-Refresh"] == "true"
     assert "more than 0.2" in figures(report)["protocol"]
     assert "Neural on Episode" in logged_in.get(reverse("reports:list")).text
     logged_in.post(reverse("reports:delete", args=[report.pk]))

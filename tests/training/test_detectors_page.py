@@ -131,6 +131,14 @@ def test_rename_default_and_delete(logged_in):
     logged_in.post(reverse("training:rename", args=[detector.pk]), {"name": "neural"})
     assert own_detectors()[0].name == "neural 2"
 
+    for name in (" ", "x" * 201, "a\0b"):
+        refused = logged_in.post(reverse("training:rename", args=[detector.pk]), {"name": name})
+        assert (refused.status_code, "1 to 200 characters" in refused.text) == (400, True)
+    for shows in ([morning.pk, 10**6], ["x"]):
+        refused = logged_in.post(reverse("training:defaults", args=[detector.pk]), {"shows": shows})
+        assert (refused.status_code, "no longer exists" in refused.text) == (400, True)
+    assert (own_detectors()[0].name, detector.show_defaults.count()) == ("neural 2", 0)
+
     for show in (evening, morning):
         logged_in.post(reverse("training:defaults", args=[detector.pk]), {"shows": show.pk})
     assert Detector.objects.default_for(morning) == detector

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from aedweb.recordings.models import Recording
 from aedweb.truth import store
 from aedweb.truth.layers import Layer, flatten
-from aedweb.truth.models import pack, unpack
+from aedweb.truth.packed import pack, unpack
 from detection.annotations import parse_annotations
 from detection.core.coverage import Coverage
 from detection.core.events import Event, Span

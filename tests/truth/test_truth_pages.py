@@ -36,6 +36,7 @@ def save(client, preview, **changes):
 def test_the_preview_flags_late_rows_keeps_text_as_text_and_saves_nothing(logged_in, recording):
     page = upload(logged_in, recording).text
     assert "1 row runs past the end of the recording (1:00)" in page
+    assert "4 rows" in page and page.count("data-meaning") == 4
     assert "&lt;b&gt;ident" in page and "<b>ident" not in page
     assert store.truth_of(recording) is None
 
@@ -88,6 +89,7 @@ def test_a_preview_does_not_overwrite_what_was_saved_meanwhile(logged_in, record
 def test_several_recordings_are_asked_about(logged_in, recording):
     question = upload(logged_in, recording, b"x.wav\t1\t2\tmusic\ny.wav\t3\t4\twind\n")
     assert "Which is this one?" in question.text and "form" not in question.context
+    assert "No single one is named like" in question.text
     save(logged_in, logged_in.get(question.wsgi_request.path, {"named": "y.wav"}))
     assert store.truth_of(recording).events == [Event(Span(3, 4), "wind")]
 
