@@ -1,6 +1,8 @@
 """Commands write into people's folders, and replace only what they wrote there themselves.
 
-The data directory keeps the hash of each file as it was written, so an edit by hand shows.
+A file is known by the hash of its content, wherever it lies. The hashes are listed in a hidden file
+beside the outputs, which goes wherever their folder goes, and in the data directory, which
+recognises a file that was taken out of its folder.
 """
 
 import hashlib
@@ -8,7 +10,8 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +19,8 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from detection.core.errors import DetectionError
+
+LIST_NAME = ".aedweb-outputs"
 
 
 def output_names(paths: list[Path]) -> dict[Path, str]:
@@ -49,16 +54,16 @@ def for_each_file(
 
 
 def is_own_output(path: Path, is_ours: Callable[[bytes], bool] | None = None) -> bool:
-    """`is_ours` judges by its content a file that this data directory has no record of."""
-    if (record := _record_of(path)).exists():
-        return record.read_text() == _digest(path)
-    return bool(is_ours and is_ours(path.read_bytes()))
+    """`is_ours` judges by its layout a file of which there is no record."""
+    if _is_recorded(path):
+        return True
+    return bool(is_ours and not _was_written(path) and is_ours(path.read_bytes()))
 
 
 def check_replaceable(target: Path, is_ours: Callable[[bytes], bool] | None = None) -> None:
     if not target.exists() or is_own_output(target, is_ours):
         return
-    was_ours = _record_of(target).exists()
+    was_ours = _was_written(target)
     cause = "was changed after aedweb wrote it" if was_ours else "was not written by aedweb"
     raise DetectionError(
         f"{target} {cause}, so it is left alone. Move it, or choose another --out."
@@ -67,7 +72,7 @@ def check_replaceable(target: Path, is_ours: Callable[[bytes], bool] | None = No
 
 def set_aside(target: Path, content: bytes) -> Path | None:
     """Keeps a copy of a file that only looks like our output: someone may have corrected it."""
-    if not target.exists() or _record_of(target).exists() or target.read_bytes() == content:
+    if not target.exists() or _is_recorded(target) or target.read_bytes() == content:
         return None
     names = (target.with_name(f"{target.name}.{number}.bak") for number in count(1))
     return Path(shutil.copy2(target, next(name for name in names if not name.exists())))
@@ -81,17 +86,52 @@ def writing(target: Path, is_ours: Callable[[bytes], bool] | None = None) -> Ite
     try:
         yield draft
         check_replaceable(target, is_ours)
-        digest, record = _digest(draft), _record_of(target)
-        record.parent.mkdir(exist_ok=True)
+        # First, so that no output is ever there without its record.
+        _record(_digest(draft), target)
         draft.replace(target)
-        record.write_text(digest)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _record_of(target: Path) -> Path:
-    name = hashlib.sha256(os.fsencode(target.resolve())).hexdigest()
-    return settings.DATA_DIR / "outputs" / name
+def _record(digest: str, target: Path) -> None:
+    _mark_of(digest).parent.mkdir(exist_ok=True)
+    _mark_of(digest).touch()
+    if (line := os.fsencode(f"{digest}  {target.name}\n")) not in _list_beside(target):
+        # In a shared folder, the list may be another user's.
+        with suppress(PermissionError), target.with_name(LIST_NAME).open("ab") as listed:
+            listed.write(line)
+
+
+def _is_recorded(path: Path) -> bool:
+    digest = _digest(path)
+    return (
+        _mark_of(digest).exists()
+        or digest.encode() in _list_beside(path)
+        or digest in _digests_of_0_2(settings.DATA_DIR).values()
+    )
+
+
+def _was_written(path: Path) -> bool:
+    """Whether an output once had this name here, whatever the file holds now."""
+    place = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
+    listed = os.fsencode(f"  {path.name}\n") in _list_beside(path)
+    return listed or place in _digests_of_0_2(settings.DATA_DIR)
+
+
+def _mark_of(digest: str) -> Path:
+    return settings.DATA_DIR / "written" / digest
+
+
+def _list_beside(path: Path) -> bytes:
+    with suppress(FileNotFoundError, PermissionError):
+        return path.with_name(LIST_NAME).read_bytes()
+    return b""
+
+
+@cache
+def _digests_of_0_2(data_folder: Path) -> dict[str, str]:
+    """That release named each record after the hash of the output's absolute path."""
+    return {record.name: record.read_text() for record in data_folder.glob("outputs/*")}
 
 
 def _digest(path: Path) -> str:

@@ -16,7 +16,7 @@ def test_the_best_clip_of_a_real_show_comes_levelled_and_with_subtitles(corpus, 
     write_clip(corpus / "broadcasts/tonight-show-chat.opus", [Span(30, 54)], source, "wav")
     options = ["--top", "1", "--format", format, "--shape", "square", "--show", "Tonight"]
     call_command("clips", source, "--out", out, *options, stdout=StringIO())
-    assert sorted(path.name for path in out.iterdir()) == [f"chat-01.{format}", "chat-01.srt"]
+    assert sorted(path.name for path in out.glob("[!.]*")) == [f"chat-01.{format}", "chat-01.srt"]
     assert len((out / "chat-01.srt").read_text().split(" --> ")) > 2
     loudness, peak = meter(out / f"chat-01.{format}")
     assert (loudness, peak < -1) == (pytest.approx(-16, abs=1), True)

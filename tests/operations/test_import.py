@@ -1,3 +1,4 @@
+import hashlib
 import os
 import shutil
 import signal
@@ -10,6 +11,9 @@ from aedweb.common.outputs import writing
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth.models import GroundTruth
+from detection.core.errors import DetectionError
+from detection.core.events import Event, Span
+from detection.exports.rows import is_analysis_output, to_tsv
 from tests.support.audio import tones, write_wav
 
 MUSIC = "0\t1\tmusic\n"
@@ -102,14 +106,67 @@ def test_detections_are_never_taken_for_ground_truth(db, tmp_path, capsys):
     assert "ignored a.tsv: aedweb's own detections" in capsys.readouterr().out
 
 
-def test_own_captions_are_ground_truth_only_once_someone_has_edited_them(db, tmp_path):
-    tree(tmp_path, {"a.wav": 1, "b.wav": 2})
-    for name in ("a.srt", "b.srt"):
-        with writing(tmp_path / name) as draft:
-            draft.write_text(captions := "1\n00:00:00,100 --> 00:00:00,900\n[music]\n")
-    (tmp_path / "b.srt").write_text(captions.replace("music", "laughter"))
-    call_command("import", tmp_path)
-    assert truths() == {"b.wav": ("b.srt", ["laughter"])}
+CAPTIONS = "1\n00:00:00,100 --> 00:00:00,900\n[music]\n"
+EVENTS = to_tsv([Event(Span(0.1, 0.9), "music")])
+
+
+def write(path, text):
+    with writing(path, is_analysis_output) as draft:
+        draft.write_text(text)
+
+
+def write_as_0_2(path, text, data):
+    path.write_text(text)
+    place, content = (hashlib.sha256(str(x).encode()).hexdigest() for x in (path.resolve(), text))
+    tree(data, {f"outputs/{place}": content})
+
+
+@pytest.mark.parametrize("move", ["none", "rename", "copy", "other machine"])
+def test_own_output_is_ground_truth_only_once_someone_has_edited_it(db, settings, tmp_path, move):
+    folder = tree(tmp_path / "out", {f"{name}.wav": seed for seed, name in enumerate("abcd")})
+    settings.DATA_DIR = tree(tmp_path / "data", {"here": ""})
+    for name, text in {
+        "a.srt": CAPTIONS,
+        "b.srt": CAPTIONS,
+        "c.tsv": EVENTS,
+        "d.tsv": EVENTS,
+    }.items():
+        write(folder / name, text)
+        if name[0] in "bd":
+            (folder / name).write_text(text.replace("music", "laughter"))
+    if move == "rename":
+        folder = folder.rename(tmp_path / "renamed")
+    elif move != "none":
+        folder = shutil.copytree(folder, tmp_path / "copy", copy_function=shutil.copyfile)
+    if move == "other machine":
+        settings.DATA_DIR = tree(tmp_path / "other", {"there": ""})
+
+    call_command("import", folder)
+    assert truths() == {"b.wav": ("b.srt", ["laughter"]), "d.wav": ("d.tsv", ["laughter"])}
+    for name in ("a.srt", "c.tsv"):
+        write(folder / name, "Replaced")
+    for name in ("b.srt", "d.tsv"):
+        with pytest.raises(DetectionError, match="was changed after aedweb wrote it"):
+            write(folder / name, "Replaced")
+        assert "laughter" in (folder / name).read_text()
+
+
+@pytest.mark.parametrize("release", ["0.2", "this"])
+def test_output_that_leaves_its_folder_is_still_known(db, settings, tmp_path, release):
+    settings.DATA_DIR = data = tree(tmp_path / "data", {"here": ""})
+    audio, out = tree(tmp_path / "audio", {"a.wav": 1}), tmp_path / "talk.srt"
+    write_as_0_2(out, CAPTIONS, data) if release == "0.2" else write(out, CAPTIONS)
+    out.rename(audio / "a.srt")
+    call_command("import", audio)
+    assert truths() == {}
+
+
+def test_an_edit_of_what_0_2_wrote_is_left_alone(settings, tmp_path):
+    settings.DATA_DIR = tmp_path / "data"
+    write_as_0_2(out := tmp_path / "a.tsv", EVENTS, settings.DATA_DIR)
+    out.write_text(EVENTS.replace("music", "laughter"))
+    with pytest.raises(DetectionError, match="was changed after aedweb wrote it"):
+        write(out, "Replaced")
 
 
 def test_folders_give_shows_and_dates(db, tmp_path):

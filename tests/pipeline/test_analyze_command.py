@@ -23,7 +23,7 @@ def test_a_bad_file_is_reported_and_the_rest_still_run(tmp_path):
     )
     assert done.returncode == 1
     assert "empty.mp3: " in done.stderr and "absent.mp3: " in done.stderr
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["tune-2.tsv", "tune.tsv"]
+    assert sorted(path.name for path in tmp_path.glob("out/[!.]*")) == ["tune-2.tsv", "tune.tsv"]
     header, *rows = (tmp_path / "out/tune.tsv").read_text().splitlines()
     assert header == "onset\toffset\tevent_label\tspeaker\tgender\tscore"
     assert "music" in [row.split("\t")[2] for row in rows]
