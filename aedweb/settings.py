@@ -1,30 +1,92 @@
 """Every setting that a user may change comes from the environment; see docs/deployment.md."""
 
+import os
+import secrets
+import tempfile
+from contextlib import suppress
 from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfoNotFoundError
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
+from tzlocal import get_localzone_name
 
-from aedweb import environment
 from detection.core.environment import data_folder, folder, text
 from detection.core.runtime import Runtime, usable_cores
 
+
+def _count(name: str, default: int) -> int:
+    value = text(name, str(default))
+    if not value.isdecimal() or int(value) < 1:
+        raise ImproperlyConfigured(f"AEDWEB_{name} must be a whole number above 0, not {value!r}.")
+    return int(value)
+
+
+def _flag(name: str) -> bool:
+    value = text(name, "0")
+    if value not in {"0", "1"}:
+        raise ImproperlyConfigured(f"AEDWEB_{name} must be 0 or 1, not {value!r}.")
+    return value == "1"
+
+
+def _url(name: str, *schemes: str) -> str:
+    value = text(name)
+    if value and not value.startswith(tuple(f"{scheme}://" for scheme in schemes)):
+        # The value is left out, as it may hold a password.
+        raise ImproperlyConfigured(f"AEDWEB_{name} must start with {schemes[0]}://")
+    return value
+
+
+def _time_zone() -> str:
+    try:
+        return get_localzone_name() or "UTC"
+    except ZoneInfoNotFoundError:
+        # The machine's files disagree, which is no reason not to start.
+        return "UTC"
+
+
+def _make_private(path: Path) -> Path:
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if path.stat().st_mode & 0o077:
+            path.chmod(0o700)
+    except OSError as error:
+        raise ImproperlyConfigured(f"aedweb cannot keep its data in {path}: {error}") from error
+    return path
+
+
+def _secret_key(path: Path) -> str:
+    """The key in the file, made on first use. Of processes that start together, one wins."""
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            with suppress(FileExistsError):
+                os.link(draft.name, path)
+    return path.read_text().strip()
+
+
+def _package_folder(name: str) -> Path:
+    """Found without importing the package, which would slow every command's start."""
+    spec = find_spec(name)
+    assert spec and spec.origin, f"{name} is not installed"
+    return Path(spec.origin).parent
+
+
 # Data
 
-DATA_DIR = environment.make_private(data_folder())
+DATA_DIR = _make_private(data_folder())
 SECRET_KEY_FILE = DATA_DIR / "secret_key"
-SECRET_KEY = text("SECRET_KEY") or environment.secret_key(SECRET_KEY_FILE)
+SECRET_KEY = text("SECRET_KEY") or _secret_key(SECRET_KEY_FILE)
 
 MEDIA_ROOT = folder("MEDIA_DIR", DATA_DIR / "media")
 # Unfinished files lie on the same disk as the media, so that finishing one is a rename.
 # Workers sweep this folder, so it has a name that nobody else would use.
-SCRATCH_DIR = environment.make_private(
-    environment.make_private(MEDIA_ROOT) / "tmp" / "aedweb-scratch"
-)
+SCRATCH_DIR = _make_private(_make_private(MEDIA_ROOT) / "tmp" / "aedweb-scratch")
 FILE_UPLOAD_TEMP_DIR = SCRATCH_DIR
 FILE_UPLOAD_HANDLERS = [
     "django.core.files.uploadhandler.MemoryFileUploadHandler",
@@ -35,13 +97,13 @@ FILE_UPLOAD_PERMISSIONS = 0o600
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 MAX_UPLOAD_BYTES = 4 * 2**30
-VIDEO_BYTES = environment.count("VIDEO_MB", 2000) * 2**20
+VIDEO_BYTES = _count("VIDEO_MB", 2000) * 2**20
 
 _database: dict[str, Any] = {
     "ENGINE": "django.db.backends.sqlite3",
     "NAME": DATA_DIR / "db.sqlite3",
 }
-if _database_url := environment.url("DATABASE_URL", "postgresql", "postgres", "sqlite"):
+if _database_url := _url("DATABASE_URL", "postgresql", "postgres", "sqlite"):
     try:
         _database = dict(dj_database_url.parse(_database_url))
     except ValueError as error:
@@ -78,30 +140,30 @@ AFTER_REBUILD: list[str] = [
 ]
 
 BROKER_URL = (
-    environment.url("BROKER_URL", "redis", "rediss", "redis+socket", "sqla+sqlite")
+    _url("BROKER_URL", "redis", "rediss", "redis+socket", "sqla+sqlite")
     or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
 )
-CORES = environment.count("CORES", usable_cores())
-JOB_TIMEOUT = timedelta(seconds=environment.count("JOB_TIMEOUT", 20))
+CORES = _count("CORES", usable_cores())
+JOB_TIMEOUT = timedelta(seconds=_count("JOB_TIMEOUT", 20))
 FEED_PRIVATE_HOSTS = text("FEED_PRIVATE_HOSTS").lower().replace(",", " ").split()
 
 # Address
 
 DEBUG = False
-PUBLIC_URL = environment.url("URL", "https", "http").rstrip("/")
+PUBLIC_URL = _url("URL", "https", "http").rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
-    _url = urlsplit(PUBLIC_URL)
-    if not _url.hostname or _url.path:
+    _public = urlsplit(PUBLIC_URL)
+    if not _public.hostname or _public.path:
         raise ImproperlyConfigured("AEDWEB_URL must look like https://audio.example.org")
-    ALLOWED_HOSTS.append(f"[{_url.hostname}]" if ":" in _url.hostname else _url.hostname)
+    ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 TRUSTED_PROXY = text("TRUSTED_PROXY", "127.0.0.1" if PUBLIC_URL else "")
 HTTPS = PUBLIC_URL.startswith("https://")
 SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HTTPS
 SECURE_HSTS_INCLUDE_SUBDOMAINS = HTTPS
 # Leaving the browsers' preload list takes months, so Django's advice to join it is silenced.
-SECURE_HSTS_PRELOAD = environment.flag("HSTS_PRELOAD")
+SECURE_HSTS_PRELOAD = _flag("HSTS_PRELOAD")
 SILENCED_SYSTEM_CHECKS = ["security.W021"]
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if HTTPS else 0
 SECURE_REDIRECT_EXEMPT = ["^healthz$"]
@@ -153,15 +215,8 @@ MIDDLEWARE = [
 ]
 ROOT_URLCONF = "aedweb.urls"
 CSRF_FAILURE_VIEW = "aedweb.common.errors.csrf_failure"
-TIME_ZONE = environment.time_zone()
+TIME_ZONE = _time_zone()
 USE_I18N = False
-
-
-def _package_folder(name: str) -> Path:
-    """Found without importing the package, which would slow every command's start."""
-    spec = find_spec(name)
-    assert spec and spec.origin, f"{name} is not installed"
-    return Path(spec.origin).parent
 
 
 # A wheel holds templates/ and static/ inside the package; a checkout has them beside it.

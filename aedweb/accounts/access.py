@@ -13,8 +13,6 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 
 from aedweb.common.errors import error_response, from_script
 
-# Who may do what, enforced in one place for every page.
-
 READ_ONLY_GROUP = "read-only"
 READ_ONLY_MESSAGE = "Your account is read-only."
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
@@ -57,9 +55,8 @@ class AccessMiddleware(LoginRequiredMiddleware):
             if from_script(request):
                 return error_response(request, 401, "You are logged out. Reload the page.")
             return self.handle_no_permission(request, view_func)
-        own_account = (
-            request.resolver_match and request.resolver_match.view_name in OWN_ACCOUNT_VIEWS
-        )
+        match = request.resolver_match
+        own_account = match and match.view_name in OWN_ACCOUNT_VIEWS
         if request.method not in SAFE_METHODS and not own_account and not can_edit(request.user):
             raise PermissionDenied(READ_ONLY_MESSAGE)
         return None
@@ -78,14 +75,12 @@ class EndLockout:
         reset(username=user.get_username())
 
 
-# The one-time link that creates the first account.
-
-
 def is_first_run() -> bool:
     return not User.objects.exists()
 
 
 def setup_path() -> str:
+    """The one-time link that creates the first account."""
     return reverse("accounts:setup", args=[_token()])
 
 

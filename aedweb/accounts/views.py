@@ -1,23 +1,70 @@
-from collections.abc import Callable
+"""Logging in, the first account, and the administrators' page of accounts."""
+
 from functools import wraps
 from typing import Any
 
+from django import forms
 from django.contrib import messages
+from django.contrib.auth import forms as auth_forms
 from django.contrib.auth import login
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.models import User
 from django.contrib.messages.views import SuccessMessageMixin
 from django.core.exceptions import BadRequest, PermissionDenied
-from django.db import transaction
-from django.http import Http404, HttpRequest, HttpResponse
+from django.db import models, transaction
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse_lazy
 from django.views.decorators.http import require_POST
 
-from aedweb.accounts import access, forms
+from aedweb.accounts import access
+from aedweb.common.refusals import View
 
-View = Callable[..., HttpResponse]
+PASSWORD_HELP = "At least 8 characters, and not a common password."
+
+
+class Role(models.TextChoices):
+    EDITOR = "editor", "Editor"
+    READ_ONLY = "read-only", "Read-only"
+    ADMINISTRATOR = "administrator", "Administrator"
+
+
+def role_of(user: User) -> Role:
+    if user.is_superuser:
+        return Role.ADMINISTRATOR
+    return Role.EDITOR if access.can_edit(user) else Role.READ_ONLY
+
+
+def set_role(user: User, role: str) -> None:
+    user.is_superuser = role == Role.ADMINISTRATOR
+    user.save(update_fields=["is_superuser"])
+    access.set_read_only(user, role == Role.READ_ONLY)
+
+
+class PlainHelp(forms.Form):
+    """Django's own help for these fields is a long HTML list."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, field in self.fields.items():
+            field.help_text = PASSWORD_HELP if name.endswith("password1") else ""
+
+
+class FirstAccountForm(PlainHelp, auth_forms.UserCreationForm):
+    pass
+
+
+class AccountForm(FirstAccountForm):
+    role = forms.ChoiceField(choices=Role)
+
+
+class OwnPasswordForm(PlainHelp, auth_forms.PasswordChangeForm):
+    pass
+
+
+class NewPasswordForm(PlainHelp, auth_forms.SetPasswordForm):
+    pass
 
 
 class Login(auth_views.LoginView):
@@ -30,7 +77,7 @@ class Login(auth_views.LoginView):
 
 class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
     template_name = "accounts/password.html"
-    form_class = forms.OwnPasswordForm
+    form_class = OwnPasswordForm
     success_url = reverse_lazy("library:library")
     success_message = "Your password was changed."
 
@@ -40,18 +87,18 @@ class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
 def setup(request: HttpRequest, token: str) -> HttpResponse:
     if not access.opens_setup(token):
         raise Http404
-    form = forms.FirstAccountForm(request.POST or None)
+    form = FirstAccountForm(request.POST or None)
     if not form.is_valid():
         return render(request, "accounts/setup.html", {"form": form})
     user = form.save()
-    forms.set_role(user, forms.Role.ADMINISTRATOR)
+    set_role(user, Role.ADMINISTRATOR)
     login(request, user, backend="django.contrib.auth.backends.ModelBackend")
     return redirect("library:library")
 
 
 def for_administrators(view: View) -> View:
     @wraps(view)
-    def checked(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+    def checked(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
         if not request.user.is_superuser:
             raise PermissionDenied("Only an administrator can manage accounts.")
         return view(request, **kwargs)
@@ -61,15 +108,15 @@ def for_administrators(view: View) -> View:
 
 @for_administrators
 def list_accounts(request: HttpRequest) -> HttpResponse:
-    form = forms.AccountForm(request.POST or None)
+    form = AccountForm(request.POST or None)
     form.fields["username"].widget.attrs.pop("autofocus", None)
     if form.is_valid():
         with transaction.atomic():
-            forms.set_role(form.save(), form.cleaned_data["role"])
+            set_role(form.save(), form.cleaned_data["role"])
         messages.success(request, f"{form.instance} can now log in.")
         return redirect("accounts:list")
-    accounts = [(user, forms.role_of(user)) for user in User.objects.order_by("username")]
-    context = {"form": form, "accounts": accounts, "roles": forms.Role.choices}
+    accounts = [(user, role_of(user)) for user in User.objects.order_by("username")]
+    context = {"form": form, "accounts": accounts, "roles": Role.choices}
     return render(request, "accounts/list.html", context)
 
 
@@ -84,18 +131,18 @@ def _other_account(request: HttpRequest, pk: int) -> User:
 @for_administrators
 @transaction.atomic
 def change_role(request: HttpRequest, pk: int) -> HttpResponse:
-    account, form = _other_account(request, pk), forms.RoleForm(request.POST)
-    if not form.is_valid():
+    account, role = _other_account(request, pk), request.POST.get("role", "")
+    if role not in Role.values:
         raise BadRequest
-    forms.set_role(account, form.cleaned_data["role"])
-    messages.success(request, f"The role of {account} is now {form.cleaned_data['role']}.")
+    set_role(account, role)
+    messages.success(request, f"The role of {account} is now {role}.")
     return redirect("accounts:list")
 
 
 @for_administrators
 def reset_password(request: HttpRequest, pk: int) -> HttpResponse:
     account = _other_account(request, pk)
-    form = forms.NewPasswordForm(account, request.POST or None)
+    form = NewPasswordForm(account, request.POST or None)
     if not form.is_valid():
         return render(request, "accounts/password.html", {"form": form, "account": account})
     form.save()

@@ -17,7 +17,7 @@ from aedweb.analyses.status import Partial
 from aedweb.analyses.transcription import request_words
 from aedweb.detectors.models import runtime
 from aedweb.jobs.run import Run, Superseded
-from aedweb.recordings import files, waveform
+from aedweb.recordings import files
 from aedweb.recordings.models import Recording
 from detection.audio.peaks import Peaks
 from detection.core.evidence import Evidence
@@ -85,7 +85,7 @@ class _Preview:
     def __init__(self, folder: Path, recording: Recording, rules: Rules) -> None:
         self.peaks = Peaks()
         self._folder = folder
-        self._peaks_path = folder / waveform.draft_name(recording)
+        self._peaks_path = folder / files.draft_name(recording)
         self._expected_duration = recording.duration
         self._rules = rules
         self._due = 0.0
@@ -111,7 +111,7 @@ def _keep(folder: Path, analysis: Analysis, evidence: Evidence) -> None:
     """A detector version always measures the same, so its earlier result can use this file too."""
     recording = analysis.recording
     recording.duration = evidence.duration
-    recording.peaks = files.keep(folder / waveform.draft_name(recording), recording, PEAKS)
+    recording.peaks = files.keep(folder / files.draft_name(recording), recording, PEAKS)
     recording.save(update_fields=["duration", "peaks"])
     keep_indexes(folder, recording)
     analysis.evidence = files.keep(folder / EVIDENCE, recording, analysis.evidence_name)

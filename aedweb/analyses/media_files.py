@@ -13,7 +13,7 @@ from aedweb.jobs.models import ACTIVE, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Postponed, Run, Superseded
 from aedweb.recordings import files
-from aedweb.recordings.fingerprints import FINGERPRINTS, load_fingerprints
+from aedweb.recordings.files import FINGERPRINTS, load_fingerprints
 from aedweb.recordings.models import Recording
 from detection.audio.peaks import Peaks
 from detection.audio.seek_index import SeekIndex, index_path

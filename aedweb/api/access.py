@@ -1,7 +1,7 @@
 """The checks in front of every API address: its token, and the fields of its request."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import wraps
 from typing import Any
 
@@ -15,15 +15,16 @@ from ninja.operation import Operation
 from aedweb.accounts.access import READ_ONLY_MESSAGE, SAFE_METHODS, can_edit
 from aedweb.api.models import owner_of
 from aedweb.common.errors import error_response
-
-# One check in front of every API address, before any of the request's body is parsed.
+from aedweb.common.refusals import View
 
 NO_TOKEN = "Send a valid token as `Authorization: Bearer TOKEN`. `aedweb token USERNAME` makes one."
-
-View = Callable[..., HttpResponseBase]
+FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
+PLACES = {"query": "the query", "form": "the form", "file": "the form", "body": "the JSON body"}
 
 
 def guarded(view: View) -> View:
+    """Checks the caller before any of the request's body is parsed."""
+
     @csrf_exempt
     @wraps(view)
     def guarded_view(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
@@ -34,7 +35,11 @@ def guarded(view: View) -> View:
             return error_response(request, 403, READ_ONLY_MESSAGE)
         request.user = user
         response = view(request, *args, **kwargs)
-        return _method_error(request, response) if response.status_code == 405 else response
+        if response.status_code == 405:
+            allowed = response["Allow"]
+            response = error_response(request, 405, f"This address takes only {allowed}.")
+            response["Allow"] = allowed
+        return response
 
     return guarded_view
 
@@ -57,20 +62,8 @@ def _unauthorised(request: HttpRequest) -> HttpResponseBase:
     return response
 
 
-def _method_error(request: HttpRequest, plain: HttpResponseBase) -> HttpResponseBase:
-    response = error_response(request, 405, f"This address takes only {plain['Allow']}.")
-    response["Allow"] = plain["Allow"]
-    return response
-
-
-# Every field of a request is used or refused, so that a misspelt one never passes for done.
-
-FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
-PLACES = {"query": "the query", "form": "the form", "file": "the form", "body": "the JSON body"}
-
-
-def checking_fields(run: Any) -> Callable[..., HttpResponseBase]:
-    """Wraps `Operation.run`, whose models tell which fields it takes."""
+def checking_fields(run: Any) -> View:
+    """Wraps `Operation.run`, and refuses unknown fields: a misspelt one must not pass for done."""
     operation: Operation = run.__self__
 
     def checked(request: HttpRequest, **path: Any) -> HttpResponseBase:
@@ -90,7 +83,8 @@ def _check(request: HttpRequest, operation: Operation) -> None:
     if "body" in taken:
         sent = {"body": {name: [""] for name in _json(request)}}
     elif "form" in taken or "file" in taken:
-        _require_form(request)
+        if request.content_type not in FORMS and request.body:
+            raise HttpError(422, "body: Send the fields and the file as a form.")
         sent = {"form": dict(request.POST.lists()), "file": dict(request.FILES.lists())}
     else:
         # Clients differ in where they put the fields of a POST, so these may come either way.
@@ -122,11 +116,6 @@ def _json(request: HttpRequest) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise HttpError(422, "body: Send a JSON object.")
     return fields
-
-
-def _require_form(request: HttpRequest) -> None:
-    if request.content_type not in FORMS and request.body:
-        raise HttpError(422, "body: Send the fields and the file as a form.")
 
 
 def _body_as_query(request: HttpRequest) -> QueryDict:

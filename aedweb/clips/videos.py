@@ -14,7 +14,7 @@ from aedweb.clips.models import ShowStyle, Video
 from aedweb.clips.styles import look_of, style_of
 from aedweb.episodes.downloads import show_name, zip_response
 from aedweb.episodes.episode import Episode
-from aedweb.recordings.ranges import ranged_response
+from aedweb.recordings.files import ranged_response
 from detection.core.events import Span
 from detection.exports.episode import Marker, clip_title, safe_filename
 from detection.video.clip import VideoClip

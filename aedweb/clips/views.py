@@ -30,8 +30,8 @@ from aedweb.common.throttle import throttle
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.views import episode_view, valid
 from aedweb.jobs import queue
+from aedweb.recordings.files import load_peaks
 from aedweb.recordings.models import Recording, Show
-from aedweb.recordings.waveform import load_peaks
 from detection.audio.peaks import HOP
 from detection.core.errors import DetectionError
 from detection.video.clip import VideoClip

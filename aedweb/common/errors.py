@@ -12,20 +12,16 @@ from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-# Recognises a full disk, whichever layer reports it.
-
 DISK_FULL = "The server's disk is full. Free some space, then try again."
 # Less than this does not hold an ordinary episode and its playback copy.
 FULL_BELOW = 200 * 2**20
+UNKNOWN_HOST = "The site does not know itself by this address. Set AEDWEB_URL to it and restart."
 
 
 class Disk(NamedTuple):
     total: int
+    used: int
     free: int
-
-    @property
-    def used(self) -> int:
-        return self.total - self.free
 
     @property
     def full(self) -> bool:
@@ -35,19 +31,15 @@ class Disk(NamedTuple):
 def disk_of(folder: Path) -> Disk:
     """A folder that cannot be reached, such as a lost network share, has no room."""
     try:
-        usage = shutil.disk_usage(folder)
+        return Disk(*shutil.disk_usage(folder))
     except OSError:
-        return Disk(0, 0)
-    return Disk(usage.total, usage.free)
+        return Disk(0, 0, 0)
 
 
 def is_disk_full(error: BaseException) -> bool:
     if isinstance(error, OperationalError):
         return "disk is full" in str(error) or "No space left" in str(error)
     return getattr(error, "errno", None) in {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
-
-
-UNKNOWN_HOST = "The site does not know itself by this address. Set AEDWEB_URL to it and restart."
 
 
 def wants_json(request: HttpRequest) -> bool:

@@ -19,8 +19,10 @@ LARGE_BYTES = 2**20
 BUSY = "The server is busy with other large files. Try again in a moment."
 _RETRY_SECONDS = 10
 _LOOK_SECONDS = 0.2
+_NICENESS = 5
 
 Check = Callable[[], None]
+Result = TypeVar("Result")
 
 
 class _Refused(Exception):
@@ -89,16 +91,11 @@ def in_turn_if_large(request: HttpRequest, size: int | None, work: Callable[[], 
     return throttle(request, 0, lambda check: work()) if (size or 0) > LARGE_BYTES else work()
 
 
-# Work in a process of its own, where it does not hold the interpreter that pages need.
+def run_in_child(work: Callable[[], Result], check: Check = lambda: None) -> Result:
+    """Works in a process of its own, where it does not hold the interpreter that pages need.
 
-Result = TypeVar("Result")
-
-
-_NICENESS = 5
-
-
-def run_in_child(work: Callable[[], Result], check: Callable[[], None] = lambda: None) -> Result:
-    """`work` and its result must pickle. Its errors are raised here; it dies if `check` raises."""
+    `work` and its result must pickle. Its errors are raised here; it dies if `check` raises.
+    """
     context = multiprocessing.get_context("spawn")
     outcome, reporter = context.Pipe(duplex=False)
     process = context.Process(target=_report, args=(work, reporter), daemon=True)

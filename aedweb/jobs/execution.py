@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 1.0
 MAX_LOSSES = 5
+STOPPED = "Job %d stopped: it was cancelled or taken over"
 
 
 def slots() -> dict[str, int]:
@@ -98,7 +99,7 @@ def run_next(worker: str) -> bool:
     except Postponed as wait:
         _postpone(run, wait)
     except Superseded:
-        logger.info("Job %d stopped: it was cancelled or taken over", job.pk)
+        logger.info(STOPPED, job.pk)
     except Exception as error:
         # First, because recording the failure may need the space.
         shutil.rmtree(run.folder, ignore_errors=True)
@@ -156,7 +157,7 @@ def _record_failure(run: Run, error: Exception) -> None:
         logger.error("Job %d failed: %s", run.job.pk, reason, exc_info=not expected)
     else:
         # A job that was deleted or swept loses its files, which is no failure.
-        logger.info("Job %d stopped: it was cancelled or taken over", run.job.pk)
+        logger.info(STOPPED, run.job.pk)
 
 
 @contextmanager

@@ -1,10 +1,9 @@
-"""Putting jobs in the queue and taking them out."""
+"""The kinds of job, which each app registers in its `tasks` module, and their queue."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models.functions import Now
@@ -13,15 +12,18 @@ from django.utils.module_loading import autodiscover_modules
 from aedweb.jobs.models import ACTIVE, Job, Lane, State
 from detection.core.errors import DetectionError
 
-# The functions that jobs run, by names that outlast any move of the code.
-#
-# An app registers its own in its `tasks` module.
-
 JobFunction = Callable[..., None]
+AFRESH = {
+    "state": State.QUEUED,
+    "stage": "",
+    "progress": 0,
+    "error": "",
+    "losses": 0,
+    "finished_at": None,
+}
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(NamedTuple):
     every: timedelta
     title: str
     lane: Lane
@@ -54,24 +56,9 @@ def name_of(function: JobFunction) -> str:
     raise LookupError(f"{function.__name__} is not registered in any app's tasks module.")
 
 
-def schedules() -> dict[str, Schedule]:
-    _discover()
-    return _schedules
-
-
 @cache
 def _discover() -> None:
     autodiscover_modules("tasks")
-
-
-AFRESH = {
-    "state": State.QUEUED,
-    "stage": "",
-    "progress": 0,
-    "error": "",
-    "losses": 0,
-    "finished_at": None,
-}
 
 
 @transaction.atomic
@@ -107,7 +94,8 @@ def enqueue(
 
 def enqueue_scheduled() -> None:
     """Queue the scheduled jobs that are due. Of several workers, one succeeds."""
-    for name, schedule in schedules().items():
+    _discover()
+    for name, schedule in _schedules.items():
         first = {"title": schedule.title, "lane": schedule.lane}
         job, _ = Job.objects.get_or_create(name=name, scheduled=True, defaults=first)
         due = Job.objects.filter(pk=job.pk, finished_at__lte=Now() - schedule.every)

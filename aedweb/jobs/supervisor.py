@@ -28,7 +28,15 @@ from aedweb.jobs.execution import claimable, give_up_attempts, processes
 from aedweb.jobs.models import Job, State, Worker
 from aedweb.jobs.run import scratch_folder
 
+logger = logging.getLogger(__name__)
+
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+WORKER_LOST = "its worker died or stopped answering. The machine may be short of memory."
+ABANDONED_SECONDS = 900
+TICK_SECONDS = 1.0
+RETRY_SECONDS = 5.0
+PAUSE_SECONDS = 5.0
+IGNORED_WAKE_UPS = 60
 
 
 @contextmanager
@@ -46,23 +54,14 @@ def until_stopped() -> Iterator[None]:
         yield
 
 
-# Cleans up after processes that died. Any number of workers may do so at once.
-
-WORKER_LOST = "its worker died or stopped answering. The machine may be short of memory."
-ABANDONED_SECONDS = 900
-
-
 def sweep_jobs() -> None:
+    """Takes back the jobs of workers that died. Any number of workers may do so at once."""
     stale = Job.objects.filter(state=State.RUNNING, heartbeat_at__lt=Now() - settings.JOB_TIMEOUT)
     if stale.exists():
         with transaction.atomic():
             # A row that a frozen worker has locked must not hold up the rest.
             free = list(stale.select_for_update(skip_locked=True).values_list("pk", flat=True))
             give_up_attempts(stale.filter(pk__in=free), WORKER_LOST)
-
-
-def forget_dead_workers() -> None:
-    Worker.objects.filter(heartbeat_at__lt=Now() - timedelta(hours=1)).delete()
 
 
 def sweep_scratch() -> None:
@@ -80,14 +79,6 @@ def _is_abandoned(entry: Path) -> bool:
     return time.time() - last_written > ABANDONED_SECONDS
 
 
-logger = logging.getLogger(__name__)
-
-TICK_SECONDS = 1.0
-RETRY_SECONDS = 5.0
-PAUSE_SECONDS = 5.0
-IGNORED_WAKE_UPS = 60
-
-
 class Supervisor:
     def __init__(self) -> None:
         self.name = f"{os.getpid()}-{secrets.token_hex(2)}@{socket.gethostname()}"
@@ -96,7 +87,7 @@ class Supervisor:
         self._sweep_from = self._wake_from = 0.0
         self._ignored_wake_ups = 0
         tend_embedded_broker()
-        forget_dead_workers()
+        Worker.objects.filter(heartbeat_at__lt=Now() - timedelta(hours=1)).delete()
         self._beat()
         self._celery = self._start_celery()
 

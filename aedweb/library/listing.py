@@ -17,8 +17,7 @@ from aedweb.analyses.summary import STRIP_CELLS
 from aedweb.common.forms import ids_in
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import ACTIVE, State, Worker
-from aedweb.recordings.models import Recording, Show
-from aedweb.recordings.order import newest_first, page_of_recordings
+from aedweb.recordings.models import Recording, Show, newest_first, page_of_recordings
 from aedweb.search.index import UNTRANSCRIBED
 from aedweb.search.searches import named
 from detection.core.events import LABELS, MUSIC, REACTIONS, SPEECH

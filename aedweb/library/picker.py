@@ -10,8 +10,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from aedweb.common.forms import ids_in
-from aedweb.recordings.models import TITLE_LENGTH, Recording
-from aedweb.recordings.order import newest_first, page_of_recordings
+from aedweb.recordings.models import TITLE_LENGTH, Recording, newest_first, page_of_recordings
 from aedweb.search.searches import named
 from detection.evaluation.wording import some
 

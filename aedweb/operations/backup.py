@@ -1,7 +1,7 @@
 """One zip file with every table and every stored file of a site, which may be running.
 
 manifest.json     the format's version, the migrations, the last ids, and where each file is
-tables/*.jsonl    see `tables`
+tables/*.jsonl    the columns' names, then the rows, as JSON that either database takes back
 media/N/...       files as the Nth look at the database found them
 secret_key
 """
@@ -13,33 +13,46 @@ import json
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
 from itertools import count, islice
 from pathlib import Path
 from typing import IO, Any
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo, is_zipfile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo, is_zipfile
 
 from django.apps import apps
 from django.apps.registry import Apps
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import connection, connections
+from django.core.exceptions import ValidationError
+from django.core.management.color import no_style
+from django.db import IntegrityError, connection, connections, transaction
+from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import FileField, Model
 from django.utils import timezone
 
-from aedweb.operations.ids import last_ids
+from aedweb.database import last_ids, migrate, reserve_ids, whole_migrations
+from aedweb.jobs.models import Job, State, Worker
+from aedweb.recordings.files import flush_to_disk
 from aedweb.recordings.models import Recording
 from detection.core.errors import DetectionError
 from detection.core.runtime import Progress
 
-# Rows as lines of JSON that either database can take back.
-#
-# Django's own fixtures save one object at a time, which is too slow for millions of events.
-
 _BATCH = 500
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+SECRET_KEY = "secret_key"
+KIND = "aedweb backup"
+PARTIAL = ".aedweb-partial"
+_DAMAGE = (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error)
+_NEWER = "This backup comes from a newer aedweb. Upgrade to restore it."
+
+
+class BackupError(DetectionError):
+    """A backup cannot be made or restored."""
 
 
 def models_of(registry: Apps) -> dict[str, type[Model]]:
@@ -49,7 +62,7 @@ def models_of(registry: Apps) -> dict[str, type[Model]]:
 
 
 @contextmanager
-def snapshot() -> Iterator[None]:
+def _snapshot() -> Iterator[None]:
     """Every query inside sees one moment. `atomic` would block SQLite's writers meanwhile."""
     sqlite = connection.vendor == "sqlite"
     with connection.cursor() as cursor:
@@ -60,8 +73,8 @@ def snapshot() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
-def dump_rows(model: type[Model], out: IO[bytes]) -> None:
-    """The first line names the columns."""
+def _dump_rows(model: type[Model], out: IO[bytes]) -> None:
+    """Django's own fixtures take one object at a time, too slow for millions of events."""
     columns = [field.attname for field in model._meta.local_concrete_fields]
     out.write(json.dumps(columns).encode() + b"\n")
     encoder = json.JSONEncoder(default=_as_text, separators=(",", ":"))
@@ -69,7 +82,7 @@ def dump_rows(model: type[Model], out: IO[bytes]) -> None:
         out.write(encoder.encode(row).encode() + b"\n")
 
 
-def load_rows(model: type[Model], lines: Iterable[bytes]) -> None:
+def _load_rows(model: type[Model], lines: Iterable[bytes]) -> None:
     """Plain inserts, because the ORM would stamp creation times anew."""
     database = connections["default"]
     rows = map(json.loads, lines)
@@ -94,17 +107,6 @@ def _as_text(value: Any) -> str:
     return value.isoformat() if isinstance(value, date) else str(value)
 
 
-FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
-SECRET_KEY = "secret_key"
-KIND = "aedweb backup"
-PARTIAL = ".aedweb-partial"
-
-
-class BackupError(DetectionError):
-    """A backup cannot be made or restored."""
-
-
 def site_is_empty() -> bool:
     tables = connection.introspection.table_names()
     return not any(
@@ -124,14 +126,12 @@ def write_backup(target: Path, progress: Progress) -> list[str]:
         # The slow pass comes first, so that the final snapshot finds little left to copy.
         missing = copies.update(_stored_names(), "media/0", progress)
         for look in count(1):
-            with snapshot():
+            with _snapshot():
                 names = _stored_names()
                 before, missing = missing, copies.update(names, f"media/{look}", lambda _: None)
                 # A file that has only just vanished was deleted after the snapshot began.
                 if missing <= before:
-                    _write_database(
-                        archive, {name: copies.members[name] for name in names - missing}
-                    )
+                    _write_database(archive, {x: copies.members[x] for x in names - missing})
                     break
     return sorted(missing)
 
@@ -173,11 +173,8 @@ class _Copies:
     def update(self, names: set[str], prefix: str, progress: Progress) -> set[str]:
         """Returns the names that are neither on disk nor copied."""
         for done, name in enumerate(sorted(names), start=1):
-            try:
-                with (settings.MEDIA_ROOT / name).open("rb") as file:
-                    self._copy(file, name, f"{prefix}/{name}")
-            except FileNotFoundError:
-                pass
+            with suppress(FileNotFoundError), (settings.MEDIA_ROOT / name).open("rb") as file:
+                self._copy(file, name, f"{prefix}/{name}")
             progress(done / len(names))
         return names - self.members.keys()
 
@@ -205,7 +202,7 @@ def _write_database(archive: ZipFile, members: dict[str, str]) -> None:
     for label, model in models_of(apps).items():
         member = archive.open(f"tables/{label}.jsonl", "w", force_zip64=True)
         with io.BufferedWriter(member, 2**18) as out:
-            dump_rows(model, out)
+            _dump_rows(model, out)
     if settings.SECRET_KEY_FILE.exists():
         archive.writestr(SECRET_KEY, settings.SECRET_KEY_FILE.read_bytes())
     manifest = {
@@ -226,3 +223,98 @@ def _is_backup(path: Path) -> bool:
         return False
     with ZipFile(path) as archive:
         return {MANIFEST, "tables/recordings.recording.jsonl"} <= set(archive.namelist())
+
+
+def restore_backup(source: Path, progress: Progress) -> None:
+    """From any release and either database. A failure leaves the site empty, to try again."""
+    if not site_is_empty():
+        raise BackupError(
+            "This site already has accounts or recordings, and nothing was changed. "
+            "Restore into an empty AEDWEB_DATA_DIR and database."
+        )
+    try:
+        with ZipFile(source) as archive:
+            _restore(archive, json.loads(archive.read(MANIFEST)), progress)
+    except (*_DAMAGE, IntegrityError, ValidationError) as error:
+        raise BackupError(f"{source} is not an aedweb backup, or it is damaged: {error}") from error
+    migrate()
+    # The workers that held these jobs belonged to the old site.
+    Worker.objects.all().delete()
+    Job.objects.filter(state=State.RUNNING).update(state=State.QUEUED, stage="", progress=0)
+
+
+def _restore(archive: ZipFile, manifest: dict[str, Any], progress: Progress) -> None:
+    if manifest["kind"] != KIND:
+        raise ValueError("its manifest is another program's")
+    executor = MigrationExecutor(connection)
+    migrations = [(app, name) for app, name in manifest["migrations"]]
+    if manifest["version"] > FORMAT_VERSION or set(migrations) - executor.loader.graph.nodes.keys():
+        raise BackupError(_NEWER)
+    # The rows go into the tables as they were then; later migrations bring them up to date.
+    _migrate_empty_site(migrations)
+    models = models_of(executor.loader.project_state(migrations).apps)
+    with (
+        _unpacked(archive, manifest["files"], progress) as drafts,
+        transaction.atomic(),
+        connection.cursor() as cursor,
+    ):
+        for model in models.values():
+            cursor.execute(f"DELETE FROM {connection.ops.quote_name(model._meta.db_table)}")
+        for label, model in models.items():
+            with archive.open(f"tables/{label}.jsonl") as lines:
+                _load_rows(model, lines)
+        connection.check_constraints()
+        for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
+            cursor.execute(statement)
+        reserve_ids(manifest.get("last_ids", {}))
+        if SECRET_KEY in archive.namelist():
+            with replacing(settings.SECRET_KEY_FILE) as key:
+                key.write(archive.read(SECRET_KEY))
+        # Before the commit: a stray file is better than a row without its file.
+        for target, draft in drafts.items():
+            for folder in reversed(target.parents):
+                folder.mkdir(mode=0o700, exist_ok=True)
+            draft.replace(target)
+
+
+def _migrate_empty_site(targets: list[tuple[str, str]]) -> None:
+    """A site that has been started once is ahead of an older backup, so it begins again."""
+    if any(backwards for _, backwards in MigrationExecutor(connection).migration_plan(targets)):
+        migrate()
+        _drop_tables()
+    with whole_migrations() as on_step:
+        MigrationExecutor(connection, on_step).migrate(targets)
+
+
+def _drop_tables() -> None:
+    """A SQLite file is wholly the site's, but a PostgreSQL database may have other users."""
+    known, sqlite = connection.introspection, connection.vendor == "sqlite"
+    tables = known.table_names() if sqlite else [*known.django_table_names(), "django_migrations"]
+    cascade = "" if sqlite else " CASCADE"
+    with connection.schema_editor() as editor:
+        for table in sorted(tables):
+            editor.execute(f"DROP TABLE IF EXISTS {editor.quote_name(table)}{cascade}")
+
+
+@contextmanager
+def _unpacked(
+    archive: ZipFile, files: dict[str, str], progress: Progress
+) -> Iterator[dict[Path, Path]]:
+    """A draft for each place in the media folder, which so never holds part of a restore."""
+    folder, drafts = settings.SCRATCH_DIR / "restore", {}
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700)
+    try:
+        for done, (name, member) in enumerate(files.items(), start=1):
+            target = (settings.MEDIA_ROOT / name).resolve()
+            if settings.MEDIA_ROOT not in target.parents:
+                raise ValueError(f"{name} lies outside the media folder")
+            drafts[target] = draft = folder / str(done)
+            with archive.open(member) as stored, draft.open("wb") as file:
+                shutil.copyfileobj(stored, file, 2**20)
+            draft.chmod(0o600)
+            flush_to_disk(draft)
+            progress(done / len(files))
+        yield drafts
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -23,10 +23,14 @@ from detection.annotations.recordings import (
 )
 from detection.core.errors import AudioError
 
-# The recordings in a folder tree, each with the annotation files that bear its name.
+POLL_SECONDS = 1.0
+# Looking at a large tree may take this share of the time.
+LOOKING_SHARE = 0.1
 
 
 class Entry(NamedTuple):
+    """A recording, with the annotation files that bear its name."""
+
     media: Path
     truths: list[Path]
 
@@ -60,10 +64,9 @@ def _share_a_folder(paths: list[Path]) -> bool:
     return len({path.parent for path in paths}) == 1
 
 
-# Takes one file of a folder tree into the library, with what its tags and its path say.
-
-
 def import_file(path: Path, root: Path, show: str) -> Submission:
+    from detection.audio.media import read_tags
+
     # Opening a pipe would wait for ever.
     if not path.is_file():
         path.stat()
@@ -76,13 +79,16 @@ def import_file(path: Path, root: Path, show: str) -> Submission:
     if known and known.recording.has_original:
         submission = Submission(known.recording, created=False)
     else:
-        submission = _submit(path, place, source, show)
+        tags = read_tags(path)
+        with path.open("rb") as opened:
+            file, title = File(opened, name=str(place)), tags.get("title", "")
+            submission = submit(file, title=title, show=show, bulk=True, source=source, tags=tags)
         defaults = {"recording": submission.recording}
         ImportedFile.objects.get_or_create(fingerprint=fingerprint, defaults=defaults)
     if not (recording := submission.recording).source:
         # It was uploaded, or imported by 0.1, so its path is news.
         row = Recording.objects.filter(pk=recording.pk)
-        row.filter(date=None).update(date=date_of(recording.tags or _tags(path), place))
+        row.filter(date=None).update(date=date_of(recording.tags or read_tags(path), place))
         row.update(source=source)
     return submission
 
@@ -94,29 +100,11 @@ def fingerprint_of(path: Path) -> str:
     return hashlib.sha256(identity.encode()).hexdigest()
 
 
-def _submit(path: Path, place: Path, source: str, show: str) -> Submission:
-    tags = _tags(path)
-    with path.open("rb") as opened:
-        file = File(opened, name=str(place))
-        title = tags.get("title", "")
-        return submit(file, title=title, show=show, bulk=True, source=source, tags=tags)
-
-
-def _tags(path: Path) -> dict[str, str]:
-    from detection.audio.media import read_tags
-
-    return read_tags(path)
-
-
-# Follows a folder tree by looking at it, which also works on network shares.
-
-POLL_SECONDS = 1.0
-# Looking at a large tree may take this share of the time.
-LOOKING_SHARE = 0.1
-
-
 class Watch:
-    """Offers each recording once it and its annotations have not changed for `settle` seconds."""
+    """Offers each recording once it and its annotations have not changed for `settle` seconds.
+
+    It looks at the tree again and again, which also works on network shares.
+    """
 
     def __init__(self, folder: Path, settle: float, on_error: Callable[[OSError], None]) -> None:
         self._folder, self._settle, self._on_error = folder, settle, on_error

@@ -17,8 +17,6 @@ from aedweb.common.errors import disk_of
 from aedweb.jobs.models import ACTIVE, Job, Lane, State, Worker
 from aedweb.recordings.models import Recording
 
-# How the parts of a site are doing.
-
 LANE_NAMES = {
     Lane.ANALYSIS: "Analyses",
     Lane.WORDS: "Words of hot spots",
@@ -28,9 +26,10 @@ LANE_NAMES = {
     Lane.LONG: "Training and whole transcripts",
     Lane.BACKGROUND: "Background work",
 }
+LISTED_FAILURES = 10
 
 
-def checks() -> dict[str, bool]:
+def _checks() -> dict[str, bool]:
     # Celery is slow to import, and most commands never need it.
     from aedweb.celery import broker_answers
 
@@ -42,7 +41,7 @@ def checks() -> dict[str, bool]:
     return {"database": database, "disk": disk, "worker": worker, "broker": broker_answers()}
 
 
-def queue_by_lane() -> list[dict[str, object]]:
+def _queue_by_lane() -> list[dict[str, object]]:
     counts = {state.value: Count("pk", filter=Q(state=state)) for state in ACTIVE}
     active = Job.objects.filter(state__in=ACTIVE)
     return [
@@ -51,7 +50,7 @@ def queue_by_lane() -> list[dict[str, object]]:
     ]
 
 
-def model_state(source: str) -> tuple[str, str]:
+def _model_state(source: str) -> tuple[str, str]:
     """A badge's text and tone. Workers on other machines keep models of their own."""
     folder = Path(source).expanduser()
     local = folder.is_dir() or folder.is_absolute() or source.startswith(".")
@@ -62,15 +61,12 @@ def model_state(source: str) -> tuple[str, str]:
     return ("missing", "error") if local else ("downloads on first use", "")
 
 
-LISTED_FAILURES = 10
-
-
 @login_not_required
 @require_safe
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
     """Pages work without a worker, a broker or free disk, so only `?strict` fails for those."""
-    results = checks()
+    results = _checks()
     state = "ok" if all(results.values()) else "degraded" if results["database"] else "down"
     passes = state == "ok" or (state == "degraded" and "strict" not in request.GET)
     return JsonResponse({"status": state, **results}, status=200 if passes else 503)
@@ -80,16 +76,16 @@ def healthz(request: HttpRequest) -> JsonResponse:
 def status(request: HttpRequest) -> HttpResponse:
     models = {"Encoder": settings.ENCODER, "Transcriber": settings.TRANSCRIBER}
     context = {
-        "checks": checks(),
+        "checks": _checks(),
         "workers": Worker.objects.alive().order_by("started_at"),
-        "lanes": queue_by_lane(),
+        "lanes": _queue_by_lane(),
         "running": Job.objects.filter(state=State.RUNNING).order_by("started_at"),
         "failed": Job.objects.filter(state=State.FAILED).order_by("-id")[:LISTED_FAILURES],
         "disk": disk_of(settings.MEDIA_ROOT),
         "library": Recording.objects.aggregate(
             count=Count("pk"), seconds=Sum("duration", default=0.0), bytes=Sum("size", default=0)
         ),
-        "models": [(role, source, *model_state(source)) for role, source in models.items()],
+        "models": [(role, source, *_model_state(source)) for role, source in models.items()],
         "database": connection.display_name,
         # Only the kind: the address may hold a password.
         "broker": "Redis" if settings.BROKER_URL.startswith("redis") else "Embedded",

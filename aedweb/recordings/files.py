@@ -1,4 +1,4 @@
-"""Files are written in the scratch folder and renamed into place, so none is seen half-written."""
+"""A recording's files. Each is written in the scratch folder and renamed into place when whole."""
 
 import hashlib
 import os
@@ -9,8 +9,10 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 from django.conf import settings
 from django.core.files import File
 from django.core.files.move import file_move_safe
@@ -19,13 +21,21 @@ from django.core.files.uploadedfile import TemporaryUploadedFile
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.db import DatabaseError, transaction
 from django.db.models.fields.files import FieldFile
+from django.http import Http404, HttpRequest, HttpResponseBase
 from django.utils import timezone
+from whitenoise.middleware import WhiteNoiseMiddleware
+from whitenoise.responders import MissingFileError, StaticFile
 
 from aedweb.jobs import queue
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording
-from detection.core.errors import AudioError
+from detection.audio.peaks import Peaks
+from detection.core.errors import AudioError, ModelError
+
+TOO_LARGE = "This file is larger than the limit of 4 GB."
+GRACE = timedelta(minutes=15)
+FINGERPRINTS = "fingerprints.npy"
 
 
 def flush_to_disk(path: Path) -> None:
@@ -67,11 +77,6 @@ def delete_folder(recording: Recording) -> None:
     shutil.rmtree(default_storage.path(recording.folder), ignore_errors=True)
 
 
-# Takes a file in: copied, hashed and probed, but not yet a recording.
-
-TOO_LARGE = "This file is larger than the limit of 4 GB."
-
-
 def sha256_of(file: File) -> str:
     if file.size > settings.MAX_UPLOAD_BYTES:
         raise AudioError(TOO_LARGE)
@@ -108,17 +113,13 @@ class TidyUploadHandler(TemporaryFileUploadHandler):
             raise
 
 
-# Removes the folder of an upload whose process was killed before its recording was saved.
-#
-# The job that does so is queued before the file is moved, and deleted in the transaction that saves
-# the recording. So it never exists beside a saved one, and another database knows nothing of it.
-
-GRACE = timedelta(minutes=15)
-
-
 @contextmanager
 def adding(recording: Recording) -> Iterator[None]:
-    """The transaction in which a new recording gets its folder and its row, or else neither."""
+    """The transaction in which a new recording gets its folder and its row, or else neither.
+
+    A job removes the folder if the process is killed. It is deleted in this transaction, so it
+    never exists beside a saved recording.
+    """
     job = queue.enqueue(
         remove_orphan,
         title="Remove an interrupted upload",
@@ -148,3 +149,45 @@ def remove_orphan(run: Run, folder: str) -> None:
     is_unused = path.is_dir() and [file.stem for file in path.iterdir()] in ([], ["original"])
     if is_unused and not Recording.objects.filter(folder=folder).exists():
         delete_folder(Recording(folder=folder))
+
+
+def load_fingerprints(folder: str) -> np.ndarray | None:
+    """Those in a `Recording.folder`, read as they are used. None if missing or cut short."""
+    try:
+        return np.asarray(np.load(Path(settings.MEDIA_ROOT, folder, FINGERPRINTS), mmap_mode="r"))
+    except (EOFError, FileNotFoundError, ValueError):
+        return None
+
+
+def draft_name(recording: Recording) -> str:
+    """What a job calls the waveform in its scratch folder."""
+    return f"peaks-{recording.pk}.npz"
+
+
+def load_peaks(recording: Recording) -> Peaks:
+    """The stored waveform, or as much of it as the first analysis has decoded."""
+    if recording.peaks:
+        with suppress(FileNotFoundError, ModelError):
+            return _stored_peaks(recording.peaks.path)
+    # The job may finish, and take its folder with it, at any moment.
+    with suppress(FileNotFoundError):
+        for draft in settings.SCRATCH_DIR.glob(f"job-*/{draft_name(recording)}"):
+            return Peaks.load(draft)
+    return Peaks()
+
+
+@lru_cache(maxsize=4)
+def _stored_peaks(path: str) -> Peaks:
+    """Zooming asks for the same waveform many times a second."""
+    return Peaks.load(Path(path))
+
+
+def ranged_response(request: HttpRequest, path: Path | str, content_type: str) -> HttpResponseBase:
+    """Serves a private file with Range support, which players need in order to seek."""
+    headers = [("Content-Type", content_type), ("Cache-Control", "private, no-cache")]
+    try:
+        file = StaticFile(str(path), [*headers, ("Accept-Ranges", "bytes")])
+    except MissingFileError as error:
+        raise Http404("This file is missing from the media folder.") from error
+    response: HttpResponseBase = WhiteNoiseMiddleware.serve(file, request)
+    return response

@@ -1,8 +1,12 @@
 import re
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from django.core.paginator import Page, Paginator
 from django.db import models
+from django.db.models.functions import Cast, Coalesce
 
 from aedweb.common.forms import TITLE_LENGTH
 from aedweb.jobs.models import Job
@@ -156,3 +160,17 @@ def show_named(name: str) -> Show | None:
     known = [show for show in Show.objects.all() if show.name.casefold() == name.casefold()]
     closest = max(known, key=lambda show: show.name == name, default=None)
     return closest or Show.objects.get_or_create(name=name)[0]
+
+
+def newest_first(recordings: models.QuerySet[Recording]) -> models.QuerySet[Recording]:
+    """By broadcast date. One without a date stands at the day on which it was added."""
+    day = Coalesce("date", Cast("created_at", models.DateField()))
+    return recordings.order_by(day.desc(), "-pk")
+
+
+def page_of_recordings(ids: Sequence[int], number: str | None, size: int, *related: str) -> Page:
+    """Only the ids are sorted and counted, and only one page's rows are read."""
+    page: Page[Any] = Paginator(ids, size).get_page(number)
+    rows = Recording.objects.select_related("show", *related).in_bulk(page.object_list)
+    page.object_list = [rows[pk] for pk in page.object_list if pk in rows]
+    return page

@@ -3,10 +3,8 @@ from django.http import Http404, HttpRequest, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_safe
 
-from aedweb.recordings.files import is_whole
+from aedweb.recordings.files import is_whole, load_peaks, ranged_response
 from aedweb.recordings.models import LOST_ORIGINAL, Recording
-from aedweb.recordings.ranges import ranged_response
-from aedweb.recordings.waveform import load_peaks
 from detection.core.events import Span
 
 DEFAULT_POINTS = 2000

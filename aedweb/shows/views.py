@@ -16,8 +16,13 @@ from aedweb.common.refusals import posted, refusing, valid
 from aedweb.feeds.models import Feed
 from aedweb.library.picker import RecordingsField
 from aedweb.recordings.languages import LANGUAGES
-from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording, Show
-from aedweb.recordings.order import newest_first, page_of_recordings
+from aedweb.recordings.models import (
+    SHOW_NAME_LENGTH,
+    Recording,
+    Show,
+    newest_first,
+    page_of_recordings,
+)
 
 PAGE_SIZE = 30
 MOST_CHARTED = 200

@@ -10,7 +10,7 @@ from aedweb.analyses.rebuild import changing, locked
 from aedweb.jobs import queue
 from aedweb.jobs.models import Lane
 from aedweb.jobs.run import Run, Superseded
-from aedweb.recordings.fingerprints import load_fingerprints
+from aedweb.recordings.files import load_fingerprints
 from aedweb.recordings.models import Recording
 from aedweb.sounds.models import Repeat, SoundSearch
 from detection.core.errors import DetectionError

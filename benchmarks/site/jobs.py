@@ -14,7 +14,7 @@ from django.test import Client
 from aedweb.analyses.actions import submit
 from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane, State
-from aedweb.recordings.fingerprints import FINGERPRINTS
+from aedweb.recordings.files import FINGERPRINTS
 from aedweb.recordings.models import Recording
 from aedweb.reports.actions import create_report
 from aedweb.sounds.repeats import start_search

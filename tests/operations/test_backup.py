@@ -150,7 +150,7 @@ def test_a_restored_site_gives_out_no_id_twice(library, processes, tmp_path):
 KILLED = """
 import os, pathlib
 from aedweb.analyses.rebuild import changing
-from aedweb.operations import backup, restore
+from aedweb.operations import backup
 {}(pathlib.Path({!r}), lambda fraction: os.kill(os.getpid(), 9))
 """
 
@@ -167,7 +167,7 @@ def test_the_next_run_removes_what_a_killed_one_left(library, processes, tmp_pat
 
     files = every_file(settings.MEDIA_ROOT)
     call_command("flush", interactive=False)
-    kill("restore.restore_backup", tmp_path / "tuesday.zip")
+    kill("backup.restore_backup", tmp_path / "tuesday.zip")
     assert every_file(settings.SCRATCH_DIR)
     call_command("restore", tmp_path / "tuesday.zip")
     assert every_file(settings.MEDIA_ROOT) == files

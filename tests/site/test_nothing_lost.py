@@ -19,7 +19,7 @@ from aedweb.analyses import actions
 from aedweb.analyses.models import Analysis, Event
 from aedweb.common.errors import DISK_FULL
 from aedweb.jobs.models import Job, Lane, State
-from aedweb.recordings.fingerprints import FINGERPRINTS
+from aedweb.recordings.files import FINGERPRINTS
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript
 from detection.audio.seek_index import index_path

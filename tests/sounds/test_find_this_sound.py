@@ -8,7 +8,7 @@ from aedweb.analyses.models import Event
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import enqueue
-from aedweb.recordings.fingerprints import FINGERPRINTS
+from aedweb.recordings.files import FINGERPRINTS
 from aedweb.sounds.models import SoundSearch
 from aedweb.sounds.repeats import start_search
 from detection.core.events import Span

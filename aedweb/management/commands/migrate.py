@@ -2,8 +2,7 @@ from typing import Any
 
 from django.core.management.commands import migrate
 
-from aedweb.database import whole_migrations
-from aedweb.operations.ids import keeping_ids
+from aedweb.database import keeping_ids, whole_migrations
 
 
 class Command(migrate.Command):

@@ -6,8 +6,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
 
 from aedweb.common.progress import progress_bars
-from aedweb.operations.backup import BackupError
-from aedweb.operations.restore import restore_backup
+from aedweb.operations.backup import BackupError, restore_backup
 from aedweb.recordings.models import Recording
 
 
