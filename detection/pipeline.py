@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from detection.audio.decode import AudioStream
 from detection.core.events import (
     PASSAGE,
     REACTION,
@@ -41,6 +41,10 @@ from detection.interpret.passages import USUAL_LENGTH, find_passages
 from detection.interpret.reactions import describe
 from detection.interpret.speakers import assign_speakers
 from detection.interpret.talk import Talk
+
+if TYPE_CHECKING:
+    # The decoder is slow to import, and the pages that interpret never need it.
+    from detection.audio.decode import AudioStream
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ class Findings:
 
 
 def measure(
-    stream: AudioStream,
+    stream: "AudioStream",
     engine: Engine,
     *,
     progress: Progress = no_progress,

@@ -10,7 +10,7 @@ from django.utils.module_loading import import_string
 
 from aedweb.analyses.derived import Derived
 from aedweb.analyses.models import Analysis, Clip, Correction, Speaker, Summary
-from aedweb.jobs.models import Job, Lane, State
+from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run, job_transaction
 from aedweb.recordings.models import Recording
@@ -37,8 +37,7 @@ def changing(recording: Recording) -> Iterator[None]:
 def mark_stale(recordings: QuerySet[Recording]) -> None:
     """For a change to many recordings' inputs, within its transaction. A job rebuilds them."""
     _outdate(recordings)
-    if not Job.objects.filter(name="rebuild_stale", state=State.QUEUED).exists():
-        enqueue(rebuild_stale, title="Update episodes", lane=Lane.LONG)
+    enqueue(rebuild_stale, title="Update episodes", lane=Lane.LONG)
 
 
 def _outdate(recordings: QuerySet[Recording]) -> None:

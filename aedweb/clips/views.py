@@ -26,6 +26,7 @@ from aedweb.clips.videos import (
 )
 from aedweb.common.errors import error_response
 from aedweb.common.forms import go_to, refusal
+from aedweb.common.refusals import posted, refusing
 from aedweb.common.throttle import throttle
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.views import episode_view, valid
@@ -33,7 +34,6 @@ from aedweb.jobs import queue
 from aedweb.recordings.files import load_peaks
 from aedweb.recordings.models import Recording, Show
 from detection.audio.peaks import HOP
-from detection.core.errors import DetectionError
 from detection.video.clip import VideoClip
 
 PAGE_SIZE = 12
@@ -95,16 +95,13 @@ def file(request: HttpRequest, pk: int) -> HttpResponseBase:
     return video_response(request, status)
 
 
-@require_POST
+@posted
 def again(request: HttpRequest, pk: int) -> HttpResponse:
     video = get_object_or_404(Video, pk=pk)
     if not (episode := Episode.of(video.recording)):
         raise Http404
     part = video.hot_spot or video.span
-    try:
-        rendering.request_video(Studio(episode), part, video.shape, video.crop, title=video.title)
-    except DetectionError as error:
-        return error_response(request, 400, str(error))
+    rendering.request_video(Studio(episode), part, video.shape, video.crop, title=video.title)
     return _tile(request, pk)
 
 
@@ -198,6 +195,7 @@ def show_clips(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_safe
+@refusing
 def sample(request: HttpRequest, pk: int) -> HttpResponseBase:
     """In the saved look, or in the colours and shape that are being tried."""
     from detection.video import preview
@@ -206,9 +204,6 @@ def sample(request: HttpRequest, pk: int) -> HttpResponseBase:
     look = look_of(style, style.shape)
     if (tried := ColoursForm(request.GET)).is_valid():
         look = replace(look, **tried.cleaned_data)
-    try:
-        return throttle(
-            request, 0, lambda _: HttpResponse(preview.sample(show.name, look), "image/jpeg")
-        )
-    except DetectionError as error:
-        return error_response(request, 400, str(error))
+    return throttle(
+        request, 0, lambda _: HttpResponse(preview.sample(show.name, look), "image/jpeg")
+    )

@@ -1,9 +1,8 @@
 """The episode page: what it reads, what it posts, and its downloads."""
 
-from collections.abc import Callable
 from functools import wraps
 from itertools import groupby
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from django import forms
 from django.contrib import messages
@@ -26,6 +25,7 @@ from aedweb.analyses.models import HotSpot
 from aedweb.analyses.status import status_of
 from aedweb.analyses.transcription import request_transcript
 from aedweb.common.errors import error_response
+from aedweb.common.refusals import Form, View, refusing
 from aedweb.detectors.models import Detector
 from aedweb.episodes import downloads
 from aedweb.episodes.changes import CHANGES, base
@@ -37,11 +37,8 @@ from aedweb.episodes.state import page_state, scaled, thinned
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth.forms import OwnLabelsField
 from aedweb.truth.store import StaleTruth, save_corrections, truth_of
-from detection.core.errors import DetectionError
 from detection.exports.catalogue import EXPORTS
 
-Form = TypeVar("Form", bound=forms.Form)
-View = Callable[..., HttpResponseBase]
 STALE = "Someone else has just changed this episode, so your change was not saved."
 STALE_TIMELINE = "The timeline has just changed. Look it over, then save again."
 
@@ -54,19 +51,14 @@ def episode_view(view: View) -> View:
         episode = Episode.of(get_object_or_404(Recording, pk=pk))
         if episode is None:
             raise Http404("This recording has not been analysed yet.")
-        try:
-            return view(request, episode, **arguments)
-        except ValidationError as error:
-            return error_response(request, 400, error.messages[0])
-        except DetectionError as error:
-            return error_response(request, 400, str(error))
+        return view(request, episode, **arguments)
 
-    return wrapped
+    return refusing(wrapped)
 
 
 def valid(form: Form) -> Form:
-    if not form.is_valid():
-        field, errors = next(iter(form.errors.items()))
+    """The error names its field, since the page shows it apart from any form."""
+    for field, errors in form.errors.items():
         raise ValidationError(f"{form[field].label}: {errors[0]}")
     return form
 

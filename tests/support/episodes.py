@@ -71,6 +71,16 @@ def make_interview():
     return make_conversation(events, words, duration=240)
 
 
+def make_comedy():
+    """Two minutes of a routine with runs of laughs, and then a minute and a half without."""
+    lines = [(8 * index, *line) for index, line in enumerate(INTERVIEW * 5)][:26]
+    events = [Event(Span(at, at + 5.6), "speech", 0.95, voice) for at, voice, _ in lines]
+    laughs = {0: 0.9, 1: 0.55, 2: 0.7, 5: 0.95, 8: 0.55, 9: 0.8, 10: 0.9, 11: 0.7, 14: 0.95}
+    events += [Event(Span(8 * x + 5.6, 8 * x + 7.8), "laughter", y) for x, y in laughs.items()]
+    words = [word for at, _, text in lines for word in said(at, at + 5.6, text)]
+    return make_conversation(sorted(events), words, duration=210)
+
+
 def analyse_again(recording, events):
     """As if another detector had found `events`."""
     make_conversation(events, recording=recording)

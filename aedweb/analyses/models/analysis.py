@@ -18,6 +18,7 @@ from detection.core import events as found
 from detection.core.errors import ModelError
 from detection.core.evidence import Evidence, EvidenceHeader
 from detection.core.rules import Rules
+from detection.pipeline import find_events
 
 Content = TypeVar("Content")
 
@@ -146,8 +147,6 @@ class Analysis(models.Model):
                 return rules, events
 
     def find_events(self) -> list[found.Event]:
-        from detection.pipeline import find_events
-
         return find_events(self.load_evidence(), self.rules, load_transcript(self.recording))
 
 
