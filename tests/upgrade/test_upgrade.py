@@ -1,9 +1,7 @@
-"""Data that aedweb 0.1 wrote opens whole. The expected values are what 0.1 said of it."""
+"""Data that each release wrote opens whole. The expected values are what that release said."""
 
 import json
 import re
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -11,30 +9,38 @@ from detection.core.weights import Weights
 
 pytestmark = pytest.mark.database
 
-ANALYSED = (1, 2, 3, 4)
+only_0_1 = pytest.mark.parametrize("version", ["0.1"])
+since_0_2 = pytest.mark.parametrize("version", ["0.2"])
+
 # Of the three built-in detectors and the three trained ones. No later release may change them.
-HASHES = "ec683af01273 b45d946b269b cd8851ffb8aa 173aeb7d520c 4075dff5f484 bf8a633d01e4"
-# Killed as it records each migration, which is the last moment at which one can be.
-KILLED_MIGRATION = """
-import os, sys
+HASHES = {
+    "0.1": "ec683af01273 b45d946b269b cd8851ffb8aa 173aeb7d520c 4075dff5f484 bf8a633d01e4",
+    "0.2": "8e89abdcf972 b45d946b269b cd8851ffb8aa 173aeb7d520c 4075dff5f484 889a7e4349e4",
+}
+# Each migration is killed once as it is recorded, which is the last moment at which it can be.
+KILLED_MIGRATIONS = """
+import os, pathlib, sys, django
+os.environ["DJANGO_SETTINGS_MODULE"] = "aedweb.settings"
+django.setup()
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
+import aedweb.database
 from aedweb.cli import main
-record, recorded = MigrationRecorder.record_applied, []
-def die_at_the_second(*arguments):
-    if recorded:
+executor = MigrationExecutor(connection)
+print(len(executor.migration_plan(executor.loader.graph.leaf_nodes())), flush=True)
+connection.close()
+record = MigrationRecorder.record_applied
+def die_the_first_time(recorder, app, name):
+    if not (mark := pathlib.Path(f"{app}.{name}.killed")).exists():
+        mark.touch()
         os.kill(os.getpid(), 9)
-    recorded.append(record(*arguments))
-MigrationRecorder.record_applied = die_at_the_second
-sys.argv = ["aedweb", "token", "editor", "--list"]
-main()
-"""
-# Ends before the first later migration, and so leaves the release's own tables.
-RESTORE_AS_RELEASED = """
-import os, sys
-from django.core.management.commands.migrate import Command
-from aedweb.cli import main
-Command.handle = lambda *arguments, **options: os._exit(0)
-sys.argv = ["aedweb", "restore", "backup.zip"]
+    record(recorder, app, name)
+MigrationRecorder.record_applied = die_the_first_time
+sys.argv = ["aedweb", "axes_reset"]
+while child := os.fork():
+    if (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != -9:
+        sys.exit(status)
 main()
 """
 
@@ -49,7 +55,7 @@ def assert_kept(old, new, place=""):
         assert len(old) == len(new), place
         for index, pair in enumerate(zip(old, new, strict=True)):
             assert_kept(*pair, f"{place}[{index}]")
-    elif place.endswith(".speaker"):
+    elif place.endswith(".speaker") and isinstance(old, str):
         assert new in (old, re.sub(r"^S(\d+)$", r"Speaker \1", old)), place
     else:
         assert new == (pytest.approx(old, abs=1e-3) if isinstance(old, float) else old), place
@@ -71,39 +77,79 @@ def words(sentences):
     return re.findall(r"\w+", " ".join(sentence[2] for sentence in sentences).lower())
 
 
-def edited_hot_spots(seen):
-    spots = [x for x in items(seen, "recordings/1/hot-spots") if x["title"] or x["end"] == 30]
-    return sorted((x["start"], x["end"], x["title"], x["starred"]) for x in spots)
+def ids(seen):
+    return {row["title"]: row["id"] for row in items(seen, "recordings")}
+
+
+def analysed(seen):
+    """Without the one whose label is still on its way, and may show sooner than it did."""
+    found = [pk for title, pk in ids(seen).items() if title != "stings"]
+    return [pk for pk in found if seen[f"/api/recordings/{pk}/events"]["status"] == 200]
+
+
+def cards(seen, pk):
+    return [*result(seen, pk)["hotSpots"], *result(seen, pk).get("passages", [])]
+
+
+def decided(seen, pk):
+    """The edges of the hot spots and passages that are a person's."""
+    marks = ("starred", "title", "canReset", "added")
+    return {(x["start"], x["end"]) for x in cards(seen, pk) if any(map(x.get, marks))}
+
+
+def assert_answers_are_kept(site, *addresses):
+    for address in addresses:
+        assert_kept(site.expected[address], site.seen[address], address)
+
+
+def assert_clips_are_kept(old, new, pk, kind):
+    """Returns how many there are."""
+    before, after = (items(seen, f"recordings/{pk}/{kind}") for seen in (old, new))
+    clips = [spot for spot in before if (spot["start"], spot["end"]) in decided(old, pk)]
+    for clip in clips:
+        kept = {key: clip[key] for key in {"id", "start", "end", "title", "starred"} & set(clip)}
+        assert [{key: x[key] for key in kept} for x in after].count(kept) == 1, kept
+    assert sum(x["starred"] for x in after) == sum(x["starred"] for x in before)
+    return len(clips)
 
 
 def assert_work_is_kept(old, new):
-    assert edited_hot_spots(new) == edited_hot_spots(old)
-    assert len(edited_hot_spots(new)) == 3
+    assert assert_clips_are_kept(old, new, 1, "hot-spots") == 3
     assert sum(spot["dismissed"] for spot in result(new, 1)["hotSpots"]) == 1
     assert [speaker["name"] for speaker in result(new, 1)["speakers"]] == ["Zoë", "Ben"]
     changed = {row["label"]: row["value"] for row in result(new, 1)["thresholds"]}
     assert changed["music"] == 0.3
     assert words(result(new, 1)["sentences"]) == words(result(old, 1)["sentences"])
     assert "door" in {event["label"] for event in items(new, "recordings/1/events")}
+    if "interview" in ids(old):
+        for pk, kind, count in ((2, "hot-spots", 1), (4, "hot-spots", 1), (4, "passages", 3)):
+            assert assert_clips_are_kept(old, new, pk, kind) == count
+        for address in (f"recordings/{x}" for x in ("3/events", "4/events", "4/chapters")):
+            assert_kept(items(old, address), items(new, address), address)
+        assert words(result(new, 4)["sentences"]) == words(result(old, 4)["sentences"])
 
 
 def test_every_address_answers_as_it_did(upgraded):
     old = {url: seen["status"] for url, seen in upgraded.expected.items() if url[0] == "/"}
+    if upgraded.is_restored:
+        # A backup leaves out the videos' files.
+        old |= {url: 409 for url in old if url.startswith("/api/videos/")}
     assert {url: upgraded.seen[url]["status"] for url in old} == old
-    assert set(upgraded.seen["pages"].values()) == {200}
+    assert {url for url, page in upgraded.seen["pages"].items() if page["status"] != 200} == set()
 
 
-@pytest.mark.parametrize("part", ["events", "ground-truth", "ground-truth/events"])
-def test_events_corrections_and_truth_are_the_same(upgraded, part):
-    for address in (f"/api/recordings/{pk}/{part}" for pk in ANALYSED):
-        assert_kept(upgraded.expected[address], upgraded.seen[address], address)
+def test_events_corrections_and_truth_are_the_same(upgraded):
+    for pk in analysed(upgraded.expected):
+        parts = ("events", "ground-truth", "ground-truth/events")
+        assert_answers_are_kept(upgraded, *(f"/api/recordings/{pk}/{part}" for part in parts))
 
 
 def test_recordings_are_the_same(upgraded):
     old, new = (items(seen, "recordings") for seen in (upgraded.expected, upgraded.seen))
     # A waiting analysis may already name the version that will make it.
     assert_kept([{k: v for k, v in row.items() if k != "detector"} for row in old], new)
-    assert [row["detector"] for row in new if row["state"] == "done"] == [1, 1, 1]
+    done = [[x["detector"] for x in rows if x["state"] == "done"] for rows in (old, new)]
+    assert done[0] == done[1]
 
 
 def test_stars_titles_trims_dismissals_names_and_merges_are_kept(upgraded):
@@ -111,14 +157,16 @@ def test_stars_titles_trims_dismissals_names_and_merges_are_kept(upgraded):
 
 
 def test_speakers_counts_and_thresholds_are_the_same(upgraded):
-    for pk in ANALYSED:
+    for pk in analysed(upgraded.expected):
         old, new = result(upgraded.expected, pk), result(upgraded.seen, pk)
-        speakers = [{"name": x["name"], "seconds": x["seconds"]} for x in old["speakers"]]
+        lasting = ("name", "seconds", *("id", "merged") * (upgraded.version != "0.1"))
+        speakers = [{key: x[key] for key in lasting} for x in old["speakers"]]
         kept = {key: old[key] for key in ("speakerCount", "thresholds", "corrections")}
         assert_kept(kept | {"speakers": speakers}, new, f"episode {pk}")
         assert len(new["otherResults"]) == len(old["otherResults"])
 
 
+@only_0_1
 def test_words_that_only_another_detector_had_are_kept(upgraded):
     shown = words(result(upgraded.expected, 2)["sentences"])
     whole = words(upgraded.expected["under svm"]["sentences"])
@@ -128,7 +176,9 @@ def test_words_that_only_another_detector_had_are_kept(upgraded):
 
 def test_reports_keep_their_figures(upgraded):
     assert_kept(items(upgraded.expected, "reports"), items(upgraded.seen, "reports"))
-    for address in (f"/api/reports/{pk}" for pk in range(1, 5)):
+    done = [x["id"] for x in items(upgraded.expected, "reports") if x["state"] == "done"]
+    assert len(done) >= 4
+    for address in (f"/api/reports/{pk}" for pk in done):
         old, new = (body(seen, address)["detectors"] for seen in (upgraded.expected, upgraded.seen))
         assert_kept([{"id": x["id"], "figures": x["figures"]} for x in old], new, address)
 
@@ -139,33 +189,136 @@ def test_detectors_keep_their_versions_and_shows(upgraded):
         weights = Weights.load(upgraded.folder / "detectors" / f"{engine}.npz")
         shows = ["Jingles"] if engine == "neural" else []
         assert rows[pk] == [weights.sha256, weights.rules.thresholds, shows]
-    assert " ".join(rows[pk][0][:12] for pk in range(1, 7)) == HASHES
+    assert " ".join(rows[pk][0][:12] for pk in range(1, 7)) == HASHES[upgraded.version]
     initial = {x["label"]: x["initial"] for x in result(upgraded.expected, 1)["thresholds"]}
     assert rows[1][1] == initial
 
 
-def test_tokens_are_kept(upgraded, old_site):
-    query = "SELECT digest, prefix, name, 'editor' FROM api_token"
-    with closing(sqlite3.connect(old_site.folder / "data" / "db.sqlite3")) as database:
-        assert upgraded.seen["tokens"] == [list(database.execute(query).fetchone())]
+def test_tokens_are_kept(upgraded):
+    assert upgraded.seen["tokens"] == upgraded.expected["tokens"] != []
 
 
 def test_waiting_jobs_finish_and_work_goes_on(upgraded):
-    later = upgraded.ask("work_on")
-    assert (later["failed"], later["analysed again"]) == ([], 200)
+    old, later = upgraded.expected, upgraded.later
+    assert (later["unfinished"], later["analysed again"]) == ([], 200)
     states = {row["title"]: row["state"] for row in items(later, "recordings")}
     assert (states["waiting"], states["cancelled"], states["new"]) == ("done", "cancelled", "done")
-    assert body(later, "/api/reports/5")["state"] == "done"
+    assert {report["state"] for report in items(later, "reports")} == {"done"}
     assert "Waiting" in {detector["name"] for detector in items(later, "detectors")}
-    before = words(result(upgraded.expected, 4)["sentences"])
-    assert len(words(result(later, 4)["sentences"])) > len(before)
+    before, after = (result(seen, ids(old)["words-waiting"])["sentences"] for seen in (old, later))
+    assert len(words(after)) > len(words(before))
     assert later["uploaded"]["detector"] == 6
     assert body(later, "/api/recordings")["items"][-1]["tags"]
-    # Report 4 scored recording 7, which was deleted.
-    assert later["uploaded"]["id"] == 8
-    assert_work_is_kept(upgraded.expected, later)
+    # The newest recording was deleted, and a report remembers its id.
+    assert later["uploaded"]["id"] == max(ids(old).values()) + 2
+    assert_work_is_kept(old, later)
 
 
+@since_0_2
+def test_the_jobs_that_came_with_0_2_finish(upgraded):
+    later, stings = upgraded.later, ids(upgraded.expected)["stings"]
+    assert {x["name"]: x["state"] for x in items(later, "systems")} == {
+        "Large": "done",
+        "Rival": "done",
+    }
+    assert [bool(x["recording"]) for x in items(later, "feeds/1/entries")] == [True, True, False]
+    assert items(later, "recordings/4/videos")[0]["state"] == "done"
+    assert [x["label"] for x in items(later, f"recordings/{stings}/events")].count("Sting") == 2
+    assert next(x for x in items(later, "recordings") if x["id"] == stings)["detector"] == 2
+
+
+@since_0_2
+def test_exports_chapters_people_feeds_and_totals_are_the_same(upgraded):
+    same = "csv json audacity textgrid rttm music-log chapters timestamps vtt srt txt"
+    for pk in analysed(upgraded.expected):
+        parts = ["chapters", *(f"exports/{key}" for key in same.split())]
+        assert_answers_are_kept(upgraded, *(f"/api/recordings/{pk}/{part}" for part in parts))
+    starts = tuple(f"/api/{x}" for x in ("people", "feeds", "systems", "totals", "search"))
+    assert_answers_are_kept(upgraded, *(x for x in upgraded.expected if x.startswith(starts)))
+    assert_answers_are_kept(upgraded, "/api/detectors")
+    assert_kept(result(upgraded.expected, 4)["chapters"], result(upgraded.seen, 4)["chapters"])
+    assert result(upgraded.seen, 4)["passageSeconds"] == 20
+
+
+@since_0_2
+def test_suggestions_keep_their_ids_unless_a_clip_covers_them(upgraded):
+    old, new, count = upgraded.expected, upgraded.seen, 0
+    for pk in analysed(old):
+        after = {x["id"]: x for x in items(new, f"recordings/{pk}/hot-spots")}
+        for spot in items(old, f"recordings/{pk}/hot-spots"):
+            if not any(a < spot["end"] and spot["start"] < b for a, b in decided(old, pk)):
+                assert_kept(spot, after[spot["id"]], f"episode {pk}")
+                count += 1
+    assert count >= 2
+
+
+@since_0_2
+def test_what_was_dismissed_stays_away_and_can_come_back(upgraded):
+    for pk, kind in ((1, "hot-spots"), (4, "passages")):
+        before, after = (
+            [(x["key"], x["start"], x["end"]) for x in cards(seen, pk) if x["dismissed"]]
+            for seen in (upgraded.expected, upgraded.seen)
+        )
+        assert after == before
+        ((_, start, end),) = before
+        listed = items(upgraded.seen, f"recordings/{pk}/{kind}")
+        assert not [x for x in listed if x["start"] < (start + end) / 2 < x["end"]]
+
+
+@since_0_2
+def test_markers_name_the_same_starred_clips(upgraded):
+    address = "/api/recordings/1/exports/reaper?starred=true"
+    assert "The rabbits" in body(upgraded.expected, address)
+    assert_answers_are_kept(upgraded, address)
+
+
+@since_0_2
+def test_videos_keep_their_clips_and_files(upgraded):
+    for pk in (1, 4):
+        old = items(upgraded.expected, f"recordings/{pk}/videos")
+        done = [video for video in old if video["state"] == "done"]
+        assert len(done) == 1
+        if upgraded.is_restored:
+            shown = ("id", "hot_spot", "start", "end", "title", "shape", "crop")
+            old = [{key: video[key] for key in shown} for video in old]
+        else:
+            assert_answers_are_kept(upgraded, f"/api/videos/{done[0]['id']}/file")
+        assert_kept(old, items(upgraded.seen, f"recordings/{pk}/videos"))
+
+
+@since_0_2
+def test_each_edit_can_still_be_undone(upgraded):
+    assert len(upgraded.expected["undone"]) == 10
+    assert upgraded.seen["undone"] == upgraded.expected["undone"]
+
+
+@since_0_2
+def test_pages_show_the_look_the_settings_and_the_judged_repeats(upgraded):
+    pages = {url: page["body"] for url, page in upgraded.seen["pages"].items()}
+    for text in ('value="#102030"', 'value="#ffcc00"', '"square" selected', '"1" selected'):
+        assert text in pages["/shows/1/clips/"]
+    assert "Remove the artwork" in pages["/shows/1/clips/"]
+    assert "Zoë, Ben" in pages["/shows/1/"]
+    assert '"hot_spots" selected' in pages["/shows/1/"]
+    assert 'value="Station ID"' in pages["/sounds/1/"]
+    assert "Another sound" in pages["/sounds/1/"]
+
+
+@since_0_2
+def test_a_new_label_keeps_a_deleted_repeat_away_and_a_trimmed_one_short(upgraded):
+    old = [x for x in items(upgraded.expected, "recordings/3/events") if x["label"] == "Station ID"]
+    renamed, removed = upgraded.later["relabelled"]
+    assert renamed == [[x["start"], x["end"], "Ident"] for x in old]
+    assert removed == []
+
+
+@since_0_2
+def test_thresholds_are_still_known_as_tuned_and_can_be_put_back(upgraded):
+    assert any("were tuned on" in text for text in upgraded.later["warnings"])
+    assert upgraded.later["put back"] == upgraded.expected["before searches"][::-1]
+
+
+@only_0_1
 def test_the_library_is_indexed_and_fingerprinted_in_the_background(old_site):
     found = old_site.ask("catch_up")
     assert not found["is indexing"]
@@ -174,7 +327,7 @@ def test_the_library_is_indexed_and_fingerprinted_in_the_background(old_site):
     events = items(old_site.expected, "recordings/3/events")
     jingles = [event["start"] for event in events if event["label"] == "jingle"]
     assert found["events"] == len(jingles) > 1
-    assert found["searched"] == len(ANALYSED)
+    assert "in 1 of 4 recordings searched" in found["page"]
     # The jingle warbles five times a second, so it also fits itself a little later.
     assert found["repeats"] == [[3, pytest.approx(start, abs=0.5)] for start in jingles]
 
@@ -188,6 +341,7 @@ def test_detector_files_find_what_they_found(old_site, engine):
     found = [[float(start), float(end), label] for start, end, label, *_ in rows[1:]]
     if engine == "neural":
         old = items(old_site.expected, "recordings/3/events")
+        old = [event for event in old if event["label"] != "Station ID"]
         assert [label for *_, label in found] == [event["label"] for event in old]
         assert [start for start, *_ in found] == pytest.approx([x["start"] for x in old], abs=0.2)
     assert {label for *_, label in found} >= ({"music"} if engine == "bic" else {"music", "jingle"})
@@ -195,17 +349,14 @@ def test_detector_files_find_what_they_found(old_site, engine):
 
 def test_an_upgrade_that_is_killed_in_every_migration_still_ends_whole(old_site, database_url):
     if database_url:
-        old_site.environment["AEDWEB_DATABASE_URL"] = database_url
-        assert old_site.attempt("-c", RESTORE_AS_RELEASED).returncode == 0
-    kills = 0
-    while (ended := old_site.attempt("-c", KILLED_MIGRATION)).returncode == -9:
-        kills += 1
+        old_site.move_to(database_url)
+    ended = old_site.attempt("-c", KILLED_MIGRATIONS)
     assert ended.returncode == 0, ended.stderr
-    assert kills >= 2
-    seen = old_site.ask("first_look")
-    assert_work_is_kept(old_site.expected, seen)
-    for address in (f"/api/recordings/{pk}/events" for pk in ANALYSED):
-        assert_kept(old_site.expected[address], seen[address], address)
+    assert len(list(old_site.folder.glob("*.killed"))) == int(ended.stdout.split()[0]) > 0
+    old_site.seen = old_site.ask("first_look")
+    assert_work_is_kept(old_site.expected, old_site.seen)
+    for pk in analysed(old_site.expected):
+        assert_answers_are_kept(old_site, f"/api/recordings/{pk}/events")
 
 
 def test_an_old_backup_goes_into_a_site_that_was_started_once(old_site, database_url):
@@ -233,6 +384,7 @@ axes_reset
 """
 
 
+@only_0_1
 def test_the_commands_in_the_releases_docs_still_run(old_site):
     printed = "".join(old_site.run(*line.split()) for line in DOCUMENTED.strip().splitlines())
     assert "1 queued, 6 already in the library" in printed
