@@ -1,13 +1,13 @@
-"""The kinds of job, which each app registers in its `tasks` module, and their queue."""
+"""The kinds of job, which `aedweb.tasks` registers, and their queue."""
 
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models.functions import Now
-from django.utils.module_loading import autodiscover_modules
 
 from aedweb.jobs.models import ACTIVE, Job, Lane, State
 from detection.core.errors import DetectionError
@@ -26,7 +26,7 @@ AFRESH = {
 class Schedule(NamedTuple):
     every: timedelta
     title: str
-    lane: Lane
+    lane: Lane = Lane.BACKGROUND
 
 
 _functions: dict[str, JobFunction] = {}
@@ -53,12 +53,12 @@ def name_of(function: JobFunction) -> str:
     for name, registered in _functions.items():
         if registered is function:
             return name
-    raise LookupError(f"{function.__name__} is not registered in any app's tasks module.")
+    raise LookupError(f"{function.__name__} is not registered in aedweb.tasks.")
 
 
 @cache
 def _discover() -> None:
-    autodiscover_modules("tasks")
+    import_module("aedweb.tasks")
 
 
 @transaction.atomic

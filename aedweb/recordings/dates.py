@@ -7,6 +7,10 @@ from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import PurePath
 
+from aedweb.jobs.run import Run
+from aedweb.recordings.models import Recording
+from detection.core.errors import AudioError
+
 # FFmpeg gives ID3's and BWF's dates as "date". Its "creation_time" is when a file was encoded.
 DATE_TAGS = ("date", "origination_date", "tdrl", "releasedate", "date_recorded", "date_released")
 EARLIEST = date(1877, 1, 1)
@@ -62,3 +66,17 @@ def _read(pattern: re.Pattern[str], text: str) -> Iterator[date]:
             # A programme may be ready some time before it is broadcast.
             if EARLIEST <= day <= date.today() + timedelta(days=366):
                 yield day
+
+
+def date_recordings(run: Run) -> None:
+    """Gives tags and dates to the recordings that 0.1 took in."""
+    from detection.audio.media import read_tags
+
+    progress, undated = run.progress("Reading tags"), Recording.objects.filter(date=None, tags={})
+    for done, recording in enumerate(undated):
+        progress(done / len(undated))
+        tags = {}
+        with suppress(AudioError):
+            tags = read_tags(recording.original_path())
+        date = date_of(tags, PurePath(recording.filename))
+        undated.filter(pk=recording.pk).update(tags=tags, date=date)

@@ -16,10 +16,10 @@ from django.urls import reverse
 from aedweb.analyses import actions
 from aedweb.api.definition import api
 from aedweb.api.models import issue_token
-from aedweb.episodes import urls
 from aedweb.episodes.changes import CHANGES
 from aedweb.jobs.models import ACTIVE, Job
 from aedweb.jobs.queue import cancel
+from aedweb.urls import PAGES
 from detection.core.events import REACTIONS, TOKEN
 from detection.exports.catalogue import EXPORTS
 from tests.support.episodes import HOSTILE, Editor, make_comedy
@@ -279,7 +279,7 @@ def test_on_a_real_analysis(logged_in, user, corpus):
 
 def test_every_action_is_among_them(logged_in, user):
     session = Session(logged_in, user, make_comedy(), 0, ())
-    pages = {pattern.name for pattern in urls.urlpatterns[0].url_patterns} - {"change"}
+    pages = {pattern.name for pattern in PAGES["episodes"]} - {"change"}
     operations = {
         f"{method.upper()} {path.removeprefix('/api/recordings/{id}')}"
         for path, methods in api.get_openapi_schema()["paths"].items()
