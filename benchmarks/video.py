@@ -16,7 +16,7 @@ from pathlib import Path
 from PIL import Image
 
 from detection.core.events import Event, Span, Word
-from detection.exports.episode import Episode
+from detection.exports.episode import EpisodeContent
 from detection.video import render
 from detection.video.clip import Look, VideoClip
 
@@ -38,7 +38,7 @@ def sample_clip(audio: Path, seconds: int) -> VideoClip:
     said = zip(starts, cycle(TALK.split()), strict=False)
     words = [Word(Span(start, start + WORD_SECONDS), f" {text}") for start, text in said]
     turns = [Event(Span(0, seconds), "speech", speaker="The guest")]
-    excerpt = Episode("The night the station lost its voice", seconds, turns, words=words)
+    excerpt = EpisodeContent("The night the station lost its voice", seconds, turns, words=words)
     Image.effect_mandelbrot((640, 640), (-2, -1.3, 0.6, 1.3), 30).save(artwork := BytesIO(), "JPEG")
     return VideoClip(audio, Span(0, seconds), excerpt, "A show", Look(artwork=artwork.getvalue()))
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from detection.core.evidence import Evidence
 from detection.core.transcript import Transcript
-from detection.exports.episode import Episode
+from detection.exports.episode import EpisodeContent
 from detection.exports.rows import (
     Row,
     chapter_row,
@@ -82,13 +82,13 @@ class Result:
         return EXPORTS[format].write(self.episode)
 
     @cached_property
-    def episode(self) -> Episode:
+    def episode(self) -> EpisodeContent:
         """What exports and clips are made from."""
         events = [
             replace(event, speaker=event.speaker.replace("S", "Speaker ", 1))
             for event in self.findings.events
         ]
-        return Episode(self.path.stem, self.duration, events, words=self.findings.talk.words)
+        return EpisodeContent(self.path.stem, self.duration, events, words=self.findings.talk.words)
 
     def to_dict(self) -> Row:
         """What `aedweb analyze --format json` writes."""

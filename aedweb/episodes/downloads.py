@@ -15,9 +15,8 @@ from aedweb.common.throttle import Check, run_in_child, throttle
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
 from detection.core.events import REACTION, Chapter, Span, merge_spans, total_seconds
-from detection.exports import episode as exported
 from detection.exports.catalogue import EXPORTS, Export
-from detection.exports.episode import Marker, clip_title, safe_filename
+from detection.exports.episode import EpisodeContent, Marker, clip_title, safe_filename
 
 AUDIO_FORMATS = ("mp3", "wav")
 WORTH_A_PROCESS_SECONDS = 120
@@ -36,7 +35,7 @@ def export_response(
         for rank, x in enumerate(spots, 1)
         if (x.starred if starred else x.clip or x.kind == REACTION or passages)
     ]
-    content = exported.Episode(
+    content = EpisodeContent(
         title=episode.recording.title,
         duration=episode.duration,
         events=episode.events,

@@ -8,7 +8,7 @@ from aedweb.analyses.derived import named
 from aedweb.analyses.models import Analysis, Chapter, HotSpot, Sentence, Speaker, Summary
 from aedweb.recordings.models import Recording
 from detection.core.events import PASSAGE, REACTION, Event, Span, Word
-from detection.exports import episode as exported
+from detection.exports.episode import EpisodeContent
 
 
 class Episode:
@@ -81,12 +81,12 @@ class Episode:
     def words(self) -> tuple[Word, ...]:
         return _words_of(self.recording.sentences.all())
 
-    def excerpt(self, span: Span, title: str) -> exported.Episode:
+    def excerpt(self, span: Span, title: str) -> EpisodeContent:
         """A clip's corrected events and words. It reads only their rows, however long the rest."""
         within = {"start__lt": span.end, "end__gt": span.start}
         events = named(self.analysis.events.corrected().filter(**within).as_events(), self._titles)
         words = _words_of(self.recording.sentences.filter(**within))
-        return exported.Episode(title, self.duration, events, words=words).excerpt(span, title)
+        return EpisodeContent(title, self.duration, events, words=words).excerpt(span, title)
 
 
 def _words_of(sentences: QuerySet[Sentence]) -> tuple[Word, ...]:

@@ -25,7 +25,7 @@ from detection.audio.encoder import Encoding, open_encoder
 from detection.audio.seek_index import index_path
 from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, Event, Span
 from detection.exports.catalogue import EXPORTS
-from detection.exports.episode import Episode
+from detection.exports.episode import EpisodeContent
 
 EVENTS = 50_000
 LABELS = ("speech", "music", "laughter", "applause")
@@ -145,7 +145,7 @@ def reading(scale: float) -> Iterator[Figure]:
     """Many events in each annotation format that aedweb can also write."""
     count = max(1, round(EVENTS * scale))
     events = [Event(Span(i * 1.5, i * 1.5 + 1.25), *KINDS[i % len(KINDS)]) for i in range(count)]
-    episode = Episode("benchmark", count * 1.5, events)
+    episode = EpisodeContent("benchmark", count * 1.5, events)
     keys = ("csv", "audacity", "rttm", "json", "textgrid")
     files = {key: EXPORTS[key].write(episode).encode() for key in keys}
     files["xlsx"] = as_workbook(files["csv"].decode())

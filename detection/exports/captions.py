@@ -24,7 +24,7 @@ from detection.core.events import (
     spans_of,
     subtract_spans,
 )
-from detection.exports.episode import Episode, one_line, shorten
+from detection.exports.episode import EpisodeContent, one_line, shorten
 from detection.speech.lexicon import ends_sentence
 from detection.speech.sentences import sentences
 
@@ -52,7 +52,7 @@ class _Cue:
 _Wrap = Callable[[str, str, str], list[str]]
 
 
-def write_vtt(episode: Episode) -> str:
+def write_vtt(episode: EpisodeContent) -> str:
     captions = []
     for cue in _cues(episode, _vtt_lines):
         lines = [html.escape(line, quote=False) for line in cue.lines]
@@ -62,7 +62,7 @@ def write_vtt(episode: Episode) -> str:
     return _write(captions, "vtt")
 
 
-def write_srt(episode: Episode) -> str:
+def write_srt(episode: EpisodeContent) -> str:
     captions = [
         _caption(cue.span, [line.translate(_SRT_LOOKALIKES) for line in cue.lines])
         for cue in _cues(episode, _srt_lines)
@@ -104,12 +104,12 @@ def _caption(span: Span, lines: list[str]) -> webvtt.Caption:
     return webvtt.Caption(clock(span.start, 3), clock(span.end, 3), lines)
 
 
-def _cues(episode: Episode, wrap: _Wrap) -> list[_Cue]:
+def _cues(episode: EpisodeContent, wrap: _Wrap) -> list[_Cue]:
     spoken = list(_one_at_a_time(list(_spoken(episode, wrap))))
     return sorted([*spoken, *_sounds(episode.events, [cue.span for cue in spoken])])
 
 
-def _spoken(episode: Episode, wrap: _Wrap) -> Iterator[_Cue]:
+def _spoken(episode: EpisodeContent, wrap: _Wrap) -> Iterator[_Cue]:
     words = sorted((x for x in episode.words if one_line(x.text)), key=lambda x: x.span.start)
     held: list[Word] = []
     voice = before = ""

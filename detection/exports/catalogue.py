@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from detection.exports import captions, chapters, events, markers, text
-from detection.exports.episode import Episode, safe_filename
+from detection.exports.episode import EpisodeContent, safe_filename
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Export:
     group: str
     suffix: str
     content_type: str
-    write: Callable[[Episode], str]
+    write: Callable[[EpisodeContent], str]
 
     def filename(self, episode_title: str) -> str:
         return safe_filename(episode_title) + self.suffix

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 from detection.core.clock import clock
 from detection.core.events import Chapter
-from detection.exports.episode import Episode, Marker, one_line
+from detection.exports.episode import EpisodeContent, Marker, one_line
 
 # YouTube shows no chapters at all if one is shorter.
 _SHORTEST_VIDEO_CHAPTER = 10.0
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>#|~&]|^[-+]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
 
 
-def write_chapters(episode: Episode) -> str:
+def write_chapters(episode: EpisodeContent) -> str:
     """Podcasting 2.0 JSON."""
     chapters = [
         {"startTime": round(x.span.start, 3), "endTime": round(x.span.end, 3), "title": x.title}
@@ -23,7 +23,7 @@ def write_chapters(episode: Episode) -> str:
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
 
-def write_timestamps(episode: Episode) -> str:
+def write_timestamps(episode: EpisodeContent) -> str:
     """A line for each chapter, from 0:00. One that is too short joins the one before it."""
     chapters = _titled(episode.chapters)
     kept = [x for x in chapters if x.span.duration >= _SHORTEST_VIDEO_CHAPTER] or chapters[:1]
@@ -33,7 +33,7 @@ def write_timestamps(episode: Episode) -> str:
     )
 
 
-def write_show_notes(episode: Episode) -> str:
+def write_show_notes(episode: EpisodeContent) -> str:
     """Markdown, with the chapters and the starred quotes in order of time."""
     blocks = [f"# {_plain(episode.title)}"]
     if chapters := _titled(episode.chapters):

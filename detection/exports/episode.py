@@ -27,7 +27,7 @@ class Marker:
 
 
 @dataclass(frozen=True)
-class Episode:
+class EpisodeContent:
     """`markers` come best first. Speech events carry the speakers' names as the user gave them."""
 
     title: str
@@ -37,7 +37,7 @@ class Episode:
     words: Sequence[Word] = ()
     chapters: Sequence[Chapter] = ()
 
-    def excerpt(self, span: Span, title: str) -> "Episode":
+    def excerpt(self, span: Span, title: str) -> "EpisodeContent":
         """The events and words of a clip, with times from its start."""
 
         def moved(own: Span) -> Span:
@@ -47,7 +47,7 @@ class Episode:
         events = [replace(x, span=moved(x.span)) for x in self.events if x.span.overlap(span)]
         said = (word for word in self.words if span.start <= word.span.middle < span.end)
         words = [replace(word, span=moved(word.span)) for word in said]
-        return Episode(title, span.duration, events, words=words)
+        return EpisodeContent(title, span.duration, events, words=words)
 
 
 def one_line(text: str) -> str:

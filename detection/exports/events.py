@@ -17,7 +17,7 @@ from detection.core.events import (
     spans_of,
     subtract_spans,
 )
-from detection.exports.episode import Episode, one_line, safe_filename
+from detection.exports.episode import EpisodeContent, one_line, safe_filename
 from detection.exports.rows import event_row, to_json
 from detection.exports.spreadsheet import to_csv
 
@@ -26,7 +26,7 @@ _Interval = tuple[float, float, str]
 _PAUSE = 2.0
 
 
-def _in_order(episode: Episode) -> list[Event]:
+def _in_order(episode: EpisodeContent) -> list[Event]:
     return sorted(episode.events, key=lambda event: (event.span.start, event.span.end))
 
 
@@ -34,7 +34,7 @@ def _rounded(span: Span) -> tuple[float, float]:
     return round(span.start, 3), round(span.end, 3)
 
 
-def write_csv(episode: Episode) -> str:
+def write_csv(episode: EpisodeContent) -> str:
     header = ("onset", "offset", "event_label", "speaker", "gender", "score")
     rows = (
         (*_rounded(event.span), event.label, event.speaker, event.gender, round(event.score, 3))
@@ -43,13 +43,13 @@ def write_csv(episode: Episode) -> str:
     return to_csv([header, *rows])
 
 
-def write_json(episode: Episode) -> str:
+def write_json(episode: EpisodeContent) -> str:
     events = [event_row(event) for event in _in_order(episode)]
     document = {"title": episode.title, "duration": round(episode.duration, 3), "events": events}
     return to_json(document)
 
 
-def write_audacity(episode: Episode) -> str:
+def write_audacity(episode: EpisodeContent) -> str:
     return "".join(
         f"{start:.6f}\t{end:.6f}\t{one_line(join_voice(event))}\n"
         for event in _in_order(episode)
@@ -57,7 +57,7 @@ def write_audacity(episode: Episode) -> str:
     )
 
 
-def write_textgrid(episode: Episode) -> str:
+def write_textgrid(episode: EpisodeContent) -> str:
     """A tier for each label and each voice. Praat allows neither overlaps nor empty intervals."""
     lanes: dict[str, list[list[_Interval]]] = defaultdict(list)
     for event in _in_order(episode):
@@ -82,7 +82,7 @@ def _free_lane(lanes: list[list[_Interval]], start: float) -> list[_Interval]:
     return lanes[-1]
 
 
-def write_rttm(episode: Episode) -> str:
+def write_rttm(episode: EpisodeContent) -> str:
     """Speech as SPEAKER records, and other sounds as NON-LEX and NON-SPEECH records."""
     source = _field(safe_filename(episode.title))
     events = _in_order(episode)
@@ -113,7 +113,7 @@ def _field(text: str) -> str:
     return one_line(text).replace(" ", "_") or "unknown"
 
 
-def write_music_log(episode: Episode) -> str:
+def write_music_log(episode: EpisodeContent) -> str:
     music = spans_of(episode.events, MUSIC)
     talk = merge_spans(spans_of(episode.events, SPEECH), gap=_PAUSE)
     parts = [(span, "under speech") for span in intersect_spans(music, talk)]

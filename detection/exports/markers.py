@@ -5,13 +5,13 @@ from xml.sax.saxutils import escape
 
 from detection.core.clock import clock
 from detection.core.events import Span
-from detection.exports.episode import Episode, Marker, one_line, shorten
+from detection.exports.episode import EpisodeContent, Marker, one_line, shorten
 from detection.exports.spreadsheet import to_csv
 
 _SOUNDBITE_TITLE_LENGTH = 128
 
 
-def _in_order(episode: Episode) -> list[Marker]:
+def _in_order(episode: EpisodeContent) -> list[Marker]:
     """To the millisecond, each with a title on one line."""
     return [
         replace(
@@ -23,7 +23,7 @@ def _in_order(episode: Episode) -> list[Marker]:
     ]
 
 
-def write_reaper(episode: Episode) -> str:
+def write_reaper(episode: EpisodeContent) -> str:
     rows = (
         (f"R{number}", clip.title, *(clock(x, 3) for x in (span.start, span.end, span.duration)))
         for number, clip in enumerate(_in_order(episode), 1)
@@ -32,7 +32,7 @@ def write_reaper(episode: Episode) -> str:
     return to_csv([("#", "Name", "Start", "End", "Length"), *rows])
 
 
-def write_audition(episode: Episode) -> str:
+def write_audition(episode: EpisodeContent) -> str:
     header = ("Name", "Start", "Duration", "Time Format", "Type", "Description")
     rows = (
         (clip.title, *times, "decimal", "Cue", one_line(clip.text))
@@ -42,7 +42,7 @@ def write_audition(episode: Episode) -> str:
     return to_csv([header, *rows], delimiter="\t")
 
 
-def write_soundbites(episode: Episode) -> str:
+def write_soundbites(episode: EpisodeContent) -> str:
     """Tags to paste into the episode's `<item>`, best first. Only a typed title is given."""
     return "".join(
         f'<podcast:soundbite startTime="{clip.span.start:.3f}" duration="{clip.span.duration:.3f}">'

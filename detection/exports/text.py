@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from detection.core.clock import clock
 from detection.core.events import Word
 from detection.exports.captions import word_speakers
-from detection.exports.episode import Episode, one_line
+from detection.exports.episode import EpisodeContent, one_line
 from detection.speech.sentences import sentences, text_of
 
 _PAUSE = 4.0
@@ -13,7 +13,7 @@ _PAUSE = 4.0
 _LONGEST_PARAGRAPH = 45.0
 
 
-def write_text(episode: Episode) -> str:
+def write_text(episode: EpisodeContent) -> str:
     paragraphs = []
     for speaker, words in _paragraphs(episode):
         name = f" {one_line(speaker)}:" if speaker else ""
@@ -21,7 +21,7 @@ def write_text(episode: Episode) -> str:
     return "\n".join(paragraphs)
 
 
-def _paragraphs(episode: Episode) -> Iterator[tuple[str, list[Word]]]:
+def _paragraphs(episode: EpisodeContent) -> Iterator[tuple[str, list[Word]]]:
     words = sorted(episode.words, key=lambda word: word.span.start)
     openings = {sentence.span.start for sentence in sentences(words)}
     held: list[Word] = []

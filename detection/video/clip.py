@@ -10,7 +10,7 @@ from PIL import ImageColor
 
 from detection.core.events import Span
 from detection.exports.captions import word_speakers
-from detection.exports.episode import Episode
+from detection.exports.episode import EpisodeContent
 
 SHAPES = {"vertical": (1080, 1920), "square": (1080, 1080), "wide": (1920, 1080)}
 DEFAULT_SHAPE = "vertical"
@@ -79,7 +79,7 @@ class VideoClip:
 
     source: Path
     span: Span
-    excerpt: Episode
+    excerpt: EpisodeContent
     show: str = ""
     look: Look = Look()
 

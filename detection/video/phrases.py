@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from detection.core.events import Span, Word
 from detection.exports.captions import word_speakers
-from detection.exports.episode import Episode
+from detection.exports.episode import EpisodeContent
 from detection.speech.lexicon import ends_clause, ends_sentence
 from detection.video.clip import Box
 from detection.video.typesetting import (
@@ -37,7 +37,7 @@ class Phrase:
     plates: list[Box]
 
 
-def set_phrases(excerpt: Episode, box: Box, size: float) -> list[Phrase]:
+def set_phrases(excerpt: EpisodeContent, box: Box, size: float) -> list[Phrase]:
     said = [Word(word.span, drawable(word.text)) for word in excerpt.words]
     said = [word for word in said if word.text.strip()]
     backwards = _is_mostly_right_to_left(said)
@@ -57,7 +57,7 @@ def _is_mostly_right_to_left(words: Sequence[Word]) -> bool:
 
 
 def _groups(
-    words: list[Word], excerpt: Episode, width: float, backwards: bool
+    words: list[Word], excerpt: EpisodeContent, width: float, backwards: bool
 ) -> Iterator[tuple[list[Word], str]]:
     held: list[Word] = []
     voice = ""

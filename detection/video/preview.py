@@ -10,7 +10,7 @@ import uharfbuzz as hb
 
 from detection.core.errors import AudioError
 from detection.core.events import SPEECH, Event, Span, Word
-from detection.exports.episode import Episode
+from detection.exports.episode import EpisodeContent
 from detection.video.canvas import Canvas
 from detection.video.card import BAR_WIDTH, LEVELS_A_SECOND, bars, wave_levels
 from detection.video.clip import Colour, Look, VideoClip
@@ -43,7 +43,7 @@ def sample(show: str, look: Look) -> bytes:
     """A JPEG of a made-up card, for choosing a show's look."""
     words = [Word(Span(n, n + 1), text) for n, text in enumerate(_SAMPLE_WORDS)]
     turns = [Event(Span(0, 9), SPEECH, speaker="The speaker’s name")]
-    excerpt = Episode("The title of the clip", 9, turns, words=words)
+    excerpt = EpisodeContent("The title of the clip", 9, turns, words=words)
     clip = VideoClip(Path(), Span(0, 9), excerpt, show, replace(look, artwork=look.artwork or b""))
     levels = 0.3 + 0.7 * np.abs(np.sin(0.45 * np.arange(200)))
     return _jpeg(next(Scene(clip, None).frames([3.5], levels)))

@@ -3,7 +3,7 @@ import pytest
 from detection.core.errors import AnnotationError
 from detection.core.events import Event, Span, Word
 from detection.exports.catalogue import EXPORTS
-from detection.exports.episode import Episode
+from detection.exports.episode import EpisodeContent
 from tests.annotations.annotation_samples import heard
 
 
@@ -123,7 +123,7 @@ def test_our_own_subtitles_read_back_with_their_speakers(key, names):
     turns = [(3 * n, 3 * n + 2, "speech", names[n // 2 % 2]) for n in range(len(lines))]
     events = [Event(Span(start, end), label, speaker=name) for start, end, label, name in turns]
     words = [Word(event.span, f" {line}") for event, line in zip(events, lines, strict=True)]
-    episode = Episode("A talk", 20, [*events, Event(Span(16, 19), "laughter")], words=words)
+    episode = EpisodeContent("A talk", 20, [*events, Event(Span(16, 19), "laughter")], words=words)
     assert heard(EXPORTS[key].write(episode)) == [*turns, (16, 19, "laughter")]
 
 

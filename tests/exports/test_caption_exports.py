@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from detection.annotations import parse_annotations
 from detection.core.events import Event, Span, Word
 from detection.exports.catalogue import EXPORTS
-from detection.exports.episode import Episode
+from detection.exports.episode import EpisodeContent
 
 
 def words(start, text, step=0.25):
@@ -18,7 +18,7 @@ def words(start, text, step=0.25):
     ]
 
 
-EPISODE = Episode(
+EPISODE = EpisodeContent(
     "A show",
     4000,
     events=[
@@ -58,7 +58,7 @@ def test_sound_cues_read_back(key):
 
 def test_long_talk_becomes_short_cues_and_loses_no_word():
     text = " ".join(f"word{number}" for number in range(200))
-    written = EXPORTS["vtt"].write(Episode("a", 60, words=words(0, text)))
+    written = EXPORTS["vtt"].write(EpisodeContent("a", 60, words=words(0, text)))
     captions = webvtt.from_string(written, strict=True).captions
     assert " ".join(caption.text.replace("\n", " ") for caption in captions) == text
     assert all(len(each.lines) <= 2 and max(map(len, each.lines)) <= 42 for each in captions)
@@ -73,7 +73,9 @@ def cues(key, episode):
 def test_a_bed_is_shown_only_in_the_longer_pauses_of_the_talk():
     events = [Event(Span(0, 20), "music"), Event(Span(12, 14), "applause")]
     said = [*words(3, "One two.", 1), *words(5.5, "Three.", 1)]
-    assert [(a[6:], b[6:], x) for a, b, x in cues("vtt", Episode("a", 20, events, words=said))] == [
+    assert [
+        (a[6:], b[6:], x) for a, b, x in cues("vtt", EpisodeContent("a", 20, events, words=said))
+    ] == [
         ("00.000", "03.000", ["[music]"]),
         ("03.000", "05.000", ["One two."]),
         ("05.500", "06.500", ["Three."]),
@@ -85,7 +87,7 @@ def test_a_bed_is_shown_only_in_the_longer_pauses_of_the_talk():
 
 def test_srt_names_nobody_else_by_accident():
     said = words(0, "Hello. Note: this. Who?", 1)
-    episode = Episode("a", 9, [Event(Span(0, 3), "speech", speaker="Dr: Ann")], words=said)
+    episode = EpisodeContent("a", 9, [Event(Span(0, 3), "speech", speaker="Dr: Ann")], words=said)
     assert [lines for *_, lines in cues("srt", episode)] == [
         ["Dr꞉ Ann: Hello."],
         ["Dr꞉ Ann: Note: this."],
@@ -108,7 +110,7 @@ SPEAKERS = st.sampled_from(["", "Ann", "Professor Bartholomew Featherstonehaugh"
 )
 def test_cues_never_overlap_and_lines_are_short(said, events):
     for key, longest in ("srt", 32), ("vtt", 42):
-        found = cues(key, Episode("a", 40, events, words=said))
+        found = cues(key, EpisodeContent("a", 40, events, words=said))
         assert all(start < end for start, end, _ in found)
         assert all(one[1] <= other[0] for one, other in pairwise(found))
         lines = [line.rpartition(">")[2] for *_, lines in found for line in lines]
@@ -127,5 +129,5 @@ def test_a_word_just_outside_its_turn_goes_with_its_sentence(change):
     texts = [" I", " went", " home.", " What", " did", " you", " study?"]
     words = [Word(Span(at, at + 1), text) for at, text in enumerate(texts)]
     turns = [Event(Span(0, change), "speech", 1, "A"), Event(Span(change, 7), "speech", 1, "B")]
-    written = EXPORTS["txt"].write(Episode("Talk", 7, turns, words=words))
+    written = EXPORTS["txt"].write(EpisodeContent("Talk", 7, turns, words=words))
     assert written == "[0:00] A: I went home.\n\n[0:03] B: What did you study?\n"

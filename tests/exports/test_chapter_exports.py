@@ -2,9 +2,9 @@ import json
 
 from detection.core.events import Chapter, Span
 from detection.exports.catalogue import EXPORTS
-from detection.exports.episode import Episode, Marker
+from detection.exports.episode import EpisodeContent, Marker
 
-EPISODE = Episode(
+EPISODE = EpisodeContent(
     "Show #4",
     4000,
     chapters=[

@@ -11,7 +11,7 @@ from detection.annotations import parse_annotations
 from detection.annotations.mapping import to_events
 from detection.core.events import LABELS, Event, Span
 from detection.exports.catalogue import EXPORTS
-from detection.exports.episode import Episode, safe_filename
+from detection.exports.episode import EpisodeContent, safe_filename
 from detection.exports.spreadsheet import to_csv
 
 EVENTS = [
@@ -37,18 +37,18 @@ def events(draw):
 @settings(max_examples=40)
 @given(written=st.lists(events(), max_size=8))
 def test_our_readers_read_back_what_we_write(key, written):
-    text = EXPORTS[key].write(Episode("An episode", 100, written))
+    text = EXPORTS[key].write(EpisodeContent("An episode", 100, written))
     assert sorted(to_events(parse_annotations(text.encode()).rows)) == sorted(written)
 
 
 @pytest.mark.parametrize("key", EXPORTS)
 def test_an_empty_episode_exports(key):
-    assert len(EXPORTS[key].write(Episode("", 0.0)).encode()) < 500
+    assert len(EXPORTS[key].write(EpisodeContent("", 0.0)).encode()) < 500
 
 
 def test_praatio_accepts_the_textgrid_with_overlaps_on_further_tiers(tmp_path):
     (path := tmp_path / "a.TextGrid").write_text(
-        EXPORTS["textgrid"].write(Episode("a", 30, EVENTS))
+        EXPORTS["textgrid"].write(EpisodeContent("a", 30, EVENTS))
     )
     grid = textgrid.openTextgrid(
         str(path), True, reportingMode="error", duplicateNamesMode="rename"
@@ -58,14 +58,14 @@ def test_praatio_accepts_the_textgrid_with_overlaps_on_further_tiers(tmp_path):
 
 
 def test_pyannote_finds_only_speakers_in_the_rttm(tmp_path):
-    text = EXPORTS["rttm"].write(Episode("My show", 30, EVENTS))
+    text = EXPORTS["rttm"].write(EpisodeContent("My show", 30, EVENTS))
     (path := tmp_path / "a.rttm").write_text(text)
     assert load_rttm(path)["My_show"].labels() == ["S2", "The_host"]
     assert {len(line.split(" ")) for line in text.splitlines()} == {10}
 
 
 def test_the_music_log_does_not_split_a_bed_at_a_short_pause():
-    assert EXPORTS["music-log"].write(Episode("a", 30, EVENTS)).splitlines() == [
+    assert EXPORTS["music-log"].write(EpisodeContent("a", 30, EVENTS)).splitlines() == [
         "start,end,length,use",
         "0,4,4,alone",
         "4,12,8,under speech",

@@ -2,14 +2,14 @@ from xml.etree import ElementTree
 
 from detection.core.events import Span
 from detection.exports.catalogue import EXPORTS
-from detection.exports.episode import Episode, Marker
+from detection.exports.episode import EpisodeContent, Marker
 
 HOSTILE = '=cmd, "x" </b> & ]]>\x07\nmore'
 CLIPS = [
     Marker(Span(3599.9996, 3620.5), HOSTILE, "what\twas said"),
     Marker(Span(61.25, 80), name="Hot spot 2"),
 ]
-EPISODE = Episode("A show", 4000, markers=CLIPS)
+EPISODE = EpisodeContent("A show", 4000, markers=CLIPS)
 
 
 def test_reaper_regions():
@@ -41,7 +41,8 @@ def test_soundbites_are_well_formed_whatever_the_title():
 
 def test_a_soundbite_s_title_has_at_most_128_characters():
     assert (
-        len(soundbites(Episode("a", 60, markers=[Marker(Span(0, 20), "&" * 300)]))[0].text) == 128
+        len(soundbites(EpisodeContent("a", 60, markers=[Marker(Span(0, 20), "&" * 300)]))[0].text)
+        == 128
     )
 
 

@@ -10,7 +10,7 @@ from detection.audio.chunks import frame_of
 from detection.audio.decode import read_audio
 from detection.core.errors import AudioError, DetectionError
 from detection.core.events import Event, Span, Word
-from detection.exports.episode import Episode
+from detection.exports.episode import EpisodeContent
 from detection.video import preview
 from detection.video.card import decode_artwork
 from detection.video.clip import Look, VideoClip
@@ -18,8 +18,8 @@ from detection.video.render import write_video
 from tests.audio.media_files import beep_times, beeps, meter, write_media
 
 WORDS = [Word(Span(0.1, 0.3), " Left"), Word(Span(0.3, 0.5), " right")]
-SAID = Episode("Title", 1, [Event(Span(0, 1), "speech", speaker="Ann")], words=WORDS)
-SILENT = Episode("", 1)
+SAID = EpisodeContent("Title", 1, [Event(Span(0, 1), "speech", speaker="Ann")], words=WORDS)
+SILENT = EpisodeContent("", 1)
 
 
 def image_bytes(size=(50, 50), colour="red", mode="RGB", format="PNG"):

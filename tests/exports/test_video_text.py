@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from detection.core.errors import DetectionError
 from detection.core.events import Event, Span, Word
-from detection.exports.episode import Episode
+from detection.exports.episode import EpisodeContent
 from detection.video import typesetting
 from detection.video.canvas import text_stamp
 from detection.video.clip import Box, palette_of
@@ -16,7 +16,7 @@ BOX = Box(140, 1200, 800, 240)
 
 def phrases(*texts, events=()):
     words = [Word(Span(n / 4, (n + 1) / 4), text) for n, text in enumerate(texts)]
-    return set_phrases(Episode("a", 60, events, words=words), BOX, 84)
+    return set_phrases(EpisodeContent("a", 60, events, words=words), BOX, 84)
 
 
 def lefts(phrase):
