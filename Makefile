@@ -3,7 +3,8 @@ BIN := .venv/bin
 # Extra arguments, as in: make run ARGS="--port 8080"
 ARGS ?=
 PYTEST := $(BIN)/python -m pytest --numprocesses auto
-SLOW := crash or upgrade or packaging
+# A browser test without jobs would learn nothing from another database and broker.
+ON_POSTGRES := database and not (browser and no_worker)
 
 # Otherwise each of the many processes that tests start would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -19,14 +20,14 @@ install: .venv/.installed
 install-test: .venv/.installed-test
 
 test: .venv/.installed-test
-	$(PYTEST) --dist worksteal -m "not ($(SLOW))" $(ARGS)
+	$(PYTEST) --dist worksteal -m "not slow" $(ARGS)
 
 test-all: test test-slow
 
 # PostgreSQL comes first, so that a missing server is named at once.
 test-slow: .venv/.installed-test
-	$(BIN)/python -m tests.support.services $(PYTEST) --dist worksteal -m database $(ARGS)
-	$(PYTEST) --dist loadfile -m "$(SLOW)" $(ARGS)
+	$(BIN)/python -m tests.support.services $(PYTEST) --dist loadfile -m "$(ON_POSTGRES)" $(ARGS)
+	$(PYTEST) --dist loadfile -m slow $(ARGS)
 
 lint: .venv/.installed-test
 	$(BIN)/ruff check

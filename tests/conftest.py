@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from aedweb.accounts.access import set_read_only
 from detection.core.runtime import usable_cores
 from tests.support.database import FreshDatabase
 from tests.support.site import Site
+from tests.support.worker import worker_thread
 
 pytest_plugins = ["tests.support.browser"]
 
@@ -42,6 +44,9 @@ def pytest_collection_modifyitems(items):
             item.add_marker("browser")
         if item.path.is_relative_to(TESTS / "upgrade"):
             item.add_marker("upgrade")
+        if any(map(item.get_closest_marker, ("crash", "packaging", "upgrade"))):
+            item.add_marker("slow")
+            item.add_marker(pytest.mark.timeout(900))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -120,11 +125,19 @@ def shared_server(django_db_setup, tmp_path_factory):
 
 @pytest.fixture
 def site(processes, shared_server, request):
-    """A running `aedweb serve`, and a worker unless the test is marked `no_worker`."""
+    """A running `aedweb serve`. Jobs are done too, unless the test is marked `no_worker`.
+
+    With Redis, or for a test marked `real_worker`, it is `aedweb worker` that does them.
+    """
     processes.url, earlier = shared_server.url, len(shared_server.output)
-    if not request.node.get_closest_marker("no_worker"):
-        processes.worker()
-    yield processes
-    # A request that outlives its page must not write into the next test's database.
-    shared_server.wait_until_idle()
+    marks = {mark.name for mark in request.node.iter_markers()}
+    with ExitStack() as stack:
+        # A request that outlives its page must not write into the next test's database.
+        stack.callback(shared_server.wait_until_idle)
+        if "no_worker" not in marks:
+            if "real_worker" in marks or site_settings.BROKER_URL.startswith("redis"):
+                processes.worker()
+            else:
+                stack.enter_context(worker_thread())
+        yield processes
     print(f"--- server\n{shared_server.output[earlier:]}")

@@ -10,7 +10,6 @@ import stat
 import subprocess
 import sys
 import venv
-from functools import lru_cache
 from pathlib import Path
 
 import pytest
@@ -47,7 +46,6 @@ def install(tmp_path_factory):
     pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
     sources = {"wheel": next(folder.glob("aedweb-*.whl")), "git": f"git+{ROOT.as_uri()}"}
 
-    @lru_cache(maxsize=1)
     def install_from(source):
         pip("uninstall", "--yes", "aedweb", python=folder / "bin/python")
         pip("install", "--no-compile", sources[source], python=folder / "bin/python")
@@ -56,7 +54,7 @@ def install(tmp_path_factory):
     return install_from
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def command(request):
     source = getattr(request, "param", "checkout")
     if source != "checkout":
@@ -169,8 +167,9 @@ def test_a_bad_setting_is_named(aedweb, name, value):
     assert result.stderr.startswith(name)
 
 
-def test_behind_a_proxy_only_its_address_and_https_are_served(serve):
-    server = serve("--no-worker", AEDWEB_URL="https://audio.example.org")
+def test_behind_a_proxy_only_its_address_and_https_are_served(processes):
+    public = {"AEDWEB_URL": "https://audio.example.org"}
+    server = processes.start("serve", "--port", "0", "--no-worker", **public)
     login = server.wait_for_output(r"listens at (\S+)")[1] + "/accounts/login/"
 
     def get(host, protocol):

@@ -17,15 +17,15 @@ from django.db import connection
 from aedweb.jobs.models import ACTIVE, Job
 
 # Generous, for slow machines; a test that passes never waits this long.
-PATIENCE = 300
+PATIENCE = 240
 
 
 def wait_for(condition, timeout=PATIENCE):
     """The first true value of `condition()`."""
-    deadline = time.monotonic() + timeout
+    deadline, pause = time.monotonic() + timeout, 0.01
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {timeout} s in vain"
-        time.sleep(0.05)
+        time.sleep(pause := min(pause * 1.5, 0.1))
     return value
 
 
