@@ -175,6 +175,20 @@ def test_two_people_keep_separate_edits_and_are_told_of_a_clash(page, recording,
     page.errors[:] = [error for error in page.errors if "409" not in error]
 
 
+def test_a_name_typed_while_someone_changes_the_count_lands_on_no_other_voice(
+    page, recording, colleague
+):
+    hold_polls(page)
+    visit(page, recording)
+    name = page.get_by_label("Name of Speaker 2")
+    name.fill("Guest")
+    Editor(colleague, recording).change("hint-speakers", count=2)
+    name.press("Enter")
+    expect(page.get_by_text("“Guest” was not saved")).to_be_visible()
+    assert list(Editor(colleague, recording).speakers) == ["Speaker 1", "Speaker 2"]
+    page.errors[:] = [error for error in page.errors if "409" not in error]
+
+
 def test_hostile_text_stays_text(page, site, logged_in):
     recording = make_conversation(title=HOSTILE, words=said(12, 20, HOSTILE))
     editor = Editor(logged_in, recording)
