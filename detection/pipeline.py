@@ -85,10 +85,7 @@ class Findings:
     @cached_property
     def clips(self) -> list[HotSpot]:
         """What each of people's clips holds between its present edges, in the order given."""
-        clips = self.decisions.clips
-        # So that a star alone changes neither a hot spot's score nor its place in the list.
-        untouched = {spot.span: spot for spot in find_hot_spots(self.talk)} if clips else {}
-        return [_as_clip(untouched.get(x.span) or describe(self.talk, x.span), x) for x in clips]
+        return [_described(self.talk, clip) for clip in self.decisions.clips]
 
     @cached_property
     def chapters(self) -> list[Chapter]:
@@ -180,10 +177,12 @@ def _blocked(clip: Clip, kind: str) -> list[Span]:
     return intersect_spans([clip.span], [clip.suggested]) if clip.suggested and keeps_away else []
 
 
-def _as_clip(spot: HotSpot, clip: Clip) -> HotSpot:
+def _described(talk: Talk, clip: Clip) -> HotSpot:
+    spot = describe(talk, clip.span)
     if clip.kind == PASSAGE:
         reason = clip.reason if clip.span == clip.suggested else "A passage with edges of your own."
-        return replace(spot, kind=PASSAGE, score=clip.score, reason=reason)
-    if clip.suggested is None:
-        return replace(spot, reason=f"Added by hand. {spot.reason}".strip())
-    return replace(spot, reason=spot.reason or "No reaction is left between its edges.")
+    elif clip.suggested is None:
+        reason = f"Added by hand. {spot.reason}".strip()
+    else:
+        reason = spot.reason or "No reaction is left between its edges."
+    return replace(spot, kind=clip.kind, score=clip.score, reason=reason)

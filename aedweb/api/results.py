@@ -35,13 +35,13 @@ class HotSpotOut(BaseModel):
     start: float
     reaction_start: float
     end: float
-    score: float
+    score: float = Field(description="A clip keeps the one that it was suggested with")
     reactions: list[EventOut]
     text: str = Field(description="Empty until the recording's `words_state` is done")
     speaker: str
     title: str
     starred: bool
-    why: str = Field(description="What its score rests on")
+    why: str = Field(description="What it holds between its present edges, or why it was chosen")
 
 
 class Length(Schema):

@@ -38,6 +38,7 @@ def card(spot: HotSpot) -> dict[str, Any]:
         "title": spot.title,
         "starred": spot.starred,
         "dismissed": spot.dismissed,
+        "isClip": bool(spot.clip and not spot.dismissed),
         "added": suggested is None,
         "canReset": suggested not in (None, [spot.start, spot.end]),
     }

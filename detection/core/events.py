@@ -88,7 +88,8 @@ class HotSpot:
 class Clip:
     """What a person made of a `suggested` span, or else by hand. It is listed with its `kind`.
 
-    A passage keeps the `score` and `reason` that it was suggested with.
+    It keeps the `score` of the suggestion, and so its place in the list while it is being edited.
+    A passage also keeps its `reason`.
     """
 
     parts: tuple[Span, ...]

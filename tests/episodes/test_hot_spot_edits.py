@@ -79,7 +79,7 @@ def test_words_are_asked_for_only_where_talk_has_none(logged_in):
 
 def test_a_trimmed_hot_spot_loses_the_speaker_and_reactions_that_were_cut_away(editor):
     editor.change("trim-hot-spot", key=editor.spots[0]["key"], start=5, end=11)
-    assert (editor.spots[-1]["speaker"], editor.spots[-1]["reactions"]) == ("Speaker 1", [])
+    assert (editor.spots[0]["speaker"], editor.spots[0]["reactions"]) == ("Speaker 1", [])
     assert HotSpot.objects.get(end=11).reaction_labels == ""
 
 
@@ -96,15 +96,15 @@ def test_ids_outlast_thresholds_corrections_and_another_detector(editor):
 def test_a_star_changes_nothing_else_and_taking_it_back_leaves_no_clip(editor):
     before = editor.spots
     editor.mark(0, starred=True)
-    assert editor.spots == [before[0] | {"starred": True}, before[1]]
+    assert editor.spots == [before[0] | {"starred": True, "isClip": True}, before[1]]
     editor.mark(0, starred=False)
     assert editor.spots == before
     assert not Clip.objects.exists()
 
 
-def test_a_clip_keeps_its_id_and_edges_and_says_what_they_hold_now(editor):
+def test_a_clip_keeps_its_id_edges_and_place_and_says_what_they_hold_now(editor):
     editor.mark(0, starred=True)
-    before = {field: editor.spots[0][field] for field in ("key", "start", "end")}
+    before = {field: editor.spots[0][field] for field in ("key", "start", "end", "score")}
     analyse_again(editor.recording, [*CONVERSATION[2:3], Event(Span(21, 25), "laughter", 0.6)])
     (after,) = editor.reload().spots
     assert {field: after[field] for field in before} == before
@@ -155,7 +155,8 @@ def test_dismissing_a_clip_that_was_added_by_hand_brings_back_what_it_covered(ed
     suggested = edges(editor)
     editor.change("add-hot-spot", start=0, end=24)
     assert edges(editor) == [(0, 24), suggested[1]]
-    editor.mark([spot["added"] for spot in editor.spots].index(True), dismissed=True)
+    assert editor.spots[0]["added"]
+    editor.mark(0, dismissed=True)
     assert edges(editor) == suggested
 
 

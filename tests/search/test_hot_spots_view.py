@@ -93,4 +93,4 @@ def test_a_passage_is_searched_and_starred_like_a_hot_spot(library, logged_in):
     update_index(library.recording)
     assert ends(logged_in, q="harbour", starred="on", kind="passage") == [passage.end]
     assert ends(logged_in, q="harbour", kind="reaction") == []
-    assert "Suggested passage" in logged_in.get("/hot-spots/?q=harbour").text
+    assert "Your clip" in logged_in.get("/hot-spots/?q=harbour").text

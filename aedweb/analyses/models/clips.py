@@ -12,8 +12,7 @@ class Clip(models.Model):
     """Starring, titling, trimming or dismissing a suggestion makes one, and so does adding by hand.
 
     - `parts`: the start and end of each stretch that it plays, in order.
-    - `suggested`: the edges that it was suggested with, if any. A passage is ranked among the
-      suggestions by the `score` and `reason` that it had then.
+    - `suggested`: the edges that it was suggested with, if any. `score` and `reason` are from then.
     """
 
     recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="clips")

@@ -9,7 +9,7 @@ from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import Change, SpanForm
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
-from detection.core.events import Span
+from detection.core.events import REACTION, Span
 
 LONGEST_CLIP_SECONDS = 3600
 PASSAGE_SECONDS = (20, 30, 45, 60, 90, 120)
@@ -29,7 +29,10 @@ def add_clip(recording: Recording, span: Span, title: str = "") -> None:
     if spot := same.shown().first() or same.first():
         spot.decide(title=title or spot.title, dismissed=False)
     else:
-        recording.clips.create(parts=[[span.start, span.end]], title=title)
+        # It takes the place of the best hot spot that it covers.
+        covered = recording.hot_spots.filter(kind=REACTION, start__lt=span.end, end__gt=span.start)
+        score = covered.values_list("score", flat=True).first() or 0
+        recording.clips.create(parts=[[span.start, span.end]], title=title, score=score)
 
 
 def _as_clip(span: Span) -> Span:

@@ -55,7 +55,7 @@ export class Card {
       element("span", { class: "spot-after" }, after),
     );
     this.#words.hidden = !spot.words.some(Boolean);
-    this.#reactions.replaceChildren(...reactionChips(spot.reactions), ...scoreBadge(spot));
+    this.#reactions.replaceChildren(...reactionChips(spot.reactions), badge(spot));
     this.#why.textContent = spot.why;
     this.#star.setAttribute("aria-pressed", spot.starred);
     this.#star.disabled = !this.canEdit;
@@ -76,12 +76,13 @@ function reactionChips(reactions) {
   });
 }
 
-function scoreBadge({ kind, reactions, score }) {
+function badge({ isClip, kind, score }) {
+  const made = (text, tone, title) => element("span", { class: `badge ${tone}`, title }, text);
+  if (isClip) return made("Your clip", "", "Its edges stay, and nothing is suggested inside it");
   if (kind === "passage") {
     const title = "Ranked by its start and end, its words, the speaker and the listener";
-    return [element("span", { class: "badge suggested", title }, "Suggestion")];
+    return made("Suggestion", "suggested", title);
   }
   const title = "From how sure, long and loud the reaction is; at most 100";
-  const badge = element("span", { class: "badge hot", title }, `Score ${Math.round(score * 100)}`);
-  return reactions.length ? [badge] : [];
+  return made(`Score ${Math.round(score * 100)}`, "hot", title);
 }
