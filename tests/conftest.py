@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from contextlib import ExitStack
@@ -19,6 +20,9 @@ pytest_plugins = ["tests.support.browser"]
 TESTS = Path(__file__).parent
 SHARED = TESTS.parents[1] / "shared"
 NO_SHARED = "needs the ../shared folder, which is not part of the repository"
+
+# As the server does.
+gc.set_threshold(50_000)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
@@ -47,6 +51,11 @@ def pytest_collection_modifyitems(items):
         if any(map(item.get_closest_marker, ("crash", "packaging", "upgrade"))):
             item.add_marker("slow")
             item.add_marker(pytest.mark.timeout(900))
+
+
+def pytest_collection_finish():
+    """What has been imported stays, so the garbage collector need not look through it again."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -74,11 +74,14 @@ def open_page(browser, site):
 
 
 @pytest.fixture
-def page(browser_profile, site, logged_in):
+def page(browser_profile, shared_server, site, logged_in, request):
     """Like `open_page(logged_in)`, but in the profile that tests share.
 
     A test that gives its context a clock, a script or a listener needs `open_page`.
     """
+    if site.url != shared_server.url:
+        yield request.getfixturevalue("open_page")(logged_in)
+        return
     page = _new_page(browser_profile, site, logged_in)
     yield page
     errors = list(page.errors)
