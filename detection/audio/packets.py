@@ -24,7 +24,6 @@ _KILOBITS = {
 _TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")
 _MOST_PADDING = 4096
 
-
 # Decoders need some packets before they give clean sound.
 _PREROLL = 1.0
 _JUMP = 1.0
@@ -163,8 +162,13 @@ class Packets:
             yield from self._read()
 
     def _read(self) -> Iterator[av.Packet]:
+        is_ogg_flac = (self._format, self.decoder.name) == ("ogg", "flac")
         try:
-            for packet in self._media.container.demux(self._media.stream):
+            for number, packet in enumerate(self._media.container.demux(self._media.stream)):
+                # Frame 0 starts a chained stream, which FFmpeg would time by the first one's rate.
+                if is_ogg_flac and number and bytes(packet)[4:5] == b"\0":
+                    self.broke_off = True
+                    return
                 if packet.size:
                     self._last_byte = packet.pos or self._last_byte
                     if self._made_up_pts is not None:  # FFmpeg stops counting after a jump.

@@ -111,6 +111,9 @@ def test_sound_after_damage_keeps_its_time(tmp_path, name, codec, junk):
         ("a.ts", "aac", 22_050),
         ("a.ts", "mp2", 32_000),
         ("a.opus", "libopus", 24_000),
+        ("a.ogg", "flac", 8_000),
+        ("a.ogg", "flac", 48_000),
+        ("a.ogg", "flac", 96_000),
     ],
 )
 def test_joined_files_may_change_rate_and_channels(tmp_path, name, codec, rate):
