@@ -15,8 +15,7 @@ import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 from tzlocal import get_localzone_name
 
-from detection.core.environment import data_folder, folder, text
-from detection.core.runtime import Runtime, usable_cores
+from detection.core.runtime import Runtime, data_folder, folder, text, usable_cores
 
 
 def _count(name: str, default: int) -> int:

@@ -21,7 +21,7 @@ from detection.evaluation.metrics import in_label_order
 from detection.evaluation.scorecard import flat, threshold_free_rows
 from detection.evaluation.wording import AVERAGE, MEASURES, NOT_MEASURED, RATIO_NAMES, UNDEFINED
 from detection.exports.episode import safe_filename
-from detection.exports.spreadsheet import to_csv
+from detection.exports.rows import to_csv
 
 SHARED = "(pooled over shared labels)"
 _PROTOCOLS = ("overlap", "segment", "collar")

@@ -18,7 +18,7 @@ from aedweb.common.formatting import label_name
 from aedweb.common.throttle import Check, throttle
 from aedweb.recordings.models import Recording
 from aedweb.search.searches import CLIP, EVENT, SENTENCE, TITLE, Place
-from detection.exports.spreadsheet import to_csv
+from detection.exports.rows import to_csv
 
 # SQLite limits how many conditions one query may have.
 BATCH = 200

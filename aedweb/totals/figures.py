@@ -13,7 +13,7 @@ from aedweb.analyses.models import Speaker
 from aedweb.recordings.models import Recording
 from aedweb.search.filters import Scope
 from detection.core.errors import DetectionError
-from detection.exports.spreadsheet import to_csv
+from detection.exports.rows import to_csv
 
 Row = dict[str, Any]
 

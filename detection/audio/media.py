@@ -42,7 +42,6 @@ _DELIVERY_CODECS = {"ac3", "dca", "eac3", "mlp", "truehd"}
 _NO_LANGUAGE = ("", "und", "unk", "zxx")
 _SAME_START = 2.0
 
-
 # Editors store whole projects in tags, and pictures hide in some.
 MOST_TAGS = 50
 LONGEST_TAG = 2000

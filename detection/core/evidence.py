@@ -8,6 +8,15 @@ import numpy as np
 from detection.core.archive import File, read_archive, write_archive
 from detection.core.events import Span
 
+# Version 1 also held words, which an upgrade copies to the recording.
+FORMAT_VERSION = 2
+LEVEL_HOP = 0.1
+VOICE_HOP = 0.5
+_CURVES = ("scores", "features")
+# Each array's name in the file.
+_ARRAYS = {name: name for name in ("loudness", "held_vowels", "female", "voices")}
+_ARRAYS["session_embeddings"] = "timbres"
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
@@ -56,16 +65,6 @@ def moving_average(values: np.ndarray, frames: int) -> np.ndarray:
     index = np.arange(len(values))
     first, end = np.maximum(index - reach, 0), np.minimum(index + reach + 1, len(values))
     return ((sums[end] - sums[first]).T / (end - first)).T.astype(np.float32)
-
-
-# Version 1 also held words, which an upgrade copies to the recording.
-FORMAT_VERSION = 2
-LEVEL_HOP = 0.1
-VOICE_HOP = 0.5
-_CURVES = ("scores", "features")
-# Each array's name in the file.
-_ARRAYS = {name: name for name in ("loudness", "held_vowels", "female", "voices")}
-_ARRAYS["session_embeddings"] = "timbres"
 
 
 @dataclass(frozen=True)

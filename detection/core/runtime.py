@@ -1,11 +1,11 @@
-"""Where models come from, and how much of the machine they may use."""
+"""The `AEDWEB_*` variables, where models come from, and how much of the machine they may use."""
 
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from detection.core.environment import data_folder, folder, text
+from platformdirs import user_data_path
 
 # Called with the fraction done, from 0 to 1. It may raise to stop the work.
 Progress = Callable[[float], None]
@@ -13,6 +13,18 @@ Progress = Callable[[float], None]
 
 def no_progress(fraction: float) -> None:
     """For callers that show none."""
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(f"AEDWEB_{name}", "").strip() or default
+
+
+def folder(name: str, default: Path) -> Path:
+    return Path(text(name, str(default))).expanduser().resolve()
+
+
+def data_folder() -> Path:
+    return folder("DATA_DIR", user_data_path("aedweb", appauthor=False))
 
 
 def usable_cores() -> int:

@@ -1,4 +1,4 @@
-"""The transcript as WebVTT and SRT, with cues for the sounds in its pauses.
+"""The transcript as text, and as WebVTT and SRT with cues for the sounds in its pauses.
 
 Cues never overlap, because many players show only one at a time.
 """
@@ -7,7 +7,7 @@ import html
 import io
 import textwrap
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -24,16 +24,18 @@ from detection.core.events import (
     spans_of,
     subtract_spans,
 )
-from detection.exports.episode import EpisodeContent, one_line, shorten
+from detection.exports.episode import EpisodeContent, one_line, rounded, shorten
 from detection.speech.lexicon import ends_sentence
-from detection.speech.sentences import sentences
+from detection.speech.sentences import sentences, text_of
 
 _VTT_LINE = 42
 # The podcast namespace's limit.
 _SRT_LINE = 32
 _LINES = 2
 _MAX_SECONDS = 7.0
-_PAUSE = 1.0
+_CUE_PAUSE, _PARAGRAPH_PAUSE = 1.0, 4.0
+# A monologue gets a new paragraph at the first sentence after this long.
+_LONGEST_PARAGRAPH = 45.0
 # A bed would flash up in every breath.
 _SHORTEST_REMNANT = 1.0
 # SRT has no escapes, and its players act on tags and on {\codes}.
@@ -50,6 +52,24 @@ class _Cue:
 
 # From a cue's text, its speaker and the speaker before, to its lines.
 _Wrap = Callable[[str, str, str], list[str]]
+
+
+def write_text(episode: EpisodeContent) -> str:
+    """A paragraph for each turn."""
+    words = sorted(episode.words, key=lambda word: word.span.start)
+    openings = {sentence.span.start for sentence in sentences(words)}
+
+    def is_complete(held: list[Word], coming: list[Word], speaker: str) -> bool:
+        start = coming[0].span.start
+        is_long = start in openings and start - held[0].span.start > _LONGEST_PARAGRAPH
+        return is_long or start - held[-1].span.end > _PARAGRAPH_PAUSE
+
+    paragraphs = []
+    speakers = word_speakers(words, episode.events)
+    for said, speaker in group_words(([word] for word in words), speakers, is_complete):
+        name = f" {one_line(speaker)}:" if speaker else ""
+        paragraphs.append(f"[{clock(said[0].span.start)}]{name} {one_line(text_of(said))}\n")
+    return "\n".join(paragraphs)
 
 
 def write_vtt(episode: EpisodeContent) -> str:
@@ -82,6 +102,28 @@ def word_speakers(words: Sequence[Word], events: Sequence[Event]) -> Iterator[st
         yield from [sentence.speaker if in_turn else ""] * len(sentence.words)
 
 
+def group_words(
+    units: Iterable[list[Word]],
+    speakers: Iterable[str],
+    is_complete: Callable[[list[Word], list[Word], str], bool],
+) -> Iterator[tuple[list[Word], str]]:
+    """Paragraphs, cues or phrases with their speaker. A unit of words is never parted.
+
+    A group ends where another speaker starts, or where it `is_complete` before the coming unit.
+    """
+    held: list[Word] = []
+    voice = ""
+    for unit, speaker in zip(units, speakers, strict=True):
+        is_new_voice = speaker and voice and speaker != voice
+        if held and (is_new_voice or is_complete(held, unit, voice or speaker)):
+            yield held, voice
+            held, voice = [], ""
+        held += unit
+        voice = voice or speaker
+    if held:
+        yield held, voice
+
+
 def _vtt_lines(text: str, speaker: str, before: str) -> list[str]:
     return textwrap.wrap(text, _VTT_LINE, break_on_hyphens=False)
 
@@ -111,37 +153,21 @@ def _cues(episode: EpisodeContent, wrap: _Wrap) -> list[_Cue]:
 
 def _spoken(episode: EpisodeContent, wrap: _Wrap) -> Iterator[_Cue]:
     words = sorted((x for x in episode.words if one_line(x.text)), key=lambda x: x.span.start)
-    held: list[Word] = []
-    voice = before = ""
+    before = ""
 
-    def lines(words: list[Word], speaker: str) -> list[str]:
-        return wrap(one_line("".join(word.text for word in words)), speaker, before)
+    def is_complete(held: list[Word], coming: list[Word], speaker: str) -> bool:
+        return (
+            ends_sentence(held[-1].text)
+            or coming[0].span.start - held[-1].span.end > _CUE_PAUSE
+            or coming[0].span.end - held[0].span.start > _MAX_SECONDS
+            or len(wrap(one_line(text_of(held + coming)), speaker, before)) > _LINES
+        )
 
-    def cue() -> _Cue:
-        return _Cue(Span(held[0].span.start, held[-1].span.end), lines(held, voice), voice)
-
-    for word, speaker in zip(
-        words, map(one_line, word_speakers(words, episode.events)), strict=True
-    ):
-        if held and (
-            _breaks(held, word)
-            or (speaker and voice and speaker != voice)
-            or len(lines([*held, word], voice or speaker)) > _LINES
-        ):
-            yield cue()
-            held, voice, before = [], "", voice
-        held.append(word)
-        voice = voice or speaker
-    if held:
-        yield cue()
-
-
-def _breaks(held: list[Word], word: Word) -> bool:
-    return (
-        ends_sentence(held[-1].text)
-        or word.span.start - held[-1].span.end > _PAUSE
-        or word.span.end - held[0].span.start > _MAX_SECONDS
-    )
+    speakers = map(one_line, word_speakers(words, episode.events))
+    for said, speaker in group_words(([word] for word in words), speakers, is_complete):
+        lines = wrap(one_line(text_of(said)), speaker, before)
+        yield _Cue(Span(said[0].span.start, said[-1].span.end), lines, speaker)
+        before = speaker
 
 
 def _one_at_a_time(cues: list[_Cue]) -> Iterator[_Cue]:
@@ -158,7 +184,7 @@ def _sounds(events: Sequence[Event], taken: list[Span]) -> Iterator[_Cue]:
     """A line for each sound, in a new cue whenever one starts or stops."""
     changes: dict[float, set[str]] = {}
     for label in {event.label for event in events} - {SPEECH, SILENCE, TOKEN}:
-        whole = {Span(round(x.start, 3), round(x.end, 3)) for x in spans_of(events, label)}
+        whole = set(map(rounded, spans_of(events, label)))
         for span in subtract_spans(whole, taken):
             if span in whole or span.duration >= _SHORTEST_REMNANT:
                 for time in (span.start, span.end):

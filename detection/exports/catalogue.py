@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from detection.exports import captions, chapters, events, markers, text
+from detection.exports import captions, events, markers
 from detection.exports.episode import EpisodeContent, safe_filename
 
 
@@ -43,15 +43,15 @@ _GROUPS = {
             "Podcasting 2.0 chapters",
             ".chapters.json",
             "application/json+chapters",
-            chapters.write_chapters,
+            markers.write_chapters,
         ),
-        ("timestamps", "Video timestamps", ".timestamps.txt", _TEXT, chapters.write_timestamps),
-        ("show-notes", "Show notes", ".show-notes.md", _MARKDOWN, chapters.write_show_notes),
+        ("timestamps", "Video timestamps", ".timestamps.txt", _TEXT, markers.write_timestamps),
+        ("show-notes", "Show notes", ".show-notes.md", _MARKDOWN, markers.write_show_notes),
     ],
     "Transcript": [
         ("vtt", "WebVTT", ".vtt", "text/vtt; charset=utf-8", captions.write_vtt),
         ("srt", "SRT", ".srt", _TEXT, captions.write_srt),
-        ("txt", "Text", ".transcript.txt", _TEXT, text.write_text),
+        ("txt", "Text", ".transcript.txt", _TEXT, captions.write_text),
     ],
 }
 EXPORTS = {

@@ -42,12 +42,17 @@ class EpisodeContent:
 
         def moved(own: Span) -> Span:
             start, end = max(own.start, span.start), min(own.end, span.end)
-            return Span(round(start - span.start, 3), round(end - span.start, 3))
+            return rounded(Span(start - span.start, end - span.start))
 
         events = [replace(x, span=moved(x.span)) for x in self.events if x.span.overlap(span)]
         said = (word for word in self.words if span.start <= word.span.middle < span.end)
         words = [replace(word, span=moved(word.span)) for word in said]
         return EpisodeContent(title, span.duration, events, words=words)
+
+
+def rounded(span: Span) -> Span:
+    """Every export gives times to the millisecond."""
+    return Span(round(span.start, 3), round(span.end, 3))
 
 
 def one_line(text: str) -> str:

@@ -11,15 +11,13 @@ from detection.core.events import (
     SPEECH,
     TOKEN,
     Event,
-    Span,
     intersect_spans,
     merge_spans,
     spans_of,
     subtract_spans,
 )
-from detection.exports.episode import EpisodeContent, one_line, safe_filename
-from detection.exports.rows import event_row, to_json
-from detection.exports.spreadsheet import to_csv
+from detection.exports.episode import EpisodeContent, one_line, rounded, safe_filename
+from detection.exports.rows import EVENT_COLUMNS, event_row, to_csv, to_json
 
 _Interval = tuple[float, float, str]
 # Music heard in a shorter pause is still a bed under the talk.
@@ -30,17 +28,12 @@ def _in_order(episode: EpisodeContent) -> list[Event]:
     return sorted(episode.events, key=lambda event: (event.span.start, event.span.end))
 
 
-def _rounded(span: Span) -> tuple[float, float]:
-    return round(span.start, 3), round(span.end, 3)
-
-
 def write_csv(episode: EpisodeContent) -> str:
-    header = ("onset", "offset", "event_label", "speaker", "gender", "score")
     rows = (
-        (*_rounded(event.span), event.label, event.speaker, event.gender, round(event.score, 3))
-        for event in _in_order(episode)
+        [row[key] for key in ("start", "end", "label", "speaker", "gender", "score")]
+        for row in map(event_row, _in_order(episode))
     )
-    return to_csv([header, *rows])
+    return to_csv([EVENT_COLUMNS, *rows])
 
 
 def write_json(episode: EpisodeContent) -> str:
@@ -50,20 +43,17 @@ def write_json(episode: EpisodeContent) -> str:
 
 
 def write_audacity(episode: EpisodeContent) -> str:
-    return "".join(
-        f"{start:.6f}\t{end:.6f}\t{one_line(join_voice(event))}\n"
-        for event in _in_order(episode)
-        for start, end in [_rounded(event.span)]
-    )
+    labels = ((rounded(x.span), one_line(join_voice(x))) for x in _in_order(episode))
+    return "".join(f"{span.start:.6f}\t{span.end:.6f}\t{label}\n" for span, label in labels)
 
 
 def write_textgrid(episode: EpisodeContent) -> str:
     """A tier for each label and each voice. Praat allows neither overlaps nor empty intervals."""
     lanes: dict[str, list[list[_Interval]]] = defaultdict(list)
     for event in _in_order(episode):
-        start, end = _rounded(event.span)
-        if end > start:
-            _free_lane(lanes[one_line(join_voice(event))], start).append((start, end, event.label))
+        if (span := rounded(event.span)).duration > 0:
+            lane = _free_lane(lanes[one_line(join_voice(event))], span.start)
+            lane.append((span.start, span.end, event.label))
     ends = (lane[-1][1] for each in lanes.values() for lane in each)
     extent = {"xmin": 0.0, "xmax": max(round(episode.duration, 3), *ends, 0.001)}
     tiers = [
@@ -92,9 +82,9 @@ def write_rttm(episode: EpisodeContent) -> str:
         for speaker, gender in genders.items()
     ]
     for event in events:
-        start, end = _rounded(event.span)
-        kind, details = _rttm_details(event)
-        lines.append(f"{kind} {source} 1 {start:.3f} {end - start:.3f} {details} <NA> <NA>\n")
+        span, (kind, details) = rounded(event.span), _rttm_details(event)
+        times = f"{span.start:.3f} {span.duration:.3f}"
+        lines.append(f"{kind} {source} 1 {times} {details} <NA> <NA>\n")
     return "".join(lines)
 
 
@@ -118,10 +108,6 @@ def write_music_log(episode: EpisodeContent) -> str:
     talk = merge_spans(spans_of(episode.events, SPEECH), gap=_PAUSE)
     parts = [(span, "under speech") for span in intersect_spans(music, talk)]
     parts += [(span, "alone") for span in subtract_spans(music, talk)]
-    header = ("start", "end", "length", "use")
-    return to_csv([header, *(_row(span, use) for span, use in sorted(parts))])
-
-
-def _row(span: Span, use: str) -> tuple[object, ...]:
-    start, end = round(span.start, 3), round(span.end, 3)
-    return start, end, round(end - start, 3), use
+    parts = [(rounded(span), use) for span, use in sorted(parts)]
+    rows = ((span.start, span.end, round(span.duration, 3), use) for span, use in parts)
+    return to_csv([("start", "end", "length", "use"), *rows])

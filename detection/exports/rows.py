@@ -1,10 +1,10 @@
-"""Findings as flat rows, the same in JSON files, the API and Python. Times are seconds."""
+"""Findings as flat rows, the same in files, the API and Python, and rows as JSON, TSV and CSV."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from detection.core.events import Chapter, Event, HotSpot, Word
@@ -12,7 +12,8 @@ from detection.speech.sentences import TimedSentence
 
 Row = dict[str, Any]
 
-_TSV_HEADER = ("onset", "offset", "event_label", "speaker", "gender", "score")
+EVENT_COLUMNS = ("onset", "offset", "event_label", "speaker", "gender", "score")
+_FORMULA_STARTS = ("=", "+", "-", "@")
 _TSV_LINE = re.compile(rb"(\d+\.\d{3}\t){2}[^\t]+\t(S\d+)?\t(male|female)?\t[01]\.\d{3}")
 _JSON_START = re.compile(rb'\{\n "duration": [\d.]+,\n "warnings": \[')
 
@@ -64,9 +65,21 @@ def to_json(document: Row) -> str:
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
 
+def to_csv(rows: Iterable[Sequence[object]], delimiter: str = ",") -> str:
+    """Strings get the apostrophe that stops a spreadsheet's formula, so pass numbers as numbers."""
+    output = io.StringIO()
+    csv.writer(output, delimiter=delimiter).writerows(map(_defuse, row) for row in rows)
+    return output.getvalue()
+
+
+def _defuse(value: object) -> object:
+    is_formula = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{value}" if is_formula else value
+
+
 def to_tsv(events: Iterable[Event]) -> str:
     writer = csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n")
-    writer.writerow(_TSV_HEADER)
+    writer.writerow(EVENT_COLUMNS)
     for event in events:
         times = f"{event.span.start:.3f}", f"{event.span.end:.3f}"
         writer.writerow([*times, event.label, event.speaker, event.gender, f"{event.score:.3f}"])
@@ -76,6 +89,6 @@ def to_tsv(events: Iterable[Event]) -> str:
 def is_analysis_output(content: bytes) -> bool:
     """Whether a TSV or JSON is laid out to the letter as `aedweb analyze` writes it."""
     header, *lines = content.removesuffix(b"\n").split(b"\n")
-    if header == "\t".join(_TSV_HEADER).encode():
+    if header == "\t".join(EVENT_COLUMNS).encode():
         return all(map(_TSV_LINE.fullmatch, lines))
     return bool(_JSON_START.match(content)) and b'\n "hot_spots": [' in content

@@ -1,13 +1,14 @@
 """Captions as phone video has them: a few words at a time, on up to two lines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from detection.core.events import Span, Word
-from detection.exports.captions import word_speakers
+from detection.exports.captions import group_words, word_speakers
 from detection.exports.episode import EpisodeContent
 from detection.speech.lexicon import ends_clause, ends_sentence
+from detection.speech.sentences import text_of
 from detection.video.clip import Box
 from detection.video.typesetting import (
     LINE_HEIGHT,
@@ -40,7 +41,10 @@ class Phrase:
 def set_phrases(excerpt: EpisodeContent, box: Box, size: float) -> list[Phrase]:
     said = [Word(word.span, drawable(word.text)) for word in excerpt.words]
     said = [word for word in said if word.text.strip()]
-    backwards = _is_mostly_right_to_left(said)
+    if not said:
+        return []
+    # A Latin name that opens a Hebrew phrase must not turn it round.
+    backwards = 2 * sum(is_right_to_left(word.text) for word in said) > len(said)
     groups = list(_groups(said, excerpt, box.width / size, backwards))
     ends = [*(words[0].span.start for words, _ in groups[1:]), float("inf")]
     phrases = []
@@ -51,37 +55,25 @@ def set_phrases(excerpt: EpisodeContent, box: Box, size: float) -> list[Phrase]:
     return phrases
 
 
-def _is_mostly_right_to_left(words: Sequence[Word]) -> bool:
-    """A Latin name that opens a Hebrew phrase must not turn it round."""
-    return 2 * sum(is_right_to_left(word.text) for word in words) > len(words)
-
-
 def _groups(
     words: list[Word], excerpt: EpisodeContent, width: float, backwards: bool
 ) -> Iterator[tuple[list[Word], str]]:
-    held: list[Word] = []
-    voice = ""
-    for unit, speaker in _units(words, list(word_speakers(words, excerpt.events))):
-        if held and (
-            (speaker and voice and speaker != voice)
-            or _ends_before(held, unit[0])
-            or _widest(_rows(held + unit, width, backwards), backwards) > width
-        ):
-            yield held, voice
-            held = []
-        held = held + unit
-        voice = speaker or voice
-    if held:
-        yield held, voice
+    def is_complete(held: list[Word], coming: list[Word], speaker: str) -> bool:
+        return (
+            _ends_before(held, coming[0])
+            or _widest(_rows(held + coming, width, backwards), backwards) > width
+        )
+
+    firsts, speakers = [0, *_cuts(words)], list(word_speakers(words, excerpt.events))
+    units = (words[first:end] for first, end in pairwise([*firsts, len(words)]))
+    # A name stays on the card until the next one.
+    names = [speakers[first] for first in firsts]
+    return group_words(units, accumulate(names, lambda last, name: name or last), is_complete)
 
 
-def _units(words: list[Word], speakers: list[str]) -> Iterator[tuple[list[Word], str]]:
-    """Words that must stay on one line, such as "well" and "-known"."""
-    first = 0
-    for index in range(1, len(words) + 1):
-        if index == len(words) or may_break(words[index - 1].text, words[index].text):
-            yield words[first:index], speakers[first]
-            first = index
+def _cuts(words: list[Word]) -> list[int]:
+    """Where a line may end, which is not between "well" and "-known"."""
+    return [n for n in range(1, len(words)) if may_break(words[n - 1].text, words[n].text)]
 
 
 def _ends_before(held: list[Word], word: Word) -> bool:
@@ -99,7 +91,7 @@ def _ends_before(held: list[Word], word: Word) -> bool:
 
 def _rows(words: list[Word], width: float, backwards: bool) -> list[list[Word]]:
     """One row if it fits, or else the most even two."""
-    cuts = [n for n in range(1, len(words)) if may_break(words[n - 1].text, words[n].text)]
+    cuts = _cuts(words)
     if not cuts or _widest([words], backwards) <= width:
         return [words]
     return min(([words[:n], words[n:]] for n in cuts), key=lambda rows: _widest(rows, backwards))
@@ -110,7 +102,7 @@ def _widest(rows: list[list[Word]], backwards: bool) -> float:
 
 
 def _line(row: list[Word], backwards: bool) -> Line:
-    return shape("".join(word.text for word in row).strip(), backwards)
+    return shape(text_of(row), backwards)
 
 
 def _place(

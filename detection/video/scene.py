@@ -3,7 +3,8 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import groupby
 
 import numpy as np
 from PIL import Image
@@ -23,8 +24,6 @@ PLATE_RADIUS = 18
 _NUMBERED = re.compile(r"(S|Speaker )\d+")
 
 _Coat = tuple[Stamp, Colour]
-# Which phrase is shown, and which of its words is marked.
-_Moment = tuple[int, int]
 
 
 class Scene:
@@ -44,7 +43,6 @@ class Scene:
         self._artwork = None if footage else _artwork_of(clip)
         layouts = design.WITH_ARTWORK if self._artwork else design.WITHOUT_ARTWORK
         self.card = None if footage else layouts[clip.look.shape]
-        self._stamps: tuple[Phrase | None, list[Stamp], list[_Coat]] = None, [], []
 
     @cached_property
     def phrases(self) -> list[Phrase]:
@@ -72,10 +70,6 @@ class Scene:
             return self._footage_frames(self.footage, times)
         return self._card_frames(times, levels)
 
-    @cached_property
-    def _names(self) -> dict[str, Stamp]:
-        return {x: text_stamp(self.name_of(x)) for x in {each.speaker for each in self.phrases}}
-
     def _card(self) -> Canvas:
         card, palette = self.card, self.palette
         assert card
@@ -93,13 +87,13 @@ class Scene:
         clean = self._card()
         canvas = clean.copy()
         wave = Wave(levels, self.card.wave, self.palette.accent, clean)
-        shown, coats = None, list[_Coat]()
-        for seconds in times:
-            if (moment := self._moment(seconds)) != shown:
-                for stamp, _ in coats:
+        shown: list[_Coat] = []
+        for seconds, coats in zip(times, self._captions(times), strict=True):
+            if coats is not shown:
+                for stamp, _ in shown:
                     canvas.restore(stamp.box, clean)
-                shown, coats = moment, self._captions(moment)
                 _paint(canvas, coats)
+                shown = coats
             wave.draw(canvas, seconds)
             yield canvas
 
@@ -107,14 +101,14 @@ class Scene:
         framer = Framer(footage, self.size, self.clip.look.crop)
         shown = clean = title = None
         pictures = footage.frames_at(self.clip.span.start, times)
-        for seconds, frame in zip(times, pictures, strict=True):
+        for frame, coats in zip(pictures, self._captions(times), strict=True):
             if title is None:
                 title = self._title_over(footage.size_of(frame))
             if clean is None or frame is not shown:
                 shown, clean = frame, framer.convert(frame)
                 _paint(clean, title)
             canvas = clean.copy()
-            _paint(canvas, self._captions(self._moment(seconds)))
+            _paint(canvas, coats)
             yield canvas
 
     def _title_over(self, source: tuple[int, int]) -> list[_Coat]:
@@ -125,26 +119,27 @@ class Scene:
         glyphs = set_block(self.clip.excerpt.title, box, design.FOOTAGE_TITLE_SIZE, centred=True)
         return [(text_stamp(glyphs), self.palette.ink)]
 
-    def _moment(self, seconds: float) -> _Moment | None:
-        number = bisect_right(self.phrases, seconds, key=lambda phrase: phrase.span.start) - 1
-        if number < 0 or seconds >= self.phrases[number].span.end:
-            return None
-        return number, bisect_right(self.phrases[number].starts, seconds) - 1
+    def _phrase_at(self, seconds: float) -> Phrase | None:
+        begun = bisect_right(self.phrases, seconds, key=lambda phrase: phrase.span.start)
+        latest = self.phrases[begun - 1] if begun else None
+        return latest if latest and seconds < latest.span.end else None
 
-    def _captions(self, moment: _Moment | None) -> list[_Coat]:
-        if moment is None:
-            return []
-        number, marked = moment
-        phrase = self.phrases[number]
-        if self._stamps[0] is not phrase:
-            name = self._names[phrase.speaker], self.muted
-            under = (
-                [(_plate(box), design.BLACK) for box in phrase.plates] if self.footage else [name]
-            )
-            self._stamps = phrase, [text_stamp(glyphs) for glyphs in phrase.words], under
-        _, words, under = self._stamps
-        colours = {marked: self.palette.accent}
-        return under + [(x, colours.get(n, self.palette.words)) for n, x in enumerate(words)]
+    def _captions(self, times: list[float]) -> Iterator[list[_Coat]]:
+        """What to paint at each time: the same list for as long as nothing changes."""
+        name_stamp = cache(lambda speaker: text_stamp(self.name_of(speaker)))
+        for phrase, during in groupby(times, self._phrase_at):
+            if phrase is None:
+                yield from ([] for _ in during)
+                continue
+            plates = [(_plate(box), design.BLACK) for box in phrase.plates if self.footage]
+            under = plates or [(name_stamp(phrase.speaker), self.muted)]
+            words = [text_stamp(glyphs) for glyphs in phrase.words]
+            for begun, same in groupby(bisect_right(phrase.starts, seconds) for seconds in during):
+                colours = {begun - 1: self.palette.accent}
+                coats = under + [
+                    (x, colours.get(n, self.palette.words)) for n, x in enumerate(words)
+                ]
+                yield from (coats for _ in same)
 
 
 def _artwork_of(clip: VideoClip) -> Image.Image | None:

@@ -12,7 +12,7 @@ from detection.annotations.mapping import to_events
 from detection.core.events import LABELS, Event, Span
 from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import EpisodeContent, safe_filename
-from detection.exports.spreadsheet import to_csv
+from detection.exports.rows import to_csv
 
 EVENTS = [
     Event(Span(0, 12), "music", 0.9),
