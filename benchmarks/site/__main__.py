@@ -1,6 +1,6 @@
 """The site's speed on one made-up library, and that of reading and scoring files, in one table.
 
-The library is built on first use and kept in the cache folder; at full size it takes several GB.
+The library is built on first use and kept in the cache folder; it takes about 1 MB a recording.
 No real site is ever touched.
 """
 
@@ -77,8 +77,10 @@ def measure(name: str, options: argparse.Namespace) -> Iterator[Figure]:
         return
     from benchmarks.site.library import logged_in_client, remove_additions
 
+    # Also beforehand, since a run may have been killed.
     remove_additions(options.recordings)
     yield from import_string(f"{__package__}.{LIBRARY_CASES[name]}")(logged_in_client(), options)
+    remove_additions(options.recordings)
 
 
 def main() -> None:

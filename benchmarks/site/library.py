@@ -67,7 +67,7 @@ def logged_in_client() -> Client:
 
 
 def remove_additions(count: int) -> None:
-    """Removes what earlier cases added, so that each finds the library as it was built."""
+    """Removes what cases added, so that each finds the library as it was built."""
     cancel_jobs()
     Report.objects.all().delete()
     for recording in Recording.objects.order_by("pk")[count:]:
@@ -139,10 +139,11 @@ def multiplied(times: int) -> Iterator[None]:
             ranges[model] = range(ends["a"], ends["b"] + 1)
     added = Recording.objects.filter(pk__gt=before[Recording])
     folders = [settings.MEDIA_ROOT / recording.folder for recording in added]
-    with transaction.atomic(), connection.cursor() as cursor:
+    with connection.cursor() as cursor:
         for copy in range(1, times):
-            for model in ranges:
-                cursor.execute(_copying(model, ranges, copy))
+            with transaction.atomic():
+                for model in ranges:
+                    cursor.execute(_copying(model, ranges, copy))
             # Under names of their own, so that no cache serves one recording's file for another's.
             for folder in folders:
                 target = folder.with_name(f"{copy}-{folder.name}")
