@@ -26,6 +26,8 @@ Pair = tuple[Evaluation, Evaluation]
 CURVE_LABELS = ("cat", "dog", "owl")
 CURVE_SECONDS, HOP = 150.5, 0.25
 SEEDS = range(4)
+# It writes to pandas' arrays, and imports pkg_resources.
+PEER = 'sed_scores_eval==0.0.4 "pandas<3" "setuptools<81"'
 Recording = tuple[list[Event], dict[str, Curve]]
 
 
@@ -166,11 +168,10 @@ def theirs(recordings: list[Recording]) -> list[float]:
 def threshold_free(options: Namespace) -> None:
     """Compares PSDS and average precision with sed_scores_eval's, on seeded made-up scores.
 
-    In an environment of its own, `pip install sed_scores_eval==0.0.4 "pandas<3" "setuptools<81"`:
-    that package writes to pandas' arrays, and imports pkg_resources. The tests keep its values.
+    The tests keep the values printed here.
     """
     if not find_spec("sed_scores_eval"):
-        sys.exit("threshold-free needs sed_scores_eval; its docstring says how to install it.")
+        sys.exit(f"threshold-free needs an environment of its own, with: pip install {PEER}")
     print("seed: PSDS 1, PSDS 2 and mean average precision by sed_scores_eval; largest difference")
     for seed in SEEDS:
         expected, found = theirs(recordings := made_up(seed)), ours(recordings)

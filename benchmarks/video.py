@@ -81,6 +81,7 @@ def main() -> None:
     ours = [sys.executable, "-m", "benchmarks.video", str(audio), "--only-render"]
     commands = {"aedweb": [*ours, f"--seconds={seconds}", f"--threads={threads}"]}
     commands |= {name: ffmpeg_command(audio, seconds, name, threads) for name in BACKGROUNDS}
+    # Only now, so that our timed process does not import it.
     from benchmarks import harness
 
     rows = [["", "CPU s", "Times aedweb's", "Seconds", "Peak MB", "File MB"]]
