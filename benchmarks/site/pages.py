@@ -164,7 +164,7 @@ class EpisodePage:
 
     def name_speaker(self, title: str, name: str) -> Any:
         speaker = next(x for x in self.state["speakers"] if x["name"] == title)
-        return self.change("name-speaker", speaker=speaker["name"], name=name)
+        return self.change("name-speaker", speaker=speaker["id"], name=name)
 
 
 def episode(client: Client, options: Namespace) -> Iterator[Figure]:
