@@ -13,7 +13,7 @@ from ninja.pagination import paginate
 from aedweb.api.recordings import recording_with
 from aedweb.api.results import EventFilter
 from aedweb.api.schemas import EventOut, LongPages, Seconds, Text, events_json
-from aedweb.common.throttle import in_turn_if_large
+from aedweb.common.throttle import throttle_if_large
 from aedweb.truth import store
 from aedweb.truth.models import GroundTruth, Source
 from detection.annotations import MAX_BYTES
@@ -89,7 +89,7 @@ def upload_ground_truth(
         version=form.version,
         replace=not is_partial if form.replace is None else form.replace,
     )
-    return in_turn_if_large(request, file.size, lambda: Status(201, attach()))
+    return throttle_if_large(request, file.size, lambda: Status(201, attach()))
 
 
 @router.get("/recordings/{int:id}/ground-truth", response=TruthOut)

@@ -36,9 +36,6 @@ class Conflict(Exception):
         )
         super().__init__(f"Someone else has just {changes}. Save again to replace that.")
 
-    def response(self, request: HttpRequest) -> HttpResponse:
-        return error_response(request, 409, str(self), conflicts=self.theirs)
-
 
 class SharedForm(forms.Form):
     """Each `old_` field holds what the editor saw, so that another's change is not overwritten."""

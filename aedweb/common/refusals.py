@@ -23,7 +23,7 @@ def refusing(view: View) -> View:
         try:
             return view(request, *arguments, **keywords)
         except Conflict as conflict:
-            return conflict.response(request)
+            return error_response(request, 409, str(conflict), conflicts=conflict.theirs)
         except ValidationError as error:
             return error_response(request, 400, error.messages[0])
         except DetectionError as error:

@@ -86,7 +86,7 @@ def throttle(
         return response
 
 
-def in_turn_if_large(request: HttpRequest, size: int | None, work: Callable[[], Any]) -> Any:
+def throttle_if_large(request: HttpRequest, size: int | None, work: Callable[[], Any]) -> Any:
     """For a table of `size` bytes. Its rows take many times that in memory."""
     return throttle(request, 0, lambda check: work()) if (size or 0) > LARGE_BYTES else work()
 

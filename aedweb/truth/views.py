@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from aedweb.common.forms import ids_in
-from aedweb.common.throttle import in_turn_if_large
+from aedweb.common.throttle import throttle_if_large
 from aedweb.recordings.models import Recording
 from aedweb.truth import store
 from aedweb.truth.annotations import ParsedAnnotations
@@ -31,7 +31,7 @@ def upload(request: HttpRequest, pk: int) -> HttpResponseBase:
     file = request.FILES.get("file")
     if file is None:
         return _upload_page(request, recording, "No file was chosen.")
-    return in_turn_if_large(request, file.size, lambda: _take(request, recording, file))
+    return throttle_if_large(request, file.size, lambda: _take(request, recording, file))
 
 
 def _take(request: HttpRequest, recording: Recording, file: UploadedFile) -> HttpResponse:
@@ -63,7 +63,7 @@ def preview(request: HttpRequest, pk: int, file_pk: int) -> HttpResponseBase:
     files = AnnotationFile.objects.filter(pk=file_pk, recording=pk)
     file = get_object_or_404(files.defer("content"))
     size = files.values_list(Length("content"), flat=True).first()
-    return in_turn_if_large(request, size, lambda: _preview(request, file))
+    return throttle_if_large(request, size, lambda: _preview(request, file))
 
 
 def _preview(request: HttpRequest, file: AnnotationFile) -> HttpResponse:

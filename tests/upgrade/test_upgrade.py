@@ -250,6 +250,8 @@ def test_suggestions_keep_their_ids_unless_a_clip_covers_them(upgraded):
                 assert_kept(spot, after[spot["id"]], f"episode {pk}")
                 count += 1
     assert count >= 2
+    assert [x["title"] for x in items(old, "recordings/2/hot-spots")].count("") == 1
+    assert [x["title"] for x in items(new, "recordings/2/hot-spots")] == ["Around it"]
 
 
 @since_0_2
