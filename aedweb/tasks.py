@@ -17,7 +17,7 @@ from aedweb.recordings.dates import date_recordings
 from aedweb.recordings.files import remove_orphan
 from aedweb.reports.scoring import score_report
 from aedweb.reports.systems import read_system
-from aedweb.reports.threshold_search import find_thresholds, redraw
+from aedweb.reports.threshold_search import find_thresholds
 from aedweb.search.index import catch_up
 from aedweb.sounds.repeats import find_sound, label_repeats
 from aedweb.training.fitting import train
@@ -38,7 +38,6 @@ register("remove_orphan", remove_orphan)
 register("score_report", score_report)
 register("read_system", read_system)
 register("find_thresholds", find_thresholds)
-register("redraw", redraw)
 register("find_sound", find_sound)
 register("label_repeats", label_repeats)
 register("train", train)

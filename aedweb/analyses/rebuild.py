@@ -10,7 +10,7 @@ from django.utils.module_loading import import_string
 
 from aedweb.analyses.derived import Derived
 from aedweb.analyses.models import Analysis, Clip, Correction, Speaker, Summary
-from aedweb.jobs.models import Lane
+from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run, job_transaction
 from aedweb.recordings.models import Recording
@@ -34,10 +34,12 @@ def changing(recording: Recording) -> Iterator[None]:
     rebuild(recording)
 
 
-def mark_stale(recordings: QuerySet[Recording]) -> None:
+def mark_stale(recordings: QuerySet[Recording]) -> Job:
     """For a change to many recordings' inputs, within its transaction. A job rebuilds them."""
     _outdate(recordings)
-    enqueue(rebuild_stale, title="Update episodes", lane=Lane.LONG)
+    ids = list(recordings.values_list("pk", flat=True))
+    # Someone waits for it, and the long lane may be busy with a training for an hour.
+    return enqueue(rebuild_stale, title="Update episodes", lane=Lane.REPORT, recording_ids=ids)
 
 
 def _outdate(recordings: QuerySet[Recording]) -> None:
@@ -103,8 +105,20 @@ def rebuild_at_start() -> None:
     rebuild_all(stale)
 
 
-def rebuild_stale(run: Run) -> None:
-    rebuild_all(stale_recordings(), run.progress("Rebuilding episodes"))
+def rebuild_stale(run: Run, recording_ids: list[int] | None = None) -> None:
+    """Those that someone has changed also get words for their new hot spots."""
+    # Imported here because transcribing rebuilds.
+    from aedweb.analyses.transcription import request_hot_spot_words
+
+    progress = run.progress("Rebuilding episodes")
+    if recording_ids is None:
+        rebuild_all(stale_recordings(), progress)
+        return
+    for done, pk in enumerate(recording_ids):
+        progress(done / len(recording_ids))
+        if recording := stale_recordings().filter(pk=pk).first():
+            rebuild_or_log(recording)
+            request_hot_spot_words(recording, bulk=True)
 
 
 def rebuild_all(recordings: QuerySet[Recording], progress: Progress = no_progress) -> None:

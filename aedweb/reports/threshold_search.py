@@ -4,14 +4,12 @@ import hashlib
 from functools import partial
 
 from django.db import transaction
-from django.db.models import F
 
-from aedweb.analyses.models import Analysis, Summary, Threshold
+from aedweb.analyses.models import Analysis, Threshold
 from aedweb.analyses.models.thresholds import tuned_labels
-from aedweb.analyses.rebuild import rebuild, stale_recordings
-from aedweb.analyses.transcription import request_hot_spot_words
+from aedweb.analyses.rebuild import mark_stale
 from aedweb.detectors.models import Detector
-from aedweb.jobs.models import Job, Lane
+from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings.models import Recording
@@ -70,11 +68,11 @@ def apply(proposal: Proposal) -> None:
             " Search again."
         )
     origin = {"tuned": True, "search": proposal.job}
-    rows = Threshold.objects.bulk_create(
+    Threshold.objects.bulk_create(
         Threshold(recording_id=recording, detector_id=detector, label=label, value=value, **origin)
         for recording, detector, label, value in changes
     )
-    job = _queue_redrawing(rows)
+    job = mark_stale(Recording.objects.filter(pk__in={change[0] for change in changes}))
     proposal.result = repeat_report(proposal.report, overlap=proposal.report.overlap, after=[job])
     proposal.save()
 
@@ -88,17 +86,9 @@ def undo(proposal: Proposal) -> int:
     in_force = Threshold.objects.filter(recording__in={x.recording_id for x in rows}).in_force()
     ours = [row for row in in_force if row.search_id == proposal.job_id]
     proposal.job.thresholds.all().delete()
-    _queue_redrawing(ours)
+    mark_stale(Recording.objects.filter(pk__in={row.recording_id for row in ours}))
     # The rows include those that a detector's new version has inherited.
     return len({*(x[:3] for x in changes), *(x.key for x in rows)}) - len(ours)
-
-
-def redraw(run: Run, recording_ids: list[int]) -> None:
-    for index, pk in enumerate(recording_ids):
-        run.progress("Redrawing")(index / len(recording_ids))
-        for recording in stale_recordings().filter(pk=pk):
-            rebuild(recording)
-            request_hot_spot_words(recording, bulk=True)
 
 
 def _search(
@@ -153,9 +143,3 @@ def _locked(proposal: Proposal) -> tuple[Proposal, list[Change]]:
     recordings = Recording.objects.locked().filter(pk__in={row[0] for row in proposal.changes})
     left = set(recordings.order_by("pk").values_list("pk", flat=True))
     return proposal, [tuple(row) for row in proposal.changes if row[0] in left]
-
-
-def _queue_redrawing(changed: list[Threshold]) -> Job:
-    ids = sorted({row.recording_id for row in changed})
-    Summary.objects.filter(pk__in=ids).update(revision=F("revision") + 1, stale=True)
-    return enqueue(redraw, title="Redraw with new thresholds", lane=Lane.REPORT, recording_ids=ids)

@@ -6,8 +6,6 @@ from aedweb.detectors.models import NAME_LENGTH, Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording, Show
 
-FORMAT_VERSION = 1
-
 
 class Training(models.Model):
     """A request for a new detector, which stays until its job has made one or it is dismissed.
@@ -35,7 +33,6 @@ class Trial(models.Model):
     """
 
     detector = models.OneToOneField(Detector, models.CASCADE, related_name="trial")
-    format_version = models.PositiveSmallIntegerField(default=FORMAT_VERSION)
     titles = models.JSONField()
     seconds = models.FloatField()
     held_out_seconds = models.FloatField()

@@ -15,7 +15,6 @@ from detection.core.clock import clock
 from detection.core.coverage import Coverage
 from detection.core.events import Event, Span
 
-FORMAT_VERSION = 1
 # Tools round their times, and decoders differ by a frame or two.
 END_TOLERANCE = 0.1
 
@@ -80,7 +79,6 @@ class GroundTruth(models.Model):
 
     recording = models.OneToOneField(Recording, models.CASCADE, related_name="ground_truth")
     version = models.BigIntegerField()
-    format_version = models.PositiveSmallIntegerField(default=FORMAT_VERSION)
     source = models.CharField(max_length=10, choices=Source)
     labels = models.JSONField(default=list)
     approximate = models.BooleanField(default=False)
@@ -178,7 +176,6 @@ class ShowMapping(models.Model):
     """The meanings that people chose for a show's labels, where they differ from the usual."""
 
     show = models.OneToOneField(Show, models.CASCADE, related_name="label_mapping")
-    format_version = models.PositiveSmallIntegerField(default=FORMAT_VERSION)
     mapping = models.JSONField(default=dict)
 
     def __str__(self) -> str:

@@ -7,7 +7,8 @@ from aedweb.analyses.models import Event as EventRow
 from aedweb.analyses.models import Threshold
 from aedweb.analyses.models.thresholds import inherit_thresholds, tuned_labels
 from aedweb.detectors.models import Detector
-from aedweb.jobs.models import Job
+from aedweb.jobs.execution import run_next
+from aedweb.jobs.models import Job, Lane
 from aedweb.recordings.transcripts import add_piece
 from aedweb.reports import threshold_search
 from aedweb.reports.models import Proposal, Report
@@ -70,6 +71,17 @@ def test_it_is_shown_then_applied_once_then_undone(laughing, act):
     assert (thresholds(), again.results["warnings"]) == ({}, [])
     assert figures(again, "segment")["overall"]["f1"] == before
     assert EventRow.objects.shown().filter(label="laughter").count() == 2
+
+
+def test_a_new_hot_spot_gets_its_words_without_waiting_for_the_long_lane(annotated):
+    talk = [Event(Span(0, 30), "speech", 0.9), LAUGHS[1]]
+    recording = annotated(b"30\t34\tlaughter\n", ["laughter"], events=talk)
+    set_thresholds(recording.analyses.get(), {"laughter": 0.95})
+    threshold_search.apply(proposed(scored([recording]), moves_hand_set=True))
+    assert not recording.hot_spots.shown().exists()
+    assert Job.objects.get(name="rebuild_stale").lane == Lane.REPORT
+    assert run_next("tests") and recording.hot_spots.shown().exists()
+    assert Job.objects.get(lane=Lane.WORDS).arguments["recording_id"] == recording.pk
 
 
 def test_hand_set_and_uncovered_labels_stay_unless_asked(laughing, annotated, act):
