@@ -11,12 +11,14 @@ from benchmarks import harness
 from detection.annotations import read_annotations
 from detection.annotations.mapping import to_events
 from detection.audio.decode import AudioStream
-from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SILENCE, SPEECH, TOKEN, Span
+from detection.core.coverage import Coverage
+from detection.core.events import APPLAUSE, LABELS, LAUGHTER, MUSIC, SILENCE, SPEECH, TOKEN, Span
 from detection.core.runtime import Runtime
 from detection.core.weights import Weights
 from detection.engines import ENGINES, builtin_weights, load_engine
 from detection.evaluation.comparison import Comparison, Counts
-from detection.evaluation.metrics import Evaluation, evaluate
+from detection.evaluation.event_based import DEFAULT_OVERLAP
+from detection.evaluation.metrics import Evaluation, evaluate_one, pool
 from detection.pipeline import interpret, measure
 from recipes.bic import PUBLISHED_PENALTIES
 
@@ -27,14 +29,16 @@ CONSTANT_PENALTIES = (1.0, 1.5, 2.0)
 
 def score(weights: Weights, programmes: Sequence[Path]) -> tuple[Evaluation, int]:
     """The pooled figures without words, and the number of change points."""
-    engine, comparisons, changes = load_engine(weights, Runtime()), [], 0
+    engine, parts, changes = load_engine(weights, Runtime()), [], 0
     for path in programmes:
         evidence = measure(AudioStream(path), engine)
         truth = to_events(read_annotations(path.with_suffix(".tsv")).rows)
         found = [e for e in interpret(evidence, weights.rules).events if e.label != SILENCE]
-        comparisons.append(Comparison(truth, found, spans=[Span(0, evidence.duration)]))
+        labels = {*LABELS, *(event.label for event in truth)}
+        whole = Coverage.of(labels, [Span(0, evidence.duration)])
+        parts.append(evaluate_one(Comparison(truth, found, whole), DEFAULT_OVERLAP))
         changes += len(evidence.change_points)
-    return evaluate(comparisons), changes
+    return pool(parts, DEFAULT_OVERLAP), changes
 
 
 def sumi_cells(result: Evaluation, labels: Sequence[str]) -> list[str]:

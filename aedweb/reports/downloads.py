@@ -13,12 +13,11 @@ from django.utils.http import content_disposition_header
 from aedweb.reports.error_spans import compare, still_timelines
 from aedweb.reports.models import Report
 from aedweb.reports.page import report_context
-from aedweb.reports.snapshot import Json
 from aedweb.reports.typesetting import to_latex, to_markdown
-from detection.evaluation.bootstrap import POOLED
+from detection.evaluation.comparison import Json
 from detection.evaluation.event_based import HIT
 from detection.evaluation.metrics import in_label_order
-from detection.evaluation.scorecard import flat, threshold_free_rows
+from detection.evaluation.scorecard import flat, tally_rows, threshold_free_rows
 from detection.evaluation.wording import AVERAGE, MEASURES, NOT_MEASURED, RATIO_NAMES, UNDEFINED
 from detection.exports.episode import safe_filename
 from detection.exports.rows import to_csv
@@ -102,18 +101,12 @@ def _owner(detector: Json) -> Json:
 def _figure_rows(figures: Json, unmeasured: list[str]) -> Iterator[Json]:
     for metric in _PROTOCOLS:
         tally = figures[metric]
-        named = [
-            *((label, tally["labels"][label]) for label in in_label_order(tally["labels"])),
-            *((label, dict.fromkeys(RATIO_NAMES, NOT_MEASURED)) for label in unmeasured),
-            (POOLED, tally["overall"]),
-            (AVERAGE, tally["average"]),
-        ]
-        for label, row in named:
-            yield {"metric": metric, "label": label, "protocol": tally["protocol"], **row}
-    for metric, measure in MEASURES.items():
-        row = figures[metric]
-        missing = {measure.ratio: NOT_MEASURED} if row[measure.ratio] is None else {}
-        yield {"metric": metric, **row, **missing}
+        labels = {label: tally["labels"][label] for label in in_label_order(tally["labels"])}
+        labels |= dict.fromkeys(unmeasured, dict.fromkeys(RATIO_NAMES, NOT_MEASURED))
+        yield from tally_rows(metric, tally | {"labels": labels})
+    for metric, (_, ratio) in MEASURES.items():
+        row = {"metric": metric, **figures[metric]}
+        yield row | {ratio: NOT_MEASURED} if row[ratio] is None else row
     yield from threshold_free_rows(figures.get("threshold_free"))
 
 

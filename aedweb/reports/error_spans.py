@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from aedweb.reports.models import ScoredRecording
-from aedweb.reports.snapshot import Json
 from detection.core.events import Span, merge_spans, subtract_spans
+from detection.evaluation.comparison import Json
 from detection.evaluation.event_based import FALSE_ALARM, MISS, WrongTime, wrong_time
 from detection.evaluation.metrics import in_label_order
-from detection.evaluation.wording import KIND_NAMES
 
 STRIP_WIDTH = 1000
 MOST_ERRORS_LISTED = 200
+_KIND_NAMES = {MISS: "Miss", FALSE_ALARM: "False alarm"}
 
 
 class ComparedLane(NamedTuple):
@@ -65,7 +65,7 @@ def still_timelines(names: list[str], part: ScoredRecording) -> Iterator[Json]:
         if outcomes is None:
             continue
         lanes, found = compare(outcomes)
-        errors = [(x.span, x.label, KIND_NAMES[x.kind]) for x in found if not x.is_boundary]
+        errors = [(x.span, x.label, _KIND_NAMES[x.kind]) for x in found if not x.is_boundary]
         yield {
             "title": part.summary["title"],
             "detector": name,

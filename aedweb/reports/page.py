@@ -6,9 +6,10 @@ from typing import Any
 from aedweb.common.formatting import label_name
 from aedweb.reports import summary
 from aedweb.reports.models import Report
-from aedweb.reports.snapshot import Json, Snapshot, listed
+from aedweb.reports.snapshot import Snapshot, listed
 from aedweb.reports.tables import tables
 from detection.core.rules import Rules
+from detection.evaluation.comparison import Json
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.wording import figure, interval
 

@@ -8,19 +8,23 @@ from aedweb.detectors.models import Detector
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import transcribed
-from aedweb.reports.models import FORMAT_VERSION, Report, ReportError, ScoredRecording
-from aedweb.reports.snapshot import Json
+from aedweb.reports.models import (
+    FORMAT_VERSION,
+    Report,
+    ReportError,
+    ScoredRecording,
+    UploadedSystem,
+)
 from aedweb.reports.sources import Sources, System, load_analysis, load_truth
 from aedweb.reports.summary import caveats
 from aedweb.truth.models import GroundTruth
 from detection.core.events import SILENCE, TOKEN, Span, total_seconds
-from detection.evaluation.comparison import Comparison
-from detection.evaluation.evaluate import curves_of, evaluate
+from detection.evaluation.comparison import Comparison, Json
+from detection.evaluation.evaluate import Output, score_recording
 from detection.evaluation.event_based import outcomes
 from detection.evaluation.metrics import in_label_order
-from detection.evaluation.scorecard import Scorecard, with_intervals
+from detection.evaluation.scorecard import Scorecard, SystemScores, with_intervals
 from detection.evaluation.time_based import confusion
-from detection.evaluation.tracks import Track
 from detection.evaluation.wording import some
 
 Confusion = Counter[tuple[str, str]]
@@ -31,19 +35,17 @@ def score_report(run: Run) -> None:
     if not (report := reports.first()):
         raise Superseded
     sources = _ready(run, report)
+    card = Scorecard([SystemScores(x.versioned_name) for x in sources.systems], report.overlap, [])
     confusions: list[Confusion] = [Counter() for _ in sources.systems]
-    cards, parts = [], []
+    parts = []
     for index, recording in enumerate(sources.recordings):
         run.progress("Scoring")(index / len(sources.recordings))
-        card, part = _score(report, load_truth(recording), sources.systems, confusions)
-        cards.append(card)
-        parts.append(part)
-    summaries = [part.summary for part in parts]
-    results = _pooled(Scorecard.join(cards), sources.systems, summaries, confusions)
+        parts.append(_add(card, confusions, load_truth(recording), sources.systems))
+    results = _pooled(card, confusions, sources.systems, [part.summary for part in parts])
     with run.finishing():
         left = Recording.objects.only("pk").in_bulk(report.recording_ids)
         for part in parts:
-            part.recording = left.get(part.summary["id"])
+            part.report, part.recording = report, left.get(part.summary["id"])
         ScoredRecording.objects.bulk_create(parts, batch_size=20)
         reports.update(results=results, format_version=FORMAT_VERSION)
 
@@ -64,52 +66,49 @@ def _ready(run: Run, report: Report) -> Sources:
     return sources
 
 
-def _score(
-    report: Report, truth: GroundTruth, systems: list[System], confusions: list[Confusion]
-) -> tuple[Scorecard, ScoredRecording]:
-    reference = Track(truth.recording.title, truth.events, coverage=truth.coverage)
-    detections = [_detections(truth, system) for system in systems]
-    card = evaluate(reference, *(track or {} for track, _ in detections), overlap=report.overlap)
-    part = ScoredRecording(report=report, summary=_describe(truth), outcomes=[])
-    for (track, facts), system, total in zip(detections, card.systems, confusions, strict=True):
+def _add(
+    card: Scorecard, confusions: list[Confusion], truth: GroundTruth, systems: list[System]
+) -> ScoredRecording:
+    """Adds a recording to the card and the confusions, and gives its own share of the report."""
+    outputs, facts = zip(*(_output(truth, system) for system in systems), strict=True)
+    part = ScoredRecording(summary=_describe(truth), outcomes=[])
+    coverage, overlap = truth.coverage, card.overlap
+    for index, scored in enumerate(score_recording(truth.events, coverage, outputs, overlap)):
+        card.systems[index].parts.append(scored)
         own, rows = None, None
-        if track and (scored := system.parts[0]):
-            comparison = Comparison(truth.events, track.events, truth.coverage.only(scored.labels))
-            total.update(confusion(comparison))
-            figures = with_intervals([scored.evaluation], scored.labels, report.overlap)
-            own = facts | {"figures": figures}
+        if scored:
+            found = outputs[index].events
+            comparison = Comparison(truth.events, found, coverage.only(scored.labels))
+            confusions[index].update(confusion(comparison))
+            figures = with_intervals([scored.evaluation], scored.labels, overlap)
+            own = facts[index] | {"figures": figures}
             rows = sorted(
                 [*_rounded(x.span), x.label, x.is_truth, x.kind, round(x.overlap, 3)]
-                for x in outcomes(comparison, report.overlap)
+                for x in outcomes(comparison, overlap)
             )
         part.summary["detectors"].append(own)
         part.outcomes.append(rows)
-    return card, part
+    return part
 
 
-def _detections(truth: GroundTruth, system: System) -> tuple[Track | None, Json]:
+def _output(truth: GroundTruth, system: System) -> tuple[Output | None, Json]:
     """With facts for the recording's summary. An uploaded system may have no output."""
     from detection.evaluation.thresholds import score_curves, unheard_tokens
 
     recording = truth.recording
-    facts: Json = {"rules": None, "tuned": [], "trained_on_it": False}
-    if isinstance(system, Detector):
-        analysis = load_analysis(recording, system)
-        evidence, (rules, events) = analysis.load_evidence(), analysis.load_detections()
-        curves, tuned = score_curves(evidence, rules), tuned_labels(recording, system)
-        facts = {
-            "rules": rules.to_json(),
-            "tuned": [label for label in truth.labels if label in tuned],
-            "trained_on_it": recording.sha256 in system.trained_on,
-            "tokens_without_words": TOKEN in truth.labels
-            and bool(unheard_tokens(evidence, rules, transcribed(recording))),
-        }
-    elif output := system.outputs.filter(recording=recording).first():
-        events = output.events
-        curves = curves_of(events, system.labels) if system.has_scores else {}
-    else:
-        return None, facts
-    return Track(recording.title, events, labels=system.labels, curves=curves), facts
+    if isinstance(system, UploadedSystem):
+        row = system.outputs.filter(recording=recording).first()
+        output = Output(row.events, system.labels, system.has_scores) if row else None
+        return output, {"rules": None, "tuned": [], "trained_on_it": False}
+    analysis, tuned = load_analysis(recording, system), tuned_labels(recording, system)
+    evidence, (rules, events) = analysis.load_evidence(), analysis.load_detections()
+    return Output(events, system.labels, curves=score_curves(evidence, rules)), {
+        "rules": rules.to_json(),
+        "tuned": [label for label in truth.labels if label in tuned],
+        "trained_on_it": recording.sha256 in system.trained_on,
+        "tokens_without_words": TOKEN in truth.labels
+        and bool(unheard_tokens(evidence, rules, transcribed(recording))),
+    }
 
 
 def _describe(truth: GroundTruth) -> Json:
@@ -134,7 +133,7 @@ def _describe(truth: GroundTruth) -> Json:
 
 
 def _pooled(
-    card: Scorecard, systems: list[System], summaries: list[Json], confusions: list[Confusion]
+    card: Scorecard, confusions: list[Confusion], systems: list[System], summaries: list[Json]
 ) -> Json:
     covered = in_label_order(label for each in summaries for label in each["truth"]["labels"])
     known = [set(system.labels) for system in systems]
@@ -160,7 +159,7 @@ def _pooled(
         "labels": covered,
         "not_covered": in_label_order(set().union(*known) - {*covered, SILENCE}),
         "seconds_scored": round(sum(each["seconds_scored"] for each in summaries), 3),
-        "warnings": list(caveats(summaries, [each.versioned_name for each in systems])),
+        "warnings": list(caveats(summaries, [each.name for each in card.systems])),
         "detectors": detectors,
         "comparison": comparison,
     }

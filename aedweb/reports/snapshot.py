@@ -5,9 +5,8 @@ from typing import Any
 
 from aedweb.common.formatting import label_name
 from detection.evaluation.bootstrap import best_system
+from detection.evaluation.comparison import Json
 from detection.evaluation.metrics import in_label_order
-
-Json = dict[str, Any]
 
 
 class Snapshot:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from math import ceil, floor
 
 from aedweb.common.formatting import label_name, timespan
-from aedweb.reports.snapshot import Json, Snapshot, in_sentence, joined, listed
+from aedweb.reports.snapshot import Snapshot, in_sentence, joined, listed
 from detection.evaluation.bootstrap import POOLED, winner
+from detection.evaluation.comparison import Json
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.wording import TOO_LITTLE, figure, interval, resampling, some
 

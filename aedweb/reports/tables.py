@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from aedweb.common.formatting import label_name, timespan
-from aedweb.reports.snapshot import Json, Snapshot, listed
+from aedweb.reports.snapshot import Snapshot, listed
 from detection.core.events import LAUGHTER, TOKEN
 from detection.evaluation.bootstrap import DIARIZATION, POOLED, winner
+from detection.evaluation.comparison import Json
 from detection.evaluation.wording import (
     MEASURES,
     NOT_MEASURED,

@@ -13,8 +13,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
-from aedweb.common.errors import error_response
-from aedweb.common.forms import go_to, ids_in, refusal
+from aedweb.common.forms import go_to, ids_in
+from aedweb.common.refusals import posted, valid
 from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane, Worker
@@ -33,7 +33,6 @@ from aedweb.reports.models import (
 from aedweb.reports.page import report_context
 from aedweb.reports.sources import Sources
 from aedweb.truth.models import GroundTruth
-from detection.core.errors import DetectionError
 from detection.evaluation.wording import some
 
 PAGE_SIZE = 25
@@ -230,15 +229,9 @@ def list_systems(request: HttpRequest) -> HttpResponse:
     return render(request, "reports/systems.html", context)
 
 
-@require_POST
+@posted
 def upload_system(request: HttpRequest) -> HttpResponse:
-    form = SystemForm(request.POST, request.FILES)
-    if not form.is_valid():
-        return refusal(request, form)
-    try:
-        systems.upload_system(**form.cleaned_data)
-    except DetectionError as error:
-        return error_response(request, 400, str(error))
+    systems.upload_system(**valid(SystemForm(request.POST, request.FILES)).cleaned_data)
     return go_to(request, reverse("reports:systems"))
 
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detection.core.events import Span, total_seconds
-from detection.evaluation.comparison import RATIOS
+from detection.evaluation.comparison import RATIOS, Json
 from detection.evaluation.metrics import TALLIES, Evaluation, in_label_order
 
 DRAWS = 2000
@@ -30,8 +30,6 @@ _JOINED_BLOCKS = 12
 _MOST_GROUPS = 500
 # How much of each protocol's unit one short event is.
 _EVENT_SIZES = {"segment": 2.0, "collar": 1.0, "overlap": 1.0, "diarization": 5.0}
-
-Json = dict[str, Any]
 
 
 class Draws(NamedTuple):
@@ -121,7 +119,7 @@ class Bootstrap:
         values = (errors + wrong) / (seconds + right + wrong)
         return Draws(np.array([value]), values[:, None], counts[:, :1])
 
-    def add_intervals(self, figures: dict[str, Any]) -> None:
+    def add_intervals(self, figures: Json) -> None:
         """Put each interval beside its figure, in what `Evaluation.to_json` gave."""
         for protocol in TALLIES:
             tally = figures[protocol]
@@ -132,7 +130,7 @@ class Bootstrap:
         (interval,) = self.speaker_errors().intervals(most=np.inf)
         figures["diarization"]["error_rate_interval"] = interval
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Json:
         return {"level": 0.95, "unit": self.unit, "units": self.units, "draws": DRAWS, "seed": 0}
 
     def _counts(self, protocol: str, labels: Sequence[str]) -> np.ndarray:

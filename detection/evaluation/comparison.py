@@ -1,7 +1,7 @@
 """Both sides of one recording, cut down to what the truth covers, and the counts of matches."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from statistics import fmean
@@ -13,6 +13,7 @@ from detection.core.events import LABELS, Event, Span, merge_spans
 # Ends that were computed as start + duration miss the next start by rounding noise.
 TOUCHING = 1e-6
 RATIOS = ("precision", "recall", "f1", "f05")
+Json = dict[str, Any]
 
 
 class Side:
@@ -30,9 +31,9 @@ class Side:
 class Comparison:
     """`coverage` says what the truth is complete for; `None` means everything.
 
-    `labels` and `spans` narrow it. An event that crosses the edge of its label's covered time is
-    cut there. `marked` keeps the whole truth, since a sound that is not scored still shows that
-    its time is not silence. Coverage without an end stops at the last event, or at a later `end`.
+    An event that crosses the edge of its label's covered time is cut there. `marked` keeps the
+    whole truth, since a sound that is not scored still shows that its time is not silence.
+    Coverage without an end stops at the last event, or at a later `end`.
     """
 
     def __init__(
@@ -40,18 +41,11 @@ class Comparison:
         truth: Iterable[Event],
         found: Iterable[Event],
         coverage: Coverage | None = None,
-        *,
-        labels: Collection[str] | None = None,
-        spans: Iterable[Span] | None = None,
         end: float = 0.0,
     ) -> None:
         self.marked, found = list(truth), list(found)
         if coverage is None:
             coverage = Coverage.of({*LABELS, *(event.label for event in (*self.marked, *found))})
-        if labels is not None:
-            coverage = coverage.only(labels)
-        if spans is not None:
-            coverage = coverage.within(list(spans))
         self.truth, self.found = Side(coverage.clip(self.marked)), Side(coverage.clip(found))
         self.labels = list(self.truth.spans | self.found.spans)
         if any(span.end == inf for span in coverage.spans):
@@ -112,7 +106,7 @@ class Counts(NamedTuple):
         precision, recall = self.correct / self.found, self.recalled / self.truth
         return (1 + beta**2) * precision * recall / (beta**2 * precision + recall)
 
-    def to_json(self, substitutions: int = 0) -> dict[str, Any]:
+    def to_json(self, substitutions: int = 0) -> Json:
         ratios = {name: getattr(self, name) for name in RATIOS}
         error_rate = ratio(self.errors - substitutions, self.truth)
         return {**ratios, "error_rate": error_rate, **self._asdict()}
@@ -151,14 +145,14 @@ class Tally:
     def overall(self) -> Counts:
         return Counts(*add_up(self.labels.values()))
 
-    def to_json(self, labels: Iterable[str]) -> dict[str, Any]:
+    def to_json(self, labels: Iterable[str]) -> Json:
         """Pooled figures, their average over labels, and those of each of `labels`."""
         figures = {label: self[label].to_json() for label in labels}
         overall = self.overall.to_json(self.substitutions) | {"substitutions": self.substitutions}
         return {"overall": overall, "average": _average(figures), "labels": figures}
 
 
-def _average(figures: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+def _average(figures: Mapping[str, Mapping[str, Any]]) -> Json:
     """The mean of each ratio over the labels that define it, and how many those are."""
     names, rows = (*RATIOS, "error_rate"), figures.values()
     defined = {name: [row[name] for row in rows if row[name] is not None] for name in names}

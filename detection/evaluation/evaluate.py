@@ -1,24 +1,36 @@
-"""`evaluate`, which Python, the command line and the site's reports all call."""
+"""`evaluate` for Python and the command line, and `score_recording` for them and the site."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from detection.core.coverage import Coverage
-from detection.core.events import SILENCE, Event, Span, total_seconds
+from detection.core.events import SILENCE, Event, Span
 from detection.evaluation.bootstrap import block_cuts
 from detection.evaluation.comparison import Comparison
 from detection.evaluation.curves import Curve
 from detection.evaluation.event_based import DEFAULT_OVERLAP
 from detection.evaluation.metrics import evaluate_one, in_label_order
-from detection.evaluation.scorecard import Scorecard, Scored, System
+from detection.evaluation.scorecard import Scorecard, Scored, SystemScores
 from detection.evaluation.threshold_free import rank
-from detection.evaluation.tracks import Missing, Track, Tracks, only_recording, pair_up, read_tracks
+from detection.evaluation.tracks import Missing, Tracks, only_recording, pair_up, read_tracks
 from detection.evaluation.wording import some
 
 ALL_LABELS = "all"
+
+
+class Output(NamedTuple):
+    """What a system found in one recording, and the `labels` that it knows, if not all.
+
+    Its scores over time are those of its events if it `has_scores`, and otherwise its `curves`.
+    """
+
+    events: Sequence[Event]
+    labels: Collection[str] | None = None
+    has_scores: bool = False
+    curves: Mapping[str, Curve] = {}
 
 
 def evaluate(
@@ -57,18 +69,17 @@ def evaluate(
     pairings = [pair_up(truth, output, missing) for output in outputs]
     systems = []
     for name, pairing in zip(names or _names(sources), pairings, strict=True):
-        systems.append(System(name, [], pairing.without_detections, pairing.without_truth))
+        systems.append(SystemScores(name, [], pairing.without_detections, pairing.without_truth))
         warnings += [f"{name}: {text}" if others else text for text in pairing.warnings]
     have_scores = [has_scores(x.events for x in output.tracks) for output in outputs]
     for track in truth.tracks:
-        found = [pairing.partners.get(track) for pairing in pairings]
-        coverage = Coverage.of(covered) if track.coverage is None else track.coverage
-        if track.unannotated:
-            coverage = coverage.without(track.unannotated)
-        scored = _score(track, coverage, found, have_scores, overlap)
+        coverage = Coverage.of(covered).without(track.unannotated)
+        partners = zip((x.partners.get(track) for x in pairings), have_scores, strict=True)
+        found = [Output(x.events, has_scores=has) if x else None for x, has in partners]
+        scored = score_recording(track.events, coverage, found, overlap)
         for system, part in zip(systems, scored, strict=True):
             system.parts.append(part)
-    return Scorecard([track.name for track in truth.tracks], systems, overlap, warnings)
+    return Scorecard(systems, overlap, warnings)
 
 
 def has_scores(recordings: Iterable[Iterable[Event]]) -> bool:
@@ -76,50 +87,42 @@ def has_scores(recordings: Iterable[Iterable[Event]]) -> bool:
     return len({event.score for events in recordings for event in events}) > 1
 
 
-def curves_of(events: Iterable[Event], labels: Iterable[str]) -> dict[str, Curve]:
+def _curves_of(events: Iterable[Event], labels: Iterable[str]) -> dict[str, Curve]:
     lanes = defaultdict(list)
     for event in events:
         lanes[event.label].append(event)
     return {label: Curve.of_events(lanes[label]) for label in labels if label != SILENCE}
 
 
-def _score(
-    truth: Track,
-    coverage: Coverage,
-    outputs: list[Track | None],
-    have_scores: list[bool],
-    overlap: float,
-) -> Iterable[Scored | None]:
-    """One recording, with the same blocks of time for every system."""
+def score_recording(
+    truth: Sequence[Event], coverage: Coverage, outputs: Sequence[Output | None], overlap: float
+) -> Iterator[Scored | None]:
+    """Each system in turn, all with the same blocks of time."""
     given = [output for output in outputs if output]
-    last = max((e.span.end for side in (truth, *given) for e in side.events), default=0.0)
+    sides = truth, *(output.events for output in given)
+    last = max((event.span.end for events in sides for event in events), default=0.0)
     spans = coverage.spans
     if spans and spans[-1].end == float("inf"):
         spans = [*spans[:-1], Span(spans[-1].start, max(last, spans[-1].start))]
     cuts = block_cuts(spans)
     shared = set(coverage.labels).intersection(*(x.labels for x in given if x.labels is not None))
-    for output, scored in zip(outputs, have_scores, strict=True):
+    for output in outputs:
         if output is None:
             yield None
             continue
         known = coverage if output.labels is None else coverage.only(output.labels)
-        comparison = Comparison(truth.events, output.events, known, end=last)
+        comparison = Comparison(truth, output.events, known, end=last)
         evaluation = on_shared = evaluate_one(comparison, overlap, cuts)
         if shared != set(known.labels):
-            narrowed = Comparison(truth.events, output.events, known.only(shared), end=last)
+            narrowed = Comparison(truth, output.events, known.only(shared), end=last)
             on_shared = evaluate_one(narrowed, overlap, cuts)
-        curves = output.curves
-        if curves is None:
-            curves = curves_of(output.events, known.labels) if scored else {}
-        ranked = rank(comparison, curves)
-        yield Scored(known.labels, total_seconds(spans), evaluation, on_shared, ranked)
+        curves = _curves_of(output.events, known.labels) if output.has_scores else output.curves
+        yield Scored(known.labels, evaluation, on_shared, rank(comparison, curves))
 
 
 def _covered_labels(
     truth: Tracks, outputs: list[Tracks], chosen: set[str], extra: set[str], warnings: list[str]
 ) -> set[str]:
-    if all(track.coverage is not None for track in truth.tracks):
-        return set()
     true, detected = _labels([truth]), _labels(outputs)
     # Most annotators leave silence unmarked, so a detector that marks it is not wrong.
     unmarked = detected - true - {SILENCE}

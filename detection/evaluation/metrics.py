@@ -7,7 +7,7 @@ from typing import Any
 from detection.core.events import LABELS
 from detection.evaluation.comparison import Comparison, Tally, add_up
 from detection.evaluation.diarization import COLLAR, SpeakerCounts, speaker_blocks
-from detection.evaluation.event_based import DEFAULT_OVERLAP, score_collar, score_overlap
+from detection.evaluation.event_based import score_collar, score_overlap
 from detection.evaluation.time_based import (
     FrameCounts,
     GenderCounts,
@@ -57,12 +57,8 @@ class Evaluation:
         return {x: {"protocol": _PROTOCOLS[x].format(**facts), **figures[x]} for x in figures}
 
 
-def evaluate(comparisons: Iterable[Comparison], overlap: float = DEFAULT_OVERLAP) -> Evaluation:
-    """Score each recording apart, and add up the counts."""
-    return pool([evaluate_one(comparison, overlap) for comparison in comparisons], overlap)
-
-
 def pool(parts: Sequence[Evaluation], overlap: float) -> Evaluation:
+    """Recordings are scored apart, and their counts added up."""
     return Evaluation(
         overlap,
         Tally.pool(part.segment for part in parts),

@@ -1,34 +1,34 @@
 """What `evaluate` returns: counts for each system and recording, and the figures that follow."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from detection.evaluation.bootstrap import POOLED, Bootstrap, paired_differences
+from detection.evaluation.comparison import Json
 from detection.evaluation.metrics import TALLIES, Evaluation, in_label_order, pool
 from detection.evaluation.threshold_free import Ranked, Ranking
-from detection.evaluation.wording import AVERAGE, MEASURES, Json, as_text
+from detection.evaluation.wording import AVERAGE, MEASURES, as_text
 
 
 class Scored(NamedTuple):
     """One system in one recording. `on_shared` counts only the labels that every system knows."""
 
     labels: list[str]
-    seconds: float
     evaluation: Evaluation
     on_shared: Evaluation
     ranked: dict[str, Ranked]
 
 
 @dataclass
-class System:
-    """`parts` follows the scorecard's recordings, with `None` for one that was not scored."""
+class SystemScores:
+    """`parts` has an item for each recording, with `None` for one that was not scored."""
 
     name: str
-    parts: list[Scored | None]
-    without_detections: list[str]
-    without_truth: list[str]
+    parts: list[Scored | None] = field(default_factory=list)
+    without_detections: list[str] = field(default_factory=list)
+    without_truth: list[str] = field(default_factory=list)
 
     @property
     def scored(self) -> list[Scored]:
@@ -47,8 +47,7 @@ class System:
 class Scorecard:
     """`rows` and `differences` are lists of flat dictionaries, ready for a DataFrame."""
 
-    recordings: list[str]
-    systems: list[System]
+    systems: list[SystemScores]
     overlap: float
     warnings: list[str]
 
@@ -119,21 +118,6 @@ class Scorecard:
     def __repr__(self) -> str:
         return "\n".join(as_text(self.to_dict()))
 
-    @classmethod
-    def join(cls, cards: Sequence["Scorecard"]) -> "Scorecard":
-        """The same systems, over the recordings of all the cards."""
-        systems = [
-            System(
-                same[0].name,
-                [part for system in same for part in system.parts],
-                [name for system in same for name in system.without_detections],
-                [name for system in same for name in system.without_truth],
-            )
-            for same in zip(*(card.systems for card in cards), strict=True)
-        ]
-        names = [name for card in cards for name in card.recordings]
-        return cls(names, systems, cards[0].overlap, [x for card in cards for x in card.warnings])
-
 
 def with_intervals(parts: Sequence[Evaluation], labels: list[str], overlap: float) -> Json:
     figures, bootstrap = pool(parts, overlap).to_json(labels), Bootstrap(parts)
@@ -143,13 +127,17 @@ def with_intervals(parts: Sequence[Evaluation], labels: list[str], overlap: floa
 
 def _rows(figures: Json) -> Iterator[Json]:
     for metric in TALLIES:
-        tally = figures[metric]
-        named = {**tally["labels"], POOLED: tally["overall"], AVERAGE: tally["average"]}
-        yield from ({"metric": metric, "label": label, **row} for label, row in named.items())
-    for metric, measure in MEASURES.items():
-        if figures[metric][measure.ratio] is not None:
+        yield from tally_rows(metric, figures[metric])
+    for metric, (_, ratio) in MEASURES.items():
+        if figures[metric][ratio] is not None:
             yield {"metric": metric, "label": POOLED, **figures[metric]}
     yield from threshold_free_rows(figures["threshold_free"])
+
+
+def tally_rows(metric: str, tally: Json) -> Iterator[Json]:
+    named = [*tally["labels"].items(), (POOLED, tally["overall"]), (AVERAGE, tally["average"])]
+    for label, row in named:
+        yield {"metric": metric, "label": label, "protocol": tally["protocol"], **row}
 
 
 def threshold_free_rows(scores: Json | None) -> Iterator[Json]:

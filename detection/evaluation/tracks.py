@@ -4,7 +4,7 @@ import mimetypes
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from io import BytesIO
@@ -18,10 +18,8 @@ from detection.annotations import MAX_BYTES, parse_annotations
 from detection.annotations.mapping import to_events
 from detection.annotations.recordings import MEDIA_SUFFIXES, is_file_name, namesakes
 from detection.annotations.rows import Row
-from detection.core.coverage import Coverage
 from detection.core.errors import AnnotationError
 from detection.core.events import Event, Span
-from detection.evaluation.curves import Curve
 from detection.evaluation.wording import some
 
 MAX_ZIP_BYTES = 100 * 2**20
@@ -32,20 +30,13 @@ Missing = Literal["skip", "miss"]
 
 @dataclass(eq=False)
 class Track:
-    """One recording's events. `stated` is its name inside the file `origin`, if it has one there.
-
-    A reference may give its `coverage`. An estimate may give the `labels` that its system knows,
-    and `curves` of scores over time.
-    """
+    """One recording's events. `stated` is its name inside the file `origin`, if it has one."""
 
     name: str
     events: Sequence[Event]
     stated: str = ""
     origin: str = ""
-    coverage: Coverage | None = None
     unannotated: Sequence[Span] = ()
-    labels: Collection[str] | None = None
-    curves: Mapping[str, Curve] | None = None
 
 
 @dataclass
@@ -58,11 +49,9 @@ class Tracks:
 
 
 def read_tracks(source: Any, unit: str | None = None) -> Tracks:
-    """`source` is a path, a `Track`, events, or a mapping from recordings' names to events."""
+    """`source` is a path, events, or a mapping from recordings' names to events."""
     if isinstance(source, str | PathLike):
         return _read_path(Path(source), unit)
-    if isinstance(source, Track):
-        return Tracks([source], is_single=True)
     if isinstance(source, Mapping):
         tracks = [Track(str(name), list(map(_event, _rows(rows)))) for name, rows in source.items()]
         return Tracks(tracks, is_single=False)

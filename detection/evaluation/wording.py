@@ -1,7 +1,7 @@
 """What the figures are called wherever they are shown, and a scorecard as plain text."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from detection.evaluation.bootstrap import (
     DIARIZATION,
@@ -10,9 +10,9 @@ from detection.evaluation.bootstrap import (
     RECORDINGS,
     winner,
 )
+from detection.evaluation.comparison import Json
 from detection.exports.episode import one_line, shorten
 
-Json = dict[str, Any]
 NAMES_SHOWN = 5
 UNDEFINED = "undefined"
 NOT_MEASURED = "not measured"
@@ -25,30 +25,19 @@ RATIO_NAMES = {
     "f05": "F0.5",
     "error_rate": "Error rate",
 }
-KIND_NAMES = {"hit": "Hit", "miss": "Miss", "false_alarm": "False alarm"}
 _LONGEST_LABEL = 40
 _WITH_INTERVALS = ("precision", "recall", "f1")
-
-
-class Protocol(NamedTuple):
-    title: str
-    unit: str
-
-
-class Measure(NamedTuple):
-    title: str
-    ratio: str
-
-
+# Each one's title, and what it counts.
 PROTOCOLS = {
-    "segment": Protocol("Segment-based", "segments"),
-    "overlap": Protocol("Events by overlap (Petridis)", "events"),
-    "collar": Protocol("Collar-based", "events"),
+    "segment": ("Segment-based", "segments"),
+    "overlap": ("Events by overlap (Petridis)", "events"),
+    "collar": ("Collar-based", "events"),
 }
+# Each one's title, and the key of its figure.
 MEASURES = {
-    "frames": Measure("Eight-class frame accuracy (Sumi)", "accuracy"),
-    "diarization": Measure("Diarization error rate", "error_rate"),
-    "gender": Measure("Gender accuracy", "accuracy"),
+    "frames": ("Eight-class frame accuracy (Sumi)", "accuracy"),
+    "diarization": ("Diarization error rate", "error_rate"),
+    "gender": ("Gender accuracy", "accuracy"),
 }
 
 
@@ -90,15 +79,15 @@ def as_text(card: Json) -> Iterator[str]:
 
 def _system(figures: Json) -> Iterator[str]:
     yield from (f"Recordings scored: {figures['recordings']}", resampling(figures["bootstrap"]), "")
-    for key, protocol in PROTOCOLS.items():
-        yield from (protocol.title, figures[key]["protocol"], "")
-        yield from _tally(figures[key], protocol.unit)
-    for key, measure in MEASURES.items():
+    for key, (title, unit) in PROTOCOLS.items():
+        yield from (title, figures[key]["protocol"], "")
+        yield from _tally(figures[key], unit)
+    for key, (title, ratio) in MEASURES.items():
         row = figures[key]
-        if (value := row[measure.ratio]) is not None:
+        if (value := row[ratio]) is not None:
             ends = interval(row.get("error_rate_interval")) or TOO_LITTLE
             ends = f" ({ends})" if key == DIARIZATION else ""
-            yield f"{measure.title}: {figure(value)}{ends} over {row['seconds']:.1f} s"
+            yield f"{title}: {figure(value)}{ends} over {row['seconds']:.1f} s"
             yield from (row["protocol"], "")
     if free := figures["threshold_free"]:
         yield from ("Without a threshold", free["protocol"], "")

@@ -9,6 +9,7 @@ import pytest
 from detection.annotations import read_annotations
 from detection.annotations.mapping import to_events
 from detection.audio.decode import AudioStream
+from detection.core.coverage import Coverage
 from detection.core.errors import ModelError
 from detection.core.events import SAMPLE_RATE, intersect_spans, spans_of, total_seconds
 from detection.core.evidence import Scores
@@ -152,7 +153,7 @@ def test_segment_f1_on_the_programmes(name, least, corpus):
     for path in corpus.glob("programmes/*.opus"):
         found = interpret(measure(AudioStream(path), detector), detector.weights.rules).events
         truth = to_events(read_annotations(path.with_suffix(".tsv")).rows)
-        tallies.append(score_segments(Comparison(truth, found, labels=least)))
+        tallies.append(score_segments(Comparison(truth, found, Coverage.of(least))))
         music = spans_of(found, "music")
         speech_over_music += total_seconds(intersect_spans(spans_of(found, "speech"), music))
         assert not intersect_spans(music, spans_of(found, "applause", "water", "wind", "engine"))

@@ -10,14 +10,19 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 from detection.annotations import read_annotations
+from detection.core.coverage import Coverage
 from detection.core.errors import DetectionError
 from detection.core.events import Event, Span
 from detection.evaluation.comparison import Comparison, Counts, Tally
 from detection.evaluation.event_based import outcomes, score_collar, score_overlap, wrong_time
-from detection.evaluation.metrics import TALLIES, evaluate
+from detection.evaluation.metrics import TALLIES, evaluate_one, pool
 from detection.evaluation.time_based import score_segments
 
 LABELS = ("speech", "music", "dog")
+
+
+def evaluate(comparisons):
+    return pool([evaluate_one(each, 0.5) for each in comparisons], 0.5)
 
 
 def events(*rows):
@@ -173,7 +178,7 @@ def test_a_missed_label_stays_in_the_average_and_an_absent_one_does_not():
 def test_only_covered_labels_and_time_are_scored():
     truth = events((0, 20, "speech"))
     found = events((0, 10, "speech"), (3, 4, "laughter"), (30, 40, "speech"))
-    result = evaluate([Comparison(truth, found, labels=["speech"], spans=[Span(2, 10)])])
+    result = evaluate([Comparison(truth, found, Coverage.of(["speech"], [Span(2, 10)]))])
     assert result.segment.labels == {"speech": Counts(8, 8, 8, 8)}
     assert result.collar.labels == result.overlap.labels == {"speech": Counts(1, 1, 1, 1)}
 

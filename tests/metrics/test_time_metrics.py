@@ -5,10 +5,11 @@ from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
 from pyannote.metrics.identification import IdentificationErrorRate
 
-from detection.core.events import Event, Span, spans_of, total_seconds
+from detection.core.coverage import Coverage
+from detection.core.events import LABELS, Event, Span, spans_of, total_seconds
 from detection.evaluation.comparison import Comparison, add_up
 from detection.evaluation.diarization import speaker_blocks
-from detection.evaluation.metrics import evaluate
+from detection.evaluation.metrics import evaluate_one, pool
 from detection.evaluation.time_based import NOTHING, confusion, score_frames, score_gender
 
 turns = st.lists(
@@ -37,6 +38,10 @@ sounds = st.lists(
 )
 
 
+def evaluate(comparisons):
+    return pool([evaluate_one(each, 0.5) for each in comparisons], 0.5)
+
+
 def annotation(events, field):
     result = Annotation()
     for track, event in enumerate(events):
@@ -53,7 +58,7 @@ def side(*rows):
 @settings(max_examples=60)
 @given(turns, turns, st.sampled_from([(0, 40), (5, 20)]))
 def test_diarization_error_equals_pyannote(truth, found, span):
-    comparison = Comparison(truth, found, spans=[Span(*span)])
+    comparison = Comparison(truth, found, Coverage.of(LABELS, [Span(*span)]))
     assume(comparison.truth.events)
     uem = Timeline([Segment(*span)])
     cropped = (annotation(events, "speaker").crop(uem) for events in (truth, found))
@@ -102,15 +107,15 @@ def test_speakers_are_measured_only_where_both_sides_have_them():
 )
 def test_a_frame_is_right_if_its_one_answer_is_among_the_true_classes(truth, found, right):
     both = (side(*((0, 2, *row) for row in rows)) for rows in (truth, found))
-    assert score_frames(Comparison(*both, spans=[Span(0, 2)])).accuracy == right
+    assert score_frames(Comparison(*both, Coverage.of(LABELS, [Span(0, 2)]))).accuracy == right
 
 
 def test_frames_leave_out_other_sounds_and_need_speech_and_music():
     truth, found = side((0, 4, "speech"), (4, 8, "applause")), side((1, 8, "speech"))
     whole = [Span(0, 10)]
-    counts = score_frames(Comparison(truth, found, labels=["speech", "music"], spans=whole))
+    counts = score_frames(Comparison(truth, found, Coverage.of(["speech", "music"], whole)))
     assert (counts.seconds, counts.right) == (6, 5)
-    assert score_frames(Comparison(truth, found, labels=["speech"])).accuracy is None
+    assert score_frames(Comparison(truth, found, Coverage.of(["speech"]))).accuracy is None
 
 
 def test_confusion_pairs_a_miss_with_the_false_alarm_beside_it():
