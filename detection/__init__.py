@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from detection.core.errors import DetectionError
-    from detection.evaluation.evaluate import evaluate
-    from detection.evaluation.scorecard import Scorecard
+    from detection.evaluation.evaluate import Scorecard, evaluate
     from detection.interface import analyze, load_detector, read_annotations
     from detection.result import Result
 
@@ -24,7 +23,7 @@ __all__ = [
 _HOMES = {
     "DetectionError": "core.errors",
     "Result": "result",
-    "Scorecard": "evaluation.scorecard",
+    "Scorecard": "evaluation.evaluate",
     "analyze": "interface",
     "evaluate": "evaluation.evaluate",
     "load_detector": "interface",

@@ -10,14 +10,13 @@ from django.http import HttpResponse
 from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 
-from aedweb.reports.error_spans import compare, still_timelines
 from aedweb.reports.models import Report
-from aedweb.reports.page import report_context
+from aedweb.reports.page import report_context, still_timelines, wrong_time_of
 from aedweb.reports.typesetting import to_latex, to_markdown
 from detection.evaluation.comparison import Json
+from detection.evaluation.evaluate import flat, tally_rows, threshold_free_rows
 from detection.evaluation.event_based import HIT
 from detection.evaluation.metrics import in_label_order
-from detection.evaluation.scorecard import flat, tally_rows, threshold_free_rows
 from detection.evaluation.wording import AVERAGE, MEASURES, NOT_MEASURED, RATIO_NAMES, UNDEFINED
 from detection.exports.episode import safe_filename
 from detection.exports.rows import to_csv
@@ -76,7 +75,7 @@ def _wrong_time_csv(report: Report) -> str:
     rows: list[tuple] = [
         (name, title, x.span.start, x.span.end, x.label, x.kind, int(x.is_boundary), *ids)
         for name, title, ids, outcomes in _outcomes(report)
-        for x in compare(outcomes)[1]
+        for x in wrong_time_of(outcomes)[1]
     ]
     rows.sort(key=lambda row: (row[6], row[2] - row[3]))
     return to_csv([_error_columns("boundary"), *rows])

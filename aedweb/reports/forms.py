@@ -12,7 +12,7 @@ from aedweb.jobs.models import ACTIVE
 from aedweb.library.picker import RecordingsField
 from aedweb.recordings.models import TITLE_LENGTH
 from aedweb.reports.models import SYSTEM_NAME_LENGTH, UploadedSystem
-from aedweb.reports.sources import System
+from aedweb.reports.scoring import System
 from detection.annotations.times import UNIT_HELP
 from detection.evaluation.event_based import DEFAULT_OVERLAP
 from detection.evaluation.wording import some

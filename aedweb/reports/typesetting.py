@@ -24,7 +24,7 @@ _ROWS_A_PAGE = 36
 
 def to_markdown(report: Report) -> str:
     snapshot = report.snapshot
-    blocks = [f"# {_markdown(report.title)}", *map(_markdown, _paragraphs(report, snapshot))]
+    blocks = [f"# {_markdown(report.title)}", *map(_markdown, _paragraphs(report))]
     for table in tables(snapshot):
         head, names = _head(table, snapshot)
         lines = [_markdown_row(map(_markdown, head))]
@@ -40,10 +40,7 @@ def to_markdown(report: Report) -> str:
 def to_latex(report: Report) -> str:
     """A whole document that needs only booktabs and graphicx; each table can be copied alone."""
     snapshot = report.snapshot
-    blocks = [
-        f"\\section*{{{_latex(report.title)}}}",
-        *map(_latex, _paragraphs(report, snapshot)),
-    ]
+    blocks = [f"\\section*{{{_latex(report.title)}}}", *map(_latex, _paragraphs(report))]
     for table in tables(snapshot):
         # A table cannot break across pages, nor can more than a few wait for a place.
         step = max(1, _ROWS_A_PAGE // max(len(group.rows) for group in table.groups))
@@ -87,9 +84,9 @@ def _latex_cell(cell: Cell) -> str:
     return f"{text} {{\\scriptsize {_latex(_brackets(cell))}}}" if cell.note else text
 
 
-def _paragraphs(report: Report, snapshot: Snapshot) -> list[str]:
-    legend = _LEGEND if snapshot.has_intervals else ""
-    first = f"{method(snapshot, len(report.recording_ids))} {legend}"
+def _paragraphs(report: Report) -> list[str]:
+    legend = _LEGEND if report.snapshot.has_intervals else ""
+    first = f"{method(report.snapshot, len(report.recording_ids))} {legend}"
     return [first, *report.results["warnings"]]
 
 

@@ -19,7 +19,7 @@ from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane, Worker
 from aedweb.recordings.models import Recording
-from aedweb.reports import actions, error_spans, systems, threshold_search
+from aedweb.reports import actions, systems, threshold_search
 from aedweb.reports.downloads import DOWNLOADS, download_response
 from aedweb.reports.forms import OverlapForm, ReportForm, SystemForm
 from aedweb.reports.models import (
@@ -30,8 +30,8 @@ from aedweb.reports.models import (
     SystemOutput,
     UploadedSystem,
 )
-from aedweb.reports.page import report_context
-from aedweb.reports.sources import Sources
+from aedweb.reports.page import outcomes_json, report_context
+from aedweb.reports.scoring import Sources
 from aedweb.truth.models import GroundTruth
 from detection.evaluation.wording import some
 
@@ -143,7 +143,7 @@ def outcomes(request: HttpRequest, pk: int, part_pk: int) -> JsonResponse:
         name: part.recording_id and reverse(f"recordings:{name}", args=[part.recording_id])
         for name in ("playback", "peaks")
     }
-    return JsonResponse(urls | error_spans.to_json(part))
+    return JsonResponse(urls | outcomes_json(part))
 
 
 @require_safe

@@ -2,19 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from detection.core.events import LABELS
-from detection.evaluation.comparison import Comparison, Tally, add_up
+from detection.evaluation.comparison import Comparison, Json, Tally, add_up
 from detection.evaluation.diarization import COLLAR, SpeakerCounts, speaker_blocks
 from detection.evaluation.event_based import score_collar, score_overlap
-from detection.evaluation.time_based import (
-    FrameCounts,
-    GenderCounts,
-    score_frames,
-    score_gender,
-    score_segments,
-)
+from detection.evaluation.time_based import TimeCounts, score_frames, score_gender, score_segments
 
 TALLIES = ("segment", "collar", "overlap")
 _PROTOCOLS = {
@@ -39,18 +32,18 @@ class Evaluation:
     segment: Tally
     collar: Tally
     overlap: Tally
-    frames: FrameCounts
+    frames: TimeCounts
     speakers: SpeakerCounts
-    gender: GenderCounts
+    gender: TimeCounts
     speaker_blocks: Sequence[SpeakerCounts] = ()
 
-    def to_json(self, labels: Iterable[str] = ()) -> dict[str, Any]:
+    def to_json(self, labels: Iterable[str] = ()) -> Json:
         """Figures with their protocols; `labels` are listed even where neither side has any."""
         listed = in_label_order({*labels, *self.overlap.labels})
         figures = {name: getattr(self, name).to_json(listed) for name in TALLIES} | {
             "frames": {"accuracy": self.frames.accuracy, **self.frames._asdict()},
             "diarization": {"error_rate": self.speakers.error_rate, **self.speakers._asdict()},
-            "gender": {"accuracy": self.gender.accuracy, **self.gender._asdict()},
+            "gender": {key: getattr(self.gender, key) for key in ("accuracy", "seconds", "right")},
         }
         genders = _GENDERS_COMPARED if self.frames.gendered else _GENDERS_UNKNOWN
         facts = {"overlap": self.threshold, "genders": genders, "collar": COLLAR}
@@ -64,9 +57,9 @@ def pool(parts: Sequence[Evaluation], overlap: float) -> Evaluation:
         Tally.pool(part.segment for part in parts),
         Tally.pool(part.collar for part in parts),
         Tally.pool(part.overlap for part in parts),
-        FrameCounts(*add_up(part.frames for part in parts)),
+        TimeCounts(*add_up(part.frames for part in parts)),
         SpeakerCounts(*add_up(part.speakers for part in parts)),
-        GenderCounts(*add_up(part.gender for part in parts)),
+        TimeCounts(*add_up(part.gender for part in parts)),
     )
 
 

@@ -27,21 +27,12 @@ _OTHER = "other"
 Lanes = Mapping[str, Iterable[Span]]
 
 
-class FrameCounts(NamedTuple):
+class TimeCounts(NamedTuple):
     """`gendered` is the part of `seconds` from recordings where both sides give voice genders."""
 
     seconds: float = 0.0
     right: float = 0.0
     gendered: float = 0.0
-
-    @property
-    def accuracy(self) -> float | None:
-        return ratio(self.right, self.seconds)
-
-
-class GenderCounts(NamedTuple):
-    seconds: float = 0.0
-    right: float = 0.0
 
     @property
     def accuracy(self) -> float | None:
@@ -155,12 +146,12 @@ def confusion(comparison: Comparison) -> dict[tuple[str, str], float]:
     return dict(cells)
 
 
-def score_gender(comparison: Comparison) -> GenderCounts:
+def score_gender(comparison: Comparison) -> TimeCounts:
     """Over the time in which both sides give exactly one voice gender."""
     truth, found = _gender_lanes(comparison.truth), _gender_lanes(comparison.found)
     states = _seconds_by_state(truth, found, comparison.spans) if truth and found else []
     judged = [(time, time * (a == b)) for a, b, time in states if len(a) == len(b) == 1]
-    return GenderCounts(*add_up(judged))
+    return TimeCounts(*add_up(judged))
 
 
 def _gender_lanes(side: Side) -> dict[str, list[Span]]:
@@ -173,7 +164,7 @@ def _gender_lanes(side: Side) -> dict[str, list[Span]]:
     }
 
 
-def score_frames(comparison: Comparison) -> FrameCounts:
+def score_frames(comparison: Comparison) -> TimeCounts:
     """Eight-class frame accuracy (Sumi et al., section 5), with exact times in place of frames.
 
     The classes are male and female speech, male and female mix (speech over music), music, silence,
@@ -181,7 +172,7 @@ def score_frames(comparison: Comparison) -> FrameCounts:
     holds. Time is judged where speech and music are covered, unless only other sounds hold.
     """
     if not (judged := intersect_spans(*map(comparison.coverage.spans_of, (SPEECH, MUSIC)))):
-        return FrameCounts()
+        return TimeCounts()
     truth, found = (
         {label: side.merged[label] for label in _SOUNDS if label in side.merged}
         for side in (comparison.truth, comparison.found)
@@ -196,7 +187,7 @@ def score_frames(comparison: Comparison) -> FrameCounts:
         if true != {_OTHER}:
             seconds += length
             right += length * _is_right(true, detected)
-    return FrameCounts(seconds, right, seconds if gendered else 0.0)
+    return TimeCounts(seconds, right, seconds if gendered else 0.0)
 
 
 def _is_right(true: set[str], detected: set[str]) -> bool:
