@@ -109,7 +109,7 @@ def test_many_are_named_at_once_and_a_job_rebuilds_them(episodes, monkeypatch):
     assert ">Anna<" in second.client.get(f"/people/in-episode/{second.recording.pk}").text
     do(first, "Anna", "delete")
     assert names() == {"Speaker 1"}
-    assert Job.objects.filter(name="rebuild_stale", state="queued").count() == 1
+    assert Job.objects.filter(name="rebuild_stale", state="queued").count() == 3
     run_jobs()
     assert names() == {"Speaker 1"}
     assert not Speaker.objects.filter(title__startswith="Ann").exists()
