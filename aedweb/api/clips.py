@@ -24,17 +24,17 @@ Shape = Literal["vertical", "square", "wide"]
 DEFAULT_TOP = 5
 
 
-class Choice(Schema):
+class ClipChoice(Schema):
     top: int | None = Field(None, ge=1, le=99, description="Hot spots first, then passages")
     starred: bool = False
     shape: Shape | None = Field(None, description="Default: as last time, or the show's")
 
 
-class ZipChoice(Choice):
+class ZipChoice(ClipChoice):
     format: Literal["mp3", "wav", "mp4"] = "mp3"
 
 
-class VideosIn(Choice):
+class VideosIn(ClipChoice):
     hot_spot: int | None = Field(None, ge=0, le=10**18, description="Or a passage's id")
     start: Seconds | None = None
     end: Seconds | None = None
@@ -127,7 +127,7 @@ def delete_a_video(request: HttpRequest, id: int) -> Any:
     return Status(204, None)
 
 
-def _chosen(studio: Studio, wanted: Choice) -> list[HotSpot]:
+def _chosen(studio: Studio, wanted: ClipChoice) -> list[HotSpot]:
     if wanted.starred:
         return studio.episode.starred[: wanted.top]
     return studio.best(wanted.top or DEFAULT_TOP)

@@ -19,9 +19,6 @@ class Token(models.Model):
     class Meta:
         ordering = ["id"]
 
-    def __str__(self) -> str:
-        return self.prefix
-
 
 def issue_token(user: User, name: str = "") -> str:
     secret = f"aed_{secrets.token_urlsafe(32)}"

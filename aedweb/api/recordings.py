@@ -55,11 +55,11 @@ class DetectorOut(Schema):
     sha256: str = Field(description="The hash of its weights, which names this version")
 
 
-class Choice(Schema):
+class DetectorChoice(Schema):
     detector: Text = Field("", description=f"An id, or one of {', '.join(ENGINES)}")
 
 
-class Upload(Choice):
+class Upload(DetectorChoice):
     title: Text = ""
     show: ShowName = Field("", description="A show's name; it is made if it is new")
     date: Day | None = Field(None, description="Default: from its tags or its name")
@@ -152,7 +152,7 @@ def retry_an_analysis(request: HttpRequest, id: int) -> Any:
 
 
 @router.post("/recordings/{int:id}/analyse", response=RecordingOut)
-def analyse_again(request: HttpRequest, id: int, choice: Query[Choice]) -> Any:
+def analyse_again(request: HttpRequest, id: int, choice: Query[DetectorChoice]) -> Any:
     """The present results stay until the new ones are done."""
     detector = detector_named(choice.detector) if choice.detector else None
     return _act(id, lambda recording: actions.reanalyse(recording, detector))

@@ -55,7 +55,7 @@ class ChapterOut(BaseModel):
     titled: bool = Field(description="Whether a person wrote the title; otherwise it is a draft")
 
 
-class Clip(Schema):
+class Stretch(Schema):
     start: Seconds
     end: Seconds
     format: Literal["mp3", "wav"] = "mp3"
@@ -113,7 +113,7 @@ def download_an_export(
 
 
 @router.get("/recordings/{int:id}/clip", openapi_extra=FILE)
-def download_a_clip(request: HttpRequest, id: int, clip: Query[Clip]) -> HttpResponseBase:
+def download_a_clip(request: HttpRequest, id: int, clip: Query[Stretch]) -> HttpResponseBase:
     """Cut from the original, in its channels and with short fades. An MP3 is levelled."""
     span = Span(clip.start, clip.end)
     if not 0 < span.duration <= LONGEST_CLIP_SECONDS:

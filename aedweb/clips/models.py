@@ -28,9 +28,6 @@ class ShowStyle(models.Model):
     top_clips = models.PositiveSmallIntegerField(default=0)
     top_clips_since = models.DateTimeField(null=True)
 
-    def __str__(self) -> str:
-        return f"The look of {self.show}"
-
 
 class Video(models.Model):
     """A clip that someone wants as MP4. One of a hot spot follows its edges and its title.
@@ -55,9 +52,6 @@ class Video(models.Model):
     class Meta:
         ordering = ["-requested_at", "id"]
 
-    def __str__(self) -> str:
-        return f"A {self.shape} video of {self.recording}"
-
     @property
     def span(self) -> Span:
         return self.hot_spot.span if self.hot_spot else Span(self.start, self.end)
@@ -79,6 +73,3 @@ class TopClips(models.Model):
     """The mark that a new episode's top clips have been seen to, so that it happens once."""
 
     recording = models.OneToOneField(Recording, models.CASCADE, primary_key=True, related_name="+")
-
-    def __str__(self) -> str:
-        return f"The top clips of {self.recording}"

@@ -11,7 +11,7 @@ from aedweb.analyses.models import HotSpot
 from aedweb.analyses.rebuild import locked
 from aedweb.analyses.transcription import request_hot_spot_words, request_transcript
 from aedweb.clips.models import ShowStyle, TopClips, Video
-from aedweb.clips.videos import Status, Studio, statuses
+from aedweb.clips.videos import Studio, VideoStatus, statuses
 from aedweb.episodes.episode import Episode
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane
@@ -170,7 +170,7 @@ def _make_room(newest: Video) -> None:
             break
 
 
-def _is_stale(status: Status) -> bool:
+def _is_stale(status: VideoStatus) -> bool:
     return not status.is_done and not status.is_active
 
 

@@ -50,13 +50,13 @@ class Studio:
     def clip_of(self, video: Video) -> VideoClip:
         return self.clip(video.span, video.own_title, video.shape, video.crop)
 
-    def status(self, video: Video) -> "Status":
+    def status(self, video: Video) -> "VideoStatus":
         job = video.job
         if video.size and video.digest == self.clip_of(video).digest and _is_whole(video):
-            return Status(video, VideoState.DONE)
+            return VideoStatus(video, VideoState.DONE)
         if job and job.state != VideoState.DONE:
-            return Status(video, VideoState(job.state))
-        return Status(video, VideoState.OUTDATED)
+            return VideoStatus(video, VideoState(job.state))
+        return VideoStatus(video, VideoState.OUTDATED)
 
     def best(self, count: int) -> list[HotSpot]:
         """Hot spots first, and then passages."""
@@ -64,7 +64,7 @@ class Studio:
 
 
 @dataclass(frozen=True)
-class Status:
+class VideoStatus:
     video: Video
     state: VideoState
 
@@ -100,7 +100,7 @@ class Status:
         return self.video.own_title or clip_title(self.video.recording.title, self.video.span)
 
 
-def statuses(videos: Iterable[Video]) -> Iterator[Status]:
+def statuses(videos: Iterable[Video]) -> Iterator[VideoStatus]:
     """Of videos from any recordings."""
     studios: dict[int, Studio | None] = {}
     for video in videos:
@@ -108,14 +108,14 @@ def statuses(videos: Iterable[Video]) -> Iterator[Status]:
             episode = Episode.of(video.recording)
             studios[video.recording_id] = Studio(episode) if episode else None
         studio = studios[video.recording_id]
-        yield studio.status(video) if studio else Status(video, VideoState.OUTDATED)
+        yield studio.status(video) if studio else VideoStatus(video, VideoState.OUTDATED)
 
 
-def status_of(video: Video) -> Status:
+def status_of(video: Video) -> VideoStatus:
     return next(statuses([video]))
 
 
-def video_response(request: HttpRequest, status: Status) -> HttpResponseBase:
+def video_response(request: HttpRequest, status: VideoStatus) -> HttpResponseBase:
     response = ranged_response(request, status.video.path, "video/mp4")
     name = f"{safe_filename(status.title)}.mp4"
     response["Content-Disposition"] = content_disposition_header(True, name) or ""

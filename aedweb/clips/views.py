@@ -17,15 +17,16 @@ from aedweb.clips.models import ShowStyle, Video
 from aedweb.clips.styles import ColoursForm, FramingForm, StillForm, StyleForm, look_of, style_of
 from aedweb.clips.videos import (
     NOT_RENDERED,
-    Status,
     Studio,
+    VideoStatus,
     status_of,
     statuses,
     video_response,
     videos_zip_response,
 )
+from aedweb.common import refusals
 from aedweb.common.errors import error_response
-from aedweb.common.forms import go_to, refusal
+from aedweb.common.forms import go_to
 from aedweb.common.refusals import posted, refusing
 from aedweb.common.throttle import throttle
 from aedweb.episodes.episode import Episode
@@ -168,7 +169,7 @@ def _clip(episode: Episode, spot_id: int, framing: FramingForm) -> VideoClip:
     return Studio(episode).clip(spot.span, spot.title, data["shape"], data["crop"])
 
 
-def _video(status: Status) -> dict[str, Any]:
+def _video(status: VideoStatus) -> dict[str, Any]:
     video = status.video
     shown = ("state", "stage", "progress", "error", "warnings")
     return {name: getattr(status, name) for name in shown} | {
@@ -180,11 +181,11 @@ def _video(status: Status) -> dict[str, Any]:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@refusing
 def show_clips(request: HttpRequest, pk: int) -> HttpResponse:
     style = style_of(show := get_object_or_404(Show, pk=pk))
     if request.method == "POST":
-        if not (form := StyleForm(request.POST, request.FILES)).is_valid():
-            return refusal(request, form)
+        form = refusals.valid(StyleForm(request.POST, request.FILES))
         ShowStyle.objects.update_or_create(form.changes_to(style), show=show)
         messages.success(request, "Saved. Videos in an earlier look can be rendered again.")
         return go_to(request, request.path)

@@ -9,7 +9,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 
-from aedweb.common.errors import error_response, wants_json
+from aedweb.common.errors import wants_json
 
 TITLE_LENGTH = 255
 
@@ -52,14 +52,6 @@ class SharedForm(forms.Form):
         if theirs:
             raise Conflict(theirs)
         return changes
-
-
-def first_error(form: forms.BaseForm) -> str:
-    return str(next(iter(form.errors.values()))[0])
-
-
-def refusal(request: HttpRequest, form: forms.BaseForm) -> HttpResponse:
-    return error_response(request, 400, first_error(form))
 
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:

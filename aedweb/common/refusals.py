@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.http import require_POST
 
 from aedweb.common.errors import error_response
-from aedweb.common.forms import Conflict, first_error
+from aedweb.common.forms import Conflict
 from detection.core.errors import DetectionError
 
 Form = TypeVar("Form", bound=forms.BaseForm)
@@ -38,5 +38,5 @@ def posted(view: View) -> View:
 
 def valid(form: Form) -> Form:
     if not form.is_valid():
-        raise ValidationError(first_error(form))
+        raise ValidationError(str(next(iter(form.errors.values()))[0]))
     return form

@@ -216,9 +216,6 @@ class ShowDefault(models.Model):
     show = models.OneToOneField(Show, on_delete=models.CASCADE, related_name="default")
     detector = models.ForeignKey(Detector, on_delete=models.CASCADE, related_name="show_defaults")
 
-    def __str__(self) -> str:
-        return f"{self.show}: {self.detector}"
-
 
 def set_show_default(show: Show, detector: Detector | None) -> None:
     if detector is None:

@@ -2,6 +2,7 @@
 
 from django import forms
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -11,7 +12,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
-from aedweb.common.forms import first_error, ids_in
+from aedweb.common.forms import ids_in
+from aedweb.common.refusals import valid
 from aedweb.feeds import actions
 from aedweb.feeds.addresses import FeedError
 from aedweb.feeds.models import MOST_LATEST, EntryState, Feed
@@ -28,21 +30,17 @@ class AddressForm(forms.Form):
 @sensitive_post_parameters("address")
 def subscribe(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     """Or move feed `pk`. A refused address is not shown again, as it may hold a password."""
-    form, feed = (
-        AddressForm(request.POST),
-        get_object_or_404(Feed, pk=pk) if pk is not None else None,
-    )
+    feed = get_object_or_404(Feed, pk=pk) if pk is not None else None
     try:
-        if not form.is_valid():
-            raise FeedError(first_error(form))
+        form = valid(AddressForm(request.POST))
         address, latest = form.cleaned_data["address"], form.cleaned_data["latest"]
         if feed:
             actions.change_address(feed, address)
         else:
             feed, _ = actions.add_feed(address, latest)
         actions.request_check(feed)
-    except FeedError as error:
-        messages.error(request, str(error))
+    except (FeedError, ValidationError) as error:
+        messages.error(request, error.args[0])
     return _back_to(feed)
 
 

@@ -28,14 +28,14 @@ POLL_SECONDS = 1.0
 LOOKING_SHARE = 0.1
 
 
-class Entry(NamedTuple):
+class FoundRecording(NamedTuple):
     """A recording, with the annotation files that bear its name."""
 
     media: Path
     truths: list[Path]
 
 
-def scan(folder: Path, on_error: Callable[[OSError], None]) -> list[Entry]:
+def scan(folder: Path, on_error: Callable[[OSError], None]) -> list[FoundRecording]:
     """Annotations beside a recording win. Others pair only where the name is unambiguous."""
     paths = list(_files(folder, on_error))
     media = [path for path in paths if path.suffix.lower() in MEDIA_SUFFIXES]
@@ -45,7 +45,7 @@ def scan(folder: Path, on_error: Callable[[OSError], None]) -> list[Entry]:
         elsewhere = files if _share_a_folder(recordings) and _share_a_folder(files) else []
         for path in recordings:
             found[path] = [file for file in files if file.parent == path.parent] or elsewhere
-    return [Entry(path, found.get(path, [])) for path in media]
+    return [FoundRecording(path, found.get(path, [])) for path in media]
 
 
 def _files(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
@@ -112,7 +112,7 @@ class Watch:
         self._offered: set[tuple[str, ...]] = set()
         self._unreadable: set[str] = set()
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[FoundRecording]:
         while True:
             started = time.monotonic()
             settled = self._settled()
@@ -124,11 +124,11 @@ class Watch:
                     yield entry
             time.sleep(max(POLL_SECONDS, looking / LOOKING_SHARE))
 
-    def offer_again(self, entry: Entry) -> None:
+    def offer_again(self, entry: FoundRecording) -> None:
         self._offered.discard(state := _state_of(entry))
         self._first_seen.pop(state, None)
 
-    def _settled(self) -> dict[tuple[str, ...], Entry]:
+    def _settled(self) -> dict[tuple[str, ...], FoundRecording]:
         entries = {_state_of(entry): entry for entry in scan(self._folder, self._report_once)}
         now = time.monotonic()
         self._first_seen = {state: self._first_seen.get(state, now) for state in entries if state}
@@ -145,7 +145,7 @@ class Watch:
             self._on_error(error)
 
 
-def _state_of(entry: Entry) -> tuple[str, ...]:
+def _state_of(entry: FoundRecording) -> tuple[str, ...]:
     """Empty if a file has just gone."""
     with suppress(OSError):
         return tuple(map(fingerprint_of, (entry.media, *entry.truths)))

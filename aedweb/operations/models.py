@@ -8,6 +8,3 @@ class ImportedFile(models.Model):
 
     fingerprint = models.CharField(max_length=64, unique=True)
     recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="+")
-
-    def __str__(self) -> str:
-        return self.fingerprint

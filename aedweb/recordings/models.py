@@ -149,9 +149,6 @@ class TranscriptPiece(models.Model):
     class Meta:
         ordering = ["id"]
 
-    def __str__(self) -> str:
-        return f"{len(self.words)} words of {self.recording}"
-
 
 def show_named(name: str) -> Show | None:
     """The show of that name in any case, made if it is new. An empty name gives none."""

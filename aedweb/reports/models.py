@@ -73,9 +73,6 @@ class SystemOutput(models.Model):
             models.UniqueConstraint(fields=["system", "recording"], name="one_output_each")
         ]
 
-    def __str__(self) -> str:
-        return f"{self.system} on {self.recording}"
-
     @property
     def events(self) -> list[Event]:
         return [Event(Span(start, end), *rest) for start, end, *rest in self.event_rows]
@@ -145,9 +142,6 @@ class Proposal(models.Model):
     basis = models.CharField(max_length=64, blank=True)
     changes = models.JSONField(default=list)
     detectors = models.JSONField(default=list)
-
-    def __str__(self) -> str:
-        return f"Thresholds for {self.report or self.result}"
 
     @property
     def is_applied(self) -> bool:

@@ -24,9 +24,6 @@ class Block(models.Model):
     spans = models.JSONField()
     terms = models.TextField()
 
-    def __str__(self) -> str:
-        return f"Block {self.key}"
-
 
 class Indexed(models.Model):
     """What a recording was like when its blocks were written.
@@ -43,6 +40,3 @@ class Indexed(models.Model):
     revision = models.PositiveIntegerField()
     sentences = models.CharField(max_length=50)
     labels = models.TextField()
-
-    def __str__(self) -> str:
-        return self.title

@@ -70,9 +70,6 @@ class Repeat(models.Model):
 
     objects = RepeatQuerySet.as_manager()
 
-    def __str__(self) -> str:
-        return f"{self.recording} at {self.start:.1f} s"
-
     @property
     def span(self) -> Span:
         return Span(self.start, self.end)

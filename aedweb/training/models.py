@@ -38,6 +38,3 @@ class Trial(models.Model):
     held_out_seconds = models.FloatField()
     changes = models.JSONField()
     notes = models.JSONField()
-
-    def __str__(self) -> str:
-        return f"Trial of {self.detector}"

@@ -85,9 +85,6 @@ class GroundTruth(models.Model):
     filename = models.CharField(max_length=TITLE_LENGTH, blank=True)
     updated = models.DateTimeField(auto_now=True)
 
-    def __str__(self) -> str:
-        return f"Ground truth of {self.recording}"
-
     @cached_property
     def all_parts(self) -> list["TruthPart"]:
         """Read once, so that the events and the coverage are of one moment."""
@@ -177,6 +174,3 @@ class ShowMapping(models.Model):
 
     show = models.OneToOneField(Show, models.CASCADE, related_name="label_mapping")
     mapping = models.JSONField(default=dict)
-
-    def __str__(self) -> str:
-        return f"Label mapping of {self.show}"

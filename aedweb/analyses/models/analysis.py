@@ -77,9 +77,6 @@ class Analysis(models.Model):
             ),
         ]
 
-    def __str__(self) -> str:
-        return f"{self.recording} by {self.detector}"
-
     @property
     def changed_thresholds(self) -> dict[str, float]:
         return changed_thresholds(self.recording, self.detector)
@@ -202,6 +199,3 @@ class Event(models.Model):
     class Meta:
         ordering = ["start", "id"]
         indexes = [models.Index(fields=["analysis", "start"])]
-
-    def __str__(self) -> str:
-        return f"{self.label} {self.start:.1f}-{self.end:.1f}"

@@ -28,9 +28,6 @@ class Clip(models.Model):
     class Meta:
         ordering = ["id"]
 
-    def __str__(self) -> str:
-        return self.title or f"Clip at {self.parts[0][0]:.1f} s"
-
     def as_input(self) -> found.Clip:
         parts = tuple(Span(*part) for part in self.parts)
         suggested = self.suggested and Span(*self.suggested)

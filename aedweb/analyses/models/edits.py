@@ -30,9 +30,6 @@ class Correction(models.Model):
     class Meta:
         ordering = ["id"]
 
-    def __str__(self) -> str:
-        return f"Correction {self.pk} of {self.recording}"
-
     @property
     def label(self) -> str:
         """That of the event which it adds, if any."""
@@ -70,9 +67,6 @@ class WordEdit(models.Model):
     class Meta:
         ordering = ["id"]
 
-    def __str__(self) -> str:
-        return self.new or "".join(word[2] for word in self.words)
-
 
 class SpeakerEdit(models.Model):
     """The way back from a name, a merge or a count. It has the count as it was before."""
@@ -88,9 +82,6 @@ class SpeakerEdit(models.Model):
     class Meta:
         ordering = ["id"]
 
-    def __str__(self) -> str:
-        return self.action
-
 
 class SpeakerBefore(models.Model):
     """A speaker as it was before an edit."""
@@ -99,6 +90,3 @@ class SpeakerBefore(models.Model):
     speaker = models.ForeignKey(Speaker, on_delete=models.CASCADE, related_name="+")
     person = models.ForeignKey(Person, on_delete=models.SET_NULL, null=True, related_name="undos")
     merged_into = models.ForeignKey(Speaker, on_delete=models.SET_NULL, null=True, related_name="+")
-
-    def __str__(self) -> str:
-        return f"{self.speaker} before the {self.edit}"

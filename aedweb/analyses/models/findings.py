@@ -41,9 +41,6 @@ class Summary(models.Model):
     class Meta:
         verbose_name_plural = "summaries"
 
-    def __str__(self) -> str:
-        return f"{self.recording}, revision {self.revision}"
-
 
 class SpeakerQuerySet(models.QuerySet["Speaker"]):
     def shown(self) -> "SpeakerQuerySet":
@@ -139,9 +136,6 @@ class Sentence(Timed):
         ordering = ["start", "id"]
         indexes = [models.Index(fields=["recording", "start"])]
 
-    def __str__(self) -> str:
-        return self.text
-
     @property
     def timed_words(self) -> list[Word]:
         return [Word(Span(start, end), text) for start, end, text in self.words]
@@ -161,9 +155,6 @@ class Chapter(models.Model):
 
     class Meta:
         ordering = ["start"]
-
-    def __str__(self) -> str:
-        return self.title
 
     @property
     def span(self) -> Span:
@@ -201,9 +192,6 @@ class HotSpot(Timed):
 
     class Meta:
         ordering = ["-score", "start", "id"]
-
-    def __str__(self) -> str:
-        return self.title or f"Hot spot at {self.start:.1f} s"
 
     @property
     def title(self) -> str:

@@ -32,9 +32,6 @@ class Threshold(models.Model):
 
     objects = ThresholdQuerySet.as_manager()
 
-    def __str__(self) -> str:
-        return f"{self.label} at {self.value}"
-
     @property
     def key(self) -> tuple[int, int, str]:
         return self.recording_id, self.detector_id, self.label

@@ -5,11 +5,12 @@ from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
 from aedweb.common.outputs import check_replaceable, for_each_file, set_aside, writing
 from aedweb.common.progress import progress_bars
 from aedweb.detectors.models import runtime
+from aedweb.management.base import AedwebCommand
 from detection import analyze, load_detector
 from detection.core.errors import DetectionError
 from detection.core.weights import Weights
@@ -26,9 +27,8 @@ FORMATS: dict[str, Any] = {
 }
 
 
-class Command(BaseCommand):
+class Command(AedwebCommand):
     help = "Find events, hot spots and words in audio or video files, without the site."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
@@ -105,14 +105,12 @@ class Command(BaseCommand):
                 progress=stages,
             )
         for warning in result.warnings:
-            self.stderr.write(f"{path}: warning: {warning}", self.style.WARNING)
+            self.warn(f"{path}: warning: {warning}")
         if result.words_failed and self.options["format"] in TRANSCRIPT_FORMATS:
             raise DetectionError("No transcript was written.")
         with writing(target, is_analysis_output) as draft:
             draft.write_bytes(content := write(result).encode())
             if copy := set_aside(target, content):
-                self.stderr.write(
-                    f"The earlier {target} is kept as {copy.name}.", self.style.WARNING
-                )
+                self.warn(f"The earlier {target} is kept as {copy.name}.")
         found = result.findings
         self.stdout.write(f"{target}: {len(found.events)} events, {len(found.hot_spots)} hot spots")

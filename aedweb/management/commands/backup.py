@@ -1,16 +1,16 @@
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 from django.template.defaultfilters import filesizeformat
 
 from aedweb.common.progress import progress_bars
+from aedweb.management.base import AedwebCommand
 from aedweb.operations.backup import BackupError, write_backup
 
 
-class Command(BaseCommand):
+class Command(AedwebCommand):
     help = "Write the whole site, which may be running, to one file."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE")

@@ -3,11 +3,12 @@ from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
 from aedweb.common.outputs import check_replaceable, for_each_file, writing
 from aedweb.common.progress import progress_bars
 from aedweb.detectors.models import runtime
+from aedweb.management.base import AedwebCommand
 from detection import analyze, load_detector
 from detection.audio.clips import write_clip
 from detection.core.clock import clock
@@ -36,9 +37,8 @@ def _colour(text: str) -> str:
     return f"#{text.removeprefix('#')}"
 
 
-class Command(BaseCommand):
+class Command(AedwebCommand):
     help = "Cut the best clips of audio or video files, with subtitles, without the site."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
@@ -59,11 +59,8 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.options = options
-        try:
-            self.look, self.weights = self.chosen_look(), load_detector(options["detector"])
-            options["out"].mkdir(parents=True, exist_ok=True)
-        except (DetectionError, OSError) as error:
-            raise CommandError(error) from error
+        self.look, self.weights = self.chosen_look(), load_detector(options["detector"])
+        options["out"].mkdir(parents=True, exist_ok=True)
         for_each_file(self, options["files"], self.cut)
 
     def chosen_look(self) -> Look:
@@ -93,7 +90,7 @@ class Command(BaseCommand):
                 warnings = self.write(clip, draft, stages("Rendering"))
             with writing(target.with_suffix(".srt")) as draft:
                 draft.write_bytes(write_srt(clip.excerpt).encode())
-            self.warn(target, warnings)
+            self.report(target, warnings)
             self.stdout.write(f"{target}: {clock(clip.span.start)} to {clock(clip.span.end)}")
 
     def best_clips(self, path: Path) -> list[VideoClip]:
@@ -109,12 +106,12 @@ class Command(BaseCommand):
             )
         if result.words_failed:
             raise DetectionError(result.warnings[-1])
-        self.warn(path, result.warnings)
+        self.report(path, result.warnings)
         rows = result.hot_spots[: options["top"]]
         if len(rows) < options["top"]:
             rows += result.passages
         if len(rows) < options["top"]:
-            self.warn(path, [f"Found {len(rows)} of {options['top']} hot spots or passages."])
+            self.report(path, [f"Found {len(rows)} of {options['top']} hot spots or passages."])
         spans, title = [Span(x["start"], x["end"]) for x in rows], options["title"] or path.stem
         episode = result.episode
         return [
@@ -128,6 +125,6 @@ class Command(BaseCommand):
         write_clip(clip.source, [clip.span], out, format, title=title, show=show)
         return []
 
-    def warn(self, path: Path, warnings: Any) -> None:
+    def report(self, path: Path, warnings: Any) -> None:
         for warning in warnings:
-            self.stderr.write(f"{path}: warning: {warning}", self.style.WARNING)
+            self.warn(f"{path}: warning: {warning}")

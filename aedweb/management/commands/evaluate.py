@@ -3,10 +3,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
+from aedweb.management.base import AedwebCommand
 from detection.annotations.times import UNIT_HELP
-from detection.core.errors import DetectionError
 from detection.evaluation.evaluate import evaluate
 from detection.evaluation.event_based import DEFAULT_OVERLAP
 
@@ -14,9 +14,8 @@ from detection.evaluation.event_based import DEFAULT_OVERLAP
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
-class Command(BaseCommand):
+class Command(AedwebCommand):
     help = "Score one or more systems' detections against ground truth: files, folders or zips."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("truth", type=Path, help="a file in any supported format, or a folder")
@@ -55,19 +54,16 @@ class Command(BaseCommand):
             raise CommandError("--overlap must be at least 0 and less than 1.")
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         extra = [label.strip() for listed in options["labels"] for label in listed.split(",")]
-        try:
-            card = evaluate(
-                options["truth"],
-                *options["detections"],
-                labels=options["label"],
-                extra_labels=list(filter(None, extra)),
-                recording=options["recording"],
-                overlap=overlap,
-                missing=options["missing"],
-                unit=options["unit"],
-            )
-        except DetectionError as error:
-            raise CommandError(error) from error
+        card = evaluate(
+            options["truth"],
+            *options["detections"],
+            labels=options["label"],
+            extra_labels=list(filter(None, extra)),
+            recording=options["recording"],
+            overlap=overlap,
+            missing=options["missing"],
+            unit=options["unit"],
+        )
         for warning in card.warnings:
-            self.stderr.write(f"Warning: {warning}", self.style.WARNING)
+            self.warn(f"Warning: {warning}")
         self.stdout.write(json.dumps(card.to_dict()) if options["json"] else repr(card))

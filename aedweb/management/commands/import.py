@@ -2,7 +2,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 from django.db import OperationalError, close_old_connections
 
 from aedweb.common.errors import DISK_FULL, is_disk_full
@@ -10,7 +10,8 @@ from aedweb.common.forms import plain_text
 from aedweb.common.outputs import is_own_output
 from aedweb.jobs.models import Worker
 from aedweb.jobs.supervisor import until_stopped
-from aedweb.operations.folder_import import Entry, Watch, import_file, scan
+from aedweb.management.base import AedwebCommand
+from aedweb.operations.folder_import import FoundRecording, Watch, import_file, scan
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording
 from aedweb.truth.store import attach_file, truth_of
 from detection.annotations import MAX_BYTES
@@ -19,9 +20,8 @@ from detection.core.errors import DetectionError
 from detection.exports.rows import is_analysis_output
 
 
-class Command(BaseCommand):
+class Command(AedwebCommand):
     help = "Copy a folder tree's recordings and ground truth into the library, and queue them."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("folder", type=Path, metavar="FOLDER")
@@ -46,10 +46,7 @@ class Command(BaseCommand):
     def handle(
         self, *, folder: Path, show: str, watch: bool, settle: float, **options: Any
     ) -> None:
-        try:
-            parse_unit(options["unit"] or "s")
-        except DetectionError as error:
-            raise CommandError(error) from error
+        parse_unit(options["unit"] or "s")
         if not folder.is_dir():
             raise CommandError(f"{folder} is not a folder.")
         if not settle > 0:
@@ -78,7 +75,7 @@ class Command(BaseCommand):
                 if not self._import(entry):
                     watch.offer_again(entry)
 
-    def _import(self, entry: Entry) -> bool:
+    def _import(self, entry: FoundRecording) -> bool:
         """False if the database failed, which is no fault of the file's."""
         try:
             recording, created = import_file(entry.media, self.folder, self._show_of(entry.media))

@@ -4,16 +4,16 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
+from aedweb.management.base import AedwebCommand
 from detection.annotations import read_annotations
 from detection.annotations.times import UNIT_HELP, UnitError
 from detection.core.errors import AnnotationError
 
 
-class Command(BaseCommand):
+class Command(AedwebCommand):
     help = "Print what an annotation file says as TSV, with its labels as written."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, help="a file in any supported format")
@@ -34,11 +34,11 @@ class Command(BaseCommand):
             times = round(row.span.start, 9), round(row.span.end, 9)
             writer.writerow([*times, row.label, row.speaker, row.gender, row.recording])
         for warning in annotations.warnings:
-            self.stderr.write(f"Warning: {warning}", self.style.WARNING)
+            self.warn(f"Warning: {warning}")
         for row in annotations.unannotated:
             where = f" in {row.recording}" if len(annotations.recordings) > 1 else ""
             note = f"Warning: {row.span.start:g} to {row.span.end:g} s{where} is not annotated."
-            self.stderr.write(note, self.style.WARNING)
+            self.warn(note)
         if annotations.approximate:
             note = "Warning: this format gives only approximate times for sounds."
-            self.stderr.write(note, self.style.WARNING)
+            self.warn(note)

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from aedweb.common.progress import progress_bars
 from aedweb.feeds.actions import queue_downloads
@@ -8,11 +8,11 @@ from aedweb.feeds.downloads import take
 from aedweb.feeds.models import EntryState, Feed
 from aedweb.feeds.refresh import check
 from aedweb.jobs.models import Worker
+from aedweb.management.base import AedwebCommand
 
 
-class Command(BaseCommand):
+class Command(AedwebCommand):
     help = "Check the subscribed feeds now, and queue their new episodes."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--show", metavar="NAME", help="check only this show's feed")

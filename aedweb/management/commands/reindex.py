@@ -1,13 +1,12 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand
-
+from aedweb.management.base import AedwebCommand
 from aedweb.recordings.models import Recording
 from aedweb.search.index import update_index
 from aedweb.search.models import Block, Indexed
 
 
-class Command(BaseCommand):
+class Command(AedwebCommand):
     help = "Make the search index again. The site may keep running."
 
     def handle(self, **options: Any) -> None:

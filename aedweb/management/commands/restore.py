@@ -2,17 +2,17 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 from django.db import OperationalError
 
 from aedweb.common.progress import progress_bars
+from aedweb.management.base import AedwebCommand
 from aedweb.operations.backup import BackupError, restore_backup
 from aedweb.recordings.models import Recording
 
 
-class Command(BaseCommand):
+class Command(AedwebCommand):
     help = "Fill an empty site from a backup. Start the site afterwards."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE")

@@ -4,16 +4,18 @@ from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
 from aedweb.accounts import access
 from aedweb.jobs.supervisor import until_stopped, worker_in_background
+from aedweb.management.base import AedwebCommand
 from aedweb.server import create_server
 
 
-class Command(BaseCommand):
+class Command(AedwebCommand):
     help = "Run the site and a worker until Ctrl-C."
+    requires_system_checks = "__all__"
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")

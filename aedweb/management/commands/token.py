@@ -1,18 +1,18 @@
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 from django.utils.timezone import localtime
 
 from aedweb.api.models import PREFIX_LENGTH, issue_token
 from aedweb.common.forms import plain_text
+from aedweb.management.base import AedwebCommand
 
 EVERY_TOKEN = "all"
 
 
-class Command(BaseCommand):
+class Command(AedwebCommand):
     help = "Print a new API token for an account, or list or revoke its tokens."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("username", metavar="USERNAME")

@@ -3,25 +3,25 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
 from aedweb.common.formatting import timespan
 from aedweb.common.outputs import check_replaceable, writing
 from aedweb.common.progress import progress_bars
 from aedweb.detectors.models import Detector
+from aedweb.management.base import AedwebCommand
 from aedweb.recordings.models import Recording, Show
 from aedweb.training import fitting
 from detection.annotations.times import UNIT_HELP
-from detection.core.errors import DetectionError, ModelError
+from detection.core.errors import ModelError
 from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES
 
 FIGURES = ("before", "after", "events_before", "events_after")
 
 
-class Command(BaseCommand):
+class Command(AedwebCommand):
     help = "Adapt a built-in detector to recordings with ground truth, and add it to the site."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
@@ -57,20 +57,17 @@ class Command(BaseCommand):
         if out and (out.is_dir() or not out.parent.is_dir()):
             raise CommandError(f"--out must be a file in a folder that exists, unlike {out}.")
         defaulting = show if options["default"] else None
-        try:
-            if out:
-                check_replaceable(out, is_detector_file)
-            sources = find_annotated(options["recordings"], options["truth"], show, options["unit"])
-            with progress_bars() as stage:
-                outcome = fitting.fit(sources, engine, defaulting, stage)
-            name = options["name"] or fitting.default_name(sources, engine, show)
-            detector = fitting.store(outcome, sources, name, defaulting)
-            self.describe(detector)
-            if out:
-                with writing(out, is_detector_file) as draft:
-                    draft.write_bytes(detector.export())
-        except (DetectionError, OSError) as error:
-            raise CommandError(error) from error
+        if out:
+            check_replaceable(out, is_detector_file)
+        sources = find_annotated(options["recordings"], options["truth"], show, options["unit"])
+        with progress_bars() as stage:
+            outcome = fitting.fit(sources, engine, defaulting, stage)
+        name = options["name"] or fitting.default_name(sources, engine, show)
+        detector = fitting.store(outcome, sources, name, defaulting)
+        self.describe(detector)
+        if out:
+            with writing(out, is_detector_file) as draft:
+                draft.write_bytes(detector.export())
 
     def describe(self, detector: Detector) -> None:
         trial = detector.trial
@@ -82,7 +79,7 @@ class Command(BaseCommand):
         for row in rows:
             self.stdout.write("{:16} {:>6} {:>16} {:>6} {:>15} {:>6}".format(*row))
         for note in trial.notes:
-            self.stderr.write(note, self.style.WARNING)
+            self.warn(note)
         self.stdout.write(f"Added “{detector}”, fitted on all {timespan(trial.seconds)}.")
 
 

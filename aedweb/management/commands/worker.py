@@ -1,14 +1,12 @@
 import threading
 from typing import Any
 
-from django.core.management.base import BaseCommand
-
 from aedweb.jobs.supervisor import Supervisor, until_stopped
+from aedweb.management.base import AedwebCommand
 
 
-class Command(BaseCommand):
+class Command(AedwebCommand):
     help = "Run jobs until Ctrl-C. Any number of workers share the work."
-    requires_system_checks = []
 
     def handle(self, **options: Any) -> None:
         with until_stopped():
