@@ -77,7 +77,7 @@ def test_a_job_that_postpones_itself_frees_its_worker():
 
 def test_a_scheduled_job_runs_once_each_period(monkeypatch):
     hourly = queue.Schedule(timedelta(hours=1), "Hourly", Lane.FETCH)
-    monkeypatch.setattr(queue, "schedules", lambda: {"test_leave_a_result": hourly})
+    monkeypatch.setattr(queue, "_schedules", {queue.name_of(jobs.leave_a_result): hourly})
     for runs in (1, 2):
         for _ in range(3):
             queue.enqueue_scheduled()
