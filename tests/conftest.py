@@ -38,9 +38,12 @@ def pytest_xdist_auto_num_workers():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.get_closest_marker("django_db") or {"db", "transactional_db"} & {
-            *item.fixturenames
-        }:
+        if item.get_closest_marker("django_db") or {
+            "db",
+            "transactional_db",
+            "upgrade",
+            "database_url",
+        } & {*item.fixturenames}:
             item.add_marker("database")
         if "processes" in item.fixturenames:
             item.add_marker("site")

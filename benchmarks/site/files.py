@@ -51,13 +51,10 @@ LAYOUTS: dict[str, Layout] = {
     "speaker turns": lambda i, draw: ("", 2 * i + draw.random(), 1.5, "speech", f"S{i % 20}"),
     "500 labels": lambda i, draw: ("", i / 10 + draw.random() / 3, 5, f"sound{i % 500}", ""),
     "ten a recording": lambda i, draw: (f"{i // 10}.wav", 9 * draw.random(), 1, LABELS[i % 4], ""),
-    "all the same": lambda i, draw: ("", 1, 1, "music", ""),
     "nested": lambda i, draw: ("", i / 100 + draw.random() / 9, 2000 - i / 50, "music", ""),
     "short, in an hour": _scattered(3600, 5),
     "long, in an hour": _scattered(3600, 3600),
     "short, in ten minutes": _scattered(600, 5),
-    "short, in a second": _scattered(1, 5),
-    "short, in a minute": _scattered(60, 5),
 }
 
 

@@ -68,13 +68,13 @@ def test_a_link_opens_a_moment_and_keys_step_and_star(page, recording):
 
 def test_highlights_play_in_order_and_skip_what_lies_between(page, recording, logged_in):
     editor = Editor(logged_in, recording)
-    editor.change("trim-hot-spot", key=editor.spots[0]["key"], start=21, end=22)
-    editor.change("trim-hot-spot", key=editor.spots[1]["key"], start=41, end=42)
+    editor.change("trim-hot-spot", key=editor.spots[0]["key"], start=19.5, end=20.5)
+    editor.change("trim-hot-spot", key=editor.spots[1]["key"], start=39.5, end=40.5)
     visit(page, recording)
     page.get_by_role("button", name="Play highlights").click()
-    wait_until_stopped_at(page, 42)
+    wait_until_stopped_at(page, 40.5)
     starts = "audio => [0, 1].map(index => audio.played.start(index))"
-    assert page.locator("audio").evaluate(starts) == pytest.approx([21, 41], abs=0.1)
+    assert page.locator("audio").evaluate(starts) == pytest.approx([19.5, 39.5], abs=0.1)
 
 
 def test_a_dragged_edge_snaps_to_a_sentence(page, recording):

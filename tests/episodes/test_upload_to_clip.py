@@ -30,6 +30,7 @@ def downloaded_seconds(page, format):
     return audio_seconds(Path(download.value.path()).read_bytes())
 
 
+@pytest.mark.real_worker
 def test_from_upload_to_a_played_starred_trimmed_and_downloaded_hot_spot(page, corpus, tmp_path):
     talk = read_audio(corpus / "programmes" / "talk-00.opus")[75 * SAMPLE_RATE : 110 * SAMPLE_RATE]
     recording = upload_and_open(page, write_wav(tmp_path / "talk.wav", talk))

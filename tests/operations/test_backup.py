@@ -155,6 +155,7 @@ from aedweb.operations import backup
 """
 
 
+@pytest.mark.crash
 def test_the_next_run_removes_what_a_killed_one_left(library, processes, tmp_path):
     def kill(function, path):
         assert processes.start("shell", "-c", KILLED.format(function, str(path))).popen.wait() == -9

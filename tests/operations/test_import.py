@@ -83,7 +83,9 @@ def test_bad_files_are_reported_and_the_rest_still_come_in(db, tmp_path, capsys)
         call_command("import", tmp_path / "c.wav")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "stop", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.crash)]
+)
 def test_an_interrupted_import_can_be_run_again(processes, tmp_path, stop):
     tree(tmp_path, {f"{n}.wav": n for n in range(30)} | {f"{n}.tsv": MUSIC for n in range(30)})
     first = processes.start("import", str(tmp_path))

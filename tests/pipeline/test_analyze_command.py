@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 
+from django.core.management import call_command
+
 from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE, Event, Span
 from detection.exports.rows import to_tsv
@@ -39,7 +41,8 @@ def test_only_its_own_untouched_output_is_replaced(tmp_path):
 
     # As another machine, or the first release, left it.
     target.write_text(earlier := to_tsv([Event(Span(1, 2), "wind")]))
-    assert analyze(*arguments).returncode == analyze(*arguments).returncode == 0
+    for _ in range(2):
+        call_command("analyze", *arguments)
     assert "music" in target.read_text()
     assert [path.read_text() for path in tmp_path.glob("episode.tsv*.bak")] == [earlier]
 
@@ -52,7 +55,7 @@ def test_json_has_hot_spots_with_words_unless_they_are_declined(corpus, tmp_path
     talk = read_audio(corpus / "programmes/talk-00.opus")[75 * SAMPLE_RATE : 110 * SAMPLE_RATE]
     path = write_wav(tmp_path / "talk.wav", talk)
     for options, has_words in (([], True), (["--no-transcript"], False)):
-        assert analyze(path, "--out", tmp_path, "--format", "json", *options).returncode == 0
+        call_command("analyze", path, "--out", tmp_path, "--format", "json", *options)
         result = json.loads((tmp_path / "talk.json").read_text())
         assert (result["duration"], result["warnings"]) == (35, [])
         assert set(result["events"][0]) == {"start", "end", "label", "score", "speaker", "gender"}
@@ -76,7 +79,7 @@ def test_an_interview_gives_passages_chapters_and_a_transcript_with_speakers(cor
     talk = read_audio(corpus / "recordings/nasa-hwhap-414.opus")
     path = write_wav(tmp_path / "talk.wav", talk[103 * SAMPLE_RATE : 135 * SAMPLE_RATE])
     options = ("--out", tmp_path, "--speakers", "2", "--passage-length", "25", "--format")
-    assert analyze(path, *options, "json").returncode == 0
+    call_command("analyze", path, *options, "json")
     result = json.loads((tmp_path / "talk.json").read_text())
     assert list(result["passages"][0]) == ["start", "end", "score", "text", "speaker", "reason"]
     assert "astronaut" in result["passages"][0]["text"]
@@ -84,7 +87,7 @@ def test_an_interview_gives_passages_chapters_and_a_transcript_with_speakers(cor
 
     # In the first excerpt the host says too little to be told from the guest.
     write_wav(path, talk[60 * SAMPLE_RATE : 80 * SAMPLE_RATE])
-    assert analyze(path, *options, "vtt").returncode == 0
+    call_command("analyze", path, *options, "vtt")
     captions = (tmp_path / "talk.vtt").read_text()
     assert "<v Speaker 1>" in captions and "<v Speaker 2>" in captions
 

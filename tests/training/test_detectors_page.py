@@ -45,7 +45,9 @@ def upload(client, content):
     return client.post(reverse("training:import"), {"file": file}, follow=True).text
 
 
-def test_train_in_the_browser_and_get_a_jingle_lane_on_the_next_episode(page, tmp_path):
+def test_train_in_the_browser_and_get_a_jingle_lane_on_the_next_episode(page, settings, tmp_path):
+    # The SVM takes some of the tune for speech, and transcribing that would outlast all the rest.
+    settings.TRANSCRIBER = str(tmp_path / "missing")
     show, recording = Show.objects.create(name="Morning"), annotated(tmp_path)
     page.goto(PAGE)
     page.get_by_label("episode-1").check()

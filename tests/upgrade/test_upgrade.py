@@ -7,8 +7,6 @@ import pytest
 
 from detection.core.weights import Weights
 
-pytestmark = pytest.mark.database
-
 only_0_1 = pytest.mark.parametrize("version", ["0.1"])
 since_0_2 = pytest.mark.parametrize("version", ["0.2"])
 
