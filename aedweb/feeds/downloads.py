@@ -78,7 +78,7 @@ def _download(entry: Entry, folder: Path, progress: Progress) -> Path:
         try:
             _Transfer(folder, entry.size, progress).run(address).replace(whole)
         except Unreachable as error:
-            if error.pause or (tries := tries + 1) >= TRIES_AT_ONCE:
+            if error.retry_after or (tries := tries + 1) >= TRIES_AT_ONCE:
                 raise
     return whole
 

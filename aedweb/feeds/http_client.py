@@ -48,11 +48,11 @@ _NETWORK_ERRORS = (OSError, ValueError, urllib3.exceptions.HTTPError)
 
 
 class Unreachable(FeedError):
-    """A failure that may pass. The server may have asked for a `pause`."""
+    """A failure that may pass. The server may have said how long to wait: `retry_after`."""
 
-    def __init__(self, message: str, pause: timedelta = timedelta()) -> None:
+    def __init__(self, message: str, retry_after: timedelta | None = None) -> None:
         super().__init__(message)
-        self.pause = pause
+        self.retry_after = retry_after
 
 
 class Refused(FeedError):
@@ -171,7 +171,7 @@ def _check_status(response: requests.Response, host: str) -> None:
             pause = urllib3.Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
         except (urllib3.exceptions.InvalidHeader, OverflowError, ValueError):
             pause = 0
-        raise Unreachable(message, timedelta(seconds=min(pause, 86_400)))
+        raise Unreachable(message, timedelta(seconds=min(pause, 86_400)) or None)
     if status in {HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN}:
         message += " A private feed's address looks like https://NAME:PASSWORD@HOST/PATH."
     raise Refused(message)

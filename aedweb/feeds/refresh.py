@@ -63,7 +63,7 @@ def check(feed: Feed) -> None:
 def _note_failure(feed: Feed, error: FeedError) -> None:
     pause = min(FIRST_PAUSE * 2 ** min(feed.failures, 10), LONGEST_PAUSE)
     if isinstance(error, Unreachable):
-        pause = max(pause, error.pause)
+        pause = max(pause, error.retry_after or pause)
     now = timezone.now()
     Feed.objects.filter(pk=feed.pk).update(
         error=str(error), failures=feed.failures + 1, checked_at=now, paused_until=now + pause
