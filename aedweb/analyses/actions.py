@@ -126,6 +126,9 @@ def reanalyse(
     Recording.objects.locked().get(pk=recording.pk)
     detector = (detector or Detector.objects.default_for(recording.show)).latest
     unfinished = recording.analyses.unfinished()
+    if take_over:
+        # The result that was asked for last is shown, whichever finishes last.
+        unfinished.update(takes_over=False)
     if waiting := unfinished.filter(detector=detector, job__state__in=ACTIVE).first():
         if take_over:
             unfinished.filter(pk=waiting.pk).update(takes_over=True)
@@ -176,6 +179,7 @@ def repair(recording: Recording, *, bulk: bool = False) -> None:
 def make_current(analysis: Analysis) -> None:
     """Show another detector's finished result, after measuring again if its evidence is lost."""
     if analysis.find_evidence():
+        analysis.recording.analyses.unfinished().update(takes_over=False)
         rebuild(analysis.recording, analysis)
         request_hot_spot_words(analysis.recording)
     else:

@@ -8,6 +8,7 @@ from django.core.validators import RegexValidator
 from django.utils import timezone
 
 from aedweb.clips.models import SHAPE_CHOICES, ShowStyle
+from aedweb.common.forms import SharedForm
 from aedweb.recordings.models import Show
 from detection.core.errors import DetectionError
 from detection.video.clip import MAX_ARTWORK_BYTES as MAX_ARTWORK_BYTES
@@ -20,6 +21,10 @@ _COLOUR = RegexValidator(r"^#[0-9a-fA-F]{6}\Z", "A colour looks like #1a2b3c.")
 def style_of(show: Show | None) -> ShowStyle:
     """Unsaved, and with the defaults, until someone changes it."""
     return (show and ShowStyle.objects.filter(show=show).first()) or ShowStyle(show=show)
+
+
+def settings_of(style: ShowStyle) -> dict[str, Any]:
+    return {name: getattr(style, name) for name in ("background", "accent", "shape", "top_clips")}
 
 
 def look_of(style: ShowStyle, shape: str, crop: float | None = None) -> Look:
@@ -62,7 +67,7 @@ class ColoursForm(forms.Form):
     shape = forms.ChoiceField(choices=SHAPE_CHOICES, label="Usual shape")
 
 
-class StyleForm(ColoursForm):
+class StyleForm(ColoursForm, SharedForm):
     artwork = forms.FileField(
         required=False,
         help_text="JPEG, PNG, WebP or GIF, best square, up to 10 MB.",
@@ -75,6 +80,13 @@ class StyleForm(ColoursForm):
         label="Render for each new episode",
         help_text="Hot spots first, then passages, once the episode is transcribed.",
     )
+    old_background = forms.CharField(required=False, widget=forms.HiddenInput)
+    old_accent = forms.CharField(required=False, widget=forms.HiddenInput)
+    old_shape = forms.CharField(required=False, widget=forms.HiddenInput)
+    old_top_clips = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
+    def clean_old_top_clips(self) -> int:
+        return self.cleaned_data["old_top_clips"] or 0
 
     def clean_artwork(self) -> bytes | None:
         if not (file := self.cleaned_data["artwork"]):
@@ -84,10 +96,10 @@ class StyleForm(ColoursForm):
         except DetectionError as error:
             raise forms.ValidationError(str(error)) from error
 
-    def changes_to(self, style: ShowStyle) -> dict[str, Any]:
+    def style_changes(self, style: ShowStyle) -> dict[str, Any]:
         data = self.cleaned_data
-        changes = {name: data[name] for name in ("background", "accent", "shape", "top_clips")}
-        if data["top_clips"] and not style.top_clips:
+        changes = self.changes_to(settings_of(style))
+        if changes.get("top_clips") and not style.top_clips:
             changes["top_clips_since"] = timezone.now()
         if data["artwork"] or data["remove_artwork"]:
             changes |= {"artwork": data["artwork"] or b"", "artwork_was_uploaded": True}

@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, render
@@ -14,7 +15,15 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from aedweb.clips import rendering
 from aedweb.clips.models import ShowStyle, Video
-from aedweb.clips.styles import ColoursForm, FramingForm, StillForm, StyleForm, look_of, style_of
+from aedweb.clips.styles import (
+    ColoursForm,
+    FramingForm,
+    StillForm,
+    StyleForm,
+    look_of,
+    settings_of,
+    style_of,
+)
 from aedweb.clips.videos import (
     NOT_RENDERED,
     Studio,
@@ -183,13 +192,16 @@ def _video(status: VideoStatus) -> dict[str, Any]:
 @require_http_methods(["GET", "HEAD", "POST"])
 @refusing
 def show_clips(request: HttpRequest, pk: int) -> HttpResponse:
-    style = style_of(show := get_object_or_404(Show, pk=pk))
+    show = get_object_or_404(Show, pk=pk)
     if request.method == "POST":
         form = refusals.valid(StyleForm(request.POST, request.FILES))
-        ShowStyle.objects.update_or_create(form.changes_to(style), show=show)
+        with transaction.atomic():
+            style = style_of(get_object_or_404(Show.objects.select_for_update(), pk=pk))
+            ShowStyle.objects.update_or_create(form.style_changes(style), show=show)
         messages.success(request, "Saved. Videos in an earlier look can be rendered again.")
         return go_to(request, request.path)
-    shown = {name: getattr(style, name) for name in ("background", "accent", "shape", "top_clips")}
+    shown = settings_of(style := style_of(show))
+    shown |= {f"old_{name}": value for name, value in shown.items()}
     context = gallery(request, Video.objects.filter(recording__show=show))
     context |= {"show": show, "style": style, "form": StyleForm(initial=shown)}
     return render(request, "clips/show.html", context)

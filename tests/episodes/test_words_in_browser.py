@@ -1,9 +1,11 @@
 """Passages, the transcript and chapters, as an editor works on them."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.episodes import HOSTILE, make_interview
+from tests.support.episodes import HOSTILE, INTERVIEW, Editor, make_interview
 
 pytestmark = pytest.mark.no_worker
 
@@ -69,3 +71,37 @@ def test_cards_and_every_tab_fit_a_phone(page, recording):
         page.get_by_role("tab", name=name).click()
         page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
     assert page.locator(".spot-words").first.bounding_box()["width"] > 250
+
+
+def test_typing_and_then_clicking_elsewhere_loses_neither(page, recording):
+    page.get_by_role("tab", name="Transcript").click()
+    page.get_by_role("button", name="Correct words").click()
+    sentences = page.locator("#transcript [data-sentence]")
+    sentences.first.click()
+    page.get_by_label("The sentence").fill("What a night.")
+    sentences.first.click()
+    expect(sentences.first).to_have_text("What a night.")
+    expect(page.get_by_label("The sentence")).to_have_value(INTERVIEW[1][1])
+    page.keyboard.press("Escape")
+
+    card = page.locator("#spots .spot").first
+    card.locator(".spot-heading").click()
+    card.get_by_label("Title").fill("A title that is long enough to wrap " * 3)
+    card.get_by_role("button", name="Copy link").click(delay=50)
+    expect(page.locator("body")).to_contain_text(re.compile("Copied a link|now links to"))
+    expect(card.locator(".spot-heading")).to_contain_text("long enough")
+
+    page.get_by_label("Hot spots to list").focus()
+    page.keyboard.press("s")
+    expect(page.get_by_label("Hot spots to list")).to_have_value("starred")
+    expect(page.locator("#spots .spot")).to_have_count(0)
+
+
+def test_a_long_name_does_not_widen_a_phones_page(page, recording, logged_in):
+    Editor(logged_in, recording).change("name-speaker", speaker="Speaker 2", name="W" * 80)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.reload()
+    expect(page.locator("#people")).to_contain_text("WWW")
+    for tab in page.get_by_role("tab").all():
+        tab.click()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -68,6 +68,17 @@ def test_a_recording_keeps_one_result_for_each_detector(tmp_path):
     assert status_of(recording).current.detector == svm
 
 
+def test_of_two_reanalyses_the_later_is_shown_even_if_the_earlier_is_slower():
+    recording = make_analysis(duration=5, events=()).recording
+    slower, later = (
+        actions.reanalyse(recording, Detector.objects.builtin(x)) for x in ("bic", "svm")
+    )
+    Job.objects.filter(pk=slower.job_id).update(bulk=True)
+    run_jobs()
+    finished = recording.analyses.order_by("finished_at")
+    assert [(x, x.is_current) for x in finished][1:] == [(later, True), (slower, False)]
+
+
 def test_an_analysis_for_comparison_leaves_the_shown_one_alone():
     shown = make_analysis(events=(), duration=4)
     actions.reanalyse(shown.recording, Detector.objects.builtin("svm"), take_over=False)

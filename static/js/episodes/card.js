@@ -5,6 +5,7 @@ import { groupBy } from "../lists.js";
 import { showPlaying } from "../timeline/controls.js";
 import { element, iconButton } from "../timeline/element.js";
 import { clock, length } from "../timeline/time.js";
+import { activity } from "./activity.js";
 import { KINDS } from "./lanes.js";
 
 export class Card {
@@ -39,6 +40,11 @@ export class Card {
 
   update(spot, rank = this.rank) {
     Object.assign(this, { spot, rank });
+    activity.afterPress(() => this.#draw());
+  }
+
+  #draw() {
+    const { spot, rank } = this;
     const shown = JSON.stringify([spot, rank]);
     if (shown === this.#shown) return;
     this.#shown = shown;

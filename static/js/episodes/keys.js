@@ -2,10 +2,10 @@
 
 import { copyLink } from "./fields.js";
 
-const TYPING = "input:not([type=checkbox], [type=range]), textarea, dialog";
+const TYPING = "input:not([type=checkbox], [type=range]), textarea, select, dialog";
 // Controls on which the space bar or the arrows already mean something.
 const OWN_KEYS = {
-  " ": "button, summary, input, select",
+  " ": "button, summary, input",
   ArrowLeft: "input, [role=tab]",
   ArrowRight: "input, [role=tab]",
 };
@@ -43,10 +43,15 @@ export function listenForKeys(page, { list, corrector, step }) {
   let clicked = false;
   document.addEventListener("pointerdown", () => (clicked = true), true);
 
+  // A list that was chosen from with the mouse gives the keys back to the page.
+  document.addEventListener("change", ({ target }) => {
+    if (clicked && target.matches("select") && !target.closest("form")) target.blur();
+  });
+
   document.addEventListener("keydown", (event) => {
     const { target } = event;
     const key = event.key?.toLowerCase();
-    if (key === "tab") clicked = false;
+    if (key === "tab" || target.matches("select")) clicked = false;
     if (!store.result || target.closest(TYPING)) return;
     if (target.closest(OWN_KEYS[event.key] ?? TYPING)) {
       if (key !== " " || !clicked) return;

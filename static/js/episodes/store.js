@@ -2,7 +2,7 @@
 
 import { getJson, postPatiently } from "../http.js";
 import { toast } from "../toast.js";
-import { Activity } from "./activity.js";
+import { activity } from "./activity.js";
 
 const BUSY_POLL_MS = 1000;
 const IDLE_POLL_MS = 5000;
@@ -15,7 +15,6 @@ export class Store extends EventTarget {
   #edits = 0;
   #timer = 0;
   #unannounced = true;
-  #activity = new Activity();
   result = null;
   partial = null;
   jobs = {};
@@ -23,7 +22,7 @@ export class Store extends EventTarget {
   constructor(url) {
     super();
     this.#url = url;
-    this.#activity.addEventListener("idle", () => this.#announce());
+    activity.addEventListener("idle", () => this.#announce());
     window.addEventListener(
       "beforeunload",
       (event) => this.#queue.length && event.preventDefault(),
@@ -57,7 +56,7 @@ export class Store extends EventTarget {
     const revision = this.result?.revision ?? "";
     const state = await getJson(`${this.#url}state?revision=${revision}`).catch(() => null);
     // An edit in the making must go out with the revision that its author saw.
-    const held = this.#activity.busy || this.#queue.length || edits !== this.#edits;
+    const held = activity.busy || this.#queue.length || edits !== this.#edits;
     this.load(state && !held ? state : { jobs: state?.jobs ?? this.jobs, partial: this.partial });
   }
 
@@ -69,7 +68,7 @@ export class Store extends EventTarget {
 
   /** Nothing is redrawn under the user's hands, or between two of their edits. */
   #announce() {
-    if (!this.#unannounced || this.#activity.busy || this.#queue.length) return;
+    if (!this.#unannounced || activity.busy || this.#queue.length) return;
     this.#unannounced = false;
     this.dispatchEvent(new Event("result"));
   }

@@ -109,7 +109,10 @@ function partOf(node, range) {
 /** Enter or a click elsewhere saves, and Escape gives up. A failed save keeps what was typed. */
 function editSentence(node, store, player) {
   const key = Number(node.dataset.sentence);
-  const { start, end, text } = store.result.sentences.find((sentence) => sentence.key === key);
+  const sentence = store.result.sentences.find((other) => other.key === key);
+  // It changed while the button was down, and is about to be drawn again.
+  if (!sentence) return;
+  const { start, end, text } = sentence;
   const field = element("textarea", { rows: 1, maxlength: 2000, "aria-label": "The sentence" });
   let saving = false;
 

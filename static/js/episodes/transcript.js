@@ -26,27 +26,39 @@ export function showTranscript({ store, player, root, url }) {
   function draw() {
     const { sentences } = store.result;
     const content = JSON.stringify(sentences);
-    // A sentence that is being corrected or selected must not be taken from under the user.
-    const inUse = box.querySelector("textarea") || isSelecting();
     waiting = content !== shown;
-    if (!waiting || box.closest("[hidden]") || inUse) return;
+    // A sentence that is being corrected or selected must not be taken from under the user.
+    if (!waiting || box.closest("[hidden]") || isSelecting()) return;
+    if (box.querySelector("textarea")) return replaceChanged(sentences);
     const focused = box.contains(document.activeElement) && document.activeElement.dataset.start;
-    const tabindex = box.classList.contains("correcting") ? 0 : -1;
     shown = content;
     waiting = false;
-    lines = sentences.map((sentence) => ({
-      ...sentence,
-      node: element(
-        "span",
-        { "data-start": sentence.start, "data-sentence": sentence.key, tabindex },
-        `${sentence.text} `,
-      ),
-    }));
+    lines = sentences.map(lineOf);
     box.replaceChildren(...paragraphs(lines).map(paragraph));
     if (focused) lines.find(({ start }) => start >= focused)?.node.focus({ preventScroll: true });
     // Only the player moves the text; a new version of it stays where it was read.
     scrolledAt = current ? performance.now() : scrolledAt;
     follow();
+  }
+
+  function lineOf(sentence) {
+    const tabindex = box.classList.contains("correcting") ? 0 : -1;
+    const data = { "data-start": sentence.start, "data-sentence": sentence.key, tabindex };
+    return { ...sentence, node: element("span", data, `${sentence.text} `) };
+  }
+
+  /** Each sentence that is gone gives its place to the new ones of its time, around the open one. */
+  function replaceChanged(sentences) {
+    const [known, live] = [lines, sentences].map((all) => new Set(all.map(({ key }) => key)));
+    lines = lines.flatMap((line) => {
+      if (live.has(line.key) || !line.node.isConnected) return [line];
+      const fresh = sentences
+        .filter(({ key, start, end }) => !known.has(key) && start < line.end && end > line.start)
+        .map(lineOf);
+      for (const { key } of fresh) known.add(key);
+      line.node.replaceWith(...fresh.map(({ node }) => node));
+      return fresh;
+    });
   }
 
   function isSelecting() {
