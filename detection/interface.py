@@ -93,7 +93,7 @@ def analyze(
     except ModelError as error:
         notes = (*notes, f"{NO_WORDS_WARNING}{error}")
     findings = interpret(evidence, rules, words, Decisions(passage_length=passage_length))
-    return Result(stream.path, evidence, words, findings, notes)
+    return Result(stream.path, evidence, words, findings, rules, notes)
 
 
 def read_annotations(path: Location, *, unit: str | None = None) -> list[Row]:

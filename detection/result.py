@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from detection.core.evidence import Evidence
+from detection.core.rules import Rules
 from detection.core.transcript import Transcript
 from detection.exports.episode import EpisodeContent
 from detection.exports.rows import (
@@ -34,6 +35,7 @@ class Result:
     evidence: Evidence
     transcript: Transcript
     findings: Findings
+    rules: Rules
     warnings: tuple[str, ...] = ()
 
     @property

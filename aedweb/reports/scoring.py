@@ -28,6 +28,7 @@ from aedweb.truth.models import GroundTruth
 from aedweb.truth.store import truth_of
 from detection.core.events import SILENCE, TOKEN, Span, total_seconds
 from detection.evaluation.comparison import Comparison, Json
+from detection.evaluation.curves import score_curves
 from detection.evaluation.evaluate import (
     Output,
     Scorecard,
@@ -211,7 +212,7 @@ def _add(
 
 def _output(truth: GroundTruth, system: System) -> tuple[Output | None, Json]:
     """With facts for the recording's summary. An uploaded system may have no output."""
-    from detection.evaluation.thresholds import score_curves, unheard_tokens
+    from detection.evaluation.thresholds import unheard_tokens
 
     recording = truth.recording
     if isinstance(system, UploadedSystem):

@@ -5,11 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.core.events import Event, Span
+from detection.core.events import SILENCE, Event, Span
+from detection.core.evidence import Evidence, moving_average
+from detection.core.rules import Rules
 
 
 class Curve(NamedTuple):
-    """`values[i]` holds from `edges[i]` to `edges[i + 1]`, and 0 before and after."""
+    """`values[i]` holds from `edges[i]` to `edges[i + 1]`.
+
+    Time without a score, as before and after, has minus infinity, which no threshold reaches.
+    """
 
     edges: np.ndarray
     values: np.ndarray
@@ -25,20 +30,32 @@ class Curve(NamedTuple):
         # A point is given an instant, so that it lies in a segment.
         times = np.array([(e.span.start, max(e.span.end, e.span.start + 1e-5)) for e in ordered])
         edges = np.unique(np.append(times, 0.0))
-        values = np.zeros(len(edges) - 1)
+        values = np.full(len(edges) - 1, -np.inf)
         for event, (first, end) in zip(ordered, edges.searchsorted(times).tolist(), strict=True):
             values[first:end] = event.score
         return cls(edges, values)
 
     def within(self, spans: Sequence[Span]) -> "Curve":
-        """Minus infinity between the spans, which no threshold reaches. Equal neighbours join."""
+        """Without scores between the spans. Equal neighbours join."""
         borders = edges_of(spans)
         edges = np.union1d(self.edges.clip(borders[0], borders[-1]), borders)
-        padded = np.concatenate([[0.0], self.values, [0.0]])
+        padded = np.concatenate([[-np.inf], self.values, [-np.inf]])
         values = padded[self.edges.searchsorted(edges[:-1], "right")]
         values[borders.searchsorted(edges[:-1], "right") % 2 == 0] = -np.inf
         changes = np.append(True, values[1:] != values[:-1])
         return Curve(np.append(edges[:-1][changes], edges[-1]), values[changes])
+
+
+def score_curves(evidence: Evidence, rules: Rules) -> dict[str, Curve]:
+    """Smoothed as the rules smooth them."""
+    scores = evidence.scores
+    return {
+        label: Curve.of_frames(
+            moving_average(scores[label], round(rule.smoothing / scores.hop)), scores.hop
+        )
+        for label, rule in rules.labels.items()
+        if label in scores.labels and label != SILENCE
+    }
 
 
 class StepCount(NamedTuple):

@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from detection.core.coverage import Coverage
+from detection.core.errors import AnnotationError
 from detection.core.events import SILENCE, Event, Span
+from detection.core.labels import Spellings
 from detection.evaluation.bootstrap import POOLED, Bootstrap, block_cuts, paired_differences
 from detection.evaluation.comparison import Comparison, Json
-from detection.evaluation.curves import Curve
+from detection.evaluation.curves import Curve, score_curves
 from detection.evaluation.event_based import DEFAULT_OVERLAP
 from detection.evaluation.metrics import TALLIES, Evaluation, evaluate_one, in_label_order, pool
 from detection.evaluation.threshold_free import Ranked, Ranking, rank
-from detection.evaluation.tracks import Missing, Tracks, only_recording, pair_up, read_tracks
+from detection.evaluation.tracks import Missing, Track, Tracks, only_recording, pair_up, read_tracks
 from detection.evaluation.wording import AVERAGE, MEASURES, as_text, some
 
 ALL_LABELS = "all"
@@ -25,13 +27,21 @@ ALL_LABELS = "all"
 class Output(NamedTuple):
     """What a system found in one recording, and the `labels` that it knows, if not all.
 
-    Its scores over time are those of its events if it `has_scores`, and otherwise its `curves`.
+    A label's scores over time are in `curves`, or else are its events' if it `has_scores`.
     """
 
     events: Sequence[Event]
     labels: Collection[str] | None = None
     has_scores: bool = False
     curves: Mapping[str, Curve] = {}
+    duration: float = 0.0
+
+    def respelled(self, spell: Spellings) -> "Output":
+        return self._replace(
+            events=spell.of_events(self.events),
+            labels=None if self.labels is None else spell.of_labels(self.labels),
+            curves={spell(label): curve for label, curve in self.curves.items()},
+        )
 
 
 class Scored(NamedTuple):
@@ -199,8 +209,9 @@ def evaluate(
     Each side is a file, a folder, a zip, events, or a mapping from recordings' names to events.
     The labels that the reference uses are scored: `extra_labels` (or "all") adds those that were
     annotated and never occurred, and `labels` replaces them. A recording without output is left
-    out ("skip") or counts as missed ("miss"); by default the second only for a single table,
-    which has no rows where nothing was detected.
+    out ("skip") or counts as missed ("miss"). Without `missing` it is refused, except in a single
+    table, which has no rows where nothing was detected. A result of `analyze` is ranked by its
+    score curves.
     """
     sources = [estimate, *others]
     if not 0 <= overlap < 1:
@@ -209,26 +220,50 @@ def evaluate(
         raise ValueError('missing must be "skip" or "miss".')
     if names and len(names) != len(sources):
         raise ValueError(f"There are {len(sources)} systems, but {len(names)} names.")
-    truth, *outputs = (read_tracks(source, unit) for source in (reference, *sources))
+    spell = Spellings()
+    truth, *outputs = (_read(source, unit, spell) for source in (reference, *sources))
     warnings = [warning for side in (truth, *outputs) for warning in side.warnings]
     # Before one recording is picked: the others show which labels were annotated.
-    covered = _covered_labels(truth, outputs, _as_set(labels), _as_set(extra_labels), warnings)
+    chosen, extra = (set(map(spell, _as_set(x))) for x in (labels, extra_labels))
+    covered = _covered_labels(truth, outputs, chosen, extra, warnings)
     if recording is not None:
         truth, *outputs = (only_recording(recording, side) for side in (truth, *outputs))
-    pairings = [pair_up(truth, output, missing) for output in outputs]
-    systems = []
-    for name, pairing in zip(names or _names(sources), pairings, strict=True):
+    systems, pairings = [], []
+    for name, output in zip(names or _names(sources), outputs, strict=True):
+        try:
+            pairings.append(pairing := pair_up(truth, output, missing))
+        except AnnotationError as error:
+            raise AnnotationError(f"{name}: {error}" if others else str(error)) from error
         systems.append(SystemScores(name, [], pairing.without_detections, pairing.without_truth))
         warnings += [f"{name}: {text}" if others else text for text in pairing.warnings]
-    have_scores = [has_scores(x.events for x in output.tracks) for output in outputs]
+    have_scores = [
+        any(x.result for x in side.tracks) or has_scores(x.events for x in side.tracks)
+        for side in outputs
+    ]
     for track in truth.tracks:
         coverage = Coverage.of(covered).without(track.unannotated)
         partners = zip((x.partners.get(track) for x in pairings), have_scores, strict=True)
-        found = [Output(x.events, has_scores=has) if x else None for x, has in partners]
+        found = [_output(x, has, spell) if x else None for x, has in partners]
         scored = score_recording(track.events, coverage, found, overlap)
         for system, part in zip(systems, scored, strict=True):
             system.parts.append(part)
     return Scorecard(systems, overlap, warnings)
+
+
+def _read(source: Any, unit: str | None, spell: Spellings) -> Tracks:
+    side = read_tracks(source, unit)
+    given = source.values() if isinstance(source, Mapping) else [source] * len(side.tracks)
+    for track, each in zip(side.tracks, given, strict=True):
+        track.events = spell.of_events(track.events)
+        track.result = each if hasattr(each, "evidence") else None
+    return side
+
+
+def _output(track: Track, scored: bool, spell: Spellings) -> Output:
+    if not (result := track.result):
+        return Output(track.events, has_scores=scored)
+    curves = score_curves(result.evidence, result.rules)
+    return Output(track.events, None, scored, curves, result.duration).respelled(spell)
 
 
 def has_scores(recordings: Iterable[Iterable[Event]]) -> bool:
@@ -250,6 +285,7 @@ def score_recording(
     given = [output for output in outputs if output]
     sides = truth, *(output.events for output in given)
     last = max((event.span.end for events in sides for event in events), default=0.0)
+    last = max([last, *(output.duration for output in given)])
     spans = coverage.spans
     if spans and spans[-1].end == float("inf"):
         spans = [*spans[:-1], Span(spans[-1].start, max(last, spans[-1].start))]
@@ -265,7 +301,9 @@ def score_recording(
         if shared != set(known.labels):
             narrowed = Comparison(truth, output.events, known.only(shared), end=last)
             on_shared = evaluate_one(narrowed, overlap, cuts)
-        curves = _curves_of(output.events, known.labels) if output.has_scores else output.curves
+        curves = dict(output.curves)
+        if output.has_scores:
+            curves |= _curves_of(output.events, set(known.labels) - set(curves))
         yield Scored(known.labels, evaluation, on_shared, rank(comparison, curves))
 
 

@@ -170,13 +170,16 @@ def _reach(values: np.ndarray) -> np.ndarray:
 
 
 class RankedSegments(NamedTuple):
+    """`truth` counts all true segments, also those without a score, which are never found."""
+
     true: StepCount
     false: StepCount
+    truth: int
 
     @property
     def average_precision(self) -> float:
-        hits, false = (steps.at(self.true.levels) for steps in self)
-        return float(hits / (hits + false) @ self.true.sizes / self.true.sizes.sum())
+        hits, false = self.true.at(self.true.levels), self.false.at(self.true.levels)
+        return float(hits / (hits + false) @ self.true.sizes / self.truth)
 
 
 def _rank_segments(curve: Curve, truth: Sequence[Span]) -> RankedSegments:
@@ -189,7 +192,8 @@ def _rank_segments(curve: Curve, truth: Sequence[Span]) -> RankedSegments:
     scores = np.maximum(np.maximum.reduceat(curve.values, first), curve.values[last])
     is_true = true.searchsorted(seconds[:-1], "right") % 2 == 1
     lengths = np.diff(seconds)
-    return RankedSegments(*(StepCount.net(scores[x], lengths[x]) for x in (is_true, ~is_true)))
+    hits, false = (StepCount.net(scores[x], lengths[x]) for x in (is_true, ~is_true))
+    return RankedSegments(hits, false, int(lengths[is_true].sum()))
 
 
 class Ranked(NamedTuple):
@@ -231,9 +235,10 @@ class Ranking:
                 self._parts[label].append(ranked)
         self.segments = {}
         for label in in_label_order(self._parts):
-            true, false = zip(*(part.segments for part in self._parts[label]), strict=True)
-            if len((pooled := StepCount.pool(true)).levels):
-                self.segments[label] = RankedSegments(pooled, StepCount.pool(false))
+            true, false, truth = zip(*(part.segments for part in self._parts[label]), strict=True)
+            if total := sum(truth):
+                pooled = StepCount.pool(true), StepCount.pool(false)
+                self.segments[label] = RankedSegments(*pooled, total)
 
     def to_json(self, only: Collection[str] | None = None) -> dict[str, Any] | None:
         labels = [label for label in self.segments if only is None or label in only]
@@ -248,7 +253,7 @@ class Ranking:
         }
 
     def curves(self) -> list[dict[str, Any]]:
-        """Precision and recall at `THRESHOLDS`, and at every twentieth of the recall."""
+        """Precision and recall at `THRESHOLDS`, and at every twentieth of the best recall."""
         return [{"label": x, "points": _points(ranked)} for x, ranked in self.segments.items()]
 
     def _psds(self, name: str, labels: list[str]) -> float | None:
@@ -269,9 +274,12 @@ class Ranking:
 def _points(ranked: RankedSegments) -> list[dict[str, Any]]:
     levels, sizes = ranked.true
     steps = sizes.cumsum().searchsorted(np.arange(1, 21) * sizes.sum() / 20)
-    thresholds = sorted({*THRESHOLDS, *levels[steps.clip(max=len(levels) - 1)].tolist()})
-    hits, false = (each.at(np.array(thresholds)).astype(int).tolist() for each in ranked)
-    counts = (Counts(int(sizes.sum()), a + b, a, a) for a, b in zip(hits, false, strict=True))
+    thresholds = sorted(
+        {*THRESHOLDS, *levels[steps[steps < len(levels)]].tolist(), *levels[:1].tolist()}
+    )
+    sides = ranked.true, ranked.false
+    hits, false = (each.at(np.array(thresholds)).astype(int).tolist() for each in sides)
+    counts = (Counts(ranked.truth, a + b, a, a) for a, b in zip(hits, false, strict=True))
     return [
         {"threshold": threshold, "precision": x.precision, "recall": x.recall, "f1": x.f1}
         for threshold, x in zip(thresholds, counts, strict=True)

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from detection.core.coverage import Coverage
 from detection.core.events import SILENCE, TOKEN, Event, Span, subtract_spans
-from detection.core.evidence import Evidence, moving_average
+from detection.core.evidence import Evidence
 from detection.core.rules import Rules
 from detection.core.runtime import Progress, no_progress
 from detection.core.transcript import Transcript
 from detection.evaluation.comparison import Comparison, Tally
-from detection.evaluation.curves import Curve
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.threshold_free import THRESHOLDS
 from detection.evaluation.time_based import score_segments
@@ -24,18 +23,6 @@ ROUNDS = 2
 LEAST_GAIN = 0.001
 _SHORTEST_HEARD = 0.2
 Thresholds = Mapping[str, float]
-
-
-def score_curves(evidence: Evidence, rules: Rules) -> dict[str, Curve]:
-    """Smoothed as the rules smooth them."""
-    scores = evidence.scores
-    return {
-        label: Curve.of_frames(
-            moving_average(scores[label], round(rule.smoothing / scores.hop)), scores.hop
-        )
-        for label, rule in rules.labels.items()
-        if label in scores.labels and label != SILENCE
-    }
 
 
 def unheard_tokens(evidence: Evidence, rules: Rules, transcribed: Sequence[Span]) -> list[Span]:

@@ -20,7 +20,7 @@ from detection.annotations.recordings import MEDIA_SUFFIXES, is_file_name, names
 from detection.annotations.rows import Row
 from detection.core.errors import AnnotationError
 from detection.core.events import Event, Span
-from detection.evaluation.wording import some
+from detection.evaluation.wording import no_output, some
 
 MAX_ZIP_BYTES = 100 * 2**20
 MAX_ZIP_FILES = 20_000
@@ -37,6 +37,8 @@ class Track:
     stated: str = ""
     origin: str = ""
     unannotated: Sequence[Span] = ()
+    # What `analyze` returned, which has scores for all of its time.
+    result: Any = None
 
 
 @dataclass
@@ -224,9 +226,14 @@ def pair_up(truth: Tracks, found: Tracks, missing: Missing | None = None) -> Pai
         )
     paired = set(partners.values())
     extra = [one.name for one in found.tracks if one not in paired and one.events]
-    # A file that names no recording speaks of one, and says nothing about the others.
-    absent = [] if is_nameless and partners else [x for x in truth.tracks if x not in partners]
-    if absent and (missing or ("miss" if found.is_single else "skip")) == "miss":
+    absent = [x for x in truth.tracks if x not in partners]
+    # Only a table of all recordings shows by having no rows that nothing was detected.
+    if absent and not missing and (not found.is_single or (is_nameless and partners)):
+        raise AnnotationError(
+            f"{no_output([x.name for x in absent], len(truth.tracks))} Count them as missed with"
+            " --missing miss, or leave them out with --missing skip."
+        )
+    if absent and missing != "skip":
         partners |= {one: Track(one.name, []) for one in absent}
         warnings.append(f"No detections, so counted as missed: {_names(absent)}.")
     elif absent:
@@ -239,7 +246,7 @@ def pair_up(truth: Tracks, found: Tracks, missing: Missing | None = None) -> Pai
 def only_recording(name: str, side: Tracks) -> Tracks:
     wanted = Track(name, [], name)
     partners = partners_by_name([wanted], side.tracks)
-    if not partners and len(side.tracks) > 1:
+    if not partners and (len(side.tracks) > 1 or not side.is_single):
         raise AnnotationError(f"There is no recording “{name}” among {_names(side.tracks)}.")
     chosen = partners.get(wanted, side.tracks[0])
     return replace(side, tracks=[replace(chosen, name=name, stated="")])

@@ -50,6 +50,10 @@ def some(names: list[str]) -> str:
     return f"{shown} and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else shown
 
 
+def no_output(names: list[str], total: int) -> str:
+    return f"There is no output for {len(names)} of {total} recordings: {some(names)}."
+
+
 def interval(ends: list[float] | None) -> str:
     return "" if ends is None else f"{ends[0]:.3f} to {ends[1]:.3f}".replace("-", "−")
 

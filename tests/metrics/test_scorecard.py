@@ -33,7 +33,7 @@ def figures_with_intervals(node):
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(events, events, events, events, st.sampled_from("ab"))
 def test_any_events_give_finite_figures_within_their_intervals(a, b, first, second, name):
-    card = detection.evaluate({"a": a, "b": b}, {"a": first}, {name: second})
+    card = detection.evaluate({"a": a, "b": b}, {"a": first}, {name: second}, missing="skip")
     result = json.loads(json.dumps(card.to_dict(), allow_nan=False))
     assert all(low <= value <= high for value, (low, high) in figures_with_intervals(result))
     assert result["comparison"]["recordings"] == (name == "a")

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,10 +7,15 @@ from hypothesis import strategies as st
 
 import detection
 from benchmarks.metrics import made_up, ours
-from detection.core.events import Span
+from detection.core.events import Event, Span
 from detection.core.evidence import runs
+from detection.core.rules import LabelRule, Rules
+from detection.core.transcript import NO_WORDS
 from detection.evaluation.curves import Curve
 from detection.evaluation.threshold_free import DetectionTree, Scenario
+from detection.pipeline import interpret
+from detection.result import Result
+from tests.support.factories import evidence_of
 
 # PSDS 1, PSDS 2 and mean average precision by sed_scores_eval 0.0.4, for each seed.
 EXPECTED = [
@@ -49,3 +56,26 @@ def test_events_with_scores_are_ranked_and_those_without_are_not():
     assert free["mean_average_precision"] == pytest.approx((1 + 4 / 6) / 2)
     assert free["psds1"] == pytest.approx(0.5)
     assert detection.evaluate(truth, truth).to_dict()["threshold_free"] is None
+
+
+@pytest.mark.parametrize("offset", [0, -5])
+def test_time_that_a_system_does_not_report_is_never_detected(offset):
+    def swept(*events):
+        found = [(start, end, "dog", score + offset) for start, end, score in events]
+        free = detection.evaluate([(10, 40, "dog"), (60, 90, "dog")], found).figures[0]
+        return [free["threshold_free"][x] for x in ("psds1", "psds2", "mean_average_precision")]
+
+    assert swept((1, 1.5, 0.9), (95, 95.5, 0.4)) == [0, 0, 0]
+    assert swept((10, 40, 0.9), (95, 95.5, 0.4)) == pytest.approx([0.5, 0.5, 0.5])
+
+
+def test_a_result_is_ranked_by_its_curves_also_below_its_thresholds():
+    evidence = evidence_of([Event(Span(2, 6), "music", 0.9), Event(Span(10, 14), "music", 0.1)], 20)
+    rules = Rules({"music": LabelRule()})
+    result = Result(Path("a.wav"), evidence, NO_WORDS, interpret(evidence, rules), rules)
+    truth = [(2, 6, "music"), (10, 14, "music")]
+    alone = detection.evaluate(truth, result).to_dict()
+    assert alone["segment"]["overall"]["recall"] == 0.5
+    assert alone["threshold_free"]["mean_average_precision"] == 1
+    half = detection.evaluate({"a": truth, "b": truth}, {"a": result}, missing="miss").to_dict()
+    assert half["threshold_free"]["mean_average_precision"] == 0.5

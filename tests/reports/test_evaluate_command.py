@@ -37,6 +37,15 @@ def test_usual_spellings_meet_and_other_labels_are_compared_as_written(write, ev
         assert result[name]["labels"]["cat"]["precision"] is None
 
 
+def test_spellings_of_one_label_meet_as_the_truth_has_it(write, evaluate):
+    truth = write("truth.txt", "0\t2\tStation ID\n4\t6\tstation-id\n8\t9\tC#\n")
+    found = write("found.txt", "0\t2\tstation id\n4\t6\tSTATION_ID\n8\t9\tC\n")
+    rows = evaluate(truth, found)["segment"]["labels"]
+    assert {label: row["f1"] for label, row in rows.items()} == {"Station ID": 1, "C#": 0}
+    chosen = evaluate(truth, found, "--label", "station id")
+    assert list(chosen["segment"]["labels"]) == ["Station ID"]
+
+
 def test_it_equals_sed_eval_on_files_of_several_recordings(shared, evaluate):
     folder = shared / "annotations" / "sed_eval"
     cases = json.loads((folder / "expected.json").read_text())["cases"]
@@ -68,7 +77,9 @@ def test_a_recording_that_a_table_of_detections_lacks_is_missed(write, evaluate)
 
 def test_one_recordings_detections_are_matched_by_name_or_asked_about(write, evaluate):
     truth = write("truth.tsv", HEADER + "audio/a.wav\t0\t2\tdog\naudio/b.wav\t5\t7\tdog\n")
-    assert evaluate(truth, write("B.tsv", "5\t7\tdog\n"))["segment"]["overall"]["f1"] == 1
+    with pytest.raises(CommandError, match=r"no output for 1 of 2 recordings: “audio/a\.wav”"):
+        evaluate(truth, named := write("B.tsv", "5\t7\tdog\n"))
+    assert evaluate(truth, named, "--missing", "skip")["segment"]["overall"]["f1"] == 1
     nameless = write("found.tsv", "5\t7\tdog\n")
     with pytest.raises(CommandError, match="--recording"):
         evaluate(truth, nameless)
@@ -82,7 +93,9 @@ def test_folders_pair_by_name_and_a_recording_without_output_is_named(write, eva
         write(name, "0\t2\tmusic\n")
     for name in ("truth/One.opus", "truth/.DS_Store", "truth/README.md"):
         write(name, "no annotations")
-    result = evaluate(tmp_path / "truth", tmp_path / "found")
+    with pytest.raises(CommandError, match=r"no output for 1 of 2 recordings: “two”.*--missing"):
+        evaluate(tmp_path / "truth", tmp_path / "found")
+    result = evaluate(tmp_path / "truth", tmp_path / "found", "--missing", "skip")
     overall = result["overlap"]["overall"]
     assert (overall["precision"], overall["recall"]) == (1, 1)
     missed = evaluate(tmp_path / "truth", tmp_path / "found", "--missing", "miss")
@@ -109,6 +122,9 @@ def test_several_systems_in_a_folder_and_a_zip_are_compared_where_both_have_outp
         for name in ("run/a.txt", "run/b.txt", "__MACOSX/run/._a.txt"):
             file.writestr(name, "".join(rows[::2]))
     paths = [str(path) for path in (tmp_path / "truth", tmp_path / "whole", archive)]
+    with pytest.raises(CommandError, match=r"half\.zip: There is no output for 1 of 3"):
+        evaluate(*paths)
+    paths += ["--missing", "skip"]
     result = evaluate(*paths)
     assert [(x["name"], x["without_detections"]) for x in result["systems"]] == [
         ("whole", []),

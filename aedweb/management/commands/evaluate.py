@@ -45,7 +45,7 @@ class Command(AedwebCommand):
             "--missing",
             choices=("skip", "miss"),
             help="leave out a recording without output, or count it as missed"
-            " (default: miss for a single table, else skip)",
+            " (default: refuse, but miss for a single table that names its recordings)",
         )
         parser.add_argument("--unit", help=UNIT_HELP)
 
