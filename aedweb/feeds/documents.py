@@ -1,24 +1,25 @@
 """What an RSS or Atom document says, as plain text and addresses."""
 
 import html
+import logging
+import mimetypes
 import re
-import warnings
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from datetime import date as Day
-from io import BytesIO
-from typing import Any
 from urllib.parse import urlsplit
-from xml.parsers import expat
 from zoneinfo import ZoneInfo
 
-import feedparser
-from bs4 import BeautifulSoup
 from dateutil import parser as dates
 
 from aedweb.common.forms import plain_text
-from aedweb.feeds.addresses import FeedError, resolved, without_login
+from aedweb.feeds.addresses import FeedError, file_name, resolved, without_login
+from aedweb.feeds.markup import Element, html_of, name_of, named, read_tree, text_of, without_tags
+
+logger = logging.getLogger(__name__)
 
 LONGEST_DESCRIPTION = 20_000
 _HOURS_EAST = {
@@ -33,8 +34,13 @@ _WEEKDAY = re.compile(
 _ZONE = re.compile(r"(.*?\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m\b)?)(.*)", re.IGNORECASE)
 _OFFSET = re.compile(r"([+-])(\d\d?):?(\d\d)?\b")
 _YEAR = re.compile(r"(?<![\d+:-])(?:19|2\d)\d\d\b")
-_ENTITY = re.compile(r"&#?\w+;")
-_BLOCKS = ("p", "br", "div", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6")
+_ENTITY = re.compile(r"&#?\w{1,32};")
+_TITLES = ("title", "itunes:title", "media:title")
+_DATES = ("pubdate", "published", "dc:issued", "issued", "updated", "dc:date", "dc:modified")
+_NOTES = (
+    *("content:encoded", "content", "description", "summary"),
+    *("itunes:summary", "media:description", "dc:description"),
+)
 
 
 @dataclass(frozen=True)
@@ -53,59 +59,87 @@ class Item:
 
 @dataclass(frozen=True)
 class Document:
+    """`last_post` tells pages apart. A next page that `is_guessed` may well not exist."""
+
     title: str
     language: str
     artwork: str
     new_address: str
     next_page: str
     items: list[Item]
+    last_post: str = ""
+    is_guessed: bool = False
+
+
+class _Fields(defaultdict[str, list[Element]]):
+    """Elements by their names."""
+
+    def __init__(self, elements: Iterable[Element]) -> None:
+        super().__init__(list)
+        for element in elements:
+            self[name_of(element)].append(element)
+
+    def text(self, *names: str) -> str:
+        return next((text for name in names for x in self[name] if (text := text_of(x))), "")
+
+    def links(self, relation: str) -> list[Element]:
+        return [x for x in self["link"] if x.get("href") and x.get("rel", "alternate") == relation]
 
 
 def parse_feed(content: bytes, address: str, content_type: str = "") -> Document:
-    # Without the zero bytes, UTF-16 and UTF-32 read like ASCII.
-    if b"<!ENTITY" in content.replace(b"\0", b"") and not _lacks_doctype(content):
-        raise FeedError("This feed declares XML entities, which are refused.")
-    # Given plain bytes, the parser would try them as a file's name.
-    parsed = feedparser.parse(
-        BytesIO(content),
-        response_headers={"content-type": content_type} if content_type else None,
-        resolve_relative_uris=False,
-        sanitize_html=False,
-    )
-    if not parsed.get("version"):
+    """Raises nothing but `FeedError`, and leaves out an item that cannot be read."""
+    try:
+        return _document(read_tree(content, content_type), address)
+    except FeedError:
+        raise
+    except Exception as error:
+        # Its message may quote the feed, and so a secret.
+        raise FeedError(f"This feed cannot be read ({type(error).__name__}).") from None
+
+
+def _document(tree: Element | None, address: str) -> Document:
+    if tree is None or not (channels := named(tree, "channel", "feed")):
         raise FeedError("This is no RSS or Atom feed. Use the feed's address, not the show's page.")
-    feed = parsed.feed
-    following = [x.get("href", "") for x in feed.get("links", []) if x.get("rel") == "next"]
+    feed, posts, items = _Fields(channels[0]), named(tree, "item", "entry"), []
+    for number, post in enumerate(posts, 1):
+        try:
+            # Deeper fields count after its own: they are grouped, or follow an unclosed tag.
+            deeper = (x for child in post if len(child) for x in child.iterdescendants())
+            items.append(_item(_Fields([*post, *deeper]), address))
+        except Exception as error:
+            logger.warning("Item %d of a feed cannot be read (%s).", number, type(error).__name__)
+    last = _Fields(posts[-1] if posts else ())
+    last_post = last.text("guid", "id") + last.text("title")
+    linked = next((resolved(x.get("href"), address) for x in feed.links("next")), "")
+    # WordPress numbers its posts thus, even where it is told not to give its name.
+    wordpress = "wordpress" in feed.text("generator").lower() or re.search(r"[?&]p=\d", last_post)
+    language = feed.text("language", "dc:language") or channels[0].get("xml:lang", "")
     return Document(
         title=_title(feed),
-        language=re.split("[-_]", feed.get("language") or "")[0].strip().lower(),
-        artwork=resolved(_cover(content) or feed.get("image", {}).get("href", ""), address),
-        new_address=resolved(feed.get("itunes_new-feed-url", ""), address),
-        next_page=resolved(following[0], address) if following else "",
-        items=[item for entry in parsed.entries if (item := _item(entry, address))],
+        language=re.split("[-_]", language)[0].strip().lower(),
+        artwork=resolved(_cover(feed), address),
+        new_address=resolved(feed.text("itunes:new-feed-url"), address),
+        next_page=(linked or (_next_wordpress_page(address) if wordpress else "")) if posts else "",
+        items=[item for item in items if item],
+        last_post=last_post,
+        is_guessed=not linked,
     )
 
 
-def _lacks_doctype(content: bytes) -> bool:
-    """Then it declares no entity, though its show notes may quote one."""
-
-    def refuse(*declaration: object) -> None:
-        raise ValueError
-
-    parser = expat.ParserCreate()
-    parser.StartDoctypeDeclHandler = refuse
-    try:
-        parser.Parse(content, True)
-    except (ValueError, LookupError, expat.ExpatError):
-        return False
-    return True
+def _next_wordpress_page(address: str) -> str:
+    parts = urlsplit(without_login(address))
+    page = re.search(r"(?:^|&)paged=(\d{1,9})", parts.query)
+    query = [x for x in parts.query.split("&") if x and not x.startswith("paged=")]
+    query.append(f"paged={int(page[1]) + 1 if page else 2}")
+    return parts._replace(query="&".join(query)).geturl()
 
 
-def _cover(content: bytes) -> str:
-    """The parser lets a later RSS <image>, which is a small logo, replace the podcast's cover."""
-    head = content[:100_000].partition(b"<item")[0].decode(errors="replace")
-    found = re.search(r"""<itunes:image\s[^<>]*?href=(["'])([^<>]*?)\1""", head)
-    return _unescaped(found[2]) if found else ""
+def _cover(feed: _Fields) -> str:
+    """RSS's own <image> is a small logo, so the podcast's cover comes first."""
+    for image in feed["itunes:image"] + feed["image"] + feed["logo"]:
+        if found := image.get("href") or image.get("url") or _Fields(image).text("url"):
+            return found
+    return feed.text("itunes:image", "logo")
 
 
 def parse_moment(text: str) -> datetime | None:
@@ -116,22 +150,33 @@ def parse_moment(text: str) -> datetime | None:
         # The C library writes the year after the zone.
         year = None if re.search(r"\d{4}", parts[1]) else _YEAR.search(parts[2])
         text, zone = f"{parts[1]} {year[0] if year else ''}".strip(), parts[2]
-    year_first = bool(re.match(r"\d{4}", text))
     try:
-        # Whatever is missing or ambiguous comes out differently in the two readings.
-        first, second = (
-            dates.parse(text, default=default, dayfirst=day_first, ignoretz=True)
-            for default, day_first in (
-                (datetime(2001, 1, 1), False),
-                (datetime(2002, 3, 3), not year_first),
-            )
-        )
-        moment = first.replace(tzinfo=_zone(zone))
-        # Programs write 1970-01-01 where they have no date.
-        real = moment.astimezone(UTC).date() != Day(1970, 1, 1) and 1850 < moment.year < 2200
-    except (ValueError, OverflowError):
+        written = _as_written(text)
+        moment = written.replace(tzinfo=_zone(zone))
+        # Programs write the start of 1970 where they have no date.
+        real = written != datetime(1970, 1, 1) and moment.timestamp() and 1850 < moment.year < 2200
+    except (ValueError, ArithmeticError):
         return None
-    return moment if real and first == second else None
+    return moment if real else None
+
+
+def _as_written(text: str) -> datetime:
+    # Nearly every date has this form, which is twenty times as quick to read.
+    with suppress(ValueError):
+        return datetime.strptime(text, "%d %b %Y %H:%M:%S")
+    # Whatever is missing or ambiguous comes out differently in the two readings.
+    first, second = (
+        dates.parse(text, default=default, dayfirst=day_first, ignoretz=True)
+        for default, day_first in (
+            (datetime(2001, 1, 1), False),
+            (datetime(2002, 3, 3), not re.match(r"\d{4}", text)),
+        )
+    )
+    if first != second:
+        raise ValueError(text)
+    # A year of two digits is not in the future.
+    ahead = first.year > Day.today().year + 1 and str(first.year) not in text
+    return first.replace(year=first.year - 100) if ahead else first
 
 
 def _zone(text: str) -> tzinfo:
@@ -148,36 +193,44 @@ def _zone(text: str) -> tzinfo:
     return timezone(timedelta(hours=_HOURS_EAST.get(name.upper(), 0)))
 
 
-def _item(entry: Any, base: str) -> Item | None:
-    files = [(x.get("href"), x.get("type"), x.get("length")) for x in entry.get("enclosures", [])]
-    files += [
-        (x.get("url"), x.get("type"), x.get("filesize")) for x in entry.get("media_content", [])
-    ]
-    playable = [
-        (address, kind or "", str(size or ""))
-        for found, kind, size in files
-        if (address := resolved(found or "", base))
-        and not (kind or "").startswith(("image/", "application/pdf"))
-    ]
-    if not playable:
+def _item(entry: _Fields, base: str) -> Item | None:
+    address, size = _enclosure(entry, base)
+    if not address:
         return None
-    address, _, size = min(playable, key=lambda file: not file[1].startswith("audio/"))
-    # Asking for a missing "updated" makes the parser warn.
-    moment = parse_moment(entry.get("published") or dict(entry).get("updated") or "")
+    moment = next(filter(None, map(parse_moment, filter(None, map(entry.text, _DATES)))), None)
+    notes = {html_of(x)[: 5 * LONGEST_DESCRIPTION]: None for name in _NOTES for x in entry[name]}
     return Item(
-        guid=plain_text(entry.get("id", "")),
+        guid=plain_text(entry.text("guid", "id")),
         title=_title(entry),
         address=address,
         size=int(size) if re.fullmatch("[0-9]{1,15}", size) else 0,
         published=moment and moment.astimezone(UTC),
         date=moment.date() if moment else None,
         link=_link(entry, base, address),
-        description=_description(entry),
+        # Any of the fields may hold the full notes, and the others a teaser.
+        description=max(map(without_tags, notes), key=len, default="")[:LONGEST_DESCRIPTION],
     )
 
 
-def _title(element: Any) -> str:
-    return plain_text(" ".join(_unescaped(element.get("title", "")).split()))
+def _enclosure(entry: _Fields, base: str) -> tuple[str, str]:
+    """The address and stated size of its audio, or else of what may have sound."""
+    enclosures, others = entry["enclosure"] + entry.links("enclosure"), []
+    for file in enclosures + entry["media:content"]:
+        if not (address := resolved(file.get("url") or file.get("href", ""), base)):
+            continue
+        found = address, (file.get("length") or file.get("filesize", "")).strip()
+        by_name = mimetypes.guess_type(file_name(address))[0]
+        kinds = f"{file.get('type')} {file.get('medium')} {by_name}".lower()
+        if "audio" in kinds:
+            return found
+        # Blogs list each post's pictures as media, often without a type.
+        if "video" in kinds or (file in enclosures and not re.search("image|pdf", kinds)):
+            others.append(found)
+    return others[0] if others else ("", "")
+
+
+def _title(fields: _Fields) -> str:
+    return plain_text(" ".join(_unescaped(fields.text(*_TITLES)).split()))
 
 
 def _unescaped(text: str) -> str:
@@ -185,26 +238,14 @@ def _unescaped(text: str) -> str:
     return _ENTITY.sub(lambda found: html.unescape(found[0]), text)
 
 
-def _link(entry: Any, feed: str, file: str) -> str:
+def _link(entry: _Fields, feed: str, file: str) -> str:
     """Nothing that shows a secret: no relative address, not the file's, and no feed's token."""
-    link = resolved(entry.get("link", ""), "")
+    pages = [entry.text("link"), *(x.get("href") for x in entry.links("alternate"))]
+    pages += [text_of(x) for x in entry["guid"] if x.get("ispermalink", "true") == "true"]
+    link = resolved(next(filter(None, pages), ""), "")
     if not link or link == file:
         return ""
     parts, secrets = urlsplit(without_login(link)), urlsplit(feed).query.split("&")
     return parts._replace(
         query="&".join(x for x in parts.query.split("&") if x not in secrets)
     ).geturl()
-
-
-def _description(entry: Any) -> str:
-    markup = entry.get("summary") or next((x.value for x in entry.get("content", [])), "")
-    with warnings.catch_warnings(action="ignore"):
-        # It warns of text that looks like an address or a file's name.
-        soup = BeautifulSoup(markup[: 5 * LONGEST_DESCRIPTION], "html.parser")
-    for tag in soup.find_all(["script", "style"]):
-        tag.decompose()
-    for tag in soup.find_all(_BLOCKS):
-        tag.insert(0, "\n")
-        tag.append("\n")
-    lines = (" ".join(re.sub("[\0\ud800-\udfff]", "", x).split()) for x in soup.text.splitlines())
-    return "\n".join(filter(None, lines))[:LONGEST_DESCRIPTION]

@@ -4,24 +4,20 @@ Proxy settings are ignored, since a proxy would hide the address that is judged.
 """
 
 import ssl
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from http import HTTPStatus
-from http.client import responses
+from http.client import HTTPException, responses
 from importlib.metadata import version
 from urllib.parse import unquote_to_bytes, urlsplit
 
 import requests
 import urllib3
-from requests.adapters import HTTPAdapter
 from requests.auth import HTTPBasicAuth
-from requests_hardened.ip_filter import InvalidIPAddress
-from requests_hardened.ip_filter_adapter import IPFilterAdapter
+from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 
 from aedweb.feeds.addresses import (
     FeedError,
@@ -32,19 +28,20 @@ from aedweb.feeds.addresses import (
     with_login_of,
     without_login,
 )
+from aedweb.feeds.connections import exchange
 from aedweb.feeds.documents import Document, Item, parse_feed
 
 MOST_REDIRECTS = 15
-SILENT_SECONDS = 30
 DOCUMENT_SECONDS = 120
 LARGEST_FEED = 50 * 2**20
+LONGEST_RETRY_SECONDS = 86_400
 MOST_PAGES = 100
 MOST_ITEMS = 20_000
 # What a server said of a version, and the header that asks whether that still holds.
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 _PERMANENT = {HTTPStatus.MOVED_PERMANENTLY, HTTPStatus.PERMANENT_REDIRECT}
 _PASSING = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS}
-_NETWORK_ERRORS = (OSError, ValueError, urllib3.exceptions.HTTPError)
+_NETWORK_ERRORS = (OSError, ValueError, HTTPException, urllib3.exceptions.HTTPError)
 
 
 class Unreachable(FeedError):
@@ -66,21 +63,20 @@ class Answer:
     response: requests.Response
     address: str
     home: str
-    deadline: float
 
     def blocks(self, most_bytes: int) -> Iterator[bytes]:
-        host, size = host_of(self.address), 0
+        size = 0
         while block := self.read(2**18):
             if (size := size + len(block)) > most_bytes:
                 raise too_large(most_bytes)
-            if time.monotonic() > self.deadline:
-                raise Unreachable(f"{host} sends too slowly.")
             yield block
 
     def read(self, size: int) -> bytes:
         """Whatever has arrived, up to `size` bytes; none at the end."""
         try:
             return self.response.raw.read1(size, decode_content=True)
+        except urllib3.exceptions.ReadTimeoutError:
+            raise Unreachable(f"{host_of(self.address)} sends too slowly.") from None
         except _NETWORK_ERRORS:
             raise Unreachable(f"The connection to {host_of(self.address)} broke off.") from None
 
@@ -95,17 +91,13 @@ def fetch(
 ) -> Iterator[Answer]:
     """Follows redirects. Anything but a success, 304 or 416 raises `FeedError`."""
     deadline, first, home = time.monotonic() + seconds, address, address
+    cookies = RequestsCookieJar()
     for _ in range(MOST_REDIRECTS + 1):
-        with (
-            closing(_adapter_for(address)) as adapter,
-            _send(adapter, address, headers or {}) as response,
-        ):
+        with _send(address, headers or {}, cookies, deadline) as response:
             if not response.is_redirect:
                 _check_status(response, host_of(address))
-                yield Answer(response, address, home, deadline)
+                yield Answer(response, address, home)
                 return
-        if time.monotonic() > deadline:
-            raise Unreachable(f"{host_of(address)} answers too slowly.")
         # Servers write UTF-8 there, which the HTTP library has read as Latin-1.
         location = response.headers["Location"].encode("latin-1").decode(errors="replace")
         if not (target := resolved(location, address)):
@@ -118,46 +110,38 @@ def fetch(
     raise FeedError(f"{host_of(first)} redirects more than {MOST_REDIRECTS} times.")
 
 
-def _adapter_for(address: str) -> HTTPAdapter:
-    """The filter connects to the very address that it judged, so DNS cannot answer twice."""
-    secure = checked(address).scheme == "https"
-    return HTTPAdapter() if may_be_private(address) else IPFilterAdapter(secure)
-
-
-def _send(adapter: HTTPAdapter, address: str, headers: Mapping[str, str]) -> requests.Response:
-    """On a thread, since a socket's timeout does not end a server that sends a byte at a time."""
-    host, answer = host_of(address), Future[requests.Response]()
-
-    def send() -> None:
+@contextmanager
+def _send(
+    address: str, headers: Mapping[str, str], cookies: RequestsCookieJar, deadline: float
+) -> Iterator[requests.Response]:
+    host, private = host_of(address), may_be_private(address)
+    with ExitStack() as stack:
+        # The libraries' own messages hold the whole address, so none is passed on.
         try:
-            request = _request(address, headers)
-            answer.set_result(adapter.send(request, stream=True, timeout=SILENT_SECONDS))
-        except Exception as error:
-            answer.set_exception(error)
-
-    threading.Thread(target=send, daemon=True).start()
-    # The libraries' own messages hold the whole address, so none is passed on.
-    try:
-        return answer.result(2 * SILENT_SECONDS)
-    except InvalidIPAddress:
-        raise FeedError(
-            f"{host} is a private address. To allow it, list it in AEDWEB_FEED_PRIVATE_HOSTS."
-        ) from None
-    except (requests.exceptions.SSLError, ssl.SSLError):
-        raise Unreachable(f"{host} has no valid certificate.") from None
-    except (requests.Timeout, TimeoutError):
-        raise Unreachable(f"{host} does not answer in time.") from None
-    except _NETWORK_ERRORS:
-        raise Unreachable(f"{host} cannot be reached.") from None
+            request = _request(address, headers, cookies)
+            response = stack.enter_context(exchange(request, deadline, may_be_private=private))
+        except FeedError:
+            raise
+        except ssl.SSLCertVerificationError:
+            advice = "To trust a private authority, name its file in REQUESTS_CA_BUNDLE."
+            raise Unreachable(f"{host} has no valid certificate. {advice}") from None
+        except TimeoutError:
+            raise Unreachable(f"{host} answers too slowly.") from None
+        except _NETWORK_ERRORS:
+            raise Unreachable(f"{host} cannot be reached.") from None
+        extract_cookies_to_jar(cookies, request, response.raw)
+        yield response
 
 
-def _request(address: str, headers: Mapping[str, str]) -> requests.PreparedRequest:
+def _request(
+    address: str, headers: Mapping[str, str], cookies: RequestsCookieJar
+) -> requests.PreparedRequest:
     parts = checked(address)
     name, password = (unquote_to_bytes(part or "") for part in (parts.username, parts.password))
     login = HTTPBasicAuth(name, password) if name or password else None
     usual = {"User-Agent": f"aedweb/{version('aedweb')}", "Accept-Encoding": "gzip"}
     return requests.Request(
-        "GET", without_login(address), usual | {**headers}, auth=login
+        "GET", without_login(address), usual | {**headers}, auth=login, cookies=cookies
     ).prepare()
 
 
@@ -171,7 +155,7 @@ def _check_status(response: requests.Response, host: str) -> None:
             pause = urllib3.Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
         except (urllib3.exceptions.InvalidHeader, OverflowError, ValueError):
             pause = 0
-        raise Unreachable(message, timedelta(seconds=min(pause, 86_400)) or None)
+        raise Unreachable(message, timedelta(seconds=min(pause, LONGEST_RETRY_SECONDS)) or None)
     if status in {HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN}:
         message += " A private feed's address looks like https://NAME:PASSWORD@HOST/PATH."
     raise Refused(message)
@@ -195,17 +179,23 @@ def read_feed(
     if (document := fetched.document) is None:
         return fetched
     items, page, seen = list(document.items), document, {_place(fetched.address, query=True)}
-    while page.next_page and page.items and not is_known(page.items[-1]):
+    while page.next_page and not (page.items and is_known(page.items[-1])):
         if (place := _place(page.next_page, query=True)) in seen:
             break
         if len(seen) >= MOST_PAGES or len(items) >= MOST_ITEMS:
             break
         seen.add(place)
         try:
-            page = _read_page(with_login_of(fetched.address, page.next_page), {}).document or page
+            older = _read_page(with_login_of(fetched.address, page.next_page), {}).document
         except FeedError as error:
-            fetched = replace(fetched, conditions={}, trouble=f"An older page is missing: {error}")
+            if isinstance(error, Unreachable) or not page.is_guessed:
+                trouble = f"An older page is missing: {error}"
+                fetched = replace(fetched, conditions={}, trouble=trouble)
             break
+        # A server that knows no pages gives the same one again.
+        if not older or (page.is_guessed and older.last_post == page.last_post):
+            break
+        page = older
         items += page.items
     return replace(fetched, document=replace(document, items=items[:MOST_ITEMS]))
 

@@ -3,9 +3,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from requests_hardened.ip_filter import InvalidIPAddress, get_ip_address
 
-from aedweb.feeds.addresses import FeedError, checked, may_be_private, with_login_of
+from aedweb.feeds.addresses import FeedError, checked, is_public, may_be_private, with_login_of
 from aedweb.feeds.documents import Item, parse_feed, parse_moment
 from aedweb.feeds.refresh import recognise
 from tests.feeds.podcast_host import item, rss
@@ -73,6 +72,69 @@ def test_titles_covers_and_notes_as_real_feeds_write_them():
     assert (episode.title, episode.description) == ("It’s R&copy 1", "On XML\nBombs")
 
 
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("Fun &#55357;&#56832; &#xD83D;&#xDE00;", "Fun 😀 😀"),
+        ("<![CDATA[Fun &#55357;&#56832;]]>", "Fun 😀"),
+        ("a &#55357; &#99999999; &#0; b", "a \ufffd \ufffd \ufffd b"),
+        (f"a &#{'9' * 5000}; b", "a \ufffd b"),
+        ("a <![ x", "a <![ x"),
+        ("<![CDATA[a <![ x]]>", "a <![ x"),
+        ("Q&A, 1 < 2 <3 caf&eacute;&nbsp;\0!", "Q&A, 1 < 2 <3 café !"),
+        ("<p>One<br>two</b></div><p>three", "One\ntwo\nthree"),
+        ("<a href='x>open", "<a href='x>open"),
+        ("<![CDATA[never closed", "never closed"),
+        ("<!-- never closed", "never closed"),
+    ],
+    ids=lambda text: ascii(text[:20]),
+)
+def test_bad_notes_cost_neither_their_episode_nor_the_next(written, read):
+    chapters = "<psc:chapters><psc:chapter title='x'/></psc:chapters>"
+    notes = [f"{chapters}<description>{x}</description>" for x in (written, "<![CDATA[Fine]]>")]
+    items = parse_feed(rss([item(n, more=x) for n, x in enumerate(notes, 1)]), BASE).items
+    assert [(x.title, x.description) for x in items] == [("Episode 1", read), ("Episode 2", "Fine")]
+
+
+def test_each_field_is_taken_from_its_own_element():
+    live = "<podcast:liveItem><title>Live</title><enclosure url='/live'/></podcast:liveItem>"
+    posts = [
+        "<title>Q&A</title><itunes:summary>Teaser</itunes:summary><enclosure url='/1'>"
+        "<description>Short</description><content:encoded>The full notes</content:encoded>",
+        "<title>第2回</title><enclosure url='/回\u3000b.mp3'/><pubDate>1 Jan 70 10:00</pubDate>",
+        "<title/><i:title xmlns:i='http://www.itunes.com/DTDs/Podcast-1.0.dtd'>Moss</i:title>"
+        "<media:group><media:content url='/3.mp4'/><media:content url='/3.mp3'/></media:group>",
+        "<media:content url='/face?s=9' medium='image'/><media:content url='/face'/>",
+        "<enclosure url='/photo.JPG'/>",
+    ]
+    # No item is closed.
+    document = parse_feed(rss([f"<item>{x}" for x in posts], f"<image url='/a.png'/>{live}"), BASE)
+    assert (document.title, document.artwork) == ("Tide & Time", "https://example.org/a.png")
+    assert [(x.title, x.address[19:], x.date, x.description) for x in document.items] == [
+        ("Q&A", "/1", None, "The full notes"),
+        ("第2回", "/回%E3%80%80b.mp3", date(1970, 1, 1), ""),
+        ("Moss", "/3.mp3", None, ""),
+    ]
+
+
+@pytest.mark.parametrize(("written", "year"), [("38", 1938), ("69", 1969), ("05", 2005)])
+def test_a_year_of_two_digits_is_in_the_past(written, year):
+    assert parse_moment(f"Sun, 30 Oct {written} 20:00:00 EST").date() == date(year, 10, 30)
+
+
+@pytest.mark.parametrize("label", ["utf-8", "iso-8859-1", "no-such"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_wrong_label_garbles_nothing(label, encoding):
+    feed = f'<?xml version="1.0" encoding="{label}"?><rss><channel><title>Zoë’s</title>'
+    assert parse_feed(feed.encode(encoding), BASE).title == "Zoë’s"
+
+
+@pytest.mark.parametrize("content", [b"", b"\xff\xfe\0", rss(["<a>" * 5000, item(1)])], ids=len)
+def test_what_cannot_be_read_is_the_feeds_error(content):
+    with pytest.raises(FeedError):
+        parse_feed(content, BASE)
+
+
 def test_a_link_shows_no_token():
     file = "https://cdn.example.org/1.mp3?key=abc"
     page = "<link>https://example.org/e?p=2&amp;token=abc</link>"
@@ -122,15 +184,22 @@ def test_only_http_is_fetched(address):
 @pytest.mark.parametrize(
     "address",
     [
-        *("127.0.0.1", "2130706433", "0.0.0.0", "10.0.0.1", "172.16.0.1", "192.168.0.1"),
-        *("169.254.0.1", "100.64.0.1", "224.0.0.1", "::1", "::ffff:10.0.0.1", "fd00::1", "fe80::1"),
+        *("127.0.0.1", "0.0.0.0", "10.0.0.1", "172.16.0.1", "192.168.0.1", "192.0.0.100"),
+        *("169.254.0.1", "100.64.0.1", "224.0.0.1", "::1", "::", "fd00::1", "fe80::1%lo"),
+        *("fec0::1", "ff0e::1", "5f00::1", "64:ff9b:1:a00:0:100:5db8:d822"),
     ],
 )
-def test_private_addresses_are_judged_without_connecting(address, monkeypatch):
-    monkeypatch.setattr("requests_hardened.ip_filter.allowed_gai_family", lambda: 0)
-    with pytest.raises(InvalidIPAddress):
-        get_ip_address(address, 80, allow_loopback=False)
-    assert get_ip_address("93.184.216.34", 80, allow_loopback=False)
+def test_private_addresses_are_judged_without_connecting(address):
+    assert not is_public(address)
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["::{}", "::ffff:{}", "::ffff:0:{}", "64:ff9b::{}", "64:ff9b:1::{}", "2002:{}::1"],
+)
+def test_an_address_that_embeds_another_is_judged_by_that(form):
+    assert is_public(form.format("5db8:d822")) and not is_public(form.format("a00:1"))
+    assert is_public("93.184.216.34") and is_public("2606:2800:220:1::1")
 
 
 def test_a_listed_host_is_that_host_alone(settings):
