@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from aedweb.analyses import actions
 from aedweb.analyses.removal import delete_recording
 from aedweb.analyses.status import statuses
-from aedweb.api.schemas import Day, Pages, ShowName, Text
+from aedweb.api.schemas import BroadcastDay, Pages, ShowName, Text
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import State
 from aedweb.recordings.models import Recording, show_named
@@ -30,7 +30,7 @@ class RecordingOut(BaseModel):
     title: str
     filename: str
     show: str | None
-    date: Day | None = Field(description="Of its broadcast, if that is known")
+    date: datetime.date | None = Field(description="Of its broadcast, if that is known")
     source: str = Field(description="The path or address that it was taken from")
     tags: dict[str, str]
     sha256: str
@@ -62,13 +62,13 @@ class DetectorChoice(Schema):
 class Upload(DetectorChoice):
     title: Text = ""
     show: ShowName = Field("", description="A show's name; it is made if it is new")
-    date: Day | None = Field(None, description="Default: from its tags or its name")
+    date: BroadcastDay | None = Field(None, description="Default: from its tags or its name")
 
 
 class Details(Schema):
     title: Text = ""
     show: ShowName | None = None
-    date: Day | None = None
+    date: BroadcastDay | None = None
 
 
 class RecordingFilter(Schema):

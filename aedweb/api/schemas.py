@@ -9,7 +9,7 @@ from ninja import Field, Schema
 from ninja.pagination import LimitOffsetPagination
 from pydantic import AfterValidator, BaseModel, BeforeValidator
 
-from aedweb.common.forms import TITLE_LENGTH, plain_text
+from aedweb.common.forms import TITLE_LENGTH, broadcast_day, full_year, plain_text
 from aedweb.recordings.models import SHOW_NAME_LENGTH
 from detection.core.events import Event
 from detection.exports.rows import event_row
@@ -25,7 +25,8 @@ def _calendar_day(value: Any) -> Any:
     return value if isinstance(value, date) else date.fromisoformat(str(value))
 
 
-Day = Annotated[date, BeforeValidator(_calendar_day)]
+Day = Annotated[date, BeforeValidator(_calendar_day), AfterValidator(full_year)]
+BroadcastDay = Annotated[Day, AfterValidator(broadcast_day)]
 
 
 class Error(Schema):

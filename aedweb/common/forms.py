@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, timedelta
 from typing import Any
 
 from django import forms
@@ -12,6 +13,7 @@ from django.shortcuts import redirect
 from aedweb.common.errors import wants_json
 
 TITLE_LENGTH = 255
+FIRST_RECORDING = date(1877, 1, 1)
 
 
 def plain_text(text: str) -> str:
@@ -23,6 +25,39 @@ def plain_text(text: str) -> str:
 class LineField(forms.CharField):
     def to_python(self, value: Any) -> str:
         return plain_text(super().to_python(value) or "")
+
+
+def full_year(day: date) -> date:
+    """A browser sends a typed "24" as the year 24. In an archive it may mean 1924 or 2024."""
+    if day.year < 1000:
+        raise ValueError(f"Give the year in four digits, not as {day.year}.")
+    return day
+
+
+def broadcast_day(day: date) -> date:
+    """A programme may be ready some time before it is broadcast."""
+    if full_year(day) < FIRST_RECORDING:
+        raise ValueError(f"No sound was recorded in {day.year}. Check the year.")
+    if day > date.today() + timedelta(days=366):
+        raise ValueError(f"{day} is more than a year ahead. Check the year.")
+    return day
+
+
+class DayField(forms.DateField):
+    """`check` raises `ValueError` for a day that nobody can have meant."""
+
+    input_formats = ["%Y-%m-%d"]
+
+    def __init__(self, check: Callable[[date], date] = full_year, **options: Any) -> None:
+        super().__init__(required=False, **options)
+        self.check = check
+
+    def clean(self, value: Any) -> date | None:
+        day = super().clean(value)
+        try:
+            return day and self.check(day)
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from error
 
 
 class Conflict(Exception):

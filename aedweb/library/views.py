@@ -16,7 +16,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from aedweb.analyses import actions
 from aedweb.common.errors import error_response, wants_json
-from aedweb.common.forms import LineField, SharedForm, ids_in
+from aedweb.common.forms import DayField, LineField, SharedForm, broadcast_day, ids_in
 from aedweb.common.refusals import posted, valid
 from aedweb.detectors.models import Detector
 from aedweb.library import picker, selection
@@ -54,7 +54,7 @@ class DetailsForm(SharedForm):
     show = LineField(required=False, max_length=SHOW_NAME_LENGTH)
     old_title = LineField(required=False)
     old_show = LineField(required=False)
-    date = forms.DateField(required=False, input_formats=["%Y-%m-%d"])
+    date = DayField(broadcast_day)
     old_date = forms.DateField(required=False, input_formats=["%Y-%m-%d"])
 
 

@@ -4,16 +4,16 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date
 from pathlib import PurePath
 
+from aedweb.common.forms import broadcast_day
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording
 from detection.core.errors import AudioError
 
 # FFmpeg gives ID3's and BWF's dates as "date". Its "creation_time" is when a file was encoded.
 DATE_TAGS = ("date", "origination_date", "tdrl", "releasedate", "date_recorded", "date_released")
-EARLIEST = date(1877, 1, 1)
 # What recorders write while their clock is not set.
 UNSET = {date(1900, 1, 1), date(1904, 1, 1), date(1970, 1, 1), date(1980, 1, 1)}
 
@@ -60,12 +60,8 @@ def _dates_in(text: str) -> set[date]:
 def _read(pattern: re.Pattern[str], text: str) -> Iterator[date]:
     for match in pattern.finditer(text):
         with suppress(ValueError):
-            day = date(
-                int(match["y"]), _NUMBERS.get(match["m"]) or int(match["m"]), int(match["d"])
-            )
-            # A programme may be ready some time before it is broadcast.
-            if EARLIEST <= day <= date.today() + timedelta(days=366):
-                yield day
+            month = _NUMBERS.get(match["m"]) or int(match["m"])
+            yield broadcast_day(date(int(match["y"]), month, int(match["d"])))
 
 
 def date_recordings(run: Run) -> None:

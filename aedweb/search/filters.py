@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 
 from aedweb.analyses.models import HotSpot, Person, Speaker
 from aedweb.common.formatting import label_name
+from aedweb.common.forms import DayField
 from aedweb.recordings.models import Recording, Show
 from aedweb.search.query import MOST_WORDS, Query
 from detection.core.events import PASSAGE, REACTION, REACTIONS
@@ -39,8 +40,8 @@ class Scope(forms.Form):
         widget=forms.Select(_SUBMITS),
         error_messages={"invalid_choice": "This show no longer exists."},
     )
-    since = forms.DateField(label="From", required=False, input_formats=["%Y-%m-%d"])
-    until = forms.DateField(label="To", required=False, input_formats=["%Y-%m-%d"])
+    since = DayField(label="From")
+    until = DayField(label="To")
 
     def __init__(self, choices: Mapping[str, Any], *, by_name: bool = False) -> None:
         super().__init__(choices)
