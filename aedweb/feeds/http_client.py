@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from hashlib import sha256
 from http import HTTPStatus
 from http.client import HTTPException, responses
 from importlib.metadata import version
@@ -201,12 +202,17 @@ def read_feed(
 
 
 def _read_page(address: str, conditions: dict[str, str]) -> FetchedFeed:
-    with fetch(address, conditions) as answer:
-        if answer.response.status_code == HTTPStatus.NOT_MODIFIED and conditions:
+    """Many servers never answer 304, so the conditions also hold a digest of what was read."""
+    questions = {ask: conditions[ask] for ask in _CONDITIONS.values() if ask in conditions}
+    with fetch(address, questions) as answer:
+        if answer.response.status_code == HTTPStatus.NOT_MODIFIED and questions:
             return FetchedFeed(answer.home, conditions, None)
         content, headers = b"".join(answer.blocks(LARGEST_FEED)), answer.response.headers
-    document = parse_feed(content, answer.address, headers.get("Content-Type", ""))
     asked = {ask: headers[said] for said, ask in _CONDITIONS.items() if said in headers}
+    asked["sha256"] = sha256(content).hexdigest()
+    if asked["sha256"] == conditions.get("sha256"):
+        return FetchedFeed(answer.home, asked, None)
+    document = parse_feed(content, answer.address, headers.get("Content-Type", ""))
     return FetchedFeed(answer.home, asked, document)
 
 

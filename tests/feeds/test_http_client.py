@@ -143,3 +143,13 @@ def test_wordpress_pages_are_found_without_links(host, beyond, trouble):
     assert (bool(fetched.trouble), len(host.requests)) == (trouble, 4)
     read_feed(host.url("/feed?key=k"), {}, lambda item: True)
     assert len(host.requests) == 5
+
+
+def test_a_feed_that_is_sent_again_unchanged_is_not_parsed(host):
+    items = [item(1)]
+    host.routes["/feed"] = lambda request: request.answer(rss(items))
+    conditions = read_feed(host.url(), {}, bool).conditions
+    assert read_feed(host.url(), conditions, bool).document is None
+    items.append(item(2))
+    assert len(read_feed(host.url(), conditions, bool).document.items) == 2
+    assert "sha256" not in host.requests[-1].headers
