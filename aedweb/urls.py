@@ -168,6 +168,7 @@ PAGES = {
         path("reports/thresholds/<int:pk>/undo/", reports.undo, name="undo"),
         path("reports/systems/", reports.list_systems, name="systems"),
         path("reports/systems/upload/", reports.upload_system, name="upload_system"),
+        path("reports/systems/<int:pk>/labels/", reports.system_labels, name="system_labels"),
         path("reports/systems/<int:pk>/delete/", reports.delete_system, name="delete_system"),
     ],
     "training": [

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
@@ -14,7 +14,7 @@ from aedweb.api.recordings import detector_named
 from aedweb.api.schemas import FILE, Pages, Text
 from aedweb.jobs.models import State
 from aedweb.recordings.models import Recording
-from aedweb.reports import actions, systems
+from aedweb.reports import actions, system_labels, systems
 from aedweb.reports.downloads import DOWNLOADS, download_response, report_json
 from aedweb.reports.models import SYSTEM_NAME_LENGTH, Report, UploadedSystem
 from detection.annotations.times import UNIT_HELP
@@ -35,6 +35,11 @@ class ReportIn(Schema):
     systems: list[int] = Field([], max_length=actions.MAX_DETECTORS, description="Uploaded ones")
     overlap: float = Field(DEFAULT_OVERLAP, ge=0, lt=1, allow_inf_nan=False)
     title: Text = ""
+    missing: Literal["skip", "miss"] | None = Field(
+        None,
+        description="Leave out a recording for which an uploaded system has no output, or count it"
+        " as missed; default: refuse",
+    )
 
 
 class ReportOut(Schema):
@@ -53,7 +58,9 @@ def make_a_report(request: HttpRequest, wanted: ReportIn) -> Any:
     chosen = [detector_named(str(name)) for name in wanted.detectors]
     missing = "There is no uploaded system {}; /api/systems lists them."
     chosen += _rows(UploadedSystem, wanted.systems, missing)
-    report = actions.create_report(recordings, chosen, overlap=wanted.overlap, title=wanted.title)
+    report = actions.create_report(
+        recordings, chosen, overlap=wanted.overlap, title=wanted.title, missing=wanted.missing or ""
+    )
     return Status(201, report)
 
 
@@ -131,6 +138,25 @@ def list_systems(request: HttpRequest) -> Any:
 @router.get("/systems/{int:id}", response=SystemOut)
 def get_a_system(request: HttpRequest, id: int) -> Any:
     return get_object_or_404(systems.counted(), pk=id)
+
+
+@router.get("/systems/{int:id}/labels", response=dict[str, list[str]])
+def get_a_systems_labels(request: HttpRequest, id: int) -> Any:
+    """Each of its labels, with those that it is scored as."""
+    meanings = system_labels.meanings_of(get_object_or_404(UploadedSystem, pk=id))
+    return {label: meaning.labels for label, meaning in meanings.items()}
+
+
+class MappingIn(Schema):
+    labels: dict[str, Text] = Field(description="What each is to be scored as; empty to ignore it")
+
+
+@router.patch("/systems/{int:id}/labels", response=dict[str, list[str]])
+def map_a_systems_labels(request: HttpRequest, id: int, wanted: MappingIn) -> Any:
+    """For new reports. Labels that are not named keep their meaning."""
+    system = get_object_or_404(UploadedSystem, pk=id)
+    system_labels.set_meanings(system, system_labels.typed_meanings(wanted.labels))
+    return get_a_systems_labels(request, id)
 
 
 @router.delete("/systems/{int:id}", response={204: None})

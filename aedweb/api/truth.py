@@ -55,7 +55,11 @@ class TruthOut(Schema):
 
 class TruthIn(Schema):
     labels: Text = Field("", description="Separated by commas; default: those in the file")
-    start: Seconds = 0
+    start: Seconds | None = Field(
+        None,
+        description="Without it or `end`, the time that the file seems to cover, as on the page;"
+        " 0 for the whole recording",
+    )
     end: Seconds = Field(0, description="Default: the end of the recording")
     recording: Text = Field("", description="Which to take, where the file covers several")
     unit: Text = Field("", description=f"W{UNIT_HELP[1:]}")
@@ -72,7 +76,7 @@ def upload_ground_truth(
     request: HttpRequest, id: int, file: File[UploadedFile], form: Form[TruthIn]
 ) -> Any:
     """Labels are mapped by their usual spellings, and by what the recording's show remembers."""
-    span = Span(form.start, form.end or math.inf)
+    span = Span(form.start or 0, form.end or math.inf)
     if span.duration <= 0:
         raise HttpError(400, "The covered time must end after it starts.")
     labels = [label.strip() for label in form.labels.split(",") if label.strip()]
@@ -83,7 +87,7 @@ def upload_ground_truth(
         file.name or "",
         file.read(MAX_BYTES + 1),
         labels=labels or None,
-        spans=[span] if form.start or form.end else [],
+        spans=[span] if form.start is not None or form.end else None,
         named=form.recording or None,
         unit=form.unit,
         version=form.version,

@@ -7,7 +7,7 @@ from django.db import transaction
 from aedweb.analyses.status import status_of
 from aedweb.common.forms import plain_text
 from aedweb.detectors.models import Detector
-from aedweb.jobs.models import ACTIVE, Job, Lane
+from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.recordings.models import TITLE_LENGTH, Recording
 from aedweb.reports.models import Proposal, Report, ReportError, UploadedSystem
@@ -27,6 +27,7 @@ def create_report(
     *,
     overlap: float = DEFAULT_OVERLAP,
     title: str = "",
+    missing: str = "",
     after: Iterable[Job] = (),
 ) -> Report:
     """Queue a report, and the analyses that it lacks. By default it scores the detector on show."""
@@ -36,12 +37,15 @@ def create_report(
     detectors = [each for each in systems if isinstance(each, Detector)]
     uploads = [each for each in systems if isinstance(each, UploadedSystem)]
     sources = Sources(recordings, detectors, uploads).runnable()
+    sources.check_outputs(missing)
     subject = recordings[0].title if len(recordings) == 1 else f"{len(recordings)} recordings"
     names = " against ".join(map(str, sources.systems))
     title = plain_text(title) or f"{names} on {subject}"[:TITLE_LENGTH]
     awaited = [*after, *sources.queue_missing_analyses(), *(x.job for x in uploads if x.job)]
     job = enqueue(score_report, title=f"Score {title}", lane=Lane.REPORT, after=awaited)
-    return Report.objects.create(title=title, overlap=overlap, job=job, **sources.stored())
+    return Report.objects.create(
+        title=title, overlap=overlap, missing=missing, job=job, **sources.stored()
+    )
 
 
 def repeat_report(report: Report, *, overlap: float, after: Iterable[Job] = ()) -> Report:
@@ -51,7 +55,14 @@ def repeat_report(report: Report, *, overlap: float, after: Iterable[Job] = ()) 
         raise ReportError(f"Nothing is left to score without {some(left.gone)}.")
     # The old title may count or name what is gone.
     title = "" if left.gone else report.title
-    return create_report(left.recordings, left.systems, overlap=overlap, title=title, after=after)
+    return create_report(
+        left.recordings,
+        left.systems,
+        overlap=overlap,
+        title=title,
+        missing=report.missing,
+        after=after,
+    )
 
 
 @transaction.atomic
@@ -84,7 +95,3 @@ def _check(recordings: list[Recording], systems: Sequence[System], overlap: floa
     annotated = set(truths.values_list("recording", flat=True))
     if lacking := [each.title for each in recordings if each.pk not in annotated]:
         raise ReportError(f"There is no ground truth for {some(lacking)}.")
-    for upload in (x for x in systems if isinstance(x, UploadedSystem) and x.state not in ACTIVE):
-        if not upload.outputs.filter(recording__in=recordings).exists():
-            titles = some([each.title for each in recordings])
-            raise ReportError(f"“{upload}” has no output for {titles}.")

@@ -1,5 +1,6 @@
 """The forms that make a report and upload another system's output."""
 
+from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -13,7 +14,12 @@ from aedweb.library.picker import RecordingsField
 from aedweb.recordings.models import TITLE_LENGTH
 from aedweb.reports.models import SYSTEM_NAME_LENGTH, UploadedSystem
 from aedweb.reports.scoring import System
+from aedweb.reports.system_labels import meanings_of
+from aedweb.truth.annotations import MAX_OFFERED_LABELS
+from aedweb.truth.forms import MeaningField, shared_meanings
+from aedweb.truth.labels import spellings_in_use
 from detection.annotations.times import UNIT_HELP
+from detection.annotations.vocabulary import Meaning
 from detection.evaluation.event_based import DEFAULT_OVERLAP
 from detection.evaluation.wording import some
 
@@ -34,6 +40,11 @@ class ReportForm(OverlapForm):
     detector = forms.Field(widget=forms.MultipleHiddenInput, required=False)
     system = forms.Field(widget=forms.MultipleHiddenInput, required=False)
     title = forms.CharField(max_length=TITLE_LENGTH, required=False)
+    missing = forms.ChoiceField(
+        label="Recordings for which an uploaded system has no output",
+        choices={"": "Stop, and name them", "miss": "Count as missed", "skip": "Leave out"},
+        required=False,
+    )
 
     def clean(self) -> None:
         chosen, gone = {}, []
@@ -47,6 +58,9 @@ class ReportForm(OverlapForm):
         elif not any(chosen.values()):
             self.add_error("detector", "Choose at least one detector.")
         self.cleaned_data |= chosen
+
+    def offers_uploads(self) -> bool:
+        return _offered()["system"].exists()
 
     def systems(self) -> list[tuple[str, System, bool]]:
         """Each one on offer, between its field's name and whether it is ticked."""
@@ -64,6 +78,23 @@ def _offered() -> dict[str, QuerySet[Any]]:
         "detector": Detector.objects.filter(Q(retired=False) | earlier).order_by("retired", "pk"),
         "system": UploadedSystem.objects.filter(~Q(sha256="") | Q(job__state__in=ACTIVE)),
     }
+
+
+class SystemLabelsForm(forms.Form):
+    """A meaning for each of an uploaded system's labels, as a truth file's preview asks."""
+
+    def __init__(self, data: Any, system: UploadedSystem) -> None:
+        super().__init__(data, label_suffix="")
+        meanings, spell = meanings_of(system), spellings_in_use()
+        shared = shared_meanings([], spell)
+        self.labels = {f"meaning_{i}": x for i, x in enumerate(system.labels[:MAX_OFFERED_LABELS])}
+        for name, label in self.labels.items():
+            now = replace(meanings[label], labels=tuple(spell.of_labels(meanings[label].labels)))
+            self.fields[name] = MeaningField(label, now, shared, spell)
+
+    @property
+    def chosen(self) -> dict[str, Meaning]:
+        return {self.labels[name]: self.cleaned_data[name] for name in self.changed_data}
 
 
 class _FilesInput(forms.FileInput):

@@ -24,12 +24,13 @@ class UploadedSystem(Versioned, models.Model):
     """Another system's output. It is no `Detector`, so nothing can ask it to analyse audio.
 
     It never changes once it is read, and `sha256` is of its events. A large upload is read by a
-    `job`, and has no hash until then.
+    `job`, and has no hash until then. `mapping` has the meanings that people chose for its labels.
     """
 
     name = models.CharField(max_length=SYSTEM_NAME_LENGTH)
     sha256 = models.CharField(max_length=64, blank=True)
     labels = models.JSONField(default=list)
+    mapping = models.JSONField(default=dict)
     has_scores = models.BooleanField(default=False)
     warnings = models.JSONField(default=list)
     job = models.OneToOneField(Job, models.PROTECT, null=True, related_name="+")
@@ -82,10 +83,12 @@ class Report(models.Model):
     """`results` holds the pooled figures, and is empty until the job is done.
 
     `names` has what was chosen, by keys such as "recording 7", to name it once it is deleted.
+    `missing` says what becomes of a recording without output, as in `detection.evaluate`.
     """
 
     title = models.CharField(max_length=TITLE_LENGTH)
     overlap = models.FloatField()
+    missing = models.CharField(max_length=4, blank=True)
     recording_ids = models.JSONField()
     detector_ids = models.JSONField()
     system_ids = models.JSONField(default=list)

@@ -155,7 +155,11 @@ def outcomes_json(part: ScoredRecording) -> Json:
             "errors": [[x.span.start, x.span.end, x.label, x.kind, x.is_boundary] for x in errors],
         }
 
-    systems = [None if rows is None else system(*wrong_time_of(rows)) for rows in part.outcomes]
+    # A system that knows none of the truth's labels has no errors, but only for want of a score.
+    systems = [
+        system(*wrong_time_of(rows)) if own and own["figures"]["segment"]["labels"] else None
+        for own, rows in zip(part.summary["detectors"], part.outcomes, strict=True)
+    ]
     return {"duration": _end(part), "spans": part.summary["truth"]["spans"], "systems": systems}
 
 

@@ -23,10 +23,14 @@ from aedweb.reports.models import (
     ScoredRecording,
     UploadedSystem,
 )
-from aedweb.reports.summary import caveats
+from aedweb.reports.summary import caveats, mapping_notes
+from aedweb.reports.system_labels import changed, mapped, meanings_of
+from aedweb.truth.annotations import labels_in
 from aedweb.truth.models import GroundTruth
 from aedweb.truth.store import truth_of
-from detection.core.events import SILENCE, TOKEN, Span, total_seconds
+from detection.annotations.mapping import LabelMapping, mapping_to_json
+from detection.core.events import LABELS, SILENCE, TOKEN, Span, total_seconds
+from detection.core.labels import Spellings
 from detection.evaluation.comparison import Comparison, Json
 from detection.evaluation.curves import score_curves
 from detection.evaluation.evaluate import (
@@ -39,7 +43,7 @@ from detection.evaluation.evaluate import (
 from detection.evaluation.event_based import outcomes
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.time_based import confusion
-from detection.evaluation.wording import some
+from detection.evaluation.wording import no_output, some
 
 Confusion = Counter[tuple[str, str]]
 System = Detector | UploadedSystem
@@ -113,6 +117,24 @@ class Sources:
             chosen.append(detector.latest if lacking else detector)
         return replace(self, detectors=list(dict.fromkeys(chosen)))
 
+    def check_outputs(self, missing: str) -> None:
+        """Leaving out what a system did not answer flatters it, so that must be asked for."""
+        for upload in (x for x in self.uploads if x.sha256 and missing != "miss"):
+            lacking = [recording.title for recording in self.without_output(upload)]
+            problem = f"“{upload}”: {no_output(lacking, len(self.recordings))}"
+            if len(lacking) == len(self.recordings):
+                raise ReportError(problem)
+            if lacking and not missing:
+                raise ReportError(
+                    f"{problem} Choose whether to count them as missed or leave them out"
+                    " (in the API, “missing” is “miss” or “skip”)."
+                )
+
+    def without_output(self, upload: UploadedSystem) -> list[Recording]:
+        outputs = upload.outputs.filter(recording__in=self.recordings)
+        answered = set(outputs.values_list("recording", flat=True))
+        return [recording for recording in self.recordings if recording.pk not in answered]
+
     def wait_until_settled(self) -> None:
         """Give the worker back while analyses, or words that decide tokens, are under way."""
         unfinished = self.analyses().unfinished().values("job")
@@ -131,9 +153,24 @@ class Sources:
         return Job.objects.filter(Q(pk__in=recordings.values("words_job")) | asked_for)
 
 
-def load_truth(recording: Recording) -> GroundTruth:
+@dataclass(frozen=True)
+class Entrant:
+    """A system, with what each of its labels means if it is an uploaded one."""
+
+    system: System
+    meanings: LabelMapping
+    spell: Spellings
+
+    @property
+    def labels(self) -> list[str]:
+        own = labels_in(self.meanings) if self.meanings else self.system.labels
+        return self.spell.of_labels(own)
+
+
+def load_truth(recording: Recording, spell: Spellings) -> GroundTruth:
     if not (truth := truth_of(recording)):
         raise ReportError(f"“{recording}” has been deleted, or has no ground truth any more.")
+    truth.respell(spell)
     if not truth.coverage:
         raise ReportError(f"The ground truth of “{recording}” covers none of its audio.")
     return truth
@@ -156,11 +193,16 @@ def score_report(run: Run) -> None:
     sources = _ready(run, report)
     card = Scorecard([SystemScores(x.versioned_name) for x in sources.systems], report.overlap, [])
     confusions: list[Confusion] = [Counter() for _ in sources.systems]
+    # The detectors' spellings come first, because their thresholds go by them.
+    spell = Spellings([*LABELS, *(x for detector in sources.detectors for x in detector.labels)])
+    entrants = [Entrant(x, {}, spell) for x in sources.detectors]
+    entrants += [Entrant(x, meanings_of(x), spell) for x in sources.uploads]
     parts = []
     for index, recording in enumerate(sources.recordings):
         run.progress("Scoring")(index / len(sources.recordings))
-        parts.append(_add(card, confusions, load_truth(recording), sources.systems))
-    results = _pooled(card, confusions, sources.systems, [part.summary for part in parts])
+        truth = load_truth(recording, spell)
+        parts.append(_add(card, confusions, truth, entrants, report.missing))
+    results = _pooled(card, confusions, entrants, [part.summary for part in parts])
     with run.finishing():
         left = Recording.objects.only("pk").in_bulk(report.recording_ids)
         for part in parts:
@@ -176,6 +218,7 @@ def _ready(run: Run, report: Report) -> Sources:
     for upload in chosen.uploads:
         if upload.job and not upload.sha256:
             raise ReportError(f"The output of “{upload}” could not be read. {upload.error}")
+    chosen.check_outputs(report.missing)
     # An upgrade may have replaced a detector while the report waited.
     if (sources := chosen.runnable()) != chosen:
         with run.committing():
@@ -186,10 +229,14 @@ def _ready(run: Run, report: Report) -> Sources:
 
 
 def _add(
-    card: Scorecard, confusions: list[Confusion], truth: GroundTruth, systems: list[System]
+    card: Scorecard,
+    confusions: list[Confusion],
+    truth: GroundTruth,
+    entrants: list[Entrant],
+    missing: str,
 ) -> ScoredRecording:
     """Adds a recording to the card and the confusions, and gives its own share of the report."""
-    outputs, facts = zip(*(_output(truth, system) for system in systems), strict=True)
+    outputs, facts = zip(*(_output(truth, x, missing) for x in entrants), strict=True)
     part = ScoredRecording(summary=_describe(truth), outcomes=[])
     coverage, overlap = truth.coverage, card.overlap
     for index, scored in enumerate(score_recording(truth.events, coverage, outputs, overlap)):
@@ -210,20 +257,24 @@ def _add(
     return part
 
 
-def _output(truth: GroundTruth, system: System) -> tuple[Output | None, Json]:
+def _output(truth: GroundTruth, entrant: Entrant, missing: str) -> tuple[Output | None, Json]:
     """With facts for the recording's summary. An uploaded system may have no output."""
     from detection.evaluation.thresholds import unheard_tokens
 
-    recording = truth.recording
+    recording, system, spell = truth.recording, entrant.system, entrant.spell
     if isinstance(system, UploadedSystem):
         row = system.outputs.filter(recording=recording).first()
-        output = Output(row.events, system.labels, system.has_scores) if row else None
-        return output, {"rules": None, "tuned": [], "trained_on_it": False}
+        if not row and missing != "miss":
+            return None, {}
+        events = spell.of_events(mapped(row.events if row else [], entrant.meanings))
+        facts: Json = {"rules": None, "tuned": [], "trained_on_it": False, "missed": not row}
+        return Output(events, entrant.labels, system.has_scores), facts
     analysis, tuned = load_analysis(recording, system), tuned_labels(recording, system)
     evidence, (rules, events) = analysis.load_evidence(), analysis.load_detections()
-    return Output(events, system.labels, curves=score_curves(evidence, rules)), {
+    output = Output(events, system.labels, curves=score_curves(evidence, rules))
+    return output.respelled(spell), {
         "rules": rules.to_json(),
-        "tuned": [label for label in truth.labels if label in tuned],
+        "tuned": [label for label in truth.labels if label in spell.of_labels(tuned)],
         "trained_on_it": recording.sha256 in system.trained_on,
         "tokens_without_words": TOKEN in truth.labels
         and bool(unheard_tokens(evidence, rules, transcribed(recording))),
@@ -252,15 +303,16 @@ def _describe(truth: GroundTruth) -> Json:
 
 
 def _pooled(
-    card: Scorecard, confusions: list[Confusion], systems: list[System], summaries: list[Json]
+    card: Scorecard, confusions: list[Confusion], entrants: list[Entrant], summaries: list[Json]
 ) -> Json:
     covered = in_label_order(label for each in summaries for label in each["truth"]["labels"])
-    known = [set(system.labels) for system in systems]
+    known = [set(entrant.labels) for entrant in entrants]
     comparison = dict(card.comparison)
     shared = comparison.pop("systems")
     detectors = [
         {
-            **_identity(system),
+            **_identity(entrant.system),
+            "mapping": mapping_to_json(changed(entrant.meanings)),
             "not_measured": [label for label in covered if label not in known[index]],
             "without_output": [x["title"] for x in summaries if not x["detectors"][index]],
             "figures": card.figures[index],
@@ -271,14 +323,17 @@ def _pooled(
             ],
             "curves": card.systems[index].ranking.curves(),
         }
-        for index, system in enumerate(systems)
+        for index, entrant in enumerate(entrants)
     ]
     return {
         "aedweb_version": version("aedweb"),
         "labels": covered,
         "not_covered": in_label_order(set().union(*known) - {*covered, SILENCE}),
         "seconds_scored": round(sum(each["seconds_scored"] for each in summaries), 3),
-        "warnings": list(caveats(summaries, [each.name for each in card.systems])),
+        "warnings": [
+            *caveats(summaries, [each.name for each in card.systems]),
+            *mapping_notes(detectors),
+        ],
         "detectors": detectors,
         "comparison": comparison,
     }

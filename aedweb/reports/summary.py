@@ -35,8 +35,11 @@ def verdict(snapshot: Snapshot) -> str:
     row = min(undecided or own, key=lambda row: abs(row["difference"]))
     sign, rival = (1, row["second"]) if row["first"] == leader else (-1, row["first"])
     ends = row["difference_interval"] and sorted(sign * end for end in row["difference_interval"])
-    lead = f"{figure(abs(row['difference']))} ({interval(ends) or TOO_LITTLE})"
+    size = figure(abs(row["difference"]))
+    lead = f"{'less than 0.001' if size == figure(0) else size} ({interval(ends) or TOO_LITTLE})"
     first, second = snapshot.short_names[leader], snapshot.short_names[rival]
+    if best is None and size == figure(0):
+        return f"No system is shown to be best{scope}. {first} and {second} have the same F1."
     if best is None:
         return f"No system is shown to be best{scope}. {first} leads {second} in F1 by {lead}."
     return f"{first} is best{scope}. It leads {second} in F1 by {lead}."
@@ -99,6 +102,16 @@ def caveats(recordings: list[Json], names: list[str]) -> Iterator[str]:
         yield f"The JSON download lists all {len(notes)} warnings about the truth files."
 
 
+def mapping_notes(detectors: list[Json]) -> Iterator[str]:
+    for detector in detectors:
+        readings = [
+            f"“{label}” as {listed(meaning['labels']) or 'nothing'}"
+            for label, meaning in detector["mapping"].items()
+        ]
+        if readings:
+            yield f"Labels of {detector['name']} were mapped: {joined(readings)}."
+
+
 def _about_detector(recordings: list[Json], index: int, name: str) -> Iterator[str]:
     facts = [(each["title"], each["detectors"][index] or {}) for each in recordings]
     if absent := [title for title, own in facts if not own]:
@@ -106,6 +119,8 @@ def _about_detector(recordings: list[Json], index: int, name: str) -> Iterator[s
             f"{name} has no output for {some(absent)}, so it is scored on"
             f" {len(recordings) - len(absent)} of {len(recordings)} recordings."
         )
+    if missed := [title for title, own in facts if own.get("missed")]:
+        yield f"{name} has no output for {some(missed)}, so its truth counts as missed."
     if seen := [title for title, own in facts if own.get("trained_on_it")]:
         yield f"{name} was trained on {some(seen)}, so its figures are optimistic."
     if wordless := [title for title, own in facts if own.get("tokens_without_words")]:

@@ -18,6 +18,7 @@ from aedweb.reports.actions import repeat_report
 from aedweb.reports.models import Proposal, Report, ReportError
 from aedweb.reports.scoring import Sources, load_analysis, load_truth
 from aedweb.truth.models import GroundTruth
+from detection.core.labels import Spellings
 from detection.evaluation.comparison import Json
 from detection.evaluation.metrics import in_label_order
 
@@ -96,9 +97,9 @@ def _search(
 ) -> tuple[list[Change], Json]:
     from detection.evaluation.thresholds import TuningRecording, best_thresholds
 
-    searched = []
+    searched, spell = [], Spellings(detector.labels)
     for recording in sources.recordings:
-        analysis, truth = load_analysis(recording, detector), load_truth(recording)
+        analysis, truth = load_analysis(recording, detector), load_truth(recording, spell)
         by_hand = analysis.changed_thresholds.keys() - tuned_labels(recording, detector)
         words, fixed = partial(load_transcript, recording), set() if moves_hand_set else by_hand
         trial = TuningRecording(

@@ -21,7 +21,7 @@ from aedweb.jobs.models import ACTIVE, Job, Lane, Worker
 from aedweb.recordings.models import Recording
 from aedweb.reports import actions, systems, threshold_search
 from aedweb.reports.downloads import DOWNLOADS, download_response
-from aedweb.reports.forms import OverlapForm, ReportForm, SystemForm
+from aedweb.reports.forms import OverlapForm, ReportForm, SystemForm, SystemLabelsForm
 from aedweb.reports.models import (
     Proposal,
     Report,
@@ -32,6 +32,7 @@ from aedweb.reports.models import (
 )
 from aedweb.reports.page import outcomes_json, report_context
 from aedweb.reports.scoring import Sources
+from aedweb.reports.system_labels import set_meanings
 from aedweb.truth.models import GroundTruth
 from detection.evaluation.wording import some
 
@@ -56,7 +57,11 @@ def new(request: HttpRequest) -> HttpResponse:
         chosen = [*data["detector"], *data["system"]]
         try:
             report = actions.create_report(
-                recordings, chosen, overlap=data["overlap"], title=data["title"]
+                recordings,
+                chosen,
+                overlap=data["overlap"],
+                title=data["title"],
+                missing=data["missing"],
             )
             return redirect("reports:report", report.pk)
         except ReportError as error:
@@ -87,16 +92,16 @@ def preview(request: HttpRequest) -> HttpResponse:
     form.is_valid()
     chosen = form.cleaned_data.get("recording", Recording.objects.none())
     recordings = list(chosen.only("title")[: actions.MAX_RECORDINGS + 1])
-    missing = Sources(recordings, form.cleaned_data["detector"], []).missing_analyses()
-    lacking = [
-        (upload, len(recordings) - upload.outputs.filter(recording__in=recordings).count())
-        for upload in form.cleaned_data["system"]
-    ]
+    sources = Sources(recordings, form.cleaned_data["detector"], form.cleaned_data["system"])
+    missing = sources.missing_analyses()
+    lacking = [(upload, sources.without_output(upload)) for upload in sources.uploads]
     context = {
         "too_many": actions.MAX_RECORDINGS if len(recordings) > actions.MAX_RECORDINGS else 0,
         "missing": len(missing),
         "outdated": {detector for _, detector in missing if detector.retired},
-        "lacking": [(upload, count) for upload, count in lacking if count and upload.sha256],
+        "lacking": [
+            (x, len(rows), some(list(map(str, rows)))) for x, rows in lacking if rows and x.sha256
+        ],
     }
     return render(request, "reports/parts/preview.html", context)
 
@@ -233,6 +238,23 @@ def list_systems(request: HttpRequest) -> HttpResponse:
 def upload_system(request: HttpRequest) -> HttpResponse:
     systems.upload_system(**valid(SystemForm(request.POST, request.FILES)).cleaned_data)
     return go_to(request, reverse("reports:systems"))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def system_labels(request: HttpRequest, pk: int) -> HttpResponse:
+    system = get_object_or_404(UploadedSystem.objects.exclude(sha256=""), pk=pk)
+    form = SystemLabelsForm(request.POST if request.method == "POST" else None, system)
+    if form.is_valid():
+        try:
+            set_meanings(system, form.chosen)
+            messages.success(request, f"The labels of “{system}” were saved for new reports.")
+            return redirect("reports:systems")
+        except ReportError as error:
+            form.add_error(None, str(error))
+    context = {"system": system, "form": form}
+    return render(
+        request, "reports/system_labels.html", context, status=400 if form.errors else 200
+    )
 
 
 @require_POST

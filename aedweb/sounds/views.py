@@ -11,7 +11,6 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from aedweb.analyses.models import NAME_LENGTH
-from aedweb.common.formatting import label_name
 from aedweb.common.forms import LineField, go_to
 from aedweb.common.refusals import posted, valid
 from aedweb.episodes.changes.base import SpanForm
@@ -19,7 +18,8 @@ from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
 from aedweb.sounds.models import Repeat, SoundSearch
 from aedweb.sounds.repeats import restore, search_again, set_label, start_search
-from detection.core.events import LABELS, SILENCE, SPEECH
+from aedweb.truth.labels import spellings_in_use
+from detection.core.events import SILENCE, SPEECH
 
 PAGE_SIZE = 50
 
@@ -27,10 +27,12 @@ PAGE_SIZE = 50
 class LabelForm(forms.Form):
     label = LineField(required=False, max_length=NAME_LENGTH)
 
-    def clean_label(self) -> str:
-        """ "Music" joins the `music` lane, as it does when correcting."""
-        typed = " ".join(self.cleaned_data["label"].split())
-        label = next((x for x in LABELS if label_name(x).lower() == typed.lower()), typed)
+    def label_for(self, search: SoundSearch) -> str:
+        """It joins any lane of that label, as when correcting, but may respell its own."""
+        own = search.repeats.filter(correction__isnull=False).values_list("correction", flat=True)
+        spell = spellings_in_use(ignoring=own)
+        spell.of_labels(SoundSearch.objects.exclude(pk=search.pk).values_list("label", flat=True))
+        label = spell(" ".join(self.cleaned_data["label"].split()))
         if label in (SPEECH, SILENCE):
             raise ValidationError("That would replace the speakers or the pauses. Choose another.")
         return label
@@ -92,7 +94,7 @@ def again(request: HttpRequest, pk: int) -> HttpResponse:
 @posted
 def label(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(SoundSearch, pk=pk)
-    set_label(found, valid(LabelForm(request.POST)).cleaned_data["label"])
+    set_label(found, valid(LabelForm(request.POST)).label_for(found))
     return go_to(request, reverse("sounds:search", args=[pk]))
 
 

@@ -17,10 +17,12 @@ from aedweb.recordings.files import sha256_of
 from aedweb.recordings.models import Recording, Show
 from aedweb.training.models import Training, Trial
 from aedweb.truth.annotations import ParsedAnnotations, labels_in
+from aedweb.truth.labels import spellings_in_use
 from aedweb.truth.store import truth_of, uploaded_part
 from detection.adaptation import Adaptation, adapt_and_test, plan_labels
 from detection.annotations import read_annotations
 from detection.core.errors import ModelError, TrainingError
+from detection.core.labels import Spellings
 from detection.core.runtime import Progress
 from detection.core.weights import Weights
 from detection.engines import builtin_weights
@@ -43,6 +45,7 @@ def from_library(recording: Recording) -> AnnotatedAudio:
         raise TrainingError(
             f"“{recording}” has no ground truth. Upload annotations, or correct its timeline."
         )
+    truth.respell(Spellings())
     path = Path(recording.original.path)
     example = Example(lambda: _blocks(path), truth.events, truth.coverage)
     return AnnotatedAudio(recording.title, recording.sha256, example)
@@ -66,6 +69,15 @@ def from_files(
         return AnnotatedAudio(title, sha256_of(File(file)), example)
 
 
+def _examples(sources: Sequence[AnnotatedAudio]) -> list[Example]:
+    """One label is learned once, however the sources spell it."""
+    spell = spellings_in_use()
+    return [
+        Example(x.blocks, spell.of_events(x.events), spell.of_coverage(x.coverage))
+        for x in (source.example for source in sources)
+    ]
+
+
 def _blocks(path: Path) -> Iterable[np.ndarray]:
     from detection.audio.decode import AudioStream
 
@@ -79,7 +91,7 @@ def start_training(
     if len(recordings) > MOST_RECORDINGS:
         raise TrainingError(f"Choose at most {MOST_RECORDINGS} recordings.")
     sources = [from_library(recording) for recording in recordings]
-    plan_labels(builtin_weights(engine), [source.example for source in sources])
+    plan_labels(builtin_weights(engine), _examples(sources))
     name = name or default_name(sources, engine, show)
     with transaction.atomic():
         job = queue.enqueue(train, title=f"Train {name}", lane=Lane.LONG)
@@ -111,7 +123,7 @@ def fit(
 ) -> Adaptation:
     """The outcome is measured against the default of `show`, which it is meant to replace."""
     machine = runtime(on_download=stage("Downloading the model"), threads=threads)
-    examples = [source.example for source in sources]
+    examples = _examples(sources)
     return adapt_and_test(builtin_weights(engine), examples, machine, stage, _weights_to_beat(show))
 
 

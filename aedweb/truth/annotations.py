@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Self
 
 from aedweb.recordings.models import Recording, Show
+from aedweb.truth.labels import spellings_in_use
 from aedweb.truth.models import ShowMapping, runs_past_end
 from detection.annotations.mapping import IGNORED, LabelMapping, mapping_from_json, suggest_mapping
 from detection.annotations.recordings import match_recording
@@ -15,6 +16,7 @@ from detection.annotations.rows import Annotations, Row, quoted, tidy
 from detection.annotations.vocabulary import Meaning, usual_meaning
 from detection.core.clock import clock
 from detection.core.events import LABELS, SPEECH, Span
+from detection.core.labels import Spellings, label_key
 
 MAX_OFFERED_LABELS = 100
 # Speech is annotated throughout or not at all, so this much without any row was not listened to.
@@ -35,12 +37,13 @@ def labels_in(mapping: LabelMapping) -> list[str]:
 
 def typed_labels(names: Iterable[str], mapping: LabelMapping) -> list[str]:
     """`Laughs` is laughter, and a label that we do not know is kept as typed."""
-    in_use = set(labels_in(mapping))
+    in_use = {label_key(label): Meaning((label,)) for label in labels_in(mapping)}
+    known = {label_key(written): meaning for written, meaning in mapping.items()} | in_use
     labels: list[str] = []
     for name in filter(None, map(tidy, names)):
-        meaning = None if name in in_use else mapping.get(name) or usual_meaning(name)
+        meaning = known.get(label_key(name)) or usual_meaning(name)
         labels += meaning.labels if meaning else [name]
-    return list(dict.fromkeys(labels))
+    return Spellings().of_labels(labels)
 
 
 @dataclass(frozen=True)
@@ -76,12 +79,23 @@ class ParsedAnnotations:
         return sorted(rows, key=lambda key: -len(rows[key]))[:MAX_OFFERED_LABELS]
 
     @cached_property
+    def spell(self) -> Spellings:
+        return spellings_in_use(self.recording)
+
+    def _respelled(self, meaning: Meaning) -> Meaning:
+        return replace(meaning, labels=tuple(self.spell.of_labels(meaning.labels)))
+
+    @cached_property
     def usual(self) -> dict[str, Meaning]:
-        return suggest_mapping(self.annotations.rows)
+        return {x: self._respelled(y) for x, y in suggest_mapping(self.annotations.rows).items()}
 
     @cached_property
     def remembered(self) -> dict[str, Meaning]:
-        return remembered_mapping(self.recording.show)
+        """The show's answers, also for this file's other spellings of what they were about."""
+        answers = remembered_mapping(self.recording.show)
+        alike = {label_key(written): meaning for written, meaning in answers.items()}
+        here = {x: alike[key] for x in self.rows_by_label if (key := label_key(x)) in alike}
+        return {x: self._respelled(meaning) for x, meaning in (here | answers).items()}
 
     @cached_property
     def mapping(self) -> dict[str, Meaning]:

@@ -1,7 +1,7 @@
 """The forms that upload ground truth and say what it means."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django import forms
@@ -24,9 +24,10 @@ from detection.core.events import (
     merge_spans,
     total_seconds,
 )
+from detection.core.labels import Spellings
 
 STRIP_WIDTH = 400
-_MAX_SHARED_CHOICES = 12
+_MAX_SHARED_CHOICES = 50
 _UNITS = {
     "s": "Seconds",
     "ms": "Milliseconds",
@@ -66,6 +67,29 @@ def _describe(meaning: Meaning, written: str) -> str:
         return "Keep as written" if meaning.labels == (written,) else f"“{meaning.labels[0][:40]}”"
     names = " and ".join(map(label_name, meaning.labels)).capitalize()
     return f"{names}, {meaning.gender} voice" if meaning.gender else names
+
+
+def shared_meanings(in_use: Iterable[Meaning], spell: Spellings) -> list[Meaning]:
+    """People's own labels to choose from: those `in_use` here, and then the rest of the site's."""
+    every = dict.fromkeys([*in_use, *(Meaning((label,)) for label in spell.labels)])
+    return [meaning for meaning in every if not _is_ours(meaning)][:_MAX_SHARED_CHOICES]
+
+
+class MeaningField(forms.ChoiceField):
+    """Asks what a `written` label means. Keeping it gives the spelling that the site has."""
+
+    def __init__(self, written: str, now: Meaning, shared: list[Meaning], spell: Spellings) -> None:
+        meanings = [x for x in (*_OURS, now, *shared, Meaning((spell(written),))) if x != IGNORED]
+        self.meanings = {_value_of(meaning): meaning for meaning in (*meanings, IGNORED)}
+        super().__init__(
+            label=written[:60],
+            choices=[(value, _describe(each, written)) for value, each in self.meanings.items()],
+            initial=_value_of(now),
+            widget=forms.Select({"data-meaning": ""}),
+        )
+
+    def clean(self, value: Any) -> Meaning:
+        return self.meanings[super().clean(value)]
 
 
 def _strip(spans: list[Span], length: float) -> str:
@@ -157,24 +181,12 @@ class PreviewForm(forms.Form):
         self.parsed = parsed
         self.fields["start"].widget.attrs["placeholder"] = "the start"
         self.fields["end"].widget.attrs["placeholder"] = "the end"
-        in_use = dict.fromkeys([*parsed.remembered.values(), *map(mapping.get, parsed.offered)])
-        shared = [x for x in in_use if x and not _is_ours(x)][:_MAX_SHARED_CHOICES]
-        self.choices = {
-            key: self._ask(f"meaning_{number}", key, mapping[key], shared)
-            for number, key in enumerate(parsed.offered)
-        }
-
-    def _ask(self, name: str, key: str, now: Meaning, shared: list[Meaning]) -> dict[str, Meaning]:
-        """Adds a label's field. `shared` are meanings that this file or its show already uses."""
-        written = key.removesuffix(" (tier)") or key
-        meanings = [x for x in (*_OURS, now, *shared, Meaning((written,))) if x != IGNORED]
-        options = {_value_of(meaning): meaning for meaning in (*meanings, IGNORED)}
-        self.fields[name] = forms.ChoiceField(
-            choices=[(value, _describe(each, written)) for value, each in options.items()],
-            initial=_value_of(now),
-            widget=forms.Select({"data-meaning": ""}),
-        )
-        return options
+        in_use = [*parsed.remembered.values(), *(mapping[key] for key in parsed.offered)]
+        shared = shared_meanings(in_use, parsed.spell)
+        for number, key in enumerate(parsed.offered):
+            written = key.removesuffix(" (tier)") or key
+            field = MeaningField(written, mapping[key], shared, parsed.spell)
+            self.fields[f"meaning_{number}"] = field
 
     def written_labels(self) -> Iterator[dict[str, Any]]:
         """Each one's field and rows. `strip` is an SVG path of where they lie in the recording."""
@@ -195,10 +207,7 @@ class PreviewForm(forms.Form):
 
     @property
     def chosen(self) -> dict[str, Meaning]:
-        return {
-            key: options[self.cleaned_data[f"meaning_{number}"]]
-            for number, (key, options) in enumerate(self.choices.items())
-        }
+        return {x: self.cleaned_data[f"meaning_{i}"] for i, x in enumerate(self.parsed.offered)}
 
     @property
     def covered_labels(self) -> list[str]:

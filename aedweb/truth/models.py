@@ -14,6 +14,7 @@ from detection.annotations.times import UnitError
 from detection.core.clock import clock
 from detection.core.coverage import Coverage
 from detection.core.events import Event, Span
+from detection.core.labels import Spellings
 
 # Tools round their times, and decoders differ by a frame or two.
 END_TOLERANCE = 0.1
@@ -89,6 +90,14 @@ class GroundTruth(models.Model):
     def all_parts(self) -> list["TruthPart"]:
         """Read once, so that the events and the coverage are of one moment."""
         return list(self.parts.all())
+
+    def respell(self, spell: Spellings) -> None:
+        """In memory, before its events are read: recordings may spell one label differently."""
+        self.labels = spell.of_labels(self.labels)
+        for part in self.all_parts:
+            part.coverage = spell.of_coverage(part.coverage)
+            for row in part.event_rows:
+                row[2] = spell(row[2])
 
     @cached_property
     def events(self) -> list[Event]:

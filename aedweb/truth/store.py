@@ -11,6 +11,7 @@ from django.utils import timezone
 from aedweb.common.forms import plain_text
 from aedweb.recordings.models import Recording
 from aedweb.truth.annotations import ParsedAnnotations, labels_in, remembered_mapping, typed_labels
+from aedweb.truth.labels import spellings_in_use
 from aedweb.truth.layers import deciding, renamed, same_voices, sum_up
 from aedweb.truth.models import (
     END_TOLERANCE,
@@ -32,7 +33,6 @@ from detection.core.events import Event, Span
 DRAFT_LIFETIME = timedelta(days=1)
 _CHANGED = "Someone else has changed this recording's ground truth meanwhile."
 _CORRECTED = "This recording has corrected ground truth, which the file would replace."
-_WHOLE = "It is taken to cover the whole recording. If it does not, give its start and end."
 
 
 class StaleTruth(DetectionError):
@@ -74,9 +74,8 @@ def attach_file(
     if not labels:
         raise AnnotationError("The file holds no events. Say which labels it covers.")
     part = uploaded_part(parsed, labels, parsed.spans if spans is None else spans)
-    if parsed.spans and not spans:
-        outcome = "Only that time is covered." if spans is None else _WHOLE
-        part.warnings.append(f"{parsed.span_note} {outcome}")
+    if parsed.spans and spans is None:
+        part.warnings.append(f"{parsed.span_note} Only that time is covered.")
     with transaction.atomic():
         file.save()
         part.file, part.filename = file, file.name
@@ -135,13 +134,16 @@ def uploaded_part(
     """What a file says, as a part that is not yet saved."""
     annotations, duration = parsed.annotations, parsed.recording.duration
     part = TruthPart(source=Source.UPLOADED, named=parsed.named, warnings=parsed.warnings)
+    labels = parsed.spell.of_labels(labels)
     part.coverage = _coverage(labels, spans, duration).without(annotations.unannotated_spans)
     if not part.coverage.cut(duration or math.inf):
         raise AnnotationError("None of the covered time is both in the recording and annotated.")
     if duration and any(runs_past_end(x, duration) and x.end < math.inf for x in spans):
         part.warnings.append(f"The covered time is cut to the recording's end, {clock(duration)}.")
     part.mapping, part.approximate = mapping_to_json(chosen or {}), annotations.approximate
-    part.events = to_events(annotations.rows, {**parsed.mapping, **(chosen or {})})
+    part.events = parsed.spell.of_events(
+        to_events(annotations.rows, {**parsed.mapping, **(chosen or {})})
+    )
     return part
 
 
@@ -152,7 +154,6 @@ def _coverage(labels: Sequence[str], spans: Sequence[Span], duration: float | No
     return Coverage.of(labels, opened or [ALL_TIME])
 
 
-@transaction.atomic
 def save_corrections(
     recording: Recording,
     events: Iterable[Event],
@@ -162,12 +163,14 @@ def save_corrections(
     version: int,
 ) -> GroundTruth:
     """Adds a stretch of the timeline. `version` is the one that the editor loaded, or 0."""
-    truth, timeline = _claim(recording), sorted(events)
-    part = TruthPart(source=Source.CORRECTED)
-    part.coverage = coverage = _coverage(labels, spans, recording.duration)
-    names = _align_speakers(truth, timeline, coverage)
-    part.events = renamed(coverage.clip(timeline), names)
-    return _lay(truth, part, version, replace=False)
+    spell = spellings_in_use(recording)
+    timeline, part = sorted(spell.of_events(events)), TruthPart(source=Source.CORRECTED)
+    part.coverage = coverage = _coverage(spell.of_labels(labels), spans, recording.duration)
+    with transaction.atomic():
+        truth = _claim(recording)
+        names = _align_speakers(truth, timeline, coverage)
+        part.events = renamed(coverage.clip(timeline), names)
+        return _lay(truth, part, version, replace=False)
 
 
 def _align_speakers(truth: GroundTruth, timeline: list[Event], new: Coverage) -> dict[str, str]:

@@ -105,9 +105,10 @@ def test_exports_and_clips_download(api, done):
 def test_ground_truth_accumulates_and_is_cut_only_with_a_warning(api, db):
     id = Recording.objects.create(size=1, duration=3600).pk
     url, talk = f"/api/recordings/{id}", b"2\t600\tspeech\n"
-    whole = post_truth(api, url, talk).json()
-    assert whole["spans"] == [{"start": 0, "end": 3600}]
-    assert "rows only from 0:00 to 10:00" in whole["warnings"][0]
+    cut = post_truth(api, url, talk).json()
+    assert cut["spans"] == [{"start": 0, "end": 600}]
+    assert "rows only from 0:00 to 10:00" in cut["warnings"][0]
+    assert post_truth(api, url, talk, start=0).json()["spans"] == [{"start": 0, "end": 3600}]
     post_truth(api, url, talk, end=700, replace=True)
     fields = {"start": 900, "end": 9000, "unit": "ms", "labels": "Laugh, jingle"}
     both = post_truth(api, url, b"950000\t952000\tLaugh\n", **fields).json()

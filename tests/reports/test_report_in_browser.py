@@ -74,8 +74,11 @@ def test_an_uploaded_system_is_scored_and_heard_beside_the_built_in_one(page, an
         if name == "lost.tsv":
             expect(page.get_by_role("alert").filter(has_text="“lost”")).to_be_visible()
             page.errors.clear()
+    page.get_by_role("link", name="Map labels").click()
+    page.get_by_role("button", name="Save").dblclick()
     page.get_by_role("link", name="Make a report").click()
     page.get_by_label("Two").check()
+    page.get_by_label("has no output").select_option("Leave out")
     expect(page.get_by_text("has no output for 1 of the recordings")).to_be_visible()
     page.get_by_role("button", name="Make the report").dblclick()
     expect(page.get_by_text("Queued")).to_be_visible()
@@ -86,6 +89,7 @@ def test_an_uploaded_system_is_scored_and_heard_beside_the_built_in_one(page, an
     expect(page.locator(".report-error")).to_contain_text(["0:20.0"])
     page.locator("select#part").select_option("Two")
     expect(page.get_by_text("no output for this recording")).to_be_visible()
+    expect(page.locator("#errors")).to_have_text("Not scored.")
     assert Report.objects.count() == 1
 
 

@@ -3,13 +3,19 @@ import zipfile
 
 import pytest
 from django.core.files.base import ContentFile
+from django.urls import reverse
 
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
+from aedweb.recordings.models import Show
 from aedweb.reports import systems
 from aedweb.reports.actions import create_report
 from aedweb.reports.downloads import DOWNLOADS
 from aedweb.reports.models import SystemFile, UploadedSystem
+from aedweb.reports.summary import verdict
+from aedweb.truth.models import ShowMapping
+from detection.annotations.mapping import mapping_to_json
+from detection.annotations.vocabulary import Meaning
 from detection.core.errors import DetectionError
 from tests.support.factories import make_recording
 from tests.support.reports import fetch, figures, newest, page_of, scored
@@ -33,7 +39,12 @@ def test_a_recording_without_output_is_named_and_one_without_events_is_missed(an
     files = {"out/ep_1.csv": SCORED, "out/Ep 2.wav.txt": b"", "out/other.csv": SCORED}
     system = upload({"run.zip": zipped(files)})
     assert "“other”" in system.warnings[0]
-    report = scored(recordings, [Detector.objects.builtin(), system])
+    with pytest.raises(DetectionError, match="no output for 1 of 3 recordings: “Ep 3”"):
+        create_report(recordings, [system])
+    missed = scored(recordings, [system], missing="miss")
+    assert figures(missed)["overall"]["recall"] == 2 / 6
+    assert "“Ep 3”, so its truth counts as missed" in missed.results["warnings"][0]
+    report = scored(recordings, [Detector.objects.builtin(), system], missing="skip")
     mine = report.results["detectors"][1]
     assert (mine["without_output"], mine["version"]) == (["Ep 3"], system.version)
     assert figures(report, detector=1)["overall"]["recall"] == 2 / 4
@@ -104,9 +115,12 @@ def test_a_large_upload_is_read_by_a_job_that_its_report_awaits(annotated, monke
     good, bad = upload({"one.csv": SCORED}), upload({"two.csv": SCORED}, "Bad")
     assert good.state == "queued"
     failing = create_report([recording], [bad])
+    partial = create_report([recording, annotated(title="Three")], [good])
     assert figures(scored([recording], [good]))["overall"]["recall"] == 1
     failing.job.refresh_from_db()
     assert "“Bad” could not be read. No recording has" in failing.job.error
+    partial.job.refresh_from_db()
+    assert "no output for 1 of 2 recordings: “Three”" in partial.job.error
     assert not SystemFile.objects.exists()
 
 
@@ -123,6 +137,36 @@ def test_the_api_uploads_scores_and_deletes(annotated, client, user):
         ("Neural", "neural"),
         ("Mine", "uploaded"),
     ]
+    url, mapping = f"/api/systems/{system['id']}/labels", {"labels": {"laughter": "Claps"}}
+    assert client.patch(url, mapping, "application/json").json() == {"laughter": ["applause"]}
+    for labels, cause in (({"dog": "cat"}, "has no label"), ({"laughter": ""}, "without any")):
+        assert cause in client.patch(url, {"labels": labels}, "application/json").text
     assert client.get("/api/systems").json()["items"] == [system]
     assert client.delete(f"/api/systems/{system['id']}").status_code == 204
     assert "no uploaded system" in client.post("/api/reports", wanted, "application/json").text
+
+
+def test_its_labels_are_mapped_by_spelling_by_its_show_and_by_hand(annotated, logged_in):
+    show = Show.objects.create(name="Show")
+    ShowMapping.objects.create(show=show, mapping=mapping_to_json({"Bed": Meaning(("music",))}))
+    truth = b"0\t8\tmusic\n10\t12\tStation ID\n20\t23\tAdvert\n"
+    recording = annotated(truth, None, title="One", show=show)
+    system = upload({"one.tsv": b"0\t8\tbed\n10\t12\tstation_id\n20\t23\tspot\n"})
+
+    def f1s(report):
+        return {label: row["f1"] for label, row in figures(report)["labels"].items()}
+
+    assert f1s(scored([recording], [system])) == {"music": 1, "Station ID": 1}
+    url = reverse("reports:system_labels", args=[system.pk])
+    form = logged_in.get(url).context["form"]
+    answers = {field.name: field.initial for field in form}
+    assert logged_in.post(url, answers | {"meaning_1": "keep:'Advert'"}).status_code == 302
+    report = scored([recording], [system])
+    assert f1s(report) == {"music": 1, "Station ID": 1, "Advert": 1}
+    assert "“bed” as music and “spot” as Advert" in report.results["warnings"][0]
+
+
+def test_equal_systems_tie(annotated):
+    recording = annotated(title="One")
+    report = scored([recording], [upload({"one.csv": SCORED}, name) for name in "AB"])
+    assert verdict(report.snapshot).endswith("A and B have the same F1.")

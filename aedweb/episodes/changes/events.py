@@ -11,6 +11,7 @@ from aedweb.analyses.models import NAME_LENGTH, Event
 from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import Change, SpanForm
 from aedweb.episodes.episode import Episode
+from aedweb.truth.labels import spellings_in_use
 from detection.core.events import SPEECH
 
 SAME_TIME = 0.002
@@ -19,6 +20,12 @@ SAME_TIME = 0.002
 class _NewEvent(Change, SpanForm):
     label = LineField(max_length=NAME_LENGTH)
     speaker = forms.IntegerField(required=False)
+
+    def prepare(self, episode: Episode) -> None:
+        label = self.cleaned_data["label"]
+        if not episode.analysis.events.corrected().filter(label=label).exists():
+            spell = spellings_in_use(episode.recording)
+            self.cleaned_data["label"] = spell(" ".join(label.split()))
 
     def added_to(self, episode: Episode) -> dict[str, Any]:
         span = self.span_within(episode.duration)

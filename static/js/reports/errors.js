@@ -21,6 +21,7 @@ export class ErrorList {
     }
   }
 
+  /** `errors` is null for a system that was not scored. */
   show(errors, labels) {
     this.#errors = errors;
     const chosen = this.#label.value;
@@ -31,7 +32,7 @@ export class ErrorList {
 
   #draw() {
     const [label, kind] = [this.#label.value, this.#kind.value];
-    const ofLabel = this.#errors.filter((error) => !label || error.label === label);
+    const ofLabel = (this.#errors ?? []).filter((error) => !label || error.label === label);
     const boundaries = ofLabel.filter((error) => error.isBoundary);
     const others = ofLabel.filter((error) => !error.isBoundary && (!kind || error.kind === kind));
     const shown = kind === "boundary" ? boundaries : others;
@@ -39,10 +40,10 @@ export class ErrorList {
       kind === "boundary"
         ? "Up to a second, beside time on which both agree."
         : `Longest first.${boundaries.length ? ` Kept apart: ${boundaries.length} at boundaries.` : ""}`;
-    document.getElementById("error-count").textContent = shown.length;
+    document.getElementById("error-count").textContent = this.#errors ? shown.length : "";
     this.#list.replaceChildren();
     if (shown.length) this.#append(shown);
-    else this.#list.append(element("li", { class: "empty" }, "No errors."));
+    else this.#list.append(element("li", { class: "empty" }, this.#errors ? "No errors." : "Not scored."));
   }
 
   #append(errors) {

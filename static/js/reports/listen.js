@@ -33,7 +33,7 @@ function showDetector() {
   byId("no-output").hidden = Boolean(system);
   timeline.setLanes([...part.waveform, ...coverageLanes(part), ...lanes.map(toLane)]);
   timeline.selection.set(null);
-  errors.show(rows.map(toError), [...new Set(lanes.map(([label]) => label))]);
+  errors.show(system && rows.map(toError), [...new Set(lanes.map(([label]) => label))]);
 }
 
 async function showRecording() {
