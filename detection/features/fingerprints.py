@@ -28,6 +28,8 @@ SURE_SHARE, EVENNESS = 0.25, 0.3
 SCOUTS, SCOUT_LIMIT = 12, 0.35
 # Unrelated sound differs in half of the bits. A repeat is below that by this, over root seconds.
 MARGIN, LOOSEST = 0.38, 0.33
+# The frames by which a repeat may run over either end of a recording: a selection is seldom exact.
+OVERHANG = round(1.5 / HOP)
 
 
 class Fingerprinter:
@@ -80,23 +82,27 @@ class SoundQuery:
         if np.abs(samples).max() < 1e-4 or not sure.any(axis=(1, 2)).all():
             raise AudioError("There is no sound in this selection.")
         self._bits, self._masks = _packed(changes > 0), _packed(sure)
-        self._counts = sure.sum(axis=(1, 2))
         # The surest frame of each part, since neighbours say much the same.
         merits = sure[_PHASES // 2].sum(axis=1)
         parts = np.array_split(np.arange(len(merits)), min(SCOUTS, len(merits)))
         self._scouts = [int(part[merits[part].argmax()]) for part in parts]
         # Pauses and lone clicks in the selection tell nothing apart.
-        told = np.minimum(merits / (64 * SURE_SHARE), 1).sum() * HOP
-        self.limit = min(LOOSEST, 0.5 - MARGIN / np.sqrt(told))
+        self._told = np.minimum(merits / (64 * SURE_SHARE), 1) * HOP
 
     def repeats_in(self, frames: np.ndarray) -> list[Occurrence]:
         """In order of time; of those that overlap by more than a little, the best."""
-        places = self._scout(frames)
+        if not len(frames):
+            return []
+        last = len(frames) - len(self._told)
+        ends = np.r_[-OVERHANG:0, last + 1 : last + OVERHANG + 1]
+        places = np.union1d(
+            self._scout(frames), ends[(ends >= -OVERHANG) & (ends <= last + OVERHANG)]
+        )
         rates, phases = self._compare(frames, places)
         found: list[Occurrence] = []
-        for index in np.argsort(rates)[: np.count_nonzero(rates < self.limit)]:
-            start = max(0.0, float(places[index] - phases[index] / _PHASES) * HOP)
-            span = Span(round(start, 3), round(start + self.seconds, 3))
+        for index in np.argsort(rates)[: np.count_nonzero(np.isfinite(rates))]:
+            start = float(places[index] - phases[index] / _PHASES) * HOP
+            span = Span(round(max(0.0, start), 3), round(start + self.seconds, 3))
             if all(span.overlap(other.span) < self.seconds / 4 for other in found):
                 found.append(Occurrence(span, round(1 - 2 * float(rates[index]), 3)))
         return sorted(found, key=lambda repeat: repeat.span)
@@ -112,13 +118,21 @@ class SoundQuery:
         return np.unique(np.clip([likely - 1, likely, likely + 1], 0, count - 1))
 
     def _compare(self, frames: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The error rate at each place, in the phase that fits best, and that phase."""
+        """The error rate at each place, in the phase that fits best, and that phase.
+
+        Only frames within the recording count, and the less they tell, the better they must agree.
+        Where they do not, the rate is infinite.
+        """
         rates = np.empty((len(places), _PHASES))
-        offsets = np.arange(self._bits.shape[1])
         for first in range(0, len(places), 256):
-            there = frames[places[first : first + 256, None, None] + offsets]
-            errors = np.bitwise_count((there ^ self._bits) & self._masks).sum(axis=2)
-            rates[first : first + 256] = errors / self._counts
+            at = places[first : first + 256, None, None] + np.arange(len(self._told))
+            inside = (at >= 0) & (at < len(frames))
+            masks = self._masks * inside
+            errors = np.bitwise_count((frames.take(at, mode="clip") ^ self._bits) & masks)
+            rate = errors.sum(axis=2) / np.bitwise_count(masks).sum(axis=2).clip(1)
+            told = (inside * self._told).sum(axis=2).clip(HOP)
+            limit = np.minimum(LOOSEST, 0.5 - MARGIN / np.sqrt(told))
+            rates[first : first + 256] = np.where(rate < limit, rate, np.inf)
         return rates.min(axis=1), rates.argmin(axis=1)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -37,3 +39,23 @@ def test_other_tunes_silence_and_scraps_hold_no_repeat():
 def test_silence_and_a_scrap_are_no_example(samples, message):
     with pytest.raises(AudioError, match=message):
         SoundQuery(samples)
+
+
+@pytest.mark.parametrize(("before", "after"), [(0.1, 0.1), (0.5, 0), (0, 1.2), (1, 1)])
+def test_a_wide_selection_finds_the_jingle_that_opens_or_closes_a_recording(before, after):
+    first, last = (round(time * SAMPLE_RATE) for time in (5 - before, 8 + after))
+    example = SoundQuery(np.concatenate([tune(1, 5), tune(0), tune(2)])[first:last])
+
+    def edges(*parts):
+        return [x for hit in example.repeats_in(fingerprints(parts)) for x in astuple(hit.span)]
+
+    wanted = [0, 3 + after, 9 - before, 12 + after]
+    assert edges(tune(0), tune(3, 6), tune(0)) == pytest.approx(wanted, abs=0.05)
+    assert edges(tune(0)) == pytest.approx(wanted[:2], abs=0.05)
+    assert edges(tune(3, 6)) == []
+
+
+def test_a_moment_of_the_sound_at_a_recordings_end_is_no_repeat():
+    sound, moment = tune(0, 2), SAMPLE_RATE * 3 // 4
+    frames = fingerprints([sound[-moment:], tune(3), sound[:moment]])
+    assert SoundQuery(sound).repeats_in(frames) == []
