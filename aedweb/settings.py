@@ -210,6 +210,7 @@ MIDDLEWARE = [
     "aedweb.accounts.access.AccessMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "aedweb.search.time_limit.OutOfTimeMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "aedweb.urls"

@@ -2,6 +2,7 @@
 
 import datetime
 from enum import StrEnum
+from functools import partial
 from typing import Any, Literal
 
 from django.http import FileResponse, HttpRequest
@@ -10,9 +11,9 @@ from ninja.errors import HttpError
 from ninja.pagination import paginate
 from pydantic import BaseModel
 
-from aedweb.api.schemas import FILE, Day, LongPages, Pages, ShowName, following_page
+from aedweb.api.schemas import FILE, Day, LongPages, Pages, ShowName
 from aedweb.search.filters import LONGEST_QUERY, Filters
-from aedweb.search.hits import FURTHEST_OFFSET, Hit, page_of
+from aedweb.search.hits import FURTHEST_OFFSET, FURTHEST_STEP, Hit, Position, page_of
 from aedweb.search.searches import find_words
 from aedweb.totals.figures import COLUMNS, Totals, as_download
 
@@ -54,20 +55,35 @@ class HitOut(BaseModel):
 class HitPages(Pages):
     class Input(Pages.Input):
         offset: int = Field(0, ge=0, le=FURTHEST_OFFSET)
+        done: int = Field(
+            0, ge=0, le=FURTHEST_STEP, description="Where a partial search goes on; `next` sets it"
+        )
 
     class Output(Pages.Output):
-        counted_all: bool = Field(description="If false, there are more hits than `count`")
+        counted_all: bool = Field(description="If false, there may be more hits than `count`")
+        partial: bool = Field(
+            description="If true, time ran out before this page was full; `next` searches further"
+        )
 
     def paginate_queryset(
         self, queryset: Any, pagination: Any, request: HttpRequest, **params: Any
     ) -> Any:
-        found = page_of(queryset, pagination.offset, pagination.limit)
+        found = page_of(queryset, Position(pagination.done, pagination.offset), pagination.limit)
         return {
             "count": found.count,
             "counted_all": found.counted_all,
-            "next": following_page(request, pagination, found.count),
+            "partial": found.partial,
+            "next": found.following and _address(request, found.following),
             "items": [_hit(hit) for hit in found.hits],
         }
+
+
+def _address(request: HttpRequest, position: Position) -> str:
+    query = request.GET.copy()
+    query["offset"] = str(position.offset)
+    if position.done:
+        query["done"] = str(position.done)
+    return request.build_absolute_uri(f"?{query.urlencode()}")
 
 
 @router.get("/search", response=list[HitOut], tags=["Search"])
@@ -77,7 +93,7 @@ def search(request: HttpRequest, query: Query[Search]) -> Any:
     filters = Filters(query.model_dump(), by_name=True)
     if not filters.is_valid():
         raise HttpError(422, filters.causes())
-    return find_words(filters)
+    return partial(find_words, filters)
 
 
 def _hit(hit: Hit) -> dict[str, Any]:

@@ -2,11 +2,12 @@
 
 import math
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db.models import Q
@@ -17,17 +18,18 @@ from aedweb.analyses.models import HotSpot, Sentence, Speaker
 from aedweb.common.formatting import label_name
 from aedweb.common.throttle import Check, throttle
 from aedweb.recordings.models import Recording
-from aedweb.search.searches import CLIP, EVENT, SENTENCE, TITLE, Place
+from aedweb.search.searches import CLIP, EVENT, SENTENCE, TITLE, Place, Steps
+from aedweb.search.time_limit import OutOfTime, time_limit
 from detection.exports.rows import to_csv
 
 # SQLite limits how many conditions one query may have.
 BATCH = 200
 # Counting a common word's hits would take seconds, so it stops this far beyond the page.
 COUNTED_AHEAD = 200
-FURTHEST_OFFSET = 100_000
+FURTHEST_OFFSET, FURTHEST_STEP = 100_000, 10**9
 COLUMNS = "recording title show date start end speaker text kind clip_title score link"
-# A download with more hits than this waits with the long clips.
-MOST_QUICK_HITS = 2000
+# A download of this many hits or more waits with the long clips.
+QUICK_HITS = 500
 
 
 @dataclass(frozen=True)
@@ -57,20 +59,57 @@ def url_of(recording: Recording, time: float, spot: HotSpot | None) -> str:
     return f"{url}&spot={spot.pk}" if spot else url
 
 
+class Position(NamedTuple):
+    """Where a page starts: `offset` hits after the first `done` steps of its search."""
+
+    done: int
+    offset: int
+
+
 @dataclass(frozen=True)
 class Found:
-    """One page of hits. Without `counted_all`, there are more than `count`."""
+    """One page of hits. Without `counted_all`, there may be more than `count`.
+
+    A `partial` one ran out of time before it was full, and its search goes on at `following`.
+    """
 
     hits: list[Hit]
     count: int
     counted_all: bool
+    partial: bool
+    following: Position | None
 
 
-def page_of(places: Iterator[Place], offset: int, limit: int) -> Found:
-    most = offset + limit + COUNTED_AHEAD
-    seen = list(islice(places, most + 1))
-    hits = list(_hits_at(iter(seen[offset : offset + limit])))
-    return Found(hits, min(len(seen), most), len(seen) <= most)
+def page_of(
+    find: Callable[[int], Steps], at: Position, limit: int, count: Callable[[], int] | None = None
+) -> Found:
+    """`count` is a quicker way to the number of all hits, if there is one."""
+    seen: list[Place] = []
+    done, end, total, stopped = at.done, at.offset + limit, None, False
+    try:
+        with time_limit() as check:
+            for places in find(at.done):
+                seen += places
+                done += 1
+                if len(seen) > end + COUNTED_AHEAD:
+                    total = count() if count and not at.done else None
+                    break
+                check()
+            else:
+                total = None if at.done else len(seen)
+    except OutOfTime:
+        # Going on from the same place would never end.
+        if done == at.done:
+            raise
+        stopped = len(seen) <= end
+    following = Position(at.done, end) if len(seen) > end else None
+    return Found(
+        hits=list(_hits_at(iter(seen[at.offset : end]))),
+        count=min(len(seen), end + COUNTED_AHEAD) if total is None else total,
+        counted_all=total is not None,
+        partial=stopped,
+        following=Position(done, max(0, at.offset - len(seen))) if stopped else following,
+    )
 
 
 def _hits_at(places: Iterator[Place]) -> Iterator[Hit]:
@@ -117,20 +156,39 @@ def _said_at(place: Place, lines: Sequence[tuple[Any, ...]]) -> list[tuple[str, 
     ]
 
 
-def csv_response(request: HttpRequest, places: Iterator[Place], name: str) -> HttpResponseBase:
-    first = list(islice(places, MOST_QUICK_HITS + 1))
-    seconds = 0 if len(first) <= MOST_QUICK_HITS else math.inf
+def csv_response(request: HttpRequest, steps: Steps, name: str) -> HttpResponseBase:
+    """Every hit, or a refusal: a file cannot say that it is partial."""
+    places = _at_pace(steps)
+    first = list(islice(places, QUICK_HITS))
+    seconds = 0 if len(first) < QUICK_HITS else math.inf
     site = request.build_absolute_uri("/").rstrip("/")
     return throttle(request, seconds, partial(_write, _hits_at(chain(first, places)), site, name))
 
 
+def _at_pace(steps: Steps) -> Iterator[Place]:
+    """The time limit starts anew with each `QUICK_HITS`, so only a long file takes long."""
+    while True:
+        piece: list[Place] = []
+        with time_limit() as check:
+            for places in steps:
+                piece += places
+                if len(piece) >= QUICK_HITS:
+                    break
+                check()
+        yield from piece
+        if len(piece) < QUICK_HITS:
+            return
+
+
 def _write(hits: Iterator[Hit], site: str, name: str, check: Check) -> FileResponse:
-    file = tempfile.TemporaryFile(dir=settings.SCRATCH_DIR)  # noqa: SIM115 (the response closes it)
-    # The byte order mark tells Excel that the text is UTF-8.
-    file.write(to_csv([COLUMNS.split()]).encode("utf-8-sig"))
-    for hit in hits:
-        check()
-        file.write(to_csv([_row(hit, site)]).encode())
+    with ExitStack() as unless_whole:
+        file = unless_whole.enter_context(tempfile.TemporaryFile(dir=settings.SCRATCH_DIR))
+        # The byte order mark tells Excel that the text is UTF-8.
+        file.write(to_csv([COLUMNS.split()]).encode("utf-8-sig"))
+        for hit in hits:
+            check()
+            file.write(to_csv([_row(hit, site)]).encode())
+        unless_whole.pop_all()
     file.seek(0)
     kind = "text/csv; charset=utf-8"
     return FileResponse(file, as_attachment=True, filename=f"{name}.csv", content_type=kind)

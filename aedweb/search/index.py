@@ -25,6 +25,8 @@ from aedweb.search.query import MOST_WORDS, Query, searchable
 # Short words are in nearly every block, so they are also indexed in pairs. That is what narrows
 # down "to be or not to be", and a Japanese word, whose characters each count as a word.
 LONGEST_PAIRED = 4
+# Looking up a prefix this short reads much of the index, so only one of them is looked up.
+SHORT_PREFIX = 2
 # The numbers of a recording's blocks. Its transcript takes all from the last one on.
 NAMES, HOT_SPOTS, CLIP_TITLES, TRANSCRIPT = range(4)
 # Cut by time, so that correcting a sentence changes one block and not all that follow.
@@ -62,9 +64,13 @@ def candidates(part: Part, query: Query) -> dict[int, list[int]]:
         words = term.words[:-1] if term.prefix else term.words
         whole |= set(terms_of(part, " ".join(words)).split())
         if term.prefix:
-            prefixes.add(f"{part}1{term.words[-1]}")
+            prefixes.add(term.words[-1])
+    # Names are few, and their matches are not checked again.
+    if part != Part.NAMES:
+        short = sorted(word for word in prefixes if len(word) <= SHORT_PREFIX)
+        prefixes -= set(sorted(short, key=len)[:-1])
     keys = defaultdict(list)
-    for (key,) in _look_up(whole, prefixes):
+    for (key,) in _look_up(whole, {f"{part}1{word}" for word in prefixes}):
         keys[key >> NUMBER_BITS].append(key)
     return keys
 

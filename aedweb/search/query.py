@@ -99,15 +99,29 @@ class Query:
 
     def lines_in(self, searchable_text: str) -> list[tuple[int, int]]:
         """The first and last line of each match. Only a phrase runs on into another line."""
-        if not self.matches(searchable_text):
-            return []
         longest, *others = sorted(self.terms, key=lambda term: -len(term.words))
-        starts = [term.lines_in(searchable_text).keys() for term in others]
-        return [
-            (first, last)
-            for first, last in longest.lines_in(searchable_text).items()
-            if all(not lines.isdisjoint(range(first, last + 1)) for lines in starts)
-        ]
+        if len(longest.words) == 1:
+            return [(line, line) for line in self._lines_with_every_word(searchable_text)]
+        found = list(longest.lines_in(searchable_text).items())
+        for term in others:
+            starts = term.lines_in(searchable_text).keys() if found else ()
+            found = [(a, b) for a, b in found if any(line in starts for line in range(a, b + 1))]
+        return found
+
+    def _lines_with_every_word(self, searchable_text: str) -> list[int]:
+        """Common words are in every block, so each is sought only in the lines that are left."""
+        left = lines = f" {searchable_text} ".replace("\n", " \n ").split("\n")
+        for word in self._spaced_words:
+            if not (left := [line for line in left if word in line]):
+                return []
+        matching = set(left)
+        return [number for number, line in enumerate(lines) if line in matching]
+
+    @cached_property
+    def _spaced_words(self) -> list[str]:
+        """The longest first, as it is likely the rarest."""
+        words = (f" {term.words[0]}{'' if term.prefix else ' '}" for term in self.terms)
+        return sorted(words, key=len, reverse=True)
 
     def marked(self, text: str) -> list[str]:
         """The text in parts, of which every second one is a match."""

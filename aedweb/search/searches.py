@@ -1,6 +1,8 @@
 """Searches for recordings, words, hot spots and events.
 
-Hits are yielded lazily, so that a common word costs no more than a page.
+A search goes in steps, one for each recording or hot spot that it looks at, and yields each step's
+hits lazily. So a common word costs no more than a page, and a search that ran out of time can go
+on by skipping the steps that are `done`.
 """
 
 from collections import defaultdict
@@ -18,10 +20,11 @@ from aedweb.search.filters import Filters
 from aedweb.search.index import BLOCK_SECONDS, CLIP_TITLES, TRANSCRIPT, Part, candidates, key_of
 from aedweb.search.models import Block, Indexed
 from aedweb.search.query import Query, searchable
+from aedweb.search.time_limit import time_limit
 from detection.core.events import Span
 
 TITLE, CLIP, SENTENCE, EVENT = "title", "clip", "sentence", "event"
-FIRST_BATCH, LARGEST_BATCH = 2, 256
+FIRST_BATCH, LARGEST_BATCH = 2, 64
 FIRST_HOT_SPOTS, MOST_HOT_SPOTS = 300, 5000
 # With more recordings than this, it is quicker to skip the others than to name these in SQL.
 MOST_NAMED = 2000
@@ -40,17 +43,25 @@ class Place(NamedTuple):
     score: float | None = None
 
 
+Steps = Iterator[list[Place]]
+
+
 def named(recordings: QuerySet[Recording], typed: str) -> list[int]:
-    """The ids, in their order, of those in whose names each typed word starts a word."""
+    """The ids, in their order, of those in whose names each typed word starts a word.
+
+    People act on all of them at once, so this raises `OutOfTime` rather than give a part.
+    """
     query = Query.parse(typed).as_prefixes()
-    if typed.strip() and not query:
-        return []
-    rows = list(recordings.values_list("pk", "show"))
-    shows = {show.pk: searchable(show.name) for show in Show.objects.all()} if query else {}
-    for term in query.terms:
-        own = _titled(Query((term,)))
-        whole = {pk for pk, name in shows.items() if term.pattern.search(name)}
-        rows = [(pk, show) for pk, show in rows if pk in own or show in whole]
+    if not query:
+        return [] if typed.strip() else list(recordings.values_list("pk", flat=True))
+    with time_limit():
+        rows = list(recordings.values_list("pk", "show"))
+        shows = {show.pk: searchable(show.name) for show in Show.objects.all()}
+        for term in query.terms:
+            own = _titled(Query((term,)))
+            whole = {pk for pk, name in shows.items() if term.pattern.search(name)}
+            if not (rows := [(pk, show) for pk, show in rows if pk in own or show in whole]):
+                break
     return [pk for pk, _ in rows]
 
 
@@ -66,7 +77,7 @@ def _titled(query: Query) -> set[int]:
     return {pk for pk in found | checked.keys() if checked.get(pk, True)}
 
 
-def find_words(filters: Filters) -> Iterator[Place]:
+def find_words(filters: Filters, done: int = 0) -> Steps:
     """Titles and sentences: the newest recording first, and in order of time within each."""
     if not (query := filters.query):
         return
@@ -84,7 +95,7 @@ def find_words(filters: Filters) -> Iterator[Place]:
         parts.append(Sentence.objects.filter(speaker__in=speakers))
     titles = set() if parts else _titled(query)
     ordered = recordings.values_list("pk", flat=True)
-    for batch in _batches(pk for pk in ordered if pk in keys or pk in titles):
+    for batch in _batches((pk for pk in ordered if pk in keys or pk in titles), done):
         within = [_spans_in(batch, rows) for rows in parts]
         wanted = [key for pk in batch if all(pk in x for x in within) for key in keys.get(pk, ())]
         places = _in_titles(query, [pk for pk in batch if pk in titles]) + _in_blocks(query, wanted)
@@ -92,21 +103,21 @@ def find_words(filters: Filters) -> Iterator[Place]:
         yield from _in_order(kept, batch)
 
 
-def find_hot_spots(filters: Filters) -> Iterator[Place]:
+def find_hot_spots(filters: Filters, done: int = 0) -> Steps:
     """Hot spots and passages whose title and words match, best first."""
     query, spots = filters.query, filtered_hot_spots(filters)
     keys = candidates(Part.HOT_SPOTS, query) if query else None
     if keys is not None and len(keys) <= MOST_NAMED:
         spots = spots.filter(recording__in=list(keys))
-    for _, pk, recording, start, end, title, text in _best_first(spots):
-        if keys is None or (recording in keys and query.matches(searchable(f"{title} {text}"))):
-            yield Place(CLIP, recording, start, end, pk)
+    for _, pk, recording, start, end, title, text in _best_first(spots, done):
+        hit = keys is None or (recording in keys and query.matches(searchable(f"{title} {text}")))
+        yield [Place(CLIP, recording, start, end, pk)] if hit else []
 
 
-def _best_first(spots: QuerySet[Any]) -> Iterator[tuple[Any, ...]]:
+def _best_first(spots: QuerySet[Any], done: int) -> Iterator[tuple[Any, ...]]:
     """In growing batches. PostgreSQL would compute all rows for a cursor, outside a transaction."""
     rows = spots.order_by("-score", "pk").values_list("score", "pk", *_WHERE, CLIP_TITLE, "text")
-    rest, size = rows, FIRST_HOT_SPOTS
+    rest, size = rows[done:], FIRST_HOT_SPOTS
     while batch := list(rest[:size]):
         yield from batch
         score, pk, *_ = batch[-1]
@@ -123,12 +134,12 @@ def filtered_hot_spots(filters: Filters) -> QuerySet[Any]:
     return spots
 
 
-def find_events(filters: Filters) -> Iterator[Place]:
+def find_events(filters: Filters, done: int = 0) -> Steps:
     """A label's events, corrections included, in the order of `find_words`."""
     label = filters.cleaned_data["label"]
     having = [labels for labels in _label_sets() if label and label in labels.split("\n")]
     ordered = newest_first(filters.recordings()).filter(indexed__labels__in=having)
-    for batch in _batches(ordered.values_list("pk", flat=True)):
+    for batch in _batches(ordered.values_list("pk", flat=True), done):
         events = Event.objects.shown().filter(analysis__recording__in=batch, label=label)
         rows = events.order_by().values_list(
             "analysis__recording", "start", "end", "pk", "label", "score"
@@ -145,17 +156,19 @@ def _label_sets() -> list[str]:
     return list(Indexed.objects.values_list("labels", flat=True).distinct())
 
 
-def _batches(ids: Iterable[int]) -> Iterator[list[int]]:
+def _batches(ids: Iterable[int], done: int) -> Iterator[list[int]]:
     """They grow, since the first recordings often fill the page."""
-    rest, size = iter(ids), FIRST_BATCH
+    rest, size = islice(ids, done, None), FIRST_BATCH
     while batch := list(islice(rest, size)):
         yield batch
         size = min(2 * size, LARGEST_BATCH)
 
 
-def _in_order(places: list[Place], recordings: Sequence[int]) -> list[Place]:
-    rank = {pk: index for index, pk in enumerate(recordings)}
-    return sorted(places, key=lambda x: (rank[x.recording], x.kind != TITLE, x.start))
+def _in_order(places: list[Place], recordings: Sequence[int]) -> Iterable[list[Place]]:
+    steps: dict[int, list[Place]] = {pk: [] for pk in recordings}
+    for place in sorted(places, key=lambda x: (x.kind != TITLE, x.start)):
+        steps[place.recording].append(place)
+    return steps.values()
 
 
 def _in_titles(query: Query, ids: Sequence[int]) -> list[Place]:

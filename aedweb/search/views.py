@@ -1,7 +1,8 @@
 """The Search page."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.db.models import Count, Sum
@@ -18,8 +19,17 @@ from aedweb.episodes.changes.clips import ClipForm, add_clip
 from aedweb.recordings.models import Recording
 from aedweb.search import searches
 from aedweb.search.filters import Filters
-from aedweb.search.hits import FURTHEST_OFFSET, Hit, csv_response, page_of, url_of
+from aedweb.search.hits import (
+    FURTHEST_OFFSET,
+    FURTHEST_STEP,
+    Hit,
+    Position,
+    csv_response,
+    page_of,
+    url_of,
+)
 from aedweb.search.index import UNTRANSCRIBED, outdated
+from aedweb.search.time_limit import TOO_SLOW, OutOfTime
 from detection.core.events import LABELS
 
 PAGE_SIZE = 30
@@ -31,7 +41,7 @@ class SearchTab:
 
     name: str
     title: str
-    find: Callable[[Filters], Iterator[searches.Place]]
+    find: Callable[[Filters, int], searches.Steps]
     fields: tuple[str, ...]
 
 
@@ -47,16 +57,20 @@ SOUNDS = SearchTab("sounds", "Sounds", searches.find_events, (*_EVERYWHERE, "lab
 def search(request: HttpRequest, view: SearchTab) -> HttpResponseBase:
     filters = Filters({name: request.GET.get(name, "") for name in view.fields})
     if request.GET.get("format") == "csv":
-        return csv_response(request, view.find(valid(filters)), view.name)
-    context = {"view": view, "filters": filters, "tabs": _tabs(request)}
+        return csv_response(request, view.find(valid(filters), 0), view.name)
+    context: dict[str, Any] = {"view": view, "filters": filters, "tabs": _tabs(request)}
     if filters.is_valid():
-        context |= _results(request, view, filters)
+        try:
+            context |= _results(request, view, filters)
+        except OutOfTime:
+            context["refusal"] = TOO_SLOW
     if view is SOUNDS:
         labels = searches.labels_found()
         context["labels"] = [x for x in LABELS if x in labels] + sorted(labels - {*LABELS})
     else:
         context["speakers"] = Person.objects.listed().values_list("name", flat=True)
-    return render(request, "search/search.html", context | _coverage())
+    status = 503 if "refusal" in context else 200
+    return render(request, "search/search.html", context | _coverage(), status=status)
 
 
 @posted
@@ -71,18 +85,25 @@ def make_clip(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _results(request: HttpRequest, view: SearchTab, filters: Filters) -> dict[str, Any]:
-    [asked] = ids_in([request.GET.get("page")]) or [1]
-    number = min(max(asked, 1), FURTHEST_OFFSET // PAGE_SIZE)
-    found = page_of(view.find(filters), (number - 1) * PAGE_SIZE, PAGE_SIZE)
-    if view is HOT_SPOTS and not filters.query:
-        found = replace(found, count=searches.filtered_hot_spots(filters).count(), counted_all=True)
+    number = max(_number(request, "page", FURTHEST_OFFSET // PAGE_SIZE), 1)
+    offset = _number(request, "offset", FURTHEST_OFFSET) + (number - 1) * PAGE_SIZE
+    at = Position(_number(request, "done", FURTHEST_STEP), offset)
+    every_spot = view is HOT_SPOTS and not filters.query
+    count = searches.filtered_hot_spots(filters).count if every_spot else None
+    found = page_of(partial(view.find, filters), at, PAGE_SIZE, count)
     marked = filters.query.marked
     return {
         "found": found,
         "rows": [(hit, marked(hit.text), marked(_heading(hit))) for hit in found.hits],
         "number": number,
-        "has_next": number * PAGE_SIZE < found.count,
+        "continued": bool(at.done),
+        "has_next": found.following and not found.partial,
     }
+
+
+def _number(request: HttpRequest, name: str, most: int) -> int:
+    [asked] = ids_in([request.GET.get(name)]) or [0]
+    return min(asked, most)
 
 
 def _heading(hit: Hit) -> str:
@@ -91,7 +112,8 @@ def _heading(hit: Hit) -> str:
 
 def _tabs(request: HttpRequest) -> list[tuple[SearchTab, str]]:
     """Each keeps the filters, so that going there and back loses none."""
-    kept = {name: value for name, value in request.GET.items() if value and name != "page"}
+    paging = ("page", *Position._fields)
+    kept = {name: value for name, value in request.GET.items() if value and name not in paging}
     return [(tab, reverse(f"search:{tab.name}", query=kept)) for tab in (WORDS, HOT_SPOTS, SOUNDS)]
 
 

@@ -45,20 +45,17 @@ def answered(response: Any) -> Any:
     return response
 
 
-def time_request(
-    name: str,
-    request: Callable[[], Any],
-    repeats: int,
-    clock: Callable[[], float] = time.process_time,
-) -> Figure:
-    """The median; by default of this process's CPU time, which is without PostgreSQL's."""
-    times = [1000 * clocked(lambda: answered(request()), clock)[1] for _ in range(repeats)]
+def time_request(name: str, request: Callable[[], Any], repeats: int) -> Figure:
+    """The median of this process's CPU time, which is without PostgreSQL's."""
+    times = [1000 * clocked(lambda: answered(request()))[1] for _ in range(repeats)]
     return Figure(name, statistics.median(times), "CPU ms", f"worst {max(times):.0f}")
 
 
 def search(client: Client, options: Namespace) -> Iterator[Figure]:
     """The database's CPU time is included."""
     common, usual, rare = word(0), word(300), word(20_000)
+    five = "+".join(word(rank) for rank in range(10, 15))
+    prefixes = "+".join(f"{word(rank)[0]}*" for rank in range(0, 80, 5))
     addresses = {
         "The commonest word": f"/search/?q={common}",
         "A word said three times an hour": f"/search/?q={usual}",
@@ -68,6 +65,10 @@ def search(client: Client, options: Namespace) -> Iterator[Figure]:
         "Two words in one sentence": f"/search/?q={usual}+{word(1000)}",
         "A phrase of three common words": f'/search/?q="{word(9)}+{word(5)}+{word(20)}"',
         "A phrase that is never said": f'/search/?q="{word(250)}+{word(241)}+{usual}"',
+        "Five common words": f"/search/?q={five}",
+        "Five common words, as CSV": f"/search/?q={five}&format=csv",
+        "16 one-letter prefixes": f"/search/?q={prefixes}",
+        "16 one-letter prefixes, through the API": f"/api/search?q={prefixes}",
         "The commonest word, by one person": f"/search/?q={common}&speaker={REGULAR}",
         "The commonest word, starred (none)": f"/search/?q={common}&starred=on",
         "The commonest word, through the API": f"/api/search?q={common}",
@@ -76,6 +77,8 @@ def search(client: Client, options: Namespace) -> Iterator[Figure]:
         "Hot spots with the commonest word": f"/hot-spots/?q={common}",
         "Hot spots with a three-an-hour word": f"/hot-spots/?q={usual}",
         "Hot spots with a rarer word": f"/hot-spots/?q={word(500)}",
+        "Hot spots with five common words": f"/hot-spots/?q={five}",
+        "Hot spots with 16 prefixes": f"/hot-spots/?q={prefixes}",
         "All laughter": "/search/sounds/?label=laughter",
         "The Library": "/",
         "The Library's box": "/library/rows?q=episode+12",
@@ -85,10 +88,22 @@ def search(client: Client, options: Namespace) -> Iterator[Figure]:
         # Other processes' CPU time would not be counted.
         connection.cursor().execute("SET max_parallel_workers_per_gather = 0")
     for name, address in addresses.items():
-        yield time_request(name, partial(client.get, address), options.repeats, _with_database)
+        yield _time_search(name, partial(client.get, address), options.repeats)
     yield Figure("The index", _index_bytes() / options.recordings / 1e3, "kB an hour")
     # The next case gets a connection with the usual settings.
     connection.close()
+
+
+def _time_search(name: str, request: Callable[[], Any], repeats: int) -> Figure:
+    times, stopped = [], 0
+    for _ in range(repeats):
+        response, seconds = clocked(request, _with_database)
+        times.append(1000 * seconds)
+        stopped += response.status_code == 503 or any(
+            sign in answered(response).getvalue() for sign in (b'"partial": true', b"out of time")
+        )
+    note = f"worst {max(times):.0f}" + (f"; {stopped} ran out of time" if stopped else "")
+    return Figure(name, statistics.median(times), "CPU ms", note)
 
 
 def _with_database() -> float:

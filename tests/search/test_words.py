@@ -131,7 +131,7 @@ def test_filters(boats, logged_in):
 def test_pages_and_the_csv_give_every_hit_once(logged_in):
     count = views.PAGE_SIZE + hits.COUNTED_AHEAD + 5
     saying(*["=word()"] * count, title="@Late")
-    assert f"More than {count - 5} found" in logged_in.get("/search/?q=word").text
+    assert f"At least {count - 5} found" in logged_in.get("/search/?q=word").text
     first = logged_in.get("/api/search?q=word&limit=200").json()
     second = logged_in.get(first["next"]).json()
     assert [hit["start"] for hit in first["items"] + second["items"]] == list(range(count))
