@@ -71,11 +71,13 @@ def matching(filters: QueryDict) -> list[int]:
 
 
 def listing(request: HttpRequest) -> dict[str, Any]:
-    page = page_of_recordings(matching(request.GET), request.GET.get("page"), PAGE_SIZE)
+    ids = matching(request.GET)
+    page = page_of_recordings(ids, request.GET.get("page"), PAGE_SIZE)
     rows = _rendered(list(page), can_edit(request.user))
     drawn = {label for row in rows for label in row.labels}
     return {
         "page": page,
+        "matching": _as_runs(ids),
         "rows": rows,
         "busy": any(row.active for row in rows),
         "legend": [label for label in LABELS if label in drawn] + sorted(drawn - {*LABELS}),
@@ -83,6 +85,13 @@ def listing(request: HttpRequest) -> dict[str, Any]:
         "shows": Show.objects.all(),
         "no_worker": not Worker.objects.alive().exists(),
     }
+
+
+def _as_runs(ids: list[int]) -> str:
+    """Such as "1-40 42-42", which keeps the polled page of a large library small."""
+    known = set(ids)
+    firsts, lasts = (sorted(pk for pk in ids if pk + step not in known) for step in (-1, 1))
+    return " ".join(f"{first}-{last}" for first, last in zip(firsts, lasts, strict=True))
 
 
 class LibraryRow(NamedTuple):

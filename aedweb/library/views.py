@@ -8,19 +8,19 @@ from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import BadRequest, ValidationError
 from django.db import transaction
-from django.db.models import Count, Max, Sum
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, QueryDict
+from django.db.models import Max
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from aedweb.analyses import actions
-from aedweb.common.errors import error_response, wants_json
+from aedweb.common.errors import wants_json
 from aedweb.common.forms import DayField, LineField, SharedForm, broadcast_day, ids_in
 from aedweb.common.refusals import posted, valid
 from aedweb.detectors.models import Detector
 from aedweb.library import picker, selection
-from aedweb.library.listing import STATES, listing, matching
+from aedweb.library.listing import STATES, listing
 from aedweb.recordings.files import TOO_LARGE
 from aedweb.recordings.models import SHOW_NAME_LENGTH, TITLE_LENGTH, Recording, show_named
 
@@ -43,10 +43,12 @@ class UploadForm(DetectorForm):
 
 
 class SelectionForm(UploadForm):
-    """`all` is how many recordings the `filters` matched when the user selected them all."""
+    """`recordings` has the ids that the page listed, in one field however many they are."""
 
-    all = forms.IntegerField(required=False)
-    filters = forms.CharField(required=False)
+    recordings = forms.CharField(error_messages={"required": "Tick at least one recording."})
+
+    def clean_recordings(self) -> list[int]:
+        return list(dict.fromkeys(ids_in(self.cleaned_data["recordings"].split())))
 
 
 class DetailsForm(SharedForm):
@@ -95,12 +97,18 @@ def offer(request: HttpRequest, state: str) -> HttpResponse:
     if request.method != "POST":
         if queued or request.session.get(f"declined_{state}") == version:
             return HttpResponse()
-        figures = recordings.aggregate(count=Count("pk"), seconds=Sum("duration"))
-        return render(request, "library/offer.html", figures | {"state": state})
+        rows = dict(recordings.values_list("pk", "duration"))
+        context = {"state": state, "count": len(rows), "seconds": sum(filter(None, rows.values()))}
+        return render(request, "library/offer.html", context | {"ids": " ".join(map(str, rows))})
     if "later" in request.POST:
         request.session[f"declined_{state}"] = version
-    elif not queued and (ids := list(recordings.values_list("pk", flat=True))):
-        messages.success(request, selection.act_later(ids, OFFERS[state]))
+    elif not queued:
+        ids = list(recordings.values_list("pk", flat=True))
+        if "recordings" in request.POST:
+            offered = set(valid(SelectionForm(request.POST)).cleaned_data["recordings"])
+            ids = [pk for pk in ids if pk in offered]
+        if ids:
+            messages.success(request, selection.act_later(ids, OFFERS[state]))
     return redirect("library:library")
 
 
@@ -144,13 +152,7 @@ def act_on_selection(request: HttpRequest, action: str) -> HttpResponse:
     if action not in {"move", *selection.ACTIONS}:
         raise Http404
     chosen = valid(SelectionForm(request.POST)).cleaned_data
-    ids = ids_in(request.POST.getlist("recordings"))
-    if chosen["all"]:
-        ids = matching(QueryDict(chosen["filters"]))
-        if len(ids) != chosen["all"]:
-            return error_response(request, 409, "The list has just changed. Select them again.")
-    if not ids:
-        raise ValidationError("Tick at least one recording.")
+    ids = chosen["recordings"]
     if action == "move":
         return _done(request, message=selection.move(ids, chosen["show"]))
     return _done(request, message=selection.act_on(ids, action, chosen["detector"]))

@@ -19,7 +19,8 @@ from tests.support.episodes import make_conversation
 from tests.support.factories import make_analysis, make_recording, run_jobs
 
 
-def act(client, action, **fields):
+def act(client, action, recordings):
+    fields = {"recordings": " ".join(map(str, recordings))}
     url = reverse("library:selection", args=[action])
     return client.post(url, fields, headers={"Accept": "application/json"})
 
@@ -37,12 +38,11 @@ def test_only_what_lacks_words_is_transcribed_and_the_state_filters_see_it(logge
     assert (titles(logged_in, state="active"), titles(logged_in, state="stopped")) == ([], ["Bare"])
 
 
-def test_many_are_left_to_a_job_and_only_if_the_list_is_as_it_was_seen(logged_in, monkeypatch):
+def test_many_are_left_to_a_job(logged_in, monkeypatch):
     monkeypatch.setattr(selection, "MOST_AT_ONCE", 1)
-    for title in ("Old 1", "Old 2", "Kept"):
-        make_recording(title, duration=0.1)
-    assert act(logged_in, "delete", all=1, filters="q=old").status_code == 409
-    assert "background" in act(logged_in, "delete", all=2, filters="q=old").json()["message"]
+    ids = [make_recording(title, duration=0.1).pk for title in ("Old 1", "Old 2", "Kept")]
+    assert act(logged_in, "delete", []).status_code == 400
+    assert "background" in act(logged_in, "delete", ids[:2]).json()["message"]
     run_jobs()
     assert titles(logged_in) == ["Kept"]
 
@@ -72,9 +72,16 @@ def test_each_offer_is_a_filter_and_can_be_put_aside(logged_in, behind):
     logged_in.post("/library/outdated", {"later": "yes"})
     assert logged_in.get("/library/outdated").text == ""
     assert "?state=transcribable" in logged_in.get("/library/untranscribed").text
-    act(logged_in, "transcribe", all=1, filters="state=transcribable")
-    act(logged_in, "reanalyse", all=1, filters="state=outdated")
+    act(logged_in, "transcribe", [behind[1].pk])
+    act(logged_in, "reanalyse", [behind[0].pk])
     assert titles(logged_in, state="outdated") == titles(logged_in, state="transcribable") == []
+
+
+def test_an_offer_takes_only_what_it_counted(logged_in, behind):
+    offered = logged_in.get("/library/untranscribed").context["ids"]
+    make_analysis(title="Later")
+    logged_in.post("/library/untranscribed", {"recordings": offered})
+    assert Job.objects.get(name="act_on_many").arguments["ids"] == [behind[1].pk]
 
 
 def test_jobs_that_an_earlier_version_left_waiting_still_run(behind):
@@ -115,10 +122,15 @@ def test_ticks_outlast_a_refresh_and_all_means_every_page(page):
         make_recording(f"New {number}", duration=0.1)
     page.get_by_label("Select New 0").check()
     page.get_by_role("button", name=f"Select all {PAGE_SIZE + 2}").click()
+    page.get_by_label("Select New 1").uncheck()
+    expect(page.locator("#selection strong")).to_have_text(f"{PAGE_SIZE + 1} recordings")
     page.get_by_role("button", name="Move…").click()
+    # One goes and another comes, so the count stays as it was.
+    Recording.objects.filter(title="Part 0").delete()
+    make_recording("Unseen", duration=0.1)
     page.get_by_label("To the show").fill("Tides")
     page.keyboard.press("Enter")
-    expect(page.get_by_text(f"Moved {PAGE_SIZE + 2} recordings")).to_be_visible()
-    assert not Recording.objects.filter(show=None).exists()
+    expect(page.get_by_text(f"Moved {PAGE_SIZE} recordings")).to_be_visible()
+    assert {x.title for x in Recording.objects.filter(show=None)} == {"New 1", "Unseen"}
     page.get_by_label("Filter by show").select_option(label="Tides")
     expect(page.locator("#show-names option")).to_have_attribute("value", "Tides")

@@ -1,23 +1,29 @@
-// Ticked recordings, or all that the filters match. They outlast the list's refreshes, but not
-// a change of filter, so that nothing is acted on unseen.
+// Ticked recordings, on this page or others. They outlast the list's refreshes, but not a change
+// of filter, and one that arrives later is never among them, so that nothing is acted on unseen.
 
 const bar = document.getElementById("selection");
 const everything = document.getElementById("select-all");
 const boxes = () => [...document.querySelectorAll("[data-selects]")];
-const matching = () => Number(document.getElementById("recordings").dataset.count);
 const ticked = new Set();
-// How many matched when all were chosen. The server refuses if that is no longer so.
-let all = 0;
+// Where a run that is ticked with Shift starts.
+let anchor;
+
+/** The ids of all that the filters matched when the list was drawn. */
+function matching() {
+  const runs = document.getElementById("recordings").dataset.matching.matchAll(/(\d+)-(\d+)/g);
+  const ids = new Set();
+  for (const [, first, last] of runs) for (let id = +first; id <= +last; id++) ids.add(`${id}`);
+  return ids;
+}
 
 function show() {
-  const listed = new Set(boxes().map((box) => box.value));
-  if (all !== matching()) all = 0;
+  const listed = matching();
   for (const id of ticked) if (!listed.has(id)) ticked.delete(id);
-  for (const box of boxes()) box.checked = all > 0 || ticked.has(box.value);
-  const count = all || ticked.size;
+  for (const box of boxes()) box.checked = ticked.has(box.value);
+  const count = ticked.size;
   bar.hidden = !count;
-  everything.hidden = count === matching();
-  everything.textContent = `Select all ${matching().toLocaleString("en")}`;
+  everything.hidden = count === listed.size;
+  everything.textContent = `Select all ${listed.size.toLocaleString("en")}`;
   for (const text of document.querySelectorAll("[data-selected]")) {
     text.textContent = `${count.toLocaleString("en")} recording${count === 1 ? "" : "s"}`;
   }
@@ -25,27 +31,21 @@ function show() {
 
 function clear() {
   ticked.clear();
-  all = 0;
+  anchor = undefined;
   show();
 }
 
 function tick({ target, shiftKey }) {
   if (!target.matches("[data-selects]")) return;
   const every = boxes();
-  const last = every.findIndex((box) => box.value === [...ticked].at(-1));
+  const last = every.findIndex((box) => box.value === anchor);
+  anchor = target.value;
   const ends = [shiftKey && last >= 0 ? last : every.indexOf(target), every.indexOf(target)];
-  all = 0;
   for (const box of every.slice(Math.min(...ends), Math.max(...ends) + 1)) {
     if (target.checked) ticked.add(box.value);
     else ticked.delete(box.value);
   }
   show();
-}
-
-function addTo(formData, filters) {
-  if (!all) return ticked.forEach((id) => formData.append("recordings", id));
-  formData.append("all", all);
-  formData.append("filters", new URLSearchParams(new FormData(filters)));
 }
 
 export function offerSelection(list, filters) {
@@ -54,12 +54,11 @@ export function offerSelection(list, filters) {
   filters.addEventListener("input", clear);
   document.getElementById("select-none").addEventListener("click", clear);
   everything.addEventListener("click", () => {
-    boxes().forEach((box) => ticked.add(box.value));
-    all = matching();
+    matching().forEach((id) => ticked.add(id));
     show();
   });
   for (const form of document.querySelectorAll("form[data-of-selection]")) {
-    form.addEventListener("formdata", ({ formData }) => addTo(formData, filters));
+    form.addEventListener("formdata", ({ formData }) => formData.set("recordings", [...ticked].join(" ")));
     form.addEventListener("saved", clear);
   }
 }
