@@ -29,3 +29,8 @@ def test_a_voice_is_named_once_and_confirmed_elsewhere(site, page):
     page.get_by_role("button", name="Confirm ticked").click()
     expect(page.locator("#programmes li")).to_have_count(4)
     expect(page.locator("#suggestions")).to_have_count(0)
+
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.goto("/totals/?by=recording")
+    page.locator(".totals tbody td").last.scroll_into_view_if_needed()
+    expect(page.locator(".totals tbody th").last).to_be_in_viewport(ratio=0.9)
