@@ -7,13 +7,14 @@ import re
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from aedweb.analyses.models import Person, Speaker, SpeakerEdit
 from aedweb.analyses.models.edits import SpeakerBefore
 from aedweb.analyses.models.people import name_key
 from aedweb.analyses.speakers import MOST_FOREIGN_SHARE
 from aedweb.recordings.models import Recording
+from detection.core.errors import DetectionError
 from detection.core.events import Span, subtract_spans, total_seconds
 
 
@@ -22,10 +23,21 @@ def is_number(name: str) -> bool:
 
 
 def person_for(name: str, speaker: Speaker) -> Person:
-    """The person of that name. It is spelled anew unless other speakers bear it."""
+    """The show's person of that name, or a new one; a label picks someone from anywhere.
+
+    The name is spelled anew unless other speakers bear it.
+    """
     if is_number(name):
         raise ValidationError(f"There is no {name} to merge into. Type a name instead.")
-    person, _ = Person.objects.get_or_create(key=name_key(name), defaults={"name": name})
+    called, recording = Person.objects.called(name), speaker.recording
+    if picked := called.exclude(key=name_key(name)).first():
+        return picked
+    person = (
+        called.filter(speakers__recording=recording).order_by("-speakers__title").first()
+        or called.beside(recording).annotate(n=Count("speakers")).order_by("-n", "pk").first()
+        or called.filter(speakers=None, undos__edit__recording=recording).first()
+        or Person.objects.create(name=name)
+    )
     if person.name != name and not person.speakers.exclude(pk=speaker.pk).exists():
         person.name = name
         person.save()
@@ -46,6 +58,18 @@ def name_speaker(speaker: Speaker, person: Person | None, user: User) -> None:
     (cleared | rows.filter(pk=speaker.pk)).update(person=None)
     heard.pin()
     rows.filter(pk=heard.pk).update(person=person)
+    refuse_namesakes(rows.all())
+
+
+def refuse_namesakes(speakers: QuerySet[Speaker]) -> None:
+    """After a change, in its transaction: an episode's lanes and exports know speakers by name."""
+    named = speakers.filter(merged_into=None).exclude(person=None).order_by()
+    uses = named.values("recording", "recording__title", "person__key").annotate(count=Count("pk"))
+    for clash in uses.filter(count__gt=1)[:1]:
+        raise DetectionError(
+            f"Two people in “{clash['recording__title']}” would have the same name. "
+            "Rename one first, or merge them if they are one person."
+        )
 
 
 def _as_now_heard(speaker: Speaker) -> Speaker:
@@ -99,6 +123,7 @@ def undo(edit: SpeakerEdit) -> None:
     Recording.objects.filter(pk=edit.recording_id).update(
         speaker_count=edit.count, extra_voices=edit.extra_voices
     )
+    refuse_namesakes(edit.recording.speakers.all())
     edit.delete()
     _unpin_undecided(edit.recording)
 

@@ -1,6 +1,7 @@
 """The people whose voices were named, and where else they seem to speak."""
 
 import datetime as dt
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from django.http import HttpRequest
@@ -25,6 +26,7 @@ Id = Annotated[int, Field(ge=1, lt=2**63)]
 class PersonOut(Schema):
     id: int
     name: str
+    label: str = Field(description="With the show, if others bear the name. Search takes either")
     programmes: int
     seconds: float = Field(description="Of their talk. Suggestions do not count")
 
@@ -63,6 +65,14 @@ def _person(id: int) -> Person:
     return get_object_or_404(voices.with_totals(Person.objects.all()), pk=id)
 
 
+def _labelled(people: Iterable[Person]) -> list[Person]:
+    rows = list(people)
+    labels = Person.objects.filter(pk__in=[row.pk for row in rows]).labels()
+    for row in rows:
+        row.label = labels.get(row.pk, row.name)
+    return rows
+
+
 def _voice(sample: voices.Sample) -> dict[str, Any]:
     speaker, recording, span = sample.speaker, sample.speaker.recording, sample.span
     where = {"recording": recording.pk, "title": recording.title, "date": recording.date}
@@ -75,9 +85,9 @@ def _suggested(suggestions: list[Suggestion]) -> list[dict[str, Any]]:
 
 
 @router.get("/people", response=list[PersonOut])
-@paginate(Pages)
+@paginate(Pages, present=_labelled)
 def list_people(request: HttpRequest) -> Any:
-    return voices.with_totals(Person.objects.listed()).order_by("key")
+    return voices.with_totals(Person.objects.listed()).order_by("key", "pk")
 
 
 @router.get("/people/{int:id}", response=PersonOut)

@@ -4,12 +4,13 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from django.contrib.auth.models import User
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from aedweb.analyses import speaker_edits
 from aedweb.analyses.actions import reanalyse
 from aedweb.analyses.models import Person, Speaker, SpeakerBefore, SpeakerEdit
+from aedweb.analyses.models.people import name_key
 from aedweb.analyses.rebuild import mark_stale, rebuild_all
 from aedweb.detectors.models import Detector
 from aedweb.jobs.run import Run
@@ -24,13 +25,14 @@ RELEARNED_FROM = 3
 
 
 def confirm(person: Person, speakers: Collection[int], user: User) -> int:
-    """Names those that are still unnamed, and returns how many."""
+    """Names those that are still unnamed or bear a namesake's name, and returns how many."""
 
     def name(speaker: Speaker) -> None:
         speaker.rejected.remove(person)
         speaker_edits.name_speaker(speaker, person, user)
 
-    return _decide(person, _shown(speakers).filter(person=None), name)
+    undecided = Q(person=None) | Q(person__in=person.namesakes())
+    return _decide(person, _shown(speakers).filter(undecided), name)
 
 
 def reject(person: Person, speakers: Collection[int], user: User) -> int:
@@ -57,19 +59,13 @@ DECISIONS = {"confirm": confirm, "reject": reject, "reconsider": reconsider}
 def rename(person: Person, name: str) -> None:
     if speaker_edits.is_number(name):
         raise DetectionError(f"“{name}” is what an unnamed voice is called. Type a name instead.")
-    namesakes = Person.objects.called(name).exclude(pk=person.pk)
-    taken = DetectionError(f"There is already a {name}. If they are one person, merge them.")
-    if namesakes.listed().exists():
-        raise taken
-    # One who is kept only for an undo does not hold the name.
-    for namesake in namesakes:
-        merge(namesake, person)
-    try:
-        with _changing(person.speakers.all(), person):
-            person.name = name
-            person.save()
-    except IntegrityError:
-        raise taken from None
+    with _changing(person.speakers.all(), person):
+        shows = person.speakers.exclude(recording__show=None).values("recording__show")
+        taken = Person.objects.listed().filter(key=name_key(name)).exclude(key=person.key)
+        if taken.filter(speakers__recording__show__in=shows).exists():
+            raise DetectionError(f"This show has a {name}. If they are one person, merge them.")
+        person.name = name
+        person.save()
 
 
 def merge(person: Person, target: Person) -> None:
@@ -85,6 +81,21 @@ def merge(person: Person, target: Person) -> None:
         person.undos.update(person=target)
         target.rejections.add(*person.rejections.values_list("pk", flat=True))
         person.delete()
+
+
+def separate(person: Person, recording: Recording) -> Person:
+    """Returns a namesake, who takes over their programmes in the recording's show."""
+    show = recording.show
+    recordings = Recording.objects.filter(Q(show=show) if show else Q(pk=recording.pk))
+    moved = person.speakers.filter(recording__in=recordings)
+    with _changing(moved, person):
+        if not 0 < moved.count() < person.speakers.count():
+            raise DetectionError(f"{person} does not speak both there and elsewhere.")
+        namesake = Person.objects.create(name=person.name)
+        moved.update(person=namesake)
+        person.undos.filter(edit__recording__in=recordings).update(person=namesake)
+        namesake.rejections.add(*person.rejections.values_list("pk", flat=True))
+    return namesake
 
 
 def delete(person: Person) -> None:
@@ -148,5 +159,6 @@ def _changing(speakers: QuerySet[Speaker], *people: Person) -> Iterator[None]:
             raise DetectionError("That person has just been merged or deleted.")
         mark_stale(recordings)
         yield
+        speaker_edits.refuse_namesakes(Speaker.objects.filter(recording__in=ids))
     if len(ids) <= MOST_REBUILT_AT_ONCE:
         rebuild_all(Recording.objects.filter(pk__in=ids))

@@ -22,6 +22,10 @@ from detection.core.errors import DetectionError
 
 PEOPLE_A_PAGE, VOICES_A_PAGE = 50, 25
 DONE = {"confirm": "Confirmed", "reject": "Rejected", "reconsider": "Took back the rejection of"}
+_CHOICE_ERRORS = {
+    "required": "Choose a person.",
+    "invalid_choice": "That person has just been merged or deleted.",
+}
 
 
 class NameForm(SharedForm):
@@ -30,26 +34,32 @@ class NameForm(SharedForm):
 
 
 class MergeForm(forms.Form):
-    target = forms.ModelChoiceField(
-        Person.objects.all(),
-        error_messages={
-            "required": "Choose a person.",
-            "invalid_choice": "That person has just been merged or deleted.",
-        },
-    )
+    target = forms.ModelChoiceField(Person.objects.all(), error_messages=_CHOICE_ERRORS)
+
+
+class NamesakesForm(forms.Form):
+    namesakes = forms.ModelMultipleChoiceField(Person.objects.all(), error_messages=_CHOICE_ERRORS)
+
+
+class SeparateForm(forms.Form):
+    recording = forms.ModelChoiceField(Recording.objects.all())
 
 
 @require_safe
 def people(request: HttpRequest) -> HttpResponse:
     query = Query.parse(request.GET.get("q", "")[:200])
-    everyone = Person.objects.listed().values_list("pk", "name")
-    ids = [pk for pk, name in everyone if not query or query.matches(searchable(name))]
+    everyone = Person.objects.listed().labels()
+    ids = [pk for pk, name in everyone.items() if not query or query.matches(searchable(name))]
     page = Paginator(ids, PEOPLE_A_PAGE).get_page(request.GET.get("page"))
     suggested = (
         Counter((x.person, x.sure) for x in voices.suggest(list(page))) if ids else Counter()
     )
-    shown = voices.with_totals(Person.objects.filter(pk__in=list(page))).order_by("key")
-    rows = [(x, suggested[x.pk, True], suggested[x.pk, False]) for x in shown]
+    shown = voices.with_totals(Person.objects.all()).in_bulk(list(page))
+    rows = [
+        (shown[pk], everyone[pk], suggested[pk, True], suggested[pk, False])
+        for pk in page
+        if pk in shown
+    ]
     return render(request, "people/list.html", {"page": page, "rows": rows})
 
 
@@ -59,6 +69,8 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
     suggestions, rejections = voices.suggest([pk]), voices.rejections(person)
     page = Paginator(voices.programmes(person), VOICES_A_PAGE).get_page(request.GET.get("page"))
     uncompared, lacks_current = voices.uncompared(person)
+    others = Person.objects.listed().exclude(pk=pk).labels()
+    namesakes = person.namesakes().order_by("pk")[:VOICES_A_PAGE]
     context = {
         "person": person,
         "sample": voices.sample_of(person),
@@ -73,7 +85,9 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
         "rejected": rejections.count(),
         "rejections": [voices.Sample(speaker) for speaker in rejections[:VOICES_A_PAGE]],
         "form": NameForm(initial={"name": person.name, "old_name": person.name}),
-        "others": Person.objects.listed().exclude(pk=pk).values_list("pk", "name"),
+        "others": others.items(),
+        "namesakes": [(x.pk, others.get(x.pk), voices.sample_of(x)) for x in namesakes],
+        "places": voices.places(person),
     }
     return render(request, "people/person.html", context)
 
@@ -82,12 +96,16 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
 def in_episode(request: HttpRequest, pk: int) -> HttpResponse:
     """The part of the episode page under its speakers."""
     recording = get_object_or_404(Recording, pk=pk)
+    # A name from another show is offered with that show, so that picking it says who is meant.
+    own = dict(Person.objects.beside(recording).values_list("pk", "name").distinct())
+    others = [label for pk, label in Person.objects.all().with_shows().items() if pk not in own]
+    suggested = voices.comparisons(voices.suggest(recording=recording))
     context = {
-        "comparisons": voices.comparisons(voices.suggest(recording=recording)),
+        "comparisons": voices.namesakes_in(recording) + suggested,
         "speakers": recording.speakers.shown()
         .exclude(person=None)
         .values("person", "person__name"),
-        "names": Person.objects.listed().values_list("name", flat=True),
+        "names": [*dict.fromkeys(own.values()), *others],
     }
     return render(request, "people/episode.html", context)
 
@@ -123,6 +141,23 @@ def merge(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(Person, pk=pk)
     actions.merge(person, target := valid(MergeForm(request.POST)).cleaned_data["target"])
     return _back_to(request, target, f"Merged {person} into {target}.")
+
+
+@posted
+def merge_namesakes(request: HttpRequest, pk: int) -> HttpResponse:
+    person = get_object_or_404(Person, pk=pk)
+    ticked = valid(NamesakesForm(request.POST)).cleaned_data["namesakes"]
+    namesakes = list(person.namesakes().filter(pk__in=ticked)[:VOICES_A_PAGE])
+    for namesake in namesakes:
+        actions.merge(namesake, person)
+    return _back_to(request, person, f"Merged {len(namesakes)} into {person}.")
+
+
+@posted
+def separate(request: HttpRequest, pk: int) -> HttpResponse:
+    person = get_object_or_404(Person, pk=pk)
+    namesake = actions.separate(person, valid(SeparateForm(request.POST)).cleaned_data["recording"])
+    return _back_to(request, namesake, f"Separated {namesake.label} from {person.label}.")
 
 
 @posted

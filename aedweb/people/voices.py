@@ -20,6 +20,7 @@ from detection.core.events import Span, intersect_spans, total_seconds
 from detection.interpret.people import Matcher, Voices, matcher_for, recognise, voices_of
 
 SAMPLE_SECONDS = 6
+MOST_NAMESAKES_OFFERED = 3
 _versions: dict[str, str] = {}
 
 
@@ -92,6 +93,28 @@ def comparisons(suggestions: Sequence[Suggestion]) -> list[VoicePair]:
         for x in suggestions
         if x.speaker in speakers and (sample := known.get(x.person))
     ]
+
+
+def namesakes_in(recording: Recording) -> list[VoicePair]:
+    """Someone who is named only here may be a guest from another show."""
+    pairs = []
+    for speaker in _readable(recording.speakers.shown()):
+        if speaker.person and speaker.person.speakers.count() == 1:
+            likeliest = speaker.person.namesakes().alias(n=Count("speakers")).order_by("-n", "pk")
+            rejected = set(speaker.rejected.all())
+            pairs += [
+                VoicePair(other, Sample(speaker), known, sure=True)
+                for other in likeliest[:MOST_NAMESAKES_OFFERED]
+                if other not in rejected and (known := sample_of(other))
+            ]
+    return pairs
+
+
+def places(person: Person) -> list[tuple[int, str]]:
+    """Their shows and their recordings without one, each with the id of a recording."""
+    fields = "recording", "recording__show", "recording__show__name", "recording__title"
+    rows = person.speakers.filter(merged_into=None).order_by(*fields[2:]).values_list(*fields)
+    return list({show or -pk: (pk, name or title) for pk, show, name, title in rows}.values())
 
 
 def suggest(

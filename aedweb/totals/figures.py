@@ -1,6 +1,7 @@
 """Minutes of each kind of sound, summed from each recording's summary, and as files."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from io import BytesIO
 from typing import Any
 
@@ -9,7 +10,7 @@ from django.db.models import CharField, Count, F, QuerySet, Sum
 from django.db.models.functions import Cast, Lower, Substr
 from django.http import FileResponse
 
-from aedweb.analyses.models import Speaker
+from aedweb.analyses.models import Person, Speaker
 from aedweb.recordings.models import Recording
 from aedweb.search.filters import Scope
 from detection.core.errors import DetectionError
@@ -56,7 +57,7 @@ class Totals(Scope):
     def groups(self) -> QuerySet[Any, Any]:
         """In seconds, and not yet read, so that a page reads only its own. `row` presents one."""
         if self.grouping == "person":
-            people = self._named.values("person", "person__name")
+            people = self._named.values("person")
             talk = people.annotate(recordings=Count("pk"), speech_minutes=Sum("seconds"))
             return talk.order_by("-speech_minutes", "person")
         if self.grouping == "recording":
@@ -75,10 +76,14 @@ class Totals(Scope):
             "month": group.get("month") or UNDATED,
             "show": group.get("show__name") or "",
             "recording": group.get("id"),
-            "person": group.get("person__name"),
+            "person": "person" in group and self._labels.get(group["person"], ""),
         }
         row = _in_minutes(group) | named
         return {column: row[column] for column in self.columns}
+
+    @cached_property
+    def _labels(self) -> dict[int, str]:
+        return Person.objects.listed().labels()
 
     def rows(self) -> list[Row]:
         return [self.row(group) for group in self.groups()]

@@ -62,7 +62,7 @@ def _heading(request: HttpRequest, chosen: Totals, group: dict[str, Any]) -> dic
         return {"name": group["title"], "url": reverse("episodes:episode", args=[group["id"]])}
     if chosen.grouping == "person":
         url = reverse("people:person", args=[group["person"]])
-        return {"name": group["person__name"], "url": url}
+        return {"name": chosen.row(group)["person"], "url": url}
     if chosen.grouping == "show":
         name, narrower = group["show__name"] or "No show", {"show": group["show_id"]}
     else:

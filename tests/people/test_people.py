@@ -164,7 +164,7 @@ def test_merging_joins_their_speakers_and_keeps_rejections(episodes):
     assert first.speakers == {"Ann": 21, "Speaker 2": 8, "Speaker 3": 10}
 
 
-def test_a_name_is_one_persons(episodes):
+def test_within_a_show_a_name_is_one_persons(episodes):
     first, _ = episodes
     first.change("name-speaker", speaker="Speaker 2", name="Bem")
     first.change("name-speaker", speaker="Bem", name="Ben")

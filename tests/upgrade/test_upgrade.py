@@ -2,6 +2,8 @@
 
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -316,6 +318,20 @@ def test_a_new_label_keeps_a_deleted_repeat_away_and_a_trimmed_one_short(upgrade
 def test_thresholds_are_still_known_as_tuned_and_can_be_put_back(upgraded):
     assert any("were tuned on" in text for text in upgraded.later["warnings"])
     assert upgraded.later["put back"] == upgraded.expected["before searches"][::-1]
+
+
+@only_0_1
+def test_each_show_keeps_its_own_person_of_a_name(old_site):
+    with closing(sqlite3.connect(old_site.folder / "data/db.sqlite3")) as database, database:
+        database.executemany(
+            "INSERT INTO episodes_speakername (recording_id, name, turns) VALUES (?, ?, ?)",
+            [(2, "Zoë", "[[0, 9]]"), (3, "ZOË", "[[0, 9]]")],
+        )
+    code = (
+        "from aedweb.analyses.models import Person;"
+        "print(sorted(Person.objects.called('Zoë').values_list('name', 'speakers__recording')))"
+    )
+    assert old_site.run("shell", "-v0", "-c", code) == "[('ZOË', 3), ('Zoë', 1), ('Zoë', 2)]\n"
 
 
 @only_0_1

@@ -1,4 +1,4 @@
-"""Each name that was typed becomes a person, spelled as it was first."""
+"""Each name that was typed becomes a person of its show, spelled as it was first."""
 
 from django.db import migrations
 
@@ -11,7 +11,9 @@ def make_people(apps, schema_editor):
     edits.all().delete()
     for pk in list(speakers.exclude(name="").order_by("id").values_list("pk", flat=True)):
         row = speakers.get(pk=pk)
-        key = " ".join(row.name.casefold().split())
+        # Keys are unique until a later migration, which drops the second line.
+        place = row.recording.show_id or -row.recording_id
+        key = " ".join(row.name.casefold().split()) + f"\n{place}"
         person, _ = people.get_or_create(key=key, defaults={"name": row.name})
         first = speakers.filter(recording=row.recording_id, person=person).first()
         if first is None:

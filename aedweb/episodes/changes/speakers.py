@@ -55,6 +55,7 @@ class SeparateSpeakers(_SpeakerChange):
         merged = self.speaker_in(episode).merged.all()
         speaker_edits.remember(episode.recording, user, "separation", merged)
         merged.update(merged_into=None)
+        speaker_edits.refuse_namesakes(episode.recording.speakers.all())
 
 
 class HintSpeakers(Change):
