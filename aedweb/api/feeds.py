@@ -24,6 +24,8 @@ class FeedOut(Schema):
     id: int
     host: str
     show: str | None = Field(description="Made at the first check that succeeds")
+    paused: bool
+    downloads: int = Field(description="How many episodes are still to come in")
     checking: bool
     checked_at: dt.datetime | None
     error: str = Field(description="What went wrong at the last check")
@@ -66,6 +68,26 @@ def get_a_feed(request: HttpRequest, id: int) -> Any:
 def check_a_feed_now(request: HttpRequest, id: int) -> Any:
     actions.request_check(feed := get_object_or_404(Feed, pk=id))
     return Status(202, feed)
+
+
+@router.post("/feeds/{int:id}/pause", response=FeedOut)
+def pause_a_feed(request: HttpRequest, id: int) -> Any:
+    """The hourly check skips it, and its downloads wait."""
+    actions.set_paused(feed := get_object_or_404(Feed, pk=id), True)
+    return feed
+
+
+@router.post("/feeds/{int:id}/resume", response=FeedOut)
+def resume_a_feed(request: HttpRequest, id: int) -> Any:
+    actions.set_paused(feed := get_object_or_404(Feed, pk=id), False)
+    return feed
+
+
+@router.post("/feeds/{int:id}/stop", response=FeedOut)
+def stop_a_feeds_downloads(request: HttpRequest, id: int) -> Any:
+    """The episodes that have not come in are listed again."""
+    actions.stop_downloads(feed := get_object_or_404(Feed, pk=id))
+    return feed
 
 
 @router.delete("/feeds/{int:id}", response={204: None})

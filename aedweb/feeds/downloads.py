@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
@@ -9,23 +11,51 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.files import File
+from django.db import transaction
+from django.utils import timezone
 from filelock import FileLock
 
 from aedweb.analyses.actions import submit
 from aedweb.feeds.addresses import host_of, with_login_of
 from aedweb.feeds.http_client import Answer, Refused, Unreachable, fetch, too_large
 from aedweb.feeds.models import Entry, EntryState, Feed
+from aedweb.feeds.privacy import Secrets
+from aedweb.feeds.refresh import explained
+from aedweb.feeds.uploads import join_show
+from aedweb.jobs.run import Superseded
+from aedweb.recordings.models import Recording
+from detection.audio.media import read_tags
 from detection.core.errors import DetectionError
 from detection.core.runtime import Progress
 from detection.exports.episode import safe_filename
 
 DOWNLOAD_SECONDS = 2 * 3600
 TRIES_AT_ONCE = 4
+STALLED_SECONDS = 10
 MOST_FAILURES = 6
 # Fetched again on resuming: inserted advertisements make each download another file.
 OVERLAP_BYTES = 2**14
 # Stated lengths are rough at best.
 NEARLY_ALL = 0.95
+
+
+class GaveWay(Exception):
+    """The download stopped for other feeds' sake, and keeps what it has."""
+
+
+def giving_way(progress: Progress, seconds: float, others_wait: Callable[[], bool]) -> Progress:
+    """Raises `GaveWay` once the `seconds` are over and others wait."""
+    due = time.monotonic() + seconds
+
+    def report(fraction: float) -> None:
+        nonlocal due
+        progress(fraction)
+        if fraction < 1 and time.monotonic() >= due:
+            if others_wait():
+                raise GaveWay
+            due = time.monotonic() + 1
+
+    return report
 
 
 def take(entry: Entry, progress: Progress, *, bulk: bool = False) -> None:
@@ -36,28 +66,41 @@ def take(entry: Entry, progress: Progress, *, bulk: bool = False) -> None:
     row = Entry.objects.filter(pk=entry.pk, state=EntryState.WANTED)
     # A command and a worker may both come for it.
     with FileLock(folder / "lock"):
-        if wanted := row.select_related("show").first():
+        if wanted := row.exclude(retry_at__gt=timezone.now()).select_related("show").first():
+            feed = Feed.objects.filter(show=wanted.show_id).first()
+            known = Secrets.of_feed(feed.title, feed.address) if feed else Secrets()
+            secrets = known.with_file(wanted.address)
             try:
-                recording_id = _submit(wanted, _download(wanted, folder, progress), bulk)
-            except DetectionError as error:
-                # A feed may list a file before it is there, or at an address that expires.
-                passing = isinstance(error, Unreachable | Refused)
-                again = passing and wanted.failures + 1 < MOST_FAILURES
-                state = EntryState.WANTED if again else EntryState.FAILED
-                row.update(state=state, error=str(error), failures=wanted.failures + 1)
-            else:
-                row.update(state=EntryState.TAKEN, recording=recording_id, error="", failures=0)
+                address = with_login_of(feed.address, wanted.address) if feed else wanted.address
+                _submit(wanted, _download(address, wanted.size, folder, progress), secrets, bulk)
+            except (GaveWay, Superseded):
+                raise
+            except Exception as error:
+                row.update(error=secrets.text(explained(error)), **_after_failure(wanted, error))
         if not row.exists():
             shutil.rmtree(folder, ignore_errors=True)
     with suppress(Entry.DoesNotExist):
         entry.refresh_from_db()
 
 
-def _submit(entry: Entry, path: Path, bulk: bool) -> int:
-    # The address's own file name may be a token.
+def _after_failure(entry: Entry, error: Exception) -> dict[str, object]:
+    # A feed may list a file before it is there, or at an address that expires.
+    lasting = isinstance(error, DetectionError) and not isinstance(error, Unreachable | Refused)
+    again = not lasting and entry.failures + 1 < MOST_FAILURES
+    wait = error.retry_after if isinstance(error, Unreachable) else None
+    return {
+        "state": EntryState.WANTED if again else EntryState.FAILED,
+        "failures": entry.failures + 1,
+        "retry_at": timezone.now() + wait if wait else None,
+    }
+
+
+def _submit(entry: Entry, path: Path, secrets: Secrets, bulk: bool) -> None:
+    # The address's own file name may be a token, and a host may stamp one into the tags.
     suffix = re.search(r"\.[A-Za-z0-9]{2,4}$", urlsplit(entry.address).path)
+    tags = {secrets.text(name): secrets.text(text) for name, text in read_tags(path).items()}
     with path.open("rb") as file:
-        return submit(
+        recording, created = submit(
             File(file, safe_filename(str(entry)) + (suffix[0] if suffix else ".mp3")),
             title=entry.title,
             show=entry.show,
@@ -66,19 +109,29 @@ def _submit(entry: Entry, path: Path, bulk: bool) -> int:
             link=entry.link,
             description=entry.description,
             source=host_of(entry.address),
-        ).recording.pk
+            tags=tags,
+        )
+    with transaction.atomic():
+        # A rerun of an episode leaves it as it is.
+        if not created and not Entry.objects.filter(recording=recording).exists():
+            join_show(Recording.objects.locked().get(pk=recording.pk), entry)
+        Entry.objects.filter(pk=entry.pk).update(
+            state=EntryState.TAKEN, recording=recording, error="", failures=0, retry_at=None
+        )
 
 
-def _download(entry: Entry, folder: Path, progress: Progress) -> Path:
+def _download(address: str, size: int, folder: Path, progress: Progress) -> Path:
     """A whole file is kept until its entry is marked, so a crash cannot bring it in twice."""
-    feed = Feed.objects.filter(show=entry.show_id).first()
-    address = with_login_of(feed.address, entry.address) if feed else entry.address
     whole, tries = folder / "whole", 0
     while not whole.exists():
+        transfer, started = _Transfer(folder, size, progress), time.monotonic()
         try:
-            _Transfer(folder, entry.size, progress).run(address).replace(whole)
+            transfer.run(address).replace(whole)
         except Unreachable as error:
-            if error.retry_after or (tries := tries + 1) >= TRIES_AT_ONCE:
+            # A server that is silent, or drips, would only be waited for again.
+            gained = sum(part.stat().st_size for part in folder.glob("*.part")) - transfer.had
+            stalled = gained < OVERLAP_BYTES and time.monotonic() - started > STALLED_SECONDS
+            if error.retry_after or stalled or (tries := tries + 1) >= TRIES_AT_ONCE:
                 raise
     return whole
 
@@ -141,7 +194,7 @@ class _Transfer:
         with part.open("ab") as file:
             for block in answer.blocks(settings.MAX_UPLOAD_BYTES):
                 file.write(block)
-                self.progress(min(1, file.tell() / max(length or self.stated, 1)))
+                self.progress(file.tell() / max(length or self.stated, file.tell() + (not length)))
             if length and file.tell() != length:
                 raise Unreachable(f"{host_of(answer.address)} sent only a part of the file.")
             return file.tell()

@@ -16,11 +16,16 @@ class Feed(models.Model):
 
     - `show` is made at the first check that succeeds, and `latest` episodes are then fetched.
     - `conditions`: the headers that ask the server whether the feed has changed.
-    - `failures` counts failed checks in a row; the hourly check skips it until `paused_until`.
+    - `failures` counts failed checks in a row; the hourly check skips it until `retry_at`.
+    - While it is `paused`, it is checked only on request, and its downloads wait.
+    - `former_address` comes back if a changed address turns out to be another podcast's.
+    - `title`: its own, whatever the show is called.
     - `artwork`: the address of the picture that the show last took.
     """
 
     address = models.TextField()
+    former_address = models.TextField(blank=True)
+    title = models.TextField(blank=True)
     show = models.OneToOneField(Show, models.CASCADE, null=True, related_name="feed")
     latest = models.PositiveIntegerField(default=DEFAULT_LATEST)
     conditions = models.JSONField(default=dict)
@@ -28,7 +33,8 @@ class Feed(models.Model):
     checked_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True)
     failures = models.PositiveIntegerField(default=0)
-    paused_until = models.DateTimeField(null=True)
+    retry_at = models.DateTimeField(null=True)
+    paused = models.BooleanField(default=False)
     job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
@@ -59,18 +65,13 @@ class Feed(models.Model):
 
     @cached_property
     def busy(self) -> bool:
-        return self.checking or self.downloads > 0
+        return self.checking or (self.downloads > 0 and not self.paused)
 
     @property
     def troubled(self) -> "models.QuerySet[Entry]":
         return self.entries.filter(state__in=[EntryState.WANTED, EntryState.FAILED]).exclude(
             error=""
         )[:5]
-
-    @property
-    def version(self) -> str:
-        """The show's page is out of date once this changes."""
-        return f"{self.entries.exclude(recording=None).count()}-{self.artwork != ''}"
 
 
 class EntryState(models.TextChoices):
@@ -84,6 +85,7 @@ class Entry(models.Model):
     """An episode that a show's feed has listed.
 
     It outlives its recording and the subscription, which is why a deleted episode stays deleted.
+    Its server has asked not to be asked again before `retry_at`.
     """
 
     show = models.ForeignKey(Show, models.CASCADE, related_name="entries")
@@ -98,6 +100,7 @@ class Entry(models.Model):
     state = models.CharField(max_length=8, choices=EntryState, default=EntryState.LISTED)
     error = models.TextField(blank=True)
     failures = models.PositiveIntegerField(default=0)
+    retry_at = models.DateTimeField(null=True)
     recording = models.ForeignKey(Recording, models.SET_NULL, null=True, related_name="+")
     job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="+")
 

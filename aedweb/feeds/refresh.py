@@ -1,9 +1,11 @@
 """One check of a feed: makes its show, lists its episodes and marks those that are wanted."""
 
+import logging
+import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, fields
+from dataclasses import fields, replace
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
@@ -11,13 +13,19 @@ from django.db import transaction
 from django.utils import timezone
 
 from aedweb.clips.styles import MAX_ARTWORK_BYTES, set_artwork
+from aedweb.common.errors import DISK_FULL, is_disk_full
+from aedweb.common.forms import plain_text
 from aedweb.feeds.addresses import FeedError, file_name, with_login_of
 from aedweb.feeds.documents import Document, Item
 from aedweb.feeds.http_client import FetchedFeed, Unreachable, fetch, read_feed
 from aedweb.feeds.models import Entry, EntryState, Feed
+from aedweb.feeds.privacy import Secrets
+from aedweb.feeds.uploads import likely_uploaded
 from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Show, show_named
 from detection.core.errors import DetectionError
+
+logger = logging.getLogger(__name__)
 
 LONGEST_PAUSE = timedelta(days=1)
 # A little under the hour, so that the next hourly check is not missed by seconds.
@@ -42,56 +50,106 @@ _LOOSE: tuple[Mark, ...] = (
 )
 
 
+class AnotherPodcast(FeedError):
+    """What a changed address turned out to give."""
+
+
 def check(feed: Feed) -> None:
-    """Whatever goes wrong is kept in `feed.error`."""
+    """Whatever goes wrong is kept in `feed.error`. If the address changes meanwhile, nothing is."""
     # After trouble, pages may be missing behind those that are known, or addresses out of date.
-    stale = feed.entries.filter(state=EntryState.WANTED, failures__gt=0).exists()
+    stale = feed.entries.filter(state=EntryState.WANTED, failures__gt=0, retry_at=None).exists()
     known = set() if feed.error or stale else set(feed.entries.values_list("title", "published"))
     conditions = {} if stale else feed.conditions
     try:
         fetched = read_feed(feed.address, conditions, lambda x: (x.title, x.published) in known)
-        _store(feed.pk, fetched)
-    except FeedError as error:
+        if document := fetched.document:
+            addresses = feed.address, feed.former_address, fetched.address
+            secrets = Secrets.of_feed(document.title, *addresses)
+            fetched = replace(fetched, document=_without_secrets(document, secrets))
+        if _store(feed, fetched) and document:
+            _take_artwork(feed.pk, document.artwork)
+    except Exception as error:
         _note_failure(feed, error)
-    else:
-        if fetched.document:
-            _take_artwork(feed.pk, fetched.document.artwork)
     with suppress(Feed.DoesNotExist):
         feed.refresh_from_db()
 
 
-def _note_failure(feed: Feed, error: FeedError) -> None:
+def explained(error: Exception) -> str:
+    """An unforeseen error's own message may quote an address, so it is neither shown nor logged."""
+    if isinstance(error, DetectionError):
+        return str(error)
+    if is_disk_full(error):
+        return DISK_FULL
+    kind = type(error).__name__
+    logger.error("%s at\n%s", kind, "".join(traceback.format_tb(error.__traceback__)))
+    return f"It could not be read or stored ({kind}). The server's log has the details."
+
+
+def _note_failure(feed: Feed, error: Exception) -> None:
     pause = min(FIRST_PAUSE * 2 ** min(feed.failures, 10), LONGEST_PAUSE)
     if isinstance(error, Unreachable):
         pause = max(pause, error.retry_after or pause)
-    now = timezone.now()
-    Feed.objects.filter(pk=feed.pk).update(
-        error=str(error), failures=feed.failures + 1, checked_at=now, paused_until=now + pause
-    )
+    now, message = timezone.now(), Secrets.of_feed(feed.title, feed.address).text(explained(error))
+    row = Feed.objects.filter(pk=feed.pk, address=feed.address)
+    if isinstance(error, AnotherPodcast):
+        row.update(error=message, address=feed.former_address, former_address="")
+    else:
+        row.update(error=message, failures=feed.failures + 1, checked_at=now, retry_at=now + pause)
+
+
+def _without_secrets(document: Document, secrets: Secrets) -> Document:
+    def cleaned(item: Item) -> Item:
+        own = secrets.with_file(item.address)
+        title, description = plain_text(own.text(item.title)), own.text(item.description)
+        return replace(item, title=title, link=own.link(item.link), description=description)
+
+    items = _newest_first(_without_repeats([*map(cleaned, document.items)]))
+    return replace(document, title=secrets.text(document.title), items=items)
 
 
 @transaction.atomic
-def _store(feed_id: int, fetched: FetchedFeed) -> None:
-    if not (feed := Feed.objects.select_for_update().filter(pk=feed_id).first()):
-        return
+def _store(checked: Feed, fetched: FetchedFeed) -> bool:
+    row = Feed.objects.select_for_update().filter(pk=checked.pk, address=checked.address)
+    if not (feed := row.first()):
+        return False
     if document := fetched.document:
-        items = _newest_first(_without_repeats(document.items))
         first = feed.show is None
-        feed.show = feed.show or _show_for(document, items, feed.host)
-        _list(feed.show, items, feed.latest if first else None)
+        if feed.show and feed.former_address and not _is_same_podcast(feed, document):
+            raise AnotherPodcast(
+                f"The address was not changed: it gives “{document.title or feed.host}”, which "
+                "looks like another podcast. Subscribe to that on the Shows page, or change the "
+                "address again and tick that it is the same one."
+            )
+        feed.show = feed.show or _show_for(document, feed.host)
+        feed.title, feed.former_address = document.title, ""
+        _list(feed.show, document.items, feed.latest if first else None)
     feed.address, feed.conditions, feed.error = fetched.address, fetched.conditions, fetched.trouble
-    feed.checked_at, feed.failures, feed.paused_until = timezone.now(), 0, None
+    feed.checked_at, feed.failures, feed.retry_at = timezone.now(), 0, None
     feed.save()
+    return True
 
 
-def _show_for(document: Document, items: list[Item], host: str) -> Show:
+def _is_same_podcast(feed: Feed, document: Document) -> bool:
+    """It lists one of the very same episodes, or has the same title and one named alike."""
+    listed = set(feed.entries.values_list("guid", "title", "published"))
+    if any(x.guid and (x.guid, x.title, x.published) in listed for x in document.items):
+        return True
+    titles = {title for _, title, _ in listed}
+    same_title = document.title.casefold() == (feed.title or str(feed)).casefold()
+    return same_title and (not titles or any(x.title in titles for x in document.items))
+
+
+def _show_for(document: Document, host: str) -> Show:
     """The show that had these episodes, or else the one of the feed's name if it has no other."""
+    items = document.items
     for show in Show.objects.filter(pk__in=_shows_that_listed(items)):
         listed = list(show.entries.all())
         if 2 * len(recognise(items, listed)) > min(len(items), len(listed)):
-            if Feed.objects.filter(show=show).exists():
+            if not (feed := Feed.objects.filter(show=show).first()):
+                return show
+            # Under another title, the show merely had this feed for a while.
+            if feed.title in ("", document.title):
                 raise FeedError(f"“{show}” is subscribed to this feed already.")
-            return show
     name = (document.title or host)[: SHOW_NAME_LENGTH - 6]
     names = (name if number == 1 else f"{name} ({number})" for number in count(1))
     show = next(x for x in map(show_named, names) if x and not Feed.objects.filter(show=x).exists())
@@ -113,10 +171,10 @@ def _list(show: Show, items: list[Item], latest: int | None) -> None:
     """With `latest`, that many are wanted; otherwise whatever has been published since."""
     stored = list(show.entries.all())
     known = recognise(items, stored)
-    entries = [known.get(i) or Entry(show=show, **asdict(item)) for i, item in enumerate(items)]
+    entries = [known.get(i) or Entry(show=show, **vars(item)) for i, item in enumerate(items)]
     changed = {entry for index, entry in known.items() if _update(entry, items[index])}
     wanted = _published_since(entries, stored) if latest is None else entries[:latest]
-    for entry in wanted:
+    for entry in (*wanted, *likely_uploaded(entries)):
         if entry.state == EntryState.LISTED:
             entry.state = EntryState.WANTED
             Entry.objects.filter(pk=entry.pk, state=EntryState.LISTED).update(state=entry.state)
@@ -153,8 +211,8 @@ def _take_artwork(feed_id: int, address: str) -> None:
     try:
         with fetch(with_login_of(feed.address, address)) as answer:
             set_artwork(feed.show, b"".join(answer.blocks(MAX_ARTWORK_BYTES)), keep_own=True)
-    except DetectionError as error:
-        feeds.update(error=f"The artwork was not taken. {error}")
+    except Exception as error:
+        feeds.update(error=f"The artwork was not taken. {explained(error)}")
         if isinstance(error, Unreachable):
             return
     feeds.update(artwork=address)
@@ -175,6 +233,8 @@ def recognise(items: Sequence[Item], known: Sequence[Entry]) -> dict[int, Entry]
     # GUIDs that were numbered afresh may be those that other episodes had.
     marks = [*_EXACT, lambda x: x.guid, *_LOOSE]
     for mark in marks:
+        if not free or len(pairs) == len(items):
+            break
         values = [mark(item) for item in items]
         counts, candidates = Counter(values), defaultdict(list)
         for entry in free:

@@ -10,13 +10,13 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
-from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+from django_htmx.http import HttpResponseClientRedirect
 
 from aedweb.common.forms import ids_in
 from aedweb.common.refusals import valid
 from aedweb.feeds import actions
 from aedweb.feeds.addresses import FeedError
-from aedweb.feeds.models import MOST_LATEST, EntryState, Feed
+from aedweb.feeds.models import MOST_LATEST, Feed
 
 PAGE_SIZE = 50
 
@@ -24,6 +24,7 @@ PAGE_SIZE = 50
 class AddressForm(forms.Form):
     address = forms.CharField(error_messages={"required": "Paste the feed's address."})
     latest = forms.IntegerField(required=False, min_value=0, max_value=MOST_LATEST)
+    trusted = forms.BooleanField(required=False)
 
 
 @require_POST
@@ -35,10 +36,10 @@ def subscribe(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         form = valid(AddressForm(request.POST))
         address, latest = form.cleaned_data["address"], form.cleaned_data["latest"]
         if feed:
-            actions.change_address(feed, address)
+            actions.change_address(feed, address, trusted=form.cleaned_data["trusted"])
         else:
             feed, _ = actions.add_feed(address, latest)
-        actions.request_check(feed)
+            actions.request_check(feed)
     except (FeedError, ValidationError) as error:
         messages.error(request, error.args[0])
     return _back_to(feed)
@@ -48,18 +49,28 @@ def subscribe(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 def status(request: HttpRequest, pk: int) -> HttpResponse:
     """The panel, for its own polling. A new subscription leads on to its show."""
     if not (feed := Feed.objects.filter(pk=pk).first()):
-        return HttpResponseClientRefresh()
+        return HttpResponse()
     if feed.show_id and "new" in request.GET:
         return HttpResponseClientRedirect(reverse("shows:show", args=[feed.show_id]))
-    seen = request.GET.get("seen", "")
-    if not feed.busy and seen not in ("", feed.version):
-        return HttpResponseClientRefresh()
-    return render(request, "feeds/status.html", {"feed": feed, "seen": seen})
+    return render(request, "feeds/status.html", {"feed": feed})
 
 
 @require_POST
 def check_now(request: HttpRequest, pk: int) -> HttpResponse:
     actions.request_check(feed := get_object_or_404(Feed, pk=pk))
+    return _back_to(feed)
+
+
+@require_POST
+def set_paused(request: HttpRequest, pk: int, paused: bool) -> HttpResponse:
+    actions.set_paused(feed := get_object_or_404(Feed, pk=pk), paused)
+    return _back_to(feed)
+
+
+@require_POST
+def stop_downloads(request: HttpRequest, pk: int) -> HttpResponse:
+    if count := actions.stop_downloads(feed := get_object_or_404(Feed, pk=pk)):
+        messages.success(request, f"Stopped {count:,} download{pluralize(count)}.")
     return _back_to(feed)
 
 
@@ -82,15 +93,15 @@ def entries(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def fetch_entries(request: HttpRequest, pk: int) -> HttpResponse:
     feed = get_object_or_404(Feed.objects.exclude(show=None), pk=pk)
-    chosen = feed.entries
-    if "all" in request.POST:
-        chosen = chosen.filter(state=EntryState.LISTED)
-    else:
-        chosen = chosen.filter(pk__in=ids_in(request.POST.getlist("entry")))
-    if count := actions.request_episodes(chosen):
-        messages.success(request, f"Downloading {count} episode{pluralize(count)}.")
-    else:
-        messages.info(request, "Tick the episodes to download.")
+    ticked = feed.entries.filter(pk__in=ids_in(request.POST.getlist("entry")))
+    everything = "all" in request.POST
+    try:
+        if count := actions.request_older(feed) if everything else actions.request_episodes(ticked):
+            messages.success(request, f"Downloading {count:,} episode{pluralize(count)}.")
+        elif not everything:
+            messages.info(request, "Tick the episodes to download.")
+    except FeedError as error:
+        messages.error(request, str(error))
     return redirect(f"{reverse('feeds:entries', args=[pk])}?{request.GET.urlencode()}")
 
 

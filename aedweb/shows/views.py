@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.db.models import Count, F, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
@@ -13,6 +14,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from aedweb.common.forms import LineField, SharedForm, go_to
 from aedweb.common.refusals import posted, refusing, valid
+from aedweb.feeds.actions import unsubscribe
 from aedweb.feeds.models import Feed
 from aedweb.library.picker import RecordingsField
 from aedweb.recordings.languages import LANGUAGES
@@ -107,10 +109,16 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     show = get_object_or_404(Show, pk=pk)
     if request.method == "POST":
         return go_to(request, ShowForm(request.POST, show).save())
+    # The page asks again and again whether episodes have come in, or been analysed.
+    counts = show.recordings.aggregate(all=Count("pk"), ids=Sum("pk"), analysed=Count("summary"))
+    version = "{all}-{ids}-{analysed}".format(**counts)
+    if request.headers.get("X-Seen") == version:
+        return HttpResponse(status=204, headers={"Cache-Control": "no-store"})
     episodes = newest_first(show.recordings.all())
     ids = list(episodes.values_list("pk", flat=True))
     context = {
         "show": show,
+        "version": version,
         "language": LANGUAGES.get(show.language),
         "form": ShowForm(None, show),
         "feeds": Feed.objects.filter(show=show),
@@ -135,9 +143,14 @@ def move(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@transaction.atomic
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    get_object_or_404(Show, pk=pk).delete()
-    messages.success(request, "The show is deleted. Its episodes stay in the library.")
+    show, ended = get_object_or_404(Show, pk=pk), ""
+    if feed := Feed.objects.filter(show=show).first():
+        unsubscribe(feed)
+        ended = ", and its feed is unsubscribed"
+    show.delete()
+    messages.success(request, f"The show is deleted{ended}. Its episodes stay in the library.")
     return redirect("shows:list")
 
 

@@ -4,6 +4,7 @@ import "./back.js";
 import "./double-click.js";
 import "./forms.js";
 import "./live.js";
+import "./menus.js";
 import "./picker.js";
 
 const openMenus = () => document.querySelectorAll("details.menu[open]");

@@ -21,6 +21,13 @@ def test_a_pasted_address_becomes_a_show_with_its_episodes(page, host):
     expect(page.get_by_role("heading", name="Tide & Time")).to_be_visible()
     expect(page.get_by_role("link", name="Episode 2")).to_be_visible()
 
+    page.set_viewport_size({"width": 360, "height": 700})
+    for menu in page.locator("main .menu").all():
+        menu.locator("summary").click()
+        box = menu.locator(".menu-items").bounding_box()
+        assert 0 <= box["x"] <= 360 - box["width"]
+        page.keyboard.press("Escape")
+
     host.routes["/feed"] = b"<html>Down for repairs</html>"
     page.get_by_role("button", name="Check now").click()
     expect(page.get_by_text("This is no RSS or Atom feed")).to_be_visible()

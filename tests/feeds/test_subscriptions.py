@@ -216,9 +216,7 @@ def test_a_failing_feed_is_asked_less_and_less(host):
     for _ in range(2):
         with pytest.raises(CommandError):
             run("refresh")
-        pauses.append(
-            round((Feed.objects.get().paused_until - timezone.now()) / timedelta(hours=1))
-        )
+        pauses.append(round((Feed.objects.get().retry_at - timezone.now()) / timedelta(hours=1)))
     assert pauses == [1, 2]
     actions.check_due_feeds(None)
     assert not Feed.objects.get().checking

@@ -1,11 +1,12 @@
+from collections import deque
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
 from aedweb.common.progress import progress_bars
-from aedweb.feeds.actions import queue_downloads
-from aedweb.feeds.downloads import take
-from aedweb.feeds.models import EntryState, Feed
+from aedweb.feeds.actions import FIRST_TURN_SECONDS, queue_downloads
+from aedweb.feeds.downloads import GaveWay, giving_way, take
+from aedweb.feeds.models import Entry, EntryState, Feed
 from aedweb.feeds.refresh import check
 from aedweb.jobs.models import Worker
 from aedweb.management.base import AedwebCommand
@@ -24,30 +25,49 @@ class Command(AedwebCommand):
             raise CommandError(f"No show named “{show}” has a feed.")
         if not feeds:
             self.stdout.write("There are no feeds. `aedweb subscribe URL` adds one.")
-        failures = 0
         for feed in feeds:
-            check(feed)
-            failures += not self.download(feed)
-        if failures:
+            if not feed.paused:
+                check(feed)
+        if failures := self.download(feeds):
             raise CommandError(f"{failures} of {len(feeds)} feeds had trouble; see above.")
 
-    def download(self, feed: Feed) -> bool:
-        """Says whether all came in. What failed for now is left to the workers."""
-        if feed.error:
-            self.stderr.write(f"{feed}: {feed.error}")
-        entries = feed.entries
-        wanted = list(entries.filter(state=EntryState.WANTED))[::-1]
-        for entry in wanted:
-            with progress_bars(str(entry)) as stage:
-                take(entry, stage("Downloading"))
+    def download(self, feeds: list[Feed]) -> int:
+        """Returns how many feeds had trouble. What failed for now is left to the workers."""
+        wanted = {}
+        for feed in feeds:
+            if feed.paused:
+                self.stdout.write(f"{feed}: paused.")
+                continue
+            if feed.error:
+                self.stderr.write(f"{feed}: {feed.error}")
+            wanted[feed] = list(feed.entries.filter(state=EntryState.WANTED))[::-1]
+        self._take_in_turns([entries for entries in wanted.values() if entries])
+        failures = total = 0
+        for feed, entries in wanted.items():
+            queue_downloads(feed.entries)
+            total += (taken := sum(entry.state == EntryState.TAKEN for entry in entries))
+            failures += bool(feed.failures) or taken < len(entries)
+            if not feed.failures:
+                self.stdout.write(f"{feed}: {taken} new, of {feed.entries.count()} listed.")
+        if total and not Worker.objects.alive().exists():
+            self.stdout.write("No worker is running: start `aedweb serve` or `aedweb worker`.")
+        return failures
+
+    def _take_in_turns(self, shows: list[list[Entry]]) -> None:
+        turns = deque((deque(entries), FIRST_TURN_SECONDS) for entries in shows)
+        while turns:
+            entries, seconds = turns.popleft()
+            entry = entries[0]
+            try:
+                with progress_bars(str(entry)) as stage:
+                    take(entry, giving_way(stage("Downloading"), seconds, lambda: bool(turns)))
+            except GaveWay:
+                turns.append((entries, 2 * seconds))
+                continue
             if entry.state == EntryState.TAKEN:
                 self.stdout.write(f"queued  {entry}")
             else:
                 self.stderr.write(f"failed  {entry}: {entry.error}")
-        queue_downloads(entries)
-        taken = sum(entry.state == EntryState.TAKEN for entry in wanted)
-        if not feed.failures:
-            self.stdout.write(f"{feed}: {taken} new, of {entries.count()} listed.")
-        if taken and not Worker.objects.alive().exists():
-            self.stdout.write("No worker is running: start `aedweb serve` or `aedweb worker`.")
-        return not feed.failures and taken == len(wanted)
+            entries.popleft()
+            if entries:
+                turns.append((entries, FIRST_TURN_SECONDS))

@@ -38,5 +38,5 @@ class Command(refresh.Command):
             # An earlier subscription, which now asks for older episodes too.
             listed = Entry.objects.filter(pk__in=newest, state=EntryState.LISTED)
             listed.update(state=EntryState.WANTED)
-        if not self.download(feed):
+        if self.download([feed]):
             raise CommandError("The show is subscribed, but not all came in; see above.")
