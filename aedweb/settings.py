@@ -257,7 +257,7 @@ AUTHENTICATION_BACKENDS = [
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
-] + [{"NAME": "aedweb.accounts.access.EndLockout"}]
+] + [{"NAME": "aedweb.accounts.access.OnNewPassword"}]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=10)
 # By both, so that a colleague's typing errors do not lock out a whole office.

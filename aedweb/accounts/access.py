@@ -2,14 +2,20 @@
 
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import SplitResult, urlsplit
 
 from axes.utils import reset
+from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import AnonymousUser, Group, User
+from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from aedweb.common.errors import error_response, from_script
 
@@ -54,6 +60,8 @@ class AccessMiddleware(LoginRequiredMiddleware):
         if not request.user.is_authenticated:
             if from_script(request):
                 return error_response(request, 401, "You are logged out. Reload the page.")
+            if request.method not in SAFE_METHODS:
+                return _log_in_and_go_back(request)
             return self.handle_no_permission(request, view_func)
         match = request.resolver_match
         own_account = match and match.view_name in OWN_ACCOUNT_VIEWS
@@ -61,9 +69,36 @@ class AccessMiddleware(LoginRequiredMiddleware):
             raise PermissionDenied(READ_ONLY_MESSAGE)
         return None
 
+    def process_response(
+        self, request: HttpRequest, response: HttpResponseBase
+    ) -> HttpResponseBase:
+        # The page that a login goes back to may itself have been the answer to a form.
+        if response.status_code == 405 and _referrer(request).path == reverse("accounts:login"):
+            return redirect(settings.LOGIN_REDIRECT_URL)
+        return response
 
-class EndLockout:
-    """Listed among the password validators, which Django tells of every new password."""
+
+def _log_in_and_go_back(request: HttpRequest) -> HttpResponseBase:
+    """To the page that had the button, since the button's own address may show no page."""
+    if request.path != reverse("accounts:logout"):
+        messages.warning(request, "You were logged out, so nothing was changed.")
+    page = _referrer(request)._replace(scheme="", netloc="")
+    return redirect_to_login(page.geturl())
+
+
+def _referrer(request: HttpRequest) -> SplitResult:
+    """Empty unless it is a page of this site."""
+    address = request.headers.get("Referer", "")
+    is_ours = url_has_allowed_host_and_scheme(address, request.get_host())
+    return urlsplit(address if is_ours else "")
+
+
+class OnNewPassword:
+    """Ends the account's lockout, and revokes its API tokens as Django does its logins.
+
+    It is listed among the password validators, which Django tells of every new password, but
+    not of a stronger hash of the old one.
+    """
 
     def validate(self, password: str, user: User | None = None) -> None:
         pass
@@ -72,6 +107,7 @@ class EndLockout:
         return ""
 
     def password_changed(self, password: str, user: User) -> None:
+        user.tokens.all().delete()
         reset(username=user.get_username())
 
 

@@ -1,11 +1,14 @@
 import re
+from unittest.mock import patch
 
 import pytest
+from django.contrib.auth.hashers import make_password
 from django.core.management import CommandError, call_command
 from django.test import Client
+from django.urls import reverse
 
 from aedweb.accounts.access import set_read_only
-from aedweb.api.models import Token
+from aedweb.api.models import Token, issue_token
 
 
 def status_with(secret):
@@ -64,3 +67,26 @@ def test_read_only_tokens_and_browser_logins_only_read(api, user, logged_in):
     set_read_only(user, False)
     assert {logged_in.generic(*change).status_code for change in changes} == {401}
     assert logged_in.get("/api/recordings").status_code == 200
+
+
+@pytest.mark.parametrize("way", ["administrator", "own", "command"])
+def test_a_new_password_revokes_the_tokens(logged_in, admin_client, admin_user, user, token, way):
+    others = issue_token(admin_user)
+    new = dict.fromkeys(["new_password1", "new_password2"], "battery staple")
+    if way == "administrator":
+        admin_client.post(reverse("accounts:reset_password", args=[user.pk]), new)
+    elif way == "own":
+        logged_in.post(reverse("accounts:password"), new | {"old_password": "correct horse"})
+    else:
+        with patch("getpass.getpass", return_value="battery staple"):
+            call_command("changepassword", "editor")
+    assert (status_with(token), status_with(others)) == (401, 200)
+
+
+def test_a_stronger_hash_of_the_same_password_keeps_them(client, user, token):
+    user.password = weak = make_password("correct horse", salt="short")
+    user.save()
+    client.post(reverse("accounts:login"), {"username": "editor", "password": "correct horse"})
+    user.refresh_from_db()
+    assert user.password != weak
+    assert status_with(token) == 200

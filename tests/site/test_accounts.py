@@ -87,3 +87,19 @@ def test_a_new_password_ends_a_lockout(client, admin_client, user):
     new = dict.fromkeys(["new_password1", "new_password2"], "battery staple")
     admin_client.post(reverse("accounts:reset_password", args=[user.pk]), new)
     assert client.post(url, {"username": "editor", "password": "battery staple"}).status_code == 302
+
+
+@pytest.mark.parametrize("button", ["/accounts/logout/", "/library/1/delete"])
+@pytest.mark.parametrize(
+    ("page", "end"),
+    [("/?q=news", "/?q=news"), ("/library/1/delete", "/"), (None, "/")],
+    ids=["a page", "a form's answer", "unknown"],
+)
+def test_a_login_after_a_button_returns_to_its_page(client, user, button, page, end):
+    headers = {"Referer": f"http://testserver{page}"} if page else {}
+    login_page = client.post(button, headers=headers, follow=True)
+    assert ("nothing was changed" in login_page.text) == ("logout" not in button)
+    form = {"username": "editor", "password": "correct horse", "next": login_page.context["next"]}
+    url = login_page.wsgi_request.build_absolute_uri()
+    answer = client.post(url, form, headers={"Referer": url}, follow=True)
+    assert (answer.status_code, answer.redirect_chain[-1][0]) == (200, end)
