@@ -1,13 +1,18 @@
 """The Celery app. Its one message says "there is work"; losing or repeating it does no harm."""
 
 import logging
+import signal
 from contextlib import suppress
 from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import django
+from billiard import Process, active_children
 from celery import Celery, Task
+from celery.platforms import set_pdeathsig
 from django.conf import settings
+from django.db import connections
 from kombu.transport.sqlalchemy.models import metadata
 from sqlalchemy import Engine, NullPool, create_engine, text
 from sqlalchemy.exc import DatabaseError
@@ -44,19 +49,36 @@ app.conf.update(
     worker_hijack_root_logger=False,
     worker_prefetch_multiplier=1,
     worker_redirect_stdouts=False,
-    # A busy machine can take longer than Celery's 4 s to start a process.
-    worker_proc_alive_timeout=60,
-    # Kilobytes. A process that jobs have grown beyond this is replaced when it falls idle.
-    worker_max_memory_per_child=400_000,
 )
 
 
 @app.task(bind=True, name="aedweb.work")
 def work(task: Task) -> None:
+    """Jobs run in a process that ends when none is left, and so gives back all its memory."""
+    from aedweb.jobs.execution import claimable, processes
+
+    worker = task.request.hostname
+    try:
+        is_needed = len(active_children()) < processes() and claimable(worker).exists()
+    finally:
+        # The child must not share it.
+        connections.close_all()
+    if is_needed:
+        Process(target=_run_jobs, args=[worker]).start()
+
+
+def _run_jobs(worker: str) -> None:
+    set_pdeathsig("SIGKILL")
+    # Celery's handlers are for the parent. Ctrl-C is for the supervisor.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    # For macOS, where the process is not a fork.
+    django.setup()
     from aedweb.jobs.execution import run_next
 
-    while run_next(task.request.hostname):
+    while run_next(worker):
         pass
+    connections.close_all()
 
 
 def wake_a_worker() -> bool:

@@ -3,11 +3,16 @@
 It has a process of its own because it forks, which the supervisor's threads would not survive.
 """
 
+import gc
 import os
 import signal
 import sys
 import threading
 import warnings
+from importlib import import_module
+
+# Imported once, for all the processes that are forked for jobs. None may start a thread.
+PRELOADED = ("aedweb.tasks", "detection.audio.decode")
 
 
 def main(name: str) -> None:
@@ -24,9 +29,12 @@ def main(name: str) -> None:
 
     django.setup()
     from aedweb.celery import app
-    from aedweb.jobs.execution import processes
 
-    options = [f"--hostname={name}", "--pool=prefork", f"--concurrency={processes()}"]
+    for module in PRELOADED:
+        import_module(module)
+    # Or each child's garbage collector would copy the pages that they all share.
+    gc.freeze()
+    options = [f"--hostname={name}", "--pool=solo", "--concurrency=1"]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", *options, *alone])
 

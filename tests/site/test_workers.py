@@ -87,6 +87,8 @@ def test_cancelling_stops_a_running_job(processes, gate):
     worker.wait_for_output("stopped: it was cancelled")
     assert Job.objects.get(scheduled=False).state == State.CANCELLED
     assert not Show.objects.exists()
+    # An idle worker keeps no process that a job has grown.
+    wait_for(lambda: all(map(is_gone, worker.family()[2:])))
 
 
 @pytest.mark.crash
