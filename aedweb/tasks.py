@@ -12,9 +12,10 @@ from aedweb.feeds.actions import check_due_feeds, check_feed, download_episode
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import Schedule, register
 from aedweb.library.selection import act_on_many
+from aedweb.operations.housekeeping import prune, remove_leftovers
 from aedweb.people.actions import drop_unused_people
 from aedweb.recordings.dates import date_recordings
-from aedweb.recordings.files import remove_orphan
+from aedweb.recordings.files import remove_deleted, remove_orphan
 from aedweb.reports.scoring import score_report
 from aedweb.reports.systems import read_system
 from aedweb.reports.threshold_search import find_thresholds
@@ -35,6 +36,8 @@ register("download_episode", download_episode)
 register("act_on_many", act_on_many)
 register("date_recordings", date_recordings)
 register("remove_orphan", remove_orphan)
+register("remove_deleted", remove_deleted)
+register("remove_leftovers", remove_leftovers)
 register("score_report", score_report)
 register("read_system", read_system)
 register("find_thresholds", find_thresholds)
@@ -45,5 +48,6 @@ register("train", train)
 register("check_feeds", check_due_feeds, Schedule(HOUR, "Check feeds", Lane.FETCH))
 register("index", catch_up, Schedule(timedelta(minutes=1), "Index the library"))
 register("index_recordings", index_recordings, Schedule(HOUR, "Index older recordings"))
+register("prune", prune, Schedule(HOUR, "Remove old jobs and logins"))
 register("keep_up", repair_library, Schedule(HOUR, "Check the library"))
 register("drop_unused_people", drop_unused_people, Schedule(HOUR, "Tidy the people"))

@@ -1,10 +1,8 @@
 """Deleting rows together with their jobs and files."""
 
 from django.conf import settings
-from django.db import router, transaction
-from django.db.models import FileField, QuerySet
-from django.db.models.deletion import Collector
-from django.db.models.fields.files import FieldFile
+from django.db import transaction
+from django.db.models import QuerySet
 
 from aedweb.analyses.models import Analysis
 from aedweb.common.errors import disk_of
@@ -29,31 +27,11 @@ def delete_recording(recording: Recording) -> None:
     row = Recording.objects.locked().filter(pk=recording.pk)
     if not list(row):
         return
+    recording.refresh_from_db(fields=["folder"])
     if disk_of(settings.MEDIA_ROOT).full:
         # The database needs room even to delete, so the files cannot wait for the commit.
         files.delete_folder(recording)
     delete_analyses(recording.analyses.all())
-    attached = _attached_files(recording)
     row.delete()
     Job.objects.filter(name__in=OWN_JOBS, arguments__recording_id=recording.pk).delete()
-
-    def delete_files() -> None:
-        files.delete_folder(recording)
-        for file in attached:
-            file.delete(save=False)
-
-    transaction.on_commit(delete_files)
-
-
-def _attached_files(recording: Recording) -> list[FieldFile]:
-    """The files of other apps' rows that go with the recording, such as its ground truth."""
-    collector = Collector(using=router.db_for_write(Recording))
-    collector.collect([recording])
-    groups = [*collector.data.items(), *((rows.model, rows) for rows in collector.fast_deletes)]
-    return [
-        getattr(row, field.name)
-        for model, rows in groups
-        for field in model._meta.fields
-        if isinstance(field, FileField) and model is not Recording
-        for row in rows
-    ]
+    files.delete_on_commit(recording.folder)

@@ -35,6 +35,7 @@ from detection.core.errors import AudioError, ModelError
 
 TOO_LARGE = "This file is larger than the limit of 4 GB."
 GRACE = timedelta(minutes=15)
+ADDED_FIRST = ("original", "evidence")
 FINGERPRINTS = "fingerprints.npy"
 
 
@@ -77,6 +78,40 @@ def delete_folder(recording: Recording) -> None:
     shutil.rmtree(default_storage.path(recording.folder), ignore_errors=True)
 
 
+def delete_on_commit(name: str) -> None:
+    """Delete a stored file or folder with this transaction's rows, even if the process is killed.
+
+    The name must never be used again, since the job that makes sure of it may run much later.
+    """
+    job = queue.enqueue(
+        remove_deleted,
+        title="Remove deleted files",
+        # The background lane may be busy for hours.
+        lane=Lane.REPORT,
+        not_before=timezone.now() + settings.JOB_TIMEOUT,
+        name=name,
+    )
+
+    def delete_now() -> None:
+        with suppress(OSError, DatabaseError):
+            delete_stored(name)
+            job.delete()
+
+    transaction.on_commit(delete_now)
+
+
+def remove_deleted(run: Run, name: str) -> None:
+    delete_stored(name)
+
+
+def delete_stored(name: str) -> None:
+    if not name:
+        raise ValueError("An empty name stands for the whole media folder.")
+    path = Path(default_storage.path(name))
+    with suppress(FileNotFoundError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
 def sha256_of(file: File) -> str:
     if file.size > settings.MAX_UPLOAD_BYTES:
         raise AudioError(TOO_LARGE)
@@ -115,7 +150,7 @@ class TidyUploadHandler(TemporaryFileUploadHandler):
 
 @contextmanager
 def adding(recording: Recording) -> Iterator[None]:
-    """The transaction in which a new recording gets its folder and its row, or else neither.
+    """The transaction in which a recording gets a new folder and its row, or else neither.
 
     A job removes the folder if the process is killed. It is deleted in this transaction, so it
     never exists beside a saved recording.
@@ -146,7 +181,7 @@ def adding(recording: Recording) -> Iterator[None]:
 def remove_orphan(run: Run, folder: str) -> None:
     """A backup can hold this job, and be restored beside the media of the site that went on."""
     path = Path(default_storage.path(folder))
-    is_unused = path.is_dir() and [file.stem for file in path.iterdir()] in ([], ["original"])
+    is_unused = path.is_dir() and all(x.name.startswith(ADDED_FIRST) for x in path.iterdir())
     if is_unused and not Recording.objects.filter(folder=folder).exists():
         delete_folder(Recording(folder=folder))
 
