@@ -11,7 +11,8 @@ from typing import NamedTuple
 from django.conf import settings
 from django.core.files import File
 
-from aedweb.analyses.actions import Submission, submit
+from aedweb.analyses.actions import submit
+from aedweb.operations.growing import continues, extend
 from aedweb.operations.models import ImportedFile
 from aedweb.recordings.dates import date_of
 from aedweb.recordings.models import Recording
@@ -64,7 +65,8 @@ def _share_a_folder(paths: list[Path]) -> bool:
     return len({path.parent for path in paths}) == 1
 
 
-def import_file(path: Path, root: Path, show: str) -> Submission:
+def import_file(path: Path, root: Path, show: str) -> tuple[Recording, str]:
+    """Its recording, and whether that was "queued", "updated" or "skipped"."""
     from detection.audio.media import read_tags
 
     # Opening a pipe would wait for ever.
@@ -77,20 +79,37 @@ def import_file(path: Path, root: Path, show: str) -> Submission:
     source = str(path).encode(errors="replace").decode()
     known = ImportedFile.objects.filter(fingerprint=fingerprint).first()
     if known and known.recording.has_original:
-        submission = Submission(known.recording, created=False)
+        recording, outcome = known.recording, "skipped"
     else:
-        tags = read_tags(path)
-        with path.open("rb") as opened:
-            file, title = File(opened, name=str(place)), tags.get("title", "")
-            submission = submit(file, title=title, show=show, bulk=True, source=source, tags=tags)
-        defaults = {"recording": submission.recording}
-        ImportedFile.objects.get_or_create(fingerprint=fingerprint, defaults=defaults)
-    if not (recording := submission.recording).source:
+        recording, outcome = _take_in(path, place, source, show)
+        ImportedFile.objects.get_or_create(
+            fingerprint=fingerprint, defaults={"recording": recording}
+        )
+    if not recording.source:
         # It was uploaded, or imported by 0.1, so its path is news.
         row = Recording.objects.filter(pk=recording.pk)
         row.filter(date=None).update(date=date_of(recording.tags or read_tags(path), place))
         row.update(source=source)
-    return submission
+    return recording, outcome
+
+
+def _take_in(path: Path, place: Path, source: str, show: str) -> tuple[Recording, str]:
+    from detection.audio.media import read_tags
+
+    tags, earlier = read_tags(path), Recording.objects.filter(source=source).first()
+    with path.open("rb") as opened:
+        file, title = File(opened, name=str(place)), tags.get("title", "")
+        if earlier and earlier.has_original:
+            if continues(earlier.original_path(), path, same_header=True):
+                # It is being copied here once more.
+                return earlier, "skipped"
+            if continues(path, earlier.original_path()) and extend(earlier, file, tags):
+                earlier.refresh_from_db()
+                return earlier, "updated"
+        recording, created = submit(
+            file, title=title, show=show, bulk=True, source=source, tags=tags
+        )
+    return recording, "queued" if created else "skipped"
 
 
 def fingerprint_of(path: Path) -> str:

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import re
 import shutil
 import signal
 import time
@@ -7,14 +8,19 @@ import time
 import pytest
 from django.core.management import CommandError, call_command
 
+from aedweb.analyses.models import Clip
+from aedweb.analyses.rebuild import changing
 from aedweb.common.outputs import writing
+from aedweb.detectors.models import Detector, set_show_default
 from aedweb.jobs.models import Job
+from aedweb.recordings.files import load_peaks
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth.models import GroundTruth
 from detection.core.errors import DetectionError
 from detection.core.events import Event, Span
 from detection.exports.rows import is_analysis_output, to_tsv
 from tests.support.audio import tones, write_wav
+from tests.support.factories import run_jobs
 
 MUSIC = "0\t1\tmusic\n"
 
@@ -211,3 +217,57 @@ def test_a_watch_takes_a_file_once_it_has_stopped_growing(processes, tmp_path):
     assert watch.popen.wait() == 0
     assert Recording.objects.get(title="growing").size == len(whole)
     assert watch.output.count("first.wav") == 1
+
+
+def part_of(whole, writer):
+    half = len(whole) // 4 * 2
+    if writer == "recorder":
+        lengths = [(half - start).to_bytes(4, "little") for start in (8, 44)]
+        return whole[:4] + lengths[0] + whole[8:40] + lengths[1] + whole[44:half]
+    return whole[:half].ljust(len(whole) if writer == "size first" else 0, b"\0")
+
+
+@pytest.mark.parametrize("writer", ["copy", "recorder", "size first"])
+def test_a_file_that_has_grown_replaces_its_first_part(db, tmp_path, capsys, writer):
+    path = write_wav(tmp_path / "a.wav", tones(4))
+    whole = path.read_bytes()
+    for content in (part_of(whole, writer), whole, part_of(whole, "copy"), whole):
+        path.write_bytes(content)
+        call_command("import", tmp_path)
+        recording = Recording.objects.get()
+    assert (recording.original_path().read_bytes(), recording.duration) == (whole, 4)
+    assert recording.analyses.get().job.active
+    assert re.findall(r"(\w+) +a.wav", capsys.readouterr().out) == (
+        ["queued", "updated", "skipped", "skipped"]
+    )
+    write_wav(path, tones(5, 9))
+    call_command("import", tmp_path)
+    assert Recording.objects.count() == 2
+
+
+def test_what_people_did_to_the_first_part_stays(transactional_db, logged_in, tmp_path):
+    path = write_wav(tmp_path / "a.wav", tones(8))
+    whole = path.read_bytes()
+    path.write_bytes(part_of(whole, "copy"))
+    show = Show.objects.create(name="News", transcribes=Show.HOT_SPOTS)
+    set_show_default(show, Detector.objects.builtin("bic"))
+    call_command("import", tree(tmp_path, {"a.tsv": MUSIC}), "--show", "News")
+    run_jobs()
+    Recording.objects.update(title="Renamed")
+    part = Recording.objects.get()
+    with changing(part):
+        Clip.objects.create(recording=part, parts=[[1, 3]], title="Mine", starred=True)
+
+    path.write_bytes(whole)
+    call_command("import", tmp_path)
+    assert logged_in.get(f"/episodes/{part.pk}/").status_code == 200
+    Job.objects.update(not_before=None)
+    run_jobs()
+    assert not Job.objects.exclude(state="done").exists()
+    recording = Recording.objects.get()
+    assert (recording.pk, recording.title, recording.duration) == (part.pk, "Renamed", 8)
+    assert recording.analyses.get().load_evidence().duration == 8
+    assert load_peaks(recording).duration == pytest.approx(8, abs=0.1)
+    assert recording.hot_spots.shown().get(clip__starred=True).title == "Mine"
+    assert truths() == {"a.wav": ("a.tsv", ["music"])}
+    assert not part.has_original

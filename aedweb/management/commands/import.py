@@ -78,8 +78,8 @@ class Command(AedwebCommand):
     def _import(self, entry: FoundRecording) -> bool:
         """False if the database failed, which is no fault of the file's."""
         try:
-            recording, created = import_file(entry.media, self.folder, self._show_of(entry.media))
-            self._report("queued" if created else "skipped", entry.media)
+            recording, outcome = import_file(entry.media, self.folder, self._show_of(entry.media))
+            self._report(outcome, entry.media)
             if entry.truths and not truth_of(recording):
                 self._pair(recording, entry.truths)
         except (DetectionError, OSError, OperationalError) as error:
@@ -127,11 +127,12 @@ class Command(AedwebCommand):
 
     def _sum_up(self) -> None:
         counts = self.counts
+        queued = counts["queued"] + counts["updated"]
         self.stdout.write(
-            f"{counts['queued']} queued, {counts['skipped']} already in the library, "
+            f"{queued} queued, {counts['skipped']} already in the library, "
             f"{counts['paired']} given ground truth."
         )
-        if counts["queued"] and not Worker.objects.alive().exists():
+        if queued and not Worker.objects.alive().exists():
             self.stdout.write("No worker is running: start `aedweb serve` or `aedweb worker`.")
         if counts["failed"]:
             raise CommandError(f"{counts['failed']} could not be read; see above.")
