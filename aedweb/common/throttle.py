@@ -13,10 +13,12 @@ from django.db import connection
 from django.http import HttpRequest, HttpResponseBase
 
 from aedweb.common.errors import error_response
+from detection.core.errors import DetectionError
 
 LONG_SECONDS = 300
 LARGE_BYTES = 2**20
 BUSY = "The server is busy with other large files. Try again in a moment."
+_STOPPED = "The work was stopped, perhaps because the server ran out of memory. Try again."
 _RETRY_SECONDS = 10
 _LOOK_SECONDS = 0.2
 _NICENESS = 5
@@ -27,6 +29,10 @@ Result = TypeVar("Result")
 
 class _Refused(Exception):
     """There is no place left in the queue, or the client has gone."""
+
+
+class ChildStopped(DetectionError):
+    """The process that did a request's work ended without an answer."""
 
 
 class _Queue:
@@ -84,6 +90,8 @@ def throttle(
         response = error_response(request, 429, BUSY)
         response["Retry-After"] = _RETRY_SECONDS
         return response
+    except ChildStopped as error:
+        return error_response(request, 503, str(error))
 
 
 def throttle_if_large(request: HttpRequest, size: int | None, work: Callable[[], Any]) -> Any:
@@ -97,26 +105,32 @@ def run_in_child(work: Callable[[], Result], check: Check = lambda: None) -> Res
     `work` and its result must pickle. Its errors are raised here; it dies if `check` raises.
     """
     context = multiprocessing.get_context("spawn")
-    outcome, reporter = context.Pipe(duplex=False)
-    process = context.Process(target=_report, args=(work, reporter), daemon=True)
-    with outcome:
-        with reporter:
+    ours, theirs = context.Pipe()
+    # Not as an argument: `start` would wait for ever to hand a large one to a child that has died.
+    process = context.Process(target=_report, args=(theirs,), daemon=True)
+    with ours:
+        with theirs:
             process.start()
         try:
-            while not outcome.poll(_LOOK_SECONDS):
+            ours.send(work)
+            while not ours.poll(_LOOK_SECONDS):
                 check()
-            result, error = outcome.recv()
-            if error:
-                raise error
-            return cast(Result, result)
+            result, error = ours.recv()
+        except (EOFError, OSError) as lost:
+            raise ChildStopped(_STOPPED) from lost
         finally:
             process.kill()
             process.join()
+    if error:
+        raise error
+    return cast(Result, result)
 
 
-def _report(work: Callable[[], object], reporter: Connection) -> None:
+def _report(parent: Connection) -> None:
     os.nice(_NICENESS)
     try:
-        reporter.send((work(), None))
+        parent.send((parent.recv()(), None))
+    except MemoryError:
+        parent.send((None, ChildStopped(_STOPPED)))
     except Exception as error:
-        reporter.send((None, error))
+        parent.send((None, error))

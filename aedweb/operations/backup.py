@@ -13,14 +13,13 @@ import json
 import os
 import shutil
 import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
 from itertools import count, islice
 from pathlib import Path
 from typing import IO, Any
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo, is_zipfile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from django.apps import apps
 from django.apps.registry import Apps
@@ -40,6 +39,7 @@ from aedweb.recordings.files import flush_to_disk
 from aedweb.recordings.models import Recording
 from detection.core.errors import DetectionError
 from detection.core.runtime import Progress
+from detection.core.zips import Zip, ZipError, open_zip
 
 _BATCH = 500
 FORMAT_VERSION = 1
@@ -47,7 +47,7 @@ MANIFEST = "manifest.json"
 SECRET_KEY = "secret_key"
 KIND = "aedweb backup"
 PARTIAL = ".aedweb-partial"
-_DAMAGE = (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error)
+_DAMAGE = (ZipError, KeyError, TypeError, ValueError)
 _NEWER = "This backup comes from a newer aedweb. Upgrade to restore it."
 
 
@@ -219,10 +219,9 @@ def _write_database(archive: ZipFile, members: dict[str, str]) -> None:
 def _is_backup(path: Path) -> bool:
     if path.is_file() and path.stat().st_size == 0:
         return True
-    if not is_zipfile(path):
-        return False
-    with ZipFile(path) as archive:
-        return {MANIFEST, "tables/recordings.recording.jsonl"} <= set(archive.namelist())
+    with suppress(OSError, ZipError), open_zip(path, any_number=True) as archive:
+        return {MANIFEST, "tables/recordings.recording.jsonl"} <= archive.sizes.keys()
+    return False
 
 
 def restore_backup(source: Path, progress: Progress) -> None:
@@ -233,7 +232,7 @@ def restore_backup(source: Path, progress: Progress) -> None:
             "Restore into an empty AEDWEB_DATA_DIR and database."
         )
     try:
-        with ZipFile(source) as archive:
+        with open_zip(source, any_number=True) as archive:
             _restore(archive, json.loads(archive.read(MANIFEST)), progress)
     except (*_DAMAGE, IntegrityError, ValidationError) as error:
         raise BackupError(f"{source} is not an aedweb backup, or it is damaged: {error}") from error
@@ -243,7 +242,7 @@ def restore_backup(source: Path, progress: Progress) -> None:
     Job.objects.filter(state=State.RUNNING).update(state=State.QUEUED, stage="", progress=0)
 
 
-def _restore(archive: ZipFile, manifest: dict[str, Any], progress: Progress) -> None:
+def _restore(archive: Zip, manifest: dict[str, Any], progress: Progress) -> None:
     if manifest["kind"] != KIND:
         raise ValueError("its manifest is another program's")
     executor = MigrationExecutor(connection)
@@ -267,7 +266,7 @@ def _restore(archive: ZipFile, manifest: dict[str, Any], progress: Progress) -> 
         for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
             cursor.execute(statement)
         reserve_ids(manifest.get("last_ids", {}))
-        if SECRET_KEY in archive.namelist():
+        if SECRET_KEY in archive.sizes:
             with replacing(settings.SECRET_KEY_FILE) as key:
                 key.write(archive.read(SECRET_KEY))
         # Before the commit: a stray file is better than a row without its file.
@@ -298,7 +297,7 @@ def _drop_tables() -> None:
 
 @contextmanager
 def _unpacked(
-    archive: ZipFile, files: dict[str, str], progress: Progress
+    archive: Zip, files: dict[str, str], progress: Progress
 ) -> Iterator[dict[Path, Path]]:
     """A draft for each place in the media folder, which so never holds part of a restore."""
     folder, drafts = settings.SCRATCH_DIR / "restore", {}

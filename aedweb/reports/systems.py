@@ -2,11 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from io import BytesIO
+from itertools import islice, pairwise
+from typing import cast
 
+import numpy as np
 from django.core.files import File
 from django.db import transaction
 from django.db.models import Count, QuerySet
+from django.db.models.expressions import RawSQL
 
 from aedweb.common.forms import plain_text
 from aedweb.jobs.models import Job, Lane
@@ -16,17 +21,21 @@ from aedweb.recordings.models import Recording
 from aedweb.reports.models import ReportError, SystemFile, SystemOutput, UploadedSystem
 from aedweb.truth.annotations import typed_labels
 from aedweb.truth.models import GroundTruth, runs_past_end
+from detection.annotations.outputs import MAX_ZIP_BYTES, unpacked_size
+from detection.annotations.packed import Packed
 from detection.annotations.recordings import namesakes
 from detection.core.errors import DetectionError
-from detection.evaluation.evaluate import has_scores
+from detection.core.events import Event, Span
 from detection.evaluation.metrics import in_label_order
-from detection.evaluation.tracks import MAX_ZIP_BYTES, Track, read_files, single, unpacked_size
+from detection.evaluation.tracks import Track, Tracks, read_files, single
 from detection.evaluation.wording import some
 
 # Up to this size the answer comes at once; more is left to a job.
 MOST_READ_AT_ONCE = 2**20
 MOST_WARNINGS = 20
-Files = Sequence[tuple[str, bytes]]
+# A database takes several times a value's size to store it.
+_PIECE = 2**20
+Files = Iterable[tuple[str, bytes]]
 
 
 def upload_system(
@@ -36,25 +45,40 @@ def upload_system(
     limit = f"An upload may hold {MAX_ZIP_BYTES // 2**20} MB, also when unzipped."
     if sum(file.size for file in output) > MAX_ZIP_BYTES:
         raise ReportError(limit)
-    files = [(plain_text(file.name or ""), file.read()) for file in output]
-    if (size := sum(unpacked_size(*file) for file in files)) > MAX_ZIP_BYTES:
-        raise ReportError(limit)
+    size = 0
+    for named in _contents(output):
+        if (size := size + unpacked_size(*named, MOST_READ_AT_ONCE - size)) > MAX_ZIP_BYTES:
+            raise ReportError(limit)
     system = UploadedSystem(name=name, labels=typed_labels(labels.split(","), {}))
     if size <= MOST_READ_AT_ONCE:
-        outputs = _read(system, files, unit)
+        outputs = _read(system, _contents(output), unit)
         twin = UploadedSystem.objects.filter(name=name, sha256=system.sha256).first()
         return twin or _store(system, outputs)
     with transaction.atomic():
         system.save()
-        SystemFile.objects.bulk_create(
-            SystemFile(system=system, name=x, content=y) for x, y in files
-        )
+        for file in output:
+            file.seek(0)
+            # A piece without a name goes on with the file before it.
+            SystemFile.objects.create(system=system, name=_name(file), content=file.read(_PIECE))
+            while piece := file.read(_PIECE):
+                SystemFile.objects.create(system=system, content=piece)
         title = f"Read the output of {name}"
         system.job = enqueue(
             read_system, title=title, lane=Lane.REPORT, system_id=system.pk, unit=unit
         )
         system.save()
     return system
+
+
+def _contents(output: Sequence[File]) -> Files:
+    """One at a time, like the files of a job, so that only the largest counts towards memory."""
+    for file in output:
+        file.seek(0)
+        yield _name(file), file.read()
+
+
+def _name(file: File) -> str:
+    return plain_text(file.name or "") or "file"
 
 
 def counted() -> QuerySet[UploadedSystem]:
@@ -68,13 +92,23 @@ def read_system(run: Run, system_id: int, unit: str) -> None:
         raise Superseded
     run.progress("Reading")(0)
     try:
-        outputs = _read(system, [(x.name, bytes(x.content)) for x in system.files.all()], unit)
+        outputs = _read(system, _stored_contents(system), unit)
     except DetectionError:
         system.files.all().delete()
         raise
     with run.finishing():
         system.files.all().delete()
         _store(system, outputs)
+
+
+def _stored_contents(system: UploadedSystem) -> Files:
+    pieces = system.files.order_by("pk")
+    firsts = list(pieces.exclude(name="").values_list("pk", "name"))
+    for (first, name), (following, _) in pairwise([*firsts, (2**63 - 1, "")]):
+        content = BytesIO()
+        own = pieces.filter(pk__gte=first, pk__lt=following)
+        content.writelines(own.values_list("content", flat=True).iterator(1))
+        yield name, content.getvalue()
 
 
 @transaction.atomic
@@ -86,47 +120,65 @@ def delete_system(system: UploadedSystem) -> None:
     jobs.delete()
 
 
-def _read(system: UploadedSystem, files: Files, unit: str) -> dict[int, list]:
-    """Fills in the system, and gives the rows of each recording by its id."""
+def _read(system: UploadedSystem, files: Files, unit: str) -> dict[int, str]:
+    """Fills in the system, and gives the rows of each recording as JSON, by its id."""
     read = read_files(files, unit or None)
     if not read.tracks:
-        raise ReportError(" ".join(["There is no annotation file here.", *read.warnings[:1]]))
-    paired, warnings = _pair(read.tracks)
-    events = [track.events for track in paired.values()]
-    system.labels = in_label_order([*system.labels, *(e.label for x in events for e in x)])
+        causes = [*read.warnings[:1], *islice(read.unread.values(), 1)]
+        raise ReportError(" ".join(["There is no annotation file here.", *causes]))
+    paired, warnings = _pair(read)
+    outputs = {pk: cast(Packed[Event], paired[pk].events) for pk in sorted(paired)}
+    labels = {x.kinds.listed[number][0] for x in outputs.values() for number in set(x.numbers)}
+    system.labels = in_label_order([*system.labels, *labels])
     if not system.labels:
         raise ReportError("The files hold no events.")
-    system.has_scores = has_scores(events)
+    # Files without scores give every event the same one.
+    system.has_scores = len({f(x.scores) for x in outputs.values() if x for f in (min, max)}) > 1
     system.warnings = [plain_text(text) for text in (*warnings, *read.warnings)[:MOST_WARNINGS]]
-    outputs = {
-        pk: [
-            [e.span.start, e.span.end, e.label, e.score, e.speaker, e.gender] for e in track.events
-        ]
-        for pk, track in paired.items()
-    }
-    content = json.dumps([system.labels, sorted(outputs.items())])
-    system.sha256 = hashlib.sha256(content.encode()).hexdigest()
-    return outputs
+    # That of `json.dumps([labels, [[pk, rows], ...]])`, a batch at a time.
+    digest = hashlib.sha256(f"[{json.dumps(system.labels)}, [".encode())
+    texts = {}
+    for place, (pk, events) in enumerate(outputs.items()):
+        digest.update(f"{', ' if place else ''}[{pk}, [".encode())
+        parts: list[str] = []
+        for rows in _batches(events):
+            digest.update(f"{', ' if parts else ''}{json.dumps(rows)[1:-1]}".encode())
+            short = json.dumps(list(map(_shortened, rows)), separators=(",", ":"))
+            parts.append(f"{',' if parts else ''}{short[1:-1]}")
+        digest.update(b"]]")
+        events.take(np.arange(0))
+        texts[pk] = "".join(["[", *parts, "]"])
+    digest.update(b"]]")
+    system.sha256 = digest.hexdigest()
+    return texts
+
+
+def _batches(events: Packed[Event]) -> Iterator[list[list]]:
+    """All the rows at once would take ten times the memory of their JSON."""
+    rows = ([a, b, label, score, *voice] for a, b, score, (label, *voice) in events.plain())
+    return iter(lambda: list(islice(rows, 2000)), [])
+
+
+def _shortened(row: list) -> list:
+    """Without what an `Event` has by default."""
+    return row if row[4] or row[5] else row[:3] if row[3] == 1 else row[:4]
 
 
 @transaction.atomic
-def _store(system: UploadedSystem, outputs: dict[int, list]) -> UploadedSystem:
+def _store(system: UploadedSystem, outputs: dict[int, str]) -> UploadedSystem:
     system.save()
-    left = set(Recording.objects.values_list("pk", flat=True))
-    rows = (
-        SystemOutput(system=system, recording_id=pk, event_rows=outputs[pk])
-        for pk in outputs.keys() & left
-    )
-    SystemOutput.objects.bulk_create(rows, batch_size=200)
+    for pk in outputs.keys() & set(Recording.objects.values_list("pk", flat=True)):
+        rows = RawSQL("%s", [outputs.pop(pk)])
+        SystemOutput.objects.create(system=system, recording_id=pk, event_rows=rows)
     return system
 
 
-def _pair(tracks: list[Track]) -> tuple[dict[int, Track], list[str]]:
+def _pair(read: Tracks) -> tuple[dict[int, Track], list[str]]:
     """Of recordings that share a name, the one with ground truth is meant."""
     rows = Recording.objects.values_list("pk", "filename", "title", "duration")
     names, durations = {pk: names for pk, *names, _ in rows}, {row[0]: row[3] for row in rows}
     annotated = set(GroundTruth.objects.values_list("recording", flat=True))
-    paired, ambiguous = {}, []
+    tracks, paired, ambiguous = read.tracks, {}, []
     for found, ids in namesakes({track: (track.name, track.stated) for track in tracks}, names):
         track, meant = single(found), [pk for pk in ids if pk in annotated] or ids
         if len(meant) == 1:
@@ -134,9 +186,8 @@ def _pair(tracks: list[Track]) -> tuple[dict[int, Track], list[str]]:
         else:
             ambiguous.append(track)
     placed = {*paired.values(), *ambiguous}
-    late = [
-        x for pk, x in paired.items() if any(runs_past_end(e.span, durations[pk]) for e in x.events)
-    ]
+    read.check_unread({pk: names[pk] for pk in names.keys() - paired.keys()})
+    late = [x for pk, x in paired.items() if runs_past_end(_extent(x), durations[pk])]
     problems = {
         "No recording has this file name or title": [x for x in tracks if x not in placed],
         "Several recordings have this name": ambiguous,
@@ -148,3 +199,7 @@ def _pair(tracks: list[Track]) -> tuple[dict[int, Track], list[str]]:
     if not paired:
         raise ReportError(" ".join([*warnings, "Name each file after its recording."]))
     return paired, warnings
+
+
+def _extent(track: Track) -> Span:
+    return Span(0, max(cast(Packed[Event], track.events).ends, default=0))

@@ -5,6 +5,7 @@ It imports no models, because large files are read in a process in which Django 
 
 import json
 import zlib
+from collections.abc import Sequence
 from dataclasses import fields
 from operator import attrgetter
 from typing import Any
@@ -32,7 +33,7 @@ def unpack(packed: bytes) -> Annotations:
     return Annotations(**stored)
 
 
-def _columns(rows: tuple[Row, ...]) -> list[Any]:
+def _columns(rows: Sequence[Row]) -> list[Any]:
     starts, ends = [row.span.start for row in rows], [row.span.end for row in rows]
     return [starts, ends, *zip(*map(_BESIDE_SPAN, rows), strict=True)]
 

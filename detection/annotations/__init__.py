@@ -1,5 +1,6 @@
 """Reading the annotation files that other tools write."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from detection.annotations.rows import Annotations
@@ -27,6 +28,12 @@ def parse_annotations(
     `unit` says what a table's bare numbers count (see `times.UNIT_HELP`). Without it they must be
     plausible as seconds, which the `duration` of the audio helps to judge.
     """
+    annotations = parse_packed(data, unit, duration)
+    return replace(annotations, rows=tuple(annotations.rows))
+
+
+def parse_packed(data: bytes, unit: str | None, duration: float | None = None) -> Annotations:
+    """The same with `Packed` rows, which are small to hold and slow to go through."""
     # Imported late, so that users of the types and the mapping don't load every format's library.
     from detection.annotations.recognise import read_any
 

@@ -1,30 +1,47 @@
-"""ELAN annotation documents, through pympi."""
+"""ELAN annotation documents."""
 
 import re
-import tempfile
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from operator import itemgetter
-from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree
 
-from pympi import Eaf
-
+from detection.annotations.markup import Tag
 from detection.annotations.rows import Collector, quoted
 from detection.annotations.tiers import Interval, Tier, holds_words
 from detection.annotations.vocabulary import fold, usual_meaning
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, merge_spans
 
-_SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
+_ANCHORS = {
+    "ALIGNABLE_ANNOTATION": ("TIME_SLOT_REF1", "TIME_SLOT_REF2"),
+    "REF_ANNOTATION": ("ANNOTATION_REF",),
+}
 _MAX_DEPTH = 20
 _TRANSLATION = re.compile(r"\b(?:ft|gloss|gls|trans|tx|en|eng|english|de|es|fr|ru)\b")
 
 
-def read(root: Element, collector: Collector) -> None:
-    eaf = _parse(root)
-    collector.format = "ELAN"
-    media: dict[str, str] = next(iter(eaf.media_descriptors), {})
+@dataclass
+class _Document:
+    """`tiers` has each tier's attributes, and `texts` its annotations' texts by their ids.
+
+    An annotation's `anchors` are its two time slots, or the one annotation that it refers to.
+    """
+
+    media: dict[str, str] = field(default_factory=dict)
+    slots: dict[str, int] = field(default_factory=dict)
+    tiers: dict[str, dict[str, str]] = field(default_factory=dict)
+    texts: dict[str, dict[str, str]] = field(default_factory=dict)
+    anchors: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+def read(tags: Iterator[Tag], collector: Collector) -> None:
+    try:
+        eaf = _parse(tags)
+    except (KeyError, ValueError) as error:
+        raise AnnotationError(f"This ELAN file is damaged or incomplete ({error}).") from error
+    collector.format, media = "ELAN", eaf.media
     collector.recording = media.get("MEDIA_URL", "")
     # Where the annotations' zero lies in the media.
     origin = collector.time(1, "time origin", media.get("TIME_ORIGIN", 0), 0.001) or 0.0
@@ -33,7 +50,7 @@ def read(root: Element, collector: Collector) -> None:
         for name in family:
             collector.place = f"Tier {quoted(name)}, annotation"
             entries, unaligned = _entries(eaf, name, origin, collector)
-            own, first = (eaf.tiers[each][2].get("PARTICIPANT", "") for each in (name, family[0]))
+            own, first = (eaf.tiers[each].get("PARTICIPANT", "") for each in (name, family[0]))
             is_spoken = name == family[0] and _is_transcribed(eaf, family)
             tier = Tier(name, [entry.text for entry in entries], own or first, is_spoken=is_spoken)
             if name != family[0]:
@@ -50,26 +67,20 @@ def read(root: Element, collector: Collector) -> None:
             taken += [entry for entry in entries if entry.text.strip() or tier.meaning]
 
 
-def _families(eaf: Eaf) -> list[list[str]]:
+def _families(eaf: _Document) -> list[list[str]]:
     """Each independent tier, followed by those that depend on it, parents first."""
     families = defaultdict(list)
     for name in eaf.tiers:
         root, depth = name, 0
-        while (parent := eaf.tiers[root][2].get("PARENT_REF")) in eaf.tiers and depth < _MAX_DEPTH:
+        while (parent := eaf.tiers[root].get("PARENT_REF")) in eaf.tiers and depth < _MAX_DEPTH:
             root, depth = parent, depth + 1
         families[root].append((depth, name))
     return [[name for _, name in sorted(each, key=itemgetter(0))] for each in families.values()]
 
 
-def _texts(eaf: Eaf, name: str) -> dict[str, str]:
-    aligned, referring, *_ = eaf.tiers[name]
-    texts = {key: each[2] or "" for key, each in aligned.items()}
-    return texts | {key: each[1] or "" for key, each in referring.items()}
-
-
-def _is_transcribed(eaf: Eaf, family: list[str]) -> bool:
+def _is_transcribed(eaf: _Document, family: list[str]) -> bool:
     """However short its texts, a tier is talk if another translates it or splits it into words."""
-    parent, *others = (_texts(eaf, name).values() for name in family)
+    parent, *others = (eaf.texts[name].values() for name in family)
     unknown = [text for text in parent if text.strip() and not usual_meaning(text)]
     words = {word for text in unknown if " " in text for word in fold(text).split()}
     is_split = any(words and words <= set(map(fold, texts)) for texts in others)
@@ -78,10 +89,10 @@ def _is_transcribed(eaf: Eaf, family: list[str]) -> bool:
 
 
 def _entries(
-    eaf: Eaf, name: str, origin: float, collector: Collector
+    eaf: _Document, name: str, origin: float, collector: Collector
 ) -> tuple[list[Interval], int]:
     """A tier's annotations, and how many more it has without times."""
-    texts, entries = _texts(eaf, name), []
+    texts, entries = eaf.texts[name], []
     for number, (key, text) in enumerate(texts.items(), 1):
         if milliseconds := _times(eaf, key):
             start, end = (collector.time(number, "time", each, 0.001) for each in milliseconds)
@@ -113,30 +124,31 @@ def _beyond(taken: list[Interval], entries: list[Interval], tier: Tier) -> list[
     return list({(x.span, "" if tier.is_transcript else x.text): x for x in new}.values())
 
 
-def _parse(root: Element) -> Eaf:
-    """pympi only opens paths, and would expand entities: hand it the tree that is already safe."""
-    root.set(_SCHEMA, "")
-    for element in list(root):
-        # pympi insists on attributes of other sections that ELAN treats as optional.
-        if element.tag not in ("HEADER", "TIME_ORDER", "TIER"):
-            root.remove(element)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "document.eaf")
-        try:
-            ElementTree(root).write(path, encoding="utf-8")
-            return Eaf(path, suppress_version_warning=True)
-        except Exception as error:  # pympi raises the bare class.
-            raise AnnotationError(f"This ELAN file is damaged or incomplete ({error}).") from error
+def _parse(tags: Iterator[Tag]) -> _Document:
+    eaf, tier, key = _Document(), "", ""
+    for name, attributes, text in tags:
+        if name == "MEDIA_DESCRIPTOR":
+            eaf.media = eaf.media or attributes
+        elif name == "TIME_SLOT" and "TIME_VALUE" in attributes:
+            eaf.slots[attributes["TIME_SLOT_ID"]] = int(attributes["TIME_VALUE"])
+        elif name == "TIER":
+            tier = attributes["TIER_ID"]
+            eaf.tiers[tier] = attributes
+            eaf.texts.setdefault(tier, {})
+        elif name in _ANCHORS:
+            key = attributes["ANNOTATION_ID"]
+            eaf.anchors[key] = tuple(attributes[each] for each in _ANCHORS[name])
+            eaf.texts[tier][key] = ""
+        elif name == "ANNOTATION_VALUE":
+            eaf.texts[tier][key] = text
+    return eaf
 
 
-def _times(eaf: Eaf, key: str) -> tuple[int, int] | None:
-    """An annotation that refers to another takes its times. pympi's own walk hangs on a loop."""
+def _times(eaf: _Document, key: str) -> tuple[int, int] | None:
+    """An annotation that refers to another takes its times. References can form a loop."""
     for _ in range(_MAX_DEPTH):
-        aligned, referring, *_ = eaf.tiers.get(eaf.annotations.get(key), ({}, {}))
-        if key in aligned:
-            start, end = (eaf.timeslots.get(slot) for slot in aligned[key][:2])
-            return None if start is None or end is None else (start, end)
-        if key not in referring:
-            break
-        key = referring[key][0]
+        if len(anchors := eaf.anchors.get(key, ())) != 1:
+            times = [eaf.slots[slot] for slot in anchors if slot in eaf.slots]
+            return (times[0], times[1]) if len(times) == 2 else None
+        key = anchors[0]
     return None

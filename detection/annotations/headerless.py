@@ -20,7 +20,7 @@ from detection.annotations.columns import (
     names_other_thing,
 )
 from detection.annotations.recordings import is_file_name
-from detection.annotations.rows import Collector, quoted
+from detection.annotations.rows import Collector, UnknownFormat, quoted
 from detection.annotations.times import is_timecode, rough_time
 from detection.annotations.vocabulary import (
     Meaning,
@@ -49,7 +49,7 @@ def find_columns(sample: Sequence[Line], collector: Collector, spaced: bool) -> 
         return Columns(start=1, end=2, label=3, recording=0), 0
     values, times = _by_column(rows)
     if len(times) < 2 or len(rows) * 10 < filled:
-        raise AnnotationError(
+        raise UnknownFormat(
             f"{collector.place} {sample[0][0]}: no format is recognised, and no table of times"
             " follows. A table needs a start and an end (or a duration) in each row."
         )

@@ -1,12 +1,12 @@
 """Events and transcripts as JSON: any list of objects with times, alone or under a known key."""
 
-import json
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
-from detection.annotations import label_studio
+from detection.annotations import label_studio, long_json
 from detection.annotations.columns import MAX_COLUMNS, Line, from_header
+from detection.annotations.long_json import AnyList
 from detection.annotations.table import read_table
 from detection.annotations.units import TableCollector
 from detection.core.errors import AnnotationError
@@ -18,7 +18,7 @@ _LISTS = ("events", "segments", "transcription", "utterances", "chunks")
 
 def read(text: str, collector: TableCollector) -> None:
     try:
-        document = json.loads(text)
+        document = long_json.loads(text)
     except (RecursionError, ValueError) as error:
         raise AnnotationError(f"This JSON is damaged: {error}.") from error
     if not _holds_events(document):
@@ -28,27 +28,31 @@ def read(text: str, collector: TableCollector) -> None:
     items = document[key]
     collector.format = "JSON events" if key == "events" else "JSON transcript"
     collector.place = "Event" if key == "events" else "Segment"
-    if isinstance(items, list) and all(isinstance(item, list) for item in items):
+    if isinstance(items, AnyList) and all(isinstance(item, list) for item in items):
         return read_table(_lines(items), collector)
-    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+    if not isinstance(items, AnyList) or not all(isinstance(item, dict) for item in items):
         raise AnnotationError(f"The {key} of this JSON file are not a list of objects.")
     if isinstance(length := document.get("duration"), float | int):
         collector.duration = collector.duration or length
-    events = [_flat(item) for item in items]
-    if key != "events":
-        _as_transcript(events)
-    keys = list(dict.fromkeys(key for event in events for key in event))[:MAX_COLUMNS]
+
+    def events() -> Iterator[Object]:
+        return map(_flat, items) if key == "events" else _as_transcript(map(_flat, items))
+
+    keys: list[str] = []
+    for event in events():
+        keys += islice((x for x in event if x not in keys), MAX_COLUMNS - len(keys))
     if not from_header(keys):
         raise AnnotationError(f"The {key} of this JSON file have no start and end.")
-    read_table(chain([(0, keys)], _lines(map(x.get, keys) for x in events)), collector)
+    read_table(chain([(0, keys)], _lines(map(x.get, keys) for x in events())), collector)
 
 
 def _holds_events(document: Any) -> bool:
     if isinstance(document, dict):
-        return "events" in document or any(isinstance(document.get(key), list) for key in _LISTS)
-    if not document or isinstance(document[0], list):
-        return True
-    return isinstance(document[0], dict) and bool(from_header([*_flat(document[0])]))
+        return "events" in document or any(isinstance(document.get(key), AnyList) for key in _LISTS)
+    first: Any = next(iter(document), [])
+    return isinstance(first, list) or (
+        isinstance(first, dict) and bool(from_header([*_flat(first)]))
+    )
 
 
 def _flat(item: Object) -> Object:
@@ -60,12 +64,12 @@ def _flat(item: Object) -> Object:
                 flat |= value
         elif key == "timestamp" and isinstance(value, list) and len(value) == 2:
             flat["start"], flat["end"] = value
-        elif not isinstance(value, list) or key not in ("words", "tokens", "chars"):
+        elif not isinstance(value, AnyList) or key not in ("words", "tokens", "chars"):
             flat[key] = value
     return flat
 
 
-def _as_transcript(segments: list[Object]) -> None:
+def _as_transcript(segments: Iterable[Object]) -> Iterator[Object]:
     """A segment's text is words, however short. In Podcasting 2.0 a name holds until the next."""
     speaker = None
     for segment in segments:
@@ -73,13 +77,18 @@ def _as_transcript(segments: list[Object]) -> None:
             segment["transcript"] = segment.pop("text")
         if "body" in segment:
             speaker = segment["speaker"] = segment.get("speaker") or speaker
+        yield segment
 
 
 def _lines(rows: Iterable[Iterable[Any]]) -> Iterator[Line]:
-    return (line for line in enumerate(([*map(_text, row)] for row in rows), 1) if any(line[1]))
+    return (
+        line
+        for line in enumerate(([*map(_text, islice(row, MAX_COLUMNS + 1))] for row in rows), 1)
+        if any(line[1])
+    )
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, list):
+    if isinstance(value, AnyList):
         return "+".join(item for item in value if isinstance(item, str))
     return "" if value is None or isinstance(value, dict) else str(value).strip()

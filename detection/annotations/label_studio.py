@@ -4,10 +4,13 @@ import csv
 import json
 import math
 import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
+from detection.annotations.long_json import AnyList
 from detection.annotations.recordings import is_file_name
-from detection.annotations.rows import Collector, lines_of, quoted
+from detection.annotations.rows import Collector, OtherJson, lines_of, quoted
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH
 
@@ -24,11 +27,11 @@ def read(text: str, collector: Collector) -> None:
     separator = max(",\t;", key=text.partition("\n")[0].count)
     reader = csv.DictReader(lines_of(text), delimiter=separator, skipinitialspace=True)
     try:
-        tasks = [{str(key).strip(): _value(cell) for key, cell in row.items()} for row in reader]
+        tasks = ({str(key).strip(): _value(cell) for key, cell in row.items()} for row in reader)
+        _add_tasks(tasks, collector)
     except (csv.Error, RecursionError, ValueError) as error:
         cause = f"a cell of this Label Studio table is damaged ({error}). Export it as JSON"
         raise AnnotationError(f"Line {reader.line_num}: {cause}.") from error
-    read_tasks(tasks, collector)
 
 
 def _value(cell: Any) -> Any:
@@ -37,16 +40,16 @@ def _value(cell: Any) -> Any:
 
 
 def read_tasks(document: Any, collector: Collector) -> None:
+    _add_tasks(_objects(document if isinstance(document, AnyList) else [document]), collector)
+
+
+def _add_tasks(tasks: Iterable[Object], collector: Collector) -> None:
     collector.format, collector.place = "Label Studio", "Task"
-    tasks = _objects(document if isinstance(document, list) else [document])
-    regions = [_regions(task, collector) for task in tasks]
-    if all(each is None for each in regions):
-        raise AnnotationError(
-            "This JSON holds neither events, a transcript nor Label Studio annotations."
-        )
     names: set[str] = set()
-    for number, (task, found) in enumerate(zip(tasks, regions, strict=True), 1):
-        if found is None:
+    skipped = 0
+    for number, task in enumerate(tasks, 1):
+        if (found := _regions(task, collector)) is None:
+            skipped += 1
             continue
         name = _recording(task) or f"task {number}"
         # Two tasks on one recording are two opinions, not one truth.
@@ -59,32 +62,41 @@ def read_tasks(document: Any, collector: Collector) -> None:
             score = score if isinstance(score, float) and math.isfinite(score) else 1.0
             for label in region["labels"] or [""]:
                 collector.add(number, span, str(label), recording=name, score=score)
-    if skipped := regions.count(None):
+    if not names:
+        raise OtherJson(
+            "This JSON holds neither events, a transcript nor Label Studio annotations."
+        )
+    if skipped:
         collector.warnings.append(f"Tasks without an annotation, left out: {skipped}.")
 
 
-def _objects(value: Any) -> list[Object]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+def _objects(value: Any) -> Iterator[Object]:
+    return (x for x in (value if isinstance(value, AnyList) else ()) if isinstance(x, dict))
 
 
-def _timed(values: list[Object]) -> list[Object]:
+def _timed(values: Callable[[], Iterable[Object]]) -> Iterator[Object]:
     """A region that has words and no label is speech; words on a labelled one add nothing."""
-    timed = [each for each in values if "start" in each]
-    labelled = [each for each in timed if isinstance(each.get("labels"), list)]
-    taken = {str((each["start"], each.get("end"))) for each in labelled}
-    others = {str((each["start"], each.get("end"))): each for each in timed}
-    return labelled + [
-        each | {"labels": [SPEECH] if each.get("text") else []}
-        for times, each in others.items()
-        if times not in taken
-    ]
+    others = {
+        str((each["start"], each.get("end"))): [SPEECH] if each.get("text") else []
+        for each in values()
+        if "start" in each and not isinstance(each.get("labels"), list)
+    }
+    for each in values():
+        if "start" in each and isinstance(each.get("labels"), list):
+            others.pop(str((each["start"], each.get("end"))), None)
+            yield each
+    for each in values() if others else ():
+        if (labels := others.pop(str((each.get("start"), each.get("end"))), None)) is not None:
+            yield each | {"labels": labels}
 
 
-def _regions(task: Object, collector: Collector) -> list[Object] | None:
+def _regions(task: Object, collector: Collector) -> Iterable[Object] | None:
     """`None` for a task that nobody annotated, which says nothing about its recording."""
     if "annotations" not in task:
-        regions = _timed([region for value in task.values() for region in _objects(value)])
-        return regions if regions or "annotation_id" in task else None
+        regions = _timed(lambda: chain.from_iterable(map(_objects, task.values())))
+        if first := next(regions, None):
+            return chain([first], regions)
+        return [] if "annotation_id" in task else None
     done = [each for each in _objects(task["annotations"]) if not each.get("was_cancelled")]
     if not done:
         return None
@@ -97,7 +109,11 @@ def _regions(task: Object, collector: Collector) -> list[Object] | None:
         reversed(done),
         key=lambda each: (bool(each.get("ground_truth")), str(each.get("updated_at"))),
     )
-    return _timed(_objects([result.get("value") for result in _objects(chosen.get("result"))]))
+    return _timed(
+        lambda: (
+            x["value"] for x in _objects(chosen.get("result")) if isinstance(x.get("value"), dict)
+        )
+    )
 
 
 def _recording(task: Object) -> str:

@@ -1,10 +1,11 @@
 """Choosing a reader by a file's content, never by its name."""
 
 import re
-from xml.etree.ElementTree import Element, ParseError
+from contextlib import suppress
+from io import BytesIO, TextIOWrapper
+from itertools import chain
 
 import chardet
-from defusedxml import DefusedXmlException, ElementTree
 
 from detection.annotations import (
     delimited,
@@ -16,14 +17,17 @@ from detection.annotations import (
     textgrid,
     transcriber,
 )
-from detection.annotations.rows import Annotations
+from detection.annotations.markup import read_tags
+from detection.annotations.rows import Annotations, UnknownFormat
 from detection.annotations.times import parse_unit
 from detection.annotations.units import TableCollector
 from detection.core.errors import AnnotationError
 
-_XML = re.compile(r"\s*<[?!A-Za-z]")
+_XML = re.compile(r"(\s*)<[?!A-Za-z]")
 # Also behind a comment or a code fence, so that it is refused as JSON and not tried as a table.
 _JSON = re.compile(r'\s*+(?:(?://|```).*+\s*+)?(?:\{\s*["}]|\[\s*[{\["\]])')
+_HEAD = 2**16
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _XML_READERS = {"Trans": transcriber.read, "ANNOTATION_DOCUMENT": elan.read}
 _TEXT_FORMATS = (textgrid, subtitles, rttm, label_studio)
 
@@ -35,32 +39,37 @@ def read_any(data: bytes, unit: str | None, duration: float | None) -> Annotatio
         from detection.annotations import workbook
 
         workbook.read(data, collector)
-    elif _XML.match(text := _decode(data)):
-        root = _parse_xml(text)
-        _XML_READERS[root.tag](root, collector)
-    elif _JSON.match(text):
+    elif xml := _XML.match((file := _as_text(data)).read(_HEAD)):
+        file.seek(0)
+        file.read(len(xml[1]))
+        tags = read_tags(file)
+        if (root := next(tags)).name not in _XML_READERS:
+            raise UnknownFormat("This XML is neither a Transcriber nor an ELAN file.")
+        _XML_READERS[root.name](chain([root], tags), collector)
+    elif _JSON.match(text := _whole(file)):
         json_events.read(text, collector)
     else:
         next((x.read for x in _TEXT_FORMATS if x.recognises(text)), delimited.read)(text, collector)
     return collector.finish()
 
 
-def _decode(data: bytes) -> str:
+def _as_text(data: bytes) -> TextIOWrapper:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise AnnotationError("This is an old or encrypted Office file. Save it as xlsx or CSV.")
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
-    if encoding is None:
-        raise AnnotationError("This is neither an xlsx workbook nor text.")
-    return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    if (encoding := _encoding(data)) is None:
+        raise UnknownFormat("This is neither an xlsx workbook nor text.")
+    return TextIOWrapper(BytesIO(data), encoding, "replace")
 
 
-def _parse_xml(text: str) -> Element:
-    try:
-        root = ElementTree.fromstring(text.lstrip())
-    except DefusedXmlException as error:
-        raise AnnotationError("This XML declares entities, which are never expanded.") from error
-    except (ParseError, LookupError, ValueError) as error:
-        raise AnnotationError(f"This XML is damaged: {error}.") from error
-    if root.tag not in _XML_READERS:
-        raise AnnotationError("This XML is neither a Transcriber nor an ELAN file.")
-    return root
+def _encoding(data: bytes) -> str | None:
+    # chardet's models take much memory, which plain UTF-8 can do without.
+    with suppress(UnicodeError):
+        if not _CONTROL.search(data):
+            data.decode()
+            return "utf-8-sig"
+    return chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+
+
+def _whole(file: TextIOWrapper) -> str:
+    file.seek(0)
+    return file.read()

@@ -4,21 +4,35 @@ import re
 import sys
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from detection.annotations.packed import Kind, Packed
 from detection.annotations.times import parse_time
 from detection.annotations.vocabulary import fold
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, Event, Span, merge_spans
 
 UNLABELLED = "unlabelled"
+MAX_ROWS = 1_500_000
+# Each different label, speaker or recording takes as much memory as a dozen rows.
+MAX_KINDS = 250_000
 _MAX_PROBLEMS = 5
 # Dragging a region to the very start can leave it a hair below zero.
 _SLACK = 0.01
 _UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u200b\ufeff]")
 MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _VOICE = re.compile(r"speech(?:: (.{1,200}?))?(?: \((male|female)\))?")
+
+
+class UnknownFormat(AnnotationError):
+    """The file is in no format of annotations, as opposed to being a faulty one."""
+
+
+class OtherJson(UnknownFormat):
+    """Sound JSON about something else."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +58,20 @@ class Row:
         return f"{self.tier} (tier)" if self.tier else self.label
 
 
+def make_row(span: Span, score: float, kind: Kind, line: int) -> Row:
+    label, speaker, gender, recording, tier = kind
+    return Row(span, label, speaker, gender, recording, score, tier, line)
+
+
+def add_row(rows: Packed[Row], span: Span, score: float, kind: Kind, line: int) -> None:
+    rows.add(span.start, span.end, score, kind, min(max(line, 0), 2**32 - 1))
+    if len(rows) > MAX_ROWS or len(rows.kinds.listed) > MAX_KINDS:
+        raise AnnotationError(
+            f"A file may have {MAX_ROWS:,} rows, with {MAX_KINDS:,} different combinations of"
+            " label, speaker and recording. Split it."
+        )
+
+
 @dataclass(frozen=True)
 class Annotations:
     """Rows in the file's order.
@@ -55,7 +83,7 @@ class Annotations:
     """
 
     format: str
-    rows: tuple[Row, ...]
+    rows: Sequence[Row]
     recordings: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     approximate: bool = False
@@ -114,7 +142,7 @@ class Collector:
     def __init__(self) -> None:
         self.format, self.place, self.recording = "", "Line", ""
         self.approximate = False
-        self.rows: list[Row] = []
+        self.rows = Packed(make_row)
         self.warnings: list[str] = []
         self.problems: list[str] = []
         self._unannotated: list[Row] = []
@@ -131,6 +159,8 @@ class Collector:
         """Notes that the file covers it, and gives its tidied name."""
         if name and (name := tidy(name)):
             self._recordings[name] = None
+            if len(self._recordings) > MAX_KINDS:
+                raise AnnotationError(f"A file may name {MAX_KINDS:,} recordings. Split it.")
         return name
 
     def time(self, position: int, role: str, value: object, unit: float = 1.0) -> float | None:
@@ -190,8 +220,8 @@ class Collector:
             recording = self.name_recording(recording or self.recording)
             line = position if self.place in ("Line", "Row") else 0
             voice = speaker and tidy(speaker), gender and tidy(gender)
-            row = Row(span, tidy(label), *voice, recording, score, tier and tidy(tier), line)
-            self.rows.append(row)
+            kind = tidy(label), *voice, recording, tier and tidy(tier)
+            add_row(self.rows, span, score, kind, line)
 
     def add_unannotated(self, span: Span | None, recording: str = "") -> None:
         if span is not None:
@@ -205,13 +235,16 @@ class Collector:
         if self.problems:
             raise AnnotationError("\n".join(self.problems))
         # Where nothing is labelled, the spans themselves are what was marked.
-        labelled = [row for row in self.rows if row.label]
-        rows = tuple(labelled or (replace(row, label=UNLABELLED) for row in self.rows))
-        if left_out := len(self.rows) - len(rows):
+        rows, kinds = self.rows, self.rows.kinds.listed
+        if not any(label for label, *_ in kinds):
+            kinds[:] = [(UNLABELLED, *others) for _, *others in kinds]
+        is_labelled = np.array([bool(kind[0]) for kind in kinds], bool)[np.asarray(rows.numbers)]
+        if left_out := len(rows) - np.count_nonzero(is_labelled):
+            rows.take(np.flatnonzero(is_labelled))
             self.warnings.append(f"Rows without a label, left out: {left_out}.")
         if not rows:
             self.warnings.append("The file holds no events.")
-        self._warn_of_near_spellings(rows)
+        self._warn_of_near_spellings(kinds)
         recordings, warnings = tuple(self._recordings), tuple(dict.fromkeys(self.warnings))
         return Annotations(
             self.format, rows, recordings, warnings, self.approximate, tuple(self._unannotated)
@@ -224,9 +257,9 @@ class Collector:
             cause = "is ambiguous, because the file mixes decimal points and decimal commas"
             self.problem(position, f"{quoted(text)} {cause}. Use one, and no thousands marks")
 
-    def _warn_of_near_spellings(self, rows: tuple[Row, ...]) -> None:
+    def _warn_of_near_spellings(self, kinds: list[Kind]) -> None:
         spellings = defaultdict(list)
-        for label in dict.fromkeys(row.label for row in rows if not row.tier):
+        for label in dict.fromkeys(label for label, *_, tier in kinds if label and not tier):
             spellings[fold(label) or label].append(quoted(label))
         alike = [" and ".join(each[:3]) for each in spellings.values() if len(each) > 1]
         if alike:

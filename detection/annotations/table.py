@@ -23,7 +23,8 @@ from detection.annotations.columns import (
     place_other_columns,
     words_of,
 )
-from detection.annotations.rows import UNLABELLED, quoted, split_voice
+from detection.annotations.packed import Packed
+from detection.annotations.rows import UNLABELLED, add_row, make_row, quoted, split_voice
 from detection.annotations.tiers import Interval, Tier
 from detection.annotations.times import COUNTS, Unit, parse_time, unit_in
 from detection.annotations.units import TableCollector
@@ -65,7 +66,7 @@ class RowReader:
         self.last = max(*columns.taken, len(columns.header) - 1)
         self.runs_on = spaced and self.last in (columns.label, columns.text)
         self.width = len(columns.header) or max([self.last, *columns.spare]) + 1
-        self.tiers: dict[tuple[str, str, str], list[Interval]] = defaultdict(list)
+        self.on_tiers = Packed(make_row)
         self.views: dict[tuple[Span | None, str, str], str] = {}
         rows = list(map(self._joined, sample))
         if not columns.units and columns.unit is None:
@@ -97,11 +98,13 @@ class RowReader:
 
     def add_tiers(self) -> None:
         """Rows on tiers wait until here, since only all its texts show what a tier holds."""
-        placed = []
-        for (name, participant, recording), intervals in self.tiers.items():
-            tier = Tier(name, [each.text for each in intervals], participant)
-            placed += [(interval, tier, recording) for interval in intervals]
-        for interval, tier, recording in sorted(placed, key=lambda each: each[0].position):
+        texts = defaultdict(list)
+        for *_, (text, participant, _, recording, name) in self.on_tiers.plain():
+            texts[name, participant, recording].append(text)
+        tiers = {key: Tier(key[0], each, key[1]) for key, each in texts.items()}
+        for row in self.on_tiers:
+            tier, recording = tiers[row.tier, row.speaker, row.recording], row.recording
+            interval = Interval(row.line, row.span, row.label)
             if tier.is_transcript and not tier.names_sound and interval.text:
                 self._add_words(interval, 1.0, recording, tier.speaker, gender="", tier=tier.name)
             else:
@@ -156,7 +159,8 @@ class RowReader:
         if columns.tier is not None or columns.tiers:
             texts = [(name, text) for i, name in columns.tiers.items() if (text := _text(cells, i))]
             for name, text in texts or [(_text(cells, columns.tier), label)]:
-                self.tiers[name, speaker, recording].append(Interval(number, span, text))
+                if span:
+                    add_row(self.on_tiers, span, 1.0, (text, speaker, "", recording, name), number)
             return
         score = 1.0 if columns.score is None else self._score(number, _text(cells, columns.score))
         if columns.primary is not None:

@@ -1,12 +1,13 @@
 """Transcriber `.trs` files: turns, Background tags and Event tags."""
 
 import re
+import sys
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import groupby, product
-from xml.etree.ElementTree import Element
 
+from detection.annotations.markup import Tag
 from detection.annotations.rows import Collector
 from detection.annotations.tiers import Interval
 from detection.annotations.vocabulary import fold, gender_of, usual_meaning
@@ -19,19 +20,15 @@ _EXCLUDED = re.compile("excluded.region|ignore.time.segment.in.scoring", re.IGNO
 _TUNES = {"jingle", "indicatif", "generique"}
 
 
-@dataclass
+@dataclass(slots=True)
 class _Stretch:
     """The part of a turn from one Sync tag to the next."""
 
     turn: int
     span: Span
     voices: dict[str, str]
-    texts: list[str] = field(default_factory=list)
-    tags: list[tuple[str, str]] = field(default_factory=list)
-
-    @property
-    def text(self) -> str:
-        return " ".join(" ".join(self.texts).split())
+    text: str = ""
+    tags: tuple[tuple[str, str], ...] = ()
 
     @property
     def words(self) -> str:
@@ -40,25 +37,41 @@ class _Stretch:
     @property
     def sounds(self) -> list[tuple[str, str]]:
         """Each label with its extent."""
-        return [(cue, "") for cue in _CUE.findall(self.text)] + self.tags
+        return [*((cue, "") for cue in _CUE.findall(self.text)), *self.tags]
 
 
-def read(root: Element, collector: Collector) -> None:
+# The time, the turn and the labels from then on.
+_Change = tuple[float, int, list[str]]
+
+
+def read(tags: Iterator[Tag], collector: Collector) -> None:
     collector.format, collector.place = "Transcriber", "Turn"
-    collector.recording = root.get("audio_filename", "")
-    speakers = {each.get("id", ""): each.attrib for each in root.iterfind("Speakers/Speaker")}
-    turns = {turn: _voices(turn, speakers) for turn in root.iterfind("Episode/Section/Turn")}
-    unannotated = root.findall("Episode/Section[@type='nontrans']")
-    unannotated += [x for x in turns if _EXCLUDED.search(" ".join([*turns[x], *x.itertext()]))]
-    for number, part in enumerate(unannotated, 1):
-        collector.add_unannotated(_span(part, number, collector))
-    skipped = {turn for part in unannotated for turn in part.iter("Turn")}
-    stretches = []
-    for number, (turn, voices) in enumerate(turns.items(), 1):
-        if turn not in skipped and (span := _span(turn, number, collector)):
-            stretches += _cut(turn, _Stretch(number, span, voices, [turn.text or ""]), collector)
+    speakers: dict[str, dict[str, str]] = {}
+    casts: dict[str, dict[str, str]] = {}
+    stretches: list[_Stretch] = []
+    changes: list[_Change] = []
+    number, is_transcribed = 0, True
+    for name, attributes, text in tags:
+        if name == "Trans":
+            collector.recording = attributes.get("audio_filename", "")
+        elif name == "Speaker":
+            speakers[attributes.get("id", "")] = attributes
+        elif name == "Section":
+            if not (is_transcribed := attributes.get("type") != "nontrans"):
+                collector.add_unannotated(_span(attributes, number + 1, collector))
+        elif name == "Turn":
+            number += 1
+            if (keys := attributes.get("speaker", "")) not in casts:
+                casts[keys] = _voices(keys, speakers)
+            span = _span(attributes, number, collector) if is_transcribed else None
+            whole = _Stretch(number, span or Span(0, 0), casts[keys], text)
+            parts = _cut(tags, whole, changes, collector)
+            if any(map(_EXCLUDED.search, [*whole.voices, *(part.text for part in parts)])):
+                collector.add_unannotated(span)
+            elif span:
+                stretches += parts
     end = max((each.span.end for each in stretches), default=0.0)
-    backgrounds = list(_backgrounds(turns, end, collector))
+    backgrounds = list(_backgrounds(changes, end))
     _add_speech(stretches, backgrounds, collector)
     _add_texts(stretches, collector)
     for background in backgrounds:
@@ -66,43 +79,50 @@ def read(root: Element, collector: Collector) -> None:
     _add_events(stretches, collector)
 
 
-def _span(part: Element, number: int, collector: Collector) -> Span | None:
+def _span(part: dict[str, str], number: int, collector: Collector) -> Span | None:
     return collector.span(number, part.get("startTime"), part.get("endTime"))
 
 
-def _voices(turn: Element, speakers: dict[str, dict[str, str]]) -> dict[str, str]:
-    """The gender of each of its speakers, by name."""
-    found = ((key, speakers.get(key, {})) for key in turn.get("speaker", "").split())
+def _voices(keys: str, speakers: dict[str, dict[str, str]]) -> dict[str, str]:
+    """The gender of each of a turn's speakers, by name."""
+    found = ((key, speakers.get(key, {})) for key in keys.split())
     return {each.get("name") or key: gender_of(each.get("type", "")) for key, each in found}
 
 
-def _cut(turn: Element, whole: _Stretch, collector: Collector) -> list[_Stretch]:
-    stretches, end = [whole], whole.span.end
-    for tag in turn:
+def _cut(
+    tags: Iterator[Tag], whole: _Stretch, changes: list[_Change], collector: Collector
+) -> list[_Stretch]:
+    """Reads to the end of a turn, and adds its Background tags to `changes`."""
+    stretches, end, number = [whole], whole.span.end, whole.turn
+    texts, sounds = [whole.text], list[tuple[str, str]]()
+    for name, tag, text in tags:
         last = stretches[-1]
-        time = collector.time(last.turn, "Sync", tag.get("time")) if tag.tag == "Sync" else 0
-        if time and last.span.start < time <= end:
-            last.span = Span(last.span.start, time)
-            stretches.append(_Stretch(last.turn, Span(time, end), last.voices))
-        elif tag.tag == "Event" and _is_sound(tag):
-            last.tags.append((tag.get("desc", ""), tag.get("extent", "")))
-        stretches[-1].texts.append(tag.tail or "")
+        is_timed = name == "Background" or (name == "Sync" and end)
+        time = collector.time(number, name, tag.get("time")) if is_timed else None
+        cut = time if name == "Sync" and time and last.span.start < time <= end else None
+        if cut or name == "/Turn":
+            last.text, last.tags = sys.intern(" ".join(" ".join(texts).split())), tuple(sounds)
+            texts, sounds = [], []
+            if not cut:
+                break
+            last.span = Span(last.span.start, cut)
+            stretches.append(_Stretch(number, Span(cut, end), last.voices))
+        elif name == "Background" and time is not None:
+            labels = [] if tag.get("level") == "off" else tag.get("type", "").split()
+            changes.append((time, number, labels))
+        elif name == "Event" and _is_sound(tag):
+            sounds.append((sys.intern(tag.get("desc", "")), sys.intern(tag.get("extent", ""))))
+        if text:
+            texts.append(text)
     return stretches
 
 
-def _backgrounds(turns: Iterable[Element], end: float, collector: Collector) -> Iterator[Interval]:
+def _backgrounds(changes: list[_Change], end: float) -> Iterator[Interval]:
     """Each Background tag replaces the one before, also across turns."""
-    changes = [
-        (time, number, tag)
-        for number, turn in enumerate(turns, 1)
-        for tag in turn.iterfind("Background")
-        if (time := collector.time(number, "Background", tag.get("time"))) is not None
-    ]
     ends = [time for time, _, _ in changes[1:]] + [end]
-    for (start, number, tag), until in zip(changes, ends, strict=False):
-        if tag.get("level") != "off" and until > start:
-            for label in tag.get("type", "").split():
-                yield Interval(number, Span(start, until), label)
+    for (start, number, labels), until in zip(changes, ends, strict=False):
+        if until > start:
+            yield from (Interval(number, Span(start, until), label) for label in labels)
 
 
 def _add_speech(stretches: list[_Stretch], beds: list[Interval], collector: Collector) -> None:
@@ -131,10 +151,9 @@ def _add_speech(stretches: list[_Stretch], beds: list[Interval], collector: Coll
 
 def _add_texts(stretches: list[_Stretch], collector: Collector) -> None:
     """Text outside a speaker's turn is speech, unless all of it is codes such as `HA+MU2`."""
-    texts = [(stretch, text) for stretch in stretches if (text := stretch.words)]
-    are_codes = all(_CODES.fullmatch(text) for _, text in texts)
-    for stretch, text in texts:
-        if not stretch.voices:
+    are_codes = all(_CODES.fullmatch(text) for stretch in stretches if (text := stretch.words))
+    for stretch in stretches:
+        if not stretch.voices and (text := stretch.words):
             for label in text.split("+") if are_codes or _fills_stretch(text) else [SPEECH]:
                 collector.add(stretch.turn, stretch.span, label)
 
@@ -163,7 +182,7 @@ def _fills_stretch(label: str) -> bool:
     return fold(label) in _TUNES or bool(meaning and meaning.labels in ((MUSIC,), (APPLAUSE,)))
 
 
-def _is_sound(event: Element) -> bool:
+def _is_sound(event: dict[str, str]) -> bool:
     """Other events mark names, languages and pronunciation."""
     kind = event.get("type", "noise")
     return kind == "noise" or (kind == "pronounce" and bool(usual_meaning(event.get("desc", ""))))

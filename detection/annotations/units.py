@@ -2,10 +2,13 @@
 
 import operator
 import re
+from array import array
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from statistics import median
+
+import numpy as np
 
 from detection.annotations.rows import MAYBE_THOUSANDS, Annotations, Collector, Row, quoted
 from detection.annotations.times import (
@@ -47,7 +50,7 @@ class TableCollector(Collector):
         self.asked, self.duration = asked, duration
         self._used_asked = self._set_aside = self._assumed_seconds = False
         self._all_whole = True
-        self._seconds_a_word: list[float] = []
+        self._seconds_a_word = array("d")
 
     def check_unit(self, starts: list[str], others: list[str], *, are_durations: bool) -> None:
         """Sets the stated unit aside for a table whose decimals show that it is in seconds.
@@ -104,7 +107,7 @@ class TableCollector(Collector):
         annotations = super().finish()
         rows, warnings = annotations.rows, annotations.warnings
         if self._used_asked and self.asked != SECONDS:
-            longest = max((row.span.duration for row in rows), default=0.0)
+            longest = self._lengths().max(initial=0.0)
             if 0 < longest < _TOO_SHORT:
                 raise UnitError(
                     f"In the stated unit no row lasts over {longest * 1000:.3g} ms."
@@ -122,16 +125,18 @@ class TableCollector(Collector):
         takes_unit = self._assumed_seconds or self._used_asked
         return replace(annotations, warnings=warnings, takes_unit=takes_unit)
 
+    def _lengths(self) -> np.ndarray:
+        return np.asarray(self.rows.ends) - np.asarray(self.rows.starts)
+
     def _doubt(self, rows: Sequence[Row]) -> str:
         """Why the times cannot be seconds; empty if they can."""
-        last = max(row.span.end for row in rows)
+        last = max(self.rows.ends)
         if self.duration and last <= self.duration + 1:
             return ""
-        lengths = (row.span.duration for row in rows)
-        if last > _DAY and (self._all_whole or median(lengths) > _TOO_LONG_PAST_A_DAY):
+        if last > _DAY and (self._all_whole or np.median(self._lengths()) > _TOO_LONG_PAST_A_DAY):
             return f"they reach {last:.0f}, which is over 24 hours"
-        if self._seconds_a_word and median(self._seconds_a_word) > _TOO_LONG_A_WORD:
-            return f"a word would take {median(self._seconds_a_word):.0f} s"
+        if self._seconds_a_word and np.median(self._seconds_a_word) > _TOO_LONG_A_WORD:
+            return f"a word would take {np.median(self._seconds_a_word):.0f} s"
         if doubt := _overlong_reactions(rows, 1 if self._all_whole else 10):
             return doubt
         if not self._all_whole:

@@ -1,29 +1,31 @@
 """Each side of a comparison as a track for each recording, and which tracks belong together."""
 
-import mimetypes
-import zipfile
-import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from io import BytesIO
 from itertools import chain
 from math import isfinite
 from os import PathLike
-from pathlib import Path, PurePosixPath
-from typing import Any, Literal
+from pathlib import Path, PurePath
+from typing import Any, Literal, cast
 
-from detection.annotations import MAX_BYTES, parse_annotations
-from detection.annotations.mapping import to_events
-from detection.annotations.recordings import MEDIA_SUFFIXES, is_file_name, namesakes
+from detection.annotations import MAX_BYTES, parse_packed
+from detection.annotations.mapping import packed_events
+from detection.annotations.outputs import (
+    MAX_ZIP_BYTES,
+    is_something_else,
+    is_zip,
+    may_hold_events,
+    unzipped,
+)
+from detection.annotations.packed import Packed
+from detection.annotations.recordings import namesakes
 from detection.annotations.rows import Row
 from detection.core.errors import AnnotationError
 from detection.core.events import Event, Span
 from detection.evaluation.wording import no_output, some
 
-MAX_ZIP_BYTES = 100 * 2**20
-MAX_ZIP_FILES = 20_000
+MAX_EVENTS = 3_000_000
 _KEYS = ("start", "end", "label", "score")
 Missing = Literal["skip", "miss"]
 
@@ -43,17 +45,28 @@ class Track:
 
 @dataclass
 class Tracks:
-    """`is_single` if they come from one file or list, and not one for each recording."""
+    """`is_single` if they come from one file or list, and not one for each recording.
+
+    `unread` has the error of each file that was passed over after an attempt to read it.
+    """
 
     tracks: list[Track]
     is_single: bool
     warnings: list[str] = field(default_factory=list)
+    unread: dict[Track, str] = field(default_factory=dict)
+
+    def check_unread(self, without_output: Mapping[Any, Sequence[str]]) -> None:
+        """A file that is named after one of these recordings is its damaged output, after all."""
+        for files, _ in namesakes({x: [x.name] for x in self.unread}, without_output):
+            raise AnnotationError(self.unread[files[0]])
 
 
 def read_tracks(source: Any, unit: str | None = None) -> Tracks:
     """`source` is a path, events, or a mapping from recordings' names to events."""
     if isinstance(source, str | PathLike):
-        return _read_path(Path(source), unit)
+        read = _read_path(Path(source), unit)
+        # Scoring goes through the events many times.
+        return replace(read, tracks=[replace(x, events=list(x.events)) for x in read.tracks])
     if isinstance(source, Mapping):
         tracks = [Track(str(name), list(map(_event, _rows(rows)))) for name, rows in source.items()]
         return Tracks(tracks, is_single=False)
@@ -66,37 +79,42 @@ def read_tracks(source: Any, unit: str | None = None) -> Tracks:
 
 
 def read_files(files: Iterable[tuple[str, bytes]], unit: str | None = None) -> Tracks:
-    """Named files and zips of them. Each names its recording, unless it covers several."""
-    read = Tracks([], is_single=False)
-    unpacked = (_unzipped(*file) if _is_zip(file[0]) else [file] for file in files)
+    """Named files and zips of them. Each names its recording, unless it covers several.
+
+    The tracks' events are `Packed`.
+    """
+    read, others, events = Tracks([], is_single=False), [], 0
+    unpacked = (unzipped(*file) if is_zip(file[0]) else [file] for file in files)
     for name, content in chain.from_iterable(unpacked):
+        if not may_hold_events(name):
+            others.append(PurePath(name).name)
+            continue
         try:
-            read.tracks += _read_file(name, content, unit, read.warnings)
+            tracks = _read_file(name, content, unit, read.warnings)
         except AnnotationError as error:
-            if is_file_name(name):
+            if not is_something_else(name, error.__cause__):
                 raise
-            read.warnings.append(f"Skipped {error}")
+            read.unread[Track(PurePath(name).stem, [], origin=name)] = str(error)
+            continue
+        read.tracks += tracks
+        if (events := events + sum(len(x.events) for x in tracks)) > MAX_EVENTS:
+            raise AnnotationError(f"The files may hold {MAX_EVENTS:,} events in all.")
+    others.sort(key=lambda name: name.startswith("."))
+    if names := [PurePath(x.origin).name for x in read.unread] + others:
+        read.warnings.insert(0, f"Skipped, as they are no annotations: {some(names)}.")
     return read
 
 
-def unpacked_size(name: str, content: bytes) -> int:
-    """As a zip states it; whether it is sound shows when it is read."""
-    with suppress(zipfile.BadZipFile, ValueError, NotImplementedError):
-        if _is_zip(name):
-            return sum(member.file_size for member in _listed(zipfile.ZipFile(BytesIO(content))))
-    return len(content)
-
-
 def _read_path(path: Path, unit: str | None) -> Tracks:
-    if not path.is_dir() and not _is_zip(path.name):
+    if not path.is_dir() and not is_zip(path.name):
         warnings: list[str] = []
         tracks = _read_file(str(path), _content(path), unit, warnings)
         # Alone, a file's name is likely to be "truth" or "output"; in a folder it is the key.
         return Tracks([replace(x, name=x.stated or x.name) for x in tracks], True, warnings)
     paths = [path]
     if path.is_dir():
-        paths = sorted(x for x in path.iterdir() if x.is_file() and not _is_zip(x.name))
-    read = read_files(((str(x), _content(x)) for x in paths if _may_hold_events(x.name)), unit)
+        paths = sorted(x for x in path.iterdir() if x.is_file() and not is_zip(x.name))
+    read = read_files(((str(x), _content(x)) for x in paths if may_hold_events(x.name)), unit)
     if not read.tracks:
         raise AnnotationError(f"{path} holds no annotation files.")
     return read
@@ -105,69 +123,33 @@ def _read_path(path: Path, unit: str | None) -> Tracks:
 def _content(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return file.read((MAX_ZIP_BYTES if _is_zip(path.name) else MAX_BYTES) + 1)
+            return file.read((MAX_ZIP_BYTES if is_zip(path.name) else MAX_BYTES) + 1)
     except OSError as error:
         raise AnnotationError(f"{path}: The file cannot be opened: {error.strerror}.") from error
 
 
-def _is_zip(name: str) -> bool:
-    return name.lower().endswith(".zip")
-
-
-def _may_hold_events(name: str) -> bool:
-    path = PurePosixPath(name)
-    kind = mimetypes.guess_type(path.name)[0] or ""
-    is_media = kind.startswith(("audio/", "video/", "image/"))
-    # "~$" marks the lock file of an open spreadsheet.
-    is_hidden = path.name.startswith((".", "~$"))
-    return not (is_media or is_hidden or path.suffix.lower() in MEDIA_SUFFIXES)
-
-
-def _listed(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    return [x for x in archive.infolist() if not x.is_dir() and _may_hold_events(x.filename)]
-
-
-def _unzipped(name: str, content: bytes) -> Iterator[tuple[str, bytes]]:
-    too_large = f"{name}: A zip may hold {MAX_ZIP_FILES:,} files and {MAX_ZIP_BYTES // 2**20} MB."
-    if len(content) > MAX_ZIP_BYTES:
-        raise AnnotationError(too_large)
-    try:
-        with zipfile.ZipFile(BytesIO(content)) as archive:
-            members = _listed(archive)
-            if len(members) > MAX_ZIP_FILES or sum(x.file_size for x in members) > MAX_ZIP_BYTES:
-                raise AnnotationError(too_large)
-            for member in members:
-                with archive.open(member) as file:
-                    yield f"{name}/{member.filename}", file.read(MAX_BYTES + 1)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError) as error:
-        raise AnnotationError(f"{name}: This zip is damaged: {error}.") from error
-    except RuntimeError as error:
-        raise AnnotationError(f"{name}: This zip is encrypted or packed unusually.") from error
-
-
 def _read_file(origin: str, content: bytes, unit: str | None, warnings: list[str]) -> list[Track]:
     try:
-        annotations = parse_annotations(content, unit)
+        annotations = parse_packed(content, unit)
     except AnnotationError as error:
         raise AnnotationError(f"{origin}: {error}") from error
     warnings += [f"{origin}: {warning}" for warning in annotations.warnings]
     if annotations.approximate:
         warnings.append(f"{origin}: this format gives only approximate times for sounds.")
     several = len(annotations.recordings) > 1
-    rows: dict[str, list[Row]] = defaultdict(list)
-    gaps: dict[str, list[Row]] = defaultdict(list)
-    for groups, listed in ((rows, annotations.rows), (gaps, annotations.unannotated)):
-        for row in listed:
-            groups[row.recording if several else ""].append(row)
+    events = packed_events(cast(Packed[Row], annotations.rows), by_recording=several)
+    gaps: dict[str, list[Span]] = defaultdict(list)
+    for row in annotations.unannotated:
+        gaps[row.recording if several else ""].append(row.span)
     return [
         Track(
             name=key or Path(origin).stem,
-            events=to_events(rows[key]),
+            events=events[key],
             stated=key if several else "".join(annotations.recordings),
             origin=origin,
-            unannotated=[row.span for row in gaps[key]],
+            unannotated=gaps.get(key, ()),
         )
-        for key in (dict.fromkeys([*annotations.recordings, *rows]) if several else [""])
+        for key in (dict.fromkeys([*annotations.recordings, *events]) if several else [""])
     ]
 
 
@@ -211,6 +193,7 @@ class Pairing:
 def pair_up(truth: Tracks, found: Tracks, missing: Missing | None = None) -> Pairing:
     """`missing` says what becomes of a recording without output; see `evaluate`."""
     partners = partners_by_name(truth.tracks, found.tracks)
+    found.check_unread({x: (x.name, x.stated) for x in truth.tracks if x not in partners})
     warnings = []
     if not partners and all(x.is_single and len(x.tracks) == 1 for x in (truth, found)):
         partners = {truth.tracks[0]: found.tracks[0]}

@@ -292,12 +292,12 @@ def test_another_system_s_scores_are_kept(text):
     assert [event.score for event in to_events(parse_annotations(text.encode()).rows)] == [0.25]
 
 
-@pytest.mark.parametrize(("rows", "message"), [(1, "A row"), (300, "a million cells")])
-def test_millions_of_cells_are_refused_before_any_is_built(rows, message):
+@pytest.mark.parametrize("rows", [1, 300])
+def test_millions_of_cells_are_refused_before_any_is_built(rows):
     source = zipfile.ZipFile(io.BytesIO(workbook(Labels=[[1, 2, "music"]])))
     cells = (b"<row>" + b"<c><v>1</v></c>" * (3_000_000 // rows) + b"</row>") * rows
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
         for name in source.namelist():
             book.writestr(name, source.read(name).replace(b"<sheetData>", b"<sheetData>" + cells))
-    with pytest.raises(AnnotationError, match=message):
+    with pytest.raises(AnnotationError, match="a million cells"):
         read(file.getvalue())

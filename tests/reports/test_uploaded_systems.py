@@ -1,5 +1,8 @@
+import hashlib
 import io
+import json
 import zipfile
+from dataclasses import astuple
 
 import pytest
 from django.core.files.base import ContentFile
@@ -17,7 +20,7 @@ from aedweb.truth.models import ShowMapping
 from detection.annotations.mapping import mapping_to_json
 from detection.annotations.vocabulary import Meaning
 from detection.core.errors import DetectionError
-from tests.support.factories import make_recording
+from tests.support.factories import make_recording, run_jobs
 from tests.support.reports import fetch, figures, newest, page_of, scored
 
 SCORED = b"onset,offset,label,score\n20,23,Laugh,0.9\n30,33,Laugh,0.6\n44,47,Laugh,0.3\n"
@@ -95,6 +98,11 @@ def test_of_namesakes_the_one_with_truth_is_meant(annotated):
         ({"one.tsv": b""}, "no events"),
         ({"run.zip": zipped({"one.csv": SCORED})[:-9]}, "damaged"),
         ({"run.zip": zipped({"one.wav": b"RIFF"})}, "no annotation file"),
+        ({"run.zip": zipped({"one.csv": SCORED, "more.zip": zipped({})})}, "no archive inside"),
+        ({"run.zip": zipped({"one.csv": SCORED, "two.txt": b"\0\1\2"})}, "two.txt: "),
+        ({"run.zip": zipped({"one.csv": SCORED, "two.json": b'{"events": ['})}, "two.json: "),
+        ({"run.zip": zipped({"one.csv": SCORED, "two.out": b"0 2 a\n9 x a\n"})}, "two.out: "),
+        ({"run.zip": zipped({"two.csv": SCORED, "one.json": b'{"error": 1}'})}, "one.json: "),
     ],
 )
 def test_a_refusal_names_its_cause_and_leaves_nothing(annotated, files, cause):
@@ -102,6 +110,33 @@ def test_a_refusal_names_its_cause_and_leaves_nothing(annotated, files, cause):
     with pytest.raises(DetectionError, match=cause):
         upload(files)
     assert not UploadedSystem.objects.exists()
+
+
+def test_files_that_are_no_annotations_are_passed_over_and_named(annotated):
+    annotated(title="One")
+    others = {"README.txt": b"Run 3 of 2024.", "LICENSE": b"MIT", "config.json": b'{"lr": 1}'}
+    hidden = {"one.log": b"0 1 loaded", "one.png": b"\x89PNG", "__MACOSX/._one.csv": b"\0\5"}
+    system = upload({"run.zip": zipped({"one.csv": SCORED} | others | hidden)})
+    assert len(system.outputs.get().events) == 3
+    (warning,) = system.warnings
+    assert all(name in warning for name in others)
+
+
+def test_a_job_stores_what_was_written_under_the_hash_of_its_rows(annotated, monkeypatch):
+    monkeypatch.setattr(systems, "MOST_READ_AT_ONCE", 10)
+    monkeypatch.setattr(systems, "_PIECE", 9000)
+    recordings = [annotated(title=title) for title in ("One", "Two")]
+    rows = [[x / 100, x / 100 + 1, "Station ID", 1.0, "", ""] for x in range(2001)]
+    rows.append([30.0, 31.0, "speech", 0.5, "Ann", "female"])
+    table = "start,end,label,score,speaker,gender\n"
+    table += "\n".join(",".join(map(str, row)) for row in reversed(rows))
+    system = upload({"one.csv": table.encode(), "two.csv": b""})
+    run_jobs()
+    system.refresh_from_db()
+    events = system.outputs.get(recording=recordings[0]).events
+    assert [[*astuple(x.span), *astuple(x)[1:]] for x in events] == rows
+    whole = [["speech", "Station ID"], [[recordings[0].pk, rows], [recordings[1].pk, []]]]
+    assert system.sha256 == hashlib.sha256(json.dumps(whole).encode()).hexdigest()
 
 
 def test_a_zip_that_unpacks_past_the_limit_is_refused(db):

@@ -1,0 +1,23 @@
+import os
+import signal
+from functools import partial
+
+import pytest
+
+from aedweb.common.throttle import ChildStopped, run_in_child, throttle
+
+pytestmark = pytest.mark.crash
+
+
+def test_a_killed_child_gives_a_clear_answer(rf):
+    work = partial(signal.raise_signal, signal.SIGKILL)
+    answer = throttle(rf.get("/api/clip"), 0, lambda check: run_in_child(work, check))
+    assert answer.status_code == 503
+    assert b"was stopped" in answer.content
+
+
+def test_a_child_that_dies_before_reading_a_large_argument_is_noticed(monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import os; os._exit(1)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with pytest.raises(ChildStopped):
+        run_in_child(partial(len, bytes(2**24)))
