@@ -129,8 +129,6 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Models and jobs
 
-# ONNX Runtime reports its use to its maker, unless this is set before it is imported.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 _models = Runtime()
 MODEL_DIR, ENCODER, TRANSCRIBER = _models.cache, _models.encoder, _models.transcriber
 

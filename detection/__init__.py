@@ -1,7 +1,11 @@
 """Audio event detection as a library: no Django, no Celery, no settings. See docs/python.md."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+# ONNX Runtime reports its use to its maker, unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from detection.core.errors import DetectionError

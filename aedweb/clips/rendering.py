@@ -94,7 +94,7 @@ def delete_video(video: Video) -> None:
     with locked(video.recording):
         Job.objects.filter(pk__in=Video.objects.filter(pk=video.pk).values("job")).delete()
         Video.objects.filter(pk=video.pk).delete()
-    video.path.unlink(missing_ok=True)
+        files.delete_on_commit(f"{video.recording.folder}/{video.file_name}")
 
 
 def render_video(run: Run, recording_id: int, video_id: int) -> None:

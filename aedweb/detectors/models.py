@@ -16,6 +16,7 @@ from django.dispatch import receiver
 
 from aedweb.common.forms import plain_text
 from aedweb.common.schema import pending_migrations
+from aedweb.recordings.files import delete_on_commit
 from aedweb.recordings.models import Show
 from detection.core.errors import ModelError
 from detection.core.events import SILENCE
@@ -192,6 +193,7 @@ class Detector(Versioned, models.Model):
         return buffer.getvalue()
 
     @transaction.atomic
+    @transaction.atomic
     def remove(self) -> None:
         try:
             self.delete()
@@ -200,7 +202,8 @@ class Detector(Versioned, models.Model):
             self.retired = True
             self.save(update_fields=["retired"])
         else:
-            transaction.on_commit(lambda: self.file.delete(save=False))
+            if self.file:
+                delete_on_commit(self.file.name)
 
 
 @receiver(post_migrate)

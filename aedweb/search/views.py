@@ -68,7 +68,7 @@ def search(request: HttpRequest, view: SearchTab) -> HttpResponseBase:
         labels = searches.labels_found()
         context["labels"] = [x for x in LABELS if x in labels] + sorted(labels - {*LABELS})
     else:
-        context["speakers"] = Person.objects.listed().values_list("name", flat=True)
+        context["speakers"] = Person.objects.listed().labels().values()
     status = 503 if "refusal" in context else 200
     return render(request, "search/search.html", context | _coverage(), status=status)
 
