@@ -64,8 +64,7 @@ def _as_text(data: bytes) -> TextIOWrapper:
 def _encoding(data: bytes) -> str | None:
     # chardet's models take much memory, which plain UTF-8 can do without.
     with suppress(UnicodeError):
-        if not _CONTROL.search(data):
-            data.decode()
+        if not _CONTROL.search(data) and (data.isascii() or data.decode()):
             return "utf-8-sig"
     return chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
 

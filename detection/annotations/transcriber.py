@@ -25,10 +25,15 @@ class _Stretch:
     """The part of a turn from one Sync tag to the next."""
 
     turn: int
-    span: Span
+    start: float
+    end: float
     voices: dict[str, str]
     text: str = ""
     tags: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)
 
     @property
     def words(self) -> str:
@@ -64,13 +69,14 @@ def read(tags: Iterator[Tag], collector: Collector) -> None:
             if (keys := attributes.get("speaker", "")) not in casts:
                 casts[keys] = _voices(keys, speakers)
             span = _span(attributes, number, collector) if is_transcribed else None
-            whole = _Stretch(number, span or Span(0, 0), casts[keys], text)
+            start, end = (span.start, span.end) if span else (0.0, 0.0)
+            whole = _Stretch(number, start, end, casts[keys], text)
             parts = _cut(tags, whole, changes, collector)
             if any(map(_EXCLUDED.search, [*whole.voices, *(part.text for part in parts)])):
                 collector.add_unannotated(span)
             elif span:
                 stretches += parts
-    end = max((each.span.end for each in stretches), default=0.0)
+    end = max((each.end for each in stretches), default=0.0)
     backgrounds = list(_backgrounds(changes, end))
     _add_speech(stretches, backgrounds, collector)
     _add_texts(stretches, collector)
@@ -93,20 +99,20 @@ def _cut(
     tags: Iterator[Tag], whole: _Stretch, changes: list[_Change], collector: Collector
 ) -> list[_Stretch]:
     """Reads to the end of a turn, and adds its Background tags to `changes`."""
-    stretches, end, number = [whole], whole.span.end, whole.turn
+    stretches, end, number = [whole], whole.end, whole.turn
     texts, sounds = [whole.text], list[tuple[str, str]]()
     for name, tag, text in tags:
         last = stretches[-1]
         is_timed = name == "Background" or (name == "Sync" and end)
         time = collector.time(number, name, tag.get("time")) if is_timed else None
-        cut = time if name == "Sync" and time and last.span.start < time <= end else None
+        cut = time if name == "Sync" and time and last.start < time <= end else None
         if cut or name == "/Turn":
             last.text, last.tags = sys.intern(" ".join(" ".join(texts).split())), tuple(sounds)
             texts, sounds = [], []
             if not cut:
                 break
-            last.span = Span(last.span.start, cut)
-            stretches.append(_Stretch(number, Span(cut, end), last.voices))
+            last.end = cut
+            stretches.append(_Stretch(number, cut, end, last.voices))
         elif name == "Background" and time is not None:
             labels = [] if tag.get("level") == "off" else tag.get("type", "").split()
             changes.append((time, number, labels))
@@ -168,8 +174,8 @@ def _add_events(stretches: list[_Stretch], collector: Collector) -> None:
                 begun.setdefault(label, stretch)
             else:
                 first = begun.pop(label, stretch) if extent == "end" else stretch
-                found.append((first.turn, first.span.start, stretch.span.end, label))
-    found += [(x.turn, x.span.start, x.span.end, label) for label, x in begun.items()]
+                found.append((first.turn, first.start, stretch.end, label))
+    found += [(x.turn, x.start, x.end, label) for label, x in begun.items()]
     # Two tags in one stretch give one event, as nothing tells their times apart.
     for turn, start, end, label in dict.fromkeys(found):
         collector.add(turn, collector.between(turn, start, end), label)
