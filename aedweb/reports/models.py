@@ -1,5 +1,8 @@
 """A report is a snapshot: nothing that later happens to its sources changes it."""
 
+import json
+import zlib
+from base64 import b64decode
 from functools import cached_property
 
 from django.db import models
@@ -76,7 +79,12 @@ class SystemOutput(models.Model):
 
     @property
     def events(self) -> list[Event]:
-        return [Event(Span(start, end), *rest) for start, end, *rest in self.event_rows]
+        """A text among the rows is a batch of them, deflated. Earlier releases stored none."""
+        batches = (
+            json.loads(zlib.decompress(b64decode(x))) if isinstance(x, str) else [x]
+            for x in self.event_rows
+        )
+        return [Event(Span(start, end), *rest) for x in batches for start, end, *rest in x]
 
 
 class Report(models.Model):

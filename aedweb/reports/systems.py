@@ -2,16 +2,16 @@
 
 import hashlib
 import json
+import zlib
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
 from itertools import islice, pairwise
 from typing import cast
 
-import numpy as np
 from django.core.files import File
 from django.db import transaction
 from django.db.models import Count, QuerySet
-from django.db.models.expressions import RawSQL
 
 from aedweb.common.forms import plain_text
 from aedweb.jobs.models import Job, Lane
@@ -120,8 +120,8 @@ def delete_system(system: UploadedSystem) -> None:
     jobs.delete()
 
 
-def _read(system: UploadedSystem, files: Files, unit: str) -> dict[int, str]:
-    """Fills in the system, and gives the rows of each recording as JSON, by its id."""
+def _read(system: UploadedSystem, files: Files, unit: str) -> dict[int, list[str]]:
+    """Fills in the system, and gives the rows of each recording as stored, by its id."""
     read = read_files(files, unit or None)
     if not read.tracks:
         causes = [*read.warnings[:1], *islice(read.unread.values(), 1)]
@@ -142,12 +142,11 @@ def _read(system: UploadedSystem, files: Files, unit: str) -> dict[int, str]:
         digest.update(f"{', ' if place else ''}[{pk}, [".encode())
         parts: list[str] = []
         for rows in _batches(events):
-            digest.update(f"{', ' if parts else ''}{json.dumps(rows)[1:-1]}".encode())
-            short = json.dumps(list(map(_shortened, rows)), separators=(",", ":"))
-            parts.append(f"{',' if parts else ''}{short[1:-1]}")
+            text = json.dumps(rows).encode()
+            digest.update((b", " if parts else b"") + text[1:-1])
+            parts.append(b64encode(zlib.compress(text)).decode())
         digest.update(b"]]")
-        events.take(np.arange(0))
-        texts[pk] = "".join(["[", *parts, "]"])
+        texts[pk] = parts
     digest.update(b"]]")
     system.sha256 = digest.hexdigest()
     return texts
@@ -159,17 +158,11 @@ def _batches(events: Packed[Event]) -> Iterator[list[list]]:
     return iter(lambda: list(islice(rows, 2000)), [])
 
 
-def _shortened(row: list) -> list:
-    """Without what an `Event` has by default."""
-    return row if row[4] or row[5] else row[:3] if row[3] == 1 else row[:4]
-
-
 @transaction.atomic
-def _store(system: UploadedSystem, outputs: dict[int, str]) -> UploadedSystem:
+def _store(system: UploadedSystem, outputs: dict[int, list[str]]) -> UploadedSystem:
     system.save()
     for pk in outputs.keys() & set(Recording.objects.values_list("pk", flat=True)):
-        rows = RawSQL("%s", [outputs.pop(pk)])
-        SystemOutput.objects.create(system=system, recording_id=pk, event_rows=rows)
+        SystemOutput.objects.create(system=system, recording_id=pk, event_rows=outputs[pk])
     return system
 
 
