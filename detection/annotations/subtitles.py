@@ -43,14 +43,14 @@ _ANNOUNCING = re.compile(
 )
 
 
-@dataclass
+@dataclass(slots=True)
 class _Subtitle:
     number: int
     span: Span | None
     lines: list[str] = field(default_factory=list)
 
 
-@dataclass
+@dataclass(slots=True)
 class _Turn:
     """`name` is certain; `prefix` stands before a colon, and may be a name or the first words."""
 
