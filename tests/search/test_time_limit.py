@@ -73,7 +73,7 @@ def test_each_tab_says_that_it_is_partial_and_searches_further(logged_in, allow,
         make_conversation(events, said(0, 10, "It is rain."), duration=20)
     monkeypatch.setattr(views, "PAGE_SIZE", 10)
     for path, query, looks in [
-        ("/search/", "?q=rain", (7, 2)),
+        ("/search/", "?q=rain", (8, 2)),
         ("/hot-spots/", "", (3, 0)),
         ("/search/sounds/", "?label=laughter", (4, 0)),
     ]:

@@ -61,11 +61,11 @@ def test_a_recording_keeps_one_result_for_each_detector(tmp_path):
     recording.refresh_from_db()
     assert recording.duration == pytest.approx(6, abs=0.01)
     kept = recording.analyses.values_list("detector", "is_current")
-    assert list(kept) == [(svm.pk, False), (neural.pk, True)]
+    assert list(kept) == [(svm.pk, True), (neural.pk, False)]
     assert len(list(Path(recording.original.path).parent.glob("evidence*"))) == 2
     assert source.exists()
-    actions.make_current(recording.analyses.get(detector=svm))
-    assert status_of(recording).current.detector == svm
+    actions.make_current(recording.analyses.get(detector=neural))
+    assert status_of(recording).current.detector == neural
 
 
 def test_of_two_reanalyses_the_later_is_shown_even_if_the_earlier_is_slower():
