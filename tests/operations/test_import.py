@@ -100,7 +100,8 @@ def test_an_interrupted_import_can_be_run_again(processes, tmp_path, stop):
     first.popen.wait()
     assert processes.start("import", str(tmp_path)).popen.wait() == 0
     shutil.rmtree(tmp_path)
-    assert (GroundTruth.objects.count(), Job.objects.count()) == (30, 30)
+    # A kill in the middle of a file also leaves the job that removes its folder.
+    assert (GroundTruth.objects.count(), Job.objects.filter(name="analyse").count()) == (30, 30)
     assert all(row.original.size == row.size for row in Recording.objects.all())
 
 
