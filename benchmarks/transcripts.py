@@ -19,7 +19,7 @@ from benchmarks import harness
 from detection.audio.decode import AudioStream, read_audio
 from detection.core.events import Span, Word
 from detection.core.runtime import Runtime
-from detection.core.transcript import NO_WORDS
+from detection.core.transcript import NO_WORDS, TranscriptOptions
 from detection.engines import DEFAULT_ENGINE, builtin_weights, load_engine
 from detection.pipeline import find_events, measure, spans_to_transcribe
 from detection.speech.sentences import text_of
@@ -62,7 +62,7 @@ def ours(path: Path, models: Runtime) -> str:
     weights = builtin_weights(DEFAULT_ENGINE)
     evidence = measure(AudioStream(path), load_engine(weights, models))
     spans = spans_to_transcribe(evidence, weights.rules, find_events(evidence, weights.rules))
-    return text_of(add_words(NO_WORDS, evidence, path, spans, models).words)
+    return text_of(add_words(NO_WORDS, evidence, path, spans, models, TranscriptOptions()).words)
 
 
 def peer(path: Path, models: Runtime) -> str:

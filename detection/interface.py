@@ -16,13 +16,13 @@ from detection.core.events import Span
 from detection.core.evidence import Evidence
 from detection.core.rules import Rules
 from detection.core.runtime import Progress, Runtime, no_progress
-from detection.core.transcript import NO_WORDS
+from detection.core.transcript import NO_WORDS, TranscriptOptions
 from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_weights, check_weights, load_engine
 from detection.exports.rows import Row, event_row
 from detection.interpret.passages import USUAL_LENGTH, check_length
 from detection.pipeline import Decisions, interpret, measure, spans_to_transcribe
-from detection.result import NO_WORDS_WARNING, Result
+from detection.result import NO_WORDS, Result
 from detection.speech.words import add_words
 
 Location = str | PathLike[str]
@@ -86,8 +86,7 @@ def analyze(
                 stream.path,
                 spans,
                 runtime,
-                language=language,
-                names=names,
+                TranscriptOptions(language, names=tuple(names)),
                 progress=progress("Transcribing"),
             )
     except ModelError as error:

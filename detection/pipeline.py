@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,9 +30,10 @@ from detection.core.events import (
 )
 from detection.core.evidence import Evidence
 from detection.core.rules import Rules
-from detection.core.runtime import Progress, no_progress
+from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.streams import read_ahead
 from detection.core.transcript import NO_WORDS, Transcript
+from detection.engines import DEFAULT_ENGINE, builtin_weights, load_engine
 from detection.engines.base import Engine
 from detection.engines.evidence_builder import EvidenceBuilder
 from detection.interpret.chapters import find_chapters
@@ -127,6 +129,21 @@ def measure(
                 on_partial(builder.evidence)
     progress(1.0)
     return builder.evidence(tuple(stream.warnings))
+
+
+def speech_evidence(
+    path: Path, runtime: Runtime, measured: tuple[str, Evidence] | None = None
+) -> Evidence:
+    """The built-in detector's, so that the words do not depend on the detector that is shown.
+
+    `measured` is evidence at hand, with the SHA-256 of its detector.
+    """
+    from detection.audio.decode import AudioStream
+
+    weights = builtin_weights(DEFAULT_ENGINE)
+    if measured and measured[0] == weights.sha256:
+        return measured[1]
+    return measure(AudioStream(path), load_engine(weights, runtime))
 
 
 def find_events(evidence: Evidence, rules: Rules, transcript: Transcript = NO_WORDS) -> list[Event]:

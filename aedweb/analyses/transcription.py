@@ -20,7 +20,7 @@ from detection.core.events import (
     total_seconds,
 )
 from detection.core.runtime import Progress
-from detection.core.transcript import Transcript
+from detection.core.transcript import Transcript, TranscriptOptions
 from detection.pipeline import spans_to_transcribe
 
 # Words are stored after each piece, so they appear early and a restart goes on from there.
@@ -122,13 +122,12 @@ def _transcribe_piece(run: Run, analysis: Analysis, spans: list[Span], progress:
 
     recording = analysis.recording
     piece = add_words(
-        Transcript(transcribed=tuple(transcribed(recording))),
+        Transcript(transcribed=tuple(transcribed(recording)), language=heard_language(recording)),
         analysis.load_evidence(),
         recording.original_path(),
         spans,
         runtime(on_download=run.progress("Downloading the model"), threads=run.threads),
-        language=heard_language(recording) or recording.language,
-        names=recording.names,
+        TranscriptOptions(recording.language, names=tuple(recording.names)),
         progress=progress,
     )
     with changing(recording), run.committing():

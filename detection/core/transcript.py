@@ -5,14 +5,31 @@ from dataclasses import dataclass
 
 from detection.core.events import Span, Word
 
+QUICK, USUAL, BEST = QUALITIES = "quick", "usual", "best"
+
+
+@dataclass(frozen=True)
+class TranscriptOptions:
+    """A `language` is obeyed, while the sound overrules a `hint`. `names` are spellings to prefer."""
+
+    language: str = ""
+    hint: str = ""
+    names: tuple[str, ...] = ()
+    quality: str = USUAL
+
 
 @dataclass(frozen=True)
 class Transcript:
-    """`words` are in order of time. `transcribed` is the time that has been searched for them."""
+    """`words` are in order of time. `transcribed` is the time that has been searched for them.
+
+    `language` is the main one. `models` made it, and `warnings` tell of one that could not be had.
+    """
 
     words: tuple[Word, ...] = ()
     transcribed: tuple[Span, ...] = ()
     language: str = ""
+    models: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     def words_in(self, span: Span) -> tuple[Word, ...]:
         """The words whose middle lies in the span."""

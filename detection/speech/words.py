@@ -27,7 +27,7 @@ from detection.core.events import (
 )
 from detection.core.evidence import LEVEL_HOP, Evidence, frames_of, runs
 from detection.core.runtime import Progress, Runtime, no_progress
-from detection.core.transcript import NO_WORDS, Transcript
+from detection.core.transcript import NO_WORDS, Transcript, TranscriptOptions
 from detection.features.loudness import quietest
 
 if TYPE_CHECKING:
@@ -55,15 +55,15 @@ def add_words(
     path: Path,
     spans: Iterable[Span],
     runtime: Runtime,
+    options: TranscriptOptions,
     *,
-    language: str = "",
-    names: Sequence[str] = (),
     progress: Progress = no_progress,
 ) -> Transcript:
     """Transcribe what of `spans` has not been yet. Another `language` starts afresh.
 
     `names` are spellings for Whisper to prefer.
     """
+    language, names = options.language, options.names
     if language and transcript.language not in ("", language):
         spans = [*spans, *transcript.transcribed]
         transcript = NO_WORDS
