@@ -28,7 +28,10 @@ class Marker:
 
 @dataclass(frozen=True)
 class EpisodeContent:
-    """`markers` come best first. Speech events carry the speakers' names as the user gave them."""
+    """`markers` come best first. Speech events carry the speakers' names as the user gave them.
+
+    `words` hold all that was said, mainly in `language`. "Uh" is written out only with `fillers`.
+    """
 
     title: str
     duration: float
@@ -36,6 +39,8 @@ class EpisodeContent:
     markers: Sequence[Marker] = ()
     words: Sequence[Word] = ()
     chapters: Sequence[Chapter] = ()
+    language: str = ""
+    fillers: bool = False
 
     def excerpt(self, span: Span, title: str) -> "EpisodeContent":
         """The events and words of a clip, with times from its start."""
@@ -47,7 +52,8 @@ class EpisodeContent:
         events = [replace(x, span=moved(x.span)) for x in self.events if x.span.overlap(span)]
         said = (word for word in self.words if span.start <= word.span.middle < span.end)
         words = [replace(word, span=moved(word.span)) for word in said]
-        return EpisodeContent(title, span.duration, events, words=words)
+        clip = EpisodeContent(title, span.duration, events, words=words)
+        return replace(clip, language=self.language, fillers=self.fillers)
 
 
 def rounded(span: Span) -> Span:
