@@ -10,7 +10,7 @@ QUICK, USUAL, BEST = QUALITIES = "quick", "usual", "best"
 
 @dataclass(frozen=True)
 class TranscriptOptions:
-    """A `language` is obeyed, while the sound overrules a `hint`. `names` are spellings to prefer."""
+    """A `language` is obeyed, and the sound overrules a `hint`. `names` are spellings to use."""
 
     language: str = ""
     hint: str = ""
