@@ -22,7 +22,7 @@ from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_weights, check_we
 from detection.exports.rows import Row, event_row
 from detection.interpret.passages import USUAL_LENGTH, check_length
 from detection.pipeline import Decisions, interpret, measure, spans_to_transcribe
-from detection.result import NO_WORDS, Result
+from detection.result import NO_WORDS_WARNING, Result
 from detection.speech.words import add_words
 
 Location = str | PathLike[str]
