@@ -7,21 +7,21 @@ from typing import Any
 from detection.annotations import label_studio, long_json
 from detection.annotations.columns import MAX_COLUMNS, Line, from_header
 from detection.annotations.long_json import AnyList
+from detection.annotations.rows import Collector
 from detection.annotations.table import read_table
 from detection.annotations.units import TableCollector
 from detection.core.errors import AnnotationError
+from detection.core.events import Span
 
 Object = dict[str, Any]
 # Ours, then Podcasting 2.0's and Whisper's, whisper.cpp's, and other recognisers'.
 _LISTS = ("events", "segments", "transcription", "utterances", "chunks")
+_EDGES = (("start", "from"), ("end", "to"))
+_UNTIMED_LETTERS = 100
 
 
 def read(text: str, collector: TableCollector) -> None:
-    try:
-        document = long_json.loads(text)
-    except (RecursionError, ValueError) as error:
-        raise AnnotationError(f"This JSON is damaged: {error}.") from error
-    if not _holds_events(document):
+    if not _holds_events(document := _parsed(text)):
         return label_studio.read_tasks(document, collector)
     document = document if isinstance(document, dict) else {"events": document}
     key = next(key for key in _LISTS if key in document)
@@ -44,6 +44,46 @@ def read(text: str, collector: TableCollector) -> None:
     if not from_header(keys):
         raise AnnotationError(f"The {key} of this JSON file have no start and end.")
     read_table(chain([(0, keys)], _lines(map(x.get, keys) for x in events())), collector)
+
+
+def read_lines(text: str, collector: Collector) -> Iterator[tuple[Span | None, str, str]]:
+    """Each segment's time, text and speaker. Where words have times, it comes in parts."""
+    items, collector.place = _parsed(text), "Segment"
+    if isinstance(items, dict):
+        items = next((items[key] for key in _LISTS[1:] if key in items), None)
+    segments = (_flat(item) | {"words": item.get("words")} for item in _objects(items))
+    for number, segment in enumerate(_as_transcript(segments), 1):
+        if not (said := _text(segment.get("transcript") or segment.get("body"))):
+            continue
+        times = (_first(segment, key, f"{key}Time", other) for key, other in _EDGES)
+        span, speaker, at = collector.span(number, *times), _text(segment.get("speaker")), 0
+        # The segment's text has the spaces, and the words that could not be timed.
+        for word in _objects(segment["words"]):
+            written = _text(_first(word, "word", "text"))
+            found = said.find(written, at, at + len(written) + _UNTIMED_LETTERS)
+            if written and found >= 0 and None not in (word.get("start"), word.get("end")):
+                if not at or said[found - 1] == " " or not said[found - 1 : found + 1].isascii():
+                    if at:
+                        yield span, said[:found], speaker
+                        said, found = said[found:], 0
+                    span = collector.span(number, word["start"], word["end"])
+                at = found + len(written)
+        yield span, said, speaker
+
+
+def _objects(items: Any) -> Iterator[Object]:
+    return (x for x in (items if isinstance(items, AnyList) else ()) if isinstance(x, dict))
+
+
+def _first(item: Object, *keys: str) -> Any:
+    return next((item[key] for key in keys if key in item), None)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return long_json.loads(text)
+    except (RecursionError, ValueError) as error:
+        raise AnnotationError(f"This JSON is damaged: {error}.") from error
 
 
 def _holds_events(document: Any) -> bool:

@@ -1,6 +1,7 @@
 """Choosing a reader by a file's content, never by its name."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO, TextIOWrapper
 from itertools import chain
@@ -18,10 +19,11 @@ from detection.annotations import (
     transcriber,
 )
 from detection.annotations.markup import read_tags
-from detection.annotations.rows import Annotations, UnknownFormat
+from detection.annotations.rows import Annotations, Collector, UnknownFormat
 from detection.annotations.times import parse_unit
 from detection.annotations.units import TableCollector
 from detection.core.errors import AnnotationError
+from detection.core.events import Span
 
 _XML = re.compile(r"(\s*)<[?!A-Za-z]")
 # Also behind a comment or a code fence, so that it is refused as JSON and not tried as a table.
@@ -51,6 +53,14 @@ def read_any(data: bytes, unit: str | None, duration: float | None) -> Annotatio
     else:
         next((x.read for x in _TEXT_FORMATS if x.recognises(text)), delimited.read)(text, collector)
     return collector.finish()
+
+
+def read_lines(data: bytes, collector: Collector) -> Iterator[tuple[Span | None, str, str]]:
+    """The times, texts and speakers of a transcript."""
+    text = _whole(_as_text(data)) if _encoding(data) else ""
+    if not (_JSON.match(text) or subtitles.recognises(text)):
+        raise UnknownFormat("This is no SRT, WebVTT or JSON transcript.")
+    return (json_events if _JSON.match(text) else subtitles).read_lines(text, collector)
 
 
 def _as_text(data: bytes) -> TextIOWrapper:

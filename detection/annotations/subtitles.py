@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from detection.annotations.rows import Collector, lines_of, quoted
+from detection.annotations.times import parse_time
 from detection.annotations.vocabulary import fold, heard_in, usual_meaning
 from detection.core.events import SPEECH, Span
 
@@ -21,6 +22,7 @@ _TIMING = re.compile(rf"[ \t]*+(\[)?{_TIME}[ \t]*--?>[ \t]*{_TIME}(?![\d:.,])\]?
 _STARTS_WITH_TIME = re.compile(r"\d+:\d+:\d+[.,]\d")
 _BLOCK = re.compile(r"(?:NOTE|STYLE|REGION|WEBVTT)(?:\s|$)")
 _WORD_MARKUP = re.compile(r"</?(?:c|i|b|u|font|lang|ruby|rt)\b[^<>]*>|<[\d:.]+>|\{\\[^{}]{0,60}\}")
+_WORD_TIME = re.compile(r"<([\d:.]+)>")
 # Rolling captions show the old line alone for a moment, while it moves up.
 _MOMENT = 0.05
 
@@ -48,6 +50,8 @@ class _Subtitle:
     number: int
     span: Span | None
     lines: list[str] = field(default_factory=list)
+    # The lines as written, from the first that gives its words' times.
+    timed: str = ""
 
 
 @dataclass(slots=True)
@@ -68,12 +72,27 @@ def recognises(text: str) -> bool:
 def read(text: str, collector: Collector) -> None:
     is_vtt = text.lstrip().startswith("WEBVTT")
     collector.format, collector.approximate = "WebVTT" if is_vtt else "SRT", True
-    turns = [turn for cue in _cues(text, collector, is_vtt=is_vtt) for turn in _turns(cue)]
-    for number, span, label, speaker in _rows(turns):
+    for number, span, label, speaker in _rows(_cues(text, collector)):
         collector.add(number, span, label, speaker=speaker)
 
 
-def _cues(text: str, collector: Collector, *, is_vtt: bool) -> list[_Subtitle]:
+def read_lines(text: str, collector: Collector) -> Iterator[tuple[Span | None, str, str]]:
+    """Each turn's time, text and speaker. Where words have times, it comes in parts."""
+    for cue, said, speaker in _named(_cues(text, collector)):
+        span, parts = cue.span, []
+        pieces = _WORD_TIME.split(cue.timed)
+        # From the end, since a name and the lines that rolled up are gone from the start.
+        for time, piece in zip(map(parse_time, pieces[-2::-2]), pieces[::-2], strict=False):
+            piece = " ".join(html.unescape(_TAG.sub("", piece)).split())
+            if span and time and span.start <= time <= span.end and said.endswith(piece):
+                said = said.removesuffix(piece)
+                parts.append((Span(time, span.end), piece, speaker))
+                span, said = Span(span.start, time), said.rstrip()
+        yield from [(span, said, speaker), *reversed(parts)]
+
+
+def _cues(text: str, collector: Collector) -> list[_Subtitle]:
+    is_vtt = text.lstrip().startswith("WEBVTT")
     lines = [line.strip() for line in lines_of(text)]
     timings = {
         i: match for i, line in enumerate(lines) if "->" in line and (match := _TIMING.match(line))
@@ -96,6 +115,8 @@ def _cues(text: str, collector: Collector, *, is_vtt: bool) -> list[_Subtitle]:
             line.isdigit() or (starts_block and index - 2 not in timings)
         ):
             continue  # The next cue's number or name.
+        if cues and (cues[-1].timed or _WORD_TIME.search(line)):
+            cues[-1].timed += f" {line}"
         if cues and (line := " ".join(_WORD_MARKUP.sub("", line).split())):
             cues[-1].lines.append(line)
     return _unrolled(cues)
@@ -212,17 +233,25 @@ def _is_titled(name: str) -> bool:
     return is_one_phrase and all(not word[0].islower() or word in _PARTICLES for word in words)
 
 
-def _rows(turns: list[_Turn]) -> list[tuple[int, Span | None, str, str]]:
-    """A name holds until the next one, and a sound goes on through cues that touch."""
+def _named(cues: list[_Subtitle]) -> Iterator[tuple[_Subtitle, str, str]]:
+    """Each turn's cue, text and speaker. A name holds until the next one."""
+    turns = [turn for cue in cues for turn in _turns(cue)]
     names, speaker = _names(turns), ""
-    rows: list[tuple[int, Span | None, str, str]] = []
-    latest: dict[tuple[str, str], int] = {}
     for turn in turns:
-        number, span, text, name = turn.cue.number, turn.cue.span, turn.text, turn.name
+        text, name = turn.text, turn.name
         if turn.prefix in names and not name:
             name, text = turn.prefix, _PREFIXED.sub("", text, count=1)
         if name is not None:
             speaker = "" if fold(name) in _NOBODY else name
+        yield turn.cue, text, speaker
+
+
+def _rows(cues: list[_Subtitle]) -> list[tuple[int, Span | None, str, str]]:
+    """A sound goes on through cues that touch."""
+    rows: list[tuple[int, Span | None, str, str]] = []
+    latest: dict[tuple[str, str], int] = {}
+    for cue, text, speaker in _named(cues):
+        number, span = cue.number, cue.span
         for label in heard_in(text):
             key = label, speaker if label == SPEECH else ""
             first, before = rows[latest[key]][:2] if key in latest else (0, None)

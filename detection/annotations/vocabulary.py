@@ -232,8 +232,13 @@ def heard_in(text: str) -> list[str]:
     sounds = [inner for match in _SOUND.finditer(text) if (inner := _sound(match, text))]
     if _NOTES.search(text):
         return list(dict.fromkeys(sounds)) or [MUSIC]
+    return list(dict.fromkeys([SPEECH] * bool(said_in(text)) + sounds))
+
+
+def said_in(text: str) -> str:
+    """A transcript's line without the sounds that it names. What is sung is not said."""
     words = _SOUND.sub(lambda match: "" if _sound(match, text) else match[0], text)
-    return list(dict.fromkeys([SPEECH] * bool(re.search(r"\w", words)) + sounds))
+    return words if re.search(r"\w", words) and not _NOTES.search(text) else ""
 
 
 def _sound(match: re.Match[str], text: str) -> str:

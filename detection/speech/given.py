@@ -1,0 +1,210 @@
+"""A transcript that someone brings, and its place in the recording."""
+
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby, pairwise
+
+import numpy as np
+
+from detection.annotations import MAX_BYTES
+from detection.annotations.rows import Collector, tidy
+from detection.annotations.vocabulary import said_in
+from detection.core.errors import AnnotationError
+from detection.core.events import SPEECH, Event, Span, Word, merge_spans
+from detection.core.transcript import Transcript
+from detection.speech.corrections import correct
+from detection.speech.lexicon import bare, ends_sentence
+
+GIVEN = "given"
+_MAX_LETTERS = 2_000_000
+# In seconds.
+_PAUSE, _LONGEST_WORD, _DRIFT = 1.0, 2.0, 3.0
+# Two texts meet where this many bytes of letters agree, about three words, unless they often do.
+_KEY, _COMMON = 14, 8
+# In words: the most by which two versions of one stretch differ, and its greatest length.
+_SLIP, _STRETCH = 8, 40
+_LEAST_AGREEMENT = 0.2
+# Scripts without spaces, with their punctuation.
+_UNSPACED = "\u3001-\u30ff\u3400-\u9fff\uff00-\uff65\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+_Spoken = tuple[Word, str]
+
+
+@dataclass(frozen=True)
+class GivenTranscript:
+    """`turns` are speech events, with the speakers' names where the file has any."""
+
+    transcript: Transcript
+    turns: tuple[Event, ...]
+
+
+def read_transcript(content: bytes) -> GivenTranscript:
+    """SRT, WebVTT or JSON. Words without times of their own share their cue's by length."""
+    # Slow to import, with every format's library.
+    from detection.annotations.recognise import read_lines
+
+    if len(content) > MAX_BYTES:
+        raise AnnotationError("The file is over the 20 MB limit for transcripts.")
+    cues: dict[Span, list[tuple[str, str]]] = defaultdict(list)
+    letters = 0
+    for span, text, speaker in read_lines(content, collector := Collector()):
+        if (letters := letters + len(text)) > _MAX_LETTERS or (span and span.end > 24 * 3600):
+            raise AnnotationError(f"A transcript may have 24 hours and {_MAX_LETTERS:,} letters.")
+        if span and (said := tidy(said_in(text))):
+            cues[span].append((said, tidy(speaker)))
+    if collector.problems or not cues:
+        raise AnnotationError("\n".join(collector.problems) or "The file holds no timed words.")
+    spoken = list(_timed(cues))
+    whole = Span(0, max(word.span.end for word, _ in spoken))
+    language = _language("".join(word.text for word, _ in spoken[:: len(spoken) // 2000 + 1]))
+    return _given(spoken, Transcript((), (whole,), language, (GIVEN,)))
+
+
+def aligned(given: GivenTranscript, heard: Transcript) -> GivenTranscript | None:
+    """With the times of the `heard` words, which also fill its gaps. `None` if it is not theirs.
+
+    Advertisements come and go, so what the recording does not hold is left out.
+    """
+    words, own = given.transcript.words, heard.words
+    anchors = _anchors(words, own)
+    if not anchors or len(anchors) < _LEAST_AGREEMENT * min(len(words), len(own)):
+        return None
+    said = list(zip(words, _speakers(words, given.turns), strict=True))
+    whole = Span(0, max(span.end for span in (own[-1].span, *heard.transcribed)))
+    shifts = [own[j].span.start - words[i].span.start for i, j in anchors]
+    edges = pairwise([(0, 0), *anchors, (len(words), len(own))])
+    spoken: list[_Spoken] = []
+    for ((i, j), (k, m)), pair in zip(
+        edges, pairwise([shifts[0], *shifts, shifts[-1]]), strict=True
+    ):
+        spoken += (
+            x for x in _stretch(said[i:k], own[j:m], *pair) if 0 <= x[0].span.middle <= whole.end
+        )
+    return _given(spoken, replace(heard, transcribed=(whole,), models=(GIVEN, *heard.models)))
+
+
+def speaker_names(given: GivenTranscript, events: Iterable[Event]) -> dict[str, str]:
+    """The name that most of each voice's words have. Two voices may be one person's."""
+    words = given.transcript.words
+    voices = _speakers(words, sorted(x for x in events if x.label == SPEECH))
+    counts = Counter(zip(voices, _speakers(words, given.turns), strict=True))
+    names = {voice: name for (voice, name), _ in reversed(counts.most_common())}
+    return {voice: name for voice, name in names.items() if voice and name}
+
+
+def _timed(cues: dict[Span, list[tuple[str, str]]]) -> Iterator[_Spoken]:
+    last = " "
+    for span, following in pairwise([*sorted(cues), Span(np.inf, np.inf)]):
+        # A caption often stays up while the next one is said.
+        stays = span.start < following.start < span.end <= following.end
+        start, end = span.start, following.start if stays else span.end
+        pace = (end - start) / sum(len(text) for text, _ in cues[span])
+        for text, speaker in cues[span]:
+            share = Span(start, start := start + pace * len(text))
+            space = "" if re.fullmatch(f"[{_UNSPACED}]{{2}}", last + text[0]) else " "
+            for index, word in enumerate(correct([Word(share, " ")], text)):
+                own = Span(word.span.start, min(word.span.end, word.span.start + _LONGEST_WORD))
+                yield Word(own, word.text if index else space + word.text.lstrip()), speaker
+            last = text[-1]
+
+
+def _given(spoken: list[_Spoken], transcript: Transcript) -> GivenTranscript:
+    words: list[Word] = []
+    turns: list[Event] = []
+    for speaker, run in groupby(sorted(spoken, key=lambda x: x[0].span.middle), lambda x: x[1]):
+        said = [_at(word, word.span.start, word.span.end) for word, _ in run]
+        spans = merge_spans((word.span for word in said), gap=_PAUSE)
+        turns += (Event(span, SPEECH, speaker=speaker) for span in spans)
+        words += said
+    return GivenTranscript(replace(transcript, words=tuple(words)), tuple(sorted(turns)))
+
+
+def _at(word: Word, start: float, end: float) -> Word:
+    return Word(Span(round(start, 3), round(max(end, start + 0.01), 3)), word.text)
+
+
+def _speakers(words: Sequence[Word], turns: Sequence[Event]) -> Iterator[str]:
+    for word in words:
+        index = bisect_left(turns, word.span.middle, key=lambda turn: turn.span.start)
+        near = reversed(turns[max(0, index - _SLIP) : index])
+        yield next((x.speaker for x in near if x.span.end >= word.span.middle), "")
+
+
+def _language(text: str) -> str:
+    """The one in which the words are most frequent, if a fair part of them is."""
+    import wordfreq
+
+    if 2 * len(re.findall("[\u0e00-\u0e7f]", text)) > len(text):
+        return "th"
+    counts = Counter(bare(x) for x in re.findall(f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+", text))
+    # A list has a band of words for each centibel of rarity. None is kept in memory.
+    scores = {
+        language: sum(
+            counts[word] * (450 - rarity)
+            for rarity, band in enumerate(wordfreq.read_cBpack(path)[:450])
+            for word in counts.keys() & band
+        )
+        for language, path in sorted(wordfreq.available_languages("small").items())
+    }
+    best = max(scores, key=scores.__getitem__)
+    known = scores[best] > 50 * counts.total()
+    return {"nb": "no", "fil": "tl", "sh": "hr"}.get(best, best) if known else ""
+
+
+def _keys(words: Sequence[Word]) -> Iterator[bytes]:
+    """The letters from each word on, however the words are divided."""
+    letters = ["".join(filter(str.isalnum, bare(word.text))).encode() for word in words]
+    text = b"".join(letters)
+    return (text[at : at + _KEY] for at in accumulate(map(len, letters[:-1]), initial=0))
+
+
+def _anchors(words: Sequence[Word], heard: Sequence[Word]) -> list[tuple[int, int]]:
+    """The longest series of places that agree and are in order on both sides."""
+    places = defaultdict(list)
+    for j, key in enumerate(_keys(heard) if heard else ()):
+        places[key].append(j)
+    tails: list[tuple] = []
+    for i, key in enumerate(_keys(words)):
+        for j in reversed(places[key] if len(places[key]) <= _COMMON else ()):
+            length = bisect_left(tails, j, key=lambda tail: tail[1])
+            if length == len(tails) or tails[length][1] > j:
+                tails[length : length + 1] = [(i, j, tails[length - 1] if length else None)]
+    chain, link = [], tails[-1] if tails else None
+    while link:
+        i, j, link = link
+        chain.append((i, j))
+    # A phrase alone agrees by chance.
+    fours = (chain[n : n + 4] for n in range(len(chain) - 3))
+    close = (x for x in fours if max(x[0][0] - x[3][0], x[0][1] - x[3][1]) <= 2 * _SLIP)
+    return sorted({anchor for four in close for anchor in four})
+
+
+def _stretch(
+    said: list[_Spoken], heard: Sequence[Word], shift: float, later: float
+) -> list[_Spoken]:
+    """From one place of agreement to the next, with the seconds by which each has moved."""
+    if len(said) > max(2 * len(heard), _SLIP) and abs(later - shift) < _DRIFT:
+        return [(_at(x, x.span.start + shift, x.span.end + shift), name) for x, name in said]
+    if not said or not heard:
+        return [(word, "") for word in heard]
+    if abs(len(said) - len(heard)) <= _SLIP and len(said) <= _STRETCH:
+        starts = [
+            x.span.start + x.span.duration * n / len(said) for x in heard for n in range(len(said))
+        ]
+        ends = [
+            x.span.end - x.span.duration * n / len(said)
+            for x in heard
+            for n in reversed(range(len(said)))
+        ]
+        times = zip(said, starts[:: len(heard)], ends[len(heard) - 1 :: len(heard)], strict=True)
+        return [(_at(word, start, end), name) for (word, name), start, end in times]
+    # Something was put in or taken out. The sentences on both sides of it are completed.
+    stops = [n for n, (word, _) in enumerate(said, 1) if ends_sentence(word.text)]
+    most = min(len(said), len(heard), _SLIP)
+    head = next((n for n in stops if n <= most), 0)
+    tail = next((len(said) - n for n in [0, *stops][::-1] if len(said) - n <= most), 0)
+    paired = dict(enumerate(said[:head])) | {len(heard) - n: said[-n] for n in range(1, tail + 1)}
+    texts = (paired.get(n, (word, "")) for n, word in enumerate(heard))
+    return [(Word(x.span, word.text), name) for x, (word, name) in zip(heard, texts, strict=True)]
