@@ -105,10 +105,11 @@ def download_an_export(
     format: ExportFormat,
     starred: bool = False,
     passages: bool = False,
+    fillers: bool = False,
 ) -> FileResponse:
-    """Suggested `passages` can join the hot spots. With `starred`, only those are kept."""
+    """`passages` adds the suggested ones, `starred` keeps only those, and `fillers` keeps "uh"."""
     return export_response(
-        analysed_episode(id), EXPORTS[format], starred=starred, passages=passages
+        analysed_episode(id), EXPORTS[format], starred=starred, passages=passages, fillers=fillers
     )
 
 

@@ -24,7 +24,7 @@ _CONTENT_TYPES = {"mp3": "audio/mpeg", "wav": "audio/wav", "zip": "application/z
 
 
 def export_response(
-    episode: Episode, export: Export, *, starred: bool = False, passages: bool = False
+    episode: Episode, export: Export, *, starred: bool, passages: bool, fillers: bool
 ) -> FileResponse:
     """A passage is a mere suggestion, and left out, unless it is edited or `passages` are asked
     for. With `starred`, only those are kept.
@@ -42,6 +42,7 @@ def export_response(
         markers=markers,
         chapters=[Chapter(chapter.span, chapter.title) for chapter in episode.chapters],
         words=episode.words,
+        fillers=fillers,
     )
     return FileResponse(
         BytesIO(export.write(content).encode()),

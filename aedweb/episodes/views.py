@@ -158,7 +158,7 @@ def show_result(request: HttpRequest, pk: int) -> HttpResponse:
 def export(request: HttpRequest, episode: Episode, key: str) -> FileResponse:
     if key not in EXPORTS:
         raise Http404("There is no such export.")
-    options = {name: name in request.GET for name in ("starred", "passages")}
+    options = {name: name in request.GET for name in ("starred", "passages", "fillers")}
     return downloads.export_response(episode, EXPORTS[key], **options)
 
 

@@ -5,12 +5,13 @@ Cues never overlap, because many players show only one at a time.
 
 import html
 import io
-import textwrap
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from math import inf
+from typing import NamedTuple
 
+import regex
 import webvtt
 
 from detection.core.clock import clock
@@ -21,19 +22,25 @@ from detection.core.events import (
     Event,
     Span,
     Word,
+    merge_spans,
     spans_of,
     subtract_spans,
 )
 from detection.exports.episode import EpisodeContent, one_line, rounded, shorten
+from detection.exports.line_breaks import LONG_PAUSE, whole_words, wrap
 from detection.speech.lexicon import ends_sentence
 from detection.speech.sentences import sentences, text_of
 
 _VTT_LINE = 42
 # The podcast namespace's limit.
 _SRT_LINE = 32
+# In Chinese, Japanese and Korean, whose characters are twice as wide and say more.
+_WIDE, _WIDE_LINE = regex.compile(r"[\p{ea=W}\p{ea=F}]"), 16
 _LINES = 2
-_MAX_SECONDS = 7.0
-_CUE_PAUSE, _PARAGRAPH_PAUSE = 1.0, 4.0
+_MIN_SECONDS, _MAX_SECONDS = 0.7, 7.0
+# How far a cue's start may move, so that it or its neighbour can be read.
+_LEEWAY = 0.5
+_PARAGRAPH_PAUSE = 4.0
 # A monologue gets a new paragraph at the first sentence after this long.
 _LONGEST_PARAGRAPH = 45.0
 # A bed would flash up in every breath.
@@ -43,51 +50,46 @@ _SRT_LOOKALIKES = str.maketrans("<>{}", "‹›｛｝")
 _UNKNOWN = "Unknown"
 
 
-@dataclass(frozen=True, order=True)
-class _Cue:
+# Each a speaker and their text.
+_Turns = Sequence[tuple[str, str]]
+# From a cue's turns and the speaker before them, to its lines.
+_Layout = Callable[[_Turns, str], list[str]]
+
+
+class _Cue(NamedTuple):
     span: Span
-    lines: Sequence[str]
-    speaker: str = ""
+    turns: _Turns
+    before: str = ""
 
 
-# From a cue's text, its speaker and the speaker before, to its lines.
-_Wrap = Callable[[str, str, str], list[str]]
+def shown_words(episode: EpisodeContent) -> list[Word]:
+    return whole_words(sorted(episode.words, key=lambda word: word.span.start))
 
 
 def write_text(episode: EpisodeContent) -> str:
     """A paragraph for each turn."""
-    words = sorted(episode.words, key=lambda word: word.span.start)
+    words = shown_words(episode)
     openings = {sentence.span.start for sentence in sentences(words)}
 
-    def is_complete(held: list[Word], coming: list[Word], speaker: str) -> bool:
-        start = coming[0].span.start
+    def is_complete(held: list[Word], coming: Word, speaker: str) -> bool:
+        start = coming.span.start
         is_long = start in openings and start - held[0].span.start > _LONGEST_PARAGRAPH
         return is_long or start - held[-1].span.end > _PARAGRAPH_PAUSE
 
     paragraphs = []
     speakers = word_speakers(words, episode.events)
-    for said, speaker in group_words(([word] for word in words), speakers, is_complete):
+    for said, speaker in group_words(words, speakers, is_complete):
         name = f" {one_line(speaker)}:" if speaker else ""
         paragraphs.append(f"[{clock(said[0].span.start)}]{name} {one_line(text_of(said))}\n")
     return "\n".join(paragraphs)
 
 
 def write_vtt(episode: EpisodeContent) -> str:
-    captions = []
-    for cue in _cues(episode, _vtt_lines):
-        lines = [html.escape(line, quote=False) for line in cue.lines]
-        if cue.speaker:
-            lines[0] = f"<v {html.escape(cue.speaker, quote=False)}>{lines[0]}"
-        captions.append(_caption(cue.span, lines))
-    return _write(captions, "vtt")
+    return _write(episode, _vtt_lines, "vtt")
 
 
 def write_srt(episode: EpisodeContent) -> str:
-    captions = [
-        _caption(cue.span, [line.translate(_SRT_LOOKALIKES) for line in cue.lines])
-        for cue in _cues(episode, _srt_lines)
-    ]
-    return _write(captions, "srt")
+    return _write(episode, _srt_lines, "srt")
 
 
 def word_speakers(words: Sequence[Word], events: Sequence[Event]) -> Iterator[str]:
@@ -103,81 +105,117 @@ def word_speakers(words: Sequence[Word], events: Sequence[Event]) -> Iterator[st
 
 
 def group_words(
-    units: Iterable[list[Word]],
+    words: Iterable[Word],
     speakers: Iterable[str],
-    is_complete: Callable[[list[Word], list[Word], str], bool],
+    is_complete: Callable[[list[Word], Word, str], bool],
 ) -> Iterator[tuple[list[Word], str]]:
-    """Paragraphs, cues or phrases with their speaker. A unit of words is never parted.
+    """Paragraphs, cues or phrases with their speaker.
 
-    A group ends where another speaker starts, or where it `is_complete` before the coming unit.
+    A group ends where another speaker starts, or where it `is_complete` before the coming word.
     """
     held: list[Word] = []
     voice = ""
-    for unit, speaker in zip(units, speakers, strict=True):
+    for word, speaker in zip(words, speakers, strict=True):
         is_new_voice = speaker and voice and speaker != voice
-        if held and (is_new_voice or is_complete(held, unit, voice or speaker)):
+        if held and (is_new_voice or is_complete(held, word, voice or speaker)):
             yield held, voice
             held, voice = [], ""
-        held += unit
+        held.append(word)
         voice = voice or speaker
     if held:
         yield held, voice
 
 
-def _vtt_lines(text: str, speaker: str, before: str) -> list[str]:
-    return textwrap.wrap(text, _VTT_LINE, break_on_hyphens=False)
+def _wrap(text: str, length: int) -> list[str]:
+    extra = length / _WIDE_LINE - 1
+    return wrap(one_line(text), lambda line: len(line) + extra * len(_WIDE.findall(line)) <= length)
 
 
-def _srt_lines(text: str, speaker: str, before: str) -> list[str]:
+def _vtt_lines(turns: _Turns, before: str) -> list[str]:
+    lines = []
+    for speaker, text in turns:
+        own = html.escape("\n".join(_wrap(text, _VTT_LINE)), quote=False)
+        if speaker:
+            own = f"<v {html.escape(speaker, quote=False)}>{own}" + "</v>" * (len(turns) > 1)
+        lines += own.split("\n")
+    return lines
+
+
+def _srt_lines(turns: _Turns, before: str) -> list[str]:
     """A name holds until the next one. It is repeated before words that could pass for a name."""
-    if speaker != before or (speaker and ":" in text):
-        name = shorten((speaker or _UNKNOWN).replace(":", "꞉"), _SRT_LINE - 1)
-        text = f"{name}: {text}"
-    return textwrap.wrap(text, _SRT_LINE, break_on_hyphens=False)
+    lines: list[str] = []
+    for speaker, text in turns:
+        if speaker != before or len(turns) > 1 or (speaker and ":" in text):
+            name = shorten((speaker or _UNKNOWN).replace(":", "꞉"), _SRT_LINE - 1)
+            text = f"{'- ' * bool(lines)}{name}: {text}"
+        lines += _wrap(text.translate(_SRT_LOOKALIKES), _SRT_LINE)
+        before = speaker
+    return lines
 
 
-def _write(captions: list[webvtt.Caption], format: str) -> str:
-    output = io.StringIO()
-    webvtt.WebVTT(captions=captions).write(output, format=format)
+def _write(episode: EpisodeContent, layout: _Layout, format: str) -> str:
+    spoken = _joined(list(_spoken(episode, layout)), layout)
+    sounds = _sounds(episode.events, merge_spans(cue.span for cue in spoken))
+    cues = sorted([*spoken, *sounds], key=lambda cue: cue.span.start)
+    captions = [
+        webvtt.Caption(clock(span.start, 3), clock(span.end, 3), layout(cue.turns, cue.before))
+        for cue, span in zip(cues, _timed([x.span for x in cues], episode.duration), strict=True)
+    ]
+    webvtt.WebVTT(captions=captions).write(output := io.StringIO(), format=format)
     return output.getvalue().rstrip() + "\n"
 
 
-def _caption(span: Span, lines: list[str]) -> webvtt.Caption:
-    return webvtt.Caption(clock(span.start, 3), clock(span.end, 3), lines)
+def _spoken(episode: EpisodeContent, layout: _Layout) -> Iterator[_Cue]:
+    words, before = shown_words(episode), ""
 
-
-def _cues(episode: EpisodeContent, wrap: _Wrap) -> list[_Cue]:
-    spoken = list(_one_at_a_time(list(_spoken(episode, wrap))))
-    return sorted([*spoken, *_sounds(episode.events, [cue.span for cue in spoken])])
-
-
-def _spoken(episode: EpisodeContent, wrap: _Wrap) -> Iterator[_Cue]:
-    words = sorted((x for x in episode.words if one_line(x.text)), key=lambda x: x.span.start)
-    before = ""
-
-    def is_complete(held: list[Word], coming: list[Word], speaker: str) -> bool:
+    def is_complete(held: list[Word], coming: Word, speaker: str) -> bool:
         return (
             ends_sentence(held[-1].text)
-            or coming[0].span.start - held[-1].span.end > _CUE_PAUSE
-            or coming[0].span.end - held[0].span.start > _MAX_SECONDS
-            or len(wrap(one_line(text_of(held + coming)), speaker, before)) > _LINES
+            or _are_apart(Span(held[0].span.start, held[-1].span.end), coming.span)
+            or len(layout([(speaker, text_of([*held, coming]))], before)) > _LINES
         )
 
     speakers = map(one_line, word_speakers(words, episode.events))
-    for said, speaker in group_words(([word] for word in words), speakers, is_complete):
-        lines = wrap(one_line(text_of(said)), speaker, before)
-        yield _Cue(Span(said[0].span.start, said[-1].span.end), lines, speaker)
+    for said, speaker in group_words(words, speakers, is_complete):
+        span = Span(said[0].span.start, max(word.span.end for word in said))
+        yield _Cue(span, [(speaker, "".join(word.text for word in said))], before)
         before = speaker
 
 
-def _one_at_a_time(cues: list[_Cue]) -> Iterator[_Cue]:
-    """In whole milliseconds, each ending after it starts and before the next one does."""
-    free_from = 0
-    for number, cue in enumerate(cues, 1):
-        until = min([cue.span.end, *(after.span.start for after in cues[number : number + 1])])
-        start = max(free_from, round(cue.span.start * 1000))
-        free_from = max(start + 1, round(until * 1000))
-        yield _Cue(Span(start / 1000, free_from / 1000), cue.lines, cue.speaker)
+def _are_apart(first: Span, second: Span) -> bool:
+    return second.start - first.end > LONG_PAUSE or second.end - first.start > _MAX_SECONDS
+
+
+def _joined(cues: list[_Cue], layout: _Layout) -> list[_Cue]:
+    """One that would only flash up joins the cue before it, or else the next, if both fit."""
+    joined: list[_Cue] = []
+    for cue, after in zip(cues, [*(x.span.start for x in cues[1:]), inf], strict=False):
+        if joined and not _are_apart((last := joined[-1]).span, cue.span):
+            *turns, (speaker, text) = last.turns
+            [(voice, more)] = cue.turns
+            turns += (
+                [(speaker, text + more)] if voice == speaker else [(speaker, text), (voice, more)]
+            )
+            room = min(cue.span.start - last.span.start, after - cue.span.start)
+            if room < _MIN_SECONDS and len(layout(turns, last.before)) <= _LINES:
+                span = Span(last.span.start, max(last.span.end, cue.span.end))
+                joined[-1] = _Cue(span, turns, last.before)
+                continue
+        joined.append(cue)
+    return joined
+
+
+def _timed(spans: list[Span], duration: float) -> Iterator[Span]:
+    """One at a time. A short one stays on in the pause after it, or takes a neighbour's time."""
+    starts = [*(span.start for span in spans), max([duration, *(span.end for span in spans)])]
+    for n in reversed(range(len(spans))):
+        starts[n] = max(0, starts[n] - _LEEWAY, min(starts[n], starts[n + 1] - _MIN_SECONDS))
+    starts = [round(start, 3) for start in starts]
+    for n, span in enumerate(spans):
+        latest = spans[n + 1].start + _LEEWAY if n + 1 < len(spans) else starts[-1]
+        wanted = min(starts[n] + _MIN_SECONDS, latest)
+        starts[n + 1] = round(max(starts[n + 1], wanted, starts[n] + 0.001), 3)
+        yield Span(starts[n], min(max(span.end, starts[n] + _MIN_SECONDS), starts[n + 1]))
 
 
 def _sounds(events: Sequence[Event], taken: list[Span]) -> Iterator[_Cue]:
@@ -194,4 +232,4 @@ def _sounds(events: Sequence[Event], taken: list[Span]) -> Iterator[_Cue]:
         heard ^= changes[start]
         if heard:
             names = (shorten(one_line(x).replace("_", " "), _SRT_LINE - 2) for x in sorted(heard))
-            yield _Cue(Span(start, end), [f"[{name}]" for name in names][:_LINES])
+            yield _Cue(Span(start, end), [("", f"[{name}]") for name in names][:_LINES])

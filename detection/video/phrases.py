@@ -2,23 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from detection.core.events import Span, Word
-from detection.exports.captions import group_words, word_speakers
+from detection.exports.captions import group_words, shown_words, word_speakers
 from detection.exports.episode import EpisodeContent
 from detection.speech.lexicon import ends_clause, ends_sentence
 from detection.speech.sentences import text_of
 from detection.video.clip import Box
-from detection.video.typesetting import (
-    LINE_HEIGHT,
-    Glyph,
-    Line,
-    drawable,
-    is_right_to_left,
-    may_break,
-    shape,
-)
+from detection.video.typesetting import LINE_HEIGHT, Glyph, Line, drawable, is_right_to_left, shape
 
 _MOST_WORDS = 5
 _PAUSE = 0.7
@@ -39,7 +31,7 @@ class Phrase:
 
 
 def set_phrases(excerpt: EpisodeContent, box: Box, size: float) -> list[Phrase]:
-    said = [Word(word.span, drawable(word.text)) for word in excerpt.words]
+    said = [Word(word.span, drawable(word.text)) for word in shown_words(excerpt)]
     said = [word for word in said if word.text.strip()]
     if not said:
         return []
@@ -58,22 +50,15 @@ def set_phrases(excerpt: EpisodeContent, box: Box, size: float) -> list[Phrase]:
 def _groups(
     words: list[Word], excerpt: EpisodeContent, width: float, backwards: bool
 ) -> Iterator[tuple[list[Word], str]]:
-    def is_complete(held: list[Word], coming: list[Word], speaker: str) -> bool:
+    def is_complete(held: list[Word], coming: Word, speaker: str) -> bool:
         return (
-            _ends_before(held, coming[0])
-            or _widest(_rows(held + coming, width, backwards), backwards) > width
+            _ends_before(held, coming)
+            or _widest(_rows([*held, coming], width, backwards), backwards) > width
         )
 
-    firsts, speakers = [0, *_cuts(words)], list(word_speakers(words, excerpt.events))
-    units = (words[first:end] for first, end in pairwise([*firsts, len(words)]))
     # A name stays on the card until the next one.
-    names = [speakers[first] for first in firsts]
-    return group_words(units, accumulate(names, lambda last, name: name or last), is_complete)
-
-
-def _cuts(words: list[Word]) -> list[int]:
-    """Where a line may end, which is not between "well" and "-known"."""
-    return [n for n in range(1, len(words)) if may_break(words[n - 1].text, words[n].text)]
+    names = accumulate(word_speakers(words, excerpt.events), lambda last, name: name or last)
+    return group_words(words, names, is_complete)
 
 
 def _ends_before(held: list[Word], word: Word) -> bool:
@@ -91,7 +76,7 @@ def _ends_before(held: list[Word], word: Word) -> bool:
 
 def _rows(words: list[Word], width: float, backwards: bool) -> list[list[Word]]:
     """One row if it fits, or else the most even two."""
-    cuts = _cuts(words)
+    cuts = range(1, len(words))
     if not cuts or _widest([words], backwards) <= width:
         return [words]
     return min(([words[:n], words[n:]] for n in cuts), key=lambda rows: _widest(rows, backwards))

@@ -14,6 +14,7 @@ from find_system_fonts_filename import FindSystemFontsFilenameException, get_sys
 
 from detection.core.errors import DetectionError
 from detection.exports.episode import one_line
+from detection.exports.line_breaks import wrap
 from detection.video.clip import Box
 
 # A font's coordinates, for a size of 1.
@@ -33,10 +34,6 @@ LINE_HEIGHT = 1.26
 # From the middle of a line down to its baseline.
 _BASELINE = 0.35
 _SMALLEST = 0.7
-# Chinese, Japanese, Thai and its neighbours.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uff00-\uffef]")
-_NEVER_FIRST = set("ーぁぃぅぇぉっゃゅょァィゥェォッャュョ々ะาำ")
-_NEVER_LAST = set("เแโใไ")
 
 
 class Glyph(NamedTuple):
@@ -80,21 +77,6 @@ def drawable(text: str) -> str:
     """Spaces at the ends are kept, as single ones."""
     kept = "".join(x for x in one_line(f".{text}.")[1:-1] if not _is_missing(x))
     return re.sub(" +", " ", kept)
-
-
-def may_break(before: str, after: str) -> bool:
-    """Whether a line may end between two pieces of text."""
-    first, last = after.lstrip()[:1], before[-1:]
-    if not first or first in "?!:;»" or last == "«":
-        return False
-    if after[0] == " ":
-        return True
-    return (
-        bool(_UNSPACED.match(first) or _UNSPACED.match(last))
-        and not (first in _NEVER_FIRST or last in _NEVER_LAST)
-        and (unicodedata.category(first)[0] not in "MP" or unicodedata.category(first) == "Ps")
-        and unicodedata.category(last) != "Ps"
-    )
 
 
 def is_right_to_left(text: str) -> bool:
@@ -151,19 +133,7 @@ def _balanced(text: str, rows: list[str], width: float, backwards: bool) -> list
 
 
 def _wrap(text: str, width: float, backwards: bool) -> list[str]:
-    """A word that is wider than a line is cut."""
-    rows = []
-    while text:
-        fitting = 1
-        for end in range(2, len(text) + 1):
-            if shape(text[:end], backwards).width > width:
-                break
-            fitting = end
-        breaks = (end for end in range(fitting, 0, -1) if may_break(text[:end], text[end:]))
-        end = fitting if fitting == len(text) else next(breaks, fitting)
-        rows.append(text[:end].strip())
-        text = text[end:].strip()
-    return rows
+    return wrap(text, lambda row: shape(row, backwards).width <= width)
 
 
 def _is_missing(character: str) -> bool:

@@ -1,4 +1,6 @@
-from itertools import pairwise
+import random
+import re
+from itertools import accumulate, pairwise
 
 import pytest
 import webvtt
@@ -23,11 +25,11 @@ EPISODE = EpisodeContent(
     4000,
     events=[
         Event(Span(1, 2), "speech", speaker="A>B"),
-        Event(Span(2, 3), "speech", speaker="Guest"),
-        Event(Span(3, 3600), "silence"),
+        Event(Span(3, 4), "speech", speaker="Guest"),
+        Event(Span(4, 3600), "silence"),
         Event(Span(3600, 3602.5), "laughter"),
     ],
-    words=words(1, "<i>so</i> --> &\n\nthen what? Yes. Fine"),
+    words=[*words(1, "<i>so</i> --> &\n\nthen what?"), *words(3.1, "Yes. Fine")],
 )
 
 
@@ -35,8 +37,7 @@ def test_webvtt():
     assert EXPORTS["vtt"].write(EPISODE).split("\n\n") == [
         "WEBVTT",
         "00:00:01.000 --> 00:00:02.000\n<v A&gt;B>&lt;i&gt;so&lt;/i&gt; --&gt; &amp; then what?",
-        "00:00:02.000 --> 00:00:02.250\n<v Guest>Yes.",
-        "00:00:02.250 --> 00:00:02.500\n<v Guest>Fine",
+        "00:00:03.100 --> 00:00:03.800\n<v Guest>Yes. Fine",
         "01:00:00.000 --> 01:00:02.500\n[laughter]\n",
     ]
 
@@ -44,9 +45,8 @@ def test_webvtt():
 def test_srt():
     assert EXPORTS["srt"].write(EPISODE).split("\n\n") == [
         "1\n00:00:01,000 --> 00:00:02,000\nA›B: ‹i›so‹/i› --› & then what?",
-        "2\n00:00:02,000 --> 00:00:02,250\nGuest: Yes.",
-        "3\n00:00:02,250 --> 00:00:02,500\nFine",
-        "4\n01:00:00,000 --> 01:00:02,500\n[laughter]\n",
+        "2\n00:00:03,100 --> 00:00:03,800\nGuest: Yes. Fine",
+        "3\n01:00:00,000 --> 01:00:02,500\n[laughter]\n",
     ]
 
 
@@ -120,7 +120,7 @@ def test_cues_never_overlap_and_lines_are_short(said, events):
 
 def test_the_text_has_a_paragraph_for_each_turn():
     assert EXPORTS["txt"].write(EPISODE) == (
-        "[0:01] A>B: <i>so</i> --> & then what?\n\n[0:02] Guest: Yes. Fine\n"
+        "[0:01] A>B: <i>so</i> --> & then what?\n\n[0:03] Guest: Yes. Fine\n"
     )
 
 
@@ -131,3 +131,79 @@ def test_a_word_just_outside_its_turn_goes_with_its_sentence(change):
     turns = [Event(Span(0, change), "speech", 1, "A"), Event(Span(change, 7), "speech", 1, "B")]
     written = EXPORTS["txt"].write(EpisodeContent("Talk", 7, turns, words=words))
     assert written == "[0:00] A: I went home.\n\n[0:03] B: What did you study?\n"
+
+
+def seconds(cue):
+    start, end = (float(time[6:].replace(",", ".")) + 60 * int(time[3:5]) for time in cue[:2])
+    return round(end - start, 3)
+
+
+@pytest.mark.parametrize(
+    ("key", "lines"),
+    [
+        ("srt", ["Ann: Did you stay?", "- Bo: No."]),
+        ("vtt", ["<v Ann>Did you stay?</v>", "<v Bo>No.</v>"]),
+    ],
+)
+def test_a_short_answer_joins_the_question_and_both_are_named(key, lines):
+    turns = [(0, 1.5, "Ann"), (1.5, 1.8, "Bo"), (1.8, 4, "Ann")]
+    events = [Event(Span(start, end), "speech", speaker=name) for start, end, name in turns]
+    said = [*words(0, "Did you stay?", 0.5), *words(1.5, "No."), *words(1.8, "I see.", 1)]
+    episode = EpisodeContent("a", 9, events, words=said)
+    first, second = cues(key, episode)
+    assert first[2] == lines
+    assert "Ann" in second[2][0]
+    rows = parse_annotations(EXPORTS[key].write(episode).encode()).rows
+    assert {row.speaker for row in rows} == {"Ann", "Bo"}
+
+
+def test_a_short_cue_that_cannot_join_takes_time_from_a_neighbour():
+    full = "This sentence is long enough to fill both of its lines, truly."
+    said = [*words(0, full), *words(3, "Indeed."), *words(3.25, full)]
+    assert list(map(seconds, cues("srt", EpisodeContent("a", 9, words=said)))) == [2.55, 0.7, 3]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_lively_talk_keeps_its_words_in_cues_that_can_be_read(seed):
+    rng, time, said, events = random.Random(seed), 0.0, [], []
+    for _ in range(25):
+        text = " ".join(f"w{len(said) + n}" for n in range(rng.choice([1, 1, 2, 5, 16, 30])))
+        said += words(time, f"{text}.", rng.uniform(0.25, 0.4))
+        events.append(Event(Span(time, said[-1].span.end), "speech", speaker=rng.choice("AB")))
+        time = said[-1].span.end + rng.choice([0, 0.1, 0.4, 2])
+    for key in "srt", "vtt":
+        found = cues(key, EpisodeContent("a", time + 1, events, words=said))
+        shown = re.findall(r"w\d+", " ".join(line for *_, lines in found for line in lines))
+        assert shown == [word.text.strip(" .") for word in said]
+        assert all(one[1] <= other[0] for one, other in pairwise(found))
+        assert all(0.7 <= seconds(cue) <= 7.5 and len(cue[2]) <= 2 for cue in found)
+
+
+# The bars show where a line may end.
+UNSPACED = {
+    "ja": "今日は|新しい|コンピューターの|「ニュース」に|ついて、|ゆっくり|お話し|します、",
+    "zh-hans": "今天|我们|讨论|经济|的|发展，|以及|它|对|社会|的|影响，",
+    "zh-hant": "今天|我們|討論|經濟|的|發展，|以及|它|對|社會|的|影響，",
+    "th": "วัน|นี้|เรา|จะ|พูด|ถึง|การ|พัฒนา|เทคโนโลยี|ใน|ประเทศ|ไทย|มากๆ|ครับ",
+}
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("language", UNSPACED)
+def test_scripts_without_spaces_break_between_words_however_they_were_cut(language, seed):
+    parts = UNSPACED[language].split("|") * 4
+    text = "".join(parts)
+    cuts = sorted(random.Random(seed).sample(range(1, len(text)), len(text) // (2 + seed**2)))
+    said = [Word(Span(a / 8, b / 8), text[a:b]) for a, b in pairwise([0, *cuts, len(text)])]
+    for key, longest in ("srt", 32), ("vtt", 42):
+        found = cues(key, EpisodeContent("a", 60, words=said))
+        lines = [line for *_, lines in found for line in lines]
+        assert "".join(lines) == text
+        assert set(accumulate(map(len, lines))) <= set(accumulate(map(len, parts)))
+        assert max(map(len, lines)) <= (longest if language == "th" else 16)
+        assert all(len(lines) <= 2 for *_, lines in found)
+
+
+def test_a_word_longer_than_a_line_is_not_cut_before_a_long_vowel():
+    said = [Word(Span(0, 3), "ア" + "ラー" * 12 + "。")]
+    assert not any(x[0] in "ー。" for x in cues("srt", EpisodeContent("a", 9, words=said))[0][2])

@@ -69,9 +69,15 @@ def test_a_phrase_ends_at_a_sentence_a_new_voice_or_five_words():
     assert [x.span for x in found[:2]] == [Span(0, 0.25), Span(0.25, 1)]
 
 
+def test_a_thai_word_is_marked_whole_and_never_parted():
+    found = phrases(*"วันนี้เราจะพูดถึงการพัฒนาเทคโนโลยีในประเทศไทย")
+    assert len(found) > 1
+    assert [x * 4 for phrase in found for x in phrase.starts][-4:] == [25, 34, 36, 42]
+
+
 PIECES = [
     " a",
-    " Donaudampfschifffahrtsgesellschaft",
+    " Donaudampferanlegestellenwachen",
     "-known",
     "。",
     "天気です",
@@ -85,7 +91,9 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=25))
 def test_every_word_is_shown_once_inside_its_box(texts):
     found = phrases(*texts)
-    assert sum(len(phrase.words) for phrase in found) == sum(x != "\n" for x in texts)
+    drawn = [glyph for phrase in found for word in phrase.words for glyph in word]
+    inked = [glyph for glyph in drawn if glyph.id != glyph.font.get_nominal_glyph(32)]
+    assert len(inked) == len("".join("".join(texts).split()))
     title = set_block("".join(texts), BOX, 60, centred=True)
     for glyphs in [title, *(word for phrase in found for word in phrase.words)]:
         x, y, width, height = text_stamp(glyphs).box

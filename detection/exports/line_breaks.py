@@ -1,0 +1,87 @@
+"""Where a line may end: at a space, or between the words of a script that has no spaces."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import accumulate, pairwise
+
+import budoux
+import regex
+
+from detection.core.events import Span, Word
+from detection.exports.episode import one_line, rounded
+
+# Seconds between two pieces, which are then surely not of one word.
+LONG_PAUSE = 1.0
+_LONGEST_PHRASE = 8
+_UNSPACED = regex.compile(r"[\p{lb=SA}\p{Han}\p{Hiragana}\p{Katakana}ー\u3001-\u303f！-～]")
+# Not after an opening sign or a vowel that is written first; not before a closing sign, "ー",
+# a small kana or a mark.
+_ALLOWED = regex.compile(
+    r"(?<![\s\p{lb=OP}«เ-ไ]|[“‘](?=\S))(?!\s*+(?:$|[\p{lb=CJ}\p{lb=NS}\p{lb=CL}\p{lb=CP}"
+    r"\p{lb=EX}\p{lb=IS}\p{lb=IN}\p{lb=PO}\p{Pf}\p{M}ะาำๆฯ～]))"
+)
+
+
+def wrap(text: str, fits: Callable[[str], bool]) -> list[str]:
+    """Full lines, of text that is on one line. Only a word that is wider than a line is cut."""
+    lines: list[str] = []
+    for start, end in pairwise([0, *_breaks(text), len(text)] if text else []):
+        if lines and fits(lines[-1] + text[start:end]):
+            lines[-1] += text[start:end]
+            continue
+        rest = text[start:end].strip()
+        while rest:
+            most = next((n for n in range(1, len(rest)) if not fits(rest[: n + 1])), len(rest))
+            allowed = (n for n in range(most, 0, -1) if n == len(rest) or _ALLOWED.match(rest, n))
+            lines.append(rest[: (cut := next(allowed, most))])
+            rest = rest[cut:].strip()
+    return lines
+
+
+def whole_words(pieces: Sequence[Word]) -> list[Word]:
+    """Cut just where a line may end. A transcriber's pieces may be parts of words, or several."""
+    letters = [
+        (letter, x.span.start + n * step, x.span.start + (n + 1) * step)
+        for x in pieces
+        if (own := one_line(f".{x.text}.")[1:-1])
+        for step in [x.span.duration / len(own)]
+        for n, letter in enumerate(own)
+    ]
+    text = "".join(letter for letter, _, _ in letters)
+    paused = (n for n in range(1, len(text)) if letters[n][1] - letters[n - 1][2] > LONG_PAUSE)
+    cuts = {0, *_breaks(text), *(n for n in paused if _ALLOWED.match(text, n)), len(text)}
+    return [
+        Word(rounded(Span(letters[a][1], max(x[2] for x in letters[a:b]))), text[a:b])
+        for a, b in pairwise(sorted(cuts))
+        if text[a:b].strip()
+    ]
+
+
+def _breaks(text: str) -> list[int]:
+    ends = [word.end() for word in regex.finditer(r"\S+", text)]
+    for run in regex.finditer(r"\S+", text) if _UNSPACED.search(text) else ():
+        inner = (run.start() + n for n in accumulate(map(len, _parted(run[0])[:-1])))
+        ends += [n for n in inner if _UNSPACED.search(text, n - 1, n + 1)]
+    return [end for end in sorted(ends) if _ALLOWED.match(text, end)]
+
+
+def _parted(run: str) -> list[str]:
+    """Japanese into phrases, so that a particle stays with its word, and long ones into words."""
+    if regex.search(r"[\p{Hiragana}\p{Katakana}]", run):
+        marked = (
+            "\n".join(_parser("ja_word").parse(x)) if len(x) > _LONGEST_PHRASE else x
+            for x in _parser("ja").parse(run)
+        )
+        return regex.sub(r"\n(?=\p{Hiragana}\b|ま[すせし]|です)", "", "\n".join(marked)).split("\n")
+    if regex.search(r"\p{Han}", run):
+        simplified = len(run.encode("gb2312", "ignore")) >= len(run.encode("big5", "ignore"))
+        return _parser("zh-hans" if simplified else "zh-hant").parse(run)
+    # Lao, Khmer and Burmese have no model.
+    return _parser("th").parse(run) if regex.search(r"\p{Thai}", run) else list(run)
+
+
+@cache
+def _parser(name: str) -> budoux.Parser:
+    return budoux.Parser(json.loads((files(budoux) / "models" / f"{name}.json").read_bytes()))
