@@ -20,12 +20,11 @@ from aedweb.analyses.speakers import SpeakerRows
 from aedweb.analyses.summary import summarise
 from aedweb.recordings.models import Recording
 from detection.core import events as found
-from detection.core.events import LABELS, REACTION, Span, spans_of
-from detection.core.evidence import LEVEL_HOP, Evidence, Scores, activity
+from detection.core.events import REACTION, Span
+from detection.core.evidence import Evidence
 from detection.interpret.reactions import punch_line
 from detection.pipeline import Decisions, Findings, interpret
 
-USUAL_LEVEL = -23.0
 _CARD_COLUMNS = ("clip_id", "kind", "start", "end", "score", "why", "text", "reaction_labels")
 _CARD_JSON = ("reactions", "punch_line")
 
@@ -52,7 +51,8 @@ class Derived:
             [x.start for x in chapters] if any(x.pinned for x in chapters) else None,
         )
         transcript = corrected_transcript(recording)
-        evidence = evidence or _stand_in(events, duration)
+        # People can go on working while lost evidence is measured again.
+        evidence = evidence or Evidence.of_events(events, duration)
         findings = interpret(evidence, analysis.rules, transcript, decisions)
         self._tables = [
             _event_changes(analysis, stored, detected, corrected),
@@ -194,11 +194,3 @@ def _chapter_changes(recording: Recording, findings: Findings, rows: list[Chapte
             changes.changed.append((*values, row.pk))
     changes.gone = [row.pk for row in stored.values() if not row.pinned]
     return changes
-
-
-def _stand_in(events: Sequence[found.Event], duration: float) -> Evidence:
-    """Lets people go on working while lost evidence is measured again."""
-    frames = round(duration / LEVEL_HOP) + 1
-    flags = [activity(spans_of(events, label), LEVEL_HOP, frames) for label in LABELS]
-    scores = Scores(LABELS, LEVEL_HOP, np.array(flags, np.float32).T)
-    return Evidence(duration, scores, np.full(frames, USUAL_LEVEL, np.float32))

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from detection.core.archive import File, read_archive, write_archive
-from detection.core.events import Span
+from detection.core.events import LABELS, Event, Span, spans_of
 
 # Version 1 also held words, which an upgrade copies to the recording.
 FORMAT_VERSION = 2
 LEVEL_HOP = 0.1
 VOICE_HOP = 0.5
+_USUAL_LEVEL = -23.0
 _CURVES = ("scores", "features")
 # Each array's name in the file.
 _ARRAYS = {name: name for name in ("loudness", "held_vowels", "female", "voices")}
@@ -103,6 +104,14 @@ class Evidence:
     change_points: tuple[float, ...] = ()
     warnings: tuple[str, ...] = ()
     session_embeddings: np.ndarray | None = None
+
+    @classmethod
+    def of_events(cls, events: Sequence[Event], duration: float) -> "Evidence":
+        """A stand-in where nothing was measured."""
+        frames = round(duration / LEVEL_HOP) + 1
+        flags = [activity(spans_of(events, label), LEVEL_HOP, frames) for label in LABELS]
+        scores = Scores(LABELS, LEVEL_HOP, np.array(flags, np.float32).T)
+        return cls(duration, scores, np.full(frames, _USUAL_LEVEL, np.float32))
 
     def save(self, file: File) -> None:
         curves = {name: curve for name in _CURVES if (curve := getattr(self, name)) is not None}
