@@ -2,12 +2,11 @@
 
 import math
 import re
-from functools import lru_cache
 from itertools import chain
 
 import numpy as np
 
-from detection.speech.lexicon import FILLERS
+from detection.speech.lexicon import FILLERS, word_frequencies
 
 # Japanese and Chinese have no spaces, so a run of katakana or a few kanji stand for a word.
 TERM = re.compile(
@@ -20,21 +19,11 @@ COMMON, RARE = 5.8, 4.3
 STEM_LETTERS = 7
 
 
-@lru_cache(maxsize=4)
-def _frequencies(language: str) -> dict[str, float]:
-    # Slow to import, and not needed until there are words.
-    import wordfreq
-
-    language = {"no": "nb", "tl": "fil", "hr": "sh", "sr": "sh", "bs": "sh"}.get(language, language)
-    known = language in wordfreq.available_languages("small")
-    return dict(wordfreq.get_frequency_dict(language, "small")) if known else {}
-
-
 def rarity(term: str, language: str) -> float:
     """From 0 for a word that any talk has, to 1. Without a list of frequencies, length tells."""
     if term in FILLERS:
         return 0.0
-    if not (frequencies := _frequencies(language or "en")):
+    if not (frequencies := word_frequencies(language or "en")):
         return min(1.0, max(0.0, (len(term) - 3) / 5))
     zipf = math.log10(frequencies.get(term, 1e-9)) + 9
     return min(1.0, max(0.0, (COMMON - zipf) / (COMMON - RARE)))

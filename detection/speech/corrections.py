@@ -1,15 +1,18 @@
-"""A person's changes to the words, keeping their times."""
+"""A person's changes to the words, and the spellings of names, keeping the words' times."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 import numpy as np
+from jellyfish import metaphone
+from rapidfuzz import fuzz, process
 
 from detection.core.events import Span, Word
-from detection.speech.lexicon import bare
+from detection.speech.lexicon import bare, ends_sentence, word_frequencies
 
 # Japanese, Chinese, Thai, Lao, Burmese and Khmer put no spaces between words.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
@@ -17,6 +20,11 @@ _UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 _UNIT = re.compile(rf" ?(?:[{_UNSPACED}]|[^ {_UNSPACED}]+)")
 # Combining marks and the scripts of India, whose vowel signs are no word characters to `re`.
 _LETTER = rf"(?![{_UNSPACED}])[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]"
+_AROUND = re.compile(r"(\W*)(.*?)((?:['’]s)?\W*)$", re.DOTALL)
+# How alike two spellings are, out of 100.
+_FAINTLY_ALIKE, _ALIKE = 60, 80
+# Ordinary words seldom have this many of a name's sounds by chance, as "just in" has Justin's.
+_MANY_SOUNDS = 5
 
 
 def correct(words: Sequence[Word], text: str) -> list[Word]:
@@ -50,6 +58,70 @@ def replace_word(words: Sequence[Word], old: str, new: str) -> list[tuple[list[W
         if text != said:
             changes.append((before, correct(before, text) if bare(text) else []))
     return changes
+
+
+def respelled(words: Sequence[Word], names: Sequence[str], language: str = "") -> list[Word]:
+    """With the listed spelling wherever a name, or a part of one, was written in another way."""
+    parts = [part for name in names for part in name.split() if part.istitle() and len(part) > 3]
+    listed = {_letters(name): _tidy(name) for name in (*parts, *names) if _letters(name)}
+    if not listed:
+        return list(words)
+    ordinary, keys = word_frequencies(language or "en"), list(listed)
+    longest = max(map(len, keys)) + 3
+    pieces = [_AROUND.findall(word.text)[0] for word in words]
+    letters = [_letters(stem) for _, stem, _ in pieces]
+    found = []
+    for first in range(len(words)):
+        heard, opens = "", first == 0 or ends_sentence(words[first - 1].text)
+        for last in range(first, min(len(words), first + longest)):
+            heard += letters[last]
+            if not letters[last] or len(heard) > longest:
+                break
+            for key, score, _ in process.extract(
+                heard, keys, scorer=fuzz.ratio, score_cutoff=_FAINTLY_ALIKE
+            ):
+                stems = [stem for _, stem, _ in pieces[first : last + 1]]
+                rare = [stem for stem in stems if bare(stem) not in ordinary]
+                if _is_name(stems, rare, listed[key], score, opens=opens):
+                    found.append((-score, first - last, first, last + 1, listed[key]))
+            if pieces[last][2]:
+                break
+    spelled = [[word] for word in words]
+    taken: set[int] = set()
+    for *_, first, end, name in sorted(found):
+        if taken.isdisjoint(range(first, end)):
+            taken.update(range(first, end))
+            text = pieces[first][0] + name + pieces[end - 1][2]
+            if text != "".join(word.text for word in words[first:end]):
+                spelled[first:end] = [correct(words[first:end], text)] + [[]] * (end - first - 1)
+    return [word for group in spelled for word in group]
+
+
+def _is_name(stems: list[str], rare: list[str], name: str, score: float, *, opens: bool) -> bool:
+    """The more ordinary the words look, the closer they must be. A sentence `opens` with them."""
+    heard, key = _letters("".join(stems)), _letters(name)
+    sounds_alike = _sound(heard) == _sound(key)
+    if any(not stem.islower() for stem in rare):
+        # A longer word that holds the name is made from it, as "Jordanian" is.
+        return sounds_alike or (score >= _ALIKE and key not in heard)
+    if any(stem.istitle() and stem != "I" for stem in stems[opens:]):
+        return sounds_alike
+    split = len(stems) > len(name.split()) and len(metaphone(key)) >= _MANY_SOUNDS
+    return sounds_alike and (split or (bool(rare) and score >= _ALIKE))
+
+
+def _letters(text: str) -> str:
+    """In lower case, and without the accents of Latin letters."""
+    return re.sub(r"[\s.'’\u0300-\u036f-]", "", unicodedata.normalize("NFD", text.casefold()))
+
+
+@lru_cache(maxsize=2**14)
+def _sound(letters: str) -> tuple[str, ...]:
+    """Metaphone drops vowels, but the first and the last tell Tim from Tom and Paul from Paula."""
+    if not (letters.isascii() and letters.isalpha()):
+        return (letters,)
+    plain = re.sub("e[ey]|ie|y", "i", letters).rstrip("h")
+    return metaphone(letters), *re.findall("[aeiou]", plain)[:1], *re.findall("[aiou]$", plain)
 
 
 def _tidy(text: str) -> str:

@@ -96,3 +96,13 @@ def ends_question(text: str) -> bool:
 
 def ends_clause(word: str) -> bool:
     return word.rstrip(_CLOSERS).endswith(_COMMAS)
+
+
+@lru_cache(maxsize=4)
+def word_frequencies(language: str) -> dict[str, float]:
+    # Slow to import, and not needed until there are words.
+    import wordfreq
+
+    language = {"no": "nb", "tl": "fil", "hr": "sh", "sr": "sh", "bs": "sh"}.get(language, language)
+    known = language in wordfreq.available_languages("small")
+    return dict(wordfreq.get_frequency_dict(language, "small")) if known else {}

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from detection.core.events import Span, Word
-from detection.speech.corrections import correct, replace_word
+from detection.speech.corrections import correct, replace_word, respelled
 from detection.speech.sentences import sentences, text_of
 from tests.support.evidence import event
 from tests.support.talk import said
@@ -115,3 +115,24 @@ def test_a_word_is_replaced_throughout(text, old, new, expected):
     assert ["".join(word.text for word in after) for _, after in changes] == expected
     for before, after in changes:
         assert all(before[0].span.start <= x.span.start < before[-1].span.end for x in after)
+
+
+NAMES = ["Lisa Müller", "Kathryn", "Artemis", "Justin", "Mark", "Tom", "Paula", "Jordan", "SpaceX"]
+
+
+@pytest.mark.parametrize(
+    ("heard", "expected"),
+    [
+        ("Ask Leesa Muller, or Catherine.", "Ask Lisa Müller, or Kathryn."),
+        ("Artimus is Jordon's, said Marc.", "Artemis is Jordan's, said Mark."),
+        ("On art a miss, with a Space X ship.", "On Artemis, with a SpaceX ship."),
+        ("This just in: mark my words, at least.", None),
+        ("Tim and Paul met a Jordanian in space. X is an artist.", None),
+    ],
+)
+def test_listed_names_are_respelled_and_other_words_stay(heard, expected):
+    _, words = said(0, 10, heard)
+    after = respelled(words, NAMES)
+    assert text_of(after) == (expected or heard)
+    assert (after[0].span, after[-1].span) == (words[0].span, words[-1].span)
+    assert respelled(after, NAMES) == after
