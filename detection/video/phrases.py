@@ -57,8 +57,8 @@ def _groups(
         )
 
     # A name stays on the card until the next one.
-    names = accumulate(word_speakers(words, excerpt.events), lambda last, name: name or last)
-    return group_words(words, names, is_complete)
+    names = list(word_speakers(words, excerpt.events))
+    return group_words(words, accumulate(names, lambda last, name: name or last), is_complete)
 
 
 def _ends_before(held: list[Word], word: Word) -> bool:
