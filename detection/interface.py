@@ -11,18 +11,26 @@ from typing import Literal, get_args
 from detection import annotations
 from detection.annotations.mapping import to_events
 from detection.audio.decode import AudioStream
-from detection.core.errors import ModelError
+from detection.core.errors import AnnotationError, ModelError
 from detection.core.events import Span
 from detection.core.evidence import Evidence
 from detection.core.rules import Rules
 from detection.core.runtime import Progress, Runtime, no_progress
-from detection.core.transcript import NO_WORDS, TranscriptOptions
+from detection.core.transcript import NO_WORDS, QUALITIES, USUAL, Transcript, TranscriptOptions
 from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_weights, check_weights, load_engine
 from detection.exports.rows import Row, event_row
 from detection.interpret.passages import USUAL_LENGTH, check_length
-from detection.pipeline import Decisions, interpret, measure, spans_to_transcribe
+from detection.pipeline import (
+    Decisions,
+    find_events,
+    interpret,
+    measure,
+    spans_to_transcribe,
+    speech_evidence,
+)
 from detection.result import NO_WORDS_WARNING, Result
+from detection.speech.given import GivenTranscript, aligned, read_transcript, with_names
 from detection.speech.words import add_words
 
 Location = str | PathLike[str]
@@ -31,6 +39,7 @@ Extent = Literal["all", "hot_spots", "tokens", "none"]
 Stages = Callable[[str], Progress]
 
 _EXTENTS = get_args(Extent)
+_TRANSCRIPT_SUFFIXES = (".srt", ".vtt", ".json")
 # Loading takes longer than analysing a short file.
 _builtin = cache(builtin_weights)
 _engine = lru_cache(maxsize=1)(load_engine)
@@ -51,7 +60,8 @@ def analyze(
     path: Location,
     *,
     detector: Weights | Location = DEFAULT_ENGINE,
-    transcript: Extent | bool = "all",
+    transcript: Extent | bool | Location = "all",
+    quality: str = USUAL,
     language: str = "",
     names: Sequence[str] = (),
     passage_length: float = USUAL_LENGTH,
@@ -64,35 +74,48 @@ def analyze(
 
     `transcript` says what is transcribed: "all" talk (or True), that of the "hot_spots", only the
     short sounds that may be "tokens", or "none" (or False). Words take most of the time.
-    `names` are spellings for the transcriber to prefer.
+    It can also be an SRT, WebVTT or JSON file. Such a file as `path` is analysed without audio.
+    `quality` is "quick", "usual" or "best". `names` are spellings for the transcriber to prefer.
     """
-    extent = transcript if isinstance(transcript, str) else "all" if transcript else "none"
+    path, given = Path(path), None
+    extent = "all" if transcript is True else transcript or "none"
     if extent not in _EXTENTS:
-        raise ValueError(f"transcript must be one of {', '.join(_EXTENTS)}.")
+        if not (Path(extent).suffix or Path(extent).exists()):
+            raise ValueError(f"transcript must be a file, or one of {', '.join(_EXTENTS)}.")
+        given, extent = _read_given(Path(extent)), "all"
+    if quality not in QUALITIES:
+        raise ValueError(f"quality must be one of {', '.join(QUALITIES)}.")
     if isinstance(names, str):
         raise ValueError("names must be a list of names, not one string.")
     check_length(passage_length)
     weights = detector if isinstance(detector, Weights) else load_detector(detector)
     rules = _chosen_rules(weights.rules, speakers, thresholds or {})
-    stream = AudioStream(Path(path))
+    decisions = Decisions(passage_length=passage_length)
+    if path.suffix.lower() in _TRANSCRIPT_SUFFIXES and not given:
+        given = _read_given(path)
+        words = replace(given.transcript, language=language or given.transcript.language)
+        evidence = Evidence.of_events(given.turns, words.transcribed[-1].end)
+        findings = interpret(evidence, rules, words, replace(decisions, events=given.turns))
+        return Result(path, evidence, words, findings, rules)
     runtime = replace(runtime or Runtime(), on_download=progress("Downloading a model"))
-    evidence = measure(stream, _engine(weights, runtime), progress=progress("Analysing"))
+    evidence = measure(AudioStream(path), _engine(weights, runtime), progress=progress("Analysing"))
+    hint = given.transcript.language if given else ""
+    options = TranscriptOptions(language, hint, tuple(names), quality)
     words, notes = NO_WORDS, evidence.warnings
     try:
         if spans := _wanted_spans(evidence, rules, extent):
-            words = add_words(
-                NO_WORDS,
-                evidence,
-                stream.path,
-                spans,
-                runtime,
-                TranscriptOptions(language, names=tuple(names)),
-                progress=progress("Transcribing"),
-            )
+            speech = speech_evidence(path, runtime, (weights.sha256, evidence))
+            bar = progress("Transcribing")
+            words = add_words(words, speech, path, spans, runtime, options, progress=bar)
     except ModelError as error:
-        notes = (*notes, f"{NO_WORDS_WARNING}{error}")
-    findings = interpret(evidence, rules, words, Decisions(passage_length=passage_length))
-    return Result(stream.path, evidence, words, findings, rules, notes)
+        notes += (str(error) if given else f"{NO_WORDS_WARNING}{error}",)
+    if given:
+        given = aligned(given, words) or _as_it_is(given, words, evidence.duration)
+        words = given.transcript
+        events = list(with_names(given, find_events(evidence, rules, words)))
+        decisions = replace(decisions, events=events)
+    findings = interpret(evidence, rules, words, decisions)
+    return Result(path, evidence, words, findings, rules, notes + words.warnings)
 
 
 def read_annotations(path: Location, *, unit: str | None = None) -> list[Row]:
@@ -113,13 +136,31 @@ def read_annotations(path: Location, *, unit: str | None = None) -> list[Row]:
     ]
 
 
-def _wanted_spans(evidence: Evidence, rules: Rules, extent: str) -> list[Span]:
+def _read_given(path: Path) -> GivenTranscript:
+    try:
+        with path.open("rb") as file:
+            return read_transcript(file.read(annotations.MAX_BYTES + 1))
+    except (AnnotationError, OSError) as error:
+        raise AnnotationError(f"The transcript {path.name} cannot be read. {error}") from error
+
+
+def _as_it_is(given: GivenTranscript, heard: Transcript, duration: float) -> GivenTranscript:
+    """It may be a translation, or the sound too poor to tell."""
+    if given.transcript.words[-1].span.start > duration + 1:
+        raise AnnotationError("The transcript is another recording's: it is longer, and differs.")
+    note = "The transcript does not match the words that were heard, so it keeps its own times."
+    return replace(given, transcript=replace(given.transcript, warnings=(*heard.warnings, note)))
+
+
+def _wanted_spans(evidence: Evidence, rules: Rules, extent: Location) -> list[Span]:
     if extent == "none":
         return []
     if extent == "tokens":
         return spans_to_transcribe(evidence, rules, events=())
+    if extent == "all":
+        return [Span(0, evidence.duration)]
     wordless = interpret(evidence, rules)
-    around = None if extent == "all" else [spot.span for spot in wordless.hot_spots]
+    around = [spot.span for spot in wordless.hot_spots]
     return spans_to_transcribe(evidence, rules, wordless.events, around)
 
 

@@ -1,5 +1,6 @@
 """What `analyze` returns."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -47,6 +48,10 @@ class Result:
         return self.transcript.language
 
     @property
+    def models(self) -> list[str]:
+        return list(self.transcript.models)
+
+    @property
     def words_failed(self) -> bool:
         """Whether the transcriber could not be used; `warnings` says why."""
         return any(warning.startswith(NO_WORDS_WARNING) for warning in self.warnings)
@@ -75,32 +80,39 @@ class Result:
     def words(self) -> list[Row]:
         return [word_row(word) for word in self.findings.talk.words]
 
-    def to_text(self, format: str = "txt") -> str:
-        """The transcript with its speakers, as "txt", "srt" or "vtt"."""
+    def to_text(self, format: str = "txt", *, fillers: bool = False) -> str:
+        """The transcript with its speakers, as "txt", "srt" or "vtt". `fillers` keeps "uh"."""
         from detection.exports.catalogue import EXPORTS
 
         if format not in TRANSCRIPT_FORMATS:
             raise ValueError(f"format must be one of {', '.join(TRANSCRIPT_FORMATS)}.")
-        return EXPORTS[format].write(self.episode)
+        return EXPORTS[format].write(replace(self.episode, fillers=fillers))
 
     @cached_property
     def episode(self) -> EpisodeContent:
         """What exports and clips are made from."""
         events = [
-            replace(event, speaker=event.speaker.replace("S", "Speaker ", 1))
+            replace(event, speaker=re.sub(r"^S(?=\d+$)", "Speaker ", event.speaker))
             for event in self.findings.events
         ]
-        return EpisodeContent(self.path.stem, self.duration, events, words=self.findings.talk.words)
+        title, words = self.path.stem, self.findings.talk.words
+        return EpisodeContent(title, self.duration, events, words=words, language=self.language)
 
     def to_dict(self) -> Row:
         """What `aedweb analyze --format json` writes."""
         return {
             "duration": self.duration,
             "warnings": list(self.warnings),
+            "language": self.language,
+            "models": self.models,
             "events": self.events,
             "hot_spots": self.hot_spots,
             "passages": self.passages,
             "chapters": self.chapters,
+            "segments": [
+                sentence_row(x) | {"words": [*map(word_row, x.words)]}
+                for x in self.findings.talk.sentences
+            ],
         }
 
     def timeline(self) -> "Figure":

@@ -1,5 +1,6 @@
 """Events and transcripts as JSON: any list of objects with times, alone or under a known key."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -10,14 +11,15 @@ from detection.annotations.long_json import AnyList
 from detection.annotations.rows import Collector
 from detection.annotations.table import read_table
 from detection.annotations.units import TableCollector
+from detection.annotations.vocabulary import said_in
 from detection.core.errors import AnnotationError
 from detection.core.events import Span
 
 Object = dict[str, Any]
 # Ours, then Podcasting 2.0's and Whisper's, whisper.cpp's, and other recognisers'.
 _LISTS = ("events", "segments", "transcription", "utterances", "chunks")
-_EDGES = (("start", "from"), ("end", "to"))
 _UNTIMED_LETTERS = 100
+_WORD_START = re.compile("(?<![^ ])|[\u0e00-\u109f\u3040-\u9fff](?<=\\w)")
 
 
 def read(text: str, collector: TableCollector) -> None:
@@ -47,28 +49,27 @@ def read(text: str, collector: TableCollector) -> None:
 
 
 def read_lines(text: str, collector: Collector) -> Iterator[tuple[Span | None, str, str]]:
-    """Each segment's time, text and speaker. Where words have times, it comes in parts."""
+    """Each segment's time, words and speaker. Where words have times, it comes in parts."""
     items, collector.place = _parsed(text), "Segment"
     if isinstance(items, dict):
-        items = next((items[key] for key in _LISTS[1:] if key in items), None)
+        items = _first(items, *_LISTS[1:])
     segments = (_flat(item) | {"words": item.get("words")} for item in _objects(items))
     for number, segment in enumerate(_as_transcript(segments), 1):
-        if not (said := _text(segment.get("transcript") or segment.get("body"))):
+        if not (said := said_in(_text(_first(segment, "transcript", "body")))):
             continue
-        times = (_first(segment, key, f"{key}Time", other) for key, other in _EDGES)
-        span, speaker, at = collector.span(number, *times), _text(segment.get("speaker")), 0
-        # The segment's text has the spaces, and the words that could not be timed.
+        first = _first(segment, "start", "startTime", "from")
+        span = collector.span(number, first, _first(segment, "end", "endTime", "to"))
+        speaker, start, end = _text(segment.get("speaker")), 0, 0
+        # Only the segment's text has the spaces, and the words that could not be timed.
         for word in _objects(segment["words"]):
             written = _text(_first(word, "word", "text"))
-            found = said.find(written, at, at + len(written) + _UNTIMED_LETTERS)
-            if written and found >= 0 and None not in (word.get("start"), word.get("end")):
-                if not at or said[found - 1] == " " or not said[found - 1 : found + 1].isascii():
-                    if at:
-                        yield span, said[:found], speaker
-                        said, found = said[found:], 0
-                    span = collector.span(number, word["start"], word["end"])
-                at = found + len(written)
-        yield span, said, speaker
+            at = said.find(written, end, end + len(written) + _UNTIMED_LETTERS)
+            if written and at >= 0 and None not in (word.get("start"), word.get("end")):
+                if _WORD_START.match(said, at):
+                    yield span, said[start:at], speaker
+                    span, start = collector.span(number, word["start"], word["end"]), at
+                end = at + len(written)
+        yield span, said[start:], speaker
 
 
 def _objects(items: Any) -> Iterator[Object]:

@@ -13,7 +13,7 @@ from itertools import pairwise
 
 from detection.annotations.rows import Collector, lines_of, quoted
 from detection.annotations.times import parse_time
-from detection.annotations.vocabulary import fold, heard_in, usual_meaning
+from detection.annotations.vocabulary import fold, heard_in, said_in, usual_meaning
 from detection.core.events import SPEECH, Span
 
 _TIME = r"((?:\d{1,4}:)?\d{1,3}:[0-5]?\d)(?:[.,](\d{1,9})|(?<=\d\d:\d\d:\d\d):(\d{3}))?"
@@ -77,17 +77,15 @@ def read(text: str, collector: Collector) -> None:
 
 
 def read_lines(text: str, collector: Collector) -> Iterator[tuple[Span | None, str, str]]:
-    """Each turn's time, text and speaker. Where words have times, it comes in parts."""
-    for cue, said, speaker in _named(_cues(text, collector)):
-        span, parts = cue.span, []
-        pieces = _WORD_TIME.split(cue.timed)
+    """Each turn's time, words and speaker. Where words have times, it comes in parts."""
+    for cue, line, speaker in _named(_cues(text, collector)):
+        span, said, parts, pieces = cue.span, said_in(line), [], _WORD_TIME.split(cue.timed)
         # From the end, since a name and the lines that rolled up are gone from the start.
         for time, piece in zip(map(parse_time, pieces[-2::-2]), pieces[::-2], strict=False):
-            piece = " ".join(html.unescape(_TAG.sub("", piece)).split())
+            piece = said_in(html.unescape(_TAG.sub("", piece)))
             if span and time and span.start <= time <= span.end and said.endswith(piece):
-                said = said.removesuffix(piece)
                 parts.append((Span(time, span.end), piece, speaker))
-                span, said = Span(span.start, time), said.rstrip()
+                span, said = Span(span.start, time), said.removesuffix(piece).rstrip()
         yield from [(span, said, speaker), *reversed(parts)]
 
 

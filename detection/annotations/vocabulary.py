@@ -238,7 +238,7 @@ def heard_in(text: str) -> list[str]:
 def said_in(text: str) -> str:
     """A transcript's line without the sounds that it names. What is sung is not said."""
     words = _SOUND.sub(lambda match: "" if _sound(match, text) else match[0], text)
-    return words if re.search(r"\w", words) and not _NOTES.search(text) else ""
+    return " ".join(words.split()) if re.search(r"\w", words) and not _NOTES.search(text) else ""
 
 
 def _sound(match: re.Match[str], text: str) -> str:

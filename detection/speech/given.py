@@ -5,13 +5,11 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, groupby, pairwise
-
-import numpy as np
+from itertools import accumulate, groupby, pairwise, starmap
+from math import inf
 
 from detection.annotations import MAX_BYTES
 from detection.annotations.rows import Collector, tidy
-from detection.annotations.vocabulary import said_in
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, Event, Span, Word, merge_spans
 from detection.core.transcript import Transcript
@@ -21,7 +19,7 @@ from detection.speech.lexicon import bare, ends_sentence
 GIVEN = "given"
 _MAX_LETTERS = 2_000_000
 # In seconds.
-_PAUSE, _LONGEST_WORD, _DRIFT = 1.0, 2.0, 3.0
+_SLIVER, _PAUSE, _LONGEST_WORD, _DRIFT = 0.2, 1.0, 2.0, 3.0
 # Two texts meet where this many bytes of letters agree, about three words, unless they often do.
 _KEY, _COMMON = 14, 8
 # In words: the most by which two versions of one stretch differ, and its greatest length.
@@ -52,7 +50,7 @@ def read_transcript(content: bytes) -> GivenTranscript:
     for span, text, speaker in read_lines(content, collector := Collector()):
         if (letters := letters + len(text)) > _MAX_LETTERS or (span and span.end > 24 * 3600):
             raise AnnotationError(f"A transcript may have 24 hours and {_MAX_LETTERS:,} letters.")
-        if span and (said := tidy(said_in(text))):
+        if span and (said := tidy(text)):
             cues[span].append((said, tidy(speaker)))
     if collector.problems or not cues:
         raise AnnotationError("\n".join(collector.problems) or "The file holds no timed words.")
@@ -74,14 +72,10 @@ def aligned(given: GivenTranscript, heard: Transcript) -> GivenTranscript | None
     said = list(zip(words, _speakers(words, given.turns), strict=True))
     whole = Span(0, max(span.end for span in (own[-1].span, *heard.transcribed)))
     shifts = [own[j].span.start - words[i].span.start for i, j in anchors]
-    edges = pairwise([(0, 0), *anchors, (len(words), len(own))])
     spoken: list[_Spoken] = []
-    for ((i, j), (k, m)), pair in zip(
-        edges, pairwise([shifts[0], *shifts, shifts[-1]]), strict=True
-    ):
-        spoken += (
-            x for x in _stretch(said[i:k], own[j:m], *pair) if 0 <= x[0].span.middle <= whole.end
-        )
+    for n, ((i, j), (k, m)) in enumerate(pairwise([(0, 0), *anchors, (len(words), len(own))])):
+        stretch = _stretch(said[i:k], own[j:m], shifts[max(0, n - 1) : n + 1], is_first=not n)
+        spoken += (x for x in stretch if 0 <= x[0].span.middle <= whole.end)
     return _given(spoken, replace(heard, transcribed=(whole,), models=(GIVEN, *heard.models)))
 
 
@@ -94,9 +88,25 @@ def speaker_names(given: GivenTranscript, events: Iterable[Event]) -> dict[str, 
     return {voice: name for voice, name in names.items() if voice and name}
 
 
+def with_names(given: GivenTranscript, events: Sequence[Event]) -> Iterator[Event]:
+    """Speech is parted where the name changes, since two people can pass for one voice."""
+    names = speaker_names(given, events)
+    turns = [next(run) for _, run in groupby(given.turns, lambda turn: turn.speaker)]
+    starts = [turn.span.start for turn in turns[1:]]
+    for event in events:
+        if event.label != SPEECH:
+            yield event
+            continue
+        start, end = event.span.start, event.span.end
+        inner = starts[bisect_left(starts, start + _SLIVER) : bisect_left(starts, end - _SLIVER)]
+        for span in starmap(Span, pairwise([start, *inner, end])):
+            name = turns[bisect_left(starts, span.middle)].speaker or names.get(event.speaker)
+            yield replace(event, span=span, speaker=name or event.speaker)
+
+
 def _timed(cues: dict[Span, list[tuple[str, str]]]) -> Iterator[_Spoken]:
     last = " "
-    for span, following in pairwise([*sorted(cues), Span(np.inf, np.inf)]):
+    for span, following in pairwise([*sorted(cues), Span(inf, inf)]):
         # A caption often stays up while the next one is said.
         stays = span.start < following.start < span.end <= following.end
         start, end = span.start, following.start if stays else span.end
@@ -182,29 +192,24 @@ def _anchors(words: Sequence[Word], heard: Sequence[Word]) -> list[tuple[int, in
 
 
 def _stretch(
-    said: list[_Spoken], heard: Sequence[Word], shift: float, later: float
+    said: list[_Spoken], heard: Sequence[Word], shifts: list[float], *, is_first: bool
 ) -> list[_Spoken]:
-    """From one place of agreement to the next, with the seconds by which each has moved."""
-    if len(said) > max(2 * len(heard), _SLIP) and abs(later - shift) < _DRIFT:
-        return [(_at(x, x.span.start + shift, x.span.end + shift), name) for x, name in said]
-    if not said or not heard:
-        return [(word, "") for word in heard]
-    if abs(len(said) - len(heard)) <= _SLIP and len(said) <= _STRETCH:
-        starts = [
-            x.span.start + x.span.duration * n / len(said) for x in heard for n in range(len(said))
-        ]
-        ends = [
-            x.span.end - x.span.duration * n / len(said)
-            for x in heard
-            for n in reversed(range(len(said)))
-        ]
-        times = zip(said, starts[:: len(heard)], ends[len(heard) - 1 :: len(heard)], strict=True)
-        return [(_at(word, start, end), name) for (word, name), start, end in times]
+    """From one place of agreement to the next, with the seconds by which those have moved."""
+    count = len(said)
+    if heard and 0 < count <= _STRETCH and abs(count - len(heard)) <= _SLIP:
+        parts = [(x.span.start, x.span.duration / count, n) for x in heard for n in range(count)]
+        starts = [start + n * step for start, step, n in parts[:: len(heard)]]
+        ends = [start + (n + 1) * step for start, step, n in parts[len(heard) - 1 :: len(heard)]]
+        return [(_at(x, *span), name) for (x, name), *span in zip(said, starts, ends, strict=True)]
+    own = {bare(word.text) for word in heard}
+    is_misheard = 3 * len(own & {bare(word.text) for word, _ in said}) > len(own)
+    if (is_misheard or count > 2 * len(heard)) and max(shifts) - min(shifts) < _DRIFT:
+        return [(_at(x, x.span.start + shifts[0], x.span.end + shifts[0]), by) for x, by in said]
     # Something was put in or taken out. The sentences on both sides of it are completed.
     stops = [n for n, (word, _) in enumerate(said, 1) if ends_sentence(word.text)]
-    most = min(len(said), len(heard), _SLIP)
-    head = next((n for n in stops if n <= most), 0)
-    tail = next((len(said) - n for n in [0, *stops][::-1] if len(said) - n <= most), 0)
+    most = min(count, len(heard), _SLIP)
+    head = 0 if is_first else next((n for n in stops if n <= most), min(most, 3))
+    tail = next((count - n for n in [head, *stops][::-1] if count - n <= most), 0)
     paired = dict(enumerate(said[:head])) | {len(heard) - n: said[-n] for n in range(1, tail + 1)}
     texts = (paired.get(n, (word, "")) for n, word in enumerate(heard))
     return [(Word(x.span, word.text), name) for x, (word, name) in zip(heard, texts, strict=True)]

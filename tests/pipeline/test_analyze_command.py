@@ -3,8 +3,10 @@ import os
 import subprocess
 import sys
 
-from django.core.management import call_command
+import pytest
+from django.core.management import CommandError, call_command
 
+import detection
 from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE, Event, Span
 from detection.exports.rows import to_tsv
@@ -94,3 +96,28 @@ def test_an_interview_gives_passages_chapters_and_a_transcript_with_speakers(cor
     failed = analyze(path, *options, "srt", AEDWEB_TRANSCRIBER=str(tmp_path / "missing"))
     assert (failed.returncode, (tmp_path / "talk.srt").exists()) == (1, False)
     assert "does not exist" in failed.stderr
+
+
+def test_a_transcript_alone_gives_passages_and_chapters(corpus, tmp_path, monkeypatch):
+    cues = (corpus / "episodes/datatalks-s01e04.vtt").read_text().split("\n\n")[:150]
+    (tmp_path / "episode.vtt").write_text("\n\n".join(cues))
+    monkeypatch.chdir(tmp_path)
+    call_command("analyze", "episode.vtt", "--format", "json")
+    result = json.loads((tmp_path / "episode.json").read_text())
+    assert (result["language"], result["models"]) == ("en", ["given"])
+    assert result["passages"][0]["speaker"].startswith(("Alexey", "Luke"))
+    assert result["chapters"][-1]["end"] == result["duration"]
+    again = detection.analyze("episode.json").to_dict()["segments"]
+    assert [(x["text"], x["speaker"]) for x in again] == [
+        (x["text"], x["speaker"]) for x in result["segments"]
+    ]
+
+
+def test_names_are_kept_and_fillers_are_written_on_request(tmp_path):
+    path = tmp_path / "talk.vtt"
+    path.write_text("WEBVTT\n\n00:01.000 --> 00:03.000\n<v Sam>We went um home.\n")
+    for options, text in (([], "We went home."), (["--fillers"], "We went um home.")):
+        call_command("analyze", path, "--out", tmp_path, "--format", "txt", *options)
+        assert (tmp_path / "talk.txt").read_text().endswith(f"] Sam: {text}\n")
+    with pytest.raises(CommandError, match="one file"):
+        call_command("analyze", "a.mp3", "b.mp3", "--out", tmp_path, "--transcript", path)

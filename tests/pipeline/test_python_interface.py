@@ -55,6 +55,27 @@ def test_talk_gives_words_and_hot_spots_as_flat_rows(corpus, tmp_path):
     assert json.loads(to_json(result.to_dict()))["events"] == result.events
     assert {"hot spots", "speech S1"} <= {lane.name for lane in result.timeline().data}
 
+    # Its own words come back as someone's transcript, with a name and a minute late.
+    late = [
+        {**x, "start": x["start"] + 60, "end": x["end"] + 60, "speaker": "Sam"}
+        for x in result.sentences
+    ]
+    (given := tmp_path / "given.json").write_text(json.dumps({"segments": late}))
+    fitted = detection.analyze(result.path, transcript=given)
+    assert (fitted.words, fitted.models) == (result.words, ["given", *result.models])
+    assert fitted.hot_spots[0]["speaker"] == "Sam"
+
+
+def test_a_transcript_that_is_not_heard_keeps_its_times_unless_it_outlasts_the_audio(
+    tune, tmp_path
+):
+    (given := tmp_path / "given.srt").write_text("1\n00:00:01,000 --> 00:00:03,000\nHello there.\n")
+    result = detection.analyze(tune, transcript=str(given))
+    assert result.transcript.words[0].span.start == 1 and "own times" in result.warnings[0]
+    given.write_text("1\n00:01:01,000 --> 00:01:03,000\nHello there.\n")
+    with pytest.raises(detection.DetectionError, match="another recording"):
+        detection.analyze(tune, transcript=given)
+
 
 def test_its_own_files_are_told_from_peoples(tune):
     result = detection.analyze(tune, detector="svm", transcript=False)
@@ -75,6 +96,8 @@ def test_a_chart_label_stays_text():
     [
         ({"speakers": 0}, ValueError, "1 or more"),
         ({"transcript": "some"}, ValueError, "one of all"),
+        ({"transcript": "absent.vtt"}, detection.DetectionError, "absent.vtt cannot be read"),
+        ({"quality": "good"}, ValueError, "one of quick"),
         ({"thresholds": {"laugh": 0.5}}, ValueError, "no label 'laugh'"),
         ({"thresholds": {"music": 5}}, ValueError, "between 0 and 1"),
         ({"detector": "nueral"}, detection.DetectionError, "neither a detector file"),

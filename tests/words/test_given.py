@@ -7,7 +7,7 @@ import pytest
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, Event, Span, Word
 from detection.core.transcript import Transcript
-from detection.speech.given import aligned, read_transcript, speaker_names
+from detection.speech.given import aligned, read_transcript, speaker_names, with_names
 from detection.speech.sentences import text_of
 
 VTT = """WEBVTT
@@ -51,6 +51,8 @@ def test_voices_are_kept_and_sounds_are_no_words():
     assert (given.transcript.language, given.transcript.models) == ("en", ("given",))
     voices = [Event(Span(0, 3.2), SPEECH, speaker="S2"), Event(Span(4, 8), SPEECH, speaker="S1")]
     assert speaker_names(given, voices) == {"S2": "Ann", "S1": "Bo"}
+    parted = with_names(given, [Event(Span(0, 8), SPEECH, speaker="S1")])
+    assert [(x.span, x.speaker) for x in parted] == [(Span(0, 5), "Ann"), (Span(5, 8), "Bo")]
 
 
 def test_rolling_captions_are_said_once_at_their_words_times():

@@ -1,7 +1,6 @@
 from argparse import ArgumentParser
 from dataclasses import replace
 from functools import partial
-from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -13,34 +12,43 @@ from aedweb.detectors.models import runtime
 from aedweb.management.base import AedwebCommand
 from detection import analyze, load_detector
 from detection.core.errors import DetectionError
+from detection.core.transcript import QUALITIES, USUAL
 from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES
 from detection.exports.rows import is_analysis_output, to_json, to_tsv
 from detection.interpret.passages import USUAL_LENGTH, check_length
 from detection.result import TRANSCRIPT_FORMATS
 
-# For each format: the words that it needs, and its text. A TSV needs those that decide tokens.
-FORMATS: dict[str, Any] = {
-    "tsv": ("tokens", lambda result: to_tsv(result.findings.events)),
-    "json": ("all", lambda result: to_json(result.to_dict())),
-    **{key: ("all", methodcaller("to_text", key)) for key in TRANSCRIPT_FORMATS},
-}
+
+def add_word_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--language", default="", help="such as en or ja; default: detect it")
+    add("--names", default="", help="spellings to prefer, between commas")
+    add("--quality", choices=QUALITIES, default=USUAL, help="of the words; the best are slowest")
+    add("--transcript", type=Path, metavar="FILE", help="your own, as SRT, WebVTT or JSON")
+    add("--fillers", action="store_true", help='keep "uh" and "um" in captions and text')
+
+
+def word_options(options: dict[str, Any], extent: str = "all") -> dict[str, Any]:
+    if options["transcript"] and (len(options["files"]) > 1 or options.get("words")):
+        raise CommandError("--transcript gives all the words of one file.")
+    chosen = {"transcript": options["transcript"] or extent, "names": options["names"].split(",")}
+    return chosen | {key: options[key] for key in ("language", "quality")}
 
 
 class Command(AedwebCommand):
-    help = "Find events, hot spots and words in audio or video files, without the site."
+    help = "Find events, hot spots and words in audio, video or transcripts, without the site."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
-        parser.add_argument("--out", required=True, type=Path, metavar="DIR")
-        parser.add_argument("--format", choices=FORMATS, default="tsv")
+        parser.add_argument("--out", default=Path(), type=Path, metavar="DIR")
+        parser.add_argument("--format", choices=("tsv", "json", *TRANSCRIPT_FORMATS), default="tsv")
         detector = parser.add_mutually_exclusive_group()
         detector.add_argument("--engine", choices=ENGINES, default=DEFAULT_ENGINE)
         detector.add_argument("--detector", type=Path, metavar="FILE", help="an exported detector")
         parser.add_argument("--penalty", type=float, help="a constant penalty weight for bic")
         parser.add_argument("--speakers", type=int, metavar="N", help="how many people speak")
-        parser.add_argument("--language", default="", help="such as en or ja; default: detect it")
-        parser.add_argument("--names", default="", help="spellings to prefer, between commas")
+        add_word_arguments(parser)
         parser.add_argument(
             "--passage-length",
             type=float,
@@ -91,25 +99,29 @@ class Command(AedwebCommand):
         target = self.options["out"] / f"{name}.{self.options['format']}"
         # Before the work as well as after it, so that nobody waits for a refusal.
         check_replaceable(target, is_analysis_output)
-        words, write = FORMATS[self.options["format"]]
+        format = self.options["format"]
+        # A TSV needs only the words that decide tokens.
+        extent = self.options["words"] or ("tokens" if format == "tsv" else "all")
         with progress_bars(path.name) as stages:
             result = analyze(
                 path,
                 detector=weights,
-                transcript=self.options["words"] or words,
-                language=self.options["language"],
-                names=self.options["names"].split(","),
                 passage_length=self.options["passage_length"],
                 speakers=self.options["speakers"],
                 runtime=runtime(),
                 progress=stages,
+                **word_options(self.options, extent),
             )
         for warning in result.warnings:
             self.warn(f"{path}: warning: {warning}")
-        if result.words_failed and self.options["format"] in TRANSCRIPT_FORMATS:
+        if format not in TRANSCRIPT_FORMATS:
+            text = to_tsv(result.findings.events) if format == "tsv" else to_json(result.to_dict())
+        elif result.words_failed:
             raise DetectionError("No transcript was written.")
+        else:
+            text = result.to_text(format, fillers=self.options["fillers"])
         with writing(target, is_analysis_output) as draft:
-            draft.write_bytes(content := write(result).encode())
+            draft.write_bytes(content := text.encode())
             if copy := set_aside(target, content):
                 self.warn(f"The earlier {target} is kept as {copy.name}.")
         found = result.findings

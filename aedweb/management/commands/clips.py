@@ -1,5 +1,6 @@
 import re
 from argparse import ArgumentParser, ArgumentTypeError
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from aedweb.common.outputs import check_replaceable, for_each_file, writing
 from aedweb.common.progress import progress_bars
 from aedweb.detectors.models import runtime
 from aedweb.management.base import AedwebCommand
+from aedweb.management.commands.analyze import add_word_arguments, word_options
 from detection import analyze, load_detector
 from detection.audio.clips import write_clip
 from detection.core.clock import clock
@@ -54,8 +56,7 @@ class Command(AedwebCommand):
         add("--background", type=_colour, default=BACKGROUND, metavar="RRGGBB")
         add("--accent", type=_colour, default=ACCENT, metavar="RRGGBB")
         add("--detector", default=DEFAULT_ENGINE, help="an engine's name, or an exported detector")
-        add("--language", default="", help="such as en or ja; default: detect it")
-        add("--names", default="", help="spellings to prefer in the captions, between commas")
+        add_word_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.options = options
@@ -94,15 +95,10 @@ class Command(AedwebCommand):
             self.stdout.write(f"{target}: {clock(clip.span.start)} to {clock(clip.span.end)}")
 
     def best_clips(self, path: Path) -> list[VideoClip]:
-        options = self.options
+        options, words = self.options, word_options(self.options)
         with progress_bars(path.name) as stages:
             result = analyze(
-                path,
-                detector=self.weights,
-                language=options["language"],
-                names=options["names"].split(","),
-                runtime=runtime(),
-                progress=stages,
+                path, detector=self.weights, runtime=runtime(), progress=stages, **words
             )
         if result.words_failed:
             raise DetectionError(result.warnings[-1])
@@ -113,7 +109,7 @@ class Command(AedwebCommand):
         if len(rows) < options["top"]:
             self.report(path, [f"Found {len(rows)} of {options['top']} hot spots or passages."])
         spans, title = [Span(x["start"], x["end"]) for x in rows], options["title"] or path.stem
-        episode = result.episode
+        episode = replace(result.episode, fillers=options["fillers"])
         return [
             VideoClip(path, x, episode.excerpt(x, title), options["show"], self.look) for x in spans
         ]
