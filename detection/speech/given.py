@@ -27,6 +27,8 @@ _SLIP, _STRETCH = 8, 40
 _LEAST_AGREEMENT = 0.2
 # Scripts without spaces, with their punctuation.
 _UNSPACED = "\u3001-\u30ff\u3400-\u9fff\uff00-\uff65\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+# A word, or one letter of such a script, with the signs around it.
+_WORD = re.compile(rf"\W*(?:[{_UNSPACED}]|[^ {_UNSPACED}]+)(?:[^\w 「（]| [^\w «]+(?= |$))*")
 _Spoken = tuple[Word, str]
 
 
@@ -110,28 +112,27 @@ def _timed(cues: dict[Span, list[tuple[str, str]]]) -> Iterator[_Spoken]:
         # A caption often stays up while the next one is said.
         stays = span.start < following.start < span.end <= following.end
         start, end = span.start, following.start if stays else span.end
-        pace = (end - start) / sum(len(text) for text, _ in cues[span])
+        pace = (end - start) / sum(len(text) + 1 for text, _ in cues[span])
         for text, speaker in cues[span]:
-            share = Span(start, start := start + pace * len(text))
             space = "" if re.fullmatch(f"[{_UNSPACED}]{{2}}", last + text[0]) else " "
-            for index, word in enumerate(correct([Word(share, " ")], text)):
-                own = Span(word.span.start, min(word.span.end, word.span.start + _LONGEST_WORD))
-                yield Word(own, word.text if index else space + word.text.lstrip()), speaker
-            last = text[-1]
+            for word in _WORD.findall(space + text):
+                yield Word(Span(start, start + min(pace * len(word), _LONGEST_WORD)), word), speaker
+                start, last = start + pace * len(word), word[-1]
 
 
 def _given(spoken: list[_Spoken], transcript: Transcript) -> GivenTranscript:
     words: list[Word] = []
     turns: list[Event] = []
     for speaker, run in groupby(sorted(spoken, key=lambda x: x[0].span.middle), lambda x: x[1]):
-        said = [_at(word, word.span.start, word.span.end) for word, _ in run]
+        said = [_moved(word, 0) for word, _ in run]
         spans = merge_spans((word.span for word in said), gap=_PAUSE)
         turns += (Event(span, SPEECH, speaker=speaker) for span in spans)
         words += said
     return GivenTranscript(replace(transcript, words=tuple(words)), tuple(sorted(turns)))
 
 
-def _at(word: Word, start: float, end: float) -> Word:
+def _moved(word: Word, seconds: float) -> Word:
+    start, end = word.span.start + seconds, word.span.end + seconds
     return Word(Span(round(start, 3), round(max(end, start + 0.01), 3)), word.text)
 
 
@@ -146,9 +147,11 @@ def _language(text: str) -> str:
     """The one in which the words are most frequent, if a fair part of them is."""
     import wordfreq
 
-    if 2 * len(re.findall("[\u0e00-\u0e7f]", text)) > len(text):
-        return "th"
-    counts = Counter(bare(x) for x in re.findall(f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+", text))
+    # Their words cannot be looked up as they are written.
+    for language, script in (("th", "[\u0e00-\u0e7f]"), ("ko", "[\uac00-\ud7a3]")):
+        if 2 * len(re.findall(script, text)) > len(text):
+            return language
+    counts = Counter(bare(x) for x in _WORD.findall(text))
     # A list has a band of words for each centibel of rarity. None is kept in memory.
     scores = {
         language: sum(
@@ -197,14 +200,13 @@ def _stretch(
     """From one place of agreement to the next, with the seconds by which those have moved."""
     count = len(said)
     if heard and 0 < count <= _STRETCH and abs(count - len(heard)) <= _SLIP:
-        parts = [(x.span.start, x.span.duration / count, n) for x in heard for n in range(count)]
-        starts = [start + n * step for start, step, n in parts[:: len(heard)]]
-        ends = [start + (n + 1) * step for start, step, n in parts[len(heard) - 1 :: len(heard)]]
-        return [(_at(x, *span), name) for (x, name), *span in zip(said, starts, ends, strict=True)]
+        timed = correct(heard, "".join(word.text for word, _ in said))
+        if len(timed) == count:
+            return [(Word(x.span, y.text), by) for x, (y, by) in zip(timed, said, strict=True)]
     own = {bare(word.text) for word in heard}
     is_misheard = 3 * len(own & {bare(word.text) for word, _ in said}) > len(own)
     if (is_misheard or count > 2 * len(heard)) and max(shifts) - min(shifts) < _DRIFT:
-        return [(_at(x, x.span.start + shifts[0], x.span.end + shifts[0]), by) for x, by in said]
+        return [(_moved(word, shifts[0]), name) for word, name in said]
     # Something was put in or taken out. The sentences on both sides of it are completed.
     stops = [n for n, (word, _) in enumerate(said, 1) if ends_sentence(word.text)]
     most = min(count, len(heard), _SLIP)

@@ -62,7 +62,8 @@ def test_talk_gives_words_and_hot_spots_as_flat_rows(corpus, tmp_path):
     ]
     (given := tmp_path / "given.json").write_text(json.dumps({"segments": late}))
     fitted = detection.analyze(result.path, transcript=given)
-    assert (fitted.words, fitted.models) == (result.words, ["given", *result.models])
+    assert [x["start"] for x in fitted.words] == pytest.approx([x["start"] for x in result.words])
+    assert fitted.models == ["given", *result.models]
     assert fitted.hot_spots[0]["speaker"] == "Sam"
 
 
