@@ -12,7 +12,7 @@ from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript, transcript_version
 from detection.core.events import SILENCE, SPEECH, Event, Span, Word, subtract_spans
 from detection.core.transcript import Transcript
-from detection.speech.corrections import replace_word
+from detection.speech.corrections import replace_word, respelled
 
 # Another analysis puts a corrected event's edges a little differently, by up to a frame of the
 # coarsest engine. What then sticks out is the same event, not a new one.
@@ -32,7 +32,7 @@ def apply_corrections(detected: Sequence[Event], corrections: Iterable[Correctio
             speaker = main_speaker(turns, Span(*added["voice"])) if added["voice"] else ""
             event = Event(span, added["label"], speaker=speaker, gender=added["gender"])
             _replace(lanes[SILENCE], span, [])
-            _replace(lanes[event.label], span, [event])
+            _replace(lanes[event.label], span, [event], exact="exact" in added)
     events = [event for lane in lanes.values() for event in lane]
     return sorted(events, key=lambda event: (event.span.start, event.span.end, event.label))
 
@@ -54,34 +54,38 @@ def _touching(lane: Sequence[Event], span: Span) -> slice:
     return slice(first, bisect_left(lane, span.end, key=lambda event: event.span.start))
 
 
-def _replace(lane: list[Event], span: Span, events: list[Event]) -> None:
+def _replace(lane: list[Event], span: Span, events: list[Event], *, exact: bool = False) -> None:
     touched = _touching(lane, span)
-    rests = [rest for event in lane[touched] for rest in _outside(event, span)]
+    rests = [rest for event in lane[touched] for rest in _outside(event, span, exact)]
     lane[touched] = sorted([*rests, *events])
 
 
-def _outside(event: Event, span: Span) -> list[Event]:
+def _outside(event: Event, span: Span, exact: bool) -> list[Event]:
     mostly_inside = event.span.overlap(span) > event.span.duration / 2
     return [
         replace(event, span=rest)
         for rest in subtract_spans([event.span], [span])
-        if rest.duration > SLIVER_SECONDS or not mostly_inside
+        if exact or rest.duration > SLIVER_SECONDS or not mostly_inside
     ]
 
 
 def corrected_transcript(recording: Recording) -> Transcript:
     edits = tuple(recording.word_edits.values_list("pk", flat=True))
-    if not edits:
-        return load_transcript(recording)
-    return _corrected(recording, (recording.folder, *transcript_version(recording)), edits)
+    version = recording.folder, *transcript_version(recording)
+    return _corrected(recording, version, edits, tuple(recording.names))
 
 
 @lru_cache(maxsize=2)
-def _corrected(recording: Recording, version: tuple, edits: tuple[int, ...]) -> Transcript:
+def _corrected(recording: Recording, version: tuple, edits: tuple, names: tuple) -> Transcript:
     """Edits are only ever added or deleted, so their ids say what they are."""
     transcript = load_transcript(recording)
-    words = list(transcript.words)
-    for edit in recording.word_edits.all():
+    words, steps = list(transcript.words), list(recording.word_edits.all())
+    if names:
+        # What a person has replaced must still be there to be found.
+        own = {x for step in steps for old, _ in replace_word(words, step.old, "?") for x in old}
+        others = respelled([x for x in words if x not in own], names, transcript.language)
+        words = sorted([*own, *others], key=_middle)
+    for edit in steps:
         if edit.old:
             _replace_phrase(words, edit)
         else:

@@ -10,6 +10,7 @@ from django.db.models import F
 from aedweb.analyses.models import HotSpot
 from aedweb.analyses.status import Status, partial_result
 from aedweb.episodes.changes import last_step
+from aedweb.episodes.changes.base import wordless
 from aedweb.episodes.episode import Episode
 from aedweb.jobs.models import Job, State
 from aedweb.recordings.files import is_whole
@@ -19,6 +20,7 @@ from detection.core.evidence import Scores, frames_of
 
 # A single click in the audio must not flatten the rest of a feature's curve.
 FEATURE_PERCENTILES = (1, 99)
+SHORTEST_GAP = 3.0
 Json = dict[str, Any]
 _CHAPTER_FIELDS = ("start", "end", "title", "pinned", "titled")
 
@@ -102,6 +104,7 @@ def _result(episode: Episode, user: User) -> Json:
     header, defaults = analysis.find_evidence_header(), analysis.detector.rules.thresholds
     others = recording.analyses.finished().exclude(pk=analysis.pk).select_related("detector")
     speaker_edit = last_step(recording, "speaker_edits", user)
+    correction = last_step(recording, "corrections", user)
     return {
         "revision": str(episode.summary.revision),
         "analysis": analysis.pk,
@@ -121,6 +124,7 @@ def _result(episode: Episode, user: User) -> Json:
         "speakerCount": recording.speaker_count,
         "speakerUndo": speaker_edit and speaker_edit.action,
         "sentences": _sentence_rows(episode),
+        "gaps": [(x.start, x.end) for x in wordless(episode) if x.duration >= SHORTEST_GAP],
         "transcribed": episode.summary.transcribed,
         "canUndoWords": bool(last_step(recording, "word_edits", user)),
         "thresholds": [
@@ -130,7 +134,8 @@ def _result(episode: Episode, user: User) -> Json:
         "features": header.features if header else [],
         "changePoints": [round(time, 2) for time in header.change_points] if header else [],
         "corrections": recording.corrections.count(),
-        "canUndo": bool(last_step(recording, "corrections", user)),
+        "canUndo": bool(correction),
+        "canUndoSpeaker": bool(correction and "exact" in (correction.added or {})),
     }
 
 
@@ -142,17 +147,8 @@ def _job(job: Job | None) -> Json | None:
 
 def _event_rows(events: Sequence[Event]) -> list[list[Any]]:
     """Lists instead of objects, which would be three times the size."""
-    return [
-        [
-            round(event.span.start, 3),
-            round(event.span.end, 3),
-            event.label,
-            round(event.score, 2),
-            event.speaker,
-            event.gender,
-        ]
-        for event in events
-    ]
+    rows = ((round(x.span.start, 3), round(x.span.end, 3), x) for x in events)
+    return [[start, end, x.label, round(x.score, 2), x.speaker, x.gender] for start, end, x in rows]
 
 
 def _speakers(episode: Episode) -> list[Json]:

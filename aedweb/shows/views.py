@@ -12,6 +12,7 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
+from aedweb.analyses.rebuild import mark_stale
 from aedweb.common.forms import LineField, SharedForm, go_to
 from aedweb.common.refusals import posted, refusing, valid
 from aedweb.feeds.actions import unsubscribe
@@ -68,12 +69,15 @@ class ShowForm(SharedForm):
             raise forms.ValidationError("There is a show of that name already.")
         return name
 
+    @transaction.atomic
     def save(self) -> str:
         """Returns the address of the show's page."""
         changes = valid(self).changes_to(self.stored)
         for field, value in changes.items():
             setattr(self.show, field, value)
         self.show.save(update_fields=changes if self.show.pk else None)
+        if "names" in changes and self.show.recordings.exists():
+            mark_stale(self.show.recordings.all())
         return reverse("shows:show", args=[self.show.pk])
 
 
@@ -137,7 +141,12 @@ def move(request: HttpRequest, pk: int) -> HttpResponse:
     """Move episodes into or out of the show, and return to its page."""
     get_object_or_404(Show, pk=pk)
     form = valid((AddForm if "adding" in request.POST else MoveForm)(request.POST))
-    moved = form.cleaned_data["recordings"].update(show=form.cleaned_data["target"])
+    ids = list(form.cleaned_data["recordings"].values_list("pk", flat=True))
+    episodes, target = Recording.objects.filter(pk__in=ids), form.cleaned_data["target"]
+    with transaction.atomic():
+        if (target and target.names) or episodes.filter(show__names__gt="").exists():
+            mark_stale(episodes)
+        moved = episodes.update(show=target)
     messages.success(request, f"Moved {moved} episode{pluralize(moved)}.")
     return go_to(request, reverse("shows:show", args=[pk]))
 

@@ -98,7 +98,7 @@ def word_speakers(words: Sequence[Word], events: Sequence[Event]) -> Iterator[st
     A sentence outside all turns has none.
     """
     talk = spans_of(events, SPEECH)
-    for sentence in sentences(words, events, keep_all=True):
+    for sentence in sentences(words, events):
         index = bisect_right(talk, sentence.span.start, key=lambda span: span.end)
         in_turn = index < len(talk) and talk[index].start < sentence.span.end
         yield from [sentence.speaker if in_turn else ""] * len(sentence.words)

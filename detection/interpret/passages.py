@@ -34,7 +34,7 @@ def find_passages(
     They overlap neither each other, the `kept` spans, nor hot spots with laughter or applause.
     """
     check_length(length)
-    if not talk.sentences:
+    if not talk.sizes.any():
         return []
     laughs = [spot.span for spot in hot_spots if any(x.label != TOKEN for x in spot.reactions)]
     cues = _Cues(talk, length, merge_spans(laughs))

@@ -1,6 +1,6 @@
 """A recording's talk as lines, with how well a clip would start at each.
 
-A line is a sentence or, where speech has no words yet, an utterance with empty text.
+A line is a spoken sentence or, where speech has no words yet, an utterance with empty text.
 """
 
 from bisect import bisect_left, bisect_right
@@ -11,7 +11,6 @@ from itertools import accumulate
 import numpy as np
 
 from detection.core.events import (
-    LAUGHTER,
     MUSIC,
     REACTIONS,
     SPEECH,
@@ -39,6 +38,8 @@ BREATH_BEFORE, BREATH_AFTER = 0.25, 0.35
 ANSWERING = 8.0
 LONGEST_ASKING = 30.0
 ONE_BREATH = 0.4
+# Engines differ on the short pauses in talk, over music or not.
+BRIDGED = 1.0
 # A reaction comes within this time of what caused it.
 LONGEST_DELAY = 4.0
 SHORTEST_SONG = 15.0
@@ -59,10 +60,12 @@ class Talk:
         self.turns = sorted((x for x in events if x.label == SPEECH), key=_start)
         self.reactions = sorted((x for x in events if x.label in REACTIONS), key=_start)
         self._reached = list(accumulate((x.span.end for x in self.reactions), max))
-        # An engine that knows no laughter is no judge of words that were heard under another.
-        unsure = LAUGHTER not in evidence.scores.labels
-        self.sentences = sentences(transcript.words, events, keep_all=unsure)
-        self.lines = sorted([*self.sentences, *self._utterances(transcript)], key=_start)
+        self.sentences = sentences(transcript.words, events)
+        # Lyrics are words in music where nobody talks.
+        lyrics = subtract_spans(self.music, merge_spans(map(_span, self.turns), gap=BRIDGED))
+        edges = [time for span in lyrics for time in (span.start, span.end)]
+        spoken = [x for x in self.sentences if bisect_right(edges, x.span.middle) % 2 == 0]
+        self.lines = sorted([*spoken, *self._utterances(transcript)], key=_start)
         self.starts = np.array([line.span.start for line in self.lines])
         self.ends = np.maximum.accumulate([line.span.end for line in self.lines])
         self.pauses = self.starts - _previous(self.ends, -np.inf)

@@ -4,15 +4,16 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from functools import lru_cache
 from itertools import accumulate, pairwise
 
 import numpy as np
 from jellyfish import metaphone
-from rapidfuzz import fuzz, process
+from rapidfuzz import process
+from rapidfuzz.fuzz import ratio
 
 from detection.core.events import Span, Word
-from detection.speech.lexicon import bare, ends_sentence, word_frequencies
+from detection.speech.lexicon import COMMAS, bare, ends_sentence, word_frequencies
+from detection.speech.sentences import capitalised
 
 # Japanese, Chinese, Thai, Lao, Burmese and Khmer put no spaces between words.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
@@ -21,18 +22,22 @@ _UNIT = re.compile(rf" ?(?:[{_UNSPACED}]|[^ {_UNSPACED}]+)")
 # Combining marks and the scripts of India, whose vowel signs are no word characters to `re`.
 _LETTER = rf"(?![{_UNSPACED}])[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]"
 _AROUND = re.compile(r"(\W*)(.*?)((?:['’]s)?\W*)$", re.DOTALL)
+# The least and the most seconds that a typed word is given.
+_QUICKEST, _SLOWEST = 0.15, 1.2
 # How alike two spellings are, out of 100.
-_FAINTLY_ALIKE, _ALIKE = 60, 80
+_NEAR, _ALIKE = 60, 82
 # Ordinary words seldom have this many of a name's sounds by chance, as "just in" has Justin's.
 _MANY_SOUNDS = 5
 
 
-def correct(words: Sequence[Word], text: str) -> list[Word]:
-    """The words of `text`. Those that were there keep their times; new ones share what is left."""
-    text = _tidy(text)
-    if not words or not text:
+def correct(words: Sequence[Word], text: str, room: Span | None = None) -> list[Word]:
+    """The words of `text`. Those that were there keep their times, and more spread into `room`."""
+    if not (text := _tidy(text)):
         return []
-    return _retimed(words, " " * words[0].text.startswith(" ") + text)
+    spaced = words[0].text.startswith(" ") if words else not _UNSPACED_LETTER.match(text)
+    old = [unit for word in words for unit in _shared(word.span, _units(word.text))]
+    room = room or Span(words[0].span.start, words[-1].span.end)
+    return _retimed(old, _units(" " * spaced + text), room)
 
 
 def replace_word(words: Sequence[Word], old: str, new: str) -> list[tuple[list[Word], list[Word]]]:
@@ -51,41 +56,52 @@ def replace_word(words: Sequence[Word], old: str, new: str) -> list[tuple[list[W
         return new[0].upper() + new[1:] if capital else new
 
     changes = []
-    for first, end in _places(words, pattern):
+    for first, end in _places(words, pattern, 0 if new else 1):
         before = list(words[first:end])
         said = "".join(word.text for word in before)
-        text = pattern.sub(replacement, said)
+        text = pattern.sub(replacement, said) if new else _without(said, pattern)
         if text != said:
             changes.append((before, correct(before, text) if bare(text) else []))
     return changes
+
+
+def _without(text: str, pattern: re.Pattern[str]) -> str:
+    """The phrase's capital goes to the next word, and its full stop to the one before."""
+    while found := pattern.search(text):
+        head, tail = text[: found.start()], text[found.end() :]
+        rest = tail.lstrip(COMMAS + ".?!…。？！")
+        mark, stem = tail.removesuffix(rest), head.rstrip(COMMAS + " ")
+        if not bare(head) or ends_sentence(head.rstrip('"“«¿¡(')):
+            text = head + (rest if found[0].islower() else capitalised(rest)).lstrip()
+        elif ends_sentence(mark):
+            # Only the tag made a question of "It is, right?".
+            text = stem + ("." if mark == "?" and stem != head.rstrip() else mark) + rest
+        else:
+            # Commas on both sides were its own, unless the first follows an opening "Well".
+            text = (stem if mark and not stem.split()[-1].istitle() else head) + rest
+    return text
 
 
 def respelled(words: Sequence[Word], names: Sequence[str], language: str = "") -> list[Word]:
     """With the listed spelling wherever a name, or a part of one, was written in another way."""
     parts = [part for name in names for part in name.split() if part.istitle() and len(part) > 3]
     listed = {_letters(name): _tidy(name) for name in (*parts, *names) if _letters(name)}
-    if not listed:
+    if not (keys := list(listed)):
         return list(words)
-    ordinary, keys = word_frequencies(language or "en"), list(listed)
-    longest = max(map(len, keys)) + 3
+    ordinary, longest = word_frequencies(language or "en"), max(map(len, keys)) + 3
     pieces = [_AROUND.findall(word.text)[0] for word in words]
     letters = [_letters(stem) for _, stem, _ in pieces]
     found = []
     for first in range(len(words)):
         heard, opens = "", first == 0 or ends_sentence(words[first - 1].text)
-        for last in range(first, min(len(words), first + longest)):
+        for last in range(first, len(words)):
             heard += letters[last]
-            if not letters[last] or len(heard) > longest:
+            if not letters[last] or len(heard) > longest or (last > first and pieces[last - 1][2]):
                 break
-            for key, score, _ in process.extract(
-                heard, keys, scorer=fuzz.ratio, score_cutoff=_FAINTLY_ALIKE
-            ):
-                stems = [stem for _, stem, _ in pieces[first : last + 1]]
-                rare = [stem for stem in stems if bare(stem) not in ordinary]
-                if _is_name(stems, rare, listed[key], score, opens=opens):
+            stems = [stem for _, stem, _ in pieces[first : last + 1]]
+            for key, score, _ in process.extract(heard, keys, scorer=ratio, score_cutoff=_NEAR):
+                if _is_name(stems, listed[key], score, ordinary, opens=opens):
                     found.append((-score, first - last, first, last + 1, listed[key]))
-            if pieces[last][2]:
-                break
     spelled = [[word] for word in words]
     taken: set[int] = set()
     for *_, first, end, name in sorted(found):
@@ -97,17 +113,20 @@ def respelled(words: Sequence[Word], names: Sequence[str], language: str = "") -
     return [word for group in spelled for word in group]
 
 
-def _is_name(stems: list[str], rare: list[str], name: str, score: float, *, opens: bool) -> bool:
+def _is_name(stems: list[str], name: str, score: float, ordinary: dict, *, opens: bool) -> bool:
     """The more ordinary the words look, the closer they must be. A sentence `opens` with them."""
     heard, key = _letters("".join(stems)), _letters(name)
-    sounds_alike = _sound(heard) == _sound(key)
+    sounds_alike, rare = _sound(heard) == _sound(key), [x for x in stems if bare(x) not in ordinary]
+    split, long = len(stems) > len(name.split()), len(metaphone(key)) >= _MANY_SOUNDS
+    if split and not long and score < _ALIKE:
+        return False
     if any(not stem.islower() for stem in rare):
-        # A longer word that holds the name is made from it, as "Jordanian" is.
-        return sounds_alike or (score >= _ALIKE and key not in heard)
+        # "Jordanian" is no misspelling of "Jordan", nor "Apollo12" of "Apollo11".
+        other = key in heard or heard in key or not (heard + key).isalpha()
+        return sounds_alike or (score >= _ALIKE and not other)
     if any(stem.istitle() and stem != "I" for stem in stems[opens:]):
         return sounds_alike
-    split = len(stems) > len(name.split()) and len(metaphone(key)) >= _MANY_SOUNDS
-    return sounds_alike and (split or (bool(rare) and score >= _ALIKE))
+    return sounds_alike and ((split and long) or (bool(rare) and score >= _ALIKE))
 
 
 def _letters(text: str) -> str:
@@ -115,7 +134,6 @@ def _letters(text: str) -> str:
     return re.sub(r"[\s.'’\u0300-\u036f-]", "", unicodedata.normalize("NFD", text.casefold()))
 
 
-@lru_cache(maxsize=2**14)
 def _sound(letters: str) -> tuple[str, ...]:
     """Metaphone drops vowels, but the first and the last tell Tim from Tom and Paul from Paula."""
     if not (letters.isascii() and letters.isalpha()):
@@ -136,40 +154,46 @@ def _whole(phrase: str) -> re.Pattern[str]:
     return re.compile(start + body + end, re.IGNORECASE)
 
 
-def _places(words: Sequence[Word], pattern: re.Pattern[str]) -> list[tuple[int, int]]:
-    """The ranges of words that hold matches; matches that share a word share a range."""
+def _places(words: Sequence[Word], pattern: re.Pattern[str], margin: int) -> list[tuple[int, int]]:
+    """The ranges that hold matches and `margin` more words. Those that share a word are one."""
     ends = np.cumsum([len(word.text) for word in words])
     places: list[tuple[int, int]] = []
     for found in pattern.finditer("".join(word.text for word in words)):
         first, last = np.searchsorted(ends, [found.start(), found.end() - 1], "right").tolist()
+        first, last = max(0, first - margin), last + margin
         if places and first < places[-1][1]:
             first = places.pop()[0]
         places.append((first, last + 1))
     return places
 
 
-def _retimed(words: Sequence[Word], text: str) -> list[Word]:
-    old = [unit for word in words for unit in _shared(word.span, _units(word.text))]
-    new = _units(text)
+def _retimed(old: Sequence[Word], new: list[str], room: Span) -> list[Word]:
     matcher = SequenceMatcher(None, [bare(x.text) for x in old], [*map(bare, new)], autojunk=False)
+    ends = [room.start, *(word.span.end for word in old)]
+    starts = [*(word.span.start for word in old), room.end]
     timed: list[Word] = []
-    waiting: list[str] = []
+    grown = []
     for _, first, end, start, stop in matcher.get_opcodes():
-        texts, waiting = [*waiting, *new[start:stop]], []
-        if first == end:
-            # An added word shares the time of the one before it, or else of the next.
-            if timed:
-                last = timed.pop()
-                timed += _shared(last.span, [last.text, *texts])
-            else:
-                waiting = texts
-        elif len(texts) >= end - first == stop - start:
-            extra = len(texts) - (end - first) + 1
-            timed += _shared(old[first].span, texts[:extra])
-            timed += map(Word, (word.span for word in old[first + 1 : end]), texts[extra:])
-        else:
-            timed += _shared(Span(old[first].span.start, old[end - 1].span.end), texts)
-    return timed + _shared(words[0].span, waiting)
+        if not (more := (stop - start) - (end - first)):
+            timed += map(Word, (word.span for word in old[first:end]), new[start:stop])
+            continue
+        # Further words take the free time after their place, and then that before it.
+        since = starts[first] if first < end or (old and not first) else ends[first]
+        until = max(since, ends[end])
+        wanted = until - since + max(0, more) * _SLOWEST
+        until = max(until, min(starts[end], since + wanted))
+        since = min(since, max(ends[first], until - wanted))
+        timed += _shared(Span(round(since, 4), round(until, 4)), new[start:stop])
+        grown += [(start, stop)] * (more > 0)
+    for start, stop in grown:
+        # Where none is free, the words around them move closer together.
+        for reach in range(len(new)):
+            near = slice(max(0, start - reach), stop + reach)
+            span = Span(timed[near][0].span.start, timed[near][-1].span.end)
+            if span.duration >= _QUICKEST * len(new[near]):
+                break
+        timed[near] = _shared(span, new[near])
+    return timed
 
 
 def _units(text: str) -> list[str]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 _STOPS = tuple(".?!…。？！।؟။។")
 _QUESTION_MARKS = tuple("?？؟")
-_COMMAS = tuple(",;:、，；،")
+COMMAS = ",;:、，；،"
 _CLOSERS = "\"'”’»)]」』 \u00a0\u202f"
 _INITIALS = re.compile(r"(?:[^\W\d_]\.){2,}|[A-HJ-Z]\.")
 _EDGES = re.compile(r"^[\W_]+|[\W_]+$")
@@ -95,7 +95,7 @@ def ends_question(text: str) -> bool:
 
 
 def ends_clause(word: str) -> bool:
-    return word.rstrip(_CLOSERS).endswith(_COMMAS)
+    return word.rstrip(_CLOSERS).endswith(tuple(COMMAS))
 
 
 @lru_cache(maxsize=4)

@@ -1,51 +1,28 @@
-"""Timed words as they are shown: only where someone speaks, and grouped into sentences."""
+"""Timed words grouped into sentences, each of one speaker."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import compress, pairwise
+from itertools import compress, groupby, pairwise
 
 import numpy as np
 
-from detection.core.events import (
-    APPLAUSE,
-    LAUGHTER,
-    MUSIC,
-    SILENCE,
-    SPEECH,
-    TOKEN,
-    Event,
-    Span,
-    Word,
-    merge_spans,
-    spans_of,
-    subtract_spans,
-)
+from detection.core.events import SPEECH, Event, Span, Word
 from detection.speech import lexicon
 
 # All in seconds.
-_BRIDGED = 1.0
 _BREAK = 3.0
 _SHORT_PAUSE = 0.4
 _CLEAR_PAUSE = 0.7
 _READABLE, _RUN_ON, _LONGEST = 12.0, 20.0, 25.0
-# Whisper's word times run this much early.
-_EARLY = 0.15
+# A turn's edge may be this far off, or else by one word.
+_BLUR = 0.7
 _RUN_ON_WORDS = 50
 _FEWEST_WORDS = 3
-_NEVER_NAMES = {
-    *lexicon.OPENING,
-    *lexicon.LEANING,
-    "the",
-    "we",
-    "you",
-    "what",
-    "how",
-    "why",
-    "there",
-}
+_NEVER_NAMES = lexicon.OPENING | lexicon.LEANING
+_NEVER_NAMES |= {"the", "we", "you", "what", "how", "why", "there"}
 _LAST_COMMA = re.compile(r"\s*[,;:、，；،]$")
 _FULL_STOPS = (
     (re.compile("[\u3040-\u30ff\u4e00-\u9fff]"), "。"),
@@ -69,54 +46,21 @@ class TimedSentence:
     guessed: bool = False
 
 
-def sentences(
-    words: Iterable[Word], events: Sequence[Event] | None = None, *, keep_all: bool = False
-) -> list[TimedSentence]:
-    """Run-on talk is cut at turns and pauses, and gets capitals and full stops.
-
-    With `events`, sentences have speakers, and words over other sounds alone are left out unless
-    `keep_all` is set.
-    """
-    said = list(words) if events is None or keep_all else _in_speech(list(words), events)
-    if not said:
+def sentences(words: Iterable[Word], events: Sequence[Event] = ()) -> list[TimedSentence]:
+    """Run-on talk is cut at pauses, and gets capitals and full stops. `events` give the turns."""
+    if not (said := list(words)):
         return []
-    text = _Text(said, events or ())
+    text = _Text(said, events)
     firm = text.firm_edges()
-    guessed = {cut for pair in pairwise(firm) for cut in text.cuts(*pair)}
-    edges = sorted([*firm, *guessed])
-    text.soften_false_stops(edges)
+    turns = sorted([*firm, *(cut for pair in pairwise(firm) for cut in text.turns(*pair))])
+    edges = sorted([*turns, *(cut for pair in pairwise(turns) for cut in text.cuts(*pair))])
+    text.mend_joins(edges)
+    guessed = set(edges) - set(firm)
     return [text.sentence(first, end, guessed=first in guessed) for first, end in pairwise(edges)]
 
 
 def text_of(words: Iterable[Word]) -> str:
     return "".join([word.text for word in words]).strip()
-
-
-def _in_speech(words: list[Word], events: Sequence[Event]) -> list[Word]:
-    """Without those that lie where the events hear only another sound, or none."""
-    talk, reactions = spans_of(events, SPEECH, TOKEN), spans_of(events, LAUGHTER, APPLAUSE)
-    # Engines differ on the short pauses in talk, over music or not.
-    others = subtract_spans(spans_of(events, MUSIC, SILENCE), merge_spans(talk, gap=_BRIDGED))
-    starts, ends = _times(words)
-    shown = _touch(starts, ends, talk) | ~_touch(starts, ends, merge_spans([*reactions, *others]))
-    return list(compress(words, shown.tolist()))
-
-
-def _times(words: Sequence[Word]) -> tuple[np.ndarray, np.ndarray]:
-    return np.array([x.span.start for x in words]), np.array([x.span.end for x in words])
-
-
-def _touch(starts: np.ndarray, ends: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
-    """Whether each stretch overlaps one of the sorted, disjoint spans."""
-    following = np.searchsorted([span.end for span in spans], starts, side="right")
-    return np.asarray(np.array([*(span.start for span in spans), np.inf])[following] < ends)
-
-
-def _elapsed(times: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
-    """How much of the sorted, disjoint spans has passed at each time."""
-    edges = np.array([-1, *(time for span in spans for time in (span.start, span.end))])
-    passed = np.cumsum([0, *(step for span in spans for step in (0, span.duration))])
-    return np.asarray(np.interp(times, edges, passed))
 
 
 @lru_cache(maxsize=2**16)
@@ -140,14 +84,12 @@ class _Text:
 
     def __init__(self, words: list[Word], events: Sequence[Event]) -> None:
         self.words = words
-        self.starts, self.ends = _times(words)
+        self.starts, self.ends = np.array([(x.span.start, x.span.end) for x in words]).T
         self.traits = np.array([_traits(word.text) for word in words])
         self.pauses = self.starts - np.roll(self.ends, 1)
-        reactions = spans_of(events, LAUGHTER, APPLAUSE)
-        self.reacted = _elapsed(self.starts, reactions) - _elapsed(np.roll(self.ends, 1), reactions)
-        self.speakers = _speakers((self.starts + self.ends) / 2 + _EARLY, events)
+        self.speakers = _speakers((self.starts + self.ends) / 2, events)
         self.merits = self._merits()
-        # Whisper puts a full stop wherever its window ends, and then goes on in lower case.
+        # A transcriber puts a full stop wherever its piece ends, and may go on in lower case.
         self.false_stops = self._follows(_WEAK_STOP) & self._is(_LOWER)
 
     def _is(self, trait: int) -> np.ndarray:
@@ -157,29 +99,46 @@ class _Text:
         return np.roll(self._is(trait), 1)
 
     def firm_edges(self) -> list[int]:
-        stopped = self._follows(_STOP) & ~self.false_stops
+        ended = self._follows(_STOP) & ~self.false_stops
         capital = self._is(_CAPITAL) & (self.pauses > _SHORT_PAUSE)
-        # A speaker waits out a laugh and goes on with the sentence.
-        broken = self.pauses - self.reacted > _BREAK
-        edges = stopped | (capital & ~self._follows(_COMMA | _DANGLING)) | broken
+        edges = ended | (capital & ~self._follows(_COMMA | _DANGLING)) | (self.pauses > _BREAK)
         return [0, *(np.flatnonzero(edges[1:]) + 1).tolist(), len(self.words)]
 
-    def soften_false_stops(self, edges: Sequence[int]) -> None:
-        """They become commas. After an abbreviation nobody pauses, so that keeps its stop."""
-        paused = np.flatnonzero(self.false_stops & (self.pauses > _SHORT_PAUSE))
-        for index in np.setdiff1d(paused, edges).tolist():
-            word = self.words[index - 1]
-            self.words[index - 1] = Word(word.span, re.sub(r"(?<!\.)\.$", ",", word.text))
+    def turns(self, first: int, end: int) -> Iterator[int]:
+        """Where another speaker takes over between two firm edges, to the likeliest word."""
+        runs = [list(run) for _, run in groupby(range(first, end), self.speakers.__getitem__)]
+        parted = {x[0] for x in runs[1:] if self.pauses[x[0]] > _CLEAR_PAUSE}
+        lasting = {x[0] for x in runs if len(x) > 1 and self._seconds(x[0], x[-1] + 1) > _BLUR}
+        own = [x for x in runs if x[0] in lasting or parted & {x[0], x[-1] + 1}]
+        for before, after in pairwise(own):
+            near = range(max(before[-1], first + 1), min(after[0] + 2, end))
+            if near and self.speakers[before[0]] != self.speakers[after[0]]:
+                first = max(near, key=lambda index: (self.merits[index], index == after[0]))
+                yield first
+
+    def mend_joins(self, edges: Sequence[int]) -> None:
+        """Where pieces meet within a sentence, a stop becomes a comma and a stray capital goes."""
+        lower, bare = self._is(_LOWER), [lexicon.bare(word.text) for word in self.words]
+        # Names have their capital without a pause too, or come in pairs.
+        paused = self.pauses > np.where(self._follows(_LOWER), _SHORT_PAUSE / 4, _SHORT_PAUSE)
+        names = set(compress(bare, ~lower & ~paused & ~self._follows(_STOP)))
+        plain = {*compress(bare, lower)} - names | _NEVER_NAMES | lexicon.DANGLING
+        for index in np.setdiff1d(np.flatnonzero(paused), edges).tolist():
+            last, word = self.words[index - 1 : index + 1]
+            # After an abbreviation nobody pauses, so that keeps its stop.
+            if self.false_stops[index] and self.pauses[index] > _SHORT_PAUSE:
+                self.words[index - 1] = Word(last.span, re.sub(r"(?<!\.)\.$", ",", last.text))
+            stray = word.text.istitle() and word.text.strip(" ,.?!").lower() in plain
+            if stray and bare[index] != "i" and lower[index + 1 : index + 2].all():
+                self.words[index] = Word(word.span, word.text.lower())
 
     def _merits(self) -> np.ndarray:
         """How like a sentence's start each word is; 1 is enough by itself."""
-        speakers = np.array(self.speakers, object)
         return np.asarray(
             np.minimum(self.pauses / _CLEAR_PAUSE, 1.5)
-            + 1.0 * (speakers != np.roll(speakers, 1))
             + 1.0 * self._follows(_STOP)
             + 0.2 * self._follows(_COMMA)
-            + 0.5 * self._is(_OPENING)
+            + 0.5 * self._is(_OPENING | _CAPITAL)
             - 1.5 * self._follows(_DANGLING)
         )
 
@@ -209,37 +168,38 @@ class _Text:
     def sentence(self, first: int, end: int, *, guessed: bool) -> TimedSentence:
         words, speakers = self.words[first:end], self.speakers[first:end]
         if _traits(words[0].text) & _LOWER:
-            words[0] = Word(words[0].span, _capitalised(words[0].text))
+            words[0] = Word(words[0].span, capitalised(words[0].text))
         # Punctuated text that ends without a stop was cut off.
         cut_off = end == len(self.words) and not guessed and bool((self.traits & _STOP).any())
         if not (cut_off or _traits(words[-1].text) & (_STOP | _DANGLING)):
-            words[-1] = Word(words[-1].span, _stopped(words[-1].text))
-        speaker = speakers[0]
-        if speakers.count(speaker) * 2 <= len(speakers):
-            speaker = Counter(reversed(speakers)).most_common(1)[0][0]
+            words[-1] = Word(words[-1].span, stopped(words[-1].text))
+        speaker = Counter(reversed(speakers)).most_common(1)[0][0]
         span = Span(words[0].span.start, words[-1].span.end)
         return TimedSentence(span, text_of(words), speaker, tuple(words), guessed)
 
 
 def _speakers(times: np.ndarray, events: Sequence[Event]) -> list[str]:
-    """Whose turn is under way at each time, or else was the last."""
+    """Whose turn is under way at each time, or else is the nearest."""
     turns = sorted((x for x in events if x.label == SPEECH), key=lambda turn: turn.span.start)
     if not turns:
         return [""] * len(times)
-    ends = np.array([turn.span.end for turn in turns])
-    latest = np.maximum(np.searchsorted([turn.span.start for turn in turns], times, "right") - 1, 0)
+    starts, ends = np.array([(turn.span.start, turn.span.end) for turn in turns]).T
+    latest = np.maximum(starts.searchsorted(times, "right") - 1, 0)
     # A short turn may lie within a longer one.
     longest = np.maximum.accumulate(np.arange(len(ends)) * (ends == np.maximum.accumulate(ends)))
-    chosen = np.where(ends[latest] > times, latest, longest[latest])
+    last = np.where(ends[latest] > times, latest, longest[latest])
+    coming = np.minimum(latest + 1, len(turns) - 1)
+    chosen = np.where(abs(starts[coming] - times) < times - ends[last], coming, last)
     return list(np.array([turn.speaker for turn in turns], object)[chosen])
 
 
-def _capitalised(word: str) -> str:
-    """Not so a word with capitals of its own, such as "iPhone"."""
-    return re.sub(r"\w", lambda first: first[0].title(), word, count=1) if word.islower() else word
+def capitalised(text: str) -> str:
+    """Not so a first word with capitals of its own, such as "iPhone"."""
+    plain = text.lstrip().partition(" ")[0].islower()
+    return re.sub(r"\w", lambda first: first[0].title(), text, count=1) if plain else text
 
 
-def _stopped(word: str) -> str:
+def stopped(word: str) -> str:
     stem = _LAST_COMMA.sub("", word)
     stop = next((stop for script, stop in _FULL_STOPS if script.search(stem)), ".")
     return word if stem.endswith(".") or not stop else stem + stop

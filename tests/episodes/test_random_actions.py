@@ -32,8 +32,8 @@ TEXTS = ("", "Ann", "Ben", "Speaker 1", HOSTILE)
 CLIP = ("start", "end", "title", "starred", "dismissed")
 # What is stored of each kind of decision, and the actions that may change it.
 DECISIONS = {
-    "-event|^undo$": lambda x: x.corrections.values_list("pk", "removed", "added"),
-    "sentence|replace-word|undo-words": lambda x: x.word_edits.values_list("pk"),
+    "-event|reassign|^undo$": lambda x: x.corrections.values_list("pk", "removed", "added"),
+    "sentence|gap|replace-word|undo-words": lambda x: x.word_edits.values_list("pk"),
     "threshold|work": lambda x: x.thresholds.values_list("label", "value"),
     "chapter": lambda x: x.chapters.filter(pinned=True).values_list("start"),
     "(name|move|remove|reset)-chapter": lambda x: x.chapters.filter(titled=True).values("title"),
@@ -80,7 +80,7 @@ class Session(Editor):
         speaker, other = (pick(shown["speakers"], {"id": 0})["id"] for _ in range(2))
         old = {"old_start": start, "old_label": label}
         new = {**self.span(longest=4), "label": pick([*REACTIONS, "speech"]), "speaker": other}
-        *_, said, _, sentence = pick(shown["sentences"], ["none", "", 0])
+        since, until, said, _, sentence = pick(shown["sentences"], [0, 1, "none", "", 0])
         mark = pick([{"title": text}, *({x: y} for x in CLIP[3:] for y in (True, True, False))])
         selection = {"first": sentence, "last": sentence, "first_offset": 0, "last_offset": 30}
         threshold = {"label": pick([*REACTIONS, "speech"]), "threshold": pick([0.2, 0.6, 0.92])}
@@ -92,6 +92,8 @@ class Session(Editor):
             "set-passage-length": {"seconds": pick([20, 45])},
             "clip-words": selection,
             "correct-sentence": {"sentence": sentence, "text": text},
+            "fill-gap": {"start": pick(shown["gaps"], [0])[0], "text": text},
+            "reassign-talk": {"start": since, "end": until, "label": "speech", "speaker": other},
             "replace-word": {"old": pick(re.findall(r"\w+", said), "none"), "new": text},
             "add-chapter": {"start": self.time()},
             "name-chapter": chapter | {"title": text},

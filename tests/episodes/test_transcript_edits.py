@@ -1,10 +1,18 @@
 import pytest
 
-from aedweb.analyses.rebuild import changing
+from aedweb.analyses.rebuild import changing, rebuild_all
+from aedweb.recordings.models import Recording, Show
 from aedweb.recordings.transcripts import add_piece
 from detection.core.events import Span
 from detection.core.transcript import Transcript
-from tests.support.episodes import CONVERSATION, Editor, analyse_again, said
+from tests.support.episodes import (
+    CONVERSATION,
+    WORDS,
+    Editor,
+    analyse_again,
+    make_conversation,
+    said,
+)
 
 
 def sentence(editor, word):
@@ -76,3 +84,47 @@ def test_selected_text_becomes_one_clip_of_whole_words(editor, times):
     (clip,) = (spot for spot in editor.spots if spot["added"])
     assert (clip["start"], clip["end"]) == (13, 17.6)
     assert clip["words"][0] == "bought a boat. It sank"
+
+
+def test_wordless_speech_is_a_gap_until_it_is_typed_into(logged_in):
+    editor = Editor(logged_in, make_conversation(words=[*WORDS[:14], *WORDS[-5:]]))
+    assert editor.result["gaps"] == [[26, 40]]
+    editor.change("fill-gap", start=26, text="and " + "more " * 16)
+    assert editor.result["gaps"] == []
+    assert editor.result["sentences"][3][:4] == [26, 40, "And" + " more" * 16 + ".", "Speaker 1"]
+    assert editor.attempt("fill-gap", start=26, text="Again").status_code == 400
+    editor.change("undo-words")
+    assert editor.result["gaps"] == [[26, 40]]
+
+
+def test_words_added_to_a_sentence_spread_over_the_wordless_speech_after_it(logged_in):
+    editor = Editor(logged_in, make_conversation(words=[*WORDS[:18], *WORDS[-5:]]))
+    text = "We raised some money" + " more" * 17 + "."
+    editor.change("correct-sentence", sentence=sentence(editor, "money"), text=text)
+    assert editor.result["sentences"][3][:3] == [26, 40, text]
+
+
+def test_one_sentence_goes_to_another_speaker_and_back(logged_in):
+    words = [*WORDS[:5], *said(12.2, 19, "I bought a boat."), *said(19.2, 20, "Yes.")]
+    editor = Editor(logged_in, make_conversation(words=words))
+    before = editor.result
+    editor.change("reassign-talk", start=12.2, end=19, label="speech", speaker="Speaker 3")
+    assert [row[3][-1] for row in editor.result["sentences"]] == ["1", "3", "2"]
+    assert editor.speakers["Speaker 2"] == 0.8
+    editor.change("undo")
+    assert editor.result["sentences"] == before["sentences"]
+
+
+def test_a_shows_names_correct_its_episodes_under_peoples_own_corrections(editor):
+    show = Show.objects.create(name="Boats")
+    Recording.objects.update(show=show)
+    heard = [*said(12, 16, "I met Leesa."), *said(16, 20, "Jon sank it.")]
+    with changing(editor.recording):
+        editor.recording.transcript_pieces.update(outdated=True)
+        add_piece(editor.recording, Transcript(tuple(heard), (Span(12, 20),)))
+    editor.reload().change("replace-word", old="Jon", new="Joan")
+    editor.client.post(
+        f"/shows/{show.pk}/", {"name": "Boats", "old_name": "Boats", "names": "Lisa, John"}
+    )
+    rebuild_all(Recording.objects.all())
+    assert texts(editor)[1:3] == ["I met Lisa.", "Joan sank it."]

@@ -5,7 +5,6 @@ import pytest
 from aedweb.analyses import actions
 from aedweb.analyses.transcription import request_transcript
 from aedweb.detectors.models import Detector
-from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import State
 from aedweb.recordings.models import Recording, Show
 from aedweb.recordings.transcripts import add_piece, load_transcript
@@ -27,12 +26,9 @@ def test_every_detector_shows_the_same_words(editor):
     assert texts(editor) == before != []
 
 
-def test_words_over_laughter_are_hidden_but_not_by_an_engine_that_knows_none(logged_in):
-    editor = Editor(logged_in, make_conversation(words=sorted([*WORDS, *said(21, 22, "Ha!")])))
-    assert "Ha!" not in " ".join([*texts(editor), *editor.spots[0]["words"]])
-    actions.reanalyse(editor.recording, Detector.objects.builtin("svm"))
-    run_next("tests")
-    assert len(" ".join(texts(editor)).split()) == len(WORDS) + 1
+def test_words_are_shown_whatever_the_detector_hears_there(logged_in):
+    words = sorted([*WORDS, *said(1, 2, "Hello."), *said(21, 22, "Stop!")])
+    assert {"Hello.", "Stop!"} < set(texts(Editor(logged_in, make_conversation(words=words))))
 
 
 def test_a_move_to_another_language_and_an_edit_leave_the_words(editor):

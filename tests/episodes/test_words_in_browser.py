@@ -5,7 +5,14 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.episodes import HOSTILE, INTERVIEW, Editor, make_interview
+from tests.support.episodes import (
+    HOSTILE,
+    INTERVIEW,
+    WORDS,
+    Editor,
+    make_conversation,
+    make_interview,
+)
 
 pytestmark = pytest.mark.no_worker
 
@@ -53,6 +60,25 @@ def test_text_is_corrected_in_place_replaced_and_clipped(page, recording):
     expect(page.locator(".spot-open .spot-words")).to_have_text(
         "sailed from the port into the storm. The boat"
     )
+
+
+def test_a_gap_is_typed_into_and_a_sentence_gets_another_speaker(site, page):
+    page.goto(f"/episodes/{make_conversation(words=[*WORDS[:14], *WORDS[-5:]]).pk}/")
+    page.get_by_role("tab", name="Transcript").click()
+    expect(page.locator("#transcript")).to_contain_text("14 s of speech without words")
+    page.get_by_role("button", name="Type them").dblclick()
+    page.get_by_label("The sentence").fill("we raised money")
+    page.keyboard.press("Enter")
+    turn = page.locator(".transcript-turn", has_text="We raised money.")
+    expect(turn).to_contain_text("Speaker 1")
+
+    page.get_by_role("button", name="Correct words").click()
+    turn.locator("[data-sentence]").click()
+    page.get_by_label("Said by").focus()
+    page.get_by_label("Said by").select_option(label="Speaker 3")
+    expect(turn).to_contain_text("Speaker 3")
+    page.get_by_role("button", name="Undo speaker").click()
+    expect(turn).to_contain_text("Speaker 1")
 
 
 def test_a_chapter_is_added_at_the_playhead_and_retitled(page, recording):

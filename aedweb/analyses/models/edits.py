@@ -12,7 +12,8 @@ class Correction(models.Model):
     """One step of correcting: an event `removed`, one `added`, or both.
 
     Each holds start, end and label. `added` also has a gender and a `voice`: the start and end of
-    a turn by its speaker, because another analysis may number the speakers differently.
+    a turn by its speaker, because another analysis may number the speakers differently. One that
+    is `exact` leaves even the shortest rest of a turn, which may hold another sentence.
 
     A step that alters or deletes an added event `amends` the step that first added it.
     """

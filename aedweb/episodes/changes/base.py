@@ -10,8 +10,10 @@ from aedweb.analyses.rebuild import changing
 from aedweb.analyses.transcription import request_hot_spot_words
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
+from aedweb.recordings.transcripts import transcribed
 from detection.core.clock import clock
-from detection.core.events import Span
+from detection.core.events import SPEECH, Span, merge_spans, spans_of, subtract_spans
+from detection.interpret.talk import BRIDGED
 
 
 class StaleEdit(Exception):
@@ -31,6 +33,17 @@ def edit(recording: Recording, seen: str, change: Callable[[Episode], None]) -> 
     with changing(recording):
         change(locked_episode(recording, seen))
     request_hot_spot_words(recording)
+
+
+def wordless(episode: Episode, pause: float = BRIDGED) -> list[Span]:
+    """The speech that was transcribed and has no words, across pauses of up to `pause`."""
+    said = [Span(*row) for row in episode.recording.sentences.values_list("start", "end")]
+    speech = merge_spans([*spans_of(episode.events, SPEECH), *said], gap=pause)
+    return subtract_spans(speech, [*said, *subtract_spans(speech, transcribed(episode.recording))])
+
+
+def room_around(said: Span, free: list[Span]) -> Span:
+    return merge_spans([said, *(x for x in free if x.start <= said.end and x.end >= said.start)])[0]
 
 
 class Change(forms.Form):

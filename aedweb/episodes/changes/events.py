@@ -9,10 +9,11 @@ from django.db.models import F, Q
 
 from aedweb.analyses.models import NAME_LENGTH, Event
 from aedweb.common.forms import LineField
-from aedweb.episodes.changes.base import Change, SpanForm
+from aedweb.episodes.changes.base import Change, SpanForm, room_around, wordless
 from aedweb.episodes.episode import Episode
 from aedweb.truth.labels import spellings_in_use
-from detection.core.events import SPEECH
+from detection.core.events import SPEECH, Span
+from detection.interpret.talk import BRIDGED
 
 SAME_TIME = 0.002
 
@@ -77,6 +78,17 @@ class AlterEvent(_NewEvent, _OldEvent):
         if added["label"] == SPEECH and old.speaker in (self.voices_in(episode) or [""]):
             added["gender"] = old.gender
         _record(episode, user, old, added)
+
+
+class ReassignTalk(_NewEvent):
+    """Gives a sentence's time to a speaker, with the wordless ends of its turn."""
+
+    def apply(self, episode: Episode, user: User) -> None:
+        added, data = self.added_to(episode), self.cleaned_data
+        said = Span(data["start"], min(data["end"], episode.duration))
+        room = room_around(said, wordless(episode, 0))
+        start, end = max(room.start, said.start - BRIDGED), min(room.end, said.end + BRIDGED)
+        _record(episode, user, None, added | {"start": start, "end": end, "exact": True})
 
 
 class DeleteEvent(_OldEvent):

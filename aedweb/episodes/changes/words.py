@@ -9,13 +9,14 @@ from django.core.exceptions import ValidationError
 from aedweb.analyses.corrections import corrected_transcript
 from aedweb.analyses.models import Sentence
 from aedweb.common.forms import LineField
-from aedweb.episodes.changes.base import Change
+from aedweb.episodes.changes.base import Change, room_around, wordless
 from aedweb.episodes.changes.clips import add_clip
 from aedweb.episodes.episode import Episode
-from detection.core.events import Span, Word
+from detection.core.events import Span, Word, merge_spans
 from detection.interpret.talk import BREATH_AFTER, BREATH_BEFORE
 from detection.speech.corrections import correct, replace_word
 from detection.speech.lexicon import ends_sentence
+from detection.speech.sentences import capitalised, stopped
 
 LONGEST_SENTENCE = 2000
 LONGEST_PHRASE = 200
@@ -29,12 +30,29 @@ class CorrectSentence(Change):
 
     def apply(self, episode: Episode, user: User) -> None:
         sentence = _sentence(episode, self.cleaned_data["sentence"])
-        words = correct(sentence.timed_words, _ended_like(sentence, self.cleaned_data["text"]))
-        episode.recording.word_edits.create(
-            author=user,
-            span=[sentence.start, sentence.end],
-            words=[[word.span.start, word.span.end, word.text] for word in words],
-        )
+        said = Span(sentence.start, sentence.end)
+        text = _ended_like(sentence, self.cleaned_data["text"])
+        words = correct(sentence.timed_words, text, room_around(said, wordless(episode)))
+        _overwrite(episode, user, words, said)
+
+
+class FillGap(Change):
+    """The text is a sentence of its own. A few words leave the rest of a long gap open."""
+
+    start = forms.FloatField()
+    text = LineField(max_length=LONGEST_SENTENCE)
+
+    def apply(self, episode: Episode, user: User) -> None:
+        start, text = self.cleaned_data["start"], capitalised(self.cleaned_data["text"])
+        if not (gap := next((x for x in wordless(episode) if x.start == start), None)):
+            raise ValidationError("That gap has just changed. Look at it again.")
+        _overwrite(episode, user, correct([], text if ends_sentence(text) else stopped(text), gap))
+
+
+def _overwrite(episode: Episode, user: User, words: list[Word], *said: Span) -> None:
+    (span,) = merge_spans([*said, *(word.span for word in words)], gap=episode.duration)
+    rows = [[word.span.start, word.span.end, word.text] for word in words]
+    episode.recording.word_edits.create(author=user, span=[span.start, span.end], words=rows)
 
 
 class ReplaceWord(Change):
@@ -91,7 +109,6 @@ def _word_at(sentence: Sentence, offset: int) -> Word:
 
 def _with_breaths(episode: Episode, span: Span) -> Span:
     """Word times are a little tight, so a clip takes some of the pauses around them."""
-
     start, end = max(0, span.start - BREATH_BEFORE), min(episode.duration, span.end + BREATH_AFTER)
     for sentence in episode.recording.sentences.filter(start__lt=end, end__gt=start):
         for word in sentence.timed_words:

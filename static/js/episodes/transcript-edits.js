@@ -10,6 +10,7 @@ export function offerTranscriptEdits({ store, player, root }, list) {
   const [clip, correct, replace, undo] = ["clip", "correct", "replace", "undo"].map((name) =>
     root.querySelector(`#${name}-words`),
   );
+  const undoSpeaker = root.querySelector("#undo-speaker");
   const dialog = root.querySelector("#replace-dialog");
   const form = dialog.querySelector("form");
   const correcting = () => correct.getAttribute("aria-pressed") === "true";
@@ -51,9 +52,15 @@ export function offerTranscriptEdits({ store, player, root }, list) {
       if (!correcting() || !target.dataset.sentence || key !== "Enter") return;
       if (!getSelection().isCollapsed && name === "click") return;
       event.preventDefault();
-      editSentence(target, store, player);
+      const sentence = store.result.sentences.find(({ key }) => key === +target.dataset.sentence);
+      // It may have changed while the button was down, and is then about to be drawn again.
+      if (sentence) editLine(target, sentence, store, player);
     });
   }
+  box.addEventListener("click", ({ target }) => {
+    const [start, end] = store.result.gaps.find(([start]) => start === +target.dataset.gap) ?? [];
+    if (end) editLine(target.parentNode, { start, end, text: "" }, store, player);
+  });
   replace.addEventListener("click", () => {
     const text = take()?.text ?? "";
     form.reset();
@@ -71,7 +78,15 @@ export function offerTranscriptEdits({ store, player, root }, list) {
     toast(`Replaced it in ${count} sentence${count === 1 ? "" : "s"}.`);
   });
   undo.addEventListener("click", () => store.change("undo-words", {}));
-  store.watch(({ canUndoWords }) => (undo.hidden = !canUndoWords));
+  undoSpeaker.addEventListener("click", () => {
+    // A second click must not take back an earlier correction of the timeline.
+    undoSpeaker.hidden = true;
+    store.change("undo", {});
+  });
+  store.watch(({ canUndoWords, canUndoSpeaker }) => {
+    undo.hidden = !canUndoWords;
+    undoSpeaker.hidden = !canUndoSpeaker;
+  });
 }
 
 /** The selected text, with the sentence and the character at which it starts and ends. */
@@ -106,14 +121,20 @@ function partOf(node, range) {
   return { key: node.dataset.sentence, text: within.trim(), from };
 }
 
-/** Enter or a click elsewhere saves, and Escape gives up. A failed save keeps what was typed. */
-function editSentence(node, store, player) {
-  const key = Number(node.dataset.sentence);
-  const sentence = store.result.sentences.find((other) => other.key === key);
-  // It changed while the button was down, and is about to be drawn again.
-  if (!sentence) return;
-  const { start, end, text } = sentence;
+/**
+ * A sentence or, without a key, a gap. Enter, a click elsewhere or choosing a speaker saves, and
+ * Escape gives up. A failed save keeps what was typed.
+ */
+function editLine(node, { key, start, end, text, speaker }, store, player) {
   const field = element("textarea", { rows: 1, maxlength: 2000, "aria-label": "The sentence" });
+  const { speakers } = store.result;
+  const voice = element(
+    "select",
+    { "aria-label": "Said by" },
+    speakers.map(({ id, name }) => element("option", { value: id }, name)),
+  );
+  const before = speakers.findIndex(({ name }) => name === speaker);
+  const editor = element("span", { class: "transcript-editor" }, field);
   let saving = false;
 
   function fit() {
@@ -123,31 +144,38 @@ function editSentence(node, store, player) {
 
   function close() {
     saving = true;
-    const focused = document.activeElement === field;
-    field.replaceWith(node);
+    const focused = editor.contains(document.activeElement);
+    editor.replaceWith(node);
     if (focused) node.focus({ preventScroll: true });
     node.dispatchEvent(new Event("corrected", { bubbles: true }));
   }
 
   async function save() {
     if (saving) return;
-    if (field.value.trim() === text) return close();
     saving = field.readOnly = true;
-    const saved = await store.change("correct-sentence", { sentence: key, text: field.value });
+    const [change, place] = key ? ["correct-sentence", { sentence: key }] : ["fill-gap", { start }];
+    const saved =
+      field.value.trim() === text || (await store.change(change, { ...place, text: field.value }));
+    if (saved && voice.selectedIndex !== before) {
+      await store.change("reassign-talk", { start, end, label: "speech", speaker: voice.value });
+    }
     saving = field.readOnly = false;
     if (saved) close();
   }
 
   field.value = text;
   field.addEventListener("input", fit);
-  field.addEventListener("blur", save);
-  field.addEventListener("keydown", (event) => {
+  voice.selectedIndex = before;
+  if (key && speakers.length > 1) editor.append(voice);
+  voice.addEventListener("change", save);
+  editor.addEventListener("focusout", (event) => editor.contains(event.relatedTarget) || save());
+  editor.addEventListener("keydown", (event) => {
     if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
     event.preventDefault();
     if (event.key === "Enter") save();
     else close();
   });
-  node.replaceWith(field);
+  node.replaceWith(editor);
   fit();
   field.focus({ preventScroll: true });
   player.play({ start, end });

@@ -24,7 +24,7 @@ export function showTranscript({ store, player, root, url }) {
   let scrolledAt = -Infinity;
 
   function draw() {
-    const { sentences } = store.result;
+    const sentences = linesOf(store.result);
     const content = JSON.stringify(sentences);
     waiting = content !== shown;
     // A sentence that is being corrected or selected must not be taken from under the user.
@@ -43,6 +43,7 @@ export function showTranscript({ store, player, root, url }) {
 
   function lineOf(sentence) {
     const tabindex = box.classList.contains("correcting") ? 0 : -1;
+    if (!sentence.text) return { ...sentence, node: gapOf(sentence, Boolean(tools)) };
     const data = { "data-start": sentence.start, "data-sentence": sentence.key, tabindex };
     return { ...sentence, node: element("span", data, `${sentence.text} `) };
   }
@@ -86,7 +87,7 @@ export function showTranscript({ store, player, root, url }) {
     if (tools) tools.hidden = !result.sentences.length && !result.transcribed;
     root.querySelector("#words-missing").hidden = result.transcribed;
     root.querySelector("#transcript-partly").hidden = !result.sentences.length;
-    root.querySelector("#no-words").hidden = !result.transcribed || result.sentences.length > 0;
+    root.querySelector("#no-words").hidden = !result.transcribed || linesOf(result).length > 0;
   }
 
   store.watch(draw);
@@ -112,12 +113,30 @@ export function showTranscript({ store, player, root, url }) {
   root.querySelector("#again-dialog")?.addEventListener("submit", () => transcribe({ again: true }));
 }
 
+/** The sentences and, as lines without text, the gaps between them. */
+function linesOf({ sentences, gaps }) {
+  const empty = gaps.map(([start, end]) => ({ key: `${start}-${end}`, start, end, speaker: "" }));
+  return [...sentences, ...empty].sort((one, other) => one.start - other.start);
+}
+
+function gapOf({ start, end }, editable) {
+  const play = { type: "button", "data-start": start, title: "Play from here" };
+  return element(
+    "span",
+    { class: "transcript-gap" },
+    element("button", play, `${Math.round(end - start)} s of speech without words`),
+    editable ? element("button", { type: "button", "data-gap": start }, "Type them") : "",
+  );
+}
+
 function paragraphs(lines) {
   const groups = [];
   for (const line of lines) {
     const group = groups.at(-1);
     const goesOn =
-      group?.[0].speaker === line.speaker &&
+      group?.[0].text &&
+      line.text &&
+      group[0].speaker === line.speaker &&
       line.start - group.at(-1).end < PARAGRAPH_PAUSE &&
       line.start - group[0].start < PARAGRAPH_SECONDS;
     if (goesOn) group.push(line);
