@@ -8,7 +8,7 @@ from aedweb.analyses.media_files import index_recordings, make_playback
 from aedweb.analyses.rebuild import rebuild_stale
 from aedweb.analyses.transcription import transcribe
 from aedweb.clips.rendering import choose_top_clips, render_video
-from aedweb.feeds.actions import check_due_feeds, check_feed, download_episode
+from aedweb.feeds.actions import check_due_feeds, check_feed, download_episode, fetch_transcript
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import Schedule, register
 from aedweb.library.selection import act_on_many
@@ -33,6 +33,7 @@ register("render_video", render_video)
 register("choose_top_clips", choose_top_clips)
 register("check_feed", check_feed)
 register("download_episode", download_episode)
+register("fetch_transcript", fetch_transcript)
 register("act_on_many", act_on_many)
 register("date_recordings", date_recordings)
 register("remove_orphan", remove_orphan)

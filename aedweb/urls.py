@@ -6,6 +6,7 @@ from django.urls import include, path
 from aedweb.accounts import views as accounts
 from aedweb.analyses import actions
 from aedweb.analyses.removal import delete_recording
+from aedweb.analyses.transcription import cancel_words
 from aedweb.clips import views as clips
 from aedweb.episodes import views as episodes
 from aedweb.feeds import views as feeds
@@ -50,6 +51,8 @@ PAGES = {
         path("library/<int:pk>/rename", library.rename, name="rename"),
         path("library/<int:pk>/reanalyse", library.reanalyse, name="reanalyse"),
         path("library/<int:pk>/cancel", library.act, {"action": actions.cancel}, name="cancel"),
+        path("library/<int:pk>/stop", library.act, {"action": cancel_words}, name="cancel_words"),
+        path("library/<int:pk>/transcript", library.transcript, name="transcript"),
         path("library/<int:pk>/retry", library.act, {"action": actions.retry}, name="retry"),
         path("library/<int:pk>/delete", library.act, {"action": delete_recording}, name="delete"),
     ],

@@ -102,7 +102,9 @@ def join(speaker: Speaker, target: Speaker) -> None:
     _with_merged(speaker).update(merged_into=target)
 
 
-def remember(recording: Recording, user: User, action: str, speakers: QuerySet[Speaker]) -> None:
+def remember(
+    recording: Recording, user: User | None, action: str, speakers: QuerySet[Speaker]
+) -> None:
     edit = recording.speaker_edits.create(
         author=user,
         action=action,

@@ -3,39 +3,38 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from aedweb.analyses.models import Analysis, Summary
+from aedweb.analyses.given import take_file
+from aedweb.analyses.models import Analysis
 from aedweb.analyses.rebuild import changing, locked, rebuild_all
-from aedweb.detectors.models import runtime
+from aedweb.detectors.models import Detector, runtime
 from aedweb.jobs import queue
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.run import Run, Superseded
-from aedweb.recordings.models import Recording
+from aedweb.recordings.models import Recording, Show, TranscriptFile
 from aedweb.recordings.transcripts import add_piece, heard_language, transcribed
 from detection.core.events import (
     REACTION,
     SPEECH,
     Span,
+    intersect_spans,
     merge_spans,
     subtract_spans,
     total_seconds,
 )
-from detection.core.runtime import Progress
+from detection.core.evidence import Evidence
+from detection.core.runtime import Progress, Runtime
 from detection.core.transcript import Transcript, TranscriptOptions
-from detection.pipeline import spans_to_transcribe
+from detection.pipeline import spans_to_transcribe, speech_evidence
 
-# Words are stored after each piece, so they appear early and a restart goes on from there.
-PIECE_SECONDS = 300
+# Words are stored after each batch, so they appear early and a restart goes on from there.
+BATCH_SECONDS = 300
 SHORTEST_SECONDS = 0.2
-
-
-def is_transcribed(recording: Recording) -> bool:
-    return Summary.objects.filter(pk=recording.pk, transcribed=True).exists()
 
 
 def request_words(recording: Recording, *, bulk: bool = False) -> None:
     """Queue what follows an analysis: the hot spots' words and then, if it is wanted, the rest."""
     request_hot_spot_words(recording, bulk=bulk)
-    if recording.wants_transcript and not is_transcribed(recording):
+    if recording.wants_transcript and _has_work(recording, whole=True):
         request_transcript(recording, automatic=True)
 
 
@@ -79,8 +78,7 @@ def request_transcript(
 
 def request_hot_spot_words(recording: Recording, *, bulk: bool = False) -> None:
     """Queue words for whatever talk in the hot spots has none yet."""
-    analysis = _current(recording.pk)
-    if not analysis or not _missing(analysis, whole=False):
+    if not _has_work(recording, whole=False):
         return
     with locked(recording):
         recording.refresh_from_db(fields=["words_job"])
@@ -99,41 +97,51 @@ def request_hot_spot_words(recording: Recording, *, bulk: bool = False) -> None:
             queue.hurry(job)
 
 
+def cancel_words(recording: Recording) -> None:
+    """Both jobs, since the second would start the first one's download again."""
+    for job in filter(None, (recording.transcript_job, recording.words_job)):
+        queue.cancel(job)
+
+
 def transcribe(run: Run, recording_id: int, whole: bool, automatic: bool = False) -> None:
-    """It looks again after each piece, since the words, an edit or an analysis move the goal."""
+    """It looks again after each batch, since the words, an edit or an analysis move the goal."""
+    from detection.speech.words import add_words
+
     rebuild_all(Recording.objects.filter(pk=recording_id))
-    progress, done = run.progress("Transcribing"), 0.0
-    while (analysis := _current(recording_id)) and (missing := _missing(analysis, whole)):
-        if automatic and not analysis.recording.wants_transcript:
+    take_file(recording_id, from_feed=False)
+    machine = runtime(on_download=run.progress("Downloading the model"), threads=run.threads)
+    progress, seconds, evidence = run.progress("Transcribing"), 0.0, None
+    done: list[Span] = []
+    while (analysis := _current(recording_id)) and (missing := _missing(analysis, whole, done)):
+        recording, show = analysis.recording, analysis.recording.show or Show()
+        if automatic and not recording.wants_transcript:
             return
-        piece = _first_piece(missing)
-        total, seconds = done + total_seconds(missing), total_seconds(piece)
-        _transcribe_piece(run, analysis, piece, _part_of(progress, done / total, seconds / total))
-        done += seconds
+        batch, total = _first_batch(missing), seconds + total_seconds(missing)
+        progress(seconds / total)
+        evidence = evidence or _speech_evidence(recording, machine)
+        known = tuple(merge_spans([*transcribed(recording), *done]))
+        heard = add_words(
+            Transcript(transcribed=known, language=show.language or heard_language(recording)),
+            evidence,
+            recording.original_path(),
+            batch,
+            machine,
+            TranscriptOptions(show.language, show.language_hint, (*recording.names,), show.quality),
+            progress=_part_of(progress, seconds / total, total_seconds(batch) / total),
+        )
+        done, seconds = merge_spans([*batch, *heard.transcribed]), seconds + total_seconds(batch)
+        # Hours of music are not worth a rebuild for each batch.
+        if heard.words or not _missing(analysis, whole, done):
+            # The file may have grown since it was measured.
+            covered = intersect_spans(done, [Span(0, evidence.duration)])
+            with changing(recording), run.committing():
+                add_piece(recording, replace(heard, transcribed=tuple(covered)))
     if analysis is None:
         raise Superseded
     if whole and (outdated := analysis.recording.transcript_pieces.filter(outdated=True)).exists():
         with changing(analysis.recording), run.committing():
             outdated.delete()
-
-
-def _transcribe_piece(run: Run, analysis: Analysis, spans: list[Span], progress: Progress) -> None:
-    from detection.speech.words import add_words
-
-    recording = analysis.recording
-    piece = add_words(
-        Transcript(transcribed=tuple(transcribed(recording)), language=heard_language(recording)),
-        analysis.load_evidence(),
-        recording.original_path(),
-        spans,
-        runtime(on_download=run.progress("Downloading the model"), threads=run.threads),
-        TranscriptOptions(recording.language, names=tuple(recording.names)),
-        progress=progress,
-    )
-    with changing(recording), run.committing():
-        # It runs on to the next pause, and that margin must not be transcribed again.
-        covered = merge_spans([*spans, *piece.transcribed])
-        add_piece(recording, replace(piece, transcribed=tuple(covered)))
+    take_file(recording_id, from_feed=whole)
 
 
 def _current(recording_id: int) -> Analysis | None:
@@ -141,27 +149,37 @@ def _current(recording_id: int) -> Analysis | None:
     return analyses.filter(recording=recording_id).first()
 
 
-def _missing(analysis: Analysis, whole: bool) -> list[Span]:
+def _has_work(recording: Recording, *, whole: bool) -> bool:
+    file = TranscriptFile.objects.filter(recording=recording, from_feed=whole)
+    return bool((shown := _current(recording.pk)) and (file.exists() or _missing(shown, whole)))
+
+
+def _speech_evidence(recording: Recording, machine: Runtime) -> Evidence:
+    sha256 = Detector.objects.builtin().sha256
+    analysis = recording.analyses.finished().filter(detector__sha256=sha256).first()
+    stored = analysis.find_evidence() if analysis else None
+    return speech_evidence(recording.original_path(), machine, (sha256, stored) if stored else None)
+
+
+def _missing(analysis: Analysis, whole: bool, done: Sequence[Span] = ()) -> list[Span]:
     recording, talk = analysis.recording, analysis.events.corrected().filter(label=SPEECH)
-    spots = list(recording.hot_spots.shown().filter(kind=REACTION).defer("text", "reactions"))
-    wanted = spans_to_transcribe(
-        analysis.find_evidence(),
-        analysis.rules,
-        talk.as_events(),
-        around=None if whole else [spot.span for spot in spots if not spot.clip],
-        clips=[spot.span for spot in spots if spot.clip],
-    )
-    missing = subtract_spans(wanted, transcribed(recording))
+    wanted = [Span(0, recording.duration or 0)]
+    if not whole:
+        spots = list(recording.hot_spots.shown().filter(kind=REACTION).defer("text", "reactions"))
+        around, clips = [x.span for x in spots if not x.clip], [x.span for x in spots if x.clip]
+        evidence, rules = analysis.find_evidence(), analysis.rules
+        wanted = spans_to_transcribe(evidence, rules, talk.as_events(), around, clips)
+    missing = subtract_spans(wanted, [*transcribed(recording), *done])
     return [span for span in missing if span.duration >= SHORTEST_SECONDS]
 
 
-def _first_piece(spans: Sequence[Span]) -> list[Span]:
-    piece, seconds = [], 0.0
+def _first_batch(spans: Sequence[Span]) -> list[Span]:
+    batch, room = [], float(BATCH_SECONDS)
     for span in spans:
-        piece.append(span)
-        if (seconds := seconds + span.duration) >= PIECE_SECONDS:
+        batch.append(Span(span.start, min(span.end, span.start + room)))
+        if (room := room - span.duration) <= 0:
             break
-    return piece
+    return batch
 
 
 def _part_of(progress: Progress, start: float, share: float) -> Progress:

@@ -13,13 +13,13 @@ from ninja.errors import HttpError
 from ninja.pagination import paginate
 from pydantic import BaseModel
 
-from aedweb.analyses import actions
+from aedweb.analyses import actions, given
 from aedweb.analyses.removal import delete_recording
 from aedweb.analyses.status import statuses
 from aedweb.api.schemas import BroadcastDay, Pages, ShowName, Text
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import State
-from aedweb.recordings.models import Recording, show_named
+from aedweb.recordings.models import Recording, show_named, transcript_origins
 from detection.engines import ENGINES
 
 router = Router(tags=["Recordings"])
@@ -41,6 +41,7 @@ class RecordingOut(BaseModel):
     progress: float = Field(description="Of its present stage, from 0 to 1")
     error: str = Field(description="Why the analysis, or else the transcription, failed")
     words_state: State | None = Field(description="Of the transcription that follows it")
+    words_by: list[str] = Field(description="The words' models; `given` for a supplied file")
     detector: int | None
     detector_version: str | None = Field(description="The SHA-256 of that detector")
     warnings: list[str]
@@ -91,12 +92,20 @@ def detector_named(name: str) -> Detector:
 
 
 @router.post("/recordings", response={200: RecordingOut, 201: RecordingOut})
-def upload_a_recording(request: HttpRequest, file: File[UploadedFile], form: Form[Upload]) -> Any:
+def upload_a_recording(
+    request: HttpRequest,
+    file: File[UploadedFile],
+    form: Form[Upload],
+    transcript: File[UploadedFile | None] = None,
+) -> Any:
     """Queues its analysis. A file that the library already has is answered with 200, not 201."""
+    words = given.content_of(transcript) if transcript is not None else b""
     detector = detector_named(form.detector) if form.detector else None
     recording, created = actions.submit(
         file, title=form.title, show=form.show, date=form.date, detector=detector
     )
+    if words:
+        given.give_file(recording, words)
     answer = _present([recording])[0]
     if not created and (unused := [field for field, value in form.dict().items() if value]):
         warning = f"The library already had this file, so it keeps its {', '.join(unused)}."
@@ -140,6 +149,14 @@ def delete_a_recording(request: HttpRequest, id: int) -> Any:
     return Status(204, None)
 
 
+@router.post("/recordings/{int:id}/transcript", response=RecordingOut)
+def upload_a_transcript(request: HttpRequest, id: int, file: File[UploadedFile]) -> Any:
+    """SRT, WebVTT or JSON, at its own times. It replaces the words, and names unnamed speakers."""
+    recording = recording_with(id)
+    given.give_file(recording, given.content_of(file, recording.duration))
+    return _present([recording])[0]
+
+
 @router.post("/recordings/{int:id}/cancel", response=RecordingOut)
 def cancel_an_analysis(request: HttpRequest, id: int) -> Any:
     return _act(id, actions.cancel)
@@ -173,19 +190,21 @@ def _act(id: int, action: Callable[[Recording], object]) -> dict[str, Any]:
 
 def _present(recordings: list[Recording]) -> list[dict[str, Any]]:
     rows, versions = [], dict(Detector.objects.values_list("pk", "sha256"))
+    origins = transcript_origins([recording.pk for recording in recordings])
     for recording, status in zip(recordings, statuses(recordings).values(), strict=True):
         job, current = status.job, status.current
         analysis = status.pending or current
-        words = status.transcription
+        words, origin = status.transcription, origins[recording.pk]
         derived = {
             "show": recording.show and recording.show.name,
             "state": status.state,
             "progress": round(job.progress, 3) if job else 0,
             "error": (job and job.error) or (words and words.error) or "",
             "words_state": words and words.state,
+            "words_by": origin["made_by"],
             "detector": analysis and analysis.detector_id,
             "detector_version": analysis and versions[analysis.detector_id],
-            "warnings": current.warnings if current else [],
+            "warnings": (current.warnings if current else []) + origin["warnings"],
             "url": reverse("episodes:episode", args=[recording.pk]),
         }
         rows.append(vars(recording) | derived)

@@ -126,7 +126,7 @@ def download_a_clip(request: HttpRequest, id: int, clip: Query[Stretch]) -> Http
 def transcribe_all_talk(request: HttpRequest, id: int, again: bool = False) -> Any:
     """When the recording's `words_state` is done, the vtt and srt exports hold every word.
 
-    With `again`, the words that it has are replaced too, in the language that its show has now.
+    With `again`, the words that it has are replaced too, by its show's present settings.
     """
     request_transcript(analysed_episode(id).recording, again=again)
     return Status(202, None)

@@ -98,6 +98,7 @@ def unsubscribe(feed: Feed) -> None:
     for entry in taken:
         entry.address = file_name(entry.address)
     Entry.objects.bulk_update(taken, ["address"], batch_size=200)
+    entries.update(transcript="")
     feed.delete()
 
 
@@ -141,6 +142,19 @@ def _queue_download(entry: Entry, bulk: bool, turn: float = FIRST_TURN_SECONDS) 
         turn=turn,
     )
     Entry.objects.filter(pk=entry.pk).update(job=job)
+
+
+def request_feed_transcript(entry: Entry) -> None:
+    title = f"Fetch the transcript of {entry}"
+    queue.enqueue(fetch_transcript, title=title, lane=Lane.FETCH, entry_id=entry.pk)
+
+
+def fetch_transcript(run: Run, entry_id: int) -> None:
+    from aedweb.feeds.downloads import take_transcript
+
+    entry = Entry.objects.filter(pk=entry_id).exclude(transcript="").first()
+    if entry and entry.recording:
+        take_transcript(entry, entry.recording, entry.show.feed)
 
 
 def check_due_feeds(run: Run) -> None:

@@ -55,6 +55,7 @@ class Item:
     date: Day | None = None
     link: str = ""
     description: str = ""
+    transcript: str = ""
 
 
 @dataclass(frozen=True)
@@ -101,11 +102,12 @@ def _document(tree: Element | None, address: str) -> Document:
     if tree is None or not (channels := named(tree, "channel", "feed")):
         raise FeedError("This is no RSS or Atom feed. Use the feed's address, not the show's page.")
     feed, posts, items = _Fields(channels[0]), named(tree, "item", "entry"), []
+    language = _code(feed.text("language", "dc:language") or channels[0].get("xml:lang", ""))
     for number, post in enumerate(posts, 1):
         try:
             # Deeper fields count after its own: they are grouped, or follow an unclosed tag.
             deeper = (x for child in post if len(child) for x in child.iterdescendants())
-            items.append(_item(_Fields([*post, *deeper]), address))
+            items.append(_item(_Fields([*post, *deeper]), address, language))
         except Exception as error:
             logger.warning("Item %d of a feed cannot be read (%s).", number, type(error).__name__)
     last = _Fields(posts[-1] if posts else ())
@@ -113,10 +115,9 @@ def _document(tree: Element | None, address: str) -> Document:
     linked = next((resolved(x.get("href"), address) for x in feed.links("next")), "")
     # WordPress numbers its posts thus, even where it is told not to give its name.
     wordpress = "wordpress" in feed.text("generator").lower() or re.search(r"[?&]p=\d", last_post)
-    language = feed.text("language", "dc:language") or channels[0].get("xml:lang", "")
     return Document(
         title=_title(feed),
-        language=re.split("[-_]", language)[0].strip().lower(),
+        language=language,
         artwork=resolved(_cover(feed), address),
         new_address=resolved(feed.text("itunes:new-feed-url"), address),
         next_page=(linked or (_next_wordpress_page(address) if wordpress else "")) if posts else "",
@@ -124,6 +125,10 @@ def _document(tree: Element | None, address: str) -> Document:
         last_post=last_post,
         is_guessed=not linked,
     )
+
+
+def _code(language: str) -> str:
+    return re.split("[-_]", language)[0].strip().lower()
 
 
 def _next_wordpress_page(address: str) -> str:
@@ -193,7 +198,7 @@ def _zone(text: str) -> tzinfo:
     return timezone(timedelta(hours=_HOURS_EAST.get(name.upper(), 0)))
 
 
-def _item(entry: _Fields, base: str) -> Item | None:
+def _item(entry: _Fields, base: str, language: str) -> Item | None:
     address, size = _enclosure(entry, base)
     if not address:
         return None
@@ -209,7 +214,20 @@ def _item(entry: _Fields, base: str) -> Item | None:
         link=_link(entry, base, address),
         # Any of the fields may hold the full notes, and the others a teaser.
         description=max(map(without_tags, notes), key=len, default="")[:LONGEST_DESCRIPTION],
+        transcript=_transcript(entry, base, language),
     )
+
+
+def _transcript(entry: _Fields, base: str, language: str) -> str:
+    """The address of the richest that has times. One in another language may be a translation."""
+    offered = [
+        (_code(file.get("language", language)) != language, rank, address)
+        for file in entry["podcast:transcript"]
+        if (address := resolved(file.get("url", ""), base))
+        for rank, kind in enumerate(("json", "vtt", "srt|subrip"))
+        if re.search(rf"({kind})\b", f"{file.get('type')} {file_name(address)[-5:]}".lower())
+    ]
+    return min(offered)[-1] if offered else ""
 
 
 def _enclosure(entry: _Fields, base: str) -> tuple[str, str]:

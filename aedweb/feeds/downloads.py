@@ -16,6 +16,9 @@ from django.utils import timezone
 from filelock import FileLock
 
 from aedweb.analyses.actions import submit
+from aedweb.analyses.rebuild import changing, locked
+from aedweb.analyses.transcription import request_words
+from aedweb.feeds.actions import request_feed_transcript
 from aedweb.feeds.addresses import host_of, with_login_of
 from aedweb.feeds.http_client import Answer, Refused, Unreachable, fetch, too_large
 from aedweb.feeds.models import Entry, EntryState, Feed
@@ -23,11 +26,15 @@ from aedweb.feeds.privacy import Secrets
 from aedweb.feeds.refresh import explained
 from aedweb.feeds.uploads import join_show
 from aedweb.jobs.run import Superseded
-from aedweb.recordings.models import Recording
+from aedweb.recordings.models import Recording, TranscriptFile
+from aedweb.recordings.transcripts import add_piece
+from detection.annotations import MAX_BYTES
 from detection.audio.media import read_tags
 from detection.core.errors import DetectionError
 from detection.core.runtime import Progress
+from detection.core.transcript import Transcript
 from detection.exports.episode import safe_filename
+from detection.speech.given import GIVEN, read_transcript
 
 DOWNLOAD_SECONDS = 2 * 3600
 TRIES_AT_ONCE = 4
@@ -118,6 +125,26 @@ def _submit(entry: Entry, path: Path, secrets: Secrets, bulk: bool) -> None:
         Entry.objects.filter(pk=entry.pk).update(
             state=EntryState.TAKEN, recording=recording, error="", failures=0, retry_at=None
         )
+        if entry.transcript:
+            request_feed_transcript(entry)
+
+
+def take_transcript(entry: Entry, recording: Recording, feed: Feed) -> None:
+    """It waits for our own words. Where it cannot be had, those serve."""
+    try:
+        with fetch(with_login_of(feed.address, entry.transcript)) as answer:
+            read_transcript(content := b"".join(answer.blocks(MAX_BYTES)))
+    except DetectionError as error:
+        secrets = Secrets.of_feed(feed.title, feed.address).with_file(entry.transcript)
+        warning = secrets.text(f"The feed's transcript is not used. {error}")
+        with changing(recording):
+            add_piece(recording, Transcript(warnings=(warning,)))
+        return
+    with locked(recording):
+        if GIVEN not in recording.transcript_origin["made_by"]:
+            file = {"content": content, "from_feed": True}
+            TranscriptFile.objects.get_or_create(recording=recording, defaults=file)
+    request_words(recording, bulk=True)
 
 
 def _download(address: str, size: int, folder: Path, progress: Progress) -> Path:

@@ -23,7 +23,7 @@ _MARK = "x-"
 # A part of a namespace's address, and the prefix that its tags get, whichever the feed chose.
 _NAMESPACES = {
     **{"/2005/atom": "", "itunes.com/dtds": "itunes:", "/mrss": "media:"},
-    **{"/modules/content": "content:", "purl.org/dc/": "dc:"},
+    **{"/modules/content": "content:", "purl.org/dc/": "dc:", "podcastindex": "podcast:"},
 }
 _SUPERSETS = {"gb2312": "gb18030", "shift_jis": "cp932", "euc-kr": "cp949"}
 # What follows a tag's name. The parser takes quadratic time over very many attributes.

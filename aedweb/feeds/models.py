@@ -85,7 +85,7 @@ class Entry(models.Model):
     """An episode that a show's feed has listed.
 
     It outlives its recording and the subscription, which is why a deleted episode stays deleted.
-    Its server has asked not to be asked again before `retry_at`.
+    Its server has asked not to be asked again before `retry_at`. `transcript` is an address.
     """
 
     show = models.ForeignKey(Show, models.CASCADE, related_name="entries")
@@ -97,6 +97,7 @@ class Entry(models.Model):
     date = models.DateField(null=True)
     link = models.TextField(blank=True)
     description = models.TextField(blank=True)
+    transcript = models.TextField(blank=True)
     state = models.CharField(max_length=8, choices=EntryState, default=EntryState.LISTED)
     error = models.TextField(blank=True)
     failures = models.PositiveIntegerField(default=0)

@@ -15,6 +15,7 @@ from django.utils import timezone
 from aedweb.clips.styles import MAX_ARTWORK_BYTES, set_artwork
 from aedweb.common.errors import DISK_FULL, is_disk_full
 from aedweb.common.forms import plain_text
+from aedweb.feeds.actions import request_feed_transcript
 from aedweb.feeds.addresses import FeedError, file_name, with_login_of
 from aedweb.feeds.documents import Document, Item
 from aedweb.feeds.http_client import FetchedFeed, Unreachable, fetch, read_feed
@@ -122,11 +123,20 @@ def _store(checked: Feed, fetched: FetchedFeed) -> bool:
             )
         feed.show = feed.show or _show_for(document, feed.host)
         feed.title, feed.former_address = document.title, ""
+        _take_language(feed, feed.show, document.language)
         _list(feed.show, document.items, feed.latest if first else None)
     feed.address, feed.conditions, feed.error = fetched.address, fetched.conditions, fetched.trouble
     feed.checked_at, feed.failures, feed.retry_at = timezone.now(), 0, None
     feed.save()
     return True
+
+
+def _take_language(feed: Feed, show: Show, tag: str) -> None:
+    row = Show.objects.filter(pk=show.pk)
+    row.update(language_hint=tag if tag in LANGUAGES else "")
+    # An upgrade took the show's language for this tag. If it is another, a person had set it.
+    if (former := feed.conditions.get("language", tag)) != tag:
+        row.filter(language="").update(language=former)
 
 
 def _is_same_podcast(feed: Feed, document: Document) -> bool:
@@ -152,11 +162,7 @@ def _show_for(document: Document, host: str) -> Show:
                 raise FeedError(f"“{show}” is subscribed to this feed already.")
     name = (document.title or host)[: SHOW_NAME_LENGTH - 6]
     names = (name if number == 1 else f"{name} ({number})" for number in count(1))
-    show = next(x for x in map(show_named, names) if x and not Feed.objects.filter(show=x).exists())
-    if not show.language and document.language in LANGUAGES:
-        show.language = document.language
-        show.save(update_fields=["language"])
-    return show
+    return next(x for x in map(show_named, names) if x and not Feed.objects.filter(show=x).exists())
 
 
 def _shows_that_listed(items: list[Item]) -> set[int]:
@@ -187,6 +193,9 @@ def _update(entry: Entry, item: Item) -> bool:
     changes = {name: x for name, x in vars(item).items() if getattr(entry, name) != x}
     if "address" in changes and entry.state == EntryState.FAILED and _is_recent(entry):
         Entry.objects.filter(pk=entry.pk).update(state=EntryState.WANTED, failures=0)
+    # A transcript often follows its episode by some hours.
+    if item.transcript and not entry.transcript and entry.recording_id and _is_recent(entry):
+        request_feed_transcript(entry)
     vars(entry).update(changes)
     return bool(changes)
 

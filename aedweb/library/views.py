@@ -14,10 +14,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from aedweb.analyses import actions
+from aedweb.analyses import actions, given
 from aedweb.common.errors import wants_json
 from aedweb.common.forms import DayField, LineField, SharedForm, broadcast_day, ids_in
-from aedweb.common.refusals import posted, valid
+from aedweb.common.refusals import posted, refusing, valid
 from aedweb.detectors.models import Detector
 from aedweb.library import picker, selection
 from aedweb.library.listing import STATES, listing
@@ -117,9 +117,25 @@ def upload(request: HttpRequest) -> HttpResponse:
     chosen, files = valid(UploadForm(request.POST)).cleaned_data, request.FILES.getlist("file")
     if len(files) != 1:
         raise ValidationError("Send exactly one file.")
+    words = [given.content_of(file) for file in request.FILES.getlist("transcript")]
     recording, created = actions.submit(files[0], **chosen)
+    if words:
+        given.give_file(recording, words[0])
     url = reverse("episodes:episode", args=[recording.pk])
     return _done(request, id=recording.pk, title=recording.title, url=url, created=created)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@refusing
+def transcript(request: HttpRequest, pk: int) -> HttpResponse:
+    """Says where the words came from, and takes a file in their place."""
+    recording = get_object_or_404(Recording, pk=pk)
+    if request.method != "POST":
+        return render(request, "episodes/origin.html", {"recording": recording})
+    if not (files := request.FILES.getlist("transcript")):
+        raise ValidationError("Choose an SRT, WebVTT or JSON file.")
+    given.give_file(recording, given.content_of(files[0], recording.duration))
+    return _done(request)
 
 
 @posted

@@ -11,6 +11,7 @@ from django.db.models.functions import Cast, Coalesce
 from aedweb.common.forms import TITLE_LENGTH
 from aedweb.jobs.models import Job
 from detection.core.errors import AudioError
+from detection.core.transcript import USUAL
 
 SHOW_NAME_LENGTH = 200
 LOST_ORIGINAL = "The original file is lost or damaged. Upload it again to restore it."
@@ -23,15 +24,18 @@ def new_folder() -> str:
 class Show(models.Model):
     """How its episodes are transcribed:
 
-    - `language`: a Whisper code such as "en"; empty means that it is detected.
+    - `language`: a code such as "en" that a person set; empty means that it is detected.
+    - `language_hint`: what its feed says, which the sound overrules.
     - `transcribes`: what gets words without anyone asking.
-    - `names`: spellings for Whisper to prefer, with commas between them.
+    - `names`: spellings to prefer, with commas between them.
     """
 
     ALL, HOT_SPOTS = "all", "hot_spots"
 
     name = models.CharField(max_length=SHOW_NAME_LENGTH, unique=True)
     language = models.CharField(max_length=8, blank=True)
+    language_hint = models.CharField(max_length=8, blank=True)
+    quality = models.CharField(max_length=8, default=USUAL)
     transcribes = models.CharField(max_length=16, default=ALL)
     names = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -116,6 +120,10 @@ class Recording(models.Model):
         return [name.strip() for name in listed if name.strip()]
 
     @property
+    def transcript_origin(self) -> dict[str, list[str]]:
+        return transcript_origins([self.pk])[self.pk]
+
+    @property
     def wants_transcript(self) -> bool:
         return self.show is None or self.show.transcribes == Show.ALL
 
@@ -133,9 +141,10 @@ class Recording(models.Model):
 
 
 class TranscriptPiece(models.Model):
-    """The `words` (start, end, text) that Whisper heard in `spans`. They never change.
+    """The `words` (start, end, text) of the time in `spans`. They never change.
 
     It is `outdated` once someone has asked to hear the recording again, and goes when that is done.
+    `made_by` names their models, and has "given" for a file from a person or a feed.
     """
 
     recording = models.ForeignKey(
@@ -145,9 +154,29 @@ class TranscriptPiece(models.Model):
     language = models.CharField(max_length=8, blank=True)
     spans = models.JSONField()
     words = models.JSONField()
+    made_by = models.JSONField(default=list)
+    warnings = models.JSONField(default=list)
 
     class Meta:
         ordering = ["id"]
+
+
+class TranscriptFile(models.Model):
+    """It waits to become the recording's words: for the analysis or, `from_feed`, for our own."""
+
+    recording = models.OneToOneField(Recording, on_delete=models.CASCADE, related_name="+")
+    content = models.BinaryField()
+    from_feed = models.BooleanField(default=False)
+
+
+def transcript_origins(ids: Sequence[int]) -> dict[int, dict[str, list[str]]]:
+    """What the words of each recording were `made_by`, and their `warnings`, in one query."""
+    origins: dict[int, dict[str, list[str]]] = {pk: {"made_by": [], "warnings": []} for pk in ids}
+    pieces = TranscriptPiece.objects.filter(recording__in=ids)
+    for pk, *origin in pieces.values_list("recording", "made_by", "warnings"):
+        for known, texts in zip(origins[pk].values(), origin, strict=True):
+            known += [text for text in texts if text not in known]
+    return origins
 
 
 def show_named(name: str) -> Show | None:

@@ -1,10 +1,10 @@
-"""A recording's words as Whisper heard them, put together from the stored pieces."""
+"""A recording's words before people's corrections, put together from the stored pieces."""
 
 from functools import lru_cache
 
 from django.db.models import Count, Max
 
-from aedweb.recordings.models import Recording, TranscriptPiece
+from aedweb.recordings.models import Recording, TranscriptPiece, transcript_origins
 from detection.core.events import Span, Word, merge_spans, subtract_spans
 from detection.core.transcript import Transcript
 
@@ -38,6 +38,8 @@ def add_piece(recording: Recording, heard: Transcript) -> None:
         language=heard.language,
         spans=[[span.start, span.end] for span in subtract_spans(heard.transcribed, known)],
         words=[[x.span.start, x.span.end, x.text] for x in _outside(heard, known)],
+        made_by=heard.models,
+        warnings=heard.warnings,
     )
 
 
@@ -54,7 +56,8 @@ def _load(recording_id: int, *version: str | int) -> Transcript:
         covered += (Span(*span) for span in piece.spans)
         language = language or piece.language
     words.sort(key=lambda word: word.span.start)
-    return Transcript(tuple(words), tuple(merge_spans(covered)), language)
+    origin = map(tuple, transcript_origins([recording_id])[recording_id].values())
+    return Transcript(tuple(words), tuple(merge_spans(covered)), language, *origin)
 
 
 def _outside(transcript: Transcript, spans: list[Span]) -> list[Word]:

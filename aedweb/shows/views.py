@@ -26,10 +26,10 @@ from aedweb.recordings.models import (
     newest_first,
     page_of_recordings,
 )
+from detection.core.transcript import BEST, QUICK, USUAL
 
 PAGE_SIZE = 30
 MOST_CHARTED = 200
-# Whisper's prompt has room for little more.
 NAMES_LENGTH = 500
 
 
@@ -38,7 +38,12 @@ class ShowForm(SharedForm):
     language = forms.ChoiceField(
         choices=[("", "Detect it in each episode"), *LANGUAGES.items()],
         required=False,
-        help_text="Words that were already found change only with “Transcribe again”.",
+        help_text="Choose one only if nothing else is spoken. It overrules the sound and the feed.",
+    )
+    quality = forms.ChoiceField(
+        choices=[(QUICK, "Quick"), (USUAL, "Usual"), (BEST, "Best, and slowest")],
+        required=False,
+        help_text="A new language or quality changes existing words only with “Transcribe again”.",
     )
     transcribes = forms.ChoiceField(
         label="Transcribe",
@@ -46,21 +51,17 @@ class ShowForm(SharedForm):
         required=False,
         help_text="Search, passages and chapters need all talk.",
     )
-    names = LineField(
+    names = forms.CharField(
         required=False,
         max_length=NAMES_LENGTH,
         help_text="People and places that the transcripts should spell your way, between commas.",
     )
-    old_name = LineField(required=False, widget=forms.HiddenInput)
-    old_language = LineField(required=False, widget=forms.HiddenInput)
-    old_transcribes = LineField(required=False, widget=forms.HiddenInput)
-    old_names = LineField(required=False, max_length=NAMES_LENGTH, widget=forms.HiddenInput)
 
     def __init__(self, data: QueryDict | None, show: Show) -> None:
-        self.show = show
-        self.stored = {x: getattr(show, x) for x in ("name", "language", "transcribes", "names")}
+        self.show, self.stored = show, {field: getattr(show, field) for field in self.base_fields}
         seen = {f"old_{field}": value for field, value in self.stored.items()}
         super().__init__(data, initial=self.stored | seen)
+        self.fields |= {x: forms.CharField(required=False, widget=forms.HiddenInput) for x in seen}
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
@@ -74,7 +75,7 @@ class ShowForm(SharedForm):
         """Returns the address of the show's page."""
         changes = valid(self).changes_to(self.stored)
         for field, value in changes.items():
-            setattr(self.show, field, value)
+            setattr(self.show, field, value or getattr(Show(), field))
         self.show.save(update_fields=changes if self.show.pk else None)
         if "names" in changes and self.show.recordings.exists():
             mark_stale(self.show.recordings.all())

@@ -37,7 +37,9 @@ DECISIONS = {
     "threshold|work": lambda x: x.thresholds.values_list("label", "value"),
     "chapter": lambda x: x.chapters.filter(pinned=True).values_list("start"),
     "(name|move|remove|reset)-chapter": lambda x: x.chapters.filter(titled=True).values("title"),
-    "speaker": lambda x: x.speakers.filter(pinned=True).values_list("pk", "person", "merged_into"),
+    "speaker|/transcript": lambda x: x.speakers.filter(pinned=True).values_list(
+        "pk", "person", "merged_into"
+    ),
     "speakers": lambda x: [x.speaker_count],
     "passage": lambda x: [x.passage_seconds],
 }
@@ -116,6 +118,8 @@ class Session(Editor):
         analysis = pick(self.result["otherResults"], [self.result["analysis"]])[0]
         truth = self.api("GET /ground-truth").json().get("version", 0)
         labels = SimpleUploadedFile("truth.txt", b"1\t5\tspeech\n")
+        cue = f"WEBVTT\n\n00:01.000 --> 00:50.000\n<v {pick(TEXTS[:4])}>We rowed. It sank."
+        words = SimpleUploadedFile("words.vtt", cue.encode())
         again = pick([{}, {"again": "true"}])
 
         def page(name, *arguments, **fields):
@@ -146,6 +150,10 @@ class Session(Editor):
                 {"file": labels},
                 headers=self.headers,
             ),
+            "POST /transcript": lambda: self.client.post(
+                f"/api/recordings/{recording.pk}/transcript", {"file": words}, headers=self.headers
+            ),
+            "cancel_words": page("library:cancel_words"),
             "work": self.work,
         } | {
             operation: lambda operation=operation, query=query: self.api(operation, **query)

@@ -1,12 +1,10 @@
 """All talk is transcribed by default, after everything else."""
 
-from itertools import pairwise
-
 import pytest
 from django.urls import reverse
 
 from aedweb.analyses import actions, transcription
-from aedweb.analyses.transcription import is_transcribed, request_transcript, request_words
+from aedweb.analyses.transcription import request_transcript, request_words
 from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.queue import cancel, retry
@@ -14,6 +12,7 @@ from aedweb.recordings.models import Recording, Show
 from aedweb.recordings.transcripts import load_transcript, transcribed
 from detection.core.errors import ModelError
 from detection.core.events import Span, Word
+from detection.core.transcript import Transcript, TranscriptOptions
 from tests.support.audio import tones, write_wav
 from tests.support.factories import TALK_SHOW, make_analysis, run_jobs
 
@@ -48,48 +47,37 @@ def test_someone_who_asks_for_it_does_not_wait_at_the_lowest_priority():
     assert Job.objects.get(state=State.QUEUED).lane == Lane.LONG
 
 
-def test_it_goes_on_from_the_last_stored_piece_with_the_shows_names(monkeypatch):
-    heard = []
+def test_it_goes_on_from_the_last_stored_batch_with_the_shows_settings(monkeypatch, logged_in):
+    asked = []
 
-    def add_words(transcript, evidence, path, spans, runtime, *, names, **options):
-        heard.append((spans, names))
-        if len(heard) == 2:
+    def add_words(transcript, evidence, path, spans, runtime, options, progress):
+        asked.append((*spans, options))
+        if len(asked) == 2:
             raise ModelError("The model is gone.")
-        return transcript
+        word = Word(Span(spans[0].start + 6, spans[0].start + 7), " Hello.")
+        return Transcript((word,), tuple(spans), "en", ("second/choice",), ("The first is gone.",))
 
     monkeypatch.setattr("detection.speech.words.add_words", add_words)
-    monkeypatch.setattr(transcription, "PIECE_SECONDS", 5)
-    show = Show.objects.create(name="News", names="Sumi, Zoë Petridis,")
+    monkeypatch.setattr(transcription, "BATCH_SECONDS", 30)
+    show = Show.objects.create(name="News", names="Sumi, Zoë,", language_hint="de", quality="best")
     job = request_transcript(recording := make_analysis(TALK, show=show).recording)
     run_jobs()
-    assert transcribed(recording) == [TALK[0].span]
+    assert transcribed(recording) == [Span(0, 30)]
     retry(job)
     run_jobs()
-    assert heard == [([TALK[x].span], ["Sumi", "Zoë Petridis"]) for x in (0, 1, 1, 2)]
-    assert is_transcribed(recording)
+    options = TranscriptOptions("", "de", ("Sumi", "Zoë"), "best")
+    assert asked == [(Span(x, x + 30), options) for x in (0, 30, 30)]
+    assert load_transcript(recording).models == ("second/choice",)
+    page = logged_in.get(reverse("episodes:episode", args=[recording.pk])).text
+    assert "Words from second/choice<" in page and page.count("The first is gone.") == 1
 
 
-def test_words_just_past_a_piece_are_not_heard_again(monkeypatch):
-    class Transcriber:
-        """Hears a word every tenth of a second."""
-
-        def __init__(self, *arguments):
-            pass
-
-        def transcribe_talk(self, batch, language):
-            counts = (len(samples) // 1600 for samples in batch)
-            return [[Word(Span(x / 10, x / 10 + 0.1), " a") for x in range(n)] for n in counts]
-
-    monkeypatch.setattr("detection.whisper.transcriber.Transcriber", Transcriber)
-    analysis = make_analysis(TALK, show=Show.objects.create(name="News", language="en"))
-    start, end = TALK[0].span.start, TALK[0].span.end
-    pieces = iter([[Span(start, start + 2)], [Span(start + 2, end)], []])
-    monkeypatch.setattr(transcription, "_missing", lambda *arguments: next(pieces))
-    request_transcript(analysis.recording)
-    run_jobs()
-    words = load_transcript(analysis.recording).words
-    assert len(words) > 25
-    assert all(x.span.overlap(y.span) < 0.01 for x, y in pairwise(words))
+def test_cancelling_stops_both_jobs_until_they_are_tried_again(logged_in):
+    request_words(recording := make_analysis().recording)
+    for action, state in (("cancel_words", State.CANCELLED), ("retry", State.QUEUED)):
+        for _ in range(2):
+            logged_in.post(reverse(f"library:{action}", args=[recording.pk]))
+        assert [job.state for job in Job.objects.filter(name="transcribe")] == [state] * 2
 
 
 def test_the_library_offers_it_for_the_recordings_that_it_has(logged_in):

@@ -5,7 +5,8 @@ import pytest
 from aedweb.analyses import actions
 from aedweb.analyses.transcription import request_transcript
 from aedweb.detectors.models import Detector
-from aedweb.jobs.models import State
+from aedweb.jobs.execution import run_next
+from aedweb.jobs.models import Job, State
 from aedweb.recordings.models import Recording, Show
 from aedweb.recordings.transcripts import add_piece, load_transcript
 from detection.core.events import Span
@@ -29,6 +30,14 @@ def test_every_detector_shows_the_same_words(editor):
 def test_words_are_shown_whatever_the_detector_hears_there(logged_in):
     words = sorted([*WORDS, *said(1, 2, "Hello."), *said(21, 22, "Stop!")])
     assert {"Hello.", "Stop!"} < set(texts(Editor(logged_in, make_conversation(words=words))))
+
+
+def test_another_detector_asks_for_no_more_words(editor):
+    before = load_transcript(editor.recording)
+    actions.reanalyse(editor.recording, Detector.objects.builtin("svm"))
+    run_next("tests")
+    assert not Job.objects.filter(name="transcribe").exists()
+    assert load_transcript(editor.recording) == before
 
 
 def test_a_move_to_another_language_and_an_edit_leave_the_words(editor):
@@ -55,12 +64,12 @@ def test_asking_again_replaces_the_words_in_the_language_of_the_show(logged_in):
 def test_a_queued_transcript_outlives_a_new_analysis():
     recording = make_analysis(events=(), duration=4).recording
     job = request_transcript(recording)
-    make_analysis(CONVERSATION[1:2], recording=recording, detector=Detector.objects.builtin("bic"))
+    make_analysis(events=(), recording=recording, detector=Detector.objects.builtin("bic"))
     actions.reanalyse(recording, Detector.objects.builtin(), take_over=False)
     run_jobs()
     job.refresh_from_db()
     assert job.state == State.DONE
-    assert load_transcript(recording).transcribed == (Span(5, 12),)
+    assert load_transcript(recording).transcribed == (Span(0, 4),)
 
 
 def test_of_two_jobs_that_hear_the_same_time_the_first_keeps_it():

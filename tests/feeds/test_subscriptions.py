@@ -34,7 +34,8 @@ def test_the_newest_three_come_in_and_then_each_new_one(host):
     host.publish(1, 2, 3, 4, 5, more=more)
     assert "3 new, of 5 listed" in run("subscribe", host.url())
     show, newest = Show.objects.get(), Recording.objects.first()
-    assert (show.name, show.language, numbers()) == ("Tide & Time", "en", [3, 4, 5])
+    assert (show.name, show.language_hint, numbers()) == ("Tide & Time", "en", [3, 4, 5])
+    assert not show.language
     assert (newest.date, newest.link) == (date(2024, 1, 5), "https://example.org/e")
     assert (newest.description, newest.show, newest.analyses.count()) == ("Notes", show, 1)
 

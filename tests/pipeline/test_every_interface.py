@@ -11,8 +11,7 @@ import detection
 from aedweb.analyses import actions
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import runtime
-from aedweb.jobs.execution import run_next
-from aedweb.jobs.queue import cancel
+from aedweb.recordings.transcripts import load_transcript
 from detection.audio.decode import AudioStream
 from detection.core.events import SAMPLE_RATE
 from tests.support.audio import write_wav
@@ -35,16 +34,15 @@ def in_the_words_of_the_library(row):
 def test_the_site_the_command_and_python_agree(corpus, client, user, tmp_path):
     path = tmp_path / "show.wav"
     write_show(path, corpus)
-    found = detection.analyze(path, passage_length=20, runtime=runtime()).to_dict()
+    result = detection.analyze(path, passage_length=20, runtime=runtime())
+    found = result.to_dict()
     call_command("analyze", path, "--out", tmp_path, "--format", "json", "--passage-length", 20)
     assert json.loads((tmp_path / "show.json").read_text()) == found
 
     recording, _ = actions.submit(path)
-    run_next("tests")
-    recording.refresh_from_db()
-    # Transcribing the hot spots first cuts the talk into other pieces.
-    cancel(recording.words_job)
     run_jobs()
+    assert recording.transcript_pieces.count() > 1, "The hot spots' words come first."
+    assert load_transcript(recording) == result.transcript
     url, headers = (
         f"/api/recordings/{recording.pk}",
         {"Authorization": f"Bearer {issue_token(user)}"},

@@ -150,6 +150,7 @@ def test_recordings_are_the_same(upgraded):
     assert_kept([{k: v for k, v in row.items() if k != "detector"} for row in old], new)
     done = [[x["detector"] for x in rows if x["state"] == "done"] for rows in (old, new)]
     assert done[0] == done[1]
+    assert {name for row in new for name in row["words_by"]} == {"Whisper"}
 
 
 def test_stars_titles_trims_dismissals_names_and_merges_are_kept(upgraded):

@@ -7,9 +7,24 @@ export function showJobs({ store, root }) {
     for (const box of root.querySelectorAll("[data-job]"))
       showJob(box, store.jobs[box.dataset.job]);
   });
+  followOrigin(store, root.querySelector("#origin"));
   store.watch(({ warnings }) => {
     const notices = warnings.map((text) => element("p", { class: "notice warning" }, text));
     root.querySelector("#warnings").replaceChildren(...notices);
+  });
+}
+
+/** Where the words came from can change only with their number, or with their jobs. */
+function followOrigin(store, box) {
+  let seen;
+  store.addEventListener("jobs", async () => {
+    const { words, transcript } = store.jobs;
+    const [before, now] = [seen, `${words?.state} ${transcript?.state} ${store.result?.sentences.length}`];
+    seen = now;
+    if (!before || before === now) return;
+    const answer = await fetch(box.dataset.url, { redirect: "error" }).catch(() => null);
+    const html = answer?.ok && (await answer.text());
+    if (html && seen === now) box.innerHTML = html;
   });
 }
 

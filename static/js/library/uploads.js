@@ -3,13 +3,21 @@
 import { HttpError, requestHeaders } from "../http.js";
 
 const BROKEN = "The upload broke off. Check the connection, then add the file again.";
+const TRANSCRIPT = /\.(srt|vtt|json)$/i;
+
+const stem = (file) => file.name.replace(/\.[^.]*$/, "");
 
 export function handleUploads(form, isListed) {
   let queue = Promise.resolve();
   let unfinished = 0;
-  const add = (files) => {
+  const add = (files, paired = true) => {
+    // A transcript goes with the recording of the same name, unless they may be of two folders.
+    const texts = new Map(files.filter((x) => TRANSCRIPT.test(x.name)).map((x) => [stem(x), x]));
+    const sounds = new Set(files.filter((x) => paired && !TRANSCRIPT.test(x.name)).map(stem));
     for (const file of files) {
+      if (TRANSCRIPT.test(file.name) && sounds.has(stem(file))) continue;
       const upload = new Upload(file, form);
+      if (sounds.has(stem(file)) && texts.has(stem(file))) upload.body.set("transcript", texts.get(stem(file)));
       unfinished += 1;
       queue = queue.then(() => upload.send(isListed)).finally(() => (unfinished -= 1));
     }
@@ -39,9 +47,9 @@ function acceptDrops(add) {
     mark(false);
     // The items are gone once this handler first waits.
     const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
-    for (const [entry, file] of items.map((item) => [item.webkitGetAsEntry(), item.getAsFile()])) {
-      add(entry?.isDirectory ? await filesIn(entry) : [file]);
-    }
+    const dropped = items.map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
+    add(dropped.filter(([entry]) => !entry?.isDirectory).map(([, file]) => file));
+    for (const [entry] of dropped) if (entry?.isDirectory) add(await filesIn(entry), false);
   });
 }
 
