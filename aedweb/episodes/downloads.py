@@ -42,6 +42,7 @@ def export_response(
         markers=markers,
         chapters=[Chapter(chapter.span, chapter.title) for chapter in episode.chapters],
         words=episode.words,
+        language=episode.language,
         fillers=fillers,
     )
     return FileResponse(

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from aedweb.analyses.derived import named
 from aedweb.analyses.models import Analysis, Chapter, HotSpot, Sentence, Speaker, Summary
 from aedweb.recordings.models import Recording
+from aedweb.recordings.transcripts import heard_language
 from detection.core.events import PASSAGE, REACTION, Event, Span, Word
 from detection.exports.episode import EpisodeContent
 
@@ -81,12 +82,17 @@ class Episode:
     def words(self) -> tuple[Word, ...]:
         return _words_of(self.recording.sentences.all())
 
+    @cached_property
+    def language(self) -> str:
+        return heard_language(self.recording)
+
     def excerpt(self, span: Span, title: str) -> EpisodeContent:
         """A clip's corrected events and words. It reads only their rows, however long the rest."""
         within = {"start__lt": span.end, "end__gt": span.start}
         events = named(self.analysis.events.corrected().filter(**within).as_events(), self._titles)
         words = _words_of(self.recording.sentences.filter(**within))
-        return EpisodeContent(title, self.duration, events, words=words).excerpt(span, title)
+        content = EpisodeContent(title, self.duration, events, words=words, language=self.language)
+        return content.excerpt(span, title)
 
 
 def _words_of(sentences: QuerySet[Sentence]) -> tuple[Word, ...]:

@@ -7,7 +7,7 @@ import html
 import io
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from math import inf
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ from detection.core.events import (
     subtract_spans,
 )
 from detection.exports.episode import EpisodeContent, one_line, rounded, shorten
+from detection.exports.fillers import without_fillers
 from detection.exports.line_breaks import LONG_PAUSE, whole_words, wrap
 from detection.speech.lexicon import ends_sentence
 from detection.speech.sentences import sentences, text_of
@@ -48,8 +49,6 @@ _SHORTEST_REMNANT = 1.0
 # SRT has no escapes, and its players act on tags and on {\codes}.
 _SRT_LOOKALIKES = str.maketrans("<>{}", "‹›｛｝")
 _UNKNOWN = "Unknown"
-
-
 # Each a speaker and their text.
 _Turns = Sequence[tuple[str, str]]
 # From a cue's turns and the speaker before them, to its lines.
@@ -63,7 +62,8 @@ class _Cue(NamedTuple):
 
 
 def shown_words(episode: EpisodeContent) -> list[Word]:
-    return whole_words(sorted(episode.words, key=lambda word: word.span.start))
+    words = sorted(episode.words, key=lambda word: word.span.start)
+    return whole_words(words if episode.fillers else without_fillers(words, episode.language))
 
 
 def write_text(episode: EpisodeContent) -> str:
@@ -191,11 +191,8 @@ def _joined(cues: list[_Cue], layout: _Layout) -> list[_Cue]:
     joined: list[_Cue] = []
     for cue, after in zip(cues, [*(x.span.start for x in cues[1:]), inf], strict=False):
         if joined and not _are_apart((last := joined[-1]).span, cue.span):
-            *turns, (speaker, text) = last.turns
-            [(voice, more)] = cue.turns
-            turns += (
-                [(speaker, text + more)] if voice == speaker else [(speaker, text), (voice, more)]
-            )
+            voices = groupby([*last.turns, *cue.turns], key=lambda turn: turn[0])
+            turns = [(name, "".join(text for _, text in own)) for name, own in voices]
             room = min(cue.span.start - last.span.start, after - cue.span.start)
             if room < _MIN_SECONDS and len(layout(turns, last.before)) <= _LINES:
                 span = Span(last.span.start, max(last.span.end, cue.span.end))

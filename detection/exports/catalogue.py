@@ -23,6 +23,7 @@ class Export:
 _CSV = "text/csv; charset=utf-8"
 _TEXT = "text/plain; charset=utf-8"
 _MARKDOWN = "text/markdown; charset=utf-8"
+_TOC = "application/json+chapters"
 _GROUPS = {
     "Events": [
         ("csv", "CSV", ".csv", _CSV, events.write_csv),
@@ -38,13 +39,7 @@ _GROUPS = {
         ("soundbites", "Podcast soundbites", ".soundbites.xml", _TEXT, markers.write_soundbites),
     ],
     "Chapters": [
-        (
-            "chapters",
-            "Podcasting 2.0 chapters",
-            ".chapters.json",
-            "application/json+chapters",
-            markers.write_chapters,
-        ),
+        ("chapters", "Podcasting 2.0 chapters", ".chapters.json", _TOC, markers.write_chapters),
         ("timestamps", "Video timestamps", ".timestamps.txt", _TEXT, markers.write_timestamps),
         ("show-notes", "Show notes", ".show-notes.md", _MARKDOWN, markers.write_show_notes),
     ],

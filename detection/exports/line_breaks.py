@@ -1,7 +1,7 @@
 """Where a line may end: at a space, or between the words of a script that has no spaces."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.resources import files
 from itertools import accumulate, pairwise
@@ -40,7 +40,7 @@ def wrap(text: str, fits: Callable[[str], bool]) -> list[str]:
     return lines
 
 
-def whole_words(pieces: Sequence[Word]) -> list[Word]:
+def whole_words(pieces: Iterable[Word]) -> list[Word]:
     """Cut just where a line may end. A transcriber's pieces may be parts of words, or several."""
     letters = [
         (letter, x.span.start + n * step, x.span.start + (n + 1) * step)

@@ -8,6 +8,7 @@ from xml.sax.saxutils import escape
 from detection.core.clock import clock
 from detection.core.events import Chapter
 from detection.exports.episode import EpisodeContent, Marker, one_line, rounded, shorten
+from detection.exports.fillers import text_without_fillers
 from detection.exports.rows import chapter_row, to_csv, to_json
 
 _SOUNDBITE_TITLE_LENGTH = 128
@@ -17,16 +18,21 @@ _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>#|~&]|^[-+]|(?<=^\d)[.)]|(?<=^\d\d)[.
 
 
 def _in_order(episode: EpisodeContent) -> list[Marker]:
-    """To the millisecond, each with a title on one line."""
-    return [
-        replace(clip, span=rounded(clip.span), title=one_line(clip.title) or clip.name)
-        for clip in sorted(episode.markers, key=lambda clip: clip.span)
-    ]
+    """To the millisecond, each with its text on one line."""
+    clips = []
+    for clip in sorted(episode.markers, key=lambda clip: clip.span):
+        text = clip.text if episode.fillers else text_without_fillers(clip.text, episode.language)
+        clips.append(replace(clip, span=rounded(clip.span), text=one_line(text)))
+    return clips
+
+
+def _name(clip: Marker) -> str:
+    return one_line(clip.title) or clip.name
 
 
 def write_reaper(episode: EpisodeContent) -> str:
     rows = (
-        (f"R{number}", clip.title, *(clock(x, 3) for x in (span.start, span.end, span.duration)))
+        (f"R{number}", _name(clip), *(clock(x, 3) for x in (span.start, span.end, span.duration)))
         for number, clip in enumerate(_in_order(episode), 1)
         for span in [clip.span]
     )
@@ -36,7 +42,7 @@ def write_reaper(episode: EpisodeContent) -> str:
 def write_audition(episode: EpisodeContent) -> str:
     header = ("Name", "Start", "Duration", "Time Format", "Type", "Description")
     rows = (
-        (clip.title, *times, "decimal", "Cue", one_line(clip.text))
+        (_name(clip), *times, "decimal", "Cue", clip.text)
         for clip in _in_order(episode)
         for times in [(clock(clip.span.start, 3), clock(clip.span.duration, 3))]
     )
@@ -77,8 +83,8 @@ def write_show_notes(episode: EpisodeContent) -> str:
     if chapters := _titled(episode.chapters):
         rows = (f"- {clock(x.span.start)} {_plain(x.title)}" for x in chapters)
         blocks += ["## Chapters", "\n".join(rows)]
-    if starred := [clip for clip in episode.markers if clip.starred and (clip.text or clip.title)]:
-        blocks += ["## Quotes", *map(_quote, sorted(starred, key=lambda clip: clip.span))]
+    if starred := [x for x in _in_order(episode) if x.starred and (x.text or x.title)]:
+        blocks += ["## Quotes", *map(_quote, starred)]
     return "\n\n".join(blocks) + "\n"
 
 

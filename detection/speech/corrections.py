@@ -59,13 +59,13 @@ def replace_word(words: Sequence[Word], old: str, new: str) -> list[tuple[list[W
     for first, end in _places(words, pattern, 0 if new else 1):
         before = list(words[first:end])
         said = "".join(word.text for word in before)
-        text = pattern.sub(replacement, said) if new else _without(said, pattern)
+        text = pattern.sub(replacement, said) if new else without(said, pattern)
         if text != said:
             changes.append((before, correct(before, text) if bare(text) else []))
     return changes
 
 
-def _without(text: str, pattern: re.Pattern[str]) -> str:
+def without(text: str, pattern: re.Pattern[str]) -> str:
     """The phrase's capital goes to the next word, and its full stop to the one before."""
     while found := pattern.search(text):
         head, tail = text[: found.start()], text[found.end() :]

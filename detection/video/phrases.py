@@ -1,6 +1,5 @@
 """Captions as phone video has them: a few words at a time, on up to two lines."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -10,7 +9,7 @@ from detection.exports.episode import EpisodeContent
 from detection.speech.lexicon import ends_clause, ends_sentence
 from detection.speech.sentences import text_of
 from detection.video.clip import Box
-from detection.video.typesetting import LINE_HEIGHT, Glyph, Line, drawable, is_right_to_left, shape
+from detection.video.typesetting import LINE_HEIGHT, Glyph, drawable, is_right_to_left, shape
 
 _MOST_WORDS = 5
 _PAUSE = 0.7
@@ -37,28 +36,22 @@ def set_phrases(excerpt: EpisodeContent, box: Box, size: float) -> list[Phrase]:
         return []
     # A Latin name that opens a Hebrew phrase must not turn it round.
     backwards = 2 * sum(is_right_to_left(word.text) for word in said) > len(said)
-    groups = list(_groups(said, excerpt, box.width / size, backwards))
+    width = box.width / size
+
+    def is_complete(held: list[Word], coming: Word, speaker: str) -> bool:
+        rows = _rows([*held, coming], width, backwards)
+        return _ends_before(held, coming) or _widest(rows, backwards) > width
+
+    # A name stays on the card until the next one.
+    names = list(word_speakers(said, excerpt.events))
+    groups = list(group_words(said, accumulate(names, lambda a, b: b or a), is_complete))
     ends = [*(words[0].span.start for words, _ in groups[1:]), float("inf")]
     phrases = []
     for (words, speaker), end in zip(groups, ends, strict=False):
         span = Span(words[0].span.start, min(end, words[-1].span.end + _LINGER))
-        glyphs, plates = _place(_rows(words, box.width / size, backwards), box, size, backwards)
+        glyphs, plates = _place(_rows(words, width, backwards), box, size, backwards)
         phrases.append(Phrase(span, speaker, [x.span.start for x in words], glyphs, plates))
     return phrases
-
-
-def _groups(
-    words: list[Word], excerpt: EpisodeContent, width: float, backwards: bool
-) -> Iterator[tuple[list[Word], str]]:
-    def is_complete(held: list[Word], coming: Word, speaker: str) -> bool:
-        return (
-            _ends_before(held, coming)
-            or _widest(_rows([*held, coming], width, backwards), backwards) > width
-        )
-
-    # A name stays on the card until the next one.
-    names = list(word_speakers(words, excerpt.events))
-    return group_words(words, accumulate(names, lambda last, name: name or last), is_complete)
 
 
 def _ends_before(held: list[Word], word: Word) -> bool:
@@ -83,11 +76,7 @@ def _rows(words: list[Word], width: float, backwards: bool) -> list[list[Word]]:
 
 
 def _widest(rows: list[list[Word]], backwards: bool) -> float:
-    return max(_line(row, backwards).width for row in rows)
-
-
-def _line(row: list[Word], backwards: bool) -> Line:
-    return shape(text_of(row), backwards)
+    return max(shape(text_of(row), backwards).width for row in rows)
 
 
 def _place(
@@ -98,7 +87,7 @@ def _place(
     top = box.y + (box.height - height * len(rows)) // 2
     words, plates = [], []
     for row in rows:
-        line = _line(row, backwards)
+        line = shape(text_of(row), backwards)
         width = round(line.width * size)
         left = box.x + (box.width - width) // 2
         glyphs = line.at(left, top + height / 2, size)

@@ -132,7 +132,11 @@ class Session(Editor):
             "episode": get("episode"),
             "state": get("state"),
             "curves": get("curves", "scores", **span, points=100),
-            "export": get("export", pick(EXPORTS), **pick([{}, {"starred": ""}, {"passages": ""}])),
+            "export": get(
+                "export",
+                pick(EXPORTS),
+                **pick([{}, {"starred": ""}, {"passages": "", "fillers": ""}]),
+            ),
             "clip": get("clip", "wav", **span),
             "reel": get("reel", "wav"),
             "starred_zip": get("starred_zip", "wav"),
