@@ -14,45 +14,7 @@ from tokenizers import Tokenizer
 
 from detection.core.errors import ModelError
 
-_REVISION = 1
-_SIZES = "sizes.json"
-
-
-def converted(checkpoint: Path, cache: Path) -> Path:
-    """The int8 model's folder in the cache, made on first use and again if it is damaged."""
-    weights = (checkpoint / "model.safetensors").resolve()
-    stat = weights.stat()
-    identity = repr((_REVISION, str(weights), stat.st_size, stat.st_mtime_ns))
-    folder = cache / f"transcriber-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
-    if _is_whole(folder):
-        return folder
-    cache.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
-        if not _is_whole(folder):
-            draft = folder.with_suffix(".partial")
-            draft.mkdir(exist_ok=True)
-            try:
-                _convert(checkpoint, draft)
-                sizes = {file.name: file.stat().st_size for file in draft.iterdir()}
-                (draft / _SIZES).write_text(json.dumps(sizes))
-                shutil.rmtree(folder, ignore_errors=True)
-                draft.rename(folder)
-            except (KeyError, TypeError, ValueError, SafetensorError) as error:
-                raise ModelError(f"{checkpoint} holds no usable Whisper model: {error}") from error
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
-    return folder
-
-
-def _is_whole(folder: Path) -> bool:
-    try:
-        sizes = json.loads((folder / _SIZES).read_bytes())
-        return all((folder / name).stat().st_size == size for name, size in sizes.items())
-    except (FileNotFoundError, ValueError):
-        return False
-
-
-def _convert(checkpoint: Path, folder: Path) -> None:
+def convert(checkpoint: Path, folder: Path) -> None:
     # This imports PyTorch if it happens to be installed, which takes seconds.
     from ctranslate2.specs import WhisperSpec
 

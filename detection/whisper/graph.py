@@ -10,11 +10,10 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 from safetensors import SafetensorError, safe_open
 
 from detection.core.errors import ModelError
+from detection.core.onnx_graph import Graph
 
 # Ten seconds, as mel frames and as frames of features.
 MEL_FRAMES, FRAMES = 1000, 100
-# Seven-bit weights cannot overflow AVX2's 16-bit sums, so every CPU gives the same features.
-WEIGHT_LIMIT = 63
 # In every size of Whisper.
 HEAD_WIDTH = 64
 
@@ -33,17 +32,7 @@ def build_encoder(
         state, length = graph.layer(graph.average(state, length, steps), f"layers.{layer}"), steps
         pooled.append(graph.average(state, length, FRAMES))
     features = graph.op("Concat", *pooled, axis=2)
-    return graph.model(features, [MEL_FRAMES, graph.bands], [1, FRAMES, graph.width * len(pooled)])
-
-
-def build_whole_encoder(checkpoint: Path) -> ModelProto:
-    """`mel` (up to 3,000 frames, bands) -> `features`: what the decoder attends to. Any size."""
-    graph = _StepScaledGraph(read_encoder(checkpoint), quantise=True)
-    state = graph.stem("mel", exact=True)
-    for layer in range(sum(name.endswith("fc1.weight") for name in graph.weights)):
-        state = graph.layer(state, f"layers.{layer}")
-    features = graph.normalise(state, "layer_norm")
-    return graph.model(features, ["frames", "bands"], [1, "steps", graph.width])
+    return graph.model({"mel": [MEL_FRAMES, graph.bands]}, {"features": features})
 
 
 def read_encoder(checkpoint: Path) -> dict[str, np.ndarray]:
@@ -55,43 +44,11 @@ def read_encoder(checkpoint: Path) -> dict[str, np.ndarray]:
         raise ModelError(f"{checkpoint} is damaged ({error}). Delete or replace it.") from error
 
 
-class _Graph:
+class _Graph(Graph):
     def __init__(self, weights: dict[str, np.ndarray], quantise: bool) -> None:
+        super().__init__(quantise)
         self.weights = weights
-        self.quantise = quantise
         self.width, self.bands, _ = weights["conv1.weight"].shape
-        self.nodes: list[Any] = []
-        self.constants: list[TensorProto] = []
-
-    def model(
-        self, output: str, mel_shape: list[int | str], output_shape: list[int | str]
-    ) -> ModelProto:
-        nodes = [*self.nodes, helper.make_node("Identity", [output], ["features"])]
-        mel = helper.make_tensor_value_info("mel", TensorProto.FLOAT, mel_shape)
-        features = helper.make_tensor_value_info("features", TensorProto.FLOAT, output_shape)
-        return helper.make_model(
-            helper.make_graph(nodes, "whisper_encoder", [mel], [features], self.constants),
-            opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
-            ir_version=8,
-        )
-
-    def op(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        names = [name if isinstance(name, str) else self.constant(name) for name in inputs]
-        output = f"node{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, names, [output], **attributes))
-        return output
-
-    def constant(self, array: np.ndarray) -> str:
-        name = f"constant{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(array), name))
-        return name
-
-    def affine(self, x: str, matrix: np.ndarray, bias: np.ndarray, *, exact: bool = False) -> str:
-        if exact or not self.quantise:
-            return self.op("Add", self.op("MatMul", x, matrix), bias)
-        scale = np.abs(matrix).max(axis=0) / WEIGHT_LIMIT
-        rounded = np.round(matrix / scale).astype(np.int8)
-        return self.op("DynamicQuantizeMatMul", x, rounded, scale, "", bias, domain="com.microsoft")
 
     def linear(self, x: str, name: str) -> str:
         matrix = self.weights[f"{name}.weight"].T
@@ -143,14 +100,3 @@ class _Graph:
         grouped = self.op("Reshape", x, np.array([groups, before, self.width]))
         means = self.op("MatMul", shares, grouped)
         return self.op("Reshape", means, np.array([1, steps, self.width]))
-
-
-class _StepScaledGraph(_Graph):
-    """Quantises each step on its own scale: a few steps have values that would drown the rest."""
-
-    def affine(self, x: str, matrix: np.ndarray, bias: np.ndarray, *, exact: bool = False) -> str:
-        if exact:
-            return super().affine(x, matrix, bias, exact=True)
-        peaks = self.op("ReduceMax", self.op("Abs", x), axes=[-1])
-        product = super().affine(self.op("Div", x, peaks), matrix, np.zeros_like(bias))
-        return self.op("Add", self.op("Mul", product, peaks), bias)

@@ -1,6 +1,8 @@
 """Finds a model's files in a folder or on the Hugging Face hub, and caches graphs made of them."""
 
+import hashlib
 import io
+import shutil
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,6 +20,8 @@ from detection.core.runtime import Progress, Runtime
 
 # Smaller files arrive at once; reporting them would make a progress bar jump back.
 REPORTED_BYTES = 10 * 2**20
+_REVISION = 1
+_SIZES = "sizes.json"
 _UNUSABLE = (
     errors.NoSuchFile,
     errors.InvalidProtobuf,
@@ -128,3 +132,39 @@ def cached_session(
         with written_whole(path) as file:
             file.write(graph)
     return InferenceSession(path, options, providers)
+
+
+def built(checkpoint: Path, cache: Path, build: Callable[[Path, Path], None]) -> Path:
+    """The folder in the cache that `build` fills from a checkpoint, on first use and again if it is damaged."""
+    weights = (checkpoint / "model.safetensors").resolve()
+    stat = weights.stat()
+    identity = repr((_REVISION, str(weights), stat.st_size, stat.st_mtime_ns))
+    folder = cache / f"transcriber-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+    if _is_complete(folder):
+        return folder
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not _is_complete(folder):
+            draft = folder.with_suffix(".partial")
+            draft.mkdir(exist_ok=True)
+            try:
+                build(checkpoint, draft)
+                sizes = {file.name: file.stat().st_size for file in draft.iterdir()}
+                (draft / _SIZES).write_text(json.dumps(sizes))
+                shutil.rmtree(folder, ignore_errors=True)
+                draft.rename(folder)
+            except (KeyError, TypeError, ValueError, SafetensorError) as error:
+                raise ModelError(f"{checkpoint} holds no usable model: {error}") from error
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+    return folder
+
+
+def _is_complete(folder: Path) -> bool:
+    try:
+        sizes = json.loads((folder / _SIZES).read_bytes())
+        return all((folder / name).stat().st_size == size for name, size in sizes.items())
+    except (FileNotFoundError, ValueError):
+        return False
+
+
