@@ -37,11 +37,13 @@ def usable_cores() -> int:
 class Runtime:
     """`encoder` and `transcriber` are each a Hugging Face model name or a folder.
 
+    Without a `transcriber`, each language gets the one that suits it.
+
     The defaults follow the environment, so that Python and a site share one download.
     """
 
     cache: Path = field(default_factory=lambda: folder("MODEL_DIR", data_folder() / "models"))
     encoder: str = field(default_factory=lambda: text("ENCODER", "openai/whisper-tiny"))
-    transcriber: str = field(default_factory=lambda: text("TRANSCRIBER", "openai/whisper-base"))
+    transcriber: str = field(default_factory=lambda: text("TRANSCRIBER"))
     threads: int = field(default_factory=usable_cores)
     on_download: Progress = field(default=no_progress, compare=False)

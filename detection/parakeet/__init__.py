@@ -28,7 +28,7 @@ class Parakeet:
         self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
         self._tokenizer = Tokenizer.from_file(str(checkpoint / "tokenizer.json"))
 
-    def transcribe(self, samples: np.ndarray, language: str) -> list[Word]:
+    def transcribe(self, samples: np.ndarray, language: str, *, careful: bool) -> list[Word]:
         """The tokens, which are words or parts of them."""
         (encoded,) = self._encoder.run(None, {"power": _power(samples)})
         return [

@@ -1,52 +1,31 @@
-"""Adds the words spoken in chosen spans to a recording's transcript.
+"""Adds the words of chosen spans to a recording's transcript, each stretch in its own language."""
 
-Whisper costs the same for 30 s as for one, so spans are packed together with short pauses, and
-the words' times are mapped back. Only the spans are transcribed, so music and silence stay out.
-"""
-
-from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, islice
+from itertools import groupby, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from detection.audio.decode import read_spans
-from detection.core.events import (
-    LEAST_TOKEN_SCORE,
-    LONGEST_TOKEN,
-    SAMPLE_RATE,
-    SPEECH,
-    TOKEN,
-    Span,
-    Word,
-    intersect_spans,
-    merge_spans,
-    subtract_spans,
-)
-from detection.core.evidence import LEVEL_HOP, Evidence, frames_of, runs
+from detection.core.events import SAMPLE_RATE, Span, Word, intersect_spans, merge_spans, subtract_spans
+from detection.core.evidence import Evidence
 from detection.core.runtime import Progress, Runtime, no_progress
-from detection.core.transcript import NO_WORDS, Transcript, TranscriptOptions
-from detection.features.loudness import quietest
+from detection.core.transcript import BEST, Transcript, TranscriptOptions
+from detection.speech.pieces import LONGEST_PIECE, Pieces
+from detection.speech.transcribers import Transcribers
 
-if TYPE_CHECKING:
-    from detection.whisper.transcriber import Transcriber
-
-# A little under Whisper's 30 s, because it drops words that touch the end.
-_WINDOW = 29.0
-_PAUSE = 0.4
-_MARGIN = 0.2
-_SEARCHED_FOR_A_PAUSE = 1.0
-_HOLE = 2.5
-_SHORTEST = 0.15
-_SHORTEST_WORD = 0.02
-_SEARCHED_FOR_A_CUT = 5.0
-_SURE_OF_SPEECH = 0.8
-_LANGUAGE_EXCERPTS = 5
-_BATCH = 10
-
-Window = list[Span]
+UNSPACED_LANGUAGES = {"zh", "ja", "th", "lo", "my", "yue"}
+# All in seconds.
+CONTEXT = 1.5
+_STRETCH, _SHORT_PART = 10.0, 7.0
+# Less speech than this tells no language.
+_TELLING = 2.5
+_HOLE, _SHORTEST_WORD, _LONGEST_WORD = 2.0, 0.02, 1.0
+_EXCERPTS = 7
+# The main language holds for a stretch unless its chance there is less.
+_UNLIKELY, _SURE = 0.1, 0.6
+_HINT_WEIGHT = 3
 
 
 def add_words(
@@ -57,172 +36,139 @@ def add_words(
     runtime: Runtime,
     options: TranscriptOptions,
     *,
+    whole_pieces: bool = True,
     progress: Progress = no_progress,
 ) -> Transcript:
-    """Transcribe what of `spans` has not been yet. Another `language` starts afresh.
+    """Transcribe each piece that holds a part of `spans` which has not been transcribed yet.
 
-    `names` are spellings for Whisper to prefer.
+    `evidence` is the built-in detector's. Without `whole_pieces`, only the spans are heard.
     """
-    language, names = options.language, options.names
-    if language and transcript.language not in ("", language):
-        spans = [*spans, *transcript.transcribed]
-        transcript = NO_WORDS
-    language = language or transcript.language
-    wanted = subtract_spans(
-        intersect_spans(spans, [Span(0, evidence.duration)]), transcript.transcribed
-    )
-    words = transcript.words
-    audible = [span for span in wanted if span.duration >= _SHORTEST]
-    # Packed among others, a lone "wow" is dropped or placed at another time.
-    lone = [span for span in audible if _may_be_token(span, evidence)]
-    talk = _with_pauses(subtract_spans(audible, lone), evidence, [*transcript.transcribed, *lone])
-    if audible:
-        # Importing faster-whisper takes time that a recording without talk need not spend.
-        from detection.whisper.transcriber import Transcriber
-
-        transcriber = Transcriber(runtime, names)
-        language = language or transcriber.detect_language(
-            map(_joined, _parts(path, _excerpts(evidence, audible)))
+    pieces, whole = Pieces(evidence), Span(0, evidence.duration)
+    wanted = subtract_spans(intersect_spans(spans, [whole]), transcript.transcribed)
+    chosen = [x for x in pieces.spans if intersect_spans([x], wanted)] if whole_pieces else wanted
+    listener = _Listener(pieces, Transcribers(runtime, options.quality), options)
+    language, words = options.language or transcript.language, list(transcript.words)
+    if chosen:
+        language = language or listener.main_language(path, chosen)
+    # With the sound around it, a piece neither starts nor ends a sentence where it is cut.
+    joints = {x.end for x, following in pairwise(pieces.spans) if x.end == following.start}
+    around = [
+        Span(
+            max(0, x.start - CONTEXT * (x.start in joints or not whole_pieces)),
+            x.end + CONTEXT * (x.end in joints or not whole_pieces),
         )
-        found = _transcribe(transcriber, evidence, path, talk, lone, language, progress)
-        words = tuple(sorted([*words, *found], key=lambda word: word.span.start))
-    transcribed = tuple(merge_spans([*transcript.transcribed, *wanted, *talk]))
-    return Transcript(words, transcribed, language)
-
-
-def _with_pauses(spans: list[Span], evidence: Evidence, taken: list[Span]) -> list[Span]:
-    """Join spans over short pauses and let each end in one, so that no word is cut in two."""
-
-    def reach(time: float) -> float:
-        around = evidence.scores[SPEECH][frames_of(Span(time - 0.2, time + 0.2), hop)]
-        return _SEARCHED_FOR_A_PAUSE if around.min(initial=1) > _SURE_OF_SPEECH else _MARGIN
-
-    def widened(span: Span) -> Span:
-        start = quietest(levels, Span(max(0, span.start - reach(span.start)), span.start))
-        end = quietest(levels, Span(span.end, span.end + reach(span.end))) + LEVEL_HOP
-        return Span(min(start, span.start), min(max(round(end, 3), span.end), evidence.duration))
-
-    levels, hop = evidence.loudness, evidence.scores.hop
-    free = subtract_spans(merge_spans(map(widened, spans), gap=_PAUSE), taken)
-    starts = [span.start for span in spans]
-    # A margin beyond a taken span is no part of what was asked for.
-    return [x for x in free if bisect_left(starts, x.start) < bisect_left(starts, x.end)]
-
-
-def _transcribe(
-    transcriber: "Transcriber",
-    evidence: Evidence,
-    path: Path,
-    spans: list[Span],
-    sounds: list[Span],
-    language: str,
-    progress: Progress,
-) -> Iterator[Word]:
-    talk, lone = pack(spans, evidence.loudness), [[span] for span in sounds]
-    costs = [1.0] * len(talk) + [0.2] * len(lone)
-    total, done = sum(costs), accumulate(costs)
-    waiting = zip(talk, _parts(path, talk), strict=True)
-    while batch := list(islice(waiting, _BATCH)):
-        audible = [(window, parts) for window, parts in batch if any(map(np.any, parts))]
-        found = transcriber.transcribe_talk([_joined(parts) for _, parts in audible], language)
-        for (window, parts), words in zip(audible, found, strict=True):
-            yield from _mended(transcriber, window, parts, list(unpack(words, window)), language)
-        progress(min(1.0, max(islice(done, len(batch))) / total))
-    for window, (samples,) in zip(lone, _parts(path, lone), strict=True):
-        if samples.any():
-            yield from unpack(transcriber.transcribe_sound(samples, language), window)
-        progress(min(1.0, next(done) / total))
-
-
-def _mended(
-    transcriber: "Transcriber",
-    window: Window,
-    parts: list[np.ndarray],
-    words: list[Word],
-    language: str,
-) -> list[Word]:
-    """Whisper may skip a voice, and then smears the words around it; those are done singly."""
-    for index in doubtful(window, words) if len(window) > 1 else ():
-        alone = transcriber.transcribe_briefly(parts[index], language)
-        words = [word for word in words if not word.span.overlap(window[index])]
-        words += unpack(alone, [window[index]])
-    return words
-
-
-def doubtful(window: Window, words: Sequence[Word]) -> list[int]:
-    """The indices of spans that are wordless or have a long hole, and of their neighbours."""
-    holes = subtract_spans(window, (word.span for word in words))
-    skipped = [
-        index
-        for index, span in enumerate(window)
-        for hole in holes
-        if hole.overlap(span) > _HOLE or (hole == span and span.duration > _HOLE / 2)
+        for x in chosen
     ]
-    return [index for index in range(len(window)) if any(abs(index - x) <= 1 for x in skipped)]
+    for done, samples in enumerate(read_spans(path, around) if chosen else ()):
+        progress(done / len(chosen))
+        found = listener.words(chosen[done], _Sound(around[done].start, samples), language)
+        words += _within(found, subtract_spans([chosen[done]], transcript.transcribed))
+    return Transcript(
+        tuple(sorted(words, key=lambda word: word.span.start)),
+        tuple(merge_spans([*transcript.transcribed, *wanted, *chosen])),
+        language,
+        tuple(dict.fromkeys([*transcript.models, *listener.models.used])),
+        tuple(dict.fromkeys([*transcript.warnings, *listener.models.warnings])),
+    )
 
 
-def _may_be_token(span: Span, evidence: Evidence) -> bool:
-    scores = evidence.scores
-    if span.duration > LONGEST_TOKEN or TOKEN not in scores.labels:
-        return False
-    return bool(scores[TOKEN][frames_of(span, scores.hop)].max(initial=0) >= LEAST_TOKEN_SCORE)
+class _Sound:
+    def __init__(self, start: float, samples: np.ndarray) -> None:
+        self.span, self._samples = Span(start, start + len(samples) / SAMPLE_RATE), samples
+
+    def __getitem__(self, span: Span) -> np.ndarray:
+        """At one level, since the models hear quiet recordings badly."""
+        first, end = (round((x - self.span.start) * SAMPLE_RATE) for x in (span.start, span.end))
+        samples = self._samples[first:end]
+        return samples * np.float32(0.7 / max(float(np.abs(samples).max(initial=0)), 0.007))
 
 
-def pack(spans: Iterable[Span], loudness: np.ndarray) -> list[Window]:
-    """Fill windows in order. A span too long for one is cut where it is quietest."""
-    windows: list[Window] = []
-    room = 0.0
-    for span in spans:
-        while span.duration > room:
-            if room > 2 * _SEARCHED_FOR_A_CUT:
-                cut = _cut_point(span, room, loudness)
-                windows[-1].append(Span(span.start, cut))
-                span = Span(cut, span.end)
-            windows.append([])
-            room = _WINDOW
-        windows[-1].append(span)
-        room -= span.duration + _PAUSE
-    return windows
+class _Listener:
+    def __init__(self, pieces: Pieces, models: Transcribers, options: TranscriptOptions) -> None:
+        self._pieces, self.models, self._options = pieces, models, options
+
+    def main_language(self, path: Path, otherwise: list[Span]) -> str:
+        """By a vote of stretches from all over the recording, whose opening could mislead."""
+        pieces = self._pieces
+        stretches = [x for span in pieces.spans or otherwise for x in pieces.halved(span, _STRETCH)]
+        stretches = [x for x in stretches if pieces.speech_in(x) >= _TELLING] or stretches
+        places = (np.arange(_EXCERPTS) + 0.5) * len(stretches) / _EXCERPTS
+        excerpts = [stretches[index] for index in np.unique(places.astype(int))]
+        votes: Counter[str] = Counter()
+        for span, samples in zip(excerpts, read_spans(path, excerpts), strict=True):
+            sound = _Sound(span.start, samples)
+            votes.update(self.models.identifier().languages(sound[span]))
+        votes[self._options.hint] *= _HINT_WEIGHT
+        return votes.most_common(1)[0][0]
+
+    def words(self, piece: Span, sound: _Sound, main: str) -> list[Word]:
+        stretches = self._pieces.halved(piece, _STRETCH)
+        words: list[Word] = []
+        for language, group in groupby(stretches, lambda x: self._language(x, sound, main)):
+            (own,) = merge_spans(group)
+            start = sound.span.start if own.start == piece.start else own.start
+            end = sound.span.end if own.end == piece.end else own.end
+            found = self._transcribe(Span(start, end), sound, language)
+            words += self._mended(own, _within(found, [own]), sound, language)
+        return words
+
+    def _language(self, span: Span, sound: _Sound, usual: str) -> str:
+        """A small model raises a doubt, and the one that would transcribe it decides."""
+        if self._options.language or self._pieces.speech_in(span) < _TELLING:
+            return usual
+        for careful in (False, True):
+            chances = self.models.identifier(careful=careful).languages(sound[span])
+            likeliest = max(chances, key=chances.__getitem__)
+            if chances.get(usual, 0) > _UNLIKELY or chances[likeliest] < _SURE:
+                return usual
+        return likeliest
+
+    def _mended(self, span: Span, words: list[Word], sound: _Sound, language: str) -> list[Word]:
+        """Speech that was skipped is heard again: alone, in short parts, then by another model."""
+        ways = [(LONGEST_PIECE, False), (_SHORT_PART, False)]
+        ways += [(LONGEST_PIECE, True)] * (self._options.quality == BEST)
+        tried = set()
+        for longest, second in ways:
+            # Whisper stretches the word after a hole over all of it.
+            said = (Span(max(x.span.start, x.span.end - _LONGEST_WORD), x.span.end) for x in words)
+            for hole in subtract_spans([span], said):
+                for part in self._pieces.halved(hole, longest):
+                    if self._pieces.speech_in(part) >= _HOLE and (part, second) not in tried:
+                        tried.add((part, second))
+                        own = self._language(part, sound, language)
+                        words = words + self._transcribe(part, sound, own, second=second)
+        return sorted(words, key=lambda word: word.span.middle)
+
+    def _transcribe(
+        self, span: Span, sound: _Sound, language: str, *, second: bool = False
+    ) -> list[Word]:
+        if not (samples := sound[span]).any():
+            return []
+        parts = self.models.transcribe(samples, language, second=second)
+        words = (_placed(word, span) for word in whole_words(parts, language))
+        return [word for word in words if not self._pieces.is_other_sound(word.span)]
 
 
-def unpack(words: Iterable[Word], window: Window) -> Iterator[Word]:
-    """From a window's times to the recording's. A word stays inside the span it overlaps most."""
-    starts = accumulate((span.duration + _PAUSE for span in window), initial=0.0)
-    places = list(zip(starts, window, strict=False))
-    for word in words:
-        begin, end = word.span.start, word.span.end
-        at, span = max(places, key=lambda p: min(end, p[0] + p[1].duration) - max(begin, p[0]))
-        first = min(max(begin - at, 0), span.duration - _SHORTEST_WORD)
-        last = min(max(end - at, first + _SHORTEST_WORD), span.duration)
-        yield Word(Span(round(span.start + first, 3), round(span.start + last, 3)), word.text)
+def whole_words(parts: Iterable[Word], language: str) -> list[Word]:
+    """Every sign joins the word before it, which keeps its own times."""
+    words: list[Word] = []
+    for part in parts:
+        is_sign = not any(map(str.isalnum, part.text)) and part.text != " "
+        if words and is_sign:
+            words[-1] = Word(words[-1].span, words[-1].text + part.text)
+        elif words and part.text[:1] != " " and language not in UNSPACED_LANGUAGES:
+            words[-1] = Word(Span(words[-1].span.start, part.span.end), words[-1].text + part.text)
+        else:
+            words.append(part)
+    return [word for word in words if any(map(str.isalnum, word.text))]
 
 
-def _cut_point(span: Span, room: float, loudness: np.ndarray) -> float:
-    latest = min(span.start + room, span.end - 1)
-    frames = frames_of(Span(latest - _SEARCHED_FOR_A_CUT, latest - LEVEL_HOP), LEVEL_HOP)
-    levels = loudness[frames].astype(float)
-    if len(levels) < 3:
-        return latest
-    # Three frames together tell a pause from a stop consonant.
-    return (frames.start + int(np.convolve(levels, [1, 2, 1], "valid").argmin()) + 1.5) * LEVEL_HOP
+def _placed(word: Word, span: Span) -> Word:
+    """From the times of a span's sound to the recording's."""
+    end = min(max(word.span.end, word.span.start + _SHORTEST_WORD), span.duration)
+    start = max(0, end - 2 * _LONGEST_WORD, min(word.span.start, end - _SHORTEST_WORD))
+    return Word(Span(round(span.start + start, 3), round(span.start + end, 3)), word.text)
 
 
-def _excerpts(evidence: Evidence, spans: list[Span]) -> list[Window]:
-    """Talk from all over the recording: its opening, or a few short spans, could mislead."""
-    scores = evidence.scores
-    sure = runs(scores[SPEECH] > _SURE_OF_SPEECH) * scores.hop if SPEECH in scores.labels else []
-    talk = [Span(float(start), float(end)) for start, end in sure if end - start > LONGEST_TOKEN]
-    windows = pack(merge_spans([*talk, *spans]), evidence.loudness)
-    step = len(windows) / _LANGUAGE_EXCERPTS
-    chosen = {int((index + 0.5) * step) for index in range(_LANGUAGE_EXCERPTS)}
-    return [windows[index] for index in sorted(chosen)]
-
-
-def _parts(path: Path, windows: Sequence[Window]) -> Iterator[list[np.ndarray]]:
-    parts = read_spans(path, chain.from_iterable(windows))
-    return (list(islice(parts, len(window))) for window in windows)
-
-
-def _joined(parts: list[np.ndarray]) -> np.ndarray:
-    pause = np.zeros(round(_PAUSE * SAMPLE_RATE), np.float32)
-    return np.concatenate([piece for part in parts for piece in (pause, part)][1:])
+def _within(words: Iterable[Word], spans: Sequence[Span]) -> list[Word]:
+    return [x for x in words if any(span.start <= x.span.middle < span.end for span in spans)]
