@@ -1,47 +1,34 @@
-"""Transcripts and clips' edges, judged by the words of a larger Whisper.
-
-That reference is model-labelled. It comes from faster-whisper's own pipeline, so none of aedweb's
-detection, packing or sentence code has a part in it.
-"""
+"""Word errors against the corpus's transcripts, and whether clips hold whole sentences."""
 
 import json
-import re
+import subprocess
+import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import jiwer
 from faster_whisper import BatchedInferencePipeline, WhisperModel
 
 import detection
 from benchmarks import harness
-from detection.audio.decode import AudioStream, read_audio
+from detection.audio.decode import read_audio
 from detection.core.events import Span, Word
 from detection.core.runtime import Runtime
-from detection.core.transcript import NO_WORDS, TranscriptOptions
-from detection.engines import DEFAULT_ENGINE, builtin_weights, load_engine
-from detection.pipeline import find_events, measure, spans_to_transcribe
-from detection.speech.sentences import text_of
-from detection.speech.words import add_words
-from detection.whisper.conversion import converted
-from detection.whisper.hub import fetch
+from detection.core.transcript import QUALITIES, USUAL
+from detection.whisper.conversion import convert
+from detection.whisper.hub import built, fetch
 
 REFERENCE_MODEL = "openai/whisper-small"
 MODEL_FILES = ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"]
-LANGUAGES = {
-    "recordings/nasa-hwhap-414.opus": "en",
-    "broadcasts/tonight-show-chat.opus": "en",
-    "broadcasts/reagan.opus": "en",
-    "broadcasts/utep-21d.opus": "en",
-    "broadcasts/le-code-a-change.opus": "fr",
-}
 STOPS = tuple(".?!…。？！")
 QUOTES = "\"'”’»」 "
 
 
 def peer_model(name: str, runtime: Runtime) -> WhisperModel:
-    folder = converted(fetch(name, MODEL_FILES, runtime), runtime.cache)
+    folder = built(fetch(name, MODEL_FILES, runtime), runtime.cache, convert)
     return WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=runtime.threads)
 
 
@@ -58,51 +45,45 @@ def reference_words(path: Path, language: str, runtime: Runtime) -> list[Word]:
     return [Word(Span(start, end), text) for start, end, text in json.loads(kept.read_bytes())]
 
 
-def ours(path: Path, models: Runtime) -> str:
-    weights = builtin_weights(DEFAULT_ENGINE)
-    evidence = measure(AudioStream(path), load_engine(weights, models))
-    spans = spans_to_transcribe(evidence, weights.rules, find_events(evidence, weights.rules))
-    return text_of(add_words(NO_WORDS, evidence, path, spans, models, TranscriptOptions()).words)
-
-
-def peer(path: Path, models: Runtime) -> str:
-    pipeline = BatchedInferencePipeline(peer_model(models.transcriber, models))
-    segments, _ = pipeline.transcribe(str(path), beam_size=1, temperature=0, word_timestamps=True)
-    return "".join(segment.text for segment in segments)
-
-
-def plain(text: str) -> str:
-    return " ".join(re.findall(r"\w+", re.sub("['’]", "", text.lower())))
-
-
-def cost(
-    side: Callable[[Path, Runtime], str], path: Path, models: Runtime, reference: str
-) -> tuple[float, int]:
-    text, seconds = harness.clocked(lambda: side(path, models))
-    counts = jiwer.process_words(reference, plain(text))
-    return seconds, counts.substitutions + counts.deletions + counts.insertions
-
-
 def words(options: Namespace) -> None:
-    """CPU time and word errors of a whole transcript, against faster-whisper's batched pipeline.
+    """Word errors and CPU time of whole transcripts, against faster-whisper's batched pipeline.
 
-    Both sides have the same model and threads, and both load it, read the file, find the speech
-    and the language, and give word times.
+    Both sides read the file, find the speech and the language, and give word times.
     """
     models = Runtime(threads=options.threads)
-    # Downloads, conversions and imports happen once, and are not what is compared.
+    pipeline = BatchedInferencePipeline(peer_model(REFERENCE_MODEL, models))
+
+    def ours(path: Path) -> str:
+        return detection.analyze(path, quality=options.quality, runtime=models).to_text()
+
+    def peer(path: Path) -> str:
+        segments, _ = pipeline.transcribe(str(path), beam_size=1, word_timestamps=True)
+        return "".join(segment.text for segment in segments)
+
+    listed = harness.listed(options.corpus, "words")
+    files = [row for row in listed if row["language"] == options.language]
+    rows = [["Side", "Audio s per CPU s", "Word errors"]]
     for side in (ours, peer):
-        side(options.corpus / "broadcasts/jmoshi-prompt-323.opus", models)
-    rows = [["File", "Words", "CPU s", "Peer's", "Speed", "Errors", "Peer's"]]
-    for file, language in LANGUAGES.items():
-        path = options.corpus / file
-        reference = plain(text_of(reference_words(path, language, models)))
-        (seconds, errors), (peers_seconds, peers_errors) = (
-            cost(side, path, models, reference) for side in (ours, peer)
-        )
-        times = f"{seconds:.1f}", f"{peers_seconds:.1f}", f"{peers_seconds / seconds:.2f}×"
+        # Downloads, conversions and imports happen once, and are not what is compared.
+        side(options.corpus / min(files, key=lambda row: float(row["seconds"]))["file"])
+        with TemporaryDirectory() as folder:
+            seconds = 0.0
+            # The scorer wants a file for each recording, whatever its language.
+            for row in listed:
+                Path(folder, f"{Path(row['file']).stem}.txt").touch()
+            for path in (options.corpus / row["file"] for row in files):
+                text, spent = harness.clocked(partial(side, path))
+                Path(folder, f"{path.stem}.txt").write_text(text, encoding="utf-8")
+                seconds += spent
+            scorer = [sys.executable, options.corpus / "words.py", folder]
+            figures = json.loads(subprocess.check_output(scorer))["languages"]
+        speed = sum(float(row["seconds"]) for row in files) / seconds
         rows.append(
-            [path.stem, f"{len(reference.split())}", *times, f"{errors}", f"{peers_errors}"]
+            [
+                side.__name__,
+                f"{speed:.1f}",
+                json.dumps(figures.get(options.language, figures["other"])),
+            ]
         )
     harness.print_table(rows)
 
@@ -130,6 +111,7 @@ def fault(start: float, end: float, words: Sequence[Word]) -> str:
 def sentences(options: Namespace) -> None:
     """How many of the broadcasts' hot spots and passages hold whole sentences.
 
+    The reference is model-labelled, by faster-whisper's own pipeline.
     The judge knows only a clip's start and end. It takes the reference's words between them: the
     word before must end a sentence, and so must the last one.
     """
@@ -153,6 +135,8 @@ def sentences(options: Namespace) -> None:
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--threads", type=int, default=1, help="for words")
+    parser.add_argument("--language", choices=["en", "de"], default="en", help="for words")
+    parser.add_argument("--quality", choices=QUALITIES, default=USUAL, help="for words")
     parser.add_argument(
         "--transcript", choices=["all", "hot_spots"], default="all", help="for sentences"
     )

@@ -30,6 +30,7 @@ from detection.pipeline import (
     speech_evidence,
 )
 from detection.result import NO_WORDS_WARNING, Result
+from detection.speech.corrections import respelled
 from detection.speech.given import GivenTranscript, aligned, read_transcript, with_names
 from detection.speech.words import add_words
 
@@ -75,7 +76,7 @@ def analyze(
     `transcript` says what is transcribed: "all" talk (or True), that of the "hot_spots", only the
     short sounds that may be "tokens", or "none" (or False). Words take most of the time.
     It can also be an SRT, WebVTT or JSON file. Such a file as `path` is analysed without audio.
-    `quality` is "quick", "usual" or "best". `names` are spellings for the transcriber to prefer.
+    `quality` is "quick", "usual" or "best". `names` replace the words that sound like them.
     """
     path, given = Path(path), None
     extent = "all" if transcript is True else transcript or "none"
@@ -100,15 +101,19 @@ def analyze(
     runtime = replace(runtime or Runtime(), on_download=progress("Downloading a model"))
     evidence = measure(AudioStream(path), _engine(weights, runtime), progress=progress("Analysing"))
     hint = given.transcript.language if given else ""
-    options = TranscriptOptions(language, hint, tuple(names), quality)
+    options = TranscriptOptions(language, hint, quality)
     words, notes = NO_WORDS, evidence.warnings
     try:
         if spans := _wanted_spans(evidence, rules, extent):
             speech = speech_evidence(path, runtime, (weights.sha256, evidence))
             bar = progress("Transcribing")
-            words = add_words(words, speech, path, spans, runtime, options, progress=bar)
+            whole = extent != "tokens"
+            words = add_words(
+                words, speech, path, spans, runtime, options, whole_pieces=whole, progress=bar
+            )
     except ModelError as error:
         notes += (str(error) if given else f"{NO_WORDS_WARNING}{error}",)
+    words = replace(words, words=tuple(respelled(words.words, names, words.language)))
     if given:
         given = aligned(given, words) or _as_it_is(given, words, evidence.duration)
         words = given.transcript

@@ -126,7 +126,7 @@ def transcribe(run: Run, recording_id: int, whole: bool, automatic: bool = False
             recording.original_path(),
             batch,
             machine,
-            TranscriptOptions(show.language, show.language_hint, (*recording.names,), show.quality),
+            TranscriptOptions(show.language, show.language_hint, show.quality),
             progress=_part_of(progress, seconds / total, total_seconds(batch) / total),
         )
         done, seconds = merge_spans([*batch, *heard.transcribed]), seconds + total_seconds(batch)

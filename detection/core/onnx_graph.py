@@ -30,7 +30,9 @@ class Graph:
             for side in (inputs, outputs)
         )
         return helper.make_model(
-            helper.make_graph([*self._nodes, *named], "graph", next(ends), next(ends), self._constants),
+            helper.make_graph(
+                [*self._nodes, *named], "graph", next(ends), next(ends), self._constants
+            ),
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
             ir_version=8,
         )
@@ -51,7 +53,9 @@ class Graph:
         return self.op("DynamicQuantizeMatMul", x, rounded, scale, "", bias, domain="com.microsoft")
 
     def _constant(self, array: np.ndarray) -> str:
-        tensor = numpy_helper.from_array(np.ascontiguousarray(array), f"constant{len(self._constants)}")
+        tensor = numpy_helper.from_array(
+            np.ascontiguousarray(array), f"constant{len(self._constants)}"
+        )
         if self._file and array.nbytes > _PAGE:
             offset = self._file.seek(-self._file.tell() % _PAGE, 1)
             length = self._file.write(tensor.raw_data)

@@ -10,11 +10,10 @@ QUICK, USUAL, BEST = QUALITIES = "quick", "usual", "best"
 
 @dataclass(frozen=True)
 class TranscriptOptions:
-    """A `language` is obeyed, and the sound overrules a `hint`. `names` are spellings to use."""
+    """A `language` is obeyed, and the sound overrules a `hint`."""
 
     language: str = ""
     hint: str = ""
-    names: tuple[str, ...] = ()
     quality: str = USUAL
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from onnxruntime import InferenceSession, SessionOptions
 from tokenizers import Tokenizer
 
-from detection.core.events import SAMPLE_RATE, Span, Word
+from detection.core.events import Span, Word
 from detection.core.runtime import Runtime
 from detection.whisper.hub import built
 
@@ -24,7 +24,9 @@ class Parakeet:
     def __init__(self, checkpoint: Path, runtime: Runtime) -> None:
         folder = built(checkpoint, runtime.cache, _build)
         self._encoder = _session(folder / "encoder.onnx", runtime.threads, shared=True)
-        self._predictor, self._joint = (_session(folder / f"{x}.onnx", 1) for x in ("predictor", "joint"))
+        self._predictor, self._joint = (
+            _session(folder / f"{x}.onnx", 1) for x in ("predictor", "joint")
+        )
         self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
         self._tokenizer = Tokenizer.from_file(str(checkpoint / "tokenizer.json"))
 
@@ -34,7 +36,7 @@ class Parakeet:
         return [
             Word(Span(first * _STEP, end * _STEP), text.replace("▁", " "))
             for token, first, end in self._decode(encoded[0])
-            if not (text := self._tokenizer.id_to_token(token)).startswith("<")
+            if not (text := self._tokenizer.id_to_token(token) or "").startswith("<")
         ]
 
     def _decode(self, encoded: np.ndarray) -> Iterator[tuple[int, int, int]]:

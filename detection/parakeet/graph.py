@@ -26,7 +26,9 @@ def build(checkpoint: Path, folder: Path) -> None:
         for part in (_Parakeet.encoder, _Parakeet.predictor, _Parakeet.joint):
             model = part(_Parakeet(checkpoint / "model.safetensors", config, file))
             (folder / f"{part.__name__}.onnx").write_bytes(model.SerializeToString())
-    embeddings = _Parakeet(checkpoint / "model.safetensors", config, None)["decoder.embedding.weight"]
+    embeddings = _Parakeet(checkpoint / "model.safetensors", config, None)[
+        "decoder.embedding.weight"
+    ]
     np.save(folder / "embeddings.npy", embeddings)
 
 
@@ -59,7 +61,9 @@ class _Parakeet(Graph):
         x, state, width = "embedding", [], self._config["decoder_hidden_size"]
         layers = range(self._config["num_decoder_layers"])
         for layer in layers:
-            hidden, cell = (self._slice("state", 0, row, row + 1) for row in (2 * layer, 2 * layer + 1))
+            hidden, cell = (
+                self._slice("state", 0, row, row + 1) for row in (2 * layer, 2 * layer + 1)
+            )
             matrices, biases = (
                 [self[f"decoder.lstm.{kind}_{side}_l{layer}"] for side in ("ih", "hh")]
                 for kind in ("weight", "bias")
@@ -91,13 +95,16 @@ class _Parakeet(Graph):
         from librosa.filters import mel
 
         filters = mel(sr=SAMPLE_RATE, n_fft=FFT_SIZE, n_mels=self._sizes["num_mel_bins"])
-        x = self.op("Log", self.affine(power, filters.T, np.float32([2**-24]), exact=True))
+        x = self.op("Log", self.affine(power, filters.T, np.array([2**-24], "f4"), exact=True))
         x = self.op("Sub", x, self.op("ReduceMean", x, axes=[0]))
         variance = self.op("ReduceMean", self.op("Mul", x, x), axes=[0])
-        return self.op("Div", x, self.op("Add", self.op("Sqrt", variance), np.float32([1e-5])))
+        return self.op("Div", x, self.op("Add", self.op("Sqrt", variance), np.array([1e-5], "f4")))
 
     def _subsampled(self, mel: str) -> str:
-        x, channels = self.op("Unsqueeze", mel, np.array([0, 1])), self._sizes["subsampling_conv_channels"]
+        x, channels = (
+            self.op("Unsqueeze", mel, np.array([0, 1])),
+            self._sizes["subsampling_conv_channels"],
+        )
         halving = {"strides": [2, 2], "pads": [1, 1, 1, 1]}
         depthwise = halving | {"group": channels}
         for index, options in {0: halving, 2: depthwise, 3: {}, 5: depthwise, 6: {}}.items():
@@ -108,7 +115,10 @@ class _Parakeet(Graph):
         return self._linear(x, "encoder.subsampling.linear", exact=True)
 
     def _feed_forward(self, x: str, layer: str, number: int) -> str:
-        name, x = f"{layer}.feed_forward{number}", self._normalised(x, f"{layer}.norm_feed_forward{number}")
+        name, x = (
+            f"{layer}.feed_forward{number}",
+            self._normalised(x, f"{layer}.norm_feed_forward{number}"),
+        )
         x = self._swish(self.affine(x, self[f"{name}.linear1.weight"].T))
         return self.affine(x, self[f"{name}.linear2.weight"].T / 2)
 
@@ -124,15 +134,27 @@ class _Parakeet(Graph):
         codes = np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(len(angles), -1)
         keys = codes.astype(np.float32) @ self[f"{name}.relative_k_proj.weight"].T / width**0.5
         reach = (self.op(kind, np.array([MOST_STEPS]), steps) for kind in ("Sub", "Add"))
-        near = self.op("Slice", keys.reshape(-1, heads, width).transpose(1, 2, 0), *reach, np.array([2]))
-        by_head = self.op("Add", self.op("Reshape", query, np.array([-1, heads, width])), place - content)
+        near = self.op(
+            "Slice", keys.reshape(-1, heads, width).transpose(1, 2, 0), *reach, np.array([2])
+        )
+        by_head = self.op(
+            "Add", self.op("Reshape", query, np.array([-1, heads, width])), place - content
+        )
         by_distance = self.op("MatMul", self.op("Transpose", by_head, perm=[1, 0, 2]), near)
         # Rows that are one shorter move each query's distances under their keys.
         flat = self._slice(self.op("Flatten", by_distance), 1, steps, _END)
         shape = self.op("Concat", np.array([1, heads]), steps, np.array([-1]), axis=0)
         bias = self._slice(self.op("Reshape", flat, shape), 3, 0, steps)
         mixed = self.op(
-            "MultiHeadAttention", query, key, value, "", "", bias, num_heads=heads, domain="com.microsoft"
+            "MultiHeadAttention",
+            query,
+            key,
+            value,
+            "",
+            "",
+            bias,
+            num_heads=heads,
+            domain="com.microsoft",
         )
         return self.affine(mixed, self[f"{name}.o_proj.weight"].T)
 

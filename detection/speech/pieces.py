@@ -38,7 +38,10 @@ class Pieces:
         if span.duration <= longest:
             return [span]
         cut = self._best_cut(span.start + _SHORTEST, span.end - _SHORTEST)
-        return [*self.halved(Span(span.start, cut), longest), *self.halved(Span(cut, span.end), longest)]
+        return [
+            *self.halved(Span(span.start, cut), longest),
+            *self.halved(Span(cut, span.end), longest),
+        ]
 
     def speech_in(self, span: Span) -> float:
         """In seconds."""
@@ -55,7 +58,9 @@ class Pieces:
         """Long pieces give the models most context."""
         while talk.duration > LONGEST_PIECE:
             latest = min(talk.start + LONGEST_PIECE, talk.end - 2 * _SHORTEST)
-            cut = self._best_cut(min(talk.start + 0.6 * LONGEST_PIECE, latest - 2 * _SHORTEST), latest)
+            cut = self._best_cut(
+                min(talk.start + 0.6 * LONGEST_PIECE, latest - 2 * _SHORTEST), latest
+            )
             yield Span(talk.start, cut)
             talk = Span(cut, talk.end)
         yield talk
@@ -73,7 +78,9 @@ def _merits(evidence: Evidence) -> np.ndarray:
     merits = -moving_average(levels + _NO_SPEECH * speech, round(_PAUSE / hop))
     if evidence.voices is not None:
         reach = round(_VOICE / VOICE_HOP)
-        sums = np.pad(evidence.voices, [(reach + 1, reach), (0, 0)]).cumsum(axis=0, dtype=np.float32)
+        sums = np.pad(evidence.voices, [(reach + 1, reach), (0, 0)]).cumsum(
+            axis=0, dtype=np.float32
+        )
         within = sums[reach:] - sums[:-reach]
         within /= np.linalg.norm(within, axis=1, keepdims=True) + 1e-9
         changes = 1 - (within[reach:] * within[:-reach]).sum(axis=1)

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from detection.whisper.transcriber import Whisper
 
 PARAKEET = "nvidia/parakeet-tdt-0.6b-v3"
-TURBO, SMALL, BASE, TINY = (f"openai/whisper-{x}" for x in ("large-v3-turbo", "small", "base", "tiny"))
+TURBO, SMALL, BASE, TINY = (
+    f"openai/whisper-{x}" for x in ("large-v3-turbo", "small", "base", "tiny")
+)
 # For English and for other languages, the best first.
 _ENGLISH, _OTHERS = (PARAKEET, SMALL, BASE, TINY), (TURBO, SMALL, BASE, TINY)
 _CHOICES = {QUICK: (PARAKEET, BASE), USUAL: (PARAKEET, SMALL), BEST: (PARAKEET, TURBO)}

@@ -1,14 +1,21 @@
 """Adds the words of chosen spans to a recording's transcript, each stretch in its own language."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from detection.audio.decode import read_spans
-from detection.core.events import SAMPLE_RATE, Span, Word, intersect_spans, merge_spans, subtract_spans
+from detection.core.events import (
+    SAMPLE_RATE,
+    Span,
+    Word,
+    intersect_spans,
+    merge_spans,
+    subtract_spans,
+)
 from detection.core.evidence import Evidence
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.transcript import BEST, Transcript, TranscriptOptions
@@ -94,12 +101,17 @@ class _Listener:
         stretches = [x for x in stretches if pieces.speech_in(x) >= _TELLING] or stretches
         places = (np.arange(_EXCERPTS) + 0.5) * len(stretches) / _EXCERPTS
         excerpts = [stretches[index] for index in np.unique(places.astype(int))]
-        votes: Counter[str] = Counter()
-        for span, samples in zip(excerpts, read_spans(path, excerpts), strict=True):
-            sound = _Sound(span.start, samples)
-            votes.update(self.models.identifier().languages(sound[span]))
-        votes[self._options.hint] *= _HINT_WEIGHT
-        return votes.most_common(1)[0][0]
+        pairs = zip(excerpts, read_spans(path, excerpts), strict=True)
+        sounds = [_Sound(span.start, samples)[span] for span, samples in pairs]
+        # Any other language needs the larger model anyway, and it is less misled by an accent.
+        for careful in (False, True):
+            votes: Counter[str] = Counter()
+            for sound in sounds:
+                votes.update(self.models.identifier(careful=careful).languages(sound))
+            votes[self._options.hint] *= _HINT_WEIGHT
+            if (language := votes.most_common(1)[0][0]) == "en":
+                break
+        return language
 
     def words(self, piece: Span, sound: _Sound, main: str) -> list[Word]:
         stretches = self._pieces.halved(piece, _STRETCH)

@@ -1,6 +1,5 @@
 """Turns a Whisper checkpoint in Transformers' layout into CTranslate2's, without PyTorch."""
 
-import hashlib
 import json
 import shutil
 from itertools import product
@@ -8,11 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from detection.core.errors import ModelError
 
 def convert(checkpoint: Path, folder: Path) -> None:
     # This imports PyTorch if it happens to be installed, which takes seconds.

@@ -2,8 +2,8 @@
 
 import hashlib
 import io
-import shutil
 import json
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -135,7 +135,7 @@ def cached_session(
 
 
 def built(checkpoint: Path, cache: Path, build: Callable[[Path, Path], None]) -> Path:
-    """The folder in the cache that `build` fills from a checkpoint, on first use and again if it is damaged."""
+    """The cache's folder that `build` fills from a checkpoint, at first and if it is damaged."""
     weights = (checkpoint / "model.safetensors").resolve()
     stat = weights.stat()
     identity = repr((_REVISION, str(weights), stat.st_size, stat.st_mtime_ns))
@@ -166,5 +166,3 @@ def _is_complete(folder: Path) -> bool:
         return all((folder / name).stat().st_size == size for name, size in sizes.items())
     except (FileNotFoundError, ValueError):
         return False
-
-

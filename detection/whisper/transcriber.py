@@ -46,7 +46,7 @@ class Whisper:
             # A higher one would give other words on each run.
             temperature=0,
             condition_on_previous_text=False,
-                word_timestamps=True,
+            word_timestamps=True,
             max_new_tokens=min(_MOST_TOKENS, round(_TOKENS_A_SECOND * (seconds + 1))),
         )
         return [
@@ -62,7 +62,9 @@ class Whisper:
             return {"en": 1.0}
         padded = np.resize(samples, LANGUAGE_SECONDS * SAMPLE_RATE)
         encoded = self._model.encode(self._model.feature_extractor(padded, padding=0))
-        return {x.strip("<|>"): chance for x, chance in self._model.model.detect_language(encoded)[0]}
+        return {
+            x.strip("<|>"): chance for x, chance in self._model.model.detect_language(encoded)[0]
+        }
 
 
 def _model_folder(source: str, runtime: Runtime) -> Path:

@@ -8,9 +8,9 @@ from safetensors.numpy import load_file, save_file
 
 from aedweb.detectors.models import runtime
 from detection.core.errors import ModelError
-from detection.whisper.conversion import converted
+from detection.whisper.conversion import convert
 from detection.whisper.encoder import FEATURE_SETS, NAME, FeatureEncoder
-from detection.whisper.hub import fetch
+from detection.whisper.hub import built, fetch
 from tests.support.audio import tones
 
 FILES = ["config.json", "tokenizer.json", "model.safetensors"]
@@ -42,10 +42,10 @@ def test_a_truncated_download_is_fetched_again(checkpoint, tmp_path, name):
 
 
 def test_a_truncated_transcriber_is_converted_again(checkpoint, tmp_path):
-    model = converted(checkpoint, tmp_path) / "model.bin"
+    model = built(checkpoint, tmp_path, convert) / "model.bin"
     size = model.stat().st_size
     truncate(model)
-    assert (converted(checkpoint, tmp_path) / "model.bin").stat().st_size == size
+    assert (built(checkpoint, tmp_path, convert) / "model.bin").stat().st_size == size
 
 
 def test_what_a_killed_download_left_goes_and_a_live_one_stays(tmp_path):
