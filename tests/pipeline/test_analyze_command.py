@@ -116,7 +116,7 @@ def test_a_transcript_alone_gives_passages_and_chapters(corpus, tmp_path, monkey
 def test_names_are_kept_and_fillers_are_written_on_request(tmp_path):
     path = tmp_path / "talk.vtt"
     path.write_text("WEBVTT\n\n00:01.000 --> 00:03.000\n<v Sam>We went um home.\n")
-    for options, text in ((["--fillers"], "We went um home."),):
+    for options, text in (([], "We went home."), (["--fillers"], "We went um home.")):
         call_command("analyze", path, "--out", tmp_path, "--format", "txt", *options)
         assert (tmp_path / "talk.txt").read_text().endswith(f"] Sam: {text}\n")
     with pytest.raises(CommandError, match="one file"):
