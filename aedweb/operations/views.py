@@ -15,7 +15,9 @@ from django.views.decorators.http import require_safe
 
 from aedweb.common.errors import disk_of
 from aedweb.jobs.models import ACTIVE, Job, Lane, State, Worker
-from aedweb.recordings.models import Recording
+from aedweb.recordings.models import Recording, Show
+from detection.core.transcript import USUAL
+from detection.speech.transcribers import model_for
 
 LANE_NAMES = {
     Lane.ANALYSIS: "Analyses",
@@ -74,7 +76,10 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 @require_safe
 def status(request: HttpRequest) -> HttpResponse:
-    models = {"Encoder": settings.ENCODER, "Transcriber": settings.TRANSCRIBER}
+    models = {"Encoder": settings.ENCODER}
+    for quality in sorted({USUAL, *Show.objects.values_list("quality", flat=True)}, reverse=True):
+        for name, code in (("English", "en"), ("Other languages", "")):
+            models[f"{name}, {quality}"] = settings.TRANSCRIBER or model_for(code, quality)
     context = {
         "checks": _checks(),
         "workers": Worker.objects.alive().order_by("started_at"),

@@ -59,13 +59,13 @@ def test_it_goes_on_from_the_last_stored_batch_with_the_shows_settings(monkeypat
 
     monkeypatch.setattr("detection.speech.words.add_words", add_words)
     monkeypatch.setattr(transcription, "BATCH_SECONDS", 30)
-    show = Show.objects.create(name="News", names="Sumi, Zoë,", language_hint="de", quality="best")
+    show = Show.objects.create(name="News", language_hint="de", quality="best")
     job = request_transcript(recording := make_analysis(TALK, show=show).recording)
     run_jobs()
     assert transcribed(recording) == [Span(0, 30)]
     retry(job)
     run_jobs()
-    options = TranscriptOptions("", "de", ("Sumi", "Zoë"), "best")
+    options = TranscriptOptions(hint="de", quality="best")
     assert asked == [(Span(x, x + 30), options) for x in (0, 30, 30)]
     assert load_transcript(recording).models == ("second/choice",)
     page = logged_in.get(reverse("episodes:episode", args=[recording.pk])).text

@@ -7,6 +7,8 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from aedweb.jobs.models import Job, Lane, State, Worker
+from aedweb.recordings.models import Show
+from detection.speech.transcribers import model_for
 
 
 def worker(seconds_ago=0):
@@ -56,3 +58,14 @@ def test_the_page_follows_workers_and_jobs(page):
         expect(page.get_by_text(text)).to_be_visible()
     expect(page.get_by_role("row", name="Training and whole transcripts 1 0")).to_be_visible()
     expect(page.get_by_text("No worker is running")).to_be_hidden()
+
+
+def test_it_lists_the_transcribers_of_the_qualities_in_use(logged_in, settings):
+    settings.TRANSCRIBER = ""
+    Show.objects.create(name="Archive", quality="best")
+    listed = {
+        row[0]: row[1] for row in logged_in.get(reverse("operations:status")).context["models"]
+    }
+    assert listed["English, usual"] == model_for("en", "usual")
+    assert listed["Other languages, best"] == model_for("de", "best")
+    assert "English, quick" not in listed
