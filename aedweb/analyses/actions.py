@@ -4,15 +4,16 @@ import datetime
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.core.files import File
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 
 from aedweb.analyses.analysis_job import analyse
 from aedweb.analyses.media_files import request_playback
 from aedweb.analyses.models import Analysis
-from aedweb.analyses.rebuild import locked, rebuild, rebuild_stale
+from aedweb.analyses.rebuild import locked, mark_stale, rebuild, rebuild_stale
 from aedweb.analyses.removal import delete_analyses
 from aedweb.analyses.transcription import request_hot_spot_words
 from aedweb.common.forms import plain_text
@@ -174,6 +175,23 @@ def repair(recording: Recording, *, bulk: bool = False) -> None:
     request_playback(recording, bulk=bulk)
     if not current.find_evidence() and not recording.analyses.unfinished().exists():
         reanalyse(recording, current.detector, bulk=bulk)
+
+
+def move_to_show(recordings: QuerySet[Recording], show: Show | None) -> int:
+    """Within a transaction. A show's names respell the words of its episodes."""
+    moved = recordings.exclude(summary=None).exclude(show=show)
+    if (respelled := moved if show and show.names else moved.filter(show__names__gt="")).exists():
+        mark_stale(respelled)
+    return recordings.update(show=show)
+
+
+def change_details(recording: Recording, changes: Mapping[str, Any]) -> None:
+    """Its title, date, or show by name. The caller holds its lock."""
+    row = Recording.objects.filter(pk=recording.pk)
+    row.update(**{field: value for field, value in changes.items() if field != "show"})
+    if "show" in changes:
+        move_to_show(row, show_named(changes["show"] or ""))
+    recording.refresh_from_db()
 
 
 def make_current(analysis: Analysis) -> None:

@@ -19,7 +19,7 @@ from aedweb.analyses.status import statuses
 from aedweb.api.schemas import BroadcastDay, Pages, ShowName, Text
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import State
-from aedweb.recordings.models import Recording, show_named, transcript_origins
+from aedweb.recordings.models import Recording, transcript_origins
 from detection.engines import ENGINES
 
 router = Router(tags=["Recordings"])
@@ -133,13 +133,7 @@ def change_a_recording(request: HttpRequest, id: int, details: Details) -> Any:
     changes = details.dict(exclude_unset=True)
     if changes.get("title") == "":
         raise HttpError(422, "title: It must not be empty.")
-
-    def change(recording: Recording) -> None:
-        for field, value in changes.items():
-            setattr(recording, field, show_named(value or "") if field == "show" else value)
-        recording.save(update_fields=changes)
-
-    return _act(id, change)
+    return _act(id, lambda recording: actions.change_details(recording, changes))
 
 
 @router.delete("/recordings/{int:id}", response={204: None})

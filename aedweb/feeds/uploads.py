@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from urllib.parse import unquote
 
+from aedweb.analyses.actions import move_to_show
 from aedweb.common.forms import plain_text
 from aedweb.feeds.addresses import file_name
 from aedweb.feeds.models import Entry
@@ -43,7 +44,9 @@ def join_show(recording: Recording, entry: Entry) -> None:
         recording.title = entry.title
     if entry.date and recording.date in dates:
         recording.date = entry.date
-    recording.show_id = recording.show_id or entry.show_id
+    if not recording.show_id:
+        move_to_show(Recording.objects.filter(pk=recording.pk), entry.show)
+        recording.show = entry.show
     recording.link = recording.link or entry.link
     recording.description = recording.description or entry.description
     recording.save(update_fields=["title", "date", "show", "link", "description"])

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.template.defaultfilters import pluralize
 
-from aedweb.analyses.actions import reanalyse
+from aedweb.analyses.actions import move_to_show, reanalyse
 from aedweb.analyses.removal import delete_recording
 from aedweb.analyses.transcription import request_transcript
 from aedweb.detectors.models import Detector
@@ -60,7 +60,7 @@ ACTIONS = {
 @transaction.atomic
 def move(ids: Sequence[int], show_name: str) -> str:
     show = show_named(show_name)
-    moved = _counted(Recording.objects.filter(pk__in=ids).update(show=show))
+    moved = _counted(move_to_show(Recording.objects.filter(pk__in=ids), show))
     return f"Moved {moved} to {show}." if show else f"Moved {moved} out of any show."
 
 

@@ -22,7 +22,7 @@ from aedweb.detectors.models import Detector
 from aedweb.library import picker, selection
 from aedweb.library.listing import STATES, listing
 from aedweb.recordings.files import TOO_LARGE
-from aedweb.recordings.models import SHOW_NAME_LENGTH, TITLE_LENGTH, Recording, show_named
+from aedweb.recordings.models import SHOW_NAME_LENGTH, TITLE_LENGTH, Recording
 
 # For the recordings in each of these states, the page offers an action on them all.
 OFFERS = {"outdated": "renew", "transcribable": "catch_up"}
@@ -143,10 +143,7 @@ def transcript(request: HttpRequest, pk: int) -> HttpResponse:
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording.objects.locked(), pk=pk)
     stored = {"title": recording.title, "show": str(recording.show or ""), "date": recording.date}
-    changes = valid(DetailsForm(request.POST)).changes_to(stored)
-    for field, value in changes.items():
-        setattr(recording, field, show_named(value) if field == "show" else value)
-    recording.save(update_fields=changes)
+    actions.change_details(recording, valid(DetailsForm(request.POST)).changes_to(stored))
     return _done(request)
 
 

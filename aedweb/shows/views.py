@@ -12,6 +12,7 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
+from aedweb.analyses.actions import move_to_show
 from aedweb.analyses.rebuild import mark_stale
 from aedweb.common.forms import LineField, SharedForm, go_to
 from aedweb.common.refusals import posted, refusing, valid
@@ -145,9 +146,7 @@ def move(request: HttpRequest, pk: int) -> HttpResponse:
     ids = list(form.cleaned_data["recordings"].values_list("pk", flat=True))
     episodes, target = Recording.objects.filter(pk__in=ids), form.cleaned_data["target"]
     with transaction.atomic():
-        if (target and target.names) or episodes.filter(show__names__gt="").exists():
-            mark_stale(episodes)
-        moved = episodes.update(show=target)
+        moved = move_to_show(episodes, target)
     messages.success(request, f"Moved {moved} episode{pluralize(moved)}.")
     return go_to(request, reverse("shows:show", args=[pk]))
 
@@ -159,7 +158,9 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     if feed := Feed.objects.filter(show=show).first():
         unsubscribe(feed)
         ended = ", and its feed is unsubscribed"
-    show.delete()
+    with transaction.atomic():
+        move_to_show(show.recordings.all(), None)
+        show.delete()
     messages.success(request, f"The show is deleted{ended}. Its episodes stay in the library.")
     return redirect("shows:list")
 

@@ -82,7 +82,9 @@ def to_tsv(events: Iterable[Event]) -> str:
     writer.writerow(EVENT_COLUMNS)
     for event in events:
         times = f"{event.span.start:.3f}", f"{event.span.end:.3f}"
-        writer.writerow([*times, event.label, event.speaker, event.gender, f"{event.score:.3f}"])
+        writer.writerow(
+            [*times, event.label, _defuse(event.speaker), event.gender, f"{event.score:.3f}"]
+        )
     return text.getvalue()
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from aedweb.analyses.actions import change_details
 from aedweb.analyses.rebuild import changing, rebuild_all
 from aedweb.recordings.models import Recording, Show
 from aedweb.recordings.transcripts import add_piece
@@ -13,6 +14,7 @@ from tests.support.episodes import (
     make_conversation,
     said,
 )
+from tests.support.factories import run_jobs
 
 
 def sentence(editor, word):
@@ -128,3 +130,11 @@ def test_a_shows_names_correct_its_episodes_under_peoples_own_corrections(editor
     )
     rebuild_all(Recording.objects.all())
     assert texts(editor)[1:3] == ["I met Lisa.", "Joan sank it."]
+
+
+def test_an_episode_that_moves_to_a_show_gets_its_spellings(logged_in):
+    editor = Editor(logged_in, make_conversation(words=said(12, 20, "We met Krista McAuliff.")))
+    Show.objects.create(name="Space", names="Christa McAuliffe")
+    change_details(editor.recording, {"show": "Space"})
+    run_jobs()
+    assert editor.reload().result["sentences"][0][2] == "We met Christa McAuliffe."
