@@ -63,7 +63,7 @@ class Transcribers:
         if careful and isinstance(model := self._chosen("")[1], Whisper):
             return model
         runtime = self._runtime
-        for name in filter(None, (runtime.encoder, runtime.transcriber)):
+        for name in runtime.encoder, runtime.transcriber or BASE:
             with suppress(ModelError):
                 if isinstance(model := self._first((name,))[1], Whisper):
                     return model
