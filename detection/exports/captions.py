@@ -144,8 +144,10 @@ def _vtt_lines(turns: _Turns, before: str) -> list[str]:
 def _srt_lines(turns: _Turns, before: str) -> list[str]:
     """A name holds until the next one. It is repeated before words that could pass for a name."""
     lines: list[str] = []
+    # Several sounds share a cue too, and have no speakers.
+    is_dialogue = len({speaker for speaker, _ in turns}) > 1
     for speaker, text in turns:
-        if speaker != before or len(turns) > 1 or (speaker and ":" in text):
+        if speaker != before or is_dialogue or (speaker and ":" in text):
             name = shorten((speaker or _UNKNOWN).replace(":", "꞉"), _SRT_LINE - 1)
             text = f"{'- ' * bool(lines)}{name}: {text}"
         lines += _wrap(text.translate(_SRT_LOOKALIKES), _SRT_LINE)

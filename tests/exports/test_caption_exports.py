@@ -207,3 +207,9 @@ def test_scripts_without_spaces_break_between_words_however_they_were_cut(langua
 def test_a_word_longer_than_a_line_is_not_cut_before_a_long_vowel():
     said = [Word(Span(0, 3), "ア" + "ラー" * 12 + "。")]
     assert not any(x[0] in "ー。" for x in cues("srt", EpisodeContent("a", 9, words=said))[0][2])
+
+
+def test_sounds_that_share_a_cue_are_given_no_speaker():
+    sounds = [Event(Span(0, 4), "music"), Event(Span(0, 4), "applause")]
+    lines = EXPORTS["srt"].write(EpisodeContent("a", 4, sounds)).splitlines()
+    assert sorted(lines[2:]) == ["[applause]", "[music]"]

@@ -230,14 +230,19 @@ def test_the_jobs_that_came_with_0_2_finish(upgraded):
 
 @since_0_2
 def test_exports_chapters_people_feeds_and_totals_are_the_same(upgraded):
-    same = "csv json audacity textgrid rttm music-log chapters timestamps txt"
+    same = "csv json audacity textgrid rttm music-log chapters timestamps"
     for pk in analysed(upgraded.expected):
         parts = ["chapters", *(f"exports/{key}" for key in same.split())]
         assert_answers_are_kept(upgraded, *(f"/api/recordings/{pk}/{part}" for part in parts))
-        # Cues that were too short to read are now joined or shown longer.
-        for address in (f"/api/recordings/{pk}/exports/{key}" for key in ("srt", "vtt")):
-            old, new = (body(seen, address) for seen in (upgraded.expected, upgraded.seen))
-            assert re.findall(r"[^\W\d]+", new) == re.findall(r"[^\W\d]+", old), address
+        # Short cues are now joined or shown longer, and words that a detector hid are shown.
+        for address in (f"/api/recordings/{pk}/exports/{key}" for key in ("srt", "vtt", "txt")):
+            old, new = (
+                re.findall(r"[^\W\d]+", body(seen, address).lower())
+                for seen in (upgraded.expected, upgraded.seen)
+            )
+            rest = iter(new)
+            assert all(word in rest for word in old), address
+            assert len(new) <= len(old) + 3, address
     starts = tuple(f"/api/{x}" for x in ("people", "feeds", "systems", "totals", "search"))
     assert_answers_are_kept(upgraded, *(x for x in upgraded.expected if x.startswith(starts)))
     assert_answers_are_kept(upgraded, "/api/detectors")
