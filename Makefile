@@ -3,8 +3,8 @@ BIN := .venv/bin
 # Extra arguments, as in: make run ARGS="--port 8080"
 ARGS ?=
 PYTEST := $(BIN)/python -m pytest --numprocesses auto
-# A browser test without jobs would learn nothing from another database and broker.
-ON_POSTGRES := database and not (browser and no_worker)
+# Of the browser tests, only those with a real worker learn from another database and broker.
+ON_POSTGRES := database and (real_worker or not browser)
 
 # Otherwise each of the many processes that tests start would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
