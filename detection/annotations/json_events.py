@@ -7,7 +7,7 @@ from typing import Any
 
 from detection.annotations import label_studio, long_json
 from detection.annotations.columns import MAX_COLUMNS, Line, from_header
-from detection.annotations.long_json import AnyList
+from detection.annotations.long_json import AnyList, objects_in
 from detection.annotations.rows import Collector
 from detection.annotations.table import read_table
 from detection.annotations.units import TableCollector
@@ -53,7 +53,7 @@ def read_lines(text: str, collector: Collector) -> Iterator[tuple[Span | None, s
     items, collector.place = _parsed(text), "Segment"
     if isinstance(items, dict):
         items = _first(items, *_LISTS[1:])
-    segments = (_flat(item) | {"words": item.get("words")} for item in _objects(items))
+    segments = (_flat(item) | {"words": item.get("words")} for item in objects_in(items))
     for number, segment in enumerate(_as_transcript(segments), 1):
         if not (said := said_in(_text(_first(segment, "transcript", "body")))):
             continue
@@ -61,7 +61,7 @@ def read_lines(text: str, collector: Collector) -> Iterator[tuple[Span | None, s
         span = collector.span(number, first, _first(segment, "end", "endTime", "to"))
         speaker, start, end = _text(segment.get("speaker")), 0, 0
         # Only the segment's text has the spaces, and the words that could not be timed.
-        for word in _objects(segment["words"]):
+        for word in objects_in(segment["words"]):
             written = _text(_first(word, "word", "text"))
             at = said.find(written, end, end + len(written) + _UNTIMED_LETTERS)
             if written and at >= 0 and None not in (word.get("start"), word.get("end")):
@@ -70,10 +70,6 @@ def read_lines(text: str, collector: Collector) -> Iterator[tuple[Span | None, s
                     span, start = collector.span(number, word["start"], word["end"]), at
                 end = at + len(written)
         yield span, said[start:], speaker
-
-
-def _objects(items: Any) -> Iterator[Object]:
-    return (x for x in (items if isinstance(items, AnyList) else ()) if isinstance(x, dict))
 
 
 def _first(item: Object, *keys: str) -> Any:

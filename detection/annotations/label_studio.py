@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from detection.annotations.long_json import AnyList
+from detection.annotations.long_json import AnyList, objects_in
 from detection.annotations.recordings import is_file_name
 from detection.annotations.rows import Collector, OtherJson, lines_of, quoted
 from detection.core.errors import AnnotationError
@@ -40,7 +40,7 @@ def _value(cell: Any) -> Any:
 
 
 def read_tasks(document: Any, collector: Collector) -> None:
-    _add_tasks(_objects(document if isinstance(document, AnyList) else [document]), collector)
+    _add_tasks(objects_in(document if isinstance(document, AnyList) else [document]), collector)
 
 
 def _add_tasks(tasks: Iterable[Object], collector: Collector) -> None:
@@ -70,10 +70,6 @@ def _add_tasks(tasks: Iterable[Object], collector: Collector) -> None:
         collector.warnings.append(f"Tasks without an annotation, left out: {skipped}.")
 
 
-def _objects(value: Any) -> Iterator[Object]:
-    return (x for x in (value if isinstance(value, AnyList) else ()) if isinstance(x, dict))
-
-
 def _timed(values: Callable[[], Iterable[Object]]) -> Iterator[Object]:
     """A region that has words and no label is speech; words on a labelled one add nothing."""
     others = {
@@ -93,11 +89,11 @@ def _timed(values: Callable[[], Iterable[Object]]) -> Iterator[Object]:
 def _regions(task: Object, collector: Collector) -> Iterable[Object] | None:
     """`None` for a task that nobody annotated, which says nothing about its recording."""
     if "annotations" not in task:
-        regions = _timed(lambda: chain.from_iterable(map(_objects, task.values())))
+        regions = _timed(lambda: chain.from_iterable(map(objects_in, task.values())))
         if first := next(regions, None):
             return chain([first], regions)
         return [] if "annotation_id" in task else None
-    done = [each for each in _objects(task["annotations"]) if not each.get("was_cancelled")]
+    done = [each for each in objects_in(task["annotations"]) if not each.get("was_cancelled")]
     if not done:
         return None
     if len(done) > 1:
@@ -111,7 +107,7 @@ def _regions(task: Object, collector: Collector) -> Iterable[Object] | None:
     )
     return _timed(
         lambda: (
-            x["value"] for x in _objects(chosen.get("result")) if isinstance(x.get("value"), dict)
+            x["value"] for x in objects_in(chosen.get("result")) if isinstance(x.get("value"), dict)
         )
     )
 

@@ -35,6 +35,10 @@ class LongList:
 AnyList = list | LongList
 
 
+def objects_in(value: Any) -> Iterator[dict[str, Any]]:
+    return (x for x in (value if isinstance(value, AnyList) else ()) if isinstance(x, dict))
+
+
 def loads(text: str) -> Any:
     """As `json.loads`, and raises what it does."""
     scanner = _Scanner(text)
