@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Literal, get_args
@@ -18,16 +18,18 @@ from detection.core.rules import Rules
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.transcript import NO_WORDS, QUALITIES, USUAL, Transcript, TranscriptOptions
 from detection.core.weights import Weights
-from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_weights, check_weights, load_engine
+from detection.engines import DEFAULT_ENGINE, ENGINES, check_weights, load_engine
 from detection.exports.rows import Row, event_row
 from detection.interpret.passages import USUAL_LENGTH, check_length
 from detection.pipeline import (
     Decisions,
     find_events,
     interpret,
+    loaded_builtin,
     measure,
     spans_to_transcribe,
     speech_evidence,
+    token_candidates,
 )
 from detection.result import NO_WORDS_WARNING, Result
 from detection.speech.corrections import respelled
@@ -42,14 +44,13 @@ Stages = Callable[[str], Progress]
 _EXTENTS = get_args(Extent)
 _TRANSCRIPT_SUFFIXES = (".srt", ".vtt", ".json")
 # Loading takes longer than analysing a short file.
-_builtin = cache(builtin_weights)
 _engine = lru_cache(maxsize=1)(load_engine)
 
 
 def load_detector(source: Location = DEFAULT_ENGINE) -> Weights:
     """A built-in detector ("neural", "svm" or "bic"), or one exported to a file."""
     if isinstance(source, str) and source in ENGINES:
-        return _builtin(source)
+        return loaded_builtin(source)
     if not Path(source).is_file():
         raise ModelError(f"{source} is neither a detector file nor one of {', '.join(ENGINES)}.")
     weights = Weights.load(Path(source))
@@ -161,7 +162,7 @@ def _wanted_spans(evidence: Evidence, rules: Rules, extent: Location) -> list[Sp
     if extent == "none":
         return []
     if extent == "tokens":
-        return spans_to_transcribe(evidence, rules, events=())
+        return token_candidates(evidence, rules)
     if extent == "all":
         return [Span(0, evidence.duration)]
     wordless = interpret(evidence, rules)

@@ -7,7 +7,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,6 +63,8 @@ class Decisions:
 
 
 NO_DECISIONS = Decisions()
+# Loading and hashing takes longer than analysing a short file.
+loaded_builtin = cache(builtin_weights)
 
 
 @dataclass(frozen=True)
@@ -140,7 +142,7 @@ def speech_evidence(
     """
     from detection.audio.decode import AudioStream
 
-    weights = builtin_weights(DEFAULT_ENGINE)
+    weights = loaded_builtin(DEFAULT_ENGINE)
     if measured and measured[0] == weights.sha256:
         return measured[1]
     return measure(AudioStream(path), load_engine(weights, runtime))
@@ -165,16 +167,14 @@ def spans_to_transcribe(
     evidence: Evidence | None,
     rules: Rules,
     events: Iterable[Event],
-    around: Iterable[Span] | None = None,
+    around: Iterable[Span],
     clips: Iterable[Span] = (),
 ) -> list[Span]:
-    """The sounds that may be reactive tokens, and all talk or only that `around` some hot spots.
+    """The sounds that may be reactive tokens, and the talk `around` some hot spots.
 
     The edges of `clips` are final, so they need no words around them.
     """
-    talk = spans_of(events, SPEECH)
-    if around is not None:
-        talk = intersect_spans(talk, [*context(around), *clips])
+    talk = intersect_spans(spans_of(events, SPEECH), [*context(around), *clips])
     return merge_spans([*talk, *(token_candidates(evidence, rules) if evidence else ())])
 
 

@@ -162,7 +162,7 @@ def test_enough_talk_is_transcribed_to_find_the_edges():
     evidence = evidence_of(events)
     around = spans_to_transcribe(evidence, RULES, events, [spot.span for spot in spots(events)])
     assert (around[0], around[-2:]) == (Span(20, 24.5), [Span(70, 74.5), Span(75, 77)])
-    assert spans_to_transcribe(evidence, RULES, events)[-1] == Span(95, 99.5)
+    assert spans_to_transcribe(evidence, RULES, events, [Span(0, 100)])[-1] == Span(95, 99.5)
 
 
 def test_a_run_keeps_its_hot_spot_when_its_first_laugh_has_too_little_talk():
