@@ -158,9 +158,8 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     if feed := Feed.objects.filter(show=show).first():
         unsubscribe(feed)
         ended = ", and its feed is unsubscribed"
-    with transaction.atomic():
-        move_to_show(show.recordings.all(), None)
-        show.delete()
+    move_to_show(show.recordings.all(), None)
+    show.delete()
     messages.success(request, f"The show is deleted{ended}. Its episodes stay in the library.")
     return redirect("shows:list")
 
