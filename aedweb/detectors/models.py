@@ -193,7 +193,6 @@ class Detector(Versioned, models.Model):
         return buffer.getvalue()
 
     @transaction.atomic
-    @transaction.atomic
     def remove(self) -> None:
         try:
             self.delete()
