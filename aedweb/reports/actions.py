@@ -11,7 +11,8 @@ from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.recordings.models import TITLE_LENGTH, Recording
 from aedweb.reports.models import Proposal, Report, ReportError, UploadedSystem
-from aedweb.reports.scoring import Sources, System, score_report
+from aedweb.reports.scoring import score_report
+from aedweb.reports.sources import Sources, System
 from aedweb.truth.models import GroundTruth
 from detection.evaluation.event_based import DEFAULT_OVERLAP
 from detection.evaluation.wording import some

@@ -13,7 +13,7 @@ from aedweb.jobs.models import ACTIVE
 from aedweb.library.picker import RecordingsField
 from aedweb.recordings.models import TITLE_LENGTH
 from aedweb.reports.models import SYSTEM_NAME_LENGTH, UploadedSystem
-from aedweb.reports.scoring import System
+from aedweb.reports.sources import System
 from aedweb.reports.system_labels import meanings_of
 from aedweb.truth.annotations import MAX_OFFERED_LABELS
 from aedweb.truth.forms import MeaningField, shared_meanings

@@ -16,7 +16,7 @@ from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript
 from aedweb.reports.actions import repeat_report
 from aedweb.reports.models import Proposal, Report, ReportError
-from aedweb.reports.scoring import Sources, load_analysis, load_truth
+from aedweb.reports.sources import Sources, load_analysis, load_truth
 from aedweb.truth.models import GroundTruth
 from detection.core.labels import Spellings
 from detection.evaluation.comparison import Json

@@ -31,7 +31,7 @@ from aedweb.reports.models import (
     UploadedSystem,
 )
 from aedweb.reports.page import outcomes_json, report_context
-from aedweb.reports.scoring import Sources
+from aedweb.reports.sources import Sources
 from aedweb.reports.system_labels import set_meanings
 from aedweb.truth.models import GroundTruth
 from detection.evaluation.wording import some
