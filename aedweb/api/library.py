@@ -11,7 +11,7 @@ from ninja.errors import HttpError
 from ninja.pagination import paginate
 from pydantic import BaseModel
 
-from aedweb.api.schemas import FILE, Day, LongPages, Pages, ShowName
+from aedweb.api.schemas import FILE, Day, LongPages, Pages, ShowName, page_address
 from aedweb.search.filters import LONGEST_QUERY, Filters
 from aedweb.search.hits import FURTHEST_OFFSET, FURTHEST_STEP, Hit, Position, page_of
 from aedweb.search.searches import find_words
@@ -73,17 +73,9 @@ class HitPages(Pages):
             "count": found.count,
             "counted_all": found.counted_all,
             "partial": found.partial,
-            "next": found.following and _address(request, found.following),
+            "next": found.following and page_address(request, **found.following._asdict()),
             "items": [_hit(hit) for hit in found.hits],
         }
-
-
-def _address(request: HttpRequest, position: Position) -> str:
-    query = request.GET.copy()
-    query["offset"] = str(position.offset)
-    if position.done:
-        query["done"] = str(position.done)
-    return request.build_absolute_uri(f"?{query.urlencode()}")
 
 
 @router.get("/search", response=list[HitOut], tags=["Search"])

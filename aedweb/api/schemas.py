@@ -53,14 +53,18 @@ class Pages(LimitOffsetPagination):
         self, queryset: Any, pagination: Any, request: HttpRequest, **params: Any
     ) -> Any:
         page = super().paginate_queryset(queryset, pagination, request)
-        following = following_page(request, pagination, page["count"])
+        end = pagination.offset + pagination.limit
+        following = page_address(request, offset=end) if end < page["count"] else None
         return page | {"next": following, "items": self.present(list(page["items"]))}
 
 
-def following_page(request: HttpRequest, pagination: Any, count: int) -> str | None:
-    query, end = request.GET.copy(), pagination.offset + pagination.limit
-    query["offset"] = str(end)
-    return request.build_absolute_uri(f"?{query.urlencode()}") if end < count else None
+def page_address(request: HttpRequest, offset: int, done: int = 0) -> str:
+    """The same request for another page. `done` is where a partial search goes on."""
+    query = request.GET.copy()
+    query["offset"] = str(offset)
+    if done:
+        query["done"] = str(done)
+    return request.build_absolute_uri(f"?{query.urlencode()}")
 
 
 class LongPages(Pages):
