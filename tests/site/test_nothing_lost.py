@@ -97,7 +97,9 @@ def freeze(worker, broker):
             return None
         worker.signal_all(signal.SIGSTOP)
         family = worker.family()
-        wait_for(lambda: all(process.status() == psutil.STATUS_STOPPED for process in family))
+        # A job's process that has just ended cannot be reaped by its stopped parent.
+        still = (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE)
+        wait_for(lambda: all(process.status() in still for process in family))
     return job
 
 
