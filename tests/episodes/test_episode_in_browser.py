@@ -172,7 +172,6 @@ def test_two_people_keep_separate_edits_and_are_told_of_a_clash(page, recording,
     expect(page.get_by_text("“Mine” was not saved")).to_be_visible()
     expect(title).to_have_value("Theirs")
     assert Episode.of(recording).hot_spots[0].title == "Theirs"
-    page.errors[:] = [error for error in page.errors if "409" not in error]
 
 
 def test_a_name_typed_while_someone_changes_the_count_lands_on_no_other_voice(
@@ -186,7 +185,6 @@ def test_a_name_typed_while_someone_changes_the_count_lands_on_no_other_voice(
     name.press("Enter")
     expect(page.get_by_text("“Guest” was not saved")).to_be_visible()
     assert list(Editor(colleague, recording).speakers) == ["Speaker 1", "Speaker 2"]
-    page.errors[:] = [error for error in page.errors if "409" not in error]
 
 
 def test_hostile_text_stays_text(page, site, logged_in):

@@ -105,5 +105,11 @@ def _new_page(context, site, client):
     page = context.new_page()
     page.errors = []
     page.on("pageerror", lambda error: page.errors.append(str(error)))
-    page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))
+    page.on("console", lambda line: _is_fault(line) and page.errors.append(line.text))
     return page
+
+
+def _is_fault(line):
+    # An edit that crosses a job's result is refused once, and the page sends it again.
+    resent = "/changes/" in line.location["url"] and "409" in line.text
+    return line.type == "error" and not resent
