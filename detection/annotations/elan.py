@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 
 from detection.annotations.markup import Tag
-from detection.annotations.rows import Collector, quoted
-from detection.annotations.tiers import Interval, Tier, holds_words
+from detection.annotations.rows import Collector, Row, quoted
+from detection.annotations.tiers import Tier, holds_words
 from detection.annotations.vocabulary import fold, usual_meaning
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, merge_spans
@@ -44,27 +44,27 @@ def read(tags: Iterator[Tag], collector: Collector) -> None:
     collector.format, media = "ELAN", eaf.media
     collector.recording = media.get("MEDIA_URL", "")
     # Where the annotations' zero lies in the media.
-    origin = collector.time(1, "time origin", media.get("TIME_ORIGIN", 0), 0.001) or 0.0
+    origin = collector.time(1, "time origin", media.get("TIME_ORIGIN", 0), 0.001)
     for family in _families(eaf):
-        taken: list[Interval] = []
+        taken: list[Row] = []
         for name in family:
             collector.place = f"Tier {quoted(name)}, annotation"
             entries, unaligned = _entries(eaf, name, origin, collector)
             own, first = (eaf.tiers[each].get("PARTICIPANT", "") for each in (name, family[0]))
             is_spoken = name == family[0] and _is_transcribed(eaf, family)
-            tier = Tier(name, [entry.text for entry in entries], own or first, is_spoken=is_spoken)
+            tier = Tier(name, [entry.label for entry in entries], own or first, is_spoken=is_spoken)
             if name != family[0]:
                 entries = _beyond(taken, entries, tier)
             elif len(family) > 1:
                 # An empty parent only lends its times to the tiers that depend on it.
-                entries = [entry for entry in entries if entry.text.strip() or tier.meaning]
+                entries = [entry for entry in entries if entry.label or tier.meaning]
             if unaligned and (name == family[0] or tier.names_sound):
                 collector.warnings.append(
                     f"Annotations without times on the tier {quoted(name)}, left out: {unaligned}."
                 )
             for entry in entries:
                 tier.add(collector, entry)
-            taken += [entry for entry in entries if entry.text.strip() or tier.meaning]
+            taken += [entry for entry in entries if entry.label or tier.meaning]
 
 
 def _families(eaf: _Document) -> list[list[str]]:
@@ -81,7 +81,7 @@ def _families(eaf: _Document) -> list[list[str]]:
 def _is_transcribed(eaf: _Document, family: list[str]) -> bool:
     """However short its texts, a tier is talk if another translates it or splits it into words."""
     parent, *others = (eaf.texts[name].values() for name in family)
-    unknown = [text for text in parent if text.strip() and not usual_meaning(text)]
+    unknown = [text for text in parent if text and not usual_meaning(text)]
     words = {word for text in unknown if " " in text for word in fold(text).split()}
     is_split = any(words and words <= set(map(fold, texts)) for texts in others)
     is_translated = any(holds_words(x) or _TRANSLATION.search(fold(x)) for x in family[1:])
@@ -90,28 +90,27 @@ def _is_transcribed(eaf: _Document, family: list[str]) -> bool:
 
 def _entries(
     eaf: _Document, name: str, origin: float, collector: Collector
-) -> tuple[list[Interval], int]:
+) -> tuple[list[Row], int]:
     """A tier's annotations, and how many more it has without times."""
     texts, entries = eaf.texts[name], []
     for number, (key, text) in enumerate(texts.items(), 1):
-        if milliseconds := _times(eaf, key):
-            start, end = (collector.time(number, "time", each, 0.001) for each in milliseconds)
-            moved = (None if time is None else time + origin for time in (start, end))
-            entries.append(Interval(number, collector.between(number, *moved), text))
+        if times := _times(eaf, key):
+            start, end = (collector.time(number, "time", each, 0.001) + origin for each in times)
+            entries.append(Row(collector.between(number, start, end), text, line=number))
     return entries, len(texts) - len(entries)
 
 
-def _beyond(taken: list[Interval], entries: list[Interval], tier: Tier) -> list[Interval]:
+def _beyond(taken: list[Row], entries: list[Row], tier: Tier) -> list[Row]:
     """What a dependent tier adds to its family: words and translations only say it again."""
-    filled = [entry.text for entry in entries if entry.text.strip()]
+    filled = [entry.label for entry in entries if entry.label]
     lists_sounds = sum(map(tier.speaks_for_itself, filled)) * 2 > len(filled)
-    held = merge_spans(entry.span for entry in taken if entry.span)
+    held = merge_spans(entry.span for entry in taken)
     starts = [span.start for span in held]
-    said = {(entry.span, usual_meaning(entry.text)) for entry in taken}
+    said = {(entry.span, usual_meaning(entry.label)) for entry in taken}
     new = []
     for entry in entries:
-        span, text, meaning = entry.span, entry.text.strip(), usual_meaning(entry.text)
-        if span is None or (meaning and (span, meaning) in said):
+        span, text, meaning = entry.span, entry.label, usual_meaning(entry.label)
+        if meaning and (span, meaning) in said:
             continue
         is_sound = bool(meaning and SPEECH not in meaning.labels) and (
             lists_sounds or not text[0].isalnum()
@@ -121,7 +120,7 @@ def _beyond(taken: list[Interval], entries: list[Interval], tier: Tier) -> list[
         if tier.names_sound or is_sound or (text and not is_inside):
             new.append(entry)
     # Words that subdivide an annotation without times of their own all get its span.
-    return list({(x.span, "" if tier.is_transcript else x.text): x for x in new}.values())
+    return list({(x.span, "" if tier.is_transcript else x.label): x for x in new}.values())
 
 
 def _parse(tags: Iterator[Tag]) -> _Document:
@@ -140,7 +139,7 @@ def _parse(tags: Iterator[Tag]) -> _Document:
             eaf.anchors[key] = tuple(attributes[each] for each in _ANCHORS[name])
             eaf.texts[tier][key] = ""
         elif name == "ANNOTATION_VALUE":
-            eaf.texts[tier][key] = text
+            eaf.texts[tier][key] = text.strip()
     return eaf
 
 

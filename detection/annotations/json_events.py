@@ -14,17 +14,19 @@ from detection.annotations.units import TableCollector
 from detection.annotations.vocabulary import said_in
 from detection.core.errors import AnnotationError
 from detection.core.events import Span
+from detection.core.scripts import UNSPACED_LETTERS
 
 Object = dict[str, Any]
 # Ours, then Podcasting 2.0's and Whisper's, whisper.cpp's, and other recognisers'.
 _LISTS = ("events", "segments", "transcription", "utterances", "chunks")
 _UNTIMED_LETTERS = 100
-_WORD_START = re.compile("(?<![^ ])|[\u0e00-\u109f\u3040-\u9fff](?<=\\w)")
+_WORD_START = re.compile(rf"(?<![^ ])|[{UNSPACED_LETTERS}](?<=\w)")
 
 
 def read(text: str, collector: TableCollector) -> None:
     if not _holds_events(document := _parsed(text)):
-        return label_studio.read_tasks(document, collector)
+        tasks = objects_in(document if isinstance(document, AnyList) else [document])
+        return label_studio.read_tasks(tasks, collector)
     document = document if isinstance(document, dict) else {"events": document}
     key = next(key for key in _LISTS if key in document)
     items = document[key]
@@ -48,7 +50,7 @@ def read(text: str, collector: TableCollector) -> None:
     read_table(chain([(0, keys)], _lines(map(x.get, keys) for x in events())), collector)
 
 
-def read_lines(text: str, collector: Collector) -> Iterator[tuple[Span | None, str, str]]:
+def read_lines(text: str, collector: Collector) -> Iterator[tuple[Span, str, str]]:
     """Each segment's time, words and speaker. Where words have times, it comes in parts."""
     items, collector.place = _parsed(text), "Segment"
     if isinstance(items, dict):
@@ -118,11 +120,9 @@ def _as_transcript(segments: Iterable[Object]) -> Iterator[Object]:
 
 
 def _lines(rows: Iterable[Iterable[Any]]) -> Iterator[Line]:
-    return (
-        line
-        for line in enumerate(([*map(_text, islice(row, MAX_COLUMNS + 1))] for row in rows), 1)
-        if any(line[1])
-    )
+    for number, row in enumerate(rows, 1):
+        if any(cells := [*map(_text, islice(row, MAX_COLUMNS + 1))]):
+            yield number, cells
 
 
 def _text(value: Any) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from detection.annotations.long_json import AnyList, objects_in
+from detection.annotations.long_json import objects_in
 from detection.annotations.recordings import is_file_name
 from detection.annotations.rows import Collector, OtherJson, lines_of, quoted
 from detection.core.errors import AnnotationError
@@ -28,7 +28,7 @@ def read(text: str, collector: Collector) -> None:
     reader = csv.DictReader(lines_of(text), delimiter=separator, skipinitialspace=True)
     try:
         tasks = ({str(key).strip(): _value(cell) for key, cell in row.items()} for row in reader)
-        _add_tasks(tasks, collector)
+        read_tasks(tasks, collector)
     except (csv.Error, RecursionError, ValueError) as error:
         cause = f"a cell of this Label Studio table is damaged ({error}). Export it as JSON"
         raise AnnotationError(f"Line {reader.line_num}: {cause}.") from error
@@ -39,11 +39,7 @@ def _value(cell: Any) -> Any:
     return json.loads(text) if text.startswith("[{") else text
 
 
-def read_tasks(document: Any, collector: Collector) -> None:
-    _add_tasks(objects_in(document if isinstance(document, AnyList) else [document]), collector)
-
-
-def _add_tasks(tasks: Iterable[Object], collector: Collector) -> None:
+def read_tasks(tasks: Iterable[Object], collector: Collector) -> None:
     collector.format, collector.place = "Label Studio", "Task"
     names: set[str] = set()
     skipped = 0

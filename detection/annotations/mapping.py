@@ -1,7 +1,8 @@
 """From labels as people write them to our events."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,19 +42,7 @@ def to_events(rows: Iterable[Row], mapping: LabelMapping | None = None) -> list[
     Nothing is merged or clipped, but words and phones inside an utterance are not speech again.
     Only speech keeps a speaker and a gender.
     """
-    rows = list(rows)
-    meanings = suggest_mapping(rows) | dict(mapping or {})
-    events, on_tiers = [], []
-    for row in rows:
-        meaning = meanings[row.key]
-        for label in meaning.labels:
-            event = _event(row, label, meaning)
-            if row.tier and label == SPEECH:
-                on_tiers.append((event, row))
-            else:
-                events.append(event)
-    on_tiers.sort(key=lambda pair: (pair[0].span.start, -pair[0].span.end))
-    events += (event for event, _ in _outermost(on_tiers))
+    events = (event for event, _ in _events(list(rows), mapping or {}))
     return sorted(events, key=lambda event: (event.span.start, event.span.end, event.label))
 
 
@@ -63,30 +52,11 @@ def packed_events(rows: Packed[Row], *, by_recording: bool) -> dict[str, Packed[
     An event's kind is its label, speaker and gender.
     `rows` is emptied, to make room for the sorting.
     """
-    samples = (rows.make(Span(0, 0), 1.0, kind, 0) for kind in rows.kinds.listed)
-    meanings, kinds = suggest_mapping(samples), Kinds()
+    kinds = Kinds()
     tracks: dict[str, Packed[Event]] = defaultdict(lambda: Packed(_make_event, kinds))
-
-    def add(event: Event, row: Row) -> None:
+    for event, recording in _events(rows, {}):
         kind = event.label, event.speaker, event.gender
-        track = tracks[row.recording if by_recording else ""]
-        track.add(event.span.start, event.span.end, event.score, kind)
-
-    def speech_on_tiers() -> Iterator[tuple[Event, Row]]:
-        on_tier = np.array([bool(kind[-1]) for kind in rows.kinds.listed], bool)
-        places = np.flatnonzero(on_tier[np.asarray(rows.numbers)])
-        starts, ends = np.asarray(rows.starts)[places], np.asarray(rows.ends)[places]
-        for row in map(rows.__getitem__, places[np.lexsort((-ends, starts))]):
-            if SPEECH in (meaning := meanings[row.key]).labels:
-                yield _event(row, SPEECH, meaning), row
-
-    for row in rows:
-        meaning = meanings[row.key]
-        for label in meaning.labels:
-            if not (row.tier and label == SPEECH):
-                add(_event(row, label, meaning), row)
-    for pair in _outermost(speech_on_tiers()):
-        add(*pair)
+        tracks[recording if by_recording else ""].add(event.span, event.score, kind)
     rows.take(np.arange(0))
     order = {label: rank for rank, label in enumerate(sorted({x[0] for x in kinds.listed}))}
     ranks = np.array([order[kind[0]] for kind in kinds.listed], np.int32)
@@ -99,17 +69,25 @@ def _make_event(span: Span, score: float, kind: Kind, line: int) -> Event:
     return Event(span, kind[0], score, kind[1], kind[2])
 
 
-def _outermost(speech: Iterable[tuple[Event, Row]]) -> Iterator[tuple[Event, Row]]:
-    """Of speech by start, longest first.
-
-    Without a speaker, tiers that are named for different people still stay apart.
-    """
+def _events(rows: Sequence[Row], mapping: LabelMapping) -> Iterator[tuple[Event, str]]:
+    """Each with its recording. Speech on tiers comes last, by start and longest first."""
+    meanings, on_tiers = dict(mapping), array("d")
+    for place, row in enumerate(rows):
+        meaning = meanings.get(row.key) or meanings.setdefault(row.key, _suggest(row))
+        for label in meaning.labels:
+            if row.tier and label == SPEECH:
+                on_tiers.extend((row.span.start, row.span.end, place))
+            else:
+                yield _event(row, label, meaning), row.recording
+    starts, ends, places = np.reshape(on_tiers, (-1, 3)).T
     reached: dict[tuple[str, ...], float] = {}
-    for event, row in speech:
+    for row in (rows[int(x)] for x in places[np.lexsort((-ends, starts))]):
+        event = _event(row, SPEECH, meanings[row.key])
+        # Without a speaker, tiers that are named for different people still stay apart.
         voice = row.recording, event.speaker or owner_of(row.tier), event.gender
         if event.span.end > reached.get(voice, -1.0):
             reached[voice] = event.span.end
-            yield event, row
+            yield event, row.recording
 
 
 def _event(row: Row, label: str, meaning: Meaning) -> Event:

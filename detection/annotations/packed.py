@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Kinds:
         return number
 
 
-class Packed(Sequence[Item], Generic[Item]):
+class Packed(Sequence[Item]):
     """`make` builds an item from its span, score, kind and line, each time that it is asked for."""
 
     __slots__ = ("ends", "kinds", "lines", "make", "numbers", "scores", "starts")
@@ -37,9 +37,9 @@ class Packed(Sequence[Item], Generic[Item]):
         self.starts, self.ends, self.scores = array("d"), array("d"), array("d")
         self.numbers, self.lines = array("I"), array("I")
 
-    def add(self, start: float, end: float, score: float, kind: Kind, line: int = 0) -> None:
-        self.starts.append(start)
-        self.ends.append(end)
+    def add(self, span: Span, score: float, kind: Kind, line: int = 0) -> None:
+        self.starts.append(span.start)
+        self.ends.append(span.end)
         self.scores.append(score)
         self.numbers.append(self.kinds.number(kind))
         self.lines.append(line)

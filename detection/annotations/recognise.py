@@ -55,7 +55,7 @@ def read_any(data: bytes, unit: str | None, duration: float | None) -> Annotatio
     return collector.finish()
 
 
-def read_lines(data: bytes, collector: Collector) -> Iterator[tuple[Span | None, str, str]]:
+def read_lines(data: bytes, collector: Collector) -> Iterator[tuple[Span, str, str]]:
     """The times, texts and speakers of a transcript."""
     text = _whole(_as_text(data)) if _encoding(data) else ""
     if not (_JSON.match(text) or subtitles.recognises(text)):

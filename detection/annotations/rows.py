@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import nan
 
 import numpy as np
 
@@ -58,18 +59,9 @@ class Row:
         return f"{self.tier} (tier)" if self.tier else self.label
 
 
-def make_row(span: Span, score: float, kind: Kind, line: int) -> Row:
+def _make_row(span: Span, score: float, kind: Kind, line: int) -> Row:
     label, speaker, gender, recording, tier = kind
     return Row(span, label, speaker, gender, recording, score, tier, line)
-
-
-def add_row(rows: Packed[Row], span: Span, score: float, kind: Kind, line: int) -> None:
-    rows.add(span.start, span.end, score, kind, min(max(line, 0), 2**32 - 1))
-    if len(rows) > MAX_ROWS or len(rows.kinds.listed) > MAX_KINDS:
-        raise AnnotationError(
-            f"A file may have {MAX_ROWS:,} rows, with {MAX_KINDS:,} different combinations of"
-            " label, speaker and recording. Split it."
-        )
 
 
 @dataclass(frozen=True)
@@ -114,6 +106,10 @@ def split_voice(name: str) -> tuple[str, str, str]:
     return (SPEECH, match[1] or "", match[2] or "") if match else (name, "", "")
 
 
+def lasting(start: float, duration: float) -> Span:
+    return Span(start, round(start + duration, 9))
+
+
 def lines_of(text: str) -> Iterator[str]:
     """One at a time: a list or a StringIO of a large file takes several times its size."""
     return (line[0] for line in re.finditer(r".*\n|.+", text))
@@ -142,7 +138,7 @@ class Collector:
     def __init__(self) -> None:
         self.format, self.place, self.recording = "", "Line", ""
         self.approximate = False
-        self.rows = Packed(make_row)
+        self.rows = Packed(_make_row)
         self.warnings: list[str] = []
         self.problems: list[str] = []
         self._unannotated: list[Row] = []
@@ -163,8 +159,8 @@ class Collector:
                 raise AnnotationError(f"A file may name {MAX_KINDS:,} recordings. Split it.")
         return name
 
-    def time(self, position: int, role: str, value: object, unit: float = 1.0) -> float | None:
-        """Seconds, or `None` once the problem is noted."""
+    def time(self, position: int, role: str, value: object, unit: float = 1.0) -> float:
+        """Seconds. A bad time is noted and gives NaN, so that a reader can go on to find more."""
         text = "" if value is None else str(value)
         seconds = parse_time(text, unit)
         if seconds is None:
@@ -175,7 +171,7 @@ class Collector:
         else:
             self._note_marks(position, text, unit)
             return max(0.0, seconds)
-        return None
+        return nan
 
     def _note_marks(self, position: int, text: str, unit: float) -> None:
         if unit < 1 and MAYBE_THOUSANDS.fullmatch(text):
@@ -188,27 +184,19 @@ class Collector:
         if mark and ":" not in text:
             self._decimal_marks.add(mark)
 
-    def span(self, position: int, start: object, end: object) -> Span | None:
+    def span(self, position: int, start: object, end: object) -> Span:
         first, last = self.time(position, "start", start), self.time(position, "end", end)
         return self.between(position, first, last)
 
-    def between(self, position: int, start: float | None, end: float | None) -> Span | None:
-        if start is None or end is None:
-            return None
+    def between(self, position: int, start: float, end: float) -> Span:
         if end < start:
             self.problem(position, f"the end ({end:g} s) is before the start ({start:g} s)")
-            return None
         return Span(start, end)
-
-    def lasting(self, start: float | None, duration: float | None) -> Span | None:
-        if start is None or duration is None:
-            return None
-        return Span(start, round(start + duration, 9))
 
     def add(
         self,
         position: int,
-        span: Span | None,
+        span: Span,
         label: str,
         score: float = 1.0,
         recording: str = "",
@@ -216,17 +204,19 @@ class Collector:
         gender: str = "",
         tier: str = "",
     ) -> None:
-        if span is not None:
-            recording = self.name_recording(recording or self.recording)
-            line = position if self.place in ("Line", "Row") else 0
-            voice = speaker and tidy(speaker), gender and tidy(gender)
-            kind = tidy(label), *voice, recording, tier and tidy(tier)
-            add_row(self.rows, span, score, kind, line)
+        recording = self.name_recording(recording or self.recording)
+        line = min(max(position, 0), 2**32 - 1) if self.place in ("Line", "Row") else 0
+        voice = speaker and tidy(speaker), gender and tidy(gender)
+        self.rows.add(span, score, (tidy(label), *voice, recording, tier and tidy(tier)), line)
+        if len(self.rows) > MAX_ROWS or len(self.rows.kinds.listed) > MAX_KINDS:
+            raise AnnotationError(
+                f"A file may have {MAX_ROWS:,} rows, with {MAX_KINDS:,} different combinations of"
+                " label, speaker and recording. Split it."
+            )
 
-    def add_unannotated(self, span: Span | None, recording: str = "") -> None:
-        if span is not None:
-            recording = self.name_recording(recording or self.recording)
-            self._unannotated.append(Row(span, UNLABELLED, recording=recording))
+    def add_unannotated(self, span: Span, recording: str = "") -> None:
+        recording = self.name_recording(recording or self.recording)
+        self._unannotated.append(Row(span, UNLABELLED, recording=recording))
 
     def finish(self) -> Annotations:
         if not self._recordings:

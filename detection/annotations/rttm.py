@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from detection.annotations.rows import Collector, lines_of, quoted
+from detection.annotations.rows import Collector, lasting, lines_of, quoted
 from detection.annotations.times import parse_time
 from detection.annotations.vocabulary import as_speaker, gender_of
 from detection.core.errors import AnnotationError
@@ -75,7 +75,7 @@ def _records(text: str) -> Iterator[tuple[int, list[str]]]:
 def _add(collector: Collector, number: int, fields: list[str], gender: str) -> None:
     kind, recording, _, onset, length, spelling, subtype, name = fields[:8]
     start = collector.time(number, "start", onset)
-    span = collector.lasting(start, collector.time(number, "duration", length))
+    span = lasting(start, collector.time(number, "duration", length))
     if kind == "NOSCORE":
         return collector.add_unannotated(span, recording)
     confidence = parse_time(fields[8]) if len(fields) > 8 and fields[8] else None

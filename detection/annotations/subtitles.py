@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from detection.annotations.rows import Collector, lines_of, quoted
+from detection.annotations.rows import Collector, Row, lines_of, quoted
 from detection.annotations.times import parse_time
 from detection.annotations.vocabulary import fold, heard_in, said_in, usual_meaning
 from detection.core.events import SPEECH, Span
@@ -48,7 +48,7 @@ _ANNOUNCING = re.compile(
 @dataclass(slots=True)
 class _Subtitle:
     number: int
-    span: Span | None
+    span: Span
     lines: list[str] = field(default_factory=list)
     # The lines as written, from the first that gives its words' times.
     timed: str = ""
@@ -72,18 +72,36 @@ def recognises(text: str) -> bool:
 def read(text: str, collector: Collector) -> None:
     is_vtt = text.lstrip().startswith("WEBVTT")
     collector.format, collector.approximate = "WebVTT" if is_vtt else "SRT", True
-    for number, span, label, speaker in _rows(_cues(text, collector)):
-        collector.add(number, span, label, speaker=speaker)
+    rows: list[Row] = []
+    latest: dict[tuple[str, str], int] = {}
+    for cue, line, name in _named(_cues(text, collector)):
+        for label in heard_in(line):
+            row = Row(cue.span, label, name if label == SPEECH else "", line=cue.number)
+            place = latest.get((label, row.speaker))
+            if place is not None and _goes_on(before := rows[place], row):
+                span = Span(before.span.start, max(before.span.end, row.span.end))
+                rows[place] = replace(before, span=span)
+            else:
+                latest[label, row.speaker] = len(rows)
+                rows.append(row)
+    for row in rows:
+        collector.add(row.line, row.span, row.label, speaker=row.speaker)
 
 
-def read_lines(text: str, collector: Collector) -> Iterator[tuple[Span | None, str, str]]:
+def _goes_on(before: Row, row: Row) -> bool:
+    """Speech does so within a cue, and a sound through cues that touch."""
+    touches = before.span.start <= row.span.start <= before.span.end
+    return before.line == row.line or (touches and row.label != SPEECH)
+
+
+def read_lines(text: str, collector: Collector) -> Iterator[tuple[Span, str, str]]:
     """Each turn's time, words and speaker. Where words have times, it comes in parts."""
     for cue, line, speaker in _named(_cues(text, collector)):
         span, said, parts, pieces = cue.span, said_in(line), [], _WORD_TIME.split(cue.timed)
         # From the end, since a name and the lines that rolled up are gone from the start.
         for time, piece in zip(map(parse_time, pieces[-2::-2]), pieces[::-2], strict=False):
             piece = said_in(html.unescape(_TAG.sub("", piece)))
-            if span and time and span.start <= time <= span.end and said.endswith(piece):
+            if time and span.start <= time <= span.end and said.endswith(piece):
                 parts.append((Span(time, span.end), piece, speaker))
                 span, said = Span(span.start, time), said.removesuffix(piece).rstrip()
         yield from [(span, said, speaker), *reversed(parts)]
@@ -156,7 +174,7 @@ def _unrolled(cues: list[_Subtitle]) -> list[_Subtitle]:
             continue
         # A cue that only repeats, and stays, says that the same was heard again.
         lines, span = cue.lines[count:] or cue.lines[-1:], cue.span
-        if start and span and 0 <= span.start - start.start <= _MOMENT:
+        if start and 0 <= span.start - start.start <= _MOMENT:
             span = Span(start.start, span.end)
         unrolled.append(replace(cue, span=span, lines=lines))
         start = None
@@ -172,7 +190,7 @@ def _carried(before: _Subtitle, cue: _Subtitle) -> int:
 
 
 def _is_moment(cue: _Subtitle) -> bool:
-    return cue.span is not None and cue.span.duration <= _MOMENT
+    return cue.span.duration <= _MOMENT
 
 
 def _turns(cue: _Subtitle) -> Iterator[_Turn]:
@@ -242,22 +260,3 @@ def _named(cues: list[_Subtitle]) -> Iterator[tuple[_Subtitle, str, str]]:
         if name is not None:
             speaker = "" if fold(name) in _NOBODY else name
         yield turn.cue, text, speaker
-
-
-def _rows(cues: list[_Subtitle]) -> list[tuple[int, Span | None, str, str]]:
-    """A sound goes on through cues that touch."""
-    rows: list[tuple[int, Span | None, str, str]] = []
-    latest: dict[tuple[str, str], int] = {}
-    for cue, text, speaker in _named(cues):
-        number, span = cue.number, cue.span
-        for label in heard_in(text):
-            key = label, speaker if label == SPEECH else ""
-            first, before = rows[latest[key]][:2] if key in latest else (0, None)
-            if first == number:
-                continue
-            if label != SPEECH and span and before and before.start <= span.start <= before.end:
-                rows[latest[key]] = first, Span(before.start, max(before.end, span.end)), *key
-            else:
-                latest[key] = len(rows)
-                rows.append((number, span, *key))
-    return rows

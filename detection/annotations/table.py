@@ -7,6 +7,7 @@ there is none, by the values (`headerless`). Every row is then read by those col
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, islice, pairwise
 
@@ -23,9 +24,8 @@ from detection.annotations.columns import (
     place_other_columns,
     words_of,
 )
-from detection.annotations.packed import Packed
-from detection.annotations.rows import UNLABELLED, add_row, make_row, quoted, split_voice
-from detection.annotations.tiers import Interval, Tier
+from detection.annotations.rows import UNLABELLED, Collector, Row, lasting, quoted, split_voice
+from detection.annotations.tiers import Tier
 from detection.annotations.times import COUNTS, Unit, parse_time, unit_in
 from detection.annotations.units import TableCollector
 from detection.annotations.vocabulary import Meaning, as_speaker, fold, is_sentence, usual_meaning
@@ -66,8 +66,8 @@ class RowReader:
         self.last = max(*columns.taken, len(columns.header) - 1)
         self.runs_on = spaced and self.last in (columns.label, columns.text)
         self.width = len(columns.header) or max([self.last, *columns.spare]) + 1
-        self.on_tiers = Packed(make_row)
-        self.views: dict[tuple[Span | None, str, str], str] = {}
+        self.on_tiers = Collector()
+        self.views: dict[tuple[Span, str, str], str] = {}
         rows = list(map(self._joined, sample))
         if not columns.units and columns.unit is None:
             starts, others = (column(rows, index) for index in columns.timed[:2])
@@ -99,16 +99,15 @@ class RowReader:
     def add_tiers(self) -> None:
         """Rows on tiers wait until here, since only all its texts show what a tier holds."""
         texts = defaultdict(list)
-        for *_, (text, participant, _, recording, name) in self.on_tiers.plain():
+        for *_, (text, participant, _, recording, name) in self.on_tiers.rows.plain():
             texts[name, participant, recording].append(text)
         tiers = {key: Tier(key[0], each, key[1]) for key, each in texts.items()}
-        for row in self.on_tiers:
-            tier, recording = tiers[row.tier, row.speaker, row.recording], row.recording
-            interval = Interval(row.line, row.span, row.label)
-            if tier.is_transcript and not tier.names_sound and interval.text:
-                self._add_words(interval, 1.0, recording, tier.speaker, gender="", tier=tier.name)
+        for row in self.on_tiers.rows:
+            tier = tiers[row.tier, row.speaker, row.recording]
+            if tier.is_transcript and not tier.names_sound and row.label:
+                self._add_words(replace(row, speaker=tier.speaker, tier=tier.name))
             else:
-                tier.add(self.collector, interval, recording)
+                tier.add(self.collector, row)
 
     def _joined(self, cells: list[str]) -> list[str]:
         return [*cells[: self.last], " ".join(cells[self.last :])] if self.runs_on else cells
@@ -124,7 +123,7 @@ class RowReader:
             return True
         return False
 
-    def _span(self, number: int, cells: list[str]) -> Span | None:
+    def _span(self, number: int, cells: list[str]) -> Span:
         columns, collector = self.columns, self.collector
         start = self._time(number, "start", cells, columns.start)
         has_end = cell_at(cells, columns.end)
@@ -133,13 +132,13 @@ class RowReader:
         elif has_end or columns.duration is None:
             span = collector.between(number, start, self._time(number, "end", cells, columns.end))
         else:
-            span = collector.lasting(start, self._time(number, "duration", cells, columns.duration))
-        if span is None or columns.start_in_file is None:
+            span = lasting(start, self._time(number, "duration", cells, columns.duration))
+        if columns.start_in_file is None:
             return span
         start = collector.time(number, "offset", cell_at(cells, columns.start_in_file))
-        return collector.lasting(start, span.duration)
+        return lasting(start, span.duration)
 
-    def _time(self, number: int, role: str, cells: list[str], index: int | None) -> float | None:
+    def _time(self, number: int, role: str, cells: list[str], index: int | None) -> float:
         columns = self.columns
         unit = None if index is None else columns.units.get(index)
         if columns.unit is not None and not (unit and unit.is_known):
@@ -147,8 +146,8 @@ class RowReader:
             unit = _unit_of_row(columns.header[columns.unit], written, unit is COUNTS) or unit
         return self.collector.time_in_unit(number, role, cell_at(cells, index), unit)
 
-    def _add(self, number: int, span: Span | None, cells: list[str]) -> None:
-        columns = self.columns
+    def _add(self, number: int, span: Span, cells: list[str]) -> None:
+        columns, collector = self.columns, self.collector
         label, speaker = _text(cells, columns.label), _text(cells, columns.speaker)
         gender, recording = _text(cells, columns.gender), _text(cells, columns.recording)
         # Raven lists a selection once for each view that shows it.
@@ -159,20 +158,24 @@ class RowReader:
         if columns.tier is not None or columns.tiers:
             texts = [(name, text) for i, name in columns.tiers.items() if (text := _text(cells, i))]
             for name, text in texts or [(_text(cells, columns.tier), label)]:
-                if span:
-                    add_row(self.on_tiers, span, 1.0, (text, speaker, "", recording, name), number)
+                self.on_tiers.add(number, span, text, 1.0, recording, speaker, tier=name)
             return
         score = 1.0 if columns.score is None else self._score(number, _text(cells, columns.score))
         if columns.primary is not None:
-            return self._add_two_labels(number, span, cells, score, recording)
+            # A speaker or a sound, and the sound behind it.
+            collector.name_recording(recording)
+            if _says_something(first := _text(cells, columns.primary)):
+                collector.add(number, span, first, score, recording, as_speaker(first), gender)
+            if _says_something(label):
+                collector.add(number, span, label, score, recording)
+            return
         if not (speaker or gender):
             label, speaker, gender = split_voice(label)
         words = "" if label else _text(cells, columns.text)
         if label and (is_sentence(label) or (self.has_words and not usual_meaning(label))):
             words = label
         if words:
-            said = Interval(number, span, words)
-            return self._add_words(said, score, recording, speaker, gender, tier="")
+            return self._add_words(Row(span, words, speaker, gender, recording, score, line=number))
         label = label and self._checked(number, label)
         if not label and speaker:
             # Only a table of speakers gives each a row of the preview, under their name.
@@ -181,31 +184,15 @@ class RowReader:
             speaker = as_speaker(speaker)
         elif not label and not self.has_labels:
             label = UNLABELLED
-        self.collector.add(number, span, label, score, recording, speaker, gender)
+        collector.add(number, span, label, score, recording, speaker, gender)
 
-    def _add_two_labels(
-        self, number: int, span: Span | None, cells: list[str], score: float, recording: str
-    ) -> None:
-        """A speaker or a sound, and the sound behind it."""
-        columns, add = self.columns, self.collector.add
-        self.collector.name_recording(recording)
-        if _says_something(label := _text(cells, columns.primary)):
-            gender = _text(cells, columns.gender)
-            add(number, span, label, score, recording, as_speaker(label), gender)
-        if _says_something(label := _text(cells, columns.label)):
-            add(number, span, label, score, recording)
-
-    def _add_words(
-        self, said: Interval, score: float, recording: str, speaker: str, gender: str, tier: str
-    ) -> None:
+    def _add_words(self, row: Row) -> None:
         """Words are speech, and each sound that they name in brackets is a row too."""
-        number, span, words = said
-        for label in vocabulary.heard_in(words) or [SPEECH if speaker else ""]:
+        for label in vocabulary.heard_in(row.label) or [SPEECH if row.speaker else ""]:
+            voice = (row.speaker, row.gender, row.tier) if label == SPEECH else ()
+            self.collector.add(row.line, row.span, label, row.score, row.recording, *voice)
             if label == SPEECH:
-                self.collector.add(number, span, label, score, recording, speaker, gender, tier)
-                self.collector.note_words(span.duration if span else 0.0, words)
-            else:
-                self.collector.add(number, span, label, score, recording)
+                self.collector.note_words(row.span.duration, row.label)
 
     def _checked(self, number: int, label: str) -> str:
         checked, fault = _as_label(label)

@@ -1,22 +1,21 @@
-"""Praat TextGrids, long or short, through praatio."""
+"""Praat TextGrids, long or short.
+
+As in Praat, only numbers and quoted texts count, so the long form's names are mere comments.
+praatio needs one exact layout, misreads exponents, and stops without a word at damage.
+"""
 
 import re
-from typing import Any
+from collections.abc import Iterator
+from itertools import islice
 
-from praatio.utilities.errors import PraatioException
-from praatio.utilities.textgrid_io import parseTextgridStr
-
-from detection.annotations.rows import Collector, quoted
-from detection.annotations.tiers import Interval, Tier
+from detection.annotations.rows import Collector, Row, quoted
+from detection.annotations.tiers import Tier
 from detection.core.errors import AnnotationError
 
-_HEADER = re.compile(r'\s*File type ?= ?"ooTextFile.*\s+.*"TextGrid".*\s+')
-_DECLARED_SIZE = re.compile(
-    r'"(?:IntervalTier|TextTier)"\s+(?:name ?= ?)?"(?:[^"]|"")*+"'
-    r"(?:[^\d]{1,40}+[\d.e+-]++){2}[^\d]{1,60}+(\d{1,9})"
-)
-_TIME = re.compile(r"^([ \t]*+(?:xmin|xmax|number) ?= ?)(-[\d.]++\S*|[\d.]++e\S+)", re.MULTILINE)
-_SOUND_LINES = re.compile(r'(?:[^"\n]*+(?:"(?:[^"]|""){0,20000}+"[ \t]*+)?\n)*+')
+_HEADER = re.compile(r'\s*File type ?= ?"ooTextFile.*\s+.*"TextGrid"')
+_VALUE = re.compile(r'"((?:[^"]++|"")*+)"(?!\S)|(?<![^\s=])(-?[\d.]\S*)|(")')
+# The number of values in an entry, for each class of tier.
+_WIDTHS = {"IntervalTier": 3, "TextTier": 2}
 
 
 def recognises(text: str) -> bool:
@@ -25,50 +24,32 @@ def recognises(text: str) -> bool:
 
 def read(text: str, collector: Collector) -> None:
     collector.format = "Praat TextGrid"
-    for tier in _parse(text):
-        name, entries = tier["name"], tier["entries"]
-        if tier["class"] == "IntervalTier":
-            collector.place = f"Tier {quoted(name)}, interval"
-            kind = Tier(name, [label for _, _, label in entries])
-            for number, (start, end, label) in enumerate(entries, 1):
+    # After the file's type, class, start, end and number of tiers.
+    values = islice(_values(text), 5, None)
+    for kind in values:
+        try:
+            name, _, _, size = islice(values, 4)
+            count = _WIDTHS[kind] * int(size)
+            fields = list(islice(values, count))
+        except (KeyError, ValueError) as error:
+            cause = "a tier's heading is incomplete, or its number of entries is wrong"
+            raise AnnotationError(f"This TextGrid is damaged: {cause}.") from error
+        if len(fields) < count:
+            raise AnnotationError(f"This TextGrid is cut short, in the tier {quoted(name)}.")
+        if kind == "IntervalTier":
+            collector.place, tier = f"Tier {quoted(name)}, interval", Tier(name, fields[2::3])
+            intervals = zip(fields[::3], fields[1::3], fields[2::3], strict=True)
+            for number, (start, end, label) in enumerate(intervals, 1):
                 # Praat fills the time between intervals with empty ones.
-                if label.strip():
-                    kind.add(collector, Interval(number, collector.span(number, start, end), label))
-        elif entries:
+                if label:
+                    tier.add(collector, Row(collector.span(number, start, end), label, line=number))
+        elif fields:
             collector.warnings.append(f"The tier {quoted(name)} holds points and is left out.")
 
 
-def _parse(text: str) -> list[dict[str, Any]]:
-    try:
-        tiers = parseTextgridStr(_prepare(text), includeEmptyIntervals=True)["tiers"]
-    except (PraatioException, IndexError, ValueError) as error:
-        raise AnnotationError("This TextGrid is damaged: a field is missing.") from error
-    # praatio stops without a word where a file is cut short or an entry is damaged.
-    declared = [int(size) for size in _DECLARED_SIZE.findall(text)]
-    if len(declared) != len(tiers):
-        raise AnnotationError("This TextGrid is damaged: a tier's heading is incomplete.")
-    for tier, size in zip(tiers, declared, strict=True):
-        if len(tier["entries"]) != size:
-            raise AnnotationError(
-                f"This TextGrid is damaged or cut short: the tier {quoted(tier['name'])} declares"
-                f" {size} entries and holds {len(tier['entries'])}."
-            )
-    return tiers
-
-
-def _prepare(text: str) -> str:
-    """praatio needs its exact line layout, and misreads signs and exponents in the long form."""
-    text = text.rstrip() + "\n"
-    # An open quote would make it swallow entries, and take quadratic time.
-    if (sound := _SOUND_LINES.match(text)) and sound.end() < len(text):
-        line = text.count("\n", 0, sound.end()) + 1
-        raise AnnotationError(f"Line {line}: a text of this TextGrid is not properly closed.")
-    body = re.sub(r"\n(?:[ \t]*+\n)+", "\n", _HEADER.sub("", text, count=1))
-    return 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n' + _TIME.sub(_plain_time, body)
-
-
-def _plain_time(match: re.Match[str]) -> str:
-    seconds = float(match[2])
-    if seconds < 0:
-        raise AnnotationError(f"This TextGrid has a negative time, {quoted(match[2])}.")
-    return f"{match[1]}{abs(seconds):.12f}"
+def _values(text: str) -> Iterator[str]:
+    for match in _VALUE.finditer(text):
+        if match[3]:
+            line = text.count("\n", 0, match.start()) + 1
+            raise AnnotationError(f"Line {line}: a text of this TextGrid is not properly closed.")
+        yield match[2] or match[1].replace('""', '"').strip()

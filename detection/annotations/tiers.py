@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
-from detection.annotations.rows import Collector, split_voice, tidy
+from detection.annotations.rows import Collector, Row, split_voice, tidy
 from detection.annotations.vocabulary import (
     as_speaker,
     fold,
@@ -15,7 +14,7 @@ from detection.annotations.vocabulary import (
     read_as_words,
     usual_meaning,
 )
-from detection.core.events import SPEECH, Span
+from detection.core.events import SPEECH
 
 _OF_WORDS = {"word", "phone", "phoneme", "syllable", "phrase", "sentence", "utterance", "ortho"}
 _OF_WORDS |= {"transcript", "transcription", "translation", "orthography"}
@@ -38,14 +37,6 @@ def holds_words(name: str) -> bool:
     return any(word.removesuffix("s") in _OF_WORDS for word in fold(name).split())
 
 
-class Interval(NamedTuple):
-    """`position` is for messages."""
-
-    position: int
-    span: Span | None
-    text: str
-
-
 class Tier:
     """What a tier's name and all its texts say about each of them.
 
@@ -59,7 +50,7 @@ class Tier:
         kind = {word.removesuffix("s") for word in fold(self.name).split()}
         # ELAN's users name a tier for its participant too: laughter@Ann.
         self.topic = self.name.partition("@")[0] or self.name
-        is_blank = not any(map(str.strip, texts))
+        is_blank = not any(texts)
         # A tier without texts may be called Laughter_A, or Laughter (audience).
         first_word = re.split(r"[\W_\d]", self.topic)[0]
         if is_blank and not usual_meaning(self.topic) and names_sound(first_word):
@@ -83,10 +74,10 @@ class Tier:
         """In a transcript "music" is a word, and only "[music]" a sound."""
         return bool(usual_meaning(text)) and (text[0] in "[(<{*" or not self.is_transcript)
 
-    def add(self, collector: Collector, interval: Interval, recording: str = "") -> None:
-        position, span, text = interval
-        speaker, tier = self.speaker, ""
-        if not text.strip():
+    def add(self, collector: Collector, row: Row) -> None:
+        """The row's label is its text."""
+        text, speaker, tier = row.label, self.speaker, ""
+        if not text:
             text = self.blank
         elif self.lists_speakers and not gender_of(text):
             speaker = as_speaker(text)
@@ -95,4 +86,4 @@ class Tier:
                 tier = self.topic
             elif self.is_transcript or is_sentence(text):
                 tier = self.name or SPEECH
-        collector.add(position, span, text, 1.0, recording, speaker, self.gender, tier)
+        collector.add(row.line, row.span, text, 1.0, row.recording, speaker, self.gender, tier)

@@ -4,12 +4,12 @@ import re
 import sys
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import groupby, product
+from itertools import groupby, pairwise, product
+from math import nan
+from typing import NamedTuple
 
 from detection.annotations.markup import Tag
 from detection.annotations.rows import Collector
-from detection.annotations.tiers import Interval
 from detection.annotations.vocabulary import fold, gender_of, usual_meaning
 from detection.core.events import APPLAUSE, MUSIC, SPEECH, Span, merge_spans
 
@@ -20,29 +20,14 @@ _EXCLUDED = re.compile("excluded.region|ignore.time.segment.in.scoring", re.IGNO
 _TUNES = {"jingle", "indicatif", "generique"}
 
 
-@dataclass(slots=True)
-class _Stretch:
-    """The part of a turn from one Sync tag to the next."""
+class _Stretch(NamedTuple):
+    """The part of a turn from one Sync tag to the next. `sounds` are labels with their extents."""
 
     turn: int
-    start: float
-    end: float
+    span: Span
     voices: dict[str, str]
-    text: str = ""
-    tags: tuple[tuple[str, str], ...] = ()
-
-    @property
-    def span(self) -> Span:
-        return Span(self.start, self.end)
-
-    @property
-    def words(self) -> str:
-        return _CUE.sub("", self.text).strip()
-
-    @property
-    def sounds(self) -> list[tuple[str, str]]:
-        """Each label with its extent."""
-        return [*((cue, "") for cue in _CUE.findall(self.text)), *self.tags]
+    words: str = ""
+    sounds: tuple[tuple[str, str], ...] = ()
 
 
 # The time, the turn and the labels from then on.
@@ -57,36 +42,39 @@ def read(tags: Iterator[Tag], collector: Collector) -> None:
     changes: list[_Change] = []
     number, is_transcribed = 0, True
     for name, attributes, text in tags:
+        times = attributes.get("startTime"), attributes.get("endTime")
         if name == "Trans":
             collector.recording = attributes.get("audio_filename", "")
         elif name == "Speaker":
             speakers[attributes.get("id", "")] = attributes
         elif name == "Section":
             if not (is_transcribed := attributes.get("type") != "nontrans"):
-                collector.add_unannotated(_span(attributes, number + 1, collector))
+                collector.add_unannotated(collector.span(number + 1, *times))
         elif name == "Turn":
             number += 1
             if (keys := attributes.get("speaker", "")) not in casts:
                 casts[keys] = _voices(keys, speakers)
-            span = _span(attributes, number, collector) if is_transcribed else None
-            start, end = (span.start, span.end) if span else (0.0, 0.0)
-            whole = _Stretch(number, start, end, casts[keys], text)
-            parts = _cut(tags, whole, changes, collector)
-            if any(map(_EXCLUDED.search, [*whole.voices, *(part.text for part in parts)])):
-                collector.add_unannotated(span)
-            elif span:
+            whole = _Stretch(number, collector.span(number, *times), casts[keys], text)
+            parts = list(_cut(tags, whole, changes, collector))
+            cues = (label for part in parts for label, _ in part.sounds)
+            written = [*whole.voices, *cues, *(part.words for part in parts)]
+            if is_transcribed and any(map(_EXCLUDED.search, written)):
+                collector.add_unannotated(whole.span)
+            elif is_transcribed:
                 stretches += parts
-    end = max((each.end for each in stretches), default=0.0)
-    backgrounds = list(_backgrounds(changes, end))
-    _add_speech(stretches, backgrounds, collector)
+    # Each Background tag replaces the one before, also across turns.
+    changes.append((max((x.span.end for x in stretches), default=0.0), 0, []))
+    beds = [
+        (turn, Span(start, end), label)
+        for (start, turn, labels), (end, _, _) in pairwise(changes)
+        for label in labels
+        if end > start
+    ]
+    _add_speech(stretches, [span for _, span, label in beds if _fills_stretch(label)], collector)
     _add_texts(stretches, collector)
-    for background in backgrounds:
-        collector.add(*background)
+    for bed in beds:
+        collector.add(*bed)
     _add_events(stretches, collector)
-
-
-def _span(part: dict[str, str], number: int, collector: Collector) -> Span | None:
-    return collector.span(number, part.get("startTime"), part.get("endTime"))
 
 
 def _voices(keys: str, speakers: dict[str, dict[str, str]]) -> dict[str, str]:
@@ -97,45 +85,35 @@ def _voices(keys: str, speakers: dict[str, dict[str, str]]) -> dict[str, str]:
 
 def _cut(
     tags: Iterator[Tag], whole: _Stretch, changes: list[_Change], collector: Collector
-) -> list[_Stretch]:
+) -> Iterator[_Stretch]:
     """Reads to the end of a turn, and adds its Background tags to `changes`."""
-    stretches, end, number = [whole], whole.end, whole.turn
-    texts, sounds = [whole.text], list[tuple[str, str]]()
+    number, start = whole.turn, whole.span.start
+    texts, events = [whole.words], list[tuple[str, str]]()
     for name, tag, text in tags:
-        last = stretches[-1]
-        is_timed = name == "Background" or (name == "Sync" and end)
-        time = collector.time(number, name, tag.get("time")) if is_timed else None
-        cut = time if name == "Sync" and time and last.start < time <= end else None
-        if cut or name == "/Turn":
-            last.text, last.tags = sys.intern(" ".join(" ".join(texts).split())), tuple(sounds)
-            texts, sounds = [], []
-            if not cut:
-                break
-            last.end = cut
-            stretches.append(_Stretch(number, cut, end, last.voices))
-        elif name == "Background" and time is not None:
+        is_timed = name in ("Sync", "Background")
+        time = collector.time(number, name, tag.get("time")) if is_timed else nan
+        if name == "Background":
             labels = [] if tag.get("level") == "off" else tag.get("type", "").split()
             changes.append((time, number, labels))
         elif name == "Event" and _is_sound(tag):
-            sounds.append((sys.intern(tag.get("desc", "")), sys.intern(tag.get("extent", ""))))
+            events.append((sys.intern(tag.get("desc", "")), sys.intern(tag.get("extent", ""))))
+        elif name == "/Turn" or start < time <= whole.span.end:
+            span = Span(start, time if is_timed else whole.span.end)
+            said = " ".join(" ".join(texts).split())
+            sounds = *((cue, "") for cue in _CUE.findall(said)), *events
+            words = sys.intern(_CUE.sub("", said).strip())
+            yield _Stretch(number, span, whole.voices, words, sounds)
+            if name == "/Turn":
+                return
+            start, texts, events = time, [], []
         if text:
             texts.append(text)
-    return stretches
 
 
-def _backgrounds(changes: list[_Change], end: float) -> Iterator[Interval]:
-    """Each Background tag replaces the one before, also across turns."""
-    ends = [time for time, _, _ in changes[1:]] + [end]
-    for (start, number, labels), until in zip(changes, ends, strict=False):
-        if until > start:
-            yield from (Interval(number, Span(start, until), label) for label in labels)
-
-
-def _add_speech(stretches: list[_Stretch], beds: list[Interval], collector: Collector) -> None:
+def _add_speech(stretches: list[_Stretch], beds: list[Span], collector: Collector) -> None:
     """A turn is speech by each of its speakers, but for stretches that hold only music."""
     # Where nothing is transcribed, a lack of words says nothing.
-    has_words = any(stretch.words for stretch in stretches)
-    music = merge_spans(x.span for x in beds if x.span and has_words and _fills_stretch(x.text))
+    music = merge_spans(beds) if any(stretch.words for stretch in stretches) else []
     starts = [span.start for span in music]
     spoken = []
     begun: set[str] = set()
@@ -174,8 +152,8 @@ def _add_events(stretches: list[_Stretch], collector: Collector) -> None:
                 begun.setdefault(label, stretch)
             else:
                 first = begun.pop(label, stretch) if extent == "end" else stretch
-                found.append((first.turn, first.start, stretch.end, label))
-    found += [(x.turn, x.start, x.end, label) for label, x in begun.items()]
+                found.append((first.turn, first.span.start, stretch.span.end, label))
+    found += [(x.turn, x.span.start, x.span.end, label) for label, x in begun.items()]
     # Two tags in one stretch give one event, as nothing tells their times apart.
     for turn, start, end, label in dict.fromkeys(found):
         collector.add(turn, collector.between(turn, start, end), label)

@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from math import nan
 from statistics import median
 
 import numpy as np
@@ -67,7 +68,7 @@ class TableCollector(Collector):
         if self.asked.is_frame or 0 < typical * self.asked.seconds < _TYPICALLY_TOO_SHORT:
             self.asked, self._set_aside = None, True
 
-    def time_in_unit(self, position: int, role: str, text: str, own: Unit | None) -> float | None:
+    def time_in_unit(self, position: int, role: str, text: str, own: Unit | None) -> float:
         """As `time`, for a column that may have its `own` unit."""
         if len(text) > 9 and is_timecode(text):
             return self._timecode(position, text, own)
@@ -81,13 +82,13 @@ class TableCollector(Collector):
         if is_bare and own:
             raise UnitError("The times count samples or frames. State the unit with its rate.")
         seconds = self.time(position, role, text)
-        if is_bare and seconds is not None:
+        if is_bare:
             self._assumed_seconds = True
             # Counts can be written 1500.0, but only seconds are given more decimals.
             self._all_whole = self._all_whole and seconds.is_integer() and ".00" not in text
         return seconds
 
-    def _timecode(self, position: int, text: str, own: Unit | None) -> float | None:
+    def _timecode(self, position: int, text: str, own: Unit | None) -> float:
         unit = own if own and own.is_frame else self.asked
         if not (unit and unit.is_frame):
             raise UnitError(
@@ -97,7 +98,7 @@ class TableCollector(Collector):
         self._used_asked |= unit is self.asked
         if (seconds := parse_timecode(text, 1 / unit.seconds)) is None:
             self.problem(position, f"{quoted(text)} has more frames than a second holds")
-        return seconds
+        return nan if seconds is None else seconds
 
     def note_words(self, seconds: float, text: str) -> None:
         """How long words take tells their unit. Scripts without spaces count by characters."""

@@ -18,6 +18,7 @@ from detection.core.events import (
     SPEECH,
     TOKEN,
 )
+from detection.core.scripts import UNSPACED_LETTERS
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ _MOST_LABELS = 40
 _SOUND = re.compile(r"\[([^\[\]]{1,80})\]|[(（]([^()（）]{1,80})[)）]|\*([^*]{1,80})\*")
 _NOTES = re.compile("[♪♫]")
 _ENDING = re.compile(r"[.?!…。？！][\"'”’»」)]?$")
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
+_UNSPACED = re.compile(f"[{UNSPACED_LETTERS}]")
 # AudioSet's classes, such as /m/09x0r, are no paths.
 _PATH = re.compile(r"\w+://|[A-Za-z]:[\\/]|\\\\|~/|\.\.?[\\/]|/(?![mtg]/)[^/]+/")
 _DATA = re.compile(r"""\{\s*["'}]|\[\s*(?:[\[{\]]|["'].*["']\s*\]$|[-\d.,\s]+\]$)""")

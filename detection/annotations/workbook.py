@@ -179,17 +179,16 @@ def _as_time(value: object, code: str) -> str:
 
 def _read_sheets(book: _Workbook, collector: TableCollector) -> None:
     """Several sheets with tables are several recordings, named after the sheets."""
-    headed, timed, filled = [], {}, []
+    headed, timed = [], {}
     for title in book.sheets:
         if top := list(islice(book.lines(title), SAMPLE_ROWS)):
-            filled.append(title)
             headed += [title] if find_header(top) else []
             timed[title] = sum(count_times(cells) > 1 for _, cells in top)
-    tables = headed or [title for title in filled if timed[title]] or filled[:1]
+    tables = headed or [title for title in timed if timed[title]] or list(timed)[:1]
     collector.format, collector.place = "Excel workbook", "Row"
     collector.warnings += [
         f"The sheet {quoted(title)} has no header like the others, and is left out."
-        for title in filled
+        for title in timed
         if title not in tables and timed[title] > 1
     ]
     for title in tables:

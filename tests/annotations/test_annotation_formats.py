@@ -71,6 +71,14 @@ def test_a_textgrid_with_exponents_and_no_final_newline():
     assert read(textgrid(("a", [("5e-05", 1, "music")])).rstrip()) == [(0.00005, 1, "music")]
 
 
+def test_a_textgrid_s_layout_does_not_matter():
+    data = b'File type = "ooTextFile"\n"TextGrid"\n0 9 <exists> 1\n"IntervalTier" "a" 0 9 2\n'
+    assert read(data + b'0 1.5 "music"\n1.5 9 "a ""b"" 3"') == [
+        (0, 1.5, "music"),
+        (1.5, 9, 'a "b" 3'),
+    ]
+
+
 def test_label_studio_reads_one_annotation_a_task():
     annotations = parse_annotations(samples.LABEL_STUDIO)
     assert read(samples.LABEL_STUDIO) == [(1, 2, "Music")]
@@ -142,6 +150,7 @@ def test_a_file_without_events_says_so(data):
         (samples.SRT.replace(b"00:00:06,000", b"soon"), "Line 6: "),
         (samples.SRT.replace(b"00:00:06,000", b"00:00:02,000"), "Line 6: the end"),
         (textgrid(("a", [(0, 1, "x"), (1, 2, "y")])).rpartition(b"intervals [")[0], "cut short"),
+        (textgrid(("a", [(0, 1, "x")])) + b'xmin = 1\nxmax = 2\ntext = "y"', "number of entries"),
         (textgrid(("a", [(-1, 2, "x")])), "negative"),
         (textgrid(("a", [(0, 1, 'x"y'), (1, 2, "z")])), "Line 18: .* not properly closed"),
         (textgrid(("a", [(0, 1, "x"), (3, 2, "y")])), "Tier “a”, interval 2: the end"),
