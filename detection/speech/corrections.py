@@ -12,15 +12,13 @@ from rapidfuzz import process
 from rapidfuzz.fuzz import ratio
 
 from detection.core.events import Span, Word
-from detection.speech.lexicon import COMMAS, bare, ends_sentence, word_frequencies
+from detection.core.scripts import UNSPACED_LETTERS
+from detection.speech.lexicon import COMMAS, WORD, bare, ends_sentence, word_frequencies
 from detection.speech.sentences import capitalised
 
-# Japanese, Chinese, Thai, Lao, Burmese and Khmer put no spaces between words.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
-_UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
-_UNIT = re.compile(rf" ?(?:[{_UNSPACED}]|[^ {_UNSPACED}]+)")
+_UNSPACED_LETTER = re.compile(f"[{UNSPACED_LETTERS}]")
 # Combining marks and the scripts of India, whose vowel signs are no word characters to `re`.
-_LETTER = rf"(?![{_UNSPACED}])[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]"
+_LETTER = rf"(?![{UNSPACED_LETTERS}])[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]"
 _AROUND = re.compile(r"(\W*)(.*?)((?:['’]s)?\W*)$", re.DOTALL)
 # The least and the most seconds that a typed word is given.
 _QUICKEST, _SLOWEST = 0.15, 1.2
@@ -35,9 +33,9 @@ def correct(words: Sequence[Word], text: str, room: Span | None = None) -> list[
     if not (text := _tidy(text)):
         return []
     spaced = words[0].text.startswith(" ") if words else not _UNSPACED_LETTER.match(text)
-    old = [unit for word in words for unit in _shared(word.span, _units(word.text))]
+    old = [unit for word in words for unit in _shared(word.span, WORD.findall(word.text))]
     room = room or Span(words[0].span.start, words[-1].span.end)
-    return _retimed(old, _units(" " * spaced + text), room)
+    return _retimed(old, WORD.findall(" " * spaced + text), room)
 
 
 def replace_word(words: Sequence[Word], old: str, new: str) -> list[tuple[list[Word], list[Word]]]:
@@ -194,17 +192,6 @@ def _retimed(old: Sequence[Word], new: list[str], room: Span) -> list[Word]:
                 break
         timed[near] = _shared(span, new[near])
     return timed
-
-
-def _units(text: str) -> list[str]:
-    """Words, or letters where a script has no spaces. Signs and marks join their neighbour."""
-    units: list[str] = []
-    for unit in _UNIT.findall(text):
-        if units and not (any(map(str.isalnum, unit)) and any(map(str.isalnum, units[-1]))):
-            units[-1] += unit
-        else:
-            units.append(unit)
-    return units
 
 
 def _shared(span: Span, texts: Sequence[str]) -> list[Word]:

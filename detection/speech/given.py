@@ -12,9 +12,11 @@ from detection.annotations import MAX_BYTES
 from detection.annotations.rows import Collector, tidy
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, Event, Span, Word, merge_spans
+from detection.core.scripts import UNSPACED
 from detection.core.transcript import Transcript
 from detection.speech.corrections import correct
-from detection.speech.lexicon import bare, ends_sentence
+from detection.speech.lexicon import WORD, bare, ends_sentence
+from detection.speech.sentences import speakers_of
 
 GIVEN = "given"
 _MAX_LETTERS = 2_000_000
@@ -25,10 +27,6 @@ _KEY, _COMMON = 14, 8
 # In words: the most by which two versions of one stretch differ, and its greatest length.
 _SLIP, _STRETCH = 8, 40
 _LEAST_AGREEMENT = 0.2
-# Scripts without spaces, with their punctuation.
-_UNSPACED = "\u3001-\u30ff\u3400-\u9fff\uff00-\uff65\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
-# A word, or one letter of such a script, with the signs around it.
-_WORD = re.compile(rf"\W*(?:[{_UNSPACED}]|[^ {_UNSPACED}]+)(?:[^\w 「（]| [^\w «]+(?= |$))*")
 _Spoken = tuple[Word, str]
 
 
@@ -50,9 +48,9 @@ def read_transcript(content: bytes) -> GivenTranscript:
     cues: dict[Span, list[tuple[str, str]]] = defaultdict(list)
     letters = 0
     for span, text, speaker in read_lines(content, collector := Collector()):
-        if (letters := letters + len(text)) > _MAX_LETTERS or (span and span.end > 24 * 3600):
+        if (letters := letters + len(text)) > _MAX_LETTERS or span.end > 24 * 3600:
             raise AnnotationError(f"A transcript may have 24 hours and {_MAX_LETTERS:,} letters.")
-        if span and (said := tidy(text)):
+        if said := tidy(text):
             cues[span].append((said, tidy(speaker)))
     if collector.problems or not cues:
         raise AnnotationError("\n".join(collector.problems) or "The file holds no timed words.")
@@ -71,7 +69,7 @@ def aligned(given: GivenTranscript, heard: Transcript) -> GivenTranscript | None
     anchors = _anchors(words, own)
     if not anchors or len(anchors) < _LEAST_AGREEMENT * min(len(words), len(own)):
         return None
-    said = list(zip(words, _speakers(words, given.turns), strict=True))
+    said = list(zip(words, speakers_of(words, given.turns), strict=True))
     whole = Span(0, max(span.end for span in (own[-1].span, *heard.transcribed)))
     shifts = [own[j].span.start - words[i].span.start for i, j in anchors]
     spoken: list[_Spoken] = []
@@ -84,8 +82,7 @@ def aligned(given: GivenTranscript, heard: Transcript) -> GivenTranscript | None
 def speaker_names(given: GivenTranscript, events: Iterable[Event]) -> dict[str, str]:
     """The name that most of each voice's words have. Two voices may be one person's."""
     words = given.transcript.words
-    voices = _speakers(words, sorted(x for x in events if x.label == SPEECH))
-    counts = Counter(zip(voices, _speakers(words, given.turns), strict=True))
+    counts = Counter(zip(speakers_of(words, events), speakers_of(words, given.turns), strict=True))
     names = {voice: name for (voice, name), _ in reversed(counts.most_common())}
     return {voice: name for voice, name in names.items() if voice and name}
 
@@ -114,8 +111,8 @@ def _timed(cues: dict[Span, list[tuple[str, str]]]) -> Iterator[_Spoken]:
         start, end = span.start, following.start if stays else span.end
         pace = (end - start) / sum(len(text) + 1 for text, _ in cues[span])
         for text, speaker in cues[span]:
-            space = "" if re.fullmatch(f"[{_UNSPACED}]{{2}}", last + text[0]) else " "
-            for word in _WORD.findall(space + text):
+            space = "" if re.fullmatch(f"[{UNSPACED}]{{2}}", last + text[0]) else " "
+            for word in WORD.findall(space + text):
                 yield Word(Span(start, start + min(pace * len(word), _LONGEST_WORD)), word), speaker
                 start, last = start + pace * len(word), word[-1]
 
@@ -136,13 +133,6 @@ def _moved(word: Word, seconds: float) -> Word:
     return Word(Span(round(start, 3), round(max(end, start + 0.01), 3)), word.text)
 
 
-def _speakers(words: Sequence[Word], turns: Sequence[Event]) -> Iterator[str]:
-    for word in words:
-        index = bisect_left(turns, word.span.middle, key=lambda turn: turn.span.start)
-        near = reversed(turns[max(0, index - _SLIP) : index])
-        yield next((x.speaker for x in near if x.span.end >= word.span.middle), "")
-
-
 def _language(text: str) -> str:
     """The one in which the words are most frequent, if a fair part of them is."""
     import wordfreq
@@ -151,7 +141,7 @@ def _language(text: str) -> str:
     for language, script in (("th", "[\u0e00-\u0e7f]"), ("ko", "[\uac00-\ud7a3]")):
         if 2 * len(re.findall(script, text)) > len(text):
             return language
-    counts = Counter(bare(x) for x in _WORD.findall(text))
+    counts = Counter(bare(x) for x in WORD.findall(text))
     # A list has a band of words for each centibel of rarity. None is kept in memory.
     scores = {
         language: sum(

@@ -3,12 +3,16 @@
 import re
 from functools import lru_cache
 
+from detection.core.scripts import UNSPACED
+
 _STOPS = tuple(".?!…。？！।؟။។")
 _QUESTION_MARKS = tuple("?？؟")
 COMMAS = ",;:、，；،"
 _CLOSERS = "\"'”’»)]」』 \u00a0\u202f"
 _INITIALS = re.compile(r"(?:[^\W\d_]\.){2,}|[A-HJ-Z]\.")
 _EDGES = re.compile(r"^[\W_]+|[\W_]+$")
+# A word, or one letter of a script without spaces, with the signs around it.
+WORD = re.compile(rf"\W*(?:[{UNSPACED}]|[^ {UNSPACED}]+)(?:[^\w 「（]| [^\w «]+(?= |$))*")
 
 
 def _words(text: str) -> frozenset[str]:

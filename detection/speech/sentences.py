@@ -87,7 +87,7 @@ class _Text:
         self.starts, self.ends = np.array([(x.span.start, x.span.end) for x in words]).T
         self.traits = np.array([_traits(word.text) for word in words])
         self.pauses = self.starts - np.roll(self.ends, 1)
-        self.speakers = _speakers((self.starts + self.ends) / 2, events)
+        self.speakers = speakers_of(words, events)
         self.merits = self._merits()
         # A transcriber puts a full stop wherever its piece ends, and may go on in lower case.
         self.false_stops = self._follows(_WEAK_STOP) & self._is(_LOWER)
@@ -178,8 +178,9 @@ class _Text:
         return TimedSentence(span, text_of(words), speaker, tuple(words), guessed)
 
 
-def _speakers(times: np.ndarray, events: Sequence[Event]) -> list[str]:
-    """Whose turn is under way at each time, or else is the nearest."""
+def speakers_of(words: Sequence[Word], events: Iterable[Event]) -> list[str]:
+    """Whose turn is under way in the middle of each word, or else is the nearest."""
+    times = np.array([word.span.middle for word in words])
     turns = sorted((x for x in events if x.label == SPEECH), key=lambda turn: turn.span.start)
     if not turns:
         return [""] * len(times)
