@@ -10,12 +10,13 @@ import budoux
 import regex
 
 from detection.core.events import Span, Word
+from detection.core.scripts import UNSPACED
 from detection.exports.episode import one_line, rounded
 
 # Seconds between two pieces, which are then surely not of one word.
 LONG_PAUSE = 1.0
 _LONGEST_PHRASE = 8
-_UNSPACED = regex.compile(r"[\p{lb=SA}\p{Han}\p{Hiragana}\p{Katakana}ー\u3001-\u303f！-～]")
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
 # Not after an opening sign or a vowel that is written first; not before a closing sign, "ー",
 # a small kana or a mark.
 _ALLOWED = regex.compile(

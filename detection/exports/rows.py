@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from detection.core.events import Chapter, Event, HotSpot, Word
+from detection.core.events import Chapter, Event, HotSpot, Span, Word
 from detection.speech.sentences import TimedSentence
 
 Row = dict[str, Any]
@@ -18,15 +18,13 @@ _TSV_LINE = re.compile(rb"(\d+\.\d{3}\t){2}[^\t]+\t(S\d+)?\t(male|female)?\t[01]
 _JSON_START = re.compile(rb'\{\n "duration": [\d.]+,\n "warnings": \[')
 
 
+def _times(span: Span) -> Row:
+    return {"start": round(span.start, 3), "end": round(span.end, 3)}
+
+
 def event_row(event: Event) -> Row:
-    return {
-        "start": round(event.span.start, 3),
-        "end": round(event.span.end, 3),
-        "label": event.label,
-        "score": round(event.score, 3),
-        "speaker": event.speaker,
-        "gender": event.gender,
-    }
+    voice = {"speaker": event.speaker, "gender": event.gender}
+    return _times(event.span) | {"label": event.label, "score": round(event.score, 3)} | voice
 
 
 def hot_spot_row(spot: HotSpot) -> Row:
@@ -42,15 +40,12 @@ def hot_spot_row(spot: HotSpot) -> Row:
 
 
 def passage_row(passage: HotSpot) -> Row:
-    row = hot_spot_row(passage)
-    return {key: row[key] for key in ("start", "end", "score", "text", "speaker")} | {
-        "reason": passage.reason
-    }
+    row = hot_spot_row(passage) | {"reason": passage.reason}
+    return {key: row[key] for key in ("start", "end", "score", "text", "speaker", "reason")}
 
 
 def chapter_row(chapter: Chapter) -> Row:
-    start, end = round(chapter.span.start, 3), round(chapter.span.end, 3)
-    return {"start": start, "end": end, "title": chapter.title}
+    return _times(chapter.span) | {"title": chapter.title}
 
 
 def sentence_row(sentence: TimedSentence) -> Row:
@@ -65,10 +60,10 @@ def to_json(document: Row) -> str:
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
 
-def to_csv(rows: Iterable[Sequence[object]], delimiter: str = ",") -> str:
+def to_csv(rows: Iterable[Sequence[object]], delimiter: str = ",", ending: str = "\r\n") -> str:
     """Strings get the apostrophe that stops a spreadsheet's formula, so pass numbers as numbers."""
-    output = io.StringIO()
-    csv.writer(output, delimiter=delimiter).writerows(map(_defuse, row) for row in rows)
+    writer = csv.writer(output := io.StringIO(), delimiter=delimiter, lineterminator=ending)
+    writer.writerows(map(_defuse, row) for row in rows)
     return output.getvalue()
 
 
@@ -78,14 +73,11 @@ def _defuse(value: object) -> object:
 
 
 def to_tsv(events: Iterable[Event]) -> str:
-    writer = csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n")
-    writer.writerow(EVENT_COLUMNS)
-    for event in events:
-        times = f"{event.span.start:.3f}", f"{event.span.end:.3f}"
-        writer.writerow(
-            [*times, event.label, _defuse(event.speaker), event.gender, f"{event.score:.3f}"]
-        )
-    return text.getvalue()
+    rows = (
+        (f"{x.span.start:.3f}", f"{x.span.end:.3f}", x.label, x.speaker, x.gender, f"{x.score:.3f}")
+        for x in events
+    )
+    return to_csv([EVENT_COLUMNS, *rows], "\t", "\n")
 
 
 def is_analysis_output(content: bytes) -> bool:
