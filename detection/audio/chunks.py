@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, zip_longest
 
 import av
 import numpy as np
 
+from detection.core.streams import windows
+
 # Float recorders go far over full scale; beyond 36 dB it is damage rather than headroom.
 _LOUDEST = 64.0
+_MIXED_AT_ONCE = 2**17
 _PHASE_SECONDS = 0.25
 # Wide stereo stays above this correlation; a reversed cable sits near -1.
 _OPPOSED = -0.7
@@ -105,9 +108,9 @@ def downmixed(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
             continue
         count = max(1, round(length / chunk.rate / _PHASE_SECONDS))
         size = length // count
-        windows = chunk.samples[:, : count * size].reshape(channels, count, size)
-        energy = np.vecdot(windows, windows)
-        opposed = _opposed(windows, energy)
+        parts = chunk.samples[:, : count * size].reshape(channels, count, size)
+        energy = np.vecdot(parts, parts)
+        opposed = _opposed(parts, energy)
         samples = chunk.samples * _signs(opposed, size, length) if opposed.any() else chunk.samples
         # Only busy channels count: dialogue alone in the centre of 5.1 is not divided by six.
         totals = energy.sum(axis=1, dtype=float) + (totals if len(totals) == channels else 1e-12)
@@ -115,18 +118,18 @@ def downmixed(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         yield Chunk(chunk.start, chunk.rate, samples.sum(axis=0, keepdims=True) / busy)
 
 
-def _opposed(windows: np.ndarray, energy: np.ndarray) -> np.ndarray:
-    """For each channel and window, whether it cancels the reference channel."""
+def _opposed(parts: np.ndarray, energy: np.ndarray) -> np.ndarray:
+    """For each channel and part, whether it cancels the reference channel."""
     totals = energy.sum(axis=1)
     # The first of the loud ones, so that equal channels do not take turns.
     reference = np.argmax(totals >= totals.max() / 2)
-    shared = np.vecdot(windows, windows[reference])
+    shared = np.vecdot(parts, parts[reference])
     opposed: np.ndarray = shared < _OPPOSED * np.sqrt(energy * energy[reference])
     return opposed
 
 
 def _signs(opposed: np.ndarray, size: int, length: int) -> np.ndarray:
-    """+1 or -1 for every sample, with short ramps between windows so that nothing clicks."""
+    """+1 or -1 for every sample, with short ramps between parts so that nothing clicks."""
     ramp = size / 50
     starts = np.arange(opposed.shape[1]) * size
     knots = np.column_stack([starts + ramp, starts + size - ramp]).ravel()
@@ -153,28 +156,14 @@ def mixed(tracks: Sequence[Iterable[Chunk]]) -> Iterator[Chunk]:
     rate = max(first.rate for first, _ in begun)
     widest = max((first for first, _ in begun), key=lambda first: len(first.samples))
     channels, start = len(widest.samples), widest.start
-    sources = [conformed(chain([first], rest), rate, channels) for first, rest in begun]
-    for samples in _summed(sources):
-        chunk = Chunk(start, rate, samples, widest.layout)
+    sources = (conformed(chain([first], rest), rate, channels) for first, rest in begun)
+    blocks = (windows(map(np.transpose, source), _MIXED_AT_ONCE) for source in sources)
+    for parts in zip_longest(*blocks, fillvalue=np.zeros((0, channels))):
+        total = np.zeros((channels, max(map(len, parts))), np.float32)
+        for part in parts:
+            total[:, : len(part)] += part.T
+        yield (chunk := Chunk(start, rate, total, widest.layout))
         start = chunk.end
-        yield chunk
-
-
-def _summed(sources: Sequence[Iterator[np.ndarray]]) -> Iterator[np.ndarray]:
-    """Blocks of different lengths, added up for as long as any source lasts."""
-    held = dict.fromkeys(sources, np.zeros((1, 0), np.float32))
-    while True:
-        for source in list(held):
-            while source in held and not held[source].size:
-                if (block := next(source, None)) is None:
-                    del held[source]
-                else:
-                    held[source] = block
-        if not held:
-            return
-        length = min(block.shape[1] for block in held.values())
-        yield np.sum([block[:, :length] for block in held.values()], axis=0)
-        held = {source: block[:, length:] for source, block in held.items()}
 
 
 def _in_channels(chunk: Chunk, channels: int) -> np.ndarray:

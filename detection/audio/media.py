@@ -86,8 +86,8 @@ def open_container(path: Path, *, skip_bytes: int = 0) -> Iterator[InputContaine
     _check_file(path)
     try:
         options = _OPTIONS | {"skip_initial_bytes": str(skip_bytes)}
-        if _wav_data_end(path):
-            options |= _WAV_OPTIONS | {"ignore_length": str(int(_wav_length_is_stale(path)))}
+        if end := _wav_data_end(path):
+            options |= _WAV_OPTIONS | {"ignore_length": str(int(_goes_on_after(path, end)))}
         # The prefix keeps a name such as "concat:a|b" a file name.
         container = av.open(
             f"file:{path.absolute()}", container_options=options, metadata_errors="ignore"
@@ -121,7 +121,8 @@ def read_only(stream: Stream) -> None:
 def check_length(path: Path) -> None:
     """Refuse a file that has sound past the limit. A header may be wrong, or state nothing."""
     with open_media(path) as media:
-        if not _may_be_too_long(media):
+        doubt = _WORST_GUESS if media.format in GUESSED_DURATIONS else 1
+        if media.stated_duration and media.stated_duration * doubt <= MAX_SECONDS:
             return
         limit = int((media.origin + MAX_SECONDS) / (media.stream.time_base or 1))
         with suppress(av.FFmpegError):
@@ -130,11 +131,6 @@ def check_length(path: Path) -> None:
             packets = media.container.demux(media.stream)
             if any((packet.pts or 0) + (packet.duration or 0) > limit for packet in packets):
                 raise AudioError(TOO_LONG)
-
-
-def _may_be_too_long(media: Media) -> bool:
-    doubt = _WORST_GUESS if media.format in GUESSED_DURATIONS else 1
-    return media.stated_duration is None or media.stated_duration * doubt > MAX_SECONDS
 
 
 def _check_file(path: Path) -> None:
@@ -244,16 +240,11 @@ def is_cut(path: Path, container: str) -> bool:
     return False
 
 
-def _wav_length_is_stale(path: Path) -> bool:
-    """A recorder that crashed leaves a header that ends the sound too early."""
-    end = _wav_data_end(path)
-    remaining = path.stat().st_size - end
-    if not end or remaining < 1024:
-        return False
-    following = _read(path, end, 9)
-    return not any(
-        _starts_chunk(following[pad:], remaining) for pad in (0, 1)
-    ) and not following.startswith((b"ID3", b"APETAGEX"))
+def _goes_on_after(path: Path, end: int) -> bool:
+    """A recorder that crashed leaves a WAV header that ends the sound too early."""
+    remaining, following = path.stat().st_size - end, _read(path, end, 9)
+    is_chunk = any(_starts_chunk(following[pad:], remaining) for pad in (0, 1))
+    return remaining >= 1024 and not is_chunk and not following.startswith((b"ID3", b"APETAGEX"))
 
 
 def next_ogg_stream(path: Path, after: int) -> int:
