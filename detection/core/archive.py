@@ -2,12 +2,12 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import nullcontext
 from io import BytesIO
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -22,27 +22,14 @@ _MAX_HEADER_BYTES = 3 * 2**20
 _HEADER = "header.npy"
 
 
-@contextmanager
-def written_whole(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears complete or not at all. The next attempt reuses a killed one's draft."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.part")
-    with draft.open("wb") as file:
-        yield file
-    draft.replace(path)
-
-
 def write_archive(
     file: File, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> None:
     text = json.dumps({"kind": kind, "version": version, **header})
     members: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
-    if isinstance(file, Path):
-        # Given a name, NumPy would append ".npz" to it.
-        with file.open("wb") as opened:
-            np.savez_compressed(opened, **members)
-    else:
-        np.savez_compressed(file, **members)
+    # Given a name, NumPy would append ".npz" to it.
+    with file.open("wb") if isinstance(file, Path) else nullcontext(file) as opened:
+        np.savez_compressed(opened, **members)
 
 
 def read_archive(

@@ -11,10 +11,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 from onnxruntime import InferenceSession, SessionOptions
-from onnxruntime.capi import onnxruntime_pybind11_state as errors
 from safetensors import SafetensorError, safe_open
 
-from detection.core.archive import written_whole
 from detection.core.errors import ModelError
 from detection.core.runtime import Progress, Runtime
 
@@ -22,13 +20,6 @@ from detection.core.runtime import Progress, Runtime
 REPORTED_BYTES = 10 * 2**20
 _REVISION = 1
 _SIZES = "sizes.json"
-_UNUSABLE = (
-    errors.NoSuchFile,
-    errors.InvalidProtobuf,
-    errors.InvalidGraph,
-    errors.InvalidArgument,
-    errors.Fail,
-)
 
 
 def fetch(
@@ -122,16 +113,15 @@ def cached_session(
     providers: Sequence[str] = ("CPUExecutionProvider",),
 ) -> InferenceSession:
     """A graph that is missing or damaged is built again, by one process at a time."""
-    with suppress(*_UNUSABLE):
+    # ONNX Runtime's errors have no common base. One that lasts is raised by the last attempt.
+    with suppress(Exception):
         return InferenceSession(path, options, providers)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
-        with suppress(*_UNUSABLE):
+        with suppress(Exception):
             return InferenceSession(path, options, providers)
-        graph = build()
-        with written_whole(path) as file:
-            file.write(graph)
-    return InferenceSession(path, options, providers)
+        path.write_bytes(build())
+        return InferenceSession(path, options, providers)
 
 
 def built(checkpoint: Path, cache: Path, build: Callable[[Path, Path], None]) -> Path:

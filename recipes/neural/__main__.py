@@ -16,12 +16,12 @@ import numpy as np
 import torch
 from platformdirs import user_cache_path
 
-from detection.core.archive import written_whole
 from detection.core.runtime import Runtime
 from detection.core.weights import Weights
 from detection.engines import builtin_path
 from detection.whisper.encoder import FeatureEncoder
 from recipes.corpus import Corpus
+from recipes.files import written_whole
 from recipes.neural.data import Partition, two_parts
 from recipes.neural.head import NEWEST, Network, fit_network, layer_arrays
 from recipes.neural.rules import choose_rules

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from detection.core.archive import written_whole
 from detection.core.events import BACKGROUNDS, FEMALE, MUSIC, REACTIONS, SPEECH
 from detection.core.evidence import activity, frames_of
 from detection.engines.neural.head import OVERLAP
 from detection.features.loudness import loudness
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, FeatureEncoder
 from recipes.corpus import Corpus
+from recipes.files import written_whole
 from recipes.mixing.programmes import HINTS, Programme, mix_programme
 
 SOUNDS = (SPEECH, MUSIC, *REACTIONS, *BACKGROUNDS)
