@@ -1,5 +1,6 @@
 """The `aedweb` command, which is also `manage.py`."""
 
+import gc
 import io
 import os
 import signal
@@ -8,7 +9,7 @@ from typing import Any, TextIO
 
 import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from django.core.management import execute_from_command_line, load_command_class
 from django.db import OperationalError
 
 # These bring the database up to date first, so they work on a fresh data directory.
@@ -32,6 +33,8 @@ DATABASE_COMMANDS = {
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "aedweb.settings"
+    # By default, each of OpenBLAS's threads spins for a tenth of a second before it sleeps.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     arguments = sys.argv[1:]
     sys.stdout, sys.stderr = _outlasting_reader(sys.stdout), _outlasting_reader(sys.stderr)
     # By an exception, so that unfinished files are removed.
@@ -39,7 +42,12 @@ def main() -> None:
     try:
         if arguments and arguments[0] in DATABASE_COMMANDS and not {"-h", "--help"} & {*arguments}:
             _prepare_database()
-        execute_from_command_line(["aedweb", *arguments])
+        if arguments[:1] == ["analyze"]:
+            # Loading the site's apps and collecting garbage at exit outlast a short analysis.
+            load_command_class("aedweb", "analyze").run_from_argv(["aedweb", *arguments])
+            gc.freeze()
+        else:
+            execute_from_command_line(["aedweb", *arguments])
     except ImproperlyConfigured as error:
         sys.exit(str(error))
     except KeyboardInterrupt:

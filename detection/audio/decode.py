@@ -65,8 +65,7 @@ class AudioStream:
     """
 
     def __init__(self, path: Path, playback: Path | None = None) -> None:
-        self.path = Path(path)
-        self.playback = playback
+        self.path, self.playback = Path(path), playback
         self.info = probe(self.path)
         self.expected_duration = self.info.duration
         self.duration = 0.0
@@ -202,8 +201,7 @@ def _describe_faults(media: Media, timeline: Timeline) -> tuple[str, ...]:
         warnings.append(f"Damaged audio was replaced by silence, first at {clock(first)}.")
     elif (first := timeline.first_gap) is not None:
         warnings.append(f"Gaps in the audio were filled with silence, first at {clock(first)}.")
-    end = clock(timeline.position)
-    promised = _promised_duration(media)
+    end, promised = clock(timeline.position), _promised_duration(media)
     if promised > timeline.position + _SLACK:
         warnings.append(
             f"The file seems truncated: its header promises {clock(promised)}, "
@@ -221,9 +219,7 @@ def _promised_duration(media: Media) -> float:
         seconds = float(stream.duration * stream.time_base)
         stated_bytes = seconds * (stream.bit_rate or 0) / 8
         is_guess = media.format in GUESSED_DURATIONS
-        if is_guess and stated_bytes <= media.path.stat().st_size * 1.001:
-            return 0.0
-        return seconds
+        return 0.0 if is_guess and stated_bytes <= media.path.stat().st_size * 1.001 else seconds
     if len(media.container.streams) == 1:
         return (media.stated_duration or 0) - media.origin
     try:

@@ -42,8 +42,7 @@ def map_in_order(
 
 def windows(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
     """The stream cut into arrays of `size` rows; only the last may be shorter."""
-    for window, _ in windows_in_context(blocks, size, 0):
-        yield window
+    return (window for window, _ in windows_in_context(blocks, size, 0))
 
 
 def windows_in_context(

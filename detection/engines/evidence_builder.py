@@ -8,21 +8,23 @@ from detection.engines.base import ScoreChunk
 from detection.features.held_vowels import held_vowels
 from detection.features.loudness import FRAME_SAMPLES, loudness
 
+# Audio is measured in parts, since fresh memory for minutes of it costs more than the sums.
+_PART = 100 * FRAME_SAMPLES
+
 
 class EvidenceBuilder:
     """Keeps only the audio that the engine has been given and has not yet reported on."""
 
     def __init__(self) -> None:
         self.samples = 0
-        self._unread: list[np.ndarray] = []
+        self._unread: dict[int, np.ndarray] = {}
         self._chunks: list[ScoreChunk] = []
         self._loudness: list[np.ndarray] = []
         self._held_vowels: list[np.ndarray] = []
-        self._scored_frames = 0
-        self._scored_samples = 0
+        self._scored_frames = self._scored_samples = 0
 
     def add_audio(self, block: np.ndarray) -> None:
-        self._unread.append(block)
+        self._unread[self.samples] = block
         self.samples += len(block)
 
     def add_scores(self, chunk: ScoreChunk) -> None:
@@ -31,11 +33,11 @@ class EvidenceBuilder:
             return
         self._scored_frames += len(scores)
         end = min(round(self._scored_frames * scores.hop * SAMPLE_RATE), self.samples)
-        audio, rest = np.split(np.concatenate(self._unread), [end - self._scored_samples])
-        self._unread, self._scored_samples = [rest], end
+        start, self._scored_samples = self._scored_samples, end
         self._chunks.append(chunk)
-        self._loudness.append(loudness(audio))
-        self._held_vowels.append(_held_near_tokens(audio, scores))
+        self._loudness += [loudness(self._audio(at, at + _PART)) for at in range(start, end, _PART)]
+        self._held_vowels.append(self._held_near_tokens(start, scores))
+        self._unread = {at: block for at, block in self._unread.items() if at + len(block) > end}
 
     def evidence(self, warnings: tuple[str, ...] = ()) -> Evidence:
         chunks = self._chunks
@@ -53,18 +55,22 @@ class EvidenceBuilder:
             warnings=warnings,
         )
 
+    def _audio(self, start: int, end: int) -> np.ndarray:
+        """The samples between two places in the recording, as far as they have been scored."""
+        end, blocks = min(end, self._scored_samples), self._unread.items()
+        return np.concatenate([x[max(start - at, 0) : end - at] for at, x in blocks if at < end])
+
+    def _held_near_tokens(self, start: int, scores: Scores) -> np.ndarray:
+        """Held vowels cost too much to seek everywhere."""
+        held = np.zeros(-((start - self._scored_samples) // FRAME_SAMPLES), bool)
+        if TOKEN in scores.labels:
+            likely = np.repeat(scores[TOKEN] >= LEAST_TOKEN_SCORE, round(scores.hop / LEVEL_HOP))
+            for run in runs(moving_average(likely[: len(held)], 5) > 0):
+                flags = held_vowels(self._audio(*start + run * FRAME_SAMPLES))
+                held[slice(*run)] = np.logical_or.reduceat(flags, np.arange(0, len(flags), 10))
+        return held
+
 
 def _joined(parts: list[np.ndarray | None]) -> np.ndarray | None:
     arrays = [part for part in parts if part is not None]
     return np.concatenate(arrays) if arrays else None
-
-
-def _held_near_tokens(audio: np.ndarray, scores: Scores) -> np.ndarray:
-    """Held vowels cost too much to seek everywhere."""
-    held = np.zeros(-(-len(audio) // FRAME_SAMPLES), bool)
-    if TOKEN in scores.labels:
-        likely = np.repeat(scores[TOKEN] >= LEAST_TOKEN_SCORE, round(scores.hop / LEVEL_HOP))
-        for first, end in runs(moving_average(likely[: len(held)], 5) > 0):
-            flags = held_vowels(audio[first * FRAME_SAMPLES : end * FRAME_SAMPLES])
-            held[first:end] = np.logical_or.reduceat(flags, np.arange(0, len(flags), 10))
-    return held

@@ -8,7 +8,6 @@ from functools import cache
 
 import numpy as np
 import soxr
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
 from detection.core.events import SAMPLE_RATE
@@ -50,21 +49,20 @@ _PITCH_TAPER = np.hanning(PITCH_SAMPLES).astype(np.float32)
 
 def fine_spectrum(samples: np.ndarray, mel: np.ndarray, frames: int) -> np.ndarray:
     """Low pitches, lasting partials and flutter."""
-    spectrum = rfft(_centred(samples, FINE_FFT, frames) * _FINE_TAPER)
+    spectrum = rfft(centred(samples, FINE_FFT, len(samples) // frames) * _FINE_TAPER)
     level = np.log10(np.square(np.abs(spectrum)) + 1e-5)
     return np.hstack([level[:, :LOW_BINS] / 4, _lasting_partials(level), _flutter(mel, frames)])
 
 
 def _lasting_partials(level: np.ndarray) -> np.ndarray:
     """How alike each band's peaks are some frames apart. Notes stay put while voices glide."""
-    bins = level.shape[1] - NEIGHBOURS + 1
     threes = level[:, :-2] + level[:, 1:-1] + level[:, 2:]
-    around = sum(threes[:, shift : shift + bins] for shift in range(0, NEIGHBOURS, 3)) / NEIGHBOURS
-    peaks = np.maximum(level[:, NEIGHBOURS // 2 :][:, :bins] - around, 0)
+    around = (threes[:, :-6] + threes[:, 3:-3] + threes[:, 6:]) / NEIGHBOURS
+    peaks = np.maximum(level[:, NEIGHBOURS // 2 : -(NEIGHBOURS // 2)] - around, 0)
     reach, frames = max(PARTIAL_LAGS), len(peaks)
-    padded = np.pad(peaks, ((reach, reach), (0, 0)), "reflect")
+    padded = _padded(peaks, reach)
     pairs = ((padded[reach - lag // 2 :], lag) for lag in PARTIAL_LAGS)
-    means = _band_means(PARTIAL_BANDS, bins)
+    means = _band_means(PARTIAL_BANDS, peaks.shape[1])
     return np.sqrt(np.hstack([x[:frames] * x[lag:][:frames] @ means for x, lag in pairs]))
 
 
@@ -72,18 +70,23 @@ def _flutter(mel: np.ndarray, frames: int) -> np.ndarray:
     """The modulation spectrum of a few bands, from 1.5 to 50 Hz."""
     bins = mel.shape[1]
     means = _band_means(range(0, bins, bins // FLUTTER_BANDS), bins)
-    envelopes = _centred(mel @ means, FLUTTER_STEPS, frames)
-    varying = envelopes - envelopes.mean(axis=2, keepdims=True)
-    power = np.abs(rfft(varying * _FLUTTER_TAPER)) ** 2
-    sums = _band_sums(FLUTTER_RATES, power.shape[-1])
-    return np.log10(power.reshape(-1, len(sums)) @ sums + 1e-5).reshape(frames, -1) / 4
+    envelopes = centred(mel @ means, FLUTTER_STEPS, len(mel) // frames).transpose(0, 2, 1)
+    rows = envelopes.reshape(-1, FLUTTER_STEPS)
+    power = np.square(np.abs(rfft((rows - _mean(rows)[:, None]) * _FLUTTER_TAPER)))
+    sums = _band_sums(FLUTTER_RATES, power.shape[1])
+    return np.log10(power @ sums + 1e-5).reshape(frames, -1) / 4
 
 
-def _centred(rows: np.ndarray, size: int, frames: int) -> np.ndarray:
-    """`size` rows around the middle of each frame, along a new last axis."""
-    hop = len(rows) // frames
-    edges = [((size - hop) // 2, (size - hop) // 2)] + [(0, 0)] * (rows.ndim - 1)
-    return sliding_window_view(np.pad(rows, edges, "reflect"), size, axis=0)[::hop]
+def centred(rows: np.ndarray, size: int, hop: int, *, mirror: bool = True) -> np.ndarray:
+    """`size` rows around the middle of each `hop`, as a view of shape (hops, size, ...)."""
+    padded = _padded(rows, (size - hop) // 2, mirror)
+    shape, steps = (len(rows) // hop, size, *rows.shape[1:]), padded.strides
+    return np.ndarray(shape, rows.dtype, padded, 0, (hop * steps[0], *steps))
+
+
+def _padded(rows: np.ndarray, reach: int, mirror: bool = True) -> np.ndarray:
+    """With mirrored rows or zeros at both ends. `np.pad` takes several times as long."""
+    return np.concatenate([rows[reach:0:-1] * mirror, rows, rows[-2 : -reach - 2 : -1] * mirror])
 
 
 def texture(samples: np.ndarray, mel: np.ndarray, frames: int) -> np.ndarray:
@@ -93,21 +96,20 @@ def texture(samples: np.ndarray, mel: np.ndarray, frames: int) -> np.ndarray:
 
 def impulses(samples: np.ndarray, frames: int) -> np.ndarray:
     """How peaky each band is; then its rises' size, their skew, and their likeness to the next."""
-    hop = IMPULSE_FFT // 2
     # The difference keeps rumble from leaking into every band of so short a window.
-    padded = np.pad(np.diff(samples, prepend=samples[0]), hop // 2)
-    spectrum = rfft(sliding_window_view(padded, IMPULSE_FFT)[::hop] * _IMPULSE_TAPER)
+    change = np.ediff1d(samples, to_begin=0)
+    spectrum = rfft(centred(change, IMPULSE_FFT, IMPULSE_FFT // 2, mirror=False) * _IMPULSE_TAPER)
     sums = _band_sums(IMPULSE_BANDS, spectrum.shape[1])
     power = (sums.T @ np.square(np.abs(spectrum)).T + 1e-8).reshape(len(IMPULSE_BANDS), frames, -1)
     level = np.log(power)
-    mean = level.mean(axis=2)
-    parts = [np.log(peak - mean + 0.02) for peak in (np.log(power.mean(axis=2)), level.max(axis=2))]
+    mean = _mean(level)
+    parts = [np.log(peak - mean + 0.02) for peak in (np.log(_mean(power)), level.max(axis=2))]
     for steps in RISE_STEPS:
         rise = level[..., steps:] - level[..., :-steps]
-        rise -= rise.mean(axis=2, keepdims=True)
-        spread = np.sqrt(_mean_product(rise, rise)) + 0.05
-        skew = _mean_product(rise * rise, rise) / spread**3
-        likeness = _mean_product(rise[1:], rise[:-1]) / (spread[1:] * spread[:-1])
+        rise -= _mean(rise)[..., None]
+        spread = np.sqrt(_mean(squares := rise * rise)) + 0.05
+        skew = _mean(squares * rise) / spread**3
+        likeness = _mean(rise[1:] * rise[:-1]) / (spread[1:] * spread[:-1])
         parts += [np.log(spread), np.tanh(skew), likeness]
     return np.vstack(parts).T
 
@@ -115,23 +117,20 @@ def impulses(samples: np.ndarray, frames: int) -> np.ndarray:
 def specks(mel: np.ndarray, frames: int) -> np.ndarray:
     """In each region, the strength of quick changes, their skew, and their likeness at `SHIFTS`."""
     steps, bands = mel.shape
-    around = sliding_window_view(np.pad(mel, ((4, 4), (0, 0)), "reflect"), steps, axis=0)
-    change = np.tanh((mel - around.mean(axis=0).T) * 8)
-    reach = int(np.max(SHIFTS))
-    padded = np.pad(change, ((0, reach), (reach, reach)), "reflect")
+    change = np.tanh((mel - centred(mel, 9, 1).transpose(1, 0, 2).sum(axis=0) / 9) * 8)
+    reach = max(map(max, SHIFTS))
+    padded = _padded(_padded(change.T, reach).T, reach)
+    shifted = (padded[reach + t :, reach + b :][:steps, :bands] for t, b in SHIFTS)
+    others = [x.reshape(frames, -1, bands) for x in (change, change * change, *shifted)]
     means = _band_means(range(0, bands, bands // MEL_REGIONS), bands) * (frames / steps)
-
-    def shared_with(other: np.ndarray) -> np.ndarray:
-        pair = (x.reshape(frames, -1, bands) for x in (change, other))
-        return np.einsum("fsb,fsb->fb", *pair) @ means
-
-    strength = shared_with(change)
-    others = [change * change, *(padded[t:, reach + b :][:steps, :bands] for t, b in SHIFTS)]
-    return np.hstack([strength, *(shared_with(other) / (strength + 0.01) for other in others)])
+    shared = np.array([np.einsum("fsb,fsb->fb", others[0], other) for other in others]) @ means
+    shared[1:] /= shared[0] + 0.01
+    return shared.transpose(1, 0, 2).reshape(frames, -1)
 
 
-def _mean_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.einsum("...i,...i", a, b) / a.shape[-1]
+def _mean(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. For short rows, a product is quicker than `np.mean`."""
+    return values @ _band_means((0,), values.shape[-1])[:, 0]
 
 
 def pitch(samples: np.ndarray, frames: int) -> np.ndarray:
@@ -141,17 +140,17 @@ def pitch(samples: np.ndarray, frames: int) -> np.ndarray:
     """
     low = soxr.resample(samples, SAMPLE_RATE, PITCH_RATE, "LQ")
     hop = len(low) // (frames * STEPS_A_FRAME)
-    padded = np.pad(low, (PITCH_SAMPLES - hop) // 2)
-    pieces = sliding_window_view(padded, PITCH_SAMPLES)[::hop] * _PITCH_TAPER
+    pieces = centred(low, PITCH_SAMPLES, hop, mirror=False) * _PITCH_TAPER
     loudness = np.sqrt(np.abs(rfft(pieces, PITCH_FFT)))
-    salience = loudness @ _combs() / (np.linalg.norm(loudness, axis=1, keepdims=True) + 1e-2)
+    salience = loudness @ _combs() / (np.sqrt(np.vecdot(loudness, loudness))[:, None] + 1e-2)
     semitones, strength = _peaks(salience)
     voiced = np.clip(strength * 5 - 0.5, 0, 1)
     glide = np.diff(semitones, prepend=semitones[0])
     sure = voiced * np.roll(voiced, 1) * (np.abs(glide) < 3)
     steps = [strength, sure * np.tanh(glide), sure * np.exp(-np.abs(glide) * 4)]
-    height = (voiced * (semitones / SEMITONES - 0.4)).reshape(frames, -1).mean(axis=1)
-    by_frame = np.square(salience.clip(0)).reshape(frames, STEPS_A_FRAME, -1).sum(axis=1)
+    height = _mean((voiced * (semitones / SEMITONES - 0.4)).reshape(frames, -1))
+    by_step = salience.reshape(frames, STEPS_A_FRAME, -1)
+    by_frame = np.einsum("fsp,fsp->fp", by_step, by_step * (by_step > 0))
     pitches = by_frame.shape[1]
     by_semitone = np.sqrt(by_frame @ _band_sums(range(0, pitches, STEPS_A_SEMITONE), pitches))
     parts = [by_semitone, *(step.reshape(frames, -1) for step in steps), height[:, None]]

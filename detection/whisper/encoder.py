@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,14 +14,7 @@ from scipy.fft import rfft
 from detection.core.errors import ModelError
 from detection.core.events import SAMPLE_RATE
 from detection.core.runtime import Runtime
-from detection.features.fine_structure import (
-    FINE_FEATURES,
-    PITCH_FEATURES,
-    TEXTURE_FEATURES,
-    fine_spectrum,
-    pitch,
-    texture,
-)
+from detection.features import fine_structure as fine
 from detection.whisper.hub import cached_session, fetch
 
 # The model that detectors are fitted on.
@@ -46,6 +40,8 @@ DYNAMIC_RANGE = 8.0
 GRAPH_VERSION = 2
 GPU_PROVIDERS = ("CUDAExecutionProvider", "DmlExecutionProvider", "ROCMExecutionProvider")
 _TAPER = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
+_ONE_THREAD = onnxruntime.SessionOptions()
+_ONE_THREAD.intra_op_num_threads = 1
 
 
 @dataclass(frozen=True)
@@ -63,8 +59,8 @@ class FeatureSet:
 
     @property
     def size(self) -> int:
-        spectral = 3 * MEL_BANDS + FINE_FEATURES + TEXTURE_FEATURES + self.pitch * PITCH_FEATURES
-        return WIDTH * (len(self.layer_steps) + 1) + spectral
+        details = fine.FINE_FEATURES + fine.TEXTURE_FEATURES + self.pitch * fine.PITCH_FEATURES
+        return WIDTH * (len(self.layer_steps) + 1) + 3 * MEL_BANDS + details
 
 
 # A detector file names its set, so a set that has been released never changes.
@@ -87,42 +83,57 @@ class FeatureEncoder:
         quantise = not gpus
         recipe = f"{runtime.encoder} {GRAPH_VERSION} {features} {quantise}"
         path = runtime.cache / f"encoder-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}.onnx"
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
         build = partial(_graph, runtime, features, quantise)
-        self._session = cached_session(path, build, options, [*gpus, "CPUExecutionProvider"])
+        self._session = cached_session(path, build, _ONE_THREAD, [*gpus, "CPUExecutionProvider"])
         filters = base64.b64decode(self._session.get_modelmeta().description)
-        self._mel_filters = np.frombuffer(filters, "<f4").reshape(-1, MEL_BANDS)
+        # Each group of bands hears few bins, so most of the whole product would be of zeros.
+        groups = np.hsplit(np.frombuffer(filters, "<f4").reshape(-1, MEL_BANDS), 5)
+        self._filters = [(np.flatnonzero(x.any(axis=1))[0], x[x.any(axis=1)]) for x in groups]
 
     def encode(self, samples: np.ndarray) -> np.ndarray:
         """Up to one window of audio -> (frames, features)."""
         window = np.pad(samples, (0, WINDOW_SAMPLES - len(samples)))
         mel, gain = self.log_mel(window)
-        (encoded,) = self._session.run(None, {"mel": mel})
-        by_frame = mel.reshape(WINDOW_FRAMES, -1, mel.shape[1])
-        bands = [by_frame.mean(axis=1), by_frame.std(axis=1), _floor(mel)]
-        levelled = window * gain
-        details = [part(levelled, mel, WINDOW_FRAMES) for part in (fine_spectrum, texture)]
+        levelled, parts = window * gain, (fine.fine_spectrum, fine.texture)
+        details = _band_statistics(mel) + [part(levelled, mel, WINDOW_FRAMES) for part in parts]
         if self.features.pitch:
-            details.append(pitch(levelled, WINDOW_FRAMES))
-        features = np.hstack([encoded[0], *bands, *details])
-        return features[: -(-len(samples) // FRAME_SAMPLES)]
+            details.append(fine.pitch(levelled, WINDOW_FRAMES))
+        (encoded,) = self._session.run(None, {"mel": mel})
+        return np.hstack([encoded[0], *details])[: -(-len(samples) // FRAME_SAMPLES)]
 
     def log_mel(self, samples: np.ndarray) -> tuple[np.ndarray, float]:
         """Whisper's input at a fixed level, so that a quieter copy scores alike, and the gain."""
         padded = np.pad(samples, FFT_SIZE // 2, mode="reflect")
         spectrum = rfft(sliding_window_view(padded, FFT_SIZE)[:-1:MEL_HOP] * _TAPER)
-        power = (spectrum.real**2 + spectrum.imag**2) @ self._mel_filters
-        level = np.log10(np.maximum(power, 1e-20))
+        power = spectrum.real**2 + spectrum.imag**2
+        bands = np.hstack([power[:, at : at + len(x)] @ x for at, x in self._filters])
+        level = np.log10(np.maximum(bands, 1e-20))
         loud = float(np.quantile(level.max(axis=1), 0.98))
         lift = min(TARGET_LEVEL - loud, MAX_GAIN)
         return (np.maximum(level + lift, TARGET_LEVEL - DYNAMIC_RANGE) + 4) / 4, 10 ** (lift / 2)
 
 
-def _floor(mel: np.ndarray) -> np.ndarray:
-    """The quietest 50 ms of each band within 0.7 s: what is left of the sound between syllables."""
-    lows = mel.reshape(WINDOW_FRAMES, 2, -1, mel.shape[1]).mean(axis=2).min(axis=1)
-    return sliding_window_view(np.pad(lows, ((7, 7), (0, 0)), "edge"), 15, axis=0).min(axis=2)
+def matrix_product(runtime: Runtime) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    """ONNX Runtime's, which is twice as quick as NumPy's where OpenBLAS leaves AVX-512 unused."""
+
+    def build() -> bytes:
+        from detection.core.onnx_graph import Graph
+
+        graph = Graph()
+        product = graph.op("MatMul", "a", "b")
+        return graph.model({"a": "mk", "b": "kn"}, {"product": product}).SerializeToString()
+
+    session = cached_session(runtime.cache / "product.onnx", build, _ONE_THREAD)
+    return lambda a, b: session.run(None, {"a": a, "b": b})[0]
+
+
+def _band_statistics(mel: np.ndarray) -> list[np.ndarray]:
+    """The floor is a band's quietest 50 ms within 0.7 s: what is left between syllables."""
+    halves = np.einsum("fhsb->hfb", mel.reshape(WINDOW_FRAMES, 2, 5, -1)) / 5
+    mean = (halves[0] + halves[1]) / 2
+    varying = mel.reshape(WINDOW_FRAMES, 10, -1) - mean[:, None]
+    floor = fine.centred(np.minimum(*halves), 15, 1).transpose(1, 0, 2).min(axis=0)
+    return [mean, np.sqrt(np.einsum("fsb,fsb->fb", varying, varying) / 10), floor]
 
 
 def _graph(runtime: Runtime, features: FeatureSet, quantise: bool) -> bytes:

@@ -64,19 +64,15 @@ class _Graph(Graph):
     def convolve(self, x: str, name: str, *, stride: int, exact: bool) -> str:
         """A three-tap convolution as a matrix product, which has the fast integer kernel."""
         padded = self.op("Pad", x, np.array([1, 0, 1, 0]))
-        taps = [
-            self.op("Slice", padded, *np.array([[first], [end], [0], [stride]]))
-            for first, end in ((0, -2), (1, -1), (2, np.iinfo(np.int32).max))
-        ]
-        stacked = self.op("Concat", *taps, axis=1)
+        taps = self.op("Gather", padded, np.arange(0, MEL_FRAMES, stride)[:, None] + np.arange(3))
         matrix = self.weights[f"{name}.weight"].transpose(2, 1, 0).reshape(-1, self.width)
-        return self.gelu(self.affine(stacked, matrix, self.weights[f"{name}.bias"], exact=exact))
+        stacked, bias = self.op("Flatten", taps), self.weights[f"{name}.bias"]
+        return self.gelu(self.affine(stacked, matrix, bias, exact=exact))
 
     def stem(self, mel: str, *, exact: bool) -> str:
         x = self.convolve(mel, "conv1", stride=1, exact=exact)
         x = self.convolve(x, "conv2", stride=2, exact=False)
-        positions, steps = self.weights["embed_positions.weight"][None], self.op("Shape", x, end=1)
-        return self.op("Add", x, self.op("Slice", positions, np.array([0]), steps, np.array([1])))
+        return self.op("Add", x, self.weights["embed_positions.weight"][None, : MEL_FRAMES // 2])
 
     def layer(self, x: str, name: str) -> str:
         normalised = self.normalise(x, f"{name}.self_attn_layer_norm")
@@ -93,9 +89,8 @@ class _Graph(Graph):
             return x
         groups = math.gcd(length, steps)
         before, after = length // groups, steps // groups
-        ticks = np.arange(before * after)
-        shares = np.zeros((after, before), np.float32)
-        np.add.at(shares, (ticks // before, ticks // after), 1 / before)
+        ticks = np.eye(before, dtype=np.float32).repeat(after, axis=0)
+        shares = ticks.reshape(after, before, before).mean(axis=1)
         grouped = self.op("Reshape", x, np.array([groups, before, self.width]))
         means = self.op("MatMul", shares, grouped)
         return self.op("Reshape", means, np.array([1, steps, self.width]))

@@ -34,3 +34,11 @@ def test_flutter_shows_at_its_rate_and_only_in_its_band():
     flutter = middle_frame(TIME * 0, mel)[PARTIALS_END:].reshape(fine.FLUTTER_BANDS, -1)
     assert fine.FLUTTER_RATES[flutter[0].argmax()] == 13
     assert np.ptp(flutter[1:]) == 0
+
+
+@pytest.mark.parametrize("mode", ["reflect", "constant"])
+def test_centred_rows_are_those_of_numpys_padding(mode):
+    rows = np.arange(60.0).reshape(20, 3)
+    padded = np.pad(rows, ((3, 3), (0, 0)), mode)
+    expected = [padded[first : first + 10] for first in range(0, 20, 4)]
+    assert np.array_equal(fine.centred(rows, 10, 4, mirror=mode == "reflect"), expected)

@@ -4,14 +4,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management import CommandError
 
 from aedweb.common.outputs import check_replaceable, for_each_file, set_aside, writing
 from aedweb.common.progress import progress_bars
-from aedweb.detectors.models import runtime
 from aedweb.management.base import AedwebCommand
 from detection import analyze, load_detector
 from detection.core.errors import DetectionError
+from detection.core.runtime import Runtime
 from detection.core.transcript import QUALITIES, USUAL
 from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES
@@ -108,7 +109,7 @@ class Command(AedwebCommand):
                 detector=weights,
                 passage_length=self.options["passage_length"],
                 speakers=self.options["speakers"],
-                runtime=runtime(),
+                runtime=Runtime(threads=settings.CORES),
                 progress=stages,
                 **word_options(self.options, extent),
             )

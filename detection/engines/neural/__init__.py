@@ -21,20 +21,12 @@ from detection.engines.base import (
     marked_labels,
     marked_spans,
 )
-from detection.engines.neural.head import (
-    PERSON_SIZE,
-    REACH,
-    VOICE_SIZE,
-    WIDTH,
-    Head,
-    adapter_inputs,
-    sigmoid,
-)
-from detection.whisper.encoder import HOP, WINDOW_SAMPLES, FeatureEncoder
+from detection.engines.neural.head import PERSON_SIZE, REACH, VOICE_SIZE, WIDTH, Head, sigmoid
+from detection.whisper.encoder import HOP, WINDOW_SAMPLES, FeatureEncoder, matrix_product
 
 CHUNK_FRAMES = 1800
-# Queued so that the encoder's threads have work while the head scores a chunk.
-SPARE_WINDOWS = 16
+# Windows queued so that the encoder's threads have work while the head scores a chunk.
+SPARE = 16
 # Embeddings are half of the head's work, and count for next to nothing under this speech score.
 FAINTEST_VOICE = 0.05
 
@@ -60,7 +52,7 @@ class _Frames(NamedTuple):
 class NeuralEngine:
     def __init__(self, weights: Weights, runtime: Runtime) -> None:
         self.weights, self._threads = weights, runtime.threads
-        self._head = Head(weights)
+        self._head = Head(weights, matrix_product(runtime))
         self._encoder = FeatureEncoder(runtime, self._head.spec.feature_set)
 
     def score(self, blocks: Iterable[np.ndarray]) -> Iterator[ScoreChunk]:
@@ -95,7 +87,7 @@ class NeuralEngine:
             for standard, inner in self._features(blocks):
                 hidden = head.hidden(standard)
                 rows = np.flatnonzero(kept[first : first + inner.stop - inner.start])
-                inputs = adapter_inputs(standard, hidden)[inner][rows]
+                inputs = head.adapter_inputs(standard, hidden)[inner][rows]
                 logits = head.logits(standard, hidden)[inner][rows]
                 rows += first
                 parts.append((inputs, logits, truth[rows], known[rows] / chances[rows, None]))
@@ -104,14 +96,11 @@ class NeuralEngine:
 
     def _features(self, blocks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, slice]]:
         """Standardised features three minutes at a time, with the context that the head needs."""
-
-        def encode(window: np.ndarray) -> np.ndarray:
-            return self._head.standardise(self._encoder.encode(window))
-
+        standardise, encode = self._head.standardise, self._encoder.encode
         # Our threads fill the cores already; idle BLAS threads would spin on them.
         with threadpool_limits(1, "blas"):
             audio = windows(blocks, WINDOW_SAMPLES)
-            encoded = map_in_order(encode, audio, self._threads, SPARE_WINDOWS)
+            encoded = map_in_order(lambda x: standardise(encode(x)), audio, self._threads, SPARE)
             yield from windows_in_context(encoded, CHUNK_FRAMES, REACH)
 
 

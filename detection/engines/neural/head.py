@@ -5,7 +5,7 @@ one logit a label. Halfway, a gated mean lets each frame draw on the pauses arou
 and backgrounds show. An adapted detector adds a linear term for the labels that it learned.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -111,8 +111,8 @@ def array_shapes(spec: ModelSpec, labels: int) -> dict[str, tuple[int, ...]]:
 class Head:
     """Gives a logit for each label in order, and then for each of its `EXTRAS`."""
 
-    def __init__(self, weights: Weights) -> None:
-        self.spec = ModelSpec.of(weights)
+    def __init__(self, weights: Weights, product: Callable[..., np.ndarray] = np.matmul) -> None:
+        self.spec, self._product = ModelSpec.of(weights), product
         self.names = (*weights.labels, *EXTRAS[self.spec.head])
         shapes = array_shapes(self.spec, len(weights.labels))
         (features, _), (_, outputs) = shapes["input"], shapes["output"]
@@ -130,9 +130,9 @@ class Head:
         for index, step in enumerate(DILATIONS):
             padded = np.pad(_activate(state), ((step, step), (0, 0)))
             taps = np.hstack([padded[tap * step :][: len(state)] for tap in range(3)])
-            state = state + self.affine(taps, f"block{index}")
+            state += self.affine(taps, f"block{index}")
             if index == POOL_AFTER_BLOCK:
-                state = state + self._pooled(_activate(state))
+                state += self._pooled(_activate(state))
         return _activate(state)
 
     def logits(self, standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
@@ -143,8 +143,14 @@ class Head:
             scores = scores.clip(LEAST_DOUBT, 1 - LEAST_DOUBT)
             logits = np.log(scores / (1 - scores))
         if "adapter" in self.arrays:
-            logits += adapter_inputs(standard, hidden) @ self.arrays["adapter"]
+            # The product with `adapter_inputs`, but averaged last, when few columns are left.
+            of_features, of_hidden = np.split(self.arrays["adapter"], [-WIDTH])
+            terms = self._product(standard, of_features) + hidden @ of_hidden
+            logits += moving_average(terms, ADAPTER_FRAMES)
         return logits
+
+    def adapter_inputs(self, standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+        return moving_average(np.hstack([standard, hidden]), ADAPTER_FRAMES)
 
     def voices(self, standard: np.ndarray) -> np.ndarray:
         """Vectors whose sum over a stretch of speech points towards its speaker."""
@@ -152,26 +158,18 @@ class Head:
 
     def _pooled(self, active: np.ndarray) -> np.ndarray:
         gate = sigmoid(self.affine(active, "pool_gate"))
-        total = _sums_around(gate * self.affine(active, "pool_input"))
-        return self.affine(total / (_sums_around(gate) + 1), "pool_output")
+        width, gated = 2 * POOL_REACH + 1, gate * self.affine(active, "pool_input")
+        total, weight = (uniform_filter1d(x, width, 0, mode="constant") for x in (gated, gate))
+        return self.affine(total / (weight + 1 / width), "pool_output")
 
     def affine(self, x: np.ndarray, name: str) -> np.ndarray:
-        product = x @ self.arrays[name]
+        product = self._product(x, self.arrays[name])
         product += self.arrays[f"{name}_bias"]
         return product
 
 
-def adapter_inputs(standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
-    return moving_average(np.hstack([standard, hidden]), ADAPTER_FRAMES)
-
-
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(logits / 2)
-
-
-def _sums_around(rows: np.ndarray) -> np.ndarray:
-    width = 2 * POOL_REACH + 1
-    return uniform_filter1d(rows, width, axis=0, mode="constant") * width
 
 
 def _activate(state: np.ndarray) -> np.ndarray:
