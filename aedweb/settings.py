@@ -206,11 +206,12 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "aedweb.api.access.TokenMiddleware",
     # Before the CSRF check, which would store a stranger's upload in order to read the form.
     "aedweb.accounts.access.AccessMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "aedweb.search.time_limit.OutOfTimeMiddleware",
+    "aedweb.common.errors.RefusalMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "aedweb.urls"

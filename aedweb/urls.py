@@ -1,13 +1,19 @@
-"""Every address of the site, by the app that serves it. The API lists its own."""
+"""Every address of the site, by app and with the methods that it takes. The API lists its own."""
+
+from collections.abc import Callable
 
 from django.contrib.auth.views import LogoutView
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
+from django.views.decorators.http import require_http_methods
+from django.views.generic import RedirectView, TemplateView
 
 from aedweb.accounts import views as accounts
 from aedweb.analyses import actions
 from aedweb.analyses.removal import delete_recording
 from aedweb.analyses.transcription import cancel_words
+from aedweb.api.definition import api
 from aedweb.clips import views as clips
+from aedweb.common.forms import View
 from aedweb.episodes import views as episodes
 from aedweb.feeds import views as feeds
 from aedweb.library import views as library
@@ -22,181 +28,177 @@ from aedweb.totals import views as totals
 from aedweb.training import views as training
 from aedweb.truth import views as truth
 
-PAGES = {
+
+def _taking(*methods: str) -> Callable[..., URLPattern]:
+    def address(route: str, view: View, name: str, **arguments: object) -> URLPattern:
+        return path(route, require_http_methods([*methods])(view), arguments, name=name)
+
+    return address
+
+
+get, post, form = _taking("GET", "HEAD"), _taking("POST"), _taking("GET", "HEAD", "POST")
+
+PAGES: dict[str, list[URLPattern | URLResolver]] = {
     "accounts": [
-        path("accounts/", accounts.list_accounts, name="list"),
-        path("accounts/login/", accounts.Login.as_view(), name="login"),
-        path("accounts/logout/", LogoutView.as_view(), name="logout"),
-        path("accounts/password/", accounts.ChangePassword.as_view(), name="password"),
-        path("accounts/<int:pk>/role/", accounts.change_role, name="role"),
-        path("accounts/<int:pk>/password/", accounts.reset_password, name="reset_password"),
-        path("accounts/<int:pk>/remove/", accounts.remove, name="remove"),
-        path("setup/<str:token>/", accounts.setup, name="setup"),
+        form("accounts/", accounts.list_accounts, "list"),
+        form("accounts/login/", accounts.Login.as_view(), "login"),
+        form("accounts/logout/", LogoutView.as_view(), "logout"),
+        form("accounts/password/", accounts.ChangePassword.as_view(), "password"),
+        post("accounts/<int:pk>/role/", accounts.change_role, "role"),
+        form("accounts/<int:pk>/password/", accounts.reset_password, "reset_password"),
+        post("accounts/<int:pk>/remove/", accounts.remove, "remove"),
+        form("setup/<str:token>/", accounts.setup, "setup"),
     ],
     "recordings": [
-        path("recordings/<int:pk>/playback.m4a", recordings.playback, name="playback"),
-        path("recordings/<int:pk>/original", recordings.original, name="original"),
-        path("recordings/<int:pk>/peaks", recordings.peaks, name="peaks"),
+        get("recordings/<int:pk>/playback.m4a", recordings.playback, "playback"),
+        get("recordings/<int:pk>/original", recordings.original, "original"),
+        get("recordings/<int:pk>/peaks", recordings.peaks, "peaks"),
     ],
     "library": [
-        path("", library.library, name="library"),
-        path("library/rows", library.rows, name="rows"),
-        path("library/pick", library.pick, name="pick"),
-        path("library/outdated", library.offer, {"state": "outdated"}, name="outdated"),
-        path(
-            "library/untranscribed", library.offer, {"state": "transcribable"}, name="untranscribed"
-        ),
-        path("library/upload", library.upload, name="upload"),
-        path("library/selection/<str:action>", library.act_on_selection, name="selection"),
-        path("library/<int:pk>/rename", library.rename, name="rename"),
-        path("library/<int:pk>/reanalyse", library.reanalyse, name="reanalyse"),
-        path("library/<int:pk>/cancel", library.act, {"action": actions.cancel}, name="cancel"),
-        path("library/<int:pk>/stop", library.act, {"action": cancel_words}, name="cancel_words"),
-        path("library/<int:pk>/transcript", library.transcript, name="transcript"),
-        path("library/<int:pk>/retry", library.act, {"action": actions.retry}, name="retry"),
-        path("library/<int:pk>/delete", library.act, {"action": delete_recording}, name="delete"),
+        get("", library.library, "library"),
+        get("library/rows", library.rows, "rows"),
+        get("library/pick", library.pick, "pick"),
+        form("library/outdated", library.offer, "outdated", state="outdated"),
+        form("library/untranscribed", library.offer, "untranscribed", state="transcribable"),
+        post("library/upload", library.upload, "upload"),
+        post("library/selection/<str:action>", library.act_on_selection, "selection"),
+        post("library/<int:pk>/rename", library.rename, "rename"),
+        post("library/<int:pk>/reanalyse", library.reanalyse, "reanalyse"),
+        post("library/<int:pk>/cancel", library.act, "cancel", action=actions.cancel),
+        post("library/<int:pk>/stop", library.act, "cancel_words", action=cancel_words),
+        form("library/<int:pk>/transcript", library.transcript, "transcript"),
+        post("library/<int:pk>/retry", library.act, "retry", action=actions.retry),
+        post("library/<int:pk>/delete", library.act, "delete", action=delete_recording),
     ],
     "truth": [
-        path("truth/<int:pk>/", truth.upload, name="upload"),
-        path("truth/<int:pk>/files/<int:file_pk>/", truth.preview, name="preview"),
-        path("truth/<int:pk>/original/", truth.original, name="original"),
-        path("truth/<int:pk>/delete/", truth.delete, name="delete"),
+        form("truth/<int:pk>/", truth.upload, "upload"),
+        form("truth/<int:pk>/files/<int:file_pk>/", truth.preview, "preview"),
+        get("truth/<int:pk>/original/", truth.original, "original"),
+        post("truth/<int:pk>/delete/", truth.delete, "delete"),
     ],
     "episodes": [
-        path("episodes/<int:pk>/", episodes.episode, name="episode"),
-        path("episodes/<int:pk>/state", episodes.state, name="state"),
-        path("episodes/<int:pk>/curves/<slug:kind>", episodes.curves, name="curves"),
-        path("episodes/<int:pk>/changes/<slug:name>", episodes.change, name="change"),
-        path("episodes/<int:pk>/transcribe", episodes.transcribe, name="transcribe"),
-        path("episodes/<int:pk>/repair", episodes.repair, name="repair"),
-        path("episodes/<int:pk>/result", episodes.show_result, name="show_result"),
-        path("episodes/<int:pk>/truth", episodes.save_truth, name="save_truth"),
-        path("episodes/<int:pk>/exports/<slug:key>", episodes.export, name="export"),
-        path("episodes/<int:pk>/clip.<slug:format>", episodes.clip, name="clip"),
-        path("episodes/<int:pk>/reel.<slug:format>", episodes.reel, name="reel"),
-        path(
-            "episodes/<int:pk>/starred.<slug:format>.zip", episodes.starred_zip, name="starred_zip"
-        ),
+        get("episodes/<int:pk>/", episodes.episode, "episode"),
+        get("episodes/<int:pk>/state", episodes.state, "state"),
+        get("episodes/<int:pk>/curves/<slug:kind>", episodes.curves, "curves"),
+        post("episodes/<int:pk>/changes/<slug:name>", episodes.change, "change"),
+        post("episodes/<int:pk>/transcribe", episodes.transcribe, "transcribe"),
+        post("episodes/<int:pk>/repair", episodes.repair, "repair"),
+        post("episodes/<int:pk>/result", episodes.show_result, "show_result"),
+        post("episodes/<int:pk>/truth", episodes.save_truth, "save_truth"),
+        get("episodes/<int:pk>/exports/<slug:key>", episodes.export, "export"),
+        get("episodes/<int:pk>/clip.<slug:format>", episodes.clip, "clip"),
+        get("episodes/<int:pk>/reel.<slug:format>", episodes.reel, "reel"),
+        get("episodes/<int:pk>/starred.<slug:format>.zip", episodes.starred_zip, "starred_zip"),
     ],
     "clips": [
-        path("episodes/<int:pk>/videos/", clips.episode_videos, name="episode"),
-        path("episodes/<int:pk>/videos/summary", clips.summary, name="summary"),
-        path("episodes/<int:pk>/videos/render", clips.render_many, name="render"),
-        path("episodes/<int:pk>/videos/all.zip", clips.videos_zip, name="zip"),
-        path("episodes/<int:pk>/videos/<int:spot_id>/", clips.videos_of_spot, name="spot"),
-        path(
-            "episodes/<int:pk>/videos/<int:spot_id>/storyboard", clips.storyboard, name="storyboard"
-        ),
-        path(
-            "episodes/<int:pk>/videos/<int:spot_id>/still.jpg",
-            clips.still,
-            {"whole": False},
-            name="still",
-        ),
-        path(
-            "episodes/<int:pk>/videos/<int:spot_id>/source.jpg",
-            clips.still,
-            {"whole": True},
-            name="source",
-        ),
-        path("shows/<int:pk>/clips/", clips.show_clips, name="show"),
-        path("shows/<int:pk>/clips/sample.jpg", clips.sample, name="sample"),
-        path("videos/<int:pk>/", clips.tile, name="tile"),
-        path("videos/<int:pk>/video.mp4", clips.file, name="file"),
-        path("videos/<int:pk>/again", clips.again, name="again"),
-        path("videos/<int:pk>/cancel", clips.cancel, name="cancel"),
-        path("videos/<int:pk>/delete", clips.delete, name="delete"),
+        get("episodes/<int:pk>/videos/", clips.episode_videos, "episode"),
+        get("episodes/<int:pk>/videos/summary", clips.summary, "summary"),
+        post("episodes/<int:pk>/videos/render", clips.render_many, "render"),
+        get("episodes/<int:pk>/videos/all.zip", clips.videos_zip, "zip"),
+        form("episodes/<int:pk>/videos/<int:spot_id>/", clips.videos_of_spot, "spot"),
+        get("episodes/<int:pk>/videos/<int:spot_id>/storyboard", clips.storyboard, "storyboard"),
+        get("episodes/<int:pk>/videos/<int:spot_id>/still.jpg", clips.still, "still", whole=False),
+        get("episodes/<int:pk>/videos/<int:spot_id>/source.jpg", clips.still, "source", whole=True),
+        form("shows/<int:pk>/clips/", clips.show_clips, "show"),
+        get("shows/<int:pk>/clips/sample.jpg", clips.sample, "sample"),
+        get("videos/<int:pk>/", clips.tile, "tile"),
+        get("videos/<int:pk>/video.mp4", clips.file, "file"),
+        post("videos/<int:pk>/again", clips.again, "again"),
+        post("videos/<int:pk>/cancel", clips.cancel, "cancel"),
+        post("videos/<int:pk>/delete", clips.delete, "delete"),
     ],
     "shows": [
-        path("shows/", shows.show_list, name="list"),
-        path("shows/<int:pk>/", shows.show, name="show"),
-        path("shows/<int:pk>/move", shows.move, name="move"),
-        path("shows/<int:pk>/delete", shows.delete, name="delete"),
+        form("shows/", shows.show_list, "list"),
+        form("shows/<int:pk>/", shows.show, "show"),
+        post("shows/<int:pk>/move", shows.move, "move"),
+        post("shows/<int:pk>/delete", shows.delete, "delete"),
     ],
     "search": [
-        path("search/", search.search, {"view": search.WORDS}, name="words"),
-        path("hot-spots/", search.search, {"view": search.HOT_SPOTS}, name="hot_spots"),
-        path("search/sounds/", search.search, {"view": search.SOUNDS}, name="sounds"),
-        path("search/clip/<int:pk>", search.make_clip, name="clip"),
+        get("search/", search.search, "words", view=search.WORDS),
+        get("hot-spots/", search.search, "hot_spots", view=search.HOT_SPOTS),
+        get("search/sounds/", search.search, "sounds", view=search.SOUNDS),
+        post("search/clip/<int:pk>", search.make_clip, "clip"),
     ],
     "people": [
-        path("people/", people.people, name="list"),
-        path("people/<int:pk>/", people.person, name="person"),
-        path("people/<int:pk>/rename", people.rename, name="rename"),
-        path("people/<int:pk>/merge", people.merge, name="merge"),
-        path("people/<int:pk>/namesakes", people.merge_namesakes, name="namesakes"),
-        path("people/<int:pk>/separate", people.separate, name="separate"),
-        path("people/<int:pk>/relearn", people.relearn, name="relearn"),
-        path("people/<int:pk>/delete", people.delete, name="delete"),
-        path("people/<int:pk>/voices/<slug:decision>", people.decide, name="decide"),
-        path("people/in-episode/<int:pk>", people.in_episode, name="in_episode"),
+        get("people/", people.people, "list"),
+        get("people/<int:pk>/", people.person, "person"),
+        post("people/<int:pk>/rename", people.rename, "rename"),
+        post("people/<int:pk>/merge", people.merge, "merge"),
+        post("people/<int:pk>/namesakes", people.merge_namesakes, "namesakes"),
+        post("people/<int:pk>/separate", people.separate, "separate"),
+        post("people/<int:pk>/relearn", people.relearn, "relearn"),
+        post("people/<int:pk>/delete", people.delete, "delete"),
+        post("people/<int:pk>/voices/<slug:decision>", people.decide, "decide"),
+        get("people/in-episode/<int:pk>", people.in_episode, "in_episode"),
     ],
     "totals": [
-        path("totals/", totals.totals, name="totals"),
-        path("totals.<slug:format>", totals.download, name="download"),
+        get("totals/", totals.totals, "totals"),
+        get("totals.<slug:format>", totals.download, "download"),
     ],
     "sounds": [
-        path("sounds/", sounds.searches, name="searches"),
-        path("sounds/<int:pk>/", sounds.search, name="search"),
-        path("sounds/<int:pk>/progress", sounds.progress, name="progress"),
-        path("sounds/<int:pk>/again", sounds.again, name="again"),
-        path("sounds/<int:pk>/label", sounds.label, name="label"),
-        path("sounds/<int:pk>/repeats/<int:repeat_id>", sounds.judge, name="judge"),
-        path("sounds/<int:pk>/delete", sounds.delete, name="delete"),
-        path("episodes/<int:pk>/find-sound", sounds.find, name="find"),
+        get("sounds/", sounds.searches, "searches"),
+        get("sounds/<int:pk>/", sounds.search, "search"),
+        get("sounds/<int:pk>/progress", sounds.progress, "progress"),
+        post("sounds/<int:pk>/again", sounds.again, "again"),
+        post("sounds/<int:pk>/label", sounds.label, "label"),
+        post("sounds/<int:pk>/repeats/<int:repeat_id>", sounds.judge, "judge"),
+        post("sounds/<int:pk>/delete", sounds.delete, "delete"),
+        post("episodes/<int:pk>/find-sound", sounds.find, "find"),
     ],
     "feeds": [
-        path("feeds/subscribe", feeds.subscribe, name="subscribe"),
-        path("feeds/<int:pk>/", feeds.entries, name="entries"),
-        path("feeds/<int:pk>/status", feeds.status, name="status"),
-        path("feeds/<int:pk>/check", feeds.check_now, name="check"),
-        path("feeds/<int:pk>/pause", feeds.set_paused, {"paused": True}, name="pause"),
-        path("feeds/<int:pk>/resume", feeds.set_paused, {"paused": False}, name="resume"),
-        path("feeds/<int:pk>/stop", feeds.stop_downloads, name="stop"),
-        path("feeds/<int:pk>/address", feeds.subscribe, name="change_address"),
-        path("feeds/<int:pk>/download", feeds.fetch_entries, name="download"),
-        path("feeds/<int:pk>/unsubscribe", feeds.unsubscribe, name="unsubscribe"),
+        post("feeds/subscribe", feeds.subscribe, "subscribe"),
+        get("feeds/<int:pk>/", feeds.entries, "entries"),
+        get("feeds/<int:pk>/status", feeds.status, "status"),
+        post("feeds/<int:pk>/check", feeds.check_now, "check"),
+        post("feeds/<int:pk>/pause", feeds.set_paused, "pause", paused=True),
+        post("feeds/<int:pk>/resume", feeds.set_paused, "resume", paused=False),
+        post("feeds/<int:pk>/stop", feeds.stop_downloads, "stop"),
+        post("feeds/<int:pk>/address", feeds.subscribe, "change_address"),
+        post("feeds/<int:pk>/download", feeds.fetch_entries, "download"),
+        post("feeds/<int:pk>/unsubscribe", feeds.unsubscribe, "unsubscribe"),
     ],
     "reports": [
-        path("reports/", reports.list_reports, name="list"),
-        path("reports/new/", reports.new, name="new"),
-        path("reports/new/preview/", reports.preview, name="preview"),
-        path("reports/<int:pk>/", reports.show, name="report"),
-        path("reports/progress/<int:job_pk>", reports.progress, name="progress"),
-        path("reports/<int:pk>/outcomes/<int:part_pk>", reports.outcomes, name="outcomes"),
-        path("reports/<int:pk>/download/<slug:kind>", reports.download, name="download"),
-        path("reports/<int:pk>/repeat/", reports.repeat, name="repeat"),
-        path("reports/<int:pk>/delete/", reports.delete, name="delete"),
-        path("reports/<int:pk>/thresholds/", reports.propose, name="propose"),
-        path("reports/thresholds/<int:pk>/", reports.show_proposal, name="proposal"),
-        path(
-            "reports/thresholds/<int:pk>/cancel/", reports.cancel_proposal, name="cancel_proposal"
-        ),
-        path("reports/thresholds/<int:pk>/apply/", reports.apply, name="apply"),
-        path("reports/thresholds/<int:pk>/undo/", reports.undo, name="undo"),
-        path("reports/systems/", reports.list_systems, name="systems"),
-        path("reports/systems/upload/", reports.upload_system, name="upload_system"),
-        path("reports/systems/<int:pk>/labels/", reports.system_labels, name="system_labels"),
-        path("reports/systems/<int:pk>/delete/", reports.delete_system, name="delete_system"),
+        get("reports/", reports.list_reports, "list"),
+        form("reports/new/", reports.new, "new"),
+        post("reports/new/preview/", reports.preview, "preview"),
+        get("reports/<int:pk>/", reports.show, "report"),
+        get("reports/progress/<int:job_pk>", reports.progress, "progress"),
+        get("reports/<int:pk>/outcomes/<int:part_pk>", reports.outcomes, "outcomes"),
+        get("reports/<int:pk>/download/<slug:kind>", reports.download, "download"),
+        post("reports/<int:pk>/repeat/", reports.repeat, "repeat"),
+        post("reports/<int:pk>/delete/", reports.delete, "delete"),
+        post("reports/<int:pk>/thresholds/", reports.propose, "propose"),
+        get("reports/thresholds/<int:pk>/", reports.show_proposal, "proposal"),
+        post("reports/thresholds/<int:pk>/cancel/", reports.cancel_proposal, "cancel_proposal"),
+        post("reports/thresholds/<int:pk>/apply/", reports.apply, "apply"),
+        post("reports/thresholds/<int:pk>/undo/", reports.undo, "undo"),
+        get("reports/systems/", reports.list_systems, "systems"),
+        post("reports/systems/upload/", reports.upload_system, "upload_system"),
+        form("reports/systems/<int:pk>/labels/", reports.system_labels, "system_labels"),
+        post("reports/systems/<int:pk>/delete/", reports.delete_system, "delete_system"),
     ],
     "training": [
-        path("detectors/", training.detectors, name="detectors"),
-        path("detectors/import/", training.import_file, name="import"),
-        path("detectors/<int:pk>/export/", training.export, name="export"),
-        path("detectors/<int:pk>/rename/", training.rename, name="rename"),
-        path("detectors/<int:pk>/delete/", training.delete, name="delete"),
-        path("detectors/<int:pk>/defaults/", training.set_defaults, name="defaults"),
-        path("detectors/trainings/", training.progress, name="progress"),
-        path("detectors/trainings/<int:pk>/retry/", training.retry, name="retry"),
-        path("detectors/trainings/<int:pk>/dismiss/", training.dismiss, name="dismiss"),
+        form("detectors/", training.detectors, "detectors"),
+        post("detectors/import/", training.import_file, "import"),
+        get("detectors/<int:pk>/export/", training.export, "export"),
+        post("detectors/<int:pk>/rename/", training.rename, "rename"),
+        post("detectors/<int:pk>/delete/", training.delete, "delete"),
+        form("detectors/<int:pk>/defaults/", training.set_defaults, "defaults"),
+        get("detectors/trainings/", training.progress, "progress"),
+        post("detectors/trainings/<int:pk>/retry/", training.retry, "retry"),
+        post("detectors/trainings/<int:pk>/dismiss/", training.dismiss, "dismiss"),
     ],
     "operations": [
-        path("status/", operations.status, name="status"),
-        path("healthz", operations.healthz, name="healthz"),
+        get("status/", operations.status, "status"),
+        get("healthz", operations.healthz, "healthz"),
+    ],
+    "api": [
+        get("api/", RedirectView.as_view(pattern_name="api:docs"), "root"),
+        get("api/docs", TemplateView.as_view(template_name="api/docs.html"), "docs"),
+        path("api/", include(api.urls[0])),
     ],
 }
 urlpatterns = [path("", include((patterns, app))) for app, patterns in PAGES.items()]
-urlpatterns.append(path("api/", include("aedweb.api.urls")))
 
 handler400 = "aedweb.common.errors.bad_request"
 handler403 = "aedweb.common.errors.forbidden"

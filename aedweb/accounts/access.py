@@ -1,6 +1,5 @@
 """Who may do what, enforced in one place for every page, and how the first account is made."""
 
-from collections.abc import Callable
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
@@ -18,9 +17,9 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from aedweb.common.errors import error_response, from_script
+from aedweb.common.forms import View
 
 READ_ONLY_GROUP = "read-only"
-READ_ONLY_MESSAGE = "Your account is read-only."
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 OWN_ACCOUNT_VIEWS = ("accounts:logout", "accounts:password")
 
@@ -43,30 +42,21 @@ def permissions(request: HttpRequest) -> dict[str, bool]:
 
 
 class AccessMiddleware(LoginRequiredMiddleware):
-    """Every view needs a login, and a read-only account may only look.
+    """Every view needs a login, and a read-only account may only look."""
 
-    The API is left to its own check, which reads bearer tokens and answers in JSON.
-    """
-
-    def process_view(
-        self,
-        request: HttpRequest,
-        view_func: Callable[..., HttpResponseBase],
-        view_args: tuple[Any, ...],
-        view_kwargs: dict[Any, Any],
-    ) -> HttpResponseBase | None:
-        if request.path_info.startswith("/api/") or not getattr(view_func, "login_required", True):
+    def process_view(self, request: HttpRequest, view: View, *_: Any) -> HttpResponseBase | None:
+        if not getattr(view, "login_required", True):
             return None
         if not request.user.is_authenticated:
             if from_script(request):
                 return error_response(request, 401, "You are logged out. Reload the page.")
             if request.method not in SAFE_METHODS:
                 return _log_in_and_go_back(request)
-            return self.handle_no_permission(request, view_func)
+            return self.handle_no_permission(request, view)
         match = request.resolver_match
         own_account = match and match.view_name in OWN_ACCOUNT_VIEWS
         if request.method not in SAFE_METHODS and not own_account and not can_edit(request.user):
-            raise PermissionDenied(READ_ONLY_MESSAGE)
+            raise PermissionDenied("Your account is read-only.")
         return None
 
     def process_response(

@@ -16,10 +16,9 @@ from django.db import models, transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse_lazy
-from django.views.decorators.http import require_POST
 
 from aedweb.accounts import access
-from aedweb.common.refusals import View
+from aedweb.common.forms import View
 
 PASSWORD_HELP = "At least 8 characters, and not a common password."
 
@@ -127,7 +126,6 @@ def _other_account(request: HttpRequest, pk: int) -> User:
     return get_object_or_404(User, pk=pk)
 
 
-@require_POST
 @for_administrators
 @transaction.atomic
 def change_role(request: HttpRequest, pk: int) -> HttpResponse:
@@ -150,7 +148,6 @@ def reset_password(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("accounts:list")
 
 
-@require_POST
 @for_administrators
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     account = _other_account(request, pk)

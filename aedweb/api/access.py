@@ -2,46 +2,41 @@
 
 import json
 from collections.abc import Collection
-from functools import wraps
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponseBase, QueryDict
-from django.views.decorators.csrf import csrf_exempt
-from ninja.errors import HttpError
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
+from django.utils.deprecation import MiddlewareMixin
 from ninja.operation import Operation
 
-from aedweb.accounts.access import READ_ONLY_MESSAGE, SAFE_METHODS, can_edit
+from aedweb.accounts.access import SAFE_METHODS
 from aedweb.api.models import owner_of
-from aedweb.common.errors import error_response
-from aedweb.common.refusals import View
+from aedweb.common.errors import Refusal, error_response
+from aedweb.common.forms import View
 
 NO_TOKEN = "Send a valid token as `Authorization: Bearer TOKEN`. `aedweb token USERNAME` makes one."
 FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
 PLACES = {"query": "the query", "form": "the form", "file": "the form", "body": "the JSON body"}
 
 
-def guarded(view: View) -> View:
-    """Checks the caller before any of the request's body is parsed."""
+class TokenMiddleware(MiddlewareMixin):
+    """Finds the caller before any of the request's body is parsed. `AccessMiddleware` follows."""
 
-    @csrf_exempt
-    @wraps(view)
-    def guarded_view(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        user = _caller(request)
-        if user is None:
+    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponseBase | None:
+        if not request.path_info.startswith("/api/"):
+            return None
+        if not (user := _caller(request)):
             return _unauthorised(request)
-        if request.method not in SAFE_METHODS and not can_edit(user):
-            return error_response(request, 403, READ_ONLY_MESSAGE)
         request.user = user
-        response = view(request, *args, **kwargs)
-        if response.status_code == 405:
+        return None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if response.status_code == 405 and request.path_info.startswith("/api/"):
             allowed = response["Allow"]
             response = error_response(request, 405, f"This address takes only {allowed}.")
             response["Allow"] = allowed
         return response
-
-    return guarded_view
 
 
 def _caller(request: HttpRequest) -> User | None:
@@ -67,10 +62,7 @@ def checking_fields(run: Any) -> View:
     operation: Operation = run.__self__
 
     def checked(request: HttpRequest, **path: Any) -> HttpResponseBase:
-        try:
-            _check(request, operation)
-        except HttpError as error:
-            return error_response(request, error.status_code, str(error))
+        _check(request, operation)
         return run(request, **path)
 
     return checked
@@ -84,7 +76,7 @@ def _check(request: HttpRequest, operation: Operation) -> None:
         sent = {"body": {name: [""] for name in _json(request)}}
     elif "form" in taken or "file" in taken:
         if request.content_type not in FORMS and request.body:
-            raise HttpError(422, "body: Send the fields and the file as a form.")
+            raise Refusal("body: Send the fields and the file as a form.", 422)
         sent = {"form": dict(request.POST.lists()), "file": dict(request.FILES.lists())}
     else:
         # Clients differ in where they put the fields of a POST, so these may come either way.
@@ -97,9 +89,9 @@ def _check(request: HttpRequest, operation: Operation) -> None:
         lists = getattr(models.get(source), "__ninja_collection_fields__", ())
         for name, values in fields.items():
             if name not in taken.get(source, ()):
-                raise HttpError(422, _unknown(name, taken))
+                raise Refusal(_unknown(name, taken), 422)
             if len(set(values)) > 1 and name not in lists:
-                raise HttpError(422, f"{name}: Send exactly one.")
+                raise Refusal(f"{name}: Send exactly one.", 422)
 
 
 def _names(model: Any) -> Collection[str]:
@@ -112,9 +104,9 @@ def _json(request: HttpRequest) -> dict[str, Any]:
     try:
         fields = json.loads(request.body or "{}")
     except (ValueError, RecursionError) as error:
-        raise HttpError(400, "Cannot parse the request's body as JSON.") from error
+        raise Refusal("Cannot parse the request's body as JSON.", 400) from error
     if not isinstance(fields, dict):
-        raise HttpError(422, "body: Send a JSON object.")
+        raise Refusal("body: Send a JSON object.", 422)
     return fields
 
 

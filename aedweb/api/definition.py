@@ -11,13 +11,11 @@ from aedweb.api import clips, feeds, library, people, recordings, reports, resul
 from aedweb.api.access import checking_fields
 from aedweb.api.schemas import Error
 from aedweb.common.errors import error_response, not_found
-from aedweb.truth.store import StaleTruth
-from detection.core.errors import DetectionError
 
 
 class Api(NinjaAPI):
     def get_openapi_schema(self, **options: Any) -> Any:
-        """Adds what `access.guarded` and the error handlers do for every operation."""
+        """Adds what the middleware and the error handlers do for every operation."""
         schema = super().get_openapi_schema(**options)
         components = schema["components"]
         components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -38,11 +36,6 @@ api = Api(title="aedweb", version=version("aedweb"), urls_namespace="api", docs_
 api.add_decorator(checking_fields, mode="view")
 for part in (recordings, results, clips, library, people, truth, reports, feeds):
     api.add_router("", part.router)
-
-
-@api.exception_handler(DetectionError)
-def _refused(request: HttpRequest, error: DetectionError) -> HttpResponse:
-    return error_response(request, 409 if isinstance(error, StaleTruth) else 400, str(error))
 
 
 @api.exception_handler(HttpError)

@@ -11,7 +11,6 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from aedweb.clips import rendering
 from aedweb.clips.models import ShowStyle, Video
@@ -33,13 +32,11 @@ from aedweb.clips.videos import (
     video_response,
     videos_zip_response,
 )
-from aedweb.common import refusals
 from aedweb.common.errors import error_response
-from aedweb.common.forms import go_to
-from aedweb.common.refusals import posted, refusing
+from aedweb.common.forms import go_to, valid
 from aedweb.common.throttle import throttle
 from aedweb.episodes.episode import Episode
-from aedweb.episodes.views import episode_view, valid
+from aedweb.episodes.views import episode_view
 from aedweb.jobs import queue
 from aedweb.recordings.files import load_peaks
 from aedweb.recordings.models import Recording, Show
@@ -57,7 +54,6 @@ def gallery(request: HttpRequest, videos: QuerySet[Video]) -> dict[str, Any]:
     return {"page": page, "statuses": list(statuses(page))}
 
 
-@require_safe
 @episode_view
 def episode_videos(request: HttpRequest, episode: Episode) -> HttpResponse:
     context = gallery(request, episode.recording.videos.order_by("start", "id"))
@@ -65,7 +61,6 @@ def episode_videos(request: HttpRequest, episode: Episode) -> HttpResponse:
     return render(request, "clips/episode.html", context)
 
 
-@require_safe
 def summary(request: HttpRequest, pk: int) -> HttpResponse:
     """The episode's page asks for it before the first analysis is done, too."""
     recording = get_object_or_404(Recording, pk=pk)
@@ -73,7 +68,6 @@ def summary(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "clips/summary.html", context)
 
 
-@require_POST
 @episode_view
 def render_many(request: HttpRequest, episode: Episode) -> HttpResponse:
     studio, starred = Studio(episode), request.POST.get("which") == "starred"
@@ -83,7 +77,6 @@ def render_many(request: HttpRequest, episode: Episode) -> HttpResponse:
     return go_to(request, reverse("clips:episode", args=[episode.recording.pk]))
 
 
-@require_safe
 @episode_view
 def videos_zip(request: HttpRequest, episode: Episode) -> HttpResponseBase:
     found = statuses(episode.recording.videos.order_by("start", "id"))
@@ -92,12 +85,10 @@ def videos_zip(request: HttpRequest, episode: Episode) -> HttpResponseBase:
     return videos_zip_response(request, episode, videos)
 
 
-@require_safe
 def tile(request: HttpRequest, pk: int) -> HttpResponse:
     return _tile(request, pk)
 
 
-@require_safe
 def file(request: HttpRequest, pk: int) -> HttpResponseBase:
     status = status_of(get_object_or_404(Video, pk=pk))
     if not status.is_done:
@@ -105,7 +96,6 @@ def file(request: HttpRequest, pk: int) -> HttpResponseBase:
     return video_response(request, status)
 
 
-@posted
 def again(request: HttpRequest, pk: int) -> HttpResponse:
     video = get_object_or_404(Video, pk=pk)
     if not (episode := Episode.of(video.recording)):
@@ -115,14 +105,12 @@ def again(request: HttpRequest, pk: int) -> HttpResponse:
     return _tile(request, pk)
 
 
-@require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     if job := get_object_or_404(Video, pk=pk).job:
         queue.cancel(job)
     return _tile(request, pk)
 
 
-@require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     for video in Video.objects.filter(pk=pk):
         rendering.delete_video(video)
@@ -137,35 +125,33 @@ def _tile(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "clips/tile.html", context)
 
 
-@require_safe
 @episode_view
 def storyboard(request: HttpRequest, episode: Episode, spot_id: int) -> HttpResponseBase:
     from detection.video import preview
 
-    clip = _clip(episode, spot_id, valid(FramingForm(request.GET)))
+    clip = _clip(episode, spot_id, valid(FramingForm(request.GET), naming=True))
     points = round(clip.span.duration / HOP) + 2
     peaks = load_peaks(episode.recording).outline(clip.span, points).heights
     return throttle(request, 0, lambda _: JsonResponse(preview.storyboard(clip, peaks)))
 
 
-@require_safe
 @episode_view
 def still(request: HttpRequest, episode: Episode, spot_id: int, whole: bool) -> HttpResponseBase:
     from detection.video import preview
 
-    clip = _clip(episode, spot_id, form := valid(StillForm(request.GET)))
+    clip = _clip(episode, spot_id, form := valid(StillForm(request.GET), naming=True))
     seconds = min(form.cleaned_data["at"] or 0, clip.span.duration)
     draw = preview.source_still if whole else preview.still
     return throttle(request, 0, lambda _: HttpResponse(draw(clip, seconds), "image/jpeg"))
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 @episode_view
 def videos_of_spot(request: HttpRequest, episode: Episode, spot_id: int) -> JsonResponse:
     """A hot spot's videos, the latest first. A POST asks for one."""
     studio, spot = Studio(episode), get_object_or_404(episode.recording.hot_spots, pk=spot_id)
     if request.method == "POST":
-        rendering.request_video(studio, spot, **valid(FramingForm(request.POST)).cleaned_data)
+        form = valid(FramingForm(request.POST), naming=True)
+        rendering.request_video(studio, spot, **form.cleaned_data)
     videos = [_video(studio.status(video)) for video in spot.videos.select_related("job")]
     return JsonResponse({"usualShape": studio.style.shape, "videos": videos})
 
@@ -189,12 +175,10 @@ def _video(status: VideoStatus) -> dict[str, Any]:
     }
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-@refusing
 def show_clips(request: HttpRequest, pk: int) -> HttpResponse:
     show = get_object_or_404(Show, pk=pk)
     if request.method == "POST":
-        form = refusals.valid(StyleForm(request.POST, request.FILES))
+        form = valid(StyleForm(request.POST, request.FILES))
         with transaction.atomic():
             style = style_of(get_object_or_404(Show.objects.select_for_update(), pk=pk))
             ShowStyle.objects.update_or_create(form.style_changes(style), show=show)
@@ -207,8 +191,6 @@ def show_clips(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "clips/show.html", context)
 
 
-@require_safe
-@refusing
 def sample(request: HttpRequest, pk: int) -> HttpResponseBase:
     """In the saved look, or in the colours and shape that are being tried."""
     from detection.video import preview

@@ -7,15 +7,39 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
 
-from django.core.exceptions import DisallowedHost
+from django.core.exceptions import DisallowedHost, ValidationError
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+
+from detection.core.errors import DetectionError
 
 DISK_FULL = "The server's disk is full. Free some space, then try again."
 # Less than this does not hold an ordinary episode and its playback copy.
 FULL_BELOW = 200 * 2**20
 UNKNOWN_HOST = "The site does not know itself by this address. Set AEDWEB_URL to it and restart."
+
+
+class Refusal(DetectionError):
+    """A refusal with a status of its own. A script also gets `more`, beside the message."""
+
+    def __init__(self, message: str, status: int = 400, **more: object) -> None:
+        super().__init__(message)
+        self.status, self.more = status, more
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    """Lets any view, also of the API, raise its refusals, which are answered with their cause."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, Refusal):
+            return error_response(request, error.status, str(error), **error.more)
+        if isinstance(error, ValidationError):
+            return error_response(request, 400, error.messages[0])
+        if isinstance(error, DetectionError):
+            return error_response(request, 400, str(error))
+        return None
 
 
 class Disk(NamedTuple):

@@ -1,19 +1,29 @@
-"""What the site's forms share. static/js/forms.js is the browser's half."""
+"""What the site's forms and views share. static/js/forms.js is the browser's half."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from django import forms
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import redirect
 
-from aedweb.common.errors import wants_json
+from aedweb.common.errors import Refusal, wants_json
 
 TITLE_LENGTH = 255
 FIRST_RECORDING = date(1877, 1, 1)
+
+Form = TypeVar("Form", bound=forms.BaseForm)
+View = Callable[..., HttpResponseBase]
+
+
+def valid(form: Form, *, naming: bool = False) -> Form:
+    """Refuses with the first error, `naming` its field where that is not in sight."""
+    for field, errors in form.errors.items():
+        raise Refusal(f"{form[field].label}: {errors[0]}" if naming else str(errors[0]))
+    return form
 
 
 def plain_text(text: str) -> str:
@@ -60,32 +70,25 @@ class DayField(forms.DateField):
             raise forms.ValidationError(str(error)) from error
 
 
-class Conflict(Exception):
-    """Someone else has changed the same fields, to the values in `theirs`."""
-
-    def __init__(self, theirs: Mapping[str, Any]) -> None:
-        self.theirs = {field: str(value or "") for field, value in theirs.items()}
-        changes = " and ".join(
-            f"changed the {field} to “{value}”" if value else f"cleared the {field}"
-            for field, value in self.theirs.items()
-        )
-        super().__init__(f"Someone else has just {changes}. Save again to replace that.")
-
-
 class SharedForm(forms.Form):
     """Each `old_` field holds what the editor saw, so that another's change is not overwritten."""
 
     def changes_to(self, stored: Mapping[str, Any]) -> dict[str, Any]:
-        """What this editor changed. Raises `Conflict` if another has changed it too."""
+        """What this editor changed. It is refused if another has changed it too."""
         data = self.cleaned_data
         changes = {field: data[field] for field in stored if data[field] != data[f"old_{field}"]}
         theirs = {
-            field: stored[field]
+            field: str(stored[field] or "")
             for field, value in changes.items()
             if stored[field] not in {value, data[f"old_{field}"]}
         }
         if theirs:
-            raise Conflict(theirs)
+            done = " and ".join(
+                f"changed the {field} to “{value}”" if value else f"cleared the {field}"
+                for field, value in theirs.items()
+            )
+            message = f"Someone else has just {done}. Save again to replace that."
+            raise Refusal(message, 409, conflicts=theirs)
         return changes
 
 

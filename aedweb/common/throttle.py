@@ -12,8 +12,7 @@ from typing import Any, TypeVar, cast
 from django.db import connection
 from django.http import HttpRequest, HttpResponseBase
 
-from aedweb.common.errors import error_response
-from detection.core.errors import DetectionError
+from aedweb.common.errors import Refusal, error_response
 
 LONG_SECONDS = 300
 LARGE_BYTES = 2**20
@@ -31,7 +30,7 @@ class _Refused(Exception):
     """There is no place left in the queue, or the client has gone."""
 
 
-class ChildStopped(DetectionError):
+class ChildStopped(Refusal):
     """The process that did a request's work ended without an answer."""
 
 
@@ -90,8 +89,6 @@ def throttle(
         response = error_response(request, 429, BUSY)
         response["Retry-After"] = _RETRY_SECONDS
         return response
-    except ChildStopped as error:
-        return error_response(request, 503, str(error))
 
 
 def throttle_if_large(request: HttpRequest, size: int | None, work: Callable[[], Any]) -> Any:
@@ -117,7 +114,7 @@ def run_in_child(work: Callable[[], Result], check: Check = lambda: None) -> Res
                 check()
             result, error = ours.recv()
         except (EOFError, OSError) as lost:
-            raise ChildStopped(_STOPPED) from lost
+            raise ChildStopped(_STOPPED, 503) from lost
         finally:
             process.kill()
             process.join()
@@ -131,6 +128,6 @@ def _report(parent: Connection) -> None:
     try:
         parent.send((parent.recv()(), None))
     except MemoryError:
-        parent.send((None, ChildStopped(_STOPPED)))
+        parent.send((None, ChildStopped(_STOPPED, 503)))
     except Exception as error:
         parent.send((None, error))

@@ -18,14 +18,14 @@ from django.http import (
     JsonResponse,
 )
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST, require_safe
 
 from aedweb.analyses import actions
 from aedweb.analyses.models import HotSpot
+from aedweb.analyses.rebuild import changing
 from aedweb.analyses.status import status_of
-from aedweb.analyses.transcription import request_transcript
-from aedweb.common.errors import error_response
-from aedweb.common.refusals import Form, View, refusing
+from aedweb.analyses.transcription import request_hot_spot_words, request_transcript
+from aedweb.common.errors import Refusal
+from aedweb.common.forms import View, valid
 from aedweb.detectors.models import Detector
 from aedweb.episodes import downloads
 from aedweb.episodes.changes import CHANGES, base
@@ -44,7 +44,7 @@ STALE_TIMELINE = "The timeline has just changed. Look it over, then save again."
 
 
 def episode_view(view: View) -> View:
-    """Passes the analysed episode in place of its `pk`, and answers bad input with its cause."""
+    """Passes the analysed episode in place of its `pk`."""
 
     @wraps(view)
     def wrapped(request: HttpRequest, pk: int, **arguments: Any) -> HttpResponseBase:
@@ -53,14 +53,7 @@ def episode_view(view: View) -> View:
             raise Http404("This recording has not been analysed yet.")
         return view(request, episode, **arguments)
 
-    return refusing(wrapped)
-
-
-def valid(form: Form) -> Form:
-    """The error names its field, since the page shows it apart from any form."""
-    for field, errors in form.errors.items():
-        raise ValidationError(f"{form[field].label}: {errors[0]}")
-    return form
+    return wrapped
 
 
 def user_of(request: HttpRequest) -> User:
@@ -72,7 +65,6 @@ class CurvesQuery(SpanForm):
     points = forms.IntegerField(min_value=1, max_value=20_000)
 
 
-@require_safe
 def episode(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording.objects.select_related("show"), pk=pk)
     status = status_of(recording)
@@ -91,16 +83,14 @@ def episode(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "episodes/episode.html", context)
 
 
-@require_safe
 def state(request: HttpRequest, pk: int) -> JsonResponse:
     status = status_of(get_object_or_404(Recording, pk=pk))
     return JsonResponse(page_state(status, user_of(request), request.GET.get("revision", "")))
 
 
-@require_safe
 @episode_view
 def curves(request: HttpRequest, episode: Episode, kind: str) -> JsonResponse:
-    query = valid(CurvesQuery(request.GET))
+    query = valid(CurvesQuery(request.GET), naming=True)
     span, points = query.span_within(episode.duration), query.cleaned_data["points"]
     evidence = episode.analysis.load_evidence()
     if kind == "scores":
@@ -110,37 +100,35 @@ def curves(request: HttpRequest, episode: Episode, kind: str) -> JsonResponse:
     raise Http404("This detector has no such curves.")
 
 
-@require_POST
 @episode_view
 def change(request: HttpRequest, episode: Episode, name: str) -> JsonResponse:
     """Answers with the new state, also when it refuses an edit made on an old one."""
     if name not in CHANGES:
         raise Http404("There is no such edit.")
-    form, user, recording = valid(CHANGES[name](request.POST)), user_of(request), episode.recording
+    form = valid(CHANGES[name](request.POST), naming=True)
+    user, recording, seen = user_of(request), episode.recording, request.POST.get("revision", "")
     form.prepare(episode)
-    seen = request.POST.get("revision", "")
     try:
-        base.edit(recording, seen, lambda fresh: form.apply(fresh, user))
+        with changing(recording):
+            form.apply(base.locked_episode(recording, seen), user)
     except base.StaleEdit:
         return JsonResponse({"error": STALE, **page_state(status_of(recording), user)}, status=409)
+    request_hot_spot_words(recording)
     return JsonResponse(page_state(status_of(recording), user))
 
 
-@require_POST
 @episode_view
 def transcribe(request: HttpRequest, episode: Episode) -> JsonResponse:
     request_transcript(episode.recording, again="again" in request.POST)
     return JsonResponse({})
 
 
-@require_POST
 @episode_view
 def repair(request: HttpRequest, episode: Episode) -> JsonResponse:
     actions.repair(episode.recording)
     return JsonResponse({})
 
 
-@require_POST
 def show_result(request: HttpRequest, pk: int) -> HttpResponse:
     """Switch to the stored result of another detector."""
     recording = get_object_or_404(Recording, pk=pk)
@@ -153,7 +141,6 @@ def show_result(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("episodes:episode", pk)
 
 
-@require_safe
 @episode_view
 def export(request: HttpRequest, episode: Episode, key: str) -> FileResponse:
     if key not in EXPORTS:
@@ -162,22 +149,19 @@ def export(request: HttpRequest, episode: Episode, key: str) -> FileResponse:
     return downloads.export_response(episode, EXPORTS[key], **options)
 
 
-@require_safe
 @episode_view
 def clip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
-    form = valid(ClipForm(request.GET))
+    form = valid(ClipForm(request.GET), naming=True)
     span, title = form.span_within(episode.duration), form.cleaned_data["title"]
     return downloads.clip_response(request, episode.recording, span, _known(format), title)
 
 
-@require_safe
 @episode_view
 def starred_zip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
     spots = sorted(_starred(episode), key=lambda spot: spot.span)
     return downloads.zip_response(request, episode, spots, _known(format))
 
 
-@require_safe
 @episode_view
 def reel(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
     return downloads.reel_response(request, episode.recording, _starred(episode), _known(format))
@@ -215,22 +199,21 @@ class TruthForm(SpanForm):
         return [*self.cleaned_data["labels"], *self.cleaned_data["own_labels"]]
 
 
-@require_POST
 @episode_view
+@transaction.atomic
 def save_truth(request: HttpRequest, episode: Episode) -> HttpResponse:
     try:
-        with transaction.atomic():
-            episode = base.locked_episode(episode.recording, request.POST.get("revision", ""))
-            form = valid(TruthForm(request, episode))
-            truth = save_corrections(
-                episode.recording,
-                episode.events,
-                labels=form.covered_labels,
-                spans=[form.span_within(episode.duration)],
-                version=form.cleaned_data["version"],
-            )
-    except base.StaleEdit:
-        return error_response(request, 409, STALE_TIMELINE)
+        episode = base.locked_episode(episode.recording, request.POST.get("revision", ""))
+        form = valid(TruthForm(request, episode), naming=True)
+        truth = save_corrections(
+            episode.recording,
+            episode.events,
+            labels=form.covered_labels,
+            spans=[form.span_within(episode.duration)],
+            version=form.cleaned_data["version"],
+        )
+    except base.StaleEdit as error:
+        raise Refusal(STALE_TIMELINE, 409) from error
     except StaleTruth as error:
-        return error_response(request, 409, f"{error} Reload the page to go on.")
+        raise Refusal(f"{error} Reload the page to go on.", 409) from error
     return JsonResponse({"version": truth.version})

@@ -2,21 +2,19 @@
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
-from aedweb.common.forms import ids_in
-from aedweb.common.refusals import valid
+from aedweb.common.forms import ids_in, valid
 from aedweb.feeds import actions
 from aedweb.feeds.addresses import FeedError
 from aedweb.feeds.models import MOST_LATEST, Feed
+from detection.core.errors import DetectionError
 
 PAGE_SIZE = 50
 
@@ -27,7 +25,6 @@ class AddressForm(forms.Form):
     trusted = forms.BooleanField(required=False)
 
 
-@require_POST
 @sensitive_post_parameters("address")
 def subscribe(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     """Or move feed `pk`. A refused address is not shown again, as it may hold a password."""
@@ -40,12 +37,11 @@ def subscribe(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         else:
             feed, _ = actions.add_feed(address, latest)
             actions.request_check(feed)
-    except (FeedError, ValidationError) as error:
-        messages.error(request, error.args[0])
+    except DetectionError as error:
+        messages.error(request, str(error))
     return _back_to(feed)
 
 
-@require_safe
 def status(request: HttpRequest, pk: int) -> HttpResponse:
     """The panel, for its own polling. A new subscription leads on to its show."""
     if not (feed := Feed.objects.filter(pk=pk).first()):
@@ -55,26 +51,22 @@ def status(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "feeds/status.html", {"feed": feed})
 
 
-@require_POST
 def check_now(request: HttpRequest, pk: int) -> HttpResponse:
     actions.request_check(feed := get_object_or_404(Feed, pk=pk))
     return _back_to(feed)
 
 
-@require_POST
 def set_paused(request: HttpRequest, pk: int, paused: bool) -> HttpResponse:
     actions.set_paused(feed := get_object_or_404(Feed, pk=pk), paused)
     return _back_to(feed)
 
 
-@require_POST
 def stop_downloads(request: HttpRequest, pk: int) -> HttpResponse:
     if count := actions.stop_downloads(feed := get_object_or_404(Feed, pk=pk)):
         messages.success(request, f"Stopped {count:,} download{pluralize(count)}.")
     return _back_to(feed)
 
 
-@require_POST
 def unsubscribe(request: HttpRequest, pk: int) -> HttpResponse:
     actions.unsubscribe(feed := get_object_or_404(Feed, pk=pk))
     if feed.show_id:
@@ -82,7 +74,6 @@ def unsubscribe(request: HttpRequest, pk: int) -> HttpResponse:
     return _back_to(feed)
 
 
-@require_safe
 def entries(request: HttpRequest, pk: int) -> HttpResponse:
     feed = get_object_or_404(Feed.objects.exclude(show=None), pk=pk)
     rows = feed.entries.defer("description")
@@ -90,7 +81,6 @@ def entries(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "feeds/entries.html", {"feed": feed, "page": page})
 
 
-@require_POST
 def fetch_entries(request: HttpRequest, pk: int) -> HttpResponse:
     feed = get_object_or_404(Feed.objects.exclude(show=None), pk=pk)
     ticked = feed.entries.filter(pk__in=ids_in(request.POST.getlist("entry")))

@@ -12,12 +12,10 @@ from django.db.models import Max
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from aedweb.analyses import actions, given
 from aedweb.common.errors import wants_json
-from aedweb.common.forms import DayField, LineField, SharedForm, broadcast_day, ids_in
-from aedweb.common.refusals import posted, refusing, valid
+from aedweb.common.forms import DayField, LineField, SharedForm, broadcast_day, ids_in, valid
 from aedweb.detectors.models import Detector
 from aedweb.library import picker, selection
 from aedweb.library.listing import STATES, listing
@@ -60,7 +58,6 @@ class DetailsForm(SharedForm):
     old_date = forms.DateField(required=False, input_formats=["%Y-%m-%d"])
 
 
-@require_safe
 def library(request: HttpRequest) -> HttpResponse:
     context = listing(request) | {
         "detectors": Detector.objects.available(),
@@ -70,13 +67,11 @@ def library(request: HttpRequest) -> HttpResponse:
     return render(request, "library/library.html", context)
 
 
-@require_safe
 def rows(request: HttpRequest) -> HttpResponse:
     """The parts of the library that change, for htmx to poll."""
     return render(request, "library/live.html", listing(request))
 
 
-@require_safe
 def pick(request: HttpRequest) -> HttpResponse:
     """What a picker of recordings has searched for."""
     name, among = request.GET.get("name", ""), request.GET.get("among", "")
@@ -86,7 +81,6 @@ def pick(request: HttpRequest) -> HttpResponse:
     return render(request, "parts/picker_found.html", found)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 def offer(request: HttpRequest, state: str) -> HttpResponse:
     """One that a login has put aside returns with the next version of a detector."""
     version = Detector.objects.outdated().aggregate(pk=Max("pk", default=0))["pk"]
@@ -112,7 +106,6 @@ def offer(request: HttpRequest, state: str) -> HttpResponse:
     return redirect("library:library")
 
 
-@posted
 def upload(request: HttpRequest) -> HttpResponse:
     chosen, files = valid(UploadForm(request.POST)).cleaned_data, request.FILES.getlist("file")
     if len(files) != 1:
@@ -125,8 +118,6 @@ def upload(request: HttpRequest) -> HttpResponse:
     return _done(request, id=recording.pk, title=recording.title, url=url, created=created)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-@refusing
 def transcript(request: HttpRequest, pk: int) -> HttpResponse:
     """Says where the words came from, and takes a file in their place."""
     recording = get_object_or_404(Recording, pk=pk)
@@ -138,7 +129,6 @@ def transcript(request: HttpRequest, pk: int) -> HttpResponse:
     return _done(request)
 
 
-@posted
 @transaction.atomic
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording.objects.locked(), pk=pk)
@@ -147,20 +137,17 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
     return _done(request)
 
 
-@posted
 def reanalyse(request: HttpRequest, pk: int) -> HttpResponse:
     detector = valid(DetectorForm(request.POST)).cleaned_data["detector"]
     return act(request, pk, lambda row: actions.reanalyse(row, detector))
 
 
-@require_POST
 @transaction.atomic
 def act(request: HttpRequest, pk: int, action: Callable[[Recording], object]) -> HttpResponse:
     action(get_object_or_404(Recording.objects.locked(), pk=pk))
     return _done(request)
 
 
-@posted
 def act_on_selection(request: HttpRequest, action: str) -> HttpResponse:
     if action not in {"move", *selection.ACTIONS}:
         raise Http404

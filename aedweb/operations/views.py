@@ -11,7 +11,6 @@ from django.db.models import Count, Q, Sum
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
 
 from aedweb.common.errors import disk_of
 from aedweb.jobs.models import ACTIVE, Job, Lane, State, Worker
@@ -64,7 +63,6 @@ def _model_state(source: str) -> tuple[str, str]:
 
 
 @login_not_required
-@require_safe
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
     """Pages work without a worker, a broker or free disk, so only `?strict` fails for those."""
@@ -74,7 +72,6 @@ def healthz(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"status": state, **results}, status=200 if passes else 503)
 
 
-@require_safe
 def status(request: HttpRequest) -> HttpResponse:
     models = {"Encoder": settings.ENCODER}
     for quality in sorted({USUAL, *Show.objects.values_list("quality", flat=True)}, reverse=True):

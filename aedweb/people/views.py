@@ -12,8 +12,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from aedweb.analyses.models import NAME_LENGTH, Person
-from aedweb.common.forms import LineField, SharedForm, go_to, ids_in
-from aedweb.common.refusals import posted, valid
+from aedweb.common.forms import LineField, SharedForm, go_to, ids_in, valid
 from aedweb.episodes.views import user_of
 from aedweb.people import actions, voices
 from aedweb.recordings.models import Recording
@@ -110,7 +109,6 @@ def in_episode(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "people/episode.html", context)
 
 
-@posted
 def decide(request: HttpRequest, pk: int, decision: str) -> HttpResponse:
     """On `only` one speaker, or else on all that are ticked."""
     if decision not in actions.DECISIONS:
@@ -128,7 +126,6 @@ def decide(request: HttpRequest, pk: int, decision: str) -> HttpResponse:
     return _back_to(request, person, message)
 
 
-@posted
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(Person, pk=pk)
     if changes := valid(NameForm(request.POST)).changes_to({"name": person.name}):
@@ -136,14 +133,12 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
     return go_to(request, reverse("people:person", args=[pk]))
 
 
-@posted
 def merge(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(Person, pk=pk)
     actions.merge(person, target := valid(MergeForm(request.POST)).cleaned_data["target"])
     return _back_to(request, target, f"Merged {person} into {target}.")
 
 
-@posted
 def merge_namesakes(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(Person, pk=pk)
     ticked = valid(NamesakesForm(request.POST)).cleaned_data["namesakes"]
@@ -153,21 +148,18 @@ def merge_namesakes(request: HttpRequest, pk: int) -> HttpResponse:
     return _back_to(request, person, f"Merged {len(namesakes)} into {person}.")
 
 
-@posted
 def separate(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(Person, pk=pk)
     namesake = actions.separate(person, valid(SeparateForm(request.POST)).cleaned_data["recording"])
     return _back_to(request, namesake, f"Separated {namesake.label} from {person.label}.")
 
 
-@posted
 def relearn(request: HttpRequest, pk: int) -> HttpResponse:
     count = actions.relearn(person := get_object_or_404(Person, pk=pk))
     message = f"Analysing {count} programme{pluralize(count)} again. Come back when that is done."
     return _back_to(request, person, message)
 
 
-@posted
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     actions.delete(person := get_object_or_404(Person, pk=pk))
     messages.success(request, f"Deleted {person} and their stored voice.")

@@ -1,7 +1,6 @@
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_safe
 
 from aedweb.recordings.files import is_whole, load_peaks, ranged_response
 from aedweb.recordings.models import LOST_ORIGINAL, Recording
@@ -16,7 +15,6 @@ class PeaksQuery(forms.Form):
     points = forms.IntegerField(required=False, min_value=1, max_value=20_000)
 
 
-@require_safe
 def playback(request: HttpRequest, pk: int) -> HttpResponseBase:
     recording = get_object_or_404(Recording, pk=pk)
     if not is_whole(recording.playback):
@@ -24,7 +22,6 @@ def playback(request: HttpRequest, pk: int) -> HttpResponseBase:
     return ranged_response(request, recording.playback.path, "audio/mp4")
 
 
-@require_safe
 def original(request: HttpRequest, pk: int) -> HttpResponseBase:
     """Browsers play most originals, if with less exact seeking, until the copy has been made."""
     recording = get_object_or_404(Recording, pk=pk)
@@ -34,7 +31,6 @@ def original(request: HttpRequest, pk: int) -> HttpResponseBase:
     return ranged_response(request, recording.original.path, "application/octet-stream")
 
 
-@require_safe
 def peaks(request: HttpRequest, pk: int) -> JsonResponse:
     waveform = load_peaks(get_object_or_404(Recording, pk=pk))
     query = PeaksQuery(request.GET)

@@ -13,8 +13,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
-from aedweb.common.forms import go_to, ids_in
-from aedweb.common.refusals import posted, valid
+from aedweb.common.forms import go_to, ids_in, valid
 from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane, Worker
@@ -234,7 +233,6 @@ def list_systems(request: HttpRequest) -> HttpResponse:
     return render(request, "reports/systems.html", context)
 
 
-@posted
 def upload_system(request: HttpRequest) -> HttpResponse:
     systems.upload_system(**valid(SystemForm(request.POST, request.FILES)).cleaned_data)
     return go_to(request, reverse("reports:systems"))

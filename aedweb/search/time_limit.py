@@ -7,10 +7,8 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from django.db import OperationalError, connection, transaction
-from django.http import HttpRequest, HttpResponse
-from django.utils.deprecation import MiddlewareMixin
 
-from aedweb.common.errors import error_response
+from aedweb.common.errors import Refusal
 from aedweb.common.throttle import Check
 
 SECONDS = 1.0
@@ -21,7 +19,7 @@ TOO_SLOW = (
 _AGAIN_SECONDS = 0.05
 
 
-class OutOfTime(Exception):
+class OutOfTime(Refusal):
     """Whoever catches it must say that the result is partial. Otherwise the request is refused."""
 
 
@@ -32,7 +30,7 @@ def time_limit() -> Iterator[Check]:
 
     def check() -> None:
         if time.monotonic() >= deadline:
-            raise OutOfTime
+            raise OutOfTime(TOO_SLOW, 503)
 
     def checked(execute: Callable[..., Any], *arguments: Any) -> Any:
         check()
@@ -60,10 +58,3 @@ def time_limit() -> Iterator[Check]:
         finally:
             finished.set()
             watcher.join()
-
-
-class OutOfTimeMiddleware(MiddlewareMixin):
-    """A list of titles is searched from many pages, and any of them may act on all of it."""
-
-    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return error_response(request, 503, TOO_SLOW) if isinstance(error, OutOfTime) else None

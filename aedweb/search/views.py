@@ -9,12 +9,10 @@ from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
-from django.views.decorators.http import require_safe
 
 from aedweb.analyses.models import Person
 from aedweb.analyses.rebuild import changing, stale_recordings
-from aedweb.common.forms import go_to, ids_in
-from aedweb.common.refusals import posted, refusing, valid
+from aedweb.common.forms import go_to, ids_in, valid
 from aedweb.episodes.changes.clips import ClipForm, add_clip
 from aedweb.recordings.models import Recording
 from aedweb.search import searches
@@ -52,8 +50,6 @@ HOT_SPOTS = SearchTab("hot_spots", "Hot spots", searches.find_hot_spots, (*_OF_T
 SOUNDS = SearchTab("sounds", "Sounds", searches.find_events, (*_EVERYWHERE, "label"))
 
 
-@require_safe
-@refusing
 def search(request: HttpRequest, view: SearchTab) -> HttpResponseBase:
     filters = Filters({name: request.GET.get(name, "") for name in view.fields})
     if request.GET.get("format") == "csv":
@@ -73,7 +69,6 @@ def search(request: HttpRequest, view: SearchTab) -> HttpResponseBase:
     return render(request, "search/search.html", context | _coverage(), status=status)
 
 
-@posted
 def make_clip(request: HttpRequest, pk: int) -> HttpResponse:
     """Adds the hit to its episode's hot spots, unless it is there, and opens it."""
     recording = get_object_or_404(Recording, pk=pk, summary__isnull=False)

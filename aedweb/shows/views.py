@@ -10,12 +10,10 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_POST
 
 from aedweb.analyses.actions import move_to_show
 from aedweb.analyses.rebuild import mark_stale
-from aedweb.common.forms import LineField, SharedForm, go_to
-from aedweb.common.refusals import posted, refusing, valid
+from aedweb.common.forms import LineField, SharedForm, go_to, valid
 from aedweb.feeds.actions import unsubscribe
 from aedweb.feeds.models import Feed
 from aedweb.library.picker import RecordingsField
@@ -94,8 +92,6 @@ class AddForm(MoveForm):
     recordings = RecordingsField("without-show")
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-@refusing
 def show_list(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         return go_to(request, ShowForm(request.POST, Show()).save())
@@ -109,8 +105,6 @@ def show_list(request: HttpRequest) -> HttpResponse:
     return render(request, "shows/list.html", context)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-@refusing
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     show = get_object_or_404(Show, pk=pk)
     if request.method == "POST":
@@ -138,7 +132,6 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "shows/show.html", context)
 
 
-@posted
 def move(request: HttpRequest, pk: int) -> HttpResponse:
     """Move episodes into or out of the show, and return to its page."""
     get_object_or_404(Show, pk=pk)
@@ -151,7 +144,6 @@ def move(request: HttpRequest, pk: int) -> HttpResponse:
     return go_to(request, reverse("shows:show", args=[pk]))
 
 
-@require_POST
 @transaction.atomic
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     show, ended = get_object_or_404(Show, pk=pk), ""

@@ -7,12 +7,10 @@ from django.db.models import Count, F, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from aedweb.analyses.models import NAME_LENGTH
-from aedweb.common.forms import LineField, go_to
-from aedweb.common.refusals import posted, valid
+from aedweb.common.forms import LineField, go_to, valid
 from aedweb.episodes.changes.base import SpanForm
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
@@ -38,14 +36,12 @@ class LabelForm(forms.Form):
         return label
 
 
-@require_safe
 def searches(request: HttpRequest) -> HttpResponse:
     rows = SoundSearch.objects.select_related("recording", "job")
     page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
     return render(request, "sounds/list.html", {"page": page})
 
 
-@posted
 def find(request: HttpRequest, pk: int) -> HttpResponse:
     from detection.features.fingerprints import LONGEST, SHORTEST
 
@@ -56,7 +52,6 @@ def find(request: HttpRequest, pk: int) -> HttpResponse:
     return go_to(request, reverse("sounds:search", args=[start_search(recording, span).pk]))
 
 
-@require_safe
 def search(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(SoundSearch.objects.select_related("recording", "job"), pk=pk)
     newest = F("recording__date").desc(nulls_last=True), "-recording", "start"
@@ -77,7 +72,6 @@ def search(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "sounds/search.html", context)
 
 
-@require_safe
 def progress(request: HttpRequest, pk: int) -> HttpResponse:
     found = SoundSearch.objects.filter(pk=pk).first()
     if not (found and found.busy):
@@ -85,20 +79,17 @@ def progress(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "sounds/progress.html", {"search": found})
 
 
-@require_POST
 def again(request: HttpRequest, pk: int) -> HttpResponse:
     search_again(get_object_or_404(SoundSearch, pk=pk))
     return redirect("sounds:search", pk)
 
 
-@posted
 def label(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(SoundSearch, pk=pk)
     set_label(found, valid(LabelForm(request.POST)).label_for(found))
     return go_to(request, reverse("sounds:search", args=[pk]))
 
 
-@require_POST
 def judge(request: HttpRequest, pk: int, repeat_id: int) -> HttpResponse:
     repeat = get_object_or_404(Repeat, search=pk, pk=repeat_id)
     Repeat.objects.filter(pk=repeat_id).update(rejected="rejected" in request.POST)
@@ -110,7 +101,6 @@ def judge(request: HttpRequest, pk: int, repeat_id: int) -> HttpResponse:
     return redirect(page)
 
 
-@require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     """Events that were saved stay, as corrections of their recordings."""
     found = get_object_or_404(SoundSearch, pk=pk)

@@ -8,9 +8,7 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_safe
 
-from aedweb.common.refusals import refusing
 from aedweb.recordings.models import Show
 from aedweb.totals.figures import COLUMNS, MINUTES, UNDATED, Totals, as_download
 from detection.core.errors import DetectionError
@@ -20,7 +18,6 @@ PAGE_SIZES = {"month": 240}
 PAGE_SIZE = 25
 
 
-@require_safe
 def totals(request: HttpRequest) -> HttpResponse:
     context = {"groupings": COLUMNS, "shows": Show.objects.values_list("pk", "name")}
     try:
@@ -44,8 +41,6 @@ def totals(request: HttpRequest) -> HttpResponse:
     return render(request, "totals/totals.html", context)
 
 
-@require_safe
-@refusing
 def download(request: HttpRequest, format: str) -> HttpResponseBase:
     if format not in ("csv", "xlsx"):
         raise Http404

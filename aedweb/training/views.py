@@ -10,7 +10,6 @@ from django.db import transaction
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from aedweb.common.errors import error_response
 from aedweb.common.forms import ids_in
@@ -43,7 +42,6 @@ class TrainingForm(forms.Form):
     show = forms.ModelChoiceField(Show.objects.all(), required=False, empty_label="No show")
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 def detectors(request: HttpRequest) -> HttpResponse:
     posted = request.POST if request.method == "POST" else None
     form = TrainingForm(posted, initial={"recordings": request.GET.getlist("recording")})
@@ -62,18 +60,15 @@ def detectors(request: HttpRequest) -> HttpResponse:
     return render(request, "training/detectors.html", context)
 
 
-@require_safe
 def progress(request: HttpRequest) -> HttpResponse:
     return render(request, "training/list.html", _listed(request))
 
 
-@require_POST
 def retry(request: HttpRequest, pk: int) -> HttpResponse:
     queue.retry(get_object_or_404(Training, pk=pk).job)
     return redirect(PAGE)
 
 
-@require_POST
 def dismiss(request: HttpRequest, pk: int) -> HttpResponse:
     # A job that is running finds its row gone, and stops.
     if training := Training.objects.filter(pk=pk).first():
@@ -81,7 +76,6 @@ def dismiss(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(PAGE)
 
 
-@require_POST
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
     detector, name = _own_detector(pk), request.POST.get("name", "").strip()
     if not 0 < len(name) <= NAME_LENGTH or "\0" in name:
@@ -90,7 +84,6 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(PAGE)
 
 
-@require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     detector = _own_detector(pk)
     detector.remove()
@@ -98,7 +91,6 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(PAGE)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 def set_defaults(request: HttpRequest, pk: int) -> HttpResponse:
     detector = get_object_or_404(Detector.objects.available(), pk=pk)
     if request.method != "POST":
@@ -115,7 +107,6 @@ def set_defaults(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(PAGE)
 
 
-@require_safe
 def export(request: HttpRequest, pk: int) -> HttpResponseBase:
     detector = get_object_or_404(Detector.objects.available(), pk=pk)
     try:
@@ -125,7 +116,6 @@ def export(request: HttpRequest, pk: int) -> HttpResponseBase:
     return FileResponse(content, as_attachment=True, filename=f"{safe_filename(detector.name)}.npz")
 
 
-@require_POST
 def import_file(request: HttpRequest) -> HttpResponse:
     if (file := request.FILES.get("file")) is None:
         return error_response(request, 400, "Choose a detector file.")

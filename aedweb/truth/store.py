@@ -8,6 +8,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from aedweb.common.errors import Refusal
 from aedweb.common.forms import plain_text
 from aedweb.recordings.models import Recording
 from aedweb.truth.annotations import ParsedAnnotations, labels_in, remembered_mapping, typed_labels
@@ -27,7 +28,7 @@ from detection.annotations.rows import quoted
 from detection.annotations.times import UnitError
 from detection.core.clock import clock
 from detection.core.coverage import ALL_TIME, Coverage
-from detection.core.errors import AnnotationError, DetectionError
+from detection.core.errors import AnnotationError
 from detection.core.events import Event, Span
 
 DRAFT_LIFETIME = timedelta(days=1)
@@ -35,7 +36,7 @@ _CHANGED = "Someone else has changed this recording's ground truth meanwhile."
 _CORRECTED = "This recording has corrected ground truth, which the file would replace."
 
 
-class StaleTruth(DetectionError):
+class StaleTruth(Refusal):
     """Saving would overwrite work that the caller has not seen."""
 
 
@@ -116,7 +117,7 @@ def save_upload(
     with transaction.atomic():
         truth = _claim(parsed.recording)
         if not AnnotationFile.objects.filter(pk=file.pk).exists():
-            raise StaleTruth(_CHANGED)
+            raise StaleTruth(_CHANGED, 409)
         held = TruthPart.objects.filter(file=file)
         # New answers for a saved file change it where it lies, under any later corrections.
         part.pk = held.filter(source=Source.UPLOADED).values_list("pk", flat=True).first()
@@ -199,9 +200,9 @@ def _lay(truth: GroundTruth, part: TruthPart, version: int | None, *, replace: b
     coverage = part.coverage
     touched = [x for x in others if replace or x.coverage - coverage != x.coverage]
     if version is None and any(each.source == Source.CORRECTED for each in touched):
-        raise StaleTruth(_CORRECTED)
+        raise StaleTruth(_CORRECTED, 409)
     if version not in (None, truth.version) and (touched or part.pk or replace):
-        raise StaleTruth(_CHANGED)
+        raise StaleTruth(_CHANGED, 409)
     if not truth.pk:
         truth.save()
     part.truth = truth
@@ -219,7 +220,7 @@ def delete_truth(recording: Recording, version: int, part_id: int | None = None)
     """All of it, or one part."""
     truth = _claim(recording)
     if version != truth.version:
-        raise StaleTruth(_CHANGED)
+        raise StaleTruth(_CHANGED, 409)
     for part in _light_parts(truth):
         if part_id in (None, part.pk):
             _delete(part)
@@ -242,7 +243,7 @@ def _delete(part: TruthPart) -> None:
 def _claim(recording: Recording) -> GroundTruth:
     """The row to change, locked. The lock is the recording's, as the row may not exist yet."""
     if not Recording.objects.select_for_update().filter(pk=recording.pk).first():
-        raise StaleTruth("This recording has been deleted.")
+        raise StaleTruth("This recording has been deleted.", 409)
     truth = truth_of(recording) or GroundTruth(version=0)
     truth.recording = recording
     return truth

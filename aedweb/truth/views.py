@@ -10,7 +10,6 @@ from django.db.models.functions import Length
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST, require_safe
 
 from aedweb.common.forms import ids_in
 from aedweb.common.throttle import throttle_if_large
@@ -133,7 +132,6 @@ def _save(file: AnnotationFile, form: PreviewForm) -> bool:
     return not form.errors
 
 
-@require_safe
 def original(request: HttpRequest, pk: int) -> FileResponse:
     """The file that `file` names, or else the latest."""
     files = AnnotationFile.objects.filter(part__truth__recording=pk).defer("parsed")
@@ -149,7 +147,6 @@ def original(request: HttpRequest, pk: int) -> FileResponse:
     )
 
 
-@require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     truth = get_object_or_404(GroundTruth, recording=pk)
     form = DeleteForm(request.POST)

@@ -1,13 +1,9 @@
 """The one way to change an episode, and only for someone who has seen its latest state."""
 
-from collections.abc import Callable
-
 from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
-from aedweb.analyses.rebuild import changing
-from aedweb.analyses.transcription import request_hot_spot_words
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import transcribed
@@ -27,12 +23,6 @@ def locked_episode(recording: Recording, seen: str) -> Episode:
     if episode is None or str(episode.summary.revision) != seen:
         raise StaleEdit
     return episode
-
-
-def edit(recording: Recording, seen: str, change: Callable[[Episode], None]) -> None:
-    with changing(recording):
-        change(locked_episode(recording, seen))
-    request_hot_spot_words(recording)
 
 
 def wordless(episode: Episode, pause: float = BRIDGED) -> list[Span]:
