@@ -4,14 +4,13 @@ from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 from ninja.pagination import paginate
-from pydantic import BaseModel
 
 from aedweb.analyses.models import HotSpot
 from aedweb.api.results import analysed_episode
-from aedweb.api.schemas import FILE, Pages, Seconds, Text
+from aedweb.api.schemas import FILE, Pages, Rounded, Seconds, Text
 from aedweb.clips import rendering, videos
 from aedweb.clips.models import Video
 from aedweb.clips.videos import NOT_RENDERED, Studio, VideoState
@@ -42,15 +41,15 @@ class VideosIn(ClipChoice):
     crop: float | None = Field(None, ge=0, le=1, description="From left or top; default: fit")
 
 
-class VideoOut(BaseModel):
-    id: int
-    recording: int
-    hot_spot: int | None
-    start: float
-    end: float
+class VideoOut(Schema):
+    id: int = Field(alias="video.pk")
+    recording: int = Field(alias="video.recording_id")
+    hot_spot: int | None = Field(alias="video.hot_spot_id")
+    start: Rounded = Field(alias="video.span.start")
+    end: Rounded = Field(alias="video.span.end")
     title: str
-    shape: Shape
-    crop: float | None
+    shape: Shape = Field(alias="video.shape")
+    crop: float | None = Field(alias="video.crop")
     state: VideoState = Field(description="`outdated` once the clip has changed; ask for it again")
     progress: float
     error: str
@@ -97,11 +96,11 @@ def render_videos(request: HttpRequest, id: int, wanted: Query[VideosIn]) -> Any
             made = rendering.request_videos(studio, spots, wanted.shape or "")
         else:
             made = [rendering.request_video(studio, spot, shape, crop) for spot in spots]
-    return Status(202, _videos(made))
+    return list(videos.statuses(made))
 
 
 @router.get("/recordings/{int:id}/videos", response=list[VideoOut])
-@paginate(Pages, present=lambda page: _videos(page))
+@paginate(Pages, present=videos.statuses)
 def list_videos(request: HttpRequest, id: int) -> Any:
     """The latest first, with those that the show has rendered for each new episode."""
     return analysed_episode(id).recording.videos.select_related("hot_spot", "job")
@@ -109,22 +108,18 @@ def list_videos(request: HttpRequest, id: int) -> Any:
 
 @router.get("/videos/{int:id}", response=VideoOut)
 def get_a_video(request: HttpRequest, id: int) -> Any:
-    return _videos([get_object_or_404(Video, pk=id)])[0]
+    return videos.status_of(get_object_or_404(Video, pk=id))
 
 
 @router.get("/videos/{int:id}/file", openapi_extra=FILE)
 def download_a_video(request: HttpRequest, id: int) -> HttpResponseBase:
-    status = videos.status_of(get_object_or_404(Video, pk=id))
-    if not status.is_done:
-        raise HttpError(409, f"This video has no file: its state is “{status.state}”.")
-    return videos.video_response(request, status)
+    return videos.video_response(request, get_object_or_404(Video, pk=id))
 
 
 @router.delete("/videos/{int:id}", response={204: None})
-def delete_a_video(request: HttpRequest, id: int) -> Any:
+def delete_a_video(request: HttpRequest, id: int) -> None:
     """Rendering is cancelled too."""
     rendering.delete_video(get_object_or_404(Video, pk=id))
-    return Status(204, None)
 
 
 def _chosen(studio: Studio, wanted: ClipChoice) -> list[HotSpot]:
@@ -147,20 +142,3 @@ def _rendered(studio: Studio, spot: HotSpot, shape: str | None) -> Video:
     if ready := next((video for video in found if studio.status(video).is_done), None):
         return ready
     raise HttpError(409, NOT_RENDERED)
-
-
-def _videos(rows: list[Video]) -> list[dict[str, Any]]:
-    shown = ("title", "state", "progress", "error", "warnings")
-    return [
-        {name: getattr(status, name) for name in shown}
-        | {
-            "id": video.pk,
-            "recording": video.recording_id,
-            "hot_spot": video.hot_spot_id,
-            "start": round(video.span.start, 3),
-            "end": round(video.span.end, 3),
-            "shape": video.shape,
-            "crop": video.crop,
-        }
-        for video, status in zip(rows, videos.statuses(rows), strict=True)
-    ]

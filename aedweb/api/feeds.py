@@ -67,7 +67,7 @@ def get_a_feed(request: HttpRequest, id: int) -> Any:
 @router.post("/feeds/{int:id}/refresh", response={202: FeedOut})
 def check_a_feed_now(request: HttpRequest, id: int) -> Any:
     actions.request_check(feed := get_object_or_404(Feed, pk=id))
-    return Status(202, feed)
+    return feed
 
 
 @router.post("/feeds/{int:id}/pause", response=FeedOut)
@@ -91,10 +91,9 @@ def stop_a_feeds_downloads(request: HttpRequest, id: int) -> Any:
 
 
 @router.delete("/feeds/{int:id}", response={204: None})
-def unsubscribe_from_a_feed(request: HttpRequest, id: int) -> Any:
+def unsubscribe_from_a_feed(request: HttpRequest, id: int) -> None:
     """Its show and episodes stay."""
     actions.unsubscribe(get_object_or_404(Feed, pk=id))
-    return Status(204, None)
 
 
 @router.get("/feeds/{int:id}/entries", response=list[EntryOut])
@@ -109,4 +108,4 @@ def download_an_episode(request: HttpRequest, id: int, entry_id: int) -> Any:
     """Also one that failed or was deleted."""
     chosen = get_object_or_404(Feed, pk=id).entries.filter(pk=entry_id)
     actions.request_episodes(chosen)
-    return Status(202, get_object_or_404(chosen))
+    return get_object_or_404(chosen)

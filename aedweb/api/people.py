@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Field, Router, Schema, Status
+from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 from pydantic import AfterValidator, BaseModel
 
@@ -104,10 +104,9 @@ def rename_a_person(request: HttpRequest, id: int, wanted: NameIn) -> Any:
 
 
 @router.delete("/people/{int:id}", response={204: None})
-def delete_a_person(request: HttpRequest, id: int) -> Any:
+def delete_a_person(request: HttpRequest, id: int) -> None:
     """Also their stored voice. Their speakers are numbered again."""
     actions.delete(_person(id))
-    return Status(204, None)
 
 
 @router.post("/people/{int:id}/merge", response=PersonOut)

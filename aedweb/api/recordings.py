@@ -2,13 +2,13 @@
 
 import datetime
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 from django.db import transaction
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
-from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
+from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
 from ninja.errors import HttpError
 from ninja.pagination import paginate
 from pydantic import BaseModel
@@ -23,6 +23,8 @@ from aedweb.recordings.models import Recording, transcript_origins
 from detection.engines import ENGINES
 
 router = Router(tags=["Recordings"])
+
+DetectorName = Annotated[Text, Field(description=f"An id, or one of {', '.join(ENGINES)}")]
 
 
 class RecordingOut(BaseModel):
@@ -56,11 +58,8 @@ class DetectorOut(Schema):
     sha256: str = Field(description="The hash of its weights, which names this version")
 
 
-class DetectorChoice(Schema):
-    detector: Text = Field("", description=f"An id, or one of {', '.join(ENGINES)}")
-
-
-class Upload(DetectorChoice):
+class Upload(Schema):
+    detector: DetectorName = ""
     title: Text = ""
     show: ShowName = Field("", description="A show's name; it is made if it is new")
     date: BroadcastDay | None = Field(None, description="Default: from its tags or its name")
@@ -70,11 +69,6 @@ class Details(Schema):
     title: Text = ""
     show: ShowName | None = None
     date: BroadcastDay | None = None
-
-
-class RecordingFilter(Schema):
-    show: Text = ""
-    sha256: Text = ""
 
 
 def recording_with(id: int) -> Recording:
@@ -115,9 +109,9 @@ def upload_a_recording(
 
 @router.get("/recordings", response=list[RecordingOut])
 @paginate(Pages, present=lambda rows: _present(rows))
-def list_recordings(request: HttpRequest, query: Query[RecordingFilter]) -> Any:
+def list_recordings(request: HttpRequest, show: Text = "", sha256: Text = "") -> Any:
     """Newest first."""
-    wanted = {"show__name": query.show, "sha256": query.sha256.lower()}
+    wanted = {"show__name": show, "sha256": sha256.lower()}
     rows = Recording.objects.filter(**{field: value for field, value in wanted.items() if value})
     return rows.select_related("show")
 
@@ -137,10 +131,9 @@ def change_a_recording(request: HttpRequest, id: int, details: Details) -> Any:
 
 
 @router.delete("/recordings/{int:id}", response={204: None})
-def delete_a_recording(request: HttpRequest, id: int) -> Any:
+def delete_a_recording(request: HttpRequest, id: int) -> None:
     """With its files, results, edits and ground truth."""
     delete_recording(recording_with(id))
-    return Status(204, None)
 
 
 @router.post("/recordings/{int:id}/transcript", response=RecordingOut)
@@ -163,10 +156,10 @@ def retry_an_analysis(request: HttpRequest, id: int) -> Any:
 
 
 @router.post("/recordings/{int:id}/analyse", response=RecordingOut)
-def analyse_again(request: HttpRequest, id: int, choice: Query[DetectorChoice]) -> Any:
+def analyse_again(request: HttpRequest, id: int, detector: DetectorName = "") -> Any:
     """The present results stay until the new ones are done."""
-    detector = detector_named(choice.detector) if choice.detector else None
-    return _act(id, lambda recording: actions.reanalyse(recording, detector))
+    chosen = detector_named(detector) if detector else None
+    return _act(id, lambda recording: actions.reanalyse(recording, chosen))
 
 
 @router.get("/detectors", response=list[DetectorOut])

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
+from ninja import Field, File, Form, Router, Schema, UploadedFile
 from ninja.errors import HttpError
 from ninja.pagination import paginate
 
@@ -58,10 +58,9 @@ def make_a_report(request: HttpRequest, wanted: ReportIn) -> Any:
     chosen = [detector_named(str(name)) for name in wanted.detectors]
     missing = "There is no uploaded system {}; /api/systems lists them."
     chosen += _rows(UploadedSystem, wanted.systems, missing)
-    report = actions.create_report(
+    return actions.create_report(
         recordings, chosen, overlap=wanted.overlap, title=wanted.title, missing=wanted.missing or ""
     )
-    return Status(201, report)
 
 
 def _rows(model: Any, ids: list[int], missing: str) -> list[Any]:
@@ -93,9 +92,8 @@ def download_a_report(request: HttpRequest, id: int, format: ReportFormat) -> Ht
 
 
 @router.delete("/reports/{int:id}", response={204: None})
-def delete_a_report(request: HttpRequest, id: int) -> Any:
+def delete_a_report(request: HttpRequest, id: int) -> None:
     actions.delete_report(get_object_or_404(Report, pk=id))
-    return Status(204, None)
 
 
 class SystemIn(Schema):
@@ -125,7 +123,7 @@ def upload_a_system(
     if not form.name:
         raise HttpError(400, "The system needs a name.")
     system = systems.upload_system(form.name, file, form.labels, form.unit)
-    return Status(201, systems.counted().get(pk=system.pk))
+    return systems.counted().get(pk=system.pk)
 
 
 @router.get("/systems", response=list[SystemOut])
@@ -160,7 +158,6 @@ def map_a_systems_labels(request: HttpRequest, id: int, wanted: MappingIn) -> An
 
 
 @router.delete("/systems/{int:id}", response={204: None})
-def delete_a_system(request: HttpRequest, id: int) -> Any:
+def delete_a_system(request: HttpRequest, id: int) -> None:
     """Its reports stay."""
     systems.delete_system(get_object_or_404(UploadedSystem, pk=id))
-    return Status(204, None)

@@ -1,22 +1,21 @@
 """What was found in a recording, with people's corrections, names and trims applied."""
 
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from django.http import FileResponse, HttpRequest, HttpResponseBase
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Router, Schema
 from ninja.errors import HttpError
 from ninja.pagination import paginate
-from pydantic import BaseModel
 
 from aedweb.analyses.models import HotSpot
 from aedweb.analyses.rebuild import changing
 from aedweb.analyses.status import status_of
 from aedweb.analyses.transcription import request_transcript
 from aedweb.api.recordings import recording_with
-from aedweb.api.schemas import FILE, EventOut, LongPages, Pages, Seconds, Text, events_json
+from aedweb.api.schemas import FILE, EventOut, LongPages, Pages, Rounded, Seconds, Text, events_json
 from aedweb.episodes.changes.clips import LONGEST_CLIP_SECONDS, PASSAGE_SECONDS
-from aedweb.episodes.downloads import clip_response, export_response
+from aedweb.episodes.downloads import audio_response, export_response
 from aedweb.episodes.episode import Episode
 from detection.core.events import Span
 from detection.exports.catalogue import EXPORTS
@@ -24,75 +23,65 @@ from detection.exports.catalogue import EXPORTS
 router = Router(tags=["Results"])
 
 ExportFormat = StrEnum("ExportFormat", {key: key for key in EXPORTS})  # type: ignore[misc]
+Length = Annotated[int, Field(ge=PASSAGE_SECONDS[0], le=PASSAGE_SECONDS[-1], description="Seconds")]
 
 
-class EventFilter(Schema):
-    label: Text = ""
-
-
-class HotSpotOut(BaseModel):
+class HotSpotOut(Schema):
     id: int = Field(description="Stays the same through edits, new thresholds and analyses")
-    start: float
-    reaction_start: float
-    end: float
-    score: float = Field(description="A clip keeps the one that it was suggested with")
+    start: Rounded
+    reaction_start: Rounded
+    end: Rounded
+    score: Rounded = Field(description="A clip keeps the one that it was suggested with")
     reactions: list[EventOut]
     text: str = Field(description="Empty until the recording's `words_state` is done")
-    speaker: str
+    speaker: str = Field(alias="speaker_title")
     title: str
     starred: bool
     why: str = Field(description="What it holds between its present edges, or why it was chosen")
 
+    @staticmethod
+    def resolve_reactions(spot: HotSpot) -> list[dict[str, Any]]:
+        return events_json(spot.reaction_events)
 
-class Length(Schema):
-    length: int = Field(ge=PASSAGE_SECONDS[0], le=PASSAGE_SECONDS[-1], description="In seconds")
 
-
-class ChapterOut(BaseModel):
+class ChapterOut(Schema):
     start: float
     end: float
     title: str
     titled: bool = Field(description="Whether a person wrote the title; otherwise it is a draft")
 
 
-class Stretch(Schema):
-    start: Seconds
-    end: Seconds
-    format: Literal["mp3", "wav"] = "mp3"
-
-
 @router.get("/recordings/{int:id}/events", response=list[EventOut])
 @paginate(LongPages, present=events_json)
-def list_events(request: HttpRequest, id: int, query: Query[EventFilter]) -> Any:
+def list_events(request: HttpRequest, id: int, label: Text = "") -> Any:
     """In order of time."""
-    return [event for event in analysed_episode(id).events if query.label in ("", event.label)]
+    return [event for event in analysed_episode(id).events if label in ("", event.label)]
 
 
 @router.get("/recordings/{int:id}/hot-spots", response=list[HotSpotOut])
-@paginate(Pages, present=lambda spots: map(_hot_spot, spots))
+@paginate(Pages)
 def list_hot_spots(request: HttpRequest, id: int) -> Any:
     """Best first, without those that someone dismissed."""
     return analysed_episode(id).hot_spots
 
 
 @router.get("/recordings/{int:id}/passages", response=list[HotSpotOut])
-@paginate(Pages, present=lambda spots: map(_hot_spot, spots))
+@paginate(Pages)
 def list_passages(request: HttpRequest, id: int) -> Any:
     """Suggested stretches of talk that stand alone, best first. They need the whole transcript."""
     return analysed_episode(id).passages
 
 
 @router.post("/recordings/{int:id}/passages", response={204: None})
-def choose_the_length_of_passages(request: HttpRequest, id: int, wanted: Query[Length]) -> Any:
+def choose_the_length_of_passages(request: HttpRequest, id: int, length: Length) -> None:
     """They are suggested afresh, for everyone. Those that someone edited stay."""
     with changing(recording := analysed_episode(id).recording):
-        recording.passage_seconds = wanted.length
+        recording.passage_seconds = length
         recording.save(update_fields=["passage_seconds"])
-    return Status(204, None)
 
 
 @router.get("/recordings/{int:id}/chapters", response=list[ChapterOut])
-@paginate(Pages, present=lambda chapters: map(vars, chapters))
+@paginate(Pages)
 def list_chapters(request: HttpRequest, id: int) -> Any:
     """In order, from the start to the end without a gap."""
     return analysed_episode(id).chapters
@@ -114,22 +103,27 @@ def download_an_export(
 
 
 @router.get("/recordings/{int:id}/clip", openapi_extra=FILE)
-def download_a_clip(request: HttpRequest, id: int, clip: Query[Stretch]) -> HttpResponseBase:
+def download_a_clip(
+    request: HttpRequest,
+    id: int,
+    start: Seconds,
+    end: Seconds,
+    format: Literal["mp3", "wav"] = "mp3",
+) -> HttpResponseBase:
     """Cut from the original, in its channels and with short fades. An MP3 is levelled."""
-    span = Span(clip.start, clip.end)
+    span = Span(start, end)
     if not 0 < span.duration <= LONGEST_CLIP_SECONDS:
         raise HttpError(400, "A clip must end after it starts, and last at most an hour.")
-    return clip_response(request, recording_with(id), span, clip.format)
+    return audio_response(request, recording_with(id), [span], format)
 
 
 @router.post("/recordings/{int:id}/transcribe", response={202: None})
-def transcribe_all_talk(request: HttpRequest, id: int, again: bool = False) -> Any:
+def transcribe_all_talk(request: HttpRequest, id: int, again: bool = False) -> None:
     """When the recording's `words_state` is done, the vtt and srt exports hold every word.
 
     With `again`, the words that it has are replaced too, by its show's present settings.
     """
     request_transcript(analysed_episode(id).recording, again=again)
-    return Status(202, None)
 
 
 def analysed_episode(id: int) -> Episode:
@@ -138,19 +132,3 @@ def analysed_episode(id: int) -> Episode:
         return episode
     state = status_of(recording).state
     raise HttpError(409, f"This recording has no results: its state is “{state}”.")
-
-
-def _hot_spot(spot: HotSpot) -> dict[str, Any]:
-    return {
-        "id": spot.pk,
-        "start": round(spot.span.start, 3),
-        "reaction_start": round(spot.reaction_start, 3),
-        "end": round(spot.span.end, 3),
-        "score": round(spot.score, 3),
-        "reactions": events_json(spot.reaction_events),
-        "text": spot.text,
-        "speaker": spot.speaker_title,
-        "title": spot.title,
-        "starred": spot.starred,
-        "why": spot.why,
-    }

@@ -18,6 +18,7 @@ MOST_ITEMS = 5000
 Text = Annotated[str, Field(max_length=TITLE_LENGTH), AfterValidator(plain_text)]
 ShowName = Annotated[str, Field(max_length=SHOW_NAME_LENGTH), AfterValidator(plain_text)]
 Seconds = Annotated[float, Field(ge=0, le=10**6, allow_inf_nan=False)]
+Rounded = Annotated[float, AfterValidator(lambda value: round(value, 3))]
 
 
 def _calendar_day(value: Any) -> Any:
@@ -82,7 +83,7 @@ class EventOut(BaseModel):
     gender: str = Field(description="male, female or empty")
 
 
-def events_json(events: list[Event] | tuple[Event, ...]) -> list[dict[str, Any]]:
+def events_json(events: Iterable[Event]) -> list[dict[str, Any]]:
     return [event_row(event) for event in events]
 
 

@@ -6,12 +6,11 @@ from functools import partial
 from typing import Any
 
 from django.http import HttpRequest
-from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
+from ninja import Field, File, Form, Router, Schema, UploadedFile
 from ninja.errors import HttpError
 from ninja.pagination import paginate
 
 from aedweb.api.recordings import recording_with
-from aedweb.api.results import EventFilter
 from aedweb.api.schemas import EventOut, LongPages, Seconds, Text, events_json
 from aedweb.common.throttle import throttle_if_large
 from aedweb.truth import store
@@ -93,7 +92,7 @@ def upload_ground_truth(
         version=form.version,
         replace=not is_partial if form.replace is None else form.replace,
     )
-    return throttle_if_large(request, file.size, lambda: Status(201, attach()))
+    return throttle_if_large(request, file.size, attach)
 
 
 @router.get("/recordings/{int:id}/ground-truth", response=TruthOut)
@@ -103,15 +102,14 @@ def get_ground_truth(request: HttpRequest, id: int) -> Any:
 
 @router.get("/recordings/{int:id}/ground-truth/events", response=list[EventOut])
 @paginate(LongPages, present=events_json)
-def list_true_events(request: HttpRequest, id: int, query: Query[EventFilter]) -> Any:
-    return [event for event in _truth(id).events if query.label in ("", event.label)]
+def list_true_events(request: HttpRequest, id: int, label: Text = "") -> Any:
+    return [event for event in _truth(id).events if label in ("", event.label)]
 
 
 @router.delete("/recordings/{int:id}/ground-truth", response={204: None})
-def delete_ground_truth(request: HttpRequest, id: int, version: int) -> Any:
+def delete_ground_truth(request: HttpRequest, id: int, version: int) -> None:
     """`version` is the one last read, so that nobody's later corrections are lost."""
     store.delete_truth(_truth(id).recording, version)
-    return Status(204, None)
 
 
 def _truth(id: int) -> GroundTruth:

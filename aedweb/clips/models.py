@@ -1,3 +1,4 @@
+from io import BytesIO
 from pathlib import Path
 
 from django.conf import settings
@@ -8,7 +9,7 @@ from aedweb.common.forms import TITLE_LENGTH
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording, Show
 from detection.core.events import Span
-from detection.video.clip import ACCENT, BACKGROUND, DEFAULT_SHAPE, SHAPES
+from detection.video.clip import ACCENT, BACKGROUND, DEFAULT_SHAPE, SHAPES, Look
 
 SHAPE_CHOICES = [(shape, shape.capitalize()) for shape in SHAPES]
 
@@ -27,6 +28,35 @@ class ShowStyle(models.Model):
     shape = models.CharField(max_length=16, choices=SHAPE_CHOICES, default=DEFAULT_SHAPE)
     top_clips = models.PositiveSmallIntegerField(default=0)
     top_clips_since = models.DateTimeField(null=True)
+
+    def look(self, shape: str, crop: float | None = None) -> Look:
+        return Look(shape, crop, bytes(self.artwork) or None, self.background, self.accent)
+
+
+def style_of(show: Show | None) -> ShowStyle:
+    """Unsaved, and with the defaults, until someone changes it."""
+    return (show and ShowStyle.objects.filter(show=show).first()) or ShowStyle(show=show)
+
+
+def set_artwork(show: Show, data: bytes, *, keep_own: bool = False) -> None:
+    """Raises `DetectionError` for what is no image, or too large a one.
+
+    A feed passes `keep_own`, so that it never replaces artwork that a person has uploaded.
+    """
+    artwork = stored_artwork(data)
+    ShowStyle.objects.get_or_create(show=show)
+    styles = ShowStyle.objects.filter(show=show)
+    styles = styles.filter(artwork_was_uploaded=False) if keep_own else styles
+    styles.update(artwork=artwork, artwork_was_uploaded=not keep_own)
+
+
+def stored_artwork(data: bytes) -> bytes:
+    """Encoded anew, so that nothing but a stranger's pixels is kept."""
+    from detection.video.card import decode_artwork
+
+    output = BytesIO()
+    decode_artwork(data).save(output, "JPEG", quality=92, subsampling=0)
+    return output.getvalue()
 
 
 class Video(models.Model):

@@ -11,7 +11,7 @@ from aedweb.analyses.models import HotSpot
 from aedweb.analyses.rebuild import locked
 from aedweb.analyses.transcription import request_hot_spot_words, request_transcript
 from aedweb.clips.models import ShowStyle, TopClips, Video
-from aedweb.clips.videos import Studio, VideoStatus, statuses
+from aedweb.clips.videos import Studio, statuses
 from aedweb.episodes.episode import Episode
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane
@@ -25,7 +25,6 @@ from detection.core.events import REACTION, SPEECH, Span, subtract_spans, total_
 from detection.video.clip import VideoClip
 
 LONGEST_SECONDS = 600
-TOO_LONG = "A video may last at most 10 minutes."
 NO_CAPTIONS = "Some of the talk is not transcribed, so it has no captions."
 # Less than this without words is a scrap at an edge.
 UNHEARD_SECONDS = 1.0
@@ -34,7 +33,7 @@ WORDS_WAIT = timedelta(seconds=5)
 
 def check_length(span: Span) -> None:
     if span.duration > LONGEST_SECONDS:
-        raise DetectionError(TOO_LONG)
+        raise DetectionError("A video may last at most 10 minutes.")
 
 
 def last_framing(studio: Studio, spot: HotSpot, shape: str = "") -> tuple[str, float | None]:
@@ -160,7 +159,7 @@ def _make_room(newest: Video) -> None:
     """The recording's outdated files go, and then whichever were asked for first."""
     others = Video.objects.filter(size__gt=0).exclude(pk=newest.pk).select_related("recording")
     for status in statuses(others.filter(recording=newest.recording)):
-        if _is_stale(status):
+        if not (status.is_done or status.is_active):
             _discard_file(status.video)
     total = newest.size + (others.aggregate(total=Sum("size"))["total"] or 0)
     for video in others.order_by("requested_at") if total > settings.VIDEO_BYTES else ():
@@ -168,10 +167,6 @@ def _make_room(newest: Video) -> None:
         _discard_file(video)
         if total <= settings.VIDEO_BYTES:
             break
-
-
-def _is_stale(status: VideoStatus) -> bool:
-    return not status.is_done and not status.is_active
 
 
 def _discard_file(video: Video) -> None:

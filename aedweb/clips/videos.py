@@ -10,8 +10,8 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils.http import content_disposition_header
 
 from aedweb.analyses.models import HotSpot
-from aedweb.clips.models import ShowStyle, Video
-from aedweb.clips.styles import look_of, style_of
+from aedweb.clips.models import ShowStyle, Video, style_of
+from aedweb.common.errors import Refusal
 from aedweb.episodes.downloads import show_name, zip_response
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.files import ranged_response
@@ -44,7 +44,7 @@ class Studio:
 
     def clip(self, span: Span, title: str, shape: str, crop: float | None) -> VideoClip:
         excerpt = self.episode.excerpt(span, title or self.recording.title)
-        source, look = Path(self.recording.original.path), look_of(self.style, shape, crop)
+        source, look = Path(self.recording.original.path), self.style.look(shape, crop)
         return VideoClip(source, span, excerpt, show_name(self.recording), look)
 
     def clip_of(self, video: Video) -> VideoClip:
@@ -115,8 +115,10 @@ def status_of(video: Video) -> VideoStatus:
     return next(statuses([video]))
 
 
-def video_response(request: HttpRequest, status: VideoStatus) -> HttpResponseBase:
-    response = ranged_response(request, status.video.path, "video/mp4")
+def video_response(request: HttpRequest, video: Video) -> HttpResponseBase:
+    if not (status := status_of(video)).is_done:
+        raise Refusal(f"This video's state is “{status.state}”. {NOT_RENDERED}", 409)
+    response = ranged_response(request, video.path, "video/mp4")
     name = f"{safe_filename(status.title)}.mp4"
     response["Content-Disposition"] = content_disposition_header(True, name) or ""
     return response

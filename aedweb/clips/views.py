@@ -3,37 +3,23 @@
 from dataclasses import replace
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
+from django.core.validators import RegexValidator
 from django.db import transaction
 from django.db.models import QuerySet
+from django.forms import model_to_dict
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
+from django.utils import timezone
 
-from aedweb.clips import rendering
-from aedweb.clips.models import ShowStyle, Video
-from aedweb.clips.styles import (
-    ColoursForm,
-    FramingForm,
-    StillForm,
-    StyleForm,
-    look_of,
-    settings_of,
-    style_of,
-)
-from aedweb.clips.videos import (
-    NOT_RENDERED,
-    Studio,
-    VideoStatus,
-    status_of,
-    statuses,
-    video_response,
-    videos_zip_response,
-)
-from aedweb.common.errors import error_response
-from aedweb.common.forms import go_to, valid
+from aedweb.clips import rendering, videos
+from aedweb.clips.models import SHAPE_CHOICES, ShowStyle, Video, stored_artwork, style_of
+from aedweb.clips.videos import Studio, VideoStatus
+from aedweb.common.forms import SharedForm, go_to, valid
 from aedweb.common.throttle import throttle
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.views import episode_view
@@ -41,17 +27,75 @@ from aedweb.jobs import queue
 from aedweb.recordings.files import load_peaks
 from aedweb.recordings.models import Recording, Show
 from detection.audio.peaks import HOP
-from detection.video.clip import VideoClip
+from detection.core.errors import DetectionError
+from detection.video.clip import MAX_ARTWORK_BYTES, VideoClip
 
 PAGE_SIZE = 12
 TOP = 5
+MOST_TOP_CLIPS = 10
+STYLE_FIELDS = ("background", "accent", "shape", "top_clips")
+_COLOUR = RegexValidator(r"^#[0-9a-fA-F]{6}\Z", "A colour looks like #1a2b3c.")
 
 
-def gallery(request: HttpRequest, videos: QuerySet[Video]) -> dict[str, Any]:
+class FramingForm(forms.Form):
+    shape = forms.ChoiceField(choices=SHAPE_CHOICES)
+    crop = forms.FloatField(required=False, min_value=0, max_value=1)
+
+
+class StillForm(FramingForm):
+    at = forms.FloatField(required=False, min_value=0)
+
+
+class ColoursForm(forms.Form):
+    background = forms.CharField(validators=[_COLOUR], widget=forms.ColorInput)
+    accent = forms.CharField(validators=[_COLOUR], widget=forms.ColorInput)
+    shape = forms.ChoiceField(choices=SHAPE_CHOICES, label="Usual shape")
+
+
+class StyleForm(ColoursForm, SharedForm):
+    artwork = forms.FileField(
+        required=False,
+        help_text="JPEG, PNG, WebP or GIF, best square, up to 10 MB.",
+        widget=forms.FileInput({"accept": "image/jpeg,image/png,image/webp,image/gif"}),
+    )
+    remove_artwork = forms.BooleanField(required=False, label="Remove the artwork")
+    top_clips = forms.TypedChoiceField(
+        coerce=int,
+        choices=[(n, f"The best {n}" if n else "None") for n in range(MOST_TOP_CLIPS + 1)],
+        label="Render for each new episode",
+        help_text="Hot spots first, then passages, once the episode is transcribed.",
+    )
+    old_background = forms.CharField(required=False, widget=forms.HiddenInput)
+    old_accent = forms.CharField(required=False, widget=forms.HiddenInput)
+    old_shape = forms.CharField(required=False, widget=forms.HiddenInput)
+    old_top_clips = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
+    def clean_old_top_clips(self) -> int:
+        return self.cleaned_data["old_top_clips"] or 0
+
+    def clean_artwork(self) -> bytes | None:
+        if not (file := self.cleaned_data["artwork"]):
+            return None
+        try:
+            return stored_artwork(file.read(MAX_ARTWORK_BYTES + 1))
+        except DetectionError as error:
+            raise forms.ValidationError(str(error)) from error
+
+    def style_changes(self, style: ShowStyle) -> dict[str, Any]:
+        data = self.cleaned_data
+        changes = self.changes_to(model_to_dict(style, STYLE_FIELDS))
+        if changes.get("top_clips") and not style.top_clips:
+            changes["top_clips_since"] = timezone.now()
+        if data["artwork"] or data["remove_artwork"]:
+            changes |= {"artwork": data["artwork"] or b"", "artwork_was_uploaded": True}
+        return changes
+
+
+def gallery(request: HttpRequest, rows: QuerySet[Video]) -> dict[str, Any]:
     """The context of clips/gallery.html."""
-    videos = videos.select_related("recording", "hot_spot", "job")
-    page = Paginator(videos, PAGE_SIZE).get_page(request.GET.get("page"))
-    return {"page": page, "statuses": list(statuses(page))}
+    rows = rows.select_related("recording", "hot_spot", "job")
+    page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+    return {"page": page, "statuses": list(videos.statuses(page))}
 
 
 @episode_view
@@ -79,21 +123,22 @@ def render_many(request: HttpRequest, episode: Episode) -> HttpResponse:
 
 @episode_view
 def videos_zip(request: HttpRequest, episode: Episode) -> HttpResponseBase:
-    found = statuses(episode.recording.videos.order_by("start", "id"))
-    if not (videos := [status.video for status in found if status.is_done]):
+    found = videos.statuses(episode.recording.videos.order_by("start", "id"))
+    if not (done := [status.video for status in found if status.is_done]):
         raise ValidationError("No video of this episode is ready yet.")
-    return videos_zip_response(request, episode, videos)
+    return videos.videos_zip_response(request, episode, done)
 
 
 def tile(request: HttpRequest, pk: int) -> HttpResponse:
-    return _tile(request, pk)
+    """Nothing, once the video has been deleted."""
+    if not (video := Video.objects.filter(pk=pk).first()):
+        return HttpResponse()
+    context = {"status": videos.status_of(video), "show": "show" in request.GET}
+    return render(request, "clips/tile.html", context)
 
 
 def file(request: HttpRequest, pk: int) -> HttpResponseBase:
-    status = status_of(get_object_or_404(Video, pk=pk))
-    if not status.is_done:
-        return error_response(request, 409, NOT_RENDERED)
-    return video_response(request, status)
+    return videos.video_response(request, get_object_or_404(Video, pk=pk))
 
 
 def again(request: HttpRequest, pk: int) -> HttpResponse:
@@ -102,27 +147,19 @@ def again(request: HttpRequest, pk: int) -> HttpResponse:
         raise Http404
     part = video.hot_spot or video.span
     rendering.request_video(Studio(episode), part, video.shape, video.crop, title=video.title)
-    return _tile(request, pk)
+    return tile(request, pk)
 
 
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     if job := get_object_or_404(Video, pk=pk).job:
         queue.cancel(job)
-    return _tile(request, pk)
+    return tile(request, pk)
 
 
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     for video in Video.objects.filter(pk=pk):
         rendering.delete_video(video)
     return HttpResponse()
-
-
-def _tile(request: HttpRequest, pk: int) -> HttpResponse:
-    """Nothing, once the video has been deleted."""
-    if not (video := Video.objects.filter(pk=pk).first()):
-        return HttpResponse()
-    context = {"status": status_of(video), "show": "show" in request.GET}
-    return render(request, "clips/tile.html", context)
 
 
 @episode_view
@@ -152,8 +189,8 @@ def videos_of_spot(request: HttpRequest, episode: Episode, spot_id: int) -> Json
     if request.method == "POST":
         form = valid(FramingForm(request.POST), naming=True)
         rendering.request_video(studio, spot, **form.cleaned_data)
-    videos = [_video(studio.status(video)) for video in spot.videos.select_related("job")]
-    return JsonResponse({"usualShape": studio.style.shape, "videos": videos})
+    rows = [_video(studio.status(video)) for video in spot.videos.select_related("job")]
+    return JsonResponse({"usualShape": studio.style.shape, "videos": rows})
 
 
 def _clip(episode: Episode, spot_id: int, framing: FramingForm) -> VideoClip:
@@ -184,7 +221,7 @@ def show_clips(request: HttpRequest, pk: int) -> HttpResponse:
             ShowStyle.objects.update_or_create(form.style_changes(style), show=show)
         messages.success(request, "Saved. Videos in an earlier look can be rendered again.")
         return go_to(request, request.path)
-    shown = settings_of(style := style_of(show))
+    shown = model_to_dict(style := style_of(show), STYLE_FIELDS)
     shown |= {f"old_{name}": value for name, value in shown.items()}
     context = gallery(request, Video.objects.filter(recording__show=show))
     context |= {"show": show, "style": style, "form": StyleForm(initial=shown)}
@@ -196,7 +233,7 @@ def sample(request: HttpRequest, pk: int) -> HttpResponseBase:
     from detection.video import preview
 
     style = style_of(show := get_object_or_404(Show, pk=pk))
-    look = look_of(style, style.shape)
+    look = style.look(style.shape)
     if (tried := ColoursForm(request.GET)).is_valid():
         look = replace(look, **tried.cleaned_data)
     return throttle(

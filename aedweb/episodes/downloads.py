@@ -14,7 +14,7 @@ from aedweb.analyses.models import HotSpot
 from aedweb.common.throttle import Check, run_in_child, throttle
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
-from detection.core.events import REACTION, Chapter, Span, merge_spans, total_seconds
+from detection.core.events import REACTION, Chapter, Span, total_seconds
 from detection.exports.catalogue import EXPORTS, Export
 from detection.exports.episode import EpisodeContent, Marker, clip_title, safe_filename
 
@@ -57,20 +57,13 @@ def show_name(recording: Recording) -> str:
     return recording.show.name if recording.show else ""
 
 
-def clip_response(
-    request: HttpRequest, recording: Recording, span: Span, format: str, title: str = ""
+def audio_response(
+    request: HttpRequest, recording: Recording, spans: Sequence[Span], format: str, title: str = ""
 ) -> HttpResponseBase:
-    """`format` is "mp3" or "wav". Raises `AudioError` where there is no sound to cut."""
-    title = title or clip_title(recording.title, span)
-    return _audio_response(request, recording, [span], format, title)
-
-
-def reel_response(
-    request: HttpRequest, recording: Recording, spots: Sequence[HotSpot], format: str
-) -> HttpResponseBase:
-    """In order of time, and without playing twice what two hot spots share."""
-    spans = merge_spans(spot.span for spot in spots)
-    return _audio_response(request, recording, spans, format, f"{recording.title} highlights")
+    """A clip or a reel, as "mp3" or "wav". Raises `AudioError` where there is no sound to cut."""
+    title = title or clip_title(recording.title, spans[0])
+    write = partial(_cut, recording, spans, format, title)
+    return _attachment(request, total_seconds(spans), write, f"{safe_filename(title)}.{format}")
 
 
 def zip_response(
@@ -90,7 +83,7 @@ def zip_response(
                 title = clip.title or clip_title(recording.title, clip.span)
                 name, file = f"{index + 1:02} {safe_filename(title)}", out.with_name("clip")
                 if not rendered:
-                    _cut(recording, [clip.span], file, format, title, check)
+                    _cut(recording, [clip.span], format, title, file, check)
                 archive.write(rendered[index] if rendered else file, f"{name}.{format}")
                 excerpt = episode.excerpt(clip.span, title)
                 for key in ("srt", "txt"):
@@ -101,17 +94,8 @@ def zip_response(
     return _attachment(request, seconds, write, name)
 
 
-def _audio_response(
-    request: HttpRequest, recording: Recording, spans: Sequence[Span], format: str, title: str
-) -> HttpResponseBase:
-    def write(out: Path, check: Check) -> None:
-        _cut(recording, spans, out, format, title, check)
-
-    return _attachment(request, total_seconds(spans), write, f"{safe_filename(title)}.{format}")
-
-
 def _cut(
-    recording: Recording, spans: Sequence[Span], out: Path, format: str, title: str, check: Check
+    recording: Recording, spans: Sequence[Span], format: str, title: str, out: Path, check: Check
 ) -> None:
     from detection.audio.clips import write_clip
 

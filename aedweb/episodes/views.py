@@ -37,6 +37,7 @@ from aedweb.episodes.state import page_state, scaled, thinned
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth.forms import OwnLabelsField
 from aedweb.truth.store import StaleTruth, save_corrections, truth_of
+from detection.core.events import merge_spans
 from detection.exports.catalogue import EXPORTS
 
 STALE = "Someone else has just changed this episode, so your change was not saved."
@@ -153,7 +154,7 @@ def export(request: HttpRequest, episode: Episode, key: str) -> FileResponse:
 def clip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
     form = valid(ClipForm(request.GET), naming=True)
     span, title = form.span_within(episode.duration), form.cleaned_data["title"]
-    return downloads.clip_response(request, episode.recording, span, _known(format), title)
+    return downloads.audio_response(request, episode.recording, [span], _known(format), title)
 
 
 @episode_view
@@ -164,7 +165,9 @@ def starred_zip(request: HttpRequest, episode: Episode, format: str) -> HttpResp
 
 @episode_view
 def reel(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
-    return downloads.reel_response(request, episode.recording, _starred(episode), _known(format))
+    """In order of time, and without playing twice what two hot spots share."""
+    spans, title = merge_spans(x.span for x in _starred(episode)), f"{episode.recording} highlights"
+    return downloads.audio_response(request, episode.recording, spans, _known(format), title)
 
 
 def _starred(episode: Episode) -> list[HotSpot]:

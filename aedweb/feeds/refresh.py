@@ -12,7 +12,7 @@ from itertools import count
 from django.db import transaction
 from django.utils import timezone
 
-from aedweb.clips.styles import MAX_ARTWORK_BYTES, set_artwork
+from aedweb.clips.models import set_artwork
 from aedweb.common.errors import DISK_FULL, is_disk_full
 from aedweb.common.forms import plain_text
 from aedweb.feeds.actions import request_feed_transcript
@@ -25,6 +25,7 @@ from aedweb.feeds.uploads import likely_uploaded
 from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Show, show_named
 from detection.core.errors import DetectionError
+from detection.video.clip import MAX_ARTWORK_BYTES
 
 logger = logging.getLogger(__name__)
 

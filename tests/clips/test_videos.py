@@ -9,8 +9,7 @@ from PIL import Image
 from aedweb.analyses.rebuild import rebuild
 from aedweb.analyses.removal import delete_recording
 from aedweb.api.models import issue_token
-from aedweb.clips import styles
-from aedweb.clips.models import ShowStyle, Video
+from aedweb.clips.models import ShowStyle, Video, set_artwork
 from aedweb.jobs.models import Job, State
 from aedweb.recordings.models import Show
 from detection.core.events import Event, Span
@@ -71,7 +70,7 @@ def test_a_video_is_rendered_once_by_a_job_and_kept_until_its_clip_changes(edito
     changes = [
         lambda: editor.mark(0, title="The boat"),
         lambda: editor.change("trim-hot-spot", key=editor.spots[0]["key"], start=16, end=16.6),
-        lambda: styles.set_artwork(editor.recording.show, png("red")),
+        lambda: set_artwork(editor.recording.show, png("red")),
         lambda: editor.change("name-speaker", speaker="Speaker 2", name="Ben"),
         lambda: editor.recording.sentences.filter(start=16).update(words=[[16, 16.4, " He"]]),
         lambda: video.path.write_bytes(b"cut short"),
@@ -204,12 +203,12 @@ def test_a_feed_s_artwork_never_replaces_a_person_s(logged_in):
         pixel = Image.open(BytesIO(ShowStyle.objects.get().artwork)).getpixel((5, 5))
         return "rgb"[pixel.index(max(pixel))]
 
-    styles.set_artwork(show, png("red"), keep_own=True)
+    set_artwork(show, png("red"), keep_own=True)
     logged_in.post(url, look)
-    styles.set_artwork(show, png("lime"), keep_own=True)
+    set_artwork(show, png("lime"), keep_own=True)
     assert strongest_colour() == "g"
     refused = logged_in.post(url, look | {"artwork": BytesIO(b"<svg/>")})
     assert b"not a whole JPEG" in refused.content
     logged_in.post(url, look | {"artwork": BytesIO(png("blue"))})
-    styles.set_artwork(show, png("red"), keep_own=True)
+    set_artwork(show, png("red"), keep_own=True)
     assert strongest_colour() == "b"

@@ -10,7 +10,7 @@ from PIL import Image
 
 from aedweb.analyses.removal import delete_recording
 from aedweb.api.models import issue_token
-from aedweb.clips.styles import style_of
+from aedweb.clips.models import style_of
 from aedweb.feeds import actions, http_client
 from aedweb.feeds.models import Entry, Feed
 from aedweb.jobs.models import Job
