@@ -9,7 +9,6 @@ from django.views.generic import RedirectView, TemplateView
 
 from aedweb.accounts import views as accounts
 from aedweb.analyses import actions
-from aedweb.analyses.removal import delete_recording
 from aedweb.analyses.transcription import cancel_words
 from aedweb.api.definition import api
 from aedweb.clips import views as clips
@@ -68,7 +67,7 @@ PAGES: dict[str, list[URLPattern | URLResolver]] = {
         post("library/<int:pk>/stop", library.act, "cancel_words", action=cancel_words),
         form("library/<int:pk>/transcript", library.transcript, "transcript"),
         post("library/<int:pk>/retry", library.act, "retry", action=actions.retry),
-        post("library/<int:pk>/delete", library.act, "delete", action=delete_recording),
+        post("library/<int:pk>/delete", library.act, "delete", action=actions.delete_recording),
     ],
     "truth": [
         form("truth/<int:pk>/", truth.upload, "upload"),

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from django.conf import settings
 from django.core.files import File
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
@@ -14,8 +15,8 @@ from aedweb.analyses.analysis_job import analyse
 from aedweb.analyses.media_files import request_playback
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.rebuild import locked, mark_stale, rebuild, rebuild_stale
-from aedweb.analyses.removal import delete_analyses
 from aedweb.analyses.transcription import request_hot_spot_words
+from aedweb.common.errors import disk_of
 from aedweb.common.forms import plain_text
 from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
@@ -23,8 +24,9 @@ from aedweb.jobs.models import ACTIVE, Job, Lane, State
 from aedweb.jobs.run import Run
 from aedweb.recordings import files
 from aedweb.recordings.dates import date_of
-from aedweb.recordings.files import adding
 from aedweb.recordings.models import Recording, Show, show_named
+
+OWN_JOBS = ("transcribe", "make_playback", "render_video", "choose_top_clips")
 
 
 class Submission(NamedTuple):
@@ -42,15 +44,13 @@ def submit(
     detector: Detector | None = None,
     bulk: bool = False,
     date: datetime.date | None = None,
-    link: str = "",
-    description: str = "",
-    source: str = "",
     tags: Mapping[str, str] | None = None,
+    **details: str,
 ) -> Submission:
     """The one way into the library. A refused file raises `AudioError` and leaves nothing.
 
     A `show` that is given by name is made if it is new. Without a `date`, the file's tags and
-    name are asked for one.
+    name are asked for one. `details` are further fields of the `Recording`.
     """
     from detection.audio.decode import probe
     from detection.audio.media import read_tags
@@ -67,11 +67,9 @@ def submit(
         recording = Recording(
             title=plain_text(title) or plain_text(name.stem) or "Untitled",
             filename=plain_text(name.name),
-            link=link,
-            description=description,
-            source=source,
             sha256=sha256,
             size=file.size,
+            **details,
         )
         draft = stack.enter_context(files.scratch_copy(file, name.name))
         recording.duration = probe(draft).duration
@@ -79,7 +77,17 @@ def submit(
         recording.tags = dict(found)
         recording.date = date or date_of(found, name)
         files.flush_to_disk(draft)
-        return _add(recording, draft, show, detector, bulk)
+        try:
+            with files.adding(recording):
+                recording.show = show_named(show) if isinstance(show, str) else show
+                recording.original = files.keep(draft, recording, draft.name)
+                recording.save()
+                reanalyse(recording, detector, bulk=bulk)
+        except IntegrityError:
+            if twin := Recording.objects.filter(sha256=sha256).first():
+                return Submission(twin, created=False)
+            raise
+    return Submission(recording, created=True)
 
 
 def _restore_original(recording: Recording, file: File) -> None:
@@ -90,26 +98,6 @@ def _restore_original(recording: Recording, file: File) -> None:
             recording.save(update_fields=["original"])
     retry(recording)
     repair(recording)
-
-
-def _add(
-    recording: Recording,
-    draft: Path,
-    show: Show | str | None,
-    detector: Detector | None,
-    bulk: bool,
-) -> Submission:
-    try:
-        with adding(recording):
-            recording.show = show_named(show) if isinstance(show, str) else show
-            recording.original = files.keep(draft, recording, draft.name)
-            recording.save()
-            reanalyse(recording, detector, bulk=bulk)
-    except IntegrityError:
-        if twin := Recording.objects.filter(sha256=recording.sha256).first():
-            return Submission(twin, created=False)
-        raise
-    return Submission(recording, created=True)
 
 
 @transaction.atomic
@@ -136,7 +124,7 @@ def reanalyse(
         if not bulk:
             queue.hurry(waiting.job)
         return waiting
-    delete_analyses(unfinished.exclude(job__state__in=ACTIVE))
+    unfinished.exclude(job__state__in=ACTIVE).delete_with_jobs()
     job = queue.enqueue(analyse, title=f"Analyse {recording}", lane=Lane.ANALYSIS, bulk=bulk)
     analysis = Analysis.objects.create(
         recording=recording, detector=detector, job=job, takes_over=take_over
@@ -152,7 +140,7 @@ def cancel(recording: Recording) -> None:
     Recording.objects.locked().get(pk=recording.pk)
     unfinished = recording.analyses.unfinished()
     if recording.analyses.current().exists():
-        delete_analyses(unfinished)
+        unfinished.delete_with_jobs()
     for analysis in unfinished.all():
         queue.cancel(analysis.job)
 
@@ -165,6 +153,21 @@ def retry(recording: Recording) -> None:
     jobs += [recording.playback_job, recording.words_job, recording.transcript_job]
     for job in filter(None, jobs):
         queue.retry(job)
+
+
+@transaction.atomic
+def delete_recording(recording: Recording) -> None:
+    row = Recording.objects.locked().filter(pk=recording.pk)
+    if not list(row):
+        return
+    recording.refresh_from_db(fields=["folder"])
+    if disk_of(settings.MEDIA_ROOT).full:
+        # The database needs room even to delete, so the files cannot wait for the commit.
+        files.delete_folder(recording)
+    recording.analyses.delete_with_jobs()
+    row.delete()
+    Job.objects.filter(name__in=OWN_JOBS, arguments__recording_id=recording.pk).delete()
+    files.delete_on_commit(recording.folder)
 
 
 def repair(recording: Recording, *, bulk: bool = False) -> None:
@@ -209,9 +212,7 @@ def repair_library(run: Run) -> None:
     rebuild_stale(run)
     # What has failed once waits for a person to retry it.
     current = Analysis.objects.current().exclude(recording__playback_job__state=State.FAILED)
-    analyses = list(current.select_related("recording"))
-    for done, analysis in enumerate(analyses):
-        run.progress("Checking files")(done / len(analyses))
+    for analysis in run.each("Checking files", current.select_related("recording")):
         recording = analysis.recording
         if not all(map(files.is_whole, (analysis.evidence, recording.playback, recording.peaks))):
             repair(recording, bulk=True)

@@ -12,7 +12,6 @@ from aedweb.analyses.media_files import PEAKS, draft_indexes, keep_indexes, requ
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.models.thresholds import inherit_thresholds
 from aedweb.analyses.rebuild import locked, rebuild
-from aedweb.analyses.removal import delete_analyses
 from aedweb.analyses.status import Partial
 from aedweb.analyses.transcription import request_words
 from aedweb.detectors.models import runtime
@@ -22,6 +21,9 @@ from aedweb.recordings.models import Recording
 from detection.audio.peaks import Peaks
 from detection.core.evidence import Evidence
 from detection.core.rules import Rules
+from detection.engines import load_engine
+from detection.interpret.events import detect
+from detection.pipeline import measure
 
 EVIDENCE = "evidence.npz"
 PREVIEW_SECONDS = 2.0
@@ -53,9 +55,7 @@ def analyse(run: Run, analysis_id: int) -> None:
 
 def _measure(run: Run, analysis: Analysis) -> Evidence:
     from detection.audio.decode import AudioStream
-    from detection.engines import load_engine
     from detection.features.fingerprints import Fingerprinter
-    from detection.pipeline import measure
 
     recording = analysis.recording
     run.progress("Loading the model")(0)
@@ -91,8 +91,6 @@ class _Preview:
         self._due = 0.0
 
     def offer(self, evidence_so_far: Callable[[], Evidence]) -> None:
-        from detection.interpret.events import detect
-
         if (started := time.monotonic()) < self._due:
             return
         evidence = evidence_so_far()
@@ -130,7 +128,7 @@ def _finishing(run: Run, analysis: Analysis) -> Iterator[None]:
     """The job is done together with its result, and with the jobs that follow from it."""
     recording = analysis.recording
     with run.finishing():
-        delete_analyses(recording.analyses.finished().filter(detector=analysis.detector))
+        recording.analyses.finished().filter(detector=analysis.detector).delete_with_jobs()
         recording.analyses.filter(pk=analysis.pk).update(finished_at=timezone.now())
         yield
         recording.refresh_from_db()

@@ -1,8 +1,13 @@
 """Runs the pipeline on a recording's stored inputs, and compares what it finds with the rows."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from django.db import connection
+from django.db.models import Model
 
 from aedweb.analyses.corrections import apply_corrections, corrected_transcript
 from aedweb.analyses.models import (
@@ -15,8 +20,7 @@ from aedweb.analyses.models import (
     Speaker,
     Summary,
 )
-from aedweb.analyses.rows import RowChanges, as_json, best_pairs, differs
-from aedweb.analyses.speakers import SpeakerRows
+from aedweb.analyses.speakers import SpeakerRows, best_pairs
 from aedweb.analyses.summary import summarise
 from aedweb.recordings.models import Recording
 from detection.core import events as found
@@ -25,8 +29,44 @@ from detection.core.evidence import Evidence
 from detection.interpret.reactions import punch_line
 from detection.pipeline import Decisions, Findings, interpret
 
+BATCH = 500
 _CARD_COLUMNS = ("clip_id", "kind", "start", "end", "score", "why", "text", "reaction_labels")
 _CARD_JSON = ("reactions", "punch_line")
+
+
+@dataclass
+class RowChanges:
+    """Plain SQL, because the ORM needs ten times as long for thousands of rows.
+
+    A row of `new` has a value for each of `columns`, one of `changed` then its id, and one of
+    `moved` only the first value and its id. That first value may be an object which is saved just
+    before `write`. JSON is given as text.
+    """
+
+    model: type[Model]
+    columns: Sequence[str]
+    new: list[Sequence[Any]] = field(default_factory=list)
+    changed: list[Sequence[Any]] = field(default_factory=list)
+    moved: list[Sequence[Any]] = field(default_factory=list)
+    gone: list[int] = field(default_factory=list)
+
+    def write(self) -> None:
+        quote = connection.ops.quote_name
+        table, columns = quote(self.model._meta.db_table), list(map(quote, self.columns))
+        for ids in _batches(self.gone):
+            self.model._default_manager.filter(pk__in=ids).delete()
+        with connection.cursor() as cursor:
+            places = f"({', '.join(['%s'] * len(columns))})"
+            for rows in _batches(self.new):
+                cursor.execute(
+                    f"INSERT INTO {table} ({', '.join(columns)}) "
+                    f"VALUES {', '.join([places] * len(rows))}",
+                    [value for row in rows for value in _with_id(row)],
+                )
+            for updated, rows in ((columns, self.changed), (columns[:1], self.moved)):
+                assignments = ", ".join(f"{column} = %s" for column in updated)
+                statement = f"UPDATE {table} SET {assignments} WHERE id = %s"
+                cursor.executemany(statement, list(map(_with_id, rows)))
 
 
 class Derived:
@@ -126,8 +166,8 @@ def _sentence_changes(
         pk, speaker_id = stored.pop(key, (None, None))
         if pk is None:
             own = [[x.span.start, x.span.end, x.text] for x in sentence.words]
-            changes.new.append((speaker, recording.pk, *key, as_json(own)))
-        elif differs(speaker, speaker_id):
+            changes.new.append((speaker, recording.pk, *key, _as_json(own)))
+        elif _differs(speaker, speaker_id):
             changes.moved.append((speaker, pk))
     changes.gone = [pk for pk, _ in stored.values()]
     return changes
@@ -155,10 +195,10 @@ def _card_changes(
             for x in spot.reactions
         ]
         nested, speaker = [reactions, punch_line(findings.talk, spot)], speakers.get(spot.speaker)
-        values = [speaker, recording.pk, *plain, *map(as_json, nested)]
+        values = [speaker, recording.pk, *plain, *map(_as_json, nested)]
         if row is None:
             changes.new.append(values)
-        elif differs(speaker, row.speaker_id) or plain + nested != [
+        elif _differs(speaker, row.speaker_id) or plain + nested != [
             getattr(row, name) for name in (*_CARD_COLUMNS, *_CARD_JSON)
         ]:
             changes.changed.append([*values, row.pk])
@@ -194,3 +234,20 @@ def _chapter_changes(recording: Recording, findings: Findings, rows: list[Chapte
             changes.changed.append((*values, row.pk))
     changes.gone = [row.pk for row in stored.values() if not row.pinned]
     return changes
+
+
+def _as_json(value: Any) -> str | None:
+    return None if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _differs(row: Model | None, stored_id: int | None) -> bool:
+    """An object that is not saved yet differs from every stored one, and from none."""
+    return stored_id is not None if row is None else row.pk != (stored_id or -1)
+
+
+def _with_id(row: Sequence[Any]) -> Sequence[Any]:
+    return (row[0].pk, *row[1:]) if isinstance(row[0], Model) else row
+
+
+def _batches(items: list[Any]) -> Iterator[list[Any]]:
+    return (items[first : first + BATCH] for first in range(0, len(items), BATCH))

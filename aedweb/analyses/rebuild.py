@@ -14,7 +14,6 @@ from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run, job_transaction
 from aedweb.recordings.models import Recording
-from detection.core.runtime import Progress, no_progress
 
 logger = logging.getLogger(__name__)
 
@@ -110,22 +109,19 @@ def rebuild_stale(run: Run, recording_ids: list[int] | None = None) -> None:
     # Imported here because transcribing rebuilds.
     from aedweb.analyses.transcription import request_hot_spot_words
 
-    progress = run.progress("Rebuilding episodes")
-    if recording_ids is None:
-        rebuild_all(stale_recordings(), progress)
-        return
-    for done, pk in enumerate(recording_ids):
-        progress(done / len(recording_ids))
+    ids = recording_ids
+    if ids is None:
+        ids = list(stale_recordings().values_list("pk", flat=True))
+    for pk in run.each("Rebuilding episodes", ids):
         if recording := stale_recordings().filter(pk=pk).first():
             rebuild_or_log(recording)
-            request_hot_spot_words(recording, bulk=True)
+            if recording_ids:
+                request_hot_spot_words(recording, bulk=True)
 
 
-def rebuild_all(recordings: QuerySet[Recording], progress: Progress = no_progress) -> None:
+def rebuild_all(recordings: QuerySet[Recording]) -> None:
     """Those of them that are stale."""
-    stale = list(recordings.filter(summary__stale=True))
-    for done, recording in enumerate(stale):
-        progress(done / len(stale))
+    for recording in recordings.filter(summary__stale=True):
         rebuild_or_log(recording)
 
 

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import TypeVar
 
 import numpy as np
 
 from aedweb.analyses.models import Analysis, Speaker
-from aedweb.analyses.rows import best_pairs
 from detection.core.events import Event, Span, merge_spans, subtract_spans
 from detection.core.evidence import Evidence
 from detection.interpret.events import detect
@@ -16,6 +16,9 @@ from detection.interpret.speakers import assign_speakers, voice_embedding
 
 # A name or merge holds only for a voice with at most this share of other people's speech.
 MOST_FOREIGN_SHARE = 0.25
+
+Found = TypeVar("Found")
+Row = TypeVar("Row")
 
 
 class SpeakerRows:
@@ -162,6 +165,17 @@ def _match(turns: dict[str, list[Span]], stored: list[Speaker]) -> dict[str, Spe
                     yield row.pinned + shared / (own.seconds + time.seconds), voice, row
 
     return best_pairs(fits())
+
+
+def best_pairs(candidates: Iterable[tuple[float, Found, Row]]) -> dict[Found, Row]:
+    """Finds stored rows again, one to one and best fit first. Of equal fits, the last wins."""
+    pairs: dict[Found, Row] = {}
+    taken: set[Row] = set()
+    for _, found, row in sorted(candidates, key=lambda candidate: candidate[0])[::-1]:
+        if found not in pairs and row not in taken:
+            pairs[found] = row
+            taken.add(row)
+    return pairs
 
 
 def _holds_others(voice: _Time, row: Speaker, times: dict[Speaker, _Time]) -> bool:

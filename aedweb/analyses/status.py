@@ -1,6 +1,7 @@
 """Where a recording stands, and what its running analysis has found so far."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,7 +99,7 @@ class Status:
     def transcription(self) -> Job | None:
         """Of the two, the one that says most about where the words stand."""
         jobs = filter(None, (self.transcript_job, self.words_job))
-        return max(jobs, key=lambda job: (job.state == State.RUNNING, job.active), default=None)
+        return max(jobs, key=_urgency, default=None)
 
     @property
     def transcript_job(self) -> Job | None:
@@ -107,26 +108,22 @@ class Status:
 
 def statuses(recordings: Sequence[Recording]) -> dict[int, Status]:
     """By the recordings' ids, in one query."""
-    current: dict[int, Analysis] = {}
-    pending: dict[int, list[Analysis]] = {}
+    own = defaultdict(list)
     analyses = Analysis.objects.filter(recording__in=[recording.pk for recording in recordings])
     for analysis in analyses.select_related(*_RELATED):
-        if analysis.is_current:
-            current[analysis.recording_id] = analysis
-        elif analysis.finished_at is None:
-            pending.setdefault(analysis.recording_id, []).append(analysis)
-    return {
-        recording.pk: Status(
-            current.get(recording.pk),
-            max(pending.get(recording.pk, []), key=_urgency, default=None),
-        )
-        for recording in recordings
-    }
+        own[analysis.recording_id].append(analysis)
+    return {recording.pk: _status(own[recording.pk]) for recording in recordings}
 
 
 def status_of(recording: Recording) -> Status:
     return statuses([recording])[recording.pk]
 
 
-def _urgency(analysis: Analysis) -> tuple[bool, bool]:
-    return analysis.job.state == State.RUNNING, analysis.job.active
+def _status(analyses: list[Analysis]) -> Status:
+    pending = (x for x in analyses if not (x.is_current or x.finished_at))
+    urgent = max(pending, key=lambda x: _urgency(x.job), default=None)
+    return Status(next((x for x in analyses if x.is_current), None), urgent)
+
+
+def _urgency(job: Job) -> tuple[bool, bool]:
+    return job.state == State.RUNNING, job.active

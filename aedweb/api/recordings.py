@@ -14,7 +14,6 @@ from ninja.pagination import paginate
 from pydantic import BaseModel
 
 from aedweb.analyses import actions, given
-from aedweb.analyses.removal import delete_recording
 from aedweb.analyses.status import statuses
 from aedweb.api.schemas import BroadcastDay, Pages, ShowName, Text
 from aedweb.detectors.models import Detector
@@ -133,7 +132,7 @@ def change_a_recording(request: HttpRequest, id: int, details: Details) -> Any:
 @router.delete("/recordings/{int:id}", response={204: None})
 def delete_a_recording(request: HttpRequest, id: int) -> None:
     """With its files, results, edits and ground truth."""
-    delete_recording(recording_with(id))
+    actions.delete_recording(recording_with(id))
 
 
 @router.post("/recordings/{int:id}/transcript", response=RecordingOut)

@@ -1,10 +1,11 @@
 """What a job's function is given: progress, a scratch folder and safe commits."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from typing import TypeVar
 
 from django.conf import settings
 from django.db import connection, transaction
@@ -13,6 +14,8 @@ from django.db.models.functions import Now
 
 from aedweb.jobs.models import Job, Lane, State
 from detection.core.runtime import Progress
+
+Item = TypeVar("Item")
 
 
 class Superseded(Exception):
@@ -74,6 +77,12 @@ class Run:
             self._status = (stage, min(1.0, max(0.0, float(fraction))))
 
         return report
+
+    def each(self, stage: str, items: Collection[Item]) -> Iterator[Item]:
+        """Gives the items, and shows the stage's progress through them."""
+        for done, item in enumerate(items):
+            self.progress(stage)(done / len(items))
+            yield item
 
     def beat(self) -> None:
         stage, progress = self._status

@@ -7,8 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.template.defaultfilters import pluralize
 
-from aedweb.analyses.actions import move_to_show, reanalyse
-from aedweb.analyses.removal import delete_recording
+from aedweb.analyses.actions import delete_recording, move_to_show, reanalyse
 from aedweb.analyses.transcription import request_transcript
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import ACTIVE, Job, Lane
@@ -91,8 +90,7 @@ def is_under_way(name: str) -> bool:
 
 def act_on_many(run: Run, ids: list[int], action: str, detector_id: int | None) -> None:
     detector = Detector.objects.get(pk=detector_id) if detector_id else None
-    for done, pk in enumerate(ids):
-        run.progress(ACTIONS[action].doing.split()[0])(done / len(ids))
+    for pk in run.each(ACTIONS[action].doing.split()[0], ids):
         _apply(ACTIONS[action], pk, detector)
 
 

@@ -8,7 +8,6 @@ from django.core.files import File
 from django.db import IntegrityError
 
 from aedweb.analyses.actions import reanalyse
-from aedweb.analyses.removal import delete_analyses
 from aedweb.jobs.models import Job
 from aedweb.operations.models import ImportedFile
 from aedweb.recordings import files
@@ -71,7 +70,7 @@ def _start_again(part: Recording, moved: Recording, scratch: Path) -> None:
     made_from_part = ("make_playback", "render_video")
     Job.objects.filter(name__in=made_from_part, arguments__recording_id=part.pk).delete()
     analyses = list(part.analyses.all())
-    delete_analyses(part.analyses.filter(is_current=False))
+    part.analyses.filter(is_current=False).delete_with_jobs()
     for analysis in analyses:
         # The first part's result is shown until the new one is there.
         if analysis.is_current and files.is_whole(analysis.evidence):

@@ -38,8 +38,7 @@ def prune(run: Run) -> None:
             rows = relation.field.model._base_manager
             jobs = jobs.exclude(Exists(rows.filter(**{relation.field.name: OuterRef("pk")})))
     ids = list(jobs.values_list("pk", flat=True))
-    for start in range(0, len(ids), BATCH):
-        run.progress("Removing old jobs")(start / len(ids))
+    for start in run.each("Removing old jobs", range(0, len(ids), BATCH)):
         jobs.filter(pk__in=ids[start : start + BATCH]).delete()
 
 

@@ -68,9 +68,8 @@ def date_recordings(run: Run) -> None:
     """Gives tags and dates to the recordings that 0.1 took in."""
     from detection.audio.media import read_tags
 
-    progress, undated = run.progress("Reading tags"), Recording.objects.filter(date=None, tags={})
-    for done, recording in enumerate(undated):
-        progress(done / len(undated))
+    undated = Recording.objects.filter(date=None, tags={})
+    for recording in run.each("Reading tags", undated):
         tags = {}
         with suppress(AudioError):
             tags = read_tags(recording.original_path())

@@ -105,9 +105,7 @@ def outdated() -> QuerySet[Recording]:
 
 
 def catch_up(run: Run) -> None:
-    waiting = list(outdated().only("pk"))
-    for done, recording in enumerate(waiting):
-        run.progress("Indexing")(done / len(waiting))
+    for recording in run.each("Indexing", outdated().only("pk")):
         update_index(recording)
 
 

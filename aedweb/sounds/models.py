@@ -1,12 +1,12 @@
 from django.db import models
 
 from aedweb.analyses.models import NAME_LENGTH, Correction
+from aedweb.analyses.models.findings import Stretch
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
-from detection.core.events import Span
 
 
-class SoundSearch(models.Model):
+class SoundSearch(Stretch):
     """A search of the library for what `recording` holds from `start` to `end`.
 
     `searched` and `unindexed` count recordings. Repeats are saved under the `label`. `job` is the
@@ -14,8 +14,6 @@ class SoundSearch(models.Model):
     """
 
     recording = models.ForeignKey(Recording, models.SET_NULL, null=True, related_name="+")
-    start = models.FloatField()
-    end = models.FloatField()
     searched = models.PositiveIntegerField(null=True)
     unindexed = models.PositiveIntegerField(default=0)
     label = models.CharField(max_length=NAME_LENGTH, blank=True)
@@ -27,10 +25,6 @@ class SoundSearch(models.Model):
 
     def __str__(self) -> str:
         return self.label or f"A sound in {self.recording or 'a deleted recording'}"
-
-    @property
-    def span(self) -> Span:
-        return Span(self.start, self.end)
 
     @property
     def busy(self) -> bool:
@@ -53,7 +47,7 @@ class RepeatQuerySet(models.QuerySet["Repeat"]):
         return self.filter(rejected=False).exclude(correction__in=gone)
 
 
-class Repeat(models.Model):
+class Repeat(Stretch):
     """A place that the search suggests. A `rejected` one is, by a person's word, another sound.
 
     Once it is saved, its `correction` and that one's amendments alone say where the event lies,
@@ -62,14 +56,8 @@ class Repeat(models.Model):
 
     search = models.ForeignKey(SoundSearch, models.CASCADE, related_name="repeats")
     recording = models.ForeignKey(Recording, models.CASCADE, related_name="+")
-    start = models.FloatField()
-    end = models.FloatField()
     likeness = models.FloatField()
     rejected = models.BooleanField(default=False)
     correction = models.OneToOneField(Correction, models.SET_NULL, null=True, related_name="+")
 
     objects = RepeatQuerySet.as_manager()
-
-    @property
-    def span(self) -> Span:
-        return Span(self.start, self.end)

@@ -68,9 +68,8 @@ def find_sound(run: Run, search_id: int) -> None:
         raise DetectionError("Every recording that held this sound has been deleted.")
     example = SoundQuery(next(read_spans(place.recording.original_path(), [place.span])))
     library = list(Recording.objects.values_list("pk", "folder", "duration"))
-    repeats, unindexed, progress = [], 0, run.progress("Searching")
-    for done, (pk, folder, duration) in enumerate(library):
-        progress(done / len(library))
+    repeats, unindexed = [], 0
+    for pk, folder, duration in run.each("Searching", library):
         if (frames := load_fingerprints(folder)) is None:
             unindexed += 1
             continue
@@ -119,9 +118,8 @@ def label_repeats(run: Run, search_id: int) -> None:
     unwanted = Q(rejected=True) if search.label else Q(pk__isnull=False)
     right = ~unwanted & Q(correction__added__label=search.label) | unwanted & Q(correction=None)
     wrong = search.repeats.exclude(pk__in=search.repeats.filter(right))
-    recordings = list(Recording.objects.filter(pk__in=wrong.values("recording")))
-    for done, recording in enumerate(recordings):
-        run.progress("Labelling")(done / len(recordings))
+    recordings = Recording.objects.filter(pk__in=wrong.values("recording"))
+    for recording in run.each("Labelling", recordings):
         with changing(recording), run.committing():
             for repeat in wrong.filter(recording=recording):
                 _relabel(repeat, "" if repeat.rejected else search.label)

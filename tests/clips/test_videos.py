@@ -6,8 +6,8 @@ import pytest
 from django.urls import reverse
 from PIL import Image
 
+from aedweb.analyses.actions import delete_recording
 from aedweb.analyses.rebuild import rebuild
-from aedweb.analyses.removal import delete_recording
 from aedweb.api.models import issue_token
 from aedweb.clips.models import ShowStyle, Video, set_artwork
 from aedweb.jobs.models import Job, State

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 from PIL import Image
 
-from aedweb.analyses.removal import delete_recording
+from aedweb.analyses.actions import delete_recording
 from aedweb.api.models import issue_token
 from aedweb.clips.models import style_of
 from aedweb.feeds import actions, http_client

@@ -8,9 +8,8 @@ from django.apps import apps
 from django.conf import settings
 from django.core.management import CommandError, call_command
 
-from aedweb.analyses.actions import submit
+from aedweb.analyses.actions import delete_recording, submit
 from aedweb.analyses.rebuild import changing
-from aedweb.analyses.removal import delete_recording
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, State

@@ -9,7 +9,7 @@ from django.core.files.base import ContentFile
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
-from aedweb.analyses.removal import delete_recording
+from aedweb.analyses.actions import delete_recording
 from aedweb.clips.models import Video
 from aedweb.clips.rendering import delete_video
 from aedweb.detectors.models import Detector

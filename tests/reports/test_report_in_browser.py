@@ -5,8 +5,8 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
+from aedweb.analyses.actions import delete_recording
 from aedweb.analyses.models import Analysis
-from aedweb.analyses.removal import delete_recording
 from aedweb.reports.models import Report
 from tests.support.reports import fetch, run_jobs_without_transcribing, scored
 from tests.support.site import wait_for

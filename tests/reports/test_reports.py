@@ -8,8 +8,7 @@ import pytest
 from django.urls import reverse
 from django.utils.timezone import now
 
-from aedweb.analyses.actions import cancel
-from aedweb.analyses.removal import delete_recording
+from aedweb.analyses.actions import cancel, delete_recording
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording

@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
+from aedweb.analyses.actions import delete_recording
 from aedweb.analyses.models import HotSpot, Sentence
-from aedweb.analyses.removal import delete_recording
 from aedweb.jobs.queue import enqueue_scheduled
 from aedweb.recordings.models import Recording, Show
 from aedweb.search import hits, views

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from aedweb.analyses import actions
+from aedweb.analyses.actions import delete_recording
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.rebuild import changing
-from aedweb.analyses.removal import delete_recording
 from aedweb.analyses.status import status_of
 from aedweb.analyses.summary import SPEECH_OVER_MUSIC
 from aedweb.analyses.transcription import request_transcript

@@ -9,8 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from aedweb.analyses.actions import submit
-from aedweb.analyses.removal import delete_recording
+from aedweb.analyses.actions import delete_recording, submit
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Show

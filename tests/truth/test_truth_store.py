@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from aedweb.analyses.removal import delete_recording
+from aedweb.analyses.actions import delete_recording
 from aedweb.recordings.models import Recording
 from aedweb.truth import store
 from aedweb.truth.models import AnnotationFile

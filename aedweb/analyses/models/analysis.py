@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from django.db import models
+from django.db import models, transaction
 
 from aedweb.analyses.models.thresholds import changed_thresholds, set_by_hand
 from aedweb.detectors.models import Detector
@@ -38,6 +38,14 @@ class AnalysisQuerySet(models.QuerySet["Analysis"]):
 
     def current(self) -> "AnalysisQuerySet":
         return self.filter(is_current=True)
+
+    @transaction.atomic
+    def delete_with_jobs(self) -> None:
+        """A job that is running finds its row gone, and stops."""
+        # Locked first, so that no job adds events between their deletion and that of the analysis.
+        doomed = list(self.select_for_update())
+        Analysis.objects.filter(pk__in=[analysis.pk for analysis in doomed]).delete()
+        Job.objects.filter(pk__in=[analysis.job_id for analysis in doomed]).delete()
 
 
 class Analysis(models.Model):

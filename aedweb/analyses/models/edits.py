@@ -8,7 +8,19 @@ from aedweb.analyses.models.people import Person
 from aedweb.recordings.models import Recording
 
 
-class Correction(models.Model):
+class Step(models.Model):
+    """An edit that its `author` can undo."""
+
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, on_delete=models.SET_NULL, null=True, related_name="+"
+    )
+
+    class Meta:
+        abstract = True
+        ordering = ["id"]
+
+
+class Correction(Step):
     """One step of correcting: an event `removed`, one `added`, or both.
 
     Each holds start, end and label. `added` also has a gender and a `voice`: the start and end of
@@ -19,17 +31,11 @@ class Correction(models.Model):
     """
 
     recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="corrections")
-    author = models.ForeignKey(
-        settings.AUTH_USER_MODEL, on_delete=models.SET_NULL, null=True, related_name="+"
-    )
     removed = models.JSONField(null=True)
     added = models.JSONField(null=True)
     amends = models.ForeignKey(
         "self", on_delete=models.SET_NULL, null=True, related_name="amendments"
     )
-
-    class Meta:
-        ordering = ["id"]
 
     @property
     def label(self) -> str:
@@ -49,7 +55,7 @@ class Correction(models.Model):
                 step.delete()
 
 
-class WordEdit(models.Model):
+class WordEdit(Step):
     """One step of correcting the transcript, of either kind:
 
     - the `words` (start, end, text) that stand for whatever is heard during `span`;
@@ -57,31 +63,19 @@ class WordEdit(models.Model):
     """
 
     recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="word_edits")
-    author = models.ForeignKey(
-        settings.AUTH_USER_MODEL, on_delete=models.SET_NULL, null=True, related_name="+"
-    )
     span = models.JSONField(null=True)
     words = models.JSONField(default=list)
     old = models.TextField(blank=True)
     new = models.TextField(blank=True)
 
-    class Meta:
-        ordering = ["id"]
 
-
-class SpeakerEdit(models.Model):
+class SpeakerEdit(Step):
     """The way back from a name, a merge or a count. It has the count as it was before."""
 
     recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="speaker_edits")
-    author = models.ForeignKey(
-        settings.AUTH_USER_MODEL, on_delete=models.SET_NULL, null=True, related_name="+"
-    )
     action = models.CharField(max_length=16)
     count = models.PositiveSmallIntegerField(null=True)
     extra_voices = models.PositiveSmallIntegerField(default=0)
-
-    class Meta:
-        ordering = ["id"]
 
 
 class SpeakerBefore(models.Model):

@@ -3,11 +3,11 @@
 from django.db import models
 from django.db.models.functions import Coalesce
 
-from aedweb.analyses.models.clips import Clip
 from aedweb.analyses.models.people import NAME_LENGTH, Person
 from aedweb.common.forms import TITLE_LENGTH
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording
+from detection.core import events as found
 from detection.core.events import REACTION, Event, Span, Word, subtract_spans
 
 
@@ -107,13 +107,11 @@ class Speaker(models.Model):
         self.save(update_fields=["pinned", "others"])
 
 
-class Timed(models.Model):
-    """A stretch of talk. Its `speaker` is always one of those shown."""
+class Stretch(models.Model):
+    """A part of a recording, in seconds."""
 
     start = models.FloatField()
     end = models.FloatField()
-    text = models.TextField(blank=True)
-    speaker = models.ForeignKey(Speaker, on_delete=models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         abstract = True
@@ -121,6 +119,16 @@ class Timed(models.Model):
     @property
     def span(self) -> Span:
         return Span(self.start, self.end)
+
+
+class Timed(Stretch):
+    """A stretch of talk. Its `speaker` is always one of those shown."""
+
+    text = models.TextField(blank=True)
+    speaker = models.ForeignKey(Speaker, on_delete=models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        abstract = True
 
 
 class Sentence(Timed):
@@ -141,14 +149,12 @@ class Sentence(Timed):
         return [Word(Span(start, end), text) for start, end, text in self.words]
 
 
-class Chapter(models.Model):
+class Chapter(Stretch):
     """They cover a recording without a gap. Once a person has edited one, all are `pinned` and
     keep their starts. `title` is a draft unless it is `titled` by a person.
     """
 
     recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="chapters")
-    start = models.FloatField()
-    end = models.FloatField()
     title = models.CharField(max_length=TITLE_LENGTH, blank=True)
     pinned = models.BooleanField(default=False)
     titled = models.BooleanField(default=False)
@@ -156,9 +162,33 @@ class Chapter(models.Model):
     class Meta:
         ordering = ["start"]
 
-    @property
-    def span(self) -> Span:
-        return Span(self.start, self.end)
+
+class Clip(models.Model):
+    """A person's, and an input of the pipeline, which suggests nothing inside it.
+
+    Starring, titling, trimming or dismissing a suggestion makes one, and so does adding by hand.
+
+    - `parts`: the start and end of each stretch that it plays, in order.
+    - `suggested`: the edges that it was suggested with, if any. `score` and `reason` are from then.
+    """
+
+    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="clips")
+    parts = models.JSONField()
+    title = models.CharField(max_length=TITLE_LENGTH, blank=True)
+    starred = models.BooleanField(default=False)
+    dismissed = models.BooleanField(default=False)
+    kind = models.CharField(max_length=16, default=REACTION)
+    suggested = models.JSONField(null=True)
+    score = models.FloatField(default=0)
+    reason = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def as_input(self) -> found.Clip:
+        parts = tuple(Span(*part) for part in self.parts)
+        suggested = self.suggested and Span(*self.suggested)
+        return found.Clip(parts, self.kind, suggested, self.dismissed, self.score, self.reason)
 
 
 # `HotSpot.title`, for queries.
