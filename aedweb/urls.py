@@ -29,7 +29,7 @@ from aedweb.truth import views as truth
 
 
 def _taking(*methods: str) -> Callable[..., URLPattern]:
-    def address(route: str, view: View, name: str, **arguments: object) -> URLPattern:
+    def address(route: str, view: View, name: str, /, **arguments: object) -> URLPattern:
         return path(route, require_http_methods([*methods])(view), arguments, name=name)
 
     return address

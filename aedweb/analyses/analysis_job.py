@@ -12,7 +12,7 @@ from aedweb.analyses.media_files import PEAKS, draft_indexes, keep_indexes, requ
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.models.thresholds import inherit_thresholds
 from aedweb.analyses.rebuild import locked, rebuild
-from aedweb.analyses.status import Partial
+from aedweb.analyses.status import save_partial
 from aedweb.analyses.transcription import request_words
 from aedweb.detectors.models import runtime
 from aedweb.jobs.run import Run, Superseded
@@ -95,8 +95,8 @@ class _Preview:
             return
         evidence = evidence_so_far()
         self.save_peaks()
-        partial = Partial(evidence.duration, detect(evidence, self._rules))
-        partial.save(self._folder, self._expected_duration)
+        events = detect(evidence, self._rules)
+        save_partial(self._folder, evidence.duration, events, self._expected_duration)
         self._due = started + max(PREVIEW_SECONDS, (time.monotonic() - started) / PREVIEW_SHARE)
 
     def save_peaks(self) -> None:

@@ -34,13 +34,8 @@ def request_playback(recording: Recording, *, bulk: bool = False) -> None:
     with locked(recording):
         row = Recording.objects.filter(pk=recording.pk)
         if row.exclude(playback_job__state__in=ACTIVE).exists():
-            job = enqueue(
-                make_playback,
-                title=f"Make the playback copy of {recording}",
-                lane=Lane.RENDER,
-                bulk=bulk,
-                recording_id=recording.pk,
-            )
+            title = f"Make the playback copy of {recording}"
+            job = enqueue(make_playback, title, Lane.RENDER, bulk=bulk, recording_id=recording.pk)
             row.update(playback_job=job)
 
 

@@ -12,7 +12,7 @@ from aedweb.analyses.models import Analysis, Summary
 from aedweb.jobs.models import Job, State
 from aedweb.jobs.run import scratch_folder
 from aedweb.recordings.models import Recording
-from detection.core.events import Event, Span
+from detection.core.events import Event
 
 EVENTS_FILE = "partial-events.json"
 STRIP_FILE = "partial-strip.json"
@@ -26,30 +26,20 @@ _RELATED = (
 )
 
 
-@dataclass(frozen=True)
-class Partial:
-    """The events, without speakers, of the first `seconds`."""
-
-    seconds: float
-    events: list[Event]
-
-    def save(self, folder: Path, expected_duration: float | None) -> None:
-        rows = [(e.span.start, e.span.end, e.label, e.score, e.gender) for e in self.events]
-        _write(folder / EVENTS_FILE, [self.seconds, rows])
-        duration = max(self.seconds, expected_duration or 0)
-        _write(folder / STRIP_FILE, summary.strip(self.events, duration))
+def event_rows(events: Sequence[Event]) -> list[list[Any]]:
+    """For the episode page. Lists instead of objects, which would be three times the size."""
+    rows = ((round(x.span.start, 3), round(x.span.end, 3), x) for x in events)
+    return [[start, end, x.label, round(x.score, 2), x.speaker, x.gender] for start, end, x in rows]
 
 
-def partial_result(analysis: Analysis) -> Partial | None:
-    """It lies in the job's scratch folder, so that it ends with the job."""
-    if not (stored := _read(analysis, EVENTS_FILE)):
-        return None
-    seconds, rows = stored
-    events = [
-        Event(Span(start, end), label, score, gender=gender)
-        for start, end, label, score, gender in rows
-    ]
-    return Partial(seconds, events)
+def save_partial(folder: Path, seconds: float, events: list[Event], duration: float | None) -> None:
+    """The events of the first `seconds`. In the job's scratch folder, they end with the job."""
+    _write(folder / EVENTS_FILE, {"seconds": seconds, "events": event_rows(events)})
+    _write(folder / STRIP_FILE, summary.strip(events, max(seconds, duration or 0)))
+
+
+def partial_result(analysis: Analysis) -> dict[str, Any] | None:
+    return _read(analysis, EVENTS_FILE)
 
 
 def partial_strip(analysis: Analysis) -> list[dict[str, Any]]:

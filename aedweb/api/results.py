@@ -23,7 +23,9 @@ from detection.exports.catalogue import EXPORTS
 router = Router(tags=["Results"])
 
 ExportFormat = StrEnum("ExportFormat", {key: key for key in EXPORTS})  # type: ignore[misc]
-Length = Annotated[int, Field(ge=PASSAGE_SECONDS[0], le=PASSAGE_SECONDS[-1], description="Seconds")]
+Audio = Literal["mp3", "wav"]
+_SHORTEST, *_, _LONGEST = PASSAGE_SECONDS
+Length = Annotated[int, Field(ge=_SHORTEST, le=_LONGEST, description="In seconds")]
 
 
 class HotSpotOut(Schema):
@@ -104,11 +106,7 @@ def download_an_export(
 
 @router.get("/recordings/{int:id}/clip", openapi_extra=FILE)
 def download_a_clip(
-    request: HttpRequest,
-    id: int,
-    start: Seconds,
-    end: Seconds,
-    format: Literal["mp3", "wav"] = "mp3",
+    request: HttpRequest, id: int, start: Seconds, end: Seconds, format: Audio = "mp3"
 ) -> HttpResponseBase:
     """Cut from the original, in its channels and with short fades. An MP3 is levelled."""
     span = Span(start, end)

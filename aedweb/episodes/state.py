@@ -1,6 +1,5 @@
 """The episode as the JSON that its page draws."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,14 +7,14 @@ from django.contrib.auth.models import User
 from django.db.models import F
 
 from aedweb.analyses.models import HotSpot
-from aedweb.analyses.status import Status, partial_result
+from aedweb.analyses.status import Status, event_rows, partial_result
 from aedweb.episodes.changes import last_step
 from aedweb.episodes.changes.base import wordless
 from aedweb.episodes.episode import Episode
 from aedweb.jobs.models import Job, State
 from aedweb.recordings.files import is_whole
 from aedweb.recordings.models import LOST_ORIGINAL
-from detection.core.events import PASSAGE, REACTION, Event, Span
+from detection.core.events import PASSAGE, REACTION, Span
 from detection.core.evidence import Scores, frames_of
 
 # A single click in the audio must not flatten the rest of a feature's curve.
@@ -91,11 +90,8 @@ def page_state(status: Status, user: User, known_revision: str = "") -> Json:
     if current and str(current.recording.summary.revision) != known_revision:
         state["result"] = _result(Episode(current), user)
     if not current and pending and (partial := partial_result(pending)):
-        state["partial"] = {
-            "seconds": partial.seconds,
-            "events": _event_rows(partial.events),
-            "thresholds": [{"label": label} for label in pending.detector.rules.labels],
-        }
+        labels = [{"label": label} for label in pending.detector.rules.labels]
+        state["partial"] = partial | {"thresholds": labels}
     return state
 
 
@@ -114,7 +110,7 @@ def _result(episode: Episode, user: User) -> Json:
         "otherResults": [(other.pk, str(other.detector)) for other in others],
         "warnings": analysis.warnings + ([] if recording.has_original else [LOST_ORIGINAL]),
         "damaged": not (header and is_whole(recording.playback) and is_whole(recording.peaks)),
-        "events": _event_rows(episode.events),
+        "events": event_rows(episode.events),
         "totals": episode.summary.totals,
         "hotSpots": [card(spot) for spot in episode.all_spots if spot.kind == REACTION],
         "passages": [card(spot) for spot in episode.all_spots if spot.kind == PASSAGE],
@@ -143,12 +139,6 @@ def _job(job: Job | None) -> Json | None:
     if job is None or job.state == State.DONE:
         return None
     return {name: getattr(job, name) for name in ("state", "active", "stage", "progress", "error")}
-
-
-def _event_rows(events: Sequence[Event]) -> list[list[Any]]:
-    """Lists instead of objects, which would be three times the size."""
-    rows = ((round(x.span.start, 3), round(x.span.end, 3), x) for x in events)
-    return [[start, end, x.label, round(x.score, 2), x.speaker, x.gender] for start, end, x in rows]
 
 
 def _speakers(episode: Episode) -> list[Json]:

@@ -1,16 +1,21 @@
 """What pages, the API and commands do to subscriptions, and the jobs that follow."""
 
 from datetime import timedelta
+from pathlib import PurePath
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from aedweb.analyses.actions import move_to_show
+from aedweb.common.forms import plain_text
 from aedweb.feeds.addresses import FeedError, checked, file_name
 from aedweb.feeds.models import DEFAULT_LATEST, Entry, EntryState, Feed
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane, State
 from aedweb.jobs.run import Postponed, Run
+from aedweb.recordings.dates import date_of
+from aedweb.recordings.models import Recording
 
 FIRST_RETRY = timedelta(minutes=2)
 # Of a show's wanted episodes so many have a job, and each that ends queues the next.
@@ -142,6 +147,27 @@ def _queue_download(entry: Entry, bulk: bool, turn: float = FIRST_TURN_SECONDS) 
         turn=turn,
     )
     Entry.objects.filter(pk=entry.pk).update(job=job)
+
+
+def join_show(recording: Recording, entry: Entry) -> None:
+    """Gives it what the feed knows, but for what a person chose."""
+    name = PurePath(recording.filename)
+    titles = (plain_text(name.stem), plain_text(recording.tags.get("title", "")), "Untitled")
+    dates = (
+        None,
+        date_of(recording.tags, name),
+        date_of(recording.tags, PurePath(recording.source)),
+    )
+    if entry.title and recording.title in titles:
+        recording.title = entry.title
+    if entry.date and recording.date in dates:
+        recording.date = entry.date
+    if not recording.show_id:
+        move_to_show(Recording.objects.filter(pk=recording.pk), entry.show)
+        recording.show = entry.show
+    recording.link = recording.link or entry.link
+    recording.description = recording.description or entry.description
+    recording.save(update_fields=["title", "date", "show", "link", "description"])
 
 
 def request_feed_transcript(entry: Entry) -> None:

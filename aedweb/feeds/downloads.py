@@ -18,13 +18,12 @@ from filelock import FileLock
 from aedweb.analyses.actions import submit
 from aedweb.analyses.rebuild import changing, locked
 from aedweb.analyses.transcription import request_words
-from aedweb.feeds.actions import request_feed_transcript
+from aedweb.feeds.actions import join_show, request_feed_transcript
 from aedweb.feeds.addresses import host_of, with_login_of
 from aedweb.feeds.http_client import Answer, Refused, Unreachable, fetch, too_large
 from aedweb.feeds.models import Entry, EntryState, Feed
 from aedweb.feeds.privacy import Secrets
 from aedweb.feeds.refresh import explained
-from aedweb.feeds.uploads import join_show
 from aedweb.jobs.run import Superseded
 from aedweb.recordings.models import Recording, TranscriptFile
 from aedweb.recordings.transcripts import add_piece

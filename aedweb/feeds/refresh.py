@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from urllib.parse import unquote
 
 from django.db import transaction
 from django.utils import timezone
@@ -21,9 +22,8 @@ from aedweb.feeds.documents import Document, Item
 from aedweb.feeds.http_client import FetchedFeed, Unreachable, fetch, read_feed
 from aedweb.feeds.models import Entry, EntryState, Feed
 from aedweb.feeds.privacy import Secrets
-from aedweb.feeds.uploads import likely_uploaded
 from aedweb.recordings.languages import LANGUAGES
-from aedweb.recordings.models import SHOW_NAME_LENGTH, Show, show_named
+from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording, Show, show_named
 from detection.core.errors import DetectionError
 from detection.video.clip import MAX_ARTWORK_BYTES
 
@@ -181,12 +181,30 @@ def _list(show: Show, items: list[Item], latest: int | None) -> None:
     entries = [known.get(i) or Entry(show=show, **vars(item)) for i, item in enumerate(items)]
     changed = {entry for index, entry in known.items() if _update(entry, items[index])}
     wanted = _published_since(entries, stored) if latest is None else entries[:latest]
-    for entry in (*wanted, *likely_uploaded(entries)):
+    for entry in (*wanted, *_likely_uploaded(entries)):
         if entry.state == EntryState.LISTED:
             entry.state = EntryState.WANTED
             Entry.objects.filter(pk=entry.pk, state=EntryState.LISTED).update(state=entry.state)
     Entry.objects.bulk_update(changed, _ITEM_FIELDS, batch_size=100)
     Entry.objects.bulk_create([entry for entry in entries[::-1] if not entry.pk], batch_size=500)
+
+
+def _likely_uploaded(entries: Sequence[Entry]) -> list[Entry]:
+    """The new entries of a file's very size. Only downloading them tells for sure."""
+    sizes = Counter(entry.size for entry in entries)
+    if not (new := [entry for entry in entries if entry.size and not entry.pk]):
+        return []
+    unlisted = Recording.objects.exclude(
+        pk__in=Entry.objects.exclude(recording=None).values("recording")
+    )
+    files = set(unlisted.values_list("size", "filename"))
+    had = {size for size, _ in files}
+    return [
+        x
+        for x in new
+        if x.size in had
+        and (sizes[x.size] == 1 or (x.size, unquote(file_name(x.address))) in files)
+    ]
 
 
 def _update(entry: Entry, item: Item) -> bool:

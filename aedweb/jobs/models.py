@@ -19,13 +19,13 @@ ACTIVE = (State.QUEUED, State.RUNNING)
 class Lane(models.TextChoices):
     """Each worker keeps processes apart for each lane, so one cannot starve another."""
 
-    ANALYSIS = "analysis"
-    WORDS = "words"
-    REPORT = "report"
-    RENDER = "render"
-    FETCH = "fetch"
-    LONG = "long"
-    BACKGROUND = "background"
+    ANALYSIS = "analysis", "Analyses"
+    WORDS = "words", "Words of hot spots"
+    REPORT = "report", "Reports"
+    RENDER = "render", "Clips and videos"
+    FETCH = "fetch", "Feeds"
+    LONG = "long", "Training and whole transcripts"
+    BACKGROUND = "background", "Background work"
 
 
 class Job(models.Model):

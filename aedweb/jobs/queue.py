@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
-from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -42,32 +41,26 @@ def register(name: str, function: JobFunction, schedule: Schedule | None = None)
 
 
 def function_named(name: str) -> JobFunction:
-    _discover()
+    import_module("aedweb.tasks")
     if name not in _functions:
         raise DetectionError(f"This worker knows no job “{name}”. Upgrade it, then retry.")
     return _functions[name]
 
 
 def name_of(function: JobFunction) -> str:
-    _discover()
+    import_module("aedweb.tasks")
     for name, registered in _functions.items():
         if registered is function:
             return name
     raise LookupError(f"{function.__name__} is not registered in aedweb.tasks.")
 
 
-@cache
-def _discover() -> None:
-    import_module("aedweb.tasks")
-
-
 @transaction.atomic
 def enqueue(
     function: JobFunction,
-    /,
-    *,
     title: str,
     lane: Lane,
+    *,
     bulk: bool = False,
     after: Iterable[Job] = (),
     not_before: datetime | None = None,
@@ -94,7 +87,7 @@ def enqueue(
 
 def enqueue_scheduled() -> None:
     """Queue the scheduled jobs that are due. Of several workers, one succeeds."""
-    _discover()
+    import_module("aedweb.tasks")
     for name, schedule in _schedules.items():
         first = {"title": schedule.title, "lane": schedule.lane}
         job, _ = Job.objects.get_or_create(name=name, scheduled=True, defaults=first)

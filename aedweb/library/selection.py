@@ -1,7 +1,7 @@
 """What is done to many recordings of the Library at once."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Q
@@ -75,12 +75,8 @@ def act_on(ids: Sequence[int], name: str, detector: Detector | None = None) -> s
 
 def act_later(ids: Sequence[int], name: str, detector: Detector | None = None) -> str:
     title = f"{ACTIONS[name].doing} {_counted(len(ids))}"
-    arguments: dict[str, Any] = {
-        "ids": list(ids),
-        "action": name,
-        "detector_id": detector and detector.pk,
-    }
-    enqueue(act_on_many, title=title, lane=Lane.LONG, **arguments)
+    chosen = detector and detector.pk
+    enqueue(act_on_many, title, Lane.LONG, ids=list(ids), action=name, detector_id=chosen)
     return f"{title} in the background."
 
 

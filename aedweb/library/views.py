@@ -84,10 +84,8 @@ def pick(request: HttpRequest) -> HttpResponse:
 def offer(request: HttpRequest, state: str) -> HttpResponse:
     """One that a login has put aside returns with the next version of a detector."""
     version = Detector.objects.outdated().aggregate(pk=Max("pk", default=0))["pk"]
-    recordings, queued = (
-        Recording.objects.filter(STATES[state]),
-        selection.is_under_way(OFFERS[state]),
-    )
+    recordings = Recording.objects.filter(STATES[state])
+    queued = selection.is_under_way(OFFERS[state])
     if request.method != "POST":
         if queued or request.session.get(f"declined_{state}") == version:
             return HttpResponse()

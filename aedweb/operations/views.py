@@ -18,15 +18,6 @@ from aedweb.recordings.models import Recording, Show
 from detection.core.transcript import USUAL
 from detection.speech.transcribers import model_for
 
-LANE_NAMES = {
-    Lane.ANALYSIS: "Analyses",
-    Lane.WORDS: "Words of hot spots",
-    Lane.REPORT: "Reports",
-    Lane.RENDER: "Clips and videos",
-    Lane.FETCH: "Feeds",
-    Lane.LONG: "Training and whole transcripts",
-    Lane.BACKGROUND: "Background work",
-}
 LISTED_FAILURES = 10
 
 
@@ -47,7 +38,7 @@ def _queue_by_lane() -> list[dict[str, object]]:
     active = Job.objects.filter(state__in=ACTIVE)
     return [
         {"name": name, **active.filter(lane=lane).aggregate(**counts)}
-        for lane, name in LANE_NAMES.items()
+        for lane, name in Lane.choices
     ]
 
 

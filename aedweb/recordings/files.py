@@ -26,8 +26,8 @@ from django.utils import timezone
 from whitenoise.middleware import WhiteNoiseMiddleware
 from whitenoise.responders import MissingFileError, StaticFile
 
-from aedweb.jobs import queue
 from aedweb.jobs.models import Job, Lane
+from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording
 from detection.audio.peaks import Peaks
@@ -83,14 +83,9 @@ def delete_on_commit(name: str) -> None:
 
     The name must never be used again, since the job that makes sure of it may run much later.
     """
-    job = queue.enqueue(
-        remove_deleted,
-        title="Remove deleted files",
-        # The background lane may be busy for hours.
-        lane=Lane.REPORT,
-        not_before=timezone.now() + settings.JOB_TIMEOUT,
-        name=name,
-    )
+    title, due = "Remove deleted files", timezone.now() + settings.JOB_TIMEOUT
+    # The background lane may be busy for hours.
+    job = enqueue(remove_deleted, title, Lane.REPORT, not_before=due, name=name)
 
     def delete_now() -> None:
         with suppress(OSError, DatabaseError):
@@ -155,13 +150,8 @@ def adding(recording: Recording) -> Iterator[None]:
     A job removes the folder if the process is killed. It is deleted in this transaction, so it
     never exists beside a saved recording.
     """
-    job = queue.enqueue(
-        remove_orphan,
-        title="Remove an interrupted upload",
-        lane=Lane.BACKGROUND,
-        not_before=timezone.now() + GRACE,
-        folder=recording.folder,
-    )
+    title, due = "Remove an interrupted upload", timezone.now() + GRACE
+    job = enqueue(remove_orphan, title, Lane.BACKGROUND, not_before=due, folder=recording.folder)
     unstarted = Job.objects.filter(pk=job.pk, attempt=0)
     try:
         with transaction.atomic():

@@ -1,41 +1,13 @@
 """The languages that every multilingual Whisper model transcribes, by its codes."""
 
-from django.conf.locale import LANG_INFO
+from babel import Locale
 
-_NAMED_BY_DJANGO = """
-    af ar az be bg bn br bs ca cs cy da de el en es et eu fa fi fr gl he hi hr hu hy id is
-    it ja ka kk km kn ko lb lt lv mk ml mn mr ms my ne nl nn no pa pl pt ro ru sk sl sq sr
-    sv sw ta te tg th tk tr tt uk ur uz vi
+_CODES = """
+    af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he
+    hi hr ht hu hy id is it ja jw ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne
+    nl nn no oc pa pl ps pt ro ru sa sd si sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk
+    ur uz vi yi yo zh
 """
-_OTHERS = {
-    "am": "Amharic",
-    "as": "Assamese",
-    "ba": "Bashkir",
-    "bo": "Tibetan",
-    "fo": "Faroese",
-    "gu": "Gujarati",
-    "ha": "Hausa",
-    "haw": "Hawaiian",
-    "ht": "Haitian Creole",
-    "jw": "Javanese",
-    "la": "Latin",
-    "ln": "Lingala",
-    "lo": "Lao",
-    "mg": "Malagasy",
-    "mi": "Maori",
-    "mt": "Maltese",
-    "oc": "Occitan",
-    "ps": "Pashto",
-    "sa": "Sanskrit",
-    "sd": "Sindhi",
-    "si": "Sinhala",
-    "sn": "Shona",
-    "so": "Somali",
-    "su": "Sundanese",
-    "tl": "Tagalog",
-    "yi": "Yiddish",
-    "yo": "Yoruba",
-    "zh": "Chinese",
-}
-_NAMES = {code: LANG_INFO[code]["name"] for code in _NAMED_BY_DJANGO.split()} | _OTHERS
-LANGUAGES = dict(sorted(_NAMES.items(), key=lambda language: language[1]))
+# Whisper has a withdrawn code for Javanese, and the macron of “Māori” would sort it out of place.
+_NAMES = {**Locale("en").languages, "jw": "Javanese", "mi": "Maori"}
+LANGUAGES = {code: _NAMES[code] for code in sorted(_CODES.split(), key=_NAMES.__getitem__)}

@@ -2,6 +2,7 @@ from django import forms
 from django.http import Http404, HttpRequest, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 
+from aedweb.common.forms import valid
 from aedweb.recordings.files import is_whole, load_peaks, ranged_response
 from aedweb.recordings.models import LOST_ORIGINAL, Recording
 from detection.core.events import Span
@@ -33,11 +34,7 @@ def original(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 def peaks(request: HttpRequest, pk: int) -> JsonResponse:
     waveform = load_peaks(get_object_or_404(Recording, pk=pk))
-    query = PeaksQuery(request.GET)
-    if not query.is_valid():
-        field, errors = next(iter(query.errors.items()))
-        return JsonResponse({"error": f"{field}: {errors[0]}"}, status=400)
-    start, end, points = query.cleaned_data.values()
+    start, end, points = valid(PeaksQuery(request.GET), naming=True).cleaned_data.values()
     span = Span(start or 0, waveform.duration if end is None else max(end, start or 0))
     outline = waveform.outline(span, points or DEFAULT_POINTS)
     heights = outline.heights.round(4).tolist()

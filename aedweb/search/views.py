@@ -15,17 +15,9 @@ from aedweb.analyses.rebuild import changing, stale_recordings
 from aedweb.common.forms import go_to, ids_in, valid
 from aedweb.episodes.changes.clips import ClipForm, add_clip
 from aedweb.recordings.models import Recording
-from aedweb.search import searches
+from aedweb.search import hits, searches
 from aedweb.search.filters import Filters
-from aedweb.search.hits import (
-    FURTHEST_OFFSET,
-    FURTHEST_STEP,
-    Hit,
-    Position,
-    csv_response,
-    page_of,
-    url_of,
-)
+from aedweb.search.hits import Hit, Position
 from aedweb.search.index import UNTRANSCRIBED, outdated
 from aedweb.search.time_limit import TOO_SLOW, OutOfTime
 from detection.core.events import LABELS
@@ -53,7 +45,7 @@ SOUNDS = SearchTab("sounds", "Sounds", searches.find_events, (*_EVERYWHERE, "lab
 def search(request: HttpRequest, view: SearchTab) -> HttpResponseBase:
     filters = Filters({name: request.GET.get(name, "") for name in view.fields})
     if request.GET.get("format") == "csv":
-        return csv_response(request, view.find(valid(filters), 0), view.name)
+        return hits.csv_response(request, view.find(valid(filters), 0), view.name)
     context: dict[str, Any] = {"view": view, "filters": filters, "tabs": _tabs(request)}
     if filters.is_valid():
         try:
@@ -76,16 +68,16 @@ def make_clip(request: HttpRequest, pk: int) -> HttpResponse:
     with changing(recording):
         add_clip(recording, span)
     spot = recording.hot_spots.shown().filter(start=span.start, end=span.end).first()
-    return go_to(request, url_of(recording, span.start, spot))
+    return go_to(request, hits.url_of(recording, span.start, spot))
 
 
 def _results(request: HttpRequest, view: SearchTab, filters: Filters) -> dict[str, Any]:
-    number = max(_number(request, "page", FURTHEST_OFFSET // PAGE_SIZE), 1)
-    offset = _number(request, "offset", FURTHEST_OFFSET) + (number - 1) * PAGE_SIZE
-    at = Position(_number(request, "done", FURTHEST_STEP), offset)
+    number = max(_number(request, "page", hits.FURTHEST_OFFSET // PAGE_SIZE), 1)
+    offset = _number(request, "offset", hits.FURTHEST_OFFSET) + (number - 1) * PAGE_SIZE
+    at = Position(_number(request, "done", hits.FURTHEST_STEP), offset)
     every_spot = view is HOT_SPOTS and not filters.query
     count = searches.filtered_hot_spots(filters).count if every_spot else None
-    found = page_of(partial(view.find, filters), at, PAGE_SIZE, count)
+    found = hits.page_of(partial(view.find, filters), at, PAGE_SIZE, count)
     marked = filters.query.marked
     return {
         "found": found,

@@ -52,9 +52,7 @@ def restore(repeat: Repeat) -> None:
 @transaction.atomic
 def _queue(search: SoundSearch, function: queue.JobFunction, title: str) -> None:
     after = [search.job] if search.job else []
-    search.job = queue.enqueue(
-        function, title=title, lane=Lane.REPORT, after=after, search_id=search.pk
-    )
+    search.job = queue.enqueue(function, title, Lane.REPORT, after=after, search_id=search.pk)
     search.save(update_fields=["label", "job"])
 
 

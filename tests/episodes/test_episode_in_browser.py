@@ -9,7 +9,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from aedweb.analyses.actions import reanalyse
-from aedweb.analyses.status import Partial
+from aedweb.analyses.status import save_partial
 from aedweb.episodes.episode import Episode
 from aedweb.jobs.models import State
 from aedweb.jobs.run import scratch_folder
@@ -127,7 +127,7 @@ def test_the_part_already_analysed_is_shown_while_the_job_runs(page, site):
     job.state, job.stage, job.progress = State.RUNNING, "Analysing", 0.4
     job.save()
     scratch_folder(job).mkdir()
-    Partial(24, list(CONVERSATION[:4])).save(scratch_folder(job), 60)
+    save_partial(scratch_folder(job), 24, list(CONVERSATION[:4]), 60)
     expect(page.get_by_text("Analysing… 40%")).to_be_visible()
     page.mouse.move(*point(page, "Laughter", 21))
     expect(page.locator("#timeline .timeline-tip")).to_contain_text("0:20.0 – 0:23.0")

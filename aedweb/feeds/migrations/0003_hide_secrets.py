@@ -4,8 +4,8 @@ from django.db import migrations
 from django.db.models import Value
 from django.db.models.functions import Replace
 
+from aedweb.feeds.actions import join_show
 from aedweb.feeds.privacy import Secrets
-from aedweb.feeds.uploads import join_show
 
 
 def clean(row, secrets, *names):

@@ -6,7 +6,7 @@ from django.template.defaultfilters import filesizeformat
 
 from aedweb.common.progress import progress_bars
 from aedweb.management.base import AedwebCommand
-from aedweb.operations.backup import BackupError, write_backup
+from aedweb.operations.backup import write_backup
 
 
 class Command(AedwebCommand):
@@ -19,8 +19,6 @@ class Command(AedwebCommand):
         try:
             with progress_bars() as stage:
                 missing = write_backup(file, stage("Copying"))
-        except BackupError as error:
-            raise CommandError(error) from error
         except OSError as error:
             raise CommandError(f"The backup to {file} failed: {error}") from error
         self.stdout.write(f"Wrote {file} ({filesizeformat(file.stat().st_size)}).")

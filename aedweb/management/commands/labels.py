@@ -37,8 +37,6 @@ class Command(AedwebCommand):
             self.warn(f"Warning: {warning}")
         for row in annotations.unannotated:
             where = f" in {row.recording}" if len(annotations.recordings) > 1 else ""
-            note = f"Warning: {row.span.start:g} to {row.span.end:g} s{where} is not annotated."
-            self.warn(note)
+            self.warn(f"Warning: {row.span.start:g} to {row.span.end:g} s{where} is not annotated.")
         if annotations.approximate:
-            note = "Warning: this format gives only approximate times for sounds."
-            self.warn(note)
+            self.warn("Warning: this format gives only approximate times for sounds.")

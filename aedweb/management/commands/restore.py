@@ -7,7 +7,7 @@ from django.db import OperationalError
 
 from aedweb.common.progress import progress_bars
 from aedweb.management.base import AedwebCommand
-from aedweb.operations.backup import BackupError, restore_backup
+from aedweb.operations.backup import restore_backup
 from aedweb.recordings.models import Recording
 
 
@@ -21,7 +21,7 @@ class Command(AedwebCommand):
         try:
             with progress_bars() as stage:
                 restore_backup(file, stage("Restoring"))
-        except (BackupError, OperationalError, OSError) as error:
+        except OperationalError as error:
             raise CommandError(error) from error
         count = Recording.objects.count()
         self.stdout.write(f"Restored the site into {settings.DATA_DIR}. Recordings: {count}.")

@@ -3,7 +3,6 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from aedweb.feeds.actions import add_feed
-from aedweb.feeds.addresses import FeedError
 from aedweb.feeds.models import DEFAULT_LATEST, MOST_LATEST, Entry, EntryState
 from aedweb.feeds.refresh import check
 from aedweb.management.commands import refresh
@@ -25,10 +24,7 @@ class Command(refresh.Command):
         url, latest = options["url"], options["latest"]
         if latest is not None and not 0 <= latest <= MOST_LATEST:
             raise CommandError(f"--latest must lie between 0 and {MOST_LATEST}.")
-        try:
-            feed, _ = add_feed(url, latest)
-        except FeedError as error:
-            raise CommandError(error) from None
+        feed, _ = add_feed(url, latest)
         check(feed)
         if feed.show is None:
             feed.delete()
