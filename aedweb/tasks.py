@@ -3,8 +3,7 @@
 from datetime import timedelta
 
 from aedweb.analyses.actions import repair_library
-from aedweb.analyses.analysis_job import analyse
-from aedweb.analyses.media_files import index_recordings, make_playback
+from aedweb.analyses.analysis_job import analyse, index_recordings, make_playback
 from aedweb.analyses.rebuild import rebuild_stale
 from aedweb.analyses.transcription import transcribe
 from aedweb.clips.rendering import choose_top_clips, render_video

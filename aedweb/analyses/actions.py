@@ -11,8 +11,7 @@ from django.core.files import File
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
-from aedweb.analyses.analysis_job import analyse
-from aedweb.analyses.media_files import request_playback
+from aedweb.analyses.analysis_job import analyse, request_playback
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.rebuild import locked, mark_stale, rebuild, rebuild_stale
 from aedweb.analyses.transcription import request_hot_spot_words

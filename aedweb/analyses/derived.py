@@ -21,7 +21,7 @@ from aedweb.analyses.models import (
     Summary,
 )
 from aedweb.analyses.speakers import SpeakerRows, best_pairs
-from aedweb.analyses.summary import summarise
+from aedweb.analyses.status import summarise
 from aedweb.recordings.models import Recording
 from detection.core import events as found
 from detection.core.events import REACTION, Span

@@ -1,18 +1,31 @@
-"""Where a recording stands, and what its running analysis has found so far."""
+"""What lists show of a recording without its events: where it stands, its totals and its strip."""
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from aedweb.analyses import summary
 from aedweb.analyses.models import Analysis, Summary
 from aedweb.jobs.models import Job, State
 from aedweb.jobs.run import scratch_folder
 from aedweb.recordings.models import Recording
-from detection.core.events import Event
+from detection.core.events import (
+    FEMALE,
+    MALE,
+    MUSIC,
+    REACTIONS,
+    SILENCE,
+    SPEECH,
+    Event,
+    Span,
+    intersect_spans,
+    spans_of,
+    subtract_spans,
+    total_seconds,
+)
+from detection.core.evidence import activity, runs
 
 EVENTS_FILE = "partial-events.json"
 STRIP_FILE = "partial-strip.json"
@@ -24,6 +37,10 @@ _RELATED = (
     "recording__words_job",
     "recording__transcript_job",
 )
+SPEECH_OVER_MUSIC = "speech_over_music"
+STRIP_CELLS = 300
+# A new threshold finds scraps of talk that have no words, in a transcript that is whole.
+UNTRANSCRIBED_SHARE = 0.02
 
 
 def event_rows(events: Sequence[Event]) -> list[list[Any]]:
@@ -35,7 +52,7 @@ def event_rows(events: Sequence[Event]) -> list[list[Any]]:
 def save_partial(folder: Path, seconds: float, events: list[Event], duration: float | None) -> None:
     """The events of the first `seconds`. In the job's scratch folder, they end with the job."""
     _write(folder / EVENTS_FILE, {"seconds": seconds, "events": event_rows(events)})
-    _write(folder / STRIP_FILE, summary.strip(events, max(seconds, duration or 0)))
+    _write(folder / STRIP_FILE, strip(events, max(seconds, duration or 0)))
 
 
 def partial_result(analysis: Analysis) -> dict[str, Any] | None:
@@ -117,3 +134,41 @@ def _status(analyses: list[Analysis]) -> Status:
 
 def _urgency(job: Job) -> tuple[bool, bool]:
     return job.state == State.RUNNING, job.active
+
+
+def summarise(
+    events: Sequence[Event], duration: float, transcribed: Sequence[Span]
+) -> dict[str, Any]:
+    """The fields of a `Summary`."""
+    spans = {label: spans_of(events, label) for label in {event.label for event in events}}
+    spans[SPEECH_OVER_MUSIC] = intersect_spans(spans.get(SPEECH, []), spans.get(MUSIC, []))
+    totals = {label: _seconds(found) for label, found in spans.items()}
+    wordless = _seconds(subtract_spans(spans.get(SPEECH, []), transcribed))
+    return {
+        "transcribed": wordless <= UNTRANSCRIBED_SHARE * totals.get(SPEECH, 0),
+        "totals": totals,
+        "strip": strip(events, duration),
+        "speech": totals.get(SPEECH, 0),
+        "female": _seconds(x.span for x in events if x.label == SPEECH and x.gender == FEMALE),
+        "male": _seconds(x.span for x in events if x.label == SPEECH and x.gender == MALE),
+        "music": totals.get(MUSIC, 0),
+        "music_under_speech": totals[SPEECH_OVER_MUSIC],
+        "reactions": _seconds(spans_of(events, *REACTIONS)),
+    }
+
+
+def _seconds(spans: Iterable[Span]) -> float:
+    return round(float(total_seconds(spans)), 3)
+
+
+def strip(events: Sequence[Event], duration: float) -> list[dict[str, Any]]:
+    """For each label, its `runs` as [first, past the last] of `STRIP_CELLS` equal cells.
+
+    Reactions come last, so that they are drawn on top.
+    """
+    labels = {event.label for event in events} - {SILENCE}
+    hop = max(duration, 1e-3) / STRIP_CELLS
+    return [
+        {"label": label, "runs": runs(activity(spans_of(events, label), hop, STRIP_CELLS)).tolist()}
+        for label in sorted(labels, key=lambda label: (label in REACTIONS, label))
+    ]

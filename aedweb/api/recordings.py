@@ -13,8 +13,9 @@ from ninja.errors import HttpError
 from ninja.pagination import paginate
 from pydantic import BaseModel
 
-from aedweb.analyses import actions, given
+from aedweb.analyses import actions
 from aedweb.analyses.status import statuses
+from aedweb.analyses.transcription import give_file, transcript_in
 from aedweb.api.schemas import BroadcastDay, Pages, ShowName, Text
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import State
@@ -92,13 +93,13 @@ def upload_a_recording(
     transcript: File[UploadedFile | None] = None,
 ) -> Any:
     """Queues its analysis. A file that the library already has is answered with 200, not 201."""
-    words = given.content_of(transcript) if transcript is not None else b""
+    words = transcript_in(transcript) if transcript is not None else b""
     detector = detector_named(form.detector) if form.detector else None
     recording, created = actions.submit(
         file, title=form.title, show=form.show, date=form.date, detector=detector
     )
     if words:
-        given.give_file(recording, words)
+        give_file(recording, words)
     answer = _present([recording])[0]
     if not created and (unused := [field for field, value in form.dict().items() if value]):
         warning = f"The library already had this file, so it keeps its {', '.join(unused)}."
@@ -139,7 +140,7 @@ def delete_a_recording(request: HttpRequest, id: int) -> None:
 def upload_a_transcript(request: HttpRequest, id: int, file: File[UploadedFile]) -> Any:
     """SRT, WebVTT or JSON, at its own times. It replaces the words, and names unnamed speakers."""
     recording = recording_with(id)
-    given.give_file(recording, given.content_of(file, recording.duration))
+    give_file(recording, transcript_in(file, recording.duration))
     return _present([recording])[0]
 
 

@@ -12,8 +12,7 @@ from django.template.loader import render_to_string
 
 from aedweb.accounts.access import can_edit
 from aedweb.analyses.models import Analysis
-from aedweb.analyses.status import Status, partial_strip, statuses
-from aedweb.analyses.summary import STRIP_CELLS
+from aedweb.analyses.status import STRIP_CELLS, Status, partial_strip, statuses
 from aedweb.common.forms import ids_in
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import ACTIVE, State, Worker

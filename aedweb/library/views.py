@@ -13,7 +13,8 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from aedweb.analyses import actions, given
+from aedweb.analyses import actions
+from aedweb.analyses.transcription import give_file, transcript_in
 from aedweb.common.errors import wants_json
 from aedweb.common.forms import DayField, LineField, SharedForm, broadcast_day, ids_in, valid
 from aedweb.detectors.models import Detector
@@ -108,10 +109,10 @@ def upload(request: HttpRequest) -> HttpResponse:
     chosen, files = valid(UploadForm(request.POST)).cleaned_data, request.FILES.getlist("file")
     if len(files) != 1:
         raise ValidationError("Send exactly one file.")
-    words = [given.content_of(file) for file in request.FILES.getlist("transcript")]
+    words = [transcript_in(file) for file in request.FILES.getlist("transcript")]
     recording, created = actions.submit(files[0], **chosen)
     if words:
-        given.give_file(recording, words[0])
+        give_file(recording, words[0])
     url = reverse("episodes:episode", args=[recording.pk])
     return _done(request, id=recording.pk, title=recording.title, url=url, created=created)
 
@@ -123,7 +124,7 @@ def transcript(request: HttpRequest, pk: int) -> HttpResponse:
         return render(request, "episodes/origin.html", {"recording": recording})
     if not (files := request.FILES.getlist("transcript")):
         raise ValidationError("Choose an SRT, WebVTT or JSON file.")
-    given.give_file(recording, given.content_of(files[0], recording.duration))
+    give_file(recording, transcript_in(files[0], recording.duration))
     return _done(request)
 
 

@@ -14,7 +14,7 @@ from django.db.models import F, Q, QuerySet
 
 from aedweb.analyses.models import Event, Sentence
 from aedweb.analyses.models.findings import CLIP_TITLE
-from aedweb.analyses.summary import SPEECH_OVER_MUSIC
+from aedweb.analyses.status import SPEECH_OVER_MUSIC
 from aedweb.recordings.models import Recording, Show, newest_first
 from aedweb.search.filters import Filters
 from aedweb.search.index import BLOCK_SECONDS, CLIP_TITLES, TRANSCRIPT, Part, candidates, key_of

@@ -9,7 +9,7 @@ import pytest
 import requests
 
 from aedweb.analyses.actions import reanalyse
-from aedweb.analyses.media_files import index_recordings
+from aedweb.analyses.analysis_job import index_recordings
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Lane

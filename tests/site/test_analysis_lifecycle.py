@@ -8,8 +8,7 @@ from aedweb.analyses import actions
 from aedweb.analyses.actions import delete_recording
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.rebuild import changing
-from aedweb.analyses.status import status_of
-from aedweb.analyses.summary import SPEECH_OVER_MUSIC
+from aedweb.analyses.status import SPEECH_OVER_MUSIC, status_of
 from aedweb.analyses.transcription import request_transcript
 from aedweb.detectors.models import Detector
 from aedweb.jobs.execution import run_next

@@ -3,7 +3,7 @@ from django.conf import settings
 from playwright.sync_api import expect
 
 from aedweb.analyses.actions import submit
-from aedweb.analyses.media_files import index_recordings
+from aedweb.analyses.analysis_job import index_recordings
 from aedweb.analyses.models import Event
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Lane
