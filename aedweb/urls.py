@@ -18,7 +18,6 @@ from aedweb.feeds import views as feeds
 from aedweb.library import views as library
 from aedweb.operations import views as operations
 from aedweb.people import views as people
-from aedweb.recordings import views as recordings
 from aedweb.reports import views as reports
 from aedweb.search import views as search
 from aedweb.shows import views as shows
@@ -49,9 +48,9 @@ PAGES: dict[str, list[URLPattern | URLResolver]] = {
         form("setup/<str:token>/", accounts.setup, "setup"),
     ],
     "recordings": [
-        get("recordings/<int:pk>/playback.m4a", recordings.playback, "playback"),
-        get("recordings/<int:pk>/original", recordings.original, "original"),
-        get("recordings/<int:pk>/peaks", recordings.peaks, "peaks"),
+        get("recordings/<int:pk>/playback.m4a", episodes.playback, "playback"),
+        get("recordings/<int:pk>/original", episodes.original, "original"),
+        get("recordings/<int:pk>/peaks", episodes.peaks, "peaks"),
     ],
     "library": [
         get("", library.library, "library"),

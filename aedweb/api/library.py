@@ -9,9 +9,8 @@ from django.http import FileResponse, HttpRequest
 from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 from ninja.pagination import paginate
-from pydantic import BaseModel
 
-from aedweb.api.schemas import FILE, Day, LongPages, Pages, ShowName, page_address
+from aedweb.api.schemas import FILE, Day, LongPages, Pages, Rounded, ShowName, page_address
 from aedweb.search.filters import LONGEST_QUERY, Filters
 from aedweb.search.hits import FURTHEST_OFFSET, FURTHEST_STEP, Hit, Position, page_of
 from aedweb.search.searches import find_words
@@ -41,15 +40,19 @@ class Search(InScope):
     starred: bool = Field(False, description="Only within starred hot spots")
 
 
-class HitOut(BaseModel):
-    recording: int
-    start: float
-    end: float
+class HitOut(Schema):
+    recording: int = Field(alias="recording.pk")
+    start: Rounded
+    end: Rounded
     text: str
     speaker: str = Field(description="Empty where unknown")
     kind: str = Field(description="sentence or title; reaction or passage for a hot spot's title")
-    title: str = Field(description="The recording's")
-    date: datetime.date | None
+    title: str = Field(alias="recording.title", description="The recording's")
+    date: datetime.date | None = Field(alias="recording.date")
+
+    @staticmethod
+    def resolve_text(hit: Hit) -> str:
+        return hit.spot.title if hit.spot else hit.text
 
 
 class HitPages(Pages):
@@ -74,7 +77,7 @@ class HitPages(Pages):
             "counted_all": found.counted_all,
             "partial": found.partial,
             "next": found.following and page_address(request, **found.following._asdict()),
-            "items": [_hit(hit) for hit in found.hits],
+            "items": found.hits,
         }
 
 
@@ -86,19 +89,6 @@ def search(request: HttpRequest, query: Query[Search]) -> Any:
     if not filters.is_valid():
         raise HttpError(422, filters.causes())
     return partial(find_words, filters)
-
-
-def _hit(hit: Hit) -> dict[str, Any]:
-    return {
-        "recording": hit.recording.pk,
-        "start": round(hit.start, 3),
-        "end": round(hit.end, 3),
-        "text": hit.spot.title if hit.spot else hit.text,
-        "speaker": hit.speaker,
-        "kind": hit.kind,
-        "title": hit.recording.title,
-        "date": hit.recording.date,
-    }
 
 
 @router.get("/totals", response=list[dict[str, Any]], tags=["Totals"])

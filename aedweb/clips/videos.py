@@ -1,7 +1,7 @@
 """What a video should show now, and whether its file does."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
@@ -53,9 +53,12 @@ class Studio:
     def status(self, video: Video) -> "VideoStatus":
         job = video.job
         if video.size and video.digest == self.clip_of(video).digest and _is_whole(video):
-            return VideoStatus(video, VideoState.DONE)
+            return VideoStatus(video, VideoState.DONE, progress=1, warnings=video.warnings)
+        if job and job.active:
+            stage = job.stage or "Waiting for a worker"
+            return VideoStatus(video, VideoState(job.state), round(job.progress, 3), stage)
         if job and job.state != VideoState.DONE:
-            return VideoStatus(video, VideoState(job.state))
+            return VideoStatus(video, VideoState(job.state), error=job.error)
         return VideoStatus(video, VideoState.OUTDATED)
 
     def best(self, count: int) -> list[HotSpot]:
@@ -67,6 +70,10 @@ class Studio:
 class VideoStatus:
     video: Video
     state: VideoState
+    progress: float = 0
+    stage: str = ""
+    error: str = ""
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def is_done(self) -> bool:
@@ -75,25 +82,6 @@ class VideoStatus:
     @property
     def is_active(self) -> bool:
         return self.state in (VideoState.QUEUED, VideoState.RUNNING)
-
-    @property
-    def progress(self) -> float:
-        job = self.video.job
-        return round(job.progress, 3) if job and self.is_active else float(self.is_done)
-
-    @property
-    def stage(self) -> str:
-        job = self.video.job
-        return job.stage or "Waiting for a worker" if job and self.is_active else ""
-
-    @property
-    def error(self) -> str:
-        job = self.video.job
-        return job.error if job and self.state == VideoState.FAILED else ""
-
-    @property
-    def warnings(self) -> list[str]:
-        return self.video.warnings if self.is_done else []
 
     @property
     def title(self) -> str:

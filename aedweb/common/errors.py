@@ -19,6 +19,7 @@ DISK_FULL = "The server's disk is full. Free some space, then try again."
 # Less than this does not hold an ordinary episode and its playback copy.
 FULL_BELOW = 200 * 2**20
 UNKNOWN_HOST = "The site does not know itself by this address. Set AEDWEB_URL to it and restart."
+_HEADERS = {429: {"Retry-After": "10"}}
 
 
 class Refusal(DetectionError):
@@ -78,12 +79,13 @@ def from_script(request: HttpRequest) -> bool:
 
 
 def error_response(request: HttpRequest, status: int, message: str, **more: object) -> HttpResponse:
+    headers = _HEADERS.get(status)
     if from_script(request):
-        return JsonResponse({"error": message, **more}, status=status)
+        return JsonResponse({"error": message, **more}, status=status, headers=headers)
     context = {"heading": HTTPStatus(status).phrase.capitalize(), "message": message}
     # The navigation needs the database, which may be what failed.
     page = render_to_string("error.html", context, request if status in {403, 404} else None)
-    return HttpResponse(page, status=status)
+    return HttpResponse(page, status=status, headers=headers)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

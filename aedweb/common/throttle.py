@@ -12,22 +12,17 @@ from typing import Any, TypeVar, cast
 from django.db import connection
 from django.http import HttpRequest, HttpResponseBase
 
-from aedweb.common.errors import Refusal, error_response
+from aedweb.common.errors import Refusal
 
 LONG_SECONDS = 300
 LARGE_BYTES = 2**20
 BUSY = "The server is busy with other large files. Try again in a moment."
 _STOPPED = "The work was stopped, perhaps because the server ran out of memory. Try again."
-_RETRY_SECONDS = 10
 _LOOK_SECONDS = 0.2
 _NICENESS = 5
 
 Check = Callable[[], None]
 Result = TypeVar("Result")
-
-
-class _Refused(Exception):
-    """There is no place left in the queue, or the client has gone."""
 
 
 class ChildStopped(Refusal):
@@ -47,7 +42,7 @@ class _Queue:
         ticket = object()
         with self._moved:
             if len(self._line) >= self.places:
-                raise _Refused
+                raise Refusal(BUSY, 429)
             self._line.append(ticket)
         try:
             self._wait(ticket, check)
@@ -80,15 +75,10 @@ def throttle(
 
     def check() -> None:
         if has_gone():
-            raise _Refused
+            raise Refusal(BUSY, 429)
 
-    try:
-        with (_LONG if seconds > LONG_SECONDS else _SHORT).turn(check):
-            return work(check)
-    except _Refused:
-        response = error_response(request, 429, BUSY)
-        response["Retry-After"] = _RETRY_SECONDS
-        return response
+    with (_LONG if seconds > LONG_SECONDS else _SHORT).turn(check):
+        return work(check)
 
 
 def throttle_if_large(request: HttpRequest, size: int | None, work: Callable[[], Any]) -> Any:

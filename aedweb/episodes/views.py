@@ -9,14 +9,7 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.http import (
-    FileResponse,
-    Http404,
-    HttpRequest,
-    HttpResponse,
-    HttpResponseBase,
-    JsonResponse,
-)
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from aedweb.analyses import actions
@@ -25,7 +18,7 @@ from aedweb.analyses.rebuild import changing
 from aedweb.analyses.status import status_of
 from aedweb.analyses.transcription import request_hot_spot_words, request_transcript
 from aedweb.common.errors import Refusal
-from aedweb.common.forms import View, valid
+from aedweb.common.forms import View, ids_in, valid
 from aedweb.detectors.models import Detector
 from aedweb.episodes import downloads
 from aedweb.episodes.changes import CHANGES, base
@@ -34,12 +27,14 @@ from aedweb.episodes.changes.clips import PASSAGE_SECONDS, ClipForm
 from aedweb.episodes.changes.speakers import MOST_SPEAKERS
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.state import page_state, scaled, thinned
-from aedweb.recordings.models import Recording, Show
+from aedweb.recordings.files import is_whole, load_peaks, ranged_response
+from aedweb.recordings.models import LOST_ORIGINAL, Recording, Show
 from aedweb.truth.forms import OwnLabelsField
 from aedweb.truth.store import StaleTruth, save_corrections, truth_of
-from detection.core.events import merge_spans
+from detection.core.events import Span, merge_spans
 from detection.exports.catalogue import EXPORTS
 
+DEFAULT_POINTS = 2000
 STALE = "Someone else has just changed this episode, so your change was not saved."
 STALE_TIMELINE = "The timeline has just changed. Look it over, then save again."
 
@@ -66,6 +61,12 @@ class CurvesQuery(SpanForm):
     points = forms.IntegerField(min_value=1, max_value=20_000)
 
 
+class PeaksQuery(forms.Form):
+    start = forms.FloatField(required=False)
+    end = forms.FloatField(required=False)
+    points = forms.IntegerField(required=False, min_value=1, max_value=20_000)
+
+
 def episode(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording.objects.select_related("show"), pk=pk)
     status = status_of(recording)
@@ -82,6 +83,31 @@ def episode(request: HttpRequest, pk: int) -> HttpResponse:
         "truth": truth_of(recording),
     }
     return render(request, "episodes/episode.html", context)
+
+
+def playback(request: HttpRequest, pk: int) -> HttpResponseBase:
+    recording = get_object_or_404(Recording, pk=pk)
+    if not is_whole(recording.playback):
+        return redirect("recordings:original", pk)
+    return ranged_response(request, recording.playback.path, "audio/mp4")
+
+
+def original(request: HttpRequest, pk: int) -> HttpResponseBase:
+    """Browsers play most originals, if with less exact seeking, until the copy has been made."""
+    recording = get_object_or_404(Recording, pk=pk)
+    if not recording.has_original:
+        raise Http404(LOST_ORIGINAL)
+    # No type of its own, so that no upload is ever shown as a page.
+    return ranged_response(request, recording.original.path, "application/octet-stream")
+
+
+def peaks(request: HttpRequest, pk: int) -> JsonResponse:
+    waveform = load_peaks(get_object_or_404(Recording, pk=pk))
+    start, end, points = valid(PeaksQuery(request.GET), naming=True).cleaned_data.values()
+    span = Span(start or 0, waveform.duration if end is None else max(end, start or 0))
+    outline = waveform.outline(span, points or DEFAULT_POINTS)
+    heights = outline.heights.round(4).tolist()
+    return JsonResponse({"start": outline.start, "step": outline.step, "heights": heights})
 
 
 def state(request: HttpRequest, pk: int) -> JsonResponse:
@@ -133,17 +159,16 @@ def repair(request: HttpRequest, episode: Episode) -> JsonResponse:
 def show_result(request: HttpRequest, pk: int) -> HttpResponse:
     """Switch to the stored result of another detector."""
     recording = get_object_or_404(Recording, pk=pk)
-    form = forms.Form(request.POST)
-    form.fields["analysis"] = forms.ModelChoiceField(recording.analyses.finished())
-    if form.is_valid():
-        actions.make_current(form.cleaned_data["analysis"])
+    chosen = ids_in(request.POST.getlist("analysis"))
+    if analysis := recording.analyses.finished().filter(pk__in=chosen).first():
+        actions.make_current(analysis)
     else:
         messages.error(request, "That result has just been replaced. Choose again.")
     return redirect("episodes:episode", pk)
 
 
 @episode_view
-def export(request: HttpRequest, episode: Episode, key: str) -> FileResponse:
+def export(request: HttpRequest, episode: Episode, key: str) -> HttpResponseBase:
     if key not in EXPORTS:
         raise Http404("There is no such export.")
     options = {name: name in request.GET for name in ("starred", "passages", "fillers")}
