@@ -37,12 +37,13 @@ from detection.engines import DEFAULT_ENGINE, builtin_weights, load_engine
 from detection.engines.base import Engine
 from detection.engines.evidence_builder import EvidenceBuilder
 from detection.interpret.chapters import find_chapters
-from detection.interpret.events import detect, is_short_utterance, passing_events
+from detection.interpret.events import detect, passing_events
 from detection.interpret.hot_spots import context, find_hot_spots
 from detection.interpret.passages import USUAL_LENGTH, find_passages
 from detection.interpret.reactions import describe
 from detection.interpret.speakers import assign_speakers
 from detection.interpret.talk import Talk
+from detection.interpret.tokens import interjection_places, is_short_utterance
 
 if TYPE_CHECKING:
     # The decoder is slow to import, and the pages that interpret never need it.
@@ -179,10 +180,13 @@ def spans_to_transcribe(
 
 
 def token_candidates(evidence: Evidence, rules: Rules) -> list[Span]:
+    if not (token := rules.labels.get(TOKEN)):
+        return []
     needed = {TOKEN, *rules.exclusive} if TOKEN in rules.exclusive else {TOKEN}
     narrowed = replace(rules, labels={x: rule for x, rule in rules.labels.items() if x in needed})
     passing = spans_of(passing_events(evidence, narrowed), TOKEN)
-    return [span for span in passing if is_short_utterance(span, evidence)]
+    short = [span for span in passing if is_short_utterance(span, evidence, token)]
+    return merge_spans([*short, *interjection_places(evidence, token)])
 
 
 def _blocked(clip: Clip, kind: str) -> list[Span]:

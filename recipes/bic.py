@@ -37,7 +37,7 @@ from detection.engines.bic.model import (
     segment_stream,
 )
 from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
-from detection.interpret.events import WORDLESS_POWER
+from detection.interpret.tokens import WORDLESS_POWER
 from recipes import thresholds
 from recipes.corpus import Corpus
 from recipes.folds import BROADCASTS, fit_from_command_line, fold_programmes

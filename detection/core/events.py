@@ -15,7 +15,6 @@ REACTIONS = (LAUGHTER, APPLAUSE, TOKEN)
 BACKGROUNDS = ("water", "wind", "engine")
 LABELS = (SPEECH, MUSIC, *REACTIONS, *BACKGROUNDS, SILENCE)
 
-LONGEST_TOKEN = 2.0
 # Below this score no setting finds a token.
 LEAST_TOKEN_SCORE = 0.05
 

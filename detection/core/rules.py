@@ -16,9 +16,11 @@ class LabelRule:
     over the threshold. A background must also lift the recording's noise floor by `floor_rise`
     decibels, unless its score lies `steady` of the way from the threshold to 1.
 
-    A token whose score reaches `sure` needs no word to confirm it; over 1, none does. With
-    `faintest`, a sound that is more decibels than that under its own label nearby is left out, as
-    talk in the next room is.
+    A token lasts up to `longest`, and from a score of `sure` it needs no word. With `spoken`, an
+    interjection needs only that share of the threshold, or else a new voice.
+
+    A sound over `faintest` decibels under its own label nearby is left out, as talk in the next
+    room is, unless it stands `clear` decibels out of the noise, as a quiet guest does.
     """
 
     threshold: float = 0.5
@@ -32,6 +34,9 @@ class LabelRule:
     faintest: float = 0.0
     steady: float = 0.5
     margin: float = 0.0
+    longest: float = 2.0
+    spoken: float = 0.0
+    clear: float = 200.0
 
 
 @dataclass(frozen=True)

@@ -76,14 +76,16 @@ def _merits(evidence: Evidence) -> np.ndarray:
     speech, hop = evidence.scores[SPEECH], evidence.scores.hop
     levels = evidence.loudness.take(np.arange(len(speech)), mode="clip").clip(-70)
     merits = -moving_average(levels + _NO_SPEECH * speech, round(_PAUSE / hop))
-    if evidence.voices is not None:
-        reach = round(_VOICE / VOICE_HOP)
-        sums = np.pad(evidence.voices, [(reach + 1, reach), (0, 0)]).cumsum(
-            axis=0, dtype=np.float32
-        )
-        within = sums[reach:] - sums[:-reach]
-        within /= np.linalg.norm(within, axis=1, keepdims=True) + 1e-9
-        changes = 1 - (within[reach:] * within[:-reach]).sum(axis=1)
-        times = np.arange(len(speech)) * hop
-        merits += _NEW_VOICE * np.interp(times, np.arange(len(changes)) * VOICE_HOP, changes)
-    return np.asarray(merits)
+    return np.asarray(merits + _NEW_VOICE * voice_changes(evidence))
+
+
+def voice_changes(evidence: Evidence) -> np.ndarray:
+    """For each frame of the scores, the cosine distance between the voices before and after it."""
+    times, reach = np.arange(len(evidence.scores)) * evidence.scores.hop, round(_VOICE / VOICE_HOP)
+    if evidence.voices is None:
+        return np.zeros_like(times)
+    sums = np.pad(evidence.voices, [(reach + 1, reach), (0, 0)]).cumsum(axis=0, dtype=np.float32)
+    within = sums[reach:] - sums[:-reach]
+    within /= np.linalg.norm(within, axis=1, keepdims=True) + 1e-9
+    changes = 1 - (within[reach:] * within[:-reach]).sum(axis=1)
+    return np.interp(times, np.arange(len(changes)) * VOICE_HOP, changes)

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detection.core.events import Span, Word, spans_of, subtract_spans
+from detection.core.events import Span, spans_of, subtract_spans
 from detection.core.rules import LabelRule, Rules
-from detection.core.transcript import Transcript
 from detection.engines import builtin_weights
 from detection.interpret.events import active_spans, detect
 from tests.support.evidence import RULES, event, evidence_of
@@ -61,6 +60,18 @@ def test_a_murmur_beside_much_louder_talk_is_no_speech(start, decibels, faintest
     assert spans_of(found, "speech") == [Span(0, 10), Span(start, start + 5)][: 1 + is_speech]
 
 
+@pytest.mark.parametrize(
+    ("seconds", "pauses", "is_speech"), [(3, -75, True), (90, -75, True), (3, -62, False)]
+)
+def test_a_quiet_guest_is_speech_unlike_a_murmur_in_the_noise(seconds, pauses, is_speech):
+    guest = event(12, 12 + seconds, "speech")
+    syllables = [(time, time + 0.3, -55) for time in np.arange(12, 12 + seconds, 0.5)]
+    levels = [(10, 120, pauses), *syllables]
+    evidence = evidence_of([event(0, 10, "speech"), guest], levels=levels)
+    found = detect(evidence, Rules({"speech": LabelRule(faintest=24, clear=15)}))
+    assert spans_of(found, "speech") == [Span(0, 10), guest.span][: 1 + is_speech]
+
+
 def test_a_bang_within_quiet_talk_leaves_it_speech():
     evidence = evidence_of([event(0, 20, "speech")], levels=[(0, 20, -45), (9, 9.3, 0)])
     found = detect(evidence, Rules({"speech": LabelRule(faintest=24)}))
@@ -100,58 +111,9 @@ def test_an_old_discs_drifting_rumble_under_talk_is_no_engine(floor, is_engine):
     assert bool(spans_of(detect(evidence, rules), "engine")) == is_engine
 
 
-@pytest.mark.parametrize(
-    ("heard", "language", "held", "score", "seconds", "is_token"),
-    [
-        (" Wooow!", "en", False, 0.6, 1, True),
-        (" Oh, wow.", "de", False, 0.6, 1, True),
-        ("へぇー", "ja", False, 0.6, 1, True),
-        ("フーン。", "ja", False, 0.6, 1, True),
-        (" Ooh.", "en", False, 0.6, 1, True),
-        (" Oh.", "en", True, 0.6, 1, False),
-        (" Oh.", "en", True, 0.99, 1, True),
-        ("ふ ーん", "ja", False, 0.6, 1, True),
-        (" Um,", "en", True, 0.99, 1, False),
-        (" Mm-hmm.", "en", True, 0.99, 1, False),
-        ("えーと", "ja", True, 0.99, 1, False),
-        ("はい", "ja", True, 0.99, 1, False),
-        ("", "en", True, 0.99, 1, True),
-        ("", "en", True, 0.6, 1, False),
-        ("", "en", False, 0.99, 1, False),
-        (" Wow", "en", True, 0.99, 4, False),
-    ],
-)
-def test_tokens(heard, language, held, score, seconds, is_token):
-    parts = heard.split() or [heard]
-    evidence = evidence_of(
-        [event(10, 10 + seconds, "reactive_token", score)],
-        held_vowels=np.full(1200, held),
-    )
-    words = tuple(Word(Span(10, 11), part) for part in parts if part)
-    found = detect(evidence, RULES, Transcript(words, language=language))
-    assert bool(spans_of(found, "reactive_token")) == is_token
-
-
-@pytest.mark.parametrize(
-    ("heard", "score", "is_token"),
-    [("Boom!", 0.9, True), ("Boom!", 0.6, False), ("Mm-hmm.", 0.9, False), ("はい", 0.9, False)],
-)
-def test_a_sure_token_is_vetoed_only_by_a_neutral_word(heard, score, is_token):
-    evidence = evidence_of([event(10, 11, "reactive_token", score)])
-    rules = Rules({**RULES.labels, "reactive_token": LabelRule(sure=0.8)})
-    found = detect(evidence, rules, Transcript((Word(Span(10, 11), heard),), language="en"))
-    assert bool(spans_of(found, "reactive_token")) == is_token
-
-
 @pytest.mark.parametrize(("talk", "found"), [(10, [Span(0, 120)]), (100, [])])
 def test_rain_that_never_stops_is_room_tone_only_under_talk(talk, found):
     events = [event(0, 120, "water", 0.6), event(0, talk, "speech")]
     evidence = evidence_of(events, levels=[(0, 120, -30)])
     rules = Rules({**RULES.labels, "water": LabelRule(least_talk=0.2)})
     assert spans_of(detect(evidence, rules), "water") == found
-
-
-def test_a_syllable_of_running_speech_is_no_token():
-    events = [event(5, 15, "speech"), event(10, 11, "reactive_token")]
-    heard = Transcript((Word(Span(10, 11), " wow"),))
-    assert not spans_of(detect(evidence_of(events), RULES, heard), "reactive_token")

@@ -11,7 +11,7 @@ from detection.audio.decode import read_spans
 from detection.core.errors import ModelError
 from detection.core.events import Span, Word, subtract_spans, total_seconds
 from detection.core.transcript import NO_WORDS, TranscriptOptions
-from detection.interpret.events import plain_word
+from detection.interpret.tokens import plain_word
 from detection.pipeline import speech_evidence
 from detection.speech import transcribers
 from detection.speech.pieces import LONGEST_PIECE, Pieces
