@@ -65,6 +65,7 @@ def main() -> None:
     everything = [*ENGINES, *peers.PEERS]
     parser.add_argument("--systems", nargs="+", choices=everything, default=everything)
     parser.add_argument("--seconds", type=int, default=harness.HOUR, help="of the timed file")
+    parser.add_argument("--speed-only", action="store_true", help="skip the accuracy")
     options = parser.parse_args()
     corpus, cache, systems = options.corpus, options.cache, options.systems
 
@@ -73,18 +74,21 @@ def main() -> None:
         files = harness.converted(harness.dev_files(corpus), cache / condition, suffix, write)
         return harness.scored(corpus, partial(command, system, cache, files))
 
-    long_file = harness.long_file(corpus, cache, options.seconds, ".wav")
-    for name in (name for name in systems if name in peers.PEERS):
-        peers.install(name, cache)
-    # Accuracy comes first, so that no download or first start is timed.
+    def cost(system: str, seconds: int) -> harness.Cost:
+        file = harness.long_file(corpus, cache, seconds, ".wav")
+        with tempfile.TemporaryDirectory() as out:
+            return harness.timed(command(system, cache, [file], Path(out), "--no-transcript"))
+
+    for system in systems:
+        if system in peers.PEERS:
+            peers.install(system, cache)
+        # So that no download or first start is timed.
+        cost(system, 10)
+    print_speeds({system: cost(system, options.seconds) for system in systems}, options.seconds)
+    if options.speed_only:
+        return
     figures = {system: accuracy(system, "clean") for system in systems}
     print_figures(figures, lambda label, name: True)
-    with tempfile.TemporaryDirectory() as out:
-        costs = {
-            system: harness.timed(command(system, cache, [long_file], Path(out), "--no-transcript"))
-            for system in systems
-        }
-    print_speeds(costs, options.seconds)
     if DEFAULT_ENGINE in systems:
         changed = {name: accuracy(DEFAULT_ENGINE, name) for name in list(CONDITIONS)[1:]}
         print_figures(
