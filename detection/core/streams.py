@@ -34,7 +34,7 @@ def map_in_order(
         waiting: deque[Future[Result]] = deque()
         for item in items:
             waiting.append(pool.submit(function, item))
-            if len(waiting) > 2 * threads + spare:
+            if len(waiting) > threads + spare:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

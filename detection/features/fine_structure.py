@@ -62,8 +62,9 @@ def _lasting_partials(level: np.ndarray) -> np.ndarray:
     reach, frames = max(PARTIAL_LAGS), len(peaks)
     padded = _padded(peaks, reach)
     pairs = ((padded[reach - lag // 2 :], lag) for lag in PARTIAL_LAGS)
-    means = _band_means(PARTIAL_BANDS, peaks.shape[1])
-    return np.sqrt(np.hstack([x[:frames] * x[lag:][:frames] @ means for x, lag in pairs]))
+    sums = [np.add.reduceat(x[:frames] * x[lag:][:frames], PARTIAL_BANDS, 1) for x, lag in pairs]
+    sizes = np.diff(np.array([*PARTIAL_BANDS, peaks.shape[1]], np.float32))
+    return np.sqrt(np.hstack([total / sizes for total in sums]))
 
 
 def _flutter(mel: np.ndarray, frames: int) -> np.ndarray:
@@ -185,10 +186,7 @@ def _combs() -> np.ndarray:
 
 @cache
 def _band_sums(starts: Sequence[int], bins: int) -> np.ndarray:
-    """(bins, bands), of ones where a bin is in the band. The last band runs to the end.
-
-    A product with it is quicker than `np.add.reduceat`.
-    """
+    """(bins, bands), of ones where a bin is in the band. The last band runs to the end."""
     band = np.searchsorted(starts, np.arange(bins), "right") - 1
     return (band[:, None] == np.arange(len(starts))).astype(np.float32)
 

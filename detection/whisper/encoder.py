@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 import onnxruntime
@@ -86,28 +87,27 @@ class FeatureEncoder:
         build = partial(_graph, runtime, features, quantise)
         self._session = cached_session(path, build, _ONE_THREAD, [*gpus, "CPUExecutionProvider"])
         filters = base64.b64decode(self._session.get_modelmeta().description)
-        # Each group of bands hears few bins, so most of the whole product would be of zeros.
-        groups = np.hsplit(np.frombuffer(filters, "<f4").reshape(-1, MEL_BANDS), 5)
-        self._filters = [(np.flatnonzero(x.any(axis=1))[0], x[x.any(axis=1)]) for x in groups]
+        self._mel_filters = np.frombuffer(filters, "<f4").reshape(-1, MEL_BANDS)
 
     def encode(self, samples: np.ndarray) -> np.ndarray:
-        """Up to one window of audio -> (frames, features)."""
-        window = np.pad(samples, (0, WINDOW_SAMPLES - len(samples)))
-        mel, gain = self.log_mel(window)
-        levelled, parts = window * gain, (fine.fine_spectrum, fine.texture)
-        details = _band_statistics(mel) + [part(levelled, mel, WINDOW_FRAMES) for part in parts]
+        """Audio -> (frames, features). Taking each step for a few windows in turn is quickest."""
+        windows = np.pad(samples, (0, -len(samples) % WINDOW_SAMPLES)).reshape(-1, WINDOW_SAMPLES)
+        mels, gains = zip(*map(self.log_mel, windows), strict=True)
+        windows *= np.array(gains, windows.dtype)[:, None]
+        frames, parts = repeat(WINDOW_FRAMES), (fine.fine_spectrum, fine.texture)
+        steps = [map(_band_statistics, mels), *(map(x, windows, mels, frames) for x in parts)]
         if self.features.pitch:
-            details.append(fine.pitch(levelled, WINDOW_FRAMES))
-        (encoded,) = self._session.run(None, {"mel": mel})
-        return np.hstack([encoded[0], *details])[: -(-len(samples) // FRAME_SAMPLES)]
+            steps.append(map(fine.pitch, windows, frames))
+        encoded = (self._session.run(None, {"mel": mel})[0][0] for mel in mels)
+        features = np.hstack([np.concatenate(list(step)) for step in (encoded, *steps)])
+        return features[: -(-len(samples) // FRAME_SAMPLES)]
 
     def log_mel(self, samples: np.ndarray) -> tuple[np.ndarray, float]:
         """Whisper's input at a fixed level, so that a quieter copy scores alike, and the gain."""
         padded = np.pad(samples, FFT_SIZE // 2, mode="reflect")
         spectrum = rfft(sliding_window_view(padded, FFT_SIZE)[:-1:MEL_HOP] * _TAPER)
-        power = spectrum.real**2 + spectrum.imag**2
-        bands = np.hstack([power[:, at : at + len(x)] @ x for at, x in self._filters])
-        level = np.log10(np.maximum(bands, 1e-20))
+        power = (spectrum.real**2 + spectrum.imag**2) @ self._mel_filters
+        level = np.log10(np.maximum(power, 1e-20))
         loud = float(np.quantile(level.max(axis=1), 0.98))
         lift = min(TARGET_LEVEL - loud, MAX_GAIN)
         return (np.maximum(level + lift, TARGET_LEVEL - DYNAMIC_RANGE) + 4) / 4, 10 ** (lift / 2)
@@ -127,13 +127,13 @@ def matrix_product(runtime: Runtime) -> Callable[[np.ndarray, np.ndarray], np.nd
     return lambda a, b: session.run(None, {"a": a, "b": b})[0]
 
 
-def _band_statistics(mel: np.ndarray) -> list[np.ndarray]:
+def _band_statistics(mel: np.ndarray) -> np.ndarray:
     """The floor is a band's quietest 50 ms within 0.7 s: what is left between syllables."""
     halves = np.einsum("fhsb->hfb", mel.reshape(WINDOW_FRAMES, 2, 5, -1)) / 5
     mean = (halves[0] + halves[1]) / 2
     varying = mel.reshape(WINDOW_FRAMES, 10, -1) - mean[:, None]
     floor = fine.centred(np.minimum(*halves), 15, 1).transpose(1, 0, 2).min(axis=0)
-    return [mean, np.sqrt(np.einsum("fsb,fsb->fb", varying, varying) / 10), floor]
+    return np.hstack([mean, np.sqrt(np.einsum("fsb,fsb->fb", varying, varying) / 10), floor])
 
 
 def _graph(runtime: Runtime, features: FeatureSet, quantise: bool) -> bytes:

@@ -12,7 +12,7 @@ from detection.core.evidence import Scores
 from detection.engines import builtin_weights, load_engine
 from detection.engines.neural import CHUNK_FRAMES
 from detection.pipeline import interpret, measure
-from detection.whisper.encoder import FRAME_SAMPLES
+from detection.whisper.encoder import FEATURE_SETS, FRAME_SAMPLES, WINDOW_SAMPLES, FeatureEncoder
 from detection.whisper.hub import fetch
 from tests.support.audio import tones, write_wav
 
@@ -118,3 +118,10 @@ def test_a_folder_without_the_encoder_is_refused(tmp_path, content, message):
         (tmp_path / "model.safetensors").write_bytes(content)
     with pytest.raises(ModelError, match=message):
         load_engine(WEIGHTS, replace(runtime(), cache=tmp_path, encoder=str(tmp_path)))
+
+
+def test_windows_encoded_together_give_the_features_of_each_alone():
+    encoder, samples = FeatureEncoder(runtime(), FEATURE_SETS[2]), tones(13.05)
+    samples[:WINDOW_SAMPLES] /= 10
+    alone = [encoder.encode(part) for part in np.split(samples, [WINDOW_SAMPLES])]
+    assert np.array_equal(encoder.encode(samples), np.concatenate(alone))

@@ -25,8 +25,8 @@ from detection.engines.neural.head import PERSON_SIZE, REACH, VOICE_SIZE, WIDTH,
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, FeatureEncoder, matrix_product
 
 CHUNK_FRAMES = 1800
-# Windows queued so that the encoder's threads have work while the head scores a chunk.
-SPARE = 16
+# Batches of audio, and how many are queued so that threads have work while the head scores a chunk.
+BATCH_SAMPLES, SPARE = 4 * WINDOW_SAMPLES, 4
 # Embeddings are half of the head's work, and count for next to nothing under this speech score.
 FAINTEST_VOICE = 0.05
 
@@ -99,7 +99,7 @@ class NeuralEngine:
         standardise, encode = self._head.standardise, self._encoder.encode
         # Our threads fill the cores already; idle BLAS threads would spin on them.
         with threadpool_limits(1, "blas"):
-            audio = windows(blocks, WINDOW_SAMPLES)
+            audio = windows(blocks, BATCH_SAMPLES)
             encoded = map_in_order(lambda x: standardise(encode(x)), audio, self._threads, SPARE)
             yield from windows_in_context(encoded, CHUNK_FRAMES, REACH)
 

@@ -122,8 +122,10 @@ class Head:
         self.arrays["deviation"] = checked_array(weights, "deviation", (features,), least=1e-4)
 
     def standardise(self, features: np.ndarray) -> np.ndarray:
-        """Of one window. Each place in it has its own mean, since Whisper marks the position."""
-        return (features - self.arrays["mean"][: len(features)]) / self.arrays["deviation"]
+        """In place. Each place in a window has its own mean, since Whisper marks the position."""
+        for window in np.split(features, range(WINDOW_FRAMES, len(features), WINDOW_FRAMES)):
+            window -= self.arrays["mean"][: len(window)]
+        return np.divide(features, self.arrays["deviation"], out=features)
 
     def hidden(self, standard: np.ndarray) -> np.ndarray:
         state = self.affine(standard, "input")
