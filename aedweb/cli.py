@@ -26,7 +26,6 @@ DATABASE_COMMANDS = {
     "subscribe",
     "token",
     "totals",
-    "train",
     "worker",
 }
 
@@ -41,7 +40,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         if arguments and arguments[0] in DATABASE_COMMANDS and not {"-h", "--help"} & {*arguments}:
-            _prepare_database()
+            prepare_database()
         if arguments[:1] == ["analyze"]:
             # Loading the site's apps and collecting garbage at exit outlast a short analysis.
             load_command_class("aedweb", "analyze").run_from_argv(["aedweb", *arguments])
@@ -70,7 +69,7 @@ def _outlasting_reader(stream: TextIO) -> TextIO:
     return io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=True)
 
 
-def _prepare_database() -> None:
+def prepare_database() -> None:
     django.setup()
     from aedweb.database import migrate
 

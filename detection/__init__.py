@@ -8,31 +8,22 @@ from typing import TYPE_CHECKING, Any
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
-    from detection.core.errors import DetectionError
-    from detection.evaluation.evaluate import Scorecard, evaluate
-    from detection.interface import analyze, load_detector, read_annotations
-    from detection.result import Result
-
-__all__ = [
-    "DetectionError",
-    "Result",
-    "Scorecard",
-    "analyze",
-    "evaluate",
-    "load_detector",
-    "read_annotations",
-]
+    from detection.adaptation import TrainedDetector  # noqa: F401
+    from detection.core.errors import DetectionError  # noqa: F401
+    from detection.evaluation.evaluate import Scorecard, evaluate  # noqa: F401
+    from detection.interface import analyze, load_detector, read_annotations, train  # noqa: F401
+    from detection.result import Result  # noqa: F401
 
 # Imported on first use: every command imports this package, and most need no decoder or model.
-_HOMES = {
-    "DetectionError": "core.errors",
-    "Result": "result",
-    "Scorecard": "evaluation.evaluate",
-    "analyze": "interface",
-    "evaluate": "evaluation.evaluate",
-    "load_detector": "interface",
-    "read_annotations": "interface",
+_MODULES = {
+    "core.errors": ["DetectionError"],
+    "evaluation.evaluate": ["Scorecard", "evaluate"],
+    "result": ["Result"],
+    "adaptation": ["TrainedDetector"],
+    "interface": ["analyze", "load_detector", "read_annotations", "train"],
 }
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

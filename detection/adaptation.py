@@ -1,29 +1,26 @@
 """Adapts a detector to a user's recordings, and measures the gain on held-out audio."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
+from detection.core.archive import File
 from detection.core.errors import TrainingError
 from detection.core.events import SAMPLE_RATE, Event, Span, spans_of, total_seconds
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.weights import Weights
-from detection.engines import load_engine
-from detection.engines.base import (
-    Engine,
-    Example,
-    blocks_with_progress,
-    marked_labels,
-    marked_spans,
-)
+from detection.engines import base, load_engine
+from detection.engines.base import Engine, Example, marked_labels, marked_spans
 from detection.engines.evidence_builder import EvidenceBuilder
-from detection.evaluation.comparison import Comparison, Tally
+from detection.evaluation.comparison import Comparison, Json, Tally
 from detection.evaluation.event_based import score_overlap
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.time_based import score_segments
+from detection.evaluation.wording import some, table
 from detection.interpret.events import detect
 
 # A smaller difference in F1 counts as none.
@@ -85,8 +82,7 @@ def _outside(examples: Sequence[Span], cut: float) -> float:
     return next((span.end + GUARD for span in near), cut)
 
 
-@dataclass(frozen=True)
-class LabelPlan:
+class LabelPlan(NamedTuple):
     """`examples` cover only what can be learned; `notes` say what was left out, and why."""
 
     examples: list[Example]
@@ -96,8 +92,7 @@ class LabelPlan:
 
 def plan_labels(weights: Weights, examples: Sequence[Example]) -> LabelPlan:
     """What the ground truth is enough for. Raises `TrainingError` if nothing can be learned."""
-    seconds = _covered_seconds(examples)
-    if seconds < LEAST_SECONDS:
+    if (seconds := _covered_seconds(examples)) < LEAST_SECONDS:
         raise TrainingError(
             f"The ground truth covers {int(seconds)} s of audio, and training needs at least"
             f" {LEAST_SECONDS:.0f} s. Annotate more, or add another recording."
@@ -141,8 +136,7 @@ def _lack(label: str, weights: Weights, examples: Sequence[Example], taken: list
     return ""
 
 
-@dataclass(frozen=True)
-class Figures:
+class Figures(NamedTuple):
     segment: Tally
     overlap: Tally
 
@@ -152,39 +146,49 @@ class Figures:
         return fmean(scores) if scores else 0.0
 
 
-@dataclass(frozen=True)
-class LabelChange:
-    """One label's F1 by one-second segments and by events, and its count of true `events`.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TrainedDetector(Weights):
+    """Fitted on all `seconds`. The figures come from a trial fit without the held-out time.
 
-    A figure is `None` where it is undefined, or where the detector lacks the label.
+    `held_out` has a row for each label: its count of true `events`, and its F1 by one-second
+    segments and by events, `before` and `after`. An F1 is `None` where it is undefined, or where
+    the detector lacks the label. `mean_f1` is the trial fit's, to compare with `baseline_f1`.
     """
 
-    label: str
-    events: int
-    before: float | None
-    after: float | None
-    events_before: float | None
-    events_after: float | None
-
-
-@dataclass(frozen=True)
-class Adaptation:
-    """`changes` come from a trial fit without the held-out time; `weights` from all of it.
-
-    `mean_f1` is the trial fit's on that time, and `rival_f1` that of the detector to beat.
-    """
-
-    weights: Weights
-    changes: list[LabelChange]
+    held_out: list[Json]
     seconds: float
     held_out_seconds: float
     notes: list[str]
     mean_f1: float
-    rival_f1: float | None
+    baseline_f1: float
 
     @property
-    def loses(self) -> bool:
-        return self.rival_f1 is not None and self.mean_f1 < self.rival_f1 - NOTICEABLE
+    def warnings(self) -> list[str]:
+        worse = some([row["label"] for row in self.held_out if (gain(row) or 0) < 0])
+        text = f"On the held-out time it is worse than the detector that it started from: {worse}."
+        return self.notes + [text] * is_worse(self.held_out)
+
+    def save(self, file: File | str) -> None:
+        super().save(Path(file) if isinstance(file, str) else file)
+
+    def __repr__(self) -> str:
+        rows = [["label", "events", "seconds before", "after", "events before", "after"]]
+        for label, events, *f1s in map(dict.values, self.held_out):
+            rows.append([label, str(events), *("–" if x is None else f"{x:.2f}" for x in f1s)])
+        title = f"F1 on {self.held_out_seconds:.0f} s that a trial fit did not see:"
+        return "\n".join([title, *table(rows)])
+
+
+def gain(row: Json) -> float | None:
+    """In F1 by segments, for a row of `TrainedDetector.held_out`."""
+    if not row["events"] or row["after"] is None:
+        return None
+    change = row["after"] - (row["before"] or 0)
+    return 0.0 if abs(change) < NOTICEABLE else change
+
+
+def is_worse(held_out: Sequence[Json]) -> bool:
+    return sum(gain(row) or 0 for row in held_out) < -NOTICEABLE
 
 
 def adapt_and_test(
@@ -192,8 +196,8 @@ def adapt_and_test(
     examples: Sequence[Example],
     runtime: Runtime,
     stage: Callable[[str], Progress],
-    rival: Weights | None = None,
-) -> Adaptation:
+    baseline: Weights | None = None,
+) -> TrainedDetector:
     """`stage` gives the progress callback for each named step."""
     examples = _within_audio(examples, stage("1 of 5: reading the audio"))
     plan = plan_labels(weights, examples)
@@ -201,20 +205,21 @@ def adapt_and_test(
     engine = load_engine(weights, runtime)
     trial = load_engine(engine.adapt(split.seen, stage("2 of 5: a trial fit")), runtime)
     unseen = _with_every_label(split.unseen, examples)
-    before = to_beat = score_examples(engine, unseen, stage("3 of 5: testing the built-in"))
-    if rival and rival.sha256 != weights.sha256:
-        testing = stage("3 of 5: testing the show's default")
-        to_beat = score_examples(load_engine(rival, runtime), unseen, testing)
+    before = to_beat = score_examples(engine, unseen, stage("3 of 5: testing the starting one"))
+    if baseline and baseline.sha256 != weights.sha256:
+        testing = stage("3 of 5: testing the one to beat")
+        to_beat = score_examples(load_engine(baseline, runtime), unseen, testing)
     after = score_examples(trial, unseen, stage("4 of 5: testing the trial fit"))
     labels = sorted({label for example in unseen for label in example.coverage.labels})
-    return Adaptation(
-        engine.adapt(plan.examples, stage("5 of 5: the final fit")),
-        [_change(x, before, after, known=x in weights.labels) for x in in_label_order(plan.labels)],
-        _covered_seconds(plan.examples),
-        _covered_seconds(split.unseen),
-        plan.notes,
-        after.mean_f1(labels),
-        to_beat.mean_f1(labels) if rival else None,
+    final = engine.adapt(plan.examples, stage("5 of 5: the final fit"))
+    return TrainedDetector(
+        **{field.name: getattr(final, field.name) for field in fields(Weights)},
+        held_out=[_row(x, before, after, x in weights.labels) for x in in_label_order(plan.labels)],
+        seconds=_covered_seconds(plan.examples),
+        held_out_seconds=_covered_seconds(split.unseen),
+        notes=plan.notes,
+        mean_f1=after.mean_f1(labels),
+        baseline_f1=to_beat.mean_f1(labels),
     )
 
 
@@ -232,14 +237,14 @@ def score_examples(
 def _within_audio(examples: Sequence[Example], progress: Progress) -> list[Example]:
     """Truth may run past the end of its audio, and a header may be wrong about where that is."""
     clipped = []
-    for example, blocks in blocks_with_progress(examples, progress):
+    for example, blocks in base.blocks_with_progress(examples, progress):
         heard = sum(map(len, blocks)) / SAMPLE_RATE
         clipped.append(replace(example, coverage=example.coverage.cut(heard)))
     return clipped
 
 
 def _with_every_label(parts: Sequence[Example], examples: Sequence[Example]) -> list[Example]:
-    """A label that this engine cannot learn still counts, since a rival may know it."""
+    """A label that this engine cannot learn still counts, since the baseline may know it."""
     whole = {example.blocks: example.coverage for example in examples}
     return [replace(x, coverage=whole[x.blocks].within(x.coverage.spans)) for x in parts]
 
@@ -267,15 +272,11 @@ def _detect(engine: Engine, example: Example, progress: Progress) -> list[Event]
     return [replace(e, span=Span(e.span.start + start, e.span.end + start)) for e in found]
 
 
-def _change(label: str, before: Figures, after: Figures, *, known: bool) -> LabelChange:
-    return LabelChange(
-        label,
-        after.overlap[label].truth,
-        before.segment[label].f1 if known else None,
-        after.segment[label].f1,
-        before.overlap[label].f1 if known else None,
-        after.overlap[label].f1,
-    )
+def _row(label: str, before: Figures, after: Figures, known: bool) -> Json:
+    row = {"label": label, "events": after.overlap[label].truth}
+    for key, was, now in zip(("", "events_"), before, after, strict=True):
+        row |= {f"{key}before": was[label].f1 if known else None, f"{key}after": now[label].f1}
+    return row
 
 
 def _covered_seconds(examples: Sequence[Example]) -> float:

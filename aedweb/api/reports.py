@@ -14,7 +14,7 @@ from aedweb.api.recordings import detector_named
 from aedweb.api.schemas import FILE, Pages, Text
 from aedweb.jobs.models import State
 from aedweb.recordings.models import Recording
-from aedweb.reports import actions, system_labels, systems
+from aedweb.reports import actions, systems
 from aedweb.reports.downloads import DOWNLOADS, download_response, report_json
 from aedweb.reports.models import SYSTEM_NAME_LENGTH, Report, UploadedSystem
 from detection.annotations.times import UNIT_HELP
@@ -141,7 +141,7 @@ def get_a_system(request: HttpRequest, id: int) -> Any:
 @router.get("/systems/{int:id}/labels", response=dict[str, list[str]])
 def get_a_systems_labels(request: HttpRequest, id: int) -> Any:
     """Each of its labels, with those that it is scored as."""
-    meanings = system_labels.meanings_of(get_object_or_404(UploadedSystem, pk=id))
+    meanings = systems.meanings_of(get_object_or_404(UploadedSystem, pk=id))
     return {label: meaning.labels for label, meaning in meanings.items()}
 
 
@@ -153,7 +153,7 @@ class MappingIn(Schema):
 def map_a_systems_labels(request: HttpRequest, id: int, wanted: MappingIn) -> Any:
     """For new reports. Labels that are not named keep their meaning."""
     system = get_object_or_404(UploadedSystem, pk=id)
-    system_labels.set_meanings(system, system_labels.typed_meanings(wanted.labels))
+    systems.set_meanings(system, systems.typed_meanings(wanted.labels))
     return get_a_systems_labels(request, id)
 
 

@@ -1,6 +1,7 @@
 """What pages and the API do to reports."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from django.db import transaction
 
@@ -55,15 +56,8 @@ def repeat_report(report: Report, *, overlap: float, after: Iterable[Job] = ()) 
     if not left.can_be_scored:
         raise ReportError(f"Nothing is left to score without {some(left.gone)}.")
     # The old title may count or name what is gone.
-    title = "" if left.gone else report.title
-    return create_report(
-        left.recordings,
-        left.systems,
-        overlap=overlap,
-        title=title,
-        missing=report.missing,
-        after=after,
-    )
+    same: dict[str, Any] = {"title": "" if left.gone else report.title, "missing": report.missing}
+    return create_report(left.recordings, left.systems, overlap=overlap, after=after, **same)
 
 
 @transaction.atomic

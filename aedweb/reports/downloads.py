@@ -13,8 +13,8 @@ from django.utils.http import content_disposition_header
 from aedweb.reports.models import Report
 from aedweb.reports.page import report_context, still_timelines, wrong_time_of
 from aedweb.reports.typesetting import to_latex, to_markdown
+from detection.evaluation import wording
 from detection.evaluation.comparison import Json
-from detection.evaluation.evaluate import flat, tally_rows, threshold_free_rows
 from detection.evaluation.event_based import HIT
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.wording import AVERAGE, MEASURES, NOT_MEASURED, RATIO_NAMES, UNDEFINED
@@ -55,7 +55,7 @@ def _figures_csv(report: Report) -> str:
         about = {"metric": f"{row['metric']} difference", "minus": snapshot.names[row["second"]]}
         rows.append(row | about | _owner(snapshot.detectors[row["first"]]))
     rows += [{"metric": "warning", "protocol": text} for text in report.results["warnings"]]
-    full = (row | flat(row) for row in rows)
+    full = (row | wording.flat(row) for row in rows)
     return to_csv([_COLUMNS, *([_value(row, name) for name in _COLUMNS] for row in full)])
 
 
@@ -102,18 +102,17 @@ def _figure_rows(figures: Json, unmeasured: list[str]) -> Iterator[Json]:
         tally = figures[metric]
         labels = {label: tally["labels"][label] for label in in_label_order(tally["labels"])}
         labels |= dict.fromkeys(unmeasured, dict.fromkeys(RATIO_NAMES, NOT_MEASURED))
-        yield from tally_rows(metric, tally | {"labels": labels})
+        yield from wording.tally_rows(metric, tally | {"labels": labels})
     for metric, (_, ratio) in MEASURES.items():
         row = {"metric": metric, **figures[metric]}
         yield row | {ratio: NOT_MEASURED} if row[ratio] is None else row
-    yield from threshold_free_rows(figures.get("threshold_free"))
+    yield from wording.threshold_free_rows(figures.get("threshold_free"))
 
 
 def _shared_rows(shared: Json) -> Iterator[Json]:
     yield from ({"metric": metric, "label": SHARED, **shared[metric]} for metric in _PROTOCOLS)
-    for row in threshold_free_rows(shared.get("threshold_free")):
-        if row["label"] == AVERAGE:
-            yield row | {"label": SHARED}
+    free = wording.threshold_free_rows(shared.get("threshold_free"))
+    yield from (row | {"label": SHARED} for row in free if row["label"] == AVERAGE)
 
 
 def _value(row: Json, column: str) -> object:

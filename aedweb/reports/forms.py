@@ -14,7 +14,7 @@ from aedweb.library.picker import RecordingsField
 from aedweb.recordings.models import TITLE_LENGTH
 from aedweb.reports.models import SYSTEM_NAME_LENGTH, UploadedSystem
 from aedweb.reports.sources import System
-from aedweb.reports.system_labels import meanings_of
+from aedweb.reports.systems import meanings_of
 from aedweb.truth.annotations import MAX_OFFERED_LABELS
 from aedweb.truth.forms import MeaningField, shared_meanings
 from aedweb.truth.labels import spellings_in_use

@@ -61,9 +61,6 @@ class SystemFile(models.Model):
     name = models.TextField()
     content = models.BinaryField()
 
-    def __str__(self) -> str:
-        return self.name
-
 
 class SystemOutput(models.Model):
     """What a system detected in one recording. Without a row, it said nothing of that one."""

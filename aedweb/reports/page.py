@@ -2,17 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from aedweb.common.formatting import label_name
 from aedweb.reports import summary
 from aedweb.reports.models import Report, ScoredRecording
 from aedweb.reports.snapshot import Snapshot, listed
 from aedweb.reports.tables import tables
-from detection.core.events import Span, merge_spans, subtract_spans
+from detection.core.events import Span, merge_spans
 from detection.core.rules import Rules
 from detection.evaluation.comparison import Json
-from detection.evaluation.event_based import FALSE_ALARM, MISS, WrongTime, wrong_time
+from detection.evaluation.event_based import (
+    FALSE_ALARM,
+    MISS,
+    ComparedLane,
+    WrongTime,
+    compare_lanes,
+)
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.wording import figure, interval
 
@@ -116,31 +122,13 @@ def _rule_sets(snapshot: Snapshot, summaries: list[Json]) -> Iterator[Json]:
         yield from distinct.values()
 
 
-class ComparedLane(NamedTuple):
-    """One side of one label. `wrong` is its errors' time, and `right` all the rest."""
-
-    label: str
-    is_truth: bool
-    right: list[Span]
-    wrong: list[Span]
-
-
 def wrong_time_of(outcomes: list[list]) -> tuple[list[ComparedLane], list[WrongTime]]:
     """From the events that a report stored: the lanes, and the errors with the longest first."""
     spans = defaultdict(list)
     for start, end, label, is_truth, *_ in outcomes:
         spans[label, is_truth].append(Span(start, end))
-    lanes, errors = [], []
-    for label in in_label_order(label for label, _ in spans):
-        own = list(wrong_time(label, spans[label, True], spans[label, False]))
-        errors += own
-        for is_truth, kind in ((True, MISS), (False, FALSE_ALARM)):
-            events = spans[label, is_truth]
-            wrong = sorted(x.span for x in own if x.kind == kind and not x.is_boundary)
-            points = {span for span in events if not span.duration}.difference(wrong)
-            right = sorted([*subtract_spans(events, wrong), *points])
-            lanes.append(ComparedLane(label, is_truth, right, wrong))
-    return lanes, sorted(errors, key=lambda error: (-round(error.span.duration, 3), error.span))
+    labels = in_label_order(label for label, _ in spans)
+    return compare_lanes((label, spans[label, True], spans[label, False]) for label in labels)
 
 
 def outcomes_json(part: ScoredRecording) -> Json:

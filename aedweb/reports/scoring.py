@@ -1,8 +1,7 @@
 """The job that scores a report and stores the snapshot."""
 
-from collections import Counter
-from dataclasses import dataclass
 from importlib.metadata import version
+from typing import NamedTuple
 
 from aedweb.analyses.models.thresholds import tuned_labels
 from aedweb.detectors.models import Detector
@@ -18,31 +17,22 @@ from aedweb.reports.models import (
 )
 from aedweb.reports.sources import Sources, System, load_analysis, load_truth
 from aedweb.reports.summary import caveats, mapping_notes
-from aedweb.reports.system_labels import changed, mapped, meanings_of
+from aedweb.reports.systems import changed, mapped, meanings_of
 from aedweb.truth.annotations import labels_in
 from aedweb.truth.models import GroundTruth
 from detection.annotations.mapping import LabelMapping, mapping_to_json
 from detection.core.events import LABELS, SILENCE, TOKEN, Span, total_seconds
 from detection.core.labels import Spellings
-from detection.evaluation.comparison import Comparison, Json
+from detection.evaluation.bootstrap import with_intervals
+from detection.evaluation.comparison import Json
 from detection.evaluation.curves import score_curves
-from detection.evaluation.evaluate import (
-    Output,
-    Scorecard,
-    SystemScores,
-    score_recording,
-    with_intervals,
-)
+from detection.evaluation.evaluate import Output, Scorecard, SystemScores
 from detection.evaluation.event_based import outcomes
 from detection.evaluation.metrics import in_label_order
-from detection.evaluation.time_based import confusion
 from detection.evaluation.wording import some
 
-Confusion = Counter[tuple[str, str]]
 
-
-@dataclass(frozen=True)
-class Entrant:
+class Entrant(NamedTuple):
     """A system, with what each of its labels means if it is an uploaded one."""
 
     system: System
@@ -62,7 +52,6 @@ def score_report(run: Run) -> None:
         raise Superseded
     sources = _ready(run, report)
     card = Scorecard([SystemScores(x.versioned_name) for x in sources.systems], report.overlap, [])
-    confusions: list[Confusion] = [Counter() for _ in sources.systems]
     # The detectors' spellings come first, because their thresholds go by them.
     spell = Spellings([*LABELS, *(x for detector in sources.detectors for x in detector.labels)])
     entrants = [Entrant(x, {}, spell) for x in sources.detectors]
@@ -71,8 +60,8 @@ def score_report(run: Run) -> None:
     for index, recording in enumerate(sources.recordings):
         run.progress("Scoring")(index / len(sources.recordings))
         truth = load_truth(recording, spell)
-        parts.append(_add(card, confusions, truth, entrants, report.missing))
-    results = _pooled(card, confusions, entrants, [part.summary for part in parts])
+        parts.append(_add(card, truth, entrants, report.missing))
+    results = _pooled(card, entrants, [part.summary for part in parts])
     with run.finishing():
         left = Recording.objects.only("pk").in_bulk(report.recording_ids)
         for part in parts:
@@ -99,28 +88,20 @@ def _ready(run: Run, report: Report) -> Sources:
 
 
 def _add(
-    card: Scorecard,
-    confusions: list[Confusion],
-    truth: GroundTruth,
-    entrants: list[Entrant],
-    missing: str,
+    card: Scorecard, truth: GroundTruth, entrants: list[Entrant], missing: str
 ) -> ScoredRecording:
-    """Adds a recording to the card and the confusions, and gives its own share of the report."""
+    """Adds a recording to the card, and gives its own share of the report."""
     outputs, facts = zip(*(_output(truth, x, missing) for x in entrants), strict=True)
+    card.add(truth.recording.title, truth.events, truth.coverage, outputs)
     part = ScoredRecording(summary=_describe(truth), outcomes=[])
-    coverage, overlap = truth.coverage, card.overlap
-    for index, scored in enumerate(score_recording(truth.events, coverage, outputs, overlap)):
-        card.systems[index].parts.append(scored)
+    for system, known in zip(card.systems, facts, strict=True):
         own, rows = None, None
-        if scored:
-            found = outputs[index].events
-            comparison = Comparison(truth.events, found, coverage.only(scored.labels))
-            confusions[index].update(confusion(comparison))
-            figures = with_intervals([scored.evaluation], scored.labels, overlap)
-            own = facts[index] | {"figures": figures}
+        if scored := system.parts[-1]:
+            figures = with_intervals([scored.evaluation], scored.labels, card.overlap)
+            own = known | {"figures": figures}
             rows = sorted(
                 [*_rounded(x.span), x.label, x.is_truth, x.kind, round(x.overlap, 3)]
-                for x in outcomes(comparison, overlap)
+                for x in outcomes(scored.lanes, card.overlap)
             )
         part.summary["detectors"].append(own)
         part.outcomes.append(rows)
@@ -172,9 +153,7 @@ def _describe(truth: GroundTruth) -> Json:
     }
 
 
-def _pooled(
-    card: Scorecard, confusions: list[Confusion], entrants: list[Entrant], summaries: list[Json]
-) -> Json:
+def _pooled(card: Scorecard, entrants: list[Entrant], summaries: list[Json]) -> Json:
     covered = in_label_order(label for each in summaries for label in each["truth"]["labels"])
     known = [set(entrant.labels) for entrant in entrants]
     comparison = dict(card.comparison)
@@ -189,7 +168,7 @@ def _pooled(
             "on_shared_labels": shared[index],
             "confusion": [
                 {"truth": true or None, "found": found or None, "seconds": round(seconds, 3)}
-                for (true, found), seconds in confusions[index].items()
+                for (true, found), seconds in card.systems[index].confusions.items()
             ],
             "curves": card.systems[index].ranking.curves(),
         }

@@ -1,10 +1,10 @@
-"""Uploading another system's output, and pairing it with the library's recordings."""
+"""Another system's output: uploading it, pairing it with recordings, and what its labels mean."""
 
 import hashlib
 import json
 import zlib
 from base64 import b64encode
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import BytesIO
 from itertools import islice, pairwise
 from typing import cast
@@ -17,15 +17,21 @@ from aedweb.common.forms import plain_text
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run, Superseded
-from aedweb.recordings.models import Recording
+from aedweb.recordings.models import Recording, Show
 from aedweb.reports.models import ReportError, SystemFile, SystemOutput, UploadedSystem
-from aedweb.truth.annotations import typed_labels
+from aedweb.truth.annotations import labels_in, remembered_mapping, typed_labels
+from aedweb.truth.labels import spellings_in_use
 from aedweb.truth.models import GroundTruth, runs_past_end
+from detection.annotations import mapping
+from detection.annotations.mapping import IGNORED, LabelMapping, mapping_from_json, mapping_to_json
 from detection.annotations.outputs import MAX_ZIP_BYTES, unpacked_size
 from detection.annotations.packed import Packed
 from detection.annotations.recordings import namesakes
+from detection.annotations.rows import Row, tidy
+from detection.annotations.vocabulary import Meaning, usual_meaning
 from detection.core.errors import DetectionError
-from detection.core.events import Event, Span
+from detection.core.events import LABELS, Event, Span
+from detection.core.labels import label_key
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.tracks import Track, Tracks, read_files, single
 from detection.evaluation.wording import some
@@ -196,3 +202,56 @@ def _pair(read: Tracks) -> tuple[dict[int, Track], list[str]]:
 
 def _extent(track: Track) -> Span:
     return Span(0, max(cast(Packed[Event], track.events).ends, default=0))
+
+
+def meanings_of(system: UploadedSystem) -> dict[str, Meaning]:
+    """Each label's: as chosen for the system, or else as its recordings' shows all remember."""
+    remembered: dict[str, set[Meaning]] = {}
+    shows = Show.objects.filter(
+        pk__in=system.outputs.values("recording__show"), label_mapping__isnull=False
+    )
+    for show in shows:
+        for written, meaning in remembered_mapping(show).items():
+            remembered.setdefault(label_key(written), set()).add(meaning)
+
+    def unasked(label: str) -> Meaning:
+        answers = remembered.get(label_key(label), set())
+        return (
+            next(iter(answers)) if len(answers) == 1 and label not in LABELS else Meaning((label,))
+        )
+
+    return {label: unasked(label) for label in system.labels} | mapping_from_json(system.mapping)
+
+
+def changed(meanings: LabelMapping) -> dict[str, Meaning]:
+    return {label: meaning for label, meaning in meanings.items() if meaning != Meaning((label,))}
+
+
+def mapped(events: Sequence[Event], meanings: LabelMapping) -> list[Event]:
+    other = changed(meanings)
+    rows = [
+        Row(x.span, x.label, x.speaker, x.gender, score=x.score) for x in events if x.label in other
+    ]
+    return [*(x for x in events if x.label not in other), *mapping.to_events(rows, other)]
+
+
+def set_meanings(system: UploadedSystem, chosen: LabelMapping) -> None:
+    """Other labels keep theirs. Reports that are made keep their figures."""
+    if unknown := [label for label in chosen if label not in system.labels]:
+        raise ReportError(f"“{system}” has no label {some(unknown)}.")
+    if not labels_in(meanings_of(system) | dict(chosen)):
+        raise ReportError("That would leave the system without any label.")
+    system.mapping |= mapping_to_json(chosen)
+    system.save(update_fields=["mapping"])
+
+
+def typed_meanings(typed: Mapping[str, str]) -> dict[str, Meaning]:
+    """A label that the site has, a usual spelling of one, a new one, or nothing to ignore it."""
+    spell = spellings_in_use()
+    in_use = set(spell.labels)
+
+    def meaning(name: str) -> Meaning:
+        usual = None if spell(name) in in_use else usual_meaning(name)
+        return usual or Meaning((spell(name),))
+
+    return {label: meaning(x) if (x := tidy(name)) else IGNORED for label, name in typed.items()}

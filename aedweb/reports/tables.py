@@ -8,17 +8,10 @@ from typing import Any
 from aedweb.common.formatting import label_name, timespan
 from aedweb.reports.snapshot import Snapshot, listed
 from detection.core.events import LAUGHTER, TOKEN
+from detection.evaluation import wording
 from detection.evaluation.bootstrap import DIARIZATION, POOLED, winner
 from detection.evaluation.comparison import Json
-from detection.evaluation.wording import (
-    MEASURES,
-    NOT_MEASURED,
-    PROTOCOLS,
-    RATIO_NAMES,
-    TOO_LITTLE,
-    figure,
-    interval,
-)
+from detection.evaluation.wording import PROTOCOLS, RATIO_NAMES, TOO_LITTLE, figure, interval
 
 _RATIOS = {
     "segment": ("f1", "recall", "precision", "error_rate"),
@@ -174,7 +167,7 @@ def _measure(snapshot: Snapshot, key: str, columns: list[str], beside: Cells) ->
             return []
         return [_ratio(row, ratio), *beside(row), Cell(timespan(row["seconds"]))]
 
-    (title, ratio), rows = MEASURES[key], snapshot.figures(key)
+    (title, ratio), rows = wording.MEASURES[key], snapshot.figures(key)
     protocol = max(rows, key=lambda row: row.get("gendered", 0))["protocol"]
     groups = [
         _group(snapshot, "All", rows, cells, snapshot.best(key, POOLED)),
@@ -214,6 +207,6 @@ def _threshold_free(snapshot: Snapshot) -> Table:
     groups.append(_group(snapshot, name, own, totals))
     protocol = next((scores["protocol"] for scores in own if scores), "")
     columns = ["Average precision", "PSDS 1", "PSDS 2"]
-    notes = [] if all(own) else [f"A system whose output has no scores is {NOT_MEASURED}."]
+    notes = [] if all(own) else [f"A system whose output has no scores is {wording.NOT_MEASURED}."]
     title = "PSDS and average precision"
     return Table("threshold-free", title, protocol, columns, groups, notes=notes)

@@ -21,17 +21,9 @@ from aedweb.recordings.models import Recording
 from aedweb.reports import actions, systems, threshold_search
 from aedweb.reports.downloads import DOWNLOADS, download_response
 from aedweb.reports.forms import OverlapForm, ReportForm, SystemForm, SystemLabelsForm
-from aedweb.reports.models import (
-    Proposal,
-    Report,
-    ReportError,
-    ScoredRecording,
-    SystemOutput,
-    UploadedSystem,
-)
+from aedweb.reports.models import Proposal, Report, ReportError, ScoredRecording, UploadedSystem
 from aedweb.reports.page import outcomes_json, report_context
 from aedweb.reports.sources import Sources
-from aedweb.reports.system_labels import set_meanings
 from aedweb.truth.models import GroundTruth
 from detection.evaluation.wording import some
 
@@ -52,16 +44,10 @@ def new(request: HttpRequest) -> HttpResponse:
     form = ReportForm(request.POST)
     if form.is_valid():
         data = form.cleaned_data
-        recordings = list(data["recording"].order_by("title", "pk")[: actions.MAX_RECORDINGS + 1])
-        chosen = [*data["detector"], *data["system"]]
+        recordings = data.pop("recording").order_by("title", "pk")[: actions.MAX_RECORDINGS + 1]
+        chosen = [*data.pop("detector"), *data.pop("system")]
         try:
-            report = actions.create_report(
-                recordings,
-                chosen,
-                overlap=data["overlap"],
-                title=data["title"],
-                missing=data["missing"],
-            )
+            report = actions.create_report(recordings, chosen, **data)
             return redirect("reports:report", report.pk)
         except ReportError as error:
             form.add_error(None, str(error))
@@ -75,9 +61,9 @@ def _blank_form(request: HttpRequest) -> HttpResponse:
         messages.info(request, "A report needs ground truth to compare with.")
         return redirect("truth:upload", recording.pk)
     if uploads and not ids:
-        scorable = SystemOutput.objects.filter(recording__ground_truth__isnull=False)
-        outputs = scorable.filter(system__in=uploads)[: actions.MAX_RECORDINGS]
-        ids = list(outputs.values_list("recording", flat=True))
+        answered = UploadedSystem.objects.filter(pk__in=uploads).values("outputs__recording")
+        truths = GroundTruth.objects.filter(recording__in=answered)[: actions.MAX_RECORDINGS]
+        ids = list(truths.values_list("recording", flat=True))
     detector = actions.detector_on_show(recording) if recording else Detector.objects.builtin()
     form = ReportForm(initial={"recording": ids, "detector": [detector.pk], "system": uploads})
     context = {"form": form, "has_truth": GroundTruth.objects.exists()}
@@ -202,9 +188,8 @@ def show_proposal(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def cancel_proposal(request: HttpRequest, pk: int) -> HttpResponse:
     queue.cancel((proposal := get_object_or_404(Proposal, pk=pk)).job)
-    if proposal.report_id:
-        return redirect("reports:report", proposal.report_id)
-    return redirect("reports:list")
+    report = proposal.report_id
+    return redirect("reports:report", report) if report else redirect("reports:list")
 
 
 @require_POST
@@ -244,15 +229,13 @@ def system_labels(request: HttpRequest, pk: int) -> HttpResponse:
     form = SystemLabelsForm(request.POST if request.method == "POST" else None, system)
     if form.is_valid():
         try:
-            set_meanings(system, form.chosen)
+            systems.set_meanings(system, form.chosen)
             messages.success(request, f"The labels of “{system}” were saved for new reports.")
             return redirect("reports:systems")
         except ReportError as error:
             form.add_error(None, str(error))
-    context = {"system": system, "form": form}
-    return render(
-        request, "reports/system_labels.html", context, status=400 if form.errors else 200
-    )
+    context, status = {"system": system, "form": form}, 400 if form.errors else 200
+    return render(request, "reports/system_labels.html", context, status=status)
 
 
 @require_POST

@@ -29,7 +29,7 @@ class Training(models.Model):
 class Trial(models.Model):
     """What a detector learned from, and how a fit without the held-out time did on that time.
 
-    `changes` holds the fields of a `detection.adaptation.LabelChange` for each label.
+    `changes` is `TrainedDetector.held_out`.
     """
 
     detector = models.OneToOneField(Detector, models.CASCADE, related_name="trial")

@@ -21,7 +21,7 @@ from aedweb.recordings.models import Show
 from aedweb.training.fitting import start_training
 from aedweb.training.models import Training
 from aedweb.truth.models import GroundTruth
-from detection.adaptation import NOTICEABLE
+from detection.adaptation import gain, is_worse
 from detection.core.errors import ModelError, TrainingError
 from detection.engines import DEFAULT_ENGINE, ENGINES
 from detection.exports.episode import safe_filename
@@ -156,7 +156,7 @@ def _status(job: Job) -> str:
 
 def _card(detector: Detector) -> dict[str, Any]:
     trial = getattr(detector, "trial", None)
-    rows = [change | {"gain": _gain(change)} for change in (trial.changes if trial else [])]
+    rows = [change | {"gain": gain(change)} for change in (trial.changes if trial else [])]
     return {
         "detector": detector,
         "trial": trial,
@@ -164,12 +164,5 @@ def _card(detector: Detector) -> dict[str, Any]:
         "labels": list(detector.rules.labels) if detector.path.exists() else [],
         "shows": [default.show for default in detector.show_defaults.all()],
         "rows": rows,
-        "got_worse": sum(row["gain"] or 0 for row in rows) < -NOTICEABLE,
+        "got_worse": is_worse(rows),
     }
-
-
-def _gain(change: dict[str, Any]) -> float | None:
-    if not change["events"] or change["after"] is None:
-        return None
-    gain = change["after"] - (change["before"] or 0)
-    return 0.0 if abs(gain) < NOTICEABLE else gain

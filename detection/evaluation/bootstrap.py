@@ -16,7 +16,7 @@ import numpy as np
 
 from detection.core.events import Span, total_seconds
 from detection.evaluation.comparison import RATIOS, Json
-from detection.evaluation.metrics import TALLIES, Evaluation, in_label_order
+from detection.evaluation.metrics import TALLIES, Evaluation, in_label_order, pool
 
 DRAWS = 2000
 LEAST_RECORDINGS = 8
@@ -150,6 +150,12 @@ class Bootstrap:
     def _prior(self, protocol: str, outcomes: int) -> np.ndarray:
         random = np.random.default_rng(1 + self._system)
         return _EVENT_SIZES[protocol] * random.standard_gamma(0.5, (outcomes, DRAWS), np.float32)
+
+
+def with_intervals(parts: Sequence[Evaluation], labels: list[str], overlap: float) -> Json:
+    figures, bootstrap = pool(parts, overlap).to_json(labels), Bootstrap(parts)
+    bootstrap.add_intervals(figures)
+    return figures | {"bootstrap": bootstrap.to_json()}
 
 
 def _ratios(

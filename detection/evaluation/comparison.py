@@ -1,7 +1,7 @@
 """Both sides of one recording, cut down to what the truth covers, and the counts of matches."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from statistics import fmean
@@ -14,14 +14,15 @@ from detection.core.events import LABELS, Event, Span, merge_spans
 TOUCHING = 1e-6
 RATIOS = ("precision", "recall", "f1", "f05")
 Json = dict[str, Any]
+# A label, with its true and its detected spans, each sorted and disjoint.
+Lane = tuple[str, list[Span], list[Span]]
 
 
 class Side:
     """One side's events. By label, `spans` holds them as written and `merged` joined."""
 
     def __init__(self, events: Iterable[Event]) -> None:
-        self.events = list(events)
-        spans = defaultdict(list)
+        self.events, spans = list(events), defaultdict(list)
         for event in self.events:
             spans[event.label].append(event.span)
         self.spans = dict(spans)
@@ -53,10 +54,9 @@ class Comparison:
             coverage = coverage.cut(max([end, *(lane[-1].end for lane in lanes)]))
         self.coverage, self.spans = coverage, coverage.spans
 
-    def lanes(self) -> Iterator[tuple[str, list[Span], list[Span]]]:
-        """Each label that occurs, with its merged true and detected spans."""
-        for label in self.labels:
-            yield label, self.truth.merged.get(label, []), self.found.merged.get(label, [])
+    def lanes(self) -> list[Lane]:
+        truth, found = self.truth.merged, self.found.merged
+        return [(label, truth.get(label, []), found.get(label, [])) for label in self.labels]
 
 
 def ratio(part: float, whole: float) -> float | None:
@@ -133,8 +133,7 @@ class Tally:
 
     @classmethod
     def pool(cls, tallies: Iterable["Tally"]) -> "Tally":
-        rows = defaultdict(list)
-        substitutions = 0
+        rows, substitutions = defaultdict(list), 0
         for tally in tallies:
             substitutions += tally.substitutions
             for label, counts in tally.labels.items():

@@ -1,5 +1,6 @@
 """Scores over time, and counts that step up and down as a threshold on them falls."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -46,13 +47,18 @@ class Curve(NamedTuple):
         return Curve(np.append(edges[:-1][changes], edges[-1]), values[changes])
 
 
+def event_curves(events: Iterable[Event], labels: Iterable[str]) -> dict[str, Curve]:
+    lanes = defaultdict(list)
+    for event in events:
+        lanes[event.label].append(event)
+    return {label: Curve.of_events(lanes[label]) for label in labels}
+
+
 def score_curves(evidence: Evidence, rules: Rules) -> dict[str, Curve]:
     """Smoothed as the rules smooth them."""
-    scores = evidence.scores
+    scores, hop = evidence.scores, evidence.scores.hop
     return {
-        label: Curve.of_frames(
-            moving_average(scores[label], round(rule.smoothing / scores.hop)), scores.hop
-        )
+        label: Curve.of_frames(moving_average(scores[label], round(rule.smoothing / hop)), hop)
         for label, rule in rules.labels.items()
         if label in scores.labels and label != SILENCE
     }
@@ -85,6 +91,13 @@ class StepCount(NamedTuple):
 def edges_of(spans: Iterable[Span]) -> np.ndarray:
     """Start, end, start, end and so on."""
     return np.array([time for span in spans for time in (span.start, span.end)], float)
+
+
+def depth(tracks: Sequence[np.ndarray], times: np.ndarray) -> np.ndarray:
+    """How many of the spans with these edges hold at each time."""
+    edges = np.concatenate([np.empty(0), *tracks])
+    started, ended = (np.sort(edges[i::2]).searchsorted(times, "right") for i in (0, 1))
+    return started - ended
 
 
 def elapsed(edges: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 
 from detection.core.events import SPEECH, Span, merge_spans
 from detection.evaluation.comparison import TOUCHING, Comparison, Side, ratio
-from detection.evaluation.curves import edges_of, elapsed
+from detection.evaluation.curves import depth, edges_of, elapsed
 
 COLLAR = 0.25
 # Pairing takes cubic time, and more names than this are utterance numbers rather than people.
@@ -52,9 +52,9 @@ def speaker_blocks(comparison: Comparison, cuts: Sequence[int] = ()) -> list[Spe
     borders = elapsed(judged, np.array(cuts, float))
     times = np.unique(np.concatenate([*truth, *found, borders]))
     starts, block = times[:-1], borders.searchsorted(times[:-1], "right")
-    true_voices, found_voices = _voices(truth, starts), _voices(found, starts)
+    true_voices, found_voices = depth(truth, starts), depth(found, starts)
     both = np.minimum(true_voices, found_voices)
-    confused = both - _voices(_agreement(truth, found), starts)
+    confused = both - depth(_agreement(truth, found), starts)
     seconds = [
         np.bincount(block, voices * np.diff(times), len(cuts) + 1).tolist()
         for voices in (true_voices, true_voices - both, found_voices - both, confused)
@@ -77,12 +77,6 @@ def _between_collars(boundaries: np.ndarray, spans: list[Span]) -> np.ndarray:
     return np.column_stack([starts, ends])[starts < ends].ravel()
 
 
-def _voices(tracks: list[np.ndarray], times: np.ndarray) -> np.ndarray:
-    edges = np.concatenate([np.empty(0), *tracks])
-    started, ended = (np.sort(edges[i::2]).searchsorted(times, "right") for i in (0, 1))
-    return started - ended
-
-
 def _agreement(truth: list[np.ndarray], found: list[np.ndarray]) -> list[np.ndarray]:
     """When each speaker talks on both sides, under the pairing that makes this time longest."""
     if not found:
@@ -97,6 +91,6 @@ def _agreement(truth: list[np.ndarray], found: list[np.ndarray]) -> list[np.ndar
     for row, column in zip(*linear_sum_assignment(shared, maximize=True), strict=True):
         pair = [truth[row], found[column]]
         times = np.unique(np.concatenate(pair))
-        together = np.flatnonzero(_voices(pair, times[:-1]) == 2)
+        together = np.flatnonzero(depth(pair, times[:-1]) == 2)
         tracks.append(np.column_stack([times[together], times[together + 1]]).ravel())
     return tracks

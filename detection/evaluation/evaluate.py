@@ -1,9 +1,10 @@
-"""`evaluate`, and the scorecard that it fills. The site also fills one by `score_recording`."""
+"""`evaluate`, and the scorecard that it fills. The site fills one by `Scorecard.add`."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,16 +13,17 @@ from detection.core.coverage import Coverage
 from detection.core.errors import AnnotationError
 from detection.core.events import SILENCE, Event, Span
 from detection.core.labels import Spellings
-from detection.evaluation.bootstrap import POOLED, Bootstrap, block_cuts, paired_differences
-from detection.evaluation.comparison import Comparison, Json
-from detection.evaluation.curves import Curve, score_curves
-from detection.evaluation.event_based import DEFAULT_OVERLAP
-from detection.evaluation.metrics import TALLIES, Evaluation, evaluate_one, in_label_order, pool
+from detection.evaluation.bootstrap import Bootstrap, block_cuts, paired_differences, with_intervals
+from detection.evaluation.comparison import Comparison, Json, Lane
+from detection.evaluation.curves import Curve, event_curves, score_curves
+from detection.evaluation.event_based import DEFAULT_OVERLAP, compare_lanes
+from detection.evaluation.metrics import TALLIES, Evaluation, evaluate_one, in_label_order
 from detection.evaluation.threshold_free import Ranked, Ranking, rank
+from detection.evaluation.time_based import confusion
 from detection.evaluation.tracks import Missing, Track, Tracks, only_recording, pair_up, read_tracks
-from detection.evaluation.wording import AVERAGE, MEASURES, as_text, some
+from detection.evaluation.wording import as_text, figure_rows, flat, some
 
-ALL_LABELS = "all"
+ALL_LABELS, NONE = "all", "(nothing)"
 
 
 class Output(NamedTuple):
@@ -36,6 +38,9 @@ class Output(NamedTuple):
     curves: Mapping[str, Curve] = {}
     duration: float = 0.0
 
+    def known(self, coverage: Coverage) -> Coverage:
+        return coverage if self.labels is None else coverage.only(self.labels)
+
     def respelled(self, spell: Spellings) -> "Output":
         return self._replace(
             events=spell.of_events(self.events),
@@ -47,7 +52,9 @@ class Output(NamedTuple):
 class Scored(NamedTuple):
     """One system in one recording. `on_shared` counts only the labels that every system knows."""
 
+    recording: str
     labels: list[str]
+    lanes: list[Lane]
     evaluation: Evaluation
     on_shared: Evaluation
     ranked: dict[str, Ranked]
@@ -74,14 +81,46 @@ class SystemScores:
     def ranking(self) -> Ranking:
         return Ranking(part.ranked for part in self.scored)
 
+    @property
+    def confusions(self) -> Counter[tuple[str, str]]:
+        return sum((Counter(confusion(part.lanes)) for part in self.scored), Counter())
+
 
 @dataclass(repr=False)
 class Scorecard:
-    """`rows` and `differences` are lists of flat dictionaries, ready for a DataFrame."""
+    """`rows`, `differences`, `errors`, `confusions` and `curves` are ready for a DataFrame."""
 
     systems: list[SystemScores]
     overlap: float
     warnings: list[str]
+
+    def add(
+        self, name: str, truth: Sequence[Event], coverage: Coverage, found: Sequence[Output | None]
+    ) -> None:
+        """Scores each system in one recording, all with the same blocks of time."""
+        given = [output for output in found if output]
+        events = chain(truth, *(output.events for output in given))
+        ends = chain((event.span.end for event in events), (x.duration for x in given))
+        last = max(ends, default=0.0)
+        spans = coverage.spans
+        if spans and spans[-1].end == float("inf"):
+            spans = [*spans[:-1], Span(spans[-1].start, max(last, spans[-1].start))]
+        cuts = block_cuts(spans)
+        shared = set(coverage.labels).intersection(*(x.known(coverage).labels for x in given))
+        for system, output in zip(self.systems, found, strict=True):
+            if output is None:
+                system.parts.append(None)
+                continue
+            known = output.known(coverage)
+            comparison = Comparison(truth, output.events, known, end=last)
+            whole = on_shared = evaluate_one(comparison, self.overlap, cuts)
+            if shared != set(known.labels):
+                narrowed = Comparison(truth, output.events, known.only(shared), end=last)
+                on_shared = evaluate_one(narrowed, self.overlap, cuts)
+            lacking = set(known.labels).difference(output.curves, [SILENCE])
+            curves = event_curves(output.events, lacking) if output.has_scores else {}
+            lanes, ranked = comparison.lanes(), rank(comparison, {**output.curves, **curves})
+            system.parts.append(Scored(name, known.labels, lanes, whole, on_shared, ranked))
 
     @cached_property
     def figures(self) -> list[Json]:
@@ -97,7 +136,7 @@ class Scorecard:
         return [
             {"system": system.name, **flat(row)}
             for system, figures in zip(self.systems, self.figures, strict=True)
-            for row in _rows(figures)
+            for row in figure_rows(figures)
         ]
 
     @property
@@ -105,6 +144,35 @@ class Scorecard:
         return [
             flat(row) | {key: self.systems[row[key]].name for key in ("first", "second")}
             for row in self.comparison["differences"]
+        ]
+
+    @cached_property
+    def errors(self) -> list[Json]:
+        """The time that is missed or falsely detected, longest first in each recording."""
+        return [
+            {"system": system.name, "recording": part.recording, "start": x.span.start}
+            | {"end": x.span.end, "label": x.label, "error": x.kind, "boundary": x.is_boundary}
+            for system in self.systems
+            for part in system.scored
+            for x in compare_lanes(part.lanes)[1]
+        ]
+
+    @cached_property
+    def confusions(self) -> list[Json]:
+        return [
+            {"system": x.name, "truth": true or NONE, "found": found or NONE, "seconds": seconds}
+            for x in self.systems
+            for (true, found), seconds in x.confusions.items()
+        ]
+
+    @cached_property
+    def curves(self) -> list[Json]:
+        """Precision, recall and F1 by segments at each threshold, for systems that have scores."""
+        return [
+            {"system": system.name, "label": curve["label"], **point}
+            for system in self.systems
+            for curve in system.ranking.curves()
+            for point in curve["points"]
         ]
 
     @cached_property
@@ -151,47 +219,6 @@ class Scorecard:
         return "\n".join(as_text(self.to_dict()))
 
 
-def with_intervals(parts: Sequence[Evaluation], labels: list[str], overlap: float) -> Json:
-    figures, bootstrap = pool(parts, overlap).to_json(labels), Bootstrap(parts)
-    bootstrap.add_intervals(figures)
-    return figures | {"bootstrap": bootstrap.to_json()}
-
-
-def _rows(figures: Json) -> Iterator[Json]:
-    for metric in TALLIES:
-        yield from tally_rows(metric, figures[metric])
-    for metric, (_, ratio) in MEASURES.items():
-        if figures[metric][ratio] is not None:
-            yield {"metric": metric, "label": POOLED, **figures[metric]}
-    yield from threshold_free_rows(figures["threshold_free"])
-
-
-def tally_rows(metric: str, tally: Json) -> Iterator[Json]:
-    named = [*tally["labels"].items(), (POOLED, tally["overall"]), (AVERAGE, tally["average"])]
-    for label, row in named:
-        yield {"metric": metric, "label": label, "protocol": tally["protocol"], **row}
-
-
-def threshold_free_rows(scores: Json | None) -> Iterator[Json]:
-    if scores:
-        mean = {"average_precision": scores["mean_average_precision"]}
-        mean |= {key: scores[key] for key in ("psds1", "psds2")}
-        named = scores["labels"] | {AVERAGE: mean}
-        yield from ({"metric": "threshold_free", "label": x, **row} for x, row in named.items())
-
-
-def flat(row: Json) -> Json:
-    """Each interval becomes two columns."""
-    columns: Json = {}
-    for key, value in row.items():
-        if key.endswith("_interval"):
-            ends = (key.replace("interval", end) for end in ("low", "high"))
-            columns |= dict(zip(ends, value or (None, None), strict=True))
-        elif key not in ("protocol", "label_counts"):
-            columns[key] = value
-    return columns
-
-
 def evaluate(
     reference: Any,
     estimate: Any,
@@ -206,7 +233,7 @@ def evaluate(
 ) -> Scorecard:
     """Score one or more systems' events against the true ones.
 
-    Each side is a file, a folder, a zip, events, or a mapping from recordings' names to events.
+    Each side is a file, a folder, a zip, events, results, or a mapping from recordings' names.
     The labels that the reference uses are scored: `extra_labels` (or "all") adds those that were
     annotated and never occurred, and `labels` replaces them. A recording without output is left
     out ("skip") or counts as missed ("miss"). Without `missing` it is refused, except in a single
@@ -221,10 +248,12 @@ def evaluate(
     if names and len(names) != len(sources):
         raise ValueError(f"There are {len(sources)} systems, but {len(names)} names.")
     spell = Spellings()
-    truth, *outputs = (_read(source, unit, spell) for source in (reference, *sources))
+    truth, *outputs = (read_tracks(source, unit) for source in (reference, *sources))
+    for track in (track for side in (truth, *outputs) for track in side.tracks):
+        track.events = spell.of_events(track.events)
     warnings = [warning for side in (truth, *outputs) for warning in side.warnings]
     # Before one recording is picked: the others show which labels were annotated.
-    chosen, extra = (set(map(spell, _as_set(x))) for x in (labels, extra_labels))
+    chosen, extra = (set(map(spell, as_set(x))) for x in (labels, extra_labels))
     covered = _covered_labels(truth, outputs, chosen, extra, warnings)
     if recording is not None:
         truth, *outputs = (only_recording(recording, side) for side in (truth, *outputs))
@@ -236,81 +265,33 @@ def evaluate(
             raise AnnotationError(f"{name}: {error}" if others else str(error)) from error
         systems.append(SystemScores(name, [], pairing.without_detections, pairing.without_truth))
         warnings += [f"{name}: {text}" if others else text for text in pairing.warnings]
-    have_scores = [
-        any(x.result for x in side.tracks) or has_scores(x.events for x in side.tracks)
-        for side in outputs
-    ]
+    have_scores = [_has_scores(side.tracks) for side in outputs]
+    card = Scorecard(systems, overlap, warnings)
     for track in truth.tracks:
-        coverage = Coverage.of(covered).without(track.unannotated)
         partners = zip((x.partners.get(track) for x in pairings), have_scores, strict=True)
         found = [_output(x, has, spell) if x else None for x, has in partners]
-        scored = score_recording(track.events, coverage, found, overlap)
-        for system, part in zip(systems, scored, strict=True):
-            system.parts.append(part)
-    return Scorecard(systems, overlap, warnings)
-
-
-def _read(source: Any, unit: str | None, spell: Spellings) -> Tracks:
-    side = read_tracks(source, unit)
-    given = source.values() if isinstance(source, Mapping) else [source] * len(side.tracks)
-    for track, each in zip(side.tracks, given, strict=True):
-        track.events = spell.of_events(track.events)
-        track.result = each if hasattr(each, "evidence") else None
-    return side
+        card.add(track.name, track.events, Coverage.of(covered).without(track.unannotated), found)
+    return card
 
 
 def _output(track: Track, scored: bool, spell: Spellings) -> Output:
-    if not (result := track.result):
+    if not hasattr(result := track.source, "evidence"):
         return Output(track.events, has_scores=scored)
     curves = score_curves(result.evidence, result.rules)
     return Output(track.events, None, scored, curves, result.duration).respelled(spell)
 
 
-def has_scores(recordings: Iterable[Iterable[Event]]) -> bool:
+def _has_scores(tracks: Sequence[Track]) -> bool:
     """Files without scores give every event the same one."""
-    return len({event.score for events in recordings for event in events}) > 1
-
-
-def _curves_of(events: Iterable[Event], labels: Iterable[str]) -> dict[str, Curve]:
-    lanes = defaultdict(list)
-    for event in events:
-        lanes[event.label].append(event)
-    return {label: Curve.of_events(lanes[label]) for label in labels if label != SILENCE}
-
-
-def score_recording(
-    truth: Sequence[Event], coverage: Coverage, outputs: Sequence[Output | None], overlap: float
-) -> Iterator[Scored | None]:
-    """Each system in turn, all with the same blocks of time."""
-    given = [output for output in outputs if output]
-    sides = truth, *(output.events for output in given)
-    last = max((event.span.end for events in sides for event in events), default=0.0)
-    last = max([last, *(output.duration for output in given)])
-    spans = coverage.spans
-    if spans and spans[-1].end == float("inf"):
-        spans = [*spans[:-1], Span(spans[-1].start, max(last, spans[-1].start))]
-    cuts = block_cuts(spans)
-    shared = set(coverage.labels).intersection(*(x.labels for x in given if x.labels is not None))
-    for output in outputs:
-        if output is None:
-            yield None
-            continue
-        known = coverage if output.labels is None else coverage.only(output.labels)
-        comparison = Comparison(truth, output.events, known, end=last)
-        evaluation = on_shared = evaluate_one(comparison, overlap, cuts)
-        if shared != set(known.labels):
-            narrowed = Comparison(truth, output.events, known.only(shared), end=last)
-            on_shared = evaluate_one(narrowed, overlap, cuts)
-        curves = dict(output.curves)
-        if output.has_scores:
-            curves |= _curves_of(output.events, set(known.labels) - set(curves))
-        yield Scored(known.labels, evaluation, on_shared, rank(comparison, curves))
+    scores = {event.score for track in tracks for event in track.events}
+    return len(scores) > 1 or any(hasattr(track.source, "evidence") for track in tracks)
 
 
 def _covered_labels(
     truth: Tracks, outputs: list[Tracks], chosen: set[str], extra: set[str], warnings: list[str]
 ) -> set[str]:
-    true, detected = _labels([truth]), _labels(outputs)
+    true = {label for track in truth.tracks for label in track.labels}
+    detected = {label for side in outputs for track in side.tracks for label in track.labels}
     # Most annotators leave silence unmarked, so a detector that marks it is not wrong.
     unmarked = detected - true - {SILENCE}
     if ALL_LABELS in extra:
@@ -325,11 +306,7 @@ def _covered_labels(
     return (chosen or true) | extra
 
 
-def _labels(sides: Iterable[Tracks]) -> set[str]:
-    return {event.label for side in sides for track in side.tracks for event in track.events}
-
-
-def _as_set(labels: Collection[str] | None) -> set[str]:
+def as_set(labels: Collection[str] | None) -> set[str]:
     return {labels} if isinstance(labels, str) else set(labels or ())
 
 

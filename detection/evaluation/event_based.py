@@ -17,14 +17,12 @@ import numpy as np
 
 from detection.core.errors import DetectionError
 from detection.core.events import Span, intersect_spans, subtract_spans
-from detection.evaluation.comparison import TOUCHING, Comparison, Counts, Tally
+from detection.evaluation.comparison import TOUCHING, Comparison, Counts, Lane, Tally
 
 ONSET_COLLAR = 0.2
 LENGTH_SHARE = 0.5
 # Matching lists every true event with every detection whose onset lies within its collar.
 MOST_PAIRS = 3_000_000
-# Up to this many pairs, a full matrix is quicker than setting up a graph.
-_SMALL = 10_000
 DEFAULT_OVERLAP = 0.5
 HIT, MISS, FALSE_ALARM = "hit", "miss", "false_alarm"
 # Up to this long, beside time on which both sides agree, they differ only on where an edge lies.
@@ -41,6 +39,15 @@ class Outcome(NamedTuple):
     is_truth: bool
     kind: str
     overlap: float
+
+
+class ComparedLane(NamedTuple):
+    """One side of one label. `wrong` is its errors' time, and `right` all the rest."""
+
+    label: str
+    is_truth: bool
+    right: list[Span]
+    wrong: list[Span]
 
 
 class WrongTime(NamedTuple):
@@ -67,7 +74,7 @@ def score_collar(
         taken = set(pairs.values())
         recalled = [(span, index in pairs) for index, span in enumerate(truth)]
         correct = [(span, index in taken) for index, span in enumerate(found)]
-        blocks[label] = _count(recalled, correct, cuts)
+        blocks[label] = _count((recalled, correct), cuts)
         missed += [span for span, matched in recalled if not matched]
         false += [span for span, matched in correct if not matched]
     # What is left and still fits in time has the wrong label.
@@ -110,18 +117,12 @@ def _match(fitting: list[list[int]], detections: int) -> Iterable[tuple[int, int
             owners[free] = row
     if len(owners) == sum(map(bool, fitting)):
         return zip(owners.values(), owners, strict=True)
-    from scipy.optimize import linear_sum_assignment
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import maximum_flow
 
     count = len(fitting)
     rows = np.repeat(range(count), list(map(len, fitting)))
     columns = np.fromiter(chain.from_iterable(fitting), int)
-    if count * detections <= _SMALL:
-        fits = np.zeros((count, detections), bool)
-        fits[rows, columns] = True
-        assigned = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
-        return [pair for pair in assigned if fits[pair]]
     # As a flow, because `maximum_bipartite_matching` stalls on crowded events.
     source, sink = count + detections, count + detections + 1
     tails = np.concatenate([rows, np.full(count, source), np.arange(count, source)], dtype=np.int32)
@@ -134,41 +135,32 @@ def _match(fitting: list[list[int]], detections: int) -> Iterable[tuple[int, int
 def score_overlap(
     comparison: Comparison, threshold: float = DEFAULT_OVERLAP, *, cuts: Sequence[int] = ()
 ) -> Tally:
-    blocks = {}
-    for label, truth, found in comparison.lanes():
-        recalled, correct = (
-            [(span, overlap > threshold + _NOISE) for span, overlap in zip(*side, strict=True)]
-            for side in zip((truth, found), _best_overlaps(truth, found), strict=True)
-        )
-        blocks[label] = _count(recalled, correct, cuts)
-    return Tally.of_blocks(blocks)
+    judged = ((x, _judged(truth, found, threshold)) for x, truth, found in comparison.lanes())
+    return Tally.of_blocks({label: _count(sides, cuts) for label, sides in judged})
 
 
-def outcomes(comparison: Comparison, threshold: float = DEFAULT_OVERLAP) -> Iterator[Outcome]:
+def outcomes(lanes: Iterable[Lane], threshold: float = DEFAULT_OVERLAP) -> Iterator[Outcome]:
     """The events behind `score_overlap`, each as a hit, a miss or a false alarm."""
-    for label, truth, found in comparison.lanes():
-        sides = zip((truth, found), _best_overlaps(truth, found), (MISS, FALSE_ALARM), strict=True)
-        for spans, overlaps, error in sides:
-            for span, overlap in zip(spans, overlaps, strict=True):
-                kind = HIT if overlap > threshold + _NOISE else error
-                yield Outcome(span, label, error == MISS, kind, overlap)
+    for label, truth, found in lanes:
+        for side, error in zip(_judged(truth, found, threshold), (MISS, FALSE_ALARM), strict=True):
+            for span, matched, overlap in side:
+                yield Outcome(span, label, error == MISS, HIT if matched else error, overlap)
 
 
-def _count(
-    truth: list[tuple[Span, bool]], found: list[tuple[Span, bool]], cuts: Sequence[int]
-) -> list[Counts]:
+def _count(sides: Iterable[Sequence[tuple]], cuts: Sequence[int]) -> list[Counts]:
     """Counts for each block of time, from each event and whether it matched. Onsets place them."""
     blocks = [[0, 0, 0, 0] for _ in range(len(cuts) + 1)]
-    for side, events in enumerate((truth, found)):
-        for span, matched in events:
+    for side, events in enumerate(sides):
+        for span, matched, *_ in events:
             block = blocks[bisect_right(cuts, span.start)]
             block[side] += 1
             block[side + 2] += matched
     return [Counts(*block) for block in blocks]
 
 
-def _best_overlaps(truth: list[Span], found: list[Span]) -> tuple[list[float], list[float]]:
-    """Both sides are sorted and disjoint, so one walk meets every pair that overlaps."""
+def _judged(truth: list[Span], found: list[Span], threshold: float) -> Iterator[list[tuple]]:
+    """Each side's spans, with whether they match and their best overlap."""
+    # Both sides are sorted and disjoint, so one walk meets every pair that overlaps.
     true_best, found_best = [0.0] * len(truth), [0.0] * len(found)
     i = j = 0
     while i < len(truth) and j < len(found):
@@ -180,7 +172,21 @@ def _best_overlaps(truth: list[Span], found: list[Span]) -> tuple[list[float], l
             i += 1
         else:
             j += 1
-    return true_best, found_best
+    for side in ((truth, true_best), (found, found_best)):
+        yield [(span, best > threshold + _NOISE, best) for span, best in zip(*side, strict=True)]
+
+
+def compare_lanes(lanes: Iterable[Lane]) -> tuple[list[ComparedLane], list[WrongTime]]:
+    """Both sides of each lane, to draw, and their errors with the longest first."""
+    compared, errors = [], []
+    for label, truth, found in lanes:
+        errors += (own := list(wrong_time(label, truth, found)))
+        for events, kind in ((truth, MISS), (found, FALSE_ALARM)):
+            wrong = sorted(x.span for x in own if x.kind == kind and not x.is_boundary)
+            points = {span for span in events if not span.duration}.difference(wrong)
+            right = sorted([*subtract_spans(events, wrong), *points])
+            compared.append(ComparedLane(label, kind == MISS, right, wrong))
+    return compared, sorted(errors, key=lambda error: (-round(error.span.duration, 3), error.span))
 
 
 def wrong_time(label: str, truth: Sequence[Span], found: Sequence[Span]) -> Iterator[WrongTime]:

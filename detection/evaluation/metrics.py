@@ -33,9 +33,12 @@ class Evaluation:
     collar: Tally
     overlap: Tally
     frames: TimeCounts
-    speakers: SpeakerCounts
     gender: TimeCounts
-    speaker_blocks: Sequence[SpeakerCounts] = ()
+    speaker_blocks: Sequence[SpeakerCounts]
+
+    @property
+    def speakers(self) -> SpeakerCounts:
+        return SpeakerCounts(*add_up(self.speaker_blocks))
 
     def to_json(self, labels: Iterable[str] = ()) -> Json:
         """Figures with their protocols; `labels` are listed even where neither side has any."""
@@ -58,8 +61,8 @@ def pool(parts: Sequence[Evaluation], overlap: float) -> Evaluation:
         Tally.pool(part.collar for part in parts),
         Tally.pool(part.overlap for part in parts),
         TimeCounts(*add_up(part.frames for part in parts)),
-        SpeakerCounts(*add_up(part.speakers for part in parts)),
         TimeCounts(*add_up(part.gender for part in parts)),
+        [part.speakers for part in parts],
     )
 
 
@@ -71,14 +74,12 @@ def in_label_order(labels: Iterable[str]) -> list[str]:
 
 def evaluate_one(comparison: Comparison, overlap: float, cuts: Sequence[int] = ()) -> Evaluation:
     """`cuts` are the seconds at which one block of time ends and the next begins."""
-    speakers = speaker_blocks(comparison, cuts)
     return Evaluation(
         overlap,
         score_segments(comparison, cuts=cuts),
         score_collar(comparison, cuts=cuts),
         score_overlap(comparison, overlap, cuts=cuts),
         score_frames(comparison),
-        SpeakerCounts(*add_up(speakers)),
         score_gender(comparison),
-        speakers,
+        speaker_blocks(comparison, cuts),
     )

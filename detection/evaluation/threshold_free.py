@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detection.core.events import Span, merge_spans, total_seconds
+from detection.core.events import Span, total_seconds
 from detection.evaluation.comparison import Comparison, Counts, add_up
-from detection.evaluation.curves import Curve, StepCount, edges_of, elapsed
+from detection.evaluation.curves import Curve, StepCount, depth, edges_of, elapsed
 from detection.evaluation.metrics import in_label_order
-from detection.evaluation.time_based import seconds_touched
+from detection.evaluation.time_based import segments_touched
 
 MOST_FALSE_AN_HOUR = 100
 # Cross-triggers are counted for each pair of labels.
@@ -184,13 +184,13 @@ class RankedSegments(NamedTuple):
 
 def _rank_segments(curve: Curve, truth: Sequence[Span]) -> RankedSegments:
     """Works on runs of segments, between the seconds at which either side changes."""
-    true = edges_of(merge_spans(Span(*seconds_touched(span)) for span in truth))
+    true = segments_touched(truth)
     around = np.concatenate([np.floor(curve.edges), np.ceil(curve.edges)])
     seconds = np.union1d(around, true.clip(around.min(), around.max()))
     first = (curve.edges.searchsorted(seconds[:-1], "right") - 1).clip(0)
     last = (curve.edges.searchsorted(seconds[1:]) - 1).clip(max=len(curve.values) - 1)
     scores = np.maximum(np.maximum.reduceat(curve.values, first), curve.values[last])
-    is_true = true.searchsorted(seconds[:-1], "right") % 2 == 1
+    is_true = depth([true], seconds[:-1]) > 0
     lengths = np.diff(seconds)
     hits, false = (StepCount.net(scores[x], lengths[x]) for x in (is_true, ~is_true))
     return RankedSegments(hits, false, int(lengths[is_true].sum()))

@@ -1,4 +1,4 @@
-"""A detector's scores as curves, and the search for the thresholds that fit some truth best."""
+"""The search for the thresholds that fit some truth best."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ def unheard_tokens(evidence: Evidence, rules: Rules, transcribed: Sequence[Span]
     """The possible reactive tokens that words could still confirm or rule out."""
     if TOKEN not in rules.labels:
         return []
-    candidates = token_candidates(evidence, _narrowed(rules, _rivals(rules, TOKEN)))
+    candidates = token_candidates(evidence, rules)
     return [x for x in subtract_spans(candidates, transcribed) if x.duration >= _SHORTEST_HEARD]
 
 

@@ -1,30 +1,22 @@
 """Scores that count time: one-second segments, frame and gender accuracy, and confusions."""
 
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from math import ceil, floor
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from detection.core.events import (
-    FEMALE,
-    LAUGHTER,
-    MALE,
-    MUSIC,
-    SILENCE,
-    SPEECH,
-    TOKEN,
-    Span,
-    intersect_spans,
-    merge_spans,
-)
-from detection.evaluation.comparison import Comparison, Counts, Side, Tally, add_up, ratio
+import numpy as np
+
+from detection.core import events
+from detection.core.coverage import ALL_TIME
+from detection.core.events import FEMALE, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN, Span
+from detection.evaluation.comparison import Comparison, Counts, Lane, Side, Tally, add_up, ratio
+from detection.evaluation.curves import depth, edges_of
 
 NOTHING = ""
 # Where several are detected at once, the first is the detector's answer.
 _SOUNDS = (TOKEN, LAUGHTER, SPEECH, MUSIC)
 _OTHER = "other"
-Lanes = Mapping[str, Iterable[Span]]
+Spans = Mapping[str, Iterable[Span]]
 
 
 class TimeCounts(NamedTuple):
@@ -39,10 +31,12 @@ class TimeCounts(NamedTuple):
         return ratio(self.right, self.seconds)
 
 
-def seconds_touched(span: Span) -> tuple[int, int]:
-    """The first and past-the-last segment. A point on a whole second lies in the one it starts."""
-    first = floor(span.start)
-    return first, max(ceil(span.end), first + 1)
+def segments_touched(spans: Iterable[Span]) -> np.ndarray:
+    """The spans' edges, widened to whole seconds. A point on one lies in the second it starts."""
+    edges = edges_of(spans)
+    edges[::2] = np.floor(edges[::2])
+    edges[1::2] = np.maximum(np.ceil(edges[1::2]), edges[::2] + 1)
+    return edges
 
 
 def score_segments(comparison: Comparison, *, cuts: Sequence[int] = ()) -> Tally:
@@ -50,56 +44,27 @@ def score_segments(comparison: Comparison, *, cuts: Sequence[int] = ()) -> Tally
 
     Works on runs of segments, so the cost follows the events and not the hours they span.
     """
-    blocks = {}
-    # By how much the number of missed and of false labels changes at each second.
-    missed: dict[int, int] = defaultdict(int)
-    false: dict[int, int] = defaultdict(int)
+    blocks, missed, false = {}, [], []
+    written = comparison.truth.spans, comparison.found.spans
     for label in comparison.labels:
-        truth, found = (side.spans.get(label, []) for side in (comparison.truth, comparison.found))
-        rows = [[0, 0, 0] for _ in range(len(cuts) + 1)]
-        for start, end, is_true, is_found in _runs(truth, found, cuts):
-            row = rows[bisect_right(cuts, start)]
-            row[0] += is_true * (end - start)
-            row[1] += is_found * (end - start)
-            if is_true and is_found:
-                row[2] += end - start
-            else:
-                errors = missed if is_true else false
-                errors[start] += 1
-                errors[end] -= 1
-        blocks[label] = [Counts(true, detected, hits, hits) for true, detected, hits in rows]
-    return Tally.of_blocks(blocks, _substitutions(missed, false))
-
-
-def _runs(
-    truth: list[Span], found: list[Span], cuts: Sequence[int]
-) -> Iterator[tuple[int, int, bool, bool]]:
-    """Runs of segments in which either side holds, and which do. No run crosses a cut."""
-    edges = [(cut, 0, 0) for cut in cuts]
-    for side, spans in enumerate((truth, found)):
-        for first, end in map(seconds_touched, spans):
-            edges += (first, side, 1), (end, side, -1)
-    depths, previous = [0, 0], 0
-    for second, side, step in sorted(edges):
-        if second > previous and (depths[0] or depths[1]):
-            yield previous, second, depths[0] > 0, depths[1] > 0
-        depths[side] += step
-        previous = second
-
-
-def _substitutions(missed: dict[int, int], false: dict[int, int]) -> int:
-    """In each segment, as many as the fewer of its misses and its false alarms."""
-    total = misses = false_alarms = previous = 0
-    for second in sorted(missed.keys() | false.keys()):
-        total += min(misses, false_alarms) * (second - previous)
-        misses += missed.get(second, 0)
-        false_alarms += false.get(second, 0)
-        previous = second
-    return total
+        sides = [segments_touched(side.get(label, ())) for side in written]
+        times = np.unique(np.concatenate([*sides, cuts]))
+        runs, lengths = np.column_stack([times[:-1], times[1:]]), np.diff(times)
+        true, found = (depth([side], times[:-1]) > 0 for side in sides)
+        block = np.searchsorted(cuts, times[:-1], "right")
+        sums = (np.bincount(block, x * lengths, len(cuts) + 1) for x in (true, found, true & found))
+        rows = np.array(list(sums), int).T.tolist()
+        blocks[label] = [Counts(truth, detected, hits, hits) for truth, detected, hits in rows]
+        missed.append(runs[true & ~found].ravel())
+        false.append(runs[found & ~true].ravel())
+    # A segment has as many substitutions as the fewer of its misses and its false alarms.
+    times = np.unique(np.concatenate([[], *missed, *false]))
+    substitutions = np.minimum(depth(missed, times[:-1]), depth(false, times[:-1])) @ np.diff(times)
+    return Tally.of_blocks(blocks, int(substitutions))
 
 
 def _seconds_by_state(
-    truth: Lanes, found: Lanes, spans: Sequence[Span]
+    truth: Spans, found: Spans, spans: Sequence[Span]
 ) -> list[tuple[set[str], set[str], float]]:
     """For each combination of true and detected lanes, how long it holds within the spans.
 
@@ -123,19 +88,19 @@ def _seconds_by_state(
     ]
 
 
-def _names(lanes: Lanes, state: int) -> set[str]:
+def _names(lanes: Spans, state: int) -> set[str]:
     return {name for bit, name in enumerate(lanes) if state >> bit & 1}
 
 
-def confusion(comparison: Comparison) -> dict[tuple[str, str], float]:
+def confusion(lanes: Sequence[Lane]) -> dict[tuple[str, str], float]:
     """Seconds by true and detected label; `NOTHING` stands opposite plain misses and alarms.
 
     A confusion is time in which one label is missed while another is falsely detected. A miss is
     shared evenly among the false labels beside it, so each row adds up to its label's true time.
     """
     cells: dict[tuple[str, str], float] = defaultdict(float)
-    states = _seconds_by_state(comparison.truth.merged, comparison.found.merged, comparison.spans)
-    for true, found, seconds in states:
+    sides = {x: truth for x, truth, _ in lanes}, {x: found for x, _, found in lanes}
+    for true, found, seconds in _seconds_by_state(*sides, [ALL_TIME]):
         for label in true & found:
             cells[label, label] += seconds
         if true != found:
@@ -158,7 +123,7 @@ def _gender_lanes(side: Side) -> dict[str, list[Span]]:
     """The speech of each voice gender that the side names."""
     speech = [event for event in side.events if event.gender and event.label == SPEECH]
     return {
-        gender: merge_spans(spans)
+        gender: events.merge_spans(spans)
         for gender in (MALE, FEMALE)
         if (spans := [event.span for event in speech if event.gender == gender])
     }
@@ -171,14 +136,14 @@ def score_frames(comparison: Comparison) -> TimeCounts:
     laughter and reactive tokens. The detector's one answer at each instant is right if it truly
     holds. Time is judged where speech and music are covered, unless only other sounds hold.
     """
-    if not (judged := intersect_spans(*map(comparison.coverage.spans_of, (SPEECH, MUSIC)))):
+    if not (judged := events.intersect_spans(*map(comparison.coverage.spans_of, (SPEECH, MUSIC)))):
         return TimeCounts()
     truth, found = (
         {label: side.merged[label] for label in _SOUNDS if label in side.merged}
         for side in (comparison.truth, comparison.found)
     )
     known = {*truth, SILENCE}
-    truth[_OTHER] = merge_spans(e.span for e in comparison.marked if e.label not in known)
+    truth[_OTHER] = events.merge_spans(e.span for e in comparison.marked if e.label not in known)
     true_genders, found_genders = _gender_lanes(comparison.truth), _gender_lanes(comparison.found)
     if gendered := bool(true_genders and found_genders):
         truth, found = truth | true_genders, found | found_genders

@@ -1,31 +1,29 @@
 """Each side of a comparison as a track for each recording, and which tracks belong together."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from math import isfinite
+from numbers import Real
 from os import PathLike
 from pathlib import Path, PurePath
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
-from detection.annotations import MAX_BYTES, parse_packed
+from detection.annotations import MAX_BYTES, outputs, parse_packed
 from detection.annotations.mapping import packed_events
-from detection.annotations.outputs import (
-    MAX_ZIP_BYTES,
-    is_something_else,
-    is_zip,
-    may_hold_events,
-    unzipped,
-)
+from detection.annotations.outputs import is_something_else, is_zip, may_hold_events, unzipped
 from detection.annotations.packed import Packed
 from detection.annotations.recordings import namesakes
 from detection.annotations.rows import Row
+from detection.core.coverage import ALL_TIME, Coverage
 from detection.core.errors import AnnotationError
-from detection.core.events import Event, Span
+from detection.core.events import SPEECH, Event, Span
 from detection.evaluation.wording import no_output, some
 
 MAX_EVENTS = 3_000_000
+# Speech is annotated throughout or not at all, so this much without any row was not listened to.
+_UNANNOTATED_SECONDS = 300
 _KEYS = ("start", "end", "label", "score")
 Missing = Literal["skip", "miss"]
 
@@ -39,8 +37,20 @@ class Track:
     stated: str = ""
     origin: str = ""
     unannotated: Sequence[Span] = ()
-    # What `analyze` returned, which has scores for all of its time.
-    result: Any = None
+    # What held the events, such as a result of `analyze` with its scores.
+    source: Any = None
+
+    @property
+    def labels(self) -> set[str]:
+        return {event.label for event in self.events}
+
+    def coverage(self, labels: Iterable[str], duration: float) -> Coverage:
+        """What this truth is complete for, unless its source says so itself."""
+        spans = [event.span for event in self.events]
+        if not isinstance(covered := getattr(self.source, "coverage", None), Coverage):
+            listened = annotated_span(spans, duration) if SPEECH in self.labels else ALL_TIME
+            covered = Coverage.of(sorted(labels), [listened]).without(self.unannotated)
+        return covered.cut(max([duration, *(span.end for span in spans)]))
 
 
 @dataclass
@@ -61,21 +71,56 @@ class Tracks:
             raise AnnotationError(self.unread[files[0]])
 
 
-def read_tracks(source: Any, unit: str | None = None) -> Tracks:
-    """`source` is a path, events, or a mapping from recordings' names to events."""
+def read_tracks(source: Any, unit: str | None = None, duration: float | None = None) -> Tracks:
+    """`source` is a path, events, results, or a mapping from recordings' names to either.
+
+    The audio's `duration` helps to judge whether a file's times are seconds.
+    """
     if isinstance(source, str | PathLike):
-        read = _read_path(Path(source), unit)
+        read = _read_path(Path(source), unit, duration)
         # Scoring goes through the events many times.
         return replace(read, tracks=[replace(x, events=list(x.events)) for x in read.tracks])
     if isinstance(source, Mapping):
-        tracks = [Track(str(name), list(map(_event, _rows(rows)))) for name, rows in source.items()]
-        return Tracks(tracks, is_single=False)
+        return Tracks([_track(str(name), x) for name, x in source.items()], is_single=False)
+    if _has_events(source):
+        return Tracks([_track(getattr(source, "name", ""), source)], is_single=True)
+    if isinstance(source, list) and source and all(map(_has_events, source)):
+        return Tracks([_track(x.name, x) for x in source], is_single=False)
     events = defaultdict(list)
     for row in _rows(source):
         name = row.get("recording") if isinstance(row, Mapping) else ""
         events[_text(name)].append(_event(row))
     tracks = [Track(name, rows, name) for name, rows in events.items()]
     return Tracks(tracks or [Track("", [])], is_single=True)
+
+
+def with_truth(
+    files: list[Path], truth: Any, unit: str | None, notes: list[str]
+) -> Iterator[tuple[Path, Track, float]]:
+    """Each file with its truth and its duration, or 0 if that is unknown. Adds to `notes`."""
+    from detection.audio.decode import probe
+
+    listed = isinstance(truth, list | tuple) and not any(map(_is_event, truth[:1]))
+    shared = read_tracks(truth, unit) if len(files) > 1 and not listed else None
+    names_all = shared and (len(shared.tracks) > 1 or not shared.is_single)
+    sources = truth if listed else [truth] * (len(files) if names_all else 1)
+    if len(sources) != len(files):
+        raise ValueError(f"There are {len(files)} recordings, but truth for {len(sources)}.")
+    for file, source in zip(files, sources, strict=True):
+        duration = probe(file).duration
+        side = shared or read_tracks(source, unit, duration)
+        (track,) = only_recording(file.name, side).tracks
+        notes += [warning for warning in side.warnings if warning not in notes]
+        if duration and any(event.span.start > duration for event in track.events):
+            notes.append(f"The truth of “{file.stem}” goes on after the end of its audio.")
+        yield file, track, duration or 0.0
+
+
+def annotated_span(spans: Sequence[Span], duration: float) -> Span:
+    """The time that annotations with speech seem to cover."""
+    first, last = min(span.start for span in spans), max(span.end for span in spans)
+    start = first if _UNANNOTATED_SECONDS < first < duration else 0.0
+    return Span(start, last if duration - last > _UNANNOTATED_SECONDS else ALL_TIME.end)
 
 
 def read_files(files: Iterable[tuple[str, bytes]], unit: str | None = None) -> Tracks:
@@ -105,10 +150,10 @@ def read_files(files: Iterable[tuple[str, bytes]], unit: str | None = None) -> T
     return read
 
 
-def _read_path(path: Path, unit: str | None) -> Tracks:
+def _read_path(path: Path, unit: str | None, duration: float | None) -> Tracks:
     if not path.is_dir() and not is_zip(path.name):
         warnings: list[str] = []
-        tracks = _read_file(str(path), _content(path), unit, warnings)
+        tracks = _read_file(str(path), _content(path), unit, warnings, duration)
         # Alone, a file's name is likely to be "truth" or "output"; in a folder it is the key.
         return Tracks([replace(x, name=x.stated or x.name) for x in tracks], True, warnings)
     paths = [path]
@@ -123,14 +168,20 @@ def _read_path(path: Path, unit: str | None) -> Tracks:
 def _content(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return file.read((MAX_ZIP_BYTES if is_zip(path.name) else MAX_BYTES) + 1)
+            return file.read((outputs.MAX_ZIP_BYTES if is_zip(path.name) else MAX_BYTES) + 1)
     except OSError as error:
         raise AnnotationError(f"{path}: The file cannot be opened: {error.strerror}.") from error
 
 
-def _read_file(origin: str, content: bytes, unit: str | None, warnings: list[str]) -> list[Track]:
+def _read_file(
+    origin: str,
+    content: bytes,
+    unit: str | None,
+    warnings: list[str],
+    duration: float | None = None,
+) -> list[Track]:
     try:
-        annotations = parse_packed(content, unit)
+        annotations = parse_packed(content, unit, duration)
     except AnnotationError as error:
         raise AnnotationError(f"{origin}: {error}") from error
     warnings += [f"{origin}: {warning}" for warning in annotations.warnings]
@@ -153,11 +204,22 @@ def _read_file(origin: str, content: bytes, unit: str | None, warnings: list[str
     ]
 
 
+def _has_events(source: Any) -> bool:
+    return hasattr(type(source), "events")
+
+
+def _track(name: str, source: Any) -> Track:
+    rows = source.events if _has_events(source) else _rows(source)
+    return Track(name, list(map(_event, rows)), source=source)
+
+
 def _rows(source: Any) -> Iterable[Any]:
-    """Also those of a DataFrame, and of what `analyze` returned."""
-    if hasattr(source, "columns"):
-        return source.to_dict("records")
-    return getattr(source, "events", source)
+    return source.to_dict("records") if hasattr(source, "columns") else source
+
+
+def _is_event(row: Any) -> bool:
+    first = row[0] if isinstance(row, list | tuple) and row else None
+    return isinstance(row, Event | Mapping) or isinstance(first, Real)
 
 
 def _event(row: Any) -> Event:
@@ -180,8 +242,7 @@ def _text(value: Any) -> str:
     return "" if value is None or value != value else str(value)
 
 
-@dataclass
-class Pairing:
+class Pairing(NamedTuple):
     """`partners` has the detections of each track of the reference that is to be scored."""
 
     partners: dict[Track, Track]

@@ -1,16 +1,12 @@
-"""What the figures are called wherever they are shown, and a scorecard as plain text."""
+"""What the figures are called wherever they are shown, and a scorecard as rows and text."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from detection.evaluation.bootstrap import (
-    DIARIZATION,
-    LEAST_RECORDINGS,
-    LEAST_UNITS,
-    RECORDINGS,
-    winner,
-)
+from detection.evaluation import bootstrap
+from detection.evaluation.bootstrap import DIARIZATION, LEAST_RECORDINGS, LEAST_UNITS, POOLED
 from detection.evaluation.comparison import Json
+from detection.evaluation.metrics import TALLIES
 from detection.exports.episode import one_line, shorten
 
 NAMES_SHOWN = 5
@@ -58,17 +54,52 @@ def interval(ends: list[float] | None) -> str:
     return "" if ends is None else f"{ends[0]:.3f} to {ends[1]:.3f}".replace("-", "−")
 
 
-def resampling(bootstrap: Mapping[str, Any]) -> str:
+def resampling(basis: Mapping[str, Any]) -> str:
     """One sentence on what the intervals rest on."""
-    count, unit = bootstrap["units"], bootstrap["unit"]
+    count, unit = basis["units"], basis["unit"]
     if count < LEAST_UNITS:
         return "There is too little audio to tell how certain the figures are."
-    if unit == RECORDINGS:
+    if unit == bootstrap.RECORDINGS:
         return f"The 95% intervals come from a seeded bootstrap over {count:,} recordings."
     return (
         f"The 95% intervals come from a seeded bootstrap over {count} blocks of time, since there"
         f" are fewer than {LEAST_RECORDINGS} recordings; they speak only for audio like this."
     )
+
+
+def figure_rows(figures: Json) -> Iterator[Json]:
+    for metric in TALLIES:
+        yield from tally_rows(metric, figures[metric])
+    for metric, (_, ratio) in MEASURES.items():
+        if figures[metric][ratio] is not None:
+            yield {"metric": metric, "label": POOLED, **figures[metric]}
+    yield from threshold_free_rows(figures["threshold_free"])
+
+
+def tally_rows(metric: str, tally: Json) -> Iterator[Json]:
+    named = [*tally["labels"].items(), (POOLED, tally["overall"]), (AVERAGE, tally["average"])]
+    for label, row in named:
+        yield {"metric": metric, "label": label, "protocol": tally["protocol"], **row}
+
+
+def threshold_free_rows(scores: Json | None) -> Iterator[Json]:
+    if scores:
+        mean = {"average_precision": scores["mean_average_precision"]}
+        mean |= {key: scores[key] for key in ("psds1", "psds2")}
+        named = scores["labels"] | {AVERAGE: mean}
+        yield from ({"metric": "threshold_free", "label": x, **row} for x, row in named.items())
+
+
+def flat(row: Json) -> Json:
+    """Each interval becomes two columns."""
+    columns: Json = {}
+    for key, value in row.items():
+        if key.endswith("_interval"):
+            ends = (key.replace("interval", end) for end in ("low", "high"))
+            columns |= dict(zip(ends, value or (None, None), strict=True))
+        elif key not in ("protocol", "label_counts"):
+            columns[key] = value
+    return columns
 
 
 def as_text(card: Json) -> Iterator[str]:
@@ -99,7 +130,7 @@ def _system(figures: Json) -> Iterator[str]:
         rows = [(f"Average precision: {label}", value) for label, value in rows]
         rows += [("Mean average precision", free["mean_average_precision"])]
         rows += [("PSDS 1", free["psds1"]), ("PSDS 2", free["psds2"])]
-        yield from _table([(name, figure(value)) for name, value in rows])
+        yield from table([(name, figure(value)) for name, value in rows])
 
 
 def _tally(tally: Json, unit: str) -> Iterator[str]:
@@ -111,7 +142,7 @@ def _tally(tally: Json, unit: str) -> Iterator[str]:
         counts = [str(row.get(side, "")) for side in ("truth", "found")]
         ends = [interval(row[f"{ratio}_interval"]) or "too little" for ratio in _WITH_INTERVALS]
         rows.append([name, *counts, *(figure(row[ratio]) for ratio in RATIO_NAMES), *ends])
-    yield from _table(rows)
+    yield from table(rows)
 
 
 def _differences(comparison: Json, names: list[str]) -> Iterator[str]:
@@ -120,14 +151,14 @@ def _differences(comparison: Json, names: list[str]) -> Iterator[str]:
     yield from (resampling(comparison["bootstrap"]), "")
     rows = [["First", "Second", "Metric", "Label", "Difference", "95%", "Better"]]
     for row in comparison["differences"]:
-        best, ends = winner(row), interval(row["difference_interval"])
+        best, ends = bootstrap.winner(row), interval(row["difference_interval"])
         verdict = names[best] if best is not None else "not shown" if ends else TOO_LITTLE
         pair, size = (names[row["first"]], names[row["second"]]), f"{row['difference']:+.3f}"
         rows.append([*pair, row["metric"], row["label"], size, ends, verdict])
-    yield from _table(rows, left=4)
+    yield from table(rows, left=4)
 
 
-def _table(rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
+def table(rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
     """The first `left` columns are set flush left."""
     cells = [[shorten(one_line(cell), _LONGEST_LABEL) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

@@ -54,3 +54,21 @@ def test_files_rows_and_frames_give_the_same_rows(tmp_path):
     assert others == [first, first]
     table = pd.DataFrame(first).set_index(["metric", "label"])
     assert table.loc[("segment", "(pooled)"), "recall"] == pytest.approx(3 / 5)
+
+
+def test_a_scorecard_gives_its_errors_confusions_and_curves():
+    truth = {"a": [(0, 10, "speech"), (20, 24, "applause")]}
+    found = {"a": [(0.5, 10, "speech", 0.9), (20, 24, "speech", 0.3)]}
+    card = detection.evaluate(truth, found, names=["ours"])
+    assert [tuple(row.values()) for row in card.errors] == [
+        ("ours", "a", 20, 24, "speech", "false_alarm", False),
+        ("ours", "a", 20, 24, "applause", "miss", False),
+        ("ours", "a", 0, 0.5, "speech", "miss", True),
+    ]
+    assert {(x["truth"], x["found"]): x["seconds"] for x in card.confusions} == {
+        ("speech", "speech"): 9.5,
+        ("speech", "(nothing)"): 0.5,
+        ("applause", "speech"): 4,
+    }
+    precisions = {x["threshold"]: x["precision"] for x in card.curves if x["label"] == "speech"}
+    assert (precisions[0.25], precisions[0.5]) == (10 / 14, 1)

@@ -13,7 +13,6 @@ from detection.core.rules import LabelRule, Rules
 from detection.core.transcript import NO_WORDS
 from detection.evaluation.curves import Curve
 from detection.evaluation.threshold_free import DetectionTree, Scenario
-from detection.pipeline import interpret
 from detection.result import Result
 from tests.support.factories import evidence_of
 
@@ -72,7 +71,7 @@ def test_time_that_a_system_does_not_report_is_never_detected(offset):
 def test_a_result_is_ranked_by_its_curves_also_below_its_thresholds():
     evidence = evidence_of([Event(Span(2, 6), "music", 0.9), Event(Span(10, 14), "music", 0.1)], 20)
     rules = Rules({"music": LabelRule()})
-    result = Result(Path("a.wav"), evidence, NO_WORDS, interpret(evidence, rules), rules)
+    result = Result(Path("a.wav"), evidence, NO_WORDS, rules)
     truth = [(2, 6, "music"), (10, 14, "music")]
     alone = detection.evaluate(truth, result).to_dict()
     assert alone["segment"]["overall"]["recall"] == 0.5

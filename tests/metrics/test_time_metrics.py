@@ -121,7 +121,7 @@ def test_frames_leave_out_other_sounds_and_need_speech_and_music():
 def test_confusion_pairs_a_miss_with_the_false_alarm_beside_it():
     truth = side((0, 10, "speech"), (2, 6, "water"))
     found = side((0, 9, "speech"), (3, 8, "wind"))
-    assert confusion(Comparison(truth, found)) == {
+    assert confusion(Comparison(truth, found).lanes()) == {
         ("speech", "speech"): 9,
         ("speech", NOTHING): 1,
         ("water", NOTHING): 1,
@@ -132,7 +132,7 @@ def test_confusion_pairs_a_miss_with_the_false_alarm_beside_it():
 
 @given(sounds, sounds)
 def test_a_confusion_row_adds_up_to_the_true_time(truth, found):
-    cells = confusion(Comparison(truth, found))
+    cells = confusion(Comparison(truth, found).lanes())
     for label in {event.label for event in truth + found}:
         row = sum(seconds for (true, _), seconds in cells.items() if true == label)
         assert row == pytest.approx(total_seconds(spans_of(truth, label)))

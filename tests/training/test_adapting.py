@@ -87,9 +87,9 @@ def test_the_figures_come_from_audio_that_the_trial_fit_did_not_see():
     samples[round(last.start * 16_000) :][: len(hiss)] = hiss
     given = replace(given, blocks=lambda: [samples])
     outcome = adapt_and_test(builtin_weights("svm"), [given], RUNTIME, lambda stage: no_progress)
-    jingle = outcome.changes[-1]
-    assert (jingle.label, jingle.events, jingle.before, jingle.after) == ("jingle", 1, None, 0)
-    final = score_examples(load_engine(outcome.weights, RUNTIME), [given])
+    jingle = {"label": "jingle", "events": 1, "before": None, "after": 0}
+    assert jingle.items() <= outcome.held_out[-1].items()
+    final = score_examples(load_engine(outcome, RUNTIME), [given])
     assert final.overlap["jingle"].recalled == 5
 
 

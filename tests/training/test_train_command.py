@@ -9,15 +9,14 @@ from aedweb.truth.store import attach_file
 from tests.support.factories import make_recording
 from tests.training.jingle_show import write_episode
 
-pytestmark = pytest.mark.django_db
-
 
 def test_train_on_files_then_analyse_with_the_exported_detector(tmp_path, capsys):
+    # Without the database mark, any query would fail.
     (audio, labels), (following, _) = (write_episode(tmp_path, seed) for seed in (1, 2))
     out = tmp_path / "ours.npz"
     call_command("train", audio, "--truth", labels, "--engine", "svm", "--out", out)
     printed = capsys.readouterr().out
-    assert "jingle" in printed and "Added “episode-1 (svm)”" in printed
+    assert "jingle" in printed and f"Wrote {out}" in printed
 
     options = ["--out", tmp_path, "--format", "json", "--no-transcript"]
     call_command("analyze", following, "--detector", out, *options)
@@ -25,7 +24,7 @@ def test_train_on_files_then_analyse_with_the_exported_detector(tmp_path, capsys
     assert sum(event["label"] == "jingle" for event in events) == 5
 
 
-def test_train_on_a_show_and_make_it_the_default():
+def test_train_on_a_show_and_make_it_the_default(db):
     show = Show.objects.create(name="Morning")
     recording = make_recording(show=show, duration=40)
     make_recording("Not annotated", show=show, duration=1)
@@ -36,7 +35,7 @@ def test_train_on_a_show_and_make_it_the_default():
     assert (detector.name, detector.trained_on) == ("Morning (bic)", [recording.sha256])
 
 
-def test_a_worse_detector_does_not_replace_the_shows_default(tmp_path, capsys):
+def test_a_worse_detector_does_not_replace_the_shows_default(db, tmp_path, capsys):
     show = Show.objects.create(name="Morning")
     for engine in ("svm", "bic"):
         # Of the two, only svm can learn the jingle.
@@ -57,11 +56,12 @@ def test_a_worse_detector_does_not_replace_the_shows_default(tmp_path, capsys):
         ([__file__], "needs one --truth"),
         (["--show", "Night"], "no show named"),
         (["Pilot", "--default"], "needs --show"),
+        (["--show", "Night", "--default", "--out", "a.npz"], "cannot go with --out"),
         (["Pilot", "--out", __file__], "left alone"),
         (["Pilot", "--out", "no/such/folder.npz"], "folder that exists"),
     ],
 )
-def test_mistakes_are_named(arguments, cause):
+def test_mistakes_are_named(db, arguments, cause):
     make_recording("Pilot", duration=1)
     with pytest.raises(CommandError, match=cause):
         call_command("train", *arguments)

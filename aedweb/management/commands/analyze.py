@@ -41,37 +41,21 @@ class Command(AedwebCommand):
     help = "Find events, hot spots and words in audio, video or transcripts, without the site."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
-        parser.add_argument("--out", default=Path(), type=Path, metavar="DIR")
-        parser.add_argument("--format", choices=("tsv", "json", *TRANSCRIPT_FORMATS), default="tsv")
+        add = parser.add_argument
+        add("files", nargs="+", type=Path, metavar="FILE")
+        add("--out", default=Path(), type=Path, metavar="DIR")
+        add("--format", choices=("tsv", "json", *TRANSCRIPT_FORMATS), default="tsv")
         detector = parser.add_mutually_exclusive_group()
         detector.add_argument("--engine", choices=ENGINES, default=DEFAULT_ENGINE)
         detector.add_argument("--detector", type=Path, metavar="FILE", help="an exported detector")
-        parser.add_argument("--penalty", type=float, help="a constant penalty weight for bic")
-        parser.add_argument("--speakers", type=int, metavar="N", help="how many people speak")
+        add("--penalty", type=float, help="a constant penalty weight for bic")
+        add("--speakers", type=int, metavar="N", help="how many people speak")
         add_word_arguments(parser)
-        parser.add_argument(
-            "--passage-length",
-            type=float,
-            default=USUAL_LENGTH,
-            metavar="SECONDS",
-            help="20 to 120",
-        )
+        add("--passage-length", type=float, default=USUAL_LENGTH, metavar="SECONDS", help="20-120")
         words = parser.add_mutually_exclusive_group()
-        words.add_argument(
-            "--no-transcript",
-            dest="words",
-            action="store_const",
-            const="none",
-            help="skip the words",
-        )
-        words.add_argument(
-            "--hot-spot-words",
-            dest="words",
-            action="store_const",
-            const="hot_spots",
-            help="transcribe only around the hot spots",
-        )
+        extent = partial(words.add_argument, dest="words", action="store_const")
+        extent("--no-transcript", const="none", help="skip the words")
+        extent("--hot-spot-words", const="hot_spots", help="transcribe only around the hot spots")
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.options = options
@@ -97,10 +81,10 @@ class Command(AedwebCommand):
         return replace(weights, settings={**weights.settings, "penalty": penalty})
 
     def analyse(self, weights: Weights, path: Path, name: str) -> None:
-        target = self.options["out"] / f"{name}.{self.options['format']}"
+        format = self.options["format"]
+        target = self.options["out"] / f"{name}.{format}"
         # Before the work as well as after it, so that nobody waits for a refusal.
         check_replaceable(target, is_analysis_output)
-        format = self.options["format"]
         # A TSV needs only the words that decide tokens.
         extent = self.options["words"] or ("tokens" if format == "tsv" else "all")
         with progress_bars(path.name) as stages:

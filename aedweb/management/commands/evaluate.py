@@ -18,36 +18,24 @@ class Command(AedwebCommand):
     help = "Score one or more systems' detections against ground truth: files, folders or zips."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("truth", type=Path, help="a file in any supported format, or a folder")
-        parser.add_argument(
-            "detections",
-            type=Path,
-            nargs="+",
-            help="the same for each system; recordings are paired with the truth by name",
-        )
-        parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
-        parser.add_argument(
-            "--overlap",
-            type=float,
-            default=DEFAULT_OVERLAP,
-            help="events match above this intersection over union (default: %(default)s)",
-        )
-        parser.add_argument("--label", action="append", help="score only this label; repeat it")
-        parser.add_argument(
-            "--labels",
-            action="append",
-            default=[],
-            metavar="A,B",
-            help="also score these labels, which were annotated but never occur; or all",
-        )
-        parser.add_argument("--recording", help="score only this one of several recordings")
-        parser.add_argument(
+        add = parser.add_argument
+        add("truth", type=Path, help="a file in any supported format, or a folder")
+        about = "the same for each system; recordings are paired with the truth by name"
+        add("detections", type=Path, nargs="+", help=about)
+        add("--json", action="store_true", help="print JSON instead of tables")
+        about = "events match above this intersection over union (default: %(default)s)"
+        add("--overlap", type=float, default=DEFAULT_OVERLAP, help=about)
+        add("--label", action="append", help="score only this label; repeat it")
+        about = "also score these labels, which were annotated but never occur; or all"
+        add("--labels", action="append", default=[], metavar="A,B", help=about)
+        add("--recording", help="score only this one of several recordings")
+        add(
             "--missing",
             choices=("skip", "miss"),
             help="leave out a recording without output, or count it as missed"
             " (default: refuse, but miss for a single table that names its recordings)",
         )
-        parser.add_argument("--unit", help=UNIT_HELP)
+        add("--unit", help=UNIT_HELP)
 
     def handle(self, *args: Any, overlap: float, **options: Any) -> None:
         if not 0 <= overlap < 1:

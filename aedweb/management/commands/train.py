@@ -1,14 +1,16 @@
 from argparse import ArgumentParser
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
 
+from aedweb.cli import prepare_database
 from aedweb.common.formatting import timespan
+from aedweb.common.forms import plain_text
 from aedweb.common.outputs import check_replaceable, writing
 from aedweb.common.progress import progress_bars
-from aedweb.detectors.models import Detector
 from aedweb.management.base import AedwebCommand
 from aedweb.recordings.models import Recording, Show
 from aedweb.training import fitting
@@ -17,70 +19,66 @@ from detection.core.errors import ModelError
 from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES
 
-FIGURES = ("before", "after", "events_before", "events_after")
-
 
 class Command(AedwebCommand):
-    help = "Adapt a built-in detector to recordings with ground truth, and add it to the site."
+    help = "Adapt a built-in detector to recordings with ground truth, for the site or a file."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument(
-            "recordings",
-            nargs="*",
-            metavar="RECORDING",
-            help="the number or title of a recording in the library, or an audio file;"
-            " default: all of --show's that have ground truth",
-        )
-        parser.add_argument(
-            "--truth",
-            action="append",
-            default=[],
-            type=Path,
-            metavar="FILE",
-            help="the annotations of an audio file; give it once for each, in the same order",
-        )
-        parser.add_argument("--unit", help=UNIT_HELP)
-        parser.add_argument("--engine", choices=ENGINES, default=DEFAULT_ENGINE)
-        parser.add_argument("--name", default="")
-        parser.add_argument("--show", metavar="NAME", help="the show that the recordings are of")
-        parser.add_argument(
-            "--default",
-            action="store_true",
-            help="make it the show's default, unless it scores worse",
-        )
-        parser.add_argument("--out", type=Path, metavar="FILE", help="also export it to this file")
+        add = parser.add_argument
+        about = "numbers or titles in the library, or audio files; default: --show's with truth"
+        add("recordings", nargs="*", metavar="RECORDING", help=about)
+        about = "the annotations of an audio file; give it once for each, in the same order"
+        add("--truth", action="append", default=[], type=Path, metavar="FILE", help=about)
+        add("--unit", help=UNIT_HELP)
+        add("--engine", choices=ENGINES, default=DEFAULT_ENGINE)
+        add("--name", default="")
+        add("--show", metavar="NAME", help="the show that the recordings are of")
+        add("--default", action="store_true", help="make it the show's default, unless it is worse")
+        add("--out", type=Path, metavar="FILE", help="write it here, and do not add it to the site")
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        show, engine, out = find_show(options["show"]), options["engine"], options["out"]
-        if options["default"] and show is None:
-            raise CommandError("--default needs --show.")
+    def handle(self, *args: Any, out: Path | None, unit: str | None, **options: Any) -> None:
+        names, truths, engine = options["recordings"], options["truth"], options["engine"]
+        if options["default"] and (out or not options["show"]):
+            raise CommandError("--default needs --show, and cannot go with --out.")
         if out and (out.is_dir() or not out.parent.is_dir()):
             raise CommandError(f"--out must be a file in a folder that exists, unlike {out}.")
-        defaulting = show if options["default"] else None
         if out:
             check_replaceable(out, is_detector_file)
-        sources = find_annotated(options["recordings"], options["truth"], show, options["unit"])
+        files = [Path(name) for name in names if Path(name).is_file()]
+        if len(files) != len(truths):
+            counts = f"files found: {len(files)}, --truth given: {len(truths)}"
+            raise CommandError(f"Each audio file needs one --truth FILE; {counts}.")
+        pairs = zip(files, truths, strict=True)
+        sources = [fitting.AnnotatedAudio(plain_text(x.stem), x, truth) for x, truth in pairs]
+        show = None
+        if not out or options["show"] or len(names) > len(files):
+            if self._called_from_command_line:  # type: ignore[attr-defined]
+                prepare_database()
+            named = options["show"]
+            if named and not (show := Show.objects.filter(name__iexact=named).first()):
+                raise CommandError(f"There is no show named “{named}”.")
+            chosen = [find_recording(name) for name in names if Path(name) not in files]
+            if show and not names:
+                chosen = list(show.recordings.filter(ground_truth__isnull=False).order_by("pk"))
+            uploads = [fitting.as_uploaded(source, show, unit) for source in sources]
+            sources = fitting.from_library(dict.fromkeys(chosen)) + uploads
+        if not sources:
+            raise CommandError("Name recordings that have ground truth, or a --show that has some.")
+        defaulting = show if options["default"] else None
         with progress_bars() as stage:
-            outcome = fitting.fit(sources, engine, defaulting, stage)
-        name = options["name"] or fitting.default_name(sources, engine, show)
-        detector = fitting.store(outcome, sources, name, defaulting)
-        self.describe(detector)
+            trained = fitting.fit(sources, engine, defaulting, stage, unit=unit)
+        name, notes = options["name"] or fitting.default_name(sources, engine, show), []
         if out:
             with writing(out, is_detector_file) as draft:
-                draft.write_bytes(detector.export())
-
-    def describe(self, detector: Detector) -> None:
-        trial = detector.trial
-        self.stdout.write(f"F1 on {timespan(trial.held_out_seconds)} that a trial fit did not see:")
-        rows = [["label", "events", "seconds before", "after", "events before", "after"]]
-        for change in trial.changes:
-            figures = ["–" if change[key] is None else f"{change[key]:.2f}" for key in FIGURES]
-            rows.append([change["label"], change["events"], *figures])
-        for row in rows:
-            self.stdout.write("{:16} {:>6} {:>16} {:>6} {:>15} {:>6}".format(*row))
-        for note in trial.notes:
-            self.warn(note)
-        self.stdout.write(f"Added “{detector}”, fitted on all {timespan(trial.seconds)}.")
+                replace(trained, name=plain_text(name)).save(draft)
+        else:
+            detector = fitting.store(trained, sources, name, defaulting)
+            notes = detector.trial.notes
+        self.stdout.write(repr(trained))
+        for warning in dict.fromkeys([*trained.warnings, *notes]):
+            self.warn(warning)
+        done = f"Wrote {out}" if out else f"Added “{detector}”"
+        self.stdout.write(f"{done}, fitted on all {timespan(trained.seconds)}.")
 
 
 def is_detector_file(content: bytes) -> bool:
@@ -89,35 +87,6 @@ def is_detector_file(content: bytes) -> bool:
     except ModelError:
         return False
     return True
-
-
-def find_show(name: str | None) -> Show | None:
-    if name is None:
-        return None
-    if show := Show.objects.filter(name__iexact=name).first():
-        return show
-    raise CommandError(f"There is no show named “{name}”.")
-
-
-def find_annotated(
-    names: list[str], truths: list[Path], show: Show | None, unit: str | None
-) -> list[fitting.AnnotatedAudio]:
-    files = [Path(name) for name in names if Path(name).is_file()]
-    if len(files) != len(truths):
-        raise CommandError(
-            f"Each audio file needs one --truth FILE; files found: {len(files)},"
-            f" --truth given: {len(truths)}."
-        )
-    recordings = [find_recording(name) for name in names if Path(name) not in files]
-    if show and not names:
-        recordings = list(show.recordings.filter(ground_truth__isnull=False).order_by("pk"))
-    sources = [fitting.from_library(recording) for recording in recordings]
-    for audio, truth in zip(files, truths, strict=True):
-        sources.append(fitting.from_files(audio, truth, show, unit))
-    if not sources:
-        raise CommandError("Name recordings that have ground truth, or a --show that has some.")
-    # The same audio twice would put the held-out time into the trial fit.
-    return list({source.sha256: source for source in sources}.values())
 
 
 def find_recording(name: str) -> Recording:
