@@ -8,8 +8,7 @@ from django.db.models import F
 
 from aedweb.analyses.models import HotSpot
 from aedweb.analyses.status import Status, event_rows, partial_result
-from aedweb.episodes.changes import last_step
-from aedweb.episodes.changes.base import wordless
+from aedweb.episodes.changes.base import last_step, wordless
 from aedweb.episodes.episode import Episode
 from aedweb.jobs.models import Job, State
 from aedweb.recordings.files import is_whole

@@ -132,12 +132,11 @@ def change(request: HttpRequest, episode: Episode, name: str) -> JsonResponse:
     """Answers with the new state, also when it refuses an edit made on an old one."""
     if name not in CHANGES:
         raise Http404("There is no such edit.")
-    form = valid(CHANGES[name](request.POST), naming=True)
+    values = CHANGES[name].values_in(request.POST, episode)
     user, recording, seen = user_of(request), episode.recording, request.POST.get("revision", "")
-    form.prepare(episode)
     try:
         with changing(recording):
-            form.apply(base.locked_episode(recording, seen), user)
+            CHANGES[name].apply(base.locked_episode(recording, seen), user, **values)
     except base.StaleEdit:
         return JsonResponse({"error": STALE, **page_state(status_of(recording), user)}, status=409)
     request_hot_spot_words(recording)

@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from aedweb.common.errors import RefusalMiddleware
 from aedweb.common.throttle import ChildStopped, run_in_child, throttle
 
 pytestmark = pytest.mark.crash
@@ -11,7 +12,10 @@ pytestmark = pytest.mark.crash
 
 def test_a_killed_child_gives_a_clear_answer(rf):
     work = partial(signal.raise_signal, signal.SIGKILL)
-    answer = throttle(rf.get("/api/clip"), 0, lambda check: run_in_child(work, check))
+    request = rf.get("/api/clip")
+    with pytest.raises(ChildStopped) as stopped:
+        throttle(request, 0, lambda check: run_in_child(work, check))
+    answer = RefusalMiddleware(print).process_exception(request, stopped.value)
     assert answer.status_code == 503
     assert b"was stopped" in answer.content
 

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from aedweb.episodes.changes.events import AddEvent
+from aedweb.episodes.changes import CHANGES
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
 from aedweb.sounds.models import SoundSearch
@@ -37,10 +37,9 @@ def test_truth_corrections_and_sounds_join_the_spelling_in_use(logged_in, user):
     truth = attach_file(second, "b.txt", b"1\t2\tstation id\n", labels=["STATION ID"])
     assert (truth.labels, truth.events) == (["Station ID"], [Event(Span(1, 2), "Station ID")])
 
-    change, episode = AddEvent({"start": 1, "end": 2, "label": "station_id"}), Episode.of(second)
-    assert change.is_valid()
-    change.prepare(episode)
-    change.apply(episode, user)
+    change, episode = CHANGES["add-event"], Episode.of(second)
+    values = change.values_in({"start": 1, "end": 2, "label": "station_id"}, episode)
+    change.apply(episode, user, **values)
     assert second.corrections.get().label == "Station ID"
 
     search = SoundSearch.objects.create(recording=second, start=1, end=2)

@@ -1,15 +1,58 @@
 """The one way to change an episode, and only for someone who has seen its latest state."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
 from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
+from aedweb.common.forms import valid
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import transcribed
 from detection.core.clock import clock
 from detection.core.events import SPEECH, Span, merge_spans, spans_of, subtract_spans
 from detection.interpret.talk import BRIDGED
+
+Apply = Callable[..., None]
+Prepare = Callable[[Episode, dict[str, Any]], None]
+ID = forms.IntegerField()
+
+
+@dataclass(frozen=True)
+class Change:
+    """`apply(episode, user, **values)` raises `ValidationError` if they do not fit the episode.
+
+    Before the episode is locked, `prepare` does any slow work, and adds its results to the values.
+    """
+
+    apply: Apply
+    fields: dict[str, forms.Field]
+    prepare: Prepare | None
+
+    def values_in(self, data: Mapping[str, Any], episode: Episode) -> dict[str, Any]:
+        """Of the fields that were sent."""
+        form = forms.Form(data)
+        form.fields = self.fields
+        values = {x: y for x, y in valid(form, naming=True).cleaned_data.items() if x in data}
+        if self.prepare:
+            self.prepare(episode, values)
+        return values
+
+
+CHANGES: dict[str, Change] = {}
+
+
+def change(prepare: Prepare | None = None, /, **fields: forms.Field) -> Callable[[Apply], Apply]:
+    """Offers a function such as `add_event` to the page, as "add-event"."""
+
+    def offer(apply: Apply) -> Apply:
+        CHANGES[apply.__name__.replace("_", "-")] = Change(apply, fields, prepare)
+        return apply
+
+    return offer
 
 
 class StaleEdit(Exception):
@@ -25,6 +68,13 @@ def locked_episode(recording: Recording, seen: str) -> Episode:
     return episode
 
 
+def last_step(recording: Recording, steps: str, user: User) -> Any:
+    """What a user can undo among a recording's `steps`: their own last, never a colleague's."""
+    own = getattr(recording, steps).filter(author=user).last()
+    # Later edits of the speakers build on earlier ones.
+    return None if steps == "speaker_edits" and own != recording.speaker_edits.last() else own
+
+
 def wordless(episode: Episode, pause: float = BRIDGED) -> list[Span]:
     """The speech that was transcribed and has no words, across pauses of up to `pause`."""
     said = [Span(*row) for row in episode.recording.sentences.values_list("start", "end")]
@@ -36,13 +86,14 @@ def room_around(said: Span, free: list[Span]) -> Span:
     return merge_spans([said, *(x for x in free if x.start <= said.end and x.end >= said.start)])[0]
 
 
-class Change(forms.Form):
-    def prepare(self, episode: Episode) -> None:
-        """Slow work for `apply`, done before the episode is locked."""
-
-    def apply(self, episode: Episode, user: User) -> None:
-        """Runs once the form is valid. Raises `ValidationError` if it does not fit the episode."""
-        raise NotImplementedError
+def span_within(duration: float, start: float, end: float) -> Span:
+    """An end past the recording's own is taken to mean that one."""
+    span = Span(round(start, 3), round(min(end, duration), 3))
+    if start >= duration:
+        raise ValidationError(f"The recording ends at {clock(duration, 1)}.")
+    if span.duration <= 0:
+        raise ValidationError("The end must come after the start.")
+    return span
 
 
 class SpanForm(forms.Form):
@@ -50,11 +101,4 @@ class SpanForm(forms.Form):
     end = forms.FloatField(min_value=0)
 
     def span_within(self, duration: float) -> Span:
-        """An end past the recording's own is taken to mean that one."""
-        start, end = self.cleaned_data["start"], self.cleaned_data["end"]
-        span = Span(round(start, 3), round(min(end, duration), 3))
-        if start >= duration:
-            raise ValidationError(f"The recording ends at {clock(duration, 1)}.")
-        if span.duration <= 0:
-            raise ValidationError("The end must come after the start.")
-        return span
+        return span_within(duration, self.cleaned_data["start"], self.cleaned_data["end"])

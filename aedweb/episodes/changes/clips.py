@@ -6,13 +6,14 @@ from django.core.exceptions import ValidationError
 
 from aedweb.analyses.models import HotSpot
 from aedweb.common.forms import LineField
-from aedweb.episodes.changes.base import Change, SpanForm
+from aedweb.episodes.changes.base import ID, SpanForm, change, span_within
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
 from detection.core.events import REACTION, Span
 
 LONGEST_CLIP_SECONDS = 3600
 PASSAGE_SECONDS = (20, 30, 45, 60, 90, 120)
+_TICK = forms.BooleanField(required=False)
 
 
 class ClipForm(SpanForm):
@@ -41,50 +42,36 @@ def _as_clip(span: Span) -> Span:
     return span
 
 
-class AddHotSpot(Change, ClipForm):
-    def apply(self, episode: Episode, user: User) -> None:
-        span = self.span_within(episode.duration)
-        add_clip(episode.recording, span, self.cleaned_data["title"])
+@change(**ClipForm.base_fields)
+def add_hot_spot(episode: Episode, user: User, start: float, end: float, title: str = "") -> None:
+    add_clip(episode.recording, span_within(episode.duration, start, end), title)
 
 
-class SetPassageLength(Change):
-    seconds = forms.IntegerField(min_value=PASSAGE_SECONDS[0], max_value=PASSAGE_SECONDS[-1])
-
-    def apply(self, episode: Episode, user: User) -> None:
-        episode.recording.passage_seconds = self.cleaned_data["seconds"]
-        episode.recording.save(update_fields=["passage_seconds"])
+@change(seconds=forms.IntegerField(min_value=PASSAGE_SECONDS[0], max_value=PASSAGE_SECONDS[-1]))
+def set_passage_length(episode: Episode, user: User, seconds: int) -> None:
+    Recording.objects.filter(pk=episode.recording.pk).update(passage_seconds=seconds)
 
 
-class _HotSpotChange(Change):
-    key = forms.IntegerField()
-
-    def spot_in(self, episode: Episode) -> HotSpot:
-        if spot := episode.recording.hot_spots.filter(pk=self.cleaned_data["key"]).first():
-            return spot
-        raise ValidationError("That hot spot is no longer there.")
+@change(key=ID, title=LineField(required=False), starred=_TICK, dismissed=_TICK)
+def mark_hot_spot(episode: Episode, user: User, key: int, **marks: object) -> None:
+    _spot(episode, key).decide(**marks)
 
 
-class MarkHotSpot(_HotSpotChange):
-    """Sets only the fields that were sent."""
-
-    title = LineField(required=False)
-    starred = forms.BooleanField(required=False)
-    dismissed = forms.BooleanField(required=False)
-
-    def apply(self, episode: Episode, user: User) -> None:
-        sent = {"title", "starred", "dismissed"} & self.data.keys()
-        self.spot_in(episode).decide(**{field: self.cleaned_data[field] for field in sent})
+@change(key=ID, **SpanForm.base_fields)
+def trim_hot_spot(episode: Episode, user: User, key: int, start: float, end: float) -> None:
+    spot, span = _spot(episode, key), _as_clip(span_within(episode.duration, start, end))
+    spot.decide(parts=[[span.start, span.end]])
 
 
-class TrimHotSpot(_HotSpotChange, ClipForm):
-    def apply(self, episode: Episode, user: User) -> None:
-        spot, span = self.spot_in(episode), self.span_within(episode.duration)
-        spot.decide(parts=[[span.start, span.end]])
+@change(key=ID)
+def reset_edges(episode: Episode, user: User, key: int) -> None:
+    spot = _spot(episode, key)
+    if not (suggested := spot.as_clip().suggested):
+        raise ValidationError("This clip was added by hand, so it has no edges to go back to.")
+    spot.decide(parts=[suggested])
 
 
-class ResetEdges(_HotSpotChange):
-    def apply(self, episode: Episode, user: User) -> None:
-        spot = self.spot_in(episode)
-        if not (suggested := spot.as_clip().suggested):
-            raise ValidationError("This clip was added by hand, so it has no edges to go back to.")
-        spot.decide(parts=[suggested])
+def _spot(episode: Episode, key: int) -> HotSpot:
+    if spot := episode.recording.hot_spots.filter(pk=key).first():
+        return spot
+    raise ValidationError("That hot spot is no longer there.")

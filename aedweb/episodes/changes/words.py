@@ -9,81 +9,71 @@ from django.core.exceptions import ValidationError
 from aedweb.analyses.corrections import corrected_transcript
 from aedweb.analyses.models import Sentence
 from aedweb.common.forms import LineField
-from aedweb.episodes.changes.base import Change, room_around, wordless
+from aedweb.episodes.changes.base import ID, change, last_step, room_around, wordless
 from aedweb.episodes.changes.clips import add_clip
 from aedweb.episodes.episode import Episode
 from detection.core.events import Span, Word, merge_spans
 from detection.interpret.talk import BREATH_AFTER, BREATH_BEFORE
-from detection.speech.corrections import correct, replace_word
+from detection.speech import corrections
 from detection.speech.lexicon import ends_sentence
 from detection.speech.sentences import capitalised, stopped
 
 LONGEST_SENTENCE = 2000
 LONGEST_PHRASE = 200
+_OFFSET = forms.IntegerField(min_value=0)
 
 
-class CorrectSentence(Change):
+@change(sentence=ID, text=forms.CharField(required=False, max_length=LONGEST_SENTENCE))
+def correct_sentence(episode: Episode, user: User, sentence: int, text: str = "") -> None:
     """An empty text removes the sentence."""
-
-    sentence = forms.IntegerField()
-    text = forms.CharField(required=False, max_length=LONGEST_SENTENCE)
-
-    def apply(self, episode: Episode, user: User) -> None:
-        sentence = _sentence(episode, self.cleaned_data["sentence"])
-        said = Span(sentence.start, sentence.end)
-        text = _ended_like(sentence, self.cleaned_data["text"])
-        words = correct(sentence.timed_words, text, room_around(said, wordless(episode)))
-        _overwrite(episode, user, words, said)
+    row = _sentence(episode, sentence)
+    room = room_around(row.span, wordless(episode))
+    words = corrections.correct(row.timed_words, _ended_like(row, text), room)
+    _overwrite(episode, user, words, row.span)
 
 
-class FillGap(Change):
+@change(start=forms.FloatField(), text=LineField(max_length=LONGEST_SENTENCE))
+def fill_gap(episode: Episode, user: User, start: float, text: str) -> None:
     """The text is a sentence of its own. A few words leave the rest of a long gap open."""
+    if not (gap := next((x for x in wordless(episode) if x.start == start), None)):
+        raise ValidationError("That gap has just changed. Look at it again.")
+    text = capitalised(text)
+    words = corrections.correct([], text if ends_sentence(text) else stopped(text), gap)
+    _overwrite(episode, user, words)
 
-    start = forms.FloatField()
-    text = LineField(max_length=LONGEST_SENTENCE)
 
-    def apply(self, episode: Episode, user: User) -> None:
-        start, text = self.cleaned_data["start"], capitalised(self.cleaned_data["text"])
-        if not (gap := next((x for x in wordless(episode) if x.start == start), None)):
-            raise ValidationError("That gap has just changed. Look at it again.")
-        _overwrite(episode, user, correct([], text if ends_sentence(text) else stopped(text), gap))
+@change(
+    old=LineField(max_length=LONGEST_PHRASE, label="Replace"),
+    new=LineField(max_length=LONGEST_PHRASE, required=False, label="With"),
+)
+def replace_word(episode: Episode, user: User, old: str, new: str = "") -> None:
+    """Also in the words that are still to be transcribed."""
+    if not corrections.replace_word(corrected_transcript(episode.recording).words, old, new):
+        raise ValidationError(f"The transcript has no “{old}” to replace.")
+    episode.recording.word_edits.create(author=user, old=old, new=new)
+
+
+@change()
+def undo_words(episode: Episode, user: User) -> None:
+    if not (step := last_step(episode.recording, "word_edits", user)):
+        raise ValidationError("You have no correction of the words to undo.")
+    step.delete()
+
+
+@change(first=ID, first_offset=_OFFSET, last=ID, last_offset=_OFFSET)
+def clip_words(episode: Episode, user: User, **chosen: int) -> None:
+    """From a character of the `first` sentence to one of the `last`, widened to whole words."""
+    first = _word_at(_sentence(episode, chosen["first"]), chosen["first_offset"])
+    last = _word_at(_sentence(episode, chosen["last"]), chosen["last_offset"] - 1)
+    if last.span.end <= first.span.start:
+        raise ValidationError("Select some words first.")
+    add_clip(episode.recording, _with_breaths(episode, Span(first.span.start, last.span.end)))
 
 
 def _overwrite(episode: Episode, user: User, words: list[Word], *said: Span) -> None:
     (span,) = merge_spans([*said, *(word.span for word in words)], gap=episode.duration)
     rows = [[word.span.start, word.span.end, word.text] for word in words]
     episode.recording.word_edits.create(author=user, span=[span.start, span.end], words=rows)
-
-
-class ReplaceWord(Change):
-    """Also in the words that are still to be transcribed."""
-
-    old = LineField(max_length=LONGEST_PHRASE, label="Replace")
-    new = LineField(max_length=LONGEST_PHRASE, required=False, label="With")
-
-    def apply(self, episode: Episode, user: User) -> None:
-        old, new = self.cleaned_data["old"], self.cleaned_data["new"]
-        if not replace_word(corrected_transcript(episode.recording).words, old, new):
-            raise ValidationError(f"The transcript has no “{old}” to replace.")
-        episode.recording.word_edits.create(author=user, old=old, new=new)
-
-
-class ClipWords(Change):
-    """From a character of the `first` sentence to one of the `last`, widened to whole words."""
-
-    first = forms.IntegerField()
-    first_offset = forms.IntegerField(min_value=0)
-    last = forms.IntegerField()
-    last_offset = forms.IntegerField(min_value=0)
-
-    def apply(self, episode: Episode, user: User) -> None:
-        data = self.cleaned_data
-        first = _word_at(_sentence(episode, data["first"]), data["first_offset"])
-        last = _word_at(_sentence(episode, data["last"]), data["last_offset"] - 1)
-        if last.span.end <= first.span.start:
-            raise ValidationError("Select some words first.")
-        span = _with_breaths(episode, Span(first.span.start, last.span.end))
-        add_clip(episode.recording, span)
 
 
 def _sentence(episode: Episode, pk: int) -> Sentence:
