@@ -2,6 +2,7 @@
 
 Run it after each fit of the neural detector. Libraries of 50 `train` voices are mixed and
 analysed. Each is scored by a matcher fitted to the others, and those scores choose the cut-offs.
+The voice network learned those voices and finds them too easy, so a real meeting has a say too.
 """
 
 import argparse
@@ -11,9 +12,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from platformdirs import user_cache_path
 from scipy.linalg import eigh
 
-from detection.core.events import Event, Span
+from detection.core.events import SPEECH, Event, Span
 from detection.core.evidence import Evidence
 from detection.core.runtime import Runtime
 from detection.engines import builtin_weights, load_engine
@@ -21,8 +23,17 @@ from detection.engines.base import Engine
 from detection.engines.evidence_builder import EvidenceBuilder
 from detection.engines.neural.head import PERSON_SIZE
 from detection.interpret.clustering import unit
-from detection.interpret.people import MATCHERS, Matcher, Voices, recognise, voices_of
+from detection.interpret.people import (
+    LEAST_SECONDS,
+    MATCHERS,
+    Matcher,
+    Voices,
+    matcher_for,
+    recognise,
+    voices_of,
+)
 from detection.interpret.speakers import voice_embedding
+from recipes.corpus import Corpus
 from recipes.mixing.libraries import LIBRARY_VOICES, mix_library, read_sources
 
 PRECISION = 0.95
@@ -147,6 +158,19 @@ def fit(libraries: Sequence[Sequence[list[Heard]]], size: int) -> Matcher:
     return replace(whole, cut_off=cut_off, sure=sure, least_usual=floor)
 
 
+def sure_in_a_meeting(matcher: Matcher, corpus: Corpus, engine: Engine) -> float:
+    """The score that `PRECISION` of the pairs of different people in one real room stay under."""
+    heard: list[Heard] = []
+    for excerpt in corpus.excerpts:
+        turns = [event for event in excerpt.events if event.label == SPEECH]
+        speakers = hear(0, analyse(excerpt.samples, engine), turns, turns)
+        heard += [x for x in speakers if x.seconds >= LEAST_SECONDS]
+    voices = matcher.project(np.array([x.embedding for x in heard]))
+    usual, names = matcher.usual_likeness(voices), np.array([x.voice for x in heard])
+    scores = (voices @ voices.T - (usual[:, None] + usual) / 2)[names[:, None] != names]
+    return float(np.quantile(scores, PRECISION))
+
+
 def mixed_libraries(corpus: Path, engine: Engine) -> list[list[list[Heard]]]:
     (voices, beds), rng = read_sources(corpus, "train"), np.random.default_rng(0)
     names, libraries = rng.permutation(sorted(voices)).tolist(), []
@@ -170,10 +194,15 @@ def main() -> None:
         "python -m recipes.people", description="Fit the matcher of the built-in voices."
     )
     parser.add_argument("corpus", type=Path, help="only its train split is read")
-    corpus, weights = parser.parse_args().corpus, builtin_weights("neural")
-    libraries = mixed_libraries(corpus, load_engine(weights, Runtime(threads=1)))
-    matcher = fit(libraries, PERSON_SIZE)
-    matcher = replace(matcher, voices=voices_of(weights), detector=weights.sha256)
+    parser.add_argument("--cache", type=Path, default=user_cache_path("aedweb") / "training")
+    options, weights = parser.parse_args(), builtin_weights("neural")
+    engine, version = load_engine(weights, Runtime(threads=1)), voices_of(weights)
+    matcher = fit(mixed_libraries(options.corpus, engine), PERSON_SIZE)
+    corpus = Corpus.load(options.corpus, options.cache / "clips")
+    sure = max(matcher.sure, sure_in_a_meeting(matcher, corpus, engine))
+    # A refit that keeps the voices must not cut off the analyses that earlier weights made.
+    detectors = sorted({*matcher_for(version).detectors, weights.sha256})
+    matcher = replace(matcher, voices=version, detectors=detectors, sure=sure)
     MATCHERS.mkdir(exist_ok=True)
     matcher.save(path := MATCHERS / f"{matcher.voices[:12]}.npz")
     print(f"Cut-off {matcher.cut_off:.3f}, sure from {matcher.sure:.3f}. Wrote {path}")

@@ -6,7 +6,7 @@ to a cohort of strangers is taken off the score (cross-domain similarity local s
 """
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -28,20 +28,20 @@ PLAIN_CUT_OFF = 0.9
 # A voice with less talk says too little, and more than this adds nothing to a person's voice.
 LEAST_SECONDS, ENOUGH_SECONDS = 2.0, 60.0
 ROWS_AT_ONCE = 2048
-_FACTS = ("voices", "detector", "cut_off", "sure", "least_usual")
+_FACTS = ("voices", "detectors", "cut_off", "sure", "least_usual")
 _ARRAYS = ("mean", "projection", "cohort")
 
 
 @dataclass(frozen=True, eq=False)
 class Matcher:
-    """`voices` names the embeddings, and `detector` the built-in weights that had them.
+    """`voices` names the embeddings, and `detectors` the built-in weights that have had them.
 
     A match needs the `cut_off`, which is enough where most voices are of people who are named.
-    From `sure` on, it holds among strangers too.
+    From `sure` on, it holds among strangers too, even those who share a room.
     """
 
     voices: str
-    detector: str = ""
+    detectors: Sequence[str] = ()
     cut_off: float = PLAIN_CUT_OFF
     sure: float = PLAIN_CUT_OFF
     least_usual: float = 0.0
@@ -87,7 +87,7 @@ def voices_of(weights: Weights) -> str:
 def matcher_for(version: str) -> Matcher:
     """By `voices_of` a detector or, where its weights are gone, by their hash."""
     fitted = map(Matcher.load, MATCHERS.glob("*.npz"))
-    return next((x for x in fitted if version in (x.voices, x.detector)), Matcher(version))
+    return next((x for x in fitted if version in (x.voices, *x.detectors)), Matcher(version))
 
 
 class Voices(NamedTuple):

@@ -17,7 +17,7 @@ def builtin_matcher():
 
 def test_the_built_in_voices_have_a_matcher_that_outlasts_their_weights():
     weights = builtin_weights("neural")
-    assert builtin_matcher().detector == weights.sha256, "Run recipes.people"
+    assert weights.sha256 in builtin_matcher().detectors, "Run recipes.people"
     assert matcher_for(weights.sha256).voices == voices_of(weights)
 
 
@@ -58,3 +58,15 @@ def test_real_voices_are_found_again_and_not_mixed_up(corpus):
         unit(np.array(embeddings)), np.full(6, 25), np.arange(6), np.array([1, 0, 2, 0, 0, 0])
     )
     assert {x.row: x.person for x in recognise(builtin_matcher(), voices)} == {1: 1, 3: 2}
+
+
+def test_men_who_only_share_a_foreign_sound_are_no_sure_match(corpus):
+    engine, matcher = load_engine(builtin_weights("neural"), Runtime()), builtin_matcher()
+    french, spanish = (
+        analyse(read_audio(corpus / f"broadcasts/{name}.opus"), engine).voices
+        for name in ("radio-short", "reportaje-entrevista1")
+    )
+    parts = [*np.array_split(spanish, 2), french]
+    embeddings = unit(np.array([x.sum(axis=0, dtype=np.float32) for x in parts]))
+    voices = Voices(embeddings, np.full(3, 40), np.arange(3), np.array([1, 0, 0]))
+    assert [x.row for x in recognise(matcher, voices) if x.score >= matcher.sure] == [1]
