@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from detection.core.archive import File
 from detection.core.errors import TrainingError
 from detection.core.events import SAMPLE_RATE, Event, Span, spans_of, total_seconds
 from detection.core.runtime import Progress, Runtime, no_progress
@@ -167,9 +165,6 @@ class TrainedDetector(Weights):
         worse = some([row["label"] for row in self.held_out if (gain(row) or 0) < 0])
         text = f"On the held-out time it is worse than the detector that it started from: {worse}."
         return self.notes + [text] * is_worse(self.held_out)
-
-    def save(self, file: File | str) -> None:
-        super().save(Path(file) if isinstance(file, str) else file)
 
     def __repr__(self) -> str:
         rows = [["label", "events", "seconds before", "after", "events before", "after"]]

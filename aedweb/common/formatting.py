@@ -1,11 +1,13 @@
 """Template filters and tags that every page has without loading them."""
 
+from collections.abc import Iterable
+
 from django import template
 from django.templatetags.static import static
 from django.utils.html import format_html
 
 from detection.core.clock import clock
-from detection.core.events import LABELS, TOKEN
+from detection.core.events import LABELS, TOKEN, Span, merge_spans
 
 register = template.Library()
 CUSTOM_COLOURS = 6
@@ -54,3 +56,11 @@ def label_colour(label: str) -> str:
 def icon(name: str) -> str:
     markup = '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>'
     return format_html(markup, static("icons.svg"), name)
+
+
+def strip_path(spans: Iterable[Span], duration: float) -> str:
+    """An SVG path for a view box of 1000 by 18, in which even a point is wide enough to see."""
+    scale = 1000 / duration
+    edges = ((x.start * scale, x.end * scale) for x in spans if x.start <= duration)
+    bars = merge_spans(Span(left, max(right, left + 2)) for left, right in edges)
+    return "".join(f"M{x.start:.1f} 2H{x.end:.1f}V16H{x.start:.1f}z" for x in bars)

@@ -219,8 +219,5 @@ class ShowDefault(models.Model):
     detector = models.ForeignKey(Detector, on_delete=models.CASCADE, related_name="show_defaults")
 
 
-def set_show_default(show: Show, detector: Detector | None) -> None:
-    if detector is None:
-        ShowDefault.objects.filter(show=show).delete()
-    else:
-        ShowDefault.objects.update_or_create(show=show, defaults={"detector": detector})
+def set_show_default(show: Show, detector: Detector) -> None:
+    ShowDefault.objects.update_or_create(show=show, defaults={"detector": detector})

@@ -9,7 +9,6 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
-from django.views.decorators.http import require_safe
 
 from aedweb.analyses.models import NAME_LENGTH, Person
 from aedweb.common.forms import LineField, SharedForm, go_to, ids_in, valid
@@ -25,6 +24,9 @@ _CHOICE_ERRORS = {
     "required": "Choose a person.",
     "invalid_choice": "That person has just been merged or deleted.",
 }
+_PERSON = forms.ModelChoiceField(Person.objects.all(), error_messages=_CHOICE_ERRORS)
+_PEOPLE = forms.ModelMultipleChoiceField(Person.objects.all(), error_messages=_CHOICE_ERRORS)
+_RECORDING = forms.ModelChoiceField(Recording.objects.all())
 
 
 class NameForm(SharedForm):
@@ -32,19 +34,6 @@ class NameForm(SharedForm):
     old_name = LineField(required=False, widget=forms.HiddenInput)
 
 
-class MergeForm(forms.Form):
-    target = forms.ModelChoiceField(Person.objects.all(), error_messages=_CHOICE_ERRORS)
-
-
-class NamesakesForm(forms.Form):
-    namesakes = forms.ModelMultipleChoiceField(Person.objects.all(), error_messages=_CHOICE_ERRORS)
-
-
-class SeparateForm(forms.Form):
-    recording = forms.ModelChoiceField(Recording.objects.all())
-
-
-@require_safe
 def people(request: HttpRequest) -> HttpResponse:
     query = Query.parse(request.GET.get("q", "")[:200])
     everyone = Person.objects.listed().labels()
@@ -62,7 +51,6 @@ def people(request: HttpRequest) -> HttpResponse:
     return render(request, "people/list.html", {"page": page, "rows": rows})
 
 
-@require_safe
 def person(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(voices.with_totals(Person.objects.all()), pk=pk)
     suggestions, rejections = voices.suggest([pk]), voices.rejections(person)
@@ -91,7 +79,6 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "people/person.html", context)
 
 
-@require_safe
 def in_episode(request: HttpRequest, pk: int) -> HttpResponse:
     """The part of the episode page under its speakers."""
     recording = get_object_or_404(Recording, pk=pk)
@@ -135,13 +122,13 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
 
 def merge(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(Person, pk=pk)
-    actions.merge(person, target := valid(MergeForm(request.POST)).cleaned_data["target"])
+    actions.merge(person, target := _PERSON.clean(request.POST.get("target")))
     return _back_to(request, target, f"Merged {person} into {target}.")
 
 
 def merge_namesakes(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(Person, pk=pk)
-    ticked = valid(NamesakesForm(request.POST)).cleaned_data["namesakes"]
+    ticked = _PEOPLE.clean(request.POST.getlist("namesakes"))
     namesakes = list(person.namesakes().filter(pk__in=ticked)[:VOICES_A_PAGE])
     for namesake in namesakes:
         actions.merge(namesake, person)
@@ -150,7 +137,7 @@ def merge_namesakes(request: HttpRequest, pk: int) -> HttpResponse:
 
 def separate(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(Person, pk=pk)
-    namesake = actions.separate(person, valid(SeparateForm(request.POST)).cleaned_data["recording"])
+    namesake = actions.separate(person, _RECORDING.clean(request.POST.get("recording")))
     return _back_to(request, namesake, f"Separated {namesake.label} from {person.label}.")
 
 

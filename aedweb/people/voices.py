@@ -207,8 +207,5 @@ def _was_rejected(suggestion: Suggestion) -> bool:
     return total_seconds(intersect_spans(own, refused)) > total_seconds(own) / 2
 
 
-# People, their programmes and suggestions, as the pages and the API show them.
-
-
 def _readable(speakers: QuerySet[Speaker]) -> QuerySet[Speaker]:
     return speakers.select_related("recording__show", "person").defer("embedding", "others")

@@ -34,7 +34,7 @@ def create_report(
 ) -> Report:
     """Queue a report, and the analyses that it lacks. By default it scores the detector on show."""
     recordings = list(dict.fromkeys(recordings))
-    _check(recordings, systems, overlap)
+    _check(recordings, systems)
     systems = list(dict.fromkeys(systems)) or [detector_on_show(recordings[0])]
     detectors = [each for each in systems if isinstance(each, Detector)]
     uploads = [each for each in systems if isinstance(each, UploadedSystem)]
@@ -79,13 +79,11 @@ def detector_on_show(recording: Recording) -> Detector:
     return Detector.objects.default_for(recording.show)
 
 
-def _check(recordings: list[Recording], systems: Sequence[System], overlap: float) -> None:
+def _check(recordings: list[Recording], systems: Sequence[System]) -> None:
     if not 0 < len(recordings) <= MAX_RECORDINGS:
         raise ReportError(f"A report needs between 1 and {MAX_RECORDINGS} recordings.")
     if len(systems) > MAX_DETECTORS:
         raise ReportError(f"A report compares at most {MAX_DETECTORS} detectors.")
-    if not 0 <= overlap < 1:
-        raise ReportError("The overlap must be at least 0 and less than 1.")
     truths = GroundTruth.objects.filter(recording__in=recordings)
     annotated = set(truths.values_list("recording", flat=True))
     if lacking := [each.title for each in recordings if each.pk not in annotated]:

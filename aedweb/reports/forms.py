@@ -15,9 +15,8 @@ from aedweb.recordings.models import TITLE_LENGTH
 from aedweb.reports.models import SYSTEM_NAME_LENGTH, UploadedSystem
 from aedweb.reports.sources import System
 from aedweb.reports.systems import meanings_of
-from aedweb.truth.annotations import MAX_OFFERED_LABELS
+from aedweb.truth.annotations import MAX_OFFERED_LABELS, spellings_in_use
 from aedweb.truth.forms import MeaningField, shared_meanings
-from aedweb.truth.labels import spellings_in_use
 from detection.annotations.times import UNIT_HELP
 from detection.annotations.vocabulary import Meaning
 from detection.evaluation.event_based import DEFAULT_OVERLAP

@@ -10,7 +10,7 @@ from django.db import models
 from aedweb.detectors.models import Versioned
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import TITLE_LENGTH, Recording
-from aedweb.reports.snapshot import Snapshot
+from aedweb.reports.summary import Snapshot
 from detection.core.errors import DetectionError
 from detection.core.events import Event, Span
 

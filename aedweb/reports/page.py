@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from aedweb.common.formatting import label_name
+from aedweb.common.formatting import label_name, strip_path
 from aedweb.reports import summary
 from aedweb.reports.models import Report, ScoredRecording
-from aedweb.reports.snapshot import Snapshot, listed
+from aedweb.reports.summary import Snapshot, listed
 from aedweb.reports.tables import tables
-from detection.core.events import Span, merge_spans
+from detection.core.events import Span
 from detection.core.rules import Rules
 from detection.evaluation.comparison import Json
 from detection.evaluation.event_based import (
@@ -22,7 +22,6 @@ from detection.evaluation.event_based import (
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.wording import figure, interval
 
-STRIP_WIDTH = 1000
 MOST_ERRORS_LISTED = 200
 MOST_LABELS_DRAWN = 30
 _KIND_NAMES = {MISS: "Miss", FALSE_ALARM: "False alarm"}
@@ -34,6 +33,7 @@ def report_context(report: Report) -> dict[str, Any]:
     parts = list(report.parts.defer("outcomes"))
     summaries = [part.summary for part in parts]
     charts = _chart_data(snapshot)
+    findings = (" ".join(summary.findings(detector)) for detector in snapshot.detectors)
     covered, measured = report.results["labels"], set(snapshot.measured)
     return {
         "report": report,
@@ -42,7 +42,7 @@ def report_context(report: Report) -> dict[str, Any]:
         "parts": parts,
         "verdict": summary.verdict(snapshot),
         "label_verdicts": summary.label_verdicts(snapshot),
-        "findings": list(summary.findings(snapshot)),
+        "findings": list(zip(snapshot.names, findings, strict=True)),
         "method": summary.method(snapshot, len(parts)),
         "absent": listed([label for label in snapshot.measured if label not in snapshot.labels]),
         "unknown": listed([label for label in covered if label not in measured]),
@@ -163,7 +163,7 @@ def still_timelines(names: list[str], part: ScoredRecording) -> Iterator[Json]:
             "title": part.summary["title"],
             "detector": name,
             "ticks": [end * step / 4 for step in range(5)],
-            "lanes": [(lane, _path(lane.right, end), _path(lane.wrong, end)) for lane in lanes],
+            "lanes": [(x, strip_path(x.right, end), strip_path(x.wrong, end)) for x in lanes],
             "error_count": len(errors),
             "boundary_count": len(found) - len(errors),
             "errors": errors[:MOST_ERRORS_LISTED],
@@ -173,11 +173,3 @@ def still_timelines(names: list[str], part: ScoredRecording) -> Iterator[Json]:
 def _end(part: ScoredRecording) -> float:
     ends = [end for _, end in part.summary["truth"]["spans"]]
     return max(part.summary["duration"] or 0, *ends, 1)
-
-
-def _path(spans: list[Span], duration: float) -> str:
-    scale = STRIP_WIDTH / duration
-    bars = merge_spans(
-        Span(x.start * scale, max(x.end * scale, x.start * scale + 2)) for x in spans
-    )
-    return "".join(f"M{x.start:.1f} 2H{x.end:.1f}V16H{x.start:.1f}z" for x in bars)

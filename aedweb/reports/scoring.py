@@ -21,7 +21,7 @@ from aedweb.reports.systems import changed, mapped, meanings_of
 from aedweb.truth.annotations import labels_in
 from aedweb.truth.models import GroundTruth
 from detection.annotations.mapping import LabelMapping, mapping_to_json
-from detection.core.events import LABELS, SILENCE, TOKEN, Span, total_seconds
+from detection.core.events import LABELS, SILENCE, TOKEN, total_seconds
 from detection.core.labels import Spellings
 from detection.evaluation.bootstrap import with_intervals
 from detection.evaluation.comparison import Json
@@ -99,10 +99,7 @@ def _add(
         if scored := system.parts[-1]:
             figures = with_intervals([scored.evaluation], scored.labels, card.overlap)
             own = known | {"figures": figures}
-            rows = sorted(
-                [*_rounded(x.span), x.label, x.is_truth, x.kind, round(x.overlap, 3)]
-                for x in outcomes(scored.lanes, card.overlap)
-            )
+            rows = sorted(outcomes(scored.lanes, card.overlap))
         part.summary["detectors"].append(own)
         part.outcomes.append(rows)
     return part
@@ -144,7 +141,7 @@ def _describe(truth: GroundTruth) -> Json:
             "source": truth.source,
             "filename": truth.filename,
             "labels": in_label_order(coverage.labels),
-            "spans": [_rounded(span) for span in coverage.spans],
+            "spans": [[round(span.start, 3), round(span.end, 3)] for span in coverage.spans],
             "coverage": coverage.to_json(),
             "approximate": truth.approximate,
             "warnings": truth.warnings,
@@ -194,7 +191,3 @@ def _identity(system: System) -> Json:
     if isinstance(system, Detector):
         own = {"id": system.pk, "engine": system.engine}
     return own | {"name": system.name, "version": system.version, "sha256": system.sha256}
-
-
-def _rounded(span: Span) -> list[float]:
-    return [round(span.start, 3), round(span.end, 3)]

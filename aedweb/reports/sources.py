@@ -93,7 +93,7 @@ class Sources:
     def check_outputs(self, missing: str) -> None:
         """Leaving out what a system did not answer flatters it, so that must be asked for."""
         for upload in (x for x in self.uploads if x.sha256 and missing != "miss"):
-            lacking = [recording.title for recording in self.without_output(upload)]
+            lacking = self.without_output(upload)
             problem = f"“{upload}”: {no_output(lacking, len(self.recordings))}"
             if len(lacking) == len(self.recordings):
                 raise ReportError(problem)

@@ -1,12 +1,13 @@
-"""A report in sentences: its verdict, findings, caveats and method."""
+"""A finished report's results, read alike whichever version stored them, and put in sentences."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from math import ceil, floor
+from typing import Any
 
 from aedweb.common.formatting import label_name, timespan
-from aedweb.reports.snapshot import Snapshot, in_sentence, joined, listed
-from detection.evaluation.bootstrap import POOLED, winner
+from detection.evaluation.bootstrap import POOLED, best_system, winner
 from detection.evaluation.comparison import Json
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.wording import TOO_LITTLE, figure, interval, resampling, some
@@ -16,6 +17,92 @@ MOST_LABELS_NAMED = 5
 # A recall from here up is "most", and a precision under the second is worth a warning.
 _GOOD, _POOR = 0.8, 0.6
 _WIDEST = 0.75
+
+
+class Snapshot:
+    def __init__(self, results: Json) -> None:
+        self.results = results
+        self.detectors: list[Json] = results["detectors"]
+        self.comparison: Json = results.get("comparison", {})
+        self.differences: list[Json] = self.comparison.get("differences", [])
+        self.compares = len(self.detectors) > 1
+        self.has_intervals = bool(self.comparison)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """With versions, and numbered if that still leaves two alike."""
+        names = [" · ".join(filter(None, (x["name"], x.get("version")))) for x in self.detectors]
+        return [x if names.count(x) == 1 else f"{x} ({i})" for i, x in enumerate(names, start=1)]
+
+    @cached_property
+    def short_names(self) -> list[str]:
+        """For sentences: without versions, unless those tell two apart."""
+        names = [each["name"] for each in self.detectors]
+        return names if len(set(names)) == len(names) else self.names
+
+    def figures(self, metric: str) -> list[Any]:
+        """Each detector's, or `None` where it has none of that metric."""
+        return [each["figures"].get(metric) for each in self.detectors]
+
+    def on_shared(self, metric: str) -> list[Any]:
+        """Each detector's totals over the labels and recordings that all of them have."""
+        return [each["on_shared_labels"].get(metric) for each in self.detectors]
+
+    def rows(self, label: str, protocol: str = "segment") -> list[Json | None]:
+        """Each detector's figures for a label, if it measures that."""
+        return [each and each["labels"].get(label) for each in self.figures(protocol)]
+
+    @cached_property
+    def measured(self) -> list[str]:
+        return [label for label in self.results["labels"] if any(self.rows(label))]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Those that are measured, and true or detected somewhere."""
+        return [
+            label
+            for label in self.measured
+            if any(row and (row["truth"] or row["found"]) for row in self.rows(label))
+        ]
+
+    @cached_property
+    def shared_labels(self) -> list[str]:
+        if self.comparison:
+            return in_label_order(set(self.comparison["labels"]) & set(self.labels))
+        return [label for label in self.labels if all(self.rows(label))]
+
+    @cached_property
+    def are_alike(self) -> bool:
+        """Whether every detector was scored on the same labels and recordings."""
+        scopes = {(*x["not_measured"], None, *x.get("without_output", ())) for x in self.detectors}
+        return len(scopes) == 1
+
+    @property
+    def headline(self) -> list[tuple[str, Json]]:
+        """Only figures over the same labels and recordings stand side by side."""
+        return list(zip(self.names, self.on_shared("segment"), strict=True))
+
+    @property
+    def headline_labels(self) -> str:
+        return listed(self.shared_labels)
+
+    def best(self, metric: str, label: str) -> int | None:
+        return best_system(self.differences, metric, label)
+
+
+def listed(labels: list[str]) -> str:
+    """Labels' names within a sentence."""
+    return joined([in_sentence(label) for label in labels])
+
+
+def in_sentence(label: str) -> str:
+    name = label_name(label)
+    return name if name == label else name.lower()
+
+
+def joined(parts: list[str], most: int = 9) -> str:
+    parts = [*parts[:most], f"{len(parts) - most} more"] if len(parts) > most else parts
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 
 def verdict(snapshot: Snapshot) -> str:
@@ -52,12 +139,6 @@ def label_verdicts(snapshot: Snapshot) -> str:
             wins[snapshot.short_names[best]].append(label)
     claims = [f"{name} is best for {listed(labels)}" for name, labels in wins.items()]
     return f"Label by label, {'; '.join(claims)}." if claims else ""
-
-
-def findings(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
-    """Each system's name, and what it finds and misses."""
-    for name, detector in zip(snapshot.names, snapshot.detectors, strict=True):
-        yield name, " ".join(_sentences(detector))
 
 
 def method(snapshot: Snapshot, recordings: int) -> str:
@@ -137,7 +218,8 @@ def _about_detector(recordings: list[Json], index: int, name: str) -> Iterator[s
         )
 
 
-def _sentences(detector: Json) -> Iterator[str]:
+def findings(detector: Json) -> Iterator[str]:
+    """What a system finds and misses."""
     tally = detector["figures"]["segment"]
     overall, rows = tally["overall"], tally["labels"]
     if overall["recall"] is not None:

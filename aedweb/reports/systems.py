@@ -19,9 +19,8 @@ from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings.models import Recording, Show
 from aedweb.reports.models import ReportError, SystemFile, SystemOutput, UploadedSystem
-from aedweb.truth.annotations import labels_in, remembered_mapping, typed_labels
-from aedweb.truth.labels import spellings_in_use
-from aedweb.truth.models import GroundTruth, runs_past_end
+from aedweb.truth.annotations import labels_in, remembered_mapping, spellings_in_use, typed_labels
+from aedweb.truth.models import GroundTruth, is_past_end
 from detection.annotations import mapping
 from detection.annotations.mapping import IGNORED, LabelMapping, mapping_from_json, mapping_to_json
 from detection.annotations.outputs import MAX_ZIP_BYTES, unpacked_size
@@ -30,7 +29,7 @@ from detection.annotations.recordings import namesakes
 from detection.annotations.rows import Row, tidy
 from detection.annotations.vocabulary import Meaning, usual_meaning
 from detection.core.errors import DetectionError
-from detection.core.events import LABELS, Event, Span
+from detection.core.events import LABELS, Event
 from detection.core.labels import label_key
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.tracks import Track, Tracks, read_files, single
@@ -186,22 +185,17 @@ def _pair(read: Tracks) -> tuple[dict[int, Track], list[str]]:
             ambiguous.append(track)
     placed = {*paired.values(), *ambiguous}
     read.check_unread({pk: names[pk] for pk in names.keys() - paired.keys()})
-    late = [x for pk, x in paired.items() if runs_past_end(_extent(x), durations[pk])]
+    ends = {pk: max(cast(Packed[Event], x.events).ends, default=0) for pk, x in paired.items()}
+    late = [x for pk, x in paired.items() if is_past_end(ends[pk], durations[pk])]
     problems = {
         "No recording has this file name or title": [x for x in tracks if x not in placed],
         "Several recordings have this name": ambiguous,
         "Events run past the end of the recording, where nothing is scored": late,
     }
-    warnings = [
-        f"{text}: {some([x.name for x in found])}." for text, found in problems.items() if found
-    ]
+    warnings = [f"{text}: {some(found)}." for text, found in problems.items() if found]
     if not paired:
         raise ReportError(" ".join([*warnings, "Name each file after its recording."]))
     return paired, warnings
-
-
-def _extent(track: Track) -> Span:
-    return Span(0, max(cast(Packed[Event], track.events).ends, default=0))
 
 
 def meanings_of(system: UploadedSystem) -> dict[str, Meaning]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from aedweb.common.formatting import label_name, timespan
-from aedweb.reports.snapshot import Snapshot, listed
+from aedweb.reports.summary import Snapshot, listed
 from detection.core.events import LAUGHTER, TOKEN
 from detection.evaluation import wording
 from detection.evaluation.bootstrap import DIARIZATION, POOLED, winner
@@ -18,6 +18,7 @@ _RATIOS = {
     "overlap": ("f1", "recall", "precision"),
     "collar": ("f1", "recall", "precision", "error_rate"),
 }
+_SPEAKER_ERRORS = ("missed", "false_alarm", "confused")
 _SHARED = "Pooled over shared labels"
 _ADVICE = {
     "overlap": "It is harsh where truth and detector cut one sound differently, as at each breath.",
@@ -58,6 +59,7 @@ class Table:
         self.groups = [x for x in self.groups if any(cells for _, cells in x.rows)]
         for cells in (cells for group in self.groups for _, cells in group.rows if cells):
             cells += [Cell("")] * (len(self.columns) - len(cells))
+        self.caption = " ".join([self.protocol, *self.notes])
 
 
 Cells = Callable[[Json], list[Cell]]
@@ -69,12 +71,12 @@ def tables(snapshot: Snapshot) -> list[Table]:
         _protocol(snapshot, "segment"),
         _differences(snapshot),
         _protocol(snapshot, "overlap"),
-        _measure(snapshot, "frames", ["Voice genders"], _genders),
+        _measure(snapshot, "frames", "Accuracy", "Voice genders"),
         _reactions(snapshot),
         _protocol(snapshot, "collar"),
         _threshold_free(snapshot),
-        _measure(snapshot, DIARIZATION, ["Missed", "False", "Confused"], _speaker_errors),
-        _measure(snapshot, "gender", [], lambda row: []),
+        _measure(snapshot, DIARIZATION, "DER", "Missed", "False", "Confused"),
+        _measure(snapshot, "gender", "Accuracy"),
     )
     return [table for table in every if table.groups]
 
@@ -159,13 +161,16 @@ def _pairs(snapshot: Snapshot, label: str, metrics: Iterable[str]) -> list[tuple
     return [(pair, [cells.get(x, Cell("")) for x in metrics]) for pair, cells in found.items()]
 
 
-def _measure(snapshot: Snapshot, key: str, columns: list[str], beside: Cells) -> Table:
-    """One figure for each system, with the cells of `columns` beside it."""
+def _measure(snapshot: Snapshot, key: str, *columns: str) -> Table:
+    """One figure for each system, with what it is made of."""
 
     def cells(row: Json) -> list[Cell]:
         if row[ratio] is None:
             return []
-        return [_ratio(row, ratio), *beside(row), Cell(timespan(row["seconds"]))]
+        parts = [figure(row[x] / (row["seconds"] or 1)) for x in _SPEAKER_ERRORS if x in row]
+        if key == "frames":
+            parts = ["compared" if row["gendered"] else "merged"]
+        return [_ratio(row, ratio), *map(Cell, parts), Cell(timespan(row["seconds"]))]
 
     (title, ratio), rows = wording.MEASURES[key], snapshot.figures(key)
     protocol = max(rows, key=lambda row: row.get("gendered", 0))["protocol"]
@@ -173,17 +178,7 @@ def _measure(snapshot: Snapshot, key: str, columns: list[str], beside: Cells) ->
         _group(snapshot, "All", rows, cells, snapshot.best(key, POOLED)),
         Group("Paired difference", _pairs(snapshot, POOLED, [key])),
     ]
-    first = "DER" if key == DIARIZATION else "Accuracy"
-    return Table(key, title, protocol, [first, *columns, "Time judged"], groups, corner="")
-
-
-def _genders(row: Json) -> list[Cell]:
-    return [Cell("compared" if row["gendered"] else "merged")]
-
-
-def _speaker_errors(row: Json) -> list[Cell]:
-    parts = ("missed", "false_alarm", "confused")
-    return [Cell(figure(row[x] / (row["seconds"] or 1))) for x in parts]
+    return Table(key, title, protocol, [*columns, "Time judged"], groups, corner="")
 
 
 def _reactions(snapshot: Snapshot) -> Table:

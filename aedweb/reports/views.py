@@ -10,7 +10,6 @@ from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from aedweb.common.forms import go_to, ids_in, valid
@@ -30,14 +29,12 @@ from detection.evaluation.wording import some
 PAGE_SIZE = 25
 
 
-@require_safe
 def list_reports(request: HttpRequest) -> HttpResponse:
     reports = Report.objects.select_related("job").defer("names")
     page = Paginator(reports, PAGE_SIZE).get_page(request.GET.get("page"))
     return render(request, "reports/list.html", {"page": page})
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 def new(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return _blank_form(request)
@@ -70,7 +67,6 @@ def _blank_form(request: HttpRequest) -> HttpResponse:
     return render(request, "reports/new.html", context)
 
 
-@require_POST
 def preview(request: HttpRequest) -> HttpResponse:
     """What the form's present choice lacks."""
     form = ReportForm(request.POST)
@@ -84,14 +80,11 @@ def preview(request: HttpRequest) -> HttpResponse:
         "too_many": actions.MAX_RECORDINGS if len(recordings) > actions.MAX_RECORDINGS else 0,
         "missing": len(missing),
         "outdated": {detector for _, detector in missing if detector.retired},
-        "lacking": [
-            (x, len(rows), some(list(map(str, rows)))) for x, rows in lacking if rows and x.sha256
-        ],
+        "lacking": [(x, len(rows), some(rows)) for x, rows in lacking if rows and x.sha256],
     }
     return render(request, "reports/parts/preview.html", context)
 
 
-@require_safe
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     left = Sources.of(report := get_object_or_404(Report, pk=pk))
     context = {"report": report, "left": left, "gone": some(left.gone)}
@@ -106,7 +99,6 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "reports/report.html", context)
 
 
-@require_safe
 def progress(request: HttpRequest, job_pk: int) -> HttpResponse:
     """Of a report or a search; once it is over, word to load the page again."""
     if job := Job.objects.filter(pk=job_pk, lane=Lane.REPORT, state__in=ACTIVE).first():
@@ -126,7 +118,6 @@ def _progress_of(job: Job) -> dict[str, Any]:
     return {"job": job, "stage": stage, "share": share}
 
 
-@require_safe
 def outcomes(request: HttpRequest, pk: int, part_pk: int) -> JsonResponse:
     part = get_object_or_404(ScoredRecording, report=pk, pk=part_pk)
     urls = {
@@ -136,7 +127,6 @@ def outcomes(request: HttpRequest, pk: int, part_pk: int) -> JsonResponse:
     return JsonResponse(urls | outcomes_json(part))
 
 
-@require_safe
 def download(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
     report = get_object_or_404(Report, pk=pk)
     if kind not in DOWNLOADS or not report.results:
@@ -144,7 +134,6 @@ def download(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
     return download_response(report, kind)
 
 
-@require_POST
 def repeat(request: HttpRequest, pk: int) -> HttpResponse:
     report, form = get_object_or_404(Report, pk=pk), OverlapForm(request.POST)
     with _refusal_as_message(request):
@@ -154,14 +143,12 @@ def repeat(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("reports:report", report.pk)
 
 
-@require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     actions.delete_report(report := get_object_or_404(Report, pk=pk))
     messages.success(request, f"“{report}” was deleted.")
     return redirect("reports:list")
 
 
-@require_POST
 def propose(request: HttpRequest, pk: int) -> HttpResponse:
     report = get_object_or_404(Report, pk=pk)
     with _refusal_as_message(request):
@@ -170,7 +157,6 @@ def propose(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("reports:report", pk)
 
 
-@require_safe
 def show_proposal(request: HttpRequest, pk: int) -> HttpResponse:
     proposal = get_object_or_404(Proposal, pk=pk)
     episodes = [episode for each in proposal.detectors for episode in each["episodes"]]
@@ -185,21 +171,18 @@ def show_proposal(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "reports/proposal.html", context)
 
 
-@require_POST
 def cancel_proposal(request: HttpRequest, pk: int) -> HttpResponse:
     queue.cancel((proposal := get_object_or_404(Proposal, pk=pk)).job)
     report = proposal.report_id
     return redirect("reports:report", report) if report else redirect("reports:list")
 
 
-@require_POST
 def apply(request: HttpRequest, pk: int) -> HttpResponse:
     with _refusal_as_message(request):
         threshold_search.apply(get_object_or_404(Proposal, pk=pk))
     return redirect("reports:proposal", pk)
 
 
-@require_POST
 def undo(request: HttpRequest, pk: int) -> HttpResponse:
     with _refusal_as_message(request):
         if kept := threshold_search.undo(get_object_or_404(Proposal, pk=pk)):
@@ -210,7 +193,6 @@ def undo(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("reports:proposal", pk)
 
 
-@require_safe
 def list_systems(request: HttpRequest) -> HttpResponse:
     page = Paginator(systems.counted(), PAGE_SIZE).get_page(request.GET.get("page"))
     reading = any(system.state in ACTIVE for system in page)
@@ -223,7 +205,6 @@ def upload_system(request: HttpRequest) -> HttpResponse:
     return go_to(request, reverse("reports:systems"))
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 def system_labels(request: HttpRequest, pk: int) -> HttpResponse:
     system = get_object_or_404(UploadedSystem.objects.exclude(sha256=""), pk=pk)
     form = SystemLabelsForm(request.POST if request.method == "POST" else None, system)
@@ -238,7 +219,6 @@ def system_labels(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "reports/system_labels.html", context, status=status)
 
 
-@require_POST
 def delete_system(request: HttpRequest, pk: int) -> HttpResponse:
     systems.delete_system(system := get_object_or_404(UploadedSystem, pk=pk))
     messages.success(request, f"“{system}” was deleted. Its reports stay.")

@@ -16,7 +16,7 @@ from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
 from aedweb.sounds.models import Repeat, SoundSearch
 from aedweb.sounds.repeats import restore, search_again, set_label, start_search
-from aedweb.truth.labels import spellings_in_use
+from aedweb.truth.annotations import spellings_in_use
 from detection.core.events import SILENCE, SPEECH
 
 PAGE_SIZE = 50

@@ -14,8 +14,7 @@ from aedweb.jobs.models import Lane
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings.models import Recording, Show
 from aedweb.training.models import Training, Trial
-from aedweb.truth.annotations import ParsedAnnotations, labels_in
-from aedweb.truth.labels import spellings_in_use
+from aedweb.truth.annotations import ParsedAnnotations, labels_in, spellings_in_use
 from aedweb.truth.store import truth_of, uploaded_part
 from detection.adaptation import NOTICEABLE, TrainedDetector, plan_labels
 from detection.annotations import read_annotations

@@ -1,4 +1,4 @@
-"""An annotation file as read for one recording, with what we would make of it unasked."""
+"""The labels that the site has, and what we would make of an annotation file unasked."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,9 +7,13 @@ from functools import cached_property
 from itertools import islice
 from typing import Self
 
+from django.db.models import QuerySet
+from django.db.models.fields.json import KT
+
+from aedweb.analyses.models import Correction
+from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording, Show
-from aedweb.truth.labels import spellings_in_use
-from aedweb.truth.models import ShowMapping, runs_past_end
+from aedweb.truth.models import GroundTruth, ShowMapping, is_past_end
 from detection.annotations.mapping import IGNORED, LabelMapping, mapping_from_json, suggest_mapping
 from detection.annotations.recordings import match_recording
 from detection.annotations.rows import Annotations, Row, quoted, tidy
@@ -17,11 +21,32 @@ from detection.annotations.vocabulary import Meaning, usual_meaning
 from detection.core.clock import clock
 from detection.core.events import LABELS, SPEECH, Span
 from detection.core.labels import Spellings, label_key
+from detection.evaluation.tracks import annotated_span
 
 MAX_OFFERED_LABELS = 100
-# Speech is annotated throughout or not at all, so this much without any row was not listened to.
-_UNANNOTATED_SECONDS = 300
 _FIRST_ROWS, _LATE_ROWS = 200, 50
+
+
+def spellings_in_use(
+    recording: Recording | None = None, *, ignoring: Iterable[int] = ()
+) -> Spellings:
+    """Where the site has two of one label, the `recording`'s own wins.
+
+    `ignoring` has the ids of corrections that are about to be relabelled.
+    """
+    truths = GroundTruth.objects.all()
+    corrections = Correction.objects.exclude(pk__in=ignoring).exclude(amends__in=ignoring)
+    own = []
+    if recording and recording.pk:
+        own = _used(truths.filter(recording=recording), corrections.filter(recording=recording))
+    learned = (label for detector in Detector.objects.available() for label in detector.labels)
+    return Spellings([*LABELS, *own, *learned, *_used(truths, corrections)])
+
+
+def _used(truths: QuerySet[GroundTruth], corrections: QuerySet[Correction]) -> list[str]:
+    covered = truths.order_by().values_list("labels", flat=True).distinct()
+    added = corrections.order_by().values_list(KT("added__label"), flat=True).distinct()
+    return [*sorted({x for labels in covered for x in labels}), *sorted(filter(None, added))]
 
 
 def remembered_mapping(show: Show | None) -> dict[str, Meaning]:
@@ -114,10 +139,9 @@ class ParsedAnnotations:
         rows, duration = self.annotations.rows, self.recording.duration
         if duration is None or SPEECH not in labels_in(self.mapping):
             return []
-        first, last = min(row.span.start for row in rows), max(row.span.end for row in rows)
-        start = first if _UNANNOTATED_SECONDS < first < duration else 0.0
-        end = last if duration - last > _UNANNOTATED_SECONDS else duration
-        return [Span(start, end)] if 0 < end - start < duration else []
+        seeming = annotated_span([row.span for row in rows], duration)
+        span = Span(seeming.start, min(seeming.end, duration))
+        return [span] if 0 < span.duration < duration else []
 
     @property
     def warnings(self) -> list[str]:
@@ -138,9 +162,9 @@ class ParsedAnnotations:
     def listed_rows(self) -> list[tuple[Row, bool]]:
         """The first rows and then those past the recording's end, each with whether it is."""
         rows, duration = self.annotations.rows, self.recording.duration
-        late = (row for row in rows[_FIRST_ROWS:] if runs_past_end(row.span, duration))
+        late = (row for row in rows[_FIRST_ROWS:] if is_past_end(row.span.end, duration))
         listed = (*rows[:_FIRST_ROWS], *islice(late, _LATE_ROWS))
-        return [(row, runs_past_end(row.span, duration)) for row in listed]
+        return [(row, is_past_end(row.span.end, duration)) for row in listed]
 
     @property
     def span_note(self) -> str:

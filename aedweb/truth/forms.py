@@ -7,9 +7,9 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from aedweb.common.formatting import label_name
+from aedweb.common.formatting import label_name, strip_path
 from aedweb.truth.annotations import ParsedAnnotations, labels_in, typed_labels
-from aedweb.truth.models import AnnotationFile, TruthPart, runs_past_end
+from aedweb.truth.models import AnnotationFile, TruthPart, is_past_end
 from detection.annotations.mapping import IGNORED, SPEAKER_NAME, mapping_from_json
 from detection.annotations.times import parse_time
 from detection.annotations.vocabulary import Meaning
@@ -21,12 +21,10 @@ from detection.core.events import (
     MUSIC,
     SPEECH,
     Span,
-    merge_spans,
     total_seconds,
 )
 from detection.core.labels import Spellings
 
-STRIP_WIDTH = 400
 _MAX_SHARED_CHOICES = 50
 _UNITS = {
     "s": "Seconds",
@@ -90,13 +88,6 @@ class MeaningField(forms.ChoiceField):
 
     def clean(self, value: Any) -> Meaning:
         return self.meanings[super().clean(value)]
-
-
-def _strip(spans: list[Span], length: float) -> str:
-    step = length / STRIP_WIDTH
-    shown = (span for span in merge_spans(spans, gap=step) if span.start < length)
-    bars = ((span.start / step, max(1.0, span.duration / step)) for span in shown)
-    return "".join(f"M{left:.1f} 0h{width:.1f}v1H{left:.1f}z" for left, width in bars)
 
 
 class TimeField(forms.CharField):
@@ -200,7 +191,7 @@ class PreviewForm(forms.Form):
                 "field": self[f"meaning_{number}"],
                 "count": len(spans),
                 "seconds": total_seconds(spans),
-                "strip": _strip(spans, length),
+                "strip": strip_path(spans, length),
                 "example": parsed.rows_by_label[key][0],
                 "is_remembered": key in parsed.remembered,
             }
@@ -230,5 +221,5 @@ class PreviewForm(forms.Form):
         for span in self.covered_spans:
             if span.duration <= 0:
                 self.add_error("end", "The span must end after it starts.")
-            elif runs_past_end(Span(0, span.start), self.parsed.recording.duration):
+            elif is_past_end(span.start, self.parsed.recording.duration):
                 self.add_error("start", "The recording is over by then.")

@@ -1,13 +1,14 @@
-"""A recording's ground truth, and the files that it came from."""
+"""A recording's ground truth: its saves, laid over each other, and their files."""
 
-from collections.abc import Iterable
-from functools import cached_property, partial
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial, reduce
+from operator import or_
 
 from django.db import models
 
 from aedweb.common.throttle import LARGE_BYTES, run_in_child
 from aedweb.recordings.models import TITLE_LENGTH, Recording, Show
-from aedweb.truth.layers import Layer, deciding, flatten, sum_up
 from aedweb.truth.packed import parse_and_pack, unpack
 from detection.annotations.rows import Annotations
 from detection.annotations.times import UnitError
@@ -20,12 +21,12 @@ from detection.core.labels import Spellings
 END_TOLERANCE = 0.1
 
 
-def runs_past_end(span: Span, duration: float | None) -> bool:
-    return duration is not None and span.end > duration + END_TOLERANCE
+def is_past_end(time: float, duration: float | None) -> bool:
+    return duration is not None and time > duration + END_TOLERANCE
 
 
 def past_end_warnings(spans: Iterable[Span], duration: float | None) -> list[str]:
-    ends = [span.end for span in spans if runs_past_end(span, duration)]
+    ends = [span.end for span in spans if is_past_end(span.end, duration)]
     if duration is None or not ends:
         return []
     return [
@@ -102,7 +103,7 @@ class GroundTruth(models.Model):
     @cached_property
     def events(self) -> list[Event]:
         """As given, also where they are not covered: scorers merge and clip them."""
-        return flatten([Layer(part.coverage, part.events) for part in self.all_parts])
+        return flatten([(part.coverage, part.events) for part in self.all_parts])
 
     @property
     def coverage(self) -> Coverage:
@@ -183,3 +184,51 @@ class ShowMapping(models.Model):
 
     show = models.OneToOneField(Show, models.CASCADE, related_name="label_mapping")
     mapping = models.JSONField(default=dict)
+
+
+def flatten(layers: Sequence[tuple[Coverage, list[Event]]]) -> list[Event]:
+    """For each label and moment, the last layer that covers it decides."""
+    if len(layers) == 1:
+        return layers[0][1]
+    events: list[Event] = []
+    seams: set[tuple[str, float]] = set()
+    decided = deciding([coverage for coverage, _ in layers])
+    everything = sum_up(decided)
+    for (_, given), own in zip(layers, decided, strict=True):
+        left = Coverage.of({event.label for event in given}) - (everything - own)
+        events += left.clip(given)
+        seams |= {(label, span.end) for label, lane in own.lanes.items() for span in lane}
+    return _rejoined(sorted(events), seams)
+
+
+def sum_up(coverages: Iterable[Coverage]) -> Coverage:
+    return reduce(or_, coverages, Coverage())
+
+
+def deciding(coverages: Sequence[Coverage]) -> list[Coverage]:
+    """What is left of each under those after it."""
+    later, left = Coverage(), []
+    for coverage in reversed(coverages):
+        left.append(coverage - later)
+        later |= coverage
+    return left[::-1]
+
+
+def _rejoined(events: list[Event], seams: set[tuple[str, float]]) -> list[Event]:
+    """A sound that goes on where one stretch meets the next is one event."""
+    joined: list[Event] = []
+    ending: dict[tuple[float, str, str, str], int] = {}
+    for event in events:
+        kind = event.label, event.speaker, event.gender
+        index = ending.pop((event.span.start, *kind), len(joined))
+        if index < len(joined):
+            joined[index] = replace(event, span=Span(joined[index].span.start, event.span.end))
+        else:
+            joined.append(event)
+        if (event.label, event.span.end) in seams:
+            ending[event.span.end, *kind] = index
+    return joined
+
+
+def renamed(events: Iterable[Event], names: Mapping[str, str]) -> list[Event]:
+    return [replace(event, speaker=names.get(event.speaker, event.speaker)) for event in events]

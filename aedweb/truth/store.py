@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
@@ -11,9 +12,13 @@ from django.utils import timezone
 from aedweb.common.errors import Refusal
 from aedweb.common.forms import plain_text
 from aedweb.recordings.models import Recording
-from aedweb.truth.annotations import ParsedAnnotations, labels_in, remembered_mapping, typed_labels
-from aedweb.truth.labels import spellings_in_use
-from aedweb.truth.layers import deciding, renamed, same_voices, sum_up
+from aedweb.truth.annotations import (
+    ParsedAnnotations,
+    labels_in,
+    remembered_mapping,
+    spellings_in_use,
+    typed_labels,
+)
 from aedweb.truth.models import (
     END_TOLERANCE,
     AnnotationFile,
@@ -21,7 +26,10 @@ from aedweb.truth.models import (
     ShowMapping,
     Source,
     TruthPart,
-    runs_past_end,
+    deciding,
+    is_past_end,
+    renamed,
+    sum_up,
 )
 from detection.annotations.mapping import LabelMapping, mapping_to_json, to_events
 from detection.annotations.rows import quoted
@@ -29,7 +37,8 @@ from detection.annotations.times import UnitError
 from detection.core.clock import clock
 from detection.core.coverage import ALL_TIME, Coverage
 from detection.core.errors import AnnotationError
-from detection.core.events import Event, Span
+from detection.core.events import Event, Span, intersect_spans, total_seconds
+from detection.evaluation.time_based import speech_by
 
 DRAFT_LIFETIME = timedelta(days=1)
 _CHANGED = "Someone else has changed this recording's ground truth meanwhile."
@@ -139,7 +148,7 @@ def uploaded_part(
     part.coverage = _coverage(labels, spans, duration).without(annotations.unannotated_spans)
     if not part.coverage.cut(duration or math.inf):
         raise AnnotationError("None of the covered time is both in the recording and annotated.")
-    if duration and any(runs_past_end(x, duration) and x.end < math.inf for x in spans):
+    if duration and any(is_past_end(x.end, duration) and x.end < math.inf for x in spans):
         part.warnings.append(f"The covered time is cut to the recording's end, {clock(duration)}.")
     part.mapping, part.approximate = mapping_to_json(chosen or {}), annotations.approximate
     part.events = parsed.spell.of_events(
@@ -185,10 +194,10 @@ def _align_speakers(truth: GroundTruth, timeline: list[Event], new: Coverage) ->
     in_files: dict[str, str] = {}
     for part, events in kept:
         if part.source == Source.UPLOADED:
-            in_files |= {ours: name for name, ours in same_voices(events, timeline).items()}
+            in_files |= {ours: name for name, ours in _same_voices(events, timeline).items()}
     for part, events in kept:
         if part.source == Source.CORRECTED:
-            names = same_voices(events, timeline)
+            names = _same_voices(events, timeline)
             part.events = renamed(part.events, {x: in_files.get(y, y) for x, y in names.items()})
             part.save(update_fields=["event_rows"])
     return in_files
@@ -272,3 +281,14 @@ def _remember(parsed: ParsedAnnotations, chosen: LabelMapping) -> None:
     unusual = {key: meaning for key, meaning in mapping.items() if meaning != parsed.usual.get(key)}
     stored.mapping = mapping_to_json(unusual)
     stored.save()
+
+
+def _same_voices(these: Iterable[Event], those: Iterable[Event]) -> dict[str, str]:
+    """For each speaker of `these`, the one of `those` who holds most of their time, if any does."""
+    others, matches = speech_by(those, "speaker"), {}
+    for name, turns in speech_by(these, "speaker").items():
+        shared = Counter({x: total_seconds(intersect_spans(turns, others[x])) for x in others})
+        for other, seconds in shared.most_common(1):
+            if seconds * 2 > total_seconds(turns):
+                matches[name] = other
+    return matches

@@ -16,7 +16,7 @@ from aedweb.common.throttle import throttle_if_large
 from aedweb.recordings.models import Recording
 from aedweb.truth import store
 from aedweb.truth.annotations import ParsedAnnotations
-from aedweb.truth.forms import STRIP_WIDTH, DeleteForm, PreviewForm, UnitForm
+from aedweb.truth.forms import DeleteForm, PreviewForm, UnitForm
 from aedweb.truth.models import AnnotationFile, GroundTruth, Source, TruthPart, past_end_warnings
 from detection.annotations import MAX_BYTES
 from detection.core.errors import AnnotationError
@@ -67,16 +67,15 @@ def preview(request: HttpRequest, pk: int, file_pk: int) -> HttpResponseBase:
 
 def _preview(request: HttpRequest, file: AnnotationFile) -> HttpResponse:
     recording, truth = file.recording, store.truth_of(file.recording)
-    context: dict[str, Any] = {
-        "recording": recording,
-        "file": file,
-        "truth": truth,
-        "units": UnitForm.of(file),
-    }
-    if "unit" in request.POST:
-        units = context["units"] = UnitForm(request.POST)
-        if draft := _read_again(file, units):
+    units = UnitForm(request.POST) if "unit" in request.POST else UnitForm.of(file)
+    context: dict[str, Any] = {"recording": recording, "file": file, "truth": truth, "units": units}
+    if units.is_valid():
+        try:
+            # As a new draft, so that Back and a saved part both keep what they showed.
+            draft = store.keep_draft(recording, file.name, bytes(file.content), units.stated)
             return redirect("truth:preview", recording.pk, draft.pk)
+        except AnnotationError as error:
+            units.add_error(None, str(error))
     try:
         whole = context["whole"] = file.annotations()
     except AnnotationError as error:
@@ -87,7 +86,7 @@ def _preview(request: HttpRequest, file: AnnotationFile) -> HttpResponse:
     parsed = ParsedAnnotations.of(recording, whole, named)
     if parsed is None:
         return render(request, "truth/preview.html", context)
-    is_saving = request.method == "POST" and "unit" not in request.POST
+    is_saving = request.method == "POST" and not units.is_bound
     form = PreviewForm(request.POST if is_saving else None, parsed, saved)
     if form.is_valid() and _save(file, form):
         return redirect(f"{reverse('reports:new')}?recording={recording.pk}")
@@ -97,21 +96,9 @@ def _preview(request: HttpRequest, file: AnnotationFile) -> HttpResponse:
         "parsed": parsed,
         "warnings": [*past_end_warnings(spans, recording.duration), *parsed.warnings],
         "rows": parsed.listed_rows(),
-        "strip_width": STRIP_WIDTH,
         "has_other_parts": parts.exclude(file=file, source=Source.UPLOADED).exists(),
     }
     return render(request, "truth/preview.html", context, status=400 if form.errors else 200)
-
-
-def _read_again(file: AnnotationFile, units: UnitForm) -> AnnotationFile | None:
-    """As a new draft, so that Back and a saved part both keep what they showed."""
-    if not units.is_valid():
-        return None
-    try:
-        return store.keep_draft(file.recording, file.name, bytes(file.content), units.stated)
-    except AnnotationError as error:
-        units.add_error(None, str(error))
-        return None
 
 
 def _save(file: AnnotationFile, form: PreviewForm) -> bool:

@@ -84,6 +84,8 @@ class AudioStream:
                     length += block.size
                     self.duration = length / SAMPLE_RATE
                     yield block
+            if not length:
+                raise AudioError("The audio is too short to analyse: it holds only a few samples.")
             faults = chain.from_iterable(map(_describe_faults, tracks, timelines))
             self.warnings = (*describe_choice(tracks[0].container), *dict.fromkeys(faults))
             self.seek_index = SeekIndex.of(self.path, [each.marks for each in timelines])

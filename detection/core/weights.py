@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ class Weights:
             digest.update(array.tobytes())
         return digest.hexdigest()
 
-    def save(self, file: File) -> None:
+    def save(self, file: File | str) -> None:
         header = {
             "engine": self.engine,
             "rules": self.rules.to_json(),
@@ -52,7 +53,8 @@ class Weights:
             "name": self.name,
             "trained_on": self.trained_on,
         }
-        write_archive(file, "detector", FORMAT_VERSION, header, self.arrays)
+        target = Path(file) if isinstance(file, str) else file
+        write_archive(target, "detector", FORMAT_VERSION, header, self.arrays)
 
     @classmethod
     def load(cls, file: File) -> "Weights":

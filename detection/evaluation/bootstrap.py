@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detection.core.events import Span, total_seconds
-from detection.evaluation.comparison import RATIOS, Json
+from detection.evaluation.comparison import RATIOS, Counts, Json, harmonic
 from detection.evaluation.metrics import TALLIES, Evaluation, in_label_order, pool
 
 DRAWS = 2000
@@ -102,8 +102,11 @@ class Bootstrap:
         drawn = np.tensordot(self._weights, counts.astype(np.float32), 1)
         hit, miss, false = self._prior(protocol, 3)[:, :, None]
         truth, found, recalled, correct = np.moveaxis(drawn, -1, 0)
-        values = _ratios(truth + hit + miss, found + hit + false, recalled + hit, correct + hit)
-        exact = _ratios(*counts.sum(axis=0).T)
+        precision = (correct + hit) / (found + hit + false)
+        recall = (recalled + hit) / (truth + hit + miss)
+        values = precision, recall, harmonic(precision, recall, 1), harmonic(precision, recall, 0.5)
+        totals = [Counts(*row) for row in counts.sum(axis=0).tolist()]
+        exact = (np.array([getattr(x, name) for x in totals], float) for name in RATIOS)
         both = counts[..., 0] + counts[..., 1]
         shares = counts[..., 1], counts[..., 0], both, both
         return dict(zip(RATIOS, map(Draws, exact, values, shares), strict=True))
@@ -156,18 +159,6 @@ def with_intervals(parts: Sequence[Evaluation], labels: list[str], overlap: floa
     figures, bootstrap = pool(parts, overlap).to_json(labels), Bootstrap(parts)
     bootstrap.add_intervals(figures)
     return figures | {"bootstrap": bootstrap.to_json()}
-
-
-def _ratios(
-    truth: np.ndarray, found: np.ndarray, recalled: np.ndarray, correct: np.ndarray
-) -> list[np.ndarray]:
-    """As in `Counts`, with NaN for undefined. `w` is β²."""
-    with np.errstate(all="ignore"):
-        precision, recall = correct / found, recalled / truth
-        without_hits = np.where(truth + found > 0, 0, np.nan).astype(recall.dtype)
-        has_hits = precision * recall > 0
-        scores = [(1 + w) * precision * recall / (w * precision + recall) for w in (1, 0.25)]
-    return [precision, recall, *(np.where(has_hits, x, without_hits) for x in scores)]
 
 
 def _with_average(draws: Draws) -> Draws:

@@ -63,6 +63,11 @@ def ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
+def harmonic(precision: Any, recall: Any, beta: float) -> Any:
+    """(1 + β²)PR / (β²P + R), of numbers or of arrays."""
+    return (1 + beta**2) * precision * recall / (beta**2 * precision + recall)
+
+
 def add_up(rows: Iterable[tuple[Any, ...]]) -> Iterable[Any]:
     """Column sums, to be unpacked into the rows' own type."""
     return map(sum, zip(*rows, strict=True))
@@ -100,11 +105,10 @@ class Counts(NamedTuple):
         return self.truth - self.recalled + self.found - self.correct
 
     def f_measure(self, beta: float) -> float | None:
-        """(1 + β²)PR / (β²P + R); 0 without a hit, and undefined only if both sides are empty."""
+        """0 without a hit, and undefined only if both sides are empty."""
         if not (self.recalled and self.correct):
             return 0.0 if self.truth or self.found else None
-        precision, recall = self.correct / self.found, self.recalled / self.truth
-        return (1 + beta**2) * precision * recall / (beta**2 * precision + recall)
+        return harmonic(self.precision, self.recall, beta)
 
     def to_json(self, substitutions: int = 0) -> Json:
         ratios = {name: getattr(self, name) for name in RATIOS}

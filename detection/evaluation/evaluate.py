@@ -183,7 +183,7 @@ class Scorecard:
         bootstraps = [Bootstrap([x.evaluation for x in side], i) for i, side in enumerate(sides)]
         known = [{label for part in side for label in part.labels} for side in sides]
         shared = in_label_order(set.intersection(*known))
-        ranked = set(shared).intersection(*filter(None, (x.ranking.segments for x in self.systems)))
+        ranked = set(shared).intersection(*filter(None, (x.ranking.labels for x in self.systems)))
         systems = []
         for system, side in zip(self.systems, sides, strict=True):
             figures = with_intervals([part.on_shared for part in side], shared, self.overlap)

@@ -31,16 +31,6 @@ LONGEST_BOUNDARY = 1.0
 _NOISE = 1e-9
 
 
-class Outcome(NamedTuple):
-    """What became of one event; `overlap` is its best with the other side."""
-
-    span: Span
-    label: str
-    is_truth: bool
-    kind: str
-    overlap: float
-
-
 class ComparedLane(NamedTuple):
     """One side of one label. `wrong` is its errors' time, and `right` all the rest."""
 
@@ -139,12 +129,13 @@ def score_overlap(
     return Tally.of_blocks({label: _count(sides, cuts) for label, sides in judged})
 
 
-def outcomes(lanes: Iterable[Lane], threshold: float = DEFAULT_OVERLAP) -> Iterator[Outcome]:
-    """The events behind `score_overlap`, each as a hit, a miss or a false alarm."""
+def outcomes(lanes: Iterable[Lane], threshold: float) -> Iterator[list]:
+    """The events behind `score_overlap`: start, end, label, whether true, kind and best overlap."""
     for label, truth, found in lanes:
         for side, error in zip(_judged(truth, found, threshold), (MISS, FALSE_ALARM), strict=True):
             for span, matched, overlap in side:
-                yield Outcome(span, label, error == MISS, HIT if matched else error, overlap)
+                start, end, best = (round(x, 3) for x in (span.start, span.end, overlap))
+                yield [start, end, label, error == MISS, HIT if matched else error, best]
 
 
 def _count(sides: Iterable[Sequence[tuple]], cuts: Sequence[int]) -> list[Counts]:

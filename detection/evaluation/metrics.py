@@ -5,9 +5,16 @@ from dataclasses import dataclass
 
 from detection.core.events import LABELS
 from detection.evaluation.comparison import Comparison, Json, Tally, add_up
-from detection.evaluation.diarization import COLLAR, SpeakerCounts, speaker_blocks
 from detection.evaluation.event_based import score_collar, score_overlap
-from detection.evaluation.time_based import TimeCounts, score_frames, score_gender, score_segments
+from detection.evaluation.time_based import (
+    COLLAR,
+    SpeakerCounts,
+    TimeCounts,
+    score_frames,
+    score_gender,
+    score_segments,
+    speaker_blocks,
+)
 
 TALLIES = ("segment", "collar", "overlap")
 _PROTOCOLS = {

@@ -11,13 +11,14 @@ labels, up to 100 false detections an hour.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from detection.core.events import Span, total_seconds
-from detection.evaluation.comparison import Comparison, Counts, add_up
+from detection.evaluation.comparison import Comparison, Counts, Json
 from detection.evaluation.curves import Curve, StepCount, depth, edges_of, elapsed
 from detection.evaluation.metrics import in_label_order
 from detection.evaluation.time_based import segments_touched
@@ -55,12 +56,31 @@ class Operating(NamedTuple):
     crossed: dict[str, StepCount]
 
 
-class LabelTotals(NamedTuple):
-    """A label's true events, their seconds, and the seconds in which it was scored."""
+class Ranked(NamedTuple):
+    """One label, in one recording or pooled over many.
 
+    `segments` counts all true segments, also those without a score, which are never found.
+    `seconds` is the time in which it was scored, and `operating` has an item for each recording.
+    """
+
+    true: StepCount
+    false: StepCount
+    segments: int
     events: int
     true_seconds: float
     seconds: float
+    operating: list[dict[str, Operating]]
+
+    @classmethod
+    def pool(cls, parts: Iterable["Ranked"]) -> "Ranked":
+        true, false, *totals, operating = zip(*parts, strict=True)
+        steps = StepCount.pool(true), StepCount.pool(false)
+        return cls._make([*steps, *map(sum, totals), list(chain(*operating))])
+
+    @property
+    def average_precision(self) -> float:
+        hits, false = self.true.at(self.true.levels), self.false.at(self.true.levels)
+        return float(hits / (hits + false) @ self.true.sizes / self.segments)
 
 
 class DetectionTree:
@@ -124,12 +144,11 @@ class DetectionTree:
         return StepCount.net(levels[piece], now - was)
 
 
-def _roc(
-    label: str, parts: Sequence[Operating], totals: Mapping[str, LabelTotals], scenario: Scenario
-) -> tuple[np.ndarray, np.ndarray]:
+def _roc(label: str, totals: Mapping[str, Ranked], scenario: str) -> tuple[np.ndarray, np.ndarray]:
     """Rates of false detections, rising from 0, and the best rate of found events up to each."""
+    parts = [each[scenario] for each in totals[label].operating]
     found, false = StepCount.pool(x.found for x in parts), StepCount.pool(x.false for x in parts)
-    weight = scenario.cross_weight / max(len(totals) - 1, 1)
+    weight = SCENARIOS[scenario].cross_weight / max(len(totals) - 1, 1)
     crossed = StepCount.pool(
         StepCount(steps.levels, steps.sizes * weight / totals[other].true_seconds)
         for part in parts
@@ -169,20 +188,7 @@ def _reach(values: np.ndarray) -> np.ndarray:
     return first
 
 
-class RankedSegments(NamedTuple):
-    """`truth` counts all true segments, also those without a score, which are never found."""
-
-    true: StepCount
-    false: StepCount
-    truth: int
-
-    @property
-    def average_precision(self) -> float:
-        hits, false = self.true.at(self.true.levels), self.false.at(self.true.levels)
-        return float(hits / (hits + false) @ self.true.sizes / self.truth)
-
-
-def _rank_segments(curve: Curve, truth: Sequence[Span]) -> RankedSegments:
+def _rank_segments(curve: Curve, truth: Sequence[Span]) -> tuple[StepCount, StepCount, int]:
     """Works on runs of segments, between the seconds at which either side changes."""
     true = segments_touched(truth)
     around = np.concatenate([np.floor(curve.edges), np.ceil(curve.edges)])
@@ -193,15 +199,7 @@ def _rank_segments(curve: Curve, truth: Sequence[Span]) -> RankedSegments:
     is_true = depth([true], seconds[:-1]) > 0
     lengths = np.diff(seconds)
     hits, false = (StepCount.net(scores[x], lengths[x]) for x in (is_true, ~is_true))
-    return RankedSegments(hits, false, int(lengths[is_true].sum()))
-
-
-class Ranked(NamedTuple):
-    """One label in one recording."""
-
-    segments: RankedSegments
-    totals: LabelTotals
-    operating: dict[str, Operating]
+    return hits, false, int(lengths[is_true].sum())
 
 
 def rank(comparison: Comparison, curves: Mapping[str, Curve]) -> dict[str, Ranked]:
@@ -217,11 +215,9 @@ def rank(comparison: Comparison, curves: Mapping[str, Curve]) -> dict[str, Ranke
         if len(labels) <= MOST_PSDS_LABELS:
             detections = DetectionTree(curve)
             operating = {name: detections.judge(label, truth, x) for name, x in SCENARIOS.items()}
-        ranked[label] = Ranked(
-            _rank_segments(curve, comparison.truth.spans.get(label, [])),
-            LabelTotals(len(lanes[label]), total_seconds(lanes[label]), total_seconds(spans)),
-            operating,
-        )
+        segments = _rank_segments(curve, comparison.truth.spans.get(label, []))
+        totals = len(lanes[label]), total_seconds(lanes[label]), total_seconds(spans)
+        ranked[label] = Ranked(*segments, *totals, [operating])
     return ranked
 
 
@@ -229,49 +225,42 @@ class Ranking:
     """One system's recordings, pooled. Labels without true events have no figure."""
 
     def __init__(self, recordings: Iterable[Mapping[str, Ranked]]) -> None:
-        self._parts = defaultdict(list)
+        parts = defaultdict(list)
         for recording in recordings:
             for label, ranked in recording.items():
-                self._parts[label].append(ranked)
-        self.segments = {}
-        for label in in_label_order(self._parts):
-            true, false, truth = zip(*(part.segments for part in self._parts[label]), strict=True)
-            if total := sum(truth):
-                pooled = StepCount.pool(true), StepCount.pool(false)
-                self.segments[label] = RankedSegments(*pooled, total)
+                parts[label].append(ranked)
+        pooled = {label: Ranked.pool(parts[label]) for label in in_label_order(parts)}
+        self.labels = {label: ranked for label, ranked in pooled.items() if ranked.segments}
 
-    def to_json(self, only: Collection[str] | None = None) -> dict[str, Any] | None:
-        labels = [label for label in self.segments if only is None or label in only]
+    def to_json(self, only: Collection[str] | None = None) -> Json | None:
+        labels = {x: ranked for x, ranked in self.labels.items() if only is None or x in only}
         if not labels:
             return None
-        precisions = {label: self.segments[label].average_precision for label in labels}
+        precisions = {label: ranked.average_precision for label, ranked in labels.items()}
         return {
             "protocol": PROTOCOL,
-            **{name: self._psds(name, labels) for name in SCENARIOS},
+            **{scenario: _psds(labels, scenario) for scenario in SCENARIOS},
             "mean_average_precision": fmean(precisions.values()),
             "labels": {label: {"average_precision": value} for label, value in precisions.items()},
         }
 
-    def curves(self) -> list[dict[str, Any]]:
+    def curves(self) -> list[Json]:
         """Precision and recall at `THRESHOLDS`, and at every twentieth of the best recall."""
-        return [{"label": x, "points": _points(ranked)} for x, ranked in self.segments.items()]
-
-    def _psds(self, name: str, labels: list[str]) -> float | None:
-        if not all(part.operating for label in labels for part in self._parts[label]):
-            return None
-        totals = {x: LabelTotals(*add_up(part.totals for part in self._parts[x])) for x in labels}
-        totals = {label: total for label, total in totals.items() if total.events}
-        if not totals:
-            return None
-        parts = {x: [part.operating[name] for part in self._parts[x]] for x in totals}
-        curves = [_roc(label, parts[label], totals, SCENARIOS[name]) for label in totals]
-        rates = np.unique(np.concatenate([false for false, _ in curves]))
-        found = np.array([true[false.searchsorted(rates, "right") - 1] for false, true in curves])
-        effective = np.maximum(found.mean(axis=0) - found.std(axis=0), 0)
-        return float(effective @ np.diff(rates, append=MOST_FALSE_AN_HOUR) / MOST_FALSE_AN_HOUR)
+        return [{"label": x, "points": _points(ranked)} for x, ranked in self.labels.items()]
 
 
-def _points(ranked: RankedSegments) -> list[dict[str, Any]]:
+def _psds(labels: Mapping[str, Ranked], scenario: str) -> float | None:
+    totals = {label: ranked for label, ranked in labels.items() if ranked.events}
+    if not (totals and all(all(ranked.operating) for ranked in labels.values())):
+        return None
+    curves = [_roc(label, totals, scenario) for label in totals]
+    rates = np.unique(np.concatenate([false for false, _ in curves]))
+    found = np.array([true[false.searchsorted(rates, "right") - 1] for false, true in curves])
+    effective = np.maximum(found.mean(axis=0) - found.std(axis=0), 0)
+    return float(effective @ np.diff(rates, append=MOST_FALSE_AN_HOUR) / MOST_FALSE_AN_HOUR)
+
+
+def _points(ranked: Ranked) -> list[Json]:
     levels, sizes = ranked.true
     steps = sizes.cumsum().searchsorted(np.arange(1, 21) * sizes.sum() / 20)
     thresholds = sorted(
@@ -279,7 +268,7 @@ def _points(ranked: RankedSegments) -> list[dict[str, Any]]:
     )
     sides = ranked.true, ranked.false
     hits, false = (each.at(np.array(thresholds)).astype(int).tolist() for each in sides)
-    counts = (Counts(ranked.truth, a + b, a, a) for a, b in zip(hits, false, strict=True))
+    counts = (Counts(ranked.segments, a + b, a, a) for a, b in zip(hits, false, strict=True))
     return [
         {"threshold": threshold, "precision": x.precision, "recall": x.recall, "f1": x.f1}
         for threshold, x in zip(thresholds, counts, strict=True)

@@ -56,7 +56,8 @@ class TuningRecording:
     def score(self, options: Sequence[Thresholds], labels: Collection[str]) -> list[Tally | None]:
         """`None` for an option that raises new tokens, whose fate hangs on words not yet heard."""
         evidence, transcript = self.evidence(), self.transcript()
-        rules, coverage = _narrowed(self.rules, labels), self.coverage.only(labels)
+        wanted = {label: rule for label, rule in self.rules.labels.items() if label in labels}
+        rules, coverage = replace(self.rules, labels=wanted), self.coverage.only(labels)
         truth = list(coverage.clip(self.truth))
         known = unheard_tokens(evidence, rules, transcript.transcribed)
         tallies: list[Tally | None] = []
@@ -92,7 +93,7 @@ def best_thresholds(trials: Sequence[TuningRecording], progress: Progress = no_p
     chosen: dict[str, float] = {}
     for index, label in enumerate(turns):
         progress(index / len(turns))
-        rivals = _rivals(rules, label)
+        rivals = set(rules.exclusive) if label in rules.exclusive else {label}
         options = [chosen, *(chosen | {label: value} for value in THRESHOLDS)]
         now, *merits = (_merit(x, before, rivals) for x in _pooled(trials, options, rivals))
         if max(merits) >= now + LEAST_GAIN:
@@ -114,11 +115,3 @@ def _merit(tally: Tally | None, before: Tally, labels: Collection[str]) -> float
         return -1.0
     pairs = [(tally[x].f1 or 0.0, before[x].f1 or 0.0) for x in sorted(labels)]
     return sum(now for now, _ in pairs) if all(now >= was for now, was in pairs) else -1.0
-
-
-def _rivals(rules: Rules, label: str) -> set[str]:
-    return set(rules.exclusive) if label in rules.exclusive else {label}
-
-
-def _narrowed(rules: Rules, labels: Collection[str]) -> Rules:
-    return replace(rules, labels={x: rule for x, rule in rules.labels.items() if x in labels})

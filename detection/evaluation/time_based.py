@@ -1,4 +1,4 @@
-"""Scores that count time: one-second segments, frame and gender accuracy, and confusions."""
+"""Scores that count time: one-second segments, confusions, and frames, genders and speakers."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,17 +6,40 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.core import events
 from detection.core.coverage import ALL_TIME
-from detection.core.events import FEMALE, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN, Span
-from detection.evaluation.comparison import Comparison, Counts, Lane, Side, Tally, add_up, ratio
-from detection.evaluation.curves import depth, edges_of
+from detection.core.events import (
+    FEMALE,
+    LAUGHTER,
+    MALE,
+    MUSIC,
+    SILENCE,
+    SPEECH,
+    TOKEN,
+    Event,
+    Span,
+    intersect_spans,
+    merge_spans,
+)
+from detection.evaluation.comparison import (
+    TOUCHING,
+    Comparison,
+    Counts,
+    Lane,
+    Side,
+    Tally,
+    add_up,
+    ratio,
+)
+from detection.evaluation.curves import depth, edges_of, elapsed
 
 NOTHING = ""
 # Where several are detected at once, the first is the detector's answer.
 _SOUNDS = (TOKEN, LAUGHTER, SPEECH, MUSIC)
 _OTHER = "other"
 Spans = Mapping[str, Iterable[Span]]
+COLLAR = 0.25
+# Pairing takes cubic time, and more names than this are utterance numbers rather than people.
+MAX_SPEAKERS = 500
 
 
 class TimeCounts(NamedTuple):
@@ -119,14 +142,18 @@ def score_gender(comparison: Comparison) -> TimeCounts:
     return TimeCounts(*add_up(judged))
 
 
+def speech_by(events: Iterable[Event], trait: str) -> dict[str, list[Span]]:
+    """The joined speech of each "speaker" or "gender" that the events name."""
+    turns = defaultdict(list)
+    for event in events:
+        if event.label == SPEECH and (name := getattr(event, trait)) and event.span.duration > 0:
+            turns[name].append(event.span)
+    return {name: merge_spans(spans, gap=TOUCHING) for name, spans in turns.items()}
+
+
 def _gender_lanes(side: Side) -> dict[str, list[Span]]:
-    """The speech of each voice gender that the side names."""
-    speech = [event for event in side.events if event.gender and event.label == SPEECH]
-    return {
-        gender: events.merge_spans(spans)
-        for gender in (MALE, FEMALE)
-        if (spans := [event.span for event in speech if event.gender == gender])
-    }
+    lanes = speech_by(side.events, "gender")
+    return {gender: lanes[gender] for gender in (MALE, FEMALE) if gender in lanes}
 
 
 def score_frames(comparison: Comparison) -> TimeCounts:
@@ -136,14 +163,14 @@ def score_frames(comparison: Comparison) -> TimeCounts:
     laughter and reactive tokens. The detector's one answer at each instant is right if it truly
     holds. Time is judged where speech and music are covered, unless only other sounds hold.
     """
-    if not (judged := events.intersect_spans(*map(comparison.coverage.spans_of, (SPEECH, MUSIC)))):
+    if not (judged := intersect_spans(*map(comparison.coverage.spans_of, (SPEECH, MUSIC)))):
         return TimeCounts()
     truth, found = (
         {label: side.merged[label] for label in _SOUNDS if label in side.merged}
         for side in (comparison.truth, comparison.found)
     )
     known = {*truth, SILENCE}
-    truth[_OTHER] = events.merge_spans(e.span for e in comparison.marked if e.label not in known)
+    truth[_OTHER] = merge_spans(e.span for e in comparison.marked if e.label not in known)
     true_genders, found_genders = _gender_lanes(comparison.truth), _gender_lanes(comparison.found)
     if gendered := bool(true_genders and found_genders):
         truth, found = truth | true_genders, found | found_genders
@@ -167,3 +194,75 @@ def _is_right(true: set[str], detected: set[str]) -> bool:
         same_voice = not true_genders or (bool(genders) and genders <= true_genders)
         return SPEECH in true and same_bed and same_voice
     return answer in true
+
+
+class SpeakerCounts(NamedTuple):
+    """Seconds of speaker time, and the speakers that each side names."""
+
+    seconds: float = 0.0
+    missed: float = 0.0
+    false_alarm: float = 0.0
+    confused: float = 0.0
+    true_speakers: int = 0
+    found_speakers: int = 0
+
+    @property
+    def errors(self) -> float:
+        return self.missed + self.false_alarm + self.confused
+
+    @property
+    def error_rate(self) -> float | None:
+        """Undefined for a detector that tells no speakers apart."""
+        return ratio(self.errors, self.seconds) if self.found_speakers else None
+
+
+def speaker_blocks(comparison: Comparison, cuts: Sequence[int] = ()) -> list[SpeakerCounts]:
+    """For the diarization error rate, in each block of time. Overlapping speech is scored.
+
+    Speakers are paired once for the whole recording, so that the error is least.
+    `COLLAR` seconds on each side of every true boundary are not judged.
+    """
+    turns = (speech_by(side.events, "speaker") for side in (comparison.truth, comparison.found))
+    truth, found = ([edges_of(spans) for spans in side.values()] for side in turns)
+    if not truth or max(len(truth), len(found)) > MAX_SPEAKERS:
+        return [SpeakerCounts()] * (len(cuts) + 1)
+    judged = _between_collars(np.sort(np.concatenate(truth)), comparison.spans)
+    # On a clock that runs only in judged time, the collars have no length.
+    truth, found = ([elapsed(judged, track) for track in side] for side in (truth, found))
+    borders = elapsed(judged, np.array(cuts, float))
+    times = np.unique(np.concatenate([*truth, *found, borders]))
+    starts, block = times[:-1], borders.searchsorted(times[:-1], "right")
+    true_voices, found_voices = depth(truth, starts), depth(found, starts)
+    both = np.minimum(true_voices, found_voices)
+    confused = both - depth(_agreement(truth, found), starts)
+    seconds = [
+        np.bincount(block, voices * np.diff(times), len(cuts) + 1).tolist()
+        for voices in (true_voices, true_voices - both, found_voices - both, confused)
+    ]
+    first, *rest = (SpeakerCounts(*row) for row in zip(*seconds, strict=True))
+    return [first._replace(true_speakers=len(truth), found_speakers=len(found)), *rest]
+
+
+def _between_collars(boundaries: np.ndarray, spans: list[Span]) -> np.ndarray:
+    starts = np.append(spans[0].start, boundaries + COLLAR)
+    ends = np.append(boundaries - COLLAR, spans[-1].end)
+    return np.column_stack([starts, ends])[starts < ends].ravel()
+
+
+def _agreement(truth: list[np.ndarray], found: list[np.ndarray]) -> list[np.ndarray]:
+    """When each speaker talks on both sides, under the pairing that makes this time longest."""
+    if not found:
+        return []
+    # Imported here because loading it takes longer than scoring most files.
+    from scipy.optimize import linear_sum_assignment
+
+    edges = np.concatenate(found)
+    owners = np.repeat(range(len(found)), [len(track) // 2 for track in found])
+    shared = np.array([np.bincount(owners, np.diff(elapsed(one, edges))[::2]) for one in truth])
+    tracks = []
+    for row, column in zip(*linear_sum_assignment(shared, maximize=True), strict=True):
+        pair = [truth[row], found[column]]
+        times = np.unique(np.concatenate(pair))
+        together = np.flatnonzero(depth(pair, times[:-1]) == 2)
+        tracks.append(np.column_stack([times[together], times[together + 1]]).ravel())
+    return tracks

@@ -40,6 +40,9 @@ class Track:
     # What held the events, such as a result of `analyze` with its scores.
     source: Any = None
 
+    def __str__(self) -> str:
+        return self.name
+
     @property
     def labels(self) -> set[str]:
         return {event.label for event in self.events}
@@ -259,13 +262,13 @@ def pair_up(truth: Tracks, found: Tracks, missing: Missing | None = None) -> Pai
     if not partners and all(x.is_single and len(x.tracks) == 1 for x in (truth, found)):
         partners = {truth.tracks[0]: found.tracks[0]}
         if truth.tracks[0].stated and found.tracks[0].stated:
-            names = _names(truth.tracks + found.tracks)
-            warnings.append(f"The files name different recordings: {names}.")
+            both = truth.tracks + found.tracks
+            warnings.append(f"The files name different recordings: {some(both)}.")
     is_nameless = found.is_single and not found.tracks[0].stated
     if found.tracks and not partners and not (is_nameless and not found.tracks[0].events):
         raise AnnotationError(
-            f"No recording has the same name on both sides. The truth has {_names(truth.tracks)};"
-            f" the detections have {_names(found.tracks)}. Rename them, or pick one with"
+            f"No recording has the same name on both sides. The truth has {some(truth.tracks)};"
+            f" the detections have {some(found.tracks)}. Rename them, or pick one with"
             " --recording."
         )
     paired = set(partners.values())
@@ -274,14 +277,14 @@ def pair_up(truth: Tracks, found: Tracks, missing: Missing | None = None) -> Pai
     # Only a table of all recordings shows by having no rows that nothing was detected.
     if absent and not missing and (not found.is_single or (is_nameless and partners)):
         raise AnnotationError(
-            f"{no_output([x.name for x in absent], len(truth.tracks))} Count them as missed with"
+            f"{no_output(absent, len(truth.tracks))} Count them as missed with"
             " --missing miss, or leave them out with --missing skip."
         )
     if absent and missing != "skip":
         partners |= {one: Track(one.name, []) for one in absent}
-        warnings.append(f"No detections, so counted as missed: {_names(absent)}.")
+        warnings.append(f"No detections, so counted as missed: {some(absent)}.")
     elif absent:
-        warnings.append(f"No output, so not scored: {_names(absent)}.")
+        warnings.append(f"No output, so not scored: {some(absent)}.")
     if extra:
         warnings.append(f"No truth, so not scored: {some(extra)}.")
     return Pairing(partners, [one.name for one in absent], extra, warnings)
@@ -291,7 +294,7 @@ def only_recording(name: str, side: Tracks) -> Tracks:
     wanted = Track(name, [], name)
     partners = partners_by_name([wanted], side.tracks)
     if not partners and (len(side.tracks) > 1 or not side.is_single):
-        raise AnnotationError(f"There is no recording “{name}” among {_names(side.tracks)}.")
+        raise AnnotationError(f"There is no recording “{name}” among {some(side.tracks)}.")
     chosen = partners.get(wanted, side.tracks[0])
     return replace(side, tracks=[replace(chosen, name=name, stated="")])
 
@@ -306,7 +309,3 @@ def single(tracks: list[Track]) -> Track:
         places = " and ".join(f"“{track.name}” in {track.origin}" for track in tracks[:2])
         raise AnnotationError(f"One name stands for both {places}. Remove or rename one.")
     return tracks[0]
-
-
-def _names(tracks: Sequence[Track]) -> str:
-    return some([track.name for track in tracks])

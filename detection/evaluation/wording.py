@@ -41,12 +41,12 @@ def figure(value: float | None) -> str:
     return UNDEFINED if value is None else f"{value:.3f}"
 
 
-def some(names: list[str]) -> str:
+def some(names: Sequence[object]) -> str:
     shown = ", ".join(f"“{name}”" for name in names[:NAMES_SHOWN])
     return f"{shown} and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else shown
 
 
-def no_output(names: list[str], total: int) -> str:
+def no_output(names: Sequence[object], total: int) -> str:
     return f"There is no output for {len(names)} of {total} recordings: {some(names)}."
 
 

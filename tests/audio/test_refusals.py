@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.io import wavfile
 
 from detection.audio.decode import AudioStream, probe
 from detection.audio.encoder import Encoding, open_encoder
@@ -38,6 +39,13 @@ def test_a_missing_file_and_a_folder_are_refused(tmp_path):
 def test_a_video_without_sound_is_refused(tmp_path):
     with pytest.raises(AudioError, match="video has no sound"):
         probe(write_media(tmp_path / "a.mp4", None, video=1))
+
+
+@pytest.mark.parametrize("rate", [8000, 48_000])
+def test_a_single_sample_is_refused(tmp_path, rate):
+    wavfile.write(path := tmp_path / "a.wav", rate, np.ones(1, np.int16))
+    with pytest.raises(AudioError, match="too short"):
+        list(AudioStream(path))
 
 
 def test_a_header_without_samples_is_refused(tmp_path):

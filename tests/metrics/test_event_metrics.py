@@ -143,7 +143,7 @@ def test_overlap_equals_a_count_over_all_pairs(truth, found, percent):
         true, detected = joined(truth, label), joined(found, label)
         hits = matched(true, detected), matched(detected, true)
         assert tally[label] == Counts(len(true), len(detected), *hits)
-    kinds = [each.kind for each in outcomes(Comparison(truth, found).lanes(), percent / 100)]
+    kinds = [kind for *_, kind, _ in outcomes(Comparison(truth, found).lanes(), percent / 100)]
     assert kinds.count("miss") + kinds.count("false_alarm") == tally.overall.errors
 
 

@@ -8,9 +8,14 @@ from pyannote.metrics.identification import IdentificationErrorRate
 from detection.core.coverage import Coverage
 from detection.core.events import LABELS, Event, Span, spans_of, total_seconds
 from detection.evaluation.comparison import Comparison, add_up
-from detection.evaluation.diarization import speaker_blocks
 from detection.evaluation.metrics import evaluate_one, pool
-from detection.evaluation.time_based import NOTHING, confusion, score_frames, score_gender
+from detection.evaluation.time_based import (
+    NOTHING,
+    confusion,
+    score_frames,
+    score_gender,
+    speaker_blocks,
+)
 
 turns = st.lists(
     st.builds(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from aedweb.recordings.models import Recording
 from aedweb.truth import store
-from aedweb.truth.layers import Layer, flatten
+from aedweb.truth.models import flatten
 from aedweb.truth.packed import pack, unpack
 from detection.annotations import parse_annotations
 from detection.core.coverage import Coverage
@@ -90,8 +90,7 @@ def test_time_marked_as_not_annotated_leaves_the_coverage(recording):
 
 spans = st.builds(lambda a, b: Span(a, a + b), st.integers(0, 20), st.integers(1, 8))
 labels = st.sampled_from("ab")
-layers = st.builds(
-    Layer,
+layers = st.tuples(
     st.builds(Coverage.of, st.lists(labels), st.lists(spans, max_size=2)),
     st.lists(st.builds(Event, spans, labels), max_size=4),
 )
@@ -103,8 +102,8 @@ def test_the_last_layer_that_covers_a_moment_decides_it(layers, label, second):
         return any(x.label == label and x.span.start <= second < x.span.end for x in events)
 
     moment = [Span(second, second + 1)]
-    if covering := [x for x in layers if x.coverage.only([label]).within(moment)]:
-        assert holds(flatten(layers)) == holds(covering[-1].events)
+    if covering := [events for covered, events in layers if covered.only([label]).within(moment)]:
+        assert holds(flatten(layers)) == holds(covering[-1])
 
 
 @pytest.mark.parametrize("data", [b"", samples.TRS, samples.EAF, samples.RTTM])

@@ -18,7 +18,7 @@ from aedweb.episodes.changes.base import (
     wordless,
 )
 from aedweb.episodes.episode import Episode
-from aedweb.truth.labels import spellings_in_use
+from aedweb.truth.annotations import spellings_in_use
 from detection.core.events import SPEECH, Span
 from detection.interpret.talk import BRIDGED
 
