@@ -9,13 +9,13 @@ from pathlib import Path
 
 from numpy.random import Generator
 
-from detection.core.events import APPLAUSE, SAMPLE_RATE, SPEECH, TOKEN
+from detection.core.events import APPLAUSE, LAUGHTER, SAMPLE_RATE, SPEECH, TOKEN, spans_of, subtract_spans
 from detection.engines.neural.head import COUGH, SINGING
 from recipes.corpus import ORATORY, OTHER, RESTYLED, Corpus, CorpusClip
 from recipes.mixing import noises, resynthesis, synthesis
 
 SYNTHESISERS = (
-    (APPLAUSE, synthesis.applause, 0.2),
+    (APPLAUSE, synthesis.applause, 0.05),
     ("water", synthesis.water, 0.1),
     ("engine", synthesis.engine, 0.1),
     (OTHER, noises.signal_tones, 0.06),
@@ -31,6 +31,7 @@ HARD_DETAILS = {
     COUGH: "cough|breath",
 }
 HARD_WEIGHT = 2
+SHORTEST_LAUGH = 0.5
 
 
 def augmented(corpus: Corpus, cache: Path, rng: Generator) -> Corpus:
@@ -38,7 +39,18 @@ def augmented(corpus: Corpus, cache: Path, rng: Generator) -> Corpus:
     if not cache.exists():
         made = chain(_synthetic(corpus, rng), _resynthesised(corpus, rng))
         Corpus(tuple(made), ()).save_clips(cache)
-    return replace(corpus, clips=(*map(_weighted, corpus.clips), *Corpus.read_clips(cache)))
+    clips = (*map(_weighted, corpus.clips), *_laughs_in_talk(corpus), *Corpus.read_clips(cache))
+    return replace(corpus, clips=clips)
+
+
+def _laughs_in_talk(corpus: Corpus) -> Iterator[CorpusClip]:
+    """The laughs that nobody talks over in real meetings, which are unlike acted ones."""
+    for excerpt in corpus.excerpts:
+        laughs, talk = (spans_of(excerpt.events, label) for label in (LAUGHTER, SPEECH))
+        for span in subtract_spans(laughs, talk):
+            if span.duration >= SHORTEST_LAUGH:
+                first, end = (round(time * SAMPLE_RATE) for time in (span.start, span.end))
+                yield CorpusClip(excerpt.samples[first:end], LAUGHTER, excerpt.group, "meetings")
 
 
 def _weighted(clip: CorpusClip) -> CorpusClip:

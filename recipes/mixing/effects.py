@@ -93,6 +93,13 @@ def through_rate(samples: np.ndarray, rate: int) -> np.ndarray:
     return np.resize(back, len(samples))
 
 
+def old_tape(samples: np.ndarray, rng: Generator) -> np.ndarray:
+    """Thin, dull and saturated."""
+    curve = rng.uniform([-30, -15, -6, -1, -1, 0, -3, -12, -40], [-10, -3, 0, 1, 1, 4, 4, 0, -8])
+    drive = rng.uniform(0.05, 0.5) / rms(samples)
+    return (np.tanh(equalise(samples, curve) * drive) / drive).astype(np.float32)
+
+
 def random_treatment(samples: np.ndarray, rng: Generator) -> np.ndarray:
     """Another microphone and place, so that a fit cannot learn a scarce clip by heart."""
     samples = equalise(samples, random_curve(rng, 4))

@@ -25,25 +25,27 @@ from recipes.mixing.sounds import FAR_SPEEDS, Sound, Voice
 # How often each kind of programme, bed and short sound is drawn.
 KINDS = {
     "talk": 0.22,
-    "news": 0.2,
-    "meeting": 0.11,
+    "news": 0.17,
+    "call": 0.02,
+    "meeting": 0.1,
     "excerpts": 0.04,
-    "address": 0.09,
-    "concert": 0.1,
-    "outdoors": 0.11,
+    "address": 0.08,
+    "concert": 0.14,
+    "outdoors": 0.1,
     "sounds": 0.02,
     "clips": 0.1,
     "chimes": 0.01,
 }
 BEDS = {MUSIC: 0.3, "water": 0.23, "wind": 0.12, "engine": 0.23, OTHER: 0.12}
 OUTDOORS = {"water": 0.37, "engine": 0.35, "wind": 0.13, OTHER: 0.15}
-SHORT_SOUNDS = {LAUGHTER: 0.28, APPLAUSE: 0.18, TOKEN: 0.09, SPEECH: 0.13, COUGH: 0.18, OTHER: 0.14}
+SHORT_SOUNDS = {LAUGHTER: 0.31, APPLAUSE: 0.17, TOKEN: 0.11, SPEECH: 0.13, COUGH: 0.16, OTHER: 0.12}
 # Parts of the truth that are no label of the detector's, but help it to learn those.
 INSTRUMENTS = "instruments"
 HINTS = (SINGING, INSTRUMENTS, COUGH)
 # The share of each kind that is heard in a room, and through a worn disc, tape or radio link.
 IN_A_ROOM = {"meeting": 0.9, "excerpts": 0.5, "address": 0.7, "concert": 0.5, "voices": 0.4}
-WORN = {"address": 0.6, "talk": 0.1, "concert": 0.1, "excerpts": 0.1, "voices": 0.1}
+WORN = {"address": 0.6, "talk": 0.1, "concert": 0.15, "excerpts": 0.1, "voices": 0.1}
+ON_OLD_TAPE = {"address": 0.3, "concert": 0.4, "talk": 0.1, "clips": 0.1, "outdoors": 0.1}
 # The length of a file that holds one sound and then ends.
 CLIP_SECONDS = 10
 
@@ -85,6 +87,8 @@ def mix_programme(
         mix.add_room_tone(-rng.uniform(11, 36))
     elif kind != "clips" and rng.random() < 0.7:
         mix.add_room_tone(-rng.uniform(32, 60))
+    if harsh and rng.random() < ON_OLD_TAPE.get(kind, 0):
+        mix.samples = effects.old_tape(mix.samples, rng)
     samples = effects.random_channel(mix.samples, rng) if harsh else mix.samples * 0.05
     events = tuple(sorted(event for event in mix.events if event.label not in HINTS))
     hints = tuple(event for event in mix.events if event.label in HINTS)
@@ -183,6 +187,10 @@ class _Mix:
     def add_conversation(self, kind: str) -> None:
         rng = self.rng
         voices = self.cast(kind)
+        if kind == "call":
+            # A guest on a poor line.
+            self.quietest_bed = -rng.uniform(15, 34)
+            voices[0] = replace(voices[0], level=self.quietest_bed)
         # On location, a background lasts from the first word to the last.
         on_location = kind == "news" and rng.random() < 0.15
         if on_location:
@@ -190,10 +198,12 @@ class _Mix:
         time = rng.uniform(-2, 2)
         while time < self.seconds:
             if rng.random() < {"concert": 0.9, "talk": 0.04, "news": 0.03}.get(kind, 0):
-                time = self.add_song(time, rng.uniform(5, 22) + self.extra) + rng.uniform(0, 1)
+                start, time = time, self.add_song(time, rng.uniform(5, 22) + self.extra)
+                time = self.add_audience(start, time, share=0.5) + rng.uniform(0, 1)
             elif kind in ("talk", "news") and rng.random() < 0.16:
                 seconds = rng.uniform(2, 8) + self.extra / 4
-                time = self.add_bed(MUSIC, time, seconds, rng.uniform(-9, 3)) + rng.uniform(-0.5, 1)
+                start, time = time, self.add_bed(MUSIC, time, seconds, rng.uniform(-9, 3))
+                time = self.add_audience(start, time, share=0.2) + rng.uniform(-0.5, 1)
             start, until = time, time + rng.uniform(2, 13) + self.extra
             while time < min(until, self.seconds):
                 time = self.add_turn(voices, time, kind)
@@ -235,6 +245,17 @@ class _Mix:
             return self.place(backing, start, level + rng.uniform(-15, 3), MUSIC)
         self.note(Event(Span(0, seconds), MUSIC), start)
         return start + seconds
+
+    def add_audience(self, start: float, end: float, *, share: float) -> float:
+        """Laughs over a piece of music, and applause at its end. Returns when both are over."""
+        rng = self.rng
+        for _ in range(rng.integers(1, 3) * (rng.random() < share)):
+            laugh = sounds.short_sound(self.corpus, LAUGHTER, rng)
+            self.place(laugh, rng.uniform(start, max(start, end)), rng.uniform(-9, 2), LAUGHTER)
+        if rng.random() >= share:
+            return end
+        ovation, onset = sounds.ovation(self.corpus, rng), end + rng.uniform(-2.5, 0.6)
+        return self.place(ovation, onset, rng.uniform(-8, 4), APPLAUSE) - rng.uniform(0, 2)
 
     def add_short_sound(self, time: float, *, quiet: bool) -> float:
         rng = self.rng
@@ -304,6 +325,8 @@ class _Mix:
             if LAUGHTER not in excerpt.covers:
                 self.unknown.append(Event(Span(time, end), LAUGHTER))
             time = end
+        for _ in range(rng.integers(3)):
+            self.add_short_sound(rng.uniform(0, self.seconds), quiet=True)
         if rng.random() < 0.2:
             self.add_bed(MUSIC, rng.uniform(0, self.seconds / 2), 15, -rng.uniform(6, 20))
 

@@ -13,7 +13,6 @@ from detection.core.events import (
     MUSIC,
     SAMPLE_RATE,
     SPEECH,
-    TOKEN,
     Span,
     merge_spans,
 )
@@ -84,6 +83,8 @@ def short_sound(corpus: Corpus, label: str, rng: Generator) -> Sound:
     """A reaction, or a lone word or a noise that could be taken for one."""
     if label == SPEECH:
         corpus = corpus.lone_words
+    if label == APPLAUSE and rng.random() < 0.35:
+        return ovation(corpus, rng)
     brief = label == LAUGHTER and rng.random() < 0.3
     seconds = rng.uniform(0.5, 1.5) if brief else rng.uniform(2, 6)
 
@@ -95,14 +96,12 @@ def short_sound(corpus: Corpus, label: str, rng: Generator) -> Sound:
         return sound
 
     sound = one()
-    if rng.random() >= {LAUGHTER: 0.15, APPLAUSE: 0.45}.get(label, 0):
+    if rng.random() >= {LAUGHTER: 0.15, APPLAUSE: 0.25}.get(label, 0):
         return sound
-    # Most clips are of one person, while a show has an audience in a hall.
+    # Many clips are of one person, while a show has an audience in a hall.
     samples = _together(
         [sound, *(one() for _ in range(rng.integers(1, 6)))], len(sound.samples), rng
     )
-    if label == APPLAUSE and rng.random() < 0.4:
-        samples += _cheers(corpus, len(samples), rng) * effects.amplitude(rng.uniform(-10, 5))
     if rng.random() < 0.5:
         samples = effects.reverberate(
             samples, rng, decay=rng.uniform(0.5, 2), wet=rng.uniform(-6, 9)
@@ -110,12 +109,21 @@ def short_sound(corpus: Corpus, label: str, rng: Generator) -> Sound:
     return _levelled(_fade(samples, 0.1))
 
 
-def _cheers(corpus: Corpus, length: int, rng: Generator) -> np.ndarray:
-    """Many raised voices, too blurred to be talk."""
-    clips = [corpus.draw(str(rng.choice([SPEECH, TOKEN], p=[0.7, 0.3])), rng) for _ in range(10)]
-    curve = np.linspace(-20, 10, 9).clip(max=0)
-    voices = [_cut(clip, rng, 5, rng.uniform(1.1, 1.7), curve) for clip in clips]
-    return effects.reverberate(_together(voices, length, rng), rng, decay=2, wet=15)
+def ovation(corpus: Corpus, rng: Generator) -> Sound:
+    """Applause as long as a shower of rain, but it bursts out and dies away."""
+    seconds = rng.uniform(4, 15)
+    length, samples = round(seconds * SAMPLE_RATE), np.zeros(0, np.float32)
+    for _ in range(rng.integers(1, 4)):
+        layer = _looped(corpus, APPLAUSE, rng, length)
+        samples = samples + layer * rng.uniform(0.3, 1) if len(samples) else layer
+    corners = [0, rng.uniform(0.05, 0.8), seconds * rng.uniform(0.3, 0.9), seconds]
+    decibels = np.interp(np.arange(length) / SAMPLE_RATE, corners, [-20, 0, -2, -rng.uniform(6, 26)])
+    samples = (samples * 10 ** (decibels / 20)).astype(np.float32)
+    if rng.random() < 0.5:
+        # From the stage, a hall's claps blur into a dull hiss.
+        samples = effects.reverberate(samples, rng, decay=rng.uniform(1, 2.5), wet=rng.uniform(0, 12))
+        samples = effects.equalise(samples, np.linspace(20, -rng.uniform(0, 20), 9).clip(max=0))
+    return _levelled(_fade(samples, 0.05))
 
 
 def murmur(corpus: Corpus, length: int, rng: Generator) -> np.ndarray:

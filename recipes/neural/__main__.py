@@ -1,14 +1,16 @@
 """Fits the built-in neural detector: `python -m recipes.neural CORPUS`.
 
 A trial head is fitted on three quarters of the speakers and sources, and the rules are chosen on
-the rest. The fit then goes on with all of them, while a second process fits the voices. Each stage
-is kept in the cache, so a run that was stopped goes on where it was.
+the rest. The fit then goes on with all of them. Each stage is kept in the cache, so a run that was
+stopped goes on where it was.
+
+The shipped voice embeddings are kept unless `--voices` is given: with new ones, people who were
+named in old analyses are not recognised in new ones.
 """
 
 import argparse
 from collections.abc import Callable
 from dataclasses import asdict
-from multiprocessing import get_context
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,7 +20,7 @@ from platformdirs import user_cache_path
 
 from detection.core.runtime import Runtime
 from detection.core.weights import Weights
-from detection.engines import builtin_path
+from detection.engines import builtin_path, builtin_weights
 from detection.whisper.encoder import FeatureEncoder
 from recipes.corpus import Corpus
 from recipes.files import written_whole
@@ -31,11 +33,11 @@ from recipes.neural.voices import VoiceNetwork, fit_voices
 Module = TypeVar("Module", bound=torch.nn.Module)
 
 # Hours of each kind of programme, from the trial's part and from the part that is held out.
-SHOW_HOURS, VOICE_HOURS, LIFELIKE_HOURS = (60, 22), (12, 4), 5
+SHOW_HOURS, VOICE_HOURS, LIFELIKE_HOURS = (60, 22), (12, 4), 6
 TRIAL_STEPS, WHOLE_STEPS, VOICE_STEPS = 6000, 19000, 9000
 
 
-def fit(seen: Partition, held: Partition, cache: Path, seed: int) -> Weights:
+def fit(seen: Partition, held: Partition, cache: Path, seed: int, kept: dict[str, np.ndarray]) -> Weights:
     def stage(name: str, network: Module, fit: Callable, shards: list[Shard], steps: int) -> Module:
         path = cache / f"{name}-{seed}.pt"
         if not path.exists():
@@ -48,18 +50,15 @@ def fit(seen: Partition, held: Partition, cache: Path, seed: int) -> Weights:
         return network.eval()
 
     torch.manual_seed(seed)
-    head, voices, trial_shows = Network(), VoiceNetwork(), seen.shows(SHOW_HOURS[0])
-    shows = trial_shows + held.shows(SHOW_HOURS[1])
-    talk = [*shows, *seen.voices(VOICE_HOURS[0]), *held.voices(VOICE_HOURS[1])]
-    voice_stage = ("voices", voices, fit_voices, talk, VOICE_STEPS)
-    # Forked, since any other start would copy every shard.
-    beside = get_context("fork").Process(target=stage, args=voice_stage, daemon=True)
-    beside.start()
+    head, trial_shows = Network(), seen.shows(SHOW_HOURS[0])
     stage("trial", head, fit_network, trial_shows, TRIAL_STEPS)
     rules = choose_rules(head, held.lifelike(LIFELIKE_HOURS))
-    stage("head", head, fit_network, shows, WHOLE_STEPS)
-    beside.join()
-    arrays = seen.shards.scale | layer_arrays(head.layers() | stage(*voice_stage).layers())
+    shows = trial_shows + held.shows(SHOW_HOURS[1])
+    layers = stage("head", head, fit_network, shows, WHOLE_STEPS).layers()
+    if not kept:
+        talk = [*shows, *seen.voices(VOICE_HOURS[0]), *held.voices(VOICE_HOURS[1])]
+        layers |= stage("voices", VoiceNetwork(), fit_voices, talk, VOICE_STEPS).layers()
+    arrays = kept | seen.shards.scale | layer_arrays(layers)
     return Weights("neural", arrays, rules, asdict(NEWEST), name="neural")
 
 
@@ -68,6 +67,7 @@ def main() -> None:
         "python -m recipes.neural", description="Fit the built-in neural detector."
     )
     parser.add_argument("corpus", type=Path, help="only its train split is read")
+    parser.add_argument("--voices", action="store_true", help="fit the voice embeddings too")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=builtin_path("neural"))
     parser.add_argument(
@@ -82,8 +82,10 @@ def main() -> None:
     torch.set_flush_denormal(True)
     corpus = Corpus.load(options.corpus, options.cache / "clips")
     encoder = FeatureEncoder(Runtime(), NEWEST.feature_set)
-    parts = two_parts(corpus, encoder, options.cache, options.seed)
-    fit(*parts, options.cache, options.seed).save(options.out)
+    kept = {} if options.voices else dict(builtin_weights("neural").arrays)
+    scale = {name: kept[name] for name in ("mean", "deviation") if kept}
+    parts = two_parts(corpus, encoder, options.cache, options.seed, scale)
+    fit(*parts, options.cache, options.seed, kept).save(options.out)
     print(f"Wrote {options.out}")
 
 

@@ -36,12 +36,12 @@ class Partition:
 
 
 def two_parts(
-    corpus: Corpus, encoder: FeatureEncoder, cache: Path, seed: int
+    corpus: Corpus, encoder: FeatureEncoder, cache: Path, seed: int, scale: dict[str, np.ndarray]
 ) -> tuple[Partition, Partition]:
     """The part that the trial is fitted on, and the part that is held out from it."""
     seen, held = (
         augmented(part, cache / f"added-{seed}-{index}.npz", np.random.default_rng([seed, index]))
         for index, part in enumerate(corpus.hold_out(HELD_OUT_ONE_IN))
     )
-    shards = Shards(seen, encoder, cache / "features")
+    shards = Shards(seen, encoder, cache / "features", scale)
     return Partition("seen", seen, shards, seed), Partition("held", held, shards, seed)

@@ -64,15 +64,18 @@ class Shard:
 
 @dataclass(frozen=True)
 class Shards:
-    """Makes each shard on first use. `corpus` gives the scale of the features."""
+    """Makes each shard on first use. `corpus` gives the features' scale, unless one is `given`."""
 
     corpus: Corpus
     encoder: FeatureEncoder
     folder: Path
+    given: dict[str, np.ndarray]
 
     @cached_property
     def scale(self) -> dict[str, np.ndarray]:
         """Each place in the window has its own mean, since Whisper marks the position."""
+        if self.given:
+            return self.given
         path = self.folder / "scale.npz"
         if not path.exists():
             mixed = SHOWS.programmes(self.corpus, 0)
@@ -103,6 +106,7 @@ class Shards:
                 for p in recipe.programmes(corpus, zlib.crc32(name.encode()))
             ]
             encoded, targets, voices, levels, kinds = map(np.array, zip(*rows, strict=True))
+            self.folder.mkdir(exist_ok=True)
             np.save(features, encoded)
             with written_whole(truth) as file:
                 np.savez(file, targets=targets, voices=voices, loudness=levels, kinds=kinds)
