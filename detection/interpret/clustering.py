@@ -18,8 +18,7 @@ class ClusteringParams:
     rises from `same_when_small` to `same_when_large` with the smaller one's size, since a centre
     of many pieces is surer. `usual` is the likeness of two pieces of one voice, and `belief` the
     number of pairs that this is worth. Of n pieces, `strays` times the root of n may lie together
-    by chance, and are no speaker. A piece counts for more, by `distinct` times the cosine that its
-    group lacks to join a larger one, so that a few words in a very different voice are enough.
+    by chance, and are no speaker.
 
     Surroundings may be all that differs between two groups. So the bar is lower by `apart` where
     they never take turns, and by `other_bed` where only one was heard over music or a background.
@@ -31,7 +30,6 @@ class ClusteringParams:
     usual: float
     belief: float
     strays: float
-    distinct: float = 0.0
     apart: float = 0.0
     other_bed: float = 0.0
 
@@ -49,7 +47,7 @@ class ClusteringParams:
 
 # For evidence with session embeddings, and for that of older detectors, which has only voices.
 SESSION_EMBEDDINGS = ClusteringParams(
-    0.4, 0.68, 0.92, usual=0.75, belief=2, strays=0.5, distinct=3, apart=0.1, other_bed=0.15
+    0.4, 0.66, 0.92, usual=0.75, belief=2, strays=0.35, apart=0.1, other_bed=0.15
 )
 VOICES = ClusteringParams(0.3, 0.68, 0.85, usual=0.55, belief=6, strays=0)
 # Groups take turns where their pieces lie within this many of each other.
@@ -58,17 +56,14 @@ NEAR_PIECES = 3
 SURE_PIECES = 15
 # A group with fewer pieces, or a smaller share of them, is no speaker.
 LEAST_PIECES, LEAST_SHARE = 2, 0.005
-# How much higher the bar is between a sure man and a sure woman, whom one room can make alike.
-OTHER_GENDER = 0.6
 
 
 def find_speakers(
-    pieces: np.ndarray, scores: np.ndarray, count: int | None, params: ClusteringParams
-) -> tuple[np.ndarray, np.ndarray]:
-    """The speakers' centres and leans: `count` of them if given, unless there are fewer pieces.
+    pieces: np.ndarray, beds: np.ndarray, count: int | None, params: ClusteringParams
+) -> np.ndarray:
+    """The speakers' centres: `count` of them if given, unless there are fewer pieces.
 
-    The pieces are in time order. `scores` holds their lean, from -1 for a man to 1 for a woman,
-    and then their scores for sounds that may lie under talk.
+    The pieces are in time order. `beds` holds their scores for sounds that may lie under talk.
     """
     from scipy.cluster.hierarchy import fcluster, linkage
 
@@ -77,20 +72,14 @@ def find_speakers(
     members = fcluster(tree, params.first_cut, "distance")
     if count and members.max() < 2 * count:
         members = fcluster(tree, 2 * count, "maxclust")
-    sums, score_sums = (np.zeros((members.max(), x.shape[1])) for x in (pieces, scores))
+    sums, bed_sums = (np.zeros((members.max(), x.shape[1])) for x in (pieces, beds))
     np.add.at(sums, members - 1, pieces)
-    np.add.at(score_sums, members - 1, scores)
+    np.add.at(bed_sums, members - 1, beds)
     sizes = np.bincount(members - 1)
-    # A small group is more readily believed where someone has said how many speak.
-    strays = params.strays / 2 if count else params.strays
-    least = max(LEAST_PIECES, LEAST_SHARE * len(pieces), strays * len(pieces) ** 0.5)
-    lead = _join(sums, sizes, score_sums, members - 1, count, least, params)
-    kept = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)][:count]
-    if count is None:
-        gaps = [-lead[group, kept[:place]].max() for place, group in enumerate(kept) if place]
-        worth = sizes[kept[1:]] * (1 + params.distinct * np.array(gaps))
-        kept = kept[np.append(True, worth >= least)]
-    return unit(sums[kept]), score_sums[kept, 0] / sizes[kept]
+    least = max(LEAST_PIECES, LEAST_SHARE * len(pieces), params.strays * len(pieces) ** 0.5)
+    _join(sums, sizes, bed_sums, members - 1, count, least, params)
+    kept = min(count or max(1, (sizes >= least).sum()), np.count_nonzero(sizes))
+    return unit(sums[np.argsort(-sizes, kind="stable")[:kept]])
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -100,28 +89,24 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 def _join(
     sums: np.ndarray,
     sizes: np.ndarray,
-    score_sums: np.ndarray,
+    bed_sums: np.ndarray,
     members: np.ndarray,
     count: int | None,
     least: float,
     params: ClusteringParams,
-) -> np.ndarray:
-    """Join the most alike groups in place, leaving a size of 0 for each that is gone.
-
-    Returns how far each pair's likeness is above its bar.
-    """
+) -> None:
+    """Join the most alike groups in place, leaving a size of 0 for each that is gone."""
     near = np.zeros((len(members), len(sizes)), bool)
     for shift in range(-NEAR_PIECES, NEAR_PIECES + 1):
         near[(np.arange(len(members)) + shift).clip(0, len(members) - 1), members] = True
 
     def leads(group: int) -> np.ndarray:
+        """How far each group's likeness to this one is above the bar."""
         theirs = np.bincount(members, near[:, group], len(sizes)) / sizes.clip(1)
         turn_taking = np.minimum(near[members == group].mean(axis=0), theirs)
-        means = score_sums / sizes.clip(1)[:, None]
-        leans, beds = means[:, 0], means[:, 1:]
+        beds = bed_sums / sizes.clip(1)[:, None]
         gaps = np.abs(beds - beds[group]).max(axis=1, initial=0)
         bar = params.bar(np.minimum(sizes, sizes[group]), turn_taking, gaps)
-        bar += OTHER_GENDER * (-leans * leans[group]).clip(0)
         return np.where(sizes > 0, centres @ centres[group] - bar, -np.inf)
 
     centres = params.centres(sums, sizes)
@@ -130,15 +115,14 @@ def _join(
     while np.count_nonzero(sizes) > (count or 1):
         a, b = np.unravel_index(lead.argmax(), lead.shape)
         if count is None and lead[a, b] < 0:
-            break
+            return
         if count and min(sizes[a], sizes[b]) >= least and (sizes >= least).sum() <= count:
-            break
+            return
         sums[a] += sums[b]
-        score_sums[a] += score_sums[b]
+        bed_sums[a] += bed_sums[b]
         sizes[a], sizes[b] = sizes[a] + sizes[b], 0
         centres[a] = params.centres(sums[[a]], sizes[[a]])[0]
         members[members == b] = a
         near[:, a] |= near[:, b]
         lead[a] = lead[:, a] = leads(int(a))
         lead[b] = lead[:, b] = lead[a, a] = -np.inf
-    return lead

@@ -29,8 +29,8 @@ PIECE_STEPS = 3
 SWITCH_COST = 0.4
 # Against session embeddings, which tell more within one recording.
 VOICE_WEIGHT = 0.8
-# The similarity that a step gains where it and the speaker are surely of one gender.
-GENDER_WEIGHT = 0.2
+# Against the length of both together.
+GENDER_WEIGHT = 0.15
 BEDS = (MUSIC, *BACKGROUNDS)
 
 # Finding a track is most of the cost of new thresholds, which do not change it.
@@ -76,12 +76,10 @@ def _track_of(evidence: Evidence, voices: np.ndarray, count: int | None) -> np.n
         talking = _by_step(scores[SPEECH], evidence)
         under_talk = [index for index, label in enumerate(scores.labels) if label in BEDS]
         beds = _by_step(scores.values[:, under_talk], evidence)
-        params, leans = VOICES, np.zeros_like(talking)
         if session_embeddings is not None:
-            params, voices = SESSION_EMBEDDINGS, _both(voices, session_embeddings)
-            if evidence.female is not None:
-                leans = 2 * _by_step(_lean(evidence.female, evidence), evidence)
-        tracks[count] = _speaker_track(voices, talking, leans, beds, count, params)
+            voices = _with_gender(_both(voices, session_embeddings), evidence, talking)
+        params = VOICES if session_embeddings is None else SESSION_EMBEDDINGS
+        tracks[count] = _speaker_track(voices, talking, beds, count, params)
     return tracks[count]
 
 
@@ -98,6 +96,14 @@ def _both(voices: np.ndarray, session_embeddings: np.ndarray) -> np.ndarray:
     return np.hstack([parts[0] * (VOICE_WEIGHT * lengths[1] / lengths[0]), parts[1]])
 
 
+def _with_gender(voices: np.ndarray, evidence: Evidence, talking: np.ndarray) -> np.ndarray:
+    """A further dimension, since a real room draws a man's and a woman's embeddings together."""
+    if evidence.female is None:
+        return voices
+    lean = 2 * _by_step(_lean(evidence.female, evidence), evidence) / talking.clip(1e-3)
+    return np.column_stack([voices, GENDER_WEIGHT * np.linalg.norm(voices, axis=1) * lean])
+
+
 def _lean(female: np.ndarray, evidence: Evidence) -> np.ndarray:
     """Over 0 for a woman's speech, and under it for a man's."""
     return (female - np.float32(0.5)) * evidence.scores[SPEECH]
@@ -106,7 +112,6 @@ def _lean(female: np.ndarray, evidence: Evidence) -> np.ndarray:
 def _speaker_track(
     voices: np.ndarray,
     talking: np.ndarray,
-    leans: np.ndarray,
     beds: np.ndarray,
     count: int | None,
     params: ClusteringParams,
@@ -126,11 +131,9 @@ def _speaker_track(
         return np.zeros(len(voices), int)
     sampled = np.unique(np.linspace(0, len(pieces) - 1, MOST_CLUSTERED).round().astype(int))
     heard = np.array([voices[pieces[index]].sum(axis=0) for index in sampled])
-    scores = np.column_stack([leans / talking.clip(0.5), beds])
-    means = np.array([scores[pieces[index]].mean(axis=0) for index in sampled])
-    centres, genders = find_speakers(heard, means, count, params)
+    under = np.array([beds[pieces[index]].mean(axis=0) for index in sampled])
+    centres = find_speakers(heard, under, count, params)
     similarity = (unit(voices) @ centres.T) * talking[:, None]
-    similarity += GENDER_WEIGHT * np.outer(leans, genders)
     # Speakers change more readily in a pause.
     track = _best_path(similarity, SWITCH_COST * _before(talking).clip(0.3) ** 2)
     order = list(dict.fromkeys([*track[spoken].tolist(), *range(len(centres))]))

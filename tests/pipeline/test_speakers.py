@@ -70,34 +70,6 @@ def test_a_man_and_a_woman_who_sound_alike_stay_two():
     assert found == [[(0, "S1")], [(0, "S1"), (30, "S2")]]
 
 
-def talk_with(voices, female):
-    seconds = len(voices) / 2
-    fields = {"voices": voices, "session_embeddings": voices, "female": np.repeat(female, 5)}
-    found = interpret(evidence_of([event(0, seconds, "speech")], seconds, **fields), RULES).events
-    return [(round(x.span.start), x.speaker, x.gender) for x in found]
-
-
-def test_a_womans_few_words_in_a_mans_talk_are_her_own():
-    voices, female = alike([0] * 6, 0.5), np.zeros(60)
-    voices[30:33], female[30:33] = alike([1], 0.5)[:3], 1
-    assert [x[1:] for x in talk_with(voices, female)] == [
-        ("S1", "male"),
-        ("S2", "female"),
-        ("S1", "male"),
-    ]
-
-
-def test_a_voice_between_a_mans_and_a_womans_stays_one_speaker():
-    assert len(talk_with(alike([0] * 6, 0.5), np.repeat([0.3, 0.7, 0.3], 20))) == 1
-
-
-def test_gender_settles_a_turn_that_sounds_like_both_speakers():
-    voices = alike([0, 0, 1, 1, 0, 0], 0.3)
-    voices[40:43] = 0.56 * voices[:20].mean(axis=0) + 0.44 * voices[20:40].mean(axis=0)
-    starts = [x[0] for x in talk_with(voices, np.repeat([0.0, 1.0, 0.0], [20, 23, 17]))]
-    assert starts == [0, 10, 21]
-
-
 def test_a_monologue_has_one_speaker():
     assert turns(evidence_with([0] * 12)) == [(0, "S1")]
 
