@@ -24,7 +24,7 @@ from detection.speech.transcribers import Transcribers
 
 UNSPACED_LANGUAGES = {"zh", "ja", "th", "lo", "my", "yue"}
 # All in seconds.
-CONTEXT = 1.5
+CONTEXT, _TOKEN_CONTEXT = 1.5, 0.5
 _STRETCH, _SHORT_PART = 10.0, 7.0
 # Less speech than this tells no language.
 _TELLING = 2.5
@@ -59,11 +59,10 @@ def add_words(
         language = language or listener.main_language(path, chosen)
     # With the sound around it, a piece neither starts nor ends a sentence where it is cut.
     joints = {x.end for x, following in pairwise(pieces.spans) if x.end == following.start}
+    context = dict.fromkeys(joints if whole_pieces else (), CONTEXT)
+    least = 0.0 if whole_pieces else _TOKEN_CONTEXT
     around = [
-        Span(
-            max(0, x.start - CONTEXT * (x.start in joints or not whole_pieces)),
-            x.end + CONTEXT * (x.end in joints or not whole_pieces),
-        )
+        Span(max(0, x.start - context.get(x.start, least)), x.end + context.get(x.end, least))
         for x in chosen
     ]
     for done, samples in enumerate(read_spans(path, around) if chosen else ()):

@@ -35,6 +35,8 @@ Module = TypeVar("Module", bound=torch.nn.Module)
 # Hours of each kind of programme, from the trial's part and from the part that is held out.
 SHOW_HOURS, VOICE_HOURS, LIFELIKE_HOURS = (60, 22), (12, 4), 6
 TRIAL_STEPS, WHOLE_STEPS, VOICE_STEPS = 6000, 19000, 9000
+# Added to the gender's logit. Held-out women and men are then mistaken equally often.
+FEMALE_LEAN = 0.4
 
 
 def fit(seen: Partition, held: Partition, cache: Path, seed: int, kept: dict[str, np.ndarray]) -> Weights:
@@ -59,6 +61,7 @@ def fit(seen: Partition, held: Partition, cache: Path, seed: int, kept: dict[str
         talk = [*shows, *seen.voices(VOICE_HOURS[0]), *held.voices(VOICE_HOURS[1])]
         layers |= stage("voices", VoiceNetwork(), fit_voices, talk, VOICE_STEPS).layers()
     arrays = kept | seen.shards.scale | layer_arrays(layers)
+    arrays["output_bias"][-1] += FEMALE_LEAN
     return Weights("neural", arrays, rules, asdict(NEWEST), name="neural")
 
 

@@ -13,9 +13,11 @@ from recipes.neural.head import Network, in_precision, standardised
 from recipes.neural.shards import OUTPUTS, SOUNDS, Shard
 from recipes.thresholds import RuleTrial, choose_rule
 
-# Generous, because words or a held vowel must still confirm a token. On the held-out part, a word
-# of the lexicon was right down to this score.
-TOKEN_CANDIDATES = LabelRule(0.1, hold=0.5, smoothing=0.3, max_gap=0.2, min_length=0.3, sure=0.5)
+# Generous, because a word must confirm a token that is not sure. On the held-out part, a word of
+# the lexicon was right down to this score.
+TOKEN_CANDIDATES = LabelRule(
+    0.1, hold=0.5, smoothing=0.3, max_gap=0.2, min_length=0.3, sure=0.5, spoken=0.2, longest=5.0
+)
 # Mixup keeps even a plain sound's score near 0.8, and one of a new kind scores less.
 HIGHEST_THRESHOLD = 0.6
 # Lower, so that a plain sound is found; the guards keep them out of talk.
@@ -26,8 +28,8 @@ HIGHEST_FOR_BACKGROUNDS = 0.5
 BACKGROUND = {"least_talk": 0.2, "margin": 0.1, "floor_rise": 6.0}
 # What F1 on mixed programmes cannot choose.
 GUARDS: dict[str, dict[str, float]] = {
-    # On the held-out part, even 20 dB costs under 0.001 of recall.
-    SPEECH: {"faintest": 24.0},
+    # A guest 35 dB down stands this clear of a studio's noise, and a murmur next door does not.
+    SPEECH: {"faintest": 24.0, "clear": 15.0},
     MUSIC: {"least_talk": 0.2, "margin": 0.05},
     # At the same F1 as 0.5, a third as many held-out coughs and cries pass for a laugh.
     LAUGHTER: {"threshold": 0.6, "hold": 0.5},
