@@ -9,7 +9,15 @@ from pathlib import Path
 
 from numpy.random import Generator
 
-from detection.core.events import APPLAUSE, LAUGHTER, SAMPLE_RATE, SPEECH, TOKEN, spans_of, subtract_spans
+from detection.core.events import (
+    APPLAUSE,
+    LAUGHTER,
+    SAMPLE_RATE,
+    SPEECH,
+    TOKEN,
+    spans_of,
+    subtract_spans,
+)
 from detection.engines.neural.head import COUGH, SINGING
 from recipes.corpus import ORATORY, OTHER, RESTYLED, Corpus, CorpusClip
 from recipes.mixing import noises, resynthesis, synthesis

@@ -117,11 +117,15 @@ def ovation(corpus: Corpus, rng: Generator) -> Sound:
         layer = _looped(corpus, APPLAUSE, rng, length)
         samples = samples + layer * rng.uniform(0.3, 1) if len(samples) else layer
     corners = [0, rng.uniform(0.05, 0.8), seconds * rng.uniform(0.3, 0.9), seconds]
-    decibels = np.interp(np.arange(length) / SAMPLE_RATE, corners, [-20, 0, -2, -rng.uniform(6, 26)])
+    decibels = np.interp(
+        np.arange(length) / SAMPLE_RATE, corners, [-20, 0, -2, -rng.uniform(6, 26)]
+    )
     samples = (samples * 10 ** (decibels / 20)).astype(np.float32)
     if rng.random() < 0.5:
         # From the stage, a hall's claps blur into a dull hiss.
-        samples = effects.reverberate(samples, rng, decay=rng.uniform(1, 2.5), wet=rng.uniform(0, 12))
+        samples = effects.reverberate(
+            samples, rng, decay=rng.uniform(1, 2.5), wet=rng.uniform(0, 12)
+        )
         samples = effects.equalise(samples, np.linspace(20, -rng.uniform(0, 20), 9).clip(max=0))
     return _levelled(_fade(samples, 0.05))
 

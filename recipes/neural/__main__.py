@@ -4,13 +4,13 @@ A trial head is fitted on three quarters of the speakers and sources, and the ru
 the rest. The fit then goes on with all of them. Each stage is kept in the cache, so a run that was
 stopped goes on where it was.
 
-The shipped voice embeddings are kept unless `--voices` is given: with new ones, people who were
-named in old analyses are not recognised in new ones.
+With `--earlier`, the head is paired with an earlier detector's, whose voice embeddings are kept:
+with new ones, people who were named in old analyses are not recognised in new ones.
 """
 
 import argparse
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,9 +18,11 @@ import numpy as np
 import torch
 from platformdirs import user_cache_path
 
+from detection.core.events import APPLAUSE, BACKGROUNDS
 from detection.core.runtime import Runtime
 from detection.core.weights import Weights
-from detection.engines import builtin_path, builtin_weights
+from detection.engines import builtin_path
+from detection.engines.neural.head import EXTRAS, array_shapes
 from detection.whisper.encoder import FeatureEncoder
 from recipes.corpus import Corpus
 from recipes.files import written_whole
@@ -37,9 +39,14 @@ SHOW_HOURS, VOICE_HOURS, LIFELIKE_HOURS = (60, 22), (12, 4), 6
 TRIAL_STEPS, WHOLE_STEPS, VOICE_STEPS = 6000, 19000, 9000
 # Added to the gender's logit. Held-out women and men are then mistaken equally often.
 FEMALE_LEAN = 0.4
+# The earlier head's share of a logit, where it is not half. It has heard few real audiences, and
+# more backgrounds.
+EARLIER_SHARES = {APPLAUSE: 0.0, **dict.fromkeys(BACKGROUNDS, 1.0)}
 
 
-def fit(seen: Partition, held: Partition, cache: Path, seed: int, kept: dict[str, np.ndarray]) -> Weights:
+def fit(
+    seen: Partition, held: Partition, cache: Path, seed: int, earlier: Weights | None
+) -> Weights:
     def stage(name: str, network: Module, fit: Callable, shards: list[Shard], steps: int) -> Module:
         path = cache / f"{name}-{seed}.pt"
         if not path.exists():
@@ -57,12 +64,28 @@ def fit(seen: Partition, held: Partition, cache: Path, seed: int, kept: dict[str
     rules = choose_rules(head, held.lifelike(LIFELIKE_HOURS))
     shows = trial_shows + held.shows(SHOW_HOURS[1])
     layers = stage("head", head, fit_network, shows, WHOLE_STEPS).layers()
-    if not kept:
+    if not earlier:
         talk = [*shows, *seen.voices(VOICE_HOURS[0]), *held.voices(VOICE_HOURS[1])]
         layers |= stage("voices", VoiceNetwork(), fit_voices, talk, VOICE_STEPS).layers()
-    arrays = kept | seen.shards.scale | layer_arrays(layers)
-    arrays["output_bias"][-1] += FEMALE_LEAN
-    return Weights("neural", arrays, rules, asdict(NEWEST), name="neural")
+    arrays = seen.shards.scale | layer_arrays(layers)
+    weights = Weights("neural", arrays, rules, asdict(NEWEST), name="neural")
+    weights = paired(weights, earlier) if earlier else weights
+    weights.arrays["output_bias"][-1] += FEMALE_LEAN
+    return weights
+
+
+def paired(new: Weights, earlier: Weights) -> Weights:
+    """The mean of both heads' logits, but for the labels that one of them knows better."""
+    spec = replace(NEWEST, head=3)
+    names = (*new.labels, *EXTRAS[spec.head])
+    share = np.array([EARLIER_SHARES.get(name, 0.5) for name in names], np.float16)
+    arrays = {**earlier.arrays, **new.arrays}
+    own, other = new.arrays, earlier.arrays
+    arrays["output"] = np.vstack([own["output"] * (1 - share), other["output"] * share])
+    arrays["output_bias"] = own["output_bias"] * (1 - share) + other["output_bias"] * share
+    for name in array_shapes(spec, len(new.labels)).keys() - arrays.keys():
+        arrays[name] = other[name.removeprefix(spec.members[1])]
+    return replace(new, arrays=arrays, settings=asdict(spec))
 
 
 def main() -> None:
@@ -70,7 +93,7 @@ def main() -> None:
         "python -m recipes.neural", description="Fit the built-in neural detector."
     )
     parser.add_argument("corpus", type=Path, help="only its train split is read")
-    parser.add_argument("--voices", action="store_true", help="fit the voice embeddings too")
+    parser.add_argument("--earlier", type=Path, help="a neural detector with one network")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=builtin_path("neural"))
     parser.add_argument(
@@ -85,10 +108,10 @@ def main() -> None:
     torch.set_flush_denormal(True)
     corpus = Corpus.load(options.corpus, options.cache / "clips")
     encoder = FeatureEncoder(Runtime(), NEWEST.feature_set)
-    kept = {} if options.voices else dict(builtin_weights("neural").arrays)
-    scale = {name: kept[name] for name in ("mean", "deviation") if kept}
+    earlier = Weights.load(options.earlier) if options.earlier else None
+    scale = {name: earlier.arrays[name] for name in ("mean", "deviation") if earlier}
     parts = two_parts(corpus, encoder, options.cache, options.seed, scale)
-    fit(*parts, options.cache, options.seed, kept).save(options.out)
+    fit(*parts, options.cache, options.seed, earlier).save(options.out)
     print(f"Wrote {options.out}")
 
 

@@ -21,7 +21,7 @@ from detection.engines.base import (
     marked_labels,
     marked_spans,
 )
-from detection.engines.neural.head import PERSON_SIZE, REACH, VOICE_SIZE, WIDTH, Head, sigmoid
+from detection.engines.neural.head import PERSON_SIZE, REACH, VOICE_SIZE, Head, sigmoid
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, FeatureEncoder, matrix_product
 
 CHUNK_FRAMES = 1800
@@ -132,7 +132,8 @@ def _new_rule(examples: Sequence[Example], label: str) -> LabelRule:
 def _with_labels(weights: Weights, new: dict[str, LabelRule]) -> Weights:
     """With an adapter, and outputs for the new labels after those of the old ones."""
     count = len(weights.labels)
-    shape = (len(weights.arrays["input"]) + WIDTH, len(weights.arrays["output_bias"]))
+    hidden, outputs = weights.arrays["output"].shape
+    shape = (len(weights.arrays["input"]) + hidden, outputs)
     arrays = {"adapter": np.zeros(shape, np.float32), **weights.arrays}
     for name, value in (("output", 0), ("output_bias", NEW_LOGIT), ("adapter", 0)):
         arrays[name] = np.insert(arrays[name], np.full(len(new), count), value, axis=-1)

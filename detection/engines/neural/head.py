@@ -12,13 +12,13 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from detection.core.errors import ModelError
-from detection.core.events import BACKGROUNDS, FEMALE, LAUGHTER, MUSIC, SPEECH
+from detection.core.events import APPLAUSE, BACKGROUNDS, FEMALE, LAUGHTER, MUSIC, SPEECH
 from detection.core.evidence import moving_average
 from detection.core.weights import Weights
 from detection.engines.base import checked_array
 from detection.whisper.encoder import ENCODER, FEATURE_SETS, WINDOW_FRAMES, FeatureSet
 
-KNOWN: dict[str, list] = {"encoder": [ENCODER], "features": list(FEATURE_SETS), "head": [1, 2]}
+KNOWN: dict[str, list] = {"encoder": [ENCODER], "features": list(FEATURE_SETS), "head": [1, 2, 3]}
 
 SINGING, COUGH = "singing", "cough"
 SOUND_FRAMES, SONG_FRAMES = 101, 301
@@ -42,7 +42,7 @@ PERSON_SIZE = 56
 ADAPTER_FRAMES = 7
 # The outputs after those of the labels, for each version of the head.
 OVERLAP = "overlap"
-EXTRAS = {1: (FEMALE,), 2: (SINGING, COUGH, OVERLAP, FEMALE)}
+EXTRAS = {1: (FEMALE,), **dict.fromkeys((2, 3), (SINGING, COUGH, OVERLAP, FEMALE))}
 # The frames on each side that a score depends on.
 REACH = sum(DILATIONS) + POOL_REACH + SONG_FRAMES // 2
 LEAST_DOUBT = 1e-5
@@ -53,6 +53,7 @@ class ModelSpec:
     """What a detector needs to run, from its `settings`. Format 1 did not say, and has defaults.
 
     Head 2 adds outputs for singing, coughs and overlapping speech, and a second voice embedding.
+    In head 3, two networks that were fitted apart share the output layer, and so err less.
     """
 
     encoder: str = "openai/whisper-tiny@169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
@@ -73,6 +74,11 @@ class ModelSpec:
     @property
     def feature_set(self) -> FeatureSet:
         return FEATURE_SETS[self.features]
+
+    @property
+    def members(self) -> tuple[str, ...]:
+        """What the names of each network's layers start with."""
+        return ("", "second_") if self.head == 3 else ("",)
 
 
 def resolve_confusions(scores: np.ndarray, names: Sequence[str]) -> np.ndarray:
@@ -96,11 +102,14 @@ def resolve_confusions(scores: np.ndarray, names: Sequence[str]) -> np.ndarray:
 
 def array_shapes(spec: ModelSpec, labels: int) -> dict[str, tuple[int, ...]]:
     features, outputs = spec.feature_set.size, labels + len(EXTRAS[spec.head])
-    layers = {
+    network = {
         "input": (features, WIDTH),
         **{f"block{index}": (3 * WIDTH, WIDTH) for index in range(len(DILATIONS))},
         **dict.fromkeys(POOL_LAYERS, (WIDTH, WIDTH)),
-        "output": (WIDTH, outputs),
+    }
+    layers = {
+        **{member + name: shape for member in spec.members for name, shape in network.items()},
+        "output": (WIDTH * len(spec.members), outputs),
         "voice_input": (features, VOICE_WIDTH),
         "voice_output": (VOICE_WIDTH, VOICE_SIZE),
     }
@@ -115,9 +124,9 @@ class Head:
         self.spec, self._product = ModelSpec.of(weights), product
         self.names = (*weights.labels, *EXTRAS[self.spec.head])
         shapes = array_shapes(self.spec, len(weights.labels))
-        (features, _), (_, outputs) = shapes["input"], shapes["output"]
+        (features, _), (hidden, outputs) = shapes["input"], shapes["output"]
         if "adapter" in weights.arrays:
-            shapes["adapter"] = (features + WIDTH, outputs)
+            shapes["adapter"] = (features + hidden, outputs)
         self.arrays = {name: checked_array(weights, name, shape) for name, shape in shapes.items()}
         self.arrays["deviation"] = checked_array(weights, "deviation", (features,), least=1e-4)
 
@@ -128,13 +137,16 @@ class Head:
         return np.divide(features, self.arrays["deviation"], out=features)
 
     def hidden(self, standard: np.ndarray) -> np.ndarray:
-        state = self.affine(standard, "input")
+        return np.hstack([self._network(standard, member) for member in self.spec.members])
+
+    def _network(self, standard: np.ndarray, member: str) -> np.ndarray:
+        state = self.affine(standard, f"{member}input")
         for index, step in enumerate(DILATIONS):
             padded = np.pad(_activate(state), ((step, step), (0, 0)))
             taps = np.hstack([padded[tap * step :][: len(state)] for tap in range(3)])
-            state += self.affine(taps, f"block{index}")
+            state += self.affine(taps, f"{member}block{index}")
             if index == POOL_AFTER_BLOCK:
-                state += self._pooled(_activate(state))
+                state += self._pooled(_activate(state), member)
         return _activate(state)
 
     def logits(self, standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
@@ -142,11 +154,15 @@ class Head:
         logits = self.affine(hidden, "output")
         if self.spec.head > 1:
             scores = resolve_confusions(sigmoid(logits), self.names)
+            if self.spec.head == 3:
+                # A hall's applause hisses like rain, and drowns any real background.
+                quiet = 1 - scores[:, [self.names.index(APPLAUSE)]]
+                scores[:, [self.names.index(label) for label in BACKGROUNDS]] *= quiet
             scores = scores.clip(LEAST_DOUBT, 1 - LEAST_DOUBT)
             logits = np.log(scores / (1 - scores))
         if "adapter" in self.arrays:
             # The product with `adapter_inputs`, but averaged last, when few columns are left.
-            of_features, of_hidden = np.split(self.arrays["adapter"], [-WIDTH])
+            of_features, of_hidden = np.split(self.arrays["adapter"], [standard.shape[1]])
             terms = self._product(standard, of_features) + hidden @ of_hidden
             logits += moving_average(terms, ADAPTER_FRAMES)
         return logits
@@ -158,11 +174,11 @@ class Head:
         """Vectors whose sum over a stretch of speech points towards its speaker."""
         return self.affine(np.maximum(self.affine(standard, "voice_input"), 0), "voice_output")
 
-    def _pooled(self, active: np.ndarray) -> np.ndarray:
-        gate = sigmoid(self.affine(active, "pool_gate"))
-        width, gated = 2 * POOL_REACH + 1, gate * self.affine(active, "pool_input")
+    def _pooled(self, active: np.ndarray, member: str) -> np.ndarray:
+        gate = sigmoid(self.affine(active, f"{member}pool_gate"))
+        width, gated = 2 * POOL_REACH + 1, gate * self.affine(active, f"{member}pool_input")
         total, weight = (uniform_filter1d(x, width, 0, mode="constant") for x in (gated, gate))
-        return self.affine(total / (weight + 1 / width), "pool_output")
+        return self.affine(total / (weight + 1 / width), f"{member}pool_output")
 
     def affine(self, x: np.ndarray, name: str) -> np.ndarray:
         product = self._product(x, self.arrays[name])
