@@ -213,7 +213,7 @@ def _wanted_spans(evidence: Evidence, rules: Rules, extent: Location) -> list[Sp
     if extent == "none":
         return []
     if extent == "tokens":
-        return pipeline.token_candidates(evidence, rules)
+        return pipeline.token_candidates(evidence, rules, spoken=True)
     if extent == "all":
         return [Span(0, evidence.duration)]
     wordless = pipeline.interpret(evidence, rules)

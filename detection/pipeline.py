@@ -179,14 +179,15 @@ def spans_to_transcribe(
     return merge_spans([*talk, *(token_candidates(evidence, rules) if evidence else ())])
 
 
-def token_candidates(evidence: Evidence, rules: Rules) -> list[Span]:
+def token_candidates(evidence: Evidence, rules: Rules, *, spoken: bool = False) -> list[Span]:
+    """With `spoken`, also where only a word can tell. In conversation that touches most pieces."""
     if not (token := rules.labels.get(TOKEN)):
         return []
     needed = {TOKEN, *rules.exclusive} if TOKEN in rules.exclusive else {TOKEN}
     narrowed = replace(rules, labels={x: rule for x, rule in rules.labels.items() if x in needed})
     passing = spans_of(passing_events(evidence, narrowed), TOKEN)
     short = [span for span in passing if is_short_utterance(span, evidence, token)]
-    return merge_spans([*short, *interjection_places(evidence, token)])
+    return merge_spans([*short, *(interjection_places(evidence, token) if spoken else ())])
 
 
 def _blocked(clip: Clip, kind: str) -> list[Span]:

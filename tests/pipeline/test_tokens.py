@@ -131,6 +131,6 @@ def test_a_crowds_long_ooh_is_a_token(longest, found):
 
 def test_only_where_a_token_can_be_is_plain_talk_transcribed():
     rules = rules_with(SPOKEN)
-    assert token_candidates(talk(), rules) == []
-    assert token_candidates(talk(0.03), rules) == [Span(9.6, 10.7)]
-    assert token_candidates(talk(new_voice=True), rules) == [Span(9.6, 11.5)]
+    assert token_candidates(talk(), rules, spoken=True) == []
+    assert token_candidates(talk(0.03), rules, spoken=True) == [Span(9.6, 10.7)]
+    assert token_candidates(talk(new_voice=True), rules, spoken=True) == [Span(9.6, 11.5)]

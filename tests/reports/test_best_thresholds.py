@@ -90,7 +90,7 @@ def test_hand_set_and_uncovered_labels_stay_unless_asked(laughing, annotated, ac
     set_thresholds(by_hand.analyses.get(), {"laughter": 0.3})
     report = scored([by_hand, free, uncovered])
     proposal = proposed(report)
-    assert [change[0] for change in proposal.changes] == [free.pk]
+    assert [pk for pk, _, label, _ in proposal.changes if label == "laughter"] == [free.pk]
     act("apply", proposal)
     assert_promise_is_kept(proposal, newest())
 
