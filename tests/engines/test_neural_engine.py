@@ -1,9 +1,11 @@
+import csv
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import soxr
 
+import detection
 from aedweb.detectors.models import runtime
 from detection.audio.decode import AudioStream, read_audio
 from detection.core.errors import ModelError
@@ -125,3 +127,18 @@ def test_windows_encoded_together_give_the_features_of_each_alone():
     samples[:WINDOW_SAMPLES] /= 10
     alone = [encoder.encode(part) for part in np.split(samples, [WINDOW_SAMPLES])]
     assert np.array_equal(encoder.encode(samples), np.concatenate(alone))
+
+
+def test_a_halls_ovation_is_applause_and_no_water(shared):
+    events = detection.analyze(shared / "field" / "ovation.opus", transcript="none").events
+    assert {event["label"] for event in events} == {"music", "applause"}
+    (applause,) = (event for event in events if event["label"] == "applause")
+    assert applause["start"] == pytest.approx(3.2, abs=0.5) and applause["end"] > 10
+
+
+def test_lone_audiences_that_applaud_or_cheer_are_found(corpus):
+    with (corpus / "clips.csv").open(encoding="utf-8") as file:
+        rows = [x for x in csv.DictReader(file) if x["split"] == "dev-alone"]
+    files = [corpus / row["file"] for row in rows if row["label"] == "applause"]
+    found = [detection.analyze(file, transcript="none").events for file in files]
+    assert np.mean([any(x["label"] == "applause" for x in events) for events in found]) >= 0.95
