@@ -30,6 +30,7 @@ from detection.exports.rows import Row, event_row
 from detection.interpret.passages import USUAL_LENGTH, check_length
 from detection.result import NO_WORDS_WARNING, Result, checked_thresholds
 from detection.speech.corrections import respelled
+from detection.speech.embeddings import with_embeddings
 from detection.speech.given import GivenTranscript, aligned, read_transcript
 from detection.speech.words import add_words
 
@@ -102,12 +103,13 @@ def analyze(
     weights = load_detector(detector)
     rules = replace(checked_thresholds(weights.rules, thresholds or {}), speaker_count=speakers)
     decisions = pipeline.Decisions(passage_length=passage_length)
+    runtime = replace(runtime or Runtime(), on_download=progress("Downloading a model"))
     if path and path.suffix.lower() in _TRANSCRIPT_SUFFIXES and not given:
         given = _read_given(path)
         words = replace(given.transcript, language=language or given.transcript.language)
         evidence = Evidence.of_events(given.turns, words.transcribed[-1].end)
-        return Result(path, evidence, words, rules, replace(decisions, events=given.turns))
-    runtime = replace(runtime or Runtime(), on_download=progress("Downloading a model"))
+        words, decisions = with_embeddings(words, runtime), replace(decisions, events=given.turns)
+        return Result(path, evidence, words, rules, decisions, warnings=words.warnings)
     options = TranscriptOptions(language, given.transcript.language if given else "", quality)
     with _as_file(audio, rate) as file:
         stream, engine = AudioStream(file), _engine(weights, runtime)
@@ -122,10 +124,13 @@ def analyze(
                 )
         except ModelError as error:
             notes += (str(error) if given else f"{NO_WORDS_WARNING}{error}",)
-    words = replace(words, words=tuple(respelled(words.words, names, words.language)))
+    heard = replace(words, words=tuple(respelled(words.words, names, words.language)))
     if given:
-        given = aligned(given, words) or _as_it_is(given, words, evidence.duration)
-        words = given.transcript
+        given = aligned(given, heard) or _as_it_is(given, heard, evidence.duration)
+        words = heard = given.transcript
+    # Of the words before names respell them, as on the site.
+    embedded = words if extent == "tokens" else with_embeddings(words, runtime)
+    words = replace(embedded, words=heard.words)
     return Result(path, evidence, words, rules, decisions, given, notes + words.warnings)
 
 

@@ -36,6 +36,7 @@ from detection.core.transcript import NO_WORDS, Transcript
 from detection.engines import DEFAULT_ENGINE, builtin_weights, load_engine
 from detection.engines.base import Engine
 from detection.engines.evidence_builder import EvidenceBuilder
+from detection.interpret import titles
 from detection.interpret.chapters import find_chapters
 from detection.interpret.events import detect, passing_events
 from detection.interpret.hot_spots import context, find_hot_spots
@@ -55,12 +56,14 @@ class Decisions:
     """What people have decided about a recording. `None` leaves a thing to the detector.
 
     `events` are those of `find_events`, as people have corrected them and named their speakers.
+    `given_chapters` are the publisher's starts and titles.
     """
 
     events: Sequence[Event] | None = None
     clips: Sequence[Clip] = ()
     passage_length: float = USUAL_LENGTH
     chapter_starts: Sequence[float] | None = None
+    given_chapters: Sequence[tuple[float, str]] = ()
 
 
 NO_DECISIONS = Decisions()
@@ -78,23 +81,40 @@ class Findings:
 
     @cached_property
     def hot_spots(self) -> list[HotSpot]:
-        return find_hot_spots(self.talk, self._taken(REACTION))
+        return self._titled(find_hot_spots(self.talk, self._taken(REACTION)))
 
     @cached_property
     def passages(self) -> list[HotSpot]:
         pairs = zip(self.decisions.clips, self.clips, strict=True)
         kept = [x for clip, x in pairs if x.kind == REACTION and _blocked(clip, PASSAGE)]
         length, taken = self.decisions.passage_length, self._taken(PASSAGE)
-        return find_passages(self.talk, [*self.hot_spots, *kept], length=length, kept=taken)
+        laughs = [*self.hot_spots, *kept]
+        return self._titled(find_passages(self.talk, laughs, length=length, kept=taken))
+
+    @property
+    def best(self) -> list[HotSpot]:
+        """Hot spots and passages together."""
+        return sorted([*self.hot_spots, *self.passages], key=lambda spot: -spot.score)
 
     @cached_property
     def clips(self) -> list[HotSpot]:
         """What each of people's clips holds between its present edges, in the order given."""
-        return [_described(self.talk, clip) for clip in self.decisions.clips]
+        return self._titled(_described(self.talk, clip) for clip in self.decisions.clips)
 
     @cached_property
     def chapters(self) -> list[Chapter]:
-        return find_chapters(self.talk, self.decisions.chapter_starts)
+        """People's starts win over the publisher's, and those over drafts; likewise the titles."""
+        given, starts = dict(self.decisions.given_chapters), self.decisions.chapter_starts
+        spans = find_chapters(self.talk, given if starts is None and given else starts)
+        drafts = zip(spans, titles.chapter_titles(self.talk, spans), strict=True)
+        return [Chapter(span, given.get(span.start) or draft) for span, draft in drafts]
+
+    @cached_property
+    def summary(self) -> str:
+        return titles.summary(self.talk, [chapter.span for chapter in self.chapters])
+
+    def _titled(self, spots: Iterable[HotSpot]) -> list[HotSpot]:
+        return [replace(spot, title=titles.clip_title(self.talk, spot)) for spot in spots]
 
     def _taken(self, kind: str) -> list[Span]:
         return [span for clip in self.decisions.clips for span in _blocked(clip, kind)]

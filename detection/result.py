@@ -84,6 +84,10 @@ class Result:
     def chapters(self) -> list[Row]:
         return [rows.chapter_row(chapter) for chapter in self.findings.chapters]
 
+    @property
+    def summary(self) -> str:
+        return self.findings.summary
+
     @cached_property
     def sentences(self) -> list[Row]:
         return [sentence_row(sentence) for sentence in self.findings.talk.sentences]
@@ -121,6 +125,7 @@ class Result:
             "hot_spots": self.hot_spots,
             "passages": self.passages,
             "chapters": self.chapters,
+            "summary": self.summary,
             "segments": [
                 sentence_row(x) | {"words": [*map(word_row, x.words)]}
                 for x in self.findings.talk.sentences

@@ -30,7 +30,8 @@ from detection.interpret.reactions import punch_line
 from detection.pipeline import Decisions, Findings, interpret
 
 BATCH = 500
-_CARD_COLUMNS = ("clip_id", "kind", "start", "end", "score", "why", "text", "reaction_labels")
+_CARD_TEXTS = ("why", "text", "reaction_labels", "draft_title", "post")
+_CARD_COLUMNS = ("clip_id", "kind", "start", "end", "score", *_CARD_TEXTS)
 _CARD_JSON = ("reactions", "punch_line")
 
 
@@ -89,6 +90,7 @@ class Derived:
             [clip.as_input() for clip in clips],
             recording.passage_seconds,
             [x.start for x in chapters] if any(x.pinned for x in chapters) else None,
+            recording.given_chapters,
         )
         transcript = corrected_transcript(recording)
         # People can go on working while lost evidence is measured again.
@@ -103,6 +105,7 @@ class Derived:
         kept = sum(clip.kind == REACTION and not clip.dismissed for clip in clips)
         self._summary = summarise(events, duration, transcript.transcribed)
         self._summary["hot_spot_count"] = len(findings.hot_spots) + kept
+        self._summary["abstract"] = findings.summary
 
     def store(self, revision: int) -> None:
         """The caller holds the recording's lock."""
@@ -189,7 +192,17 @@ def _card_changes(
     for row, spot, clip_id in cards:
         labels = " ".join(sorted({event.label for event in spot.reactions}))
         edges = spot.span.start, spot.span.end
-        plain = [clip_id, spot.kind, *edges, spot.score, spot.reason, spot.text, labels]
+        plain = [
+            clip_id,
+            spot.kind,
+            *edges,
+            spot.score,
+            spot.reason,
+            spot.text,
+            labels,
+            spot.title,
+            "",
+        ]
         reactions = [
             {"start": x.span.start, "end": x.span.end, "label": x.label, "score": x.score}
             for x in spot.reactions

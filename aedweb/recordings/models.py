@@ -62,6 +62,7 @@ class Recording(models.Model):
     - `date`: when it was broadcast, if that is known.
     - `link`: its public page. `source`: the path or address that it was taken from.
     - `tags`: the file's own tags, such as ID3's, by name.
+    - `given_chapters`: the start and title of each of the publisher's chapters.
     - `speaker_count`: how many speakers a person says it has. `extra_voices` more are looked for,
       because that many had been merged into others.
     - `passage_seconds`: the length near which passages are suggested.
@@ -78,6 +79,7 @@ class Recording(models.Model):
     description = models.TextField(blank=True)
     source = models.TextField(blank=True)
     tags = models.JSONField(default=dict, blank=True)
+    given_chapters = models.JSONField(default=list, blank=True)
     sha256 = models.CharField(max_length=64, unique=True)
     size = models.BigIntegerField()
     duration = models.FloatField(null=True)
@@ -159,6 +161,20 @@ class TranscriptPiece(models.Model):
 
     class Meta:
         ordering = ["id"]
+
+
+class TranscriptEmbeddings(models.Model):
+    """The bytes of `SentenceEmbeddings`, for the pieces up to `last_piece`."""
+
+    recording = models.OneToOneField(
+        Recording, on_delete=models.CASCADE, primary_key=True, related_name="embeddings"
+    )
+    last_piece = models.BigIntegerField()
+    times = models.BinaryField()
+    vectors = models.BinaryField()
+
+    class Meta:
+        verbose_name_plural = "transcript embeddings"
 
 
 class TranscriptFile(models.Model):

@@ -56,8 +56,8 @@ def _load(recording_id: int, *version: str | int) -> Transcript:
         covered += (Span(*span) for span in piece.spans)
         language = language or piece.language
     words.sort(key=lambda word: word.span.start)
-    origin = map(tuple, transcript_origins([recording_id])[recording_id].values())
-    return Transcript(tuple(words), tuple(merge_spans(covered)), language, *origin)
+    models, warnings = map(tuple, transcript_origins([recording_id])[recording_id].values())
+    return Transcript(tuple(words), tuple(merge_spans(covered)), language, models, warnings)
 
 
 def _outside(transcript: Transcript, spans: list[Span]) -> list[Word]:

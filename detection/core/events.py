@@ -67,7 +67,7 @@ class Word:
 class HotSpot:
     """Talk and the reactions to it, or a suggested passage.
 
-    `score` (0 to 1) ranks within a `kind`, and `reason` says in words what it rests on.
+    `score` (0 to 1) ranks it, and `reason` says in words what that rests on. `title` is a draft.
     """
 
     span: Span
@@ -77,6 +77,7 @@ class HotSpot:
     speaker: str = ""
     kind: str = REACTION
     reason: str = ""
+    title: str = ""
 
     @property
     def reaction_start(self) -> float:

@@ -35,7 +35,7 @@ def usable_cores() -> int:
 
 @dataclass(frozen=True)
 class Runtime:
-    """`encoder` and `transcriber` are each a Hugging Face model name or a folder.
+    """`encoder`, `transcriber` and `embedder` are each a Hugging Face model name or a folder.
 
     Without a `transcriber`, each language gets the one that suits it.
 
@@ -45,5 +45,6 @@ class Runtime:
     cache: Path = field(default_factory=lambda: folder("MODEL_DIR", data_folder() / "models"))
     encoder: str = field(default_factory=lambda: text("ENCODER", "openai/whisper-tiny"))
     transcriber: str = field(default_factory=lambda: text("TRANSCRIBER"))
+    embedder: str = field(default_factory=lambda: text("EMBEDDER"))
     threads: int = field(default_factory=usable_cores)
     on_download: Progress = field(default=no_progress, compare=False)

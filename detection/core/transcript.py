@@ -1,11 +1,14 @@
 """What was said in a recording. It belongs to the recording, whichever detector found the talk."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from detection.core.events import Span, Word
 
 QUICK, USUAL, BEST = QUALITIES = "quick", "usual", "best"
+EMBEDDING_SIZE = 384
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,20 @@ class TranscriptOptions:
     language: str = ""
     hint: str = ""
     quality: str = USUAL
+
+
+@dataclass(frozen=True, eq=False)
+class SentenceEmbeddings:
+    """A row of `vectors` for each sentence, and the `times` of their middles."""
+
+    times: np.ndarray
+    vectors: np.ndarray
+
+    def at(self, times: np.ndarray) -> np.ndarray:
+        """The vector of the sentence nearest to each time, at unit length."""
+        nearest = np.searchsorted((self.times[1:] + self.times[:-1]) / 2, times)
+        vectors = self.vectors[nearest].astype(np.float32)
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -29,6 +46,7 @@ class Transcript:
     language: str = ""
     models: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    embeddings: SentenceEmbeddings | None = field(default=None, compare=False)
 
     def words_in(self, span: Span) -> tuple[Word, ...]:
         """The words whose middle lies in the span."""

@@ -34,6 +34,7 @@ def hot_spot_row(spot: HotSpot) -> Row:
         "end": round(spot.span.end, 3),
         "score": round(spot.score, 3),
         "reactions": list(dict.fromkeys(reaction.label for reaction in spot.reactions)),
+        "title": spot.title,
         "text": spot.text,
         "speaker": spot.speaker,
     }
@@ -41,7 +42,7 @@ def hot_spot_row(spot: HotSpot) -> Row:
 
 def passage_row(passage: HotSpot) -> Row:
     row = hot_spot_row(passage) | {"reason": passage.reason}
-    return {key: row[key] for key in ("start", "end", "score", "text", "speaker", "reason")}
+    return {key: value for key, value in row.items() if not key.startswith("reaction")}
 
 
 def chapter_row(chapter: Chapter) -> Row:

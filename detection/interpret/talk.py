@@ -22,7 +22,7 @@ from detection.core.events import (
     subtract_spans,
 )
 from detection.core.evidence import LEVEL_HOP, Evidence, activity
-from detection.core.transcript import NO_WORDS, Transcript
+from detection.core.transcript import EMBEDDING_SIZE, NO_WORDS, Transcript
 from detection.features.loudness import programme_level, quietest
 from detection.interpret.topics import Topics
 from detection.speech import lexicon
@@ -56,6 +56,7 @@ class Talk:
         self, events: Sequence[Event], evidence: Evidence, transcript: Transcript = NO_WORDS
     ) -> None:
         self.evidence, self.language = evidence, transcript.language
+        self._embeddings = transcript.embeddings
         self.music = spans_of(events, MUSIC)
         self.turns = sorted((x for x in events if x.label == SPEECH), key=_start)
         self.reactions = sorted((x for x in events if x.label in REACTIONS), key=_start)
@@ -159,6 +160,14 @@ class Talk:
     @cached_property
     def topics(self) -> Topics:
         return Topics([line.text for line in self.lines], self.starts, self.language)
+
+    @cached_property
+    def meanings(self) -> np.ndarray:
+        """Unit vectors, and zeros for lines without words or until the embeddings are made."""
+        if self._embeddings is None or not len(self._embeddings.times):
+            return np.zeros((len(self.lines), EMBEDDING_SIZE), np.float32)
+        middles = np.array([line.span.middle for line in self.lines])
+        return np.asarray(self._embeddings.at(middles) * (self.sizes > 0)[:, None])
 
     @cached_property
     def first_words(self) -> list[str]:

@@ -101,8 +101,8 @@ def _download(
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(
             f"Could not download {filename} of {source} from huggingface.co ({cause}). "
-            "Check the connection, or set AEDWEB_ENCODER and AEDWEB_TRANSCRIBER to folders "
-            "that hold the models."
+            "Check the connection, or set AEDWEB_ENCODER, AEDWEB_TRANSCRIBER and AEDWEB_EMBEDDER "
+            "to folders that hold the models."
         ) from error
 
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from detection.core.events import PASSAGE, Span
-from detection.interpret.chapters import find_chapters
 from detection.interpret.hot_spots import find_hot_spots
 from detection.interpret.passages import find_passages
+from detection.pipeline import Decisions, Findings
 from tests.support.evidence import event
 from tests.support.talk import in_turn, said, talk_of
 
@@ -143,3 +143,7 @@ def test_any_talk_gives_contiguous_chapters_and_separate_passages(rows, length):
     assert all(20 <= x.span.duration <= 120 and 0 <= x.score <= 1 for x in passages)
     spans = sorted(x.span for x in [*spots, *passages])
     assert all(one.end <= other.start for one, other in pairwise(spans))
+
+
+def find_chapters(talk, starts=None):
+    return Findings((), talk, Decisions(chapter_starts=starts)).chapters

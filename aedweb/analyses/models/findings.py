@@ -18,6 +18,7 @@ class Summary(models.Model):
       In between, they are `stale`.
     - `totals`: seconds for each label, and for `summary.SPEECH_OVER_MUSIC`.
     - `strip`: the timeline in miniature; see `summary.strip`.
+    - `abstract`: the draft summary for show notes.
     - `transcribed`: whether all talk has been searched for words.
     - The other columns are seconds that SQL can sum. `music` includes `music_under_speech`.
     """
@@ -37,6 +38,7 @@ class Summary(models.Model):
     reactions = models.FloatField(default=0)
     totals = models.JSONField(default=dict)
     strip = models.JSONField(default=list)
+    abstract = models.TextField(blank=True)
 
     class Meta:
         verbose_name_plural = "summaries"
@@ -207,6 +209,7 @@ class HotSpot(Timed):
 
     - `reactions`: objects with start, end, label and score; `reaction_labels` is for filtering.
     - `punch_line`: where in `text` the line before the reaction starts and ends.
+    - `draft_title` stands until a person gives a `title`. Only a language model writes a `post`.
     """
 
     recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="hot_spots")
@@ -217,6 +220,8 @@ class HotSpot(Timed):
     reactions = models.JSONField(default=list)
     reaction_labels = models.CharField(max_length=100, blank=True)
     punch_line = models.JSONField(null=True)
+    draft_title = models.CharField(max_length=TITLE_LENGTH, blank=True)
+    post = models.TextField(blank=True)
 
     objects = HotSpotQuerySet.as_manager()
 
