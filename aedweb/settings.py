@@ -130,7 +130,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # Models and jobs
 
 _models = Runtime()
-MODEL_DIR, ENCODER, TRANSCRIBER = _models.cache, _models.encoder, _models.transcriber
+MODEL_DIR, ENCODER = _models.cache, _models.encoder
+TRANSCRIBER, EMBEDDER = _models.transcriber, _models.embedder
 
 # The dotted names of functions that take a recording once its derived rows have changed.
 AFTER_REBUILD: list[str] = [

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from aedweb.analyses.actions import repair_library
 from aedweb.analyses.analysis_job import analyse, index_recordings, make_playback
+from aedweb.analyses.embedding import embed_library, embed_words
 from aedweb.analyses.rebuild import rebuild_stale
 from aedweb.analyses.transcription import transcribe
 from aedweb.clips.rendering import choose_top_clips, render_video
@@ -27,6 +28,7 @@ HOUR = timedelta(hours=1)
 register("analyse", analyse)
 register("rebuild_stale", rebuild_stale)
 register("transcribe", transcribe)
+register("embed_words", embed_words)
 register("make_playback", make_playback)
 register("render_video", render_video)
 register("choose_top_clips", choose_top_clips)
@@ -48,6 +50,7 @@ register("train", train)
 register("check_feeds", check_due_feeds, Schedule(HOUR, "Check feeds", Lane.FETCH))
 register("index", catch_up, Schedule(timedelta(minutes=1), "Index the library"))
 register("index_recordings", index_recordings, Schedule(HOUR, "Index older recordings"))
+register("embed_library", embed_library, Schedule(HOUR, "Read older transcripts"))
 register("prune", prune, Schedule(HOUR, "Remove old jobs and logins"))
 register("keep_up", repair_library, Schedule(HOUR, "Check the library"))
 register("drop_unused_people", drop_unused_people, Schedule(HOUR, "Tidy the people"))

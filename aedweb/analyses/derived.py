@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from aedweb.analyses.models import (
 from aedweb.analyses.speakers import SpeakerRows, best_pairs
 from aedweb.analyses.status import summarise
 from aedweb.recordings.models import Recording
+from aedweb.recordings.transcripts import stored_embeddings
 from detection.core import events as found
 from detection.core.events import REACTION, Span
 from detection.core.evidence import Evidence
@@ -92,7 +93,9 @@ class Derived:
             [x.start for x in chapters] if any(x.pinned for x in chapters) else None,
             recording.given_chapters,
         )
-        transcript = corrected_transcript(recording)
+        transcript = replace(
+            corrected_transcript(recording), embeddings=stored_embeddings(recording)
+        )
         # People can go on working while lost evidence is measured again.
         evidence = evidence or Evidence.of_events(events, duration)
         findings = interpret(evidence, analysis.rules, transcript, decisions)

@@ -1,12 +1,14 @@
 """How a recording gets its words: from the jobs that transcribe it, or from a given file."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from django.core.files import File
 
 from aedweb.analyses import speaker_edits
+from aedweb.analyses.embedding import embed_words
 from aedweb.analyses.models import NAME_LENGTH, Analysis
 from aedweb.analyses.rebuild import changing, locked, rebuild_all
 from aedweb.common.forms import plain_text
@@ -18,7 +20,7 @@ from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings.models import Recording, Show, TranscriptFile
 from aedweb.recordings.transcripts import add_piece, heard_language, load_transcript, transcribed
 from detection.annotations import MAX_BYTES
-from detection.core.errors import AnnotationError
+from detection.core.errors import AnnotationError, ModelError
 from detection.core.events import (
     REACTION,
     SPEECH,
@@ -151,6 +153,9 @@ def transcribe(run: Run, recording_id: int, whole: bool, automatic: bool = False
         with changing(analysis.recording), run.committing():
             outdated.delete()
     _take_file(recording_id, from_feed=whole)
+    # The words are worth having without; `embed_library` tries again, and shows the cause.
+    with suppress(ModelError):
+        embed_words(run, recording_id)
 
 
 def _current(recording_id: int) -> Analysis | None:
@@ -218,6 +223,9 @@ def give_file(recording: Recording, content: bytes) -> None:
         TranscriptFile.objects.filter(recording=recording).delete()
         TranscriptFile.objects.create(recording=recording, content=content)
     _take_file(recording.pk, from_feed=False)
+    queue.enqueue(
+        embed_words, f"Read the words of {recording}", Lane.WORDS, recording_id=recording.pk
+    )
 
 
 def _take_file(recording_id: int, *, from_feed: bool) -> None:

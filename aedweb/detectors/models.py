@@ -36,6 +36,7 @@ def runtime(*, on_download: Progress = no_progress, threads: int | None = None) 
         cache=settings.MODEL_DIR,
         encoder=settings.ENCODER,
         transcriber=settings.TRANSCRIBER,
+        embedder=settings.EMBEDDER,
         threads=threads or settings.CORES,
         on_download=on_download,
     )

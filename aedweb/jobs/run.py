@@ -1,6 +1,7 @@
 """What a job's function is given: progress, a scratch folder and safe commits."""
 
 import threading
+import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -16,6 +17,7 @@ from aedweb.jobs.models import Job, Lane, State
 from detection.core.runtime import Progress
 
 Item = TypeVar("Item")
+SHIFT_SECONDS = 60
 
 
 class Superseded(Exception):
@@ -83,6 +85,14 @@ class Run:
         for done, item in enumerate(items):
             self.progress(stage)(done / len(items))
             yield item
+
+    def in_shifts(self, items: Iterable[Item]) -> Iterator[Item]:
+        """Lets other jobs in now and then. The job starts afresh, and must skip what is done."""
+        started = time.monotonic()
+        for item in items:
+            yield item
+            if time.monotonic() - started > SHIFT_SECONDS:
+                raise Postponed("Waiting for other jobs", delay=timedelta(seconds=5))
 
     def beat(self) -> None:
         stage, progress = self._status

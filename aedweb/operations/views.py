@@ -64,7 +64,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 
 def status(request: HttpRequest) -> HttpResponse:
-    models = {"Encoder": settings.ENCODER}
+    models = {"Encoder": settings.ENCODER, "Sentences": settings.EMBEDDER}
     for quality in sorted({USUAL, *Show.objects.values_list("quality", flat=True)}, reverse=True):
         for name, code in (("English", "en"), ("Other languages", "")):
             models[f"{name}, {quality}"] = settings.TRANSCRIBER or model_for(code, quality)

@@ -2,11 +2,17 @@
 
 from functools import lru_cache
 
+import numpy as np
 from django.db.models import Count, Max
 
-from aedweb.recordings.models import Recording, TranscriptPiece, transcript_origins
+from aedweb.recordings.models import (
+    Recording,
+    TranscriptEmbeddings,
+    TranscriptPiece,
+    transcript_origins,
+)
 from detection.core.events import Span, Word, merge_spans, subtract_spans
-from detection.core.transcript import Transcript
+from detection.core.transcript import EMBEDDING_SIZE, SentenceEmbeddings, Transcript
 
 
 def transcript_version(recording: Recording) -> list[int]:
@@ -18,6 +24,13 @@ def transcript_version(recording: Recording) -> list[int]:
 def load_transcript(recording: Recording) -> Transcript:
     """Outdated words stand in wherever their time has not been heard again yet."""
     return _load(recording.pk, recording.folder, *transcript_version(recording))
+
+
+def stored_embeddings(recording: Recording) -> SentenceEmbeddings | None:
+    if not (row := TranscriptEmbeddings.objects.filter(pk=recording.pk).first()):
+        return None
+    vectors = np.frombuffer(row.vectors, np.int8).reshape(-1, EMBEDDING_SIZE)
+    return SentenceEmbeddings(np.frombuffer(row.times, np.float32), vectors)
 
 
 def transcribed(recording: Recording) -> list[Span]:

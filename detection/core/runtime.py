@@ -9,6 +9,7 @@ from platformdirs import user_data_path
 
 # Called with the fraction done, from 0 to 1. It may raise to stop the work.
 Progress = Callable[[float], None]
+EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def no_progress(fraction: float) -> None:
@@ -45,6 +46,6 @@ class Runtime:
     cache: Path = field(default_factory=lambda: folder("MODEL_DIR", data_folder() / "models"))
     encoder: str = field(default_factory=lambda: text("ENCODER", "openai/whisper-tiny"))
     transcriber: str = field(default_factory=lambda: text("TRANSCRIBER"))
-    embedder: str = field(default_factory=lambda: text("EMBEDDER"))
+    embedder: str = field(default_factory=lambda: text("EMBEDDER", EMBEDDER))
     threads: int = field(default_factory=usable_cores)
     on_download: Progress = field(default=no_progress, compare=False)

@@ -9,6 +9,8 @@ from detection.core.events import Span, Word
 
 QUICK, USUAL, BEST = QUALITIES = "quick", "usual", "best"
 EMBEDDING_SIZE = 384
+# Seconds from the middle of a sentence to its ends, at most.
+FURTHEST_MIDDLE = 15.0
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,11 @@ class SentenceEmbeddings:
     vectors: np.ndarray
 
     def at(self, times: np.ndarray) -> np.ndarray:
-        """The vector of the sentence nearest to each time, at unit length."""
+        """The vector of the sentence nearest to each time, at unit length; zeros where none is."""
         nearest = np.searchsorted((self.times[1:] + self.times[:-1]) / 2, times)
         vectors = self.vectors[nearest].astype(np.float32)
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+        near = np.abs(self.times[nearest] - times)[:, None] < FURTHEST_MIDDLE
+        return np.asarray(near * vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)

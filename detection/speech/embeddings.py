@@ -11,7 +11,6 @@ from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.transcript import EMBEDDING_SIZE, SentenceEmbeddings, Transcript
 from detection.speech.sentences import sentences
 
-MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 NO_EMBEDDINGS = "Passages and chapters are chosen without regard to meaning."
 _FILES = ("model.safetensors", "sentencepiece.bpe.model")
 _LAYERS, _HEADS, _MOST_TOKENS = 12, 12, 126
@@ -54,7 +53,7 @@ class _Encoder:
 
         from detection.whisper.hub import built, fetch
 
-        checkpoint = fetch(runtime.embedder or MODEL, _FILES, runtime)
+        checkpoint = fetch(runtime.embedder, _FILES, runtime)
         folder, options = built(checkpoint, runtime.cache, _build), SessionOptions()
         options.intra_op_num_threads = 1
         self._session = InferenceSession(folder / "encoder.onnx", options, ["CPUExecutionProvider"])

@@ -11,7 +11,7 @@ import detection
 from aedweb.analyses import actions
 from aedweb.api.models import issue_token
 from aedweb.detectors.models import runtime
-from aedweb.recordings.transcripts import load_transcript
+from aedweb.recordings.transcripts import load_transcript, stored_embeddings
 from detection.audio.decode import AudioStream
 from detection.core.events import SAMPLE_RATE
 from tests.support.audio import write_wav
@@ -28,6 +28,7 @@ def in_the_words_of_the_library(row):
         "reactions": [*dict.fromkeys(labels)],
         "speaker": speaker,
         "reason": row.get("why"),
+        "title": row.get("draft_title") or row.get("title"),
     }
 
 
@@ -43,6 +44,8 @@ def test_the_site_the_command_and_python_agree(corpus, client, user, tmp_path):
     run_jobs()
     assert recording.transcript_pieces.count() > 1, "The hot spots' words come first."
     assert load_transcript(recording) == result.transcript
+    vectors = stored_embeddings(recording).vectors
+    assert np.array_equal(vectors, result.transcript.embeddings.vectors)
     url, headers = (
         f"/api/recordings/{recording.pk}",
         {"Authorization": f"Bearer {issue_token(user)}"},
