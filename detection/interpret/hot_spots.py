@@ -2,8 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile, groupby, pairwise
 
 import numpy as np
@@ -12,44 +11,45 @@ from detection.core.events import Event, HotSpot, Span, merge_spans, subtract_sp
 from detection.interpret.reactions import (
     LEAST_TALK,
     LONGEST_LEAD,
-    Burst,
     describe,
     extent,
-    is_ovation,
     reactions_to_talk,
-    song_near,
+    talk_before,
 )
-from detection.interpret.talk import Talk
+from detection.interpret.talk import ONE_BREATH, Talk
 
+# The cosines of an unrelated and of a related sentence with the punch line.
+LIKENESS = 0.1, 0.4
 # All in seconds.
-RUN_GAP = 15.0
 SHORTEST_LEAD, BEST_LEAD = 5.0, 15.0
-SHORTEST, LONGEST = 4.0, 65.0
-LONGEST_PAUSE = 6.0
-LONGEST_TAIL, LONGEST_FADE = 15.0, 1.5
-BLUR = 0.5
-
-# Bursts on one thread of talk.
-Run = list[Burst]
+RUN_GAP, LONGEST_RUN = 10.0, 50.0
+LONGEST_TAIL = 15.0
+# The first word after a reaction is timed up to this early, and so seems to start within it.
+BLUR = 0.3
 
 
 def find_hot_spots(talk: Talk, clips: Iterable[Span] = ()) -> list[HotSpot]:
     """Best first. They overlap neither each other nor the `clips`.
 
-    Each reaction to enough talk starts in exactly one hot spot or in a clip.
+    Each reaction to enough talk starts in exactly one, unless a clip holds it or that talk.
     """
     rooms = subtract_spans([Span(0, math.inf)], clips)
+
+    def room_of(reaction: Event) -> Span:
+        return rooms[bisect_right(rooms, reaction.span.start, key=lambda room: room.end)]
+
+    def lacks_talk(reaction: Event) -> bool:
+        return talk_before(talk, reaction.span.start, room_of(reaction).start) < LEAST_TALK
+
+    spots, earliest = [], 0.0
     # The runs are found before the clips divide them, so that a star moves no other hot spot.
-    runs: list[list[Run]] = [[] for _ in rooms]
-    for run in _runs(talk, reactions_to_talk(talk)):
-        parts = (part for burst in run for part in _outside_clips(talk, burst, rooms))
-        for room, group in groupby(parts, lambda part: part[0]):
-            runs[room].append([burst for _, burst in group])
-    spots = [
-        describe(talk, span, run)
-        for room, own in zip(rooms, runs, strict=True)
-        for span, run in _cut(talk, own, room)
-    ]
+    for run in _runs(talk):
+        for room, reactions in groupby(run, room_of):
+            if own := list(dropwhile(lacks_talk, reactions)):
+                start = _start(talk, own[0].span.start, max(earliest, room.start))
+                end = min(_end(talk, own), room.end)
+                spots.append(describe(talk, Span(start, end), own))
+        earliest = _end(talk, run)
     return sorted(spots, key=lambda spot: (-spot.score, spot.span))
 
 
@@ -59,141 +59,60 @@ def context(spans: Iterable[Span]) -> list[Span]:
     return merge_spans(Span(max(0, span.start - before), span.end + after) for span in spans)
 
 
-def _outside_clips(talk: Talk, burst: Burst, rooms: Sequence[Span]) -> Iterator[tuple[int, Burst]]:
-    """The parts of a burst, each with the index of the room between clips in which it starts."""
+def _runs(talk: Talk) -> Iterator[list[Event]]:
+    """Reactions that follow closely, or to one thought. Only enough talk can part two."""
+    bursts = reactions_to_talk(talk)
+    spans = [extent(burst) for burst in bursts]
+    cuts, set_ups = [0], np.zeros(len(bursts))
+    for index, (last, span) in enumerate(pairwise(spans), 1):
+        end = _end(talk, bursts[index - 1])
+        if (seconds := talk_before(talk, span.start, end)) >= LEAST_TALK:
+            set_ups[index] = seconds
+            if span.start - last.end > RUN_GAP and _start(talk, span.start, 0) >= end - BLUR:
+                cuts.append(index)
 
-    def room_of(reaction: Event) -> int | None:
-        index = bisect_right(rooms, reaction.span.start, key=lambda room: room.end)
-        return index if rooms[index].start <= reaction.span.start else None
+    def divided(first: int, end: int) -> Iterator[list[Event]]:
+        """A long run is divided before a long set-up near its middle."""
+        places = np.arange(end - first)
+        merits = set_ups[first:end] * np.minimum(places, end - first - places)
+        if merits.any() and spans[end - 1].end - spans[first].start > LONGEST_RUN:
+            cut = first + int(merits.argmax())
+            yield from (*divided(first, cut), *divided(cut, end))
+        elif first < end:
+            yield [reaction for burst in bursts[first:end] for reaction in burst]
 
-    def lacks_talk(reaction: Event) -> bool:
-        earliest = rooms[room_of(reaction) or 0].start
-        return reaction is not burst[0] and _start(talk, reaction.span.start, earliest) is None
-
-    for room, reactions in groupby(burst, room_of):
-        # What merely goes on after a clip has ended follows a reaction, not talk.
-        if room is not None and (part := list(dropwhile(lacks_talk, reactions))):
-            yield room, part
-
-
-def _cut(talk: Talk, runs: Iterable[Run], room: Span) -> list[tuple[Span, Run]]:
-    """The edges of each run's hot spot, within the room."""
-    found: list[tuple[Span, Run]] = []
-    waiting = deque(runs)
-    while waiting:
-        run = waiting.popleft()
-        earliest, onset = found[-1][0].end if found else room.start, extent(run[0]).start
-        start, natural_end = _start(talk, onset, earliest), _end(talk, extent(run[-1]))
-        end = min(natural_end, room.end)
-        follows = found and onset < earliest + SHORTEST_LEAD
-        if start is not None and natural_end - start >= SHORTEST:
-            found.append((Span(start, end), run))
-        elif follows and (len(run) == 1 or end - found[-1][0].start <= LONGEST + LONGEST_TAIL):
-            # With no talk of its own, it belongs to the hot spot before.
-            span, before = found[-1]
-            found[-1] = Span(span.start, max(end, span.end)), before + run
-        elif len(run) > 1:
-            waiting.extendleft([run[1:], run[:1]])
-        elif (lead := _start(talk, onset, 0)) is not None and natural_end - lead >= SHORTEST:
-            # Its talk lies in a clip, or in the hot spot before.
-            found.append((Span(earliest if start is None else start, end), run))
-    return found
+    return (run for pair in pairwise([*cuts, len(bursts)]) for run in divided(*pair))
 
 
-def _runs(talk: Talk, bursts: list[Burst]) -> Iterator[Run]:
-    """Bursts on one thread: close together, with talk between them and no new question."""
-    run = bursts[:1]
-    for last, burst in pairwise(bursts):
-        between = Span(extent(last).end, burst[0].span.start)
-        ovation = is_ovation(talk, last) or is_ovation(talk, burst)
-        song_starts = any(between.start <= x.start < between.end for x in song_near(talk, between))
-        if ovation or song_starts or not _carries_on(talk, between):
-            yield from _within_a_minute(talk, run)
-            run = []
-        run.append(burst)
-    if run:
-        yield from _within_a_minute(talk, run)
+def _start(talk: Talk, reaction: float, earliest: float) -> float:
+    """Where the thought that led to a reaction starts.
+
+    Every second of the lead costs the same, and only talk that is like the punch line gains.
+    The gain is logarithmic, so a lead that is all to the point is best at `BEST_LEAD`.
+    """
+    lead = Span(max(earliest, reaction - LONGEST_LEAD), reaction)
+    seconds = np.array([line.span.overlap(lead) for line in talk.lines_in(lead)])
+    lines = int(talk.ends.searchsorted(lead.start, "right")) + np.arange(len(seconds))
+    meanings, spoken = talk.meanings[lines], np.cumsum(seconds[::-1])[::-1]
+    punch = np.clip(SHORTEST_LEAD - (spoken - seconds), 0, seconds) @ meanings
+    # Talk whose meaning is not known counts in full.
+    likeness = np.ones(len(lines))
+    known = meanings.any(axis=1) & punch.any()
+    likeness[known] = np.interp(meanings[known] @ punch / np.linalg.norm(punch), LIKENESS, (0, 1))
+    gains = np.log(np.cumsum((seconds * likeness)[::-1])[::-1] + 0.1)
+    merits = talk.openings[lines] + gains - (reaction - talk.starts[lines]) / BEST_LEAD
+    usable = (talk.starts[lines] >= lead.start) & (spoken >= LEAST_TALK)
+    return max(earliest, talk.before(lines[np.where(usable, merits, -np.inf).argmax()]))
 
 
-def _carries_on(talk: Talk, between: Span) -> bool:
-    first, end = talk.starts.searchsorted([between.start - LONGEST_FADE, between.end])
-    if first == end:
-        return between.duration <= LONGEST_LEAD
-    silent = np.minimum(talk.pauses[first:end], talk.starts[first:end] - between.start)
-    asked = talk.asks[first:end] & (between.end - talk.starts[first:end] > SHORTEST_LEAD)
-    return between.duration <= RUN_GAP and silent.max() <= LONGEST_PAUSE and not asked.any()
-
-
-def _within_a_minute(talk: Talk, run: Run) -> Iterator[Run]:
-    """A long run is divided where the talk starts afresh, near its middle."""
-    spans = [extent(burst) for burst in run]
-    if len(run) == 1 or spans[-1].end - spans[0].start <= LONGEST - BEST_LEAD:
-        yield run
-        return
-
-    def merit(index: int) -> float:
-        between = Span(spans[index - 1].end - LONGEST_FADE, spans[index].start - LEAST_TALK)
-        first, end = talk.starts.searchsorted([between.start, between.end])
-        opening = float(talk.openings[first:end].max(initial=-1))
-        return opening + between.duration / RUN_GAP - abs(index / len(run) - 0.5)
-
-    cut = max(range(max(1, len(run) // 4), len(run) - len(run) // 4), key=merit)
-    yield from _within_a_minute(talk, run[:cut])
-    yield from _within_a_minute(talk, run[cut:])
-
-
-def _start(talk: Talk, reaction: float, earliest: float) -> float | None:
-    """Where the thought that led to a reaction starts, or None if too little was said."""
-    bounds = [max(earliest, reaction - LONGEST_LEAD), reaction - LEAST_TALK]
-    first, end = talk.starts.searchsorted(bounds).tolist()
-    if breaks := np.flatnonzero(talk.pauses[first:end] > LONGEST_PAUSE).tolist():
-        first += breaks[-1]
-    if first >= end:
-        return None
-    leads = reaction - talk.starts[first:end]
-    costs = np.abs(np.log(leads / BEST_LEAD)) / 3 + 0.5 * (leads < SHORTEST_LEAD)
-    index = first + int((costs - talk.openings[first:end]).argmin())
-    if (
-        index > first
-        and talk.run_in[index]
-        and talk.starts[index] - talk.starts[index - 1] < LEAST_TALK
-    ):
-        # A few words in the same breath belong to it, and a cut between them would be heard.
-        index -= 1
-    if talk.seconds_in(Span(float(talk.starts[index]), reaction)) < LEAST_TALK:
-        return None
-    return max(earliest, talk.before(index))
-
-
-def _end(talk: Talk, reaction: Span) -> float:
-    """After the reaction, and between two sentences."""
-    index = int(talk.starts.searchsorted(reaction.end)) - 1
-    line = talk.lines[index]
-    finished = line.span.end <= reaction.end
-    fade = max(LONGEST_FADE, reaction.duration / 5)
-    fading = line.span.start >= max(reaction.middle, reaction.end - fade)
-    if fading and not (finished and talk.back_channels[index]):
-        # The next thought starts as the reaction dies away, which blurs its first word's time.
-        early = round(line.span.start - BLUR * bool(line.words), 4)
-        return min(talk.before(index), max(early, talk.after(index - 1), reaction.middle))
-    if finished:
-        return max(reaction.end, talk.after(index))
-    if not line.words:
-        return reaction.end
-    if not talk.finished[index] and line.span.start > reaction.start:
-        return max(talk.before(index), round((reaction.start + line.span.start) / 2, 4))
-    if line.span.end - reaction.end <= LONGEST_TAIL:
-        return talk.after(_end_of_thought(talk, index, reaction.end + LONGEST_TAIL))
-    spoken = (word.span.end for word in line.words if word.span.start < reaction.end)
-    return max(reaction.end, *spoken)
-
-
-def _end_of_thought(talk: Talk, index: int, latest: float) -> int:
-    """The last line that goes on from this one with "and" or "but", if that ends in time."""
-    last = index
-    while last + 1 < len(talk.lines) and talk.run_in[last + 1] and talk.leaning[last + 1]:
-        last += 1
-        # A guessed start in the same breath may lie within a sentence, so more is spent on it.
-        if talk.ends[last] > latest + LONGEST_TAIL * talk.lines[index + 1].guessed:
-            return index
-    return last
+def _end(talk: Talk, reactions: list[Event]) -> float:
+    """After the reactions, and after a sentence over their end, or a long one's next breath."""
+    end = extent(reactions).end
+    coming = int(talk.starts.searchsorted(max(end - BLUR, reactions[-1].span.middle)))
+    words = [word.span for word in talk.lines[coming - 1].words]
+    spoken = talk.after(coming - 1) if words else 0
+    if spoken > end + LONGEST_TAIL:
+        gaps = (Span(word.end, following.start) for word, following in pairwise(words))
+        breaths = (x.middle for x in gaps if x.end >= end and x.duration >= ONE_BREATH)
+        spoken = round(next(breaths, spoken), 4)
+    return min([max(end, spoken), *talk.starts[coming : coming + 1].tolist()])

@@ -11,17 +11,15 @@ from detection.interpret.talk import LONGEST_DELAY, SHORTEST_SONG, Talk
 
 WEIGHTS = {LAUGHTER: 1.0, APPLAUSE: 1.0, TOKEN: 0.55}
 OVATION_WEIGHT = 0.15
-# What each reaction of a run but the strongest adds, as a share of its own score.
-RUN_WEIGHT = 0.6
 # Scraps of a song fill less of its time than this.
-SONG_TALK = 0.6
+SONG_TALK = 0.5
 NOTICEABLE_DECIBELS = 1.5
 # All in seconds.
 REACTION_GAP = 2.0
 LEAST_TALK, LONGEST_LEAD = 1.5, 30.0
 LONGEST_CHUCKLE = 0.5
 # A reaction of this length has 63% of the credit that length can give.
-TYPICAL_REACTION = 1.5
+TYPICAL_REACTION = 3.0
 # A sentence that starts this close to the reaction is talk over it, not its cause.
 PUNCH_LINE_SECONDS = 0.3
 
@@ -30,35 +28,46 @@ Burst = list[Event]
 
 
 def reactions_to_talk(talk: Talk) -> list[Burst]:
-    bursts = _bursts(talk.reactions)
-    return [x for x in bursts if _follows_talk(talk, x) and not _is_chuckle(talk, x)]
+    """Each burst from its first reaction that follows enough talk."""
+    answers = []
+    for burst in _bursts(talk.reactions):
+        ovation = _is_ovation(talk, burst)
+        firsts = (at for at, x in enumerate(burst) if _follows_talk(talk, x, ovation=ovation))
+        if (first := next(firsts, None)) is not None and not _is_chuckle(talk, burst):
+            answers.append(burst[first:])
+    return answers
 
 
-def describe(talk: Talk, span: Span, run: Sequence[Burst] | None = None) -> HotSpot:
-    """A span with the bursts of `run` or else, as for a person's clip, with whatever it holds."""
+def talk_before(talk: Talk, onset: float, earliest: float = 0) -> float:
+    """Seconds of talk that may have led to a reaction."""
+    return talk.seconds_in(Span(max(earliest, onset - LONGEST_LEAD), onset))
+
+
+def describe(talk: Talk, span: Span, run: Iterable[Event] | None = None) -> HotSpot:
+    """A span with the reactions of `run` or else, as for a person's clip, whatever it holds."""
     if run is None:
         # The fading end of an earlier reaction is not its own.
-        own = (x for x in talk.reactions_in(span) if x.span.middle > span.start)
-        run = _bursts(_cut_to(span, own))
-    if not run:
+        run = (x for x in talk.reactions_in(span) if x.span.middle > span.start)
+    if not (bursts := _bursts(reactions := _cut_to(span, run))):
         return HotSpot(span, (), 0.0, talk.text(span), talk.main_speaker(span))
-    ranked = sorted((_measured(talk, burst) for burst in run), reverse=True)
-    score, strength, loudness = ranked[0]
-    for other, _, _ in ranked[1:]:
-        score += (1 - score) * RUN_WEIGHT * other
-    reactions = _cut_to(span, (reaction for burst in run for reaction in burst))
+    weights: dict[Event, float] = {}
+    for burst in bursts:
+        ovation = _is_ovation(talk, burst)
+        weights |= {x: OVATION_WEIGHT if ovation else WEIGHTS[x.label] for x in burst}
+    main = max(reactions, key=lambda x: weights[x] * x.score * min(x.span.duration, 2))
+    seconds = sum(weights[x] * x.span.duration for x in reactions) / weights[main]
+    loudness = level_over(talk.evidence.loudness, main.span) - talk.level
     # The last seconds before a reaction count double.
-    leads = [Span(max(span.start, x - LONGEST_DELAY), x) for x in (b[0].span.start for b in run)]
+    leads = [Span(max(span.start, x.start - LONGEST_DELAY), x.start) for x in map(extent, bursts)]
     return HotSpot(
         span,
         reactions,
-        # What a clip has left of a hot spot may be the bare reaction.
-        score=round(score * min(1, talk.seconds_in(span) / LEAST_TALK), 3),
+        score=round(weights[main] * _rank(main.score, seconds, loudness), 3),
         text=talk.text(span),
         # A span that a person chose may have all its talk after the reaction.
         speaker=talk.main_speaker(Span(span.start, leads[-1].end), *leads)
         or talk.main_speaker(span),
-        reason=_reason(reactions, strength, loudness),
+        reason=_reason(reactions, main.score, loudness),
     )
 
 
@@ -76,11 +85,11 @@ def punch_line(talk: Talk, spot: HotSpot) -> list[int] | None:
     return place
 
 
-def rank(weight: float, strength: float, seconds: float, loudness: float) -> float:
-    """From 0 to 1; it grows with each argument."""
+def _rank(strength: float, seconds: float, loudness: float) -> float:
+    """From 0 to 1, on the scale of passages: a polite chuckle has 0.3, and a big laugh 0.8."""
     length = 1 - math.exp(-seconds / TYPICAL_REACTION)
     volume = 0.5 + 0.5 * math.tanh((loudness + 4) / 10)
-    return weight * strength * (0.2 + 0.5 * length + 0.3 * volume)
+    return math.sqrt(strength) * (0.15 + 0.65 * length + 0.2 * volume)
 
 
 def _bursts(reactions: Iterable[Event]) -> list[Burst]:
@@ -98,16 +107,15 @@ def extent(burst: Burst) -> Span:
     return Span(burst[0].span.start, max(reaction.span.end for reaction in burst))
 
 
-def _follows_talk(talk: Talk, burst: Burst) -> bool:
+def _follows_talk(talk: Talk, reaction: Event, *, ovation: bool) -> bool:
     """In a song or before its ovation, scraps of speech are singing that was taken for talk."""
-    onset = burst[0].span.start
-    if not talk.lines_in(Span(onset - LONGEST_DELAY, onset)):
+    onset = reaction.span.start
+    if talk_before(talk, onset) < LEAST_TALK or not talk_before(talk, onset, onset - LONGEST_DELAY):
         return False
     lead = Span(onset - SHORTEST_SONG, onset)
-    if is_ovation(talk, burst):
-        return talk.seconds_in(lead) >= SONG_TALK * lead.duration
-    in_song = any(song.start < lead.start for song in song_near(talk, burst[0].span))
-    return not (in_song and _is_scraps(talk, Span(onset - LONGEST_LEAD, onset)))
+    in_song = any(song.start < lead.start for song in _song_near(talk, reaction.span))
+    sung = in_song and (ovation or talk.sung[talk.starts.searchsorted(onset) - 1])
+    return not sung or talk.seconds_in(lead) >= SONG_TALK * lead.duration
 
 
 def _is_chuckle(talk: Talk, burst: Burst) -> bool:
@@ -117,25 +125,15 @@ def _is_chuckle(talk: Talk, burst: Burst) -> bool:
     return brief and talk.seconds_in(span) > span.duration / 2
 
 
-def _is_scraps(talk: Talk, lead: Span) -> bool:
-    """Whether speech fills little of a span, and the detector is unsure of what there is."""
-    lead = Span(max(lead.start, talk.lines_in(lead)[0].span.start), lead.end)
-    reactions = _cut_to(lead, talk.reactions_in(lead))
-    filled = talk.seconds_in(lead) + total_seconds(x.span for x in reactions)
-    first, end = talk.starts.searchsorted([lead.start, lead.end])
-    sung = 2 * talk.sung[first:end].sum() > end - first
-    return bool(sung) and filled < SONG_TALK * lead.duration
-
-
-def song_near(talk: Talk, span: Span) -> Sequence[Span]:
+def _song_near(talk: Talk, span: Span) -> Sequence[Span]:
     """The first song that lasts until shortly before the span, if any."""
     index = bisect_left(talk.songs, span.start - LONGEST_DELAY, key=lambda song: song.end)
     return talk.songs[index : index + 1]
 
 
-def is_ovation(talk: Talk, burst: Burst) -> bool:
+def _is_ovation(talk: Talk, burst: Burst) -> bool:
     span = extent(burst)
-    ends_song = any(song.end <= span.end for song in song_near(talk, span))
+    ends_song = any(song.end <= span.end for song in _song_near(talk, span))
     return ends_song and any(reaction.label == APPLAUSE for reaction in burst)
 
 
@@ -145,15 +143,6 @@ def _cut_to(span: Span, reactions: Iterable[Event]) -> tuple[Event, ...]:
         for x in reactions
         if x.span.overlap(span)
     )
-
-
-def _measured(talk: Talk, burst: Burst) -> tuple[float, float, float]:
-    """A burst's score, and the strength and loudness of its main reaction."""
-    main = max(burst, key=lambda x: WEIGHTS[x.label] * x.score * min(x.span.duration, 2))
-    weight = OVATION_WEIGHT if is_ovation(talk, burst) else WEIGHTS[main.label]
-    seconds = total_seconds(reaction.span for reaction in burst)
-    loudness = level_over(talk.evidence.loudness, main.span) - talk.level
-    return rank(weight, main.score, seconds, loudness), main.score, loudness
 
 
 def _reason(reactions: Sequence[Event], strength: float, loudness: float) -> str:

@@ -245,7 +245,10 @@ class Session(Editor):
             if stated := re.search(r"([\d.]+) s of reaction", card["why"]):
                 assert float(stated[1]) <= card["end"] - card["start"] + 0.1
         for onset in self.onsets_after_talk():
-            assert any(x["start"] - 0.001 <= onset < x["end"] for x in self.cards), onset
+            # A clip that ends shortly before a reaction has taken its talk.
+            ends = [x["end"] + 4 * (x["key"] in self.clips) for x in self.cards]
+            held = zip(self.cards, ends, strict=True)
+            assert any(x["start"] - 0.001 <= onset < end for x, end in held), onset
         listed = self.api("GET /hot-spots").json()["items"]
         assert [x["id"] for x in listed] == [x["key"] for x in shown if x["kind"] == "reaction"]
 

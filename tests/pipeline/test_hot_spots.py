@@ -1,12 +1,15 @@
 from itertools import combinations, pairwise, product
 
+import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from detection.core.events import Span
-from detection.interpret.hot_spots import find_hot_spots
-from detection.interpret.reactions import LEAST_TALK, describe, reactions_to_talk
+from detection.core.transcript import EMBEDDING_SIZE, SentenceEmbeddings, Transcript
+from detection.interpret.hot_spots import BLUR, find_hot_spots
+from detection.interpret.reactions import LEAST_TALK, describe
+from detection.interpret.talk import Talk
 from detection.pipeline import spans_to_transcribe
 from tests.support.evidence import RULES, event, evidence_of
 from tests.support.talk import said, talk_of
@@ -124,24 +127,57 @@ def test_it_starts_with_a_sentence_even_where_an_utterance_starts_later():
 @pytest.mark.parametrize(
     ("next_line", "end", "last_word"),
     [
-        (said(15.6, 20, "Anyway, here is a song."), 15.1, "senators."),
+        (said(15.8, 20, "Anyway, here is a song."), 15.8, "senators."),
+        (said(14.6, 20, "Anyway, here is a song."), 20.35, "song."),
         (said(10.5, 20, "And that is two more than they need."), 20.35, "need."),
-        (said(12, 20, "And then there was the"), 11.75, "senators."),
         (said(18, 20, "Anyway, here is a song."), 16, "senators."),
     ],
 )
-def test_it_ends_between_sentences(next_line, end, last_word):
+def test_it_ends_after_the_laugh_and_between_sentences(next_line, end, last_word):
     joke = said(0, 10, "It is the only state with three senators.")
     (spot,) = spots([event(10, 16, "laughter")], joke, next_line)
     assert (spot.span.end, spot.text.split()[-1]) == (end, last_word)
 
 
-def test_run_on_talk_through_a_laugh_is_followed_to_its_end():
-    text = " and ".join(["they go around spreading some sweetness all day long"] * 6)
-    heard = talk_of(said(0, 25, text), events=[event(5.6, 7.8, "laughter")])
-    assert len(heard.lines) > 1
-    (spot,) = find_hot_spots(heard)
-    assert spot.span.end >= 25
+def test_a_long_sentence_over_the_end_of_the_applause_is_left_at_a_breath():
+    (spot,) = spots(
+        [event(10, 16, "applause")],
+        said(0, 10, "We shall build it here."),
+        said(15, 17, "I have a plan"),
+        said(18, 34, "that will take, with luck, less than ten years to carry out."),
+    )
+    assert (spot.span.end, spot.text.split()[-1]) == (17.5, "plan")
+
+
+@pytest.mark.parametrize(("subjects", "start"), [([0, 0, 0], 0), ([1, 0, 0], 6), ([1, 1, 0], 12)])
+def test_it_starts_with_the_first_sentence_on_the_subject_of_the_punch_line(subjects, start):
+    lines = [said(at, at + 5.5, "Here is one more sentence.") for at in (0, 6, 12)]
+    events = [*(turn for turn, _ in lines), event(17.5, 20, "laughter")]
+    meant = SentenceEmbeddings(np.array([3, 9, 15]), np.eye(EMBEDDING_SIZE)[subjects])
+    words = tuple(word for _, words in lines for word in words)
+    transcript = Transcript(words, (Span(0, 20),), "en", embeddings=meant)
+    (spot,) = find_hot_spots(Talk(events, evidence_of(events), transcript))
+    assert spot.span.start == max(0, start - 0.25)
+
+
+@pytest.mark.parametrize(
+    ("laughs", "decibels", "least", "most"),
+    [
+        ([event(20, 20.8, "laughter", 0.6)], -26, 0.25, 0.4),
+        ([event(at, at + 0.8, "laughter", 0.6) for at in range(20, 45, 5)], -26, 0.4, 0.6),
+        ([event(20, 26, "laughter", 0.85)], -20, 0.75, 0.85),
+    ],
+)
+def test_a_big_laugh_beats_a_good_passage_and_chuckles_do_not(laughs, decibels, least, most):
+    levels = [(x.span.start, x.span.end, decibels) for x in laughs]
+    (spot,) = spots([*talk(0, 40), *laughs], levels=levels)
+    assert least < spot.score < most
+
+
+def test_a_clip_that_ends_before_its_laugh_leaves_a_card_only_with_talk_on_it():
+    heard = talk_of(said(0, 10, "It sank at once."), events=[event(10, 13, "laughter")])
+    assert find_hot_spots(heard, [Span(0, 9.5)]) == []
+    assert [spot.span for spot in find_hot_spots(heard, [Span(0, 5)])] == [Span(5, 13)]
 
 
 def test_a_trimmed_span_has_only_its_own_speaker_and_reactions():
@@ -198,21 +234,43 @@ def test_hot_spots_are_ranked_and_never_overlap_or_cut_a_word(heard):
     for spot in found:
         assert 0 < spot.score <= 1
         assert 0 <= spot.span.start < spot.reaction_start < spot.span.end <= 220
-        assert spot.span.duration >= 4
+        assert heard.seconds_in(Span(spot.span.start, spot.reaction_start)) > LEAST_TALK - 1e-6
         for edge in (spot.span.start, spot.span.end):
             assert not any(x.span.start + 1e-3 < edge < x.span.end - 1e-3 for x in heard.words)
 
 
-@given(talks(), st.lists(st.tuples(st.integers(0, 2000), st.integers(1, 400)), max_size=5))
-def test_clips_hold_no_hot_spot_and_cost_no_reaction_its_own(heard, edges):
-    clips = [Span(at / 10, (at + length) / 10) for at, length in edges]
-    without, around = ([x.span for x in find_hot_spots(heard, taken)] for taken in ([], clips))
-    assert not any(a.overlap(b) for a, b in [*product(around, clips), *combinations(around, 2)])
-    for onset in (burst[0].span.start for burst in reactions_to_talk(heard)):
-        lines = heard.lines_in(Span(onset - 4, onset))
-        if any(4 <= onset - x.span.start <= 25 and x.span.duration >= LEAST_TALK for x in lines):
-            assert holding(without, onset) == 1
-            assert holding(clips, onset) or holding(around, onset) == 1
+CLIPS = st.lists(
+    st.builds(
+        lambda at, n: Span(at / 10, (at + n) / 10), st.integers(0, 2000), st.integers(1, 400)
+    ),
+    max_size=5,
+)
+
+
+def after_a_second_of_talk(*later):
+    return talk_of(events=[event(0, 1, "speech"), event(1, 4.4, "laughter"), *later])
+
+
+@given(talks(), CLIPS)
+@example(after_a_second_of_talk(event(4.4, 11.8, "speech"), event(11.7, 19, "laughter")), [])
+@example(after_a_second_of_talk(event(3, 6, "speech"), event(6, 9, "laughter")), [])
+def test_each_reaction_after_enough_talk_is_in_one_hot_spot_or_clip(heard, clips):
+    found = [spot.span for spot in find_hot_spots(heard, clips)]
+    assert not any(a.overlap(b) for a, b in [*product(found, clips), *combinations(found, 2)])
+    for onset, end in ((x.span.start, x.span.end) for x in heard.reactions):
+        free = max([onset - 4, *(clip.end for clip in clips if clip.start <= onset)])
+        sung = any(song.overlap(Span(onset - 4, onset)) for song in heard.songs)
+        if heard.seconds_in(Span(free, onset)) > LEAST_TALK and end - onset > 0.5 and not sung:
+            assert holding(found, onset) == 1
+
+
+@given(talks(), CLIPS)
+def test_no_hot_spot_ends_in_one_of_its_reactions_unless_a_clip_is_in_the_way(heard, clips):
+    for spot in find_hot_spots(heard, clips):
+        own = {(x.span.start, x.label) for x in spot.reactions}
+        ended = max(x.span.end for x in heard.reactions if (x.span.start, x.label) in own)
+        if spot.span.end not in {clip.start for clip in clips}:
+            assert spot.span.end >= ended - (BLUR + 1e-6) * (spot.span.end in heard.starts)
 
 
 @given(talks(), st.randoms())
