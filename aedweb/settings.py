@@ -132,9 +132,11 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 _models = Runtime()
 MODEL_DIR, ENCODER = _models.cache, _models.encoder
 TRANSCRIBER, EMBEDDER = _models.transcriber, _models.embedder
+LLM_URL, LLM_MODEL, LLM_KEY = _url("LLM_URL", "http", "https"), text("LLM_MODEL"), text("LLM_KEY")
 
 # The dotted names of functions that take a recording once its derived rows have changed.
 AFTER_REBUILD: list[str] = [
+    "aedweb.analyses.writing.request_writing",
     "aedweb.clips.rendering.queue_if_new",
     "aedweb.search.index.update_index",
 ]

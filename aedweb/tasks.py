@@ -7,6 +7,7 @@ from aedweb.analyses.analysis_job import analyse, index_recordings, make_playbac
 from aedweb.analyses.embedding import embed_library, embed_words
 from aedweb.analyses.rebuild import rebuild_stale
 from aedweb.analyses.transcription import transcribe
+from aedweb.analyses.writing import write
 from aedweb.clips.rendering import choose_top_clips, render_video
 from aedweb.feeds.actions import check_due_feeds, check_feed, download_episode, fetch_transcript
 from aedweb.jobs.models import Lane
@@ -29,6 +30,7 @@ register("analyse", analyse)
 register("rebuild_stale", rebuild_stale)
 register("transcribe", transcribe)
 register("embed_words", embed_words)
+register("write", write)
 register("make_playback", make_playback)
 register("render_video", render_video)
 register("choose_top_clips", choose_top_clips)

@@ -10,7 +10,7 @@ from platformdirs import user_cache_path
 _data = tempfile.TemporaryDirectory(prefix="aedweb-tests-", ignore_cleanup_errors=True)
 
 # A developer's own site is never touched: only the model settings are inherited.
-for _name in ("DATABASE_URL", "MEDIA_DIR", "URL", "TRUSTED_PROXY", "SECRET_KEY"):
+for _name in ("DATABASE_URL", "MEDIA_DIR", "URL", "TRUSTED_PROXY", "SECRET_KEY", "LLM_URL"):
     os.environ.pop(f"AEDWEB_{_name}", None)
 os.environ["AEDWEB_DATA_DIR"] = _data.name
 _broker = os.environ.get("AEDWEB_TEST_BROKER_URL", "")

@@ -19,6 +19,7 @@ from aedweb.analyses.models import (
     Sentence,
     Speaker,
     Summary,
+    Written,
 )
 from aedweb.analyses.speakers import SpeakerRows, best_pairs
 from aedweb.analyses.status import summarise
@@ -99,16 +100,17 @@ class Derived:
         # People can go on working while lost evidence is measured again.
         evidence = evidence or Evidence.of_events(events, duration)
         findings = interpret(evidence, analysis.rules, transcript, decisions)
+        written = Written(recording)
         self._tables = [
             _event_changes(analysis, stored, detected, corrected),
             _sentence_changes(recording, findings, speakers.of_title),
-            _card_changes(recording, findings, clips, speakers.of_title),
-            _chapter_changes(recording, findings, chapters),
+            _card_changes(recording, findings, clips, speakers.of_title, written),
+            _chapter_changes(recording, findings, chapters, written),
         ]
         kept = sum(clip.kind == REACTION and not clip.dismissed for clip in clips)
         self._summary = summarise(events, duration, transcript.transcribed)
         self._summary["hot_spot_count"] = len(findings.hot_spots) + kept
-        self._summary["abstract"] = findings.summary
+        self._summary["abstract"] = written.text("summary", Span(0, duration)) or findings.summary
 
     def store(self, revision: int) -> None:
         """The caller holds the recording's lock."""
@@ -180,7 +182,11 @@ def _sentence_changes(
 
 
 def _card_changes(
-    recording: Recording, findings: Findings, clips: Sequence[Clip], speakers: Mapping[str, Speaker]
+    recording: Recording,
+    findings: Findings,
+    clips: Sequence[Clip],
+    speakers: Mapping[str, Speaker],
+    written: Written,
 ) -> RowChanges:
     # The oldest come last, and so win a tie.
     stored = list(recording.hot_spots.order_by("-pk"))
@@ -195,17 +201,9 @@ def _card_changes(
     for row, spot, clip_id in cards:
         labels = " ".join(sorted({event.label for event in spot.reactions}))
         edges = spot.span.start, spot.span.end
-        plain = [
-            clip_id,
-            spot.kind,
-            *edges,
-            spot.score,
-            spot.reason,
-            spot.text,
-            labels,
-            spot.title,
-            "",
-        ]
+        plain = [clip_id, spot.kind, *edges, spot.score, spot.reason, spot.text, labels]
+        plain.append(written.text("title", spot.span) or spot.title)
+        plain.append(written.text("post", spot.span) or "")
         reactions = [
             {"start": x.span.start, "end": x.span.end, "label": x.label, "score": x.score}
             for x in spot.reactions
@@ -235,14 +233,18 @@ def _match(spots: Sequence[found.HotSpot], rows: list[HotSpot]) -> dict[int, Hot
     return best_pairs((shared[i, j], i, rows[j]) for i, j in pairs if spots[i].kind == rows[j].kind)
 
 
-def _chapter_changes(recording: Recording, findings: Findings, rows: list[Chapter]) -> RowChanges:
+def _chapter_changes(
+    recording: Recording, findings: Findings, rows: list[Chapter], written: Written
+) -> RowChanges:
     stored = {row.start: row for row in rows}
     pinned = findings.decisions.chapter_starts is not None
+    given = {title for _, title in recording.given_chapters if title}
     changes = RowChanges(Chapter, ["recording_id", "start", "end", "title", "pinned", "titled"])
     for chapter in findings.chapters:
         row = stored.pop(chapter.span.start, None)
         titled = bool(row and row.titled)
-        title = row.title if row and titled else chapter.title
+        better = None if chapter.title in given else written.text("chapter", chapter.span)
+        title = row.title if row and titled else better or chapter.title
         values = (recording.pk, chapter.span.start, chapter.span.end, title, pinned, titled)
         if row is None:
             changes.new.append(values)

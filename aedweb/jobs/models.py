@@ -25,6 +25,7 @@ class Lane(models.TextChoices):
     RENDER = "render", "Clips and videos"
     FETCH = "fetch", "Feeds"
     LONG = "long", "Training and whole transcripts"
+    WRITING = "writing", "Language model"
     BACKGROUND = "background", "Background work"
 
 

@@ -6,3 +6,4 @@ from aedweb.analyses.models.edits import Correction, SpeakerBefore, SpeakerEdit,
 from aedweb.analyses.models.findings import Chapter, Clip, HotSpot, Sentence, Speaker, Summary
 from aedweb.analyses.models.people import NAME_LENGTH, Person
 from aedweb.analyses.models.thresholds import Threshold
+from aedweb.analyses.models.writings import Writing, Written
