@@ -18,7 +18,7 @@ _NO_THINKING = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thi
 _THOUGHTS = r"(?s)\A.*</think\w*>|<think\w*>.*"
 # Tags, a link's address, marks and quotes; then a heading's or a list's mark, and an introduction.
 _MARKUP = r"</?\w[^<>]*>|\]\([^()]*\)|```\w*|[][*`\"“”„«»「」\p{Bidi_Control}]|~~|\b_+|_+\b"
-_LEADS = r"(?im)^ *(?:[#>•-]+ |\d\. )* *(?:(?:title|post|summary):|.*[:：] *$)?"
+_LEADS = r"(?im)^ *(?:[#>•-]+ |\d\. )* *(?:(?:title|post|summary|chapter \d+):|.*[:：] *$)?"
 
 
 def complete(prompt: str) -> str:

@@ -18,6 +18,7 @@ from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings.models import Recording, Show
 from detection.core.errors import DetectionError
 from tests.support.episodes import Editor, make_conversation
+from tests.support.site import wait_for
 
 KEY = "sk-very-secret"
 
@@ -201,6 +202,19 @@ def test_nothing_is_locked_while_the_model_writes(transactional_db, server):
     assert states and not any(states)
 
 
+@pytest.mark.crash
+def test_it_resumes_after_a_kill(processes, server, settings):
+    recording, answer = make_conversation(), server.answer
+    variables = {"AEDWEB_LLM_URL": settings.LLM_URL, "AEDWEB_JOB_TIMEOUT": "2"}
+    worker = processes.worker(**variables)
+    server.answer = lambda count: worker.kill() if count == 2 else answer(count)
+    request_writing(recording, asked=True)
+    wait_for(lambda: worker.popen.poll() is not None)
+    processes.worker(**variables)
+    wait_for(jobs().filter(state=State.DONE).exists)
+    assert all(text.startswith("Answer") for text in texts(recording))
+
+
 @pytest.mark.parametrize(
     ("answer", "expected"),
     [
@@ -209,6 +223,7 @@ def test_nothing_is_locked_while_the_model_writes(transactional_db, server):
         ("```text\n[Boats](http://example.org) <b>sink</b>\n```", "Boats sink"),
         ("「船が沈んだ」\u202e\x00\ud800", "船が沈んだ"),
         ("<think>Let me see", ""),
+        ("Chapter 1: Boats", "Boats"),
         (None, ""),
     ],
 )
