@@ -1,53 +1,108 @@
-"""Chapters: the whole recording, cut where the topic, the speakers or a jingle say so."""
+"""Chapters: the whole recording, cut where an editor would. `recipes.chapters` fits the weights."""
 
-import math
-from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 
 from detection.core.events import Span, subtract_spans
 from detection.interpret.talk import Talk
 
+WEIGHTS = Path(__file__).with_suffix(".npz")
 # All in seconds.
-SHORTEST = 30.0
-SHORTEST_JINGLE = 2.0
-LONG_PAUSE = 5.0
-LEAST_STRENGTH, CLEAR_STRENGTH, JINGLE_STRENGTH = 0.55, 1.2, 3.0
-# So many speakers, those who talk most, are told apart when comparing who speaks.
-MOST_SPEAKERS = 12
+SHORTEST, SHORTEST_JINGLE, LONG_PAUSE = 30.0, 2.0, 5.0
+REACHES = (15, 45, 135)
+MOST_SPEAKERS, MOST_PLACES_IN_A_CHAPTER = 12, 300
 
 
 def find_chapters(talk: Talk, starts: Iterable[float] | None = None) -> list[Span]:
     """In order, from 0 to the end without a gap. With `starts`, they start there and at 0."""
-    duration = talk.evidence.duration
-    if duration <= 0:
+    if (duration := talk.evidence.duration) <= 0:
         return []
-    cuts = _cuts(talk) if starts is None else sorted({x for x in starts if 0 < x < duration})
-    edges = [0.0, *cuts, round(duration, 3)]
-    return [Span(*pair) for pair in pairwise(edges)]
+    cuts = _drafted(talk) if starts is None else sorted({x for x in starts if 0 < x < duration})
+    return [Span(*pair) for pair in pairwise([0.0, *cuts, round(duration, 3)])]
 
 
-def _cuts(talk: Talk) -> list[float]:
-    """The strongest places, far enough apart: 45 s in five minutes, 150 s in an hour."""
+def _drafted(talk: Talk) -> list[float]:
+    weights, odds = dict(np.load(WEIGHTS)), np.zeros(0)
+    if talk.lines:
+        odds = log_odds(np.hstack([cues(talk), wording(talk, weights["probe"])]), weights)
+        # The fit knew no true pauses. They count for more where there are no words.
+        pauses = np.clip(talk.pauses / LONG_PAUSE, 0, 1)
+        odds += (pauses - np.median(pauses)) * np.where(talk.sizes, 0.5, 3)
+    return best_starts(talk, expit(odds), weights["prior"])
+
+
+def log_odds(inputs: np.ndarray, net: Mapping[str, np.ndarray]) -> np.ndarray:
+    """That a chapter starts at each line."""
+    return (inputs @ net["hidden"] + net["bias"]).clip(0) @ net["out"] + net["base"]
+
+
+def wording(talk: Talk, probe: np.ndarray) -> np.ndarray:
+    """How the last line, this one and the next read: as the end of a subject, and as an opening."""
+    scores = np.pad(talk.meanings @ probe, ((1, 1), (0, 0)))
+    return np.hstack([scores[:-2], scores[1:-1], scores[2:]])
+
+
+def cues(talk: Talk) -> np.ndarray:
+    """A row for each line. Its times count talk alone."""
+    seconds, turn = talk.ends - talk.starts, np.cumsum(talk.new_turns)
+    clock = np.cumsum(seconds) - seconds
+    lengths, asked = (np.pad(np.bincount(turn, x), 2) for x in (seconds, talk.questions))
+    near, into = turn[:, None] + np.arange(5), clock - clock[turn.searchsorted(turn)]
+    times = [seconds, into, lengths[turn + 2] - into, lengths[near], clock, clock[-1] - clock]
+    talked, asks = (np.bincount(talk.speakers, x) for x in (seconds, talk.questions))
+    voices = talk.speakers[:, None] == np.argsort(-talked)[:MOST_SPEAKERS]
+    # What the whole recording is about tells little, except that it keeps to one subject.
+    meanings = talk.meanings - 0.7 * talk.meanings.mean(axis=0)
+    shares = [x[talk.speakers] / (x.sum() + 1) for x in (talked, asks)]
+    flags = [talk.new_turns, talk.back_channels, talk.questions, asked[near] > 0, talk.sizes > 0]
+    alike = [_likenesses(x, clock, seconds) for x in (voices, meanings)]
+    logs = [np.log1p(x.clip(0, 300)) for x in times]
+    return np.column_stack([*logs, *shares, *flags, talk.meanings.any(axis=1), *alike])
+
+
+def _likenesses(vectors: np.ndarray, clock: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """The cosines among each line, what led up to it and what follows, at each reach."""
+    weighted = np.pad(vectors * np.sqrt(seconds, dtype=np.float32)[:, None], ((1, 0), (0, 0)))
+    sums = weighted.cumsum(axis=0)
+    edges = clock.searchsorted(clock[:, None] + np.outer([-1, 1], REACHES).ravel())
+    sides = sums[np.column_stack([edges, np.arange(1, len(sums))])]
+    sides -= sums[:-1, None]
+    products = sides @ sides.mT
+    sizes = np.sqrt(products.diagonal(axis1=1, axis2=2)) + 1e-3
+    one, other = np.triu_indices(sides.shape[1], 1)
+    return np.asarray(products[:, one, other] / (sizes[:, one] * sizes[:, other]))
+
+
+def best_starts(talk: Talk, chances: np.ndarray, prior: np.ndarray) -> list[float]:
+    """Those that have the most chance within `SHORTEST` of them, less the cost of their lengths.
+
+    A chapter of m minutes costs `prior` · (1 / m, 1, m²). A jingle outweighs any line.
+    """
     duration = talk.evidence.duration
-    spacing = max(SHORTEST, 2.5 * math.sqrt(duration))
-    places = sorted([*_jingles(talk), *_changes(talk, spacing)], key=lambda place: -place[0])
-    cuts = [0.0, duration]
-    for strength, time in places:
-        after = min(max(1, bisect_left(cuts, time)), len(cuts) - 1)
-        room = min(time - cuts[after - 1], cuts[after] - time)
-        # A chapter that is much too long is cut on less, and a clear break may make a short one.
-        needed = LEAST_STRENGTH / (1 + ((cuts[after] - cuts[after - 1]) > 6 * spacing))
-        if strength >= needed and room >= (
-            spacing if strength < CLEAR_STRENGTH else max(SHORTEST, spacing / 3)
-        ):
-            insort(cuts, time)
-    return cuts[1:-1]
+    likely = np.argsort(-chances)[: len(chances) // 3 + 1]
+    places = {talk.before(x): chances[x] / 5 for x in likely} | dict.fromkeys(_jingles(talk), 2)
+    times = np.array([0, *sorted(x for x in places if 0 < x < duration), duration])
+    sums = np.append(0, chances.cumsum())
+    first, end = (sums[talk.starts.searchsorted(times + x)] for x in (-SHORTEST, SHORTEST))
+    end[-1] = first[-1]
+    totals, paths = np.zeros(len(times)), [[0.0]]
+    for at, time in enumerate(times[1:].tolist(), 1):
+        last = slice(max(0, at - MOST_PLACES_IN_A_CHAPTER), at)
+        minutes = (time - times[last]) / 60
+        cost = prior[0] / minutes + prior[1] + prior[2] * minutes**2
+        gains = totals[last] + end[at] - np.maximum(first[at], end[last]) - cost
+        gains[minutes < SHORTEST / 60] = -np.inf
+        totals[at] = gains.max() + places.get(time, 0)
+        paths.append([*paths[last.start + gains.argmax()], time])
+    return paths[-1][1:-1]
 
 
-def _jingles(talk: Talk) -> Iterator[tuple[float, float]]:
+def _jingles(talk: Talk) -> Iterator[float]:
     """Music on its own starts a chapter. After a whole piece, the talk starts another."""
     starts = [span.start for span in talk.music]
     for alone in subtract_spans(talk.music, (line.span for line in talk.lines)):
@@ -55,35 +110,6 @@ def _jingles(talk: Talk) -> Iterator[tuple[float, float]]:
         # A gap between the lines of a song, or in talk over a bed, is no jingle.
         opens = alone.start - music.start < LONG_PAUSE
         if alone.duration >= (SHORTEST_JINGLE if opens else SHORTEST / 2):
-            yield JINGLE_STRENGTH, alone.start
+            yield alone.start
         if alone.duration >= SHORTEST:
-            yield JINGLE_STRENGTH - 0.1, alone.end
-
-
-def _changes(talk: Talk, reach: float) -> list[tuple[float, float]]:
-    if not talk.lines:
-        return []
-    strengths = (
-        talk.topics.shifts(3 * reach)
-        + 1.3 * _cast_changes(talk, 2 * reach) * talk.new_turns
-        + 0.4 * np.clip(talk.pauses / LONG_PAUSE, 0, 1)
-        + 0.8 * (talk.openings - 0.5)
-        + 0.2 * talk.asks
-    )
-    chosen = np.flatnonzero(strengths >= LEAST_STRENGTH / 2).tolist()
-    return [(float(strengths[index]), talk.before(index)) for index in chosen if index]
-
-
-def _cast_changes(talk: Talk, reach: float) -> np.ndarray:
-    """For each line, the share of the talk on one side by speakers who are silent on the other."""
-    seconds = talk.ends - talk.starts
-    main = np.argsort(-np.bincount(talk.speakers, seconds))[:MOST_SPEAKERS]
-    talked = np.cumsum((talk.speakers[:, None] == main) * seconds[:, None], axis=0)
-    talked = np.vstack([np.zeros(len(main)), talked])
-    first, end = (talk.starts.searchsorted(talk.starts + x) for x in (-reach, reach))
-    before, after = talked[:-1] - talked[first], talked[end] - talked[:-1]
-    left, came = (
-        (these * (those < 0.5)).sum(axis=1) / np.maximum(these.sum(axis=1), reach / 4)
-        for these, those in ((before, after), (after, before))
-    )
-    return np.asarray((left + came) / 2)
+            yield alone.end

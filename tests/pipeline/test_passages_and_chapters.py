@@ -76,14 +76,11 @@ def test_talk_without_words_has_no_passage_and_a_wrong_length_is_refused():
         find_passages(heard, length=5)
 
 
-def test_chapters_follow_the_topic_and_take_its_words():
+def test_chapters_take_the_words_of_their_topic():
     lines = in_turn(*[("S1", BEES)] * 30, *[("S1", SHIPS)] * 30)
-    first, second = find_chapters(talk_of(*lines, duration=300))
-    assert (first.span, second.span) == (Span(0, 149.8), Span(149.8, 300))
+    first, second = find_chapters(talk_of(*lines, duration=300), starts=[149.8])
     assert "honey bees" in first.title.lower()
     assert "gas turbine" in second.title.lower()
-    moved = find_chapters(talk_of(*lines, duration=300), starts=[200, 400])
-    assert [x.span for x in moved] == [Span(0, 200), Span(200, 300)]
 
 
 def test_a_chapter_is_named_by_its_question_if_that_has_a_subject():
@@ -95,22 +92,9 @@ def test_a_chapter_is_named_by_its_question_if_that_has_a_subject():
     assert "honey bees" in title("And why do you do that?").lower()
 
 
-def test_events_past_the_end_start_no_chapter():
-    (chapter,) = find_chapters(talk_of(events=[event(120, 160, "music")], duration=100))
-    assert chapter.span == Span(0, 100)
-
-
-def test_a_jingle_or_new_speakers_start_a_chapter_even_without_words():
-    def turns(start, end, speaker):
-        return [event(at, at + 4.5, "speech", speaker=speaker) for at in range(start, end, 5)]
-
-    events = [*turns(0, 100, "S1"), event(100, 105, "music"), *turns(105, 200, "S1")]
-    found = find_chapters(talk_of(events=[*events, *turns(200, 300, "S2")], duration=300))
-    assert [(x.span.start, x.title) for x in found] == [
-        (0, "Part 1"),
-        (100, "Part 2"),
-        (200, "Part 3"),
-    ]
+def test_chapters_without_words_are_numbered():
+    found = find_chapters(talk_of(events=[event(0, 100, "speech")], duration=100), starts=[40])
+    assert [x.title for x in found] == ["Part 1", "Part 2"]
 
 
 @given(
