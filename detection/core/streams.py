@@ -60,6 +60,5 @@ def windows_in_context(
             dropped = max(0, before + size - context)
             held, length, before = [joined[dropped:]], length - dropped, before + size - dropped
     while length > before:
-        joined = np.concatenate(held)
-        yield joined, slice(before, min(before + size, length))
+        yield np.concatenate(held), slice(before, min(before + size, length))
         before += size

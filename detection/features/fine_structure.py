@@ -1,6 +1,7 @@
 """What Whisper's 25 ms mel frames cannot resolve: the fine spectrum, the texture and the pitch.
 
-Each gives a row for each of `frames`, from levelled samples and their log-mel spectrum.
+Each gives a row for each of `frames`, from levelled samples and their log-mel spectrum. The texture
+(`impulses` and `specks`) tells claps from drops, bubbles, pistons and plain hiss.
 """
 
 from collections.abc import Sequence
@@ -69,8 +70,7 @@ def _lasting_partials(level: np.ndarray) -> np.ndarray:
 
 def _flutter(mel: np.ndarray, frames: int) -> np.ndarray:
     """The modulation spectrum of a few bands, from 1.5 to 50 Hz."""
-    bins = mel.shape[1]
-    means = _band_means(range(0, bins, bins // FLUTTER_BANDS), bins)
+    means = _band_means(range(0, mel.shape[1], mel.shape[1] // FLUTTER_BANDS), mel.shape[1])
     envelopes = centred(mel @ means, FLUTTER_STEPS, len(mel) // frames).transpose(0, 2, 1)
     rows = envelopes.reshape(-1, FLUTTER_STEPS)
     power = np.square(np.abs(rfft((rows - _mean(rows)[:, None]) * _FLUTTER_TAPER)))
@@ -88,11 +88,6 @@ def centred(rows: np.ndarray, size: int, hop: int, *, mirror: bool = True) -> np
 def _padded(rows: np.ndarray, reach: int, mirror: bool = True) -> np.ndarray:
     """With mirrored rows or zeros at both ends. `np.pad` takes several times as long."""
     return np.concatenate([rows[reach:0:-1] * mirror, rows, rows[-2 : -reach - 2 : -1] * mirror])
-
-
-def texture(samples: np.ndarray, mel: np.ndarray, frames: int) -> np.ndarray:
-    """The grain of a noise, which tells claps from drops, bubbles, pistons and plain hiss."""
-    return np.hstack([impulses(samples, frames), specks(mel, frames)])
 
 
 def impulses(samples: np.ndarray, frames: int) -> np.ndarray:

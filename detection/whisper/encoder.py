@@ -2,10 +2,8 @@
 
 import base64
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import repeat
 
 import numpy as np
 import onnxruntime
@@ -38,11 +36,12 @@ MEL_HOP = 160
 TARGET_LEVEL = 1.0
 MAX_GAIN = 6.5
 DYNAMIC_RANGE = 8.0
-GRAPH_VERSION = 2
+GRAPH_VERSION = 3
 GPU_PROVIDERS = ("CUDAExecutionProvider", "DmlExecutionProvider", "ROCMExecutionProvider")
 _TAPER = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
-_ONE_THREAD = onnxruntime.SessionOptions()
-_ONE_THREAD.intra_op_num_threads = 1
+ONE_THREAD = onnxruntime.SessionOptions()
+ONE_THREAD.intra_op_num_threads = 1
+ONE_THREAD.enable_mem_pattern = False  # A pattern would double the head's buffers.
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ class FeatureEncoder:
         recipe = f"{runtime.encoder} {GRAPH_VERSION} {features} {quantise}"
         path = runtime.cache / f"encoder-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}.onnx"
         build = partial(_graph, runtime, features, quantise)
-        self._session = cached_session(path, build, _ONE_THREAD, [*gpus, "CPUExecutionProvider"])
+        self._session = cached_session(path, build, ONE_THREAD, [*gpus, "CPUExecutionProvider"])
         filters = base64.b64decode(self._session.get_modelmeta().description)
         self._mel_filters = np.frombuffer(filters, "<f4").reshape(-1, MEL_BANDS)
 
@@ -94,12 +93,13 @@ class FeatureEncoder:
         windows = np.pad(samples, (0, -len(samples) % WINDOW_SAMPLES)).reshape(-1, WINDOW_SAMPLES)
         mels, gains = zip(*map(self.log_mel, windows), strict=True)
         windows *= np.array(gains, windows.dtype)[:, None]
-        frames, parts = repeat(WINDOW_FRAMES), (fine.fine_spectrum, fine.texture)
-        steps = [map(_band_statistics, mels), *(map(x, windows, mels, frames) for x in parts)]
+        frames = [WINDOW_FRAMES] * len(windows)
+        steps = [map(_band_statistics, mels), map(fine.fine_spectrum, windows, mels, frames)]
+        steps += [map(fine.impulses, windows, frames), map(fine.specks, mels, frames)]
         if self.features.pitch:
             steps.append(map(fine.pitch, windows, frames))
         encoded = (self._session.run(None, {"mel": mel})[0][0] for mel in mels)
-        features = np.hstack([np.concatenate(list(step)) for step in (encoded, *steps)])
+        features = np.block([[*row] for row in zip(*map(list, (encoded, *steps)), strict=True)])
         return features[: -(-len(samples) // FRAME_SAMPLES)]
 
     def log_mel(self, samples: np.ndarray) -> tuple[np.ndarray, float]:
@@ -111,20 +111,6 @@ class FeatureEncoder:
         loud = float(np.quantile(level.max(axis=1), 0.98))
         lift = min(TARGET_LEVEL - loud, MAX_GAIN)
         return (np.maximum(level + lift, TARGET_LEVEL - DYNAMIC_RANGE) + 4) / 4, 10 ** (lift / 2)
-
-
-def matrix_product(runtime: Runtime) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-    """ONNX Runtime's, which is twice as quick as NumPy's where OpenBLAS leaves AVX-512 unused."""
-
-    def build() -> bytes:
-        from detection.core.onnx_graph import Graph
-
-        graph = Graph()
-        product = graph.op("MatMul", "a", "b")
-        return graph.model({"a": "mk", "b": "kn"}, {"product": product}).SerializeToString()
-
-    session = cached_session(runtime.cache / "product.onnx", build, _ONE_THREAD)
-    return lambda a, b: session.run(None, {"a": a, "b": b})[0]
 
 
 def _band_statistics(mel: np.ndarray) -> np.ndarray:

@@ -61,17 +61,11 @@ class _Graph(Graph):
         scale, shift = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
         return self.op("LayerNormalization", x, scale, shift)
 
-    def convolve(self, x: str, name: str, *, stride: int, exact: bool) -> str:
-        """A three-tap convolution as a matrix product, which has the fast integer kernel."""
-        padded = self.op("Pad", x, np.array([1, 0, 1, 0]))
-        taps = self.op("Gather", padded, np.arange(0, MEL_FRAMES, stride)[:, None] + np.arange(3))
-        matrix = self.weights[f"{name}.weight"].transpose(2, 1, 0).reshape(-1, self.width)
-        stacked, bias = self.op("Flatten", taps), self.weights[f"{name}.bias"]
-        return self.gelu(self.affine(stacked, matrix, bias, exact=exact))
-
-    def stem(self, mel: str, *, exact: bool) -> str:
-        x = self.convolve(mel, "conv1", stride=1, exact=exact)
-        x = self.convolve(x, "conv2", stride=2, exact=False)
+    def stem(self, x: str, *, exact: bool) -> str:
+        """Its convolutions run as matrix products, which have the fast integer kernel."""
+        for name, stride, is_exact in ("conv1", 1, exact), ("conv2", 2, False):
+            matrix = self.weights[f"{name}.weight"].transpose(2, 1, 0).reshape(-1, self.width)
+            x = self.gelu(self.affine(x, matrix, self.weights[f"{name}.bias"], is_exact, 1, stride))
         return self.op("Add", x, self.weights["embed_positions.weight"][None, : MEL_FRAMES // 2])
 
     def layer(self, x: str, name: str) -> str:

@@ -11,8 +11,10 @@ from detection.audio.decode import AudioStream, read_audio
 from detection.core.errors import ModelError
 from detection.core.events import REACTIONS, SAMPLE_RATE, Span, spans_of, total_seconds
 from detection.core.evidence import Scores
+from detection.core.onnx_graph import Graph
 from detection.engines import builtin_weights, load_engine
 from detection.engines.neural import CHUNK_FRAMES
+from detection.engines.neural.head import Head
 from detection.pipeline import interpret, measure
 from detection.whisper.encoder import FEATURE_SETS, FRAME_SAMPLES, WINDOW_SAMPLES, FeatureEncoder
 from detection.whisper.hub import fetch
@@ -142,3 +144,13 @@ def test_lone_audiences_that_applaud_or_cheer_are_found(corpus):
     files = [corpus / row["file"] for row in rows if row["label"] == "applause"]
     found = [detection.analyze(file, transcript="none").events for file in files]
     assert np.mean([any(x["label"] == "applause" for x in events) for events in found]) >= 0.95
+
+
+def test_the_head_in_bytes_stays_close_to_the_exact_one(talk, tmp_path, monkeypatch):
+    head = Head(WEIGHTS, runtime())
+    standard = head.standardise(FeatureEncoder(runtime(), head.spec.feature_set).encode(talk))
+    hidden, voice = head.hidden(standard), head.voices(standard).sum(axis=0)
+    monkeypatch.setattr("detection.core.onnx_graph.Graph", lambda quantise: Graph(False))
+    exact = Head(WEIGHTS, replace(runtime(), cache=tmp_path))
+    assert 0 < np.abs(hidden - exact.hidden(standard)).mean() < 0.01
+    assert np.corrcoef(voice, exact.voices(standard).sum(axis=0))[0, 1] > 0.999

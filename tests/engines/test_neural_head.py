@@ -1,4 +1,4 @@
-"""The head is fitted in PyTorch and runs in NumPy, and the two must agree."""
+"""The head is fitted in PyTorch and runs in ONNX Runtime, and the two must agree."""
 
 from dataclasses import asdict
 
@@ -33,7 +33,7 @@ def test_the_head_gives_what_pytorch_gives():
         logits, voice = (x(torch.from_numpy(standard)[None])[0].numpy() for x in networks)
     head = Head(Weights("neural", arrays, RULES, asdict(NEWEST)))
     assert min(logits.std(), voice.std()) > 0.1
-    found = head.affine(head.hidden(standard), "output")
+    found = head.hidden(standard) @ arrays["output"] + arrays["output_bias"]
     assert found == pytest.approx(logits[:, SHIPPED], abs=1e-4)
     assert head.voices(standard).mean(axis=0) == pytest.approx(voice, abs=1e-4)
 

@@ -36,6 +36,11 @@ def test_a_click_is_alike_across_bands_and_a_rising_bubble_along_its_diagonal():
 
 
 def test_silence_gives_finite_features():
-    features = fine_structure.texture(HISS * 0, np.zeros((100, 80), np.float32), 10)
+    features = np.hstack(
+        [
+            fine_structure.impulses(HISS * 0, 10),
+            fine_structure.specks(np.zeros((100, 80), np.float32), 10),
+        ]
+    )
     assert features.shape == (10, fine_structure.TEXTURE_FEATURES)
     assert np.isfinite(features).all()

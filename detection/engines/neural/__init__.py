@@ -5,10 +5,11 @@ from dataclasses import asdict, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from detection.core.events import SPEECH
-from detection.core.evidence import VOICE_HOP, Scores, activity
+from detection.core.evidence import VOICE_HOP, Scores, activity, moving_average
 from detection.core.rules import LabelRule
 from detection.core.runtime import Progress, Runtime
 from detection.core.streams import map_in_order, windows, windows_in_context
@@ -21,8 +22,8 @@ from detection.engines.base import (
     marked_labels,
     marked_spans,
 )
-from detection.engines.neural.head import PERSON_SIZE, REACH, VOICE_SIZE, Head, sigmoid
-from detection.whisper.encoder import HOP, WINDOW_SAMPLES, FeatureEncoder, matrix_product
+from detection.engines.neural.head import ADAPTER_FRAMES, PERSON_SIZE, REACH, VOICE_SIZE, Head
+from detection.whisper.encoder import HOP, WINDOW_SAMPLES, FeatureEncoder
 
 CHUNK_FRAMES = 1800
 # Batches of audio, and how many are queued so that threads have work while the head scores a chunk.
@@ -51,8 +52,8 @@ class _Frames(NamedTuple):
 
 class NeuralEngine:
     def __init__(self, weights: Weights, runtime: Runtime) -> None:
-        self.weights, self._threads = weights, runtime.threads
-        self._head = Head(weights, matrix_product(runtime))
+        self.weights, self._runtime, self._threads = weights, runtime, runtime.threads
+        self._head = Head(weights, runtime)
         self._encoder = FeatureEncoder(runtime, self._head.spec.feature_set)
 
     def score(self, blocks: Iterable[np.ndarray]) -> Iterator[ScoreChunk]:
@@ -74,7 +75,7 @@ class NeuralEngine:
         return replace(weights, arrays={**weights.arrays, "adapter": adapter}, settings=settings)
 
     def _sample(self, weights: Weights, examples: Sequence[Example], progress: Progress) -> _Frames:
-        head, rng = Head(weights), np.random.default_rng(0)
+        head, rng = Head(weights, self._runtime), np.random.default_rng(0)
         tables = {example: _truth(example, weights.labels) for example in examples}
         common_chance = COMMON_FRAMES / sum(known.any(axis=1).sum() for _, known in tables.values())
         label_chances = LABEL_FRAMES / (sum(truth.sum(axis=0) for truth, _ in tables.values()) + 1)
@@ -87,7 +88,7 @@ class NeuralEngine:
             for standard, inner in self._features(blocks):
                 hidden = head.hidden(standard)
                 rows = np.flatnonzero(kept[first : first + inner.stop - inner.start])
-                inputs = head.adapter_inputs(standard, hidden)[inner][rows]
+                inputs = moving_average(np.hstack([standard, hidden]), ADAPTER_FRAMES)[inner][rows]
                 logits = head.logits(standard, hidden)[inner][rows]
                 rows += first
                 parts.append((inputs, logits, truth[rows], known[rows] / chances[rows, None]))
@@ -105,7 +106,7 @@ class NeuralEngine:
 
 
 def _scored(head: Head, labels: tuple[str, ...], standard: np.ndarray, inner: slice) -> ScoreChunk:
-    outputs = sigmoid(head.logits(standard, head.hidden(standard))[inner])
+    outputs = expit(head.logits(standard, head.hidden(standard))[inner])
     scores = Scores(labels, HOP, outputs[:, : len(labels)].astype(np.float16))
     speech, female = outputs[:, labels.index(SPEECH)], outputs[:, -1].astype(np.float16)
     if head.spec.head == 1:
@@ -117,11 +118,10 @@ def _scored(head: Head, labels: tuple[str, ...], standard: np.ndarray, inner: sl
 
 def _voices(head: Head, standard: np.ndarray, speech: np.ndarray) -> np.ndarray:
     """Summed over each `VOICE_HOP`, with each frame weighted by its `speech`."""
-    spoken = np.flatnonzero(speech > FAINTEST_VOICE)
     frames = np.zeros((len(speech), VOICE_SIZE), np.float32)
-    frames[spoken] = head.voices(standard[spoken]) * speech[spoken, None]
-    voices = np.add.reduceat(frames, np.arange(0, len(frames), round(VOICE_HOP / HOP)))
-    return voices.astype(np.float16)
+    for rows in np.array_split(np.flatnonzero(speech > FAINTEST_VOICE), 8):  # To stay in cache.
+        frames[rows] = head.voices(standard[rows]) * speech[rows, None]
+    return np.add.reduceat(frames, np.arange(0, len(frames), round(VOICE_HOP / HOP))).astype("f2")
 
 
 def _new_rule(examples: Sequence[Example], label: str) -> LabelRule:
@@ -156,7 +156,7 @@ def _fit(frames: _Frames, index: int, penalty: float) -> np.ndarray:
     def loss(adapter: np.ndarray) -> tuple[float, np.ndarray]:
         logits = (start + frames.inputs @ adapter.astype(np.float32)).astype(np.float64)
         misfit = counts @ (np.logaddexp(0, logits) - truth * logits)
-        errors = (counts * (sigmoid(logits) - truth)).astype(np.float32)
+        errors = (counts * (expit(logits) - truth)).astype(np.float32)
         return misfit + penalty / 2 * adapter @ adapter, errors @ frames.inputs + penalty * adapter
 
     origin = np.zeros(frames.inputs.shape[1])

@@ -1,26 +1,31 @@
-"""The small network over the encoder's features, in NumPy.
+"""The small network over the encoder's features.
 
 Features are standardised and projected, pass through residual dilated convolutions, and give
 one logit a label. Halfway, a gated mean lets each frame draw on the pauses around it, where music
 and backgrounds show. An adapted detector adds a linear term for the labels that it learned.
 """
 
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.special import expit, logit
 
 from detection.core.errors import ModelError
 from detection.core.events import APPLAUSE, BACKGROUNDS, FEMALE, LAUGHTER, MUSIC, SPEECH
 from detection.core.evidence import moving_average
+from detection.core.runtime import Runtime
 from detection.core.weights import Weights
 from detection.engines.base import checked_array
-from detection.whisper.encoder import ENCODER, FEATURE_SETS, WINDOW_FRAMES, FeatureSet
+from detection.whisper.encoder import ENCODER, FEATURE_SETS, ONE_THREAD, WINDOW_FRAMES, FeatureSet
+from detection.whisper.hub import cached_session
 
 KNOWN: dict[str, list] = {"encoder": [ENCODER], "features": list(FEATURE_SETS), "head": [1, 2, 3]}
 
-SINGING, COUGH = "singing", "cough"
+SINGING, COUGH, OVERLAP = "singing", "cough", "overlap"
 SOUND_FRAMES, SONG_FRAMES = 101, 301
 # Each rival's weight, and the frames of its mean. Real singers sound more like speech than those
 # of the corpus, so singing has the most of both that costs under 0.005 of held-out speech's recall.
@@ -41,11 +46,12 @@ VOICE_SIZE = 96
 PERSON_SIZE = 56
 ADAPTER_FRAMES = 7
 # The outputs after those of the labels, for each version of the head.
-OVERLAP = "overlap"
 EXTRAS = {1: (FEMALE,), **dict.fromkeys((2, 3), (SINGING, COUGH, OVERLAP, FEMALE))}
 # The frames on each side that a score depends on.
 REACH = sum(DILATIONS) + POOL_REACH + SONG_FRAMES // 2
 LEAST_DOUBT = 1e-5
+# Head 3 was fitted on features in such bytes. A fixed scale makes no score depend on its chunk.
+BYTES = np.array(1 / 16, "f4"), np.array(128, "u1")
 
 
 @dataclass(frozen=True)
@@ -120,8 +126,8 @@ def array_shapes(spec: ModelSpec, labels: int) -> dict[str, tuple[int, ...]]:
 class Head:
     """Gives a logit for each label in order, and then for each of its `EXTRAS`."""
 
-    def __init__(self, weights: Weights, product: Callable[..., np.ndarray] = np.matmul) -> None:
-        self.spec, self._product = ModelSpec.of(weights), product
+    def __init__(self, weights: Weights, runtime: Runtime | None = None) -> None:
+        self.spec = ModelSpec.of(weights)
         self.names = (*weights.labels, *EXTRAS[self.spec.head])
         shapes = array_shapes(self.spec, len(weights.labels))
         (features, _), (hidden, outputs) = shapes["input"], shapes["output"]
@@ -129,6 +135,7 @@ class Head:
             shapes["adapter"] = (features + hidden, outputs)
         self.arrays = {name: checked_array(weights, name, shape) for name, shape in shapes.items()}
         self.arrays["deviation"] = checked_array(weights, "deviation", (features,), least=1e-4)
+        self._part = cache(partial(_session, runtime or Runtime(), self.spec, self.arrays))
 
     def standardise(self, features: np.ndarray) -> np.ndarray:
         """In place. Each place in a window has its own mean, since Whisper marks the position."""
@@ -137,62 +144,67 @@ class Head:
         return np.divide(features, self.arrays["deviation"], out=features)
 
     def hidden(self, standard: np.ndarray) -> np.ndarray:
-        return np.hstack([self._network(standard, member) for member in self.spec.members])
-
-    def _network(self, standard: np.ndarray, member: str) -> np.ndarray:
-        state = self.affine(standard, f"{member}input")
-        for index, step in enumerate(DILATIONS):
-            padded = np.pad(_activate(state), ((step, step), (0, 0)))
-            taps = np.hstack([padded[tap * step :][: len(state)] for tap in range(3)])
-            state += self.affine(taps, f"{member}block{index}")
-            if index == POOL_AFTER_BLOCK:
-                state += self._pooled(_activate(state), member)
-        return _activate(state)
+        return self._part("hidden").run(None, {"standard": standard})[0]
 
     def logits(self, standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
         """The adapter comes last, so that what a person teaches can overrule a rival."""
-        logits = self.affine(hidden, "output")
+        logits = hidden @ self.arrays["output"] + self.arrays["output_bias"]
         if self.spec.head > 1:
-            scores = resolve_confusions(sigmoid(logits), self.names)
+            scores = resolve_confusions(expit(logits), self.names)
             if self.spec.head == 3:
                 # A hall's applause hisses like rain, and drowns any real background.
                 quiet = 1 - scores[:, [self.names.index(APPLAUSE)]]
                 scores[:, [self.names.index(label) for label in BACKGROUNDS]] *= quiet
-            scores = scores.clip(LEAST_DOUBT, 1 - LEAST_DOUBT)
-            logits = np.log(scores / (1 - scores))
+            logits = logit(scores.clip(LEAST_DOUBT, 1 - LEAST_DOUBT))
         if "adapter" in self.arrays:
-            # The product with `adapter_inputs`, but averaged last, when few columns are left.
+            # Fitted on averaged inputs, but averaged last here, when few columns are left.
             of_features, of_hidden = np.split(self.arrays["adapter"], [standard.shape[1]])
-            terms = self._product(standard, of_features) + hidden @ of_hidden
+            terms = standard @ of_features + hidden @ of_hidden
             logits += moving_average(terms, ADAPTER_FRAMES)
         return logits
 
-    def adapter_inputs(self, standard: np.ndarray, hidden: np.ndarray) -> np.ndarray:
-        return moving_average(np.hstack([standard, hidden]), ADAPTER_FRAMES)
-
     def voices(self, standard: np.ndarray) -> np.ndarray:
         """Vectors whose sum over a stretch of speech points towards its speaker."""
-        return self.affine(np.maximum(self.affine(standard, "voice_input"), 0), "voice_output")
-
-    def _pooled(self, active: np.ndarray, member: str) -> np.ndarray:
-        gate = sigmoid(self.affine(active, f"{member}pool_gate"))
-        width, gated = 2 * POOL_REACH + 1, gate * self.affine(active, f"{member}pool_input")
-        total, weight = (uniform_filter1d(x, width, 0, mode="constant") for x in (gated, gate))
-        return self.affine(total / (weight + 1 / width), f"{member}pool_output")
-
-    def affine(self, x: np.ndarray, name: str) -> np.ndarray:
-        product = self._product(x, self.arrays[name])
-        product += self.arrays[f"{name}_bias"]
-        return product
+        return self._part("voices").run(None, {"standard": standard})[0]
 
 
-def sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
+def _session(runtime: Runtime, spec: ModelSpec, arrays: dict[str, np.ndarray], part: str) -> Any:
+    """Teaching changes none of the arrays that count here, so taught detectors share graphs."""
+    own = (x.tobytes() for name, x in arrays.items() if not name.startswith(("output", "adapter")))
+    name = f"{part}-{spec.head}-{hashlib.sha256(b''.join(own)).hexdigest()[:12]}.onnx"
+    return cached_session(runtime.cache / name, partial(_graph, spec, arrays, part), ONE_THREAD)
 
 
-def _activate(state: np.ndarray) -> np.ndarray:
-    """Layer normalisation, then a rectifier."""
-    centred = state - state.mean(axis=1, keepdims=True)
-    variance = np.einsum("ij,ij->i", centred, centred)[:, None] / WIDTH
-    centred /= np.sqrt(variance + 1e-5)
-    return np.maximum(centred, 0, out=centred)
+def _graph(spec: ModelSpec, arrays: dict[str, np.ndarray], part: str) -> bytes:
+    from detection.core.onnx_graph import Graph  # Slow to import, and needed this once.
+
+    graph = Graph(quantise=spec.head >= 3)
+    op, width, graph.fixed = graph.op, 2 * POOL_REACH + 1, BYTES
+
+    def layer(x: str, name: str, *taps: int) -> str:
+        """Only the features' products are int8: rounded blocks would double the scores' error."""
+        return graph.affine(x, arrays[name], arrays[f"{name}_bias"], x != "standard", *taps)
+
+    def active(state: str) -> str:
+        return op("Relu", op("LayerNormalization", state, np.ones(WIDTH, "f4")))
+
+    def pooled(x: str) -> str:
+        sums = op("CumSum", op("Pad", x, np.array([POOL_REACH + 1, 0, POOL_REACH, 0])), np.array(0))
+        return op("Sub", graph.rows(sums, width, 0), graph.rows(sums, 0, -width))
+
+    def network(member: str) -> str:
+        state = layer("standard", f"{member}input")
+        for index, step in enumerate(DILATIONS):
+            state = op("Add", state, layer(active(state), f"{member}block{index}", step))
+            if index == POOL_AFTER_BLOCK:
+                gate = op("Sigmoid", layer(x := active(state), f"{member}pool_gate"))
+                total = pooled(op("Mul", gate, layer(x, f"{member}pool_input")))
+                mean = op("Div", total, op("Add", pooled(gate), np.ones(1, "f4")))
+                state = op("Add", state, layer(mean, f"{member}pool_output"))
+        return active(state)
+
+    if part == "voices":
+        result = layer(op("Relu", layer("standard", "voice_input")), "voice_output")
+    else:
+        result = op("Concat", *map(network, spec.members), axis=1)
+    return graph.model({"standard": "tf"}, {part: result}).SerializeToString()
