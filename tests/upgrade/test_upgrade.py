@@ -124,8 +124,11 @@ def assert_work_is_kept(old, new):
     if "interview" in ids(old):
         for pk, kind, count in ((2, "hot-spots", 1), (4, "hot-spots", 1), (4, "passages", 3)):
             assert assert_clips_are_kept(old, new, pk, kind) == count
-        for address in (f"recordings/{x}" for x in ("3/events", "4/events", "4/chapters")):
+        for address in (f"recordings/{x}" for x in ("3/events", "4/events")):
             assert_kept(items(old, address), items(new, address), address)
+        # Chapters are drafted anew, but a person's starts and titles stand.
+        before, after = (items(seen, "recordings/4/chapters") for seen in (old, new))
+        assert_kept([x if x["titled"] else {"start": x["start"]} for x in before], after)
         assert words(result(new, 4)["sentences"]) == words(result(old, 4)["sentences"])
 
 
@@ -229,10 +232,10 @@ def test_the_jobs_that_came_with_0_2_finish(upgraded):
 
 
 @since_0_2
-def test_exports_chapters_people_feeds_and_totals_are_the_same(upgraded):
-    same = "csv json audacity textgrid rttm music-log chapters timestamps"
+def test_exports_people_feeds_and_totals_are_the_same(upgraded):
+    same = "csv json audacity textgrid rttm music-log"
     for pk in analysed(upgraded.expected):
-        parts = ["chapters", *(f"exports/{key}" for key in same.split())]
+        parts = [f"exports/{key}" for key in same.split()]
         assert_answers_are_kept(upgraded, *(f"/api/recordings/{pk}/{part}" for part in parts))
         # Short cues are now joined or shown longer, and words that a detector hid are shown.
         for address in (f"/api/recordings/{pk}/exports/{key}" for key in ("srt", "vtt", "txt")):
@@ -246,7 +249,6 @@ def test_exports_chapters_people_feeds_and_totals_are_the_same(upgraded):
     starts = tuple(f"/api/{x}" for x in ("people", "feeds", "systems", "totals", "search"))
     assert_answers_are_kept(upgraded, *(x for x in upgraded.expected if x.startswith(starts)))
     assert_answers_are_kept(upgraded, "/api/detectors")
-    assert_kept(result(upgraded.expected, 4)["chapters"], result(upgraded.seen, 4)["chapters"])
     assert result(upgraded.seen, 4)["passageSeconds"] == 20
 
 
