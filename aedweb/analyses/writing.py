@@ -33,7 +33,7 @@ def request_writing(recording: Recording, *, asked: bool = False) -> None:
     """Called after every rebuild. It leaves an older recording alone until that gets new words."""
     jobs = Job.objects.filter(name="write", arguments__recording_id=recording.pk)
     written = Writing.objects.filter(piece__recording=recording)
-    if settings.LLM_URL and (asked or written.exists() or _hearing(recording) or jobs.exists()):
+    if settings.LLM_URL and (asked or written.exists() or word_jobs(recording) or jobs.exists()):
         with locked(recording):
             if not any(job.active for job in jobs) and _missing(recording):
                 jobs.delete()
@@ -45,7 +45,7 @@ def write(run: Run, recording_id: int) -> None:
     """An unusable answer is stored as empty, so that nothing is asked twice."""
     written = Writing.objects.filter(piece__recording=recording_id)
     while settings.LLM_URL and (recording := Recording.objects.filter(pk=recording_id).first()):
-        if jobs := _hearing(recording):
+        if jobs := word_jobs(recording):
             raise Postponed("Waiting for the words", after=jobs)
         # Under the lock, so that an edit either is seen here or queues another job.
         with locked(recording):
@@ -66,7 +66,7 @@ def write(run: Run, recording_id: int) -> None:
             raise DetectionError("The language model's answers are all empty or too long.")
 
 
-def _hearing(recording: Recording) -> list[Job]:
+def word_jobs(recording: Recording) -> list[Job]:
     return [job for job in (recording.words_job, recording.transcript_job) if job and job.active]
 
 

@@ -13,18 +13,17 @@ from aedweb.api.results import analysed_episode
 from aedweb.api.schemas import FILE, Pages, Rounded, Seconds, Text
 from aedweb.clips import rendering, videos
 from aedweb.clips.models import Video
-from aedweb.clips.videos import NOT_RENDERED, Studio, VideoState
+from aedweb.clips.videos import NOT_RENDERED, TOP, Studio, VideoState
 from aedweb.episodes.downloads import zip_response
 from detection.core.events import Span
 
 router = Router(tags=["Clips"])
 
 Shape = Literal["vertical", "square", "wide"]
-DEFAULT_TOP = 5
 
 
 class ClipChoice(Schema):
-    top: int | None = Field(None, ge=1, le=99, description="Hot spots first, then passages")
+    top: int | None = Field(None, ge=1, le=99, description="Of hot spots and passages together")
     starred: bool = False
     shape: Shape | None = Field(None, description="Default: as last time, or the show's")
 
@@ -67,7 +66,8 @@ def download_the_best_clips(
     if wanted.format != "mp4":
         if wanted.shape:
             raise HttpError(422, "shape: Only an mp4 has one.")
-        return zip_response(request, studio.episode, spots, wanted.format)
+        clips = [(spot.span, spot.heading) for spot in spots]
+        return zip_response(request, studio.episode, clips, wanted.format)
     ready = [_rendered(studio, spot, wanted.shape) for spot in spots]
     return videos.videos_zip_response(request, studio.episode, ready)
 
@@ -125,7 +125,7 @@ def delete_a_video(request: HttpRequest, id: int) -> None:
 def _chosen(studio: Studio, wanted: ClipChoice) -> list[HotSpot]:
     if wanted.starred:
         return studio.episode.starred[: wanted.top]
-    return studio.best(wanted.top or DEFAULT_TOP)
+    return studio.episode.best[: wanted.top or TOP]
 
 
 def _span(studio: Studio, wanted: VideosIn) -> Span:

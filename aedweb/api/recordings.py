@@ -44,6 +44,7 @@ class RecordingOut(BaseModel):
     error: str = Field(description="Why the analysis, or else the transcription, failed")
     words_state: State | None = Field(description="Of the transcription that follows it")
     words_by: list[str] = Field(description="The words' models; `given` for a supplied file")
+    summary: str = Field(description="A draft, as in the show notes; empty without words")
     detector: int | None
     detector_version: str | None = Field(description="The SHA-256 of that detector")
     warnings: list[str]
@@ -189,6 +190,7 @@ def _present(recordings: list[Recording]) -> list[dict[str, Any]]:
             "error": (job and job.error) or (words and words.error) or "",
             "words_state": words and words.state,
             "words_by": origin["made_by"],
+            "summary": current.recording.summary.abstract if current else "",
             "detector": analysis and analysis.detector_id,
             "detector_version": analysis and versions[analysis.detector_id],
             "warnings": (current.warnings if current else []) + origin["warnings"],

@@ -37,7 +37,9 @@ class HotSpotOut(Schema):
     reactions: list[EventOut]
     text: str = Field(description="Empty until the recording's `words_state` is done")
     speaker: str = Field(alias="speaker_title")
-    title: str
+    title: str = Field(description="A person's; while it is empty, `draft_title` is used")
+    draft_title: str
+    post: str = Field(description="Empty unless a language model wrote one")
     starred: bool
     why: str = Field(description="What it holds between its present edges, or why it was chosen")
 
@@ -50,7 +52,7 @@ class ChapterOut(Schema):
     start: float
     end: float
     title: str
-    titled: bool = Field(description="Whether a person wrote the title; otherwise it is a draft")
+    titled: bool = Field(description="Whether the title was typed here")
 
 
 @router.get("/recordings/{int:id}/events", response=list[EventOut])

@@ -88,7 +88,10 @@ class Video(models.Model):
 
     @property
     def own_title(self) -> str:
-        return self.hot_spot.title if self.hot_spot else self.title
+        """A file that was rendered without a title is not outdated by a mere draft."""
+        if not (spot := self.hot_spot):
+            return self.title
+        return spot.title if self.size and not self.title else spot.heading
 
     @property
     def file_name(self) -> str:

@@ -10,6 +10,7 @@ from django.utils import timezone
 from aedweb.analyses.models import HotSpot
 from aedweb.analyses.rebuild import locked
 from aedweb.analyses.transcription import request_hot_spot_words, request_transcript
+from aedweb.analyses.writing import word_jobs
 from aedweb.clips.models import ShowStyle, TopClips, Video
 from aedweb.clips.videos import Studio, statuses
 from aedweb.episodes.episode import Episode
@@ -65,7 +66,7 @@ def request_video(
     spot, span = (part, part.span) if isinstance(part, HotSpot) else (None, part)
     check_length(span)
     recording.original_path()
-    place = {"start": span.start, "end": span.end, "title": spot.title if spot else title}
+    place = {"start": span.start, "end": span.end, "title": spot.heading if spot else title}
     same = {"hot_spot": spot} if spot else {"hot_spot": None, "crop": crop, **place}
     with locked(recording):
         if spot and not HotSpot.objects.filter(pk=spot.pk).exists():
@@ -104,7 +105,7 @@ def render_video(run: Run, recording_id: int, video_id: int) -> None:
     recording.original_path()
     check_length(clip.span)
     lacks_words = _lacks_words(recording, clip)
-    if lacks_words and jobs_for_words(recording):
+    if lacks_words and word_jobs(recording):
         raise Postponed("Waiting for the words", delay=WORDS_WAIT)
     draft = run.folder / video.file_name
     warnings = write_video(clip, draft, progress=run.progress("Rendering"), threads=run.threads)
@@ -112,16 +113,11 @@ def render_video(run: Run, recording_id: int, video_id: int) -> None:
     if _current(video_id)[1].digest != clip.digest:
         raise Postponed("Starting again, since the clip has changed")
     with locked(recording), run.finishing():
-        video.digest, video.size = clip.digest, draft.stat().st_size
+        video.title, video.digest, video.size = video.own_title, clip.digest, draft.stat().st_size
         video.warnings = [NO_CAPTIONS, *warnings] if lacks_words else warnings
-        video.save(update_fields=["digest", "size", "warnings"])
+        video.save(update_fields=["title", "digest", "size", "warnings"])
         files.keep(draft, recording, video.file_name)
     _make_room(video)
-
-
-def jobs_for_words(recording: Recording) -> list[Job]:
-    ids = filter(None, (recording.words_job_id, recording.transcript_job_id))
-    return list(Job.objects.filter(pk__in=ids, state__in=ACTIVE))
 
 
 def _enqueue(video: Video, bulk: bool) -> None:
@@ -193,12 +189,13 @@ def queue_if_new(recording: Recording) -> None:
 
 
 def choose_top_clips(run: Run, recording_id: int) -> None:
-    """Words move the edges of hot spots and bring the passages, so all of them come first."""
+    """Words, their embeddings and a language model change the clips, so they come first."""
     recording = Recording.objects.filter(pk=recording_id).first()
     if not recording or not (episode := Episode.of(recording)):
         return
-    if jobs := jobs_for_words(recording):
+    later = Job.objects.filter(name__in=("embed_words", "write"), state__in=ACTIVE)
+    if jobs := [*word_jobs(recording), *later.filter(arguments__recording_id=recording_id)]:
         raise Postponed("Waiting for the words", after=jobs)
     studio = Studio(episode)
-    best = studio.best(studio.style.top_clips)
+    best = episode.best[: studio.style.top_clips]
     request_videos(studio, [x for x in best if x.span.duration <= LONGEST_SECONDS], bulk=True)

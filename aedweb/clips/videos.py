@@ -9,16 +9,16 @@ from pathlib import Path
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.http import content_disposition_header
 
-from aedweb.analyses.models import HotSpot
 from aedweb.clips.models import ShowStyle, Video, style_of
 from aedweb.common.errors import Refusal
 from aedweb.episodes.downloads import show_name, zip_response
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.files import ranged_response
 from detection.core.events import Span
-from detection.exports.episode import Marker, clip_title, safe_filename
+from detection.exports.episode import clip_title, safe_filename
 from detection.video.clip import VideoClip
 
+TOP = 5
 NOT_RENDERED = "This clip has changed, or has not been rendered yet. Render it first."
 
 
@@ -60,10 +60,6 @@ class Studio:
         if job and job.state != VideoState.DONE:
             return VideoStatus(video, VideoState(job.state), error=job.error)
         return VideoStatus(video, VideoState.OUTDATED)
-
-    def best(self, count: int) -> list[HotSpot]:
-        """Hot spots first, and then passages."""
-        return [*self.episode.hot_spots, *self.episode.passages][:count]
 
 
 @dataclass(frozen=True)
@@ -115,7 +111,7 @@ def video_response(request: HttpRequest, video: Video) -> HttpResponseBase:
 def videos_zip_response(
     request: HttpRequest, episode: Episode, videos: list[Video]
 ) -> HttpResponseBase:
-    clips = [Marker(video.span, video.own_title) for video in videos]
+    clips = [(video.span, video.own_title) for video in videos]
     return zip_response(request, episode, clips, "mp4", [video.path for video in videos])
 
 

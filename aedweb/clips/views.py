@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from aedweb.clips import rendering, videos
 from aedweb.clips.models import SHAPE_CHOICES, ShowStyle, Video, stored_artwork, style_of
-from aedweb.clips.videos import Studio, VideoStatus
+from aedweb.clips.videos import TOP, Studio, VideoStatus
 from aedweb.common.forms import SharedForm, go_to, valid
 from aedweb.common.throttle import throttle
 from aedweb.episodes.episode import Episode
@@ -31,7 +31,6 @@ from detection.core.errors import DetectionError
 from detection.video.clip import MAX_ARTWORK_BYTES, VideoClip
 
 PAGE_SIZE = 12
-TOP = 5
 MOST_TOP_CLIPS = 10
 STYLE_FIELDS = ("background", "accent", "shape", "top_clips")
 _COLOUR = RegexValidator(r"^#[0-9a-fA-F]{6}\Z", "A colour looks like #1a2b3c.")
@@ -63,7 +62,7 @@ class StyleForm(ColoursForm, SharedForm):
         coerce=int,
         choices=[(n, f"The best {n}" if n else "None") for n in range(MOST_TOP_CLIPS + 1)],
         label="Render for each new episode",
-        help_text="Hot spots first, then passages, once the episode is transcribed.",
+        help_text="Of its hot spots and passages, once the episode is transcribed.",
     )
     old_background = forms.CharField(required=False, widget=forms.HiddenInput)
     old_accent = forms.CharField(required=False, widget=forms.HiddenInput)
@@ -115,7 +114,7 @@ def summary(request: HttpRequest, pk: int) -> HttpResponse:
 @episode_view
 def render_many(request: HttpRequest, episode: Episode) -> HttpResponse:
     studio, starred = Studio(episode), request.POST.get("which") == "starred"
-    if not (spots := episode.starred if starred else studio.best(TOP)):
+    if not (spots := episode.starred if starred else episode.best[:TOP]):
         raise ValidationError(f"This episode has no {'starred ' * starred}hot spot or passage.")
     rendering.request_videos(studio, spots)
     return go_to(request, reverse("clips:episode", args=[episode.recording.pk]))
@@ -198,7 +197,7 @@ def _clip(episode: Episode, spot_id: int, framing: FramingForm) -> VideoClip:
     episode.recording.original_path()
     rendering.check_length(spot.span)
     data = framing.cleaned_data
-    return Studio(episode).clip(spot.span, spot.title, data["shape"], data["crop"])
+    return Studio(episode).clip(spot.span, spot.heading, data["shape"], data["crop"])
 
 
 def _video(status: VideoStatus) -> dict[str, Any]:

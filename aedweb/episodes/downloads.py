@@ -10,16 +10,17 @@ from tempfile import TemporaryDirectory
 from django.conf import settings
 from django.http import FileResponse, HttpRequest, HttpResponseBase
 
-from aedweb.analyses.models import HotSpot
 from aedweb.common.throttle import Check, run_in_child, throttle
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
-from detection.core.events import REACTION, Chapter, Span, total_seconds
+from detection.core.events import PASSAGE, REACTION, Chapter, Span, total_seconds
 from detection.exports.catalogue import EXPORTS, Export
 from detection.exports.episode import EpisodeContent, Marker, clip_title, safe_filename
+from detection.exports.markers import timestamps_warning
 
 AUDIO_FORMATS = ("mp3", "wav")
 WORTH_A_PROCESS_SECONDS = 120
+_KINDS = {REACTION: "Hot spot", PASSAGE: "Passage"}
 _CONTENT_TYPES = {"mp3": "audio/mpeg", "wav": "audio/wav", "zip": "application/zip"}
 
 
@@ -30,9 +31,8 @@ def export_response(
     for. With `starred`, only those are kept.
     """
     markers = [
-        Marker(x.span, x.title, x.text, x.speaker_title, x.starred, f"{name} {rank}")
-        for name, spots in (("Hot spot", episode.hot_spots), ("Passage", episode.passages))
-        for rank, x in enumerate(spots, 1)
+        Marker(x.span, x.heading, x.text, x.speaker_title, x.starred, f"{_KINDS[x.kind]} {rank}")
+        for rank, x in enumerate(episode.best, 1)
         if (x.starred if starred else x.clip or x.kind == REACTION or passages)
     ]
     content = EpisodeContent(
@@ -44,12 +44,15 @@ def export_response(
         words=episode.words,
         language=episode.language,
         fillers=fillers,
+        summary=episode.summary.abstract,
     )
+    warning = export.key == "timestamps" and timestamps_warning(x.span for x in content.chapters)
     return FileResponse(
         BytesIO(export.write(content).encode()),
         as_attachment=True,
         filename=export.filename(content.title),
         content_type=export.content_type,
+        headers={"Warning": f'299 - "{warning}"'} if warning else {},
     )
 
 
@@ -69,27 +72,27 @@ def audio_response(
 def zip_response(
     request: HttpRequest,
     episode: Episode,
-    clips: Sequence[HotSpot | Marker],
+    clips: Sequence[tuple[Span, str]],
     format: str,
     rendered: Sequence[Path] = (),
 ) -> HttpResponseBase:
-    """Each clip with its subtitles and text. They are cut now, unless `rendered` has the files."""
+    """Each span, by its title, with subtitles and text. It is cut now, unless it is `rendered`."""
     recording = episode.recording
 
     def write(out: Path, check: Check) -> None:
         with zipfile.ZipFile(out, "w") as archive:
-            for index, clip in enumerate(clips):
+            for index, (span, heading) in enumerate(clips):
                 check()
-                title = clip.title or clip_title(recording.title, clip.span)
+                title = heading or clip_title(recording.title, span)
                 name, file = f"{index + 1:02} {safe_filename(title)}", out.with_name("clip")
                 if not rendered:
-                    _cut(recording, [clip.span], format, title, file, check)
+                    _cut(recording, [span], format, title, file, check)
                 archive.write(rendered[index] if rendered else file, f"{name}.{format}")
-                excerpt = episode.excerpt(clip.span, title)
+                excerpt = episode.excerpt(span, title)
                 for key in ("srt", "txt"):
                     archive.writestr(f"{name}.{key}", EXPORTS[key].write(excerpt))
 
-    seconds = sum(clip.span.duration for clip in clips)
+    seconds = sum(span.duration for span, _ in clips)
     name = f"{safe_filename(recording.title)} clips.zip"
     return _attachment(request, seconds, write, name)
 

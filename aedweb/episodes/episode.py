@@ -54,17 +54,21 @@ class Episode:
         return {voice: titles.get(merged_into or pk, "") for voice, merged_into, pk in rows}
 
     @property
+    def best(self) -> list[HotSpot]:
+        """Hot spots and passages in one ranking, without the dismissed ones."""
+        return [spot for spot in self.all_spots if not spot.dismissed]
+
+    @property
     def hot_spots(self) -> list[HotSpot]:
-        """Best first, without the dismissed ones."""
-        return [spot for spot in self.all_spots if spot.kind == REACTION and not spot.dismissed]
+        return [spot for spot in self.best if spot.kind == REACTION]
 
     @property
     def passages(self) -> list[HotSpot]:
-        return [spot for spot in self.all_spots if spot.kind == PASSAGE and not spot.dismissed]
+        return [spot for spot in self.best if spot.kind == PASSAGE]
 
     @property
     def starred(self) -> list[HotSpot]:
-        return [spot for spot in (*self.hot_spots, *self.passages) if spot.starred]
+        return [spot for spot in self.best if spot.starred]
 
     @cached_property
     def chapters(self) -> list[Chapter]:

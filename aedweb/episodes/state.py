@@ -15,6 +15,7 @@ from aedweb.recordings.files import is_whole
 from aedweb.recordings.models import LOST_ORIGINAL
 from detection.core.events import PASSAGE, REACTION, Span
 from detection.core.evidence import Scores, frames_of
+from detection.exports.markers import timestamps_warning
 
 # A single click in the audio must not flatten the rest of a feature's curve.
 FEATURE_PERCENTILES = (1, 99)
@@ -36,6 +37,8 @@ def card(spot: HotSpot) -> dict[str, Any]:
         "reactions": spot.reactions,
         "why": spot.why,
         "title": spot.title,
+        "draftTitle": spot.draft_title,
+        "post": spot.post,
         "starred": spot.starred,
         "dismissed": spot.dismissed,
         "isClip": bool(spot.clip and not spot.dismissed),
@@ -78,14 +81,15 @@ def thinned(curves: Scores, span: Span, points: int, *, peaks: bool) -> dict[str
 def page_state(status: Status, user: User, known_revision: str = "") -> Json:
     """The jobs, and the `result` unless the page has that revision already."""
     current, pending = status.current, status.pending
-    state: Json = {
-        "jobs": {
-            "analysis": _job(pending.job) if pending else None,
-            "playback": _job(current.recording.playback_job) if current else None,
-            "words": _job(status.words_job),
-            "transcript": _job(status.transcript_job),
-        }
+    writing = Job.objects.filter(name="write")
+    jobs = {
+        "analysis": pending.job if pending else None,
+        "playback": current and current.recording.playback_job,
+        "words": status.words_job,
+        "transcript": status.transcript_job,
+        "writing": current and writing.filter(arguments__recording_id=current.recording_id).first(),
     }
+    state: Json = {"jobs": {name: _job(job) for name, job in jobs.items()}}
     if current and str(current.recording.summary.revision) != known_revision:
         state["result"] = _result(Episode(current), user)
     if not current and pending and (partial := partial_result(pending)):
@@ -111,10 +115,13 @@ def _result(episode: Episode, user: User) -> Json:
         "damaged": not (header and is_whole(recording.playback) and is_whole(recording.peaks)),
         "events": event_rows(episode.events),
         "totals": episode.summary.totals,
+        "summary": episode.summary.abstract,
+        "best": [spot.pk for spot in episode.best],
         "hotSpots": [card(spot) for spot in episode.all_spots if spot.kind == REACTION],
         "passages": [card(spot) for spot in episode.all_spots if spot.kind == PASSAGE],
         "passageSeconds": recording.passage_seconds,
         "chapters": list(recording.chapters.values(*_CHAPTER_FIELDS, key=F("pk"))),
+        "timestampsWarning": timestamps_warning(x.span for x in episode.chapters),
         "speakers": _speakers(episode),
         "speakerCount": recording.speaker_count,
         "speakerUndo": speaker_edit and speaker_edit.action,

@@ -17,6 +17,7 @@ from aedweb.analyses.models import HotSpot
 from aedweb.analyses.rebuild import changing
 from aedweb.analyses.status import status_of
 from aedweb.analyses.transcription import request_hot_spot_words, request_transcript
+from aedweb.analyses.writing import request_writing
 from aedweb.common.errors import Refusal
 from aedweb.common.forms import View, ids_in, valid
 from aedweb.detectors.models import Detector
@@ -140,6 +141,7 @@ def change(request: HttpRequest, episode: Episode, name: str) -> JsonResponse:
     except base.StaleEdit:
         return JsonResponse({"error": STALE, **page_state(status_of(recording), user)}, status=409)
     request_hot_spot_words(recording)
+    request_writing(recording, asked=True)
     return JsonResponse(page_state(status_of(recording), user))
 
 
@@ -183,8 +185,8 @@ def clip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBas
 
 @episode_view
 def starred_zip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
-    spots = sorted(_starred(episode), key=lambda spot: spot.span)
-    return downloads.zip_response(request, episode, spots, _known(format))
+    clips = sorted((spot.span, spot.heading) for spot in _starred(episode))
+    return downloads.zip_response(request, episode, clips, _known(format))
 
 
 @episode_view

@@ -206,7 +206,7 @@ def _row(hit: Hit, site: str) -> list[object]:
         hit.speaker,
         hit.text,
         hit.kind,
-        hit.spot.title if hit.spot else "",
+        hit.spot.heading if hit.spot else "",
         None if hit.score is None else round(hit.score, 3),
         site + hit.url,
     ]

@@ -15,7 +15,7 @@ from django.db.models import Count, F, Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from aedweb.analyses.models import Summary
-from aedweb.analyses.models.findings import CLIP_TITLE
+from aedweb.analyses.models.findings import HEADING
 from aedweb.analyses.rebuild import locked
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording
@@ -149,11 +149,11 @@ def _replace(stored: QuerySet[Block], blocks: Sequence[Block]) -> None:
 
 def _titles_and_hot_spots(recording: Recording) -> Iterator[Block]:
     spots = recording.hot_spots.shown().order_by("start", "end")
-    rows = list(spots.values_list("start", "end", CLIP_TITLE, "text"))
+    rows = list(spots.values_list("start", "end", "clip__title", HEADING, "text"))
     names = searchable(f"{recording.title} {recording.filename}")
-    said = [(start, end, searchable(f"{title} {text}")) for start, end, title, text in rows]
-    # The full stop keeps a phrase from running on into the next title.
-    titles = [(start, end, f"{searchable(title)} .") for start, end, title, _ in rows if title]
+    said = [(start, end, searchable(f"{title} {text}")) for start, end, _, title, text in rows]
+    # A draft would only repeat its sentence. The full stop keeps a phrase within one title.
+    titles = [(start, end, f"{searchable(title)} .") for start, end, title, *_ in rows if title]
     yield _block(recording, NAMES, Part.NAMES, [(0, 0, names)])
     yield _block(recording, HOT_SPOTS, Part.HOT_SPOTS, said)
     yield _block(recording, CLIP_TITLES, Part.WORDS, titles)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from django.db.models import F, Q, QuerySet
 
 from aedweb.analyses.models import Event, Sentence
-from aedweb.analyses.models.findings import CLIP_TITLE
+from aedweb.analyses.models.findings import HEADING
 from aedweb.analyses.status import SPEECH_OVER_MUSIC
 from aedweb.recordings.models import Recording, Show, newest_first
 from aedweb.search.filters import Filters
@@ -116,7 +116,7 @@ def find_hot_spots(filters: Filters, done: int = 0) -> Steps:
 
 def _best_first(spots: QuerySet[Any], done: int) -> Iterator[tuple[Any, ...]]:
     """In growing batches. PostgreSQL would compute all rows for a cursor, outside a transaction."""
-    rows = spots.order_by("-score", "pk").values_list("score", "pk", *_WHERE, CLIP_TITLE, "text")
+    rows = spots.order_by("-score", "pk").values_list("score", "pk", *_WHERE, HEADING, "text")
     rest, size = rows[done:], FIRST_HOT_SPOTS
     while batch := list(rest[:size]):
         yield from batch

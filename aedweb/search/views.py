@@ -94,7 +94,7 @@ def _number(request: HttpRequest, name: str, most: int) -> int:
 
 
 def _heading(hit: Hit) -> str:
-    return (hit.spot and hit.spot.title) or hit.recording.title
+    return (hit.spot and hit.spot.heading) or hit.recording.title
 
 
 def _tabs(request: HttpRequest) -> list[tuple[SearchTab, str]]:

@@ -41,6 +41,7 @@ class EpisodeContent:
     chapters: Sequence[Chapter] = ()
     language: str = ""
     fillers: bool = False
+    summary: str = ""
 
     def excerpt(self, span: Span, title: str) -> "EpisodeContent":
         """The events and words of a clip, with times from its start."""

@@ -1,12 +1,12 @@
 """Hot spots and chapters for audio editors, podcast feeds, video descriptions and show notes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from xml.sax.saxutils import escape
 
 from detection.core.clock import clock
-from detection.core.events import Chapter
+from detection.core.events import Chapter, Span
 from detection.exports.episode import EpisodeContent, Marker, one_line, rounded, shorten
 from detection.exports.fillers import text_without_fillers
 from detection.exports.rows import chapter_row, to_csv, to_json
@@ -50,7 +50,7 @@ def write_audition(episode: EpisodeContent) -> str:
 
 
 def write_soundbites(episode: EpisodeContent) -> str:
-    """Tags to paste into the episode's `<item>`, best first. Only a typed title is given."""
+    """Tags to paste into the episode's `<item>`, best first."""
     return "".join(
         f'<podcast:soundbite startTime="{clip.span.start:.3f}" duration="{clip.span.duration:.3f}">'
         f"{escape(shorten(one_line(clip.title), _SOUNDBITE_TITLE_LENGTH))}</podcast:soundbite>\n"
@@ -77,9 +77,15 @@ def write_timestamps(episode: EpisodeContent) -> str:
     )
 
 
+def timestamps_warning(chapters: Iterable[Span]) -> str:
+    if sum(span.duration >= _SHORTEST_VIDEO_CHAPTER for span in chapters) >= 3:
+        return ""
+    return "YouTube will show no chapters: it needs at least three, of 10 seconds or more."
+
+
 def write_show_notes(episode: EpisodeContent) -> str:
-    """Markdown, with the chapters and the starred quotes in order of time."""
-    blocks = [f"# {_plain(episode.title)}"]
+    """Markdown, with the summary, the chapters and the starred quotes in order of time."""
+    blocks = [f"# {_plain(episode.title)}", *filter(None, [_plain(episode.summary)])]
     if chapters := _titled(episode.chapters):
         rows = (f"- {clock(x.span.start)} {_plain(x.title)}" for x in chapters)
         blocks += ["## Chapters", "\n".join(rows)]

@@ -22,6 +22,7 @@ def test_the_best_clip_of_a_real_show_comes_levelled_and_with_subtitles(corpus, 
     assert (loudness, peak < -1) == (pytest.approx(-16, abs=1), True)
     with av.open(str(out / f"chat-01.{format}")) as clip:
         assert clip.metadata["album"] == "Tonight"
+        assert "chat" not in clip.metadata["title"]
 
 
 def test_a_file_without_talk_says_so_and_people_s_files_are_left_alone(tmp_path):

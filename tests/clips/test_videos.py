@@ -86,6 +86,7 @@ def test_a_video_is_rendered_once_by_a_job_and_kept_until_its_clip_changes(edito
 
 @pytest.mark.parametrize("action", ["cancel", "delete", "retitle", "delete the episode"])
 def test_what_happens_during_a_render_is_heeded(editor, api, monkeypatch, action):
+    editor.mark(0, title="Old")
     video, write, titles = ask(editor), render.write_video, []
 
     def interrupted(clip, *arguments, **options):
@@ -103,7 +104,7 @@ def test_what_happens_during_a_render_is_heeded(editor, api, monkeypatch, action
     run_jobs()
     assert not Job.objects.filter(state=State.FAILED).exists()
     assert path.exists() == (action == "retitle")
-    assert titles == (["Episode", "New"] if action == "retitle" else ["Episode"])
+    assert titles == (["Old", "New"] if action == "retitle" else ["Old"])
     if action == "cancel":
         assert state(api, video) == "cancelled"
 
@@ -133,6 +134,7 @@ def test_a_render_waits_for_the_words_or_says_that_it_has_none(logged_in, api):
 
 def test_the_api_gives_the_best_clips_with_their_subtitles(editor, api):
     recording = f"recordings/{editor.recording.pk}"
+    editor.recording.hot_spots.filter(pk=editor.spots[0]["key"]).update(score=1, draft_title="Sunk")
     assert api("GET", f"{recording}/clips.zip", top=1, format="mp4").status_code == 409
     (video,) = api("POST", f"{recording}/videos", top=1, shape="square").json()
     assert (video["start"], video["hot_spot"]) == (16, editor.spots[0]["key"])
@@ -141,8 +143,8 @@ def test_the_api_gives_the_best_clips_with_their_subtitles(editor, api):
     for format in "mp4", "mp3":
         answer = api("GET", f"{recording}/clips.zip", top=1, format=format)
         archive = zipfile.ZipFile(BytesIO(answer.getvalue()))
-        assert archive.namelist() == [f"01 Episode at 0.16.{x}" for x in (format, "srt", "txt")]
-        assert archive.read("01 Episode at 0.16.srt").endswith(b": It\n")
+        assert archive.namelist() == [f"01 Sunk.{x}" for x in (format, "srt", "txt")]
+        assert archive.read("01 Sunk.srt").endswith(b": It\n")
     assert api("DELETE", f"videos/{video['id']}").status_code == 204
     assert not list(editor.recording.original_path().parent.glob("*.mp4"))
 

@@ -45,6 +45,7 @@ def test_a_title_is_one_key_away_and_names_the_download(page, editor):
 def test_the_hot_spot_after_a_dismissed_one_is_heard_and_space_pauses_it(page, editor):
     following = editor.spots[1]
     visit(page, editor)
+    page.get_by_role("button", name="Hot spots").click()
     for key in "jx":
         page.keyboard.press(key)
     expect(page.locator("#spots .spot")).to_have_count(1)

@@ -99,7 +99,7 @@ def test_sensitivity_redraws_hot_spots_and_curves_plot(page, recording):
     visit(page, recording)
     page.get_by_role("tab", name="Sensitivity").click()
     page.get_by_label("Sensitivity to Applause").fill("20")
-    expect(page.locator(".spot")).to_have_count(1)
+    expect(page.locator(".spot[data-kind=reaction]")).to_have_count(1)
     page.get_by_label("Score curves").check()
     dotted = "plot => plot.data.filter(trace => trace.line?.dash).length == 8"
     wait_for(lambda: page.locator("#timeline .timeline-plot").evaluate(dotted))
@@ -146,9 +146,9 @@ def test_correcting_and_saving_ground_truth(page, recording):
     expect(count).to_have_text("3 corrections")
     page.mouse.click(*point(page, "Laughter", 21))
     page.keyboard.press("Delete")
-    expect(page.locator(".spot")).to_have_count(1)
+    expect(page.locator(".spot[data-kind=reaction]")).to_have_count(1)
     page.get_by_role("button", name="Undo").click()
-    expect(page.locator(".spot")).to_have_count(2)
+    expect(page.locator(".spot[data-kind=reaction]")).to_have_count(2)
     assert (spans(recording, "wind"), spans(recording, "jingle")) == ([], [(30, 38)])
 
     page.get_by_role("button", name="Save as ground truth").click()

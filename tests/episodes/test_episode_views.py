@@ -9,6 +9,7 @@ from aedweb.recordings.models import Recording
 from detection.core.events import Span
 from detection.core.evidence import Scores
 from detection.exports.catalogue import EXPORTS
+from detection.exports.episode import safe_filename
 from tests.support.episodes import (
     CONVERSATION,
     Editor,
@@ -67,7 +68,7 @@ def test_starred_clips_come_as_a_zip_and_as_a_reel(editor, format):
     archive = zipfile.ZipFile(
         BytesIO(editor.client.get(editor.url("starred_zip", format)).getvalue())
     )
-    names = ["01 Boat", "02 Episode at 0.25"]
+    names = ["01 Boat", f"02 {safe_filename(editor.spots[1]['draftTitle'])}"]
     assert archive.namelist() == [f"{x}.{kind}" for x in names for kind in (format, "srt", "txt")]
     assert archive.read("01 Boat.txt").decode() == "[0:00] Speaker 2: It sank at the Café.\n"
     assert b"00:00:04,000 --> 00:00:06,000\n[laughter]" in archive.read("01 Boat.srt")

@@ -56,16 +56,17 @@ def test_starring_a_passage_leaves_the_other_suggestions(editor):
 
 
 def test_suggestions_are_exported_when_they_are_asked_for_or_kept(editor):
-    assert "Passage" not in export(editor, "reaper")
-    assert f"Passage {len(editor.spots)}" in export(editor, "reaper", passages="")
+    assert len(export(editor, "reaper").splitlines()) == 1
+    assert len(export(editor, "reaper", passages="").splitlines()) == 1 + len(editor.spots)
     editor.mark(0, starred=True, title="The storm")
     assert "The storm" in export(editor, "reaper")
     assert "The storm" in export(editor, "show-notes")
     assert editor.client.get(editor.url("reel", "wav")).status_code == 200
 
 
-def test_an_export_calls_a_passage_what_the_page_calls_it(editor):
+def test_an_export_calls_an_untitled_passage_what_the_page_calls_it(editor):
     editor.mark(2, starred=True)
+    editor.recording.hot_spots.update(draft_title="")
     rank = [spot["starred"] for spot in editor.spots].index(True) + 1
     assert rank > 1
     for query in ({}, {"starred": ""}):

@@ -34,7 +34,7 @@ def downloaded_seconds(page, format):
 def test_from_upload_to_a_played_starred_trimmed_and_downloaded_hot_spot(page, corpus, tmp_path):
     talk = read_audio(corpus / "programmes" / "talk-00.opus")[75 * SAMPLE_RATE : 110 * SAMPLE_RATE]
     recording = upload_and_open(page, write_wav(tmp_path / "talk.wav", talk))
-    card = page.locator(".spot").first
+    card = page.locator(".spot[data-kind=reaction]").first
     expect(card.locator(".spot-words strong")).not_to_be_empty()
     wait_for_jobs()
     page.reload()

@@ -29,10 +29,10 @@ def recording(site, page):
     return recording
 
 
-def test_it_opens_on_passages_whose_length_can_be_chosen(page, recording):
-    expect(page.get_by_role("button", name="Passages")).to_have_attribute("aria-pressed", "true")
+def test_the_length_of_passages_can_be_chosen(page, recording):
     first = page.locator("#spots .spot").first
-    expect(first).to_contain_text("Suggestion")
+    expect(first).to_have_attribute("data-kind", "passage")
+    page.get_by_role("button", name="Passages").click()
     before = first.locator(".spot-meta").text_content()
     page.get_by_label("Suggestions of about").select_option("20")
     expect(first.locator(".spot-meta")).not_to_have_text(before)

@@ -1,7 +1,7 @@
 """The rows that pages, exports, the API and search read. `rebuild` keeps them up to date."""
 
 from django.db import models
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, NullIf
 
 from aedweb.analyses.models.people import NAME_LENGTH, Person
 from aedweb.common.forms import TITLE_LENGTH
@@ -193,8 +193,8 @@ class Clip(models.Model):
         return found.Clip(parts, self.kind, suggested, self.dismissed, self.score, self.reason)
 
 
-# `HotSpot.title`, for queries.
-CLIP_TITLE = Coalesce("clip__title", models.Value(""))
+# `HotSpot.heading`, for queries.
+HEADING = Coalesce(NullIf("clip__title", models.Value("")), "draft_title")
 
 
 class HotSpotQuerySet(models.QuerySet["HotSpot"]):
@@ -231,6 +231,10 @@ class HotSpot(Timed):
     @property
     def title(self) -> str:
         return self.clip.title if self.clip else ""
+
+    @property
+    def heading(self) -> str:
+        return self.title or self.draft_title
 
     @property
     def starred(self) -> bool:

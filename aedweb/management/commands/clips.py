@@ -15,11 +15,10 @@ from detection import analyze, load_detector
 from detection.audio.clips import write_clip
 from detection.core.clock import clock
 from detection.core.errors import DetectionError
-from detection.core.events import Span
 from detection.core.runtime import Progress
 from detection.engines import DEFAULT_ENGINE
 from detection.exports.captions import write_srt
-from detection.exports.episode import clip_title
+from detection.exports.episode import clip_title, rounded
 from detection.video.card import decode_artwork
 from detection.video.clip import (
     ACCENT,
@@ -46,11 +45,11 @@ class Command(AedwebCommand):
         add = parser.add_argument
         add("files", nargs="+", type=Path, metavar="FILE")
         add("--out", required=True, type=Path, metavar="DIR")
-        add("--top", type=int, default=5, metavar="N", help="hot spots first, then passages")
+        add("--top", type=int, default=5, metavar="N", help="of hot spots and passages")
         add("--format", choices=("mp4", "mp3", "wav"), default="mp4")
         add("--shape", choices=SHAPES, default=DEFAULT_SHAPE)
         add("--crop", type=float, metavar="0..1", help="crop the pictures; 0.5 is their middle")
-        add("--title", default="", help="default: the file's name")
+        add("--title", default="", help="default: each clip's draft title")
         add("--show", default="", help="the show's name")
         add("--artwork", type=Path, metavar="IMAGE", help="default: the file's own cover")
         add("--background", type=_colour, default=BACKGROUND, metavar="RRGGBB")
@@ -103,22 +102,21 @@ class Command(AedwebCommand):
         if result.words_failed:
             raise DetectionError(result.warnings[-1])
         self.report(path, result.warnings)
-        rows = result.hot_spots[: options["top"]]
-        if len(rows) < options["top"]:
-            rows += result.passages
-        if len(rows) < options["top"]:
-            self.report(path, [f"Found {len(rows)} of {options['top']} hot spots or passages."])
-        spans, title = [Span(x["start"], x["end"]) for x in rows], options["title"] or path.stem
+        if len(best := result.findings.best[: options["top"]]) < options["top"]:
+            self.report(path, [f"Found {len(best)} of {options['top']} hot spots or passages."])
+        clips = [(rounded(x.span), options["title"] or x.title or path.stem) for x in best]
         episode = replace(result.episode, fillers=options["fillers"])
         return [
-            VideoClip(path, x, episode.excerpt(x, title), options["show"], self.look) for x in spans
+            VideoClip(path, span, episode.excerpt(span, title), options["show"], self.look)
+            for span, title in clips
         ]
 
     def write(self, clip: VideoClip, out: Path, progress: Progress) -> list[str]:
         if (format := self.options["format"]) == "mp4":
             return write_video(clip, out, progress=progress, threads=runtime().threads)
-        title, show = clip_title(clip.excerpt.title, clip.span), clip.show or clip.excerpt.title
-        write_clip(clip.source, [clip.span], out, format, title=title, show=show)
+        title, shared = clip.excerpt.title, self.options["title"] or clip.source.stem
+        title = clip_title(shared, clip.span) if title == shared else title
+        write_clip(clip.source, [clip.span], out, format, title=title, show=clip.show or shared)
         return []
 
     def report(self, path: Path, warnings: Any) -> None:

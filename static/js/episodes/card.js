@@ -6,16 +6,19 @@ import { showPlaying } from "../timeline/controls.js";
 import { element, iconButton } from "../timeline/element.js";
 import { clock, length } from "../timeline/time.js";
 import { activity } from "./activity.js";
-import { KINDS } from "./lanes.js";
+import { copyText } from "./fields.js";
+import { KINDS, headingOf } from "./lanes.js";
 
 export class Card {
   #shown = "";
   #rank = element("span", { class: "spot-rank" });
-  #heading = element("h3", { class: "spot-heading" });
+  #title = element("bdi");
+  #heading = element("h3", { class: "spot-heading" }, this.#rank, this.#title);
   #meta = element("p", { class: "spot-meta" });
   #words = element("p", { class: "spot-words" });
   #reactions = element("p", { class: "spot-reactions" });
   #why = element("p", { class: "spot-why" });
+  #post = element("p", { dir: "auto" });
   #play;
   #star;
 
@@ -28,6 +31,7 @@ export class Card {
     });
     this.canEdit = list.canEdit;
     const opens = ({ target }) => target.closest("button, .spot-editor") || list.select(this);
+    const copy = { class: "button small", onclick: () => copyText(this.#post) };
     this.node = element(
       "li",
       { class: "spot", tabindex: -1, onclick: opens },
@@ -35,25 +39,27 @@ export class Card {
       this.#words,
       this.#reactions,
       this.#why,
+      element("div", { class: "spot-post" }, this.#post, element("button", copy, "Copy post")),
     );
   }
 
-  update(spot, rank = this.rank) {
-    Object.assign(this, { spot, rank });
+  update(spot) {
+    this.spot = spot;
     activity.afterPress(() => this.#draw());
   }
 
   #draw() {
-    const { spot, rank } = this;
-    const shown = JSON.stringify([spot, rank]);
+    const { spot } = this;
+    const shown = JSON.stringify(spot);
     if (shown === this.#shown) return;
     this.#shown = shown;
     const times = `${clock(spot.start)} – ${clock(spot.end)}`;
-    const facts = [spot.title && times, length(spot.end - spot.start), spot.speaker];
+    const facts = [headingOf(spot) && times, length(spot.end - spot.start), spot.speaker];
     const [lead, punchLine, after] = spot.words;
     this.node.dataset.kind = spot.kind;
-    this.#rank.textContent = rank ? `${rank}. ` : "";
-    this.#heading.replaceChildren(this.#rank, spot.title || times);
+    this.#rank.textContent = spot.rank ? `${spot.rank}. ` : "";
+    this.#title.textContent = headingOf(spot) || times;
+    this.#heading.classList.toggle("draft", Boolean(spot.draftTitle && !spot.title));
     this.#meta.textContent = facts.filter(Boolean).join(" · ");
     this.#words.replaceChildren(
       element("span", { class: "spot-lead" }, lead),
@@ -63,6 +69,7 @@ export class Card {
     this.#words.hidden = !spot.words.some(Boolean);
     this.#reactions.replaceChildren(...reactionChips(spot.reactions), badge(spot));
     this.#why.textContent = spot.why;
+    this.#post.textContent = spot.post;
     this.#star.setAttribute("aria-pressed", spot.starred);
     this.#star.disabled = !this.canEdit;
     this.#star.hidden = !this.canEdit && !spot.starred;
@@ -71,7 +78,8 @@ export class Card {
 
   showPlaying(playing) {
     this.playing = playing;
-    showPlaying(this.#play, playing, `${KINDS[this.spot.kind].toLowerCase()} ${this.rank ?? ""}`);
+    const { kind, rank = "" } = this.spot;
+    showPlaying(this.#play, playing, `${KINDS[kind].toLowerCase()} ${rank}`);
   }
 }
 
@@ -85,10 +93,6 @@ function reactionChips(reactions) {
 function badge({ isClip, kind, score }) {
   const made = (text, tone, title) => element("span", { class: `badge ${tone}`, title }, text);
   if (isClip) return made("Your clip", "", "Its edges stay, and nothing is suggested inside it");
-  if (kind === "passage") {
-    const title = "Ranked by its start and end, its words, the speaker and the listener";
-    return made("Suggestion", "suggested", title);
-  }
-  const title = "From how sure, long and loud the reaction is; at most 100";
-  return made(`Score ${Math.round(score * 100)}`, "hot", title);
+  const title = "Hot spots and passages are ranked together by this; at most 100";
+  return made(`Score ${Math.round(score * 100)}`, kind === "passage" ? "suggested" : "hot", title);
 }

@@ -18,7 +18,8 @@ export function showChapters(page) {
     [...list.children].forEach((row, index) => row.classList.toggle("current", index === current));
   }
 
-  store.watch(({ chapters }) => {
+  store.watch(({ chapters, timestampsWarning }) => {
+    root.querySelector("#timestamps-warning").textContent = timestampsWarning;
     refill(
       list,
       chapters.map((chapter) => row(page, chapter)),

@@ -4,6 +4,7 @@ import { labelColour, labelName } from "../labels.js";
 import { seriesAt } from "../timeline/series.js";
 import { Timeline } from "../timeline/timeline.js";
 import { copyLink, readSpan, writeSpan } from "./fields.js";
+import { headingOf } from "./lanes.js";
 import { partsAround, snapsAround } from "./snaps.js";
 
 const MARGIN_SECONDS = 6;
@@ -67,7 +68,7 @@ export class Editor {
 
   #fillIn(spot, moved) {
     const { node } = this;
-    const query = new URLSearchParams({ start: spot.start, end: spot.end, title: spot.title });
+    const query = new URLSearchParams({ start: spot.start, end: spot.end, title: headingOf(spot) });
     for (const link of node.querySelectorAll("[data-format]")) {
       link.href = `${this.#page.url}clip.${link.dataset.format}?${query}`;
     }
@@ -75,7 +76,9 @@ export class Editor {
     const typing = (field) =>
       !moved && field === document.activeElement && field.value !== field.dataset.shown;
     const { title, start, end } = node.elements;
-    if (!typing(title)) title.value = title.dataset.shown = spot.title;
+    if (!typing(title)) title.value = title.dataset.shown = headingOf(spot);
+    title.classList.toggle("draft", !spot.title);
+    title.title = spot.title ? "Clear it to get the draft back" : "A draft; change it or type your own";
     if (!typing(start) && !typing(end)) writeSpan(node, spot);
     node.querySelector("[data-action=reset]").hidden = !spot.canReset;
     node.querySelector("[data-action=dismiss]").textContent = spot.dismissed

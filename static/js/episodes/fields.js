@@ -48,6 +48,20 @@ export function scrollWithin(list, node) {
   list.scrollTop += inner.top - outer.top - above;
 }
 
+/** Unlike `navigator.clipboard`, this also works over plain HTTP. */
+export function copyText(node) {
+  getSelection().selectAllChildren(node);
+  const plain = (event) => {
+    event.clipboardData.setData("text/plain", node.textContent);
+    event.preventDefault();
+  };
+  document.addEventListener("copy", plain);
+  const copied = document.execCommand("copy");
+  document.removeEventListener("copy", plain);
+  if (copied) getSelection().removeAllRanges();
+  toast(copied ? "Copied." : "The text is selected, ready for you to copy.");
+}
+
 export async function copyLink(time) {
   const link = new URL(`?t=${Number(time.toFixed(2))}`, location.href).href;
   history.replaceState(null, "", link);

@@ -6,7 +6,7 @@ import { byTime, shownSpots } from "./lanes.js";
 const seconds = (spans) => spans.reduce((sum, { start, end }) => sum + end - start, 0);
 
 const candidates = (result, kind) =>
-  shownSpots(result).filter((spot) => spot.starred || spot.kind === kind);
+  shownSpots(result).filter((spot) => !kind || spot.starred || spot.kind === kind);
 
 /** The best hot spots that fit in the time, starred ones first, in the order they were said. */
 function highlights(result, kind, limit) {

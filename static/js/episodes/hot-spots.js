@@ -1,13 +1,15 @@
-// The ranked list of hot spots or of suggested passages, and everything that can be done to one.
+// The ranked list of hot spots and suggested passages, and everything that can be done to one.
 
 import { toast } from "../toast.js";
 import { Card } from "./card.js";
 import { Editor } from "./editor.js";
 import { scrollWithin } from "./fields.js";
-import { KINDS, byTime, shownSpots } from "./lanes.js";
+import { byTime, shownSpots } from "./lanes.js";
 import { snapsAround } from "./snaps.js";
 
 const NEW_SPOT_SECONDS = 15;
+// Of more cards than this, the best five fit on a small screen only in brief.
+const FEW = 3;
 const EMPTY = {
   reaction: "No hot spots. The detector found no reaction, such as laughter, that follows talk.",
   passage: "No passages. No stretch of talk stands alone at about this length.",
@@ -26,8 +28,8 @@ export class HotSpotList {
   #view;
   // The card that opened by itself when another was dismissed, until it has been played.
   #unheard = null;
-  #kindChosen = false;
-  kind = "reaction";
+  // Empty for both kinds.
+  kind = "";
   selected = null;
 
   constructor(page) {
@@ -42,7 +44,6 @@ export class HotSpotList {
       button.addEventListener("click", () => this.#list(button.dataset.lists));
     }
     root.querySelector("#passage-seconds")?.addEventListener("change", ({ target }) => {
-      this.#kindChosen = true;
       store.change("set-passage-length", { seconds: target.value }, (x) => x.passageSeconds);
     });
     root.querySelector("#add-spot")?.addEventListener("click", () => this.add());
@@ -67,19 +68,17 @@ export class HotSpotList {
 
   /** Select a card, in a list that holds it. */
   #reveal(card) {
-    if (!this.#listed.includes(card)) this.#list(card.spot.kind);
+    if (!this.#listed.includes(card)) this.#list(this.kind && card.spot.kind);
     this.select(card);
   }
 
   #list(kind) {
-    this.#kindChosen = true;
     this.kind = kind;
     if (!["ranked", "time"].includes(this.#view.value)) this.#view.value = "ranked";
     this.#arrange();
   }
 
   select(card) {
-    this.#kindChosen ||= Boolean(card);
     const moved = card !== this.selected;
     this.selected?.node.classList.remove("spot-open");
     this.selected = card;
@@ -197,22 +196,16 @@ export class HotSpotList {
 
   #update(result) {
     const { root } = this.#page;
-    const lists = Object.keys(KINDS).map((kind) => shownSpots(result, kind));
-    const ranks = new Map(lists.flatMap((list) => list.map(({ key }, index) => [key, index + 1])));
-    const [hotSpots, passages] = lists.map((list) => list.length);
     const cards = new Map();
     for (const spot of result.hotSpots) {
       cards.set(spot.key, this.#cards.get(spot.key) ?? new Card(this));
-      cards.get(spot.key).update(spot, ranks.get(spot.key) ?? null);
+      cards.get(spot.key).update(spot);
     }
     this.#cards = cards;
-    root.querySelector("#spot-count").textContent = hotSpots;
-    root.querySelector("#passage-count").textContent = passages;
+    root.querySelector("#spot-count").textContent = shownSpots(result, "reaction").length;
+    root.querySelector("#passage-count").textContent = shownSpots(result, "passage").length;
     const seconds = root.querySelector("#passage-seconds");
     if (seconds) showLength(seconds, result.passageSeconds);
-    // A show in which hardly anyone laughs opens on its passages.
-    const laughs = lists[0].filter(({ added }) => !added).length;
-    if (!this.#kindChosen) this.kind = laughs < 2 && passages > laughs ? "passage" : "reaction";
     this.#arrange();
   }
 
@@ -235,9 +228,10 @@ export class HotSpotList {
     const kind = view === "ranked" || view === "time" ? this.kind : null;
     const empty = root.querySelector("#no-spots");
     empty.hidden = spots.length > 0;
-    empty.firstElementChild.textContent = EMPTY[kind ? whyEmpty(result, kind) : view];
+    empty.firstElementChild.textContent = EMPTY[kind === null ? view : whyEmpty(result, kind)];
+    this.#node.classList.toggle("brief", kind === "" && spots.length > FEW);
     for (const part of root.querySelectorAll("[data-for-kind]")) {
-      part.hidden = part.dataset.forKind !== kind;
+      part.hidden = part.dataset.forKind !== (kind === "" ? "reaction" : kind);
     }
     for (const button of root.querySelectorAll("[data-lists]")) {
       button.setAttribute("aria-pressed", button.dataset.lists === kind);
@@ -261,8 +255,8 @@ export class HotSpotList {
 }
 
 function whyEmpty({ hotSpots, transcribed }, kind) {
-  if (hotSpots.some((spot) => spot.kind === kind)) return "dismissedAll";
-  return kind === "passage" && !transcribed ? "wordless" : kind;
+  if (hotSpots.some((spot) => !kind || spot.kind === kind)) return "dismissedAll";
+  return kind === "passage" && !transcribed ? "wordless" : kind || "reaction";
 }
 
 /** The API may have set a length that the list does not offer. */

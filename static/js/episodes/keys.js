@@ -30,7 +30,11 @@ export function listenForKeys(page, { list, corrector, step }) {
   const editing = {
     s: onCard((card) => list.star(card)),
     x: onCard((card) => list.dismiss(card)),
-    t: onCard((card) => card.node.querySelector("[name=title]").focus()),
+    t: onCard((card) => {
+      const title = card.node.querySelector("[name=title]");
+      title.focus();
+      if (!card.spot.title) title.select();
+    }),
     i: cutAt("start"),
     o: cutAt("end"),
     a: () => list.add(),

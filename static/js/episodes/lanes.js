@@ -12,11 +12,10 @@ export const speakerColour = (index) => `var(--series-${(index % SPEAKER_COLOURS
 
 export const KINDS = { reaction: "Hot spot", passage: "Passage" };
 
-/** Best first; without a `kind`, the hot spots and then the passages. */
-export const shownSpots = (result, kind) =>
-  (kind ? [kind] : Object.keys(KINDS)).flatMap((wanted) =>
-    result.hotSpots.filter((spot) => spot.kind === wanted && !spot.dismissed),
-  );
+/** Best first, of one `kind` or of both. */
+export const shownSpots = (result, kind) => result.best.filter((spot) => !kind || spot.kind === kind);
+
+export const headingOf = (spot) => spot.title || spot.draftTitle;
 
 export const byTime = (spans) => spans.toSorted((a, b) => a.start - b.start);
 
@@ -116,16 +115,16 @@ function chapterLane({ chapters }) {
 }
 
 function spotLane(result, kind) {
-  const items = shownSpots(result, kind).map((spot, index) => ({
+  const items = shownSpots(result, kind).map((spot) => ({
     start: spot.start,
     end: spot.end,
     whole: spot,
     key: spot.key,
-    number: index + 1,
-    name: `${spot.starred ? "★ " : ""}${spot.title || `${KINDS[kind]} ${index + 1}`}`,
+    number: spot.rank,
+    name: `${spot.starred ? "★ " : ""}${headingOf(spot) || `${KINDS[kind]} ${spot.rank}`}`,
     text: spot.words[1] || spot.why,
     // The eye should find the best few first.
-    opacity: spot.starred || index < 5 ? 1 : 0.45,
+    opacity: spot.starred || spot.rank <= 5 ? 1 : 0.45,
   }));
   // Where two share talk, the later one is drawn from the end of the earlier.
   items

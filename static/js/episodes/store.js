@@ -145,5 +145,7 @@ function unpack(result) {
     speaker,
   }));
   const hotSpots = [...result.hotSpots, ...result.passages];
-  return { ...result, hotSpots, events: unpackEvents(result.events), sentences };
+  const byKey = new Map(hotSpots.map((spot) => [spot.key, spot]));
+  const best = result.best.map((key, index) => Object.assign(byKey.get(key), { rank: index + 1 }));
+  return { ...result, hotSpots, best, events: unpackEvents(result.events), sentences };
 }
