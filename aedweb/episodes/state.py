@@ -81,13 +81,13 @@ def thinned(curves: Scores, span: Span, points: int, *, peaks: bool) -> dict[str
 def page_state(status: Status, user: User, known_revision: str = "") -> Json:
     """The jobs, and the `result` unless the page has that revision already."""
     current, pending = status.current, status.pending
-    writing = Job.objects.filter(name="write")
+    own = Job.objects.filter(arguments__recording_id=current.recording_id if current else 0)
     jobs = {
         "analysis": pending.job if pending else None,
-        "playback": current and current.recording.playback_job,
+        "playback": current.recording.playback_job if current else None,
         "words": status.words_job,
         "transcript": status.transcript_job,
-        "writing": current and writing.filter(arguments__recording_id=current.recording_id).first(),
+        "writing": own.filter(name="write").first(),
     }
     state: Json = {"jobs": {name: _job(job) for name, job in jobs.items()}}
     if current and str(current.recording.summary.revision) != known_revision:
