@@ -13,9 +13,8 @@ from aedweb.feeds.actions import check_due_feeds, check_feed, download_episode, 
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import Schedule, register
 from aedweb.library.selection import act_on_many
-from aedweb.operations.housekeeping import prune, remove_leftovers
+from aedweb.operations.housekeeping import date_recordings, prune, remove_leftovers
 from aedweb.people.actions import drop_unused_people
-from aedweb.recordings.dates import date_recordings
 from aedweb.recordings.files import remove_deleted, remove_orphan
 from aedweb.reports.scoring import score_report
 from aedweb.reports.systems import read_system

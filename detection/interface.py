@@ -15,7 +15,9 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 
 from detection import annotations, pipeline
+from detection.annotations.chapters import clean_chapters
 from detection.audio.decode import AudioStream
+from detection.audio.media import read_chapters
 from detection.core.errors import AnnotationError, ModelError
 from detection.core.events import LABELS, Span
 from detection.core.evidence import Evidence
@@ -114,6 +116,8 @@ def analyze(
     with _as_file(audio, rate) as file:
         stream, engine = AudioStream(file), _engine(weights, runtime)
         evidence = pipeline.measure(stream, engine, progress=progress("Analysing"))
+        chapters = clean_chapters(read_chapters(file), evidence.duration)
+        decisions = replace(decisions, given_chapters=chapters)
         words, notes = NO_WORDS, evidence.warnings
         try:
             if spans := _wanted_spans(evidence, rules, extent):

@@ -1,7 +1,7 @@
 """What pages, the API and commands do to recordings and their analyses."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ from aedweb.jobs.run import Run
 from aedweb.recordings import files
 from aedweb.recordings.dates import date_of
 from aedweb.recordings.models import Recording, Show, show_named
+from detection.annotations.chapters import clean_chapters
 
 OWN_JOBS = ("transcribe", "make_playback", "render_video", "choose_top_clips")
 
@@ -43,16 +44,16 @@ def submit(
     detector: Detector | None = None,
     bulk: bool = False,
     date: datetime.date | None = None,
-    tags: Mapping[str, str] | None = None,
+    hide: Callable[[str], str] = str,
     **details: str,
 ) -> Submission:
     """The one way into the library. A refused file raises `AudioError` and leaves nothing.
 
     A `show` that is given by name is made if it is new. Without a `date`, the file's tags and
-    name are asked for one. `details` are further fields of the `Recording`.
+    name are asked for one. `details` are further fields. `hide` cleans the file's own texts.
     """
     from detection.audio.decode import probe
-    from detection.audio.media import read_tags
+    from detection.audio.media import read_chapters, read_tags
 
     with ExitStack() as stack:
         if isinstance(file, Path):
@@ -72,9 +73,9 @@ def submit(
         )
         draft = stack.enter_context(files.scratch_copy(file, name.name))
         recording.duration = probe(draft).duration
-        found = read_tags(draft) if tags is None else tags
-        recording.tags = dict(found)
-        recording.date = date or date_of(found, name)
+        recording.tags = {hide(tag): hide(text) for tag, text in read_tags(draft).items()}
+        recording.given_chapters = clean_chapters(read_chapters(draft), hide=hide)
+        recording.date = date or date_of(recording.tags, name)
         files.flush_to_disk(draft)
         try:
             with files.adding(recording):

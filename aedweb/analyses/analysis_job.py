@@ -23,6 +23,7 @@ from aedweb.jobs.run import Postponed, Run, Superseded
 from aedweb.recordings import files
 from aedweb.recordings.files import FINGERPRINTS, load_fingerprints
 from aedweb.recordings.models import Recording
+from detection.annotations.chapters import clean_chapters
 from detection.audio.peaks import Peaks
 from detection.audio.seek_index import SeekIndex, index_path
 from detection.core.errors import AudioError
@@ -122,9 +123,11 @@ class _Preview:
 def _keep(folder: Path, analysis: Analysis, evidence: Evidence) -> None:
     """A detector version always measures the same, so its earlier result can use this file too."""
     recording = analysis.recording
+    recording.refresh_from_db(fields=["given_chapters"])
+    recording.given_chapters = clean_chapters(recording.given_chapters, evidence.duration)
     recording.duration = evidence.duration
     recording.peaks = files.keep(folder / files.draft_name(recording), recording, PEAKS)
-    recording.save(update_fields=["duration", "peaks"])
+    recording.save(update_fields=["duration", "peaks", "given_chapters"])
     _keep_indexes(folder, recording)
     analysis.evidence = files.keep(folder / EVIDENCE, recording, analysis.evidence_name)
     analysis.warnings = list(evidence.warnings)

@@ -103,7 +103,7 @@ def unsubscribe(feed: Feed) -> None:
     for entry in taken:
         entry.address = file_name(entry.address)
     Entry.objects.bulk_update(taken, ["address"], batch_size=200)
-    entries.update(transcript="")
+    entries.update(transcript="", chapters=[], chapters_url="")
     feed.delete()
 
 
@@ -170,17 +170,18 @@ def join_show(recording: Recording, entry: Entry) -> None:
     recording.save(update_fields=["title", "date", "show", "link", "description"])
 
 
-def request_feed_transcript(entry: Entry) -> None:
-    title = f"Fetch the transcript of {entry}"
-    queue.enqueue(fetch_transcript, title=title, lane=Lane.FETCH, entry_id=entry.pk)
+def request_extras(entry: Entry, *, words: bool = True) -> None:
+    title = f"Fetch the transcript or chapters of {entry}"
+    queue.enqueue(fetch_transcript, title=title, lane=Lane.FETCH, entry_id=entry.pk, words=words)
 
 
-def fetch_transcript(run: Run, entry_id: int) -> None:
-    from aedweb.feeds.downloads import take_transcript
+def fetch_transcript(run: Run, entry_id: int, words: bool = True) -> None:
+    from aedweb.feeds.downloads import take_chapters, take_transcript
 
-    entry = Entry.objects.filter(pk=entry_id).exclude(transcript="").first()
-    if entry and entry.recording:
-        take_transcript(entry, entry.recording, entry.show.feed)
+    if (entry := Entry.objects.filter(pk=entry_id).first()) and entry.recording:
+        if words and entry.transcript:
+            take_transcript(entry, entry.recording, entry.show.feed)
+        take_chapters(entry, entry.recording)
 
 
 def check_due_feeds(run: Run) -> None:

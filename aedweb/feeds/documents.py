@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from datetime import date as Day
 from urllib.parse import urlsplit
@@ -18,6 +18,7 @@ from dateutil import parser as dates
 from aedweb.common.forms import plain_text
 from aedweb.feeds.addresses import FeedError, file_name, resolved, without_login
 from aedweb.feeds.markup import Element, html_of, name_of, named, read_tree, text_of, without_tags
+from detection.annotations.times import parse_time
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +57,9 @@ class Item:
     link: str = ""
     description: str = ""
     transcript: str = ""
+    chapters: list[list[str]] = field(default_factory=list)
+    chapters_url: str = ""
+    duration: float | None = None
 
 
 @dataclass(frozen=True)
@@ -204,6 +208,7 @@ def _item(entry: _Fields, base: str, language: str) -> Item | None:
         return None
     moment = next(filter(None, map(parse_moment, filter(None, map(entry.text, _DATES)))), None)
     notes = {html_of(x)[: 5 * LONGEST_DESCRIPTION]: None for name in _NOTES for x in entry[name]}
+    files = entry["podcast:chapters"]
     return Item(
         guid=plain_text(entry.text("guid", "id")),
         title=_title(entry),
@@ -215,6 +220,9 @@ def _item(entry: _Fields, base: str, language: str) -> Item | None:
         # Any of the fields may hold the full notes, and the others a teaser.
         description=max(map(without_tags, notes), key=len, default="")[:LONGEST_DESCRIPTION],
         transcript=_transcript(entry, base, language),
+        chapters=[[x.get("start", ""), x.get("title", "")] for x in entry["psc:chapter"]],
+        chapters_url=resolved(files[0].get("url", ""), base) if files else "",
+        duration=parse_time(entry.text("itunes:duration")),
     )
 
 

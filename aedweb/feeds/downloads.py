@@ -1,11 +1,13 @@
 """Brings an entry's file into the library, whole or not at all."""
 
+import json
 import re
 import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
+from math import inf
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -18,8 +20,8 @@ from filelock import FileLock
 from aedweb.analyses.actions import submit
 from aedweb.analyses.rebuild import changing, locked
 from aedweb.analyses.transcription import request_words
-from aedweb.feeds.actions import join_show, request_feed_transcript
-from aedweb.feeds.addresses import host_of, with_login_of
+from aedweb.feeds.actions import join_show, request_extras
+from aedweb.feeds.addresses import FeedError, host_of, with_login_of
 from aedweb.feeds.http_client import Answer, Refused, Unreachable, fetch, too_large
 from aedweb.feeds.models import Entry, EntryState, Feed
 from aedweb.feeds.privacy import Secrets
@@ -28,7 +30,8 @@ from aedweb.jobs.run import Superseded
 from aedweb.recordings.models import Recording, TranscriptFile
 from aedweb.recordings.transcripts import add_piece
 from detection.annotations import MAX_BYTES
-from detection.audio.media import read_tags
+from detection.annotations.chapters import clean_chapters
+from detection.audio.media import read_chapters
 from detection.core.errors import DetectionError
 from detection.core.runtime import Progress
 from detection.core.transcript import Transcript
@@ -43,6 +46,7 @@ MOST_FAILURES = 6
 OVERLAP_BYTES = 2**14
 # Stated lengths are rough at best.
 NEARLY_ALL = 0.95
+SHORTEST_ADVERTISEMENT = 10
 
 
 class GaveWay(Exception):
@@ -104,7 +108,6 @@ def _after_failure(entry: Entry, error: Exception) -> dict[str, object]:
 def _submit(entry: Entry, path: Path, secrets: Secrets, bulk: bool) -> None:
     # The address's own file name may be a token, and a host may stamp one into the tags.
     suffix = re.search(r"\.[A-Za-z0-9]{2,4}$", urlsplit(entry.address).path)
-    tags = {secrets.text(name): secrets.text(text) for name, text in read_tags(path).items()}
     with path.open("rb") as file:
         recording, created = submit(
             File(file, safe_filename(str(entry)) + (suffix[0] if suffix else ".mp3")),
@@ -115,7 +118,7 @@ def _submit(entry: Entry, path: Path, secrets: Secrets, bulk: bool) -> None:
             link=entry.link,
             description=entry.description,
             source=host_of(entry.address),
-            tags=tags,
+            hide=secrets.text,
         )
     with transaction.atomic():
         # A rerun of an episode leaves it as it is.
@@ -124,8 +127,8 @@ def _submit(entry: Entry, path: Path, secrets: Secrets, bulk: bool) -> None:
         Entry.objects.filter(pk=entry.pk).update(
             state=EntryState.TAKEN, recording=recording, error="", failures=0, retry_at=None
         )
-        if entry.transcript:
-            request_feed_transcript(entry)
+        if entry.transcript or entry.chapters or entry.chapters_url:
+            request_extras(entry)
 
 
 def take_transcript(entry: Entry, recording: Recording, feed: Feed) -> None:
@@ -144,6 +147,32 @@ def take_transcript(entry: Entry, recording: Recording, feed: Feed) -> None:
             file = {"content": content, "from_feed": True}
             TranscriptFile.objects.get_or_create(recording=recording, defaults=file)
     request_words(recording, bulk=True)
+
+
+def take_chapters(entry: Entry, recording: Recording) -> None:
+    """The feed's, unless advertisements have shifted the audio, and the file's own with it."""
+    feed = Feed.objects.filter(show=entry.show_id).exclude(show=None).first() or Feed()
+    secrets = Secrets.of_feed(feed.title, feed.address).with_file(entry.address)
+    hide, duration = secrets.with_file(entry.chapters_url).text, recording.duration or inf
+    marks = entry.chapters
+    try:
+        if entry.chapters_url:
+            with fetch(with_login_of(feed.address, entry.chapters_url)) as answer:
+                listed = json.loads(b"".join(answer.blocks(MAX_BYTES)))["chapters"]
+            shown = (x for x in listed if isinstance(x, dict) and x.get("toc") is not False)
+            marks = [(x.get("startTime"), x.get("title")) for x in shown] or marks
+    except (FeedError, ValueError, LookupError, TypeError, RecursionError) as error:
+        if not marks:
+            cause = error if isinstance(error, FeedError) else "They are not JSON chapters."
+            raise FeedError(f"The feed's chapters are not used. {cause}") from None
+    # Until it is analysed, its duration may be a poor guess.
+    both = marks, read_chapters(recording.original_path())
+    given, own = (clean_chapters(x, duration if recording.peaks else inf, hide) for x in both)
+    alike = [title for _, title in own] == [title for _, title in given]
+    shifted = abs(entry.duration - duration) > SHORTEST_ADVERTISEMENT if entry.duration else alike
+    if chapters := (own or given) if shifted else (given or own):
+        with changing(recording):
+            Recording.objects.filter(pk=recording.pk).update(given_chapters=chapters)
 
 
 def _download(address: str, size: int, folder: Path, progress: Progress) -> Path:

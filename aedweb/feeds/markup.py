@@ -24,6 +24,7 @@ _MARK = "x-"
 _NAMESPACES = {
     **{"/2005/atom": "", "itunes.com/dtds": "itunes:", "/mrss": "media:"},
     **{"/modules/content": "content:", "purl.org/dc/": "dc:", "podcastindex": "podcast:"},
+    "podlove.org/simple-chapters": "psc:",
 }
 _SUPERSETS = {"gb2312": "gb18030", "shift_jis": "cp932", "euc-kr": "cp949"}
 # What follows a tag's name. The parser takes quadratic time over very many attributes.

@@ -86,6 +86,7 @@ class Entry(models.Model):
 
     It outlives its recording and the subscription, which is why a deleted episode stays deleted.
     Its server has asked not to be asked again before `retry_at`. `transcript` is an address.
+    `chapters` are Podlove's as they were written, so they too may hold a secret.
     """
 
     show = models.ForeignKey(Show, models.CASCADE, related_name="entries")
@@ -98,6 +99,9 @@ class Entry(models.Model):
     link = models.TextField(blank=True)
     description = models.TextField(blank=True)
     transcript = models.TextField(blank=True)
+    chapters = models.JSONField(default=list)
+    chapters_url = models.TextField(blank=True)
+    duration = models.FloatField(null=True)
     state = models.CharField(max_length=8, choices=EntryState, default=EntryState.LISTED)
     error = models.TextField(blank=True)
     failures = models.PositiveIntegerField(default=0)

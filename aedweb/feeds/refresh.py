@@ -16,7 +16,7 @@ from django.utils import timezone
 from aedweb.clips.models import set_artwork
 from aedweb.common.errors import DISK_FULL, is_disk_full
 from aedweb.common.forms import plain_text
-from aedweb.feeds.actions import request_feed_transcript
+from aedweb.feeds.actions import request_extras
 from aedweb.feeds.addresses import FeedError, file_name, with_login_of
 from aedweb.feeds.documents import Document, Item
 from aedweb.feeds.http_client import FetchedFeed, Unreachable, fetch, read_feed
@@ -34,7 +34,7 @@ LONGEST_PAUSE = timedelta(days=1)
 FIRST_PAUSE = timedelta(minutes=55)
 # More new episodes at once are a back catalogue, of which the rest come on request.
 MOST_NEW = 25
-_ITEM_FIELDS = [field.name for field in fields(Item)]
+_ITEM_FIELDS, _CHAPTERS = [field.name for field in fields(Item)], {"chapters", "chapters_url"}
 
 # Something by which an episode is known again, though any one of them may have changed.
 Mark = Callable[[Item | Entry], Hashable]
@@ -212,9 +212,10 @@ def _update(entry: Entry, item: Item) -> bool:
     changes = {name: x for name, x in vars(item).items() if getattr(entry, name) != x}
     if "address" in changes and entry.state == EntryState.FAILED and _is_recent(entry):
         Entry.objects.filter(pk=entry.pk).update(state=EntryState.WANTED, failures=0)
-    # A transcript often follows its episode by some hours.
-    if item.transcript and not entry.transcript and entry.recording_id and _is_recent(entry):
-        request_feed_transcript(entry)
+    # These often follow their episode by some hours.
+    words = bool(item.transcript and not entry.transcript)
+    if (words or _CHAPTERS & {*changes}) and entry.recording_id and _is_recent(entry):
+        request_extras(entry, words=words)
     vars(entry).update(changes)
     return bool(changes)
 

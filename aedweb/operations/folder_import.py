@@ -20,6 +20,7 @@ from aedweb.operations.models import ImportedFile
 from aedweb.recordings import files
 from aedweb.recordings.dates import date_of
 from aedweb.recordings.models import Recording, new_folder
+from detection.annotations.chapters import clean_chapters
 from detection.annotations.recordings import (
     ANNOTATION_SUFFIXES,
     MEDIA_SUFFIXES,
@@ -113,9 +114,7 @@ def _take_in(path: Path, place: Path, source: str, show: str) -> tuple[Recording
             if _continues(path, earlier.original_path()) and _extend(earlier, file, tags):
                 earlier.refresh_from_db()
                 return earlier, "updated"
-        recording, created = submit(
-            file, title=title, show=show, bulk=True, source=source, tags=tags
-        )
+        recording, created = submit(file, title=title, show=show, bulk=True, source=source)
     return recording, "queued" if created else "skipped"
 
 
@@ -199,6 +198,7 @@ def _extend(recording: Recording, file: File, tags: dict[str, str]) -> bool:
     that nothing which was made from the first part is taken for the whole.
     """
     from detection.audio.decode import probe
+    from detection.audio.media import read_chapters
 
     if Recording.objects.filter(sha256=files.sha256_of(file)).exists():
         return False
@@ -209,6 +209,7 @@ def _extend(recording: Recording, file: File, tags: dict[str, str]) -> bool:
             sha256 = files.sha256_of(File(copy))
         files.flush_to_disk(draft)
         facts = {"sha256": sha256, "size": draft.stat().st_size, "duration": duration, "tags": tags}
+        facts["given_chapters"] = clean_chapters(read_chapters(draft))
         moved = Recording(pk=recording.pk, folder=new_folder())
         try:
             with files.adding(moved):

@@ -1,11 +1,11 @@
-"""The jobs that remove what nobody needs any more."""
+"""The jobs that remove what nobody needs any more, and read what earlier releases did not."""
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from django.conf import settings
@@ -18,10 +18,13 @@ from django.db.models.functions import Now
 from aedweb.clips.models import Video
 from aedweb.database import last_ids
 from aedweb.detectors.models import Detector
+from aedweb.feeds.models import Entry
 from aedweb.jobs.models import ACTIVE, Job
 from aedweb.jobs.run import Run
+from aedweb.recordings.dates import date_of
 from aedweb.recordings.files import delete_stored
 from aedweb.recordings.models import Recording
+from detection.core.errors import DetectionError
 
 # The Status page shows a failure for this long.
 JOBS_KEPT = timedelta(days=7)
@@ -40,6 +43,20 @@ def prune(run: Run) -> None:
     ids = list(jobs.values_list("pk", flat=True))
     for start in run.each("Removing old jobs", range(0, len(ids), BATCH)):
         jobs.filter(pk__in=ids[start : start + BATCH]).delete()
+
+
+def date_recordings(run: Run) -> None:
+    """Gives tags, dates and chapters to the recordings that earlier releases took in."""
+    from aedweb.feeds.downloads import take_chapters
+    from detection.audio.media import read_tags
+
+    for recording in run.each("Reading tags", Recording.objects.filter(given_chapters=[])):
+        tags = {}
+        with suppress(DetectionError):
+            tags = read_tags(recording.original_path())
+            take_chapters(Entry.objects.filter(recording=recording).first() or Entry(), recording)
+        date = date_of(tags, PurePath(recording.filename))
+        Recording.objects.filter(pk=recording.pk, date=None, tags={}).update(tags=tags, date=date)
 
 
 def remove_leftovers(run: Run, until: float) -> None:

@@ -8,9 +8,6 @@ from datetime import date
 from pathlib import PurePath
 
 from aedweb.common.forms import broadcast_day
-from aedweb.jobs.run import Run
-from aedweb.recordings.models import Recording
-from detection.core.errors import AudioError
 
 # FFmpeg gives ID3's and BWF's dates as "date". Its "creation_time" is when a file was encoded.
 DATE_TAGS = ("date", "origination_date", "tdrl", "releasedate", "date_recorded", "date_released")
@@ -62,16 +59,3 @@ def _read(pattern: re.Pattern[str], text: str) -> Iterator[date]:
         with suppress(ValueError):
             month = _NUMBERS.get(match["m"]) or int(match["m"])
             yield broadcast_day(date(int(match["y"]), month, int(match["d"])))
-
-
-def date_recordings(run: Run) -> None:
-    """Gives tags and dates to the recordings that 0.1 took in."""
-    from detection.audio.media import read_tags
-
-    undated = Recording.objects.filter(date=None, tags={})
-    for recording in run.each("Reading tags", undated):
-        tags = {}
-        with suppress(AudioError):
-            tags = read_tags(recording.original_path())
-        date = date_of(tags, PurePath(recording.filename))
-        undated.filter(pk=recording.pk).update(tags=tags, date=date)

@@ -166,6 +166,16 @@ def read_tags(path: Path) -> dict[str, str]:
     return {name: tags[name] for name in kept[:MOST_TAGS]}
 
 
+def read_chapters(path: Path) -> list[tuple[object, object]]:
+    """Starts and titles as written. FFmpeg leaves untidy Vorbis chapters among the tags."""
+    with open_media(path) as media:
+        found = media.container.chapters()
+        tags = {x.lower(): y for x, y in (media.stream.metadata | media.container.metadata).items()}
+    marks = [(float(x["start"] * (x["time_base"] or 0)), x["metadata"].get("title")) for x in found]
+    loose = [name for name in tags if name.rstrip("0123456789") == "chapter"]
+    return [*marks, *((tags[name], tags.get(f"{name}name")) for name in loose)]
+
+
 def _tracks_to_mix(container: InputContainer) -> list[av.AudioStream]:
     """The main track, then those that belong with it, as a microphone and a desktop's sound do.
 
