@@ -111,7 +111,7 @@ class Findings:
 
     @cached_property
     def summary(self) -> str:
-        return titles.summary(self.talk, [chapter.span for chapter in self.chapters])
+        return titles.summary(self.talk)
 
     def _titled(self, spots: Iterable[HotSpot]) -> list[HotSpot]:
         return [replace(spot, title=titles.clip_title(self.talk, spot)) for spot in spots]

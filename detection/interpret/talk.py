@@ -24,6 +24,7 @@ from detection.core.events import (
 from detection.core.evidence import LEVEL_HOP, Evidence, activity
 from detection.core.transcript import EMBEDDING_SIZE, NO_WORDS, Transcript
 from detection.features.loudness import programme_level, quietest
+from detection.interpret.phrases import Phrases
 from detection.interpret.topics import Topics
 from detection.speech import lexicon
 from detection.speech.sentences import TimedSentence, sentences, text_of
@@ -160,6 +161,10 @@ class Talk:
     @cached_property
     def topics(self) -> Topics:
         return Topics([line.text for line in self.lines], self.starts, self.language)
+
+    @cached_property
+    def phrases(self) -> Phrases:
+        return Phrases([line.text for line in self.lines], self.meanings, self.language)
 
     @cached_property
     def meanings(self) -> np.ndarray:

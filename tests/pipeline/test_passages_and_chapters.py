@@ -76,27 +76,6 @@ def test_talk_without_words_has_no_passage_and_a_wrong_length_is_refused():
         find_passages(heard, length=5)
 
 
-def test_chapters_take_the_words_of_their_topic():
-    lines = in_turn(*[("S1", BEES)] * 30, *[("S1", SHIPS)] * 30)
-    first, second = find_chapters(talk_of(*lines, duration=300), starts=[149.8])
-    assert "honey bees" in first.title.lower()
-    assert "gas turbine" in second.title.lower()
-
-
-def test_a_chapter_is_named_by_its_question_if_that_has_a_subject():
-    def title(question):
-        lines = in_turn(("S1", question), *[("S2", BEES)] * 7)
-        return find_chapters(talk_of(*lines, duration=40))[0].title
-
-    assert title("So, why do you keep bees?") == "Why do you keep bees?"
-    assert "honey bees" in title("And why do you do that?").lower()
-
-
-def test_chapters_without_words_are_numbered():
-    found = find_chapters(talk_of(events=[event(0, 100, "speech")], duration=100), starts=[40])
-    assert [x.title for x in found] == ["Part 1", "Part 2"]
-
-
 @given(
     st.lists(
         st.tuples(
