@@ -73,36 +73,3 @@ class Topics:
         term = self.terms[use]
         found = re.search(re.escape(term), self.texts[self.lines[use]], re.IGNORECASE)
         return found[0] if found and found.start() else term
-
-    def centrality(self) -> np.ndarray:
-        """For each line, the weight of its words by how often the recording returns to them."""
-        weights = self.weights * np.log(self.counts[self.stems])
-        return np.bincount(self.lines, weights, len(self.times))
-
-    def shifts(self, reach: float) -> np.ndarray:
-        """For each line, from 0 to 1, how few words tie what follows to what came before.
-
-        A word ties the lines between two of its uses that are within `reach` seconds. A shift is
-        a dip in the ties, against the lower of the peaks on its two sides (Hearst's TextTiling).
-        """
-        if not len(self.stems):
-            return np.zeros(len(self.times))
-        order = np.argsort(self.stems, kind="stable")
-        lines, stems = self.lines[order], self.stems[order]
-        apart = np.diff(self.times[lines]) / reach
-        weights = self.weights[order][1:] * (np.diff(stems) == 0) * np.clip(1 - apart, 0, 1)
-        size = len(self.times) + 1
-        steps = np.bincount(lines[:-1] + 1, weights, size) - np.bincount(
-            lines[1:] + 1, weights, size
-        )
-        ties = np.cumsum(steps)[:-1]
-        here = np.arange(len(ties))
-        first, end = (self.times.searchsorted(self.times + x) for x in (-reach / 2, reach / 2))
-        peaks = np.minimum(_highest(ties, first, here + 1), _highest(ties, here, end))
-        # A dip among a tie or two is chance.
-        return np.asarray(np.clip((peaks - ties) / (peaks + 1), 0, 1))
-
-
-def _highest(values: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    edges = np.column_stack([firsts, ends]).ravel()
-    return np.maximum.reduceat(np.append(values, 0), edges)[::2]
