@@ -25,7 +25,6 @@ from detection.core.evidence import LEVEL_HOP, Evidence, activity
 from detection.core.transcript import EMBEDDING_SIZE, NO_WORDS, Transcript
 from detection.features.loudness import programme_level, quietest
 from detection.interpret.phrases import Phrases
-from detection.interpret.topics import Topics
 from detection.speech import lexicon
 from detection.speech.sentences import TimedSentence, sentences, text_of
 
@@ -157,10 +156,6 @@ class Talk:
     def level(self) -> float:
         levels = self.evidence.loudness
         return programme_level(levels[activity(map(_span, self.turns), LEVEL_HOP, len(levels))])
-
-    @cached_property
-    def topics(self) -> Topics:
-        return Topics([line.text for line in self.lines], self.starts, self.language)
 
     @cached_property
     def phrases(self) -> Phrases:

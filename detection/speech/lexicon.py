@@ -71,16 +71,6 @@ ACKNOWLEDGING = _words("""
     não sim tá
     うん ええ そう なるほど はい へえ
 """)
-# Talk is full of these, though writing is not, so their rarity says nothing.
-FILLERS = ACKNOWLEDGING | _words("""
-    actually anyway basically definitely gonna gotta guess guys hello hey honest honestly incredible
-    incredibly kinda literally obviously okay somebody somehow stuff thank thanks thing
-    things totally uh um wanna
-    aujourd bah ben bon bref euh évidemment hui jusqu lorsqu merci puisqu quelqu truc vraiment
-    bueno gracias pues
-    äh ähm danke eigentlich halt
-    né obrigado tipo
-""")
 
 
 @lru_cache(maxsize=2**16)
