@@ -211,12 +211,6 @@ class Talk:
         return ~self.back_channels & ((last < 0) | (self.speakers[last] != self.speakers))
 
     @cached_property
-    def in_conversation(self) -> np.ndarray:
-        """Lines of a turn after which another speaker takes over."""
-        turn = np.cumsum(self.new_turns)
-        return np.asarray(turn < turn.max(initial=0))
-
-    @cached_property
     def handing_over(self) -> np.ndarray:
         """Questions that another speaker soon answers, unlike those told within a story."""
         turn = np.cumsum(self.new_turns)
@@ -242,39 +236,27 @@ class Talk:
         return np.asarray((soon | (_previous(self.questions, 0) > 0)) & ~self.asks)
 
     @cached_property
-    def breaks(self) -> np.ndarray:
-        """The pause before each line, from 0 to 1, where 1 is long for this recording."""
-        pauses = np.minimum(self.pauses, LONG_PAUSE[1])
-        long = np.clip(np.quantile(pauses, 0.9), *LONG_PAUSE) if len(pauses) else 1
-        return np.asarray(np.clip(pauses / long, 0, 1))
-
-    @cached_property
-    def run_in(self) -> np.ndarray:
-        """Sentences that start in the same breath as the last, parted only by a full stop."""
-        return np.asarray((self.sizes > 0) & (self.pauses < ONE_BREATH) & ~self.new_turns)
-
-    @cached_property
-    def leaning(self) -> np.ndarray:
-        return self.starts_with(lexicon.LEANING)
-
-    @cached_property
     def openings(self) -> np.ndarray:
         """How well each line stands alone as a start, from 0 to 1."""
         guessed = np.array([line.guessed for line in self.lines], bool)
         # Words that follow on speech without words may start in the middle of a sentence.
         guessed |= (self.sizes > 0) & (_previous(self.sizes, 1) == 0) & (self.pauses < 0.5)
+        # A pause counts in full where it is long for this recording.
+        pauses = np.minimum(self.pauses, LONG_PAUSE[1])
+        long = np.clip(np.quantile(pauses, 0.9), *LONG_PAUSE) if len(pauses) else 1
+        same_breath = (self.sizes > 0) & (self.pauses < ONE_BREATH) & ~self.new_turns
         merit = (
             0.45
-            + 0.25 * self.breaks
+            + 0.25 * np.clip(pauses / long, 0, 1)
             + 0.1 * self.starts_with(lexicon.TURNING)
             + 0.1 * self.new_turns
             + 0.35 * self.asks
-            - 0.3 * self.leaning
+            - 0.3 * self.starts_with(lexicon.LEANING)
             - 0.2 * self.starts_with(lexicon.ACKNOWLEDGING)
             - 0.15 * ((self.sizes > 0) & (self.sizes <= LONGEST_BACK_CHANNEL))
             - 0.4 * self.answers
             - 0.35 * guessed
-            - 0.15 * self.run_in
+            - 0.15 * same_breath
         )
         return np.asarray(np.clip((merit + 0.2) / 1.2, 0, 1))
 
