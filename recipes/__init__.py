@@ -7,4 +7,5 @@ Run these from the repository's root. Each overwrites a file in `detection`.
     python -m recipes.svm CORPUS
     python -m recipes.bic CORPUS
     python -m recipes.passages CORPUS
+    python -m recipes.titles CORPUS
 """
