@@ -78,4 +78,4 @@ def clip_title(episode_title: str, span: Span) -> str:
 def safe_filename(title: str) -> str:
     """A name, without extension, that is one visible file on Windows, macOS and Linux."""
     name = sanitize_filename(one_line(title), " ", max_len=_MAX_NAME_BYTES, fs_encoding="utf-8")
-    return one_line(name).strip(". -") or "untitled"
+    return one_line(name).strip(".… -") or "untitled"

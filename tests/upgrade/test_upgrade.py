@@ -292,9 +292,13 @@ def test_videos_keep_their_clips_and_files(upgraded):
         old = items(upgraded.expected, f"recordings/{pk}/videos")
         done = [video for video in old if video["state"] == "done"]
         assert len(done) == 1
+        # An untitled one that has yet to be rendered takes its card's draft.
+        kept = [] if upgraded.is_restored else done
+        drafted = [x for x in old if " at " in x["title"] and x not in kept]
+        old = [{k: v for k, v in x.items() if k != "title" or x not in drafted} for x in old]
         if upgraded.is_restored:
             shown = ("id", "hot_spot", "start", "end", "title", "shape", "crop")
-            old = [{key: video[key] for key in shown} for video in old]
+            old = [{key: video[key] for key in shown if key in video} for video in old]
         else:
             assert_answers_are_kept(upgraded, f"/api/videos/{done[0]['id']}/file")
         assert_kept(old, items(upgraded.seen, f"recordings/{pk}/videos"))

@@ -12,7 +12,9 @@ export function offerTabs(root) {
     }
     root.dispatchEvent(new CustomEvent("tab", { detail: chosen.dataset.tab }));
     // Correcting unfolds lanes and, on a narrow screen, moves the panels up to the timeline.
-    if (section.offsetTop !== place) bringIntoView(section);
+    // On a low screen, little more than the tabs may be in view.
+    const cutOff = innerHeight - section.getBoundingClientRect().top < 3 * chosen.offsetHeight;
+    if (cutOff || section.offsetTop !== place) bringIntoView(section);
   }
 
   tabs.forEach((tab, index) => {
