@@ -26,7 +26,7 @@ from aedweb.recordings.dates import date_of
 from aedweb.recordings.models import Recording, Show, show_named
 from detection.annotations.chapters import clean_chapters
 
-OWN_JOBS = ("transcribe", "make_playback", "render_video", "choose_top_clips")
+OWN_JOBS = ("transcribe", "make_playback", "render_video", "choose_top_clips", "write")
 
 
 class Submission(NamedTuple):
@@ -151,6 +151,7 @@ def retry(recording: Recording) -> None:
     recording = Recording.objects.locked().get(pk=recording.pk)
     jobs: list[Job | None] = [analysis.job for analysis in recording.analyses.unfinished()]
     jobs += [recording.playback_job, recording.words_job, recording.transcript_job]
+    jobs += Job.objects.filter(name="write", arguments__recording_id=recording.pk)
     for job in filter(None, jobs):
         queue.retry(job)
 

@@ -31,6 +31,8 @@ def name_chapter(episode: Episode, user: User, key: int, title: str = "") -> Non
 @change(start=forms.FloatField(min_value=0), key=ID)
 def move_chapter(episode: Episode, user: User, key: int, start: float) -> None:
     chapter = _not_first(_chapter(episode, key))
+    # A publisher's title belongs to its start, and must move with it.
+    chapter.titled |= bool(dict(episode.recording.given_chapters).get(chapter.start))
     chapter.start = _free_start(episode, start, chapter)
     chapter.save()
 
