@@ -42,8 +42,7 @@ STEM_LETTERS = 6
 class Phrases:
     """Each runs from `firsts` to `ends` in `words`, which holds the signs and line breaks too."""
 
-    def __init__(self, texts: list[str], meanings: np.ndarray, language: str) -> None:
-        self.gist = meanings.sum(axis=0) / max(1, len(texts))
+    def __init__(self, texts: tuple[str, ...], language: str) -> None:
         self.rules, word, describe = _grammar(language or "en")
         text = "\n ".join(["", *(" ".join(x.split()) for x in texts), "", ""])
         text = re.sub(self.rules["asides"], "", text, flags=re.I)
@@ -71,6 +70,10 @@ class Phrases:
         text = text[0].upper() + text[1:] if text.split()[0].islower() else text
         asked = re.fullmatch(r"([,.o]|cw).*\?", self.letters[first - 1 : end + 1])
         return self.rules["question"].format(text) if asked or kind in QUESTIONS else text
+
+
+# Most edits leave the words as they are.
+phrases_of = lru_cache(maxsize=2)(Phrases)
 
 
 @cache

@@ -24,7 +24,7 @@ from detection.core.events import (
 from detection.core.evidence import LEVEL_HOP, Evidence, activity
 from detection.core.transcript import EMBEDDING_SIZE, NO_WORDS, Transcript
 from detection.features.loudness import programme_level, quietest
-from detection.interpret.phrases import Phrases
+from detection.interpret.phrases import Phrases, phrases_of
 from detection.speech import lexicon
 from detection.speech.sentences import TimedSentence, sentences, text_of
 
@@ -159,7 +159,11 @@ class Talk:
 
     @cached_property
     def phrases(self) -> Phrases:
-        return Phrases([line.text for line in self.lines], self.meanings, self.language)
+        return phrases_of(tuple(line.text for line in self.lines), self.language)
+
+    @cached_property
+    def gist(self) -> np.ndarray:
+        return np.asarray(self.meanings.sum(axis=0) / max(1, len(self.lines)))
 
     @cached_property
     def meanings(self) -> np.ndarray:

@@ -85,7 +85,7 @@ def cues(talk: Talk, span: Span, chosen: np.ndarray, striking: np.ndarray) -> np
     telling, counts = np.hsplit(through - before, [len(keys)])
     meanings = talk.meanings[lines[0] : lines[-1] + 1]
     mean = meanings.mean(axis=0)
-    likeness = meanings @ np.column_stack([mean, mean - phrases.gist, striking])
+    likeness = meanings @ np.column_stack([mean, mean - talk.gist, striking])
     likeness = (likeness - likeness.mean(axis=0)) / (likeness.std(axis=0) + 0.01)
     since, width = np.maximum(0, talk.starts[lines] - span.start), phrases.widths[chosen] / 64
     early, speakers = np.exp(-since[:, None] / [25, 150]), talk.speakers[lines]

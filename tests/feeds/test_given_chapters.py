@@ -117,6 +117,8 @@ def test_an_upgrade_brings_them_and_edits_stand_until_a_reset(
     assert shown() == OWN
     editor.change("name-chapter", key=editor.result["chapters"][0]["key"], title="Mine")
     assert shown() == [(0, "Mine"), OWN[1]]
+    editor.change("move-chapter", key=editor.result["chapters"][1]["key"], start=3)
+    assert shown() == [(0, "Mine"), (3, OWN[1][1])]
 
 
 def as_json(chapters):

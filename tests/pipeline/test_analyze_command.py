@@ -83,7 +83,7 @@ def test_an_interview_gives_passages_chapters_and_a_transcript_with_speakers(cor
     options = ("--out", tmp_path, "--speakers", "2", "--passage-length", "25", "--format")
     call_command("analyze", path, *options, "json")
     result = json.loads((tmp_path / "talk.json").read_text())
-    assert list(result["passages"][0]) == ["start", "end", "score", "text", "speaker", "reason"]
+    assert " ".join(result["passages"][0]) == "start end score title text speaker reason"
     assert "astronaut" in result["passages"][0]["text"]
     assert [(x["start"], x["end"]) for x in result["chapters"]] == [(0, 32)]
 

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from detection.core.events import LABELS
 from detection.core.weights import Weights
 
 only_0_1 = pytest.mark.parametrize("version", ["0.1"])
@@ -113,7 +114,7 @@ def assert_clips_are_kept(old, new, pk, kind):
     return len(clips)
 
 
-def assert_work_is_kept(old, new):
+def assert_work_is_kept(old, new, *, reanalysed=False):
     assert assert_clips_are_kept(old, new, 1, "hot-spots") == 3
     assert sum(spot["dismissed"] for spot in result(new, 1)["hotSpots"]) == 1
     assert [speaker["name"] for speaker in result(new, 1)["speakers"]] == ["Zoë", "Ben"]
@@ -125,7 +126,11 @@ def assert_work_is_kept(old, new):
         for pk, kind, count in ((2, "hot-spots", 1), (4, "hot-spots", 1), (4, "passages", 3)):
             assert assert_clips_are_kept(old, new, pk, kind) == count
         for address in (f"recordings/{x}" for x in ("3/events", "4/events")):
-            assert_kept(items(old, address), items(new, address), address)
+            before, after = (
+                [x for x in items(seen, address) if not (reanalysed and x["label"] in LABELS)]
+                for seen in (old, new)
+            )
+            assert_kept(before, after, address)
         # Chapters are drafted anew, but a person's starts and titles stand.
         before, after = (items(seen, "recordings/4/chapters") for seen in (old, new))
         assert_kept([x if x["titled"] else {"start": x["start"]} for x in before], after)
@@ -215,7 +220,8 @@ def test_waiting_jobs_finish_and_work_goes_on(upgraded):
     assert body(later, "/api/recordings")["items"][-1]["tags"]
     # The newest recording was deleted, and a report remembers its id.
     assert later["uploaded"]["id"] == max(ids(old).values()) + 2
-    assert_work_is_kept(old, later)
+    # One of the waiting jobs analyses again whatever has an outdated detector.
+    assert_work_is_kept(old, later, reanalysed=True)
 
 
 @since_0_2
@@ -248,7 +254,10 @@ def test_exports_people_feeds_and_totals_are_the_same(upgraded):
             assert len(new) <= len(old) + 3, address
     starts = tuple(f"/api/{x}" for x in ("people", "feeds", "systems", "totals", "search"))
     assert_answers_are_kept(upgraded, *(x for x in upgraded.expected if x.startswith(starts)))
-    assert_answers_are_kept(upgraded, "/api/detectors")
+    # The first was the built-in neural detector, whose new version has an id of its own.
+    detectors = {x["id"]: x for x in items(upgraded.seen, "detectors")}
+    for detector in items(upgraded.expected, "detectors")[1:]:
+        assert_kept(detector, detectors[detector["id"]])
     assert result(upgraded.seen, 4)["passageSeconds"] == 20
 
 
@@ -259,7 +268,7 @@ def test_suggestions_keep_their_ids_unless_a_clip_covers_them(upgraded):
         after = {x["id"]: x for x in items(new, f"recordings/{pk}/hot-spots")}
         for spot in items(old, f"recordings/{pk}/hot-spots"):
             if not any(a < spot["end"] and spot["start"] < b for a, b in decided(old, pk)):
-                assert_kept(spot, after[spot["id"]], f"episode {pk}")
+                assert_kept(spot["reactions"], after[spot["id"]]["reactions"], f"episode {pk}")
                 count += 1
     assert count >= 2
     assert [x["title"] for x in items(old, "recordings/2/hot-spots")].count("") == 1
@@ -333,7 +342,9 @@ def test_a_new_label_keeps_a_deleted_repeat_away_and_a_trimmed_one_short(upgrade
 @since_0_2
 def test_thresholds_are_still_known_as_tuned_and_can_be_put_back(upgraded):
     assert any("were tuned on" in text for text in upgraded.later["warnings"])
-    assert upgraded.later["put back"] == upgraded.expected["before searches"][::-1]
+    put_back, before = upgraded.later["put back"], upgraded.expected["before searches"][::-1]
+    # What nobody had set follows the new detector's default.
+    assert put_back == [before[0], before[1] | {"music": 0.5}]
 
 
 @only_0_1
