@@ -16,6 +16,7 @@ from pathlib import Path
 from PIL import Image
 
 from detection.core.events import Event, Span, Word
+from detection.core.parts import Parts
 from detection.exports.episode import EpisodeContent
 from detection.video import render
 from detection.video.clip import Look, VideoClip
@@ -40,7 +41,9 @@ def sample_clip(audio: Path, seconds: int) -> VideoClip:
     turns = [Event(Span(0, seconds), "speech", speaker="The guest")]
     excerpt = EpisodeContent("The night the station lost its voice", seconds, turns, words=words)
     Image.effect_mandelbrot((640, 640), (-2, -1.3, 0.6, 1.3), 30).save(artwork := BytesIO(), "JPEG")
-    return VideoClip(audio, Span(0, seconds), excerpt, "A show", Look(artwork=artwork.getvalue()))
+    return VideoClip(
+        audio, Parts.of(Span(0, seconds)), excerpt, "A show", Look(artwork=artwork.getvalue())
+    )
 
 
 def write_inputs(clip: VideoClip) -> None:

@@ -66,7 +66,7 @@ def download_the_best_clips(
     if wanted.format != "mp4":
         if wanted.shape:
             raise HttpError(422, "shape: Only an mp4 has one.")
-        clips = [(spot.span, spot.heading) for spot in spots]
+        clips = [(spot.parts, spot.heading) for spot in spots]
         return zip_response(request, studio.episode, clips, wanted.format)
     ready = [_rendered(studio, spot, wanted.shape) for spot in spots]
     return videos.videos_zip_response(request, studio.episode, ready)

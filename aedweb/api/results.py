@@ -18,6 +18,7 @@ from aedweb.episodes.changes.clips import LONGEST_CLIP_SECONDS, PASSAGE_SECONDS
 from aedweb.episodes.downloads import audio_response, export_response
 from aedweb.episodes.episode import Episode
 from detection.core.events import Span
+from detection.core.parts import Parts
 from detection.exports.catalogue import EXPORTS
 
 router = Router(tags=["Results"])
@@ -114,7 +115,7 @@ def download_a_clip(
     span = Span(start, end)
     if not 0 < span.duration <= LONGEST_CLIP_SECONDS:
         raise HttpError(400, "A clip must end after it starts, and last at most an hour.")
-    return audio_response(request, recording_with(id), [span], format)
+    return audio_response(request, recording_with(id), [Parts.of(span)], format)
 
 
 @router.post("/recordings/{int:id}/transcribe", response={202: None})

@@ -9,6 +9,7 @@ from aedweb.common.forms import TITLE_LENGTH
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording, Show
 from detection.core.events import Span
+from detection.core.parts import Parts
 from detection.video.clip import ACCENT, BACKGROUND, DEFAULT_SHAPE, SHAPES, Look
 
 SHAPE_CHOICES = [(shape, shape.capitalize()) for shape in SHAPES]
@@ -83,8 +84,12 @@ class Video(models.Model):
         ordering = ["-requested_at", "id"]
 
     @property
+    def parts(self) -> Parts:
+        return self.hot_spot.parts if self.hot_spot else Parts.of(Span(self.start, self.end))
+
+    @property
     def span(self) -> Span:
-        return self.hot_spot.span if self.hot_spot else Span(self.start, self.end)
+        return self.parts.span
 
     @property
     def own_title(self) -> str:

@@ -22,7 +22,7 @@ from aedweb.recordings import files
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import transcribed
 from detection.core.errors import DetectionError
-from detection.core.events import REACTION, SPEECH, Span, subtract_spans, total_seconds
+from detection.core.events import REACTION, SPEECH, Span, spans_of, subtract_spans, total_seconds
 from detection.video.clip import VideoClip
 
 LONGEST_SECONDS = 600
@@ -103,7 +103,7 @@ def render_video(run: Run, recording_id: int, video_id: int) -> None:
     video, clip = _current(video_id)
     recording = video.recording
     recording.original_path()
-    check_length(clip.span)
+    check_length(clip.parts.span)
     lacks_words = _lacks_words(recording, clip)
     if lacks_words and word_jobs(recording):
         raise Postponed("Waiting for the words", delay=WORDS_WAIT)
@@ -142,12 +142,8 @@ def _current(video_id: int) -> tuple[Video, VideoClip]:
 
 
 def _lacks_words(recording: Recording, clip: VideoClip) -> bool:
-    start = clip.span.start
-    talk = [
-        Span(start + event.span.start, start + event.span.end)
-        for event in clip.excerpt.events
-        if event.label == SPEECH
-    ]
+    spoken = spans_of(clip.excerpt.events, SPEECH)
+    talk = [Span(*map(clip.parts.source_time, (x.start, x.end))) for x in spoken]
     return total_seconds(subtract_spans(talk, transcribed(recording))) > UNHEARD_SECONDS
 
 

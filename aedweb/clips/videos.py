@@ -14,7 +14,7 @@ from aedweb.common.errors import Refusal
 from aedweb.episodes.downloads import show_name, zip_response
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.files import ranged_response
-from detection.core.events import Span
+from detection.core.parts import Parts
 from detection.exports.episode import clip_title, safe_filename
 from detection.video.clip import VideoClip
 
@@ -42,13 +42,13 @@ class Studio:
     def style(self) -> ShowStyle:
         return style_of(self.recording.show)
 
-    def clip(self, span: Span, title: str, shape: str, crop: float | None) -> VideoClip:
-        excerpt = self.episode.excerpt(span, title or self.recording.title)
+    def clip(self, parts: Parts, title: str, shape: str, crop: float | None) -> VideoClip:
+        excerpt = self.episode.excerpt(parts, title or self.recording.title)
         source, look = Path(self.recording.original.path), self.style.look(shape, crop)
-        return VideoClip(source, span, excerpt, show_name(self.recording), look)
+        return VideoClip(source, parts, excerpt, show_name(self.recording), look)
 
     def clip_of(self, video: Video) -> VideoClip:
-        return self.clip(video.span, video.own_title, video.shape, video.crop)
+        return self.clip(video.parts, video.own_title, video.shape, video.crop)
 
     def status(self, video: Video) -> "VideoStatus":
         job = video.job
@@ -111,7 +111,7 @@ def video_response(request: HttpRequest, video: Video) -> HttpResponseBase:
 def videos_zip_response(
     request: HttpRequest, episode: Episode, videos: list[Video]
 ) -> HttpResponseBase:
-    clips = [(video.span, video.own_title) for video in videos]
+    clips = [(video.parts, video.own_title) for video in videos]
     return zip_response(request, episode, clips, "mp4", [video.path for video in videos])
 
 

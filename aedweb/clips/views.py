@@ -166,8 +166,8 @@ def storyboard(request: HttpRequest, episode: Episode, spot_id: int) -> HttpResp
     from detection.video import preview
 
     clip = _clip(episode, spot_id, valid(FramingForm(request.GET), naming=True))
-    points = round(clip.span.duration / HOP) + 2
-    peaks = load_peaks(episode.recording).outline(clip.span, points).heights
+    points = round(clip.parts.duration / HOP) + 2
+    peaks = load_peaks(episode.recording).outline(clip.parts.span, points).heights
     return throttle(request, 0, lambda _: JsonResponse(preview.storyboard(clip, peaks)))
 
 
@@ -176,7 +176,7 @@ def still(request: HttpRequest, episode: Episode, spot_id: int, whole: bool) -> 
     from detection.video import preview
 
     clip = _clip(episode, spot_id, form := valid(StillForm(request.GET), naming=True))
-    seconds = min(form.cleaned_data["at"] or 0, clip.span.duration)
+    seconds = min(form.cleaned_data["at"] or 0, clip.parts.duration)
     draw = preview.source_still if whole else preview.still
     return throttle(request, 0, lambda _: HttpResponse(draw(clip, seconds), "image/jpeg"))
 
@@ -197,7 +197,7 @@ def _clip(episode: Episode, spot_id: int, framing: FramingForm) -> VideoClip:
     episode.recording.original_path()
     rendering.check_length(spot.span)
     data = framing.cleaned_data
-    return Studio(episode).clip(spot.span, spot.heading, data["shape"], data["crop"])
+    return Studio(episode).clip(spot.parts, spot.heading, data["shape"], data["crop"])
 
 
 def _video(status: VideoStatus) -> dict[str, Any]:

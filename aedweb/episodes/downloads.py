@@ -13,7 +13,8 @@ from django.http import FileResponse, HttpRequest, HttpResponseBase
 from aedweb.common.throttle import Check, run_in_child, throttle
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
-from detection.core.events import PASSAGE, REACTION, Chapter, Span, total_seconds
+from detection.core.events import PASSAGE, REACTION, Chapter
+from detection.core.parts import Parts
 from detection.exports.catalogue import EXPORTS, Export
 from detection.exports.episode import EpisodeContent, Marker, clip_title, safe_filename
 from detection.exports.markers import timestamps_warning
@@ -31,7 +32,7 @@ def export_response(
     for. With `starred`, only those are kept.
     """
     markers = [
-        Marker(x.span, x.heading, x.text, x.speaker_title, x.starred, f"{_KINDS[x.kind]} {rank}")
+        Marker(x.parts, x.heading, x.text, x.speaker_title, x.starred, f"{_KINDS[x.kind]} {rank}")
         for rank, x in enumerate(episode.best, 1)
         if (x.starred if starred else x.clip or x.kind == REACTION or passages)
     ]
@@ -61,50 +62,54 @@ def show_name(recording: Recording) -> str:
 
 
 def audio_response(
-    request: HttpRequest, recording: Recording, spans: Sequence[Span], format: str, title: str = ""
+    request: HttpRequest, recording: Recording, clips: Sequence[Parts], format: str, title: str = ""
 ) -> HttpResponseBase:
     """A clip or a reel, as "mp3" or "wav". Raises `AudioError` where there is no sound to cut."""
-    title = title or clip_title(recording.title, spans[0])
-    write = partial(_cut, recording, spans, format, title)
-    return _attachment(request, total_seconds(spans), write, f"{safe_filename(title)}.{format}")
+    title = title or clip_title(recording.title, clips[0].span)
+    write = partial(_cut, recording, clips, format, title)
+    return _attachment(request, _seconds(clips), write, f"{safe_filename(title)}.{format}")
 
 
 def zip_response(
     request: HttpRequest,
     episode: Episode,
-    clips: Sequence[tuple[Span, str]],
+    clips: Sequence[tuple[Parts, str]],
     format: str,
     rendered: Sequence[Path] = (),
 ) -> HttpResponseBase:
-    """Each span, by its title, with subtitles and text. It is cut now, unless it is `rendered`."""
+    """Each clip, by its title, with subtitles and text. It is cut now, unless it is `rendered`."""
     recording = episode.recording
 
     def write(out: Path, check: Check) -> None:
         with zipfile.ZipFile(out, "w") as archive:
-            for index, (span, heading) in enumerate(clips):
+            for index, (parts, heading) in enumerate(clips):
                 check()
-                title = heading or clip_title(recording.title, span)
+                title = heading or clip_title(recording.title, parts.span)
                 name, file = f"{index + 1:02} {safe_filename(title)}", out.with_name("clip")
                 if not rendered:
-                    _cut(recording, [span], format, title, file, check)
+                    _cut(recording, [parts], format, title, file, check)
                 archive.write(rendered[index] if rendered else file, f"{name}.{format}")
-                excerpt = episode.excerpt(span, title)
+                excerpt = episode.excerpt(parts, title)
                 for key in ("srt", "txt"):
                     archive.writestr(f"{name}.{key}", EXPORTS[key].write(excerpt))
 
-    seconds = sum(span.duration for span, _ in clips)
+    seconds = _seconds([parts for parts, _ in clips])
     name = f"{safe_filename(recording.title)} clips.zip"
     return _attachment(request, seconds, write, name)
 
 
+def _seconds(clips: Sequence[Parts]) -> float:
+    return sum(parts.duration for parts in clips)
+
+
 def _cut(
-    recording: Recording, spans: Sequence[Span], format: str, title: str, out: Path, check: Check
+    recording: Recording, clips: Sequence[Parts], format: str, title: str, out: Path, check: Check
 ) -> None:
     from detection.audio.clips import write_clip
 
     source, show = recording.original_path(), show_name(recording) or recording.title
-    work = partial(write_clip, source, spans, out, format, title=title, show=show)
-    if total_seconds(spans) > WORTH_A_PROCESS_SECONDS:
+    work = partial(write_clip, source, clips, out, format, title=title, show=show)
+    if _seconds(clips) > WORTH_A_PROCESS_SECONDS:
         run_in_child(work, check)
     else:
         work(check=check)

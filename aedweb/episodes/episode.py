@@ -9,6 +9,7 @@ from aedweb.analyses.models import Analysis, Chapter, HotSpot, Sentence, Speaker
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import heard_language
 from detection.core.events import PASSAGE, REACTION, Event, Span, Word
+from detection.core.parts import Parts
 from detection.exports.episode import EpisodeContent
 
 
@@ -90,13 +91,13 @@ class Episode:
     def language(self) -> str:
         return heard_language(self.recording)
 
-    def excerpt(self, span: Span, title: str) -> EpisodeContent:
+    def excerpt(self, parts: Parts, title: str) -> EpisodeContent:
         """A clip's corrected events and words. It reads only their rows, however long the rest."""
-        within = {"start__lt": span.end, "end__gt": span.start}
+        within = {"start__lt": parts.span.end, "end__gt": parts.span.start}
         events = named(self.analysis.events.corrected().filter(**within).as_events(), self._titles)
         words = _words_of(self.recording.sentences.filter(**within))
         content = EpisodeContent(title, self.duration, events, words=words, language=self.language)
-        return content.excerpt(span, title)
+        return content.excerpt(parts, title)
 
 
 def _words_of(sentences: QuerySet[Sentence]) -> tuple[Word, ...]:

@@ -33,6 +33,7 @@ from aedweb.recordings.models import LOST_ORIGINAL, Recording, Show
 from aedweb.truth.forms import OwnLabelsField
 from aedweb.truth.store import StaleTruth, save_corrections, truth_of
 from detection.core.events import Span, merge_spans
+from detection.core.parts import Parts
 from detection.exports.catalogue import EXPORTS
 
 DEFAULT_POINTS = 2000
@@ -180,12 +181,14 @@ def export(request: HttpRequest, episode: Episode, key: str) -> HttpResponseBase
 def clip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
     form = valid(ClipForm(request.GET), naming=True)
     span, title = form.span_within(episode.duration), form.cleaned_data["title"]
-    return downloads.audio_response(request, episode.recording, [span], _known(format), title)
+    return downloads.audio_response(
+        request, episode.recording, [Parts.of(span)], _known(format), title
+    )
 
 
 @episode_view
 def starred_zip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
-    clips = sorted((spot.span, spot.heading) for spot in _starred(episode))
+    clips = sorted((spot.parts, spot.heading) for spot in _starred(episode))
     return downloads.zip_response(request, episode, clips, _known(format))
 
 
@@ -193,7 +196,9 @@ def starred_zip(request: HttpRequest, episode: Episode, format: str) -> HttpResp
 def reel(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
     """In order of time, and without playing twice what two hot spots share."""
     spans, title = merge_spans(x.span for x in _starred(episode)), f"{episode.recording} highlights"
-    return downloads.audio_response(request, episode.recording, spans, _known(format), title)
+    return downloads.audio_response(
+        request, episode.recording, list(map(Parts.of, spans)), _known(format), title
+    )
 
 
 def _starred(episode: Episode) -> list[HotSpot]:

@@ -24,6 +24,7 @@ from detection.audio.decode import AudioStream
 from detection.audio.encoder import Encoding, open_encoder
 from detection.audio.seek_index import index_path
 from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, Event, Span
+from detection.core.parts import Parts
 from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import EpisodeContent
 
@@ -113,7 +114,9 @@ def decoding(scale: float) -> Iterator[Figure]:
 
         def clip(name: str, start: float) -> Figure:
             span = Span(start, start + CLIP_SECONDS)
-            return Figure(name, clocked(lambda: write_clip(path, [span], out, "mp3"))[1], "CPU s")
+            return Figure(
+                name, clocked(lambda: write_clip(path, [Parts.of(span)], out, "mp3"))[1], "CPU s"
+            )
 
         for name, encoding in FORMATS.items():
             write_noise(path, encoding, seconds)

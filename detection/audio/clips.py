@@ -12,6 +12,7 @@ from detection.audio.loudness import levelled
 from detection.core.archive import File
 from detection.core.errors import AudioError
 from detection.core.events import Span
+from detection.core.parts import Parts
 
 FADE = 0.03
 # At lower rates sound reaches the band's edge, where its true peaks cannot be kept down.
@@ -26,7 +27,7 @@ Check = Callable[[], object]
 
 def write_clip(
     path: Path,
-    spans: Sequence[Span],
+    clips: Sequence[Parts],
     out: File,
     format: str,
     *,
@@ -34,16 +35,16 @@ def write_clip(
     show: str = "",
     check: Check = lambda: None,
 ) -> None:
-    """Write the spans one after the other as "mp3" or "wav", each fading in and out.
+    """Write the clips one after the other as "mp3" or "wav", each fading in and out.
 
     In an MP3 each is levelled. `out` must be seekable. `check` is called every few seconds of
     sound, and stops the work by raising.
     """
     with SpanReader(path) as reader:
-        encoding = _encoding(format, first_chunk(reader, spans))
+        encoding = _encoding(format, first_chunk(reader, [x for parts in clips for x in parts]))
         with open_encoder(out, encoding, title, show) as encoder:
-            for span in spans:
-                sound = ClipSound(reader, span, encoding, check)
+            for parts in clips:
+                sound = ClipSound(reader, parts, encoding, check)
                 for samples in _unclipped(sound) if format == "wav" else _levelled(sound):
                     encoder.write(samples)
 
@@ -57,12 +58,12 @@ def first_chunk(reader: SpanReader, spans: Sequence[Span]) -> Chunk:
 
 
 class ClipSound:
-    """A span's faded samples in an encoding's rate and channels. Iterate as often as needed."""
+    """A clip's faded samples in an encoding's rate and channels. Iterate as often as needed."""
 
-    def __init__(self, reader: SpanReader, span: Span, encoding: Encoding, check: Check) -> None:
+    def __init__(self, reader: SpanReader, parts: Parts, encoding: Encoding, check: Check) -> None:
         self.rate, self.channels = encoding.rate, encoding.channels
-        self._reader, self._span, self._check = reader, span, check
-        is_short = 4 * span.duration * self.rate * self.channels < _MOST_HELD_BYTES
+        self._reader, self._parts, self._check = reader, parts, check
+        is_short = 4 * parts.duration * self.rate * self.channels < _MOST_HELD_BYTES
         self._held = list(self._read()) if is_short else None
 
     def __iter__(self) -> Iterator[np.ndarray]:
@@ -71,8 +72,9 @@ class ClipSound:
             yield block
 
     def _read(self) -> Iterator[np.ndarray]:
-        blocks = conformed(self._reader.read(self._span), self.rate, self.channels)
-        return _faded(blocks, self.rate, self.channels)
+        for part in self._parts:
+            blocks = conformed(self._reader.read(part), self.rate, self.channels)
+            yield from _faded(blocks, self.rate, self.channels)
 
 
 def _levelled(sound: ClipSound) -> Iterator[np.ndarray]:

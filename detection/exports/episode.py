@@ -8,6 +8,7 @@ from pathvalidate import sanitize_filename
 
 from detection.core.clock import clock
 from detection.core.events import Chapter, Event, Span, Word
+from detection.core.parts import Parts
 
 # Control characters are not allowed in XML, and direction overrides disguise an extension.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -18,12 +19,16 @@ _MAX_NAME_BYTES = 150
 class Marker:
     """A card of the episode's page. `name` is what the page calls it, such as "Passage 3"."""
 
-    span: Span
+    parts: Parts
     title: str = ""
     text: str = ""
     speaker: str = ""
     starred: bool = False
     name: str = "Clip"
+
+    @property
+    def span(self) -> Span:
+        return rounded(self.parts.span)
 
 
 @dataclass(frozen=True)
@@ -43,18 +48,22 @@ class EpisodeContent:
     fillers: bool = False
     summary: str = ""
 
-    def excerpt(self, span: Span, title: str) -> "EpisodeContent":
-        """The events and words of a clip, with times from its start."""
-
-        def moved(own: Span) -> Span:
-            start, end = max(own.start, span.start), min(own.end, span.end)
-            return rounded(Span(start - span.start, end - span.start))
-
-        events = [replace(x, span=moved(x.span)) for x in self.events if x.span.overlap(span)]
-        said = (word for word in self.words if span.start <= word.span.middle < span.end)
-        words = [replace(word, span=moved(word.span)) for word in said]
-        clip = EpisodeContent(title, span.duration, events, words=words)
+    def excerpt(self, parts: Parts, title: str) -> "EpisodeContent":
+        """The events and words of a clip, in its own time."""
+        events: list[Event] = []
+        words: list[Word] = []
+        for part, at in parts.placed():
+            heard = (x for x in self.events if x.span.overlap(part))
+            said = (x for x in self.words if part.start <= x.span.middle < part.end)
+            events += (replace(x, span=_moved(x.span, part, at)) for x in heard)
+            words += (replace(x, span=_moved(x.span, part, at)) for x in said)
+        clip = EpisodeContent(title, parts.duration, events, words=words)
         return replace(clip, language=self.language, fillers=self.fillers)
+
+
+def _moved(span: Span, part: Span, at: float) -> Span:
+    start, end = max(span.start, part.start), min(span.end, part.end)
+    return rounded(Span(start - part.start + at, end - part.start + at))
 
 
 def rounded(span: Span) -> Span:

@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 
 from detection.core.clock import clock
 from detection.core.events import Chapter, Span
-from detection.exports.episode import EpisodeContent, Marker, one_line, rounded, shorten
+from detection.exports.episode import EpisodeContent, Marker, one_line, shorten
 from detection.exports.fillers import text_without_fillers
 from detection.exports.rows import chapter_row, to_csv, to_json
 
@@ -22,7 +22,7 @@ def _in_order(episode: EpisodeContent) -> list[Marker]:
     clips = []
     for clip in sorted(episode.markers, key=lambda clip: clip.span):
         text = clip.text if episode.fillers else text_without_fillers(clip.text, episode.language)
-        clips.append(replace(clip, span=rounded(clip.span), text=one_line(text)))
+        clips.append(replace(clip, text=one_line(text)))
     return clips
 
 

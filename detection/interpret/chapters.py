@@ -6,7 +6,6 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
 from detection.core.events import Span, subtract_spans
 from detection.interpret.talk import Talk
@@ -33,7 +32,7 @@ def _drafted(talk: Talk) -> list[float]:
         # The fit knew no true pauses. They count for more where there are no words.
         pauses = np.clip(talk.pauses / LONG_PAUSE, 0, 1)
         odds += (pauses - np.median(pauses)) * np.where(talk.sizes, 0.5, 3)
-    return best_starts(talk, expit(odds), weights["prior"])
+    return best_starts(talk, 0.5 + 0.5 * np.tanh(odds / 2), weights["prior"])
 
 
 def log_odds(inputs: np.ndarray, net: Mapping[str, np.ndarray]) -> np.ndarray:

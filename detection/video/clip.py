@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import ImageColor
 
-from detection.core.events import Span
+from detection.core.parts import Parts
 from detection.exports.captions import word_speakers
 from detection.exports.episode import EpisodeContent
 
@@ -78,7 +78,7 @@ class VideoClip:
     """`excerpt` holds the title, and the words and turns with times from the clip's start."""
 
     source: Path
-    span: Span
+    parts: Parts
     excerpt: EpisodeContent
     show: str = ""
     look: Look = Look()
@@ -88,7 +88,7 @@ class VideoClip:
         """It changes with whatever changes the video, but not with where the source lies."""
         excerpt = self.excerpt
         speakers = list(word_speakers(excerpt.words, excerpt.events))
-        shown = self.span, excerpt.title, excerpt.words, speakers, self.show, self.look
+        shown = *self.parts, excerpt.title, excerpt.words, speakers, self.show, self.look
         return hashlib.sha256(repr(shown).encode()).hexdigest()
 
 

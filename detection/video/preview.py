@@ -10,6 +10,7 @@ import uharfbuzz as hb
 
 from detection.core.errors import AudioError
 from detection.core.events import SPEECH, Event, Span, Word
+from detection.core.parts import Parts
 from detection.exports.episode import EpisodeContent
 from detection.video.canvas import Canvas
 from detection.video.card import BAR_WIDTH, LEVELS_A_SECOND, bars, wave_levels
@@ -34,7 +35,7 @@ def source_still(clip: VideoClip, seconds: float) -> bytes:
     with open_footage(clip.source) as footage:
         if not footage:
             raise AudioError("This recording has no pictures.")
-        frame = footage.key_frame(clip.span.start + seconds)
+        frame = footage.key_frame(clip.parts.source_time(seconds))
         box = fitted(footage.size_of(frame), _SOURCE_SIZE)
         return _jpeg(Framer(footage, (box.width, box.height), 0).convert(frame))
 
@@ -44,7 +45,9 @@ def sample(show: str, look: Look) -> bytes:
     words = [Word(Span(n, n + 1), text) for n, text in enumerate(_SAMPLE_WORDS)]
     turns = [Event(Span(0, 9), SPEECH, speaker="The speaker’s name")]
     excerpt = EpisodeContent("The title of the clip", 9, turns, words=words)
-    clip = VideoClip(Path(), Span(0, 9), excerpt, show, replace(look, artwork=look.artwork or b""))
+    clip = VideoClip(
+        Path(), Parts.of(Span(0, 9)), excerpt, show, replace(look, artwork=look.artwork or b"")
+    )
     levels = 0.3 + 0.7 * np.abs(np.sin(0.45 * np.arange(200)))
     return _jpeg(next(Scene(clip, None).frames([3.5], levels)))
 
@@ -56,7 +59,7 @@ def storyboard(clip: VideoClip, peaks: np.ndarray) -> dict[str, Any]:
     """
     with open_footage(clip.source) as footage:
         scene = Scene(clip, footage)
-        source = footage.size_of(footage.key_frame(clip.span.start)) if footage else None
+        source = footage.size_of(footage.key_frame(clip.parts.span.start)) if footage else None
     outlines: dict[tuple[hb.Font, int], int] = {}
 
     def text(glyphs: list[Glyph]) -> list[tuple[float, ...]]:

@@ -54,10 +54,10 @@ def write_video(
     threads = min(threads, _MOST_THREADS)
     with SpanReader(clip.source) as reader, open_footage(clip.source, threads) as footage:
         scene = Scene(clip, footage)
-        channels = min(len(first_chunk(reader, [clip.span]).samples), 2)
+        channels = min(len(first_chunk(reader, clip.parts).samples), 2)
         options = SOUND_ENCODING | {"b": str(_BITS_A_CHANNEL * channels)}
         encoding = Encoding("mp4", "aac", _SOUND_RATE, channels, options, {"movflags": "faststart"})
-        sound = ClipSound(reader, clip.span, encoding, lambda: None)
+        sound = ClipSound(reader, clip.parts, encoding, lambda: None)
         peaks = _peaks(sound)
         rate = footage.rate if footage else DEFAULT_RATE
         times = [float(n / rate) for n in range(math.ceil((len(peaks) - 1) * HOP * rate) or 1)]

@@ -59,7 +59,7 @@ class Scene:
         """What lies under the captions and the waveform, at or shortly before a time."""
         if not self.footage:
             return self._card()
-        frame = self.footage.key_frame(self.clip.span.start + seconds)
+        frame = self.footage.key_frame(self.clip.parts.source_time(seconds))
         canvas = Framer(self.footage, self.size, self.clip.look.crop).convert(frame)
         _paint(canvas, self._title_over(self.footage.size_of(frame)))
         return canvas
@@ -100,7 +100,7 @@ class Scene:
     def _footage_frames(self, footage: Footage, times: list[float]) -> Iterator[Canvas]:
         framer = Framer(footage, self.size, self.clip.look.crop)
         shown = clean = title = None
-        pictures = footage.frames_at(self.clip.span.start, times)
+        pictures = footage.frames_at(self.clip.parts.span.start, times)
         for frame, coats in zip(pictures, self._captions(times), strict=True):
             if title is None:
                 title = self._title_over(footage.size_of(frame))

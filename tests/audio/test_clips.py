@@ -9,6 +9,7 @@ from detection.audio.decode import AudioStream
 from detection.audio.encoder import Encoding, open_encoder
 from detection.core.errors import AudioError
 from detection.core.events import Span
+from detection.core.parts import Parts
 from tests.audio.media_files import beep_times, beeps, contents, meter, write_media
 
 
@@ -16,7 +17,14 @@ from tests.audio.media_files import beep_times, beeps, contents, meter, write_me
 def test_a_clip_keeps_its_length_rate_and_channels(tmp_path, format):
     sound = np.vstack([beeps([6], 10), beeps([7], 10)])
     original = write_media(tmp_path / "a.flac", sound, codec="flac")
-    write_clip(original, [Span(5.25, 8.5)], tmp_path / "clip", format, title="Café", show="ラジオ")
+    write_clip(
+        original,
+        [Parts.of(Span(5.25, 8.5))],
+        tmp_path / "clip",
+        format,
+        title="Café",
+        show="ラジオ",
+    )
     samples, rate = contents(tmp_path / "clip")
     assert (samples.shape, rate) == ((2, 143_325), 44_100)
     assert beep_times(samples[0], rate) == pytest.approx([0.75], abs=0.003)
@@ -29,7 +37,7 @@ def test_a_clip_keeps_its_length_rate_and_channels(tmp_path, format):
 def test_each_part_of_a_reel_fades_even_where_the_sound_ends_early(tmp_path):
     original = write_media(tmp_path / "a.wav", np.full((1, 80_000), 0.5, np.float32), 8000)
     out = io.BytesIO()
-    write_clip(original, [Span(9, 12), Span(1, 2)], out, "wav")
+    write_clip(original, [Parts.of(Span(9, 12)), Parts.of(Span(1, 2))], out, "wav")
     (tmp_path / "reel").write_bytes(out.getvalue())
     parts = contents(tmp_path / "reel")[0].reshape(2, 8000)
     assert not parts[:, [0, -1]].any()
@@ -43,7 +51,7 @@ def test_a_reel_joins_surround_and_mono_parts_of_a_file(tmp_path, format, channe
     surround = write_media(tmp_path / "a.ogg", beeps([1], 3, rate, 6), rate, "libopus")
     mono = write_media(tmp_path / "b.ogg", beeps([2], 3, 8000), 8000, "libopus")
     joined.write_bytes(surround.read_bytes() + mono.read_bytes())
-    write_clip(joined, [Span(0.5, 2), Span(4, 6)], tmp_path / "reel", format)
+    write_clip(joined, [Parts.of(Span(0.5, 2)), Parts.of(Span(4, 6))], tmp_path / "reel", format)
     samples, found_rate = contents(tmp_path / "reel")
     assert (len(samples), found_rate) == (channels, rate)
     assert beep_times(samples[0], rate) == pytest.approx([0.5, 2.5], abs=0.003)
@@ -53,20 +61,20 @@ def test_a_reel_joins_surround_and_mono_parts_of_a_file(tmp_path, format, channe
 def test_an_mp3_of_a_studio_s_rate_is_brought_down(tmp_path):
     original = write_media(tmp_path / "a.wav", beeps([1], 2, 96_000), 96_000)
     for format, rate in ("wav", 96_000), ("mp3", 48_000):
-        write_clip(original, [Span(0.5, 2)], tmp_path / "clip", format)
+        write_clip(original, [Parts.of(Span(0.5, 2))], tmp_path / "clip", format)
         assert contents(tmp_path / "clip")[1] == rate
 
 
 def test_a_later_part_past_the_end_adds_nothing(tmp_path):
     original = write_media(tmp_path / "a.wav", beeps([0.5], 1))
-    write_clip(original, [Span(0, 1), Span(5, 6)], tmp_path / "clip", "mp3")
+    write_clip(original, [Parts.of(Span(0, 1)), Parts.of(Span(5, 6))], tmp_path / "clip", "mp3")
     assert contents(tmp_path / "clip")[0].shape == (1, 44_100)
 
 
 def test_a_clip_past_the_end_is_refused(tmp_path):
     original = write_media(tmp_path / "a.wav", beeps([], 1))
     with pytest.raises(AudioError, match="no audio at that time"):
-        write_clip(original, [Span(5, 6)], tmp_path / "clip", "mp3")
+        write_clip(original, [Parts.of(Span(5, 6))], tmp_path / "clip", "mp3")
 
 
 @pytest.mark.parametrize("layout", ["5.1", "6 channels", "7.1", "8 channels", "2.1", "12 channels"])
@@ -76,10 +84,10 @@ def test_a_voice_in_any_one_channel_is_in_the_mp3(tmp_path, layout):
     encoding = Encoding("wav", "pcm_s16le", 16_000, count, layout=layout)
     with open_encoder(tmp_path / "a.wav", encoding) as encoder:
         encoder.write(sound)
-    write_clip(tmp_path / "a.wav", [Span(0, 7)], tmp_path / "clip", "mp3")
+    write_clip(tmp_path / "a.wav", [Parts.of(Span(0, 7))], tmp_path / "clip", "mp3")
     samples, rate = contents(tmp_path / "clip")
     assert len(beep_times(2 * np.abs(samples).max(axis=0), rate)) == count
-    write_clip(tmp_path / "a.wav", [Span(0, 7)], tmp_path / "clip", "wav")
+    write_clip(tmp_path / "a.wav", [Parts.of(Span(0, 7))], tmp_path / "clip", "wav")
     with av.open(str(tmp_path / "clip")) as clip:
         assert clip.streams.audio[0].layout.name == layout
 
@@ -92,7 +100,7 @@ def test_float_sound_over_full_scale_is_not_distorted(tmp_path, format, peak):
     if format == "playback":
         list(AudioStream(original, tmp_path / "clip"))
     else:
-        write_clip(original, [Span(0, 3)], tmp_path / "clip", format)
+        write_clip(original, [Parts.of(Span(0, 3))], tmp_path / "clip", format)
     samples = contents(tmp_path / "clip", Span(1, 2))[0][0]
     spectrum = np.abs(np.fft.rfft(samples))
     assert spectrum[1500] < 0.003 * spectrum[500]
@@ -113,7 +121,7 @@ def talk(level, seconds=6, rate=44_100, channels=1):
 )
 def test_an_mp3_has_the_loudness_of_a_podcast(tmp_path, level, rate, channels):
     original = write_media(tmp_path / "a.wav", talk(level, 6, rate, channels), rate)
-    write_clip(original, [Span(0, 6)], tmp_path / "clip", "mp3")
+    write_clip(original, [Parts.of(Span(0, 6))], tmp_path / "clip", "mp3")
     loudness, peak = meter(tmp_path / "clip")
     assert loudness == pytest.approx(-16, abs=0.7)
     assert peak < -1
@@ -122,7 +130,7 @@ def test_an_mp3_has_the_loudness_of_a_podcast(tmp_path, level, rate, channels):
 def test_each_part_of_a_reel_is_levelled_and_silence_stays_silent(tmp_path):
     original = write_media(tmp_path / "a.wav", np.hstack([talk(0.02), talk(0.9), talk(0)]))
     parts = [Span(0, 6), Span(6, 12), Span(12, 18)]
-    write_clip(original, parts, tmp_path / "reel", "mp3")
+    write_clip(original, [*map(Parts.of, parts)], tmp_path / "reel", "mp3")
     found = [meter(tmp_path / "reel", part)[0] for part in parts[:2]]
     assert found == pytest.approx([-16, -16], abs=0.7)
     assert not contents(tmp_path / "reel", Span(13, 18))[0].any()
@@ -131,5 +139,5 @@ def test_each_part_of_a_reel_is_levelled_and_silence_stays_silent(tmp_path):
 def test_a_check_that_raises_stops_the_clip_and_leaves_no_file(tmp_path):
     original = write_media(tmp_path / "a.wav", beeps([], 5))
     with pytest.raises(ZeroDivisionError):
-        write_clip(original, [Span(0, 5)], tmp_path / "clip", "mp3", check=lambda: 1 / 0)
+        write_clip(original, [Parts.of(Span(0, 5))], tmp_path / "clip", "mp3", check=lambda: 1 / 0)
     assert not (tmp_path / "clip").exists()

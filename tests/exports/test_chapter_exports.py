@@ -1,6 +1,7 @@
 import json
 
 from detection.core.events import Chapter, Span
+from detection.core.parts import Parts
 from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import EpisodeContent, Marker
 
@@ -14,9 +15,9 @@ EPISODE = EpisodeContent(
         Chapter(Span(3700, 4000), "<b>*End*</b>"),
     ],
     markers=[
-        Marker(Span(90, 99), "", "1. [a](b)", starred=True),
-        Marker(Span(50, 60), "Not starred", "No."),
-        Marker(Span(10, 20), "Best", "We went up.", "Ann", starred=True),
+        Marker(Parts.of(Span(90, 99)), "", "1. [a](b)", starred=True),
+        Marker(Parts.of(Span(50, 60)), "Not starred", "No."),
+        Marker(Parts.of(Span(10, 20)), "Best", "We went up.", "Ann", starred=True),
     ],
 )
 

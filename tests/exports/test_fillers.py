@@ -3,6 +3,7 @@ import re
 import pytest
 
 from detection.core.events import Span, Word
+from detection.core.parts import Parts
 from detection.exports.captions import shown_words
 from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import EpisodeContent, Marker
@@ -47,7 +48,7 @@ def test_the_other_words_keep_their_times():
 @pytest.mark.parametrize("key", ["srt", "vtt", "txt", "audition", "show-notes"])
 def test_exports_have_fillers_only_when_asked_and_titles_stay_as_typed(key):
     said = "Uh, we uh went."
-    markers = [Marker(Span(0, 1), "The uh title", said, starred=True)]
+    markers = [Marker(Parts.of(Span(0, 1)), "The uh title", said, starred=True)]
     written = EXPORTS[key].write(episode(said, markers=markers))
     assert "We went." in written
     assert ("The uh title" in written) == (key in ("audition", "show-notes"))
@@ -55,7 +56,7 @@ def test_exports_have_fillers_only_when_asked_and_titles_stay_as_typed(key):
 
 
 def test_a_clip_is_told_of_fillers():
-    clip = episode("So uh yes.", fillers=True).excerpt(Span(0, 1), "Clip")
+    clip = episode("So uh yes.", fillers=True).excerpt(Parts.of(Span(0, 1)), "Clip")
     assert "So uh yes." in EXPORTS["srt"].write(clip)
 
 

@@ -1,13 +1,14 @@
 from xml.etree import ElementTree
 
 from detection.core.events import Span
+from detection.core.parts import Parts
 from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import EpisodeContent, Marker
 
 HOSTILE = '=cmd, "x" </b> & ]]>\x07\nmore'
 CLIPS = [
-    Marker(Span(3599.9996, 3620.5), HOSTILE, "what\twas said"),
-    Marker(Span(61.25, 80), name="Hot spot 2"),
+    Marker(Parts.of(Span(3599.9996, 3620.5)), HOSTILE, "what\twas said"),
+    Marker(Parts.of(Span(61.25, 80)), name="Hot spot 2"),
 ]
 EPISODE = EpisodeContent("A show", 4000, markers=CLIPS)
 
@@ -41,7 +42,11 @@ def test_soundbites_are_well_formed_whatever_the_title():
 
 def test_a_soundbite_s_title_has_at_most_128_characters():
     assert (
-        len(soundbites(EpisodeContent("a", 60, markers=[Marker(Span(0, 20), "&" * 300)]))[0].text)
+        len(
+            soundbites(EpisodeContent("a", 60, markers=[Marker(Parts.of(Span(0, 20)), "&" * 300)]))[
+                0
+            ].text
+        )
         == 128
     )
 

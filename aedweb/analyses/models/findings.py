@@ -9,6 +9,7 @@ from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording
 from detection.core import events as found
 from detection.core.events import REACTION, Event, Span, Word, subtract_spans
+from detection.core.parts import Parts
 
 
 class Summary(models.Model):
@@ -235,6 +236,10 @@ class HotSpot(Timed):
     @property
     def heading(self) -> str:
         return self.title or self.draft_title
+
+    @property
+    def parts(self) -> Parts:
+        return Parts(Span(*x) for x in self.clip.parts) if self.clip else Parts.of(self.span)
 
     @property
     def starred(self) -> bool:

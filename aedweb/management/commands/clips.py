@@ -15,6 +15,7 @@ from detection import analyze, load_detector
 from detection.audio.clips import write_clip
 from detection.core.clock import clock
 from detection.core.errors import DetectionError
+from detection.core.parts import Parts
 from detection.core.runtime import Progress
 from detection.engines import DEFAULT_ENGINE
 from detection.exports.captions import write_srt
@@ -91,7 +92,9 @@ class Command(AedwebCommand):
             with writing(target.with_suffix(".srt")) as draft:
                 draft.write_bytes(write_srt(clip.excerpt).encode())
             self.report(target, warnings)
-            self.stdout.write(f"{target}: {clock(clip.span.start)} to {clock(clip.span.end)}")
+            self.stdout.write(
+                f"{target}: {clock(clip.parts.span.start)} to {clock(clip.parts.span.end)}"
+            )
 
     def best_clips(self, path: Path) -> list[VideoClip]:
         options, words = self.options, word_options(self.options)
@@ -104,19 +107,21 @@ class Command(AedwebCommand):
         self.report(path, result.warnings)
         if len(best := result.findings.best[: options["top"]]) < options["top"]:
             self.report(path, [f"Found {len(best)} of {options['top']} hot spots or passages."])
-        clips = [(rounded(x.span), options["title"] or x.title or path.stem) for x in best]
+        clips = [
+            (Parts.of(rounded(x.span)), options["title"] or x.title or path.stem) for x in best
+        ]
         episode = replace(result.episode, fillers=options["fillers"])
         return [
-            VideoClip(path, span, episode.excerpt(span, title), options["show"], self.look)
-            for span, title in clips
+            VideoClip(path, parts, episode.excerpt(parts, title), options["show"], self.look)
+            for parts, title in clips
         ]
 
     def write(self, clip: VideoClip, out: Path, progress: Progress) -> list[str]:
         if (format := self.options["format"]) == "mp4":
             return write_video(clip, out, progress=progress, threads=runtime().threads)
         title, shared = clip.excerpt.title, self.options["title"] or clip.source.stem
-        title = clip_title(shared, clip.span) if title == shared else title
-        write_clip(clip.source, [clip.span], out, format, title=title, show=clip.show or shared)
+        title = clip_title(shared, clip.parts.span) if title == shared else title
+        write_clip(clip.source, [clip.parts], out, format, title=title, show=clip.show or shared)
         return []
 
     def report(self, path: Path, warnings: Any) -> None:

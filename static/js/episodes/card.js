@@ -70,6 +70,7 @@ export class Card {
     this.#reactions.replaceChildren(...reactionChips(spot.reactions), badge(spot));
     this.#why.textContent = spot.why;
     this.#post.textContent = spot.post;
+    this.#post.parentElement.hidden = !this.#post.textContent;
     this.#star.setAttribute("aria-pressed", spot.starred);
     this.#star.disabled = !this.canEdit;
     this.#star.hidden = !this.canEdit && !spot.starred;
