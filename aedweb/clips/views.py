@@ -1,39 +1,29 @@
-"""The pages of videos: an episode's, a show's, and the dialog that previews one."""
+"""The pages of videos: an episode's, and the dialog that previews one."""
 
-from dataclasses import replace
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
-from django.core.validators import RegexValidator
-from django.db import transaction
 from django.db.models import QuerySet
-from django.forms import model_to_dict
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
-from django.utils import timezone
 
 from aedweb.clips import rendering, videos
-from aedweb.clips.models import SHAPE_CHOICES, ShowStyle, Video, stored_artwork, style_of
+from aedweb.clips.models import SHAPE_CHOICES, Video
 from aedweb.clips.videos import TOP, Studio, VideoStatus
-from aedweb.common.forms import SharedForm, go_to, valid
+from aedweb.common.forms import go_to, valid
 from aedweb.common.throttle import throttle
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.views import episode_view
 from aedweb.jobs import queue
 from aedweb.recordings.files import load_peaks
-from aedweb.recordings.models import Recording, Show
+from aedweb.recordings.models import Recording
 from detection.audio.peaks import HOP
-from detection.core.errors import DetectionError
-from detection.video.clip import MAX_ARTWORK_BYTES, VideoClip
+from detection.video.clip import VideoClip
 
 PAGE_SIZE = 12
-MOST_TOP_CLIPS = 10
-STYLE_FIELDS = ("background", "accent", "shape", "top_clips")
-_COLOUR = RegexValidator(r"^#[0-9a-fA-F]{6}\Z", "A colour looks like #1a2b3c.")
 
 
 class FramingForm(forms.Form):
@@ -43,51 +33,6 @@ class FramingForm(forms.Form):
 
 class StillForm(FramingForm):
     at = forms.FloatField(required=False, min_value=0)
-
-
-class ColoursForm(forms.Form):
-    background = forms.CharField(validators=[_COLOUR], widget=forms.ColorInput)
-    accent = forms.CharField(validators=[_COLOUR], widget=forms.ColorInput)
-    shape = forms.ChoiceField(choices=SHAPE_CHOICES, label="Usual shape")
-
-
-class StyleForm(ColoursForm, SharedForm):
-    artwork = forms.FileField(
-        required=False,
-        help_text="JPEG, PNG, WebP or GIF, best square, up to 10 MB.",
-        widget=forms.FileInput({"accept": "image/jpeg,image/png,image/webp,image/gif"}),
-    )
-    remove_artwork = forms.BooleanField(required=False, label="Remove the artwork")
-    top_clips = forms.TypedChoiceField(
-        coerce=int,
-        choices=[(n, f"The best {n}" if n else "None") for n in range(MOST_TOP_CLIPS + 1)],
-        label="Render for each new episode",
-        help_text="Of its hot spots and passages, once the episode is transcribed.",
-    )
-    old_background = forms.CharField(required=False, widget=forms.HiddenInput)
-    old_accent = forms.CharField(required=False, widget=forms.HiddenInput)
-    old_shape = forms.CharField(required=False, widget=forms.HiddenInput)
-    old_top_clips = forms.IntegerField(required=False, widget=forms.HiddenInput)
-
-    def clean_old_top_clips(self) -> int:
-        return self.cleaned_data["old_top_clips"] or 0
-
-    def clean_artwork(self) -> bytes | None:
-        if not (file := self.cleaned_data["artwork"]):
-            return None
-        try:
-            return stored_artwork(file.read(MAX_ARTWORK_BYTES + 1))
-        except DetectionError as error:
-            raise forms.ValidationError(str(error)) from error
-
-    def style_changes(self, style: ShowStyle) -> dict[str, Any]:
-        data = self.cleaned_data
-        changes = self.changes_to(model_to_dict(style, STYLE_FIELDS))
-        if changes.get("top_clips") and not style.top_clips:
-            changes["top_clips_since"] = timezone.now()
-        if data["artwork"] or data["remove_artwork"]:
-            changes |= {"artwork": data["artwork"] or b"", "artwork_was_uploaded": True}
-        return changes
 
 
 def gallery(request: HttpRequest, rows: QuerySet[Video]) -> dict[str, Any]:
@@ -209,32 +154,3 @@ def _video(status: VideoStatus) -> dict[str, Any]:
         "url": reverse("clips:file", args=[video.pk]),
         "cancel": reverse("clips:cancel", args=[video.pk]),
     }
-
-
-def show_clips(request: HttpRequest, pk: int) -> HttpResponse:
-    show = get_object_or_404(Show, pk=pk)
-    if request.method == "POST":
-        form = valid(StyleForm(request.POST, request.FILES))
-        with transaction.atomic():
-            style = style_of(get_object_or_404(Show.objects.select_for_update(), pk=pk))
-            ShowStyle.objects.update_or_create(form.style_changes(style), show=show)
-        messages.success(request, "Saved. Videos in an earlier look can be rendered again.")
-        return go_to(request, request.path)
-    shown = model_to_dict(style := style_of(show), STYLE_FIELDS)
-    shown |= {f"old_{name}": value for name, value in shown.items()}
-    context = gallery(request, Video.objects.filter(recording__show=show))
-    context |= {"show": show, "style": style, "form": StyleForm(initial=shown)}
-    return render(request, "clips/show.html", context)
-
-
-def sample(request: HttpRequest, pk: int) -> HttpResponseBase:
-    """In the saved look, or in the colours and shape that are being tried."""
-    from detection.video import preview
-
-    style = style_of(show := get_object_or_404(Show, pk=pk))
-    look = style.look(style.shape)
-    if (tried := ColoursForm(request.GET)).is_valid():
-        look = replace(look, **tried.cleaned_data)
-    return throttle(
-        request, 0, lambda _: HttpResponse(preview.sample(show.name, look), "image/jpeg")
-    )

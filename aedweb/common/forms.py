@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from typing import Any, TypeVar
 
 from django import forms
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse, QueryDict
 from django.shortcuts import redirect
 
 from aedweb.common.errors import Refusal, wants_json
@@ -71,25 +71,35 @@ class DayField(forms.DateField):
 
 
 class SharedForm(forms.Form):
-    """Each `old_` field holds what the editor saw, so that another's change is not overwritten."""
+    """Each `stored` value has an `old_` field with what the editor saw, so none is overwritten."""
 
-    def changes_to(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+    def __init__(self, stored: Mapping[str, Any], data: QueryDict | None = None) -> None:
+        self.stored = {name: str(value or "") for name, value in stored.items()}
+        super().__init__(data, initial=dict(stored))
+        for name, text in self.stored.items():
+            seen = forms.CharField(initial=text, required=False, widget=forms.HiddenInput)
+            self.fields[f"old_{name}"] = seen
+
+    def changes(self) -> dict[str, Any]:
         """What this editor changed. It is refused if another has changed it too."""
-        data = self.cleaned_data
-        changes = {field: data[field] for field in stored if data[field] != data[f"old_{field}"]}
+        data = valid(self).cleaned_data
+        typed = {name: str(data[name] or "") for name in self.stored}
+        changed = [name for name in typed if typed[name] != data[f"old_{name}"]]
         theirs = {
-            field: str(stored[field] or "")
-            for field, value in changes.items()
-            if stored[field] not in {value, data[f"old_{field}"]}
+            name: self.stored[name]
+            for name in changed
+            if self.stored[name].strip() not in {typed[name], data[f"old_{name}"]}
         }
         if theirs:
-            done = " and ".join(
-                f"changed the {field} to “{value}”" if value else f"cleared the {field}"
-                for field, value in theirs.items()
-            )
+            done = " and ".join(map(self._described, theirs))
             message = f"Someone else has just {done}. Save again to replace that."
             raise Refusal(message, 409, conflicts=theirs)
-        return changes
+        return {name: data[name] for name in changed}
+
+    def _described(self, name: str) -> str:
+        what, value = str(self[name].label).lower(), self.initial[name]
+        shown = dict(getattr(self.fields[name], "choices", ())).get(value, value)
+        return f"changed the {what} to “{shown}”" if shown else f"cleared the {what}"
 
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:

@@ -53,10 +53,7 @@ class SelectionForm(UploadForm):
 class DetailsForm(SharedForm):
     title = LineField(max_length=TITLE_LENGTH, error_messages={"required": "Give it a title."})
     show = LineField(required=False, max_length=SHOW_NAME_LENGTH)
-    old_title = LineField(required=False)
-    old_show = LineField(required=False)
     date = DayField(broadcast_day)
-    old_date = forms.DateField(required=False, input_formats=["%Y-%m-%d"])
 
 
 def library(request: HttpRequest) -> HttpResponse:
@@ -132,7 +129,7 @@ def transcript(request: HttpRequest, pk: int) -> HttpResponse:
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording.objects.locked(), pk=pk)
     stored = {"title": recording.title, "show": str(recording.show or ""), "date": recording.date}
-    actions.change_details(recording, valid(DetailsForm(request.POST)).changes_to(stored))
+    actions.change_details(recording, DetailsForm(stored, request.POST).changes())
     return _done(request)
 
 

@@ -11,7 +11,7 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from aedweb.analyses.models import NAME_LENGTH, Person
-from aedweb.common.forms import LineField, SharedForm, go_to, ids_in, valid
+from aedweb.common.forms import LineField, SharedForm, go_to, ids_in
 from aedweb.episodes.views import user_of
 from aedweb.people import actions, voices
 from aedweb.recordings.models import Recording
@@ -31,7 +31,6 @@ _RECORDING = forms.ModelChoiceField(Recording.objects.all())
 
 class NameForm(SharedForm):
     name = LineField(max_length=NAME_LENGTH, help_text="It changes in every programme.")
-    old_name = LineField(required=False, widget=forms.HiddenInput)
 
 
 def people(request: HttpRequest) -> HttpResponse:
@@ -71,7 +70,7 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
         "waiting": person.speakers.filter(title="", merged_into=None).count(),
         "rejected": rejections.count(),
         "rejections": [voices.Sample(speaker) for speaker in rejections[:VOICES_A_PAGE]],
-        "form": NameForm(initial={"name": person.name, "old_name": person.name}),
+        "form": NameForm({"name": person.name}),
         "others": others.items(),
         "namesakes": [(x.pk, others.get(x.pk), voices.sample_of(x)) for x in namesakes],
         "places": voices.places(person),
@@ -115,7 +114,7 @@ def decide(request: HttpRequest, pk: int, decision: str) -> HttpResponse:
 
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(Person, pk=pk)
-    if changes := valid(NameForm(request.POST)).changes_to({"name": person.name}):
+    if changes := NameForm({"name": person.name}, request.POST).changes():
         actions.rename(person, changes["name"])
     return go_to(request, reverse("people:person", args=[pk]))
 

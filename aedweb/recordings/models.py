@@ -195,13 +195,15 @@ def transcript_origins(ids: Sequence[int]) -> dict[int, dict[str, list[str]]]:
     return origins
 
 
-def show_named(name: str) -> Show | None:
-    """The show of that name in any case, made if it is new. An empty name gives none."""
-    if not name:
-        return None
+def find_show(name: str) -> Show | None:
+    """The show of that name, in any case."""
     known = [show for show in Show.objects.all() if show.name.casefold() == name.casefold()]
-    closest = max(known, key=lambda show: show.name == name, default=None)
-    return closest or Show.objects.get_or_create(name=name)[0]
+    return max(known, key=lambda show: show.name == name, default=None)
+
+
+def show_named(name: str) -> Show | None:
+    """It is made if it is new. An empty name gives none."""
+    return (find_show(name) or Show.objects.get_or_create(name=name)[0]) if name else None
 
 
 def newest_first(recordings: models.QuerySet[Recording]) -> models.QuerySet[Recording]:

@@ -6,79 +6,25 @@ from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.db.models import Count, F, QuerySet, Sum
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from aedweb.analyses.actions import move_to_show
-from aedweb.analyses.rebuild import mark_stale
-from aedweb.common.forms import LineField, SharedForm, go_to, valid
+from aedweb.clips.models import Video, style_of
+from aedweb.clips.views import gallery
+from aedweb.common.forms import go_to, plain_text, valid
+from aedweb.common.throttle import Check, throttle
 from aedweb.feeds.actions import unsubscribe
 from aedweb.feeds.models import Feed
 from aedweb.library.picker import RecordingsField
 from aedweb.recordings.languages import LANGUAGES
-from aedweb.recordings.models import (
-    SHOW_NAME_LENGTH,
-    Recording,
-    Show,
-    newest_first,
-    page_of_recordings,
-)
-from detection.core.transcript import BEST, QUICK, USUAL
+from aedweb.recordings.models import Recording, Show, newest_first, page_of_recordings
+from aedweb.shows.forms import LookForm, NameForm, SettingsForm
 
 PAGE_SIZE = 30
 MOST_CHARTED = 200
-NAMES_LENGTH = 500
-
-
-class ShowForm(SharedForm):
-    name = LineField(max_length=SHOW_NAME_LENGTH)
-    language = forms.ChoiceField(
-        choices=[("", "Detect it in each episode"), *LANGUAGES.items()],
-        required=False,
-        help_text="Choose one only if nothing else is spoken. It overrules the sound and the feed.",
-    )
-    quality = forms.ChoiceField(
-        choices=[(QUICK, "Quick"), (USUAL, "Usual"), (BEST, "Best, and slowest")],
-        required=False,
-        help_text="A new language or quality changes existing words only with “Transcribe again”.",
-    )
-    transcribes = forms.ChoiceField(
-        label="Transcribe",
-        choices=[(Show.ALL, "All talk"), (Show.HOT_SPOTS, "Only the hot spots")],
-        required=False,
-        help_text="Search, passages and chapters need all talk.",
-    )
-    names = forms.CharField(
-        required=False,
-        max_length=NAMES_LENGTH,
-        help_text="People and places that the transcripts should spell your way, between commas.",
-    )
-
-    def __init__(self, data: QueryDict | None, show: Show) -> None:
-        self.show, self.stored = show, {field: getattr(show, field) for field in self.base_fields}
-        seen = {f"old_{field}": value for field, value in self.stored.items()}
-        super().__init__(data, initial=self.stored | seen)
-        self.fields |= {x: forms.CharField(required=False, widget=forms.HiddenInput) for x in seen}
-
-    def clean_name(self) -> str:
-        name: str = self.cleaned_data["name"]
-        others = Show.objects.exclude(pk=self.show.pk).values_list("name", flat=True)
-        if name.casefold() in map(str.casefold, others):
-            raise forms.ValidationError("There is a show of that name already.")
-        return name
-
-    @transaction.atomic
-    def save(self) -> str:
-        """Returns the address of the show's page."""
-        changes = valid(self).changes_to(self.stored)
-        for field, value in changes.items():
-            setattr(self.show, field, value or getattr(Show(), field))
-        self.show.save(update_fields=changes if self.show.pk else None)
-        if "names" in changes and self.show.recordings.exists():
-            mark_stale(self.show.recordings.all())
-        return reverse("shows:show", args=[self.show.pk])
 
 
 class MoveForm(forms.Form):
@@ -94,21 +40,17 @@ class AddForm(MoveForm):
 
 def show_list(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
-        return go_to(request, ShowForm(request.POST, Show()).save())
+        with transaction.atomic():
+            new = Show.objects.create(**valid(NameForm(request.POST)).cleaned_data)
+        return go_to(request, reverse("shows:show", args=[new.pk]))
     shows = Show.objects.annotate(episodes=Count("recordings"), seconds=Sum("recordings__duration"))
     rows = [(show, LANGUAGES.get(show.language)) for show in shows.order_by("name")]
-    context = {
-        "shows": rows,
-        "form": ShowForm(None, Show()),
-        "feeds": Feed.objects.filter(show=None),
-    }
+    context = {"shows": rows, "form": NameForm(), "feeds": Feed.objects.filter(show=None)}
     return render(request, "shows/list.html", context)
 
 
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     show = get_object_or_404(Show, pk=pk)
-    if request.method == "POST":
-        return go_to(request, ShowForm(request.POST, show).save())
     # The page asks again and again whether episodes have come in, or been analysed.
     counts = show.recordings.aggregate(all=Count("pk"), ids=Sum("pk"), analysed=Count("summary"))
     version = "{all}-{ids}-{analysed}".format(**counts)
@@ -120,7 +62,6 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
         "show": show,
         "version": version,
         "language": LANGUAGES.get(show.language),
-        "form": ShowForm(None, show),
         "feeds": Feed.objects.filter(show=show),
         "page": page_of_recordings(ids, request.GET.get("page"), PAGE_SIZE, "summary"),
         "seconds": episodes.aggregate(seconds=Sum("duration", default=0.0))["seconds"],
@@ -130,6 +71,42 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
         "adding": AddForm(),
     }
     return render(request, "shows/show.html", context)
+
+
+def settings(request: HttpRequest, pk: int) -> HttpResponse:
+    if request.method != "POST":
+        show = get_object_or_404(Show, pk=pk)
+        return render(request, "shows/settings.html", {"show": show, "form": SettingsForm(show)})
+    # Decoding it is too slow for the lock.
+    artwork = valid(LookForm(request.POST, request.FILES), naming=True).new_artwork()
+    with transaction.atomic():
+        show = get_object_or_404(Show.objects.select_for_update(), pk=pk)
+        valid(SettingsForm(show, request.POST), naming=True).save(artwork)
+    messages.success(request, "The settings are saved.")
+    return go_to(request, request.path)
+
+
+def sample(request: HttpRequest, pk: int) -> HttpResponseBase:
+    """A card in the saved look, or in the one that is posted, which is not saved."""
+    from detection.video import preview
+
+    style = style_of(show := get_object_or_404(Show, pk=pk))
+
+    def draw(_: Check) -> HttpResponse:
+        if request.method == "POST":
+            tried = valid(LookForm(request.POST, request.FILES))
+            artwork = {"artwork": style.artwork} | tried.new_artwork()
+            vars(style).update(tried.cleaned_data | artwork)
+        name = plain_text(request.POST.get("name", show.name))
+        return HttpResponse(preview.sample(name, style.look(style.shape)), "image/jpeg")
+
+    return throttle(request, 0, draw)
+
+
+def videos(request: HttpRequest, pk: int) -> HttpResponse:
+    show = get_object_or_404(Show, pk=pk)
+    context = gallery(request, Video.objects.filter(recording__show=show))
+    return render(request, "shows/videos.html", context | {"show": show})
 
 
 def move(request: HttpRequest, pk: int) -> HttpResponse:

@@ -16,6 +16,7 @@ from detection.core.events import Event, Span
 from detection.video import render
 from tests.support.episodes import Editor, make_conversation, said
 from tests.support.factories import run_jobs
+from tests.support.web import settings_of
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -165,26 +166,12 @@ def test_a_wrong_wish_is_refused(editor, api, fields, status):
     assert not Video.objects.exists()
 
 
-def seen(client, show):
-    """The form of the show's look, as its page has it now."""
-    return client.get(reverse("clips:show", args=[show.pk])).context["form"].initial
-
-
-def test_a_stale_form_keeps_the_colours_that_someone_else_chose(logged_in):
-    show = Show.objects.create(name="Boats")
-    url, stale = reverse("clips:show", args=[show.pk]), seen(logged_in, show)
-    logged_in.post(url, stale | {"accent": "#ff0000"})
-    logged_in.post(url, stale | {"shape": "wide"})
-    assert logged_in.post(url, stale | {"accent": "#00ff00"}).status_code == 409
-    assert ShowStyle.objects.values_list("accent", "shape").get() == ("#ff0000", "wide")
-
-
 def test_a_show_has_the_top_clips_of_each_new_episode_rendered_once(logged_in):
     show = Show.objects.create(name="Boats")
     words = said(0, 2, "It sank.")
     old = make_conversation(JOKE, words, show=show, duration=4)
     look = {"background": "#000000", "accent": "#ff0000", "shape": "square", "top_clips": 1}
-    logged_in.post(reverse("clips:show", args=[show.pk]), seen(logged_in, show) | look)
+    logged_in.post(reverse("shows:settings", args=[show.pk]), settings_of(logged_in, show) | look)
     new = make_conversation(JOKE, words, show=show, duration=4)
     rebuild(old)
     run_jobs()
@@ -198,8 +185,8 @@ def test_a_show_has_the_top_clips_of_each_new_episode_rendered_once(logged_in):
 
 def test_a_feed_s_artwork_never_replaces_a_person_s(logged_in):
     show = Show.objects.create(name="Boats")
-    url = reverse("clips:show", args=[show.pk])
-    look = seen(logged_in, show) | {"background": "#000000"}
+    url = reverse("shows:settings", args=[show.pk])
+    look = settings_of(logged_in, show) | {"background": "#000000"}
 
     def strongest_colour():
         pixel = Image.open(BytesIO(ShowStyle.objects.get().artwork)).getpixel((5, 5))

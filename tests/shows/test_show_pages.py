@@ -1,29 +1,54 @@
+from io import BytesIO
+
+import numpy as np
 import pytest
 from django.urls import reverse
+from PIL import Image
 from playwright.sync_api import expect
 
+from aedweb.clips.models import ShowStyle
 from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import Recording, Show
 from tests.support.episodes import HOSTILE, Editor, make_conversation
 from tests.support.timeline import wait_until_stopped_at
+from tests.support.web import settings_of
 
 
-def test_a_show_is_created_renamed_and_given_a_language(logged_in):
-    url = logged_in.post(reverse("shows:list"), {"name": "Sea"}).url
-    logged_in.post(url, {"name": "Sea stories", "old_name": "Sea", "language": "ja"})
-    assert list(Show.objects.values_list("name", "language")) == [("Sea stories", "ja")]
+def test_a_show_is_created_renamed_and_given_a_language_and_a_look(logged_in):
+    logged_in.post(reverse("shows:list"), {"name": "Sea"})
+    show = Show.objects.get()
+    url = logged_in.get(f"/shows/{show.pk}/clips/").url
+    chosen = {"name": "Sea stories", "language": "ja", "shape": "wide"}
+    logged_in.post(url, settings_of(logged_in, show) | chosen)
+    assert [*Show.objects.values_list("name", "language", "clip_style__shape").get()] == [
+        *chosen.values()
+    ]
     refused = logged_in.post(reverse("shows:list"), {"name": "SEA STORIES"})
     assert b"a show of that name already" in refused.content
 
 
 def test_two_editors_of_a_show_keep_each_others_changes_or_hear_of_a_clash(logged_in):
-    url = reverse("shows:show", args=[Show.objects.create(name="Sea").pk])
-    seen = logged_in.get(url).context["form"].initial
-    logged_in.post(url, seen | {"name": "Ocean"})
-    logged_in.post(url, seen | {"language": "ja"})
-    refused = logged_in.post(url, seen | {"name": "Lake"}, follow=True)
-    assert "just changed the name to “Ocean”" in refused.text
-    assert list(Show.objects.values_list("name", "language")) == [("Ocean", "ja")]
+    show = Show.objects.create(name="Sea")
+    url, seen = reverse("shows:settings", args=[show.pk]), settings_of(logged_in, show)
+    logged_in.post(url, seen | {"name": "Ocean", "top_clips": 2})
+    logged_in.post(url, seen | {"language": "ja", "accent": "#ff0000"})
+    refused = logged_in.post(url, seen | {"language": "de", "top_clips": 3, "names": "Zoë"})
+    assert refused.status_code == 409
+    assert "changed the language to “Japanese” and" in refused.text
+    fields = ("name", "language", "names", "clip_style__accent", "clip_style__top_clips")
+    assert Show.objects.values_list(*fields).get() == ("Ocean", "ja", "", "#ff0000", 2)
+
+
+def test_the_sample_shows_a_look_that_is_tried_and_saves_nothing(logged_in):
+    show = Show.objects.create(name="Sea")
+    Image.new("RGB", (64, 64), "red").save(artwork := BytesIO(), "PNG")
+    artwork.seek(0)
+    tried = settings_of(logged_in, show) | {"shape": "square", "artwork": artwork}
+    answer = logged_in.post(reverse("shows:sample", args=[show.pk]), tried)
+    sample = Image.open(BytesIO(answer.content))
+    assert sample.width == sample.height
+    assert (np.asarray(sample) // 64 == (3, 0, 0)).all(axis=-1).mean() > 0.02
+    assert not ShowStyle.objects.exists()
 
 
 def test_every_offered_language_is_one_that_the_transcriber_knows():

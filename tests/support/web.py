@@ -24,3 +24,9 @@ def post(site, client, path, **options):
 def upload(site, client, path):
     with path.open("rb") as file:
         return post(site, client, reverse("library:upload"), files={"file": file})
+
+
+def settings_of(client, show):
+    """What a show's Settings page would post if nothing were changed."""
+    form = client.get(f"/shows/{show.pk}/settings/").context["form"]
+    return {field.name: field.value() for field in form if field.value() is not None}

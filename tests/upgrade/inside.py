@@ -23,7 +23,10 @@ from tests.support.audio import tones, write_wav
 from tests.support.factories import run_jobs
 from tests.upgrade.observing import logged_in, observe, thresholds, undo_edits
 
-PAGES = "/ /shows/ /shows/1/ /shows/1/clips/ /hot-spots/ /detectors/ /reports/ /status/ /people/"
+PAGES = (
+    "/ /shows/ /shows/1/ /shows/1/settings/ /shows/1/videos/ /hot-spots/ /detectors/ /reports/"
+    " /status/ /people/"
+)
 LATER_PAGES = (
     " /sounds/ /sounds/1/ /sounds/2/ /sounds/3/ /feeds/1/ /people/1/ /reports/systems/"
     " /reports/thresholds/1/ /reports/thresholds/2/ /reports/thresholds/3/ /episodes/1/videos/"

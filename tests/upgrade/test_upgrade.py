@@ -323,10 +323,10 @@ def test_each_edit_can_still_be_undone(upgraded):
 def test_pages_show_the_look_the_settings_and_the_judged_repeats(upgraded):
     pages = {url: page["body"] for url, page in upgraded.seen["pages"].items()}
     for text in ('value="#102030"', 'value="#ffcc00"', '"square" selected', '"1" selected'):
-        assert text in pages["/shows/1/clips/"]
-    assert "Remove the artwork" in pages["/shows/1/clips/"]
-    assert "Zoë, Ben" in pages["/shows/1/"]
-    assert '"hot_spots" selected' in pages["/shows/1/"]
+        assert text in pages["/shows/1/settings/"]
+    assert "Remove the artwork" in pages["/shows/1/settings/"]
+    assert "Zoë, Ben" in pages["/shows/1/settings/"]
+    assert '"hot_spots" selected' in pages["/shows/1/settings/"]
     assert 'value="Station ID"' in pages["/sounds/1/"]
     assert "Another sound" in pages["/sounds/1/"]
 
