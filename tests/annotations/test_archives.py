@@ -16,7 +16,7 @@ from detection.core.zips import ZipError, open_zip
 from detection.evaluation.tracks import read_files
 from tests.annotations import annotation_samples as samples
 
-METHODS = [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA]
+METHODS = [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]
 TABLE = b"start,end,label\n1,2,music\n" * 40
 
 
@@ -47,17 +47,24 @@ def book_with(old, new):
 def test_every_method_is_read_and_its_damage_is_named(method):
     data = zipped({"a": TABLE}, method)
     assert member(data) == TABLE
-    for damaged in (data[:45] + b"\xff" * 8 + data[53:], stating(data, 24, "<I", 5000)):
+    for damaged in (data[:45] + b"\xff" * 8 + data[53:], stating(data, 24, "<I", 500)):
         with pytest.raises(ZipError, match="damaged"):
             member(damaged)
 
 
-@pytest.mark.parametrize("method", METHODS[1:3])
-def test_a_member_that_understates_its_size_is_not_unpacked(method):
+@pytest.mark.parametrize(
+    ("method", "cause"),
+    [
+        (zipfile.ZIP_DEFLATED, "damaged"),
+        (zipfile.ZIP_BZIP2, "method"),
+        (zipfile.ZIP_LZMA, "method"),
+    ],
+)
+def test_a_member_that_understates_its_size_is_not_unpacked(method, cause):
     data = stating(zipped({"a": bytes(2**23)}, method), 24, "<I", 100)
     tracemalloc.start()
     try:
-        with pytest.raises(ZipError, match="damaged"):
+        with pytest.raises(ZipError, match=cause):
             member(data)
         assert tracemalloc.get_traced_memory()[1] < 2**22
     finally:
@@ -120,6 +127,11 @@ def test_long_json_is_read_as_short_json_is():
     for damaged in (text[:-1], text + "1", text.replace("},", "}", 1)):
         with pytest.raises(json.JSONDecodeError):
             long_json.loads(damaged)
+
+
+def test_long_json_outside_lists_is_refused():
+    with pytest.raises(AnnotationError, match="outside its long lists"):
+        long_json.loads(json.dumps({n: [0] * 2000 for n in range(800)}))
 
 
 @pytest.mark.parametrize(
