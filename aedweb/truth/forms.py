@@ -14,15 +14,7 @@ from detection.annotations.mapping import IGNORED, SPEAKER_NAME, mapping_from_js
 from detection.annotations.times import parse_time
 from detection.annotations.vocabulary import Meaning
 from detection.core.clock import clock
-from detection.core.events import (
-    FEMALE,
-    LABELS,
-    MALE,
-    MUSIC,
-    SPEECH,
-    Span,
-    total_seconds,
-)
+from detection.core.events import FEMALE, LABELS, MALE, MUSIC, SPEECH, Span, total_seconds
 from detection.core.labels import Spellings
 
 _MAX_SHARED_CHOICES = 50

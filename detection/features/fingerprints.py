@@ -19,7 +19,6 @@ SHORTEST, LONGEST = 1.0, 120.0
 # Within a telephone's band, and about evenly spaced by ear.
 _EDGES = (np.geomspace(250 + 300, 3400 + 300, 66) - 300) * WINDOW / SAMPLE_RATE
 _TAPER = np.hanning(WINDOW).astype(np.float32)
-_BATCH = 64 * STEP
 # A repeat may start anywhere within a step, so the example is framed at several places.
 _PHASES = 4
 # The share of an example's bits that is compared.
@@ -36,28 +35,19 @@ class Fingerprinter:
     """Takes a stream's blocks, of any size."""
 
     def __init__(self) -> None:
-        self._waiting: list[np.ndarray] = []
-        self._length = 0
+        self._waiting = np.zeros(0, np.float32)
         self._bands = np.zeros((0, len(_EDGES) - 1), np.float32)
-        self._frames: list[np.ndarray] = []
+        self._frames = [np.zeros(0, "<u8")]
 
     def add(self, block: np.ndarray) -> None:
-        self._waiting.append(block)
-        self._length += len(block)
-        if self._length >= _BATCH:
-            self._work()
-
-    def frames(self) -> np.ndarray:
-        self._work()
-        return np.concatenate(self._frames)
-
-    def _work(self) -> None:
-        samples = np.concatenate([np.zeros(0, np.float32), *self._waiting])
+        samples = np.concatenate([self._waiting, block])
         fresh = _band_levels(samples)
         bands = np.concatenate([self._bands, fresh])
         self._frames.append(_packed(_changes(bands) > 0))
-        self._bands, self._waiting = bands[-LAG:], [samples[len(fresh) * STEP :]]
-        self._length = len(self._waiting[0])
+        self._bands, self._waiting = bands[-LAG:], samples[len(fresh) * STEP :]
+
+    def frames(self) -> np.ndarray:
+        return np.concatenate(self._frames)
 
 
 @dataclass(frozen=True)
