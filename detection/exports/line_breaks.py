@@ -1,12 +1,14 @@
 """Where a line may end: at a space, or between the words of a script that has no spaces."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.resources import files
 from itertools import accumulate, pairwise
 
 import budoux
+import icu
 import regex
 
 from detection.core.events import Span, Word
@@ -60,27 +62,34 @@ def whole_words(pieces: Iterable[Word]) -> list[Word]:
     ]
 
 
+def utf16_offsets(text: str) -> list[int]:
+    """Where each character starts as ICU counts, and where the text ends."""
+    return [0, *accumulate(1 + (character > "\uffff") for character in text)]
+
+
 def _breaks(text: str) -> list[int]:
     ends = [word.end() for word in regex.finditer(r"\S+", text)]
     for run in regex.finditer(r"\S+", text) if _UNSPACED.search(text) else ():
-        inner = (run.start() + n for n in accumulate(map(len, _parted(run[0])[:-1])))
+        inner = (run.start() + n for n in _word_ends(run[0]) if n < len(run[0]))
         ends += [n for n in inner if _UNSPACED.search(text, n - 1, n + 1)]
     return [end for end in sorted(ends) if _ALLOWED.match(text, end)]
 
 
-def _parted(run: str) -> list[str]:
-    """Japanese into phrases, so that a particle stays with its word, and long ones into words."""
+def _word_ends(run: str) -> Iterable[int]:
+    """Japanese goes by phrases, so that a particle stays with its word, and long ones by words."""
     if regex.search(r"[\p{Hiragana}\p{Katakana}]", run):
-        marked = (
+        marked = "\n".join(
             "\n".join(_parser("ja_word").parse(x)) if len(x) > _LONGEST_PHRASE else x
             for x in _parser("ja").parse(run)
         )
-        return regex.sub(r"\n(?=\p{Hiragana}\b|ま[すせし]|です)", "", "\n".join(marked)).split("\n")
-    if regex.search(r"\p{Han}", run):
-        simplified = len(run.encode("gb2312", "ignore")) >= len(run.encode("big5", "ignore"))
-        return _parser("zh-hans" if simplified else "zh-hant").parse(run)
-    # Lao, Khmer and Burmese have no model.
-    return _parser("th").parse(run) if regex.search(r"\p{Thai}", run) else list(run)
+        marked = regex.sub(r"\n(?=\p{Hiragana}\b|ま[すせし]|です)", "", marked)
+        return accumulate(map(len, marked.split("\n")))
+    words, offsets = icu.BreakIterator.createWordInstance(icu.Locale.getRoot()), utf16_offsets(run)
+    words.setText(run)
+    ends = {bisect_left(offsets, end) for end in words}
+    # ICU's dictionary cuts up the Thai words that it lacks, and BudouX some that it has.
+    is_thai = regex.search(r"\p{Thai}", run)
+    return ends.intersection(accumulate(map(len, _parser("th").parse(run)))) if is_thai else ends
 
 
 @cache

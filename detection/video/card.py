@@ -74,17 +74,12 @@ def backdrop(
         return image.resize(size, Image.Resampling.BILINEAR)
     artwork = ImageOps.contain(artwork, box[2:], Image.Resampling.LANCZOS)
     x, y = box.x + (box.width - artwork.width) // 2, box.y + (box.height - artwork.height) // 2
-    image.paste(BLACK, mask=_shadow(small, Box(x, y + 20, *artwork.size)))
+    shadow, left, top = Image.new("L", small), x // _COARSE, (y + 20) // _COARSE
+    shadow.paste(110, (left, top, left + artwork.width // _COARSE, top + artwork.height // _COARSE))
+    image.paste(BLACK, mask=shadow.filter(ImageFilter.GaussianBlur(3)))
     image = image.resize(size, Image.Resampling.BILINEAR)
     image.paste(artwork, (x, y), Image.fromarray(rounded_cover(*artwork.size, box.width / 16)))
     return image
-
-
-def _shadow(size: tuple[int, int], box: Box) -> Image.Image:
-    x, y, width, height = (value // _COARSE for value in box)
-    cover = np.zeros(size[::-1], np.uint8)
-    cover[y : y + height, x : x + width] = 110
-    return Image.fromarray(cover).filter(ImageFilter.GaussianBlur(3))
 
 
 def wave_levels(peaks: np.ndarray) -> np.ndarray:

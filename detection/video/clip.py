@@ -1,7 +1,8 @@
 """Everything that decides how a video clip looks: its colours, and where things lie in pixels."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,7 +90,9 @@ class VideoClip:
         excerpt = self.excerpt
         speakers = list(word_speakers(excerpt.words, excerpt.events))
         shown = *self.parts, excerpt.title, excerpt.words, speakers, self.show, self.look
-        return hashlib.sha256(repr(shown).encode()).hexdigest()
+        # English adds nothing, which keeps the digests that its videos are stored with.
+        language = "" if excerpt.language == "en" else f"in {excerpt.language}"
+        return hashlib.sha256(f"{shown}{language}".encode()).hexdigest()
 
 
 class Box(NamedTuple):
@@ -110,81 +113,44 @@ class Layout:
     speaker: Box
     captions: Box
     caption_size: int
-    artwork: Box | None = None
+    artwork: Box | None
     centred: bool = True
 
 
-# Phone apps lay their own controls over the top 14%, the bottom 25% and the right 13%.
+def _column(
+    x: int, y: int, width: int, *, title: int, wave: int, gap: int, artwork: Box | None = None
+) -> Layout:
+    """From the top down, with a `gap` on each side of the waveform. The rest are heights."""
+    heights = 52, title, gap, wave, gap, 56, 224
+    tops = accumulate(heights, initial=y)
+    show, head, _, bars, _, speaker, captions = map(Box, repeat(x), tops, repeat(width), heights)
+    return Layout(show, head, 54 if artwork else 62, bars, speaker, captions, 86, artwork)
+
+
+# Phone apps lay their own controls over the top 14%, the bottom 35% and the right 13%.
 WITH_ARTWORK = {
-    "vertical": Layout(
-        artwork=Box(310, 280, 460, 460),
-        show=Box(140, 776, 800, 48),
-        title=Box(140, 826, 800, 136),
-        title_size=52,
-        wave=Box(140, 984, 800, 144),
-        speaker=Box(140, 1156, 800, 52),
-        captions=Box(140, 1212, 800, 224),
-        caption_size=84,
-    ),
-    "square": Layout(
-        artwork=Box(90, 90, 300, 300),
+    "vertical": _column(140, 624, 800, title=140, wave=92, gap=20, artwork=Box(380, 276, 320, 320)),
+    "square": replace(
+        _column(90, 200, 900, title=160, wave=168, gap=56, artwork=Box(90, 90, 300, 300)),
         show=Box(436, 104, 554, 48),
         title=Box(436, 160, 554, 216),
-        title_size=54,
-        wave=Box(90, 468, 900, 168),
-        speaker=Box(90, 690, 900, 52),
-        captions=Box(90, 748, 900, 224),
-        caption_size=84,
         centred=False,
     ),
-    "wide": Layout(
-        artwork=Box(140, 220, 640, 640),
-        show=Box(880, 200, 900, 48),
-        title=Box(880, 254, 900, 152),
-        title_size=58,
-        wave=Box(880, 436, 900, 152),
-        speaker=Box(880, 618, 900, 52),
-        captions=Box(880, 672, 900, 224),
-        caption_size=84,
-    ),
+    "wide": _column(880, 200, 900, title=152, wave=152, gap=30, artwork=Box(140, 220, 640, 640)),
 }
 WITHOUT_ARTWORK = {
-    "vertical": Layout(
-        show=Box(140, 400, 800, 48),
-        title=Box(140, 456, 800, 250),
-        title_size=64,
-        wave=Box(140, 760, 800, 300),
-        speaker=Box(140, 1136, 800, 52),
-        captions=Box(140, 1196, 800, 240),
-        caption_size=88,
-    ),
-    "square": Layout(
-        show=Box(90, 110, 900, 48),
-        title=Box(90, 164, 900, 160),
-        title_size=58,
-        wave=Box(90, 380, 900, 240),
-        speaker=Box(90, 684, 900, 52),
-        captions=Box(90, 744, 900, 232),
-        caption_size=88,
-    ),
-    "wide": Layout(
-        show=Box(310, 120, 1300, 48),
-        title=Box(310, 172, 1300, 164),
-        title_size=62,
-        wave=Box(360, 380, 1200, 240),
-        speaker=Box(310, 680, 1300, 52),
-        captions=Box(310, 736, 1300, 240),
-        caption_size=92,
-    ),
+    "vertical": _column(140, 308, 800, title=240, wave=260, gap=46),
+    "square": _column(90, 110, 900, title=160, wave=240, gap=60),
+    "wide": _column(310, 120, 1300, title=164, wave=240, gap=52),
 }
 # Over a source's pictures: the captions and their size.
 OVER_FOOTAGE = {
-    "vertical": (Box(164, 1216, 752, 216), 78),
+    "vertical": (Box(164, 1052, 752, 182), 72),
     "square": (Box(110, 810, 860, 190), 66),
     "wide": (Box(360, 810, 1200, 190), 66),
 }
 # In a vertical clip, fitted pictures lie this far down the spare height, under the title.
-FOOTAGE_DROP = 0.43
-FOOTAGE_TITLE = Box(140, 290, 800, 230)
+FOOTAGE_DROP = 0.337
+FOOTAGE_TITLE = Box(140, 278, 800, 160)
 FOOTAGE_TITLE_SIZE = 60
 SMALL_TEXT = 36

@@ -1,15 +1,18 @@
 """Captions as phone video has them: a few words at a time, on up to two lines."""
 
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 from detection.core.events import Span, Word
 from detection.exports.captions import group_words, shown_words, word_speakers
 from detection.exports.episode import EpisodeContent
 from detection.speech.lexicon import ends_clause, ends_sentence
-from detection.speech.sentences import text_of
+from detection.speech.sentences import sentences, text_of
+from detection.video import typesetting
 from detection.video.clip import Box
-from detection.video.typesetting import LINE_HEIGHT, Glyph, drawable, is_right_to_left, shape
+from detection.video.typesetting import LINE_HEIGHT, Glyph, Line, drawable
 
 _MOST_WORDS = 5
 _PAUSE = 0.7
@@ -30,27 +33,36 @@ class Phrase:
 
 
 def set_phrases(excerpt: EpisodeContent, box: Box, size: float) -> list[Phrase]:
-    said = [Word(word.span, drawable(word.text)) for word in shown_words(excerpt)]
-    said = [word for word in said if word.text.strip()]
-    if not said:
-        return []
-    # A Latin name that opens a Hebrew phrase must not turn it round.
-    backwards = 2 * sum(is_right_to_left(word.text) for word in said) > len(said)
-    width = box.width / size
+    said = [Word(x.span, text) for x in shown_words(excerpt) if (text := drawable(x.text)).strip()]
+    language = typesetting.written_language(text_of(said), excerpt.language)
+    openings = [sentence.span.start for sentence in sentences(said, excerpt.events)]
+    sentence_of = {word: bisect_right(openings, word.span.start) for word in said}
+
+    def widest(rows: list[list[Word]]) -> float:
+        return size * max(typesetting.width_of(text_of(row), language) for row in rows)
+
+    def rows_of(words: list[Word]) -> list[list[Word]]:
+        """One row if it fits, or else the most even two."""
+        pairs = ([words[:n], words[n:]] for n in range(1, len(words)))
+        return [words] if widest([words]) <= box.width else min(pairs, key=widest, default=[words])
 
     def is_complete(held: list[Word], coming: Word, speaker: str) -> bool:
-        rows = _rows([*held, coming], width, backwards)
-        return _ends_before(held, coming) or _widest(rows, backwards) > width
+        is_full = _ends_before(held, coming) or widest(rows_of([*held, coming])) > box.width
+        return is_full or sentence_of[coming] != sentence_of[held[-1]]
 
     # A name stays on the card until the next one.
     names = list(word_speakers(said, excerpt.events))
     groups = list(group_words(said, accumulate(names, lambda a, b: b or a), is_complete))
-    ends = [*(words[0].span.start for words, _ in groups[1:]), float("inf")]
+    ends = iter([*(words[0].span.start for words, _ in groups[1:]), float("inf")])
     phrases = []
-    for (words, speaker), end in zip(groups, ends, strict=False):
-        span = Span(words[0].span.start, min(end, words[-1].span.end + _LINGER))
-        glyphs, plates = _place(_rows(words, width, backwards), box, size, backwards)
-        phrases.append(Phrase(span, speaker, [x.span.start for x in words], glyphs, plates))
+    # A sentence is shaped whole, since its direction holds for all its phrases.
+    for _, sentence in groupby(groups, lambda group: sentence_of[group[0][0]]):
+        parted = [(words, speaker, rows_of(words)) for words, speaker in sentence]
+        lines = typesetting.shape([text_of(row) for *_, rows in parted for row in rows], language)
+        for words, speaker, rows in parted:
+            span = Span(words[0].span.start, min(next(ends), words[-1].span.end + _LINGER))
+            placed = _place(rows, lines, box, size / max(1, widest(rows) / box.width))
+            phrases.append(Phrase(span, speaker, [x.span.start for x in words], *placed))
     return phrases
 
 
@@ -67,27 +79,13 @@ def _ends_before(held: list[Word], word: Word) -> bool:
     )
 
 
-def _rows(words: list[Word], width: float, backwards: bool) -> list[list[Word]]:
-    """One row if it fits, or else the most even two."""
-    cuts = range(1, len(words))
-    if not cuts or _widest([words], backwards) <= width:
-        return [words]
-    return min(([words[:n], words[n:]] for n in cuts), key=lambda rows: _widest(rows, backwards))
-
-
-def _widest(rows: list[list[Word]], backwards: bool) -> float:
-    return max(shape(text_of(row), backwards).width for row in rows)
-
-
 def _place(
-    rows: list[list[Word]], box: Box, size: float, backwards: bool
+    rows: list[list[Word]], lines: Iterator[Line], box: Box, size: float
 ) -> tuple[list[list[Glyph]], list[Box]]:
-    size = min(size, box.width / max(_widest(rows, backwards), 1))
     height, margin = round(size * LINE_HEIGHT), round(size * _PLATE_MARGIN)
     top = box.y + (box.height - height * len(rows)) // 2
     words, plates = [], []
-    for row in rows:
-        line = shape(text_of(row), backwards)
+    for row, line in zip(rows, lines, strict=False):
         width = round(line.width * size)
         left = box.x + (box.width - width) // 2
         glyphs = line.at(left, top + height / 2, size)

@@ -53,7 +53,7 @@ class Scene:
     def name_of(self, speaker: str) -> list[Glyph]:
         if not self.card or _NUMBERED.fullmatch(speaker):
             return []
-        return set_block(speaker, self.card.speaker, design.SMALL_TEXT, centred=True)
+        return set_block(speaker, self.card.speaker, design.SMALL_TEXT, self.clip.excerpt.language)
 
     def still(self, seconds: float) -> Canvas:
         """What lies under the captions and the waveform, at or shortly before a time."""
@@ -78,7 +78,8 @@ class Scene:
             (self.clip.show, card.show, design.SMALL_TEXT, palette.accent),
             (self.clip.excerpt.title, card.title, card.title_size, palette.ink),
         ):
-            canvas.paint(text_stamp(set_block(text, box, size, centred=card.centred)), colour)
+            glyphs = set_block(text, box, size, self.clip.excerpt.language, centred=card.centred)
+            canvas.paint(text_stamp(glyphs), colour)
         return canvas
 
     def _card_frames(self, times: list[float], levels: np.ndarray) -> Iterator[Canvas]:
@@ -113,10 +114,10 @@ class Scene:
 
     def _title_over(self, source: tuple[int, int]) -> list[_Coat]:
         """Only where it hides none of the picture."""
-        box = design.FOOTAGE_TITLE
+        box, excerpt = design.FOOTAGE_TITLE, self.clip.excerpt
         if self.clip.look.crop is not None or fitted(source, self.size).y < box.y + box.height:
             return []
-        glyphs = set_block(self.clip.excerpt.title, box, design.FOOTAGE_TITLE_SIZE, centred=True)
+        glyphs = set_block(excerpt.title, box, design.FOOTAGE_TITLE_SIZE, excerpt.language)
         return [(text_stamp(glyphs), self.palette.ink)]
 
     def _phrase_at(self, seconds: float) -> Phrase | None:

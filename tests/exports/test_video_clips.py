@@ -86,14 +86,14 @@ def test_a_card_is_what_phone_apps_take_with_the_spoken_word_marked(tmp_path):
     assert peak < -1
     assert beep_times(read_audio(out)) == pytest.approx([0.2], abs=0.005)
     before, first, second = (frames[number][1] for number in (0, 6, 12))
-    assert is_near(first[125, 135], (255, 0, 0))
-    assert not is_near(before[303:], (0, 255, 0)).any()
-    marked = [np.nonzero(is_near(x[303:], (0, 255, 0)))[1].mean() for x in (first, second)]
+    assert is_near(first[109, 135], (255, 0, 0))
+    assert not is_near(before[252:], (0, 255, 0)).any()
+    marked = [np.nonzero(is_near(x[252:], (0, 255, 0)))[1].mean() for x in (first, second)]
     assert marked[0] < 135 < marked[1]
-    wave = [is_near(x[246:282], (0, 255, 0)).sum() for x in (before, second)]
+    wave = [is_near(x[209:232], (0, 255, 0)).sum() for x in (before, second)]
     assert wave[1] > 2 * wave[0]
     rows, columns = np.nonzero(second.max(axis=2) > 150)
-    assert 0.14 * 480 < rows.min() < rows.max() < 0.75 * 480
+    assert 0.14 * 480 < rows.min() < rows.max() < 0.65 * 480
     assert 0.12 * 270 < columns.min() < columns.max() < 0.88 * 270
 
 
@@ -121,7 +121,7 @@ def test_pictures_at_a_variable_rate_stay_with_their_sound(tmp_path, name):
 def test_a_phone_s_pictures_are_turned_upright(tmp_path, turn, mirror, corner):
     source = write_footage(tmp_path / "a.mp4", [0, 1], red_top_left, turn=turn, mirror=mirror)
     ((_, pixels),) = rendered(source, Span(0, 0.03))
-    row = corner[0] if abs(turn) == 90 else 280 if corner[0] < 0 else 160
+    row = corner[0] if abs(turn) == 90 else 240 if corner[0] < 0 else 130
     assert is_near(pixels[row, corner[1]], (255, 0, 0))
 
 
