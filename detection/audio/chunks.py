@@ -137,6 +137,17 @@ def _signs(opposed: np.ndarray, size: int, length: int) -> np.ndarray:
     return np.array([np.interp(np.arange(length), knots, row) for row in signs], np.float32)
 
 
+def in_phase(blocks: Iterable[np.ndarray], rate: int) -> Iterator[np.ndarray]:
+    """Stereo whose right side is turned over from where it opposes the left until it agrees."""
+    sign = 0.0
+    for rows in windows(map(np.transpose, blocks), round(_PHASE_SECONDS * rate)):
+        left, right = rows.T
+        shared, most = left @ right, np.sqrt((left @ left) * (right @ right))
+        last, sign = sign, np.sign(shared) if abs(shared) > -_OPPOSED * most else sign or 1
+        signs = np.interp(np.arange(len(rows)), [0, rate / 200], [last or sign, sign])
+        yield np.array([left, right * signs], np.float32)
+
+
 def conformed(chunks: Iterable[Chunk], rate: int, channels: int) -> Iterator[np.ndarray]:
     """The samples in one rate and one number of channels."""
     resampler = Resampler(rate, channels)

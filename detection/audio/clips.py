@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detection.audio.chunks import Chunk, conformed
+from detection.audio.chunks import Chunk, conformed, in_phase
 from detection.audio.decode import SpanReader
 from detection.audio.encoder import Encoding, open_encoder
 from detection.audio.loudness import levelled
@@ -14,7 +14,8 @@ from detection.core.errors import AudioError
 from detection.core.events import Span
 from detection.core.parts import Parts
 
-FADE = 0.03
+# At a joint a word may be close, so the fade is only long enough not to click.
+FADE, JOINT_FADE = 0.03, 0.008
 # At lower rates sound reaches the band's edge, where its true peaks cannot be kept down.
 _MP3_RATES = (22_050, 24_000, 32_000, 44_100, 48_000)
 # LAME turns its input down by about this much.
@@ -63,6 +64,8 @@ class ClipSound:
     def __init__(self, reader: SpanReader, parts: Parts, encoding: Encoding, check: Check) -> None:
         self.rate, self.channels = encoding.rate, encoding.channels
         self._reader, self._parts, self._check = reader, parts, check
+        # A WAV is for further work and stays as recorded. The rest may be played in mono.
+        self._for_mono = encoding.channels == 2 and encoding.container != "wav"
         is_short = 4 * parts.duration * self.rate * self.channels < _MOST_HELD_BYTES
         self._held = list(self._read()) if is_short else None
 
@@ -72,9 +75,16 @@ class ClipSound:
             yield block
 
     def _read(self) -> Iterator[np.ndarray]:
-        for part in self._parts:
-            blocks = conformed(self._reader.read(part), self.rate, self.channels)
-            yield from _faded(blocks, self.rate, self.channels)
+        return in_phase(self._joined(), self.rate) if self._for_mono else self._joined()
+
+    def _joined(self) -> Iterator[np.ndarray]:
+        for part, at in self._parts.placed():
+            # Counted from the clip's start, so that roundings do not add up.
+            length = round((at + part.duration) * self.rate) - round(at * self.rate)
+            edges = part == self._parts[0], part == self._parts[-1]
+            fades = (round((FADE if x else JOINT_FADE) * self.rate) for x in edges)
+            chunks = self._reader.read(part)
+            yield from _faded(conformed(chunks, self.rate, self.channels), length, *fades)
 
 
 def _levelled(sound: ClipSound) -> Iterator[np.ndarray]:
@@ -100,17 +110,14 @@ def _encoding(format: str, first: Chunk) -> Encoding:
     return Encoding("mp3", "libmp3lame", rate, channels, {"b": f"{kilobits}k"}, tagging)
 
 
-def _faded(blocks: Iterable[np.ndarray], rate: int, channels: int) -> Iterator[np.ndarray]:
-    """The end is held back, because a span may run past the end of the sound."""
-    ramp = np.linspace(0, 1, round(FADE * rate), dtype=np.float32)
-    held = np.zeros((channels, 0), np.float32)
-    risen = 0
+def _faded(blocks: Iterable[np.ndarray], length: int, rise: int, fall: int) -> Iterator[np.ndarray]:
+    """The end is held back: it is fitted to `length`, unless the sound ends well before that."""
+    ramp, done, held = np.linspace(0, 1, rise, dtype=np.float32), 0, []
     for block in blocks:
-        held = np.hstack([held, block])
-        rising = ramp[risen : risen + block.shape[1]]
-        first = held.shape[1] - block.shape[1]
-        held[:, first : first + len(rising)] *= rising
-        risen += len(rising)
-        yield held[:, : -len(ramp)]
-        held = held[:, -len(ramp) :]
-    yield held * ramp[: held.shape[1]][::-1]
+        joined, rising = np.hstack([*held, block]), ramp[done : done + block.shape[1]]
+        joined[:, joined.shape[1] - block.shape[1] :][:, : len(rising)] *= rising
+        yield joined[:, : -2 * fall]
+        held, done = [joined[:, -2 * fall :]], done + block.shape[1]
+    end = np.arange(held[0].shape[1] + (length - done) * (0 < done > length - fall))
+    gains = np.minimum(end[::-1] / fall, 1, dtype=np.float32)
+    yield held[0].take(end, axis=1, mode="clip") * gains

@@ -141,3 +141,27 @@ def test_a_check_that_raises_stops_the_clip_and_leaves_no_file(tmp_path):
     with pytest.raises(ZeroDivisionError):
         write_clip(original, [Parts.of(Span(0, 5))], tmp_path / "clip", "mp3", check=lambda: 1 / 0)
     assert not (tmp_path / "clip").exists()
+
+
+@pytest.mark.parametrize(("format", "rate"), [("wav", 44_100), ("mp3", 16_000)])
+def test_a_hundred_parts_neither_drift_nor_click_and_are_levelled_as_one(tmp_path, format, rate):
+    hum = np.sin(np.arange(10 * rate) * 900 / rate) * np.repeat([0.05, 0.2], 5 * rate)
+    original = write_media(tmp_path / "a.wav", hum[None].astype(np.float32), rate)
+    lengths = np.random.default_rng(0).uniform(0.04, 0.06, 100)
+    parts = Parts(Span(at / 10, at / 10 + length) for at, length in enumerate(lengths))
+    write_clip(original, [parts], tmp_path / "clip", format)
+    (samples,), rate = contents(tmp_path / "clip")
+    assert len(samples) == round(parts.duration * rate)
+    assert np.abs(np.diff(samples)).max() < 1.3 * 900 / rate * samples.max()
+    assert samples[-rate:].std() / samples[:rate].std() == pytest.approx(4, rel=0.1)
+
+
+@pytest.mark.parametrize("reversed_from", [0, 3])
+def test_opposite_phase_stereo_can_be_heard_in_mono(tmp_path, reversed_from):
+    sound = talk(0.3, 6, 22_050, 2)
+    sound[1, reversed_from * 22_050 :] *= -1
+    original = write_media(tmp_path / "a.wav", sound, 22_050)
+    for format, share in ("mp3", 1), ("wav", 0):
+        write_clip(original, [Parts.of(Span(0, 6))], tmp_path / "clip", format)
+        samples = contents(tmp_path / "clip", Span(3.25, 6))[0]
+        assert samples.mean(axis=0).std() / samples[0].std() == pytest.approx(share, abs=0.02)

@@ -1,13 +1,15 @@
+from functools import partial
 from io import StringIO
 
 import av
+import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 
 from detection.audio.clips import write_clip
 from detection.core.events import Span
 from detection.core.parts import Parts
-from tests.audio.media_files import meter
+from tests.audio.media_files import contents, meter
 from tests.support.audio import tones, write_wav
 
 
@@ -36,3 +38,19 @@ def test_a_file_without_talk_says_so_and_people_s_files_are_left_alone(tmp_path)
     with pytest.raises(CommandError, match="1 of 1"):
         call_command("clips", source, "--out", tmp_path, stderr=errors)
     assert "was not written by aedweb" in errors.getvalue()
+
+
+def test_a_stretch_of_one_s_own_is_cut_and_tightened(tmp_path):
+    sound = np.hstack([tones(2), np.zeros(32_000), tones(2)])
+    source, errors = write_wav(tmp_path / "tune.wav", sound), StringIO()
+    command = partial(call_command, "clips", source, "--out", tmp_path, "--format", "wav")
+    command("--from", "0:01", "--to", "5s", stdout=StringIO())
+    assert contents(tmp_path / "tune-0.01-0.05.wav")[0].shape == (1, 64_000)
+    command("--from", "1", "--tighten", stdout=StringIO())
+    assert 3.3 * 16_000 < contents(tmp_path / "tune-0.01.wav")[0].size < 4.5 * 16_000
+    for times, cause in (["--to", "0"], "must come after"), (["--from", "soon"], "looks like"):
+        with pytest.raises(CommandError, match=cause):
+            command(*times)
+    with pytest.raises(CommandError):
+        command("--from", "1:00", stderr=errors)
+    assert "past the end, 0:06" in errors.getvalue()

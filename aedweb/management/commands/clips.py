@@ -1,6 +1,8 @@
+import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +14,18 @@ from aedweb.detectors.models import runtime
 from aedweb.management.base import AedwebCommand
 from aedweb.management.commands.analyze import add_word_arguments, word_options
 from detection import analyze, load_detector
+from detection.annotations.times import parse_time
 from detection.audio.clips import write_clip
 from detection.core.clock import clock
 from detection.core.errors import DetectionError
+from detection.core.events import Clip, Span, intersect_spans
 from detection.core.parts import Parts
 from detection.core.runtime import Progress
 from detection.engines import DEFAULT_ENGINE
 from detection.exports.captions import write_srt
+from detection.exports.cuts import tightened
 from detection.exports.episode import clip_title, rounded
+from detection.pipeline import Decisions
 from detection.video.card import decode_artwork
 from detection.video.clip import (
     ACCENT,
@@ -39,6 +45,12 @@ def _colour(text: str) -> str:
     return f"#{text.removeprefix('#')}"
 
 
+def _time(text: str) -> float:
+    if (seconds := parse_time(text)) is None or seconds < 0:
+        raise ArgumentTypeError("a time looks like 1:02:05, 2:05.5, 2m5s or 125")
+    return seconds
+
+
 class Command(AedwebCommand):
     help = "Cut the best clips of audio or video files, with subtitles, without the site."
 
@@ -47,6 +59,9 @@ class Command(AedwebCommand):
         add("files", nargs="+", type=Path, metavar="FILE")
         add("--out", required=True, type=Path, metavar="DIR")
         add("--top", type=int, default=5, metavar="N", help="of hot spots and passages")
+        add("--from", type=_time, metavar="TIME", help="cut this stretch instead, such as 2:05")
+        add("--to", type=_time, default=math.inf, metavar="TIME", help="default: the file's end")
+        add("--tighten", action="store_true", help="remove fillers, stutters and long pauses")
         add("--format", choices=("mp4", "mp3", "wav"), default="mp4")
         add("--shape", choices=SHAPES, default=DEFAULT_SHAPE)
         add("--crop", type=float, metavar="0..1", help="crop the pictures; 0.5 is their middle")
@@ -59,7 +74,10 @@ class Command(AedwebCommand):
         add_word_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.options = options
+        self.options, self.stretch = options, Span(options["from"] or 0, options["to"])
+        self.is_own = options["from"] is not None or options["to"] < math.inf
+        if self.stretch.duration <= 0:
+            raise CommandError("--to must come after --from.")
         self.look, self.weights = self.chosen_look(), load_detector(options["detector"])
         options["out"].mkdir(parents=True, exist_ok=True)
         for_each_file(self, options["files"], self.cut)
@@ -78,10 +96,9 @@ class Command(AedwebCommand):
 
     def cut(self, path: Path, name: str) -> None:
         options = self.options
-        targets = [
-            options["out"] / f"{name}-{rank:02}.{options['format']}"
-            for rank in range(1, options["top"] + 1)
-        ]
+        own = "-".join(clock(x).replace(":", ".") for x in astuple(self.stretch) if x < math.inf)
+        labels = [own] if self.is_own else [f"{x + 1:02}" for x in range(options["top"])]
+        targets = [options["out"] / f"{name}-{x}.{options['format']}" for x in labels]
         # Before the work as well as after it, so that nobody waits for a refusal.
         for target in targets:
             check_replaceable(target)
@@ -92,11 +109,9 @@ class Command(AedwebCommand):
             with writing(target.with_suffix(".srt")) as draft:
                 draft.write_bytes(write_srt(clip.excerpt).encode())
             self.report(target, warnings)
-            self.stdout.write(
-                f"{target}: {clock(clip.parts.span.start)} to {clock(clip.parts.span.end)}"
-            )
+            self.stdout.write(f"{target}: {' to '.join(map(clock, astuple(clip.parts.span)))}")
 
-    def best_clips(self, path: Path) -> list[VideoClip]:
+    def best_clips(self, path: Path) -> Iterator[VideoClip]:
         options, words = self.options, word_options(self.options)
         with progress_bars(path.name) as stages:
             result = analyze(
@@ -105,16 +120,18 @@ class Command(AedwebCommand):
         if result.words_failed:
             raise DetectionError(result.warnings[-1])
         self.report(path, result.warnings)
-        if len(best := result.findings.best[: options["top"]]) < options["top"]:
+        if self.is_own:
+            if not (own := intersect_spans([self.stretch], [Span(0, result.duration)])):
+                raise DetectionError(f"--from lies past the end, {clock(result.duration)}.")
+            best = replace(result.findings, decisions=Decisions(clips=[Clip(Parts(own))])).clips
+        elif len(best := result.findings.best[: options["top"]]) < options["top"]:
             self.report(path, [f"Found {len(best)} of {options['top']} hot spots or passages."])
-        clips = [
-            (Parts.of(rounded(x.span)), options["title"] or x.title or path.stem) for x in best
-        ]
         episode = replace(result.episode, fillers=options["fillers"])
-        return [
-            VideoClip(path, parts, episode.excerpt(parts, title), options["show"], self.look)
-            for parts, title in clips
-        ]
+        for spot in best:
+            parts, title = Parts.of(rounded(spot.span)), options["title"] or spot.title or path.stem
+            if options["tighten"]:
+                parts = tightened(parts, episode.words, episode.events, path, episode.language)
+            yield VideoClip(path, parts, episode.excerpt(parts, title), options["show"], self.look)
 
     def write(self, clip: VideoClip, out: Path, progress: Progress) -> list[str]:
         if (format := self.options["format"]) == "mp4":
