@@ -14,6 +14,7 @@ from aedweb.api.definition import api
 from aedweb.clips import views as clips
 from aedweb.common.forms import View
 from aedweb.episodes import views as episodes
+from aedweb.episodes.downloads import hand_off
 from aedweb.feeds import views as feeds
 from aedweb.library import views as library
 from aedweb.operations import views as operations
@@ -85,6 +86,7 @@ PAGES: dict[str, list[URLPattern | URLResolver]] = {
         post("episodes/<int:pk>/truth", episodes.save_truth, "save_truth"),
         get("episodes/<int:pk>/exports/<slug:key>", episodes.export, "export"),
         get("episodes/<int:pk>/clip.<slug:format>", episodes.clip, "clip"),
+        get("episodes/<int:pk>/export.<slug:format>", episodes.episode_view(hand_off), "hand_off"),
         get("episodes/<int:pk>/reel.<slug:format>", episodes.reel, "reel"),
         get("episodes/<int:pk>/starred.<slug:format>.zip", episodes.starred_zip, "starred_zip"),
     ],

@@ -15,7 +15,7 @@ from aedweb.analyses.transcription import request_transcript
 from aedweb.api.recordings import recording_with
 from aedweb.api.schemas import FILE, EventOut, LongPages, Pages, Rounded, Seconds, Text, events_json
 from aedweb.episodes.changes.clips import LONGEST_CLIP_SECONDS, PASSAGE_SECONDS
-from aedweb.episodes.downloads import audio_response, export_response
+from aedweb.episodes.downloads import audio_response, export_response, hand_off
 from aedweb.episodes.episode import Episode
 from detection.core.events import Span
 from detection.core.parts import Parts
@@ -25,6 +25,7 @@ router = Router(tags=["Results"])
 
 ExportFormat = StrEnum("ExportFormat", {key: key for key in EXPORTS})  # type: ignore[misc]
 Audio = Literal["mp3", "wav"]
+HandOff = Literal["xml", "otio", "fcpxml", "mp3", "m4a"]
 _SHORTEST, *_, _LONGEST = PASSAGE_SECONDS
 Length = Annotated[int, Field(ge=_SHORTEST, le=_LONGEST, description="In seconds")]
 
@@ -105,6 +106,12 @@ def download_an_export(
     return export_response(
         analysed_episode(id), EXPORTS[format], starred=starred, passages=passages, fillers=fillers
     )
+
+
+@router.get("/recordings/{int:id}/hand-off/{format}", openapi_extra=FILE)
+def download_a_hand_off(request: HttpRequest, id: int, format: HandOff) -> HttpResponseBase:
+    """The starred clips for Premiere, Resolve or Final Cut, or the episode with its chapters."""
+    return hand_off(request, analysed_episode(id), format)
 
 
 @router.get("/recordings/{int:id}/clip", openapi_extra=FILE)

@@ -8,8 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from django.conf import settings
-from django.http import FileResponse, HttpRequest, HttpResponseBase
+from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase
 
+from aedweb.common.errors import Refusal
 from aedweb.common.throttle import Check, run_in_child, throttle
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
@@ -17,12 +18,12 @@ from detection.core.events import PASSAGE, REACTION, Chapter
 from detection.core.parts import Parts
 from detection.exports.catalogue import EXPORTS, Export
 from detection.exports.episode import EpisodeContent, Marker, clip_title, safe_filename
-from detection.exports.markers import timestamps_warning
+from detection.exports.markers import timestamps_warning, titled
 
 AUDIO_FORMATS = ("mp3", "wav")
 WORTH_A_PROCESS_SECONDS = 120
 _KINDS = {REACTION: "Hot spot", PASSAGE: "Passage"}
-_CONTENT_TYPES = {"mp3": "audio/mpeg", "wav": "audio/wav", "zip": "application/zip"}
+_CONTENT_TYPES = {".mp3": "audio/mpeg", ".wav": "audio/wav", ".m4a": "audio/mp4"}
 
 
 def export_response(
@@ -51,10 +52,30 @@ def export_response(
     return FileResponse(
         BytesIO(export.write(content).encode()),
         as_attachment=True,
-        filename=export.filename(content.title),
+        filename=safe_filename(content.title) + export.suffix,
         content_type=export.content_type,
         headers={"Warning": f'299 - "{warning}"'} if warning else {},
     )
+
+
+def hand_off(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
+    from aedweb.episodes.timelines import timeline_of
+    from detection.exports.chaptered import write_chaptered
+
+    def write(out: Path, check: Check) -> None:
+        if is_sound:
+            chapters = titled([Chapter(x.span, x.title) for x in episode.chapters])
+            given = recording.original_path(), chapters, recording.title, show_name(recording)
+            return run_in_child(partial(write_chaptered, *given, out), check)
+        out.write_text(timeline_of(episode, format), "utf-8")
+
+    recording, is_sound = episode.recording, format in ("mp3", "m4a")
+    if not is_sound and format not in ("xml", "otio", "fcpxml"):
+        raise Http404("There is no such export.")
+    if not (episode.chapters if is_sound else episode.starred):
+        raise Refusal(f"This episode has no {'chapters' if is_sound else 'starred clips'}.", 400)
+    name = f"{safe_filename(recording.title)}.{format}"
+    return _attachment(request, episode.duration if is_sound else 0, write, name)
 
 
 def show_name(recording: Recording) -> str:
@@ -119,12 +140,12 @@ def _attachment(
     request: HttpRequest, seconds: float, write: Callable[[Path, Check], None], name: str
 ) -> HttpResponseBase:
     """Built on disk, in a file that is gone once the response closes it."""
+    kind = _CONTENT_TYPES.get(suffix := Path(name).suffix)
 
     def build(check: Check) -> FileResponse:
         with TemporaryDirectory(dir=settings.SCRATCH_DIR) as folder:
-            write(draft := Path(folder) / "download", check)
+            write(draft := Path(folder, "download").with_suffix(suffix), check)
             file = draft.open("rb")
-        content_type = _CONTENT_TYPES[name.rpartition(".")[2]]
-        return FileResponse(file, as_attachment=True, filename=name, content_type=content_type)
+        return FileResponse(file, as_attachment=True, filename=name, content_type=kind)
 
     return throttle(request, seconds, build)

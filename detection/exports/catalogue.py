@@ -4,20 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from detection.exports import captions, events, markers
-from detection.exports.episode import EpisodeContent, safe_filename
+from detection.exports.episode import EpisodeContent
 
 
 @dataclass(frozen=True)
 class Export:
+    group: str
     key: str
     title: str
-    group: str
     suffix: str
     content_type: str
     write: Callable[[EpisodeContent], str]
-
-    def filename(self, episode_title: str) -> str:
-        return safe_filename(episode_title) + self.suffix
 
 
 _CSV = "text/csv; charset=utf-8"
@@ -49,8 +46,4 @@ _GROUPS = {
         ("txt", "Text", ".transcript.txt", _TEXT, captions.write_text),
     ],
 }
-EXPORTS = {
-    key: Export(key, title, group, suffix, content_type, write)
-    for group, exports in _GROUPS.items()
-    for key, title, suffix, content_type, write in exports
-}
+EXPORTS = {row[0]: Export(group, *row) for group, rows in _GROUPS.items() for row in rows}

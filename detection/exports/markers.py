@@ -18,21 +18,17 @@ _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>#|~&]|^[-+]|(?<=^\d)[.)]|(?<=^\d\d)[.
 
 
 def _in_order(episode: EpisodeContent) -> list[Marker]:
-    """To the millisecond, each with its text on one line."""
+    """Each with its text on one line, and named by its title if it has one."""
     clips = []
     for clip in sorted(episode.markers, key=lambda clip: clip.span):
         text = clip.text if episode.fillers else text_without_fillers(clip.text, episode.language)
-        clips.append(replace(clip, text=one_line(text)))
+        clips.append(replace(clip, text=one_line(text), name=one_line(clip.title) or clip.name))
     return clips
-
-
-def _name(clip: Marker) -> str:
-    return one_line(clip.title) or clip.name
 
 
 def write_reaper(episode: EpisodeContent) -> str:
     rows = (
-        (f"R{number}", _name(clip), *(clock(x, 3) for x in (span.start, span.end, span.duration)))
+        (f"R{number}", clip.name, *(clock(x, 3) for x in (span.start, span.end, span.duration)))
         for number, clip in enumerate(_in_order(episode), 1)
         for span in [clip.span]
     )
@@ -42,7 +38,7 @@ def write_reaper(episode: EpisodeContent) -> str:
 def write_audition(episode: EpisodeContent) -> str:
     header = ("Name", "Start", "Duration", "Time Format", "Type", "Description")
     rows = (
-        (_name(clip), *times, "decimal", "Cue", clip.text)
+        (clip.name, *times, "decimal", "Cue", clip.text)
         for clip in _in_order(episode)
         for times in [(clock(clip.span.start, 3), clock(clip.span.duration, 3))]
     )
@@ -62,14 +58,14 @@ def write_chapters(episode: EpisodeContent) -> str:
     """Podcasting 2.0 JSON."""
     chapters = [
         {"startTime": row["start"], "endTime": row["end"], "title": row["title"]}
-        for row in map(chapter_row, _titled(episode.chapters))
+        for row in map(chapter_row, titled(episode.chapters))
     ]
     return to_json({"version": "1.2.0", "title": episode.title, "chapters": chapters})
 
 
 def write_timestamps(episode: EpisodeContent) -> str:
     """A line for each chapter, from 0:00. One that is too short joins the one before it."""
-    chapters = _titled(episode.chapters)
+    chapters = titled(episode.chapters)
     kept = [x for x in chapters if x.span.duration >= _SHORTEST_VIDEO_CHAPTER] or chapters[:1]
     return "".join(
         f"{clock(chapter.span.start if number else 0)} {chapter.title}\n"
@@ -86,7 +82,7 @@ def timestamps_warning(chapters: Iterable[Span]) -> str:
 def write_show_notes(episode: EpisodeContent) -> str:
     """Markdown, with the summary, the chapters and the starred quotes in order of time."""
     blocks = [f"# {_plain(episode.title)}", *filter(None, [_plain(episode.summary)])]
-    if chapters := _titled(episode.chapters):
+    if chapters := titled(episode.chapters):
         rows = (f"- {clock(x.span.start)} {_plain(x.title)}" for x in chapters)
         blocks += ["## Chapters", "\n".join(rows)]
     if starred := [x for x in _in_order(episode) if x.starred and (x.text or x.title)]:
@@ -94,7 +90,7 @@ def write_show_notes(episode: EpisodeContent) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _titled(chapters: Sequence[Chapter]) -> list[Chapter]:
+def titled(chapters: Sequence[Chapter]) -> list[Chapter]:
     return [
         Chapter(chapter.span, one_line(chapter.title) or f"Chapter {number}")
         for number, chapter in enumerate(sorted(chapters, key=lambda x: x.span), 1)

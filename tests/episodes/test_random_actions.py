@@ -138,6 +138,7 @@ class Session(Editor):
                 **pick([{}, {"starred": ""}, {"passages": "", "fillers": ""}]),
             ),
             "clip": get("clip", "wav", **span),
+            "hand_off": get("hand_off", pick(["xml", "otio", "fcpxml"])),
             "reel": get("reel", "wav"),
             "starred_zip": get("starred_zip", "wav"),
             "transcribe": page("episodes:transcribe", **again),
