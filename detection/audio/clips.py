@@ -112,7 +112,8 @@ def _encoding(format: str, first: Chunk) -> Encoding:
 
 def _faded(blocks: Iterable[np.ndarray], length: int, rise: int, fall: int) -> Iterator[np.ndarray]:
     """The end is held back: it is fitted to `length`, unless the sound ends well before that."""
-    ramp, done, held = np.linspace(0, 1, rise, dtype=np.float32), 0, []
+    ramp, done = np.linspace(0, 1, rise, dtype=np.float32), 0
+    held: list[np.ndarray] = []
     for block in blocks:
         joined, rising = np.hstack([*held, block]), ramp[done : done + block.shape[1]]
         joined[:, joined.shape[1] - block.shape[1] :][:, : len(rising)] *= rising
