@@ -1,16 +1,10 @@
-"""What the Library page lists: its filters, and its rows as HTML."""
+"""What the Library page lists: its filters, and its rows."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from django.core.cache import cache
-from django.core.cache.utils import make_template_fragment_key
 from django.db.models import Count, Q, QuerySet, Sum
 from django.http import HttpRequest, QueryDict
-from django.template.loader import render_to_string
 
-from aedweb.accounts.access import can_edit
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.status import STRIP_CELLS, Status, partial_strip, statuses
 from aedweb.common.forms import ids_in
@@ -25,15 +19,6 @@ PAGE_SIZE = 25
 # The top and bottom of a label's band, in a strip 36 high.
 BANDS = dict.fromkeys(REACTIONS, (3, 12)) | {SPEECH: (13, 22), MUSIC: (23, 29)}
 OTHER_BAND = (30, 33)
-_JOBS = ("job", "recording__words_job", "recording__transcript_job")
-# Whatever a row shows of an analysis changes together with one of these.
-_VERSION_FIELDS = [
-    "pk",
-    "recording__summary__revision",
-    "is_current",
-    "detector__name",
-    *(f"{job}__{field}" for job in _JOBS for field in ("state", "attempt")),
-]
 
 
 def _analysis_is(*states: str) -> Q:
@@ -72,13 +57,15 @@ def matching(filters: QueryDict) -> list[int]:
 def listing(request: HttpRequest) -> dict[str, Any]:
     ids = matching(request.GET)
     page = page_of_recordings(ids, request.GET.get("page"), PAGE_SIZE)
-    rows = _rendered(list(page), can_edit(request.user))
-    drawn = {label for row in rows for label in row.labels}
+    status = statuses(list(page))
+    rows = [_row(recording, status[recording.pk]) for recording in page]
+    drawn = {label for row in rows for label, _ in row["bands"]}
     return {
         "page": page,
         "matching": _as_runs(ids),
         "rows": rows,
-        "busy": any(row.active for row in rows),
+        "cells": STRIP_CELLS,
+        "busy": any(row["active"] for row in rows),
         "legend": [label for label in LABELS if label in drawn] + sorted(drawn - {*LABELS}),
         "library": Recording.objects.aggregate(count=Count("pk"), seconds=Sum("duration")),
         "shows": Show.objects.all(),
@@ -93,59 +80,20 @@ def _as_runs(ids: list[int]) -> str:
     return " ".join(f"{first}-{last}" for first, last in zip(firsts, lasts, strict=True))
 
 
-class LibraryRow(NamedTuple):
-    html: str
-    labels: list[str]
-    active: bool
-
-
-def _rendered(recordings: Sequence[Recording], can_edit: bool) -> list[LibraryRow]:
-    """Those at rest are cached, since open pages poll for them."""
-    keys = _cache_keys(recordings, can_edit)
-    rows = cache.get_many(keys.values())
-    missing = [recording for recording in recordings if keys[recording] not in rows]
-    status = statuses(missing)
-    for recording in missing:
-        row = rows[keys[recording]] = _render(recording, status[recording.pk], can_edit)
-        if not row.active:
-            cache.set(keys[recording], row)
-    return [rows[keys[recording]] for recording in recordings]
-
-
-def _cache_keys(recordings: Sequence[Recording], can_edit: bool) -> dict[Recording, str]:
-    versions: dict[int, list[Any]] = defaultdict(list)
-    analyses = Analysis.objects.filter(recording__in=[recording.pk for recording in recordings])
-    for recording_id, *version in analyses.values_list("recording", *_VERSION_FIELDS):
-        versions[recording_id].append(version)
-    return {
-        row: make_template_fragment_key(
-            row.folder, [row.title, row.show, row.date, row.duration, versions[row.pk], can_edit]
-        )
-        for row in recordings
-    }
-
-
-def _render(recording: Recording, status: Status, can_edit: bool) -> LibraryRow:
+def _row(recording: Recording, status: Status) -> dict[str, Any]:
     pending, summary = status.pending, status.summary
     # The transcription worth mentioning: one that is under way, or that failed.
     jobs = (status.transcription, status.words_job)
     words_job = next((job for job in jobs if job and (job.active or job.error)), None)
     strip = summary.strip if summary else partial_strip(pending) if pending else []
-    context = {
+    return {
         "recording": recording,
         "status": status,
-        "current": status.current,
-        "pending": pending,
-        "job": status.job,
         "words_job": words_job,
         "hot_spots": summary and summary.hot_spot_count,
         "bands": [(band["label"], _path(band["label"], band["runs"])) for band in strip],
-        "cells": STRIP_CELLS,
-        "can_edit": can_edit,
+        "active": any(job and job.active for job in (status.job, words_job)),
     }
-    active = any(job and job.active for job in (status.job, words_job))
-    html = render_to_string("library/row.html", context)
-    return LibraryRow(html, [band["label"] for band in strip], active)
 
 
 def _path(label: str, runs: list[list[int]]) -> str:
