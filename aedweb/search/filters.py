@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from aedweb.analyses.models import HotSpot, Person, Speaker
 from aedweb.common.formatting import label_name
 from aedweb.common.forms import DayField
-from aedweb.recordings.models import Recording, Show
+from aedweb.recordings.models import Recording, Show, find_show
 from aedweb.search.query import MOST_WORDS, Query
 from detection.core.events import PASSAGE, REACTION, REACTIONS
 
@@ -20,11 +20,11 @@ _SUBMITS = {"data-submits": True}
 
 class _ShowByName(forms.CharField):
     def clean(self, value: Any) -> Show | None:
-        name = super().clean(value)
-        shows = [show for show in Show.objects.all() if show.name.casefold() == name.casefold()]
-        if name and not shows:
+        if not (name := super().clean(value)):
+            return None
+        if not (show := find_show(name)):
             raise forms.ValidationError(f"There is no show named “{name}”.")
-        return max(shows, key=lambda show: show.name == name, default=None)
+        return show
 
 
 class Scope(forms.Form):

@@ -11,7 +11,7 @@ from enum import StrEnum
 from itertools import groupby, islice, pairwise
 
 from django.db import connection, transaction
-from django.db.models import Count, F, Max, Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from aedweb.analyses.models import Summary
@@ -114,29 +114,18 @@ def update_index(recording: Recording) -> None:
     row = Recording.objects.filter(pk=recording.pk)
     version = row.values_list("title", Coalesce("summary__revision", 0))
     while (seen := version.first()) and (current := row.first()):
-        state = _state_of(current, *seen)
-        same_words = Indexed.objects.filter(pk=current.pk, sentences=state.sentences).exists()
-        blocks = [*_titles_and_hot_spots(current), *([] if same_words else _transcript(current))]
+        state = Indexed(recording=current, title=seen[0], revision=seen[1], labels=_labels(current))
+        blocks = [*_titles_and_hot_spots(current), *_transcript(current)]
         with locked(current):
             if version.first() == seen:
-                stored = Block.objects.filter(recording=current)
-                if same_words:
-                    stored = stored.filter(key__lt=key_of(current.pk, TRANSCRIPT))
-                _replace(stored, blocks)
+                _replace(Block.objects.filter(recording=current), blocks)
                 state.save()
                 return
 
 
-def _state_of(recording: Recording, title: str, revision: int) -> Indexed:
-    sentences = recording.sentences.aggregate(count=Count("pk"), last=Max("pk"))
+def _labels(recording: Recording) -> str:
     totals = Summary.objects.filter(pk=recording.pk).values_list("totals", flat=True).first()
-    return Indexed(
-        recording=recording,
-        title=title,
-        revision=revision,
-        sentences="{count} {last}".format(**sentences),
-        labels="\n".join(sorted(label for label, seconds in (totals or {}).items() if seconds)),
-    )
+    return "\n".join(sorted(label for label, seconds in (totals or {}).items() if seconds))
 
 
 def _replace(stored: QuerySet[Block], blocks: Sequence[Block]) -> None:

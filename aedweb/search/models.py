@@ -29,7 +29,6 @@ class Indexed(models.Model):
     """What a recording was like when its blocks were written.
 
     - `revision`: its summary's, or 0 before the first analysis.
-    - `sentences`: their number and highest id, one of which changes with any word.
     - `labels`: those that it has events of, one a line.
     """
 
@@ -38,5 +37,4 @@ class Indexed(models.Model):
     )
     title = models.TextField()
     revision = models.PositiveIntegerField()
-    sentences = models.CharField(max_length=50)
     labels = models.TextField()

@@ -24,8 +24,7 @@ from aedweb.search.time_limit import time_limit
 from detection.core.events import Span
 
 TITLE, CLIP, SENTENCE, EVENT = "title", "clip", "sentence", "event"
-FIRST_BATCH, LARGEST_BATCH = 2, 64
-FIRST_HOT_SPOTS, MOST_HOT_SPOTS = 300, 5000
+RECORDINGS_AT_ONCE, HOT_SPOTS_AT_ONCE = 16, 2000
 # With more recordings than this, it is quicker to skip the others than to name these in SQL.
 MOST_NAMED = 2000
 _WHERE = ("recording", "start", "end")
@@ -115,14 +114,13 @@ def find_hot_spots(filters: Filters, done: int = 0) -> Steps:
 
 
 def _best_first(spots: QuerySet[Any], done: int) -> Iterator[tuple[Any, ...]]:
-    """In growing batches. PostgreSQL would compute all rows for a cursor, outside a transaction."""
+    """In batches. PostgreSQL would compute all rows for a cursor, outside a transaction."""
     rows = spots.order_by("-score", "pk").values_list("score", "pk", *_WHERE, HEADING, "text")
-    rest, size = rows[done:], FIRST_HOT_SPOTS
-    while batch := list(rest[:size]):
+    rest = rows[done:]
+    while batch := list(rest[:HOT_SPOTS_AT_ONCE]):
         yield from batch
         score, pk, *_ = batch[-1]
         rest = rows.filter(score__lte=score).exclude(score=score, pk__lte=pk)
-        size = min(4 * size, MOST_HOT_SPOTS)
 
 
 def filtered_hot_spots(filters: Filters) -> QuerySet[Any]:
@@ -157,11 +155,9 @@ def _label_sets() -> list[str]:
 
 
 def _batches(ids: Iterable[int], done: int) -> Iterator[list[int]]:
-    """They grow, since the first recordings often fill the page."""
-    rest, size = islice(ids, done, None), FIRST_BATCH
-    while batch := list(islice(rest, size)):
+    rest = islice(ids, done, None)
+    while batch := list(islice(rest, RECORDINGS_AT_ONCE)):
         yield batch
-        size = min(2 * size, LARGEST_BATCH)
 
 
 def _in_order(places: list[Place], recordings: Sequence[int]) -> Iterable[list[Place]]:

@@ -62,7 +62,7 @@ def test_an_edited_episode_catches_up_with_new_results(library, logged_in):
 
 
 def test_pages_of_equal_scores_neither_repeat_nor_skip(logged_in, monkeypatch):
-    monkeypatch.setattr("aedweb.search.searches.FIRST_HOT_SPOTS", 2)
+    monkeypatch.setattr("aedweb.search.searches.HOT_SPOTS_AT_ONCE", 2)
     recording, wanted = make_conversation(events=(), words=()), list(range(1, PAGE_SIZE + 6))
     for end in wanted:
         recording.hot_spots.create(start=0, end=end)
