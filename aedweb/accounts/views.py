@@ -1,6 +1,5 @@
 """Logging in, the first account, and the administrators' page of accounts."""
 
-from functools import wraps
 from typing import Any
 
 from django import forms
@@ -13,12 +12,11 @@ from django.contrib.auth.models import User
 from django.contrib.messages.views import SuccessMessageMixin
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import models, transaction
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse_lazy
 
 from aedweb.accounts import access
-from aedweb.common.forms import View
 
 PASSWORD_HELP = "At least 8 characters, and not a common password."
 
@@ -69,9 +67,7 @@ class NewPasswordForm(PlainHelp, auth_forms.SetPasswordForm):
 class Login(auth_views.LoginView):
     template_name = "accounts/login.html"
     redirect_authenticated_user = True
-
-    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(first_run=access.is_first_run(), **kwargs)
+    extra_context = {"first_run": access.is_first_run}
 
 
 class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
@@ -95,18 +91,13 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     return redirect("library:library")
 
 
-def for_administrators(view: View) -> View:
-    @wraps(view)
-    def checked(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-        if not request.user.is_superuser:
-            raise PermissionDenied("Only an administrator can manage accounts.")
-        return view(request, **kwargs)
-
-    return checked
+def _require_administrator(request: HttpRequest) -> None:
+    if not request.user.is_superuser:
+        raise PermissionDenied("Only an administrator can manage accounts.")
 
 
-@for_administrators
 def list_accounts(request: HttpRequest) -> HttpResponse:
+    _require_administrator(request)
     form = AccountForm(request.POST or None)
     form.fields["username"].widget.attrs.pop("autofocus", None)
     if form.is_valid():
@@ -121,12 +112,12 @@ def list_accounts(request: HttpRequest) -> HttpResponse:
 
 def _other_account(request: HttpRequest, pk: int) -> User:
     """Nobody demotes or removes themselves, so one administrator always remains."""
+    _require_administrator(request)
     if pk == request.user.pk:
         raise PermissionDenied("Another administrator has to change your own account.")
     return get_object_or_404(User, pk=pk)
 
 
-@for_administrators
 @transaction.atomic
 def change_role(request: HttpRequest, pk: int) -> HttpResponse:
     account, role = _other_account(request, pk), request.POST.get("role", "")
@@ -137,7 +128,6 @@ def change_role(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("accounts:list")
 
 
-@for_administrators
 def reset_password(request: HttpRequest, pk: int) -> HttpResponse:
     account = _other_account(request, pk)
     form = NewPasswordForm(account, request.POST or None)
@@ -148,7 +138,6 @@ def reset_password(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("accounts:list")
 
 
-@for_administrators
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     account = _other_account(request, pk)
     account.delete()

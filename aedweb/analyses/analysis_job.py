@@ -5,7 +5,6 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ from aedweb.analyses.transcription import request_words
 from aedweb.detectors.models import runtime
 from aedweb.jobs.models import ACTIVE, Lane
 from aedweb.jobs.queue import enqueue
-from aedweb.jobs.run import Postponed, Run, Superseded
+from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings import files
 from aedweb.recordings.files import FINGERPRINTS, load_fingerprints
 from aedweb.recordings.models import Recording
@@ -42,8 +41,6 @@ PREVIEW_SHARE = 0.02
 PLAYBACK = "playback.m4a"
 PEAKS = "peaks.npz"
 SEEK_INDEX = "seek-index"
-# Then the lane's other jobs get a turn.
-SHIFT_SECONDS = 60
 
 
 def analyse(run: Run, analysis_id: int) -> None:
@@ -197,15 +194,11 @@ def _keep_indexes(folder: Path, recording: Recording) -> None:
 
 def index_recordings(run: Run) -> None:
     """Those from an earlier version or a backup, newest first."""
-    started, made = time.monotonic(), False
     for recording in list(Recording.objects.exclude(summary=None).defer("description", "tags")):
-        # Not before one is done, or the job could start afresh for ever.
-        if made and time.monotonic() - started > SHIFT_SECONDS:
-            raise Postponed("Waiting for other jobs", delay=timedelta(seconds=5))
         try:
             if recording.has_original and not _is_indexed(recording):
                 _index(run, recording)
-                made = True
+                run.let_others_in()
         except (AudioError, FileNotFoundError) as error:
             logger.warning("Recording %d could not be indexed: %s", recording.pk, error)
 

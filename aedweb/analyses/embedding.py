@@ -27,8 +27,9 @@ def embed_words(run: Run, recording_id: int) -> None:
 def embed_library(run: Run) -> None:
     """Transcripts from an earlier version, or made while the model could not be had."""
     idle = _unembedded().exclude(transcript_job__state__in=ACTIVE)
-    for pk in run.in_shifts(idle.values_list("pk", flat=True)):
+    for pk in idle.values_list("pk", flat=True):
         embed_words(run, pk)
+        run.let_others_in()
 
 
 def _unembedded() -> QuerySet:

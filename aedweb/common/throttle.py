@@ -2,11 +2,10 @@
 
 import multiprocessing
 import os
-import threading
-from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import Connection
+from threading import Semaphore
 from typing import Any, TypeVar, cast
 
 from django.db import connection
@@ -30,35 +29,24 @@ class ChildStopped(Refusal):
 
 
 class _Queue:
-    """First come, first served. `places` counts those being served too."""
+    """`places` counts those being served too."""
 
     def __init__(self, served: int, places: int) -> None:
-        self.served, self.places = served, places
-        self._line: deque[object] = deque()
-        self._moved = threading.Condition()
+        self.places = places
+        self._free_places, self._servers = Semaphore(places), Semaphore(served)
 
     @contextmanager
     def turn(self, check: Check) -> Iterator[None]:
-        ticket = object()
-        with self._moved:
-            if len(self._line) >= self.places:
-                raise Refusal(BUSY, 429)
-            self._line.append(ticket)
-        try:
-            self._wait(ticket, check)
-            yield
-        finally:
-            with self._moved:
-                self._line.remove(ticket)
-                self._moved.notify_all()
-
-    def _wait(self, ticket: object, check: Check) -> None:
-        with self._moved:
-            while self._line.index(ticket) >= self.served:
+        if not self._free_places.acquire(blocking=False):
+            raise Refusal(BUSY, 429)
+        with ExitStack() as held:
+            held.callback(self._free_places.release)
+            while not self._servers.acquire(timeout=_LOOK_SECONDS):
                 check()
                 if not connection.in_atomic_block:
                     connection.close()
-                self._moved.wait(_LOOK_SECONDS)
+            held.callback(self._servers.release)
+            yield
 
 
 # Apart, so that a producer's clip never waits behind an hour-long one.

@@ -54,6 +54,7 @@ class Run:
         self.job = job
         self.threads = threads
         self.folder = scratch_folder(job)
+        self._started = time.monotonic()
         self._status = ("Starting", 0.0)
         self._superseded = threading.Event()
         self._unhindered = threading.Event()
@@ -86,13 +87,10 @@ class Run:
             self.progress(stage)(done / len(items))
             yield item
 
-    def in_shifts(self, items: Iterable[Item]) -> Iterator[Item]:
-        """Lets other jobs in now and then. The job starts afresh, and must skip what is done."""
-        started = time.monotonic()
-        for item in items:
-            yield item
-            if time.monotonic() - started > SHIFT_SECONDS:
-                raise Postponed("Waiting for other jobs", delay=timedelta(seconds=5))
+    def let_others_in(self) -> None:
+        """Once its shift is over, the job starts afresh, and must then skip what is done."""
+        if time.monotonic() - self._started > SHIFT_SECONDS:
+            raise Postponed("Waiting for other jobs", delay=timedelta(seconds=5))
 
     def beat(self) -> None:
         stage, progress = self._status

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
+from django.db import OperationalError
 
 from detection.core.errors import DetectionError
 
@@ -13,7 +14,7 @@ class AedwebCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
             return super().execute(*args, **options)
-        except (DetectionError, OSError) as error:
+        except (DetectionError, OSError, OperationalError) as error:
             raise CommandError(error) from error
 
     def warn(self, text: str) -> None:

@@ -1,6 +1,7 @@
 """Takes a folder tree into the library, once or as it changes."""
 
 import hashlib
+import math
 import os
 import shutil
 import time
@@ -125,49 +126,24 @@ def fingerprint_of(path: Path) -> str:
     return hashlib.sha256(identity.encode()).hexdigest()
 
 
-class Watch:
-    """Offers each recording once it and its annotations have not changed for `settle` seconds.
+def watch(
+    look: Callable[[], list[FoundRecording]], settle: float, take: Callable[[FoundRecording], bool]
+) -> None:
+    """Offers each recording to `take` once its files have not changed for `settle` seconds.
 
-    It looks at the tree again and again, which also works on network shares.
+    One that is not taken is offered again. Looking again and again also works on network shares.
     """
-
-    def __init__(self, folder: Path, settle: float, on_error: Callable[[OSError], None]) -> None:
-        self._folder, self._settle, self._on_error = folder, settle, on_error
-        self._first_seen: dict[tuple[str, ...], float] = {}
-        self._offered: set[tuple[str, ...]] = set()
-        self._unreadable: set[str] = set()
-
-    def __iter__(self) -> Iterator[FoundRecording]:
-        while True:
-            started = time.monotonic()
-            settled = self._settled()
-            looking = time.monotonic() - started
-            for state, entry in settled.items():
-                # Taking in the files before it may have taken long.
-                if _state_of(entry) == state:
-                    self._offered.add(state)
-                    yield entry
-            time.sleep(max(POLL_SECONDS, looking / LOOKING_SHARE))
-
-    def offer_again(self, entry: FoundRecording) -> None:
-        self._offered.discard(state := _state_of(entry))
-        self._first_seen.pop(state, None)
-
-    def _settled(self) -> dict[tuple[str, ...], FoundRecording]:
-        entries = {_state_of(entry): entry for entry in scan(self._folder, self._report_once)}
+    due: dict[tuple[str, ...], float] = {}
+    while True:
+        started = time.monotonic()
+        entries = {_state_of(entry): entry for entry in look()}
         now = time.monotonic()
-        self._first_seen = {state: self._first_seen.get(state, now) for state in entries if state}
-        self._offered &= entries.keys()
-        return {
-            state: entries[state]
-            for state, since in self._first_seen.items()
-            if now - since >= self._settle and state not in self._offered
-        }
-
-    def _report_once(self, error: OSError) -> None:
-        if error.filename not in self._unreadable:
-            self._unreadable.add(error.filename)
-            self._on_error(error)
+        due = {state: due.get(state, now + settle) for state in entries if state}
+        for state in due:
+            # Taking in the files before it may have taken long.
+            if due[state] <= now and _state_of(entries[state]) == state:
+                due[state] = math.inf if take(entries[state]) else now + settle
+        time.sleep(max(POLL_SECONDS, (now - started) / LOOKING_SHARE))
 
 
 def _state_of(entry: FoundRecording) -> tuple[str, ...]:

@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from aedweb.common.outputs import is_own_output
 from aedweb.jobs.models import Worker
 from aedweb.jobs.supervisor import until_stopped
 from aedweb.management.base import AedwebCommand
-from aedweb.operations.folder_import import FoundRecording, Watch, import_file, scan
+from aedweb.operations.folder_import import FoundRecording, import_file, scan, watch
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording
 from aedweb.truth.store import attach_file, truth_of
 from detection.annotations import MAX_BYTES
@@ -43,9 +44,7 @@ class Command(AedwebCommand):
             help="how long a watched file must stay unchanged; default: %(default)s",
         )
 
-    def handle(
-        self, *, folder: Path, show: str, watch: bool, settle: float, **options: Any
-    ) -> None:
+    def handle(self, *, folder: Path, show: str, settle: float, **options: Any) -> None:
         parse_unit(options["unit"] or "s")
         if not folder.is_dir():
             raise CommandError(f"{folder} is not a folder.")
@@ -54,26 +53,22 @@ class Command(AedwebCommand):
         self.folder, self.show, self.per_folder = folder.resolve(), show, options["show_per_folder"]
         self.unit = options["unit"]
         self.counts: Counter[str] = Counter()
-        if watch:
-            self._watch(settle)
-        else:
-            if not (entries := scan(self.folder, self._fail_to_list)):
-                self.stdout.write(
-                    f"There are no audio or video files in {plain_text(str(folder))}."
-                )
+        self.unlisted: set[str] = set()
+        look, name = partial(scan, self.folder, self._fail_to_list), plain_text(str(self.folder))
+        if options["watch"]:
+            with until_stopped():
+                self.stdout.write(f"Watching {name}. Ctrl-C stops it.")
+                watch(look, settle, self._import_later)
+        elif entries := look():
             for entry in entries:
                 self._import(entry)
+        else:
+            self.stdout.write(f"There are no audio or video files in {name}.")
         self._sum_up()
 
-    def _watch(self, settle: float) -> None:
-        watch = Watch(self.folder, settle, self._fail_to_list)
-        with until_stopped():
-            self.stdout.write(f"Watching {plain_text(str(self.folder))}. Ctrl-C stops it.")
-            self.stdout.flush()
-            for entry in watch:
-                close_old_connections()
-                if not self._import(entry):
-                    watch.offer_again(entry)
+    def _import_later(self, entry: FoundRecording) -> bool:
+        close_old_connections()
+        return self._import(entry)
 
     def _import(self, entry: FoundRecording) -> bool:
         """False if the database failed, which is no fault of the file's."""
@@ -111,7 +106,9 @@ class Command(AedwebCommand):
             self._fail(*failure)
 
     def _fail_to_list(self, error: OSError) -> None:
-        self._fail(Path(error.filename), error)
+        if error.filename not in self.unlisted:
+            self.unlisted.add(error.filename)
+            self._fail(Path(error.filename), error)
 
     def _fail(self, path: Path, error: Exception) -> None:
         if is_disk_full(error):
@@ -123,7 +120,6 @@ class Command(AedwebCommand):
         stream = self.stderr if outcome == "failed" else self.stdout
         name = plain_text(str(path.relative_to(self.folder)))
         stream.write(f"{outcome:8}{name}: {detail}" if detail else f"{outcome:8}{name}")
-        stream.flush()
 
     def _sum_up(self) -> None:
         counts = self.counts

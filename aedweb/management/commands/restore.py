@@ -2,8 +2,7 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import CommandError, CommandParser
-from django.db import OperationalError
+from django.core.management.base import CommandParser
 
 from aedweb.common.progress import progress_bars
 from aedweb.management.base import AedwebCommand
@@ -18,10 +17,7 @@ class Command(AedwebCommand):
         parser.add_argument("file", type=Path, metavar="FILE")
 
     def handle(self, *, file: Path, **options: Any) -> None:
-        try:
-            with progress_bars() as stage:
-                restore_backup(file, stage("Restoring"))
-        except OperationalError as error:
-            raise CommandError(error) from error
+        with progress_bars() as stage:
+            restore_backup(file, stage("Restoring"))
         count = Recording.objects.count()
         self.stdout.write(f"Restored the site into {settings.DATA_DIR}. Recordings: {count}.")

@@ -45,7 +45,6 @@ class Command(AedwebCommand):
         if access.is_first_run():
             self.stdout.write("\nOpen this one-time link to create the first account:")
             self.stdout.write(f"\n    {url}{access.setup_path()}\n\n")
-        self.stdout.flush()
 
 
 def _listen(host: str, port: int) -> socket.socket:

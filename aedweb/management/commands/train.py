@@ -12,7 +12,7 @@ from aedweb.common.forms import plain_text
 from aedweb.common.outputs import check_replaceable, writing
 from aedweb.common.progress import progress_bars
 from aedweb.management.base import AedwebCommand
-from aedweb.recordings.models import Recording, Show
+from aedweb.recordings.models import Recording, find_show
 from aedweb.training import fitting
 from detection.annotations.times import UNIT_HELP
 from detection.core.errors import ModelError
@@ -55,7 +55,7 @@ class Command(AedwebCommand):
             if self._called_from_command_line:  # type: ignore[attr-defined]
                 prepare_database()
             named = options["show"]
-            if named and not (show := Show.objects.filter(name__iexact=named).first()):
+            if named and not (show := find_show(named)):
                 raise CommandError(f"There is no show named “{named}”.")
             chosen = [find_recording(name) for name in names if Path(name) not in files]
             if show and not names:

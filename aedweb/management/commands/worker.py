@@ -12,5 +12,4 @@ class Command(AedwebCommand):
         with until_stopped():
             supervisor = Supervisor()
             self.stdout.write(f"Worker {supervisor.name} is running. Ctrl-C stops it.")
-            self.stdout.flush()
             supervisor.run(threading.Event())
