@@ -77,3 +77,7 @@ def test_the_page_charts_months(page, library):
     expect(page.get_by_text("1 recording not analysed yet")).to_be_visible()
     expect(page.locator("#sounds .xtick")).to_have_text(["2024-01", "2024-03", "Undated"])
     expect(page.locator("#sounds").get_by_text("Undated")).to_be_visible()
+    page.get_by_role("combobox", name="By").select_option("show")
+    expect(page.locator("#voices .xtick")).to_have_text([FORMULA, "No show"])
+    page.go_back()
+    expect(page.get_by_role("combobox", name="By")).to_have_value("month")
