@@ -79,6 +79,7 @@ PAGES: dict[str, list[URLPattern | URLResolver]] = {
         get("episodes/<int:pk>/", episodes.episode, "episode"),
         get("episodes/<int:pk>/state", episodes.state, "state"),
         get("episodes/<int:pk>/curves/<slug:kind>", episodes.curves, "curves"),
+        get("episodes/<int:pk>/words", episodes.words, "words"),
         post("episodes/<int:pk>/changes/<slug:name>", episodes.change, "change"),
         post("episodes/<int:pk>/transcribe", episodes.transcribe, "transcribe"),
         post("episodes/<int:pk>/repair", episodes.repair, "repair"),

@@ -4,6 +4,7 @@
 `interpret` is fast and pure, and runs at every change of the rules or of what people decided.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -98,8 +99,8 @@ class Findings:
 
     @cached_property
     def clips(self) -> list[HotSpot]:
-        """What each of people's clips holds between its present edges, in the order given."""
-        return self._titled(_described(self.talk, clip) for clip in self.decisions.clips)
+        """What each of people's clips holds in its present parts, in the order given."""
+        return [_described(self.talk, clip) for clip in self.decisions.clips]
 
     @cached_property
     def chapters(self) -> list[Chapter]:
@@ -220,11 +221,18 @@ def _blocked(clip: Clip, kind: str) -> list[Span]:
 
 
 def _described(talk: Talk, clip: Clip) -> HotSpot:
-    spot = describe(talk, clip.span)
+    spot = describe(talk, *clip.parts)
     if clip.kind == PASSAGE:
-        reason = clip.reason if clip.span == clip.suggested else "A passage with edges of your own."
+        own = f"A passage with {'cuts' if clip.parts[1:] else 'edges'} of your own."
+        reason = clip.reason if clip.parts == (clip.suggested,) else own
+        spot = replace(spot, speaker=talk.main_speaker(*clip.parts))
     elif clip.suggested is None:
         reason = f"Added by hand. {spot.reason}".strip()
     else:
         reason = spot.reason or "No reaction is left between its edges."
-    return replace(spot, kind=clip.kind, score=clip.score, reason=reason)
+    title, said = titles.clip_title(talk, spot), spot.text.lower()
+    if clip.parts[1:] and any(word not in said for word in re.findall(r"\w+", title.lower())):
+        # It quotes what was struck out.
+        longest = max(clip.parts, key=lambda part: part.duration)
+        title = titles.clip_title(talk, describe(talk, longest))
+    return replace(spot, kind=clip.kind, score=clip.score, reason=reason, title=title)

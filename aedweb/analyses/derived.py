@@ -193,22 +193,23 @@ def _card_changes(
     of_clip = {row.clip_id: row for row in stored}
     suggestions = [*findings.hot_spots, *findings.passages]
     matched = _match(suggestions, [row for row in stored if not row.clip_id])
-    cards: list[tuple[HotSpot | None, found.HotSpot, int | None]]
+    cards: list[tuple[HotSpot | None, found.HotSpot, Clip | None]]
     cards = [(matched.get(index), spot, None) for index, spot in enumerate(suggestions)]
     pairs = zip(clips, findings.clips, strict=True)
-    cards += [(of_clip.get(clip.pk), spot, clip.pk) for clip, spot in pairs]
+    cards += [(of_clip.get(clip.pk), spot, clip) for clip, spot in pairs]
     changes = RowChanges(HotSpot, ["speaker_id", "recording_id", *_CARD_COLUMNS, *_CARD_JSON])
-    for row, spot, clip_id in cards:
+    for row, spot, clip in cards:
         labels = " ".join(sorted({event.label for event in spot.reactions}))
         edges = spot.span.start, spot.span.end
-        plain = [clip_id, spot.kind, *edges, spot.score, spot.reason, spot.text, labels]
+        plain = [clip and clip.pk, spot.kind, *edges, spot.score, spot.reason, spot.text, labels]
         plain.append(written.text("title", spot.span) or spot.title)
         plain.append(written.text("post", spot.span) or "")
         reactions = [
             {"start": x.span.start, "end": x.span.end, "label": x.label, "score": x.score}
             for x in spot.reactions
         ]
-        nested, speaker = [reactions, punch_line(findings.talk, spot)], speakers.get(spot.speaker)
+        line = punch_line(findings.talk, spot, clip.as_input().parts if clip else [spot.span])
+        nested, speaker = [reactions, line], speakers.get(spot.speaker)
         values = [speaker, recording.pk, *plain, *map(_as_json, nested)]
         if row is None:
             changes.new.append(values)

@@ -1,5 +1,6 @@
-"""Clips that are ready to post: the best of a recording, and videos with captions."""
+"""People's clips, the best of a recording as files, and videos with captions."""
 
+from itertools import pairwise
 from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponseBase
@@ -8,18 +9,30 @@ from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 from ninja.pagination import paginate
 
-from aedweb.analyses.models import HotSpot
-from aedweb.api.results import analysed_episode
-from aedweb.api.schemas import FILE, Pages, Rounded, Seconds, Text
+from aedweb.analyses.models import Clip, HotSpot
+from aedweb.analyses.rebuild import changing
+from aedweb.analyses.transcription import request_hot_spot_words
+from aedweb.api.results import Audio, HotSpotOut, analysed_episode
+from aedweb.api.schemas import FILE, Pages, Part, Rounded, Seconds, Text
 from aedweb.clips import rendering, videos
 from aedweb.clips.models import Video
 from aedweb.clips.videos import NOT_RENDERED, TOP, Studio, VideoState
-from aedweb.episodes.downloads import zip_response
-from detection.core.events import Span
+from aedweb.episodes.changes import clips as edits
+from aedweb.episodes.changes.base import span_within
+from aedweb.episodes.downloads import audio_response, zip_response
+from aedweb.episodes.episode import Episode
+from detection.core.events import Span, merge_spans
 
 router = Router(tags=["Clips"])
 
 Shape = Literal["vertical", "square", "wide"]
+
+
+class ClipIn(Schema):
+    parts: list[Part] = Field([], min_length=1, max_length=edits.MOST_PARTS)
+    title: Text = ""
+    starred: bool = False
+    tightened: bool = Field(False, description="Without fillers, stutters and long pauses")
 
 
 class ClipChoice(Schema):
@@ -55,6 +68,55 @@ class VideoOut(Schema):
     warnings: list[str]
 
 
+@router.post("/recordings/{int:id}/clips", response={201: HotSpotOut})
+def make_a_clip(request: HttpRequest, id: int, sent: ClipIn) -> Any:
+    """Only `parts` are needed."""
+    episode = analysed_episode(id)
+    clip = edits.new_clip(episode.recording, _parts(sent, episode))
+    edits.tighten(episode, fields := sent.dict(exclude={"parts"}), clip)
+    vars(clip).update(fields)
+    with changing(episode.recording):
+        clip.save()
+    request_hot_spot_words(episode.recording)
+    return get_object_or_404(HotSpot, clip=clip)
+
+
+@router.get("/clips/{int:id}", response=HotSpotOut)
+def get_a_clip(request: HttpRequest, id: int) -> Any:
+    return get_object_or_404(HotSpot, pk=id, clip__dismissed=False)
+
+
+@router.patch("/clips/{int:id}", response=HotSpotOut)
+def change_a_clip(request: HttpRequest, id: int, sent: ClipIn) -> Any:
+    """Only the fields that are sent. The id of a suggestion makes that a clip."""
+    spot = get_object_or_404(HotSpot, pk=id)
+    episode, clip = analysed_episode(spot.recording_id), spot.as_clip()
+    seen, fields = clip.parts, sent.dict(exclude_unset=True)
+    if "parts" in fields:
+        fields |= edits.with_parts(_parts(sent, episode))
+        vars(clip).update(fields)
+    edits.tighten(episode, fields, clip)
+    with changing(episode.recording):
+        if (spot := get_object_or_404(HotSpot, pk=id)).as_clip().parts != seen:
+            raise HttpError(409, "Someone else has just changed this clip. Read it again.")
+        spot.decide(**fields, dismissed=False)
+    request_hot_spot_words(episode.recording)
+    return get_object_or_404(HotSpot, pk=id)
+
+
+@router.delete("/clips/{int:id}", response={204: None})
+def delete_a_clip(request: HttpRequest, id: int) -> None:
+    """Its stretch may then be suggested again."""
+    with changing(get_a_clip(request, id).recording):
+        Clip.objects.filter(card=id).delete()
+
+
+@router.get("/clips/{int:id}/file", openapi_extra=FILE)
+def download_a_clip_in_its_parts(request: HttpRequest, id: int, format: Audio = "mp3") -> Any:
+    spot = get_object_or_404(HotSpot, pk=id)
+    return audio_response(request, spot.recording, [spot.parts], format, spot.heading)
+
+
 @router.get("/recordings/{int:id}/clips.zip", openapi_extra=FILE)
 def download_the_best_clips(
     request: HttpRequest, id: int, wanted: Query[ZipChoice]
@@ -86,7 +148,9 @@ def render_videos(request: HttpRequest, id: int, wanted: Query[VideosIn]) -> Any
         raise HttpError(422, "title: A hot spot has its own; send it with start and end.")
     shape, crop = wanted.shape or studio.style.shape, wanted.crop
     if is_span:
-        span = _span(studio, wanted)
+        if wanted.start is None or wanted.end is None:
+            raise HttpError(422, "Send both start and end.")
+        span = span_within(studio.episode.duration, wanted.start, wanted.end)
         made = [rendering.request_video(studio, span, shape, crop, title=wanted.title)]
     else:
         spots = _chosen(studio, wanted)
@@ -122,19 +186,26 @@ def delete_a_video(request: HttpRequest, id: int) -> None:
     rendering.delete_video(get_object_or_404(Video, pk=id))
 
 
+def _parts(sent: ClipIn, episode: Episode) -> list[Span]:
+    duration = round(episode.duration, 3)
+    if not (parts := [Span(x.start, x.end) for x in sent.parts]):
+        raise HttpError(422, "parts: Send at least one.")
+    for at, (before, part) in enumerate(pairwise([Span(0, 0), *parts])):
+        faults = {
+            "It must end after it starts": not part.duration > 0,
+            f"It must lie within 0 to {duration} s": part.start < 0 or part.end > duration,
+            "The parts must be in order of time": part.start < before.start,
+            "It overlaps the part before it": part.start < before.end,
+        }
+        if fault := next(filter(faults.get, faults), None):
+            raise HttpError(422, f"parts.{at}: {fault}.")
+    return merge_spans(parts)
+
+
 def _chosen(studio: Studio, wanted: ClipChoice) -> list[HotSpot]:
     if wanted.starred:
         return studio.episode.starred[: wanted.top]
     return studio.episode.best[: wanted.top or TOP]
-
-
-def _span(studio: Studio, wanted: VideosIn) -> Span:
-    if wanted.start is None or wanted.end is None:
-        raise HttpError(422, "Send both start and end.")
-    span = Span(wanted.start, min(wanted.end, studio.episode.duration))
-    if span.duration <= 0:
-        raise HttpError(400, "A clip must end after it starts, and start within the recording.")
-    return span
 
 
 def _rendered(studio: Studio, spot: HotSpot, shape: str | None) -> Video:

@@ -13,7 +13,17 @@ from aedweb.analyses.rebuild import changing
 from aedweb.analyses.status import status_of
 from aedweb.analyses.transcription import request_transcript
 from aedweb.api.recordings import recording_with
-from aedweb.api.schemas import FILE, EventOut, LongPages, Pages, Rounded, Seconds, Text, events_json
+from aedweb.api.schemas import (
+    FILE,
+    EventOut,
+    LongPages,
+    Pages,
+    Part,
+    Rounded,
+    Seconds,
+    Text,
+    events_json,
+)
 from aedweb.episodes.changes.clips import LONGEST_CLIP_SECONDS, PASSAGE_SECONDS
 from aedweb.episodes.downloads import audio_response, export_response, hand_off
 from aedweb.episodes.episode import Episode
@@ -35,6 +45,9 @@ class HotSpotOut(Schema):
     start: Rounded
     reaction_start: Rounded
     end: Rounded
+    parts: list[Part] = Field(description="What it plays, in order")
+    duration: Rounded = Field(alias="parts.duration")
+    tightened: bool
     score: Rounded = Field(description="A clip keeps the one that it was suggested with")
     reactions: list[EventOut]
     text: str = Field(description="Empty until the recording's `words_state` is done")
@@ -43,7 +56,7 @@ class HotSpotOut(Schema):
     draft_title: str
     post: str = Field(description="Empty unless a language model wrote one")
     starred: bool
-    why: str = Field(description="What it holds between its present edges, or why it was chosen")
+    why: str = Field(description="What it holds in its present parts, or why it was chosen")
 
     @staticmethod
     def resolve_reactions(spot: HotSpot) -> list[dict[str, Any]]:

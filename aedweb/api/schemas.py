@@ -34,6 +34,11 @@ class Error(Schema):
     error: str = Field(description="The cause, in words that can be shown to a person")
 
 
+class Part(Schema):
+    start: Rounded
+    end: Rounded
+
+
 class Pages(LimitOffsetPagination):
     """Adds the following page's address. `present` prepares the rows of one page together."""
 

@@ -11,7 +11,7 @@ from ninja.errors import HttpError
 from ninja.pagination import paginate
 
 from aedweb.api.recordings import recording_with
-from aedweb.api.schemas import EventOut, LongPages, Seconds, Text, events_json
+from aedweb.api.schemas import EventOut, LongPages, Part, Seconds, Text, events_json
 from aedweb.common.throttle import throttle_if_large
 from aedweb.truth import store
 from aedweb.truth.models import GroundTruth, Source
@@ -22,12 +22,7 @@ from detection.core.events import Span
 router = Router(tags=["Ground truth"])
 
 
-class SpanOut(Schema):
-    start: float
-    end: float
-
-
-class StretchOut(SpanOut):
+class StretchOut(Part):
     labels: list[str]
 
 
@@ -37,7 +32,7 @@ class TruthOut(Schema):
     filename: str
     updated: datetime
     labels: list[str] = Field(description="The labels that it is complete for somewhere")
-    spans: list[SpanOut] = Field(description="The time in which it is complete for some label")
+    spans: list[Part] = Field(description="The time in which it is complete for some label")
     stretches: list[StretchOut] = Field(description="Which labels it is complete for, and when")
     approximate: bool
     event_count: int

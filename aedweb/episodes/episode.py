@@ -12,6 +12,9 @@ from detection.core.events import PASSAGE, REACTION, Event, Span, Word
 from detection.core.parts import Parts
 from detection.exports.episode import EpisodeContent
 
+# Cuts at a clip's edges depend on the words and reactions just outside it.
+NEAR_SECONDS = 5
+
 
 class Episode:
     """Reads each part once, when it is first asked for. Make a new one after an edit."""
@@ -91,11 +94,14 @@ class Episode:
     def language(self) -> str:
         return heard_language(self.recording)
 
-    def excerpt(self, parts: Parts, title: str) -> EpisodeContent:
-        """A clip's corrected events and words. It reads only their rows, however long the rest."""
-        within = {"start__lt": parts.span.end, "end__gt": parts.span.start}
+    def near(self, span: Span) -> tuple[tuple[Word, ...], list[Event]]:
+        """The corrected words and events. It reads only their rows, however long the rest."""
+        within = {"start__lt": span.end + NEAR_SECONDS, "end__gt": span.start - NEAR_SECONDS}
         events = named(self.analysis.events.corrected().filter(**within).as_events(), self._titles)
-        words = _words_of(self.recording.sentences.filter(**within))
+        return _words_of(self.recording.sentences.filter(**within)), events
+
+    def excerpt(self, parts: Parts, title: str) -> EpisodeContent:
+        words, events = self.near(parts.span)
         content = EpisodeContent(title, self.duration, events, words=words, language=self.language)
         return content.excerpt(parts, title)
 

@@ -25,12 +25,16 @@ _CHAPTER_FIELDS = ("start", "end", "title", "pinned", "titled")
 
 
 def card(spot: HotSpot) -> dict[str, Any]:
-    suggested = spot.clip.suggested if spot.clip else [spot.start, spot.end]
+    clip = spot.as_clip()
+    edges = [clip.extent.start, clip.extent.end]
     return {
         "key": spot.pk,
         "kind": spot.kind,
         "start": round(spot.start, 3),
         "end": round(spot.end, 3),
+        "parts": [{"start": round(start, 3), "end": round(end, 3)} for start, end in clip.parts],
+        "edges": edges,
+        "tightened": spot.tightened,
         "score": spot.score,
         "speaker": spot.speaker_title,
         "words": _split_words(spot),
@@ -42,8 +46,8 @@ def card(spot: HotSpot) -> dict[str, Any]:
         "starred": spot.starred,
         "dismissed": spot.dismissed,
         "isClip": bool(spot.clip and not spot.dismissed),
-        "added": suggested is None,
-        "canReset": suggested not in (None, [spot.start, spot.end]),
+        "added": clip.suggested is None,
+        "canReset": clip.parts != [clip.suggested or edges],
     }
 
 

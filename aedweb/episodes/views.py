@@ -24,7 +24,7 @@ from aedweb.detectors.models import Detector
 from aedweb.episodes import downloads
 from aedweb.episodes.changes import CHANGES, base
 from aedweb.episodes.changes.base import SpanForm
-from aedweb.episodes.changes.clips import PASSAGE_SECONDS, ClipForm
+from aedweb.episodes.changes.clips import PASSAGE_SECONDS, ClipForm, spot_with
 from aedweb.episodes.changes.speakers import MOST_SPEAKERS
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.state import page_state, scaled, thinned
@@ -32,7 +32,7 @@ from aedweb.recordings.files import is_whole, load_peaks, ranged_response
 from aedweb.recordings.models import LOST_ORIGINAL, Recording, Show
 from aedweb.truth.forms import OwnLabelsField
 from aedweb.truth.store import StaleTruth, save_corrections, truth_of
-from detection.core.events import Span, merge_spans
+from detection.core.events import Span, intersect_spans, merge_spans
 from detection.core.parts import Parts
 from detection.exports.catalogue import EXPORTS
 
@@ -130,6 +130,14 @@ def curves(request: HttpRequest, episode: Episode, kind: str) -> JsonResponse:
 
 
 @episode_view
+def words(request: HttpRequest, episode: Episode) -> JsonResponse:
+    """Those of each sentence in a span, with their times."""
+    span = valid(ClipForm(request.GET), naming=True).span_within(episode.duration)
+    rows = episode.recording.sentences.filter(start__lt=span.end, end__gt=span.start)
+    return JsonResponse({"sentences": list(rows.values_list("words", flat=True))})
+
+
+@episode_view
 def change(request: HttpRequest, episode: Episode, name: str) -> JsonResponse:
     """Answers with the new state, also when it refuses an edit made on an old one."""
     if name not in CHANGES:
@@ -180,10 +188,10 @@ def export(request: HttpRequest, episode: Episode, key: str) -> HttpResponseBase
 @episode_view
 def clip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
     form = valid(ClipForm(request.GET), naming=True)
-    span, title = form.span_within(episode.duration), form.cleaned_data["title"]
-    return downloads.audio_response(
-        request, episode.recording, [Parts.of(span)], _known(format), title
-    )
+    parts, title = Parts.of(form.span_within(episode.duration)), form.cleaned_data["title"]
+    if keys := ids_in(request.GET.getlist("spot")):
+        parts = spot_with(episode, keys[0]).parts
+    return downloads.audio_response(request, episode.recording, [parts], _known(format), title)
 
 
 @episode_view
@@ -195,10 +203,10 @@ def starred_zip(request: HttpRequest, episode: Episode, format: str) -> HttpResp
 @episode_view
 def reel(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
     """In order of time, and without playing twice what two hot spots share."""
-    spans, title = merge_spans(x.span for x in _starred(episode)), f"{episode.recording} highlights"
-    return downloads.audio_response(
-        request, episode.recording, list(map(Parts.of, spans)), _known(format), title
-    )
+    spots, title = _starred(episode), f"{episode.recording} highlights"
+    kept = [part for spot in spots for part in spot.parts]
+    clips = [Parts(intersect_spans([x], kept)) for x in merge_spans(x.parts.span for x in spots)]
+    return downloads.audio_response(request, episode.recording, clips, _known(format), title)
 
 
 def _starred(episode: Episode) -> list[HotSpot]:

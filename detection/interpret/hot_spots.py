@@ -48,7 +48,7 @@ def find_hot_spots(talk: Talk, clips: Iterable[Span] = ()) -> list[HotSpot]:
             if own := list(dropwhile(lacks_talk, reactions)):
                 start = _start(talk, own[0].span.start, max(earliest, room.start))
                 end = min(_end(talk, own), room.end)
-                spots.append(describe(talk, Span(start, end), own))
+                spots.append(describe(talk, Span(start, end), run=own))
         earliest = _end(talk, run)
     return sorted(spots, key=lambda spot: (-spot.score, spot.span))
 

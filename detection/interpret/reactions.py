@@ -8,6 +8,7 @@ from dataclasses import replace
 from detection.core.events import APPLAUSE, LAUGHTER, TOKEN, Event, HotSpot, Span, total_seconds
 from detection.features.loudness import level_over
 from detection.interpret.talk import LONGEST_DELAY, SHORTEST_SONG, Talk
+from detection.speech.sentences import text_of
 
 WEIGHTS = {LAUGHTER: 1.0, APPLAUSE: 1.0, TOKEN: 0.55}
 OVATION_WEIGHT = 0.15
@@ -43,13 +44,15 @@ def talk_before(talk: Talk, onset: float, earliest: float = 0) -> float:
     return talk.seconds_in(Span(max(earliest, onset - LONGEST_LEAD), onset))
 
 
-def describe(talk: Talk, span: Span, run: Iterable[Event] | None = None) -> HotSpot:
-    """A span with the reactions of `run` or else, as for a person's clip, whatever it holds."""
+def describe(talk: Talk, *parts: Span, run: Iterable[Event] | None = None) -> HotSpot:
+    """With the reactions of `run` or else, as for a person's clip, whatever the parts hold."""
+    span = Span(parts[0].start, parts[-1].end)
+    text = text_of(word for part in parts for word in talk.words_in(part))
     if run is None:
         # The fading end of an earlier reaction is not its own.
         run = (x for x in talk.reactions_in(span) if x.span.middle > span.start)
-    if not (bursts := _bursts(reactions := _cut_to(span, run))):
-        return HotSpot(span, (), 0.0, talk.text(span), talk.main_speaker(span))
+    if not (bursts := _bursts(reactions := _cut_to(parts, run))):
+        return HotSpot(span, (), 0.0, text, talk.main_speaker(*parts))
     weights: dict[Event, float] = {}
     for burst in bursts:
         ovation = _is_ovation(talk, burst)
@@ -59,29 +62,32 @@ def describe(talk: Talk, span: Span, run: Iterable[Event] | None = None) -> HotS
     loudness = level_over(talk.evidence.loudness, main.span) - talk.level
     # The last seconds before a reaction count double.
     leads = [Span(max(span.start, x.start - LONGEST_DELAY), x.start) for x in map(extent, bursts)]
+    before = (Span(span.start, leads[-1].end), *leads)
+    heard = (Span(max(x.start, y.start), min(x.end, y.end)) for x in before for y in parts)
     return HotSpot(
         span,
         reactions,
         score=round(weights[main] * _rank(main.score, seconds, loudness), 3),
-        text=talk.text(span),
+        text=text,
         # A span that a person chose may have all its talk after the reaction.
-        speaker=talk.main_speaker(Span(span.start, leads[-1].end), *leads)
-        or talk.main_speaker(span),
+        speaker=talk.main_speaker(*(x for x in heard if x.duration > 0))
+        or talk.main_speaker(*parts),
         reason=_reason(reactions, main.score, loudness),
     )
 
 
-def punch_line(talk: Talk, spot: HotSpot) -> list[int] | None:
+def punch_line(talk: Talk, spot: HotSpot, parts: Sequence[Span]) -> list[int] | None:
     """Where in its text the line before the main reaction starts and ends."""
     if not spot.reactions:
         return None
     main = max(spot.reactions, key=lambda reaction: reaction.score * reaction.span.duration)
-    place, end = None, 0
+    place, end, kept = None, 0, {word for part in parts for word in talk.words_in(part)}
     for sentence in talk.lines_in(spot.span):
         if sentence.span.start >= main.span.start - PUNCH_LINE_SECONDS:
             break
-        if sentence.text and (start := spot.text.find(sentence.text, end)) >= 0:
-            place = [start, end := start + len(sentence.text)]
+        text = text_of(word for word in sentence.words if word in kept)
+        if text and (start := spot.text.find(text, end)) >= 0:
+            place = [start, end := start + len(text)]
     return place
 
 
@@ -137,10 +143,11 @@ def _is_ovation(talk: Talk, burst: Burst) -> bool:
     return ends_song and any(reaction.label == APPLAUSE for reaction in burst)
 
 
-def _cut_to(span: Span, reactions: Iterable[Event]) -> tuple[Event, ...]:
+def _cut_to(parts: Sequence[Span], reactions: Iterable[Event]) -> tuple[Event, ...]:
     return tuple(
         replace(x, span=Span(max(x.span.start, span.start), min(x.span.end, span.end)))
         for x in reactions
+        for span in parts
         if x.span.overlap(span)
     )
 

@@ -20,7 +20,7 @@ from aedweb.episodes.changes import CHANGES
 from aedweb.jobs.models import ACTIVE, Job
 from aedweb.jobs.queue import cancel
 from aedweb.urls import PAGES
-from detection.core.events import REACTIONS, TOKEN
+from detection.core.events import REACTIONS, TOKEN, Span, subtract_spans, total_seconds
 from detection.exports.catalogue import EXPORTS
 from tests.support.episodes import HOSTILE, Editor, make_comedy
 from tests.support.factories import run_jobs
@@ -29,7 +29,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 ROUNDS = int(os.environ.get("AEDWEB_TEST_ROUNDS", 2))
 TEXTS = ("", "Ann", "Ben", "Speaker 1", HOSTILE)
-CLIP = ("start", "end", "title", "starred", "dismissed")
+CLIP = ("parts", "tightened", "title", "starred", "dismissed")
 # What is stored of each kind of decision, and the actions that may change it.
 DECISIONS = {
     "-event|reassign|^undo$": lambda x: x.corrections.values_list("pk", "removed", "added"),
@@ -43,6 +43,14 @@ DECISIONS = {
     "speakers": lambda x: [x.speaker_count],
     "passage": lambda x: [x.passage_seconds],
 }
+
+
+def spans(clip):
+    return [Span(**part) for part in clip["parts"]]
+
+
+def is_within(these, those):
+    return all(rest.duration < 0.002 for rest in subtract_spans(these, those))
 
 
 class Session(Editor):
@@ -72,6 +80,11 @@ class Session(Editor):
         start = self.time()
         return {"start": start, "end": round(start + self.random.uniform(0.6, longest), 1)}
 
+    def words_of(self, card):
+        start, end = card.get("edges", (0, 9))
+        since = self.random.uniform(start, end)
+        return {"start": since, "end": since + self.random.uniform(0.5, 6)}
+
     def fields(self):
         """For each edit of the page, and all of them for the state that it now shows."""
         pick, shown, text = self.pick, self.result, self.pick(TEXTS)
@@ -84,6 +97,7 @@ class Session(Editor):
         new = {**self.span(longest=4), "label": pick([*REACTIONS, "speech"]), "speaker": other}
         since, until, said, _, sentence = pick(shown["sentences"], [0, 1, "none", "", 0])
         mark = pick([{"title": text}, *({x: y} for x in CLIP[3:] for y in (True, True, False))])
+        mark = pick([mark, mark, {"tightened": not card.get("tightened")}])
         selection = {"first": sentence, "last": sentence, "first_offset": 0, "last_offset": 30}
         threshold = {"label": pick([*REACTIONS, "speech"]), "threshold": pick([0.2, 0.6, 0.92])}
         return {
@@ -91,6 +105,7 @@ class Session(Editor):
             "mark-hot-spot": key | mark,
             "trim-hot-spot": key | self.span(card),
             "reset-edges": key,
+            "strike-words": key | self.words_of(card) | {"struck": pick([True, True, False])},
             "set-passage-length": {"seconds": pick([20, 45])},
             "clip-words": selection,
             "correct-sentence": {"sentence": sentence, "text": text},
@@ -120,6 +135,9 @@ class Session(Editor):
         labels = SimpleUploadedFile("truth.txt", b"1\t5\tspeech\n")
         cue = f"WEBVTT\n\n00:01.000 --> 00:50.000\n<v {pick(TEXTS[:4])}>We rowed. It sank."
         words = SimpleUploadedFile("words.vtt", cue.encode())
+        parts = [span, {x: span["end"] + y for x, y in (("start", 1), ("end", 3))}]
+        sent = pick([{"parts": parts}, {"title": pick(TEXTS)}, {"tightened": pick([True, False])}])
+        own = pick(x for x, clip in self.clips.items() if not clip["dismissed"]) or key
         again = pick([{}, {"again": "true"}])
 
         def page(name, *arguments, **fields):
@@ -137,8 +155,12 @@ class Session(Editor):
                 pick(EXPORTS),
                 **pick([{}, {"starred": ""}, {"passages": "", "fillers": ""}]),
             ),
-            "clip": get("clip", "wav", **span),
             "hand_off": get("hand_off", pick(["xml", "otio", "fcpxml"])),
+            "clip": get("clip", "wav", **span, spot=pick(["", key])),
+            "words": get("words", **span),
+            "POST /clips": lambda: self.api("POST /clips", json.dumps({"parts": parts})),
+            "PATCH clip": lambda: self.on_clip("PATCH", key, sent),
+            "DELETE clip": lambda: self.on_clip("DELETE", own, {}),
             "reel": get("reel", "wav"),
             "starred_zip": get("starred_zip", "wav"),
             "transcribe": page("episodes:transcribe", **again),
@@ -180,6 +202,12 @@ class Session(Editor):
             method, url, body, "application/json", headers=self.headers, query_params=query
         )
 
+    def on_clip(self, method, key, sent):
+        self.sent = {"key": key, **sent}
+        return self.client.generic(
+            method, f"/api/clips/{key}", json.dumps(sent), "application/json", headers=self.headers
+        )
+
     def work(self):
         for job in Job.objects.filter(state__in=ACTIVE, name__in=self.slow_jobs):
             cancel(job)
@@ -196,7 +224,7 @@ class Session(Editor):
         assert response.status_code < 500
         self.reload()
         if accepted := response.status_code < 400:
-            self.follow(name, fields or {}, before)
+            self.follow(name, self.sent if name.endswith(" clip") else fields or {}, before)
         for kind, now in self.decisions().items():
             assert now == decided[kind] or (accepted and re.search(kind, name))
         self.check_cards()
@@ -207,8 +235,8 @@ class Session(Editor):
         return {kind: list(rows(self.recording)) for kind, rows in DECISIONS.items()}
 
     def follow(self, name, fields, before):
-        if name in ("add-hot-spot", "clip-words"):
-            for card in (x for x in self.cards if x["added"] and x["key"] not in before):
+        if name in ("add-hot-spot", "clip-words", "POST /clips"):
+            for card in (x for x in self.cards if x["added"] and x["key"] not in self.clips):
                 assert card["title"] == fields.get("title", "")
                 self.clips[card["key"]] = {x: card[x] for x in CLIP}
             for key, clip in self.clips.items():
@@ -216,22 +244,47 @@ class Session(Editor):
                 (card,) = (x for x in self.cards if x["key"] == key)
                 if clip["dismissed"] and not card["dismissed"]:
                     clip.update(dismissed=False, title=card["title"])
-        elif name in ("mark-hot-spot", "trim-hot-spot", "reset-edges"):
+        elif name == "DELETE clip":
+            del self.clips[fields["key"]]
+            self.suggested.pop(fields["key"], None)
+        elif re.match("(mark|trim)-hot-spot|reset-edges|strike-words|PATCH clip", name):
             card = before[key := fields["key"]]
             if key not in self.clips:
-                self.suggested[key] = {"start": card["start"], "end": card["end"]}
+                self.suggested[key] = {"parts": card["parts"], "tightened": False}
             clip = self.clips.setdefault(key, {x: card[x] for x in CLIP})
-            clip |= self.suggested[key] if name == "reset-edges" else fields
-            clip.pop("key", None)
-            clip["end"] = min(clip["end"], round(self.result["duration"], 3))
+            clip |= {x: fields[x] for x in CLIP[2:] if x in fields}
+            clip["dismissed"] &= name != "PATCH clip"
+            if name == "reset-edges":
+                whole = [dict(zip(("start", "end"), card["edges"], strict=True))]
+                clip |= self.suggested.get(key, {"parts": whole, "tightened": False})
+            elif fields.keys() & {"start", "parts", "tightened"}:
+                # Only a clip that is as it was suggested may lose its card.
+                own = (x for x in self.cards if x["key"] == key and (x["isClip"] or x["dismissed"]))
+                now = next(own, None) or self.suggested[key]
+                self.check_cut(fields, card, now)
+                clip |= {x: now[x] for x in CLIP[:2]}
         untouched = {"title": "", "starred": False, "dismissed": False}
         for key, edges in self.suggested.items():
             if self.clips.get(key) == edges | untouched:
                 del self.clips[key]
 
+    def check_cut(self, fields, card, now):
+        old, new = spans(card), spans(now)
+        if "parts" in fields:
+            assert is_within(new, spans(fields)) and is_within(spans(fields), new)
+        elif (shorter := fields.get("struck", fields.get("tightened"))) is not None:
+            assert is_within(new, old) if shorter else is_within(old, new)
+        else:
+            edges = [Span(fields["start"], min(fields["end"], self.result["duration"]))]
+            cuts = subtract_spans([Span(card["start"], card["end"])], old)
+            assert is_within(new, subtract_spans(edges, cuts))
+            assert is_within(
+                subtract_spans(edges, subtract_spans([Span(*card["edges"])], old)), new
+            )
+
     def check_cards(self):
         cards = {card["key"]: card for card in self.cards}
-        decided = [key for key, x in cards.items() if x["added"] or any(x[y] for y in CLIP[2:])]
+        decided = [key for key, x in cards.items() if x["isClip"] or x["dismissed"]]
         assert {key: {x: cards[key][x] for x in CLIP} for key in {*self.clips, *decided}} == (
             self.clips
         )
@@ -241,10 +294,10 @@ class Session(Editor):
                 assert self.may_overlap(*pair), pair
         for card in self.cards:
             for reaction in card["reactions"]:
-                assert card["start"] - 0.001 <= reaction["start"] < reaction["end"]
-                assert reaction["end"] <= card["end"] + 0.001
+                assert reaction["start"] < reaction["end"]
+                assert is_within([Span(reaction["start"], reaction["end"])], spans(card))
             if stated := re.search(r"([\d.]+) s of reaction", card["why"]):
-                assert float(stated[1]) <= card["end"] - card["start"] + 0.1
+                assert float(stated[1]) <= total_seconds(spans(card)) + 0.1
         for onset in self.onsets_after_talk():
             # A clip that ends shortly before a reaction has taken its talk.
             ends = [x["end"] + 4 * (x["key"] in self.clips) for x in self.cards]
@@ -274,7 +327,7 @@ class Session(Editor):
 def perform(session):
     """Each round tries every action, and those on cards and reactions several times."""
     names = [*CHANGES, *session.requests()]
-    often = ["mark-hot-spot", "trim-hot-spot", "add-event", "delete-event"] * 3
+    often = ["mark-hot-spot", "trim-hot-spot", "strike-words", "add-event", "delete-event"] * 3
     accepted = set()
     for _ in range(ROUNDS):
         for name in session.random.sample([*names, *often], len(names) + len(often)):

@@ -172,11 +172,15 @@ class Clip(models.Model):
     Starring, titling, trimming or dismissing a suggestion makes one, and so does adding by hand.
 
     - `parts`: the start and end of each stretch that it plays, in order.
+    - `untightened`: the parts without the cuts of Tighten, if it made any.
+    - `edges`: of its text, where words at the very start or end may be struck out.
     - `suggested`: the edges that it was suggested with, if any. `score` and `reason` are from then.
     """
 
     recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="clips")
     parts = models.JSONField()
+    untightened = models.JSONField(null=True)
+    edges = models.JSONField(null=True)
     title = models.CharField(max_length=TITLE_LENGTH, blank=True)
     starred = models.BooleanField(default=False)
     dismissed = models.BooleanField(default=False)
@@ -187,6 +191,11 @@ class Clip(models.Model):
 
     class Meta:
         ordering = ["id"]
+
+    @property
+    def extent(self) -> Span:
+        """With what is struck out."""
+        return Span(*self.edges or (self.parts[0][0], self.parts[-1][1]))
 
     def as_input(self) -> found.Clip:
         parts = tuple(Span(*part) for part in self.parts)
@@ -244,6 +253,10 @@ class HotSpot(Timed):
     @property
     def starred(self) -> bool:
         return bool(self.clip and self.clip.starred)
+
+    @property
+    def tightened(self) -> bool:
+        return bool(self.clip and self.clip.untightened)
 
     @property
     def dismissed(self) -> bool:

@@ -8,6 +8,7 @@ import { clock, length } from "../timeline/time.js";
 import { activity } from "./activity.js";
 import { copyText } from "./fields.js";
 import { KINDS, headingOf } from "./lanes.js";
+import { secondsOf } from "./parts.js";
 
 export class Card {
   #shown = "";
@@ -54,7 +55,9 @@ export class Card {
     if (shown === this.#shown) return;
     this.#shown = shown;
     const times = `${clock(spot.start)} – ${clock(spot.end)}`;
-    const facts = [headingOf(spot) && times, length(spot.end - spot.start), spot.speaker];
+    const cuts = spot.parts.length - 1;
+    const cut = cuts && `${cuts} cut${cuts > 1 ? "s" : ""}`;
+    const facts = [headingOf(spot) && times, length(secondsOf(spot.parts)), cut, spot.speaker];
     const [lead, punchLine, after] = spot.words;
     this.node.dataset.kind = spot.kind;
     this.#rank.textContent = spot.rank ? `${spot.rank}. ` : "";

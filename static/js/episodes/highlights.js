@@ -2,8 +2,9 @@
 
 import { length } from "../timeline/time.js";
 import { byTime, shownSpots } from "./lanes.js";
+import { joined, secondsOf } from "./parts.js";
 
-const seconds = (spans) => spans.reduce((sum, { start, end }) => sum + end - start, 0);
+const seconds = (spots) => secondsOf(joined(...spots.map(({ parts }) => parts)));
 
 const candidates = (result, kind) =>
   shownSpots(result).filter((spot) => !kind || spot.starred || spot.kind === kind);
@@ -15,7 +16,8 @@ function highlights(result, kind, limit) {
     if (!chosen.length || seconds([...chosen, spot]) <= limit) chosen.push(spot);
   }
   let heard = 0;
-  return byTime(chosen).flatMap(({ key, start, end }) => {
+  const keyed = chosen.flatMap(({ key, parts }) => parts.map((part) => ({ ...part, key })));
+  return byTime(keyed).flatMap(({ key, start, end }) => {
     const span = { key, start: Math.max(start, heard), end, highlight: true };
     heard = Math.max(heard, end);
     return span.start < end ? [span] : [];

@@ -1,10 +1,12 @@
 // The ranked list of hot spots and suggested passages, and everything that can be done to one.
 
+import { length } from "../timeline/time.js";
 import { toast } from "../toast.js";
 import { Card } from "./card.js";
 import { Editor } from "./editor.js";
 import { scrollWithin } from "./fields.js";
 import { byTime, shownSpots } from "./lanes.js";
+import { joined, secondsOf, without } from "./parts.js";
 import { snapsAround } from "./snaps.js";
 
 const NEW_SPOT_SECONDS = 15;
@@ -31,6 +33,8 @@ export class HotSpotList {
   // Empty for both kinds.
   kind = "";
   selected = null;
+  // Resolves when the last change to a card has been answered; null if it has been.
+  saving = null;
 
   constructor(page) {
     const { store, player, timeline, root } = page;
@@ -48,6 +52,7 @@ export class HotSpotList {
     });
     root.querySelector("#add-spot")?.addEventListener("click", () => this.add());
     store.watch((result) => this.#update(result));
+    player.partsOf = (span) => this.#cards.get(span.key)?.spot.parts ?? [span];
     player.addEventListener("change", () => this.#followPlayer());
     timeline.addEventListener("pick", (event) => {
       const card = this.#cards.get(event.detail.item?.key);
@@ -147,13 +152,33 @@ export class HotSpotList {
   }
 
   trim(card, { start, end }) {
-    const { span } = this.#page.player;
-    if (span?.key === card.spot.key) span.end = end;
-    return this.#change("trim-hot-spot", card, { start, end });
+    const { parts } = card.spot;
+    const kept = without([{ start, end }], without([card.spot], parts));
+    return this.#cut("trim-hot-spot", card, { start, end }, kept);
+  }
+
+  /** Until the server has found the quiet between the words, their own times stand in. */
+  strike(card, stretch, struck) {
+    const parts = (struck ? without : joined)(card.spot.parts, [stretch]);
+    return this.#cut("strike-words", card, { ...stretch, struck }, parts);
+  }
+
+  async tighten(card) {
+    const { key, parts, tightened } = card.spot;
+    const saved = await this.#change("mark-hot-spot", card, { tightened: !tightened }, ["parts"]);
+    const now = this.#page.store.result.hotSpots.find((spot) => spot.key === key);
+    if (!saved || tightened || !now) return;
+    const gain = length(secondsOf(parts) - secondsOf(now.parts));
+    toast(now.tightened ? `Tightened by ${gain}.` : "It has no fillers, stutters or long pauses.");
+  }
+
+  #cut(name, card, fields, parts) {
+    const shown = parts.length ? { parts, start: parts[0].start, end: parts.at(-1).end } : {};
+    return this.#change(name, card, fields, ["parts"], shown);
   }
 
   resetEdges(card) {
-    return this.#change("reset-edges", card, {}, ["start", "end"]);
+    return this.#change("reset-edges", card, {}, ["parts"]);
   }
 
   /** A new hot spot of what has just been heard. */
@@ -184,14 +209,23 @@ export class HotSpotList {
     requestAnimationFrame(() => this.#node.scrollIntoView({ block: "nearest" }));
   }
 
-  #change(name, card, fields, touched = Object.keys(fields)) {
+  #change(name, card, fields, touched = Object.keys(fields), shown = fields) {
     const { key } = card.spot;
-    card.update({ ...card.spot, ...fields });
+    this.#show(card, { ...card.spot, ...shown });
     if (card === this.selected) this.select(card);
-    return this.#page.store.change(name, { key, ...fields }, ({ hotSpots }) => {
+    const saving = this.#page.store.change(name, { key, ...fields }, ({ hotSpots }) => {
       const spot = hotSpots.find((other) => other.key === key);
       return touched.map((field) => spot?.[field]);
     });
+    this.saving = saving;
+    saving.then(() => this.saving === saving && (this.saving = null));
+    return saving;
+  }
+
+  #show(card, spot) {
+    const { span } = this.#page.player;
+    if (span?.key === spot.key && !span.highlight && span.end === card.spot?.end) span.end = spot.end;
+    card.update(spot);
   }
 
   #update(result) {
@@ -199,7 +233,7 @@ export class HotSpotList {
     const cards = new Map();
     for (const spot of result.hotSpots) {
       cards.set(spot.key, this.#cards.get(spot.key) ?? new Card(this));
-      cards.get(spot.key).update(spot);
+      this.#show(cards.get(spot.key), spot);
     }
     this.#cards = cards;
     root.querySelector("#spot-count").textContent = shownSpots(result, "reaction").length;

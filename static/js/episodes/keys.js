@@ -35,6 +35,7 @@ export function listenForKeys(page, { list, corrector, step }) {
       title.focus();
       if (!card.spot.title) title.select();
     }),
+    e: onCard((card) => card.node.querySelector(".script-text").focus()),
     i: cutAt("start"),
     o: cutAt("end"),
     a: () => list.add(),

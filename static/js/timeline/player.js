@@ -2,6 +2,9 @@
 
 import { toast } from "../toast.js";
 
+// A seek may land this far short of where it was sent.
+const SEEK_ERROR = 0.005;
+
 /**
  * Wraps an <audio> element. It fires "tick" whenever the position changes, "jump" after a seek,
  * and "change" when it starts, stops or moves on to another span.
@@ -10,6 +13,8 @@ export class Player extends EventTarget {
   #queue = [];
   #frame = 0;
   #asked = false;
+  /** The stretches of a span that are to be heard. It is asked all along, so edits count at once. */
+  partsOf = (span) => [span];
 
   constructor(audio) {
     super();
@@ -94,6 +99,11 @@ export class Player extends EventTarget {
 
   #tick() {
     if (this.span && (this.time >= this.span.end || this.audio.ended)) return this.#nextSpan();
+    const { span, time, playing } = this;
+    const part = span && playing && this.partsOf(span).find(({ end }) => end > time);
+    if (part === undefined && span) return this.#nextSpan();
+    if (part && part.start > time + SEEK_ERROR)
+      return part.start < span.end ? this.#jump(part.start) : this.#nextSpan();
     this.dispatchEvent(new Event("tick"));
     cancelAnimationFrame(this.#frame);
     if (this.playing) this.#frame = requestAnimationFrame(() => this.#tick());
