@@ -27,10 +27,11 @@ from detection.interpret.reactions import PUNCH_LINE_SECONDS
 from detection.speech.lexicon import DANGLING, LEANING, OPENING, bare, ends_clause
 from detection.speech.sentences import sentences, text_of
 
-# Seconds. Transcribers time words about `_EARLY`.
-_HOP, _EARLY, _LEAD_IN, _TAIL, _HALF_PAUSE, _LONG_PAUSE, _NEAR = 0.01, 0.04, 0.05, 0.12, 0.2, 0.7, 2
+# All in seconds.
+_HOP, _LEAD_IN, _TAIL, _HALF_PAUSE, _LONG_PAUSE, _NEAR = 0.01, 0.05, 0.12, 0.2, 0.7, 15
 # Decibels that a cut must gain for each second that it moves, and that quiet lies under talk.
-_IN_GAP, _IN_WORD, _QUIET = 20, 100, 20
+_IN_GAP, _IN_WORD, _QUIET = 40, 300, 20
+_BESIDE = round(0.5 / _HOP)
 # Nobody means to say these twice, nor the second set where a clause starts.
 _NEVER_TWICE = DANGLING - {"very", "das", "der"}
 _SUBJECTS = LEANING | OPENING | {"i'm", "i've", "we", "we're", "you", "what", "how", "in", "on"}
@@ -48,7 +49,7 @@ class _Gap:
         power = np.convolve(np.pad(power.reshape(-1, size).mean(1), 1, "edge"), [1, 1, 1], "valid")
         self.levels = 10 * np.log10(power + 1e-9)
         self.times = np.minimum(last.middle + (np.arange(count) + 0.5) * _HOP, coming.middle)
-        inside = np.maximum(last.end + _EARLY - self.times, self.times - coming.start - _EARLY)
+        inside = np.maximum(last.end - self.times, self.times - coming.start)
         costs = self.levels + _IN_WORD * inside.clip(0)
         before = np.argmin(costs + _IN_GAP * abs(self.times - coming.start + _LEAD_IN))
         after = np.argmin((costs + _IN_GAP * abs(self.times - last.end - _TAIL))[: before + 1])
@@ -64,7 +65,7 @@ class _Text:
         near.sort(key=lambda word: word.span.middle)
         self.words = [Word(Span(start, start), ""), *near, Word(Span(end, end), "")]
         self.middles, self._source = np.array([x.span.middle for x in near]), source
-        self._openers = {line.words[0].span for line in sentences(near)}
+        self._openers = {line.words[0].span for line in sentences(words)}
         self._gaps: dict[int, _Gap] = {}
 
     def within(self, spans: Iterable[Span]) -> set[int]:
@@ -82,7 +83,7 @@ class _Text:
         ends = sorted(i + 1 for i in struck if i + 1 not in struck)
         gaps = self.read({*firsts, *ends} - {*self._gaps})
         for first, end in zip(firsts, ends, strict=True):
-            opens = any(x.span in self._openers for x in self.words[first:end])
+            opens = first == 1 or any(x.span in self._openers for x in self.words[first:end])
             yield Span(gaps[first].before, gaps[end].before if opens else gaps[end].after)
 
     def lost(self, kept: set[int], chosen: set[int]) -> list[Span]:
@@ -105,17 +106,11 @@ def cut_out(parts: Parts, stretch: Span, words: Sequence[Word], source: Path) ->
     return Parts(intersect_spans(left, [Span(start, end)]))
 
 
-def put_back(
-    parts: Parts, stretch: Span, words: Sequence[Word], source: Path, edges: Span | None = None
-) -> Parts:
-    """The reverse of `cut_out`. An edge that moved returns exactly only if `edges` tell where."""
-    text = _Text([*parts, stretch, edges or stretch], words, source)
+def put_back(parts: Parts, stretch: Span, words: Sequence[Word], source: Path) -> Parts:
+    """The reverse of `cut_out`, but only the caller can know where an edge was before it moved."""
+    text = _Text([*parts, stretch], words, source)
     kept = text.within(parts)
     added = text.lost(kept, chosen) if (chosen := text.within([stretch]) - kept) else []
-    if edges and chosen and chosen <= (own := text.within([edges])):
-        first, last = (text.words[i].span.middle for i in (min(own), max(own)))
-        added += [Span(edges.start, first)] * (min(own) in chosen)
-        added = intersect_spans(added + [Span(last, edges.end)] * (max(own) in chosen), [edges])
     return Parts(merge_spans([*parts, *added], gap=_HOP / 2))
 
 
@@ -124,10 +119,13 @@ def tightened(
 ) -> Parts:
     """Without the fillers and stutters that come out cleanly, and with long pauses shortened."""
     text, left, earlier = _Text(parts, words, source), [*parts], None
-    gaps = text.read(range(1, len(text.words)))
-    peaks, quiet = [gap.levels.max() for gap in gaps.values()], []
+    own, quiet = text.within([parts.span]) or {1}, []
+    gaps = text.read(range(max(1, min(own) - 1), min(max(own) + 3, len(text.words))))
+    # Beside the words only, since a gap may hold something louder.
+    peaks = {i: max(*x.levels[:_BESIDE], *x.levels[-_BESIDE:]) for i, x in gaps.items()}
     for i, gap in gaps.items():
-        times = gap.times[gap.levels < max(peaks[max(0, i - 2) : i + 1]) - _QUIET].tolist()
+        talk = max(peaks.get(x, -np.inf) for x in (i - 1, i, i + 1))
+        times = gap.times[gap.levels < talk - _QUIET].tolist()
         quiet += merge_spans(Span(x - _HOP, x + _HOP) for x in times)
     events = [x for x in events if x.span.start < text.words[-1].span.end]
     spared = merge_spans(_timing(text.words[1:-1], events))

@@ -43,7 +43,8 @@ def test_a_file_without_talk_says_so_and_people_s_files_are_left_alone(tmp_path)
 def test_a_stretch_of_one_s_own_is_cut_and_tightened(tmp_path):
     sound = np.hstack([tones(2), np.zeros(32_000), tones(2)])
     source, errors = write_wav(tmp_path / "tune.wav", sound), StringIO()
-    command = partial(call_command, "clips", source, "--out", tmp_path, "--format", "wav")
+    options = ["--out", tmp_path, "--format", "wav", "--language", "en"]
+    command = partial(call_command, "clips", source, *options)
     command("--from", "0:01", "--to", "5s", stdout=StringIO())
     assert contents(tmp_path / "tune-0.01-0.05.wav")[0].shape == (1, 64_000)
     command("--from", "1", "--tighten", stdout=StringIO())

@@ -44,7 +44,7 @@ class Speech:
         return cut_out(parts, self.stretch(first, last), self.words, self.path)
 
     def restored(self, parts, first, last):
-        return put_back(parts, self.stretch(first, last), self.words, self.path, self.whole.span)
+        return put_back(parts, self.stretch(first, last), self.words, self.path)
 
     def tightened(self, parts=None, language="en"):
         return tightened(parts or self.whole, self.words, self.events, self.path, language)
@@ -77,11 +77,12 @@ def test_struck_words_go_whole_and_come_back_exactly_in_any_order(tmp_path, seed
         kept = (x.text for at, x in enumerate(speech.words) if at not in struck)
         assert speech.heard(parts) == "".join(kept).strip()
         assert speech.without(parts, first, last) == parts
-        if earlier.span == parts.span or earlier == speech.whole:
+        if earlier.span == parts.span:
             assert speech.restored(parts, first, last) == earlier
     for run in chance.sample(runs, 4):
         parts = speech.restored(parts, *run)
-    assert parts == speech.whole
+    assert speech.heard(parts) == speech.heard(speech.whole)
+    assert len(parts) == 1
 
 
 @pytest.mark.parametrize("seed", range(8))
