@@ -20,7 +20,7 @@ from aedweb.recordings.models import Recording
 FIRST_RETRY = timedelta(minutes=2)
 # Of a show's wanted episodes so many have a job, and each that ends queues the next.
 QUEUED_AT_ONCE = 10
-# How long a download goes on while other feeds wait. It doubles, as the download starts again.
+# How long a download goes on while other feeds wait. It doubles, as not every file can be resumed.
 FIRST_TURN_SECONDS = 15
 # Podcast apps' links have schemes of their own.
 _APP_SCHEMES = ("feed://", "podcast://", "pcast://", "itpc://")

@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from http import HTTPStatus
 from math import inf
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -21,7 +22,7 @@ from aedweb.analyses.rebuild import changing, locked
 from aedweb.analyses.transcription import request_words
 from aedweb.feeds.actions import join_show, request_extras
 from aedweb.feeds.addresses import FeedError, host_of, with_login_of
-from aedweb.feeds.http_client import Refused, Unreachable, fetch, too_large
+from aedweb.feeds.http_client import Answer, Refused, Unreachable, fetch, too_large
 from aedweb.feeds.models import Entry, EntryState, Feed
 from aedweb.feeds.privacy import Secrets
 from aedweb.feeds.refresh import explained
@@ -41,13 +42,15 @@ DOWNLOAD_SECONDS = 2 * 3600
 TRIES_AT_ONCE = 4
 STALLED_SECONDS = 10
 MOST_FAILURES = 6
+# Fetched again on resuming: inserted advertisements make each download another file.
+OVERLAP_BYTES = 2**14
 # Stated lengths are rough at best.
 NEARLY_ALL = 0.95
 SHORTEST_ADVERTISEMENT = 10
 
 
 class GaveWay(Exception):
-    """The download stopped for other feeds' sake."""
+    """The download stopped for other feeds' sake, and keeps what it has."""
 
 
 def giving_way(progress: Progress, seconds: float, others_wait: Callable[[], bool]) -> Progress:
@@ -172,39 +175,81 @@ def take_chapters(entry: Entry, recording: Recording) -> None:
             Recording.objects.filter(pk=recording.pk).update(given_chapters=chapters)
 
 
-def _download(address: str, stated: int, folder: Path, progress: Progress) -> Path:
+def _download(address: str, size: int, folder: Path, progress: Progress) -> Path:
     """A whole file is kept until its entry is marked, so a crash cannot bring it in twice."""
-    whole, part, tries = folder / "whole", folder / "part", 0
+    whole, tries = folder / "whole", 0
     while not whole.exists():
-        started = time.monotonic()
+        transfer, started = _Transfer(folder, size, progress), time.monotonic()
         try:
-            _transfer(address, stated, part, progress)
-            part.replace(whole)
+            transfer.run(address).replace(whole)
         except Unreachable as error:
             # A server that is silent, or drips, would only be waited for again.
-            slow = time.monotonic() - started > STALLED_SECONDS
-            if error.retry_after or slow or (tries := tries + 1) >= TRIES_AT_ONCE:
+            gained = sum(part.stat().st_size for part in folder.glob("*.part")) - transfer.had
+            stalled = gained < OVERLAP_BYTES and time.monotonic() - started > STALLED_SECONDS
+            if error.retry_after or stalled or (tries := tries + 1) >= TRIES_AT_ONCE:
                 raise
     return whole
 
 
-def _transfer(address: str, stated: int, part: Path, progress: Progress) -> None:
-    """Always from the start, since inserted advertisements make each download another file."""
-    last_try = part.stat().st_size if part.exists() else 0
-    with fetch(address, {"Accept-Encoding": "identity"}, DOWNLOAD_SECONDS) as answer:
-        headers, size = answer.response.headers, 0
-        # Some servers answer with a range, though none was asked for.
-        told = headers.get("Content-Range", headers.get("Content-Length", "")).rpartition("/")[2]
+class _Transfer:
+    """The part on disk is named after the length that the server gave, or 0 if it gave none."""
+
+    def __init__(self, folder: Path, stated: int, progress: Progress) -> None:
+        self.folder, self.stated, self.progress = folder, stated, progress
+        self.part = next(folder.glob("*.part"), None)
+        self.had = self.part.stat().st_size if self.part else 0
+
+    def run(self, address: str) -> Path:
+        headers = {"Accept-Encoding": "identity"}
+        if self.part and int(self.part.stem) > self.had > OVERLAP_BYTES:
+            headers["Range"] = f"bytes={self.had - OVERLAP_BYTES}-"
+        with fetch(address, headers, DOWNLOAD_SECONDS) as answer:
+            if answer.response.status_code == HTTPStatus.OK or "Range" not in headers:
+                return self._start(answer)
+            return self._resume(answer)
+
+    def _start(self, answer: Answer) -> Path:
+        headers = answer.response.headers
+        told = headers.get("Content-Range", "").rpartition("/")[2] or headers.get(
+            "Content-Length", ""
+        )
         length = int(told) if told.isdecimal() and "Content-Encoding" not in headers else 0
         if length > settings.MAX_UPLOAD_BYTES:
             raise too_large(settings.MAX_UPLOAD_BYTES)
-        with part.open("wb") as file:
+        if self.part:
+            self.part.unlink()
+        size = self._append(answer, part := self.folder / f"{length}.part")
+        # Without a length or chunks, a broken connection looks like the end of the file.
+        unframed = not length and not answer.response.raw.chunked
+        if unframed and size < NEARLY_ALL * self.stated and size != self.had:
+            raise Unreachable(f"{host_of(answer.address)} sent less than the feed announces.")
+        return part
+
+    def _resume(self, answer: Answer) -> Path:
+        assert self.part
+        expected = rf"bytes {self.had - OVERLAP_BYTES}-\d+/{self.part.stem}"
+        fits = re.fullmatch(expected, answer.response.headers.get("Content-Range", ""))
+        if fits and self._overlaps(answer, self.part):
+            self._append(answer, self.part)
+            return self.part
+        self.part.unlink()
+        raise Unreachable(f"The file on {host_of(answer.address)} changed while it was fetched.")
+
+    def _overlaps(self, answer: Answer, part: Path) -> bool:
+        with part.open("rb") as file:
+            file.seek(self.had - OVERLAP_BYTES)
+            while file.tell() < self.had:
+                block = answer.read(self.had - file.tell())
+                if not block or block != file.read(len(block)):
+                    return False
+        return True
+
+    def _append(self, answer: Answer, part: Path) -> int:
+        length = int(part.stem)
+        with part.open("ab") as file:
             for block in answer.blocks(settings.MAX_UPLOAD_BYTES):
-                size += file.write(block)
-                progress(size / max(length or stated, size + (not length)))
-    if length and size != length:
-        raise Unreachable(f"{host_of(answer.address)} sent only a part of the file.")
-    # Without a length or chunks, a broken connection looks like the end of the file.
-    unframed = not length and not answer.response.raw.chunked
-    if unframed and size < NEARLY_ALL * stated and size != last_try:
-        raise Unreachable(f"{host_of(answer.address)} sent less than the feed announces.")
+                file.write(block)
+                self.progress(file.tell() / max(length or self.stated, file.tell() + (not length)))
+            if length and file.tell() != length:
+                raise Unreachable(f"{host_of(answer.address)} sent only a part of the file.")
+            return file.tell()

@@ -67,17 +67,19 @@ class Answer:
 
     def blocks(self, most_bytes: int) -> Iterator[bytes]:
         size = 0
+        while block := self.read(2**18):
+            if (size := size + len(block)) > most_bytes:
+                raise too_large(most_bytes)
+            yield block
+
+    def read(self, size: int) -> bytes:
+        """Whatever has arrived, up to `size` bytes; none at the end."""
         try:
-            while block := self.response.raw.read1(2**18, decode_content=True):
-                if (size := size + len(block)) > most_bytes:
-                    break
-                yield block
+            return self.response.raw.read1(size, decode_content=True)
         except urllib3.exceptions.ReadTimeoutError:
             raise Unreachable(f"{host_of(self.address)} sends too slowly.") from None
         except _NETWORK_ERRORS:
             raise Unreachable(f"The connection to {host_of(self.address)} broke off.") from None
-        if size > most_bytes:
-            raise too_large(most_bytes)
 
 
 def too_large(most_bytes: int) -> FeedError:
@@ -88,7 +90,7 @@ def too_large(most_bytes: int) -> FeedError:
 def fetch(
     address: str, headers: Mapping[str, str] | None = None, seconds: float = DOCUMENT_SECONDS
 ) -> Iterator[Answer]:
-    """Follows redirects. Anything but a success or 304 raises `FeedError`."""
+    """Follows redirects. Anything but a success, 304 or 416 raises `FeedError`."""
     deadline, first, home = time.monotonic() + seconds, address, address
     cookies = RequestsCookieJar()
     for _ in range(MOST_REDIRECTS + 1):
@@ -146,7 +148,7 @@ def _request(
 
 def _check_status(response: requests.Response, host: str) -> None:
     status = response.status_code
-    if status in {200, 203, 206, 304}:
+    if status in {200, 203, 206, 304, 416}:
         return
     message = f"{host} answers {status} {responses.get(status, 'Error')}."
     if status >= 500 or status in _PASSING:

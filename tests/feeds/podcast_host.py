@@ -1,6 +1,7 @@
 """A podcast's server on loopback, which misbehaves as a test tells it to."""
 
 import itertools
+import re
 import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -85,6 +86,12 @@ class _Request(BaseHTTPRequestHandler):
             self.send_header(name.replace("_", "-"), value)
         self.end_headers()
         self.wfile.write(body[:cut])
+
+    def answer_in_part(self, body, cut=None):
+        if not (asked := re.fullmatch(r"bytes=(\d+)-", self.headers["Range"] or "")):
+            return self.answer(body, cut=cut)
+        span = f"bytes {asked[1]}-{len(body) - 1}/{len(body)}"
+        self.answer(body[int(asked[1]) :], 206, cut=cut, Content_Range=span)
 
     def log_message(self, *arguments):
         pass

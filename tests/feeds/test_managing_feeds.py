@@ -69,7 +69,7 @@ def test_a_slow_episode_gives_way_to_another_feed_and_then_comes_in(hosts):
 
     def serve(request):
         if len(slow.asked_for("/file")) > 1:
-            return request.answer(body)
+            return request.answer_in_part(body)
         request.answer(body, cut=40_000)
         time.sleep(1)
 

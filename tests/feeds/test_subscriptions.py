@@ -178,7 +178,7 @@ def test_redirects_and_size_have_limits(host, monkeypatch):
         run("subscribe", host.url())
 
 
-@pytest.mark.parametrize("manner", ["same bytes", "other bytes", "no length"])
+@pytest.mark.parametrize("manner", ["resumes", "ignores ranges", "other bytes", "no length"])
 def test_a_broken_download_comes_in_whole(host, manner):
     files = [sound(), sound()]
     final = files[manner == "other bytes"]
@@ -186,13 +186,18 @@ def test_a_broken_download_comes_in_whole(host, manner):
     def serve(request):
         first = len(host.asked_for("/file")) == 1
         body, cut = (files[0], 40_000) if first else (final, None)
-        request.answer(body, cut=cut, framed=manner != "no length")
+        if manner in ("ignores ranges", "no length"):
+            request.answer(body, cut=cut, framed=manner != "no length")
+        else:
+            request.answer_in_part(body, cut)
 
     host.routes["/file"] = serve
     listed = item(1, address="/file").replace('length="0"', f'length="{len(final)}"')
     host.routes["/feed"] = rss([listed])
     run("subscribe", host.url())
     assert Recording.objects.get().sha256 == hashlib.sha256(final).hexdigest()
+    if manner == "resumes":
+        assert [bool(x.headers["Range"]) for x in host.asked_for("/file")] == [False, True]
 
 
 def test_a_download_that_keeps_breaking_waits_for_a_worker(host):

@@ -72,12 +72,14 @@ def test_corrections_count_in_the_api_and_both_downloads(library, logged_in):
 
 
 @pytest.mark.no_worker
-def test_the_page_charts_months(page, library):
+def test_the_page_charts_months_and_opens_one(page, library):
     page.goto("/totals/")
     expect(page.get_by_text("1 recording not analysed yet")).to_be_visible()
     expect(page.locator("#sounds .xtick")).to_have_text(["2024-01", "2024-03", "Undated"])
     expect(page.locator("#sounds").get_by_text("Undated")).to_be_visible()
+    page.get_by_role("link", name="2024-01").click()
+    expect(page.locator("tbody th a")).to_have_text(["Episode 2", "Episode 1"])
     page.get_by_role("combobox", name="By").select_option("show")
     expect(page.locator("#voices .xtick")).to_have_text([FORMULA, "No show"])
     page.go_back()
-    expect(page.get_by_role("combobox", name="By")).to_have_value("month")
+    expect(page.get_by_role("combobox", name="By")).to_have_value("recording")
