@@ -22,7 +22,8 @@ def timeline_of(episode: Episode, format: str) -> str:
     with open_footage(path) as footage, open_media(path) as media:
         size, streams = footage and footage.size_of(footage.key_frame(0)), media.container.streams
         own, hertz = (size and streams.video[0].guessed_rate) or 25, media.stream.rate
-        channels = range(sum(x.channels for x in streams.audio if x.codec_context))
+        counts = [x.channels for x in streams.audio if x.codec_context]
+        channels = range(sum(counts))
         tags = {k.lower(): v for x in (*streams, media.container) for k, v in x.metadata.items()}
     rate = min([*_RATES, Fraction(25), Fraction(50)], key=lambda rate: abs(rate - own))
     start = RationalTime(0, fps := float(rate))

@@ -47,7 +47,7 @@ class Hit:
 
     @property
     def seconds(self) -> float:
-        return self.end - self.start
+        return self.spot.parts.duration if self.spot else self.end - self.start
 
     @property
     def url(self) -> str:

@@ -46,10 +46,10 @@ def write_chaptered(path: Path, chapters: list[Chapter], title: str, show: str, 
             sound = copy(media.stream) if copies else AudioEncoder(file, encoding)
             covers = (x for x in source.streams.video if x.disposition & Disposition.attached_pic)
             if cover := next((x for x in covers if x.name in ("mjpeg", "png")), None):
-                packet = next(source.demux(cover))
-                packet.stream = copy(cover)
-                packet.stream.disposition = Disposition.attached_pic
-                file.mux(packet)
+                picture = next(source.demux(cover))
+                picture.stream = copy(cover)
+                picture.stream.disposition = Disposition.attached_pic
+                file.mux(picture)
             if isinstance(sound, AudioEncoder):
                 for samples in conformed(reader.read(whole), encoding.rate, encoding.channels):
                     sound.write(within_full_scale(samples, encoding.rate))
