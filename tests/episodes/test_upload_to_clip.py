@@ -46,6 +46,9 @@ def test_from_upload_to_a_played_starred_trimmed_and_downloaded_hot_spot(page, c
     card.get_by_role("button", name="Pause").click()
 
     card.get_by_role("button", name="Star").click()
+    # The text arrives later than the card, and moves the close-up.
+    expect(card.locator(".script-text")).to_be_visible()
+    card.locator(".spot-close-up").scroll_into_view_if_needed()
     grip = card.get_by_role("slider", name="Start").bounding_box()
     x, y = grip["x"] + grip["width"] / 2, grip["y"] + 20
     drag(page, (x, y), (x + 60, y))
