@@ -22,7 +22,8 @@ from aedweb.recordings import files
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import transcribed
 from detection.core.errors import DetectionError
-from detection.core.events import REACTION, SPEECH, Span, spans_of, subtract_spans, total_seconds
+from detection.core.events import REACTION, SPEECH, Span, subtract_spans, total_seconds
+from detection.core.parts import Parts
 from detection.video.clip import VideoClip
 
 LONGEST_SECONDS = 600
@@ -32,8 +33,8 @@ UNHEARD_SECONDS = 1.0
 WORDS_WAIT = timedelta(seconds=5)
 
 
-def check_length(span: Span) -> None:
-    if span.duration > LONGEST_SECONDS:
+def check_length(parts: Parts) -> None:
+    if parts.duration > LONGEST_SECONDS:
         raise DetectionError("A video may last at most 10 minutes.")
 
 
@@ -48,7 +49,7 @@ def request_videos(
 ) -> list[Video]:
     """Each framed as it was last."""
     for spot in spots:
-        check_length(spot.span)
+        check_length(spot.parts)
     return [request_video(studio, x, *last_framing(studio, x, shape), bulk=bulk) for x in spots]
 
 
@@ -64,7 +65,7 @@ def request_video(
     """Queue a render, unless the very same video is there or on its way."""
     recording = studio.recording
     spot, span = (part, part.span) if isinstance(part, HotSpot) else (None, part)
-    check_length(span)
+    check_length(spot.parts if spot else Parts.of(span))
     recording.original_path()
     place = {"start": span.start, "end": span.end, "title": spot.heading if spot else title}
     same = {"hot_spot": spot} if spot else {"hot_spot": None, "crop": crop, **place}
@@ -103,7 +104,7 @@ def render_video(run: Run, recording_id: int, video_id: int) -> None:
     video, clip = _current(video_id)
     recording = video.recording
     recording.original_path()
-    check_length(clip.parts.span)
+    check_length(clip.parts)
     lacks_words = _lacks_words(recording, clip)
     if lacks_words and word_jobs(recording):
         raise Postponed("Waiting for the words", delay=WORDS_WAIT)
@@ -142,8 +143,10 @@ def _current(video_id: int) -> tuple[Video, VideoClip]:
 
 
 def _lacks_words(recording: Recording, clip: VideoClip) -> bool:
-    spoken = spans_of(clip.excerpt.events, SPEECH)
-    talk = [Span(*map(clip.parts.source_time, (x.start, x.end))) for x in spoken]
+    spoken = (x.span for x in clip.excerpt.events if x.label == SPEECH)
+    # An event's end may lie on a cut, where it would be taken for the next part's start.
+    middles = ((clip.parts.source_time(x.middle), x.duration / 2) for x in spoken)
+    talk = [Span(middle - half, middle + half) for middle, half in middles]
     return total_seconds(subtract_spans(talk, transcribed(recording))) > UNHEARD_SECONDS
 
 
@@ -194,4 +197,4 @@ def choose_top_clips(run: Run, recording_id: int) -> None:
         raise Postponed("Waiting for the words", after=jobs)
     studio = Studio(episode)
     best = episode.best[: studio.style.top_clips]
-    request_videos(studio, [x for x in best if x.span.duration <= LONGEST_SECONDS], bulk=True)
+    request_videos(studio, [x for x in best if x.parts.duration <= LONGEST_SECONDS], bulk=True)

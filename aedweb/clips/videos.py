@@ -52,7 +52,8 @@ class Studio:
 
     def status(self, video: Video) -> "VideoStatus":
         job = video.job
-        if video.size and video.digest == self.clip_of(video).digest and _is_whole(video):
+        is_whole = video.size and video.path.is_file() and video.path.stat().st_size == video.size
+        if is_whole and video.digest == self.clip_of(video).digest:
             return VideoStatus(video, VideoState.DONE, progress=1, warnings=video.warnings)
         if job and job.active:
             stage = job.stage or "Waiting for a worker"
@@ -113,7 +114,3 @@ def videos_zip_response(
 ) -> HttpResponseBase:
     clips = [(video.parts, video.own_title) for video in videos]
     return zip_response(request, episode, clips, "mp4", [video.path for video in videos])
-
-
-def _is_whole(video: Video) -> bool:
-    return video.path.is_file() and video.path.stat().st_size == video.size

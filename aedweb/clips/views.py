@@ -111,7 +111,7 @@ def storyboard(request: HttpRequest, episode: Episode, spot_id: int) -> HttpResp
     from detection.video import preview
 
     clip = _clip(episode, spot_id, valid(FramingForm(request.GET), naming=True))
-    points = round(clip.parts.duration / HOP) + 2
+    points = round(clip.parts.span.duration / HOP) + 2
     peaks = load_peaks(episode.recording).outline(clip.parts.span, points).heights
     return throttle(request, 0, lambda _: JsonResponse(preview.storyboard(clip, peaks)))
 
@@ -140,7 +140,7 @@ def videos_of_spot(request: HttpRequest, episode: Episode, spot_id: int) -> Json
 def _clip(episode: Episode, spot_id: int, framing: FramingForm) -> VideoClip:
     spot = get_object_or_404(episode.recording.hot_spots, pk=spot_id)
     episode.recording.original_path()
-    rendering.check_length(spot.span)
+    rendering.check_length(spot.parts)
     data = framing.cleaned_data
     return Studio(episode).clip(spot.parts, spot.heading, data["shape"], data["crop"])
 

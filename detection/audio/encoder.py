@@ -31,11 +31,9 @@ class AudioEncoder:
         self._rate = encoding.rate
         self._layout = encoding.layout or layout_of(encoding.channels)
         self._stream: Any = container.add_stream(
-            encoding.codec,
-            rate=encoding.rate,
-            options=encoding.codec_options,
-            layout=self._layout,
+            encoding.codec, encoding.rate, encoding.codec_options, layout=self._layout
         )
+        self._has_edit_list = encoding.container_options.get("use_editlist") != "0"
         self.written = 0
 
     def write(self, samples: np.ndarray) -> None:
@@ -44,10 +42,14 @@ class AudioEncoder:
             frame = frame_of(samples, self._rate, self._layout)
             frame.pts = self.written
             self.written += frame.samples
-            self._container.mux(self._stream.encode(frame))
+            self._mux(self._stream.encode(frame))
 
     def finish(self) -> None:
-        self._container.mux(self._stream.encode(None))
+        self._mux(self._stream.encode(None))
+
+    def _mux(self, packets: list[Any]) -> None:
+        # Priming that no edit list hides would make the sound late, so it is left out.
+        self._container.mux([x for x in packets if self._has_edit_list or x.pts >= 0])
 
 
 @contextmanager

@@ -46,10 +46,8 @@ class Canvas:
     @classmethod
     def of_image(cls, image: Image.Image) -> "Canvas":
         frame = av.VideoFrame.from_numpy_buffer(np.array(image), "rgb24")
-        converted = frame.reformat(
-            format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG"
-        )
-        return cls(converted.to_ndarray())
+        frame = frame.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
+        return cls(frame.to_ndarray())
 
     def copy(self) -> "Canvas":
         return Canvas(self._pixels.copy())
@@ -58,8 +56,8 @@ class Canvas:
         """It shares the pixels."""
         return av.VideoFrame.from_numpy_buffer(self._pixels, "yuv420p")
 
-    def image(self, width: int) -> Image.Image:
-        height = round(width * self.height / self.width)
+    def image(self, shrink: int = 1) -> Image.Image:
+        width, height = self.width // shrink, self.height // shrink
         frame = self.frame().reformat(width, height, "rgb24", "ITU709", interpolation="AREA")
         return Image.fromarray(frame.to_ndarray())
 
@@ -71,6 +69,12 @@ class Canvas:
             change *= weights[: change.shape[0], : change.shape[1]]
             change >>= 7
             np.add(pixels, change, out=pixels, casting="unsafe")
+
+    def paste(self, frame: av.VideoFrame, x: int, y: int) -> None:
+        box = Box(x, y, frame.width, frame.height)
+        for pixels, plane in zip(self.within(box), frame.planes, strict=True):
+            rows = np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)
+            pixels[...] = rows[:, : plane.width]
 
     def restore(self, box: Box, clean: "Canvas") -> None:
         for pixels, original in zip(self.within(box), clean.within(box), strict=True):

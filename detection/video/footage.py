@@ -1,18 +1,20 @@
 """A source's pictures: upright, at an even rate, and fitted or cropped to a clip's shape."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
-from av.filter.context import FilterContext
 from av.stream import Disposition
 
-from detection.audio.media import open_container, read_only
+from detection.audio.media import open_container, open_media, read_only
+from detection.audio.packets import Packets
+from detection.audio.seek_index import Mark, SeekIndex
 from detection.core.errors import AudioError
 from detection.video.canvas import Canvas
 from detection.video.clip import FOOTAGE_DROP, Box
@@ -22,81 +24,132 @@ _RATES = (Fraction(24_000, 1001), Fraction(24), Fraction(25), Fraction(30_000, 1
 _BLUR_SCALE = 20
 # Seeking in a broadcast may land after the last key frame.
 _STEPS_BACK = (0, 2, 10, 60)
-# FFmpeg's numbers for the two kinds of HDR.
-_PQ, _HLG = 16, 18
+_WORTH_SEEKING = 5.0
 _UNSTATED_COLOURS = 2
+# From the signal E to light, where BT.2408's white is 1, by FFmpeg's numbers for PQ and HLG.
+_HDR_LIGHT = {
+    16: "(max(E^0.0126833-0.8359375,0)/(18.8515625-18.6875*E^0.0126833))^6.277395*10000/203",
+    18: "(if(lt(E,0.5),E^2/3,(exp((E-0.559911)/0.178833)+0.284669)/12)/0.265)^1.2",
+}
+_TO_BT709_PRIMARIES = "1.6605:-0.5876:-0.0728:0:-0.1246:1.1329:-0.0083:0:-0.0182:-0.1006:1.1187"
+# Darkened too, so that the title can be read on it.
+_BLURRED = ("gblur", "3:2"), ("lutyuv", "16+(val-16)*0.45:128+(val-128)*0.6:128+(val-128)*0.6")
+# A backdrop that has changed by no more levels than this is kept, which saves encoding it.
+UNSEEN_CHANGE = 3
 
 _Filter = tuple[str, str]
+_Timed = tuple[float, av.VideoFrame]
 
 
-@contextmanager
-def open_footage(path: Path, threads: int = 1) -> Iterator["Footage | None"]:
-    """None for a file that has only sound, or a cover."""
+def footage_of(path: Path, threads: int = 1) -> "Footage | None":
+    """None for a file that has only sound, or a cover in its tags."""
     with open_container(path) as container:
-        streams = [
-            stream
-            for stream in container.streams.video
-            if stream.codec_context and not stream.disposition & Disposition.attached_pic
-        ]
-        yield Footage(container, streams[0], threads) if streams else None
+        return Footage(path, stream, threads) if (stream := _pictures(container)) else None
+
+
+def _pictures(container: InputContainer) -> av.VideoStream | None:
+    """A track of no size has been announced, but carries nothing here."""
+    found = (x for x in container.streams.video if not x.disposition & Disposition.attached_pic)
+    return max((x for x in found if x.codec_context), key=lambda x: x.width > 0, default=None)
+
+
+def _sound_marks(path: Path) -> list[Mark]:
+    if index := SeekIndex.beside(path):
+        return [Mark(*mark) for mark in index.tracks[0].tolist()]
+    with open_media(path) as media:
+        packets = Packets(media)
+        return [packets.mark(x, 0) for x in packets if x.pos and x.pts is not None]
 
 
 class Footage:
-    def __init__(self, container: InputContainer, stream: av.VideoStream, threads: int) -> None:
-        self._container, self._stream = container, stream
-        self._origin = (container.start_time or 0) / av.time_base
-        read_only(stream)
-        stream.thread_type, stream.thread_count = "AUTO", threads
+    """Pictures on the sound's timeline. One picture alone is a cover, and is not `moving`."""
 
-    @property
-    def rate(self) -> Fraction:
-        """The source's, or half of it, where that is one that phone apps take."""
-        own = self._stream.guessed_rate or 0
-        return next((x for x in _RATES if own in (x, 2 * x)), DEFAULT_RATE)
+    def __init__(self, path: Path, stream: av.VideoStream, threads: int) -> None:
+        self._path, self._threads, self._aspect = path, threads, Fraction(1)
+        self._tick = float(stream.time_base or 1)
+        self._origin = (stream.container.start_time or 0) / av.time_base
+        # Broadcasts can be joined end to end, so their timestamps may start again.
+        self._marks = _sound_marks(path) if "mpeg" in stream.container.format.name else []
+        # The source's rate, or half of it, where that is one that phone apps take.
+        self.rate = next((x for x in _RATES if stream.guessed_rate in (x, 2 * x)), DEFAULT_RATE)
+        self.moving = len([*islice(_packets(stream), 2)]) > 1
 
-    def key_frame(self, seconds: float) -> av.VideoFrame:
-        """A picture at or shortly before a time, for the cost of one."""
-        return next(self._decode_from(seconds))
-
-    def frames_at(self, start: float, times: Iterable[float]) -> Iterator[av.VideoFrame]:
-        """What a player shows at each time after `start`, in rising order."""
-        frames = self._decode_from(start)
-        shown, coming = next(frames), next(frames, None)
-        slack = 0.25 / self.rate
+    def frames_at(self, times: Iterable[float]) -> Iterator[av.VideoFrame]:
+        """What a player shows at each time, in rising order."""
+        last = -np.inf
         for seconds in times:
-            while coming and self._time(coming) <= start + seconds + slack:
+            if seconds > last + _WORTH_SEEKING:
+                frames = self._decode_from(seconds)
+                shown, coming = next(frames), next(frames, None)
+            while coming and coming[0] <= seconds + 0.25 / self.rate:
                 shown, coming = coming, next(frames, None)
-            yield shown
+            last = seconds
+            yield shown[1]
+
+    def whole(self, seconds: float, side: int) -> Canvas:
+        """The picture at a time, fitted to a square."""
+        (frame,) = self.frames_at([seconds])
+        return Framer(self, fitted(self.size_of(frame), (side, side))[2:], 0).convert(frame)
 
     def size_of(self, frame: av.VideoFrame) -> tuple[int, int]:
         """As it is shown: upright, in square pixels."""
-        width = round(frame.width * (self._stream.sample_aspect_ratio or 1))
+        width = round(frame.width * self._aspect)
         is_turned = any(name == "transpose" for name, _ in _turning(frame))
         return (frame.height, width) if is_turned else (width, frame.height)
 
-    def _time(self, frame: av.VideoFrame) -> float:
-        stamp = frame.best_effort_timestamp or 0
-        return float(stamp * (self._stream.time_base or 0)) - self._origin
-
-    def _decode_from(self, seconds: float) -> Iterator[av.VideoFrame]:
+    def _decode_from(self, seconds: float) -> Iterator[_Timed]:
         for back in (*_STEPS_BACK, seconds + 1):
-            with suppress(av.FFmpegError):
-                target = (self._origin + seconds - back) / (self._stream.time_base or 1)
-                self._container.seek(max(0, int(target)), stream=self._stream)
-            frames = self._decode()
+            earlier = bisect_right(self._marks, seconds - back, key=lambda mark: mark.clock)
+            frames = self._decode(seconds - back, self._marks[earlier - 1].pos if earlier else 0)
             first = next(frames, None)
-            if first and (self._time(first) <= seconds or back > seconds):
+            if first and (first[0] <= seconds or back > seconds):
                 return chain([first], frames)
         raise AudioError("The pictures of this video cannot be decoded.")
 
-    def _decode(self) -> Iterator[av.VideoFrame]:
-        """Damaged pictures are passed over, so the one before stays."""
-        has_key = False
-        with suppress(av.FFmpegError):
-            for packet in self._container.demux(self._stream):
-                if has_key := has_key or packet.is_keyframe:
+    def _decode(self, seconds: float, byte: int) -> Iterator[_Timed]:
+        """Each join is opened afresh, since the codec or the track may change there."""
+        while True:
+            opened_at, offset = byte, None
+            with suppress(AudioError), open_container(self._path, skip_bytes=byte) as container:
+                if not (stream := _pictures(container)):
+                    return
+                stream.thread_type, stream.thread_count = "AUTO", self._threads
+                self._aspect = stream.sample_aspect_ratio or self._aspect
+                if seconds > 0 and not self._marks:
                     with suppress(av.FFmpegError):
-                        yield from self._stream.decode(packet)
+                        container.seek(int((self._origin + seconds) / self._tick), stream=stream)
+                for packet in dropwhile(lambda x: not x.is_keyframe, _packets(stream)):
+                    byte, own = packet.pos or byte, self._offset(packet)
+                    if packet.is_keyframe and offset not in (None, own):
+                        break
+                    byte, offset = byte + 1, own if offset is None else offset
+                    yield from _timed(stream, packet, offset)
+                yield from _timed(stream, None, offset or 0)
+            if not self._marks or not opened_at < byte < self._marks[-1].pos:
+                return
+
+    def _offset(self, packet: av.Packet) -> float:
+        """What turns its timestamp into seconds: the same as for the sound before or after it."""
+        after = bisect_right(self._marks, packet.pos or 0, key=lambda mark: mark.pos)
+        if not (near := self._marks[max(0, after - 1) : after + 1]):
+            return -self._origin
+        likely = (near[0].clock + near[-1].clock) / 2 - (packet.pts or 0) * self._tick
+        offsets = (round(mark.clock - mark.pts * self._tick, 6) for mark in near)
+        return min(offsets, key=lambda offset: abs(offset - likely))
+
+
+def _timed(stream: av.VideoStream, packet: av.Packet | None, offset: float) -> Iterator[_Timed]:
+    """Damaged pictures are passed over, so the one before stays."""
+    with suppress(av.FFmpegError):
+        for frame in stream.decode(packet):
+            yield offset + (frame.best_effort_timestamp or 0) * float(stream.time_base or 0), frame
+
+
+def _packets(stream: av.VideoStream) -> Iterator[av.Packet]:
+    assert isinstance(stream.container, InputContainer)
+    read_only(stream)
+    with suppress(av.FFmpegError):
+        yield from (packet for packet in stream.container.demux(stream) if packet.size)
 
 
 def fitted(source: tuple[int, int], size: tuple[int, int]) -> Box:
@@ -108,59 +161,57 @@ def fitted(source: tuple[int, int], size: tuple[int, int]) -> Box:
 
 
 class Framer:
-    """Turns pictures of any format into canvases of one size."""
+    """Turns pictures of any format into canvases of one size, each valid until the next."""
 
     def __init__(self, footage: Footage, size: tuple[int, int], crop: float | None) -> None:
         self._footage, self._size, self._crop = footage, size, crop
-        self._graph = av.filter.Graph()
         self._format: object = None
-        self._count = 0
+        self._canvas = Canvas(np.zeros((size[1] * 3 // 2, size[0]), np.uint8))
 
     def convert(self, frame: av.VideoFrame) -> Canvas:
         if (format := (frame.width, frame.height, frame.format.name)) != self._format:
-            self._format, self._graph = format, self._build(frame)
-        # The filters pair pictures by their timestamps, which must rise.
-        frame.pts, frame.time_base = self._count, Fraction(1)
-        self._count += 1
-        self._graph.vpush(frame)
-        return Canvas(np.array(self._graph.vpull().to_ndarray()))
+            self._format = format
+            self._prepare(frame)
+        picture = self._scale(frame)
+        if self._box[2:] != self._size:
+            small = self._blur(picture)
+            if np.abs(small.to_ndarray() - self._held).max() > UNSEEN_CHANGE:
+                self._held = small.to_ndarray().astype(int)
+                self._canvas.paste(self._enlarge(small), 0, 0)
+        self._canvas.paste(picture, self._box.x, self._box.y)
+        return self._canvas
 
-    def _build(self, frame: av.VideoFrame) -> av.filter.Graph:
-        graph = av.filter.Graph()
-        graph.threads = 1
-        source = graph.add_buffer(
-            width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)
-        )
+    def _prepare(self, frame: av.VideoFrame) -> None:
+        size, shown = self._size, self._footage.size_of(frame)
+        self._box = fitted(shown, size) if self._crop is None else Box(0, 0, *size)
         # One field of an interlaced picture has no combing, and needs no neighbour.
-        fields = [("field", "top")] if frame.interlaced_frame else []
-        upright = _then(source, *fields, *_turning(frame))
-        shown = self._footage.size_of(frame)
-        box = fitted(shown, self._size)
-        if self._crop is not None or box[2:] == self._size:
-            crop = _cover(shown, self._size, self._crop or 0)
-            last = _then(upright, crop, *_scaled(frame, self._size))
-        else:
-            split = _then(upright, *_scaled(frame, box[2:]), ("split", "2"))
-            last = _then(split, *_blurred(shown, self._size), ("overlay", f"{box.x}:{box.y}"))
-            split.link_to(last, 1, 1)
-        _then(last, ("format", "yuv420p"), ("buffersink", ""))
-        graph.configure()
-        return graph
+        steps = [("field", "top")] * frame.interlaced_frame + _turning(frame)
+        steps += [_cover(shown, size, self._crop or 0)] * (self._box[2:] == size)
+        steps += _scaled(frame, self._box[2:])
+        self._scale = _Graph((frame.width, frame.height), frame.format.name, *steps)
+        small = size[0] // _BLUR_SCALE, size[1] // _BLUR_SCALE
+        shrunk = _cover(shown, size, 0.5), ("scale", "{}:{}:flags=area".format(*small))
+        self._blur = _Graph(self._box[2:], "yuv420p", *shrunk, *_BLURRED)
+        self._enlarge = _Graph(small, "yuv420p", ("scale", "{}:{}:flags=bilinear".format(*size)))
+        self._held = np.zeros(1, int)
 
 
-def _then(node: FilterContext, *filters: _Filter) -> FilterContext:
-    """Chain filters to a node, and return the last."""
-    for name, arguments in filters:
-        following = node.graph.add(name, arguments or None)
-        node.link_to(following)
-        node = following
-    return node
+class _Graph:
+    def __init__(self, size: tuple[int, int], format: str, *filters: _Filter) -> None:
+        self._graph = graph = av.filter.Graph()
+        graph.threads = 1
+        source = ("buffer", f"video_size={size[0]}x{size[1]}:pix_fmt={format}:time_base=1")
+        steps = source, *filters, ("format", "yuv420p"), ("buffersink", "")
+        graph.link_nodes(*(graph.add(name, options or None) for name, options in steps)).configure()
+
+    def __call__(self, frame: av.VideoFrame) -> av.VideoFrame:
+        self._graph.vpush(frame)
+        return self._graph.vpull()
 
 
 def _turning(frame: av.VideoFrame) -> list[_Filter]:
     """Phones store pictures as the sensor saw them, with a matrix that turns or mirrors them."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
-    if matrix is None:
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
         return []
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
     turned = abs(b) > abs(a)
@@ -180,24 +231,18 @@ def _cover(source: tuple[int, int], size: tuple[int, int], place: float) -> _Fil
 
 
 def _scaled(frame: av.VideoFrame, size: tuple[int, ...]) -> list[_Filter]:
-    options = f"{size[0]}:{size[1]}:flags=bicubic"
-    if frame.color_trc == _HLG:
-        # Phones' HDR is made to pass for ordinary video, once its wider colours are converted.
-        return [("scale", options), ("colorspace", "iall=bt2020:all=bt709:range=tv:format=yuv420p")]
-    options += ":out_color_matrix=bt709:out_range=tv"
+    options, bt709 = f"{size[0]}:{size[1]}:flags=bicubic", "out_color_matrix=bt709:out_range=tv"
+    if light := _HDR_LIGHT.get(frame.color_trc):
+        # Light over three quarters of white rolls off, so that highlights keep their detail.
+        rolled = f"maxval*if(lt(st(0,{light}),0.75),ld(0),1-1/(16*ld(0)-8))"
+        return [
+            ("scale", options),
+            ("format", "gbrp16le"),
+            ("lutrgb", ":".join([rolled.replace("E", "(val/maxval)")] * 3)),
+            ("colorchannelmixer", _TO_BT709_PRIMARIES),
+            ("lutrgb", ":".join(["maxval*(val/maxval)^(1/2.4)"] * 3)),
+            ("scale", bt709),
+        ]
     if frame.colorspace == _UNSTATED_COLOURS and frame.height >= 720:
         options += ":in_color_matrix=bt709"
-    if frame.color_trc == _PQ:
-        options += ":out_primaries=bt709:out_transfer=bt709:intent=perceptual"
-    return [("scale", options), ("format", "yuv420p")]
-
-
-def _blurred(source: tuple[int, int], size: tuple[int, int]) -> list[_Filter]:
-    """Darkened too, so that the title can be read on it."""
-    return [
-        _cover(source, size, 0.5),
-        ("scale", f"{size[0] // _BLUR_SCALE}:{size[1] // _BLUR_SCALE}:flags=area"),
-        ("gblur", "sigma=3:steps=2"),
-        ("lutyuv", "y=16+(val-16)*0.45:u=128+(val-128)*0.6:v=128+(val-128)*0.6"),
-        ("scale", f"{size[0]}:{size[1]}:flags=bilinear"),
-    ]
+    return [("scale", f"{options}:{bt709}")]

@@ -8,36 +8,33 @@ from typing import Any
 import numpy as np
 import uharfbuzz as hb
 
+from detection.audio.peaks import HOP
 from detection.core.errors import AudioError
 from detection.core.events import SPEECH, Event, Span, Word
 from detection.core.parts import Parts
 from detection.exports.episode import EpisodeContent
 from detection.video.canvas import Canvas
 from detection.video.card import BAR_WIDTH, LEVELS_A_SECOND, bars, wave_levels
-from detection.video.clip import Colour, Look, VideoClip
-from detection.video.footage import Framer, fitted, open_footage
+from detection.video.clip import Look, VideoClip
+from detection.video.footage import fitted, footage_of
 from detection.video.scene import PLATE_OPACITY, PLATE_RADIUS, Scene
 from detection.video.typesetting import UNITS, Glyph
 
 _STILL_SCALE = 2
-_SOURCE_SIZE = (1920, 1920)
+_SOURCE_SIDE = 1920
 _SAMPLE_WORDS = (" This", " is", " how", " captions", " look")
 
 
 def still(clip: VideoClip, seconds: float) -> bytes:
     """A JPEG of half the size."""
-    with open_footage(clip.source) as footage:
-        return _jpeg(Scene(clip, footage).still(seconds))
+    return _jpeg(Scene(clip, footage_of(clip.source)).still(seconds))
 
 
 def source_still(clip: VideoClip, seconds: float) -> bytes:
     """A JPEG of the source's whole picture, on which to place the frame."""
-    with open_footage(clip.source) as footage:
-        if not footage:
-            raise AudioError("This recording has no pictures.")
-        frame = footage.key_frame(clip.parts.source_time(seconds))
-        box = fitted(footage.size_of(frame), _SOURCE_SIZE)
-        return _jpeg(Framer(footage, (box.width, box.height), 0).convert(frame))
+    if not (footage := footage_of(clip.source)):
+        raise AudioError("This recording has no pictures.")
+    return _jpeg(footage.whole(clip.parts.source_time(seconds), _SOURCE_SIDE))
 
 
 def sample(show: str, look: Look) -> bytes:
@@ -45,21 +42,23 @@ def sample(show: str, look: Look) -> bytes:
     words = [Word(Span(n, n + 1), text) for n, text in enumerate(_SAMPLE_WORDS)]
     turns = [Event(Span(0, 9), SPEECH, speaker="The speaker’s name")]
     excerpt = EpisodeContent("The title of the clip", 9, turns, words=words)
-    clip = VideoClip(
-        Path(), Parts.of(Span(0, 9)), excerpt, show, replace(look, artwork=look.artwork or b"")
-    )
+    look = replace(look, artwork=look.artwork or b"")
+    clip = VideoClip(Path(), Parts.of(Span(0, 9)), excerpt, show, look)
     levels = 0.3 + 0.7 * np.abs(np.sin(0.45 * np.arange(200)))
     return _jpeg(next(Scene(clip, None).frames([3.5], levels)))
 
 
 def storyboard(clip: VideoClip, peaks: np.ndarray) -> dict[str, Any]:
-    """As JSON, in the clip's pixels and seconds. `peaks` are the clip's, one every `HOP`.
+    """As JSON, in the clip's pixels and seconds. `peaks` has one every `HOP`, cuts included.
 
     Text is a list of `[outline, size, x, y]`, where `outline` indexes the SVG paths in `outlines`.
     """
-    with open_footage(clip.source) as footage:
-        scene = Scene(clip, footage)
-        source = footage.size_of(footage.key_frame(clip.parts.span.start)) if footage else None
+    scene, start = Scene(clip, footage_of(clip.source)), clip.parts.span.start
+    source = scene.footage and scene.footage.size_of(*scene.footage.frames_at([start]))
+    heard = [
+        peaks[round((x.start - start) / HOP) :][: round((at + x.duration) / HOP) - round(at / HOP)]
+        for x, at in clip.parts.placed()
+    ]
     outlines: dict[tuple[hb.Font, int], int] = {}
 
     def text(glyphs: list[Glyph]) -> list[tuple[float, ...]]:
@@ -86,19 +85,16 @@ def storyboard(clip: VideoClip, peaks: np.ndarray) -> dict[str, Any]:
         "width": BAR_WIDTH,
         "middle": scene.card.wave.y + scene.card.wave.height / 2,
         "rate": LEVELS_A_SECOND,
-        "levels": wave_levels(peaks).round(2).tolist(),
+        "levels": wave_levels(np.concatenate(heard)).round(2).tolist(),
     }
-    palette = scene.palette
+    inks = {"words": scene.palette.words, "spoken": scene.palette.accent, "name": scene.muted}
+    colours = {name: (*x, 1.0) for name, x in inks.items()} | {"plate": (0, 0, 0, PLATE_OPACITY)}
     return {
+        "parts": [{"start": x.start, "end": x.end, "at": at} for x, at in clip.parts.placed()],
         "size": scene.size,
         "source": source,
         "picture": source and fitted(source, scene.size),
-        "colours": {
-            "words": _css(palette.words),
-            "spoken": _css(palette.accent),
-            "name": _css(scene.muted),
-            "plate": _css((0, 0, 0), PLATE_OPACITY),
-        },
+        "colours": {name: "rgb({} {} {} / {})".format(*x) for name, x in colours.items()},
         "plateRadius": PLATE_RADIUS,
         "phrases": phrases,
         "names": names,
@@ -110,12 +106,8 @@ def storyboard(clip: VideoClip, peaks: np.ndarray) -> dict[str, Any]:
 
 def _jpeg(canvas: Canvas) -> bytes:
     output = io.BytesIO()
-    canvas.image(max(2, canvas.width // _STILL_SCALE)).save(output, "JPEG", quality=88)
+    canvas.image(_STILL_SCALE).save(output, "JPEG", quality=88)
     return output.getvalue()
-
-
-def _css(colour: Colour, opacity: float = 1) -> str:
-    return "rgb({} {} {} / {})".format(*colour, opacity)
 
 
 def _outline(font: hb.Font, glyph: int) -> str:

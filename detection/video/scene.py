@@ -3,12 +3,14 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from itertools import groupby
 
 import numpy as np
 from PIL import Image
 
+from detection.core.errors import AudioError
 from detection.video import clip as design
 from detection.video.canvas import Canvas, Stamp, rounded_cover, text_stamp
 from detection.video.card import Wave, backdrop, cover_of, decode_artwork
@@ -19,6 +21,7 @@ from detection.video.typesetting import Glyph, missing_symbols, set_block
 
 PLATE_OPACITY = 0.72
 PLATE_RADIUS = 18
+_COVER_SIDE = 640
 
 # A voice that nobody has named is not named to the public either.
 _NUMBERED = re.compile(r"(S|Speaker )\d+")
@@ -27,20 +30,20 @@ _Coat = tuple[Stamp, Colour]
 
 
 class Scene:
-    """With `footage`, captions over its pictures; without, a card."""
+    """Captions over `pictures` that move, or else a card."""
 
-    def __init__(self, clip: VideoClip, footage: Footage | None) -> None:
+    def __init__(self, clip: VideoClip, pictures: Footage | None) -> None:
+        footage = pictures if pictures and pictures.moving else None
         self.clip, self.footage = clip, footage
         self.size = design.SHAPES[clip.look.shape]
         excerpt = clip.excerpt
         names = [] if footage else [clip.show, *(event.speaker for event in excerpt.events)]
         missing = missing_symbols([excerpt.title, *names, *(word.text for word in excerpt.words)])
         self.warnings = [f"No font has {missing}, so it is left out."] if missing else []
-        self.palette = design.palette_of(
-            "black" if footage else clip.look.background, clip.look.accent
-        )
+        background = "black" if footage else clip.look.background
+        self.palette = design.palette_of(background, clip.look.accent)
         self.muted = design.mix(self.palette.ink, self.palette.background, 0.3)
-        self._artwork = None if footage else _artwork_of(clip)
+        self._artwork = None if footage else _artwork_of(clip, pictures)
         layouts = design.WITH_ARTWORK if self._artwork else design.WITHOUT_ARTWORK
         self.card = None if footage else layouts[clip.look.shape]
 
@@ -56,10 +59,10 @@ class Scene:
         return set_block(speaker, self.card.speaker, design.SMALL_TEXT, self.clip.excerpt.language)
 
     def still(self, seconds: float) -> Canvas:
-        """What lies under the captions and the waveform, at or shortly before a time."""
+        """What lies under the captions and the waveform at a time."""
         if not self.footage:
             return self._card()
-        frame = self.footage.key_frame(self.clip.parts.source_time(seconds))
+        (frame,) = self.footage.frames_at([self.clip.parts.source_time(seconds)])
         canvas = Framer(self.footage, self.size, self.clip.look.crop).convert(frame)
         _paint(canvas, self._title_over(self.footage.size_of(frame)))
         return canvas
@@ -100,16 +103,11 @@ class Scene:
 
     def _footage_frames(self, footage: Footage, times: list[float]) -> Iterator[Canvas]:
         framer = Framer(footage, self.size, self.clip.look.crop)
-        shown = clean = title = None
-        pictures = footage.frames_at(self.clip.parts.span.start, times)
+        title_over = cache(self._title_over)
+        pictures = footage.frames_at(map(self.clip.parts.source_time, times))
         for frame, coats in zip(pictures, self._captions(times), strict=True):
-            if title is None:
-                title = self._title_over(footage.size_of(frame))
-            if clean is None or frame is not shown:
-                shown, clean = frame, framer.convert(frame)
-                _paint(clean, title)
-            canvas = clean.copy()
-            _paint(canvas, coats)
+            canvas = framer.convert(frame).copy()
+            _paint(canvas, title_over(footage.size_of(frame)) + coats)
             yield canvas
 
     def _title_over(self, source: tuple[int, int]) -> list[_Coat]:
@@ -136,16 +134,15 @@ class Scene:
             under = plates or [(name_stamp(phrase.speaker), self.muted)]
             words = [text_stamp(glyphs) for glyphs in phrase.words]
             for begun, same in groupby(bisect_right(phrase.starts, seconds) for seconds in during):
-                colours = {begun - 1: self.palette.accent}
-                coats = under + [
-                    (x, colours.get(n, self.palette.words)) for n, x in enumerate(words)
-                ]
+                colours, plain = {begun - 1: self.palette.accent}, self.palette.words
+                coats = under + [(x, colours.get(n, plain)) for n, x in enumerate(words)]
                 yield from (coats for _ in same)
 
 
-def _artwork_of(clip: VideoClip) -> Image.Image | None:
+def _artwork_of(clip: VideoClip, cover: Footage | None) -> Image.Image | None:
     if clip.look.artwork is None:
-        return cover_of(clip.source)
+        with suppress(AudioError):
+            return cover.whole(0, _COVER_SIDE).image() if cover else cover_of(clip.source)
     return decode_artwork(clip.look.artwork) if clip.look.artwork else None
 
 

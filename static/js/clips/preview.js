@@ -36,6 +36,8 @@ export class Preview {
     }
     this.#part("time").addEventListener("input", ({ target }) => this.#scrub(Number(target.value)));
     player.addEventListener("tick", () => this.#follow());
+    // A cut may be too short to be noticed as drift.
+    player.addEventListener("jump", () => this.board?.source && (this.#footage.currentTime = player.time));
     this.#source.addEventListener("load", () => this.draw());
     this.#footage.addEventListener("seeked", () => this.draw());
   }
@@ -52,7 +54,7 @@ export class Preview {
     if (spot !== this.#spot) this.#seconds = board.phrases[0]?.starts.at(-1) ?? 0;
     [this.#spot, this.#url, this.#still, this.#stillAt, this.board] = [spot, url, still, null, board];
     if (board.source && !this.#footage.src) this.#footage.src = this.#original;
-    this.#part("time").max = spot.end - spot.start;
+    this.#part("time").max = this.#duration;
     this.#screen.load(board);
     this.frame.removeAttribute("aria-busy");
     this.#follow();
@@ -90,31 +92,44 @@ export class Preview {
     return Boolean(this.#spot) && this.#player.playing;
   }
 
+  get #duration() {
+    const { start, end, at } = this.board.parts.at(-1);
+    return at + end - start;
+  }
+
+  /** The parts that are still to play so far into the clip, in the recording's time. */
+  #rest(seconds) {
+    const { parts } = this.board;
+    return parts
+      .slice(parts.findLastIndex(({ at }) => at <= seconds))
+      .map(({ start, end, at }) => ({ key: this.#spot.key, start: start + Math.max(0, seconds - at), end }));
+  }
+
   #toggle() {
     if (!this.#spot) return;
     if (this.#isPlaying) return this.#player.toggle();
-    const { key, start, end } = this.#spot;
-    const resumes = Math.abs(this.#player.time - start - this.#seconds) < DRIFT_SECONDS;
-    const from = resumes && start + this.#seconds < end - DRIFT_SECONDS ? this.#seconds : 0;
-    this.#player.play({ key, start: start + from, end });
+    const resumes = Math.abs(this.#player.time - this.#rest(this.#seconds)[0].start) < DRIFT_SECONDS;
+    const from = resumes && this.#seconds < this.#duration - DRIFT_SECONDS ? this.#seconds : 0;
+    this.#player.play(...this.#rest(from));
   }
 
   #scrub(seconds) {
     if (!this.#spot) return;
-    const { key, start, end } = this.#spot;
     this.#seconds = seconds;
-    if (this.#isPlaying) this.#player.play({ key, start: start + seconds, end });
-    else this.#player.seek(start + seconds);
+    if (this.#isPlaying) this.#player.play(...this.#rest(seconds));
+    else this.#player.seek(this.#rest(seconds)[0].start);
   }
 
   #follow() {
     if (!this.#spot) return;
-    const { start, end } = this.#spot;
-    if (this.#isPlaying) this.#seconds = clamp(this.#player.time - start, 0, end - start);
+    if (this.#isPlaying) {
+      const played = ({ start, end }) => clamp(this.#player.time - start, 0, end - start);
+      this.#seconds = this.board.parts.reduce((sum, part) => sum + played(part), 0);
+    }
     this.#part("play").textContent = this.#isPlaying ? "Pause" : "Play";
     this.#part("time").value = this.#seconds;
-    this.#part("clock").textContent = `${clock(this.#seconds)} / ${clock(end - start)}`;
-    if (this.board.source) this.#followWithPictures(start + this.#seconds);
+    this.#part("clock").textContent = `${clock(this.#seconds)} / ${clock(this.#duration)}`;
+    if (this.board.source) this.#followWithPictures(this.#rest(this.#seconds)[0].start);
     this.draw();
   }
 
