@@ -43,8 +43,8 @@ _Timed = tuple[float, av.VideoFrame]
 
 def footage_of(path: Path, threads: int = 1) -> "Footage | None":
     """None for a file that has only sound, or a cover in its tags."""
-    with open_container(path) as container:
-        return Footage(path, stream, threads) if (stream := _pictures(container)) else None
+    with open_container(path) as file:
+        return Footage(path, file, stream, threads) if (stream := _pictures(file)) else None
 
 
 def _pictures(container: InputContainer) -> av.VideoStream | None:
@@ -64,15 +64,15 @@ def _sound_marks(path: Path) -> list[Mark]:
 class Footage:
     """Pictures on the sound's timeline. One picture alone is a cover, and is not `moving`."""
 
-    def __init__(self, path: Path, stream: av.VideoStream, threads: int) -> None:
+    def __init__(self, path: Path, file: InputContainer, stream: av.VideoStream, threads: int) -> None:
         self._path, self._threads, self._aspect = path, threads, Fraction(1)
         self._tick = float(stream.time_base or 1)
-        self._origin = (stream.container.start_time or 0) / av.time_base
+        self._origin = (file.start_time or 0) / av.time_base
         # Broadcasts can be joined end to end, so their timestamps may start again.
-        self._marks = _sound_marks(path) if "mpeg" in stream.container.format.name else []
+        self._marks = _sound_marks(path) if "mpeg" in file.format.name else []
         # The source's rate, or half of it, where that is one that phone apps take.
         self.rate = next((x for x in _RATES if stream.guessed_rate in (x, 2 * x)), DEFAULT_RATE)
-        self.moving = len([*islice(_packets(stream), 2)]) > 1
+        self.moving = len([*islice(_packets(file, stream), 2)]) > 1
 
     def frames_at(self, times: Iterable[float]) -> Iterator[av.VideoFrame]:
         """What a player shows at each time, in rising order."""
@@ -118,19 +118,19 @@ class Footage:
                 if seconds > 0 and not self._marks:
                     with suppress(av.FFmpegError):
                         container.seek(int((self._origin + seconds) / self._tick), stream=stream)
-                for packet in dropwhile(lambda x: not x.is_keyframe, _packets(stream)):
-                    byte, own = packet.pos or byte, self._offset(packet)
+                for packet in dropwhile(lambda x: not x.is_keyframe, _packets(container, stream)):
+                    own = self._offset(packet, byte := packet.pos or byte)
                     if packet.is_keyframe and offset not in (None, own):
                         break
-                    byte, offset = byte + 1, own if offset is None else offset
+                    byte, offset = byte + bool(packet.pos), own if offset is None else offset
                     yield from _timed(stream, packet, offset)
                 yield from _timed(stream, None, offset or 0)
             if not self._marks or not opened_at < byte < self._marks[-1].pos:
                 return
 
-    def _offset(self, packet: av.Packet) -> float:
+    def _offset(self, packet: av.Packet, byte: int) -> float:
         """What turns its timestamp into seconds: the same as for the sound before or after it."""
-        after = bisect_right(self._marks, packet.pos or 0, key=lambda mark: mark.pos)
+        after = bisect_right(self._marks, byte, key=lambda mark: mark.pos)
         if not (near := self._marks[max(0, after - 1) : after + 1]):
             return -self._origin
         likely = (near[0].clock + near[-1].clock) / 2 - (packet.pts or 0) * self._tick
@@ -145,11 +145,10 @@ def _timed(stream: av.VideoStream, packet: av.Packet | None, offset: float) -> I
             yield offset + (frame.best_effort_timestamp or 0) * float(stream.time_base or 0), frame
 
 
-def _packets(stream: av.VideoStream) -> Iterator[av.Packet]:
-    assert isinstance(stream.container, InputContainer)
+def _packets(file: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
     read_only(stream)
     with suppress(av.FFmpegError):
-        yield from (packet for packet in stream.container.demux(stream) if packet.size)
+        yield from (packet for packet in file.demux(stream) if packet.size)
 
 
 def fitted(source: tuple[int, int], size: tuple[int, int]) -> Box:
@@ -193,7 +192,7 @@ class Framer:
         shrunk = _cover(shown, size, 0.5), ("scale", "{}:{}:flags=area".format(*small))
         self._blur = _Graph(self._box[2:], "yuv420p", *shrunk, *_BLURRED)
         self._enlarge = _Graph(small, "yuv420p", ("scale", "{}:{}:flags=bilinear".format(*size)))
-        self._held = np.zeros(1, int)
+        self._held: np.ndarray = np.zeros(1, int)
 
 
 class _Graph:
