@@ -11,7 +11,7 @@ from opentimelineio.schema import Clip, ExternalReference, Timeline, Track
 from aedweb.episodes.episode import Episode
 from detection.audio.media import open_media
 from detection.exports.episode import one_line
-from detection.video.footage import open_footage
+from detection.video.footage import footage_of
 
 _RATES = [Fraction(1000 * x, slow) for x in (24, 30, 48, 60) for slow in (1000, 1001)]
 
@@ -19,8 +19,9 @@ _RATES = [Fraction(1000 * x, slow) for x in (24, 30, 48, 60) for slow in (1000, 
 def timeline_of(episode: Episode, format: str) -> str:
     """XML comes from templates: the adapters leave sound unlinked, or take 29.97 frames for 29."""
     path, name = episode.recording.original_path(), one_line(episode.recording.filename)
-    with open_footage(path) as footage, open_media(path) as media:
-        size, streams = footage and footage.size_of(footage.key_frame(0)), media.container.streams
+    with open_media(path) as media:
+        footage, streams = footage_of(path), media.container.streams
+        size = footage.size_of(*footage.frames_at([0])) if footage and footage.moving else None
         own, hertz = (size and streams.video[0].guessed_rate) or 25, media.stream.rate
         counts = [x.channels for x in streams.audio if x.codec_context]
         channels = range(sum(counts))

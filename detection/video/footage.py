@@ -64,7 +64,9 @@ def _sound_marks(path: Path) -> list[Mark]:
 class Footage:
     """Pictures on the sound's timeline. One picture alone is a cover, and is not `moving`."""
 
-    def __init__(self, path: Path, file: InputContainer, stream: av.VideoStream, threads: int) -> None:
+    def __init__(
+        self, path: Path, file: InputContainer, stream: av.VideoStream, threads: int
+    ) -> None:
         self._path, self._threads, self._aspect = path, threads, Fraction(1)
         self._tick = float(stream.time_base or 1)
         self._origin = (file.start_time or 0) / av.time_base
@@ -165,6 +167,7 @@ class Framer:
     def __init__(self, footage: Footage, size: tuple[int, int], crop: float | None) -> None:
         self._footage, self._size, self._crop = footage, size, crop
         self._format: object = None
+        self._held: np.ndarray
         self._canvas = Canvas(np.zeros((size[1] * 3 // 2, size[0]), np.uint8))
 
     def convert(self, frame: av.VideoFrame) -> Canvas:
@@ -192,7 +195,7 @@ class Framer:
         shrunk = _cover(shown, size, 0.5), ("scale", "{}:{}:flags=area".format(*small))
         self._blur = _Graph(self._box[2:], "yuv420p", *shrunk, *_BLURRED)
         self._enlarge = _Graph(small, "yuv420p", ("scale", "{}:{}:flags=bilinear".format(*size)))
-        self._held: np.ndarray = np.zeros(1, int)
+        self._held = np.zeros(1, int)
 
 
 class _Graph:

@@ -208,7 +208,7 @@ def is_clear_of_a_reel_s_controls(left, top, right, bottom):
 def test_a_vertical_card_is_clear_of_a_reel_s_controls(has_artwork):
     Image.new("RGB", (9, 9), "white").save(artwork := io.BytesIO(), "PNG")
     scene = Scene(crowded_clip(artwork.getvalue() if has_artwork else b""), None)
-    picture = next(scene.frames([0.5], np.ones(99))).image(1080).convert("L")
+    picture = next(scene.frames([0.5], np.ones(99))).image().convert("L")
     assert is_clear_of_a_reel_s_controls(*picture.point(lambda x: x > 80).getbbox())
 
 
