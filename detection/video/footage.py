@@ -64,9 +64,7 @@ def _sound_marks(path: Path) -> list[Mark]:
 class Footage:
     """Pictures on the sound's timeline. One picture alone is a cover, and is not `moving`."""
 
-    def __init__(
-        self, path: Path, file: InputContainer, stream: av.VideoStream, threads: int
-    ) -> None:
+    def __init__(self, path: Path, file: InputContainer, stream: av.VideoStream, threads: int):
         self._path, self._threads, self._aspect = path, threads, Fraction(1)
         self._tick = float(stream.time_base or 1)
         self._origin = (file.start_time or 0) / av.time_base
