@@ -45,7 +45,9 @@ def test_from_upload_to_a_played_starred_trimmed_and_downloaded_hot_spot(page, c
     wait_for(lambda: position(page) > span.start + 0.5)
     card.get_by_role("button", name="Pause").click()
 
+    expect(page.get_by_text("Resolve timeline")).to_have_attribute("hidden", "")
     card.get_by_role("button", name="Star").click()
+    expect(page.get_by_text("Resolve timeline")).not_to_have_attribute("hidden", "")
     # The text arrives later than the card, and moves the close-up.
     expect(card.locator(".script-text")).to_be_visible()
     card.locator(".spot-close-up").scroll_into_view_if_needed()

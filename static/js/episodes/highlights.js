@@ -41,7 +41,8 @@ export function offerHighlights({ store, player, root }, list) {
   });
   store.watch((result) => {
     const starred = shownSpots(result).filter((spot) => spot.starred);
-    root.querySelector("#starred").hidden = !starred.length;
+    for (const part of root.querySelectorAll("[data-needs-stars]")) part.hidden = !starred.length;
+    root.querySelector("#stars-missing").hidden = starred.length > 0;
     root.querySelector("#starred-count").textContent =
       `${starred.length} starred · ${length(seconds(starred))}`;
   });
