@@ -1,7 +1,6 @@
 """The episode page: what it reads, what it posts, and its downloads."""
 
 from functools import wraps
-from itertools import groupby
 from typing import Any, cast
 
 from django import forms
@@ -11,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
 
 from aedweb.analyses import actions
 from aedweb.analyses.models import HotSpot
@@ -69,15 +69,15 @@ class PeaksQuery(forms.Form):
     points = forms.IntegerField(required=False, min_value=1, max_value=20_000)
 
 
+@never_cache  # Back would show the clips as they were before their edits.
 def episode(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording.objects.select_related("show"), pk=pk)
     status = status_of(recording)
-    exports = groupby(EXPORTS.values(), key=lambda export: export.group)
     context = {
         "recording": recording,
         "state": page_state(status, user_of(request)),
         "current": status.current,
-        "exports": [(group, list(members)) for group, members in exports],
+        "exports": EXPORTS.values(),
         "detectors": Detector.objects.available(),
         "shows": Show.objects.all(),
         "speaker_counts": range(1, MOST_SPEAKERS + 1),

@@ -60,6 +60,10 @@ def test_from_upload_to_a_played_starred_trimmed_and_downloaded_hot_spot(page, c
     assert downloaded_seconds(page, "WAV") == pytest.approx(clip.span.duration, abs=0.002)
     assert downloaded_seconds(page, "MP3") == pytest.approx(clip.span.duration, abs=0.08)
 
+    page.goto("/")
+    page.go_back()
+    assert card.get_by_role("button", name="Star").get_attribute("aria-pressed") == "true"
+
 
 def test_an_added_hot_spot_survives_another_detector_whose_features_are_plotted(page, tmp_path):
     upload_and_open(page, write_wav(tmp_path / "tune.wav", tones(8)))
