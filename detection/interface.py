@@ -1,6 +1,7 @@
 """The functions that `import detection` offers."""
 
 import hashlib
+import math
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -19,7 +20,7 @@ from detection.annotations.chapters import clean_chapters
 from detection.audio.decode import AudioStream
 from detection.audio.media import read_chapters
 from detection.core.errors import AnnotationError, ModelError
-from detection.core.events import LABELS, Span
+from detection.core.events import LABELS, Span, intersect_spans
 from detection.core.evidence import Evidence
 from detection.core.labels import Spellings
 from detection.core.rules import Rules
@@ -48,7 +49,6 @@ Stages = Callable[[str], Progress]
 MOST_CHANNELS = 64
 # Beyond any headroom: such floats are integer samples that were never scaled.
 LOUDEST_FLOAT = 64
-_EXTENTS = get_args(Extent)
 _TRANSCRIPT_SUFFIXES = (".srt", ".vtt", ".json")
 # Loading takes longer than analysing a short file.
 _engine = lru_cache(maxsize=1)(load_engine)
@@ -58,8 +58,8 @@ def load_detector(source: Weights | Location = DEFAULT_ENGINE) -> Weights:
     """A built-in detector ("neural", "svm" or "bic"), or one exported to a file."""
     if isinstance(source, Weights):
         return source
-    if isinstance(source, str) and source in ENGINES:
-        return pipeline.loaded_builtin(source)
+    if str(source) in ENGINES and (isinstance(source, str) or not Path(source).is_file()):
+        return pipeline.loaded_builtin(str(source))
     if not Path(source).is_file():
         raise ModelError(f"{source} is neither a detector file nor one of {', '.join(ENGINES)}.")
     weights = Weights.load(Path(source))
@@ -73,6 +73,7 @@ def analyze(
     rate: int | None = None,
     detector: Weights | Location = DEFAULT_ENGINE,
     transcript: Extent | bool | Location = "all",
+    stretch: tuple[float, float] = (0, math.inf),
     quality: str = USUAL,
     language: str = "",
     names: Sequence[str] = (),
@@ -87,13 +88,14 @@ def analyze(
     `transcript` says what is transcribed: "all" talk (or True), that of the "hot_spots", only the
     short sounds that may be "tokens", or "none" (or False). Words take most of the time.
     It can also be an SRT, WebVTT or JSON file. Such a file as `audio` is analysed without sound.
+    Only the talk in and around `stretch`, a start and an end in seconds, is transcribed.
     `quality` is "quick", "usual" or "best". `names` replace the words that sound like them.
     """
     path, given = Path(audio) if isinstance(audio, str | PathLike) else None, None
     extent = "all" if transcript is True else transcript or "none"
-    if extent not in _EXTENTS:
+    if extent not in (extents := get_args(Extent)):
         if not (Path(extent).suffix or Path(extent).exists()):
-            raise ValueError(f"transcript must be a file, or one of {', '.join(_EXTENTS)}.")
+            raise ValueError(f"transcript must be a file, or one of {', '.join(extents)}.")
         given, extent = _read_given(Path(extent)), "all"
     if quality not in QUALITIES:
         raise ValueError(f"quality must be one of {', '.join(QUALITIES)}.")
@@ -120,7 +122,7 @@ def analyze(
         decisions = replace(decisions, given_chapters=chapters)
         words, notes = NO_WORDS, evidence.warnings
         try:
-            if spans := _wanted_spans(evidence, rules, extent):
+            if spans := intersect_spans(_wanted_spans(evidence, rules, extent), [Span(*stretch)]):
                 speech = pipeline.speech_evidence(file, runtime, (weights.sha256, evidence))
                 bar, whole = progress("Transcribing"), extent != "tokens"
                 words = add_words(
@@ -219,12 +221,10 @@ def _as_it_is(given: GivenTranscript, heard: Transcript, duration: float) -> Giv
 
 
 def _wanted_spans(evidence: Evidence, rules: Rules, extent: Location) -> list[Span]:
-    if extent == "none":
-        return []
+    if extent in ("all", "none"):
+        return [Span(0, evidence.duration)] if extent == "all" else []
     if extent == "tokens":
         return pipeline.token_candidates(evidence, rules, spoken=True)
-    if extent == "all":
-        return [Span(0, evidence.duration)]
     wordless = pipeline.interpret(evidence, rules)
     around = [spot.span for spot in wordless.hot_spots]
     return pipeline.spans_to_transcribe(evidence, rules, wordless.events, around)

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db.models import Exists, OuterRef
 
 from aedweb.analyses.language_model import complete
-from aedweb.analyses.models import Summary, Writing, Written
+from aedweb.analyses.models import HotSpot, Summary, Writing, Written
 from aedweb.analyses.rebuild import changing, locked
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
@@ -15,7 +15,7 @@ from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import heard_language
 from detection.core.errors import DetectionError
-from detection.core.events import Span
+from detection.core.events import Span, subtract_spans
 
 # For each kind, what is asked for, and the most characters of a usable answer.
 TASKS = {
@@ -27,6 +27,7 @@ TASKS = {
 # With the answer, this fits the 4,096 tokens that local servers allow by default.
 EXCERPT_BYTES = 5000
 BATCH = 10
+STRUCK = "struck"
 
 
 def request_writing(recording: Recording, *, asked: bool = False) -> None:
@@ -55,12 +56,14 @@ def write(run: Run, recording_id: int) -> None:
                     return
         rows = []
         try:
-            for kind, span in run.each(f"{len(missing)} left to write", missing[:BATCH]):
-                text = _ask(recording, kind, span)
+            for kind, span, card in run.each(f"{len(missing)} left to write", missing[:BATCH]):
+                text = _struck(card) if kind == STRUCK else _ask(recording, kind, span, card)
                 rows.append(Writing(**asdict(span), piece=piece, kind=kind, text=text))
         finally:
             if usable := any(row.text for row in rows) or (rows and written.exists()):
                 with changing(recording), run.committing():
+                    for row in rows:
+                        written.filter(kind=row.kind, start=row.start, end=row.end).delete()
                     Writing.objects.bulk_create(rows if pieces.contains(piece) else [])
         if not usable:
             raise DetectionError("The language model's answers are all empty or too long.")
@@ -70,24 +73,38 @@ def word_jobs(recording: Recording) -> list[Job]:
     return [job for job in (recording.words_job, recording.transcript_job) if job and job.active]
 
 
-def _missing(recording: Recording) -> list[tuple[str, Span]]:
+def _struck(card: HotSpot | None) -> str:
+    """Stored with its title and post, to tell when they are due again. Tighten does not count."""
+    if not (clip := card and card.clip):
+        return ""
+    kept = (Span(*part) for part in clip.untightened or clip.parts)
+    return " ".join(f"{x.start:.3f}-{x.end:.3f}" for x in subtract_spans([clip.extent], kept))
+
+
+def _missing(recording: Recording) -> list[tuple[str, Span, HotSpot | None]]:
     """Best cards first. The summary is written last, from the chapters' titles."""
     whole = Summary.objects.filter(pk=recording.pk, transcribed=True).exists()
     cards = recording.hot_spots.shown().exclude(text="")
     cards = cards if whole or not recording.wants_transcript else cards.none()
-    wanted = [(kind, x.span) for x in cards for kind in ("title", "post")[bool(x.title) :]]
+    written, missing = Written(recording), list[tuple[str, Span, HotSpot | None]]()
+    # Cards with the same edges share their rows, so only one of them can decide.
+    for span, card in {x.span: x for x in cards}.items():
+        kinds = [x for x in ("title", "post")[bool(card.title) :] if written.text(x, span) is None]
+        is_recut = (written.text(STRUCK, span) or "") != _struck(card)
+        missing += [(x, span, card) for x in (["title", "post", STRUCK] if is_recut else kinds)]
     talk = recording.sentences.filter(start__lt=OuterRef("end"), end__gt=OuterRef("start"))
     chapters = recording.chapters.filter(Exists(talk)) if whole else []
-    given, written = {title for _, title in recording.given_chapters if title}, Written(recording)
-    wanted += [("chapter", x.span) for x in chapters if not (x.titled or x.title in given)]
+    given = {title for _, title in recording.given_chapters if title}
+    wanted = [("chapter", x.span) for x in chapters if not (x.titled or x.title in given)]
     last = [("summary", Span(0, recording.duration or 0))] if chapters else []
-    missing = [task for task in wanted if written.text(*task) is None]
-    return missing or [task for task in last if written.text(*task) is None]
+    missing += [(*task, None) for task in wanted if written.text(*task) is None]
+    return missing or [(*task, None) for task in last if written.text(*task) is None]
 
 
-def _ask(recording: Recording, kind: str, span: Span) -> str:
+def _ask(recording: Recording, kind: str, span: Span, card: HotSpot | None) -> str:
     rows = recording.sentences.filter(start__lt=span.end, end__gt=span.start)
-    talk, (task, longest) = " ".join(rows.values_list("text", flat=True)).encode(), TASKS[kind]
+    talk = (card.text if card else " ".join(rows.values_list("text", flat=True))).encode()
+    task, longest = TASKS[kind]
     if len(talk) > EXCERPT_BYTES:
         starts = range(0, len(talk), len(talk) // 8 + 1)
         talk = b" ... ".join(talk[at : at + EXCERPT_BYTES // 8] for at in starts)

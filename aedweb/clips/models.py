@@ -8,7 +8,7 @@ from aedweb.analyses.models import HotSpot
 from aedweb.common.forms import TITLE_LENGTH
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording, Show
-from detection.core.events import Span
+from detection.core.events import Span, subtract_spans
 from detection.core.parts import Parts
 from detection.video.clip import ACCENT, BACKGROUND, DEFAULT_SHAPE, SHAPES, Look
 
@@ -40,10 +40,7 @@ def style_of(show: Show | None) -> ShowStyle:
 
 
 def set_artwork(show: Show, data: bytes, *, keep_own: bool = False) -> None:
-    """Raises `DetectionError` for what is no image, or too large a one.
-
-    A feed passes `keep_own`, so that it never replaces artwork that a person has uploaded.
-    """
+    """A feed passes `keep_own`, so that it never replaces artwork that a person has uploaded."""
     artwork = stored_artwork(data)
     ShowStyle.objects.get_or_create(show=show)
     styles = ShowStyle.objects.filter(show=show)
@@ -52,7 +49,7 @@ def set_artwork(show: Show, data: bytes, *, keep_own: bool = False) -> None:
 
 
 def stored_artwork(data: bytes) -> bytes:
-    """Encoded anew, so that nothing but a stranger's pixels is kept."""
+    """Encoded anew, to keep nothing but a stranger's pixels. Raises `DetectionError` if unfit."""
     from detection.video.card import decode_artwork
 
     output = BytesIO()
@@ -61,7 +58,7 @@ def stored_artwork(data: bytes) -> bytes:
 
 
 class Video(models.Model):
-    """A clip that someone wants as MP4. One of a hot spot follows its edges and its title.
+    """A clip that someone wants as MP4. One of a hot spot follows its parts and its title.
 
     The file is a cache, and is not backed up: `digest` tells what it shows, and `size` is 0
     while there is none. The row outlasts it, and so keeps where the frame was placed.
@@ -71,11 +68,12 @@ class Video(models.Model):
     hot_spot = models.ForeignKey(HotSpot, models.SET_NULL, null=True, related_name="videos")
     start = models.FloatField()
     end = models.FloatField()
+    cuts = models.JSONField(default=list)
     title = models.CharField(max_length=TITLE_LENGTH, blank=True)
     shape = models.CharField(max_length=16, choices=SHAPE_CHOICES)
     crop = models.FloatField(null=True)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
-    digest = models.CharField(max_length=64, blank=True)
+    digest = models.TextField(blank=True)
     size = models.BigIntegerField(default=0)
     warnings = models.JSONField(default=list)
     requested_at = models.DateTimeField()
@@ -85,7 +83,8 @@ class Video(models.Model):
 
     @property
     def parts(self) -> Parts:
-        return self.hot_spot.parts if self.hot_spot else Parts.of(Span(self.start, self.end))
+        own = subtract_spans([Span(self.start, self.end)], (Span(*cut) for cut in self.cuts))
+        return self.hot_spot.parts if self.hot_spot else Parts(own)
 
     @property
     def span(self) -> Span:

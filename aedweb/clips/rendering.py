@@ -16,7 +16,6 @@ from aedweb.clips.videos import Studio, statuses
 from aedweb.episodes.episode import Episode
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane
-from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Postponed, Run, Superseded
 from aedweb.recordings import files
 from aedweb.recordings.models import Recording
@@ -55,7 +54,7 @@ def request_videos(
 
 def request_video(
     studio: Studio,
-    part: HotSpot | Span,
+    part: HotSpot | Parts | Span,
     shape: str,
     crop: float | None,
     *,
@@ -64,23 +63,23 @@ def request_video(
 ) -> Video:
     """Queue a render, unless the very same video is there or on its way."""
     recording = studio.recording
-    spot, span = (part, part.span) if isinstance(part, HotSpot) else (None, part)
-    check_length(spot.parts if spot else Parts.of(span))
+    part = Parts.of(part) if isinstance(part, Span) else part
+    spot, parts = (part, part.parts) if isinstance(part, HotSpot) else (None, part)
+    check_length(parts)
     recording.original_path()
-    place = {"start": span.start, "end": span.end, "title": spot.heading if spot else title}
+    place = _place(parts, spot.heading if spot else title)
     same = {"hot_spot": spot} if spot else {"hot_spot": None, "crop": crop, **place}
     with locked(recording):
         if spot and not HotSpot.objects.filter(pk=spot.pk).exists():
             raise DetectionError("This hot spot is gone. Reload the page.")
         video = recording.videos.filter(shape=shape, **same).first()
         video = video or Video(recording=recording, hot_spot=spot, shape=shape)
-        for name, value in {"crop": crop, "requested_at": timezone.now(), **place}.items():
-            setattr(video, name, value)
+        vars(video).update(place, crop=crop, requested_at=timezone.now())
         video.save()
         status = studio.status(video)
         if status.is_active and video.job and not bulk:
             queue.hurry(video.job)
-        elif not (status.is_active or status.is_done):
+        elif status.is_old or not (status.is_active or status.is_done):
             _enqueue(video, bulk)
     if not status.is_done and _lacks_words(recording, studio.clip_of(video)):
         if spot and spot.kind == REACTION and not spot.dismissed:
@@ -110,27 +109,29 @@ def render_video(run: Run, recording_id: int, video_id: int) -> None:
         raise Postponed("Waiting for the words", delay=WORDS_WAIT)
     draft = run.folder / video.file_name
     warnings = write_video(clip, draft, progress=run.progress("Rendering"), threads=run.threads)
+    warnings = [NO_CAPTIONS, *warnings] if lacks_words else warnings
     files.flush_to_disk(draft)
     if _current(video_id)[1].digest != clip.digest:
         raise Postponed("Starting again, since the clip has changed")
     with locked(recording), run.finishing():
-        video.title, video.digest, video.size = video.own_title, clip.digest, draft.stat().st_size
-        video.warnings = [NO_CAPTIONS, *warnings] if lacks_words else warnings
-        video.save(update_fields=["title", "digest", "size", "warnings"])
+        file = {"digest": clip.digest, "size": draft.stat().st_size, "warnings": warnings}
+        Video.objects.filter(pk=video_id).update(**file, **_place(clip.parts, video.own_title))
         files.keep(draft, recording, video.file_name)
     _make_room(video)
+
+
+def _place(parts: Parts, title: str) -> dict[str, object]:
+    """What a video goes by if it has no hot spot, or loses it."""
+    cuts = [[x.start, x.end] for x in subtract_spans([parts.span], parts)]
+    return {"start": parts.span.start, "end": parts.span.end, "cuts": cuts, "title": title}
 
 
 def _enqueue(video: Video, bulk: bool) -> None:
     if video.job:
         video.job.delete()
+    title, pk = f"Render a video of {video.recording}", video.recording_id
     video.job = queue.enqueue(
-        render_video,
-        title=f"Render a video of {video.recording}",
-        lane=Lane.RENDER,
-        bulk=bulk,
-        recording_id=video.recording_id,
-        video_id=video.pk,
+        render_video, title, Lane.RENDER, bulk=bulk, recording_id=pk, video_id=video.pk
     )
     video.save(update_fields=["job"])
 
@@ -152,11 +153,12 @@ def _lacks_words(recording: Recording, clip: VideoClip) -> bool:
 
 def _make_room(newest: Video) -> None:
     """The recording's outdated files go, and then whichever were asked for first."""
-    others = Video.objects.filter(size__gt=0).exclude(pk=newest.pk).select_related("recording")
+    stored = Video.objects.filter(size__gt=0).select_related("recording")
+    others = stored.exclude(pk=newest.pk)
     for status in statuses(others.filter(recording=newest.recording)):
         if not (status.is_done or status.is_active):
             _discard_file(status.video)
-    total = newest.size + (others.aggregate(total=Sum("size"))["total"] or 0)
+    total = stored.aggregate(total=Sum("size", default=0))["total"]
     for video in others.order_by("requested_at") if total > settings.VIDEO_BYTES else ():
         total -= video.size
         _discard_file(video)
@@ -173,18 +175,15 @@ def _discard_file(video: Video) -> None:
 
 def queue_if_new(recording: Recording) -> None:
     """Called after every rebuild."""
-    if not recording.show_id:
-        return
-    wanted = ShowStyle.objects.filter(
-        show=recording.show_id, top_clips__gt=0, top_clips_since__lte=recording.created_at
-    )
-    if not wanted.exists() or TopClips.objects.filter(pk=recording.pk).exists():
+    styles = ShowStyle.objects.filter(top_clips__gt=0, top_clips_since__lte=recording.created_at)
+    is_wanted = recording.show_id and styles.filter(show=recording.show_id).exists()
+    if not is_wanted or TopClips.objects.filter(pk=recording.pk).exists():
         return
     with locked(recording):
         is_there = Recording.objects.filter(pk=recording.pk).exists()
         if is_there and TopClips.objects.get_or_create(recording=recording)[1]:
             title = f"Choose the top clips of {recording}"
-            enqueue(choose_top_clips, title=title, lane=Lane.RENDER, recording_id=recording.pk)
+            queue.enqueue(choose_top_clips, title, Lane.RENDER, recording_id=recording.pk)
 
 
 def choose_top_clips(run: Run, recording_id: int) -> None:

@@ -51,15 +51,19 @@ class Studio:
         return self.clip(video.parts, video.own_title, video.shape, video.crop)
 
     def status(self, video: Video) -> "VideoStatus":
-        job = video.job
+        job, error = video.job, video.job.error if video.job else ""
         is_whole = video.size and video.path.is_file() and video.path.stat().st_size == video.size
-        if is_whole and video.digest == self.clip_of(video).digest:
+        digest = self.clip_of(video).digest if is_whole else None
+        if video.digest == digest:
             return VideoStatus(video, VideoState.DONE, progress=1, warnings=video.warnings)
         if job and job.active:
             stage = job.stage or "Waiting for a worker"
             return VideoStatus(video, VideoState(job.state), round(job.progress, 3), stage)
+        # Release 0.2 stored only what a file shows. Such a file serves until it is replaced.
+        if digest and video.digest == digest.split()[0]:
+            return VideoStatus(video, VideoState.DONE, 1, "", error, video.warnings, is_old=True)
         if job and job.state != VideoState.DONE:
-            return VideoStatus(video, VideoState(job.state), error=job.error)
+            return VideoStatus(video, VideoState(job.state), error=error)
         return VideoStatus(video, VideoState.OUTDATED)
 
 
@@ -71,6 +75,7 @@ class VideoStatus:
     stage: str = ""
     error: str = ""
     warnings: list[str] = field(default_factory=list)
+    is_old: bool = False
 
     @property
     def is_done(self) -> bool:

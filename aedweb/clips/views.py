@@ -89,7 +89,7 @@ def again(request: HttpRequest, pk: int) -> HttpResponse:
     video = get_object_or_404(Video, pk=pk)
     if not (episode := Episode.of(video.recording)):
         raise Http404
-    part = video.hot_spot or video.span
+    part = video.hot_spot or video.parts
     rendering.request_video(Studio(episode), part, video.shape, video.crop, title=video.title)
     return tile(request, pk)
 
@@ -147,7 +147,7 @@ def _clip(episode: Episode, spot_id: int, framing: FramingForm) -> VideoClip:
 
 def _video(status: VideoStatus) -> dict[str, Any]:
     video = status.video
-    shown = ("state", "stage", "progress", "error", "warnings")
+    shown = ("state", "stage", "progress", "error", "warnings", "is_old")
     return {name: getattr(status, name) for name in shown} | {
         "shape": video.shape,
         "crop": video.crop,

@@ -109,10 +109,6 @@ class Filters(Scope):
         own = Speaker.objects.shown().filter(person__in=Person.objects.called(name))
         return own if name else None
 
-    @property
-    def asks_for_hot_spots(self) -> bool:
-        return any(self.cleaned_data[name] for name in ("reaction", "kind", "starred"))
-
     def hot_spots(self) -> QuerySet[HotSpot]:
         chosen = self._chosen(
             reaction_labels__contains="reaction", kind="kind", clip__starred="starred"

@@ -195,18 +195,7 @@ def _write(hits: Iterator[Hit], site: str, name: str, check: Check) -> FileRespo
 
 
 def _row(hit: Hit, site: str) -> list[object]:
-    recording = hit.recording
-    return [
-        recording.pk,
-        recording.title,
-        str(recording.show or ""),
-        recording.date,
-        round(hit.start, 3),
-        round(hit.end, 3),
-        hit.speaker,
-        hit.text,
-        hit.kind,
-        hit.spot.heading if hit.spot else "",
-        None if hit.score is None else round(hit.score, 3),
-        site + hit.url,
-    ]
+    recording, heading = hit.recording, hit.spot.heading if hit.spot else ""
+    episode = recording.pk, recording.title, str(recording.show or ""), recording.date
+    start, end, score = (x and round(x, 3) for x in (hit.start, hit.end, hit.score))
+    return [*episode, start, end, hit.speaker, hit.text, hit.kind, heading, score, site + hit.url]

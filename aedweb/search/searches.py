@@ -84,7 +84,7 @@ def find_words(filters: Filters, done: int = 0) -> Steps:
     recordings = newest_first(filters.recordings())
     # For each filter that holds for parts of a recording, the rows of those parts.
     parts: list[QuerySet[Any]] = []
-    if filters.asks_for_hot_spots:
+    if any(filters.cleaned_data[name] for name in ("reaction", "kind", "starred")):
         parts.append(filters.hot_spots())
     if filters.cleaned_data["starred"]:
         # Few recordings have a star, and asking batch by batch would go through them all.

@@ -17,7 +17,7 @@ from aedweb.episodes.changes.clips import ClipForm, add_clip
 from aedweb.recordings.models import Recording
 from aedweb.search import hits, searches
 from aedweb.search.filters import Filters
-from aedweb.search.hits import Hit, Position
+from aedweb.search.hits import Position
 from aedweb.search.index import UNTRANSCRIBED, outdated
 from aedweb.search.time_limit import TOO_SLOW, OutOfTime
 from detection.core.events import LABELS
@@ -79,9 +79,10 @@ def _results(request: HttpRequest, view: SearchTab, filters: Filters) -> dict[st
     count = searches.filtered_hot_spots(filters).count if every_spot else None
     found = hits.page_of(partial(view.find, filters), at, PAGE_SIZE, count)
     marked = filters.query.marked
+    headed = ((x, (x.spot and x.spot.heading) or x.recording.title) for x in found.hits)
     return {
         "found": found,
-        "rows": [(hit, marked(hit.text), marked(_heading(hit))) for hit in found.hits],
+        "rows": [(hit, marked(hit.text), marked(heading)) for hit, heading in headed],
         "number": number,
         "continued": bool(at.done),
         "has_next": found.following and not found.partial,
@@ -91,10 +92,6 @@ def _results(request: HttpRequest, view: SearchTab, filters: Filters) -> dict[st
 def _number(request: HttpRequest, name: str, most: int) -> int:
     [asked] = ids_in([request.GET.get(name)]) or [0]
     return min(asked, most)
-
-
-def _heading(hit: Hit) -> str:
-    return (hit.spot and hit.spot.heading) or hit.recording.title
 
 
 def _tabs(request: HttpRequest) -> list[tuple[SearchTab, str]]:

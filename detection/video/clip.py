@@ -86,13 +86,11 @@ class VideoClip:
 
     @property
     def digest(self) -> str:
-        """It changes with whatever changes the video, but not with where the source lies."""
+        """What the video shows, wherever the source lies, and after a space how its text is set."""
         excerpt = self.excerpt
         speakers = list(word_speakers(excerpt.words, excerpt.events))
         shown = *self.parts, excerpt.title, excerpt.words, speakers, self.show, self.look
-        # English adds nothing, which keeps the digests that its videos are stored with.
-        language = "" if excerpt.language == "en" else f"in {excerpt.language}"
-        return hashlib.sha256(f"{shown}{language}".encode()).hexdigest()
+        return f"{hashlib.sha256(repr(shown).encode()).hexdigest()} in {excerpt.language}"
 
 
 class Box(NamedTuple):

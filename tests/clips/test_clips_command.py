@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 
+from detection import interface
 from detection.audio.clips import write_clip
 from detection.core.events import Span
 from detection.core.parts import Parts
@@ -38,6 +39,19 @@ def test_a_file_without_talk_says_so_and_people_s_files_are_left_alone(tmp_path)
     with pytest.raises(CommandError, match="1 of 1"):
         call_command("clips", source, "--out", tmp_path, stderr=errors)
     assert "was not written by aedweb" in errors.getvalue()
+
+
+def test_only_the_chosen_stretch_is_transcribed(tmp_path, monkeypatch):
+    source, asked, add_words = write_wav(tmp_path / "tune.wav", tones(6)), [], interface.add_words
+
+    def watched(words, evidence, path, spans, *arguments, **options):
+        asked.extend(spans)
+        return add_words(words, evidence, path, spans, *arguments, **options)
+
+    monkeypatch.setattr(interface, "add_words", watched)
+    options = ["--format", "wav", "--language", "en", "--from", "2", "--to", "3"]
+    call_command("clips", source, "--out", tmp_path, *options, stdout=StringIO())
+    assert asked == [Span(2, 3)]
 
 
 def test_a_stretch_of_one_s_own_is_cut_and_tightened(tmp_path):

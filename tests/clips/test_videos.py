@@ -7,7 +7,7 @@ from django.urls import reverse
 from PIL import Image
 
 from aedweb.analyses.actions import delete_recording
-from aedweb.analyses.rebuild import rebuild
+from aedweb.analyses.rebuild import changing, rebuild
 from aedweb.api.models import issue_token
 from aedweb.clips.models import ShowStyle, Video, set_artwork
 from aedweb.jobs.models import Job, State
@@ -108,6 +108,41 @@ def test_what_happens_during_a_render_is_heeded(editor, api, monkeypatch, action
     assert titles == (["Old", "New"] if action == "retitle" else ["Old"])
     if action == "cancel":
         assert state(api, video) == "cancelled"
+
+
+def test_a_video_keeps_its_cuts_when_its_hot_spot_is_gone(editor, api):
+    recording = editor.recording
+    with changing(recording):
+        clip = recording.clips.create(parts=[[1.0, 1.2], [50.0, 50.2]])
+    (asked,) = api("POST", f"recordings/{recording.pk}/videos", hot_spot=clip.card.pk).json()
+    with changing(recording):
+        recording.clips.filter(pk=clip.pk).update(parts=[[1.0, 1.2], [50.0, 50.3]])
+    run_jobs()
+    assert api("DELETE", f"clips/{clip.card.pk}").status_code == 204
+    video = Video.objects.get(pk=asked["id"])
+    assert (video.hot_spot, state(api, video)) == (None, "done")
+    video.path.unlink()
+    editor.post(reverse("clips:again", args=[video.pk]))
+    assert (Video.objects.get().parts, state(api, video)) == (
+        (Span(1, 1.2), Span(50, 50.3)),
+        "queued",
+    )
+
+
+def test_a_file_of_release_0_2_serves_until_it_is_asked_for_again(editor, api):
+    video = ask(editor)
+    run_jobs()
+    video.path.write_bytes(b"old")
+    Video.objects.update(digest=Video.objects.get().digest[:64], size=3)
+    tile, file = reverse("clips:tile", args=[video.pk]), f"videos/{video.pk}/file"
+    assert all(text in editor.client.get(tile).text for text in ("MP4", "Render again"))
+    assert state(api, ask(editor)) == "queued"
+    editor.post(reverse("clips:cancel", args=[video.pk]))
+    assert api("GET", file).getvalue() == b"old"
+    job = ask(editor).job
+    run_jobs()
+    assert b"moov" in api("GET", file).getvalue()
+    assert ask(editor).job == job and "Render again" not in editor.client.get(tile).text
 
 
 def test_the_oldest_files_make_room(editor, api, settings):

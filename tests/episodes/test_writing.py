@@ -115,6 +115,26 @@ def test_only_a_large_change_asks_again(server, recording, logged_in):
     assert (added.title, added.post) == ("Mine", f"Answer {count + 1}")
 
 
+def test_a_clip_is_written_about_afresh_without_its_struck_words(server, recording, logged_in):
+    work()
+    editor, spot = Editor(logged_in, recording), recording.hot_spots.first()
+    struck = recording.sentences.filter(start__gte=spot.start).first()
+    server.asked.clear()
+    editor.change(
+        "strike-words", key=spot.pk, start=struck.start, end=struck.start + 1, struck=True
+    )
+    work()
+    cut = recording.hot_spots.get(pk=spot.pk)
+    assert len(cut.text) < len(spot.text)
+    assert (cut.draft_title, cut.post) == ("Answer 1", "Answer 2")
+    prompts = [x["messages"][0]["content"] for x in server.asked]
+    assert [f"<transcript>\n{cut.text}\n</" in x for x in prompts] == [True, True]
+
+    editor.reload().change("mark-hot-spot", key=spot.pk, tightened=True)
+    work()
+    assert len(server.asked) == 2
+
+
 def test_a_persons_and_a_publishers_chapter_titles_stand(recording, logged_in):
     work()
     with changing(recording):

@@ -35,7 +35,7 @@ def test_a_bad_file_is_reported_and_the_rest_still_run(tmp_path):
 
 def test_only_its_own_untouched_output_is_replaced(tmp_path):
     path, target = write_wav(tmp_path / "episode.wav", tones(8)), tmp_path / "episode.tsv"
-    arguments = (path, "--out", tmp_path, "--engine", "svm")
+    arguments = (path, "--out", tmp_path, "--detector", "svm")
     target.write_text(truth := "onset\toffset\tevent_label\n0\t8\tmusic\n")
     refused = analyze(*arguments)
     assert (refused.returncode, target.read_text()) == (1, truth)

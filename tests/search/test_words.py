@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from aedweb.analyses.actions import delete_recording
 from aedweb.analyses.models import HotSpot, Sentence
+from aedweb.analyses.rebuild import changing
 from aedweb.jobs.queue import enqueue_scheduled
 from aedweb.recordings.models import Recording, Show
 from aedweb.search import hits, views
@@ -192,3 +193,14 @@ def test_a_hit_is_marked_plays_and_becomes_one_clip(page):
         expect(page.locator(".spot-open")).to_contain_text("0:16 – 0:18")
         page.go_back()
     assert HotSpot.objects.exclude(clip=None).count() == 1
+
+
+def test_a_clip_that_is_found_plays_without_its_cuts(page):
+    recording = make_conversation()
+    with changing(recording):
+        recording.clips.create(parts=[[1.0, 1.2], [58.0, 58.2]], starred=True)
+    page.goto("/hot-spots/?starred=on")
+    page.get_by_role("button", name="Play").click()
+    wait_until_stopped_at(page, 58.2)
+    heard = "x => [...Array(x.played.length).keys()].some(i => x.played.start(i) > 57)"
+    assert page.locator("audio").evaluate(heard)

@@ -112,11 +112,10 @@ class Command(AedwebCommand):
             self.stdout.write(f"{target}: {' to '.join(map(clock, astuple(clip.parts.span)))}")
 
     def best_clips(self, path: Path) -> Iterator[VideoClip]:
-        options, words = self.options, word_options(self.options)
+        options, chosen = self.options, word_options(self.options)
+        chosen |= {"detector": self.weights, "stretch": astuple(self.stretch)}
         with progress_bars(path.name) as stages:
-            result = analyze(
-                path, detector=self.weights, runtime=runtime(), progress=stages, **words
-            )
+            result = analyze(path, runtime=runtime(), progress=stages, **chosen)
         if result.words_failed:
             raise DetectionError(result.warnings[-1])
         self.report(path, result.warnings)

@@ -144,7 +144,7 @@ export class VideoDialog {
     working.firstElementChild.textContent = video?.stage ?? "";
     working.lastElementChild.value = video?.progress ?? 0;
     if (this.#part("render")) {
-      Object.assign(this.#part("render"), { hidden: active || done, disabled: !board });
+      Object.assign(this.#part("render"), { hidden: active || (done && !video.is_old), disabled: !board });
       this.#part("cancel").hidden = !active;
     }
     this.#preview.crop = this.#crop;
