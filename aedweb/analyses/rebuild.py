@@ -113,21 +113,16 @@ def rebuild_stale(run: Run, recording_ids: list[int] | None = None) -> None:
     if ids is None:
         ids = list(stale_recordings().values_list("pk", flat=True))
     for pk in run.each("Rebuilding episodes", ids):
-        if recording := stale_recordings().filter(pk=pk).first():
-            rebuild_or_log(recording)
+        if recording := (row := stale_recordings().filter(pk=pk)).first():
+            rebuild_all(row)
             if recording_ids:
                 request_hot_spot_words(recording, bulk=True)
 
 
 def rebuild_all(recordings: QuerySet[Recording]) -> None:
-    """Those of them that are stale."""
+    """Those of them that are stale. A bad one must not stop the others, or the site's start."""
     for recording in recordings.filter(summary__stale=True):
-        rebuild_or_log(recording)
-
-
-def rebuild_or_log(recording: Recording) -> None:
-    """One bad recording must not keep the others, or the site, from starting."""
-    try:
-        rebuild(recording)
-    except Exception:
-        logger.exception("Recording %d could not be rebuilt", recording.pk)
+        try:
+            rebuild(recording)
+        except Exception:
+            logger.exception("Recording %d could not be rebuilt", recording.pk)

@@ -105,12 +105,8 @@ class Status:
     @property
     def transcription(self) -> Job | None:
         """Of the two, the one that says most about where the words stand."""
-        jobs = filter(None, (self.transcript_job, self.words_job))
-        return max(jobs, key=_urgency, default=None)
-
-    @property
-    def transcript_job(self) -> Job | None:
-        return self.current.recording.transcript_job if self.current else None
+        jobs = (self.current.recording.transcript_job, self.words_job) if self.current else ()
+        return max(filter(None, jobs), key=_urgency, default=None)
 
 
 def statuses(recordings: Sequence[Recording]) -> dict[int, Status]:

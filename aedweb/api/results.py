@@ -27,7 +27,7 @@ from aedweb.api.schemas import (
 from aedweb.episodes.changes.clips import LONGEST_CLIP_SECONDS, PASSAGE_SECONDS
 from aedweb.episodes.downloads import audio_response, export_response, hand_off
 from aedweb.episodes.episode import Episode
-from detection.core.events import Span
+from detection.core.events import Event, Span
 from detection.core.parts import Parts
 from detection.exports.catalogue import EXPORTS
 
@@ -60,7 +60,8 @@ class HotSpotOut(Schema):
 
     @staticmethod
     def resolve_reactions(spot: HotSpot) -> list[dict[str, Any]]:
-        return events_json(spot.reaction_events)
+        heard = (Event(Span(x["start"], x["end"]), x["label"], x["score"]) for x in spot.reactions)
+        return events_json(heard)
 
 
 class ChapterOut(Schema):

@@ -90,7 +90,7 @@ def page_state(status: Status, user: User, known_revision: str = "") -> Json:
         "analysis": pending.job if pending else None,
         "playback": current.recording.playback_job if current else None,
         "words": status.words_job,
-        "transcript": status.transcript_job,
+        "transcript": current.recording.transcript_job if current else None,
         "writing": own.filter(name="write").first(),
     }
     state: Json = {"jobs": {name: _job(job) for name, job in jobs.items()}}

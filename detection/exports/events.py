@@ -1,6 +1,7 @@
 """Events in the formats that `detection.annotations` reads back."""
 
 from collections import defaultdict
+from operator import itemgetter
 
 from praatio.utilities.textgrid_io import getTextgridAsStr
 
@@ -29,11 +30,8 @@ def _in_order(episode: EpisodeContent) -> list[Event]:
 
 
 def write_csv(episode: EpisodeContent) -> str:
-    rows = (
-        [row[key] for key in ("start", "end", "label", "speaker", "gender", "score")]
-        for row in map(event_row, _in_order(episode))
-    )
-    return to_csv([EVENT_COLUMNS, *rows])
+    columns = itemgetter("start", "end", "label", "speaker", "gender", "score")
+    return to_csv([EVENT_COLUMNS, *(columns(event_row(x)) for x in _in_order(episode))])
 
 
 def write_json(episode: EpisodeContent) -> str:
@@ -52,7 +50,9 @@ def write_textgrid(episode: EpisodeContent) -> str:
     lanes: dict[str, list[list[_Interval]]] = defaultdict(list)
     for event in _in_order(episode):
         if (span := rounded(event.span)).duration > 0:
-            lane = _free_lane(lanes[one_line(join_voice(event))], span.start)
+            own = lanes[one_line(join_voice(event))]
+            if not (lane := next((x for x in own if x[-1][1] <= span.start), None)):
+                own.append(lane := [])
             lane.append((span.start, span.end, event.label))
     ends = (lane[-1][1] for each in lanes.values() for lane in each)
     extent = {"xmin": 0.0, "xmax": max(round(episode.duration, 3), *ends, 0.001)}
@@ -62,14 +62,6 @@ def write_textgrid(episode: EpisodeContent) -> str:
         for lane in each
     ]
     return getTextgridAsStr({"tiers": tiers, **extent}, "long_textgrid", includeBlankSpaces=True)
-
-
-def _free_lane(lanes: list[list[_Interval]], start: float) -> list[_Interval]:
-    for lane in lanes:
-        if lane[-1][1] <= start:
-            return lane
-    lanes.append([])
-    return lanes[-1]
 
 
 def write_rttm(episode: EpisodeContent) -> str:

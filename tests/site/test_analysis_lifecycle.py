@@ -7,6 +7,7 @@ import pytest
 from aedweb.analyses import actions
 from aedweb.analyses.actions import delete_recording
 from aedweb.analyses.models import Analysis
+from aedweb.analyses.models.thresholds import set_by_hand
 from aedweb.analyses.rebuild import changing
 from aedweb.analyses.status import SPEECH_OVER_MUSIC, status_of
 from aedweb.analyses.transcription import request_transcript
@@ -90,7 +91,7 @@ def test_reanalysis_keeps_thresholds_and_words():
     words = (Word(Span(1, 2), " Hello"),)
     earlier = make_analysis(events=(), words=words, duration=4)
     with changing(earlier.recording):
-        earlier.change_thresholds({"music": 0.123})
+        set_by_hand(earlier.recording, earlier.detector, {"music": 0.123})
         Recording.objects.update(speaker_count=3)
     actions.reanalyse(earlier.recording)
     run_jobs()

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.models import Event as EventRow
+from aedweb.analyses.models.thresholds import set_by_hand
 from aedweb.analyses.rebuild import changing, rebuild
 from aedweb.analyses.transcription import request_hot_spot_words
 from aedweb.detectors.models import Detector
@@ -146,7 +147,7 @@ def run_jobs():
 def set_thresholds(analysis, thresholds):
     """As the Sensitivity tab does."""
     with changing(analysis.recording):
-        analysis.change_thresholds(thresholds)
+        set_by_hand(analysis.recording, analysis.detector, thresholds)
     analysis.refresh_from_db()
     request_hot_spot_words(analysis.recording)
 

@@ -1,6 +1,6 @@
 """A detector's reading of a recording."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from django.db import models, transaction
 
-from aedweb.analyses.models.thresholds import changed_thresholds, set_by_hand
+from aedweb.analyses.models.thresholds import Threshold
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.files import is_whole
@@ -87,10 +87,10 @@ class Analysis(models.Model):
 
     @property
     def changed_thresholds(self) -> dict[str, float]:
-        return changed_thresholds(self.recording, self.detector)
-
-    def change_thresholds(self, thresholds: Mapping[str, float]) -> None:
-        set_by_hand(self.recording, self.detector, thresholds)
+        """Those in force that differ from the detector's own."""
+        rows = Threshold.objects.filter(recording=self.recording, detector=self.detector).in_force()
+        defaults = self.detector.rules.thresholds
+        return {row.label: row.value for row in rows if row.value != defaults.get(row.label)}
 
     @property
     def rules(self) -> Rules:
@@ -113,33 +113,28 @@ class Analysis(models.Model):
         return f"evidence-{self.detector_id}.npz"
 
     def load_evidence(self) -> Evidence:
+        if evidence := self.find_evidence():
+            return evidence
+        raise LostEvidence(self.recording)
+
+    def find_evidence(self) -> Evidence | None:
         return self._read(_read_evidence)
 
     def find_evidence_header(self) -> EvidenceHeader | None:
-        """`None` if the evidence is lost or damaged."""
-        try:
-            return self._read(_read_header)
-        except LostEvidence:
-            return None
+        return self._read(_read_header)
 
-    def _read(self, read: Callable[[Path, tuple[int, int]], Content]) -> Content:
+    def _read(self, read: Callable[[Path, tuple[int, int]], Content]) -> Content | None:
+        """`None` if the evidence is lost or damaged."""
         try:
             status = Path(self.evidence.path).stat()
             return read(Path(self.evidence.path), (status.st_ino, status.st_mtime_ns))
-        except (FileNotFoundError, ModelError, ValueError) as error:
-            raise LostEvidence(self.recording) from error
+        except (FileNotFoundError, ModelError, ValueError):
+            return None
 
     def require_evidence(self) -> None:
         """A check that is quick enough for the time in which the recording is locked."""
         if not is_whole(self.evidence):
             raise LostEvidence(self.recording)
-
-    def find_evidence(self) -> Evidence | None:
-        """For what can go on without it."""
-        try:
-            return self.load_evidence()
-        except LostEvidence:
-            return None
 
     def load_detections(self) -> tuple[Rules, list[found.Event]]:
         """The rules and the events that they give, of one moment and without corrections."""

@@ -8,7 +8,7 @@ from aedweb.common.forms import TITLE_LENGTH
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording
 from detection.core import events as found
-from detection.core.events import REACTION, Event, Span, Word, subtract_spans
+from detection.core.events import REACTION, Span, Word, subtract_spans
 from detection.core.parts import Parts
 
 
@@ -265,10 +265,6 @@ class HotSpot(Timed):
     @property
     def speaker_title(self) -> str:
         return self.speaker.title if self.speaker else ""
-
-    @property
-    def reaction_events(self) -> list[Event]:
-        return [Event(Span(x["start"], x["end"]), x["label"], x["score"]) for x in self.reactions]
 
     @property
     def reaction_start(self) -> float:

@@ -37,13 +37,6 @@ class Threshold(models.Model):
         return self.recording_id, self.detector_id, self.label
 
 
-def changed_thresholds(recording: Recording, detector: Detector) -> dict[str, float]:
-    """Those in force that differ from the detector's own."""
-    rows = Threshold.objects.filter(recording=recording, detector=detector).in_force()
-    defaults = detector.rules.thresholds
-    return {row.label: row.value for row in rows if row.value != defaults.get(row.label)}
-
-
 def tuned_labels(recording: Recording, detector: Detector) -> set[str]:
     rows = Threshold.objects.filter(recording=recording, detector=detector).in_force()
     return {row.label for row in rows if row.tuned}

@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import F, Q
 
 from aedweb.analyses.models import NAME_LENGTH, Event
+from aedweb.analyses.models.thresholds import set_by_hand
 from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import (
     SpanForm,
@@ -119,10 +120,11 @@ def set_threshold(episode: Episode, user: User, label: str, threshold: float) ->
     if label not in episode.analysis.detector.rules.labels:
         raise ValidationError("This detector does not measure that label.")
     episode.analysis.require_evidence()
-    episode.analysis.change_thresholds({label: threshold})
+    set_by_hand(episode.recording, episode.analysis.detector, {label: threshold})
 
 
 @change()
 def reset_thresholds(episode: Episode, user: User) -> None:
     episode.analysis.require_evidence()
-    episode.analysis.change_thresholds(episode.analysis.detector.rules.thresholds)
+    detector = episode.analysis.detector
+    set_by_hand(episode.recording, detector, detector.rules.thresholds)
