@@ -15,6 +15,7 @@ from tests.support.episodes import (
     said,
 )
 from tests.support.factories import run_jobs
+from tests.support.web import settings_of
 
 
 def sentence(editor, word):
@@ -125,9 +126,8 @@ def test_a_shows_names_correct_its_episodes_under_peoples_own_corrections(editor
         editor.recording.transcript_pieces.update(outdated=True)
         add_piece(editor.recording, Transcript(tuple(heard), (Span(12, 20),)))
     editor.reload().change("replace-word", old="Jon", new="Joan")
-    editor.client.post(
-        f"/shows/{show.pk}/", {"name": "Boats", "old_name": "Boats", "names": "Lisa, John"}
-    )
+    names = settings_of(editor.client, show) | {"names": "Lisa, John"}
+    editor.client.post(f"/shows/{show.pk}/settings/", names)
     rebuild_all(Recording.objects.all())
     assert texts(editor)[1:3] == ["I met Lisa.", "Joan sank it."]
 
