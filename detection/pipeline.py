@@ -90,7 +90,8 @@ class Findings:
         kept = [x for clip, x in pairs if x.kind == REACTION and _blocked(clip, PASSAGE)]
         length, taken = self.decisions.passage_length, self._taken(PASSAGE)
         laughs = [*self.hot_spots, *kept]
-        return self._titled(find_passages(self.talk, laughs, length=length, kept=taken))
+        found = find_passages(self.talk, laughs, length=length, kept=taken)
+        return self._titled(found, self._reaction_titles)
 
     @property
     def best(self) -> list[HotSpot]:
@@ -100,7 +101,7 @@ class Findings:
     @cached_property
     def clips(self) -> list[HotSpot]:
         """What each of people's clips holds in its present parts, in the order given."""
-        return [_described(self.talk, clip) for clip in self.decisions.clips]
+        return [_described(self.talk, x, self._reaction_titles) for x in self.decisions.clips]
 
     @cached_property
     def chapters(self) -> list[Chapter]:
@@ -114,8 +115,14 @@ class Findings:
     def summary(self) -> str:
         return titles.summary(self.talk)
 
-    def _titled(self, spots: Iterable[HotSpot]) -> list[HotSpot]:
-        return [replace(spot, title=titles.clip_title(self.talk, spot)) for spot in spots]
+    @cached_property
+    def _reaction_titles(self) -> list[str]:
+        """Passages may overlap hot spots, and leave them these. Starring one changes none."""
+        kept = (_described(self.talk, x) for x in self.decisions.clips if x.kind == REACTION)
+        return [spot.title for spot in [*self.hot_spots, *kept]]
+
+    def _titled(self, spots: Iterable[HotSpot], taken: Sequence[str] = ()) -> list[HotSpot]:
+        return [replace(x, title=titles.clip_title(self.talk, x, taken)) for x in spots]
 
     def _taken(self, kind: str) -> list[Span]:
         return [span for clip in self.decisions.clips for span in _blocked(clip, kind)]
@@ -220,19 +227,19 @@ def _blocked(clip: Clip, kind: str) -> list[Span]:
     return intersect_spans([clip.span], [clip.suggested]) if clip.suggested and keeps_away else []
 
 
-def _described(talk: Talk, clip: Clip) -> HotSpot:
+def _described(talk: Talk, clip: Clip, taken: Sequence[str] = ()) -> HotSpot:
     spot = describe(talk, *clip.parts)
     if clip.kind == PASSAGE:
         own = f"A passage with {'cuts' if clip.parts[1:] else 'edges'} of your own."
         reason = clip.reason if clip.parts == (clip.suggested,) else own
-        spot = replace(spot, speaker=talk.main_speaker(*clip.parts))
+        spot = replace(spot, kind=PASSAGE, speaker=talk.main_speaker(*clip.parts))
     elif clip.suggested is None:
         reason = f"Added by hand. {spot.reason}".strip()
     else:
         reason = spot.reason or "No reaction is left between its edges."
-    title, said = titles.clip_title(talk, spot), spot.text.lower()
+    title, said = titles.clip_title(talk, spot, taken), spot.text.lower()
     if clip.parts[1:] and any(word not in said for word in re.findall(r"\w+", title.lower())):
         # It quotes what was struck out.
         longest = max(clip.parts, key=lambda part: part.duration)
-        title = titles.clip_title(talk, describe(talk, longest))
+        title = titles.clip_title(talk, replace(describe(talk, longest), kind=spot.kind), taken)
     return replace(spot, kind=clip.kind, score=clip.score, reason=reason, title=title)

@@ -48,6 +48,7 @@ class Stretch:
 def stretches(found: Iterable[Episode], use: str, striking: np.ndarray) -> Iterator[Stretch]:
     for episode in found:
         talk, starts = episode.talk, sorted(episode.chapters)
+        headings = " ".join(episode.chapters.values())
         spans = {
             "chapter": map(Span, starts, [*starts[1:], talk.evidence.duration]),
             "clip": (Span(x.middle - PASSAGE / 2, x.middle + PASSAGE / 2) for x in episode.picks),
@@ -55,14 +56,11 @@ def stretches(found: Iterable[Episode], use: str, striking: np.ndarray) -> Itera
         }
         for span in spans[use]:
             chosen = candidates(talk, span, use)
-            heading = episode.chapters.get(span.start, "")
-            if use == "summary":
-                heading = " ".join(episode.chapters.values())
+            heading = headings if use == "summary" else episode.chapters.get(span.start, "")
             if len(chosen):
                 texts = [talk.phrases.text(index) for index in chosen]
-                yield Stretch(
-                    episode.name, span.start, heading, texts, cues(talk, span, chosen, striking)
-                )
+                values = cues(talk, span, chosen, striking)
+                yield Stretch(episode.name, span.start, heading, texts, values)
 
 
 def likeness(text: str, heading: str) -> float:
@@ -91,10 +89,8 @@ def fit_labels(found: list[Stretch], prior: np.ndarray, labels: dict[str, str]) 
     values, target, groups, numbers = map(np.array, zip(*rows, strict=True))
     model = LogisticRegression(C=0.15, fit_intercept=False, max_iter=500)
     values = np.column_stack([values, values @ prior])
-    folds = GroupKFold(5)
-    scores = cross_val_predict(
-        model, values, target, groups=groups, cv=folds, method="decision_function"
-    )
+    folds = GroupKFold(5).split(values, groups=groups)
+    scores = cross_val_predict(model, values, target, cv=folds, method="predict_proba")[:, 1]
     firsts = [target[numbers == x][scores[numbers == x].argmax()] for x in set(numbers)]
     print(f"{target.mean():.2f} of {len(target)} kept; held out, {np.mean(firsts):.2f} of the best")
     weights = model.fit(values, target).coef_[0]
@@ -119,12 +115,9 @@ def fit(chaptered: list[Episode], picked: list[Episode]) -> dict[str, np.ndarray
     labels, striking = json.loads(LABELS.read_bytes()), fit_striking(picked)
     found = {use: list(stretches(chaptered + picked, use, striking)) for use in labels}
     chapter = fit_labels(found["chapter"], fit_headings(found["chapter"]), labels["chapter"])
-    return {
-        "striking": striking,
-        "chapter": chapter,
-        "clip": fit_labels(found["clip"], chapter, labels["clip"]),
-        "summary": fit_labels(found["summary"], fit_headings(found["summary"]), labels["summary"]),
-    }
+    clip = fit_labels(found["clip"], chapter, labels["clip"])
+    summary = fit_labels(found["summary"], fit_headings(found["summary"]), labels["summary"])
+    return {"striking": striking, "chapter": chapter, "clip": clip, "summary": summary}
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Passages: stretches of talk that an editor might pick. `recipes.passages` fits the weights."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ from detection.interpret.talk import BREATH_AFTER, BREATH_BEFORE, Talk
 from detection.speech.lexicon import LEANING, bare
 
 WEIGHTS_FILE = Path(__file__).with_suffix(".npz")
+WEIGHTS = dict(np.load(WEIGHTS_FILE))
 # All in seconds.
 SHORTEST, USUAL_LENGTH, LONGEST = 20.0, 60.0, 120.0
 LONGEST_PAUSE, TALK_FOR_EACH, HOUR = 8.0, 180.0, 3600.0
@@ -30,7 +30,7 @@ def find_passages(
     *,
     length: float = USUAL_LENGTH,
     kept: Iterable[Span] = (),
-    weights: Mapping[str, np.ndarray] | None = None,
+    weights: Mapping[str, np.ndarray] = WEIGHTS,
 ) -> list[HotSpot]:
     """Best first, within a third of `length` seconds, in talk that has words.
 
@@ -39,10 +39,9 @@ def find_passages(
     check_length(length)
     if not talk.sizes.any():
         return []
-    weights = weights or _fitted()
     laughs = [spot.span for spot in hot_spots if any(x.label != TOKEN for x in spot.reactions)]
     taken = merge_spans([*laughs, *kept])
-    firsts, lasts, edges = _stretches(talk, length, _housekeeping(talk, weights), taken)
+    firsts, lasts, edges = _stretches(talk, length, housekeeping(talk, weights).max(0), taken)
     starts, ends = talk.starts[firsts], talk.ends[lasts]
     # Spreading a line's merit keeps a strong one away from the edges.
     merits = around(talk, cues(talk) @ weights["merit"], CONTEXT)
@@ -70,12 +69,6 @@ def check_length(length: float) -> None:
         raise ValueError(f"A passage's length must be from {SHORTEST:.0f} to {LONGEST:.0f} s.")
 
 
-@cache
-def _fitted() -> dict[str, np.ndarray]:
-    with np.load(WEIGHTS_FILE) as file:
-        return dict(file)
-
-
 def cues(talk: Talk) -> np.ndarray:
     """A row for each line. It ends with the line's meaning, less the recording's own subject."""
     seconds = np.maximum(talk.ends - talk.starts, LEVEL_HOP)
@@ -98,21 +91,23 @@ def _mean(talk: Talk, values: np.ndarray, firsts: np.ndarray, ends: np.ndarray) 
     return np.asarray((sums[..., ends] - sums[..., firsts]) / (times[ends] - times[firsts])).T
 
 
-def _housekeeping(talk: Talk, weights: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Advertisements, introductions, greetings, farewells and the closing round."""
+def housekeeping(talk: Talk, weights: Mapping = WEIGHTS, hints: np.ndarray | int = 0) -> np.ndarray:
+    """Two rows: introductions, which also start at `hints`; advertisements, greetings, closings."""
+    times = talk.starts
     kinds = (talk.meanings @ weights["kinds"] + weights["offsets"]).argmax(axis=1)
     sponsor, offer, introduction, _, closing = (kinds == kind for kind in range(1, 6))
-    times = talk.starts
     until_offer, until_turn = _until(times, offer), _until(times, np.roll(talk.new_turns, -1))
-    in_turn, sponsored = _since(times, talk.new_turns), _since(times, sponsor)
-    return np.asarray(
-        (kinds > 0)
-        | (_since(times, sponsor | introduction) <= np.minimum(ANNOUNCEMENT, in_turn))
-        | (until_offer <= np.minimum(ANNOUNCEMENT, until_turn))
+    reach, sponsored = _since(times, talk.new_turns).clip(max=ANNOUNCEMENT), _since(times, sponsor)
+    introduced = _since(times, np.logical_or(introduction, hints)) <= reach
+    rest = (
+        ((kinds > 0) & ~introduction)
+        | (sponsored <= reach)
+        | ((until_offer <= np.minimum(ANNOUNCEMENT, until_turn)) & ~introduced)
         # Several voices may read one advertisement.
         | (sponsored < np.minimum(_since(times, offer), LONGEST_ADVERTISEMENT - until_offer))
         | (_since(times, closing & (times > 0.75 * times[-1])) < HOUR / 4)
     )
+    return np.array([introduced, rest])
 
 
 def _since(times: np.ndarray, flags: np.ndarray) -> np.ndarray:

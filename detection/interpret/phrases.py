@@ -15,8 +15,9 @@ from detection.speech.lexicon import word_frequencies
 CLASSES = "abcdefghijklmnopqrstuvwxyz$,.?~"
 _NOUNS, _IN, _ASKED = "[jnge]*[ng]", "[^,.?~qrz$]", r"(?=[^.?]*\?)"
 _START, _END = "[,.?q][oc]*", "(?<![acdlsokt])(?=[,.?]|c[cobwhikrsx])"
+_TRIMMED = r"y,?q[^.~]{1,4}(?=\.)|[adgijkmnpqy](?:[^.~]{5,44}(?=\.)|[^.~]{18,40}(?=,))"
 KINDS = {
-    "sentence": r"\.[oc,]*+([adgijkmnpqy][^.?~z$]{5,40}(?<![acdlsokt,]))(?=\.)",
+    "sentence": rf"\.[oc,]*+(?=[^.?z$]*\.)(?![^,.xvek]*,[wh])({_TRIMMED})(?<![acdlsokt,])",
     "question": f"(?:{_START}|[cxp~]){_ASKED}(p?(?:[wh][dgjlmn]*x|w[sp]){_IN}+?){_END}",
     "yes or no": f"(?:{_START}|~){_ASKED}(x[adgijkn]{_IN}+?){_END}",
     "statement": f"(?:{_START}|c(?=[ik])|xt)([adgijkmnvy]{_IN}+?[bgejmnvy]){_END}",
@@ -50,7 +51,6 @@ class Phrases:
         letters, stems, rarities = zip(*map(describe, self.words), strict=True)
         self.letters, rarity = "".join(letters), np.array(rarities)
         self.classes = np.array(list(map(CLASSES.index, letters)))
-        self.word_lines = np.cumsum([x.endswith("\n") for x in self.words]) - 1
         terms = np.unique(stems, return_inverse=True)[1]
         pairs = np.unique(terms * len(terms) + np.roll(terms, 1), return_inverse=True)[1]
         # For each word and for each pair: which it is, how rare, and how often it is said.
@@ -59,14 +59,16 @@ class Phrases:
         matches = enumerate(re.finditer(x, self.letters) for x in KINDS.values())
         found = sorted((*x.span(1), kind) for kind, each in matches for x in each)
         self.firsts, self.ends, self.kinds = np.array(found, int).reshape(-1, 3).T
-        self.lines = self.word_lines[self.firsts]
+        self.lines = np.cumsum([x.endswith("\n") for x in self.words])[self.firsts] - 1
+        latest = {"".join(self.words[first:end]).strip().lower(): first for first, end, _ in found}
+        self.said_again = ~np.isin(self.firsts, list(latest.values()))
         # A Japanese sign has three bytes, and takes the room of two letters.
         reached = np.cumsum([(len(x) + len(x.encode())) // 2 for x in self.words])
         self.widths = reached[self.ends - 1] - reached[self.firsts - 1]
 
     def text(self, index: int) -> str:
         first, end, kind = self.firsts[index], self.ends[index], self.kinds[index]
-        text = "".join(self.words[first : end + (kind == SENTENCE)]).strip()
+        text = "".join(self.words[first:end]).strip() + self.rules["stop"] * int(kind == SENTENCE)
         text = text[0].upper() + text[1:] if text.split()[0].islower() else text
         asked = re.fullmatch(r"([,.o]|cw).*\?", self.letters[first - 1 : end + 1])
         return self.rules["question"].format(text) if asked or kind in QUESTIONS else text

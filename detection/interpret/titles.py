@@ -1,20 +1,22 @@
 """Draft titles and a summary: the phrases that linear models from `recipes.titles` rank first."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from detection.core.events import HotSpot, Span
+from detection.core.events import PASSAGE, HotSpot, Span
+from detection.interpret.passages import housekeeping
 from detection.interpret.phrases import CLASSES, KINDS, LAST_RESORT, SENTENCE
 from detection.interpret.talk import Talk
 
 WEIGHTS = dict(np.load(Path(__file__).with_suffix(".npz")))
-WIDEST = {"chapter": 64, "clip": 64, "summary": 240}
-OPENING_WORDS, MOST_SENTENCES, LEAST_LOG_ODDS = 50, 3, -0.6
-# In seconds: a set-up with its punch line, and how far an advertisement goes on after a sign of it.
-JOKE, ADVERTISEMENT = 12.0, 60.0
+WIDEST = {"chapter": 64, "clip": 64, "summary": 300}
+OPENING_WORDS, FEWEST_SENTENCES, MOST_SENTENCES = 50, 2, 4
+FOR_ANNOUNCING, FOR_CENTRAL, LEAST_LOG_ODDS = 3.0, 2.0, -1.0
+# In seconds: a set-up with its punch line, and how late an introduction may start.
+JOKE, OPENING = 12.0, 300.0
 
 
 def chapter_titles(talk: Talk, spans: Sequence[Span]) -> list[str]:
@@ -22,37 +24,52 @@ def chapter_titles(talk: Talk, spans: Sequence[Span]) -> list[str]:
     for number, span in enumerate(spans, 1):
         played = sum(music.overlap(span) for music in talk.music) > 2 * talk.seconds_in(span)
         plain = ["Music", f"Music, part {number}"] if played else [f"Part {number}"]
-        drafts = chain(map(talk.phrases.text, _ranked(talk, span, "chapter")), plain)
+        drafts = chain(map(talk.phrases.text, _ranked(talk, span, "chapter")[0]), plain)
         title = next((x for x in drafts if x.lower() not in titles), str(number))
         titles[title.lower()] = title
     return list(titles.values())
 
 
-def clip_title(talk: Talk, spot: HotSpot) -> str:
-    """From what earned its longest reaction, if it has one. Empty where it has no words."""
+def clip_title(talk: Talk, spot: HotSpot, taken: Container[str] = ()) -> str:
+    """From what earned a hot spot's longest reaction; a passage's is none that is `taken`."""
     longest = sorted((x.span for x in spot.reactions), key=lambda x: -x.duration)[:1]
     jokes = [Span(*np.maximum(spot.span.start, [x.start - JOKE, x.start])) for x in longest]
-    best = (index for span in [*jokes, spot.span] for index in _ranked(talk, span, "clip"))
-    return next(map(talk.phrases.text, best), "")
+    spans, taken = ([spot.span], taken) if spot.kind == PASSAGE else ([*jokes, spot.span], ())
+    best = (index for span in spans for index in _ranked(talk, span, "clip")[0])
+    return next((x for x in map(talk.phrases.text, best) if x not in taken), "")
 
 
 def summary(talk: Talk) -> str:
-    """The best sentence, and other good ones that say something else, in the order spoken."""
-    chosen: dict[int, set[str]] = {}
-    for index, score in _ranked(talk, Span(0, talk.evidence.duration), "summary").items():
-        if len(chosen) == MOST_SENTENCES or (chosen and score < LEAST_LOG_ODDS):
-            break
-        words = set(talk.phrases.text(index).lower().split())
-        if all(len(words & x) < 0.6 * min(len(words), len(x)) for x in chosen.values()):
-            chosen[index] = words
-    return " ".join(map(talk.phrases.text, sorted(chosen)))
+    """The introduction's best sentences or, if those are too few, a central one of each third."""
+    phrases, whole = talk.phrases, Span(0, talk.evidence.duration)
+    found, scores = _ranked(talk, whole, "summary")
+    if not len(found):
+        return ""
+    lines, times = phrases.lines[found], talk.starts[phrases.lines[found]]
+    words = list(map(slice, phrases.firsts[found], phrases.ends[found]))
+    # It soon speaks of the episode, and has a word that is not a common one.
+    tells = ["y" in phrases.letters[x][:5] and phrases.terms[0][1][x].any() for x in words]
+    announces = (times < OPENING) & tells
+    introduced, barred = housekeeping(talk, hints=np.bincount(lines, announces, len(talk.lines)))
+    scores = np.where(barred[lines], -np.inf, scores + FOR_ANNOUNCING * announces)
+    good = np.flatnonzero(introduced[lines] & (times < OPENING) & (scores > LEAST_LOG_ODDS))
+    chosen = good[np.argsort(-scores[good])[:MOST_SENTENCES]]
+    if len(chosen) < FEWEST_SENTENCES:
+        scores += FOR_CENTRAL * talk.meanings[lines] @ talk.gist / (talk.gist @ talk.gist + 1e-9)
+        verbless = np.array([set("xvq").isdisjoint(phrases.letters[x]) for x in words])
+        # What comes before an early greeting is an advertisement or a teaser.
+        hello = talk.starts[(barred & (talk.starts < min(OPENING, whole.middle))).argmax()]
+        scores[(verbless & ~verbless.all()) | (times < hello)] = -np.inf
+        order = np.argsort(-scores)[: np.isfinite(scores).sum()]
+        chosen = np.append(chosen, order[np.unique(3 * times[order] // whole.end, True)[1]])
+    return " ".join(dict.fromkeys(map(phrases.text, np.sort(found[chosen]))))
 
 
-def _ranked(talk: Talk, span: Span, use: str) -> dict[int, float]:
-    """The phrases, best first, with the log-odds that a person would keep them."""
+def _ranked(talk: Talk, span: Span, use: str) -> tuple[np.ndarray, np.ndarray]:
+    """The phrases, best first, and the log-odds that a person would keep them."""
     chosen = candidates(talk, span, use)
     scores = cues(talk, span, chosen, WEIGHTS["striking"]) @ WEIGHTS[use] if len(chosen) else []
-    return dict(sorted(zip(chosen.tolist(), scores, strict=True), key=lambda x: -x[1]))
+    return chosen[np.argsort(np.negative(scores), kind="stable")], np.sort(scores)[::-1]
 
 
 def candidates(talk: Talk, span: Span, use: str) -> np.ndarray:
@@ -61,12 +78,10 @@ def candidates(talk: Talk, span: Span, use: str) -> np.ndarray:
     blur = min(0.3, span.duration / 4)
     lines = talk.ends.searchsorted(span.start + blur), talk.starts.searchsorted(span.end - blur)
     chosen = np.arange(*phrases.lines.searchsorted(lines))
-    kinds, times = phrases.kinds[chosen], talk.starts[phrases.lines[chosen]]
+    kinds = phrases.kinds[chosen]
     fits = ((kinds == SENTENCE) == (use == "summary")) & (phrases.widths[chosen] <= WIDEST[use])
-    if use == "summary":
-        signs = talk.starts[phrases.word_lines[phrases.classes == CLASSES.index("$")]]
-        fits &= np.equal(*signs.searchsorted([times - ADVERTISEMENT, times + ADVERTISEMENT / 2]))
-    better = fits & (kinds != LAST_RESORT)
+    # Only the last place where it is said gets a phrase, so that no clip needs to know another's.
+    better = fits & (kinds != LAST_RESORT) & ~(phrases.said_again[chosen] & (use == "clip"))
     return np.asarray(chosen[better if better.any() else fits])
 
 

@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from detection.core.events import HotSpot, Span, Word
+from detection.core.events import PASSAGE, Clip, HotSpot, Span, Word
 from detection.core.transcript import Transcript
 from detection.interpret.talk import Talk
 from detection.interpret.titles import chapter_titles, clip_title, summary
+from detection.pipeline import Decisions, Findings
+from tests.pipeline.test_passages import understood
 from tests.support.evidence import event, evidence_of
 from tests.support.talk import in_turn, talk_of
 
@@ -97,18 +99,41 @@ def test_without_words_chapters_are_numbered_and_clips_have_no_title():
     assert title_of(talk) == summary(talk) == ""
 
 
-def test_the_summary_has_the_subject_and_no_greeting_or_advertisement():
-    subject = "This week, we'll talk about keeping honey bees in the city."
-    talk = spoken(
+def test_the_summary_is_the_introduction_without_greeting_or_advertisement():
+    guest, who = "Today my guest is Ada Marsh.", "Ada is the head beekeeper at Kew Gardens."
+    about = "In our conversation, we cover " + "why bees swarm in May, " * 6
+    lines = [
         "Hello and welcome to the best show about honey bees.",
-        subject,
-        *["Is that so?"] * 8,
+        guest,
+        who,
+        about + "how honey is made, " * 4 + "and much more.",
         "This episode is brought to you by Hivebox.",
-        "Hivebox is the leading maker of hives for honey bees in the city.",
-        *["Is that so?"] * 14,
-        "Thanks for listening to our show about honey bees.",
-    )
-    assert summary(talk) == subject
+        "Today, Hivebox is the leading maker of hives for honey bees in the city.",
+    ]
+    said = summary(understood([*(("S1", x) for x in lines), *ANSWER]))
+    assert said == f"{guest} {who} {about[:-2]}."
+
+
+def test_without_an_introduction_the_summary_draws_on_the_whole_talk():
+    claims = [f"Honey bees are busiest in the {x}." for x in ("spring", "morning", "orchard")]
+    texts = [x for claim in claims for x in ("Is that so?", claim, "A hive, the home of the bee.")]
+    assert summary(spoken(*texts)) == " ".join(claims)
+
+
+def test_clips_that_say_the_same_do_not_share_a_title():
+    claim = "Parking permits are expensive."
+    talk = spoken(claim, "We bought a bicycle.", claim, "We bought a tram ticket.")
+    assert len({clip_title(talk, HotSpot(Span(x, x + 10), (), 0.5)) for x in (0, 10)}) == 2
+
+
+def test_a_passage_leaves_a_hot_spot_its_title():
+    lines = [("S1", "Parking permits are expensive."), *[("S1", "We bought a bicycle for it.")] * 9]
+    talk = talk_of(*in_turn(*lines), duration=51)
+    passage = Clip((Span(0, 50),), kind=PASSAGE)
+    (alone,) = Findings((), talk, Decisions(clips=[passage])).clips
+    hot_spot, beside = Findings((), talk, Decisions(clips=[Clip((Span(0, 5),)), passage])).clips
+    assert alone.title == hot_spot.title == "Parking permits are expensive"
+    assert beside.title not in ("", hot_spot.title)
 
 
 @settings(max_examples=40)
