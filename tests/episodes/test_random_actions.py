@@ -342,6 +342,7 @@ def test_on_made_up_comedy(logged_in, user, seed):
     perform(Session(logged_in, user, make_comedy(), seed, slow))
 
 
+@pytest.mark.slow
 def test_on_a_real_analysis(logged_in, user, corpus):
     recording, _ = actions.submit(corpus / "broadcasts" / "tonight-show-chat.opus")
     run_jobs()

@@ -202,6 +202,7 @@ def test_importing_again_dates_what_had_no_path_but_keeps_what_people_did(db, tm
     }
 
 
+@pytest.mark.slow
 def test_a_watch_takes_a_file_once_it_has_stopped_growing(processes, tmp_path):
     whole = write_wav(tmp_path / "whole.wav", tones(20)).read_bytes()
     folder = tree(tmp_path / "drop", {"first.wav": 1})

@@ -72,6 +72,7 @@ export class Card {
     this.#words.hidden = !spot.words.some(Boolean);
     this.#reactions.replaceChildren(...reactionChips(spot.reactions), badge(spot));
     this.#why.textContent = spot.why;
+    this.#words.classList.toggle("with-punch-line", Boolean(punchLine));
     this.#post.textContent = spot.post;
     this.#post.parentElement.hidden = !this.#post.textContent;
     this.#star.setAttribute("aria-pressed", spot.starred);

@@ -87,7 +87,8 @@ export class Script {
     const chosen = new Set(this.#chosen);
     for (const word of this.#words) {
       word.kept = holds(parts, word.middle);
-      word.node.role = word.kept ? null : "deletion";
+      if (word.kept) word.node.removeAttribute("role");
+      else word.node.setAttribute("role", "deletion");
       word.node.classList.toggle("chosen", chosen.has(word));
     }
     for (const { words, button, node } of this.#lines) {
