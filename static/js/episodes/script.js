@@ -71,6 +71,7 @@ export class Script {
     this.#words = this.#lines.flatMap(({ words }) => words);
     this.#box.replaceChildren(...this.#lines.map(({ node }) => node));
     this.#node.hidden = !this.#words.length;
+    this.#card.node.classList.toggle("with-script", !this.#node.hidden);
   }
 
   #line(words) {
@@ -96,7 +97,8 @@ export class Script {
       node.classList.toggle("punch-line", kept === said[1]);
       const label = kept ? "Strike out this sentence" : "Put this sentence back";
       if (!button || button.title === label) continue;
-      button.title = button.ariaLabel = label;
+      button.title = label;
+      button.setAttribute("aria-label", label);
       button.replaceChildren(icon(kept ? "minus" : "plus"));
     }
     for (const button of this.#node.querySelectorAll("[data-struck]")) {
