@@ -71,7 +71,6 @@ export class Script {
     this.#words = this.#lines.flatMap(({ words }) => words);
     this.#box.replaceChildren(...this.#lines.map(({ node }) => node));
     this.#node.hidden = !this.#words.length;
-    this.#card.node.classList.toggle("with-script", !this.#node.hidden);
   }
 
   #line(words) {
@@ -86,6 +85,7 @@ export class Script {
   #draw() {
     const { parts, words: said } = this.#card.spot;
     const chosen = new Set(this.#chosen);
+    this.#card.node.classList.toggle("with-script", !this.#node.hidden);
     for (const word of this.#words) {
       word.kept = holds(parts, word.middle);
       if (word.kept) word.node.removeAttribute("role");
