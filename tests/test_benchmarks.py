@@ -2,9 +2,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.mark.slow
 def test_the_site_benchmarks_run_on_a_tiny_library(tmp_path):
     cases = ["edits", "episode", "sounds", "search", "totals", "people", "annotations"]
     command = [sys.executable, "-m", "benchmarks.site", *cases, f"--cache={tmp_path}"]

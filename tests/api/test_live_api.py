@@ -45,6 +45,7 @@ def make_one_of_each(api, site):
     return ids | {"feeds": Feed.objects.create(address=f"{site.url}/feed.xml").pk}
 
 
+@pytest.mark.slow
 def test_generated_requests_get_no_500_and_do_not_hang(site, api, token, tmp_path):
     # Deleting is tried on an id of its own, so that the others last.
     config = f"""

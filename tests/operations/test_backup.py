@@ -65,6 +65,7 @@ def test_every_row_and_file_comes_back(library, processes, tmp_path):
     assert Show.objects.create(name="Sport").pk > library.show_id
 
 
+@pytest.mark.slow
 def test_a_running_site_moves_to_a_new_directory_and_finishes_its_jobs(
     library, processes, user, tmp_path
 ):

@@ -38,6 +38,7 @@ def write_on_their_grid(events, path):
         file.write(to_tsv((replace(e, span=span) for e, span in zip(events, spans, strict=True))))
 
 
+@pytest.mark.slow
 def test_the_pooled_report_and_the_command_agree_with_score_py(
     transactional_db, corpus, tmp_path, capsys
 ):

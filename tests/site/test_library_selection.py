@@ -106,6 +106,7 @@ def test_the_list_is_in_order_of_broadcast(logged_in):
 
 
 @pytest.mark.no_worker
+@pytest.mark.slow
 def test_ticks_outlast_a_refresh_and_all_means_every_page(page):
     for number in range(PAGE_SIZE + 2):
         make_recording(f"Part {number}", duration=0.1)
