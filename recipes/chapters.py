@@ -23,7 +23,14 @@ from sklearn.preprocessing import StandardScaler
 from detection.core.events import SPEECH, Event, Span, Word
 from detection.core.evidence import Evidence
 from detection.core.transcript import NO_WORDS, SentenceEmbeddings, Transcript
-from detection.interpret.chapters import SHORTEST, WEIGHTS, best_starts, cues, log_odds, wording
+from detection.interpret.chapters import (
+    SHORTEST,
+    WEIGHTS_FILE,
+    best_starts,
+    cues,
+    log_odds,
+    wording,
+)
 from detection.interpret.talk import Talk
 from recipes.episodes import Episode, episodes
 
@@ -227,7 +234,7 @@ def main() -> None:
         "python -m recipes.chapters", description="Fit where chapters start."
     )
     parser.add_argument("corpus", type=Path, help="only its train split is read")
-    parser.add_argument("--out", type=Path, default=WEIGHTS)
+    parser.add_argument("--out", type=Path, default=WEIGHTS_FILE)
     options, rng = parser.parse_args(), np.random.default_rng(0)
     train = list(episodes(options.corpus, "chapters"))
     folds = [list(cases_of(train[first::FOLDS], rng)) for first in range(FOLDS)]

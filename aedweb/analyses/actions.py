@@ -15,6 +15,7 @@ from aedweb.analyses.analysis_job import analyse, request_playback
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.rebuild import locked, mark_stale, rebuild, rebuild_stale
 from aedweb.analyses.transcription import request_hot_spot_words
+from aedweb.analyses.writing import writing_jobs
 from aedweb.common.errors import disk_of
 from aedweb.common.forms import plain_text
 from aedweb.detectors.models import Detector
@@ -151,7 +152,7 @@ def retry(recording: Recording) -> None:
     recording = Recording.objects.locked().get(pk=recording.pk)
     jobs: list[Job | None] = [analysis.job for analysis in recording.analyses.unfinished()]
     jobs += [recording.playback_job, recording.words_job, recording.transcript_job]
-    jobs += Job.objects.filter(name="write", arguments__recording_id=recording.pk)
+    jobs += writing_jobs(recording.pk)
     for job in filter(None, jobs):
         queue.retry(job)
 

@@ -239,7 +239,7 @@ def _chapter_changes(
 ) -> RowChanges:
     stored = {row.start: row for row in rows}
     pinned = findings.decisions.chapter_starts is not None
-    given = {title for _, title in recording.given_chapters if title}
+    given = recording.given_titles
     changes = RowChanges(Chapter, ["recording_id", "start", "end", "title", "pinned", "titled"])
     for chapter in findings.chapters:
         row = stored.pop(chapter.span.start, None)

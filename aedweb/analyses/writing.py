@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
 from aedweb.analyses.language_model import complete
 from aedweb.analyses.models import HotSpot, Summary, Writing, Written
@@ -32,7 +32,7 @@ STRUCK = "struck"
 
 def request_writing(recording: Recording, *, asked: bool = False) -> None:
     """Called after every rebuild. It leaves an older recording alone until that gets new words."""
-    jobs = Job.objects.filter(name="write", arguments__recording_id=recording.pk)
+    jobs = writing_jobs(recording.pk)
     written = Writing.objects.filter(piece__recording=recording)
     if settings.LLM_URL and (asked or written.exists() or word_jobs(recording) or jobs.exists()):
         with locked(recording):
@@ -69,6 +69,10 @@ def write(run: Run, recording_id: int) -> None:
             raise DetectionError("The language model's answers are all empty or too long.")
 
 
+def writing_jobs(recording_id: int) -> QuerySet[Job]:
+    return Job.objects.filter(name="write", arguments__recording_id=recording_id)
+
+
 def word_jobs(recording: Recording) -> list[Job]:
     return [job for job in (recording.words_job, recording.transcript_job) if job and job.active]
 
@@ -94,7 +98,7 @@ def _missing(recording: Recording) -> list[tuple[str, Span, HotSpot | None]]:
         missing += [(x, span, card) for x in (["title", "post", STRUCK] if is_recut else kinds)]
     talk = recording.sentences.filter(start__lt=OuterRef("end"), end__gt=OuterRef("start"))
     chapters = recording.chapters.filter(Exists(talk)) if whole else []
-    given = {title for _, title in recording.given_chapters if title}
+    given = recording.given_titles
     wanted = [("chapter", x.span) for x in chapters if not (x.titled or x.title in given)]
     last = [("summary", Span(0, recording.duration or 0))] if chapters else []
     missing += [(*task, None) for task in wanted if written.text(*task) is None]

@@ -8,6 +8,7 @@ from django.db.models import F
 
 from aedweb.analyses.models import HotSpot
 from aedweb.analyses.status import Status, event_rows, partial_result
+from aedweb.analyses.writing import writing_jobs
 from aedweb.episodes.changes.base import last_step, wordless
 from aedweb.episodes.episode import Episode
 from aedweb.jobs.models import Job, State
@@ -85,13 +86,12 @@ def thinned(curves: Scores, span: Span, points: int, *, peaks: bool) -> dict[str
 def page_state(status: Status, user: User, known_revision: str = "") -> Json:
     """The jobs, and the `result` unless the page has that revision already."""
     current, pending = status.current, status.pending
-    own = Job.objects.filter(arguments__recording_id=current.recording_id if current else 0)
     jobs = {
         "analysis": pending.job if pending else None,
         "playback": current.recording.playback_job if current else None,
         "words": status.words_job,
         "transcript": current.recording.transcript_job if current else None,
-        "writing": own.filter(name="write").first(),
+        "writing": writing_jobs(current.recording_id).first() if current else None,
     }
     state: Json = {"jobs": {name: _job(job) for name, job in jobs.items()}}
     if current and str(current.recording.summary.revision) != known_revision:

@@ -108,6 +108,11 @@ class Recording(models.Model):
         return self.show.language if self.show else ""
 
     @property
+    def given_titles(self) -> set[str]:
+        """Those of the publisher's chapters, which no language model replaces."""
+        return {title for _, title in self.given_chapters if title}
+
+    @property
     def web_link(self) -> str:
         """The `link`, if it is safe to offer: a feed may give any kind of address."""
         return self.link if self.link.lower().startswith(("http://", "https://")) else ""

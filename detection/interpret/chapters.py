@@ -10,7 +10,8 @@ import numpy as np
 from detection.core.events import Span, subtract_spans
 from detection.interpret.talk import Talk
 
-WEIGHTS = Path(__file__).with_suffix(".npz")
+WEIGHTS_FILE = Path(__file__).with_suffix(".npz")
+WEIGHTS = dict(np.load(WEIGHTS_FILE))
 # All in seconds.
 SHORTEST, SHORTEST_JINGLE, LONG_PAUSE = 30.0, 2.0, 5.0
 REACHES = (15, 45, 135)
@@ -26,13 +27,13 @@ def find_chapters(talk: Talk, starts: Iterable[float] | None = None) -> list[Spa
 
 
 def _drafted(talk: Talk) -> list[float]:
-    weights, odds = dict(np.load(WEIGHTS)), np.zeros(0)
+    odds = np.zeros(0)
     if talk.lines:
-        odds = log_odds(np.hstack([cues(talk), wording(talk, weights["probe"])]), weights)
+        odds = log_odds(np.hstack([cues(talk), wording(talk, WEIGHTS["probe"])]), WEIGHTS)
         # The fit knew no true pauses. They count for more where there are no words.
         pauses = np.clip(talk.pauses / LONG_PAUSE, 0, 1)
         odds += (pauses - np.median(pauses)) * np.where(talk.sizes, 0.5, 3)
-    return best_starts(talk, 0.5 + 0.5 * np.tanh(odds / 2), weights["prior"])
+    return best_starts(talk, 0.5 + 0.5 * np.tanh(odds / 2), WEIGHTS["prior"])
 
 
 def log_odds(inputs: np.ndarray, net: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -10,6 +10,7 @@ from torch.optim.lr_scheduler import OneCycleLR
 from tqdm import tqdm
 
 from detection.engines.neural.head import (
+    BYTE_STEPS,
     DILATIONS,
     EXTRAS,
     POOL_AFTER_BLOCK,
@@ -19,7 +20,7 @@ from detection.engines.neural.head import (
     ModelSpec,
 )
 from detection.whisper.encoder import ENCODER, WINDOW_FRAMES
-from recipes.neural.shards import BYTE_STEPS, OUTPUTS, SOUNDS, UNKNOWN, Shard
+from recipes.neural.shards import OUTPUTS, SOUNDS, UNKNOWN, Shard
 
 NEWEST = ModelSpec(ENCODER, features=2, head=2)
 FEATURES = NEWEST.feature_set.size

@@ -10,7 +10,7 @@ import numpy as np
 
 from detection.core.events import BACKGROUNDS, FEMALE, MUSIC, REACTIONS, SPEECH
 from detection.core.evidence import activity, frames_of
-from detection.engines.neural.head import OVERLAP
+from detection.engines.neural.head import BYTE_STEPS, OVERLAP
 from detection.features.loudness import loudness
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, FeatureEncoder
 from recipes.corpus import Corpus
@@ -20,8 +20,6 @@ from recipes.mixing.programmes import HINTS, Programme, mix_programme
 SOUNDS = (SPEECH, MUSIC, *REACTIONS, *BACKGROUNDS)
 OUTPUTS = (*SOUNDS, *HINTS, OVERLAP, FEMALE)
 UNKNOWN = -1
-# Standardised features are stored as bytes, with this many steps to a standard deviation.
-BYTE_STEPS = 16
 
 
 @dataclass(frozen=True)

@@ -50,8 +50,10 @@ EXTRAS = {1: (FEMALE,), **dict.fromkeys((2, 3), (SINGING, COUGH, OVERLAP, FEMALE
 # The frames on each side that a score depends on.
 REACH = sum(DILATIONS) + POOL_REACH + SONG_FRAMES // 2
 LEAST_DOUBT = 1e-5
-# Head 3 was fitted on features in such bytes. A fixed scale makes no score depend on its chunk.
-BYTES = np.array(1 / 16, "f4"), np.array(128, "u1")
+# Features are fitted as bytes, with this many steps to a standard deviation, and head 3 runs on
+# them. A fixed scale makes no score depend on its chunk.
+BYTE_STEPS = 16
+BYTES = np.array(1 / BYTE_STEPS, "f4"), np.array(128, "u1")
 
 
 @dataclass(frozen=True)
