@@ -225,7 +225,11 @@ TEMPLATES = [
         "DIRS": [_assets / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["django.templatetags.static", "aedweb.common.formatting"],
+            "builtins": [
+                "django.templatetags.static",
+                "aedweb.common.formatting",
+                "aedweb.recordings.air_time",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

@@ -1,6 +1,5 @@
 """What pages, the API and commands do to recordings and their analyses."""
 
-import datetime
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -44,14 +43,14 @@ def submit(
     show: Show | str | None = None,
     detector: Detector | None = None,
     bulk: bool = False,
-    date: datetime.date | None = None,
+    aired: str | None = None,
     hide: Callable[[str], str] = str,
     **details: str,
 ) -> Submission:
     """The one way into the library. A refused file raises `AudioError` and leaves nothing.
 
-    A `show` that is given by name is made if it is new. Without a `date`, the file's tags and
-    name are asked for one. `details` are further fields. `hide` cleans the file's own texts.
+    A `show` that is given by name is made if it is new. Without `aired`, the file's tags and
+    name are asked for it. `details` are further fields. `hide` cleans the file's own texts.
     """
     from detection.audio.decode import probe
     from detection.audio.media import read_chapters, read_tags
@@ -76,7 +75,7 @@ def submit(
         recording.duration = probe(draft).duration
         recording.tags = {hide(tag): hide(text) for tag, text in read_tags(draft).items()}
         recording.given_chapters = clean_chapters(read_chapters(draft), hide=hide)
-        recording.date = date or date_of(recording.tags, name)
+        recording.aired = aired or date_of(recording.tags, name)
         files.flush_to_disk(draft)
         try:
             with files.adding(recording):
@@ -191,7 +190,7 @@ def move_to_show(recordings: QuerySet[Recording], show: Show | None) -> int:
 
 
 def change_details(recording: Recording, changes: Mapping[str, Any]) -> None:
-    """Its title, date, or show by name. The caller holds its lock."""
+    """Its title, air time, or show by name. The caller holds its lock."""
     row = Recording.objects.filter(pk=recording.pk)
     row.update(**{field: value for field, value in changes.items() if field != "show"})
     if "show" in changes:

@@ -97,7 +97,11 @@ def upload_a_recording(
     words = transcript_in(transcript) if transcript is not None else b""
     detector = detector_named(form.detector) if form.detector else None
     recording, created = actions.submit(
-        file, title=form.title, show=form.show, date=form.date, detector=detector
+        file,
+        title=form.title,
+        show=form.show,
+        aired=str(form.date) if form.date else None,
+        detector=detector,
     )
     if words:
         give_file(recording, words)
@@ -126,6 +130,8 @@ def get_a_recording(request: HttpRequest, id: int) -> Any:
 def change_a_recording(request: HttpRequest, id: int, details: Details) -> Any:
     """Only the fields that are sent. `null` clears the show or the date."""
     changes = details.dict(exclude_unset=True)
+    if "date" in changes:
+        changes["aired"] = changes.pop("date")
     if changes.get("title") == "":
         raise HttpError(422, "title: It must not be empty.")
     return _act(id, lambda recording: actions.change_details(recording, changes))
@@ -185,6 +191,7 @@ def _present(recordings: list[Recording]) -> list[dict[str, Any]]:
         words, origin = status.transcription, origins[recording.pk]
         derived = {
             "show": recording.show and recording.show.name,
+            "date": recording.date,
             "state": status.state,
             "progress": round(job.progress, 3) if job else 0,
             "error": (job and job.error) or (words and words.error) or "",

@@ -160,14 +160,14 @@ def join_show(recording: Recording, entry: Entry) -> None:
     )
     if entry.title and recording.title in titles:
         recording.title = entry.title
-    if entry.date and recording.date in dates:
-        recording.date = entry.date
+    if entry.date and recording.aired in dates:
+        recording.aired = str(entry.date)
     if not recording.show_id:
         move_to_show(Recording.objects.filter(pk=recording.pk), entry.show)
         recording.show = entry.show
     recording.link = recording.link or entry.link
     recording.description = recording.description or entry.description
-    recording.save(update_fields=["title", "date", "show", "link", "description"])
+    recording.save(update_fields=["title", "aired", "show", "link", "description"])
 
 
 def request_extras(entry: Entry, *, words: bool = True) -> None:

@@ -114,7 +114,7 @@ def _submit(entry: Entry, path: Path, secrets: Secrets, bulk: bool) -> None:
             title=entry.title,
             show=entry.show,
             bulk=bulk,
-            date=entry.date,
+            aired=str(entry.date) if entry.date else None,
             link=entry.link,
             description=entry.description,
             source=host_of(entry.address),

@@ -129,7 +129,8 @@ def transcript(request: HttpRequest, pk: int) -> HttpResponse:
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording.objects.locked(), pk=pk)
     stored = {"title": recording.title, "show": str(recording.show or ""), "date": recording.date}
-    actions.change_details(recording, DetailsForm(stored, request.POST).changes())
+    changes = DetailsForm(stored, request.POST).changes()
+    actions.change_details(recording, {"aired" if x == "date" else x: changes[x] for x in changes})
     return _done(request)
 
 

@@ -97,7 +97,7 @@ def import_file(path: Path, root: Path, show: str) -> tuple[Recording, str]:
     if not recording.source:
         # It was uploaded, or imported by 0.1, so its path is news.
         row = Recording.objects.filter(pk=recording.pk)
-        row.filter(date=None).update(date=date_of(recording.tags or read_tags(path), place))
+        row.filter(aired=None).update(aired=date_of(recording.tags or read_tags(path), place))
         row.update(source=source)
     return recording, outcome
 

@@ -55,8 +55,10 @@ def date_recordings(run: Run) -> None:
         with suppress(DetectionError):
             tags = read_tags(recording.original_path())
             take_chapters(Entry.objects.filter(recording=recording).first() or Entry(), recording)
-        date = date_of(tags, PurePath(recording.filename))
-        Recording.objects.filter(pk=recording.pk, date=None, tags={}).update(tags=tags, date=date)
+        aired = date_of(tags, PurePath(recording.filename))
+        Recording.objects.filter(pk=recording.pk, aired=None, tags={}).update(
+            tags=tags, aired=aired
+        )
 
 
 def remove_leftovers(run: Run, until: float) -> None:

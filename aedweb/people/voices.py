@@ -69,7 +69,7 @@ def with_totals(people: QuerySet[Person]) -> QuerySet[Person]:
 
 def programmes(person: Person) -> QuerySet[Speaker]:
     """Their speaker in each, by broadcast date."""
-    newest = F("recording__date").desc(nulls_last=True), "-recording_id"
+    newest = F("recording__aired").desc(nulls_last=True), "-recording_id"
     return _readable(person.speakers.shown()).order_by(*newest)
 
 

@@ -37,13 +37,13 @@ _HASH = re.compile(r"(?=\d*[a-f])[0-9a-f]{8}(?:-?[0-9a-f]{4}){3,}")
 _DAY_FOLDERS = re.compile(r"(?<![^/])(\d{4})[-/](\d\d)/(\d\d)(?=/)")
 
 
-def date_of(tags: Mapping[str, str], path: PurePath) -> date | None:
+def date_of(tags: Mapping[str, str], path: PurePath) -> str | None:
     """The tags decide, then the name, then the nearest folder that holds a date."""
     parts = _DAY_FOLDERS.sub(r"\1-\2-\3", path.as_posix()).split("/")
     tagged = (_dates_in(tags.get(name, "").replace("/", "-")) - UNSET for name in DATE_TAGS)
     for found in (*(x for x in tagged if len(x) == 1), *map(_dates_in, reversed(parts))):
         if found:
-            return found.pop() if len(found) == 1 else None
+            return str(found.pop()) if len(found) == 1 else None
     return None
 
 

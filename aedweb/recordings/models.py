@@ -1,3 +1,4 @@
+import datetime
 import re
 import secrets
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from django.db.models.functions import Cast, Coalesce
 
 from aedweb.common.forms import TITLE_LENGTH
 from aedweb.jobs.models import Job
+from aedweb.recordings.air_time import day_of
 from detection.core.errors import AudioError
 from detection.core.transcript import USUAL
 
@@ -59,7 +61,7 @@ class Recording(models.Model):
     `duration` is the header's claim until the first analysis has counted the samples; only then
     do `peaks` exist, and soon after `playback`.
 
-    - `date`: when it was broadcast, if that is known.
+    - `aired`: its `air_time`, if that is known. `identifier`: the archive's own number for it.
     - `link`: its public page. `source`: the path or address that it was taken from.
     - `tags`: the file's own tags, such as ID3's, by name.
     - `given_chapters`: the start and title of each of the publisher's chapters.
@@ -74,7 +76,9 @@ class Recording(models.Model):
     show = models.ForeignKey(
         Show, on_delete=models.SET_NULL, null=True, blank=True, related_name="recordings"
     )
-    date = models.DateField(null=True, blank=True, db_index=True)
+    aired = models.CharField(max_length=19, null=True, blank=True, db_index=True)  # noqa: DJ001
+    identifier = models.CharField(max_length=TITLE_LENGTH, blank=True)
+    rights = models.TextField(blank=True)
     link = models.TextField(blank=True)
     description = models.TextField(blank=True)
     source = models.TextField(blank=True)
@@ -102,6 +106,10 @@ class Recording(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def date(self) -> datetime.date | None:
+        return day_of(self.aired)
 
     @property
     def language(self) -> str:
@@ -212,8 +220,8 @@ def show_named(name: str) -> Show | None:
 
 
 def newest_first(recordings: models.QuerySet[Recording]) -> models.QuerySet[Recording]:
-    """By broadcast date. One without a date stands at the day on which it was added."""
-    day = Coalesce("date", Cast("created_at", models.DateField()))
+    """By air time. One without any stands at the time at which it was added."""
+    day = Coalesce("aired", Cast("created_at", models.CharField()))
     return recordings.order_by(day.desc(), "-pk")
 
 

@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 from aedweb.analyses.models import HotSpot, Person, Speaker
 from aedweb.common.formatting import label_name
 from aedweb.common.forms import DayField
+from aedweb.recordings.air_time import within
 from aedweb.recordings.models import Recording, Show, find_show
 from aedweb.search.query import MOST_WORDS, Query
 from detection.core.events import PASSAGE, REACTION, REACTIONS
@@ -59,9 +60,8 @@ class Scope(forms.Form):
 
     def recordings(self) -> QuerySet[Recording]:
         """A recording without a date lies within no dates."""
-        return Recording.objects.filter(
-            self._chosen(show="show", date__gte="since", date__lte="until")
-        )
+        days = within(self.cleaned_data["since"], self.cleaned_data["until"])
+        return Recording.objects.filter(self._chosen(show="show"), days)
 
     def _chosen(self, **lookups: str) -> Q:
         """Each look-up with the value of its field, if that has one."""
@@ -114,3 +114,11 @@ class Filters(Scope):
             reaction_labels__contains="reaction", kind="kind", clip__starred="starred"
         )
         return HotSpot.objects.shown().filter(chosen)
+
+    def hot_spots_in_scope(self) -> QuerySet[HotSpot]:
+        spots, recordings = self.hot_spots(), self.recordings()
+        if recordings.query.has_filters():
+            spots = spots.filter(recording__in=recordings.order_by())
+        if (speakers := self.speakers()) is not None:
+            spots = spots.filter(speaker__in=speakers)
+        return spots

@@ -104,7 +104,7 @@ def find_words(filters: Filters, done: int = 0) -> Steps:
 
 def find_hot_spots(filters: Filters, done: int = 0) -> Steps:
     """Hot spots and passages whose title and words match, best first."""
-    query, spots = filters.query, filtered_hot_spots(filters)
+    query, spots = filters.query, filters.hot_spots_in_scope()
     keys = candidates(Part.HOT_SPOTS, query) if query else None
     if keys is not None and len(keys) <= MOST_NAMED:
         spots = spots.filter(recording__in=list(keys))
@@ -121,15 +121,6 @@ def _best_first(spots: QuerySet[Any], done: int) -> Iterator[tuple[Any, ...]]:
         yield from batch
         score, pk, *_ = batch[-1]
         rest = rows.filter(score__lte=score).exclude(score=score, pk__lte=pk)
-
-
-def filtered_hot_spots(filters: Filters) -> QuerySet[Any]:
-    spots, recordings = filters.hot_spots(), filters.recordings()
-    if recordings.query.has_filters():
-        spots = spots.filter(recording__in=recordings.order_by())
-    if (speakers := filters.speakers()) is not None:
-        spots = spots.filter(speaker__in=speakers)
-    return spots
 
 
 def find_events(filters: Filters, done: int = 0) -> Steps:

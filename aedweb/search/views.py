@@ -76,7 +76,7 @@ def _results(request: HttpRequest, view: SearchTab, filters: Filters) -> dict[st
     offset = _number(request, "offset", hits.FURTHEST_OFFSET) + (number - 1) * PAGE_SIZE
     at = Position(_number(request, "done", hits.FURTHEST_STEP), offset)
     every_spot = view is HOT_SPOTS and not filters.query
-    count = searches.filtered_hot_spots(filters).count if every_spot else None
+    count = filters.hot_spots_in_scope().count if every_spot else None
     found = hits.page_of(partial(view.find, filters), at, PAGE_SIZE, count)
     marked = filters.query.marked
     headed = ((x, (x.spot and x.spot.heading) or x.recording.title) for x in found.hits)

@@ -136,5 +136,5 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 def _chart(episodes: QuerySet[Recording]) -> list[dict[str, Any]]:
     """The latest that are analysed, oldest first."""
     analysed = episodes.exclude(summary=None)[:MOST_CHARTED]
-    rows = analysed.values("pk", "title", "date", "duration", totals=F("summary__totals"))
+    rows = analysed.values("pk", "title", "duration", date=F("aired"), totals=F("summary__totals"))
     return [row | {"url": reverse("episodes:episode", args=[row["pk"]])} for row in rows][::-1]

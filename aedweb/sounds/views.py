@@ -54,7 +54,7 @@ def find(request: HttpRequest, pk: int) -> HttpResponse:
 
 def search(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(SoundSearch.objects.select_related("recording", "job"), pk=pk)
-    newest = F("recording__date").desc(nulls_last=True), "-recording", "start"
+    newest = F("recording__aired").desc(nulls_last=True), "-recording", "start"
     repeats = found.repeats.select_related("recording__show").order_by(*newest)
     page = Paginator(repeats, PAGE_SIZE).get_page(request.GET.get("page"))
     kept = found.repeats.kept()

@@ -6,8 +6,8 @@ from io import BytesIO
 from typing import Any
 
 from django import forms
-from django.db.models import CharField, Count, F, QuerySet, Sum
-from django.db.models.functions import Cast, Lower, Substr
+from django.db.models import Count, F, QuerySet, Sum
+from django.db.models.functions import Lower, Substr
 from django.http import FileResponse
 
 from aedweb.analyses.models import Person, Speaker
@@ -62,13 +62,14 @@ class Totals(Scope):
             return talk.order_by("-speech_minutes", "person")
         if self.grouping == "recording":
             seconds = {column: total for column, (_, total) in MINUTES.items()}
-            each = self._analysed.values("id", "title", "date", "show__name", **seconds)
-            return each.order_by(F("date").asc(nulls_last=True), "id")
+            each = self._analysed.values(
+                "id", "title", "show__name", date=Substr("aired", 1, 10), **seconds
+            )
+            return each.order_by(F("aired").asc(nulls_last=True), "id")
         if self.grouping == "show":
             shows = self._analysed.values("show_id", "show__name").annotate(**_sums())
             return shows.order_by(Lower("show__name").asc(nulls_last=True), "show_id")
-        # As text, since SQLite would call Python to truncate each date.
-        months = self._analysed.values(month=Substr(Cast("date", CharField()), 1, 7))
+        months = self._analysed.values(month=Substr("aired", 1, 7))
         return months.annotate(**_sums()).order_by(F("month").asc(nulls_last=True))
 
     def row(self, group: Mapping[str, Any]) -> Row:
@@ -97,8 +98,8 @@ class Totals(Scope):
 
     def left_out(self) -> list[str]:
         """Sentences on the recordings that a reader might expect in the figures."""
-        dated = self._chosen(date__gte="since", date__lte="until")
-        undated = Recording.objects.filter(self._chosen(show="show"), date=None)
+        dated = self.cleaned_data["since"] or self.cleaned_data["until"]
+        undated = Recording.objects.filter(self._chosen(show="show"), aired=None)
         counts = {
             "not analysed yet": self.recordings().filter(summary=None).count(),
             "without a date": undated.count() if dated else 0,

@@ -97,7 +97,7 @@ def _spread_over_shows(rng: np.random.Generator) -> None:
     for number, pk in enumerate(list(Recording.objects.values_list("pk", flat=True))):
         Recording.objects.filter(pk=pk).update(
             show=shows[0 if number % 10 else rng.integers(1, SHOWS)],
-            date=FIRST_DAY + timedelta(int(rng.integers(DAYS))) if number % 10 != 5 else None,
+            aired=str(FIRST_DAY + timedelta(int(rng.integers(DAYS)))) if number % 10 != 5 else None,
         )
 
 

@@ -114,7 +114,7 @@ def test_hostile_titles_stay_a_file_name_in_headers(logged_in):
 
 @pytest.mark.parametrize("link", ["https://example.org/1", "javascript:alert(1)"])
 def test_the_page_shows_the_date_the_description_and_only_a_web_link(editor, link):
-    Recording.objects.update(date="2024-01-08", description="<b>Boats</b>", link=link)
+    Recording.objects.update(aired="2024-01-08", description="<b>Boats</b>", link=link)
     page = editor.client.get(editor.url("episode")).text
     assert "8 Jan 2024" in page
     assert "&lt;b&gt;Boats" in page

@@ -1,5 +1,5 @@
 import time
-from datetime import date, timedelta
+from datetime import timedelta
 
 import pytest
 from django.core.files.base import ContentFile
@@ -120,14 +120,14 @@ def test_an_address_changed_during_a_check_stays(host):
 def test_uploads_join_the_show_and_keep_what_a_person_chose(host):
     files = {number: sound(number) for number in (1, 2)}
     plain = submit(ContentFile(files[1], "final mix.wav")).recording
-    chosen = {"title": "Mine", "show": "Best of", "date": date(2020, 2, 2)}
+    chosen = {"title": "Mine", "show": "Best of", "aired": "2020-02-02"}
     own = submit(ContentFile(files[2], "2.wav"), **chosen).recording
     host.routes |= {f"/audio/{number}.wav": body for number, body in files.items()}
     items = [item(n).replace('length="0"', f'length="{len(x)}"') for n, x in files.items()]
     host.routes["/feed"] = rss(items)
     run("subscribe", host.url(), "--latest", "1")
-    facts = Recording.objects.values_list("title", "show__name", "date")
-    assert facts.get(pk=plain.pk) == ("Episode 1", "Tide & Time", date(2024, 1, 1))
+    facts = Recording.objects.values_list("title", "show__name", "aired")
+    assert facts.get(pk=plain.pk) == ("Episode 1", "Tide & Time", "2024-01-01")
     assert (facts.get(pk=own.pk), facts.count()) == (tuple(chosen.values()), 2)
 
 

@@ -193,7 +193,7 @@ def test_folders_give_shows_and_dates(db, tmp_path):
 
 def test_importing_again_dates_what_had_no_path_but_keeps_what_people_did(db, tmp_path):
     call_command("import", tree(tmp_path, {"2024-01-08/a.wav": 1, "2024-01-08/b.wav": 2}))
-    Recording.objects.update(date=None)
+    Recording.objects.update(aired=None)
     Recording.objects.filter(title="a").update(source="")
     call_command("import", tmp_path)
     assert {x.title: str(x.date) for x in Recording.objects.all()} == {

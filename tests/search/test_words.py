@@ -111,9 +111,9 @@ def test_titles_are_found_and_follow_a_rename(boats, logged_in):
 
 
 def test_filters(boats, logged_in):
-    Recording.objects.update(date=date(2024, 1, 8))
+    Recording.objects.update(aired=date(2024, 1, 8))
     saying("A later one", start=100)
-    Recording.objects.filter(date=None).update(date=date(2024, 2, 1))
+    Recording.objects.filter(aired=None).update(aired=date(2024, 2, 1))
     boats.mark(0, starred=True)
     boats.change("name-speaker", speaker="Speaker 1", name="Ada")
     assert starts(logged_in, "a") == [100, 12, 33]

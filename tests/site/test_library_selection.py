@@ -100,7 +100,7 @@ def test_jobs_that_an_earlier_version_left_waiting_still_run(behind):
 def test_the_list_is_in_order_of_broadcast(logged_in):
     for title, year in {"Undated": None, "Later": 2001, "Earlier": 1999}.items():
         recording = make_recording(title, duration=0.1)
-        Recording.objects.filter(pk=recording.pk).update(date=year and date(year, 1, 1))
+        Recording.objects.filter(pk=recording.pk).update(aired=year and date(year, 1, 1))
     assert titles(logged_in) == ["Undated", "Later", "Earlier"]
     assert titles(logged_in, order="added") == ["Earlier", "Later", "Undated"]
 

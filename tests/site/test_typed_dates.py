@@ -11,7 +11,7 @@ from aedweb.recordings.models import Recording
 @pytest.fixture
 def recording(db):
     """With a date that an earlier release let in."""
-    return Recording.objects.create(title="A", size=1, original="a.wav", date=date(24, 1, 18))
+    return Recording.objects.create(title="A", size=1, original="a.wav", aired=date(24, 1, 18))
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ DAY = datetime.date(2024, 1, 18)
     ],
 )
 def test_a_date_is_found_in_a_path(path):
-    assert date_of({}, PurePath(path)) == DAY
+    assert date_of({}, PurePath(path)) == str(DAY)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_no_date_is_guessed(path):
 
 @pytest.mark.parametrize("tag", ["2024", "2024-01", "0000-00-00", "1970-01-01", "03/04/2020"])
 def test_a_tag_without_a_day_leaves_it_to_the_name(tag):
-    assert date_of({"date": tag}, PurePath("2024-01-18.mp3")) == DAY
+    assert date_of({"date": tag}, PurePath("2024-01-18.mp3")) == str(DAY)
 
 
 @given(
@@ -70,7 +70,7 @@ def test_a_tag_without_a_day_leaves_it_to_the_name(tag):
 )
 def test_a_written_date_is_never_read_as_another(day, form, prefix):
     ambiguous = form == "%d.%m.%Y" and day.month != day.day <= 12
-    assert date_of({}, PurePath(f"{prefix}{day:{form}}.mp3")) == (None if ambiguous else day)
+    assert date_of({}, PurePath(f"{prefix}{day:{form}}.mp3")) == (None if ambiguous else str(day))
 
 
 @pytest.mark.skipif(not which("ffmpeg"), reason="needs ffmpeg to write tags")

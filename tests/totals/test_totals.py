@@ -28,7 +28,7 @@ def library(transactional_db):
     news, days = Show.objects.create(name=FORMULA), [date(2024, 1, 31), date(2024, 1, 1)]
     for number, day in enumerate([date(2024, 3, 1), *days, None]):
         made = make_analysis(EVENTS, title=f"Episode {number}", show=news if number < 2 else None)
-        Recording.objects.filter(pk=made.recording_id).update(date=day)
+        Recording.objects.filter(pk=made.recording_id).update(aired=day)
     make_recording("Waiting", duration=1)
 
 
