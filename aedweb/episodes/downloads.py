@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from django.conf import settings
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase
 
+from aedweb.analyses.corrections import corrected_music
 from aedweb.common.errors import Refusal
 from aedweb.common.throttle import Check, run_in_child, throttle
 from aedweb.episodes.episode import Episode
@@ -47,6 +48,9 @@ def export_response(
         language=episode.language,
         fillers=fillers,
         summary=episode.summary.abstract,
+        aired=episode.recording.aired or "",
+        identifier=episode.recording.identifier,
+        corrected_music=corrected_music([episode.recording.pk])[episode.recording.pk],
     )
     warning = export.key == "timestamps" and timestamps_warning(x.span for x in content.chapters)
     return FileResponse(

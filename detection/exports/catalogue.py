@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from detection.exports import captions, events, markers
+from detection.exports import captions, events, markers, music
 from detection.exports.episode import EpisodeContent
 
 
@@ -28,7 +28,7 @@ _GROUPS = {
         ("audacity", "Audacity labels", ".txt", _TEXT, events.write_audacity),
         ("textgrid", "Praat TextGrid", ".TextGrid", _TEXT, events.write_textgrid),
         ("rttm", "RTTM", ".rttm", _TEXT, events.write_rttm),
-        ("music-log", "Music log", ".music-log.csv", _CSV, events.write_music_log),
+        ("music-log", "Music log", ".music-log.csv", _CSV, music.write_music_log),
     ],
     "Hot spots": [
         ("reaper", "Reaper regions", ".reaper.csv", _CSV, markers.write_reaper),

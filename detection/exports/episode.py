@@ -36,6 +36,7 @@ class EpisodeContent:
     """`markers` come best first. Speech events carry the speakers' names as the user gave them.
 
     `words` hold all that was said, mainly in `language`. "Uh" is written out only with `fillers`.
+    `aired` is ISO text of any precision. `corrected_music` is what people trimmed or deleted.
     """
 
     title: str
@@ -47,6 +48,9 @@ class EpisodeContent:
     language: str = ""
     fillers: bool = False
     summary: str = ""
+    aired: str = ""
+    identifier: str = ""
+    corrected_music: Sequence[Span] = ()
 
     def excerpt(self, parts: Parts, title: str) -> "EpisodeContent":
         """The events and words of a clip, in its own time."""

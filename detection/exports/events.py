@@ -6,23 +6,11 @@ from operator import itemgetter
 from praatio.utilities.textgrid_io import getTextgridAsStr
 
 from detection.annotations.rows import join_voice
-from detection.core.events import (
-    LAUGHTER,
-    MUSIC,
-    SPEECH,
-    TOKEN,
-    Event,
-    intersect_spans,
-    merge_spans,
-    spans_of,
-    subtract_spans,
-)
+from detection.core.events import LAUGHTER, MUSIC, SPEECH, TOKEN, Event
 from detection.exports.episode import EpisodeContent, one_line, rounded, safe_filename
 from detection.exports.rows import EVENT_COLUMNS, event_row, to_csv, to_json
 
 _Interval = tuple[float, float, str]
-# Music heard in a shorter pause is still a bed under the talk.
-_PAUSE = 2.0
 
 
 def _in_order(episode: EpisodeContent) -> list[Event]:
@@ -93,13 +81,3 @@ def _rttm_details(event: Event) -> tuple[str, str]:
 
 def _field(text: str) -> str:
     return one_line(text).replace(" ", "_") or "unknown"
-
-
-def write_music_log(episode: EpisodeContent) -> str:
-    music = spans_of(episode.events, MUSIC)
-    talk = merge_spans(spans_of(episode.events, SPEECH), gap=_PAUSE)
-    parts = [(span, "under speech") for span in intersect_spans(music, talk)]
-    parts += [(span, "alone") for span in subtract_spans(music, talk)]
-    parts = [(rounded(span), use) for span, use in sorted(parts)]
-    rows = ((span.start, span.end, round(span.duration, 3), use) for span, use in parts)
-    return to_csv([("start", "end", "length", "use"), *rows])

@@ -64,13 +64,38 @@ def test_pyannote_finds_only_speakers_in_the_rttm(tmp_path):
     assert {len(line.split(" ")) for line in text.splitlines()} == {10}
 
 
-def test_the_music_log_does_not_split_a_bed_at_a_short_pause():
-    assert EXPORTS["music-log"].write(EpisodeContent("a", 30, EVENTS)).splitlines() == [
-        "start,end,length,use",
-        "0,4,4,alone",
-        "4,12,8,under speech",
-        "20,25,5,alone",
-    ]
+def logged(music, speech=(), more=(), **details):
+    events = [Event(Span(*x), "music") for x in music] + [Event(Span(*x), "speech") for x in speech]
+    episode = EpisodeContent("a", 300, [*events, *more], **details)
+    return EXPORTS["music-log"].write(episode).splitlines()[1:]
+
+
+@pytest.mark.parametrize(
+    ("music", "speech", "pieces"),
+    [
+        ([(0, 40), (46, 80)], [(20, 23), (40, 46)], [(0, 80)]),
+        ([(0, 40), (46, 50), (51, 80)], [(40, 46)], [(0, 80)]),
+        ([(0, 3), (7, 10), (15, 18)], [], [(0, 18)]),
+        ([(0, 12), (19, 30)], [(1, 30)], [(0, 12), (19, 30)]),
+        ([(0, 90), (95, 99)], [(90, 95)], [(0, 90), (95, 99)]),
+        ([(0, 90), (105, 200)], [], [(0, 90), (105, 200)]),
+    ],
+)
+def test_a_piece_of_music_goes_on_through_an_aside_but_not_an_item(music, speech, pieces):
+    assert [tuple(map(float, x.split(",")[:2])) for x in logged(music, speech)] == pieces
+
+
+def test_a_piece_has_its_seconds_its_sounds_and_only_the_times_that_are_known():
+    sounds = [Event(Span(4, 7), "Ident"), Event(Span(19.5, 40), "Advert")]
+    start = "4.0,20.0,16.0,under speech,5.0,10.0,Ident,"
+    for aired, rest in {
+        "": ",,",
+        "1959": "1959,,",
+        "2024-03-04": "2024-03-04,,",
+        "2024-12-31T23:59:58": "2025-01-01,2025-01-01 00:00:02,2025-01-01 00:00:18",
+    }.items():
+        rows = logged([(4, 9), (10, 20)], [(9, 30)], sounds, aired=aired, identifier="T-1")
+        assert rows == [f"{start}{rest},T-1,a"]
 
 
 def test_a_spreadsheet_runs_no_text_and_keeps_numbers():

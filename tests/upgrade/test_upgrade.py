@@ -239,7 +239,7 @@ def test_the_jobs_that_came_with_0_2_finish(upgraded):
 
 @since_0_2
 def test_exports_people_feeds_and_totals_are_the_same(upgraded):
-    same = "csv json audacity textgrid rttm music-log"
+    same = "csv json audacity textgrid rttm"
     for pk in analysed(upgraded.expected):
         parts = [f"exports/{key}" for key in same.split()]
         assert_answers_are_kept(upgraded, *(f"/api/recordings/{pk}/{part}" for part in parts))
