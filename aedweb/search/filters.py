@@ -103,6 +103,10 @@ class Filters(Scope):
     def query(self) -> Query:
         return self.cleaned_data["q"]
 
+    @property
+    def within_hot_spots(self) -> bool:
+        return any(self.cleaned_data[name] for name in ("reaction", "kind", "starred"))
+
     def speakers(self) -> QuerySet[Speaker] | None:
         """Only a person counts: "Speaker 1" is someone else in each recording."""
         name = self.cleaned_data["speaker"]
@@ -120,5 +124,5 @@ class Filters(Scope):
         if recordings.query.has_filters():
             spots = spots.filter(recording__in=recordings.order_by())
         if (speakers := self.speakers()) is not None:
-            spots = spots.filter(speaker__in=speakers)
+            spots = spots.filter(recording__in=speakers.values("recording"))
         return spots

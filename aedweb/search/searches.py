@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from aedweb.analyses.models import Event, Sentence
+from aedweb.analyses.models import Event, HotSpot, Sentence
 from aedweb.analyses.models.findings import HEADING
 from aedweb.analyses.status import SPEECH_OVER_MUSIC
 from aedweb.recordings.models import Recording, Show, newest_first
@@ -79,12 +79,13 @@ def _titled(query: Query) -> set[int]:
 def find_words(filters: Filters, done: int = 0) -> Steps:
     """Titles and sentences: the newest recording first, and in order of time within each."""
     if not (query := filters.query):
+        yield from _their_words(filters, done)
         return
     keys = candidates(Part.WORDS, query)
     recordings = newest_first(filters.recordings())
     # For each filter that holds for parts of a recording, the rows of those parts.
     parts: list[QuerySet[Any]] = []
-    if any(filters.cleaned_data[name] for name in ("reaction", "kind", "starred")):
+    if filters.within_hot_spots:
         parts.append(filters.hot_spots())
     if filters.cleaned_data["starred"]:
         # Few recordings have a star, and asking batch by batch would go through them all.
@@ -102,15 +103,44 @@ def find_words(filters: Filters, done: int = 0) -> Steps:
         yield from _in_order(kept, batch)
 
 
+def _their_words(filters: Filters, done: int) -> Steps:
+    if (speakers := filters.speakers()) is None:
+        return
+    recordings = newest_first(filters.recordings()).filter(pk__in=speakers.values("recording"))
+    said = Sentence.objects.filter(speaker__in=speakers).values_list(*_WHERE)
+    if filters.within_hot_spots:
+        recordings = recordings.filter(pk__in=filters.hot_spots().values("recording"))
+        around = filters.hot_spots().filter(start__lt=OuterRef("end"), end__gt=OuterRef("start"))
+        said = said.filter(Exists(around.filter(recording=OuterRef("recording"))))
+    for pk in recordings.values_list("pk", flat=True)[done:]:
+        yield [Place(SENTENCE, *row) for row in said.filter(recording=pk)]
+
+
 def find_hot_spots(filters: Filters, done: int = 0) -> Steps:
     """Hot spots and passages whose title and words match, best first."""
     query, spots = filters.query, filters.hot_spots_in_scope()
     keys = candidates(Part.HOT_SPOTS, query) if query else None
     if keys is not None and len(keys) <= MOST_NAMED:
         spots = spots.filter(recording__in=list(keys))
+    chosen = filters.speakers()
+    speakers = {} if chosen is None else dict(chosen.values_list("recording", "pk"))
     for _, pk, recording, start, end, title, text in _best_first(spots, done):
         hit = keys is None or (recording in keys and query.matches(searchable(f"{title} {text}")))
+        if hit and speakers:
+            hit = _says(speakers.get(recording, 0), query, pk)
         yield [Place(CLIP, recording, start, end, pk)] if hit else []
+
+
+def _says(speaker: int, query: Query, spot_id: int) -> bool:
+    """Whether they speak in the hot spot, and their words there or its given title match."""
+    if not (spot := HotSpot.objects.shown().filter(pk=spot_id).first()):
+        return False
+    near = Sentence.objects.filter(speaker=speaker, start__lt=spot.end, end__gt=spot.start)
+    words = [x for line in near.filter(recording=spot.recording_id) for x in line.timed_words]
+    said = "".join(x.text for a in spot.parts for x in words if a.start <= x.span.middle < a.end)
+    # A card that has no words yet still knows its main speaker.
+    speaks = bool(said) or spot.speaker_id == speaker
+    return speaks and query.matches(searchable(f"{spot.title} {said}"))
 
 
 def _best_first(spots: QuerySet[Any], done: int) -> Iterator[tuple[Any, ...]]:

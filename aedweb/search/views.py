@@ -75,7 +75,7 @@ def _results(request: HttpRequest, view: SearchTab, filters: Filters) -> dict[st
     number = max(_number(request, "page", hits.FURTHEST_OFFSET // PAGE_SIZE), 1)
     offset = _number(request, "offset", hits.FURTHEST_OFFSET) + (number - 1) * PAGE_SIZE
     at = Position(_number(request, "done", hits.FURTHEST_STEP), offset)
-    every_spot = view is HOT_SPOTS and not filters.query
+    every_spot = view is HOT_SPOTS and not filters.query and filters.speakers() is None
     count = filters.hot_spots_in_scope().count if every_spot else None
     found = hits.page_of(partial(view.find, filters), at, PAGE_SIZE, count)
     marked = filters.query.marked

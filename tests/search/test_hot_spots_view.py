@@ -94,3 +94,22 @@ def test_a_passage_is_searched_and_starred_like_a_hot_spot(library, logged_in):
     assert ends(logged_in, q="harbour", starred="on", kind="passage") == [passage.end]
     assert ends(logged_in, q="harbour", kind="reaction") == []
     assert "Your clip" in logged_in.get("/hot-spots/?q=harbour").text
+
+
+def test_a_person_is_found_by_what_they_say_in_a_hot_spot(library, logged_in):
+    for number, name in enumerate(["Ann", "Ben", "Cy"], 1):
+        library.change("name-speaker", speaker=f"Speaker {number}", name=name)
+    library.mark(1, dismissed=True)
+    library.change("trim-hot-spot", key=library.spots[0]["key"], start=9, end=23)
+    assert library.spots[0]["speaker"] == "Ben"
+
+    def speakers(**query):
+        return [name for name in ("Ann", "Ben", "Cy") if ends(logged_in, speaker=name, **query)]
+
+    assert speakers() == ["Ann", "Ben"]
+    assert speakers(q="show") == ["Ann"]
+    assert speakers(q="boat") == ["Ben"]
+    assert speakers(q="show boat") == speakers(q="welcome") == []
+    # Ann's sentence still reaches into it, but none of her words does.
+    library.change("trim-hot-spot", key=library.spots[0]["key"], start=11.9, end=23)
+    assert speakers() == ["Ben"]
