@@ -11,9 +11,8 @@ from ninja.errors import HttpError
 from ninja.pagination import paginate
 
 from aedweb.api.schemas import FILE, Day, LongPages, Pages, Rounded, ShowName, page_address
+from aedweb.search import hits
 from aedweb.search.filters import LONGEST_QUERY, Filters
-from aedweb.search.hits import FURTHEST_OFFSET, FURTHEST_STEP, Hit, Position, page_of
-from aedweb.search.searches import find_words
 from aedweb.totals.figures import COLUMNS, Totals, as_download
 
 router = Router()
@@ -32,10 +31,9 @@ class TotalsFilter(InScope):
 
 
 class Search(InScope):
-    q: str = Field(
-        min_length=1, max_length=LONGEST_QUERY, description='Words, "phrases" and starts*'
-    )
-    speaker: str = Field("", description="A name that was given to a voice")
+    q: str = Field("", max_length=LONGEST_QUERY, description='Words, "phrases" and starts*')
+    match: Literal["words", "meaning"] = "words"
+    speaker: str = Field("", description="A person's name. Without `q`, all that they said")
     reaction: str = Field("", description="Only within hot spots that have this reaction")
     starred: bool = Field(False, description="Only within starred hot spots")
 
@@ -47,19 +45,20 @@ class HitOut(Schema):
     text: str
     speaker: str = Field(description="Empty where unknown")
     kind: str = Field(description="sentence or title; reaction or passage for a hot spot's title")
+    score: Rounded | None = Field(description="How near in meaning, up to 1; or a hot spot's own")
     title: str = Field(alias="recording.title", description="The recording's")
     date: datetime.date | None = Field(alias="recording.date")
 
     @staticmethod
-    def resolve_text(hit: Hit) -> str:
+    def resolve_text(hit: hits.Hit) -> str:
         return hit.spot.title if hit.spot else hit.text
 
 
 class HitPages(Pages):
     class Input(Pages.Input):
-        offset: int = Field(0, ge=0, le=FURTHEST_OFFSET)
+        offset: int = Field(0, ge=0, le=hits.FURTHEST_OFFSET)
         done: int = Field(
-            0, ge=0, le=FURTHEST_STEP, description="Where a partial search goes on; `next` sets it"
+            0, ge=0, le=hits.FURTHEST_STEP, description="Where a partial search goes on; see `next`"
         )
 
     class Output(Pages.Output):
@@ -67,16 +66,19 @@ class HitPages(Pages):
         partial: bool = Field(
             description="If true, time ran out before this page was full; `next` searches further"
         )
+        near_spellings: list[str] = Field(description="Queries to try, if this one finds nothing")
 
     def paginate_queryset(
         self, queryset: Any, pagination: Any, request: HttpRequest, **params: Any
     ) -> Any:
-        found = page_of(queryset, Position(pagination.done, pagination.offset), pagination.limit)
+        filters, at = queryset, hits.Position(pagination.done, pagination.offset)
+        found = hits.page_of(partial(hits.find_talk, filters), at, pagination.limit)
         return {
             "count": found.count,
             "counted_all": found.counted_all,
             "partial": found.partial,
             "next": found.following and page_address(request, **found.following._asdict()),
+            "near_spellings": hits.spellings_to_offer(filters, found),
             "items": found.hits,
         }
 
@@ -84,11 +86,13 @@ class HitPages(Pages):
 @router.get("/search", response=list[HitOut], tags=["Search"])
 @paginate(HitPages)
 def search(request: HttpRequest, query: Query[Search]) -> Any:
-    """The newest recording first, and in order of time within each."""
+    """The newest recording first, and in order of time within each. By meaning, the best first."""
     filters = Filters(query.model_dump(), by_name=True)
     if not filters.is_valid():
         raise HttpError(422, filters.causes())
-    return partial(find_words, filters)
+    if not filters.query and (query.match == "meaning" or filters.speakers() is None):
+        raise HttpError(422, "q: Send what to search for. Only a speaker's words need none.")
+    return filters
 
 
 @router.get("/totals", response=list[dict[str, Any]], tags=["Totals"])

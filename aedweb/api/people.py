@@ -8,14 +8,13 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator
 
 from aedweb.analyses.models import NAME_LENGTH, Person
 from aedweb.api.schemas import Pages
 from aedweb.common.forms import plain_text
 from aedweb.episodes.views import user_of
 from aedweb.people import actions, voices
-from aedweb.people.voices import Suggestion, suggest
 from detection.core.errors import DetectionError
 
 router = Router(tags=["People"])
@@ -31,14 +30,14 @@ class PersonOut(Schema):
     seconds: float = Field(description="Of their talk. Suggestions do not count")
 
 
-class VoiceOut(BaseModel):
-    speaker: int = Field(description="The id by which to confirm or reject it")
-    recording: int
-    title: str = Field(description="The recording's")
-    date: dt.date | None
-    seconds: float = Field(description="Of this speaker's talk")
-    start: float = Field(description="Of a sample to listen to")
-    end: float
+class VoiceOut(Schema):
+    speaker: int = Field(alias="speaker.pk", description="The id by which to confirm or reject it")
+    recording: int = Field(alias="speaker.recording_id")
+    title: str = Field(alias="speaker.recording.title", description="The recording's")
+    date: dt.date | None = Field(alias="speaker.recording.date")
+    seconds: float = Field(alias="speaker.seconds", description="Of this speaker's talk")
+    start: float = Field(alias="span.start", description="Of a sample to listen to")
+    end: float = Field(alias="span.end")
 
 
 class SuggestionOut(VoiceOut):
@@ -73,17 +72,6 @@ def _labelled(people: Iterable[Person]) -> list[Person]:
     return rows
 
 
-def _voice(sample: voices.Sample) -> dict[str, Any]:
-    speaker, recording, span = sample.speaker, sample.speaker.recording, sample.span
-    where = {"recording": recording.pk, "title": recording.title, "date": recording.date}
-    times = {"seconds": speaker.seconds, "start": span.start, "end": span.end}
-    return {"speaker": speaker.pk, **where, **times}
-
-
-def _suggested(suggestions: list[Suggestion]) -> list[dict[str, Any]]:
-    return [_voice(x.suggested) | {"sure": x.sure} for x in voices.comparisons(suggestions)]
-
-
 @router.get("/people", response=list[PersonOut])
 @paginate(Pages, present=_labelled)
 def list_people(request: HttpRequest) -> Any:
@@ -116,17 +104,17 @@ def merge_two_people(request: HttpRequest, id: int, wanted: MergeIn) -> Any:
 
 
 @router.get("/people/{int:id}/programmes", response=list[VoiceOut])
-@paginate(Pages, present=lambda speakers: map(_voice, map(voices.Sample, speakers)))
+@paginate(Pages, present=lambda speakers: map(voices.Sample, speakers))
 def list_their_programmes(request: HttpRequest, id: int) -> Any:
     """Newest first."""
     return voices.programmes(_person(id))
 
 
 @router.get("/people/{int:id}/suggestions", response=list[SuggestionOut])
-@paginate(Pages, present=_suggested)
+@paginate(Pages, present=lambda found: [x.suggested for x in voices.comparisons(found)])
 def list_their_suggestions(request: HttpRequest, id: int) -> Any:
     """Unnamed speakers who sound like them, the most alike first."""
-    return suggest([_person(id).pk])
+    return voices.suggest([_person(id).pk])
 
 
 @router.post("/people/{int:id}/voices/{decision}", response=DecidedOut)

@@ -32,7 +32,7 @@ def confirm(person: Person, speakers: Collection[int], user: User) -> int:
         speaker_edits.name_speaker(speaker, person, user)
 
     undecided = Q(person=None) | Q(person__in=person.namesakes())
-    return _decide(person, _shown(speakers).filter(undecided), name)
+    return _decide(person, Speaker.objects.shown().filter(undecided, pk__in=speakers), name)
 
 
 def reject(person: Person, speakers: Collection[int], user: User) -> int:
@@ -44,7 +44,7 @@ def reject(person: Person, speakers: Collection[int], user: User) -> int:
         speaker.pin()
         speaker.rejected.add(person)
 
-    return _decide(person, _shown(speakers), refuse)
+    return _decide(person, Speaker.objects.shown().filter(pk__in=speakers), refuse)
 
 
 def reconsider(person: Person, speakers: Collection[int], user: User) -> int:
@@ -120,10 +120,6 @@ def relearn(person: Person) -> int:
 def drop_unused_people(run: Run) -> None:
     """Those whose last recording was deleted, or whose name was undone."""
     Person.objects.filter(speakers=None, undos=None).delete()
-
-
-def _shown(ids: Collection[int]) -> QuerySet[Speaker]:
-    return Speaker.objects.shown().filter(pk__in=ids)
 
 
 def _decide(person: Person, speakers: QuerySet[Speaker], apply: Callable[[Speaker], None]) -> int:

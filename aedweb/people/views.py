@@ -34,13 +34,11 @@ class NameForm(SharedForm):
 
 
 def people(request: HttpRequest) -> HttpResponse:
-    query = Query.parse(request.GET.get("q", "")[:200])
+    query = Query.parse(request.GET.get("q", "")[:200]).as_prefixes()
     everyone = Person.objects.listed().labels()
-    ids = [pk for pk, name in everyone.items() if not query or query.matches(searchable(name))]
+    ids = [pk for pk, name in everyone.items() if query.matches(searchable(name))]
     page = Paginator(ids, PEOPLE_A_PAGE).get_page(request.GET.get("page"))
-    suggested = (
-        Counter((x.person, x.sure) for x in voices.suggest(list(page))) if ids else Counter()
-    )
+    suggested = Counter((x.person, x.sure) for x in (voices.suggest(list(page)) if ids else ()))
     shown = voices.with_totals(Person.objects.all()).in_bulk(list(page))
     rows = [
         (shown[pk], everyone[pk], suggested[pk, True], suggested[pk, False])
@@ -85,11 +83,10 @@ def in_episode(request: HttpRequest, pk: int) -> HttpResponse:
     own = dict(Person.objects.beside(recording).values_list("pk", "name").distinct())
     others = [label for pk, label in Person.objects.all().with_shows().items() if pk not in own]
     suggested = voices.comparisons(voices.suggest(recording=recording))
+    named = recording.speakers.shown().exclude(person=None)
     context = {
         "comparisons": voices.namesakes_in(recording) + suggested,
-        "speakers": recording.speakers.shown()
-        .exclude(person=None)
-        .values("person", "person__name"),
+        "speakers": named.values("person", "person__name"),
         "names": [*dict.fromkeys(own.values()), *others],
     }
     return render(request, "people/episode.html", context)

@@ -42,6 +42,7 @@ class Sample:
     """A few seconds of a speaker, from the middle of their longest turn."""
 
     speaker: Speaker
+    sure: bool = True
 
     @property
     def span(self) -> Span:
@@ -57,7 +58,6 @@ class VoicePair(NamedTuple):
     person: Person
     suggested: Sample
     known: Sample
-    sure: bool
 
 
 def with_totals(people: QuerySet[Person]) -> QuerySet[Person]:
@@ -89,7 +89,7 @@ def comparisons(suggestions: Sequence[Suggestion]) -> list[VoicePair]:
     people = Person.objects.in_bulk({x.person for x in suggestions})
     known = {pk: sample_of(person) for pk, person in people.items()}
     return [
-        VoicePair(people[x.person], Sample(speakers[x.speaker]), sample, x.sure)
+        VoicePair(people[x.person], Sample(speakers[x.speaker], x.sure), sample)
         for x in suggestions
         if x.speaker in speakers and (sample := known.get(x.person))
     ]
@@ -103,7 +103,7 @@ def namesakes_in(recording: Recording) -> list[VoicePair]:
             likeliest = speaker.person.namesakes().alias(n=Count("speakers")).order_by("-n", "pk")
             rejected = set(speaker.rejected.all())
             pairs += [
-                VoicePair(other, Sample(speaker), known, sure=True)
+                VoicePair(other, Sample(speaker), known)
                 for other in likeliest[:MOST_NAMESAKES_OFFERED]
                 if other not in rejected and (known := sample_of(other))
             ]

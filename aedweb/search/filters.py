@@ -71,6 +71,7 @@ class Scope(forms.Form):
 
 class Filters(Scope):
     q = forms.CharField(label="Search", required=False, max_length=LONGEST_QUERY)
+    match = forms.ChoiceField(required=False, choices=[("words", "Words"), ("meaning", "Meaning")])
     label = forms.CharField(required=False)
     speaker = forms.CharField(label="Person", required=False)
     reaction = forms.ChoiceField(
@@ -104,14 +105,18 @@ class Filters(Scope):
         return self.cleaned_data["q"]
 
     @property
+    def by_meaning(self) -> bool:
+        return bool(self.query) and self.cleaned_data["match"] == "meaning"
+
+    @property
     def within_hot_spots(self) -> bool:
         return any(self.cleaned_data[name] for name in ("reaction", "kind", "starred"))
 
     def speakers(self) -> QuerySet[Speaker] | None:
         """Only a person counts: "Speaker 1" is someone else in each recording."""
-        name = self.cleaned_data["speaker"]
-        own = Speaker.objects.shown().filter(person__in=Person.objects.called(name))
-        return own if name else None
+        if not (name := self.cleaned_data["speaker"]):
+            return None
+        return Speaker.objects.shown().filter(person__in=Person.objects.called(name))
 
     def hot_spots(self) -> QuerySet[HotSpot]:
         chosen = self._chosen(

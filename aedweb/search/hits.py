@@ -3,11 +3,11 @@
 import math
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.conf import settings
 from django.db.models import Q
@@ -17,8 +17,12 @@ from django.urls import reverse
 from aedweb.analyses.models import HotSpot, Sentence, Speaker
 from aedweb.common.formatting import label_name
 from aedweb.common.throttle import Check, throttle
+from aedweb.recordings.air_time import DAY
 from aedweb.recordings.models import Recording
-from aedweb.search.searches import CLIP, EVENT, SENTENCE, TITLE, Place, Steps
+from aedweb.search.filters import Filters
+from aedweb.search.meaning import find_by_meaning
+from aedweb.search.searches import CLIP, EVENT, SENTENCE, TITLE, Place, Steps, find_words
+from aedweb.search.spellings import near_spellings
 from aedweb.search.time_limit import OutOfTime, time_limit
 from detection.exports.rows import to_csv
 
@@ -51,12 +55,14 @@ class Hit:
 
     @property
     def url(self) -> str:
-        return url_of(self.recording, self.start, self.spot)
+        url = f"{reverse('episodes:episode', args=[self.recording.pk])}?t={self.start:.3f}"
+        if self.spot:
+            return f"{url}&spot={self.spot.pk}"
+        return f"{url}&tab=transcript" if self.kind == SENTENCE else url
 
 
-def url_of(recording: Recording, time: float, spot: HotSpot | None) -> str:
-    url = f"{reverse('episodes:episode', args=[recording.pk])}?t={time:.3f}"
-    return f"{url}&spot={spot.pk}" if spot else url
+def find_talk(filters: Filters, done: int) -> Steps:
+    return (find_by_meaning if filters.by_meaning else find_words)(filters, done)
 
 
 class Position(NamedTuple):
@@ -78,6 +84,18 @@ class Found:
     counted_all: bool
     partial: bool
     following: Position | None
+
+    @property
+    def nothing(self) -> bool:
+        """In the whole search, and not only on this page."""
+        return self.counted_all and not self.count
+
+
+def spellings_to_offer(filters: Filters, found: Found) -> list[str]:
+    """They are only an offer, so a search does not fail for them."""
+    with suppress(OutOfTime), time_limit():
+        return near_spellings(filters) if filters.query and found.nothing else []
+    return []
 
 
 def page_of(
@@ -116,14 +134,14 @@ def _hits_at(places: Iterator[Place]) -> Iterator[Hit]:
     """A place whose rows have just been changed or deleted is left out."""
     while batch := list(islice(places, BATCH)):
         ids = {place.recording for place in batch}
-        recordings = Recording.objects.select_related("show").in_bulk(ids)
+        recordings = Recording.objects.select_related("show", "summary").in_bulk(ids)
         sentences = Sentence.objects.filter(_starting_in(batch, SENTENCE))
-        lines = list(sentences.values_list("recording", "start", "end", "text", "speaker"))
+        lines = sentences.values_list("recording", "start", "end", "text", "speaker", named=True)
         spots = HotSpot.objects.shown().filter(_starting_in(batch, CLIP))
         by_id = {spot.pk: spot for spot in spots}
         by_span = {(spot.recording_id, spot.start, spot.end): spot for spot in spots if spot.title}
         speakers = Speaker.objects.select_related("person").only("number", "person__name")
-        talking = {line[-1] for line in lines} | {spot.speaker_id or 0 for spot in spots}
+        talking = {line.speaker for line in lines} | {spot.speaker_id or 0 for spot in spots}
         names = {speaker.pk: speaker.name for speaker in speakers.filter(pk__in=talking)}
         for place in (place for place in batch if place.recording in recordings):
             recording = recordings[place.recording]
@@ -133,9 +151,10 @@ def _hits_at(places: Iterator[Place]) -> Iterator[Hit]:
             elif place.kind == EVENT:
                 yield Hit(EVENT, *where, label_name(place.label), score=place.score)
             elif place.kind == SENTENCE:
-                if said := _said_at(place, lines):
-                    text = " ".join(text for text, _ in said)
-                    yield Hit(SENTENCE, *where, text, names.get(said[0][1], ""))
+                own = (line for line in lines if line.recording == place.recording)
+                if said := [x for x in own if place.start <= x.start and x.end <= place.end]:
+                    text = " ".join(line.text for line in said)
+                    yield Hit(SENTENCE, *where, text, names.get(said[0].speaker, ""), place.score)
             elif spot := by_id.get(place.row) if place.row else by_span.get(place[1:4]):
                 where, name = (recording, spot.start, spot.end), names.get(spot.speaker_id or 0, "")
                 yield Hit(spot.kind, *where, spot.text, name, spot.score, spot)
@@ -146,14 +165,6 @@ def _starting_in(places: Sequence[Place], kind: str) -> Q:
         Q(recording=x.recording, start__range=(x.start, x.end)) for x in places if x.kind == kind
     )
     return Q(Q(pk__in=[]), *each, _connector=Q.OR)
-
-
-def _said_at(place: Place, lines: Sequence[tuple[Any, ...]]) -> list[tuple[str, int]]:
-    return [
-        (text, speaker)
-        for recording, start, end, text, speaker in lines
-        if recording == place.recording and place.start <= start and end <= place.end
-    ]
 
 
 def csv_response(request: HttpRequest, steps: Steps, name: str) -> HttpResponseBase:
@@ -195,7 +206,8 @@ def _write(hits: Iterator[Hit], site: str, name: str, check: Check) -> FileRespo
 
 
 def _row(hit: Hit, site: str) -> list[object]:
-    recording, heading = hit.recording, hit.spot.heading if hit.spot else ""
-    episode = recording.pk, recording.title, str(recording.show or ""), recording.date
+    recording, day = hit.recording, (hit.recording.aired or "")[:DAY]
+    heading = hit.spot.heading if hit.spot else ""
+    episode = recording.pk, recording.title, str(recording.show or ""), day
     start, end, score = (x and round(x, 3) for x in (hit.start, hit.end, hit.score))
     return [*episode, start, end, hit.speaker, hit.text, hit.kind, heading, score, site + hit.url]

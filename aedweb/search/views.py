@@ -1,14 +1,13 @@
 """The Search page."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
-from django.urls import reverse
+from django.views.decorators.cache import never_cache
 
 from aedweb.analyses.models import Person
 from aedweb.analyses.rebuild import changing, stale_recordings
@@ -17,16 +16,15 @@ from aedweb.episodes.changes.clips import ClipForm, add_clip
 from aedweb.recordings.models import Recording
 from aedweb.search import hits, searches
 from aedweb.search.filters import Filters
-from aedweb.search.hits import Position
+from aedweb.search.hits import Hit, Position
 from aedweb.search.index import UNTRANSCRIBED, outdated
-from aedweb.search.time_limit import TOO_SLOW, OutOfTime
+from detection.core.errors import DetectionError
 from detection.core.events import LABELS
 
 PAGE_SIZE = 30
 
 
-@dataclass(frozen=True)
-class SearchTab:
+class SearchTab(NamedTuple):
     """One tab of the Search page. `fields` are the filters that it has."""
 
     name: str
@@ -37,27 +35,33 @@ class SearchTab:
 
 _EVERYWHERE = ("show", "since", "until")
 _OF_TALK = (*_EVERYWHERE, "q", "speaker", "reaction", "starred")
-WORDS = SearchTab("words", "Words", searches.find_words, _OF_TALK)
+WORDS = SearchTab("words", "Words", hits.find_talk, (*_OF_TALK, "match"))
 HOT_SPOTS = SearchTab("hot_spots", "Hot spots", searches.find_hot_spots, (*_OF_TALK, "kind"))
 SOUNDS = SearchTab("sounds", "Sounds", searches.find_events, (*_EVERYWHERE, "label"))
+TABS = (WORDS, HOT_SPOTS, SOUNDS)
 
 
+@never_cache  # Back would show the stars as they were.
 def search(request: HttpRequest, view: SearchTab) -> HttpResponseBase:
     filters = Filters({name: request.GET.get(name, "") for name in view.fields})
     if request.GET.get("format") == "csv":
         return hits.csv_response(request, view.find(valid(filters), 0), view.name)
-    context: dict[str, Any] = {"view": view, "filters": filters, "tabs": _tabs(request)}
+    context: dict[str, Any] = {"view": view, "filters": filters, "tabs": TABS}
     if filters.is_valid():
         try:
             context |= _results(request, view, filters)
-        except OutOfTime:
-            context["refusal"] = TOO_SLOW
+            context["spellings"] = hits.spellings_to_offer(filters, found := context["found"])
+            if view is WORDS and filters.query and found.nothing and not filters.by_meaning:
+                meaning = Filters({**filters.data, "match": "meaning"})
+                context |= _results(request, view, valid(meaning)) | {"unasked": True}
+        except DetectionError as error:
+            context["refusal"] = str(error)
     if view is SOUNDS:
         labels = searches.labels_found()
         context["labels"] = [x for x in LABELS if x in labels] + sorted(labels - {*LABELS})
     else:
         context["speakers"] = Person.objects.listed().labels().values()
-    status = 503 if "refusal" in context else 200
+    status = 503 if "refusal" in context and "found" not in context else 200
     return render(request, "search/search.html", context | _coverage(), status=status)
 
 
@@ -68,7 +72,7 @@ def make_clip(request: HttpRequest, pk: int) -> HttpResponse:
     with changing(recording):
         add_clip(recording, span)
     spot = recording.hot_spots.shown().filter(start=span.start, end=span.end).first()
-    return go_to(request, hits.url_of(recording, span.start, spot))
+    return go_to(request, Hit(searches.CLIP, recording, span.start, span.end, "", spot=spot).url)
 
 
 def _results(request: HttpRequest, view: SearchTab, filters: Filters) -> dict[str, Any]:
@@ -83,6 +87,7 @@ def _results(request: HttpRequest, view: SearchTab, filters: Filters) -> dict[st
     return {
         "found": found,
         "rows": [(hit, marked(hit.text), marked(heading)) for hit, heading in headed],
+        "match": "meaning" if filters.by_meaning else None,
         "number": number,
         "continued": bool(at.done),
         "has_next": found.following and not found.partial,
@@ -92,13 +97,6 @@ def _results(request: HttpRequest, view: SearchTab, filters: Filters) -> dict[st
 def _number(request: HttpRequest, name: str, most: int) -> int:
     [asked] = ids_in([request.GET.get(name)]) or [0]
     return min(asked, most)
-
-
-def _tabs(request: HttpRequest) -> list[tuple[SearchTab, str]]:
-    """Each keeps the filters, so that going there and back loses none."""
-    paging = ("page", *Position._fields)
-    kept = {name: value for name, value in request.GET.items() if value and name not in paging}
-    return [(tab, reverse(f"search:{tab.name}", query=kept)) for tab in (WORDS, HOT_SPOTS, SOUNDS)]
 
 
 def _coverage() -> dict[str, Any]:

@@ -1,6 +1,10 @@
+import re
+
 import pytest
 from django.urls import reverse
+from playwright.sync_api import expect
 
+from aedweb.analyses.rebuild import changing
 from aedweb.recordings.models import Show
 from aedweb.search.index import update_index
 from aedweb.search.views import PAGE_SIZE
@@ -113,3 +117,28 @@ def test_a_person_is_found_by_what_they_say_in_a_hot_spot(library, logged_in):
     # Ann's sentence still reaches into it, but none of her words does.
     library.change("trim-hot-spot", key=library.spots[0]["key"], start=11.9, end=23)
     assert speakers() == ["Ben"]
+
+
+@pytest.mark.no_worker
+def test_a_hot_spot_is_starred_from_the_results_whatever_changed_since(page):
+    recording = make_conversation()
+    page.goto("/hot-spots/")
+    with changing(recording):
+        recording.hot_spots.first().decide(title="Wreck")
+    first, second = page.get_by_role("button", name="Star").all()
+    first.dblclick()
+    for _ in range(2):
+        second.press("Enter")
+    page.get_by_role("link", name="Sounds").click()
+    page.wait_for_url("**/sounds/*")
+    assert list(recording.clips.values_list("title", "starred")) == [("Wreck", True)]
+    page.go_back()
+    expect(first).to_have_attribute("aria-pressed", "true")
+    expect(second).to_have_attribute("aria-pressed", "false")
+
+
+def test_a_read_only_account_sees_stars_but_cannot_press_them(read_only):
+    with changing(recording := make_conversation()):
+        recording.hot_spots.first().decide(starred=True)
+    [star] = re.findall(r"<button[^>]*spot-star[^>]*>", read_only.get("/hot-spots/").text)
+    assert 'aria-pressed="true"' in star and " disabled" in star

@@ -82,4 +82,7 @@ function openLinkedMoment() {
   timeline.show(time - LINKED_VIEW_SECONDS / 3, time + (LINKED_VIEW_SECONDS * 2) / 3);
   player.seek(time);
   list.selectAt(time, Number(query.get("spot")));
+  if (query.get("tab") !== "transcript") return;
+  root.querySelector("#tab-transcript").click();
+  root.querySelector("#transcript [aria-current]")?.scrollIntoView({ block: "center" });
 }

@@ -1,0 +1,59 @@
+import csv
+import io
+
+import pytest
+from playwright.sync_api import expect
+
+from aedweb.recordings.models import Recording
+from tests.support.episodes import Editor, make_conversation, make_interview
+
+
+@pytest.fixture
+def boats(logged_in):
+    editor = Editor(logged_in, make_conversation(title="Boats"))
+    editor.change("name-speaker", speaker="Speaker 1", name="Ada Lovelace")
+    return editor
+
+
+def sheet(client, **query):
+    text = client.get("/search/", {"format": "csv", **query}).getvalue().decode("utf-8-sig")
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_a_persons_sentences_are_listed_without_a_query(boats, logged_in):
+    said = ["Welcome back to the show.", "We raised some money.", "Here is a new one."]
+
+    def listed(**more):
+        query = {"speaker": "Ada Lovelace", **more}
+        texts = [hit["text"] for hit in logged_in.get("/api/search", query).json()["items"]]
+        assert [hit.text for hit in logged_in.get("/search/", query).context["found"].hits] == texts
+        assert [row["text"] for row in sheet(logged_in, **query)] == texts
+        return texts
+
+    assert listed() == said
+    assert listed(reaction="applause") == said[1:]
+    assert listed(starred=True) == listed(since="2024-01-01") == []
+    for query in ("", "q=", "speaker=Ada+Lovelace&match=meaning"):
+        assert logged_in.get(f"/api/search?{query}").json()["error"].startswith("q: ")
+
+
+def test_a_name_is_found_by_the_start_of_its_words(boats, logged_in):
+    found = {x: len(logged_in.get("/people/", {"q": x}).context["rows"]) for x in ("love a", "da")}
+    assert found == {"love a": 1, "da": 0}
+
+
+def test_the_csv_dates_a_hit_as_closely_as_is_known(boats, logged_in):
+    for aired, date in {"2024-03-04T13:00:00": "2024-03-04", "1959": "1959", None: ""}.items():
+        Recording.objects.update(aired=aired)
+        assert [row["date"] for row in sheet(logged_in, q="money")] == [date]
+
+
+@pytest.mark.no_worker
+def test_a_hit_opens_at_its_sentence_on_a_phone(page):
+    make_interview()
+    page.set_viewport_size({"width": 375, "height": 667})
+    page.goto("/search/?q=father")
+    page.locator(".spot-heading a").last.click()
+    marked = page.locator("#transcript [aria-current]")
+    expect(marked).to_have_attribute("data-start", "235")
+    expect(marked).to_be_in_viewport(ratio=1)
