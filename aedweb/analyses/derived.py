@@ -85,7 +85,7 @@ class Derived:
             detected = _detected_among(stored)
         corrected = apply_corrections(detected, recording.corrections.all())
         self._speakers = speakers = SpeakerRows(analysis, evidence, detected, corrected)
-        events = named(corrected, {voice: row.title for voice, row in speakers.of_voice.items()})
+        events = named(corrected, speakers.of_voice)
         clips, chapters = list(recording.clips.all()), list(recording.chapters.all())
         decisions = Decisions(
             events,
@@ -122,14 +122,10 @@ class Derived:
         Summary(recording_id=self._analysis.recording_id, revision=revision, **self._summary).save()
 
 
-def named(events: Sequence[found.Event], titles: Mapping[str, str]) -> list[found.Event]:
-    """With each voice's title for its `speaker`."""
-    return [
-        found.Event(x.span, x.label, x.score, titles.get(x.speaker, x.speaker), x.gender)
-        if x.speaker
-        else x
-        for x in events
-    ]
+def named(events: Sequence[found.Event], voices: Mapping[str, Speaker | None]) -> list[found.Event]:
+    """With the title and the gender of each voice's speaker."""
+    rows = ((x, voices.get(x.speaker)) for x in events)
+    return [found.Event(x.span, x.label, x.score, y.title, y.gender) if y else x for x, y in rows]
 
 
 def _stored_events(analysis: Analysis) -> dict[tuple, int]:

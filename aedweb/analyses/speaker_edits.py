@@ -12,6 +12,7 @@ from django.db.models import Count, Q, QuerySet
 from aedweb.analyses.models import Person, Speaker, SpeakerEdit
 from aedweb.analyses.models.edits import SpeakerBefore
 from aedweb.analyses.models.people import name_key
+from aedweb.analyses.rebuild import mark_stale
 from aedweb.analyses.speakers import MOST_FOREIGN_SHARE
 from aedweb.recordings.models import Recording
 from detection.core.errors import DetectionError
@@ -52,13 +53,36 @@ def name_speaker(speaker: Speaker, person: Person | None, user: User) -> None:
     if person and (first := rows.shown().filter(person=person).first()):
         merge_speakers(speaker, first, user)
         return
+    if person and (gender := speaker.corrected_gender):
+        # Only someone new takes the correction, or a wrong name would change other programmes.
+        Person.objects.filter(pk=person.pk, speakers=None).update(corrected_gender=gender)
     cleared = rows.filter(person=person) if person else speaker.merged.all()
     heard = _as_now_heard(speaker) if person else speaker
     remember(speaker.recording, user, "name", cleared | _with_merged(speaker) | _with_merged(heard))
     (cleared | rows.filter(pk=speaker.pk)).update(person=None)
     heard.pin()
-    rows.filter(pk=heard.pk).update(person=person)
+    rows.filter(pk=heard.pk).update(person=person, corrected_gender=speaker.corrected_gender)
     refuse_namesakes(rows.all())
+
+
+def correct_gender(speaker: Speaker, gender: str) -> None:
+    """Also that of their person. Without a `gender`, the detector's counts again."""
+    speaker.pin()
+    if speaker.person:
+        correct_person(speaker.person, gender)
+    rows = Speaker.objects.filter(pk=speaker.pk) if gender else _with_merged(speaker)
+    rows.update(corrected_gender=gender)
+    _unpin_undecided(speaker.recording)
+
+
+def correct_person(person: Person, gender: str) -> None:
+    """It holds in all their programmes, in place of what was said of single voices."""
+    own = person.speakers.all()
+    # Locked, or a rebuild that is under way could store the old gender as up to date.
+    mark_stale(Recording.objects.locked().filter(pk__in=own.values("recording")))
+    Person.objects.filter(pk=person.pk).update(corrected_gender=gender)
+    voices = own if gender else own | Speaker.objects.filter(merged_into__in=own)
+    voices.update(corrected_gender="")
 
 
 def refuse_namesakes(speakers: QuerySet[Speaker]) -> None:
@@ -133,12 +157,10 @@ def undo(edit: SpeakerEdit) -> None:
 def _unpin_undecided(recording: Recording) -> None:
     """Left pinned, they would hold on to their numbers and to voices as they once were."""
     undoable = SpeakerBefore.objects.filter(edit__recording=recording)
-    undecided = recording.speakers.filter(
-        person=None, merged_into=None, merged=None, rejected=None, forgotten=False
-    )
-    undecided.exclude(pk__in=undoable.values("speaker")).exclude(
-        pk__in=undoable.exclude(merged_into=None).values("merged_into")
-    ).update(pinned=False, others=[])
+    kept = {pk for pair in undoable.values_list("speaker", "merged_into") for pk in pair if pk}
+    rows = recording.speakers.filter(person=None, merged_into=None, merged=None, rejected=None)
+    undecided = rows.filter(forgotten=False, corrected_gender="").exclude(pk__in=kept)
+    undecided.update(pinned=False, others=[])
 
 
 def _with_merged(speaker: Speaker) -> QuerySet[Speaker]:

@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from aedweb.analyses.models import Analysis, Speaker
+from aedweb.analyses.models.people import UNKNOWN
 from detection.core.events import Event, Span, merge_spans, subtract_spans
 from detection.core.evidence import Evidence
 from detection.interpret.events import detect
@@ -49,9 +50,8 @@ class SpeakerRows:
             for voice, row in found.items()
         }
         _number([*self.of_voice.values(), *found.values()])
-        for voice, row in found.items():
-            shown = self.of_voice[voice]
-            row.title = shown.title = shown.name
+        for voice, shown in self.of_voice.items():
+            found[voice].title = shown.title = shown.name
         self.of_title = {row.title: row for row in self.of_voice.values()}
         self._count_talk(corrected)
 
@@ -61,18 +61,18 @@ class SpeakerRows:
 
     def delete_unused(self) -> None:
         """After the sentences and hot spots have moved on from them."""
-        if self._gone:
-            Speaker.objects.filter(pk__in=self._gone).delete()
+        Speaker.objects.filter(pk__in=self._gone).delete()
 
     def _count_talk(self, events: Sequence[Event]) -> None:
-        talk: dict[str, Counter[str]] = defaultdict(Counter)
+        talk = {title: Counter({"": 0}) for title in self.of_title}
         for event in events:
             if event.speaker:
                 milliseconds = round(1000 * event.span.duration)
                 talk[self.of_voice[event.speaker].title][event.gender] += milliseconds
         for title, by_gender in talk.items():
             row = self.of_title[title]
-            row.seconds, row.gender = by_gender.total() / 1000, by_gender.most_common(1)[0][0]
+            gender = row.gender_correction or by_gender.most_common(1)[0][0]
+            row.seconds, row.gender = by_gender.total() / 1000, "" if gender == UNKNOWN else gender
 
 
 def extra_voices_for(analysis: Analysis, speakers: int) -> int:

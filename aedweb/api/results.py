@@ -4,12 +4,14 @@ from enum import StrEnum
 from typing import Annotated, Any, Literal
 
 from django.http import FileResponse, HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.errors import HttpError
 from ninja.pagination import paginate
 
 from aedweb.analyses.models import HotSpot
 from aedweb.analyses.rebuild import changing
+from aedweb.analyses.speaker_edits import correct_gender
 from aedweb.analyses.status import status_of
 from aedweb.analyses.transcription import request_transcript
 from aedweb.api.recordings import recording_with
@@ -34,6 +36,7 @@ from detection.exports.catalogue import EXPORTS
 router = Router(tags=["Results"])
 
 ExportFormat = StrEnum("ExportFormat", {key: key for key in EXPORTS})  # type: ignore[misc]
+Gender = Literal["female", "male", "unknown", "detected"]
 Audio = Literal["mp3", "wav"]
 HandOff = Literal["xml", "otio", "fcpxml", "mp3", "m4a"]
 _SHORTEST, *_, _LONGEST = PASSAGE_SECONDS
@@ -69,6 +72,29 @@ class ChapterOut(Schema):
     end: float
     title: str
     titled: bool = Field(description="Whether the title was typed here")
+
+
+class SpeakerOut(Schema):
+    id: int
+    name: str
+    person: int | None = Field(alias="person_id")
+    seconds: float
+    gender: str = Field(description="male, female or empty, as in their events and in totals")
+    gender_correction: str = Field(description="male, female, unknown, or empty if there is none")
+
+
+@router.get("/recordings/{int:id}/speakers", response=list[SpeakerOut])
+@paginate(Pages)
+def list_speakers(request: HttpRequest, id: int) -> Any:
+    return analysed_episode(id).speakers
+
+
+@router.post("/recordings/{int:id}/speakers/{int:speaker_id}", response={204: None})
+def correct_a_gender(request: HttpRequest, id: int, speaker_id: int, gender: Gender) -> None:
+    """That of a named person holds in all their programmes. `detected` takes it back."""
+    with changing(recording := analysed_episode(id).recording):
+        row = get_object_or_404(recording.speakers.shown(), pk=speaker_id)
+        correct_gender(row, "" if gender == "detected" else gender)
 
 
 @router.get("/recordings/{int:id}/events", response=list[EventOut])

@@ -39,7 +39,7 @@ class Episode:
     @cached_property
     def events(self) -> list[Event]:
         """Corrected, in order of time, and with the speakers' titles."""
-        return named(self.analysis.events.corrected().as_events(), self._titles)
+        return named(self.analysis.events.corrected().as_events(), self._voices)
 
     @cached_property
     def speakers(self) -> list[Speaker]:
@@ -51,11 +51,11 @@ class Episode:
         return speakers
 
     @cached_property
-    def _titles(self) -> dict[str, str]:
-        """By the detector's voices."""
-        titles = {speaker.pk: speaker.title for speaker in self.speakers}
-        rows = self.recording.speakers.values_list("voice", "merged_into", "pk")
-        return {voice: titles.get(merged_into or pk, "") for voice, merged_into, pk in rows}
+    def _voices(self) -> dict[str, Speaker | None]:
+        """The speakers, by the detector's voices."""
+        shown = {speaker.pk: speaker for speaker in self.speakers}
+        rows = self.recording.speakers.exclude(voice="").values_list("voice", "merged_into", "pk")
+        return {voice: shown.get(merged_into or pk) for voice, merged_into, pk in rows}
 
     @property
     def best(self) -> list[HotSpot]:
@@ -97,7 +97,7 @@ class Episode:
     def near(self, span: Span) -> tuple[tuple[Word, ...], list[Event]]:
         """The corrected words and events. It reads only their rows, however long the rest."""
         within = {"start__lt": span.end + NEAR_SECONDS, "end__gt": span.start - NEAR_SECONDS}
-        events = named(self.analysis.events.corrected().filter(**within).as_events(), self._titles)
+        events = named(self.analysis.events.corrected().filter(**within).as_events(), self._voices)
         return _words_of(self.recording.sentences.filter(**within)), events
 
     def excerpt(self, parts: Parts, title: str) -> EpisodeContent:

@@ -14,6 +14,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from aedweb.analyses import actions
+from aedweb.analyses.models.people import GENDERS
 from aedweb.api.definition import api
 from aedweb.api.models import issue_token
 from aedweb.episodes.changes import CHANGES
@@ -40,6 +41,7 @@ DECISIONS = {
     "speaker|/transcript": lambda x: x.speakers.filter(pinned=True).values_list(
         "pk", "person", "merged_into"
     ),
+    "speaker": lambda x: x.speakers.exclude(corrected_gender="").values("pk", "corrected_gender"),
     "speakers": lambda x: [x.speaker_count],
     "passage": lambda x: [x.passage_seconds],
 }
@@ -121,6 +123,7 @@ class Session(Editor):
             "delete-event": old,
             "set-threshold": threshold,
             "name-speaker": {"speaker": speaker, "name": text},
+            "correct-speaker-gender": {"speaker": speaker, "gender": pick(["", *GENDERS])},
             "merge-speakers": {"speaker": speaker, "into": other},
             "separate-speakers": {"speaker": speaker},
             "hint-speakers": {"count": pick(["", 1, 2, 4])},
@@ -130,6 +133,7 @@ class Session(Editor):
         """Everything else, by the name of its page or the method and path of its operation."""
         pick, recording, span = self.pick, self.recording, self.span()
         key = pick(self.cards, {"key": 0})["key"]
+        speaker = pick(self.result["speakers"], {"id": 0})["id"]
         analysis = pick(self.result["otherResults"], [self.result["analysis"]])[0]
         truth = self.api("GET /ground-truth").json().get("version", 0)
         labels = SimpleUploadedFile("truth.txt", b"1\t5\tspeech\n")
@@ -180,6 +184,9 @@ class Session(Editor):
             "POST /transcript": lambda: self.client.post(
                 f"/api/recordings/{recording.pk}/transcript", {"file": words}, headers=self.headers
             ),
+            "POST /speakers/{speaker_id}": lambda: self.api(
+                f"POST /speakers/{speaker}", gender=pick(["detected", *GENDERS])
+            ),
             "cancel_words": page("library:cancel_words"),
             "work": self.work,
         } | {
@@ -228,6 +235,7 @@ class Session(Editor):
         for kind, now in self.decisions().items():
             assert now == decided[kind] or (accepted and re.search(kind, name))
         self.check_cards()
+        self.check_genders()
         return accepted
 
     def decisions(self):
@@ -281,6 +289,14 @@ class Session(Editor):
             assert is_within(
                 subtract_spans(edges, subtract_spans([Span(*card["edges"])], old)), new
             )
+
+    def check_genders(self):
+        genders = {x["name"]: x["gender"] for x in self.result["speakers"]}
+        talk = [x for x in self.result["events"] if x[2] == "speech"]
+        assert all(gender == genders[name] for *_, name, gender in talk if name)
+        for gender in ("female", "male"):
+            seconds = total_seconds(Span(*x[:2]) for x in talk if x[5] == gender)
+            assert getattr(self.recording.summary, gender) == pytest.approx(seconds, abs=0.1)
 
     def check_cards(self):
         cards = {card["key"]: card for card in self.cards}

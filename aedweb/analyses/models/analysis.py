@@ -73,7 +73,6 @@ class Analysis(models.Model):
 
     class Meta:
         ordering = ["id"]
-        verbose_name_plural = "analyses"
         constraints = [
             models.UniqueConstraint(
                 fields=["recording"], condition=models.Q(is_current=True), name="one_current"

@@ -3,7 +3,7 @@
 from django.db import models
 from django.db.models.functions import Coalesce, NullIf
 
-from aedweb.analyses.models.people import NAME_LENGTH, Person
+from aedweb.analyses.models.people import GENDERS, NAME_LENGTH, Person
 from aedweb.common.forms import TITLE_LENGTH
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording
@@ -41,9 +41,6 @@ class Summary(models.Model):
     strip = models.JSONField(default=list)
     abstract = models.TextField(blank=True)
 
-    class Meta:
-        verbose_name_plural = "summaries"
-
 
 class SpeakerQuerySet(models.QuerySet["Speaker"]):
     def shown(self) -> "SpeakerQuerySet":
@@ -54,10 +51,11 @@ class SpeakerQuerySet(models.QuerySet["Speaker"]):
 class Speaker(models.Model):
     """A voice in one recording, which every analysis finds again by the time that it speaks.
 
-    People decide `person`, whom it is not (`rejected`), and `merged_into`. That pins the row: it
-    is never deleted, and `turns` and `others` keep when it and the other voices spoke at that
-    moment. A merged row's `person` counts only once it is separated. The rest is derived:
+    People decide `person`, whom it is not (`rejected`), `merged_into` and `corrected_gender`. That
+    pins the row: it is never deleted, and `turns` and `others` keep when it and the other voices
+    spoke then. A merged row's `person` counts only once it is separated. The rest is derived:
 
+    - `gender`: that of all its talk, by its `gender_correction` or else as most of it sounds.
     - `voice`: what the current analysis calls it, if it has found it.
     - `title`: what pages and exports call it; empty while neither it nor any merged one is found.
     - `embedding`: its unit-length embedding as float32, comparable only within one `detector`.
@@ -73,12 +71,13 @@ class Speaker(models.Model):
     merged_into = models.ForeignKey(
         "self", on_delete=models.SET_NULL, null=True, related_name="merged"
     )
+    corrected_gender = models.CharField(max_length=8, choices=GENDERS, blank=True, db_default="")
     pinned = models.BooleanField(default=False)
     number = models.PositiveIntegerField(default=0)
     voice = models.CharField(max_length=16, blank=True)
     title = models.CharField(max_length=NAME_LENGTH, blank=True)
     seconds = models.FloatField(default=0)
-    gender = models.CharField(max_length=8, blank=True)
+    gender = models.CharField(max_length=8, choices=GENDERS, blank=True)
     detector = models.ForeignKey(Detector, on_delete=models.SET_NULL, null=True, related_name="+")
     embedding = models.BinaryField(default=b"")
     turns = models.JSONField(default=list)
@@ -98,6 +97,12 @@ class Speaker(models.Model):
     @property
     def name(self) -> str:
         return str(self.person or f"Speaker {self.number}")
+
+    @property
+    def gender_correction(self) -> str:
+        """Its person's, or else its own, or else that of a speaker who was merged into it."""
+        owners = [self.person, self, *self.merged.all()] if self.pinned else []
+        return next((x.corrected_gender for x in owners if x and x.corrected_gender), "")
 
     def pin(self) -> None:
         """Call this before tying anything that a person decided to the row."""

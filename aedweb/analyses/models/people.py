@@ -8,7 +8,10 @@ from django.db import models
 from django.db.models.functions import Coalesce
 
 from aedweb.recordings.models import Recording
+from detection.core.events import FEMALE, MALE
 
+UNKNOWN = "unknown"
+GENDERS = {FEMALE: "Woman", MALE: "Man", UNKNOWN: "Neither or unknown"}
 NAME_LENGTH = 80
 PLACE_LENGTH = 40
 
@@ -72,12 +75,12 @@ class Person(models.Model):
 
     name = models.CharField(max_length=NAME_LENGTH)
     key = models.TextField(db_index=True)
+    corrected_gender = models.CharField(max_length=8, choices=GENDERS, blank=True, db_default="")
 
     objects = PersonQuerySet.as_manager()
 
     class Meta:
         ordering = ["key"]
-        verbose_name_plural = "people"
 
     def __str__(self) -> str:
         return self.name

@@ -1,4 +1,4 @@
-"""Names, merges and the count of speakers."""
+"""Names, genders, merges and the count of speakers."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 
 from aedweb.analyses import speaker_edits
 from aedweb.analyses.models import NAME_LENGTH, Speaker
+from aedweb.analyses.models.people import GENDERS
 from aedweb.analyses.speakers import extra_voices_for
 from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import ID, change, last_step
@@ -28,6 +29,11 @@ def name_speaker(episode: Episode, user: User, speaker: int, name: str = "") -> 
         speaker_edits.name_speaker(row, None, user)
     else:
         speaker_edits.name_speaker(row, speaker_edits.person_for(name, row), user)
+
+
+@change(speaker=ID, gender=forms.ChoiceField(choices=GENDERS, required=False))
+def correct_speaker_gender(episode: Episode, user: User, speaker: int, gender: str = "") -> None:
+    speaker_edits.correct_gender(_speaker(episode, speaker), gender)
 
 
 @change(speaker=ID, into=ID)

@@ -1,4 +1,4 @@
-// Time totals for each label, and the speakers with their talk time.
+// Time totals for each label, and the speakers with their talk time and gender.
 
 import { labelColour, labelName } from "../labels.js";
 import { element } from "../timeline/element.js";
@@ -7,6 +7,7 @@ import { refill } from "./fields.js";
 import { labelsOf, speakerColour } from "./lanes.js";
 
 const BOTH = "linear-gradient(90deg, var(--label-speech) 50%, var(--label-music) 50%)";
+const GENDERS = { female: "Woman", male: "Man", unknown: "Neither or unknown" };
 
 export function showOverview(page) {
   const { store, root } = page;
@@ -89,8 +90,11 @@ function speakerRows({ store, canEdit }, speakers) {
     const name = canEdit
       ? nameField(speaker, index, rename)
       : element("span", { class: "truncate" }, speaker.name);
-    const menu = canEdit && mergeMenu(speaker, speakers, merge, separate);
-    return share(name, speakerColour(index), speaker.seconds, talk, menu);
+    const correct = (gender) =>
+      change("correct-speaker-gender", { speaker: speaker.id, gender }, speaker);
+    const gender = genderMenu(speaker, canEdit && correct);
+    const merging = canEdit && mergeMenu(speaker, speakers, merge, separate);
+    return share(name, speakerColour(index), speaker.seconds, talk, gender, merging);
   });
 }
 
@@ -108,26 +112,35 @@ function nameField({ name }, index, rename) {
   });
 }
 
+function genderMenu({ name, gender, corrected, named }, correct) {
+  const text = GENDERS[gender] ?? "Unknown";
+  const title = corrected ? "Corrected" : "As the voice sounds";
+  if (!correct) return element("span", { class: corrected ? "" : "muted", title }, text);
+  const items = Object.entries(GENDERS).map(([value, text]) => item(text, () => correct(value)));
+  if (corrected) items.push(item("As detected", () => correct("")));
+  if (named) items.push(element("p", { class: "help" }, "This holds in all their programmes."));
+  const look = `button quiet small${corrected ? " corrected" : ""}`;
+  return menu({ class: look, title, "aria-label": `Gender of ${name}: ${text}` }, text, items);
+}
+
 function mergeMenu(speaker, speakers, merge, separate) {
-  const item = (text, onclick) =>
-    element(
-      "button",
-      { type: "button", onclick },
-      element("span", { class: "truncate" }, text),
-    );
   const items = speakers
     .filter((other) => other !== speaker)
     .map((other) => item(`Merge into ${other.name}`, () => merge(other)));
   if (speaker.merged) items.push(item("Separate the merged speakers", separate));
   if (!items.length) return null;
+  return menu({ class: "button quiet small", "aria-label": `Merge ${speaker.name}` }, "Merge", items);
+}
+
+function menu(attributes, text, items) {
   return element(
     "details",
     { class: "menu" },
-    element(
-      "summary",
-      { class: "button quiet small", "aria-label": `Merge ${speaker.name}` },
-      "Merge",
-    ),
+    element("summary", attributes, text),
     element("div", { class: "menu-items" }, items),
   );
+}
+
+function item(text, onclick) {
+  return element("button", { type: "button", onclick }, element("span", { class: "truncate" }, text));
 }
