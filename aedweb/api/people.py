@@ -36,6 +36,7 @@ class VoiceOut(Schema):
     title: str = Field(alias="speaker.recording.title", description="The recording's")
     date: dt.date | None = Field(alias="speaker.recording.date")
     seconds: float = Field(alias="speaker.seconds", description="Of this speaker's talk")
+    gender: str = Field(alias="speaker.gender", description="male, female or empty")
     start: float = Field(alias="span.start", description="Of a sample to listen to")
     end: float = Field(alias="span.end")
 

@@ -154,8 +154,9 @@ def _job(job: Job | None) -> Json | None:
 def _speakers(episode: Episode) -> list[Json]:
     merged = set(episode.recording.speakers.values_list("merged_into", flat=True))
     return [
-        {"id": row.pk, "name": row.title, "seconds": row.seconds}
+        {"id": row.pk, "name": row.title, "seconds": row.seconds, "gender": row.gender}
         | {"named": bool(row.person_id), "merged": row.pk in merged}
+        | {"corrected": bool(row.gender_correction)}
         for row in episode.speakers
     ]
 

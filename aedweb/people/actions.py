@@ -79,6 +79,8 @@ def merge(person: Person, target: Person) -> None:
             _unite(own, target.speakers.get(recording=own.recording_id))
         person.speakers.update(person=target)
         person.undos.update(person=target)
+        if person.corrected_gender and not target.corrected_gender:
+            speaker_edits.correct_person(target, person.corrected_gender)
         target.rejections.add(*person.rejections.values_list("pk", flat=True))
         person.delete()
 
@@ -91,7 +93,7 @@ def separate(person: Person, recording: Recording) -> Person:
     with _changing(moved, person):
         if not 0 < moved.count() < person.speakers.count():
             raise DetectionError(f"{person} does not speak both there and elsewhere.")
-        namesake = Person.objects.create(name=person.name)
+        namesake = Person.objects.create(name=person.name, corrected_gender=person.corrected_gender)
         moved.update(person=namesake)
         person.undos.filter(edit__recording__in=recordings).update(person=namesake)
         namesake.rejections.add(*person.rejections.values_list("pk", flat=True))
