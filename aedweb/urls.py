@@ -17,6 +17,7 @@ from aedweb.episodes import views as episodes
 from aedweb.episodes.downloads import hand_off
 from aedweb.feeds import views as feeds
 from aedweb.library import views as library
+from aedweb.library.progress import progress
 from aedweb.operations import views as operations
 from aedweb.people import views as people
 from aedweb.reports import views as reports
@@ -56,6 +57,7 @@ PAGES: dict[str, list[URLPattern | URLResolver]] = {
     "library": [
         get("", library.library, "library"),
         get("library/rows", library.rows, "rows"),
+        get("library/progress", progress, "progress"),
         get("library/pick", library.pick, "pick"),
         form("library/outdated", library.offer, "outdated", state="outdated"),
         form("library/untranscribed", library.offer, "untranscribed", state="transcribable"),

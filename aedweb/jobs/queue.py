@@ -110,7 +110,7 @@ def cancel(job: Job) -> bool:
 
 def retry(job: Job) -> bool:
     jobs = Job.objects.filter(pk=job.pk, state__in=[State.FAILED, State.CANCELLED])
-    changed = jobs.update(**AFRESH, bulk=False, not_before=None)
+    changed = jobs.update(**AFRESH, bulk=False, not_before=None, created_at=Now())
     transaction.on_commit(_wake_a_worker)
     return bool(changed)
 
