@@ -16,6 +16,7 @@ from aedweb.common.forms import View
 from aedweb.episodes import views as episodes
 from aedweb.episodes.downloads import hand_off
 from aedweb.feeds import views as feeds
+from aedweb.library import selection
 from aedweb.library import views as library
 from aedweb.library.progress import progress
 from aedweb.operations import views as operations
@@ -63,6 +64,7 @@ PAGES: dict[str, list[URLPattern | URLResolver]] = {
         form("library/untranscribed", library.offer, "untranscribed", state="transcribable"),
         post("library/upload", library.upload, "upload"),
         post("library/selection/<str:action>", library.act_on_selection, "selection"),
+        form("music-log.<slug:format>", selection.music_log, "music_log"),
         post("library/<int:pk>/rename", library.rename, "rename"),
         post("library/<int:pk>/reanalyse", library.reanalyse, "reanalyse"),
         post("library/<int:pk>/cancel", library.act, "cancel", action=actions.cancel),

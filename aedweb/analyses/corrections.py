@@ -10,7 +10,7 @@ from typing import Any
 from aedweb.analyses.models import Correction, WordEdit
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript, transcript_version
-from detection.core.events import MUSIC, SILENCE, SPEECH, Event, Span, Word, subtract_spans
+from detection.core.events import SILENCE, SPEECH, Event, Span, Word, subtract_spans
 from detection.core.transcript import Transcript
 from detection.speech.corrections import replace_word, respelled
 
@@ -35,15 +35,6 @@ def apply_corrections(detected: Sequence[Event], corrections: Iterable[Correctio
             _replace(lanes[event.label], span, [event], exact="exact" in added)
     events = [event for lane in lanes.values() for event in lane]
     return sorted(events, key=lambda event: (event.span.start, event.span.end, event.label))
-
-
-def corrected_music(recordings: Iterable[Any]) -> dict[int, list[Span]]:
-    """For each recording's id, the music events that people trimmed or deleted, as they were."""
-    spans = defaultdict(list)
-    steps = Correction.objects.filter(recording__in=recordings, removed__label=MUSIC)
-    for pk, start, end in steps.values_list("recording", "removed__start", "removed__end"):
-        spans[pk].append(Span(start, end))
-    return spans
 
 
 def main_speaker(turns: Sequence[Event], span: Span) -> str:

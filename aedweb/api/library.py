@@ -13,7 +13,8 @@ from ninja.pagination import paginate
 from aedweb.api.schemas import FILE, Day, LongPages, Pages, Rounded, ShowName, page_address
 from aedweb.search import hits
 from aedweb.search.filters import LONGEST_QUERY, Filters
-from aedweb.totals.figures import COLUMNS, Totals, as_download
+from aedweb.totals import files
+from aedweb.totals.figures import COLUMNS, Totals
 
 router = Router()
 
@@ -26,7 +27,11 @@ class InScope(Schema):
     until: Day | None = Field(None, description="The last day of broadcast")
 
 
-class TotalsFilter(InScope):
+class Selection(InScope):
+    recording: list[int] = Field([], description="Only the recordings with these ids")
+
+
+class TotalsFilter(Selection):
     by: Grouping = Grouping("month")
 
 
@@ -106,4 +111,13 @@ def list_totals(request: HttpRequest, query: Query[TotalsFilter]) -> Any:
 def download_totals(
     request: HttpRequest, format: Literal["csv", "xlsx"], query: Query[TotalsFilter]
 ) -> FileResponse:
-    return as_download(Totals(query.dict(), by_name=True), format)
+    totals = Totals(query.dict(), by_name=True)
+    return files.download(totals.name, totals.table(), format)
+
+
+@router.get("/music-log/downloads/{format}", openapi_extra=FILE, tags=["Totals"])
+def download_music_log(
+    request: HttpRequest, format: Literal["csv", "xlsx"], query: Query[Selection]
+) -> FileResponse:
+    """A row for each piece of music, by clock time."""
+    return files.download_log(request, Totals(query.dict(), by_name=True).recordings(), format)

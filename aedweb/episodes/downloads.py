@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -10,7 +11,6 @@ from tempfile import TemporaryDirectory
 from django.conf import settings
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase
 
-from aedweb.analyses.corrections import corrected_music
 from aedweb.common.errors import Refusal
 from aedweb.common.throttle import Check, run_in_child, throttle
 from aedweb.episodes.episode import Episode
@@ -18,7 +18,7 @@ from aedweb.recordings.models import Recording
 from detection.core.events import PASSAGE, REACTION, Chapter
 from detection.core.parts import Parts
 from detection.exports.catalogue import EXPORTS, Export
-from detection.exports.episode import EpisodeContent, Marker, clip_title, safe_filename
+from detection.exports.episode import Marker, clip_title, safe_filename
 from detection.exports.markers import timestamps_warning, titled
 
 AUDIO_FORMATS = ("mp3", "wav")
@@ -38,19 +38,14 @@ def export_response(
         for rank, x in enumerate(episode.best, 1)
         if (x.starred if starred else x.clip or x.kind == REACTION or passages)
     ]
-    content = EpisodeContent(
-        title=episode.recording.title,
-        duration=episode.duration,
-        events=episode.events,
+    content = replace(
+        episode.outline,
         markers=markers,
         chapters=[Chapter(chapter.span, chapter.title) for chapter in episode.chapters],
         words=episode.words,
         language=episode.language,
         fillers=fillers,
         summary=episode.summary.abstract,
-        aired=episode.recording.aired or "",
-        identifier=episode.recording.identifier,
-        corrected_music=corrected_music([episode.recording.pk])[episode.recording.pk],
     )
     warning = export.key == "timestamps" and timestamps_warning(x.span for x in content.chapters)
     return FileResponse(

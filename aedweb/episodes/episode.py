@@ -1,6 +1,7 @@
 """A recording's derived rows, as pages, exports and the API read them."""
 
 from functools import cached_property
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -8,7 +9,7 @@ from aedweb.analyses.derived import named
 from aedweb.analyses.models import Analysis, Chapter, HotSpot, Sentence, Speaker, Summary
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import heard_language
-from detection.core.events import PASSAGE, REACTION, Event, Span, Word
+from detection.core.events import MUSIC, PASSAGE, REACTION, Event, Span, Word
 from detection.core.parts import Parts
 from detection.exports.episode import EpisodeContent
 
@@ -93,6 +94,14 @@ class Episode:
     @cached_property
     def language(self) -> str:
         return heard_language(self.recording)
+
+    @property
+    def outline(self) -> EpisodeContent:
+        """What there is to export without the words and cards."""
+        row, steps = self.recording, self.recording.corrections.filter(removed__label=MUSIC)
+        music = [Span(*edges) for edges in steps.values_list("removed__start", "removed__end")]
+        filed: dict[str, Any] = {"aired": row.aired or "", "identifier": row.identifier}
+        return EpisodeContent(row.title, self.duration, self.events, corrected_music=music, **filed)
 
     def near(self, span: Span) -> tuple[tuple[Word, ...], list[Event]]:
         """The corrected words and events. It reads only their rows, however long the rest."""

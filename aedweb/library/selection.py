@@ -1,20 +1,24 @@
 """What is done to many recordings of the Library at once."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Q
+from django.http import HttpRequest
 from django.template.defaultfilters import pluralize
 
 from aedweb.analyses.actions import delete_recording, move_to_show, reanalyse
 from aedweb.analyses.transcription import request_transcript
+from aedweb.common.forms import ids_in
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import ACTIVE, Job, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run
-from aedweb.library.listing import STATES
+from aedweb.library.listing import STATES, matching
 from aedweb.recordings.models import Recording, show_named
+from aedweb.totals.figures import Totals
+from aedweb.totals.files import download_log
 
 # More than a page of them would hold up the request, and are left to a job.
 MOST_AT_ONCE = 25
@@ -54,6 +58,13 @@ ACTIONS = {
     ),
     "delete": Action(lambda row, _: delete_recording(row), "Deleted", "Deleting"),
 }
+
+
+def music_log(request: HttpRequest, format: str) -> Any:
+    """Of the ticked recordings, or of those that the Library or Totals has filtered."""
+    ticked = ids_in(request.POST.get("recordings", "").split())
+    ids = ticked if request.method == "POST" else matching(request.GET)
+    return download_log(request, Totals(request.GET).recordings().filter(pk__in=ids), format)
 
 
 @transaction.atomic

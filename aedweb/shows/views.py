@@ -113,10 +113,8 @@ def move(request: HttpRequest, pk: int) -> HttpResponse:
     """Move episodes into or out of the show, and return to its page."""
     get_object_or_404(Show, pk=pk)
     form = valid((AddForm if "adding" in request.POST else MoveForm)(request.POST))
-    ids = list(form.cleaned_data["recordings"].values_list("pk", flat=True))
-    episodes, target = Recording.objects.filter(pk__in=ids), form.cleaned_data["target"]
     with transaction.atomic():
-        moved = move_to_show(episodes, target)
+        moved = move_to_show(form.cleaned_data["recordings"], form.cleaned_data["target"])
     messages.success(request, f"Moved {moved} episode{pluralize(moved)}.")
     return go_to(request, reverse("shows:show", args=[pk]))
 

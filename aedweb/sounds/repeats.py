@@ -1,6 +1,7 @@
 """Finds a sound's repeats in every recording, and labels them."""
 
 from collections import defaultdict
+from dataclasses import asdict
 
 from django.db import transaction
 from django.db.models import Q
@@ -71,20 +72,12 @@ def find_sound(run: Run, search_id: int) -> None:
         if (frames := load_fingerprints(folder)) is None:
             unindexed += 1
             continue
-        repeats += [
-            Repeat(
-                search=search,
-                recording_id=pk,
-                start=found.span.start,
-                end=min(found.span.end, duration or found.span.end),
-                likeness=found.likeness,
-            )
-            for found in example.repeats_in(frames)
-        ]
+        for found in example.repeats_in(frames):
+            span = Span(found.span.start, min(found.span.end, duration or found.span.end))
+            fields = {"search": search, "recording_id": pk, **asdict(span)}
+            repeats.append(Repeat(**fields, likeness=found.likeness))
         if len(repeats) > MOST_REPEATS:
-            raise DetectionError(
-                f"This sound has over {MOST_REPEATS:,} repeats. Select more of it."
-            )
+            raise DetectionError(f"It has over {MOST_REPEATS:,} repeats. Select more of the sound.")
     with run.finishing():
         row = SoundSearch.objects.filter(pk=search_id)
         if row.update(searched=len(library) - unindexed, unindexed=unindexed):
@@ -96,16 +89,12 @@ def _add_new(search: SoundSearch, repeats: list[Repeat]) -> None:
     for recording, *edges in search.repeats.values_list("recording", "start", "end"):
         known[recording].append(Span(*edges))
 
-    def is_known(span: Span, others: list[Span]) -> bool:
+    def is_known(repeat: Repeat) -> bool:
         # A trim, or another example, has moved its edges.
-        return any(2 * span.overlap(x) > min(span.duration, x.duration) for x in others)
+        return any(map(repeat.span.coincides, known[repeat.recording_id]))
 
     present = set(Recording.objects.values_list("pk", flat=True))
-    new = [
-        x
-        for x in repeats
-        if x.recording_id in present and not is_known(x.span, known[x.recording_id])
-    ]
+    new = [x for x in repeats if x.recording_id in present and not is_known(x)]
     Repeat.objects.bulk_create(new, batch_size=2000)
 
 
@@ -129,13 +118,7 @@ def _relabel(repeat: Repeat, label: str) -> None:
             _unsave(repeat, saved.amendments.last() or saved, saved.label)
         saved.relabel(label)
     elif label:
-        event = {
-            "start": repeat.start,
-            "end": repeat.end,
-            "label": label,
-            "voice": None,
-            "gender": "",
-        }
+        event = asdict(repeat.span) | {"label": label, "voice": None, "gender": ""}
         # Without an author, so that Undo in the episode takes back only what was done there.
         repeat.correction = Correction.objects.create(recording_id=repeat.recording_id, added=event)
         repeat.save(update_fields=["correction"])

@@ -1,22 +1,21 @@
-"""Minutes of each kind of sound, summed from each recording's summary, and as files."""
+"""Minutes of each kind of sound, summed from each recording's summary."""
 
 from collections.abc import Mapping
 from functools import cached_property
-from io import BytesIO
 from typing import Any
 
 from django import forms
 from django.db.models import Count, F, QuerySet, Sum
 from django.db.models.functions import Lower, Substr
-from django.http import FileResponse
 
-from aedweb.analyses.models import Person, Speaker
+from aedweb.analyses.models import Event, Person, Speaker
+from aedweb.common.forms import ids_in
+from aedweb.recordings.air_time import MONTH, YEAR, day_of
 from aedweb.recordings.models import Recording
 from aedweb.search.filters import Scope
 from detection.core.errors import DetectionError
-from detection.exports.rows import to_csv
-
-Row = dict[str, Any]
+from detection.core.events import LABELS
+from detection.exports.rows import Row
 
 UNDATED = "undated"
 # For each column, its heading and the seconds that it sums.
@@ -29,57 +28,81 @@ MINUTES = {
     "music_under_speech_minutes": ("Music under speech", F("summary__music_under_speech")),
     "reaction_minutes": ("Reactions", F("summary__reactions")),
 }
+SHARES = {"female_share": "female_minutes", "male_share": "male_minutes"}
 COLUMNS = {
-    "month": ["month", "recordings", *MINUTES],
-    "show": ["show", "recordings", *MINUTES],
-    "recording": ["recording", "title", "show", "date", *MINUTES],
+    "month": ["month", "recordings", *MINUTES, *SHARES],
+    "year": ["year", "recordings", *MINUTES, *SHARES],
+    "show": ["show", "recordings", *MINUTES, *SHARES],
+    "recording": ["recording", "title", "show", "date", *MINUTES, *SHARES, "identifier"],
     "person": ["person", "recordings", "speech_minutes"],
+    "sound": ["sound", "recordings", "plays", "minutes"],
 }
-WIDE_COLUMNS = {"title", "show", "person"}
+# What tells the rows apart and orders them, where that is not the grouping itself.
+_KEYS = {
+    "show": ["folded_show", "show__name", "show_id"],
+    "recording": ["aired", "id", "title", "show__name", "identifier"],
+    "sound": ["label"],
+}
+
+
+class _RecordingIds(forms.MultipleChoiceField):
+    def valid_value(self, value: str) -> bool:
+        return Recording.objects.filter(pk__in=ids_in([value])).exists()
 
 
 class Totals(Scope):
     """Of the analysed recordings in scope. Bad choices raise `DetectionError`."""
 
     by = forms.ChoiceField(choices=[(key, key) for key in COLUMNS], required=False)
+    recording = _RecordingIds(required=False)
+    # Unlike a range of days, these tell "1959" apart from the months of that year.
+    year = month = forms.RegexField(r"^[0-9-]+\Z", required=False)
 
     def __init__(self, choices: Mapping[str, Any], *, by_name: bool = False) -> None:
         super().__init__(choices, by_name=by_name)
         if not self.is_valid():
             raise DetectionError(self.causes())
         self.grouping: str = self.cleaned_data["by"] or "month"
-        self.columns = COLUMNS[self.grouping]
-        self._analysed = self.recordings().filter(summary__isnull=False)
-        # An unnamed speaker is someone else in each recording, and so is in no row.
-        named = Speaker.objects.shown().filter(person__isnull=False)
-        self._named = named.filter(recording__in=self.recordings())
+        self.name, self.columns = f"totals-by-{self.grouping}", COLUMNS[self.grouping]
+
+    def recordings(self) -> QuerySet[Recording]:
+        periods = {"year": Substr("aired", 1, YEAR), "month": Substr("aired", 1, MONTH)}
+        rows = super().recordings().annotate(**periods, folded_show=Lower("show__name"))
+        return rows.filter(self._chosen(year="year", month="month", pk__in="recording"))
+
+    def _sums(self) -> tuple[QuerySet[Any], dict[str, Any]]:
+        """The rows to add up, and each column's sum."""
+        chosen = self.recordings()
+        if self.grouping == "person":
+            # An unnamed speaker is someone else in each recording, and so is in no row.
+            named = Speaker.objects.shown().filter(person__isnull=False, recording__in=chosen)
+            talk = {"recordings": Count("recording", distinct=True)}
+            return named, talk | {"speech_minutes": Sum("seconds")}
+        if self.grouping == "sound":
+            saved = Event.objects.shown().filter(correction=Event.ADDED).exclude(label__in=LABELS)
+            plays = {"plays": Count("pk"), "minutes": Sum(F("end") - F("start"))}
+            plays["recordings"] = Count("analysis", distinct=True)
+            return saved.filter(analysis__recording__in=chosen), plays
+        sums = {name: Sum(seconds) for name, (_, seconds) in MINUTES.items()}
+        return chosen.exclude(summary=None), {"recordings": Count("pk"), **sums}
 
     def groups(self) -> QuerySet[Any, Any]:
         """In seconds, and not yet read, so that a page reads only its own. `row` presents one."""
-        if self.grouping == "person":
-            people = self._named.values("person")
-            talk = people.annotate(recordings=Count("pk"), speech_minutes=Sum("seconds"))
-            return talk.order_by("-speech_minutes", "person")
-        if self.grouping == "recording":
-            seconds = {column: total for column, (_, total) in MINUTES.items()}
-            each = self._analysed.values(
-                "id", "title", "show__name", date=Substr("aired", 1, 10), **seconds
-            )
-            return each.order_by(F("aired").asc(nulls_last=True), "id")
-        if self.grouping == "show":
-            shows = self._analysed.values("show_id", "show__name").annotate(**_sums())
-            return shows.order_by(Lower("show__name").asc(nulls_last=True), "show_id")
-        months = self._analysed.values(month=Substr("aired", 1, 7))
-        return months.annotate(**_sums()).order_by(F("month").asc(nulls_last=True))
+        (rows, sums), keys = self._sums(), _KEYS.get(self.grouping, [self.grouping])
+        order = [F("speech_minutes").desc()] if self.grouping == "person" else []
+        order += [F(key).asc(nulls_last=True) for key in keys]
+        return rows.values(*keys).annotate(**sums).order_by(*order)
 
     def row(self, group: Mapping[str, Any]) -> Row:
-        named = {
+        row = _figures(group) | {
             "month": group.get("month") or UNDATED,
+            "year": group.get("year") or UNDATED,
             "show": group.get("show__name") or "",
             "recording": group.get("id"),
+            "date": day_of(group.get("aired")) or group.get("aired"),
             "person": "person" in group and self._labels.get(group["person"], ""),
+            "sound": group.get("label"),
         }
-        row = _in_minutes(group) | named
         return {column: row[column] for column in self.columns}
 
     @cached_property
@@ -89,20 +112,22 @@ class Totals(Scope):
     def rows(self) -> list[Row]:
         return [self.row(group) for group in self.groups()]
 
+    def table(self) -> list[Any]:
+        return [self.columns, *(row.values() for row in self.rows())]
+
     def overall(self) -> Row:
-        if self.grouping == "person":
-            recordings = Count("recording", distinct=True)
-            talk = self._named.aggregate(recordings=recordings, speech_minutes=Sum("seconds"))
-            return _in_minutes(talk)
-        return _in_minutes(self._analysed.aggregate(**_sums()))
+        rows, sums = self._sums()
+        return _figures(rows.aggregate(**sums))
 
     def left_out(self) -> list[str]:
         """Sentences on the recordings that a reader might expect in the figures."""
-        dated = self.cleaned_data["since"] or self.cleaned_data["until"]
-        undated = Recording.objects.filter(self._chosen(show="show"), aired=None)
+        days = [str(day) for name in ("since", "until") if (day := self.cleaned_data[name])]
+        of_show = Recording.objects.filter(self._chosen(show="show"))
+        vague = of_show.filter(aired__in=[day[:size] for day in days for size in (YEAR, MONTH)])
         counts = {
             "not analysed yet": self.recordings().filter(summary=None).count(),
-            "without a date": undated.count() if dated else 0,
+            "without a date": of_show.filter(aired=None).count() if days else 0,
+            "dated only by year or month": vague.exclude(pk__in=super().recordings()).count(),
         }
         return [
             f"Left out: {count:,} recording{'s' * (count > 1)} {reason}."
@@ -111,46 +136,9 @@ class Totals(Scope):
         ]
 
 
-def _sums() -> dict[str, Any]:
-    return {"recordings": Count("pk")} | {name: Sum(total) for name, (_, total) in MINUTES.items()}
-
-
-def _in_minutes(group: Mapping[str, Any]) -> Row:
+def _figures(group: Mapping[str, Any]) -> Row:
     # Subtracting rounded seconds can leave a trace below zero.
-    minutes = {x: round(max(0.0, group[x] or 0.0) / 60, 2) for x in MINUTES if x in group}
-    return {**group, **minutes}
-
-
-def as_csv(totals: Totals) -> str:
-    return to_csv([totals.columns, *(list(row.values()) for row in totals.rows())])
-
-
-def _as_xlsx(totals: Totals) -> bytes:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.utils import get_column_letter
-
-    def text(value: str) -> Any:
-        # Left to itself, openpyxl takes "=..." for a formula.
-        cell = WriteOnlyCell(sheet, value)
-        cell.data_type = "s"
-        return cell
-
-    workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet(f"By {totals.grouping}")
-    sheet.freeze_panes = "A2"
-    for number, name in enumerate(totals.columns, start=1):
-        width = 40 if name in WIDE_COLUMNS else max(12, len(name) + 2)
-        sheet.column_dimensions[get_column_letter(number)].width = width
-    sheet.append(totals.columns)
-    for row in totals.rows():
-        sheet.append([text(x) if x and isinstance(x, str) else x for x in row.values()])
-    workbook.save(file := BytesIO())
-    return file.getvalue()
-
-
-def as_download(totals: Totals, format: str) -> FileResponse:
-    # The byte order mark makes Excel read the CSV as UTF-8.
-    content = as_csv(totals).encode("utf-8-sig") if format == "csv" else _as_xlsx(totals)
-    name = f"totals-by-{totals.grouping}.{format}"
-    return FileResponse(BytesIO(content), as_attachment=True, filename=name)
+    seconds = {x: max(0.0, group.get(x) or 0.0) for x in (*MINUTES, "minutes")}
+    known = sum(seconds[x] for x in SHARES.values())
+    shares = {share: round(seconds[x] / known, 4) if known else None for share, x in SHARES.items()}
+    return {**group, **shares} | {x: round(total / 60, 2) for x, total in seconds.items()}

@@ -1,21 +1,24 @@
 """The Totals page."""
 
-from calendar import monthrange
-from datetime import date
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
+from aedweb.common.formatting import percent
 from aedweb.recordings.models import Show
-from aedweb.totals.figures import COLUMNS, MINUTES, UNDATED, Totals, as_download
+from aedweb.totals import files
+from aedweb.totals.figures import COLUMNS, MINUTES, SHARES, Totals
 from detection.core.errors import DetectionError
 
 # Twenty years of months, but only as many names as a chart can show.
-PAGE_SIZES = {"month": 240}
+PAGE_SIZES = {"month": 240, "year": 240}
 PAGE_SIZE = 25
+HEADINGS = {x: x.capitalize() for x in ("recordings", "plays", "minutes")}
+HEADINGS |= {column: heading for column, (heading, _) in MINUTES.items()}
+HEADINGS |= {share: f"{HEADINGS[column]}’s share" for share, column in SHARES.items()}
 
 
 def totals(request: HttpRequest) -> HttpResponse:
@@ -26,52 +29,41 @@ def totals(request: HttpRequest) -> HttpResponse:
         return render(request, "totals/totals.html", context | {"error": error}, status=400)
     pages = Paginator(chosen.groups(), PAGE_SIZES.get(chosen.grouping, PAGE_SIZE))
     page = pages.get_page(request.GET.get("page"))
-    rows = [chosen.row(group) | _heading(request, chosen, group) for group in page]
-    columns = [column for column in chosen.columns if column in {"recordings", *MINUTES}]
-    overall = chosen.overall()
+    rows = [_listed(request, chosen, group) for group in page]
     context |= {
         "by": chosen.grouping,
         "page": page,
         "rows": rows,
-        "headings": [MINUTES[x][0] if x in MINUTES else x.capitalize() for x in columns],
-        "lines": [(row, [_figure(row[x]) for x in columns]) for row in rows],
-        "overall": [_figure(overall[x]) for x in columns],
+        "headings": [HEADINGS[x] for x in chosen.columns if x in HEADINGS],
+        "overall": _cells(chosen, chosen.overall()),
         "left_out": chosen.left_out(),
+        "sounds": Totals(request.GET.dict() | {"by": "sound"}).rows(),
     }
     return render(request, "totals/totals.html", context)
 
 
-def download(request: HttpRequest, format: str) -> HttpResponseBase:
-    if format not in ("csv", "xlsx"):
-        raise Http404
-    return as_download(Totals(request.GET), format)
+def download(request: HttpRequest, format: str) -> Any:
+    chosen = Totals(request.GET)
+    return files.download(chosen.name, chosen.table(), format)
 
 
-def _figure(value: float) -> str:
-    return f"{value:,}" if isinstance(value, int) else f"{value:,.1f}"
+def _cells(chosen: Totals, row: dict[str, Any]) -> list[str]:
+    figures = ((x, row[x]) for x in chosen.columns if x in HEADINGS)
+    return [percent(n, 1) if x in SHARES else f"{round(n, 1):,}" for x, n in figures]
 
 
-def _heading(request: HttpRequest, chosen: Totals, group: dict[str, Any]) -> dict[str, Any]:
-    """A row's name, and where it leads: a month or a show opens as its recordings."""
-    if chosen.grouping == "recording":
-        return {"name": group["title"], "url": reverse("episodes:episode", args=[group["id"]])}
-    if chosen.grouping == "person":
+def _listed(request: HttpRequest, chosen: Totals, group: dict[str, Any]) -> dict[str, Any]:
+    """A row with its name, and where it leads: a period or a show opens as its recordings."""
+    row, by = chosen.row(group), chosen.grouping
+    name, query = row[by], {**request.GET.dict(), "by": "recording", "page": 1}
+    if by == "recording":
+        name, url = row["title"], reverse("episodes:episode", args=[group["id"]])
+    elif by == "person":
         url = reverse("people:person", args=[group["person"]])
-        return {"name": chosen.row(group)["person"], "url": url}
-    if chosen.grouping == "show":
-        name, narrower = group["show__name"] or "No show", {"show": group["show_id"]}
+    elif by == "sound":
+        url = reverse("search:sounds", query=query | {"label": name})
     else:
-        name, narrower = group["month"] or UNDATED.capitalize(), _days_of(group["month"], chosen)
-    if not all(narrower.values()):
-        return {"name": name, "url": ""}
-    query = {**request.GET.dict(), **narrower, "by": "recording", "page": 1}
-    return {"name": name, "url": reverse("totals:totals", query=query)}
-
-
-def _days_of(month: str | None, chosen: Totals) -> dict[str, Any]:
-    if not month:
-        return {"since": None}
-    first = date.fromisoformat(f"{month}-01")
-    last = first.replace(day=monthrange(first.year, first.month)[1])
-    since, until = chosen.cleaned_data["since"] or first, chosen.cleaned_data["until"] or last
-    return {"since": max(first, since), "until": min(last, until)}
+        key = group["show_id" if by == "show" else by]
+        url = reverse("totals:totals", query=query | {by: key}) if key else ""
+        name = name if key else "No show" if by == "show" else "Undated"
+    return group | row | {"name": name, "url": url, "cells": _cells(chosen, row)}

@@ -43,6 +43,10 @@ class Span:
         """Seconds that the two spans share."""
         return max(0.0, min(self.end, other.end) - max(self.start, other.start))
 
+    def coincides(self, other: "Span") -> bool:
+        """Whether most of the shorter span lies within the longer."""
+        return 2 * self.overlap(other) > min(self.duration, other.duration)
+
 
 @dataclass(frozen=True, order=True, slots=True)
 class Event:

@@ -26,21 +26,16 @@ def write_music_log(episode: EpisodeContent) -> str:
 def music_log(episode: EpisodeContent) -> Iterator[tuple[Any, ...]]:
     """Breaks count in a piece's length, but not in its seconds alone and under speech."""
     music, speech = spans_of(episode.events, MUSIC), spans_of(episode.events, SPEECH)
-    beds, sounds = (
-        intersect_spans(music, speech),
-        [x for x in episode.events if x.label not in LABELS],
-    )
+    beds = intersect_spans(music, speech)
+    sounds = [x for x in episode.events if x.label not in LABELS]
     for piece in _pieces(episode, speech):
         times = (round(float(x), 3) for x in (piece.start, piece.end, piece.duration))
         under = _seconds_in(piece, beds)
         alone = round(_seconds_in(piece, music) - under, 3)
         use = "under speech" if under > alone else "alone"
-        heard = (
-            x for x in sounds if 2 * piece.overlap(x.span) > min(piece.duration, x.span.duration)
-        )
-        names = "; ".join(dict.fromkeys(one_line(x.label) for x in heard))
+        heard = dict.fromkeys(one_line(x.label) for x in sounds if piece.coincides(x.span))
         source = *_on_air(episode.aired, piece), episode.identifier, episode.title
-        yield *times, use, alone, under, names, *source
+        yield *times, use, alone, under, "; ".join(heard), *source
 
 
 def _pieces(episode: EpisodeContent, speech: list[Span]) -> list[Span]:

@@ -200,4 +200,9 @@ class Event(models.Model):
 
     class Meta:
         ordering = ["start", "id"]
-        indexes = [models.Index(fields=["analysis", "start"])]
+        indexes = [
+            models.Index(fields=["analysis", "start"]),
+            models.Index(
+                fields=["analysis"], condition=models.Q(correction="added"), name="added_events"
+            ),
+        ]

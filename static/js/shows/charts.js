@@ -22,7 +22,7 @@ function ticks() {
   }
   const step = Math.ceil(episodes.length / DATED_TICKS);
   const dated = numbers.filter((number) => (number - 1) % step === 0 && episodes[number - 1].date);
-  return dated.length && { tickvals: dated, ticktext: dated.map((one) => episodes[one - 1].date) };
+  return dated.length && { tickvals: dated, ticktext: dated.map((one) => episodes[one - 1].date.slice(0, 10)) };
 }
 
 function trace(label, scale) {

@@ -16,27 +16,31 @@ const VOICES = [
   ["male_minutes", "Men", "--series-1"],
 ];
 const PEOPLE = [["speech_minutes", "Speech", "--label-speech"]];
-const MOST_MONTHS_NAMED = 12;
+const SAVED = [["minutes", "On air", "--series-3"]];
+// The width of a slanted date, with some air.
+const TICK_PIXELS = 32;
 
 const choices = document.getElementById("choices");
-for (const menu of choices.querySelectorAll("select")) {
+for (const menu of choices.querySelectorAll("select, [type=checkbox]")) {
   menu.addEventListener("change", () => choices.requestSubmit());
 }
 
-const monthNumber = ({ month }) => 12 * Number(month.slice(0, 4)) + Number(month.slice(5));
+const monthNumber = (name) => 12 * Number(name.slice(0, 4)) + Number(name.slice(5) || NaN);
 
-/** Months keep their distances, so that a gap in the archive shows. The undated stand apart. */
-function monthAxis(rows) {
-  const dated = rows.filter((row) => monthNumber(row)).map(monthNumber);
-  const step = Math.ceil(((dated.at(-1) ?? 0) - (dated[0] ?? 0) + 1) / MOST_MONTHS_NAMED);
-  const places = rows.map((row) => monthNumber(row) || (dated.at(-1) ?? 0) + step + 1);
-  let last = -Infinity;
-  const named = rows.filter((_, index) => places[index] - last >= step && (last = places[index]));
-  return {
-    places,
-    tickvals: named.map((row) => places[rows.indexOf(row)]),
-    ticktext: named.map((row) => row.name),
-  };
+/** A gap in the archive is one empty place, however long, so that 1959 can stand beside 2024. */
+function periodAxis(rows, number) {
+  const follows = (index) => number(rows[index].name) - number(rows[index - 1].name) === 1;
+  let place = 0;
+  const places = rows.map((_, index) => (place += index && !follows(index) ? 2 : 1));
+  const step = ((place + 1) * TICK_PIXELS) / (document.getElementById("voices").clientWidth - 70);
+  // Where a run of periods starts, its name matters most.
+  const all = rows.map((_, index) => index);
+  const named = [];
+  for (const index of [...all.filter((one) => !one || !follows(one)), ...all]) {
+    if (named.every((other) => Math.abs(places[other] - places[index]) >= step)) named.push(index);
+  }
+  named.sort((a, b) => a - b);
+  return { places, tickvals: named.map((one) => places[one]), ticktext: named.map((one) => rows[one].name) };
 }
 
 function namedAxis(rows) {
@@ -51,6 +55,7 @@ async function chart(id, series, rows, { places, ...ticks }) {
     type: "bar",
     name,
     x: places,
+    width: 0.8,
     y: rows.map((row) => row[column]),
     marker: { color: resolveColour(`var(${colour})`) },
     hovertext: rows.map((row) => `${plotText(row.name)}<br>${name}: ${row[column].toFixed(1)} min`),
@@ -73,7 +78,9 @@ async function chart(id, series, rows, { places, ...ticks }) {
 const by = document.getElementById("charts")?.dataset.by;
 if (by) {
   const rows = JSON.parse(document.getElementById("rows").textContent);
-  const axis = by === "month" ? monthAxis(rows) : namedAxis(rows);
-  const charts = by === "person" ? { voices: PEOPLE } : { sounds: SOUNDS, voices: VOICES, underneath: UNDERNEATH };
+  const number = { month: monthNumber, year: Number }[by];
+  const axis = number ? periodAxis(rows, number) : namedAxis(rows);
+  const alone = { person: PEOPLE, sound: SAVED }[by];
+  const charts = alone ? { voices: alone } : { sounds: SOUNDS, voices: VOICES, underneath: UNDERNEATH };
   for (const [id, series] of Object.entries(charts)) chart(id, series, rows, axis);
 }
