@@ -28,7 +28,7 @@ def music_log(episode: EpisodeContent) -> Iterator[tuple[Any, ...]]:
     music, speech = spans_of(episode.events, MUSIC), spans_of(episode.events, SPEECH)
     beds = intersect_spans(music, speech)
     sounds = [x for x in episode.events if x.label not in LABELS]
-    for piece in _pieces(episode, speech):
+    for piece in _pieces(episode, music, speech):
         times = (round(float(x), 3) for x in (piece.start, piece.end, piece.duration))
         under = _seconds_in(piece, beds)
         alone = round(_seconds_in(piece, music) - under, 3)
@@ -38,9 +38,10 @@ def music_log(episode: EpisodeContent) -> Iterator[tuple[Any, ...]]:
         yield *times, use, alone, under, "; ".join(heard), *source
 
 
-def _pieces(episode: EpisodeContent, speech: list[Span]) -> list[Span]:
+def _pieces(episode: EpisodeContent, music: list[Span], speech: list[Span]) -> list[Span]:
     def goes_on(before: Span, after: Span) -> bool:
-        gap, shorter = Span(before.end, after.start), min(before.duration, after.duration)
+        gap = Span(before.end, after.start)
+        shorter = min(_seconds_in(before, music), _seconds_in(after, music))
         parted = any(x.start < gap.end and gap.start < x.end for x in episode.corrected_music)
         is_aside = _seconds_in(gap, speech) <= ASIDE_SHARE * shorter
         return gap.duration <= LONGEST_BREAK and is_aside and not parted
