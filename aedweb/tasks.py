@@ -16,6 +16,7 @@ from aedweb.library.selection import act_on_many
 from aedweb.operations.housekeeping import date_recordings, prune, remove_leftovers
 from aedweb.people.actions import drop_unused_people
 from aedweb.recordings.files import remove_deleted, remove_orphan
+from aedweb.recordings.references import check_references
 from aedweb.reports.scoring import score_report
 from aedweb.reports.systems import read_system
 from aedweb.reports.threshold_search import find_thresholds
@@ -52,6 +53,7 @@ register("check_feeds", check_due_feeds, Schedule(HOUR, "Check feeds", Lane.FETC
 register("index", catch_up, Schedule(timedelta(minutes=1), "Index the library"))
 register("index_recordings", index_recordings, Schedule(HOUR, "Index older recordings"))
 register("embed_library", embed_library, Schedule(HOUR, "Read older transcripts"))
+register("check_references", check_references, Schedule(HOUR / 12, "Check files in place"))
 register("prune", prune, Schedule(HOUR, "Remove old jobs and logins"))
 register("keep_up", repair_library, Schedule(HOUR, "Check the library"))
 register("drop_unused_people", drop_unused_people, Schedule(HOUR, "Tidy the people"))

@@ -1,18 +1,16 @@
 """What pages, the API and commands do to recordings and their analyses."""
 
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from django.conf import settings
-from django.core.files import File
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
 from aedweb.analyses.analysis_job import analyse, request_playback
 from aedweb.analyses.models import Analysis
-from aedweb.analyses.rebuild import locked, mark_stale, rebuild, rebuild_stale
+from aedweb.analyses.rebuild import mark_stale, rebuild, rebuild_stale
 from aedweb.analyses.transcription import request_hot_spot_words
 from aedweb.analyses.writing import writing_jobs
 from aedweb.common.errors import disk_of
@@ -21,9 +19,9 @@ from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane, State
 from aedweb.jobs.run import Run
-from aedweb.recordings import files
+from aedweb.recordings import files, references
 from aedweb.recordings.dates import date_of
-from aedweb.recordings.models import Recording, Show, show_named
+from aedweb.recordings.models import Recording, Reference, Show, show_named
 from detection.annotations.chapters import clean_chapters
 
 OWN_JOBS = ("transcribe", "make_playback", "render_video", "choose_top_clips", "write")
@@ -37,7 +35,7 @@ class Submission(NamedTuple):
 
 
 def submit(
-    file: File | Path,
+    file: files.Original,
     *,
     title: str = "",
     show: Show | str | None = None,
@@ -52,36 +50,29 @@ def submit(
     A `show` that is given by name is made if it is new. Without `aired`, the file's tags and
     name are asked for it. `details` are further fields. `hide` cleans the file's own texts.
     """
-    from detection.audio.decode import probe
-    from detection.audio.media import read_chapters, read_tags
-
-    with ExitStack() as stack:
-        if isinstance(file, Path):
-            file = File(stack.enter_context(file.open("rb")), file.name)
-        sha256 = files.sha256_of(file)
-        if known := Recording.objects.filter(sha256=sha256).first():
-            if not known.has_original:
-                _restore_original(known, file)
-            return Submission(known, created=False)
-        name = Path(file.name or "")
+    sha256 = files.sha256_of(file)
+    if known := Recording.objects.filter(sha256=sha256).first():
+        if references.check(known.reference) if known.in_place else known.original_fault:
+            files.restore_original(known, file)
+            if not known.in_place:
+                retry(known)
+            repair(known, bulk=bulk)
+        return Submission(known, created=False)
+    name = file.file if isinstance(file, Reference) else Path(file.name or "")
+    with files.scratch_copy(file, name.name) as draft:
         recording = Recording(
             title=plain_text(title) or plain_text(name.stem) or "Untitled",
             filename=plain_text(name.name),
             sha256=sha256,
-            size=file.size,
+            **facts_of(draft, hide),
             **details,
         )
-        draft = stack.enter_context(files.scratch_copy(file, name.name))
-        recording.duration = probe(draft).duration
-        recording.tags = {hide(tag): hide(text) for tag, text in read_tags(draft).items()}
-        recording.given_chapters = clean_chapters(read_chapters(draft), hide=hide)
-        recording.aired = aired or date_of(recording.tags, name)
-        files.flush_to_disk(draft)
+        recording.aired = aired or date_of(recording.tags, Path(name.name))
         try:
             with files.adding(recording):
                 recording.show = show_named(show) if isinstance(show, str) else show
-                recording.original = files.keep(draft, recording, draft.name)
                 recording.save()
+                files.keep_original(draft, recording, file)
                 reanalyse(recording, detector, bulk=bulk)
         except IntegrityError:
             if twin := Recording.objects.filter(sha256=sha256).first():
@@ -90,14 +81,17 @@ def submit(
     return Submission(recording, created=True)
 
 
-def _restore_original(recording: Recording, file: File) -> None:
-    with files.scratch_copy(file, recording.filename) as draft:
-        files.flush_to_disk(draft)
-        with locked(recording):
-            recording.original = files.keep(draft, recording, draft.name)
-            recording.save(update_fields=["original"])
-    retry(recording)
-    repair(recording)
+def facts_of(path: Path, hide: Callable[[str], str] = str) -> dict[str, Any]:
+    """The fields of a recording that its file gives."""
+    from detection.audio.decode import probe
+    from detection.audio.media import read_chapters, read_tags
+
+    return {
+        "duration": probe(path).duration,
+        "size": path.stat().st_size,
+        "tags": {hide(tag): hide(text) for tag, text in read_tags(path).items()},
+        "given_chapters": clean_chapters(read_chapters(path), hide=hide),
+    }
 
 
 @transaction.atomic

@@ -25,7 +25,8 @@ from django.apps import apps
 from django.apps.registry import Apps
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
+from django.core.exceptions import SuspiciousFileOperation, ValidationError
+from django.core.files.storage import default_storage
 from django.core.management.color import no_style
 from django.db import IntegrityError, connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
@@ -48,7 +49,8 @@ SECRET_KEY = "secret_key"
 KIND = "aedweb backup"
 PARTIAL = ".aedweb-partial"
 _DAMAGE = (ZipError, KeyError, TypeError, ValueError)
-_NEWER = "This backup comes from a newer aedweb. Upgrade to restore it."
+# A restored row may name a file outside the media folder.
+_ABSENT = (FileNotFoundError, SuspiciousFileOperation)
 
 
 class BackupError(DetectionError):
@@ -139,7 +141,11 @@ def write_backup(target: Path, progress: Progress) -> list[str]:
 @contextmanager
 def replacing(target: Path) -> Iterator[IO[bytes]]:
     """A file, private to its owner, that takes the target's place once it is wholly on disk."""
-    _remove_leftovers(target.parent)
+    for leftover in target.parent.glob(f"*{PARTIAL}"):
+        # One that nobody has locked belongs to a process that was killed.
+        with suppress(OSError), leftover.open("r+b") as other:
+            fcntl.flock(other, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            leftover.unlink()
     handle, name = tempfile.mkstemp(PARTIAL, f"{target.name}.", target.parent)
     try:
         with os.fdopen(handle, "wb") as file:
@@ -154,14 +160,6 @@ def replacing(target: Path) -> Iterator[IO[bytes]]:
         Path(name).unlink(missing_ok=True)
 
 
-def _remove_leftovers(folder: Path) -> None:
-    """A file that nobody has locked belongs to a process that was killed."""
-    for path in folder.glob(f"*{PARTIAL}"):
-        with suppress(OSError), path.open("r+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            path.unlink()
-
-
 class _Copies:
     """The media files in the archive. A file that was replaced on disk is copied again."""
 
@@ -173,7 +171,7 @@ class _Copies:
     def update(self, names: set[str], prefix: str, progress: Progress) -> set[str]:
         """Returns the names that are neither on disk nor copied."""
         for done, name in enumerate(sorted(names), start=1):
-            with suppress(FileNotFoundError), (settings.MEDIA_ROOT / name).open("rb") as file:
+            with suppress(*_ABSENT), default_storage.open(name) as file:
                 self._copy(file, name, f"{prefix}/{name}")
             progress(done / len(names))
         return names - self.members.keys()
@@ -188,14 +186,15 @@ class _Copies:
 
 
 def _stored_names() -> set[str]:
+    """Without the links to files that were imported in place."""
+    links = Recording.objects.exclude(reference=None).values_list("original", flat=True)
     return {
         name
         for model in apps.get_models()
         for field in model._meta.fields
         if isinstance(field, FileField)
         for name in model._base_manager.values_list(field.name, flat=True)
-        if name
-    }
+    } - {"", *links}
 
 
 def _write_database(archive: ZipFile, members: dict[str, str]) -> None:
@@ -248,7 +247,7 @@ def _restore(archive: Zip, manifest: dict[str, Any], progress: Progress) -> None
     executor = MigrationExecutor(connection)
     migrations = [(app, name) for app, name in manifest["migrations"]]
     if manifest["version"] > FORMAT_VERSION or set(migrations) - executor.loader.graph.nodes.keys():
-        raise BackupError(_NEWER)
+        raise BackupError("This backup comes from a newer aedweb. Upgrade to restore it.")
     # The rows go into the tables as they were then; later migrations bring them up to date.
     _migrate_empty_site(migrations)
     models = models_of(executor.loader.project_state(migrations).apps)

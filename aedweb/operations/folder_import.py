@@ -1,27 +1,25 @@
 """Takes a folder tree into the library, once or as it changes."""
 
-import hashlib
 import math
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from django.conf import settings
-from django.core.files import File
 from django.db import IntegrityError
 
-from aedweb.analyses.actions import reanalyse, submit
+from aedweb.analyses.actions import facts_of, reanalyse, submit
 from aedweb.jobs.models import Job
 from aedweb.operations.models import ImportedFile
 from aedweb.recordings import files
 from aedweb.recordings.dates import date_of
-from aedweb.recordings.models import Recording, new_folder
-from detection.annotations.chapters import clean_chapters
+from aedweb.recordings.models import Recording, fingerprint_of, new_folder
+from aedweb.recordings.references import HEADER_BYTES, HEADER_SHARE, refer_to, sample_of
 from detection.annotations.recordings import (
     ANNOTATION_SUFFIXES,
     MEDIA_SUFFIXES,
@@ -34,8 +32,6 @@ POLL_SECONDS = 1.0
 # Looking at a large tree may take this share of the time.
 LOOKING_SHARE = 0.1
 BLOCK_BYTES = 2**20
-# A recorder goes back to its header to write lengths and an index: this share, up to these bytes.
-HEADER_SHARE, HEADER_BYTES = 0.01, 2**14
 
 
 class FoundRecording(NamedTuple):
@@ -51,8 +47,10 @@ def scan(folder: Path, on_error: Callable[[OSError], None]) -> list[FoundRecordi
     media = [path for path in paths if path.suffix.lower() in MEDIA_SUFFIXES]
     truths = [p for suffix in ANNOTATION_SUFFIXES for p in paths if p.suffix.lower() == suffix]
     found = {}
-    for recordings, notes in namesakes(_named(media), _named(truths)):
-        elsewhere = notes if _share_a_folder(recordings) and _share_a_folder(notes) else []
+    named = ({path: [bare_name(path.stem)] for path in side} for side in (media, truths))
+    for recordings, notes in namesakes(*named):
+        is_clear = all(len({path.parent for path in side}) == 1 for side in (recordings, notes))
+        elsewhere = notes if is_clear else []
         for path in recordings:
             found[path] = [file for file in notes if file.parent == path.parent] or elsewhere
     return [FoundRecording(path, found.get(path, [])) for path in media]
@@ -66,16 +64,8 @@ def _files(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if name[0] != ".")
 
 
-def _named(paths: Iterable[Path]) -> dict[Path, list[str]]:
-    return {path: [bare_name(path.stem)] for path in paths}
-
-
-def _share_a_folder(paths: list[Path]) -> bool:
-    return len({path.parent for path in paths}) == 1
-
-
-def import_file(path: Path, root: Path, show: str) -> tuple[Recording, str]:
-    """Its recording, and whether that was "queued", "updated" or "skipped"."""
+def import_file(path: Path, root: Path, show: str, in_place: bool) -> tuple[Recording, str]:
+    """Its recording, and whether that was "queued", "updated", "moved" or "skipped"."""
     from detection.audio.media import read_tags
 
     # Opening a pipe would wait for ever.
@@ -90,40 +80,43 @@ def import_file(path: Path, root: Path, show: str) -> tuple[Recording, str]:
     if known and known.recording.has_original:
         recording, outcome = known.recording, "skipped"
     else:
-        recording, outcome = _take_in(path, place, source, show)
+        tags = read_tags(path)
+        share = next(folder for folder in path.parents if folder == root or folder.is_mount())
+        earlier = Recording.objects.filter(source=source).first()
+        if earlier and (outcome := _follow(earlier, path)):
+            recording = Recording.objects.get(pk=earlier.pk)
+        else:
+            file = refer_to(path, bytes(share)) if in_place else path
+            details = {"title": tags.get("title", ""), "show": show, "source": source}
+            recording, new = submit(file, bulk=True, aired=date_of(tags, place), **details)
+            outcome = "queued" if new else "skipped"
         ImportedFile.objects.get_or_create(
             fingerprint=fingerprint, defaults={"recording": recording}
         )
+    row = Recording.objects.filter(pk=recording.pk)
     if not recording.source:
         # It was uploaded, or imported by 0.1, so its path is news.
-        row = Recording.objects.filter(pk=recording.pk)
         row.filter(aired=None).update(aired=date_of(recording.tags or read_tags(path), place))
         row.update(source=source)
+    elif recording.source != source and recording.in_place and recording.reference.file == path:
+        row.update(source=source)
+        outcome = "moved"
     return recording, outcome
 
 
-def _take_in(path: Path, place: Path, source: str, show: str) -> tuple[Recording, str]:
-    from detection.audio.media import read_tags
-
-    tags, earlier = read_tags(path), Recording.objects.filter(source=source).first()
-    with path.open("rb") as opened:
-        file, title = File(opened, name=str(place)), tags.get("title", "")
-        if earlier and earlier.has_original:
-            if _continues(earlier.original_path(), path, same_header=True):
-                # It is being copied here once more.
-                return earlier, "skipped"
-            if _continues(path, earlier.original_path()) and _extend(earlier, file, tags):
-                earlier.refresh_from_db()
-                return earlier, "updated"
-        recording, created = submit(file, title=title, show=show, bulk=True, source=source)
-    return recording, "queued" if created else "skipped"
-
-
-def fingerprint_of(path: Path) -> str:
-    """Changes whenever the file is written, moved or replaced."""
-    status = path.stat()
-    identity = ascii((str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    return hashlib.sha256(identity.encode()).hexdigest()
+def _follow(earlier: Recording, path: Path) -> str:
+    """The outcome, if the file is more of the one that was here, or is being copied here again."""
+    if earlier.in_place:
+        old, new = bytes(earlier.reference.sample), sample_of(path, earlier.size)
+        lengths, before = (len(new), path.stat().st_size), (len(old), earlier.size)
+        is_part = bool(new) and lengths < before and old.startswith(new)
+        has_grown = bool(old) and lengths > before and new.startswith(old)
+    elif earlier.has_original:
+        is_part = _continues(earlier.original_path(), path, same_header=True)
+        has_grown = not is_part and _continues(path, earlier.original_path())
+    else:
+        return ""
+    return "skipped" if is_part else "updated" if has_grown and _extend(earlier, path) else ""
 
 
 def watch(
@@ -167,38 +160,29 @@ def _continues(whole: Path, part: Path, *, same_header: bool = False) -> bool:
     return changed <= (0 if same_header else min(HEADER_BYTES, HEADER_SHARE * written))
 
 
-def _extend(recording: Recording, file: File, tags: dict[str, str]) -> bool:
+def _extend(recording: Recording, path: Path) -> bool:
     """Give a recording that was imported half written its whole file, unless the library has it.
 
     What people decided is anchored in time, and so holds. The files move to a new folder, so
     that nothing which was made from the first part is taken for the whole.
     """
-    from detection.audio.decode import probe
-    from detection.audio.media import read_chapters
-
+    file = refer_to(path, recording.reference.share) if recording.in_place else path
     if Recording.objects.filter(sha256=files.sha256_of(file)).exists():
         return False
     with files.scratch_copy(file, recording.filename) as draft:
-        duration = probe(draft).duration
         # Of the copy, since the file may be growing again.
-        with draft.open("rb") as copy:
-            sha256 = files.sha256_of(File(copy))
-        files.flush_to_disk(draft)
-        facts = {"sha256": sha256, "size": draft.stat().st_size, "duration": duration, "tags": tags}
-        facts["given_chapters"] = clean_chapters(read_chapters(draft))
+        sha256, facts = files.sha256_of(file if recording.in_place else draft), facts_of(draft)
         moved = Recording(pk=recording.pk, folder=new_folder())
-        try:
-            with files.adding(moved):
-                row = Recording.objects.locked().filter(pk=recording.pk, folder=recording.folder)
-                if not list(row):
-                    raise AudioError("Its first part has just changed. Import it again.")
-                original = files.keep(draft, moved, draft.name)
-                row.update(folder=moved.folder, original=original, playback="", peaks="", **facts)
-                _start_again(recording, moved, draft.parent)
-        except IntegrityError:
-            # Another import was quicker.
-            return False
-    return True
+        # Another import may be quicker.
+        with suppress(IntegrityError), files.adding(moved):
+            row = Recording.objects.locked().filter(pk=recording.pk, folder=recording.folder)
+            if not list(row):
+                raise AudioError("Its first part has just changed. Import it again.")
+            row.update(folder=moved.folder, sha256=sha256, playback="", peaks="", **facts)
+            files.keep_original(draft, moved, file)
+            _start_again(recording, moved, draft.parent)
+            return True
+    return False
 
 
 def _start_again(part: Recording, moved: Recording, scratch: Path) -> None:

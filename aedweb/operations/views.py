@@ -14,7 +14,7 @@ from django.views.decorators.cache import never_cache
 
 from aedweb.common.errors import disk_of
 from aedweb.jobs.models import ACTIVE, Job, Lane, State, Worker
-from aedweb.recordings.models import Recording, Show
+from aedweb.recordings.models import FAULTS, Recording, Reference, Show
 from detection.core.transcript import USUAL
 from detection.speech.transcribers import model_for
 
@@ -31,15 +31,6 @@ def _checks() -> dict[str, bool]:
         database = worker = False
     disk = not any(disk_of(folder).full for folder in (settings.DATA_DIR, settings.MEDIA_ROOT))
     return {"database": database, "disk": disk, "worker": worker, "broker": broker_answers()}
-
-
-def _queue_by_lane() -> list[dict[str, object]]:
-    counts = {state.value: Count("pk", filter=Q(state=state)) for state in ACTIVE}
-    active = Job.objects.filter(state__in=ACTIVE)
-    return [
-        {"name": name, **active.filter(lane=lane).aggregate(**counts)}
-        for lane, name in Lane.choices
-    ]
 
 
 def _model_state(source: str) -> tuple[str, str]:
@@ -68,16 +59,23 @@ def status(request: HttpRequest) -> HttpResponse:
     for quality in sorted({USUAL, *Show.objects.values_list("quality", flat=True)}, reverse=True):
         for name, code in (("English", "en"), ("Other languages", "")):
             models[f"{name}, {quality}"] = settings.TRANSCRIBER or model_for(code, quality)
+    active = Job.objects.filter(state__in=ACTIVE)
+    counts = {state.value: Count("pk", filter=Q(state=state)) for state in ACTIVE}
+    faulty = Reference.objects.select_related("recording").order_by("pk")
     context = {
         "checks": _checks(),
         "workers": Worker.objects.alive().order_by("started_at"),
-        "lanes": _queue_by_lane(),
+        "lanes": [(x.label, active.filter(lane=x).aggregate(**counts)) for x in Lane],
         "running": Job.objects.filter(state=State.RUNNING).order_by("started_at"),
         "failed": Job.objects.filter(state=State.FAILED).order_by("-id")[:LISTED_FAILURES],
         "disk": disk_of(settings.MEDIA_ROOT),
         "library": Recording.objects.aggregate(
-            count=Count("pk"), seconds=Sum("duration", default=0.0), bytes=Sum("size", default=0)
+            count=Count("pk"),
+            seconds=Sum("duration", default=0.0),
+            bytes=Sum("size", default=0, filter=Q(reference=None)),
+            in_place=Count("reference"),
         ),
+        "faults": [(text, faulty.filter(fault=fault)) for fault, text in FAULTS.items()],
         "models": [(role, source, *_model_state(source)) for role, source in models.items()],
         "database": connection.display_name,
         # Only the kind: the address may hold a password.

@@ -29,7 +29,7 @@ from whitenoise.responders import MissingFileError, StaticFile
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run
-from aedweb.recordings.models import Recording
+from aedweb.recordings.models import Recording, Reference
 from detection.audio.peaks import Peaks
 from detection.core.errors import AudioError, ModelError
 
@@ -37,6 +37,7 @@ TOO_LARGE = "This file is larger than the limit of 4 GB."
 GRACE = timedelta(minutes=15)
 ADDED_FIRST = ("original", "evidence")
 FINGERPRINTS = "fingerprints.npy"
+Original = File | Path | Reference
 
 
 def flush_to_disk(path: Path) -> None:
@@ -50,9 +51,28 @@ def keep(draft: Path, recording: Recording, name: str) -> str:
     stored = f"{recording.folder}/{name}"
     target = Path(default_storage.path(stored))
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft.chmod(0o600)
+    if not draft.is_symlink():
+        draft.chmod(0o600)
     draft.replace(target)
     return stored
+
+
+def keep_original(draft: Path, recording: Recording, file: Original) -> None:
+    """Within a transaction. `draft` is the `scratch_copy` of `file`."""
+    recording.original = keep(draft, recording, draft.name)
+    recording.save(update_fields=["original"])
+    Reference.objects.filter(recording=recording).delete()
+    if isinstance(file, Reference):
+        file.recording = recording
+        file.save()
+    recording.refresh_from_db()
+
+
+def restore_original(recording: Recording, file: Original) -> None:
+    """Unless the recording has meanwhile been deleted, or extended."""
+    with scratch_copy(file, recording.original.name) as draft, transaction.atomic():
+        if list(Recording.objects.locked().filter(folder=recording.folder)):
+            keep_original(draft, recording, file)
 
 
 def is_whole(file: FieldFile) -> bool:
@@ -107,7 +127,12 @@ def delete_stored(name: str) -> None:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-def sha256_of(file: File) -> str:
+def sha256_of(file: Original) -> str:
+    if isinstance(file, Reference):
+        return file.sha256
+    if isinstance(file, Path):
+        with file.open("rb") as opened:
+            return sha256_of(File(opened))
     if file.size > settings.MAX_UPLOAD_BYTES:
         raise AudioError(TOO_LARGE)
     digest = hashlib.sha256()
@@ -117,16 +142,22 @@ def sha256_of(file: File) -> str:
 
 
 @contextmanager
-def scratch_copy(file: File, filename: str) -> Iterator[Path]:
-    """A copy named "original" with the file's extension, which helps FFmpeg to guess its format."""
+def scratch_copy(file: Original, filename: str) -> Iterator[Path]:
+    """A copy or link named "original", with the extension that helps FFmpeg to guess its format."""
     suffix = Path(filename).suffix.lower()
     with tempfile.TemporaryDirectory(prefix="upload-", dir=settings.SCRATCH_DIR) as folder:
         path = Path(folder) / f"original{suffix if re.fullmatch(r'.[a-z0-9]{1,8}', suffix) else ''}"
-        if isinstance(file, TemporaryUploadedFile):
+        if isinstance(file, Reference):
+            path.symlink_to(file.file)
+        elif isinstance(file, Path):
+            shutil.copyfile(file, path)
+        elif isinstance(file, TemporaryUploadedFile):
             file_move_safe(file.temporary_file_path(), str(path))
         else:
             with path.open("wb") as copy:
                 copy.writelines(file.chunks(2**20))
+        if not path.is_symlink():
+            flush_to_disk(path)
         yield path
 
 

@@ -1,7 +1,10 @@
 import datetime
+import hashlib
+import os
 import re
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +15,30 @@ from django.db.models.functions import Cast, Coalesce
 from aedweb.common.forms import TITLE_LENGTH
 from aedweb.jobs.models import Job
 from aedweb.recordings.air_time import day_of
+from detection.annotations.recordings import MEDIA_SUFFIXES
 from detection.core.errors import AudioError
 from detection.core.transcript import USUAL
 
 SHOW_NAME_LENGTH = 200
 LOST_ORIGINAL = "The original file is lost or damaged. Upload it again to restore it."
+FAULTS = {
+    "missing": "The original file is missing. If it has moved, import its new folder in place.",
+    "offline": "The original file's folder is gone or empty. Its share may not be mounted.",
+    "denied": "The server cannot read the original file. Check its permissions and its disk.",
+    "touched": "The original file may have changed. It will be checked within a few minutes.",
+    "changed": "The original file has changed since it was imported. Put the earlier one back.",
+}
 
 
 def new_folder() -> str:
     return f"recordings/{secrets.token_hex(12)}"
+
+
+def fingerprint_of(path: Path) -> str:
+    """Changes whenever the file is written, moved or replaced."""
+    status = path.stat()
+    identity = ascii((str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return hashlib.sha256(identity.encode()).hexdigest()
 
 
 class Show(models.Model):
@@ -143,16 +161,65 @@ class Recording(models.Model):
         return self.show is None or self.show.transcribes == Show.ALL
 
     @property
+    def in_place(self) -> bool:
+        return hasattr(self, "reference")
+
+    @property
+    def original_fault(self) -> str:
+        """Why the original cannot be used at this moment, if it cannot."""
+        if self.in_place:
+            return FAULTS.get(self.reference.find_fault(), "")
+        with suppress(FileNotFoundError, ValueError):
+            return "" if self.original.size == self.size else LOST_ORIGINAL
+        return LOST_ORIGINAL
+
+    @property
     def has_original(self) -> bool:
-        try:
-            return Path(self.original.path).stat().st_size == self.size
-        except (FileNotFoundError, ValueError):
-            return False
+        return not self.original_fault
 
     def original_path(self) -> Path:
-        if not self.has_original:
-            raise AudioError(LOST_ORIGINAL)
+        if fault := self.original_fault:
+            raise AudioError(fault)
         return Path(self.original.path)
+
+
+class Reference(models.Model):
+    """The file at `path`, imported in place from `share`. The `original` is a symbolic link to it.
+
+    It had this `sha256` when it had this `fingerprint`. That is believed only beside the link,
+    which is made after hashing and is in no backup. `sample` tells whether the file has grown.
+    `fault` is the key in `FAULTS` that the last check found.
+    """
+
+    recording = models.OneToOneField(Recording, on_delete=models.CASCADE, primary_key=True)
+    path = models.BinaryField()
+    share = models.BinaryField()
+    fingerprint = models.CharField(max_length=64)
+    sha256 = models.CharField(max_length=64)
+    sample = models.BinaryField()
+    fault = models.CharField(max_length=8, blank=True, db_index=True)
+
+    @property
+    def file(self) -> Path:
+        return Path(os.fsdecode(bytes(self.path)))
+
+    def find_fault(self) -> str:
+        """Without reading the file."""
+        file, recording = self.file, self.recording
+        try:
+            if file.suffix.lower() not in MEDIA_SUFFIXES or not file.is_file():
+                with os.scandir(bytes(self.share)) as entries:
+                    return "missing" if any(entries) else "offline"
+            if not os.access(file, os.R_OK):
+                return "denied"
+            if fingerprint_of(file) != self.fingerprint:
+                return "touched" if file.stat().st_size == recording.size else "changed"
+        except (OSError, ValueError) as error:
+            return "denied" if isinstance(error, PermissionError) else "offline"
+        if self.sha256 != recording.sha256:
+            return "changed"
+        link = Path(recording.original.path)
+        return "" if link.is_symlink() and link.readlink() == file else "touched"
 
 
 class TranscriptPiece(models.Model):

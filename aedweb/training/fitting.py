@@ -43,7 +43,7 @@ def from_library(recordings: Iterable[Recording]) -> list[AnnotatedAudio]:
                 f"“{recording}” has no ground truth. Upload annotations, or correct its timeline."
             )
         truth.respell(spell)
-        sources.append(AnnotatedAudio(recording.title, Path(recording.original.path), truth))
+        sources.append(AnnotatedAudio(recording.title, recording.original_path(), truth))
     return sources
 
 

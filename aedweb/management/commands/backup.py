@@ -7,6 +7,7 @@ from django.template.defaultfilters import filesizeformat
 from aedweb.common.progress import progress_bars
 from aedweb.management.base import AedwebCommand
 from aedweb.operations.backup import write_backup
+from aedweb.recordings.models import Reference
 
 
 class Command(AedwebCommand):
@@ -22,6 +23,8 @@ class Command(AedwebCommand):
         except OSError as error:
             raise CommandError(f"The backup to {file} failed: {error}") from error
         self.stdout.write(f"Wrote {file} ({filesizeformat(file.stat().st_size)}).")
+        if count := Reference.objects.count():
+            self.stdout.write(f"It leaves out the files imported in place ({count}). Back them up.")
         if missing:
             names = "\n".join(missing)
             raise CommandError(f"It lacks these files, which the media folder has lost:\n{names}")

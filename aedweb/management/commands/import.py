@@ -1,5 +1,5 @@
 from collections import Counter
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from aedweb.jobs.supervisor import until_stopped
 from aedweb.management.base import AedwebCommand
 from aedweb.operations.folder_import import FoundRecording, import_file, scan, watch
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording
+from aedweb.recordings.references import check_all
 from aedweb.truth.store import attach_file, truth_of
 from detection.annotations import MAX_BYTES
 from detection.annotations.times import UNIT_HELP, parse_unit
@@ -22,69 +23,72 @@ from detection.exports.rows import is_analysis_output
 
 
 class Command(AedwebCommand):
-    help = "Copy a folder tree's recordings and ground truth into the library, and queue them."
+    help = "Take a folder tree's recordings and ground truth into the library, and queue them."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("folder", type=Path, metavar="FOLDER")
-        parser.add_argument("--show", default="", metavar="NAME", help="made if it is new")
-        parser.add_argument("--unit", default="", help=UNIT_HELP)
-        parser.add_argument(
-            "--show-per-folder",
-            action="store_true",
-            help="make a show of each folder in FOLDER; --show is for the files beside them",
-        )
-        parser.add_argument(
-            "--watch", action="store_true", help="keep taking in new files until Ctrl-C"
-        )
-        parser.add_argument(
-            "--settle",
-            type=float,
-            default=10,
-            metavar="SECONDS",
-            help="how long a watched file must stay unchanged; default: %(default)s",
-        )
+        add = parser.add_argument
+        add("folder", type=Path, metavar="FOLDER")
+        add("--show", default="", metavar="NAME", help="made if it is new")
+        add("--unit", default="", help=UNIT_HELP)
+        about = "refer to the files instead of copying them; backups then leave them out"
+        add("--in-place", action="store_true", help=about)
+        about = "make a show of each folder in FOLDER; --show is for the files beside them"
+        add("--show-per-folder", action="store_true", help=about)
+        add("--watch", action="store_true", help="keep taking in new files until Ctrl-C")
+        about = "how long a watched file must stay unchanged; default: %(default)s"
+        add("--settle", type=float, default=10, metavar="SECONDS", help=about)
 
     def handle(self, *, folder: Path, show: str, settle: float, **options: Any) -> None:
         parse_unit(options["unit"] or "s")
+        self.folder, self.show, self.per_folder = folder.resolve(), show, options["show_per_folder"]
+        self.unit, self.in_place = options["unit"], options["in_place"]
+        self.counts: Counter[str] = Counter()
+        self.unlisted: set[str] = set()
+        self.faults: dict[Path, str] = {}
         if not folder.is_dir():
+            self._check()
             raise CommandError(f"{folder} is not a folder.")
         if not settle > 0:
             raise CommandError("--settle must be above 0.")
-        self.folder, self.show, self.per_folder = folder.resolve(), show, options["show_per_folder"]
-        self.unit = options["unit"]
-        self.counts: Counter[str] = Counter()
-        self.unlisted: set[str] = set()
-        look, name = partial(scan, self.folder, self._fail_to_list), plain_text(str(self.folder))
+        name = plain_text(str(self.folder))
         if options["watch"]:
             with until_stopped():
                 self.stdout.write(f"Watching {name}. Ctrl-C stops it.")
-                watch(look, settle, self._import_later)
-        elif entries := look():
+                watch(self._look_again, settle, self._import)
+        elif entries := scan(self.folder, self._fail_to_list):
             for entry in entries:
                 self._import(entry)
         else:
             self.stdout.write(f"There are no audio or video files in {name}.")
+        self._check()
         self._sum_up()
 
-    def _import_later(self, entry: FoundRecording) -> bool:
+    def _look_again(self) -> list[FoundRecording]:
         close_old_connections()
-        return self._import(entry)
+        with suppress(OperationalError):
+            self._check()
+        return scan(self.folder, self._fail_to_list)
+
+    def _check(self) -> None:
+        """Of the whole library, since a file may have been left behind in another folder."""
+        known, self.faults = self.faults, check_all() if self.in_place else {}
+        for _, line in sorted(self.faults.items() - known.items()):
+            self.warn(line)
 
     def _import(self, entry: FoundRecording) -> bool:
         """False if the database failed, which is no fault of the file's."""
         try:
-            recording, outcome = import_file(entry.media, self.folder, self._show_of(entry.media))
-            self._report(outcome, entry.media)
+            first, *deeper = entry.media.relative_to(self.folder).parts
+            show = plain_text(first if self.per_folder and deeper else self.show)[:SHOW_NAME_LENGTH]
+            recording, outcome = import_file(entry.media, self.folder, show, self.in_place)
+            is_copy = self.in_place and not recording.in_place
+            self._report(outcome, entry.media, "the library keeps its own copy" if is_copy else "")
             if entry.truths and not truth_of(recording):
                 self._pair(recording, entry.truths)
         except (DetectionError, OSError, OperationalError) as error:
             self._fail(entry.media, error)
             return not isinstance(error, OperationalError)
         return True
-
-    def _show_of(self, path: Path) -> str:
-        first, *deeper = path.relative_to(self.folder).parts
-        return plain_text(first if self.per_folder and deeper else self.show)[:SHOW_NAME_LENGTH]
 
     def _pair(self, recording: Recording, candidates: list[Path]) -> None:
         """The first file that can be read is taken; the others count only if none can."""
@@ -123,12 +127,10 @@ class Command(AedwebCommand):
 
     def _sum_up(self) -> None:
         counts = self.counts
-        queued = counts["queued"] + counts["updated"]
-        self.stdout.write(
-            f"{queued} queued, {counts['skipped']} already in the library, "
-            f"{counts['paired']} given ground truth."
-        )
+        queued, known = counts["queued"] + counts["updated"], counts["skipped"] + counts["moved"]
+        paired = f"{counts['paired']} given ground truth"
+        self.stdout.write(f"{queued} queued, {known} already in the library, {paired}.")
         if queued and not Worker.objects.alive().exists():
             self.stdout.write("No worker is running: start `aedweb serve` or `aedweb worker`.")
-        if counts["failed"]:
-            raise CommandError(f"{counts['failed']} could not be read; see above.")
+        if failed := counts["failed"] + sum(x.is_relative_to(self.folder) for x in self.faults):
+            raise CommandError(f"{failed} could not be read; see above.")

@@ -8,6 +8,7 @@ from aedweb.common.progress import progress_bars
 from aedweb.management.base import AedwebCommand
 from aedweb.operations.backup import restore_backup
 from aedweb.recordings.models import Recording
+from aedweb.recordings.references import check_all
 
 
 class Command(AedwebCommand):
@@ -19,5 +20,8 @@ class Command(AedwebCommand):
     def handle(self, *, file: Path, **options: Any) -> None:
         with progress_bars() as stage:
             restore_backup(file, stage("Restoring"))
+            faults = check_all(stage("Checking the files imported in place"))
         count = Recording.objects.count()
         self.stdout.write(f"Restored the site into {settings.DATA_DIR}. Recordings: {count}.")
+        if faults:
+            self.warn("\n".join(["Backups leave out files imported in place.", *faults.values()]))
