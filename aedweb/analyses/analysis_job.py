@@ -188,7 +188,8 @@ def _draft_indexes(folder: Path, seek_index: SeekIndex, fingerprints: np.ndarray
 
 
 def _keep_indexes(folder: Path, recording: Recording) -> None:
-    files.keep(folder / SEEK_INDEX, recording, index_path(Path(recording.original.path)).name)
+    """Refused if the original has changed or gone while it was read."""
+    files.keep(folder / SEEK_INDEX, recording, index_path(recording.original_path()).name)
     files.keep(folder / FINGERPRINTS, recording, FINGERPRINTS)
 
 

@@ -140,6 +140,7 @@ def transcribe(run: Run, recording_id: int, whole: bool, automatic: bool = False
             TranscriptOptions(show.language, show.language_hint, show.quality),
             progress=_part_of(progress, seconds / total, total_seconds(batch) / total),
         )
+        Recording.objects.get(pk=recording_id).original_path()  # It may have changed meanwhile.
         done, seconds = merge_spans([*batch, *heard.transcribed]), seconds + total_seconds(batch)
         # Hours of music are not worth a rebuild for each batch.
         if heard.words or not _missing(analysis, whole, done):

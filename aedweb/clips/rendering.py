@@ -111,6 +111,7 @@ def render_video(run: Run, recording_id: int, video_id: int) -> None:
     warnings = write_video(clip, draft, progress=run.progress("Rendering"), threads=run.threads)
     warnings = [NO_CAPTIONS, *warnings] if lacks_words else warnings
     files.flush_to_disk(draft)
+    recording.original_path()  # It may have changed meanwhile.
     if _current(video_id)[1].digest != clip.digest:
         raise Postponed("Starting again, since the clip has changed")
     with locked(recording), run.finishing():

@@ -13,7 +13,6 @@ from aedweb.episodes.changes.base import last_step, wordless
 from aedweb.episodes.episode import Episode
 from aedweb.jobs.models import Job, State
 from aedweb.recordings.files import is_whole
-from aedweb.recordings.models import LOST_ORIGINAL
 from detection.core.events import PASSAGE, REACTION, Span
 from detection.core.evidence import Scores, frames_of
 from detection.exports.markers import timestamps_warning
@@ -115,7 +114,7 @@ def _result(episode: Episode, user: User) -> Json:
         "detector": analysis.detector.name,
         "version": analysis.detector.version,
         "otherResults": [(other.pk, str(other.detector)) for other in others],
-        "warnings": analysis.warnings + ([] if recording.has_original else [LOST_ORIGINAL]),
+        "warnings": analysis.warnings + ([fault] if (fault := recording.original_fault) else []),
         "damaged": not (header and is_whole(recording.playback) and is_whole(recording.peaks)),
         "events": event_rows(episode.events),
         "totals": episode.summary.totals,

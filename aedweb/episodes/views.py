@@ -29,7 +29,7 @@ from aedweb.episodes.changes.speakers import MOST_SPEAKERS
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.state import page_state, scaled, thinned
 from aedweb.recordings.files import is_whole, load_peaks, ranged_response
-from aedweb.recordings.models import LOST_ORIGINAL, Recording, Show
+from aedweb.recordings.models import Recording, Show
 from aedweb.truth.forms import OwnLabelsField
 from aedweb.truth.store import StaleTruth, save_corrections, truth_of
 from detection.core.events import Span, intersect_spans, merge_spans
@@ -97,10 +97,10 @@ def playback(request: HttpRequest, pk: int) -> HttpResponseBase:
 def original(request: HttpRequest, pk: int) -> HttpResponseBase:
     """Browsers play most originals, if with less exact seeking, until the copy has been made."""
     recording = get_object_or_404(Recording, pk=pk)
-    if not recording.has_original:
-        raise Http404(LOST_ORIGINAL)
+    if fault := recording.original_fault:
+        raise Http404(fault)
     # No type of its own, so that no upload is ever shown as a page.
-    return ranged_response(request, recording.original.path, "application/octet-stream")
+    return ranged_response(request, recording.original_path(), "application/octet-stream")
 
 
 def peaks(request: HttpRequest, pk: int) -> JsonResponse:

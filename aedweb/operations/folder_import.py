@@ -87,8 +87,10 @@ def import_file(path: Path, root: Path, show: str, in_place: bool) -> tuple[Reco
             recording = Recording.objects.get(pk=earlier.pk)
         else:
             file = refer_to(path, bytes(share)) if in_place else path
-            details = {"title": tags.get("title", ""), "show": show, "source": source}
-            recording, new = submit(file, bulk=True, aired=date_of(tags, place), **details)
+            title, aired = tags.get("title", ""), date_of(tags, place)
+            recording, new = submit(
+                file, title=title, show=show, bulk=True, aired=aired, source=source
+            )
             outcome = "queued" if new else "skipped"
         ImportedFile.objects.get_or_create(
             fingerprint=fingerprint, defaults={"recording": recording}

@@ -20,7 +20,7 @@ from detection.core.runtime import Progress
 HEADER_SHARE, HEADER_BYTES = 0.01, 2**14
 
 
-def refer_to(path: Path, share: bytes) -> Reference:
+def refer_to(path: Path, share: bytes | memoryview) -> Reference:
     """Not yet saved."""
     found = Reference(path=bytes(path), share=share, fingerprint=fingerprint_of(path))
     found.sha256 = _sha256(path, found.fingerprint)

@@ -12,7 +12,6 @@ from av.stream import Discard, Disposition, Stream
 
 from detection.core.errors import AudioError
 
-MAX_BYTES = 4 * 2**30
 MAX_SECONDS = 24 * 3600
 TOO_LONG = "This recording is longer than the limit of 24 hours."
 # Without a header, FFmpeg guesses their duration from the first frames' bit rate.
@@ -136,11 +135,8 @@ def check_length(path: Path) -> None:
 def _check_file(path: Path) -> None:
     if not path.is_file():
         raise AudioError("This is not a file." if path.exists() else "There is no such file.")
-    size = path.stat().st_size
-    if size == 0:
+    if path.stat().st_size == 0:
         raise AudioError("This file is empty.")
-    if size > MAX_BYTES:
-        raise AudioError("This file is larger than the limit of 4 GB.")
 
 
 def why_unreadable(path: Path) -> str:

@@ -94,11 +94,6 @@ def sparse_wav(path, size):
     return path
 
 
-def test_more_than_4_gb_is_refused(tmp_path):
-    with pytest.raises(AudioError, match="4 GB"):
-        probe(sparse_wav(tmp_path / "a.wav", 4 * 2**30 + 1))
-
-
 def test_more_than_24_hours_is_refused_without_decoding(tmp_path):
     assert probe(sparse_wav(tmp_path / "a.wav", 8000 * 86_399)).duration < 86_400
     with pytest.raises(AudioError, match="24 hours"):

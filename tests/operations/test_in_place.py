@@ -136,6 +136,13 @@ def test_a_copy_stays_a_copy(share, capsys):
     assert not Reference.objects.exists()
 
 
+def test_only_a_copy_is_limited_in_size(share, take, settings):
+    settings.MAX_UPLOAD_BYTES = 1000
+    with pytest.raises(CommandError, match="2 could not"):
+        call_command("import", share)
+    assert take(share) == ["queued", "queued", "failed", "failed"]
+
+
 def change_a_byte(path):
     before, content = path.stat(), bytearray(path.read_bytes())
     content[20_001] ^= 1
