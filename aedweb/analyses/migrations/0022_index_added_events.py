@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('analyses', '0020_cuts'),
+        ('analyses', '0021_corrected_gender'),
     ]
 
     operations = [
