@@ -34,7 +34,7 @@ class NameForm(SharedForm):
 
 
 def people(request: HttpRequest) -> HttpResponse:
-    query = Query.parse(request.GET.get("q", "")[:200]).as_prefixes()
+    query = Query.parse(request.GET.get("q", "")[:200], prefixes=True)
     everyone = Person.objects.listed().labels()
     ids = [pk for pk, name in everyone.items() if query.matches(searchable(name))]
     page = Paginator(ids, PEOPLE_A_PAGE).get_page(request.GET.get("page"))

@@ -13,6 +13,7 @@ from aedweb.common.forms import DayField
 from aedweb.recordings.air_time import within
 from aedweb.recordings.models import Recording, Show, find_show
 from aedweb.search.query import MOST_WORDS, Query
+from aedweb.search.vocabulary import expanded
 from detection.core.events import PASSAGE, REACTION, REACTIONS
 
 LONGEST_QUERY = 500
@@ -92,7 +93,7 @@ class Filters(Scope):
             raise forms.ValidationError("Type a word or a number. Punctuation is ignored.")
         if sum(len(term.words) for term in query.terms) > MOST_WORDS:
             raise forms.ValidationError(f"A search takes at most {MOST_WORDS} words.")
-        return query
+        return expanded(query)
 
     def clean_speaker(self) -> str:
         name: str = self.cleaned_data["speaker"]

@@ -21,8 +21,17 @@ from aedweb.recordings.air_time import DAY
 from aedweb.recordings.models import Recording
 from aedweb.search.filters import Filters
 from aedweb.search.meaning import find_by_meaning
-from aedweb.search.searches import CLIP, EVENT, SENTENCE, TITLE, Place, Steps, find_words
-from aedweb.search.spellings import near_spellings
+from aedweb.search.searches import (
+    CLIP,
+    EVENT,
+    SENTENCE,
+    TITLE,
+    Find,
+    Place,
+    Steps,
+    find_words,
+    near_spellings,
+)
 from aedweb.search.time_limit import OutOfTime, time_limit
 from detection.exports.rows import to_csv
 
@@ -91,10 +100,10 @@ class Found:
         return self.counted_all and not self.count
 
 
-def spellings_to_offer(filters: Filters, found: Found) -> list[str]:
+def spellings_to_offer(filters: Filters, found: Found, find: Find = find_words) -> list[str]:
     """They are only an offer, so a search does not fail for them."""
     with suppress(OutOfTime), time_limit():
-        return near_spellings(filters) if filters.query and found.nothing else []
+        return near_spellings(filters, find) if filters.query and found.nothing else []
     return []
 
 

@@ -6,21 +6,21 @@ query's terms; `Query` then finds the places within those.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from enum import StrEnum
+from collections.abc import Iterator, Sequence
 from itertools import groupby, islice, pairwise
 
 from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce
 
-from aedweb.analyses.models import Summary
 from aedweb.analyses.models.findings import HEADING
 from aedweb.analyses.rebuild import locked
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording
-from aedweb.search.models import NUMBER_BITS, Block, Indexed
+from aedweb.recordings.transcripts import heard_language
+from aedweb.search.models import BLOCK_SECONDS, NUMBER_BITS, Block, Indexed
 from aedweb.search.query import MOST_WORDS, Query, searchable
+from aedweb.search.vocabulary import languages_of, learn
 
 # Short words are in nearly every block, so they are also indexed in pairs. That is what narrows
 # down "to be or not to be", and a Japanese word, whose characters each count as a word.
@@ -29,60 +29,43 @@ LONGEST_PAIRED = 4
 SHORT_PREFIX = 2
 # The numbers of a recording's blocks. Its transcript takes all from the last one on.
 NAMES, HOT_SPOTS, CLIP_TITLES, TRANSCRIPT = range(4)
-# Cut by time, so that correcting a sentence changes one block and not all that follow.
-BLOCK_SECONDS = 360
+# Each of those has terms of its own, which start with this letter.
+_LETTERS = "nhww"
 UNTRANSCRIBED = Q(summary=None) | Q(summary__transcribed=False)
+_SYNTAX = {"sqlite": ('"{}"', '"{}"*', " AND ", " OR "), "postgresql": ("'{}'", "'{}':*", "&", "|")}
 
 Line = tuple[float, float, str]
 
 
-class Part(StrEnum):
-    """Each part of a recording has terms of its own, which start with this letter."""
-
-    NAMES = "n"
-    HOT_SPOTS = "h"
-    WORDS = "w"
+def terms_of(letter: str, words: Sequence[str]) -> list[str]:
+    pairs = (pair for pair in pairwise(words) if max(map(len, pair)) <= LONGEST_PAIRED)
+    return sorted({f"{letter}1{word}" for word in words} | {f"{letter}2{a}·{b}" for a, b in pairs})
 
 
-def terms_of(part: Part, text: str) -> str:
-    words = text.split()
-    return " ".join(sorted({f"{part}1{word}" for word in words} | _pairs(part, words)))
-
-
-def _pairs(part: Part, words: Iterable[str]) -> set[str]:
-    return {
-        f"{part}2{first}·{second}"
-        for first, second in pairwise(words)
-        if len(first) <= LONGEST_PAIRED and len(second) <= LONGEST_PAIRED
-    }
-
-
-def candidates(part: Part, query: Query) -> dict[int, list[int]]:
+def candidates(number: int, query: Query) -> dict[int, list[int]]:
     """The keys of the blocks that may match, by recording. No block that does is left out."""
-    whole, prefixes = set(), set()
-    for term in query.terms:
-        words = term.words[:-1] if term.prefix else term.words
-        whole |= set(terms_of(part, " ".join(words)).split())
-        if term.prefix:
-            prefixes.add(term.words[-1])
+    short = [x for x in query.terms if x.prefix and len(" ".join(x.words)) <= SHORT_PREFIX]
     # Names are few, and their matches are not checked again.
-    if part != Part.NAMES:
-        short = sorted(word for word in prefixes if len(word) <= SHORT_PREFIX)
-        prefixes -= set(sorted(short, key=len)[:-1])
+    terms = [x for x in query.terms if number == NAMES or x not in short[1:]]
+    whole, start, both, either = _SYNTAX[connection.vendor]
+
+    # Terms hold only letters, digits and marks, so neither query language sees syntax in them.
+    def holding(words: list[str], prefix: bool) -> str:
+        starts = [start.format(f"{_LETTERS[number]}1{words.pop()}")] if prefix else []
+        return both.join([*map(whole.format, terms_of(_LETTERS[number], words)), *starts])
+
+    ways = (either.join(holding(form.split(), x.prefix) for form in x.forms) for x in terms)
     keys = defaultdict(list)
-    for (key,) in _look_up(whole, {f"{part}1{word}" for word in prefixes}):
+    for (key,) in _look_up(both.join(map("({})".format, ways))):
         keys[key >> NUMBER_BITS].append(key)
     return keys
 
 
-def _look_up(whole: set[str], prefixes: set[str]) -> list[tuple[int]]:
-    """Terms hold only letters, digits and marks, so neither query language sees syntax in them."""
+def _look_up(wanted: str) -> list[tuple[int]]:
     if connection.vendor == "sqlite":
-        wanted = " ".join([*(f'"{term}"' for term in whole), *(f'"{term}"*' for term in prefixes)])
         with connection.cursor() as cursor:
             cursor.execute("SELECT rowid FROM search_terms WHERE search_terms MATCH %s", [wanted])
             return cursor.fetchall()
-    wanted = "&".join([*(f"'{term}'" for term in whole), *(f"'{term}':*" for term in prefixes)])
     with transaction.atomic(), connection.cursor() as cursor:
         # For a common word the planner would rather split every block's terms again.
         cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off")
@@ -101,7 +84,7 @@ def key_of(recording_id: int, number: int) -> int:
 def outdated() -> QuerySet[Recording]:
     """Those that an upgrade, a new title or a process that was killed has left to index."""
     current = Q(indexed__title=F("title"), indexed__revision=Coalesce("summary__revision", 0))
-    return Recording.objects.filter(Q(indexed=None) | ~current)
+    return Recording.objects.filter(Q(indexed=None) | Q(indexed__languages="") | ~current)
 
 
 def catch_up(run: Run) -> None:
@@ -114,65 +97,54 @@ def update_index(recording: Recording) -> None:
     row = Recording.objects.filter(pk=recording.pk)
     version = row.values_list("title", Coalesce("summary__revision", 0))
     while (seen := version.first()) and (current := row.first()):
-        state = Indexed(recording=current, title=seen[0], revision=seen[1], labels=_labels(current))
-        blocks = [*_titles_and_hot_spots(current), *_transcript(current)]
+        totals = row.values_list("summary__totals", flat=True).first()
+        sentences = list(current.sentences.values_list("start", "end", "text"))
+        main = heard_language(current) or current.language or "en"
+        languages = languages_of([text for *_, text in sentences], main)
+        labels = "\n".join(sorted(x for x, seconds in (totals or {}).items() if seconds))
+        stored = Block.objects.filter(recording=current)
+        before = {key: rest for key, *rest in stored.values_list("key", "text", "spans")}
+        blocks = [*_titles_and_hot_spots(current), *_transcript(current, sentences)]
+        same = {x.key for x, _ in blocks if before.get(x.key) == [x.text, x.spans]}
+        known = same if Indexed.objects.filter(pk=current.pk, languages=languages).exists() else ()
+        learn(" ".join(text for x, text in blocks if x.key not in known), languages)
         with locked(current):
             if version.first() == seen:
-                _replace(Block.objects.filter(recording=current), blocks)
-                state.save()
+                stored.exclude(key__in=same).delete()
+                Block.objects.bulk_create(x for x, _ in blocks if x.terms and x.key not in same)
+                Indexed(current.pk, *seen, labels, languages).save()
                 return
 
 
-def _labels(recording: Recording) -> str:
-    totals = Summary.objects.filter(pk=recording.pk).values_list("totals", flat=True).first()
-    return "\n".join(sorted(label for label, seconds in (totals or {}).items() if seconds))
-
-
-def _replace(stored: QuerySet[Block], blocks: Sequence[Block]) -> None:
-    before = {key: rest for key, *rest in stored.values_list("key", "text", "spans")}
-    after = {block.key: [block.text, block.spans] for block in blocks if block.terms}
-    stored.filter(key__in=[key for key in before if before[key] != after.get(key)]).delete()
-    changed = {key for key in after if after[key] != before.get(key)}
-    Block.objects.bulk_create(block for block in blocks if block.key in changed)
-
-
-def _titles_and_hot_spots(recording: Recording) -> Iterator[Block]:
+def _titles_and_hot_spots(recording: Recording) -> Iterator[tuple[Block, str]]:
     spots = recording.hot_spots.shown().order_by("start", "end")
     rows = list(spots.values_list("start", "end", "clip__title", HEADING, "text"))
-    names = searchable(f"{recording.title} {recording.filename}")
-    said = [(start, end, searchable(f"{title} {text}")) for start, end, _, title, text in rows]
-    # A draft would only repeat its sentence. The full stop keeps a phrase within one title.
-    titles = [(start, end, f"{searchable(title)} .") for start, end, title, *_ in rows if title]
-    yield _block(recording, NAMES, Part.NAMES, [(0, 0, names)])
-    yield _block(recording, HOT_SPOTS, Part.HOT_SPOTS, said)
-    yield _block(recording, CLIP_TITLES, Part.WORDS, titles)
+    said = [(start, end, f"{title} {text}") for start, end, _, title, text in rows]
+    yield _block(recording, NAMES, [(0, 0, f"{recording.title} {recording.filename}")])
+    yield _block(recording, HOT_SPOTS, said)
+    # A draft would only repeat its sentence.
+    yield _block(recording, CLIP_TITLES, [row[:3] for row in rows if row[2]])
 
 
-def _transcript(recording: Recording) -> Iterator[Block]:
-    rows = recording.sentences.values_list("start", "end", "text")
-    lines = [(start, end, searchable(text)) for start, end, text in rows]
+def _transcript(recording: Recording, lines: Sequence[Line]) -> Iterator[tuple[Block, str]]:
+    """Each block has enough of the next for the longest phrase that starts in it."""
     done = 0
     for number, group in groupby(lines, lambda line: int(line[0] // BLOCK_SECONDS)):
-        own = list(group)
+        own, more = list(group), 0
         done += len(own)
-        run_on = _first_lines(islice(lines, done, None))
-        yield _block(recording, TRANSCRIPT + number, Part.WORDS, [*own, *run_on])
+        for line in islice(lines, done, None):
+            own.append(line)
+            if (more := more + len(searchable(line[2]).split())) >= MOST_WORDS:
+                break
+        yield _block(recording, TRANSCRIPT + number, own)
 
 
-def _first_lines(lines: Iterator[Line]) -> Iterator[Line]:
-    """Enough of the next block for the longest phrase that starts in this one."""
-    words = 0
-    while words < MOST_WORDS and (line := next(lines, None)):
-        words += len(line[2].split())
-        yield line
-
-
-def _block(recording: Recording, number: int, part: Part, lines: Sequence[Line]) -> Block:
-    text = "\n".join(text for _, _, text in lines)
-    return Block(
-        key=key_of(recording.pk, number),
-        recording=recording,
-        text=text,
-        spans=[[start, end] for start, end, _ in lines],
-        terms=terms_of(part, text),
-    )
+def _block(recording: Recording, number: int, lines: Sequence[Line]) -> tuple[Block, str]:
+    """With its text as it is written."""
+    written = [text for *_, text in lines]
+    # The full stop keeps a phrase within one title.
+    text = (" .\n" if number == CLIP_TITLES else "\n").join(map(searchable, written))
+    terms = " ".join(terms_of(_LETTERS[min(number, TRANSCRIPT)], text.split()))
+    key, spans = key_of(recording.pk, number), [[start, end] for start, end, _ in lines]
+    block = Block(key=key, recording=recording, text=text, spans=spans, terms=terms)
+    return block, " ".join(written)

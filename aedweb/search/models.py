@@ -7,6 +7,8 @@ from aedweb.recordings.models import Recording
 # A block's key is its recording's id followed by this many bits of its own number, so that the
 # index alone tells which recordings match.
 NUMBER_BITS = 16
+# Cut by time, so that correcting a sentence changes one block and not all that follow.
+BLOCK_SECONDS = 360
 
 
 class Block(models.Model):
@@ -30,6 +32,7 @@ class Indexed(models.Model):
 
     - `revision`: its summary's, or 0 before the first analysis.
     - `labels`: those that it has events of, one a line.
+    - `languages`: its codes, divided by spaces; empty until its words are among the `Spelling`s.
     """
 
     recording = models.OneToOneField(
@@ -38,3 +41,15 @@ class Indexed(models.Model):
     title = models.TextField()
     revision = models.PositiveIntegerField()
     labels = models.TextField()
+    languages = models.TextField(default="")
+
+
+class Spelling(models.Model):
+    """A word as some recording writes it, or did. With no `language`, the `stem` is the whole word
+    without the signs within it. On SQLite the table is WITHOUT ROWID, which halves it.
+    """
+
+    pk = models.CompositePrimaryKey("stem", "language", "written")
+    stem = models.TextField()
+    language = models.TextField()
+    written = models.TextField()

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import regex
 
@@ -16,26 +16,37 @@ MOST_WORDS = 40
 
 # Phones and other languages' keyboards type their own quotation marks.
 _QUOTES = str.maketrans(dict.fromkeys("“”„«»「」『』＂", '"') | {"＊": "*"})
-_TERM = re.compile(r'"[^"]*"?\*?|[^\s"]+')
+_TERM = re.compile(r'"[^"]*"?\*?|\d{1,3}(?:\s\d{3})+(?![\w*])|[^\s"]+')
 # Scripts that put no spaces between words, or none before their particles. Each of their
 # characters counts as a word, so that a word in them is found as a phrase.
 _UNSPACED = (
     r"[[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
     r"&&[\p{L}\p{N}]]"
 )
-_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
-WORD = regex.compile(rf"{_LETTER}[{_LETTER}\p{{M}}\u00ad]*|(?={_UNSPACED})\X", regex.VERSION1)
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}--ʼ]"
+# The commas of "1,000" and of India's "1,00,000" divide nothing, but the point of "3.5" does.
+_THOUSANDS = r"(?!0)\d{1,3}(?:,\d\d)*(?:[,.'’٬]\d{3})+(?!\d)"
+_PART = rf"(?:{_THOUSANDS}|{_LETTER})[{_LETTER}\p{{M}}\u00ad]*"
+WORD = regex.compile(rf"{_PART}|(?={_UNSPACED})\X", regex.VERSION1)
+# A word as it is written, with the signs within it: "don't", "COVID-19", "U.S", "می‌روم".
+COMPOUND = regex.compile(rf"{_PART}(?:(?!(?<=\d).\d)[\p{{Pd}}'’‘ʼ.&·\u200c]{_PART})*", regex.V1)
 # Accents, and the optional vowel signs of Hebrew and Arabic. Other scripts' marks are letters.
 _IGNORED = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0640]|[^\p{L}\p{N}\p{M}]")
 # Unicode does not take these apart into a letter and an accent.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
+# Arabic, Persian and Urdu keyboards each have their own yeh, kaf, heh and alef.
+_VARIANTS = str.maketrans("یىکةۃەہھٱ", "ييكههههها", "\u0670")
+# Where a number may be written with a space or without: "1 000", "COVID 19".
+_MAY_DIVIDE = regex.compile(r"(?<=\d)(?=(?:\d{3})+\b|\p{L})|(?<=\p{L})(?=\d)")
+_MAY_JOIN = regex.compile(r"(?<=\b\d{1,3}) (?=\d{3}\b)")
 
 
 @lru_cache(maxsize=50_000)
 def folded(word: str) -> str:
-    """Without case, accents or punctuation."""
+    """Without case, accents or punctuation, and with the digits of ASCII."""
     apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
-    return unicodedata.normalize("NFC", _IGNORED.sub("", apart)).translate(_PLAIN)[:LONGEST_WORD]
+    plain = _IGNORED.sub("", re.sub(r"\d", lambda digit: str(int(digit[0])), apart))
+    return unicodedata.normalize("NFC", plain).translate(_PLAIN).translate(_VARIANTS)[:LONGEST_WORD]
 
 
 def searchable(text: str) -> str:
@@ -50,18 +61,34 @@ def _words_between_spaces(text: str) -> str:
 
 @dataclass(frozen=True)
 class Term:
-    """Words that follow each other. With `prefix`, the last may be the start of a longer one."""
+    """Words that follow each other. With `prefix`, the last may be the start of a longer one.
 
-    words: tuple[str, ...]
-    prefix: bool = False
+    `others` are further forms that count, each after its language, which is empty for any.
+    """
+
+    typed: str
+    prefix: bool
+    others: frozenset[tuple[str, str]] = frozenset()
+
+    @cached_property
+    def words(self) -> list[str]:
+        return searchable(self.typed).split()
+
+    @cached_property
+    def forms(self) -> list[str]:
+        own = " ".join(self.words)
+        numbers = _MAY_DIVIDE.sub(" ", own), _MAY_JOIN.sub("", own)
+        return sorted({own, *numbers, *(form for _, form in self.others)})
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
         """Finds the term in `searchable` text, whose words a space or a line break divides."""
-        first, *rest = map(re.escape, self.words)
         # Looking behind only after the first word lets the engine skip ahead to that word.
-        phrase = r"\s+".join([rf"{first}(?<!\S{first})", *rest])
-        return re.compile(phrase + (r"\S*" if self.prefix else r"(?!\S)"))
+        forms = "|".join(
+            r"\s+".join([rf"{first}(?<!\S{first})", *rest])
+            for first, *rest in map(str.split, self.forms)
+        )
+        return re.compile(f"(?:{forms})" + (r"\S*" if self.prefix else r"(?!\S|(?<= 000) 000)"))
 
     def lines_in(self, searchable_text: str) -> dict[int, int]:
         """For each line in which the term starts, the line in which it ends."""
@@ -75,73 +102,56 @@ class Term:
 
 @dataclass(frozen=True)
 class Query:
-    """A text matches if it holds every term."""
+    """A text matches if it holds every term. The longest is first, as it is likely the rarest."""
 
     terms: tuple[Term, ...] = ()
 
     @classmethod
-    def parse(cls, typed: str) -> "Query":
-        terms = (
-            Term(tuple(searchable(part).split()), prefix=part.rstrip('" ').endswith("*"))
-            for part in _TERM.findall(typed.translate(_QUOTES))
-        )
-        return cls(tuple(dict.fromkeys(term for term in terms if term.words)))
+    def parse(cls, typed: str, *, prefixes: bool = False) -> "Query":
+        """`prefixes` is for a list that narrows while someone types."""
+        parts = dict.fromkeys(filter(searchable, _TERM.findall(typed.translate(_QUOTES))))
+        terms = (Term(part, prefixes or part.rstrip('" ').endswith("*")) for part in parts)
+        return cls(tuple(sorted(terms, key=lambda x: (-len(x.words), -len(x.words[0])))))
 
     def __bool__(self) -> bool:
         return bool(self.terms)
 
-    def as_prefixes(self) -> "Query":
-        """For a list that narrows while someone types."""
-        return Query(tuple(replace(term, prefix=True) for term in self.terms))
+    def in_languages(self, languages: str | None) -> "Query":
+        """Without other languages' forms: the English "dies" is not the German "die"."""
+        kept = {"", *(languages or "").split()}
+        terms = (
+            replace(term, others=frozenset(x for x in term.others if x[0] in kept))
+            for term in self.terms
+        )
+        return Query(tuple(terms))
 
     def matches(self, searchable_text: str) -> bool:
         return all(term.pattern.search(searchable_text) for term in self.terms)
 
     def lines_in(self, searchable_text: str) -> list[tuple[int, int]]:
         """The first and last line of each match. Only a phrase runs on into another line."""
-        longest, *others = sorted(self.terms, key=lambda term: -len(term.words))
+        longest, *others = self.terms
         if len(longest.words) == 1:
-            return [(line, line) for line in self._lines_with_every_word(searchable_text)]
+            # Common words are in every block, so each is sought only in the lines that are left.
+            left = lines = searchable_text.split("\n")
+            for term in self.terms:
+                if not (left := list(filter(term.pattern.search, left))):
+                    return []
+            matching = set(left)
+            return [(number, number) for number, line in enumerate(lines) if line in matching]
         found = list(longest.lines_in(searchable_text).items())
         for term in others:
             starts = term.lines_in(searchable_text).keys() if found else ()
             found = [(a, b) for a, b in found if any(line in starts for line in range(a, b + 1))]
         return found
 
-    def _lines_with_every_word(self, searchable_text: str) -> list[int]:
-        """Common words are in every block, so each is sought only in the lines that are left."""
-        left = lines = f" {searchable_text} ".replace("\n", " \n ").split("\n")
-        for word in self._spaced_words:
-            if not (left := [line for line in left if word in line]):
-                return []
-        matching = set(left)
-        return [number for number, line in enumerate(lines) if line in matching]
-
-    @cached_property
-    def _spaced_words(self) -> list[str]:
-        """The longest first, as it is likely the rarest."""
-        words = (f" {term.words[0]}{'' if term.prefix else ' '}" for term in self.terms)
-        return sorted(words, key=len, reverse=True)
-
     def marked(self, text: str) -> list[str]:
         """The text in parts, of which every second one is a match."""
-        edges = [0]
-        for start, end in sorted(self._places(text)):
-            if len(edges) > 1 and start <= edges[-1]:
-                edges[-1] = max(edges[-1], end)
+        words = [word for word in WORD.finditer(text) if folded(word[0])]
+        lines, edges = "\n".join(folded(word[0]) for word in words), [0]
+        for first, last in sorted(x for term in self.terms for x in term.lines_in(lines).items()):
+            if len(edges) > 1 and words[first].start() <= edges[-1]:
+                edges[-1] = max(edges[-1], words[last].end())
             else:
-                edges += [start, end]
+                edges += [words[first].start(), words[last].end()]
         return [text[start:end] for start, end in pairwise([*edges, len(text)])]
-
-    def _places(self, text: str) -> list[tuple[int, int]]:
-        found = [word for word in WORD.finditer(text) if folded(word[0])]
-        words = [folded(word[0]) for word in found]
-        offsets = list(accumulate((len(word) + 1 for word in words), initial=0))
-        starts = dict(zip(offsets, (word.start() for word in found), strict=False))
-        ends = dict(zip(offsets[1:], (word.end() for word in found), strict=True))
-        joined = " ".join(words)
-        return [
-            (starts[match.start()], ends[match.end() + 1])
-            for term in self.terms
-            for match in term.pattern.finditer(joined)
-        ]

@@ -6,28 +6,31 @@ on by skipping the steps that are `done`.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from aedweb.analyses.models import Event, HotSpot, Sentence
 from aedweb.analyses.models.findings import HEADING
 from aedweb.analyses.status import SPEECH_OVER_MUSIC
 from aedweb.recordings.models import Recording, Show, newest_first
 from aedweb.search.filters import Filters
-from aedweb.search.index import BLOCK_SECONDS, CLIP_TITLES, TRANSCRIPT, Part, candidates, key_of
-from aedweb.search.models import Block, Indexed
+from aedweb.search.index import CLIP_TITLES, HOT_SPOTS, NAMES, TRANSCRIPT, candidates, key_of
+from aedweb.search.models import BLOCK_SECONDS, Block, Indexed
 from aedweb.search.query import Query, searchable
 from aedweb.search.time_limit import time_limit
-from detection.core.events import Span
+from aedweb.search.vocabulary import expanded, respellings
 
 TITLE, CLIP, SENTENCE, EVENT = "title", "clip", "sentence", "event"
-RECORDINGS_AT_ONCE, HOT_SPOTS_AT_ONCE = 16, 2000
+RECORDINGS_AT_ONCE, HOT_SPOTS_AT_ONCE, MOST_OFFERS = 16, 2000, 5
 # With more recordings than this, it is quicker to skip the others than to name these in SQL.
 MOST_NAMED = 2000
-_WHERE = ("recording", "start", "end")
+_WHERE, _LANGUAGES = ("recording", "start", "end"), "recording__indexed__languages"
+_TEXT = (HEADING, "text", _LANGUAGES)
 
 
 class Place(NamedTuple):
@@ -43,6 +46,7 @@ class Place(NamedTuple):
 
 
 Steps = Iterator[list[Place]]
+Find = Callable[[Filters, int], Steps]
 
 
 def named(recordings: QuerySet[Recording], typed: str) -> list[int]:
@@ -50,13 +54,13 @@ def named(recordings: QuerySet[Recording], typed: str) -> list[int]:
 
     People act on all of them at once, so this raises `OutOfTime` rather than give a part.
     """
-    query = Query.parse(typed).as_prefixes()
+    query = Query.parse(typed, prefixes=True)
     if not query:
         return [] if typed.strip() else list(recordings.values_list("pk", flat=True))
     with time_limit():
         rows = list(recordings.values_list("pk", "show"))
         shows = {show.pk: searchable(show.name) for show in Show.objects.all()}
-        for term in query.terms:
+        for term in expanded(query).terms:
             own = _titled(Query((term,)))
             whole = {pk for pk, name in shows.items() if term.pattern.search(name)}
             if not (rows := [(pk, show) for pk, show in rows if pk in own or show in whole]):
@@ -66,10 +70,10 @@ def named(recordings: QuerySet[Recording], typed: str) -> list[int]:
 
 def _titled(query: Query) -> set[int]:
     """Those whose title and file name match. A title is found before it has been indexed."""
-    found = set(candidates(Part.NAMES, query))
+    found = set(candidates(NAMES, query))
     unsure = Q(indexed=None) | ~Q(indexed__title=F("title"))
     # The index knows which words a name has, but not in what order.
-    if any(len(term.words) > 1 for term in query.terms):
+    if any(" " in form for term in query.terms for form in term.forms):
         unsure |= Q(pk__in=found)
     names = Recording.objects.filter(unsure).order_by().values_list("pk", "title", "filename")
     checked = {pk: query.matches(searchable(f"{title} {file}")) for pk, title, file in names}
@@ -77,57 +81,59 @@ def _titled(query: Query) -> set[int]:
 
 
 def find_words(filters: Filters, done: int = 0) -> Steps:
-    """Titles and sentences: the newest recording first, and in order of time within each."""
-    if not (query := filters.query):
-        yield from _their_words(filters, done)
-        return
-    keys = candidates(Part.WORDS, query)
-    recordings = newest_first(filters.recordings())
+    """Titles and sentences: the newest recording first, and in order of time within each.
+
+    Without a query, they are all that the chosen person says.
+    """
+    query, speakers = filters.query, filters.speakers()
+    recordings, said_in = newest_first(filters.recordings()), cache(query.in_languages)
     # For each filter that holds for parts of a recording, the rows of those parts.
-    parts: list[QuerySet[Any]] = []
-    if filters.within_hot_spots:
-        parts.append(filters.hot_spots())
+    parts: list[QuerySet[Any]] = [filters.hot_spots()] if filters.within_hot_spots else []
     if filters.cleaned_data["starred"]:
         # Few recordings have a star, and asking batch by batch would go through them all.
         recordings = recordings.filter(pk__in=filters.hot_spots().values("recording"))
-    if (speakers := filters.speakers()) is not None:
+    if speakers is not None:
         recordings = recordings.filter(pk__in=speakers.values("recording"))
         parts.append(Sentence.objects.filter(speaker__in=speakers))
-    titles = set() if parts else _titled(query)
-    ordered = recordings.values_list("pk", flat=True)
-    for batch in _batches((pk for pk in ordered if pk in keys or pk in titles), done):
+    elif not query:
+        return
+    keys = candidates(TRANSCRIPT, query) if query else {}
+    titles, ordered = set() if parts else _titled(query), recordings.values_list("pk", flat=True)
+    for batch in _batches((pk for pk in ordered if not query or pk in keys or pk in titles), done):
         within = [_spans_in(batch, rows) for rows in parts]
         wanted = [key for pk in batch if all(pk in x for x in within) for key in keys.get(pk, ())]
-        places = _in_titles(query, [pk for pk in batch if pk in titles]) + _in_blocks(query, wanted)
-        kept = [place for place in places if all(_overlaps(place, spans) for spans in within)]
-        yield from _in_order(kept, batch)
+        places = _in_titles(said_in, titles.intersection(batch)) + _in_blocks(said_in, wanted)
+        if not query:
+            places = [Place(SENTENCE, pk, *x) for pk, own in within.pop().items() for x in own]
+        for spans in within:
+            places = [x for x in places if _overlaps(x, spans[x.recording])]
+        yield from _in_order(places, batch)
 
 
-def _their_words(filters: Filters, done: int) -> Steps:
-    if (speakers := filters.speakers()) is None:
-        return
-    recordings = newest_first(filters.recordings()).filter(pk__in=speakers.values("recording"))
-    said = Sentence.objects.filter(speaker__in=speakers).values_list(*_WHERE)
-    if filters.within_hot_spots:
-        recordings = recordings.filter(pk__in=filters.hot_spots().values("recording"))
-        around = filters.hot_spots().filter(start__lt=OuterRef("end"), end__gt=OuterRef("start"))
-        said = said.filter(Exists(around.filter(recording=OuterRef("recording"))))
-    for pk in recordings.values_list("pk", flat=True)[done:]:
-        yield [Place(SENTENCE, *row) for row in said.filter(recording=pk)]
+def near_spellings(filters: Filters, find: Find = find_words) -> list[str]:
+    """Whole queries, the nearest first, each of which finds something else in the same filters."""
+    other, offers = copy(filters), {}
+    for query in respellings(filters.data["q"]):
+        other.cleaned_data = filters.cleaned_data | {"q": expanded(Query.parse(query))}
+        if (places := tuple(next(filter(None, find(other, 0)), ()))) and places not in offers:
+            offers[places] = query
+    return list(offers.values())[:MOST_OFFERS]
 
 
 def find_hot_spots(filters: Filters, done: int = 0) -> Steps:
     """Hot spots and passages whose title and words match, best first."""
     query, spots = filters.query, filters.hot_spots_in_scope()
-    keys = candidates(Part.HOT_SPOTS, query) if query else None
+    keys = candidates(HOT_SPOTS, query) if query else None
     if keys is not None and len(keys) <= MOST_NAMED:
         spots = spots.filter(recording__in=list(keys))
     chosen = filters.speakers()
     speakers = {} if chosen is None else dict(chosen.values_list("recording", "pk"))
-    for _, pk, recording, start, end, title, text in _best_first(spots, done):
-        hit = keys is None or (recording in keys and query.matches(searchable(f"{title} {text}")))
+    said_in = cache(query.in_languages)
+    for _, pk, recording, start, end, title, text, languages in _best_first(spots, done):
+        own = said_in(languages)
+        hit = keys is None or (recording in keys and own.matches(searchable(f"{title} {text}")))
         if hit and speakers:
-            hit = _says(speakers.get(recording, 0), query, pk)
+            hit = _says(speakers.get(recording, 0), own, pk)
         yield [Place(CLIP, recording, start, end, pk)] if hit else []
 
 
@@ -145,7 +151,7 @@ def _says(speaker: int, query: Query, spot_id: int) -> bool:
 
 def _best_first(spots: QuerySet[Any], done: int) -> Iterator[tuple[Any, ...]]:
     """In batches. PostgreSQL would compute all rows for a cursor, outside a transaction."""
-    rows = spots.order_by("-score", "pk").values_list("score", "pk", *_WHERE, HEADING, "text")
+    rows = spots.order_by("-score", "pk").values_list("score", "pk", *_WHERE, *_TEXT)
     rest = rows[done:]
     while batch := list(rest[:HOT_SPOTS_AT_ONCE]):
         yield from batch
@@ -155,24 +161,19 @@ def _best_first(spots: QuerySet[Any], done: int) -> Iterator[tuple[Any, ...]]:
 
 def find_events(filters: Filters, done: int = 0) -> Steps:
     """A label's events, corrections included, in the order of `find_words`."""
-    label = filters.cleaned_data["label"]
-    having = [labels for labels in _label_sets() if label and label in labels.split("\n")]
-    ordered = newest_first(filters.recordings()).filter(indexed__labels__in=having)
+    if not (label := filters.cleaned_data["label"]):
+        return
+    ordered = newest_first(filters.recordings()).filter(indexed__labels__contains=label)
+    events = Event.objects.shown().filter(label=label).order_by()
+    rows = events.values_list("analysis__recording", "start", "end", "pk", "label", "score")
     for batch in _batches(ordered.values_list("pk", flat=True), done):
-        events = Event.objects.shown().filter(analysis__recording__in=batch, label=label)
-        rows = events.order_by().values_list(
-            "analysis__recording", "start", "end", "pk", "label", "score"
-        )
-        yield from _in_order([Place(EVENT, *row) for row in rows], batch)
+        places = [Place(EVENT, *row) for row in rows.filter(analysis__recording__in=batch)]
+        yield from _in_order(places, batch)
 
 
 def labels_found() -> set[str]:
-    every = {label for labels in _label_sets() for label in labels.split("\n")}
-    return every - {"", SPEECH_OVER_MUSIC}
-
-
-def _label_sets() -> list[str]:
-    return list(Indexed.objects.values_list("labels", flat=True).distinct())
+    sets = Indexed.objects.values_list("labels", flat=True).distinct()
+    return {label for labels in sets for label in labels.split("\n")} - {"", SPEECH_OVER_MUSIC}
 
 
 def _batches(ids: Iterable[int], done: int) -> Iterator[list[int]]:
@@ -188,18 +189,18 @@ def _in_order(places: list[Place], recordings: Sequence[int]) -> Iterable[list[P
     return steps.values()
 
 
-def _in_titles(query: Query, ids: Sequence[int]) -> list[Place]:
-    rows = Recording.objects.filter(pk__in=ids).values_list("pk", "title", "duration")
+def _in_titles(said_in: Callable[[str], Query], ids: set[int]) -> list[Place]:
+    rows = Recording.objects.values_list("pk", "title", "duration", "indexed__languages")
     return [
         Place(TITLE, pk, 0, duration or 0)
-        for pk, title, duration in rows
-        if query.matches(searchable(title))
+        for pk, title, duration, languages in rows.filter(pk__in=ids)
+        if said_in(languages).matches(searchable(title))
     ]
 
 
-def _in_blocks(query: Query, keys: Sequence[int]) -> list[Place]:
-    texts = Block.objects.filter(key__in=keys).values_list("key", "text")
-    lines = {key: found for key, text in texts if (found := query.lines_in(text))}
+def _in_blocks(said_in: Callable[[str], Query], keys: Sequence[int]) -> list[Place]:
+    texts = Block.objects.filter(key__in=keys).values_list("key", "text", _LANGUAGES)
+    lines = {key: found for key, text, x in texts if (found := said_in(x).lines_in(text))}
     rows = Block.objects.filter(key__in=list(lines)).values_list("key", "recording", "spans")
     places = []
     for key, recording, spans in rows:
@@ -213,12 +214,12 @@ def _in_blocks(query: Query, keys: Sequence[int]) -> list[Place]:
     return places
 
 
-def _spans_in(batch: Sequence[int], rows: QuerySet[Any]) -> dict[int, list[Span]]:
+def _spans_in(batch: Sequence[int], rows: QuerySet[Any]) -> dict[int, list[Any]]:
     spans = defaultdict(list)
     for pk, *edges in rows.filter(recording__in=batch).order_by().values_list(*_WHERE):
-        spans[pk].append(Span(*edges))
+        spans[pk].append(edges)
     return spans
 
 
-def _overlaps(place: Place, spans: dict[int, list[Span]]) -> bool:
-    return any(x.start < place.end and place.start < x.end for x in spans[place.recording])
+def _overlaps(place: Place, spans: list[list[float]]) -> bool:
+    return any(start < place.end and place.start < end for start, end in spans)

@@ -50,7 +50,8 @@ def search(request: HttpRequest, view: SearchTab) -> HttpResponseBase:
     if filters.is_valid():
         try:
             context |= _results(request, view, filters)
-            context["spellings"] = hits.spellings_to_offer(filters, found := context["found"])
+            found = context["found"]
+            context["spellings"] = hits.spellings_to_offer(filters, found, view.find)
             if view is WORDS and filters.query and found.nothing and not filters.by_meaning:
                 meaning = Filters({**filters.data, "match": "meaning"})
                 context |= _results(request, view, valid(meaning)) | {"unasked": True}

@@ -13,8 +13,8 @@ from aedweb.recordings.models import Recording
 from aedweb.search import hits, time_limit, views
 from aedweb.search.time_limit import TOO_SLOW, OutOfTime
 from detection.core.events import Event, Span
-from tests.search.test_words import saying
 from tests.support.episodes import make_conversation, said
+from tests.support.search import saying
 
 ENDLESS = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) SELECT max(x) FROM n"
 

@@ -10,39 +10,23 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from aedweb.analyses.actions import delete_recording
-from aedweb.analyses.models import HotSpot, Sentence
+from aedweb.analyses.models import HotSpot
 from aedweb.analyses.rebuild import changing
 from aedweb.jobs.queue import enqueue_scheduled
 from aedweb.recordings.models import Recording, Show
 from aedweb.search import hits, views
-from aedweb.search.index import BLOCK_SECONDS, update_index
-from aedweb.search.models import Block, Indexed
+from aedweb.search.index import update_index
+from aedweb.search.models import BLOCK_SECONDS, Block, Indexed
 from detection.core.events import Event, Span
 from tests.support.episodes import HOSTILE, Editor, make_conversation, said
 from tests.support.factories import make_analysis, run_jobs
+from tests.support.search import saying, starts
 from tests.support.timeline import wait_until_stopped_at
 
 
 @pytest.fixture
 def boats(logged_in):
     return Editor(logged_in, make_conversation(title="Boats", show=Show.objects.create(name="Sea")))
-
-
-def starts(client, q, **filters):
-    answer = client.get("/api/search", {"q": q, **filters})
-    assert answer.status_code == 200, answer.text
-    return [hit["start"] for hit in answer.json()["items"]]
-
-
-def saying(*sentences, start=0, **fields):
-    """A recording whose sentences are a second each, whatever its audio is."""
-    recording = make_analysis((), duration=0.2, **fields).recording
-    Sentence.objects.bulk_create(
-        Sentence(recording=recording, start=time, end=time + 1, text=text, words=[])
-        for time, text in enumerate(sentences, start)
-    )
-    update_index(recording)
-    return recording
 
 
 def test_a_hit_is_its_sentence_with_its_speaker(boats, logged_in):
@@ -107,7 +91,7 @@ def test_titles_are_found_and_follow_a_rename(boats, logged_in):
     boats.mark(1, title="Fundraiser")
     assert starts(logged_in, "fundraiser") == [boats.spots[1]["start"]]
     Recording.objects.update(title="Yachts")
-    assert (starts(logged_in, "yachts"), starts(logged_in, "boats")) == ([0], [])
+    assert (starts(logged_in, "yachts"), starts(logged_in, '"boats"')) == ([0], [])
 
 
 def test_filters(boats, logged_in):
