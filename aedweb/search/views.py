@@ -50,8 +50,8 @@ def search(request: HttpRequest, view: SearchTab) -> HttpResponseBase:
     if filters.is_valid():
         try:
             context |= _results(request, view, filters)
-            found = context["found"]
-            context["spellings"] = hits.spellings_to_offer(filters, found, view.find)
+            found, find = context["found"], searches.find_words if view is WORDS else view.find
+            context["spellings"] = hits.spellings_to_offer(filters, found, find)
             if view is WORDS and filters.query and found.nothing and not filters.by_meaning:
                 meaning = Filters({**filters.data, "match": "meaning"})
                 context |= _results(request, view, valid(meaning)) | {"unasked": True}
