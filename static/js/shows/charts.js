@@ -51,6 +51,7 @@ async function chart(id, labels, scale, { suffix, barmode }) {
     legend: { orientation: "h", y: 1, yanchor: "bottom", traceorder: "normal" },
     xaxis: {
       ...ticks(),
+      tickangle: -45,
       ticklabeloverflow: "allow",
       fixedrange: true,
       showgrid: false,

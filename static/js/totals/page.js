@@ -18,7 +18,7 @@ const VOICES = [
 const PEOPLE = [["speech_minutes", "Speech", "--label-speech"]];
 const SAVED = [["minutes", "On air", "--series-3"]];
 // The width of a slanted date, with some air.
-const TICK_PIXELS = 32;
+const TICK_PIXELS = 22;
 
 const choices = document.getElementById("choices");
 for (const menu of choices.querySelectorAll("select, [type=checkbox]")) {
