@@ -1,7 +1,7 @@
 """Runs the pipeline on a recording's stored inputs, and compares what it finds with the rows."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -56,16 +56,12 @@ class RowChanges:
     def write(self) -> None:
         quote = connection.ops.quote_name
         table, columns = quote(self.model._meta.db_table), list(map(quote, self.columns))
-        for ids in _batches(self.gone):
-            self.model._default_manager.filter(pk__in=ids).delete()
+        for first in range(0, len(self.gone), BATCH):
+            self.model._default_manager.filter(pk__in=self.gone[first : first + BATCH]).delete()
         with connection.cursor() as cursor:
-            places = f"({', '.join(['%s'] * len(columns))})"
-            for rows in _batches(self.new):
-                cursor.execute(
-                    f"INSERT INTO {table} ({', '.join(columns)}) "
-                    f"VALUES {', '.join([places] * len(rows))}",
-                    [value for row in rows for value in _with_id(row)],
-                )
+            places = ", ".join(["%s"] * len(columns))
+            statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({places})"
+            cursor.executemany(statement, list(map(_with_id, self.new)))
             for updated, rows in ((columns, self.changed), (columns[:1], self.moved)):
                 assignments = ", ".join(f"{column} = %s" for column in updated)
                 statement = f"UPDATE {table} SET {assignments} WHERE id = %s"
@@ -78,11 +74,13 @@ class Derived:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, recording = analysis, analysis.recording
         evidence, inputs = analysis.find_evidence(), analysis.inputs
-        duration, stored = recording.duration or 0, _stored_events(analysis)
+        rows = analysis.events.order_by().values_list("pk", *Event.COLUMNS, "correction")
+        duration, stored = recording.duration or 0, {row[1:]: row[0] for row in rows}
         if evidence and analysis.events_from != inputs:
             detected, analysis.events_from = analysis.find_events(), inputs
         else:
-            detected = _detected_among(stored)
+            own = sorted(row for row in stored if row[-1] != Event.ADDED)
+            detected = [found.Event(Span(*row[:2]), *row[2:-1]) for row in own]
         corrected = apply_corrections(detected, recording.corrections.all())
         self._speakers = speakers = SpeakerRows(analysis, evidence, detected, corrected)
         events = named(corrected, speakers.of_voice)
@@ -94,9 +92,8 @@ class Derived:
             [x.start for x in chapters] if any(x.pinned for x in chapters) else None,
             recording.given_chapters,
         )
-        transcript = replace(
-            corrected_transcript(recording), embeddings=stored_embeddings(recording)
-        )
+        words = corrected_transcript(recording)
+        transcript = replace(words, embeddings=stored_embeddings(recording))
         # People can go on working while lost evidence is measured again.
         evidence = evidence or Evidence.of_events(events, duration)
         findings = interpret(evidence, analysis.rules, transcript, decisions)
@@ -114,10 +111,12 @@ class Derived:
 
     def store(self, revision: int) -> None:
         """The caller holds the recording's lock."""
-        self._speakers.save()
+        for speaker in self._speakers.rows:
+            speaker.save()
         for table in self._tables:
             table.write()
-        self._speakers.delete_unused()
+        # Only now have the sentences and hot spots moved on from them.
+        Speaker.objects.filter(pk__in=self._speakers.gone).delete()
         self._analysis.save(update_fields=["events_from"])
         Summary(recording_id=self._analysis.recording_id, revision=revision, **self._summary).save()
 
@@ -126,16 +125,6 @@ def named(events: Sequence[found.Event], voices: Mapping[str, Speaker | None]) -
     """With the title and the gender of each voice's speaker."""
     rows = ((x, voices.get(x.speaker)) for x in events)
     return [found.Event(x.span, x.label, x.score, y.title, y.gender) if y else x for x, y in rows]
-
-
-def _stored_events(analysis: Analysis) -> dict[tuple, int]:
-    rows = analysis.events.order_by().values_list("pk", *Event.COLUMNS, "correction")
-    return {row[1:]: row[0] for row in rows}
-
-
-def _detected_among(stored: dict[tuple, int]) -> list[found.Event]:
-    rows = sorted(row for row in stored if row[-1] != Event.ADDED)
-    return [found.Event(Span(*row[:2]), *row[2:-1]) for row in rows]
 
 
 def _event_changes(
@@ -262,7 +251,3 @@ def _differs(row: Model | None, stored_id: int | None) -> bool:
 
 def _with_id(row: Sequence[Any]) -> Sequence[Any]:
     return (row[0].pk, *row[1:]) if isinstance(row[0], Model) else row
-
-
-def _batches(items: list[Any]) -> Iterator[list[Any]]:
-    return (items[first : first + BATCH] for first in range(0, len(items), BATCH))

@@ -129,12 +129,8 @@ def join(speaker: Speaker, target: Speaker) -> None:
 def remember(
     recording: Recording, user: User | None, action: str, speakers: QuerySet[Speaker]
 ) -> None:
-    edit = recording.speaker_edits.create(
-        author=user,
-        action=action,
-        count=recording.speaker_count,
-        extra_voices=recording.extra_voices,
-    )
+    counts = {"count": recording.speaker_count, "extra_voices": recording.extra_voices}
+    edit = recording.speaker_edits.create(author=user, action=action, **counts)
     for pk, person, merged_into in speakers.values_list("pk", "person", "merged_into"):
         edit.before.create(speaker_id=pk, person_id=person, merged_into_id=merged_into)
 
@@ -146,9 +142,8 @@ def undo(edit: SpeakerEdit) -> None:
     for row in before:
         speaker = Speaker.objects.filter(pk=row.speaker_id)
         speaker.update(person=row.person_id, merged_into=row.merged_into_id)
-    Recording.objects.filter(pk=edit.recording_id).update(
-        speaker_count=edit.count, extra_voices=edit.extra_voices
-    )
+    recording = Recording.objects.filter(pk=edit.recording_id)
+    recording.update(speaker_count=edit.count, extra_voices=edit.extra_voices)
     refuse_namesakes(edit.recording.speakers.all())
     edit.delete()
     _unpin_undecided(edit.recording)

@@ -1,9 +1,9 @@
 """Gives each voice of an analysis its `Speaker` row, with the name and merges that it carries."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, product
 from typing import TypeVar
 
 import numpy as np
@@ -36,13 +36,18 @@ class SpeakerRows:
         turns = _turns_by_voice(detected)
         matched = _match(turns, stored)
         found = {x: matched.get(x) or Speaker(recording=analysis.recording) for x in turns}
-        self._gone = [row.pk for row in stored if not row.pinned and row not in matched.values()]
-        self._rows = [row for row in stored if row.pinned]
-        self._rows += [row for row in found.values() if not row.pinned]
-        for row in self._rows:
+        self.gone = [row.pk for row in stored if not row.pinned and row not in matched.values()]
+        self.rows = [row for row in stored if row.pinned]
+        self.rows += [row for row in found.values() if not row.pinned]
+        for row in self.rows:
             row.voice, row.title, row.seconds = "", "", 0
         for voice, row in found.items():
-            _describe(row, voice, turns[voice], analysis, evidence)
+            row.voice, row.forgotten = voice, row.forgotten and not row.person_id
+            if not row.pinned:
+                row.turns = [[turn.start, turn.end] for turn in turns[voice]]
+            if evidence and evidence.voices is not None and not row.forgotten:
+                row.embedding = voice_embedding(evidence.voices, turns[voice]).tobytes()
+                row.detector_id = analysis.detector_id
         _forget(found, turns, stored)
         by_id = {row.pk: row for row in stored}
         self.of_voice = {
@@ -54,14 +59,6 @@ class SpeakerRows:
             found[voice].title = shown.title = shown.name
         self.of_title = {row.title: row for row in self.of_voice.values()}
         self._count_talk(corrected)
-
-    def save(self) -> None:
-        for row in self._rows:
-            row.save()
-
-    def delete_unused(self) -> None:
-        """After the sentences and hot spots have moved on from them."""
-        Speaker.objects.filter(pk__in=self._gone).delete()
 
     def _count_talk(self, events: Sequence[Event]) -> None:
         talk = {title: Counter({"": 0}) for title in self.of_title}
@@ -97,18 +94,6 @@ def _turns_by_voice(events: Iterable[Event]) -> dict[str, list[Span]]:
         if event.speaker:
             turns[event.speaker].append(event.span)
     return dict(turns)
-
-
-def _describe(
-    row: Speaker, voice: str, turns: list[Span], analysis: Analysis, evidence: Evidence | None
-) -> None:
-    row.voice = voice
-    if not row.pinned:
-        row.turns = [[turn.start, turn.end] for turn in turns]
-    row.forgotten = row.forgotten and not row.person_id
-    if evidence and evidence.voices is not None and not row.forgotten:
-        row.embedding = voice_embedding(evidence.voices, turns).tobytes()
-        row.detector_id = analysis.detector_id
 
 
 def _forget(found: dict[str, Speaker], turns: dict[str, list[Span]], stored: list[Speaker]) -> None:
@@ -154,17 +139,14 @@ def _match(turns: dict[str, list[Span]], stored: list[Speaker]) -> dict[str, Spe
     """One to one, so that of a voice which is split, only the larger part keeps the name."""
     voices = {voice: _Time(spans) for voice, spans in turns.items()}
     times = {row: _Time(_spans(row.turns)) for row in stored}
-
-    def fits() -> Iterator[tuple[float, str, Speaker]]:
-        for row, own in times.items():
-            for voice, time in voices.items():
-                shared = own.shared(time)
-                alike = shared > min(own.seconds, time.seconds) / 2
-                if alike and not (row.pinned and _holds_others(time, row, times)):
-                    # What people decided comes first.
-                    yield row.pinned + shared / (own.seconds + time.seconds), voice, row
-
-    return best_pairs(fits())
+    fits = []
+    for (row, own), (voice, time) in product(times.items(), voices.items()):
+        shared = own.shared(time)
+        alike = shared > min(own.seconds, time.seconds) / 2
+        if alike and not (row.pinned and _holds_others(time, row, times)):
+            # What people decided comes first.
+            fits.append((row.pinned + shared / (own.seconds + time.seconds), voice, row))
+    return best_pairs(fits)
 
 
 def best_pairs(candidates: Iterable[tuple[float, Found, Row]]) -> dict[Found, Row]:

@@ -1,13 +1,12 @@
 """What lists show of a recording without its events: where it stands, its totals and its strip."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from aedweb.analyses.models import Analysis, Summary
+from aedweb.analyses.models import Analysis
 from aedweb.jobs.models import Job, State
 from aedweb.jobs.run import scratch_folder
 from aedweb.recordings.models import Recording
@@ -27,8 +26,6 @@ from detection.core.events import (
 )
 from detection.core.evidence import activity, runs
 
-EVENTS_FILE = "partial-events.json"
-STRIP_FILE = "partial-strip.json"
 _RELATED = (
     "job",
     "detector",
@@ -51,29 +48,18 @@ def event_rows(events: Sequence[Event]) -> list[list[Any]]:
 
 def save_partial(folder: Path, seconds: float, events: list[Event], duration: float | None) -> None:
     """The events of the first `seconds`. In the job's scratch folder, they end with the job."""
-    _write(folder / EVENTS_FILE, {"seconds": seconds, "events": event_rows(events)})
-    _write(folder / STRIP_FILE, strip(events, max(seconds, duration or 0)))
+    result = {"seconds": seconds, "events": event_rows(events)}
+    parts = {"result": result, "strip": strip(events, max(seconds, duration or 0))}
+    for part, content in parts.items():
+        (draft := folder / "partial.new").write_text(json.dumps(content, default=float))
+        draft.replace(folder / f"partial-{part}")
 
 
-def partial_result(analysis: Analysis) -> dict[str, Any] | None:
-    return _read(analysis, EVENTS_FILE)
-
-
-def partial_strip(analysis: Analysis) -> list[dict[str, Any]]:
-    return _read(analysis, STRIP_FILE) or []
-
-
-def _write(path: Path, content: Any) -> None:
-    draft = path.with_suffix(".new")
-    draft.write_text(json.dumps(content, default=float))
-    draft.replace(path)
-
-
-def _read(analysis: Analysis, filename: str) -> Any:
+def load_partial(analysis: Analysis, part: Literal["result", "strip"]) -> Any:
     if analysis.job.state != State.RUNNING:
         return None
     try:
-        return json.loads((scratch_folder(analysis.job) / filename).read_text())
+        return json.loads((scratch_folder(analysis.job) / f"partial-{part}").read_text())
     except FileNotFoundError:
         return None
 
@@ -95,10 +81,6 @@ class Status:
         return self.job.state if self.job else State.CANCELLED
 
     @property
-    def summary(self) -> Summary | None:
-        return self.current.recording.summary if self.current else None
-
-    @property
     def words_job(self) -> Job | None:
         return self.current.recording.words_job if self.current else None
 
@@ -111,21 +93,18 @@ class Status:
 
 def statuses(recordings: Sequence[Recording]) -> dict[int, Status]:
     """By the recordings' ids, in one query."""
-    own = defaultdict(list)
-    analyses = Analysis.objects.filter(recording__in=[recording.pk for recording in recordings])
-    for analysis in analyses.select_related(*_RELATED):
-        own[analysis.recording_id].append(analysis)
-    return {recording.pk: _status(own[recording.pk]) for recording in recordings}
+    current, pending = {}, {}
+    analyses = Analysis.objects.select_related(*_RELATED).filter(recording__in=recordings)
+    for analysis in sorted(analyses, key=lambda x: (_urgency(x.job), -x.pk)):
+        if analysis.is_current:
+            current[analysis.recording_id] = analysis
+        elif not analysis.finished_at:
+            pending[analysis.recording_id] = analysis
+    return {x.pk: Status(current.get(x.pk), pending.get(x.pk)) for x in recordings}
 
 
 def status_of(recording: Recording) -> Status:
     return statuses([recording])[recording.pk]
-
-
-def _status(analyses: list[Analysis]) -> Status:
-    pending = (x for x in analyses if not (x.is_current or x.finished_at))
-    urgent = max(pending, key=lambda x: _urgency(x.job), default=None)
-    return Status(next((x for x in analyses if x.is_current), None), urgent)
 
 
 def _urgency(job: Job) -> tuple[bool, bool]:

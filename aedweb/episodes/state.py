@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import F
 
 from aedweb.analyses.models import HotSpot
-from aedweb.analyses.status import Status, event_rows, partial_result
+from aedweb.analyses.status import Status, event_rows, load_partial
 from aedweb.analyses.writing import writing_jobs
 from aedweb.episodes.changes.base import last_step, wordless
 from aedweb.episodes.episode import Episode
@@ -95,7 +95,7 @@ def page_state(status: Status, user: User, known_revision: str = "") -> Json:
     state: Json = {"jobs": {name: _job(job) for name, job in jobs.items()}}
     if current and str(current.recording.summary.revision) != known_revision:
         state["result"] = _result(Episode(current), user)
-    if not current and pending and (partial := partial_result(pending)):
+    if not current and pending and (partial := load_partial(pending, "result")):
         labels = [{"label": label} for label in pending.detector.rules.labels]
         state["partial"] = partial | {"thresholds": labels}
     return state

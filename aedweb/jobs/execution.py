@@ -15,7 +15,7 @@ from django.db.models.functions import Now
 
 from aedweb.common.errors import DISK_FULL, is_disk_full
 from aedweb.jobs.models import ACTIVE, Job, Lane, State, Worker
-from aedweb.jobs.queue import function_named
+from aedweb.jobs.queue import WAITING, function_named
 from aedweb.jobs.run import Postponed, Run, Superseded, job_transaction
 from detection.core.errors import DetectionError
 
@@ -111,13 +111,10 @@ def run_next(worker: str) -> bool:
 
 def give_up_attempts(running: QuerySet[Job], reason: str) -> None:
     """Queue the jobs again, but stop those that keep failing."""
-    running.filter(losses__gte=MAX_LOSSES - 1).update(
-        state=State.FAILED,
-        stage="",
-        error=f"Stopped after {MAX_LOSSES} attempts: {reason}",
-        finished_at=Now(),
-    )
-    running.update(state=State.QUEUED, stage="", progress=0, losses=F("losses") + 1)
+    error = f"Stopped after {MAX_LOSSES} attempts: {reason}"
+    hopeless = running.filter(losses__gte=MAX_LOSSES - 1)
+    hopeless.update(state=State.FAILED, stage="", error=error, finished_at=Now())
+    running.update(**WAITING, losses=F("losses") + 1)
 
 
 @job_transaction()
@@ -146,12 +143,8 @@ def _record_failure(run: Run, error: Exception) -> None:
         connection.close_if_unusable_or_obsolete()
         give_up_attempts(run.row, f"the database failed ({error}).")
         return
-    if is_disk_full(error):
-        reason = DISK_FULL
-    elif isinstance(error, DetectionError):
-        reason = str(error)
-    else:
-        reason = f"{type(error).__name__}: {error}"
+    kind = "" if isinstance(error, DetectionError) else f"{type(error).__name__}: "
+    reason = DISK_FULL if is_disk_full(error) else f"{kind}{error}"
     if run.row.update(state=State.FAILED, stage="", error=reason, finished_at=Now()):
         expected = isinstance(error, DetectionError | OSError)
         logger.error("Job %d failed: %s", run.job.pk, reason, exc_info=not expected)

@@ -66,9 +66,6 @@ class Job(models.Model):
             )
         ]
 
-    def __str__(self) -> str:
-        return self.title
-
     @property
     def active(self) -> bool:
         return self.state in ACTIVE
@@ -89,11 +86,7 @@ class Worker(models.Model):
 
     name = models.CharField(max_length=300, unique=True)
     cores = models.PositiveIntegerField()
-    processes = models.PositiveIntegerField()
     started_at = models.DateTimeField(auto_now_add=True)
     heartbeat_at = models.DateTimeField()
 
     objects = WorkerQuerySet.as_manager()
-
-    def __str__(self) -> str:
-        return self.name

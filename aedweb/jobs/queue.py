@@ -12,14 +12,8 @@ from aedweb.jobs.models import ACTIVE, Job, Lane, State
 from detection.core.errors import DetectionError
 
 JobFunction = Callable[..., None]
-AFRESH = {
-    "state": State.QUEUED,
-    "stage": "",
-    "progress": 0,
-    "error": "",
-    "losses": 0,
-    "finished_at": None,
-}
+WAITING = {"state": State.QUEUED, "stage": "", "progress": 0}
+AFRESH = WAITING | {"error": "", "losses": 0, "finished_at": None}
 
 
 class Schedule(NamedTuple):

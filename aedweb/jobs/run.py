@@ -96,16 +96,13 @@ class Run:
         stage, progress = self._status
         if not self.row.update(heartbeat_at=Now(), stage=stage, progress=progress):
             self._superseded.set()
-        if self.job.gives_way and self._is_hindered():
+        # Read again, since the job may have been hurried or cancelled.
+        job = self.job.gives_way and self.row.first()
+        urgent = Job.objects.filter(state=State.RUNNING, lane=Lane.ANALYSIS, bulk=False)
+        if job and job.gives_way and urgent.filter(worker=job.worker).exists():
             self._unhindered.clear()
         else:
             self._unhindered.set()
-
-    def _is_hindered(self) -> bool:
-        # Read again, since the job may have been hurried or cancelled.
-        job = self.row.first()
-        urgent = Job.objects.filter(state=State.RUNNING, lane=Lane.ANALYSIS, bulk=False)
-        return bool(job and job.gives_way and urgent.filter(worker=job.worker).exists())
 
     @contextmanager
     def committing(self) -> Iterator[None]:

@@ -24,7 +24,7 @@ from django.db.models.functions import Now
 
 from aedweb.celery import tend_embedded_broker, wake_a_worker
 from aedweb.jobs import queue
-from aedweb.jobs.execution import claimable, give_up_attempts, processes
+from aedweb.jobs.execution import claimable, give_up_attempts
 from aedweb.jobs.models import Job, State, Worker
 from aedweb.jobs.run import scratch_folder
 
@@ -82,7 +82,6 @@ def _is_abandoned(entry: Path) -> bool:
 class Supervisor:
     def __init__(self) -> None:
         self.name = f"{os.getpid()}-{secrets.token_hex(2)}@{socket.gethostname()}"
-        self.processes = processes()
         self._last_beat = time.monotonic()
         self._sweep_from = self._wake_from = 0.0
         self._ignored_wake_ups = 0
@@ -117,9 +116,7 @@ class Supervisor:
 
     def _beat(self) -> None:
         if not Worker.objects.filter(name=self.name).update(heartbeat_at=Now()):
-            Worker.objects.create(
-                name=self.name, cores=settings.CORES, processes=self.processes, heartbeat_at=Now()
-            )
+            Worker.objects.create(name=self.name, cores=settings.CORES, heartbeat_at=Now())
         now = time.monotonic()
         if now - self._last_beat > PAUSE_SECONDS:
             # What held us up, a busy database for one, has held up the jobs' heartbeats too.
@@ -167,7 +164,7 @@ class Supervisor:
         self._stop_celery()
         with suppress(DatabaseError):
             # An orderly stop is not the jobs' fault, so it does not count against them.
-            self._running().update(state=State.QUEUED, stage="", progress=0)
+            self._running().update(**queue.WAITING)
             Worker.objects.filter(name=self.name).delete()
             sweep_scratch()
         connection.close()

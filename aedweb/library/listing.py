@@ -6,7 +6,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 from django.http import HttpRequest, QueryDict
 
 from aedweb.analyses.models import Analysis
-from aedweb.analyses.status import STRIP_CELLS, Status, partial_strip, statuses
+from aedweb.analyses.status import STRIP_CELLS, Status, load_partial, statuses
 from aedweb.common.forms import ids_in
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import ACTIVE, State, Worker
@@ -81,17 +81,17 @@ def _as_runs(ids: list[int]) -> str:
 
 
 def _row(recording: Recording, status: Status) -> dict[str, Any]:
-    pending, summary = status.pending, status.summary
+    pending, summary = status.pending, status.current and status.current.recording.summary
     # The transcription worth mentioning: one that is under way, or that failed.
     jobs = (status.transcription, status.words_job)
     words_job = next((job for job in jobs if job and (job.active or job.error)), None)
-    strip = summary.strip if summary else partial_strip(pending) if pending else []
+    strip = summary.strip if summary else pending and load_partial(pending, "strip")
     return {
         "recording": recording,
         "status": status,
         "words_job": words_job,
         "hot_spots": summary and summary.hot_spot_count,
-        "bands": [(band["label"], _path(band["label"], band["runs"])) for band in strip],
+        "bands": [(band["label"], _path(band["label"], band["runs"])) for band in strip or ()],
         "active": any(job and job.active for job in (status.job, words_job)),
     }
 

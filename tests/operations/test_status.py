@@ -13,9 +13,7 @@ from detection.speech.transcribers import model_for
 
 def worker(seconds_ago=0):
     beat = timezone.now() - timedelta(seconds=seconds_ago)
-    return Worker.objects.create(
-        name=f"w{seconds_ago}@desk", cores=2, processes=3, heartbeat_at=beat
-    )
+    return Worker.objects.create(name=f"w{seconds_ago}@desk", cores=2, heartbeat_at=beat)
 
 
 def test_healthz_tells_a_missing_worker_from_a_site_that_is_down(client, db):
@@ -49,9 +47,7 @@ def test_a_lost_media_folder_and_a_missing_model_show(logged_in, settings, tmp_p
 def test_the_page_follows_workers_and_jobs(page):
     page.goto(reverse("operations:status"))
     expect(page.get_by_text("No worker is running")).to_be_visible()
-    Worker.objects.create(
-        name="7@desk", cores=2, processes=3, heartbeat_at=timezone.now() + timedelta(hours=1)
-    )
+    Worker.objects.create(name="7@desk", cores=2, heartbeat_at=timezone.now() + timedelta(hours=1))
     Job.objects.create(title="Train <b>", lane=Lane.LONG, state=State.RUNNING, progress=0.4)
     Job.objects.create(title="Analyse", lane=Lane.ANALYSIS, state=State.FAILED, error="No sound.")
     for text in ("7@desk", "Train <b>", "No sound."):

@@ -35,7 +35,7 @@ def hour(analysis, **fields):
 
 def start_worker():
     later = timezone.now() + timedelta(hours=1)
-    Worker.objects.create(name=next(serials), cores=2, processes=2, heartbeat_at=later)
+    Worker.objects.create(name=next(serials), cores=2, heartbeat_at=later)
 
 
 @pytest.fixture

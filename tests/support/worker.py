@@ -22,7 +22,7 @@ NAME = "thread@tests"
 @contextmanager
 def worker_thread():
     tomorrow = timezone.now() + timedelta(days=1)
-    Worker.objects.create(name=NAME, cores=1, processes=1, heartbeat_at=tomorrow)
+    Worker.objects.create(name=NAME, cores=1, heartbeat_at=tomorrow)
     queue.enqueue_scheduled()
     stop = threading.Event()
 

@@ -21,11 +21,7 @@ from detection.core.rules import Rules
 from detection.pipeline import find_events
 
 Content = TypeVar("Content")
-
-
-class LostEvidence(ModelError):
-    def __init__(self, recording: Recording) -> None:
-        super().__init__(f"The stored scores of “{recording}” are lost or damaged. Re-analyse it.")
+LOST_EVIDENCE = "The stored scores of “{}” are lost or damaged. Re-analyse it."
 
 
 class AnalysisQuerySet(models.QuerySet["Analysis"]):
@@ -114,7 +110,7 @@ class Analysis(models.Model):
     def load_evidence(self) -> Evidence:
         if evidence := self.find_evidence():
             return evidence
-        raise LostEvidence(self.recording)
+        raise ModelError(LOST_EVIDENCE.format(self.recording))
 
     def find_evidence(self) -> Evidence | None:
         return self._read(_read_evidence)
@@ -133,7 +129,7 @@ class Analysis(models.Model):
     def require_evidence(self) -> None:
         """A check that is quick enough for the time in which the recording is locked."""
         if not is_whole(self.evidence):
-            raise LostEvidence(self.recording)
+            raise ModelError(LOST_EVIDENCE.format(self.recording))
 
     def load_detections(self) -> tuple[Rules, list[found.Event]]:
         """The rules and the events that they give, of one moment and without corrections."""

@@ -91,9 +91,6 @@ class Speaker(models.Model):
             models.UniqueConstraint(fields=["recording", "person"], name="one_speaker_a_person")
         ]
 
-    def __str__(self) -> str:
-        return self.title or self.name
-
     @property
     def name(self) -> str:
         return str(self.person or f"Speaker {self.number}")

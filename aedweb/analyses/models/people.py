@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import models
 from django.db.models.functions import Coalesce
+from django.utils.text import Truncator
 
 from aedweb.recordings.models import Recording
 from detection.core.events import FEMALE, MALE
@@ -60,14 +61,10 @@ class PersonQuerySet(models.QuerySet["Person"]):
             "pk", "name", "place"
         ):
             places[pk, name].append(place)
-        labels = {pk: f"{name} ({_shortened(own)})" for (pk, name), own in places.items()}
+        short = {key: Truncator(", ".join(own)).chars(PLACE_LENGTH) for key, own in places.items()}
+        labels = {pk: f"{name} ({place})" for (pk, name), place in short.items()}
         uses = Counter(map(name_key, labels.values()))
         return {pk: f"{x} #{pk}" if uses[name_key(x)] > 1 else x for pk, x in labels.items()}
-
-
-def _shortened(places: list[str]) -> str:
-    text = ", ".join(places)
-    return text if len(text) <= PLACE_LENGTH else text[: PLACE_LENGTH - 1] + "…"
 
 
 class Person(models.Model):

@@ -59,10 +59,8 @@ def set_by_hand(recording: Recording, detector: Detector, values: Mapping[str, f
 
 def inherit_thresholds(recording: Recording, detector: Detector) -> None:
     """A built-in detector's new version keeps those of the last one, with their origins."""
-    versions = recording.analyses.finished().filter(
-        detector__engine=detector.engine, detector__file=""
-    )
-    last = versions.order_by("detector").last()
+    versions = recording.analyses.filter(detector__engine=detector.engine, detector__file="")
+    last = versions.finished().order_by("detector").last()
     if not (detector.is_builtin and last) or last.detector == detector:
         return
     own = recording.thresholds.filter(detector=detector).values("label")

@@ -1,5 +1,6 @@
 """Corrections of the transcript, and clips that are made by selecting its text."""
 
+from bisect import bisect_right
 from itertools import accumulate
 
 from django import forms
@@ -91,10 +92,8 @@ def _ended_like(sentence: Sentence, text: str) -> str:
 def _word_at(sentence: Sentence, offset: int) -> Word:
     words = sentence.timed_words
     leading = len(words[0].text) - len(words[0].text.lstrip())
-    ends = accumulate(len(word.text) for word in words)
-    return next(
-        (x for x, end in zip(words, ends, strict=True) if end > offset + leading), words[-1]
-    )
+    ends = list(accumulate(len(word.text) for word in words))
+    return words[min(bisect_right(ends, offset + leading), len(words) - 1)]
 
 
 def _with_breaths(episode: Episode, span: Span) -> Span:
