@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.mark.slow
 def test_the_site_benchmarks_run_on_a_tiny_library(tmp_path):
-    cases = ["edits", "episode", "sounds", "search", "totals", "people", "annotations"]
+    cases = ["edits", "episode", "sounds", "search", "totals", "people", "progress", "annotations"]
     command = [sys.executable, "-m", "benchmarks.site", *cases, f"--cache={tmp_path}"]
     command += ["--scale=0.0001", "--repeats=1"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)

@@ -6,19 +6,16 @@ No real site is ever touched.
 
 import argparse
 import hashlib
-import os
 import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import django
 from django.utils.module_loading import import_string
-from platformdirs import user_cache_path
 
 import aedweb
 from benchmarks import harness
-from benchmarks.site import Figure, files
+from benchmarks.site import Figure, files, use_site
 
 # By name, because models can be imported only once Django knows the library's folder.
 LIBRARY_CASES = {
@@ -30,26 +27,20 @@ LIBRARY_CASES = {
     "edits": "pages.edits",
     "sounds": "jobs.find_sound",
     "reports": "jobs.score_report",
+    "progress": "jobs.show_progress",
     "load": "load.load",
 }
 FILE_CASES = {"scoring": files.scoring, "decoding": files.decoding, "annotations": files.reading}
-MODEL_SETTINGS = ("AEDWEB_MODEL_DIR", "AEDWEB_ENCODER", "AEDWEB_TRANSCRIBER")
 
 
 def open_library(options: argparse.Namespace) -> None:
-    """Points Django at the library. Of the caller's settings, only the models' are kept."""
     database = _digest(options.database) if options.database else "sqlite"
     folder = options.cache.resolve() / f"library-{options.recordings}-{database}"
     # A library that is unfinished, or that other code made, is built again.
     finished = folder / f"finished-{_version()}"
     if folder.exists() and not finished.exists():
         shutil.rmtree(folder)
-    for name in [x for x in os.environ if x.startswith("AEDWEB_") and x not in MODEL_SETTINGS]:
-        del os.environ[name]
-    os.environ.setdefault("AEDWEB_MODEL_DIR", str(user_cache_path("aedweb-tests") / "models"))
-    os.environ.update(AEDWEB_DATA_DIR=str(folder), AEDWEB_DATABASE_URL=options.database)
-    os.environ["DJANGO_SETTINGS_MODULE"] = "aedweb.settings"
-    django.setup()
+    use_site(folder, AEDWEB_DATABASE_URL=options.database)
     from aedweb.operations.backup import site_is_empty
     from benchmarks.site import library
 

@@ -1,4 +1,4 @@
-"""The cases that time a job: finding a sound, and scoring a report."""
+"""The cases that time jobs: finding a sound, scoring a report, and showing their progress."""
 
 import sys
 import time
@@ -9,9 +9,11 @@ from math import ceil
 
 import numpy as np
 from django.conf import settings
+from django.db import transaction
 from django.test import Client
 
 from aedweb.analyses.actions import submit
+from aedweb.analyses.models import Analysis
 from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings.files import FINGERPRINTS
@@ -22,7 +24,7 @@ from aedweb.truth.store import attach_file
 from benchmarks.harness import HOUR, clocked, programmes, write_wav
 from benchmarks.site import Figure
 from benchmarks.site.library import cancel_jobs, multiplied
-from benchmarks.site.pages import answered
+from benchmarks.site.pages import answered, time_request
 from benchmarks.sounds import fingerprints
 from detection.core.events import SAMPLE_RATE, Span
 from detection.features.fingerprints import HOP
@@ -61,6 +63,16 @@ def find_sound(client: Client, options: Namespace) -> Iterator[Figure]:
         path.unlink()
     found = f"{search.repeats.count():,} of {REPEATS_AN_HOUR * len(paths):,} repeats found"
     yield Figure(f"Find a sound in {len(paths):,} hours", seconds, "s", f"{cpu:.1f} CPU s; {found}")
+
+
+def show_progress(client: Client, options: Namespace) -> Iterator[Figure]:
+    """As if the whole library had just been imported."""
+    jobs = Job.objects.filter(pk__in=Analysis.objects.values("job"))
+    with transaction.atomic():
+        name = f"Progress of {jobs.update(name='analyse', state=State.QUEUED):,} waiting recordings"
+        figure = time_request(name, partial(client.get, "/library/progress"), options.repeats)
+        transaction.set_rollback(True)
+    yield figure
 
 
 def score_report(client: Client, options: Namespace) -> Iterator[Figure]:
