@@ -51,14 +51,15 @@ def submit(
     name are asked for it. `details` are further fields. `hide` cleans the file's own texts.
     """
     sha256 = files.sha256_of(file)
+    name = file.file if isinstance(file, Reference) else Path(file.name or "")
     if known := Recording.objects.filter(sha256=sha256).first():
         if references.check(known.reference) if known.in_place else known.original_fault:
-            files.restore_original(known, file)
+            stays_a_copy = isinstance(file, Reference) and not known.in_place
+            files.restore_original(known, name if stays_a_copy else file)
             if not known.in_place:
                 retry(known)
             repair(known, bulk=bulk)
         return Submission(known, created=False)
-    name = file.file if isinstance(file, Reference) else Path(file.name or "")
     with files.scratch_copy(file, name.name) as draft:
         recording = Recording(
             title=plain_text(title) or plain_text(name.stem) or "Untitled",

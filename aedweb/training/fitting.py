@@ -83,6 +83,8 @@ def train(run: Run) -> None:
     if not (sources := from_library(training.recordings.order_by("pk"))):
         raise TrainingError("Its recordings have been deleted.")
     outcome = fit(sources, training.engine, training.show, run.progress, run.threads)
+    for recording in training.recordings.all():
+        recording.original_path()  # It may have changed meanwhile.
     with run.finishing():
         # Read again, since its show may have been deleted meanwhile.
         store(outcome, sources, training.name, trainings.get().show)

@@ -131,9 +131,10 @@ def test_a_moved_file_is_found_and_a_twin_steals_nothing(share, take, tmp_path):
 
 def test_a_copy_stays_a_copy(share, capsys):
     call_command("import", share)
+    Recording.objects.get(title="a").original_path().unlink()
     call_command("import", share, "--in-place")
     assert "skipped b.wav: the library keeps its own copy" in capsys.readouterr().out
-    assert not Reference.objects.exists()
+    assert [x.has_original and not x.in_place for x in Recording.objects.all()] == [True, True]
 
 
 def test_only_a_copy_is_limited_in_size(share, take, settings):
