@@ -14,7 +14,7 @@ from aedweb.api.definition import api
 from aedweb.clips import views as clips
 from aedweb.common.forms import View
 from aedweb.episodes import views as episodes
-from aedweb.episodes.downloads import hand_off
+from aedweb.episodes.downloads import hand_off, pbcore
 from aedweb.feeds import views as feeds
 from aedweb.library import selection
 from aedweb.library import views as library
@@ -89,6 +89,7 @@ PAGES: dict[str, list[URLPattern | URLResolver]] = {
         post("episodes/<int:pk>/repair", episodes.repair, "repair"),
         post("episodes/<int:pk>/result", episodes.show_result, "show_result"),
         post("episodes/<int:pk>/truth", episodes.save_truth, "save_truth"),
+        get("episodes/<int:pk>/exports/pbcore", pbcore, "pbcore"),
         get("episodes/<int:pk>/exports/<slug:key>", episodes.export, "export"),
         get("episodes/<int:pk>/clip.<slug:format>", episodes.clip, "clip"),
         get("episodes/<int:pk>/export.<slug:format>", episodes.episode_view(hand_off), "hand_off"),

@@ -20,7 +20,7 @@ from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane, State
 from aedweb.jobs.run import Run
 from aedweb.recordings import files, references
-from aedweb.recordings.dates import date_of
+from aedweb.recordings.air_time import date_of
 from aedweb.recordings.models import Recording, Reference, Show, show_named
 from detection.annotations.chapters import clean_chapters
 
@@ -42,13 +42,14 @@ def submit(
     detector: Detector | None = None,
     bulk: bool = False,
     aired: str | None = None,
+    place: Path | None = None,
     hide: Callable[[str], str] = str,
     **details: str,
 ) -> Submission:
     """The one way into the library. A refused file raises `AudioError` and leaves nothing.
 
-    A `show` that is given by name is made if it is new. Without `aired`, the file's tags and
-    name are asked for it. `details` are further fields. `hide` cleans the file's own texts.
+    A `show` that is given by name is made if it is new. Its tags and its name or `place` complete
+    `aired` and the `details`, which are further fields. `hide` cleans the file's own texts.
     """
     sha256 = files.sha256_of(file)
     name = file.file if isinstance(file, Reference) else Path(file.name or "")
@@ -68,7 +69,8 @@ def submit(
             **facts_of(draft, hide),
             **details,
         )
-        recording.aired = aired or date_of(recording.tags, Path(name.name))
+        recording.aired = date_of(recording.tags, place or Path(name.name), aired)
+        vars(recording).update({k: details.get(k) or x for k, x in recording.tagged.items()})
         try:
             with files.adding(recording):
                 recording.show = show_named(show) if isinstance(show, str) else show

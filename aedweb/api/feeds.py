@@ -1,16 +1,18 @@
 """Subscribing to podcasts' feeds."""
 
 import datetime as dt
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
+from pydantic import BeforeValidator
 
 from aedweb.api.schemas import Pages
 from aedweb.feeds import actions
 from aedweb.feeds.models import DEFAULT_LATEST, MOST_LATEST, EntryState, Feed
+from aedweb.recordings.air_time import day_of
 
 router = Router(tags=["Feeds"])
 
@@ -38,7 +40,7 @@ class FeedOut(Schema):
 class EntryOut(Schema):
     id: int
     title: str
-    date: dt.date | None
+    date: Annotated[dt.date | None, BeforeValidator(day_of)] = Field(alias="aired")
     link: str
     state: EntryState
     error: str

@@ -5,26 +5,31 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 from django.db import transaction
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
 from ninja.errors import HttpError
 from ninja.pagination import paginate
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from aedweb.analyses import actions
 from aedweb.analyses.status import statuses
 from aedweb.analyses.transcription import give_file, transcript_in
-from aedweb.api.schemas import BroadcastDay, Pages, ShowName, Text
+from aedweb.api.schemas import FILE, Day, Pages, ShowName, Text
+from aedweb.common.forms import LONGEST_DESCRIPTION, broadcast_day, plain_lines
 from aedweb.detectors.models import Detector
+from aedweb.episodes.downloads import pbcore
 from aedweb.jobs.models import State
+from aedweb.recordings.air_time import day_of, typed_air_time
 from aedweb.recordings.models import Recording, transcript_origins
 from detection.engines import ENGINES
 
 router = Router(tags=["Recordings"])
 
 DetectorName = Annotated[Text, Field(description=f"An id, or one of {', '.join(ENGINES)}")]
+AirTime = Annotated[Text, AfterValidator(typed_air_time)]
+Lines = Annotated[str, Field(max_length=LONGEST_DESCRIPTION), AfterValidator(plain_lines)]
 
 
 class RecordingOut(BaseModel):
@@ -32,7 +37,11 @@ class RecordingOut(BaseModel):
     title: str
     filename: str
     show: str | None
-    date: datetime.date | None = Field(description="Of its broadcast, if that is known")
+    date: datetime.date | None = Field(description="The day of its broadcast, if that is known")
+    aired: str | None = Field(description="As 1959, 2024-03, 2024-03-04 or 2024-03-04T13:00:00")
+    identifier: str
+    description: str
+    rights: str
     source: str = Field(description="The path or address that it was taken from")
     tags: dict[str, str]
     sha256: str
@@ -59,17 +68,27 @@ class DetectorOut(Schema):
     sha256: str = Field(description="The hash of its weights, which names this version")
 
 
-class Upload(Schema):
-    detector: DetectorName = ""
-    title: Text = ""
-    show: ShowName = Field("", description="A show's name; it is made if it is new")
-    date: BroadcastDay | None = Field(None, description="Default: from its tags or its name")
-
-
 class Details(Schema):
     title: Text = ""
-    show: ShowName | None = None
-    date: BroadcastDay | None = None
+    show: ShowName | None = Field(None, description="A show's name; it is made if it is new")
+    date: Annotated[Day, AfterValidator(broadcast_day)] | None = None
+    aired: AirTime | None = Field(None, description="A year, month, day or time of broadcast")
+    identifier: Text | None = None
+    description: Lines | None = None
+    rights: Lines | None = None
+
+    def changes(self, recording: Recording) -> dict[str, Any]:
+        """What is sent back unchanged does not count, so a `date` leaves the time alone."""
+        sent = self.dict(exclude_unset=True, exclude={"detector"}).items()
+        changes = {name: x or "" for name, x in sent if x != getattr(recording, name)}
+        day = changes.pop("date", None)
+        if day is not None and day_of(changes.setdefault("aired", str(day))) != self.date:
+            raise HttpError(422, "date: It disagrees with `aired`. Send only one of them.")
+        return changes | ({"aired": None} if changes.get("aired") == "" else {})
+
+
+class Upload(Details):
+    detector: DetectorName = ""
 
 
 def recording_with(id: int) -> Recording:
@@ -96,13 +115,7 @@ def upload_a_recording(
     """Queues its analysis. A file that the library already has is answered with 200, not 201."""
     words = transcript_in(transcript) if transcript is not None else b""
     detector = detector_named(form.detector) if form.detector else None
-    recording, created = actions.submit(
-        file,
-        title=form.title,
-        show=form.show,
-        aired=str(form.date) if form.date else None,
-        detector=detector,
-    )
+    recording, created = actions.submit(file, detector=detector, **form.changes(Recording()))
     if words:
         give_file(recording, words)
     answer = _present([recording])[0]
@@ -128,13 +141,16 @@ def get_a_recording(request: HttpRequest, id: int) -> Any:
 
 @router.patch("/recordings/{int:id}", response=RecordingOut)
 def change_a_recording(request: HttpRequest, id: int, details: Details) -> Any:
-    """Only the fields that are sent. `null` clears the show or the date."""
-    changes = details.dict(exclude_unset=True)
-    if "date" in changes:
-        changes["aired"] = changes.pop("date")
-    if changes.get("title") == "":
+    """Only the fields that are sent. `null` clears any but the title."""
+    if "title" in details.model_fields_set and not details.title:
         raise HttpError(422, "title: It must not be empty.")
-    return _act(id, lambda recording: actions.change_details(recording, changes))
+    return _act(id, lambda row: actions.change_details(row, details.changes(row)))
+
+
+@router.get("/recordings/{int:id}/exports/pbcore", openapi_extra=FILE)
+def download_a_catalogue_record(request: HttpRequest, id: int) -> HttpResponseBase:
+    """PBCore 2.1. Once the recording is analysed, its chapters and events are the parts."""
+    return pbcore(request, id)
 
 
 @router.delete("/recordings/{int:id}", response={204: None})

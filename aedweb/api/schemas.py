@@ -9,7 +9,7 @@ from ninja import Field, Schema
 from ninja.pagination import LimitOffsetPagination
 from pydantic import AfterValidator, BaseModel, BeforeValidator
 
-from aedweb.common.forms import TITLE_LENGTH, broadcast_day, full_year, plain_text
+from aedweb.common.forms import TITLE_LENGTH, full_year, plain_text
 from aedweb.recordings.models import SHOW_NAME_LENGTH
 from detection.core.events import Event
 from detection.exports.rows import event_row
@@ -19,15 +19,8 @@ Text = Annotated[str, Field(max_length=TITLE_LENGTH), AfterValidator(plain_text)
 ShowName = Annotated[str, Field(max_length=SHOW_NAME_LENGTH), AfterValidator(plain_text)]
 Seconds = Annotated[float, Field(ge=0, le=10**6, allow_inf_nan=False)]
 Rounded = Annotated[float, AfterValidator(lambda value: round(value, 3))]
-
-
-def _calendar_day(value: Any) -> Any:
-    """Left to itself, pydantic reads 20240108 as seconds since 1970."""
-    return value if isinstance(value, date) else date.fromisoformat(str(value))
-
-
-Day = Annotated[date, BeforeValidator(_calendar_day), AfterValidator(full_year)]
-BroadcastDay = Annotated[Day, AfterValidator(broadcast_day)]
+# Left to itself, pydantic reads 20240108 as seconds since 1970.
+Day = Annotated[date, BeforeValidator(lambda value: full_year(date.fromisoformat(str(value))))]
 
 
 class Error(Schema):

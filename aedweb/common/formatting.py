@@ -19,6 +19,11 @@ def position(seconds: float | None, decimals: int = 0) -> str:
 
 
 @register.filter
+def timecode(seconds: float) -> str:
+    return "00:00:00.000"[: -len(text := clock(seconds, 3))] + text
+
+
+@register.filter
 def timespan(seconds: float | None) -> str:
     """An amount of time: 45 s, 3 min 20 s or 1 h 5 min."""
     if seconds is None:

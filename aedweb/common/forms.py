@@ -7,12 +7,14 @@ from datetime import date, timedelta
 from typing import Any, TypeVar
 
 from django import forms
+from django.core.validators import MaxLengthValidator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse, QueryDict
 from django.shortcuts import redirect
 
 from aedweb.common.errors import Refusal, wants_json
 
 TITLE_LENGTH = 255
+LONGEST_DESCRIPTION = 20_000
 FIRST_RECORDING = date(1877, 1, 1)
 
 Form = TypeVar("Form", bound=forms.BaseForm)
@@ -26,15 +28,26 @@ def valid(form: Form, *, naming: bool = False) -> Form:
     return form
 
 
+def plain_lines(text: str) -> str:
+    """What any database stores, and any browser sends back: no controls or undecodable bytes."""
+    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", re.sub("\r\n?", "\n", text))
+    return unicodedata.normalize("NFC", text).strip()
+
+
 def plain_text(text: str) -> str:
-    """One line that any database stores: no control characters or undecodable bytes."""
-    text = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
-    return unicodedata.normalize("NFC", text).strip()[:TITLE_LENGTH]
+    return plain_lines(re.sub("[\t\r\n]", " ", text))[:TITLE_LENGTH]
 
 
 class LineField(forms.CharField):
     def to_python(self, value: Any) -> str:
         return plain_text(super().to_python(value) or "")
+
+
+class LinesField(forms.CharField):
+    default_validators = [MaxLengthValidator(LONGEST_DESCRIPTION)]
+
+    def to_python(self, value: Any) -> str:
+        return plain_lines(super().to_python(value) or "")
 
 
 def full_year(day: date) -> date:
@@ -54,18 +67,14 @@ def broadcast_day(day: date) -> date:
 
 
 class DayField(forms.DateField):
-    """`check` raises `ValueError` for a day that nobody can have meant."""
-
     input_formats = ["%Y-%m-%d"]
 
-    def __init__(self, check: Callable[[date], date] = full_year, **options: Any) -> None:
+    def __init__(self, **options: Any) -> None:
         super().__init__(required=False, **options)
-        self.check = check
 
     def clean(self, value: Any) -> date | None:
-        day = super().clean(value)
         try:
-            return day and self.check(day)
+            return (day := super().clean(value)) and full_year(day)
         except ValueError as error:
             raise forms.ValidationError(str(error)) from error
 
@@ -74,10 +83,10 @@ class SharedForm(forms.Form):
     """Each `stored` value has an `old_` field with what the editor saw, so none is overwritten."""
 
     def __init__(self, stored: Mapping[str, Any], data: QueryDict | None = None) -> None:
-        self.stored = {name: str(value or "") for name, value in stored.items()}
+        self.stored = {name: plain_lines(str(value or "")) for name, value in stored.items()}
         super().__init__(data, initial=dict(stored))
         for name, text in self.stored.items():
-            seen = forms.CharField(initial=text, required=False, widget=forms.HiddenInput)
+            seen = LinesField(initial=text, required=False, widget=forms.HiddenInput)
             self.fields[f"old_{name}"] = seen
 
     def changes(self) -> dict[str, Any]:
@@ -88,7 +97,7 @@ class SharedForm(forms.Form):
         theirs = {
             name: self.stored[name]
             for name in changed
-            if self.stored[name].strip() not in {typed[name], data[f"old_{name}"]}
+            if self.stored[name] not in {typed[name], data[f"old_{name}"]}
         }
         if theirs:
             done = " and ".join(map(self._described, theirs))
@@ -99,7 +108,7 @@ class SharedForm(forms.Form):
     def _described(self, name: str) -> str:
         what, value = str(self[name].label).lower(), self.initial[name]
         shown = dict(getattr(self.fields[name], "choices", ())).get(value, value)
-        return f"changed the {what} to “{shown}”" if shown else f"cleared the {what}"
+        return f"changed the {what} to “{shown!s:.300}”" if shown else f"cleared the {what}"
 
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:

@@ -1,5 +1,6 @@
 """Clips, reels and text exports as responses, for the pages and the API."""
 
+import re
 import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,6 +11,8 @@ from tempfile import TemporaryDirectory
 
 from django.conf import settings
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.template.loader import render_to_string
 
 from aedweb.common.errors import Refusal
 from aedweb.common.throttle import Check, run_in_child, throttle
@@ -24,6 +27,7 @@ from detection.exports.markers import timestamps_warning, titled
 AUDIO_FORMATS = ("mp3", "wav")
 WORTH_A_PROCESS_SECONDS = 120
 _KINDS = {REACTION: "Hot spot", PASSAGE: "Passage"}
+_NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 _CONTENT_TYPES = {".mp3": "audio/mpeg", ".wav": "audio/wav", ".m4a": "audio/mp4"}
 
 
@@ -75,6 +79,15 @@ def hand_off(request: HttpRequest, episode: Episode, format: str) -> HttpRespons
         raise Refusal(f"This episode has no {'chapters' if is_sound else 'starred clips'}.", 400)
     name = f"{safe_filename(recording.title)}.{format}"
     return _attachment(request, episode.duration if is_sound else 0, write, name)
+
+
+def pbcore(request: HttpRequest, pk: int) -> FileResponse:
+    """Until the recording is analysed, its record has no parts."""
+    recording = get_object_or_404(Recording, pk=pk)
+    context = {"recording": recording, "episode": Episode.of(recording), "request": request}
+    text = re.sub(_NOT_XML, " ", render_to_string("episodes/pbcore.xml", context))
+    name = f"{safe_filename(recording.title)}.pbcore.xml"
+    return FileResponse(BytesIO(text.encode()), as_attachment=True, filename=name)
 
 
 def show_name(recording: Recording) -> str:

@@ -1,20 +1,22 @@
 """What pages, the API and commands do to subscriptions, and the jobs that follow."""
 
+import re
 from datetime import timedelta
+from functools import partial
 from pathlib import PurePath
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from aedweb.analyses.actions import move_to_show
+from aedweb.analyses.actions import change_details
 from aedweb.common.forms import plain_text
 from aedweb.feeds.addresses import FeedError, checked, file_name
 from aedweb.feeds.models import DEFAULT_LATEST, Entry, EntryState, Feed
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane, State
 from aedweb.jobs.run import Postponed, Run
-from aedweb.recordings.dates import date_of
+from aedweb.recordings.air_time import date_of
 from aedweb.recordings.models import Recording
 
 FIRST_RETRY = timedelta(minutes=2)
@@ -22,8 +24,6 @@ FIRST_RETRY = timedelta(minutes=2)
 QUEUED_AT_ONCE = 10
 # How long a download goes on while other feeds wait. It doubles, as not every file can be resumed.
 FIRST_TURN_SECONDS = 15
-# Podcast apps' links have schemes of their own.
-_APP_SCHEMES = ("feed://", "podcast://", "pcast://", "itpc://")
 
 
 @transaction.atomic
@@ -37,9 +37,8 @@ def add_feed(address: str, latest: int | None = None) -> tuple[Feed, bool]:
 
 
 def _web_address(address: str) -> str:
-    address = address.strip()
-    if address.lower().startswith(_APP_SCHEMES):
-        address = f"https://{address.partition('://')[2]}"
+    """Podcast apps' links have schemes of their own."""
+    address = re.sub("(?i)^(feed|podcast|pcast|itpc)://", "https://", address.strip())
     return checked(address).geturl()
 
 
@@ -137,37 +136,24 @@ def queue_downloads(entries: QuerySet[Entry]) -> None:
 
 
 def _queue_download(entry: Entry, bulk: bool, turn: float = FIRST_TURN_SECONDS) -> None:
-    job = queue.enqueue(
-        download_episode,
-        title=f"Download {entry}",
-        lane=Lane.FETCH,
-        bulk=bulk,
-        not_before=entry.retry_at,
-        entry_id=entry.pk,
-        turn=turn,
-    )
+    fetch = partial(queue.enqueue, lane=Lane.FETCH, bulk=bulk, not_before=entry.retry_at)
+    job = fetch(download_episode, title=f"Download {entry}", entry_id=entry.pk, turn=turn)
     Entry.objects.filter(pk=entry.pk).update(job=job)
 
 
 def join_show(recording: Recording, entry: Entry) -> None:
     """Gives it what the feed knows, but for what a person chose."""
-    name = PurePath(recording.filename)
-    titles = (plain_text(name.stem), plain_text(recording.tags.get("title", "")), "Untitled")
-    dates = (
-        None,
-        date_of(recording.tags, name),
-        date_of(recording.tags, PurePath(recording.source)),
-    )
+    name, tags = PurePath(recording.filename), recording.tags
+    titles = (plain_text(name.stem), plain_text(tags.get("title", "")), "Untitled")
+    dates = (None, date_of(tags, name), date_of(tags, PurePath(recording.source)))
+    changes = {"link": recording.link or entry.link}
     if entry.title and recording.title in titles:
-        recording.title = entry.title
-    if entry.date and recording.aired in dates:
-        recording.aired = str(entry.date)
-    if not recording.show_id:
-        move_to_show(Recording.objects.filter(pk=recording.pk), entry.show)
-        recording.show = entry.show
-    recording.link = recording.link or entry.link
-    recording.description = recording.description or entry.description
-    recording.save(update_fields=["title", "aired", "show", "link", "description"])
+        changes["title"] = entry.title
+    if entry.aired and (recording.aired in dates or entry.aired.startswith(str(recording.aired))):
+        changes["aired"] = str(date_of(tags, name, entry.aired))
+    if entry.description and recording.description in ("", recording.tagged["description"]):
+        changes["description"] = entry.description
+    change_details(recording, changes | {"show": str(recording.show or entry.show)})
 
 
 def request_extras(entry: Entry, *, words: bool = True) -> None:
@@ -184,12 +170,8 @@ def fetch_transcript(run: Run, entry_id: int, words: bool = True) -> None:
         take_chapters(entry, entry.recording)
 
 
-def check_due_feeds(run: Run) -> None:
-    _check_if_due(Feed.objects.all())
-
-
-def _check_if_due(feeds: QuerySet[Feed]) -> None:
-    for feed in feeds.filter(paused=False).exclude(retry_at__gt=timezone.now()):
+def check_due_feeds(run: Run, **which: int) -> None:
+    for feed in Feed.objects.filter(paused=False, **which).exclude(retry_at__gt=timezone.now()):
         request_check(feed)
 
 
@@ -227,7 +209,7 @@ def download_episode(run: Run, entry_id: int, turn: float = FIRST_TURN_SECONDS) 
     if entries.filter(pk=entry_id, state=EntryState.WANTED).exists():
         if entry.failures == 1 and not entry.retry_at:
             # The feed may have a newer address for it.
-            _check_if_due(Feed.objects.filter(show=entry.show_id))
+            check_due_feeds(run, show=entry.show_id)
         backoff = FIRST_RETRY * 3 ** max(0, entry.failures - 1)
         delay = entry.retry_at - timezone.now() if entry.retry_at else backoff
         raise Postponed("Waiting to try again", delay=delay)

@@ -7,22 +7,21 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from datetime import date as Day
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from dateutil import parser as dates
 
-from aedweb.common.forms import plain_text
+from aedweb.common.forms import LONGEST_DESCRIPTION, plain_text
 from aedweb.feeds.addresses import FeedError, file_name, resolved, without_login
 from aedweb.feeds.markup import Element, html_of, name_of, named, read_tree, text_of, without_tags
+from aedweb.feeds.models import Entry
 from detection.annotations.times import parse_time
 
 logger = logging.getLogger(__name__)
 
-LONGEST_DESCRIPTION = 20_000
 _HOURS_EAST = {
     **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
     **{"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11},
@@ -35,31 +34,12 @@ _WEEKDAY = re.compile(
 _ZONE = re.compile(r"(.*?\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m\b)?)(.*)", re.IGNORECASE)
 _OFFSET = re.compile(r"([+-])(\d\d?):?(\d\d)?\b")
 _YEAR = re.compile(r"(?<![\d+:-])(?:19|2\d)\d\d\b")
-_ENTITY = re.compile(r"&#?\w{1,32};")
 _TITLES = ("title", "itunes:title", "media:title")
 _DATES = ("pubdate", "published", "dc:issued", "issued", "updated", "dc:date", "dc:modified")
 _NOTES = (
     *("content:encoded", "content", "description", "summary"),
     *("itunes:summary", "media:description", "dc:description"),
 )
-
-
-@dataclass(frozen=True)
-class Item:
-    """An episode. Its `date` is the publisher's, which in UTC may be another day."""
-
-    guid: str
-    title: str
-    address: str
-    size: int = 0
-    published: datetime | None = None
-    date: Day | None = None
-    link: str = ""
-    description: str = ""
-    transcript: str = ""
-    chapters: list[list[str]] = field(default_factory=list)
-    chapters_url: str = ""
-    duration: float | None = None
 
 
 @dataclass(frozen=True)
@@ -71,7 +51,7 @@ class Document:
     artwork: str
     new_address: str
     next_page: str
-    items: list[Item]
+    items: list[Entry]
     last_post: str = ""
     is_guessed: bool = False
 
@@ -184,7 +164,7 @@ def _as_written(text: str) -> datetime:
     if first != second:
         raise ValueError(text)
     # A year of two digits is not in the future.
-    ahead = first.year > Day.today().year + 1 and str(first.year) not in text
+    ahead = first.year > datetime.now(UTC).year + 1 and str(first.year) not in text
     return first.replace(year=first.year - 100) if ahead else first
 
 
@@ -202,20 +182,21 @@ def _zone(text: str) -> tzinfo:
     return timezone(timedelta(hours=_HOURS_EAST.get(name.upper(), 0)))
 
 
-def _item(entry: _Fields, base: str, language: str) -> Item | None:
+def _item(entry: _Fields, base: str, language: str) -> Entry | None:
     address, size = _enclosure(entry, base)
     if not address:
         return None
     moment = next(filter(None, map(parse_moment, filter(None, map(entry.text, _DATES)))), None)
     notes = {html_of(x)[: 5 * LONGEST_DESCRIPTION]: None for name in _NOTES for x in entry[name]}
     files = entry["podcast:chapters"]
-    return Item(
+    return Entry(
         guid=plain_text(entry.text("guid", "id")),
         title=_title(entry),
         address=address,
         size=int(size) if re.fullmatch("[0-9]{1,15}", size) else 0,
         published=moment and moment.astimezone(UTC),
-        date=moment.date() if moment else None,
+        # Programs write midnight where they have no time.
+        aired=f"{moment:%Y-%m-%dT%H:%M:%S}".removesuffix("T00:00:00") if moment else "",
         link=_link(entry, base, address),
         # Any of the fields may hold the full notes, and the others a teaser.
         description=max(map(without_tags, notes), key=len, default="")[:LONGEST_DESCRIPTION],
@@ -256,12 +237,9 @@ def _enclosure(entry: _Fields, base: str) -> tuple[str, str]:
 
 
 def _title(fields: _Fields) -> str:
-    return plain_text(" ".join(_unescaped(fields.text(*_TITLES)).split()))
-
-
-def _unescaped(text: str) -> str:
-    """Many titles are escaped twice. Without its semicolon, as in "R&copy", nothing is."""
-    return _ENTITY.sub(lambda found: html.unescape(found[0]), text)
+    """Many are escaped twice. Without its semicolon, as in "R&copy", nothing is."""
+    text = re.sub(r"&#?\w{1,32};", lambda found: html.unescape(found[0]), fields.text(*_TITLES))
+    return plain_text(" ".join(text.split()))
 
 
 def _link(entry: _Fields, feed: str, file: str) -> str:

@@ -98,11 +98,9 @@ def _after_failure(entry: Entry, error: Exception) -> dict[str, object]:
     lasting = isinstance(error, DetectionError) and not isinstance(error, Unreachable | Refused)
     again = not lasting and entry.failures + 1 < MOST_FAILURES
     wait = error.retry_after if isinstance(error, Unreachable) else None
-    return {
-        "state": EntryState.WANTED if again else EntryState.FAILED,
-        "failures": entry.failures + 1,
-        "retry_at": timezone.now() + wait if wait else None,
-    }
+    state = EntryState.WANTED if again else EntryState.FAILED
+    retry_at = timezone.now() + wait if wait else None
+    return {"state": state, "failures": entry.failures + 1, "retry_at": retry_at}
 
 
 def _submit(entry: Entry, path: Path, secrets: Secrets, bulk: bool) -> None:
@@ -114,7 +112,7 @@ def _submit(entry: Entry, path: Path, secrets: Secrets, bulk: bool) -> None:
             title=entry.title,
             show=entry.show,
             bulk=bulk,
-            aired=str(entry.date) if entry.date else None,
+            aired=entry.aired,
             link=entry.link,
             description=entry.description,
             source=host_of(entry.address),
@@ -210,9 +208,8 @@ class _Transfer:
 
     def _start(self, answer: Answer) -> Path:
         headers = answer.response.headers
-        told = headers.get("Content-Range", "").rpartition("/")[2] or headers.get(
-            "Content-Length", ""
-        )
+        whole = headers.get("Content-Range", "").rpartition("/")[2]
+        told = whole or headers.get("Content-Length", "")
         length = int(told) if told.isdecimal() and "Content-Encoding" not in headers else 0
         if length > settings.MAX_UPLOAD_BYTES:
             raise too_large(settings.MAX_UPLOAD_BYTES)

@@ -3,35 +3,50 @@
 Proxy settings are ignored, since a proxy would hide the address that is judged.
 """
 
+import io
+import os
+import socket
 import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cache
 from hashlib import sha256
 from http import HTTPStatus
-from http.client import HTTPException, responses
+from http.client import HTTPConnection, HTTPException, HTTPResponse, responses
 from importlib.metadata import version
-from urllib.parse import unquote_to_bytes, urlsplit
+from pathlib import Path
+from typing import Any, cast
+from urllib.parse import SplitResult, unquote_to_bytes, urlsplit
 
 import requests
 import urllib3
+from requests.adapters import HTTPAdapter
 from requests.auth import HTTPBasicAuth
 from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 from aedweb.feeds.addresses import (
     FeedError,
     checked,
     host_of,
+    is_public,
     may_be_private,
+    port_of,
     resolved,
     with_login_of,
     without_login,
 )
-from aedweb.feeds.connections import exchange
-from aedweb.feeds.documents import Document, Item, parse_feed
+from aedweb.feeds.documents import Document, parse_feed
+from aedweb.feeds.models import Entry
 
+# A server is given up once it has fallen this far behind the slowest rate.
+PATIENCE_SECONDS = 30.0
+SLOWEST_BYTES_A_SECOND = 4000
+# For each of a host's addresses.
+CONNECT_SECONDS = 5
 MOST_REDIRECTS = 15
 DOCUMENT_SECONDS = 120
 LARGEST_FEED = 50 * 2**20
@@ -102,9 +117,7 @@ def fetch(
         # Servers write UTF-8 there, which the HTTP library has read as Latin-1.
         location = response.headers["Location"].encode("latin-1").decode(errors="replace")
         if not (target := resolved(location, address)):
-            raise FeedError(
-                f"{host_of(address)} redirects to an address that is not HTTP or HTTPS."
-            )
+            raise FeedError(f"{host_of(address)} redirects to what is not HTTP or HTTPS.")
         moved = home == address and response.status_code in _PERMANENT
         address = with_login_of(first, target)
         home = address if moved else home
@@ -115,12 +128,17 @@ def fetch(
 def _send(
     address: str, headers: Mapping[str, str], cookies: RequestsCookieJar, deadline: float
 ) -> Iterator[requests.Response]:
-    host, private = host_of(address), may_be_private(address)
+    host, private, parts = host_of(address), may_be_private(address), checked(address)
+    name, password = (unquote_to_bytes(part or "") for part in (parts.username, parts.password))
+    login = HTTPBasicAuth(name, password) if name or password else None
+    usual = {"User-Agent": f"aedweb/{version('aedweb')}", "Accept-Encoding": "gzip"}
+    draft = requests.Request("GET", without_login(address), usual | {**headers}, auth=login)
     with ExitStack() as stack:
         # The libraries' own messages hold the whole address, so none is passed on.
         try:
-            request = _request(address, headers, cookies)
-            response = stack.enter_context(exchange(request, deadline, may_be_private=private))
+            request = draft.prepare()
+            request.prepare_cookies(cookies)
+            response = stack.enter_context(_exchange(request, deadline, may_be_private=private))
         except FeedError:
             raise
         except ssl.SSLCertVerificationError:
@@ -134,16 +152,85 @@ def _send(
         yield response
 
 
-def _request(
-    address: str, headers: Mapping[str, str], cookies: RequestsCookieJar
-) -> requests.PreparedRequest:
-    parts = checked(address)
-    name, password = (unquote_to_bytes(part or "") for part in (parts.username, parts.password))
-    login = HTTPBasicAuth(name, password) if name or password else None
-    usual = {"User-Agent": f"aedweb/{version('aedweb')}", "Accept-Encoding": "gzip"}
-    return requests.Request(
-        "GET", without_login(address), usual | {**headers}, auth=login, cookies=cookies
-    ).prepare()
+@contextmanager
+def _exchange(
+    request: requests.PreparedRequest, deadline: float, *, may_be_private: bool
+) -> Iterator[requests.Response]:
+    """Raises `TimeoutError` for a slow server, and past the `deadline` of the monotonic clock."""
+    parts = urlsplit(request.url or "")
+    with _connect(parts, may_be_private) as connected:
+        sender = HTTPConnection(parts.netloc)
+        sender.sock = connected
+        sender.request("GET", request.path_url, headers={"Host": parts.netloc, **request.headers})
+        with HTTPResponse(cast(socket.socket, _Paced(connected, deadline))) as reply:
+            reply.begin()
+            body = urllib3.HTTPResponse(
+                reply,
+                urllib3.HTTPHeaderDict(reply.getheaders()),
+                reply.status,
+                preload_content=False,
+                original_response=reply,
+            )
+            yield HTTPAdapter().build_response(request, body)
+
+
+def _connect(parts: SplitResult, may_be_private: bool) -> socket.socket:
+    """To the very addresses that were judged, so that DNS cannot answer twice."""
+    host, port = parts.hostname or "", port_of(parts)
+    tls = _tls(os.environ.get("REQUESTS_CA_BUNDLE", "")) if parts.scheme == "https" else None
+    found = [str(x[4][0]) for x in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+    failure: Exception = FeedError(
+        f"{host} is a private address. To allow it, list it in AEDWEB_FEED_PRIVATE_HOSTS."
+    )
+    give_up = time.monotonic() + 2 * PATIENCE_SECONDS
+    for ip in found:
+        if (may_be_private or is_public(ip)) and time.monotonic() < give_up:
+            try:
+                connected = socket.create_connection((ip, port), CONNECT_SECONDS)
+                connected.settimeout(PATIENCE_SECONDS)
+                return tls.wrap_socket(connected, server_hostname=host) if tls else connected
+            except OSError as error:
+                # A bad certificate says more than another address's silence.
+                failure = failure if isinstance(failure, ssl.SSLError) else error
+    raise failure
+
+
+@cache
+def _tls(bundle: str) -> ssl.SSLContext:
+    """The operator's authorities count beside the public ones, which other feeds still need."""
+    context = urllib3.util.create_urllib3_context()
+    context.load_verify_locations(DEFAULT_CA_BUNDLE_PATH)
+    try:
+        if bundle and Path(bundle).is_dir():
+            context.load_verify_locations(capath=bundle)
+        elif bundle:
+            context.load_verify_locations(bundle)
+    except OSError:
+        raise FeedError("REQUESTS_CA_BUNDLE names no readable file of certificates.") from None
+    return context
+
+
+class _Paced(io.RawIOBase):
+    """Waiting uses up patience and bytes restore it, so silence and a trickle end alike."""
+
+    def __init__(self, connected: socket.socket, deadline: float) -> None:
+        self.socket, self.deadline, self.patience = connected, deadline, PATIENCE_SECONDS
+
+    def makefile(self, mode: str) -> io.BufferedReader:
+        return io.BufferedReader(self)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        start = time.monotonic()
+        if (seconds := min(self.patience, self.deadline - start)) <= 0:
+            raise TimeoutError
+        self.socket.settimeout(seconds)
+        size = self.socket.recv_into(buffer)
+        gained = size / SLOWEST_BYTES_A_SECOND - (time.monotonic() - start)
+        self.patience = min(self.patience + gained, PATIENCE_SECONDS)
+        return size
 
 
 def _check_status(response: requests.Response, host: str) -> None:
@@ -173,7 +260,7 @@ class FetchedFeed:
 
 
 def read_feed(
-    address: str, conditions: dict[str, str], is_known: Callable[[Item], bool]
+    address: str, conditions: dict[str, str], is_known: Callable[[Entry], bool]
 ) -> FetchedFeed:
     """Further pages are read until one ends with an episode that `is_known`."""
     fetched = _after_move(_read_page(address, conditions))
@@ -181,9 +268,8 @@ def read_feed(
         return fetched
     items, page, seen = list(document.items), document, {_place(fetched.address, query=True)}
     while page.next_page and not (page.items and is_known(page.items[-1])):
-        if (place := _place(page.next_page, query=True)) in seen:
-            break
-        if len(seen) >= MOST_PAGES or len(items) >= MOST_ITEMS:
+        place = _place(page.next_page, query=True)
+        if place in seen or len(seen) >= MOST_PAGES or len(items) >= MOST_ITEMS:
             break
         seen.add(place)
         try:

@@ -69,9 +69,8 @@ class Feed(models.Model):
 
     @property
     def troubled(self) -> "models.QuerySet[Entry]":
-        return self.entries.filter(state__in=[EntryState.WANTED, EntryState.FAILED]).exclude(
-            error=""
-        )[:5]
+        unfinished = self.entries.filter(state__in=[EntryState.WANTED, EntryState.FAILED])
+        return unfinished.exclude(error="")[:5]
 
 
 class EntryState(models.TextChoices):
@@ -86,6 +85,7 @@ class Entry(models.Model):
 
     It outlives its recording and the subscription, which is why a deleted episode stays deleted.
     Its server has asked not to be asked again before `retry_at`. `transcript` is an address.
+    `aired` is by the publisher's clock, and `published` in UTC.
     `chapters` are Podlove's as they were written, so they too may hold a secret.
     """
 
@@ -95,7 +95,7 @@ class Entry(models.Model):
     address = models.TextField()
     size = models.BigIntegerField(default=0)
     published = models.DateTimeField(null=True)
-    date = models.DateField(null=True)
+    aired = models.CharField(max_length=19, blank=True)
     link = models.TextField(blank=True)
     description = models.TextField(blank=True)
     transcript = models.TextField(blank=True)

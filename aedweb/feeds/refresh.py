@@ -5,7 +5,7 @@ import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from urllib.parse import unquote
@@ -18,10 +18,11 @@ from aedweb.common.errors import DISK_FULL, is_disk_full
 from aedweb.common.forms import plain_text
 from aedweb.feeds.actions import request_extras
 from aedweb.feeds.addresses import FeedError, file_name, with_login_of
-from aedweb.feeds.documents import Document, Item
+from aedweb.feeds.documents import Document
 from aedweb.feeds.http_client import FetchedFeed, Unreachable, fetch, read_feed
 from aedweb.feeds.models import Entry, EntryState, Feed
 from aedweb.feeds.privacy import Secrets
+from aedweb.recordings.air_time import DAY
 from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording, Show, show_named
 from detection.core.errors import DetectionError
@@ -34,10 +35,12 @@ LONGEST_PAUSE = timedelta(days=1)
 FIRST_PAUSE = timedelta(minutes=55)
 # More new episodes at once are a back catalogue, of which the rest come on request.
 MOST_NEW = 25
-_ITEM_FIELDS, _CHAPTERS = [field.name for field in fields(Item)], {"chapters", "chapters_url"}
+_CHAPTERS = {"chapters", "chapters_url"}
+_LISTED = ["guid", "title", "address", "size", "published", "aired", "link", "description"]
+_LISTED += ["transcript", "duration", *_CHAPTERS]
 
 # Something by which an episode is known again, though any one of them may have changed.
-Mark = Callable[[Item | Entry], Hashable]
+Mark = Callable[[Entry], Hashable]
 # Surest first; a false value is no mark. The loose ones count only where they tell the feed's
 # episodes apart, so that an hourly "News" at "latest.mp3" is new each time.
 _EXACT: tuple[Mark, ...] = (
@@ -46,7 +49,7 @@ _EXACT: tuple[Mark, ...] = (
 )
 _LOOSE: tuple[Mark, ...] = (
     lambda x: x.published and (file_name(x.address), x.published),
-    lambda x: x.title and (x.title, x.date),
+    lambda x: x.title and (x.title, x.aired[:DAY]),
     lambda x: x.title and (x.title, file_name(x.address)),
     lambda x: x.address,
 )
@@ -100,12 +103,11 @@ def _note_failure(feed: Feed, error: Exception) -> None:
 
 
 def _without_secrets(document: Document, secrets: Secrets) -> Document:
-    def cleaned(item: Item) -> Item:
+    for item in document.items:
         own = secrets.with_file(item.address)
-        title, description = plain_text(own.text(item.title)), own.text(item.description)
-        return replace(item, title=title, link=own.link(item.link), description=description)
-
-    items = _newest_first(_without_repeats([*map(cleaned, document.items)]))
+        item.title, item.link = plain_text(own.text(item.title)), own.link(item.link)
+        item.description = own.text(item.description)
+    items = _newest_first(_without_repeats(document.items))
     return replace(document, title=secrets.text(document.title), items=items)
 
 
@@ -153,7 +155,11 @@ def _is_same_podcast(feed: Feed, document: Document) -> bool:
 def _show_for(document: Document, host: str) -> Show:
     """The show that had these episodes, or else the one of the feed's name if it has no other."""
     items = document.items
-    for show in Show.objects.filter(pk__in=_shows_that_listed(items)):
+    # By all three marks, since two feeds may each number their episodes from 1.
+    marks = {(item.guid, item.title, item.published) for item in items[:100] if item.published}
+    alike = Entry.objects.filter(title__in=[title for _, title, _ in marks]).defer("description")
+    shows = {x.show_id for x in alike if (x.guid, x.title, x.published) in marks}
+    for show in Show.objects.filter(pk__in=shows):
         listed = list(show.entries.all())
         if 2 * len(recognise(items, listed)) > min(len(items), len(listed)):
             if not (feed := Feed.objects.filter(show=show).first()):
@@ -166,26 +172,20 @@ def _show_for(document: Document, host: str) -> Show:
     return next(x for x in map(show_named, names) if x and not Feed.objects.filter(show=x).exists())
 
 
-def _shows_that_listed(items: list[Item]) -> set[int]:
-    """By all three marks, since two feeds may each number their episodes from 1."""
-    marks = {(item.guid, item.title, item.published) for item in items[:100] if item.published}
-    rows = Entry.objects.filter(title__in=[title for _, title, _ in marks])
-    found = rows.values_list("show", "guid", "title", "published")
-    return {show for show, *mark in found if tuple(mark) in marks}
-
-
-def _list(show: Show, items: list[Item], latest: int | None) -> None:
+def _list(show: Show, items: list[Entry], latest: int | None) -> None:
     """With `latest`, that many are wanted; otherwise whatever has been published since."""
     stored = list(show.entries.all())
     known = recognise(items, stored)
-    entries = [known.get(i) or Entry(show=show, **vars(item)) for i, item in enumerate(items)]
+    entries = [known.get(index, item) for index, item in enumerate(items)]
     changed = {entry for index, entry in known.items() if _update(entry, items[index])}
     wanted = _published_since(entries, stored) if latest is None else entries[:latest]
     for entry in (*wanted, *_likely_uploaded(entries)):
         if entry.state == EntryState.LISTED:
             entry.state = EntryState.WANTED
             Entry.objects.filter(pk=entry.pk, state=EntryState.LISTED).update(state=entry.state)
-    Entry.objects.bulk_update(changed, _ITEM_FIELDS, batch_size=100)
+    Entry.objects.bulk_update(changed, _LISTED, batch_size=100)
+    for item in items:
+        item.show = show
     Entry.objects.bulk_create([entry for entry in entries[::-1] if not entry.pk], batch_size=500)
 
 
@@ -194,28 +194,24 @@ def _likely_uploaded(entries: Sequence[Entry]) -> list[Entry]:
     sizes = Counter(entry.size for entry in entries)
     if not (new := [entry for entry in entries if entry.size and not entry.pk]):
         return []
-    unlisted = Recording.objects.exclude(
-        pk__in=Entry.objects.exclude(recording=None).values("recording")
-    )
-    files = set(unlisted.values_list("size", "filename"))
-    had = {size for size, _ in files}
-    return [
-        x
-        for x in new
-        if x.size in had
-        and (sizes[x.size] == 1 or (x.size, unquote(file_name(x.address))) in files)
-    ]
+    listed = Entry.objects.exclude(recording=None).values("recording")
+    files = set(Recording.objects.exclude(pk__in=listed).values_list("size", "filename"))
+    telling = {size for size, _ in files if sizes[size] == 1}
+    return [x for x in new if x.size in telling or (x.size, unquote(file_name(x.address))) in files]
 
 
-def _update(entry: Entry, item: Item) -> bool:
+def _update(entry: Entry, item: Entry) -> bool:
     """Whether anything differed. A download that failed gets another try at a new address."""
-    changes = {name: x for name, x in vars(item).items() if getattr(entry, name) != x}
+    changes = {x: getattr(item, x) for x in _LISTED if getattr(item, x) != getattr(entry, x)}
     if "address" in changes and entry.state == EntryState.FAILED and _is_recent(entry):
         Entry.objects.filter(pk=entry.pk).update(state=EntryState.WANTED, failures=0)
     # These often follow their episode by some hours.
     words = bool(item.transcript and not entry.transcript)
     if (words or _CHAPTERS & {*changes}) and entry.recording_id and _is_recent(entry):
         request_extras(entry, words=words)
+    # Earlier releases kept only the day.
+    if entry.recording_id and "aired" in changes and entry.aired == item.aired[:DAY]:
+        Recording.objects.filter(pk=entry.recording_id, aired=entry.aired).update(aired=item.aired)
     vars(entry).update(changes)
     return bool(changes)
 
@@ -247,21 +243,20 @@ def _take_artwork(feed_id: int, address: str) -> None:
     feeds.update(artwork=address)
 
 
-def _without_repeats(items: Sequence[Item]) -> list[Item]:
+def _without_repeats(items: Sequence[Entry]) -> list[Entry]:
     """Pages overlap, and some feeds list an episode twice."""
-    first: dict[Hashable, Item] = {}
+    first: dict[Hashable, Entry] = {}
     for item in items:
-        first.setdefault((item.guid or item.address, item.title, item.date), item)
+        first.setdefault((item.guid or item.address, item.title, item.aired[:DAY]), item)
     return list(first.values())
 
 
-def recognise(items: Sequence[Item], known: Sequence[Entry]) -> dict[int, Entry]:
+def recognise(items: Sequence[Entry], known: Sequence[Entry]) -> dict[int, Entry]:
     """For each item that was seen before, by its index, what it was. Pairs are one to one."""
     pairs: dict[int, Entry] = {}
     free = list(known)
     # GUIDs that were numbered afresh may be those that other episodes had.
-    marks = [*_EXACT, lambda x: x.guid, *_LOOSE]
-    for mark in marks:
+    for mark in (*_EXACT, lambda x: x.guid, *_LOOSE):
         if not free or len(pairs) == len(items):
             break
         values = [mark(item) for item in items]
@@ -280,7 +275,7 @@ def recognise(items: Sequence[Item], known: Sequence[Entry]) -> dict[int, Entry]
     return pairs
 
 
-def _newest_first(episodes: Sequence[Item]) -> list[Item]:
+def _newest_first(episodes: Sequence[Entry]) -> list[Entry]:
     """An undated one stays beside its neighbour in the feed."""
     moments = [episode.published for episode in episodes]
     moment = next(filter(None, moments), datetime.min.replace(tzinfo=UTC))
@@ -288,8 +283,8 @@ def _newest_first(episodes: Sequence[Item]) -> list[Item]:
     return [episodes[i] for i in sorted(range(len(keys)), key=keys.__getitem__, reverse=True)]
 
 
-def _is_later(item: Item, known: Entry, listed: int) -> bool:
+def _is_later(item: Entry, known: Entry, listed: int) -> bool:
     """Shows use titles and addresses again: "Monday's news" each week, or the only one listed."""
     if not (item.published and known.published) or item.published == known.published:
         return False
-    return listed == 1 or bool(item.guid and item.date != known.date)
+    return listed == 1 or bool(item.guid and item.aired[:DAY] != known.aired[:DAY])

@@ -76,8 +76,7 @@ def unsubscribe(request: HttpRequest, pk: int) -> HttpResponse:
 
 def entries(request: HttpRequest, pk: int) -> HttpResponse:
     feed = get_object_or_404(Feed.objects.exclude(show=None), pk=pk)
-    rows = feed.entries.defer("description")
-    page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = Paginator(feed.entries.defer("description"), PAGE_SIZE).get_page(request.GET.get("page"))
     return render(request, "feeds/entries.html", {"feed": feed, "page": page})
 
 

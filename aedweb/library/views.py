@@ -16,10 +16,11 @@ from django.urls import reverse
 from aedweb.analyses import actions
 from aedweb.analyses.transcription import give_file, transcript_in
 from aedweb.common.errors import wants_json
-from aedweb.common.forms import DayField, LineField, SharedForm, broadcast_day, ids_in, valid
+from aedweb.common.forms import LineField, LinesField, SharedForm, ids_in, valid
 from aedweb.detectors.models import Detector
 from aedweb.library import picker, selection
 from aedweb.library.listing import STATES, listing
+from aedweb.recordings.air_time import spelled_out, typed_air_time
 from aedweb.recordings.files import TOO_LARGE
 from aedweb.recordings.models import SHOW_NAME_LENGTH, TITLE_LENGTH, Recording
 
@@ -53,15 +54,15 @@ class SelectionForm(UploadForm):
 class DetailsForm(SharedForm):
     title = LineField(max_length=TITLE_LENGTH, error_messages={"required": "Give it a title."})
     show = LineField(required=False, max_length=SHOW_NAME_LENGTH)
-    date = DayField(broadcast_day)
+    aired = LineField(required=False, label="Broadcast date")
+    identifier = LineField(required=False)
+    description = LinesField(required=False)
+    rights = LinesField(required=False)
 
 
 def library(request: HttpRequest) -> HttpResponse:
-    context = listing(request) | {
-        "detectors": Detector.objects.available(),
-        "max_bytes": settings.MAX_UPLOAD_BYTES,
-        "too_large": TOO_LARGE,
-    }
+    limit = {"max_bytes": settings.MAX_UPLOAD_BYTES, "too_large": TOO_LARGE}
+    context = listing(request) | limit | {"detectors": Detector.objects.available()}
     return render(request, "library/library.html", context)
 
 
@@ -128,9 +129,15 @@ def transcript(request: HttpRequest, pk: int) -> HttpResponse:
 @transaction.atomic
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording.objects.locked(), pk=pk)
-    stored = {"title": recording.title, "show": str(recording.show or ""), "date": recording.date}
-    changes = DetailsForm(stored, request.POST).changes()
-    actions.change_details(recording, {"aired" if x == "date" else x: changes[x] for x in changes})
+    stored = {name: getattr(recording, name) for name in DetailsForm.base_fields}
+    changes = DetailsForm(stored | {"aired": spelled_out(recording.aired)}, request.POST).changes()
+    # Read only once it is changed, since the dialog shows no seconds.
+    if "aired" in changes:
+        try:
+            changes["aired"] = typed_air_time(changes["aired"])
+        except ValueError as error:
+            raise ValidationError(str(error)) from error
+    actions.change_details(recording, changes)
     return _done(request)
 
 

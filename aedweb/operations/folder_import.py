@@ -17,7 +17,7 @@ from aedweb.analyses.actions import facts_of, reanalyse, submit
 from aedweb.jobs.models import Job
 from aedweb.operations.models import ImportedFile
 from aedweb.recordings import files
-from aedweb.recordings.dates import date_of
+from aedweb.recordings.air_time import date_of
 from aedweb.recordings.models import Recording, fingerprint_of, new_folder
 from aedweb.recordings.references import HEADER_BYTES, HEADER_SHARE, refer_to, sample_of
 from detection.annotations.recordings import (
@@ -87,9 +87,9 @@ def import_file(path: Path, root: Path, show: str, in_place: bool) -> tuple[Reco
             recording = Recording.objects.get(pk=earlier.pk)
         else:
             file = refer_to(path, bytes(share)) if in_place else path
-            title, aired = tags.get("title", ""), date_of(tags, place)
+            title = tags.get("title", "")
             recording, new = submit(
-                file, title=title, show=show, bulk=True, aired=aired, source=source
+                file, title=title, show=show, bulk=True, place=place, source=source
             )
             outcome = "queued" if new else "skipped"
         ImportedFile.objects.get_or_create(
@@ -98,7 +98,8 @@ def import_file(path: Path, root: Path, show: str, in_place: bool) -> tuple[Reco
     row = Recording.objects.filter(pk=recording.pk)
     if not recording.source:
         # It was uploaded, or imported by 0.1, so its path is news.
-        row.filter(aired=None).update(aired=date_of(recording.tags or read_tags(path), place))
+        aired = date_of(recording.tags or read_tags(path), place, recording.aired)
+        row.filter(aired=recording.aired).update(aired=aired)
         row.update(source=source)
     elif recording.source != source and recording.in_place and recording.reference.file == path:
         row.update(source=source)

@@ -1,5 +1,6 @@
 """The jobs that remove what nobody needs any more, and read what earlier releases did not."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -21,7 +22,7 @@ from aedweb.detectors.models import Detector
 from aedweb.feeds.models import Entry
 from aedweb.jobs.models import ACTIVE, Job
 from aedweb.jobs.run import Run
-from aedweb.recordings.dates import date_of
+from aedweb.recordings.air_time import MONTH, date_of, day_of
 from aedweb.recordings.files import delete_stored
 from aedweb.recordings.models import Recording
 from detection.core.errors import DetectionError
@@ -45,20 +46,34 @@ def prune(run: Run) -> None:
         jobs.filter(pk__in=ids[start : start + BATCH]).delete()
 
 
-def date_recordings(run: Run) -> None:
-    """Gives tags, dates and chapters to the recordings that earlier releases took in."""
+def date_recordings(run: Run, dated: bool = False) -> None:
+    """Reads older recordings again. If they were `dated` before, a missing day was cleared."""
     from aedweb.feeds.downloads import take_chapters
     from detection.audio.media import read_tags
 
-    for recording in run.each("Reading tags", Recording.objects.filter(given_chapters=[])):
-        tags = {}
+    for recording in run.each("Reading tags", Recording.objects.all()):
+        row = Recording.objects.filter(pk=recording.pk)
         with suppress(DetectionError):
-            tags = read_tags(recording.original_path())
-            take_chapters(Entry.objects.filter(recording=recording).first() or Entry(), recording)
-        aired = date_of(tags, PurePath(recording.filename))
-        Recording.objects.filter(pk=recording.pk, aired=None, tags={}).update(
-            tags=tags, aired=aired
-        )
+            if not recording.given_chapters:
+                recording.tags = recording.tags or read_tags(recording.original_path())
+                row.update(tags=recording.tags)
+                entry = Entry.objects.filter(recording=recording).first()
+                take_chapters(entry or Entry(), recording)
+        for field, text in recording.tagged.items():
+            row.filter(**{field: ""}).update(**{field: text})
+        row.filter(aired=recording.aired).update(aired=_air_time(recording, dated))
+
+
+def _air_time(recording: Recording, dated: bool) -> str | None:
+    # Higher folders may lie above the one that was imported, and be a backup's.
+    near = re.search(r"(/[\d-]+)*/[^/]*/[^/]*$", recording.source)
+    tags, path = recording.tags, PurePath(near[0] if near else recording.filename)
+    found, stored = date_of(tags, path), recording.aired
+    if not stored:
+        return None if dated and day_of(found) else found
+    # "Ep 12 March 2024" was read as if its number stood apart.
+    misread = stored == date_of({}, PurePath(re.sub(r"(?<!\d)(?=\d\d?\D)", "|", path.name)))
+    return found if misread and found == stored[:MONTH] else date_of(tags, path, stored)
 
 
 def remove_leftovers(run: Run, until: float) -> None:

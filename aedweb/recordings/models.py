@@ -12,7 +12,7 @@ from django.core.paginator import Page, Paginator
 from django.db import models
 from django.db.models.functions import Cast, Coalesce
 
-from aedweb.common.forms import TITLE_LENGTH
+from aedweb.common.forms import TITLE_LENGTH, plain_lines, plain_text
 from aedweb.jobs.models import Job
 from aedweb.recordings.air_time import day_of
 from detection.annotations.recordings import MEDIA_SUFFIXES
@@ -28,6 +28,13 @@ FAULTS = {
     "touched": "The original file may have changed. It will be checked within a few minutes.",
     "changed": "The original file has changed since it was imported. Put the earlier one back.",
 }
+# FFmpeg gives BWF's and Vorbis's descriptions as "comment".
+_TAGS = {
+    "identifier": ("identifier", "originator_reference", "catalognumber", "isrc", "tsrc"),
+    "description": ("description", "synopsis", "tdes", "comment"),
+    "rights": ("rights", "copyright", "license"),
+}
+_STAMP = re.compile(r"(?i)\w+=|(created|encoded|made|recorded|converted) (with|using)\b")
 
 
 def new_folder() -> str:
@@ -128,6 +135,13 @@ class Recording(models.Model):
     @property
     def date(self) -> datetime.date | None:
         return day_of(self.aired)
+
+    @property
+    def tagged(self) -> dict[str, str]:
+        """What the file says of itself. A comment may be a program's stamp or settings instead."""
+        said = {name: x for name, x in self.tags.items() if not _STAMP.match(x)}
+        found = {k: next(filter(None, map(said.get, names)), "") for k, names in _TAGS.items()}
+        return {k: (plain_text if k == "identifier" else plain_lines)(x) for k, x in found.items()}
 
     @property
     def language(self) -> str:

@@ -50,7 +50,7 @@ Find = Callable[[Filters, int], Steps]
 
 
 def named(recordings: QuerySet[Recording], typed: str) -> list[int]:
-    """The ids, in their order, of those in whose names each typed word starts a word.
+    """The ids of those whose identifier holds the text, or whose names' words its words start.
 
     People act on all of them at once, so this raises `OutOfTime` rather than give a part.
     """
@@ -65,7 +65,8 @@ def named(recordings: QuerySet[Recording], typed: str) -> list[int]:
             whole = {pk for pk, name in shows.items() if term.pattern.search(name)}
             if not (rows := [(pk, show) for pk, show in rows if pk in own or show in whole]):
                 break
-    return [pk for pk, _ in rows]
+    filed = recordings.filter(identifier__icontains=typed.replace("\0", " ").strip())
+    return list(dict.fromkeys([*filed.values_list("pk", flat=True), *(pk for pk, _ in rows)]))
 
 
 def _titled(query: Query) -> set[int]:

@@ -7,6 +7,7 @@ import html
 import io
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby, pairwise
 from math import inf
 from typing import NamedTuple
@@ -84,14 +85,6 @@ def write_text(episode: EpisodeContent) -> str:
     return "\n".join(paragraphs)
 
 
-def write_vtt(episode: EpisodeContent) -> str:
-    return _write(episode, _vtt_lines, "vtt")
-
-
-def write_srt(episode: EpisodeContent) -> str:
-    return _write(episode, _srt_lines, "srt")
-
-
 def word_speakers(words: Sequence[Word], events: Sequence[Event]) -> Iterator[str]:
     """Each has its sentence's, as on the page, since turns are timed less finely than words.
 
@@ -165,6 +158,10 @@ def _write(episode: EpisodeContent, layout: _Layout, format: str) -> str:
     ]
     webvtt.WebVTT(captions=captions).write(output := io.StringIO(), format=format)
     return output.getvalue().rstrip() + "\n"
+
+
+write_vtt = partial(_write, layout=_vtt_lines, format="vtt")
+write_srt = partial(_write, layout=_srt_lines, format="srt")
 
 
 def _spoken(episode: EpisodeContent, layout: _Layout) -> Iterator[_Cue]:

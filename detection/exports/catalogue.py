@@ -1,14 +1,13 @@
 """Every text export, for menus and downloads."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from detection.exports import captions, events, markers, music
 from detection.exports.episode import EpisodeContent
 
 
-@dataclass(frozen=True)
-class Export:
+class Export(NamedTuple):
     group: str
     key: str
     title: str
@@ -21,7 +20,7 @@ _CSV = "text/csv; charset=utf-8"
 _TEXT = "text/plain; charset=utf-8"
 _MARKDOWN = "text/markdown; charset=utf-8"
 _TOC = "application/json+chapters"
-_GROUPS = {
+_GROUPS: dict[str, list[tuple[str, str, str, str, Callable[..., str]]]] = {
     "Events": [
         ("csv", "CSV", ".csv", _CSV, events.write_csv),
         ("json", "JSON", ".json", "application/json", events.write_json),

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from html import escape
 from textwrap import shorten
 
@@ -13,6 +14,8 @@ HOT_SPOTS = "hot spots"
 LANE_PIXELS = 34
 _AGREED, _MISSED, _FALSE, _UNSCORED = "agreed", "missed", "false alarm", "not compared"
 _COLOURS = {_AGREED: "#64748b", _MISSED: "#dc2626", _FALSE: "#f59e0b", _UNSCORED: "#93c5fd"}
+# Plotly reads tags in its labels.
+_as_text = partial(escape, quote=False)
 
 
 def timeline(
@@ -61,8 +64,3 @@ def _trace(name: str, bars: list[tuple[str, Span, str]]) -> Bar:
         hovertext=[f"{span.start:.1f} to {span.end:.1f} s: {_as_text(x)}" for _, span, x in bars],
         hoverinfo="text",
     )
-
-
-def _as_text(text: str) -> str:
-    """Plotly reads tags in its labels."""
-    return escape(text, quote=False)

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aedweb.feeds.addresses import FeedError, checked, is_public, may_be_private, with_login_of
-from aedweb.feeds.documents import Item, parse_feed, parse_moment
+from aedweb.feeds.documents import parse_feed, parse_moment
+from aedweb.feeds.models import Entry
 from aedweb.feeds.refresh import recognise
 from tests.feeds.podcast_host import item, rss
 
@@ -110,10 +111,10 @@ def test_each_field_is_taken_from_its_own_element():
     # No item is closed.
     document = parse_feed(rss([f"<item>{x}" for x in posts], f"<image url='/a.png'/>{live}"), BASE)
     assert (document.title, document.artwork) == ("Tide & Time", "https://example.org/a.png")
-    assert [(x.title, x.address[19:], x.date, x.description) for x in document.items] == [
-        ("Q&A", "/1", None, "The full notes"),
-        ("第2回", "/回%E3%80%80b.mp3", date(1970, 1, 1), ""),
-        ("Moss", "/3.mp3", None, ""),
+    assert [(x.title, x.address[19:], x.aired[:10], x.description) for x in document.items] == [
+        ("Q&A", "/1", "", "The full notes"),
+        ("第2回", "/回%E3%80%80b.mp3", "1970-01-01", ""),
+        ("Moss", "/3.mp3", "", ""),
     ]
 
 
@@ -152,7 +153,8 @@ def test_guids_that_were_numbered_afresh_do_not_mislead():
     def listed(shift):
         return parse_feed(rss([item(n, guid=str(n + shift)) for n in (3, 2, 1)]), BASE).items
 
-    assert recognise(listed(1), listed(0)) == dict(enumerate(listed(0)))
+    known = listed(0)
+    assert recognise(listed(1), known) == dict(enumerate(known))
 
 
 def test_atom_in_another_encoding_is_read():
@@ -163,7 +165,7 @@ def test_atom_in_another_encoding_is_read():
     )
     document = parse_feed(atom.encode("shift_jis"), BASE, "application/atom+xml")
     (episode,) = document.items
-    assert (document.title, episode.date) == ("笑い", date(2024, 1, 8))
+    assert (document.title, episode.aired) == ("笑い", "2024-01-08T01:00:00")
     assert episode.link == "https://example.org/1"
 
 
@@ -217,7 +219,8 @@ def test_a_login_goes_to_its_own_server_alone():
 
 def episode(day, guid, title, address):
     moment = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(days=day)
-    return Item(guid, title, f"https://a/{address}", published=moment, date=moment.date())
+    marks = {"guid": guid, "title": title, "address": f"https://a/{address}"}
+    return Entry(**marks, published=moment, aired=str(moment.date()))
 
 
 @given(st.sets(st.sampled_from(["guid", "title", "address"]), max_size=2), st.integers(2, 9))

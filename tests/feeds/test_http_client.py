@@ -118,7 +118,7 @@ def test_a_server_that_drips_is_given_up(host, monkeypatch, start):
                 request.wfile.write(b"0")
                 time.sleep(0.02)
 
-    monkeypatch.setattr("aedweb.feeds.connections.PATIENCE_SECONDS", 0.15)
+    monkeypatch.setattr("aedweb.feeds.http_client.PATIENCE_SECONDS", 0.15)
     host.routes["/feed"] = drip
     with pytest.raises(Unreachable, match="too slowly"):
         get(host.url())

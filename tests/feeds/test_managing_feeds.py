@@ -127,7 +127,7 @@ def test_uploads_join_the_show_and_keep_what_a_person_chose(host):
     host.routes["/feed"] = rss(items)
     run("subscribe", host.url(), "--latest", "1")
     facts = Recording.objects.values_list("title", "show__name", "aired")
-    assert facts.get(pk=plain.pk) == ("Episode 1", "Tide & Time", "2024-01-01")
+    assert facts.get(pk=plain.pk) == ("Episode 1", "Tide & Time", "2024-01-01T10:00:00")
     assert (facts.get(pk=own.pk), facts.count()) == (tuple(chosen.values()), 2)
 
 

@@ -48,6 +48,18 @@ def test_the_newest_three_come_in_and_then_each_new_one(host):
     assert (numbers(), Feed.objects.count()) == ([2, 3, 4, 5, 6], 1)
 
 
+def test_a_recording_that_had_only_the_feeds_day_gets_its_time(host):
+    host.publish(1, 2, date="{} Jan 2024 23:30:00 -0500")
+    run("subscribe", host.url())
+    Recording.objects.filter(title="Episode 1").update(aired="1959")
+    for model in (Entry, Recording):
+        model.objects.filter(aired="2024-01-02T23:30:00").update(aired="2024-01-02")
+    Entry.objects.filter(title="Episode 1").update(aired="2024-01-01")
+    Feed.objects.update(conditions={})
+    run("refresh")
+    assert sorted(x.aired for x in Recording.objects.all()) == ["1959", "2024-01-02T23:30:00"]
+
+
 @pytest.mark.parametrize(
     ("before", "after"),
     [

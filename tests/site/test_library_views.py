@@ -90,11 +90,28 @@ def test_a_rename_does_not_overwrite_another_persons(logged_in):
 def test_a_date_is_typed_and_cleared(logged_in):
     recording = make_recording("Old", duration=1)
     same = {"title": "Old", "old_title": "Old"}
-    act(logged_in, "rename", recording, date="2024-01-08", **same)
-    assert 'data-date="2024-01-08"' in logged_in.get("/").text
-    assert act(logged_in, "rename", recording, date="1/8/24", **same).status_code == 400
-    act(logged_in, "rename", recording, old_date="2024-01-08", **same)
-    assert Recording.objects.get().date is None
+    act(logged_in, "rename", recording, aired="2024-01-08 13:00:07", **same)
+    shown = "8 Jan 2024, 13:00"
+    assert f'data-aired="{shown}"' in logged_in.get("/").text
+    refusal = act(logged_in, "rename", recording, aired="1/8/24", old_aired=shown, **same)
+    assert refusal.status_code == 400
+    act(logged_in, "rename", recording, aired=shown, old_aired=shown, show="News", **same)
+    assert Recording.objects.get().aired == "2024-01-08T13:00:07"
+    act(logged_in, "rename", recording, old_aired=shown, **same)
+    assert Recording.objects.get().aired is None
+
+
+def test_long_texts_are_edited_by_one_person_at_a_time(logged_in):
+    def save(**fields):
+        return act(logged_in, "rename", recording, title="A", old_title="A", **fields).status_code
+
+    recording, text = make_recording("A", duration=1), "Tape 1\r\n\r\n" + "word " * 900 + "end"
+    assert save(description=text, identifier="WX-0042") == 200
+    assert save(description="His") == 409
+    assert save(description=f"{text}\r\nMore", old_description=text) == 200
+    assert save(rights="x" * 20_001) == 400
+    assert Recording.objects.get().description == text.replace("\r", "") + "\nMore"
+    assert titles(logged_in, q="wx-0042") == ["A"]
 
 
 def test_search_ignores_case_and_takes_signs_as_text(logged_in):

@@ -1,11 +1,14 @@
 """Cleans the text that feeds have brought, and lets uploads join the show that listed them."""
 
+from pathlib import PurePath
+
 from django.db import migrations
 from django.db.models import Value
 from django.db.models.functions import Replace
 
-from aedweb.feeds.actions import join_show
+from aedweb.common.forms import plain_text
 from aedweb.feeds.privacy import Secrets
+from aedweb.recordings.air_time import date_of, day_of
 
 
 def clean(row, secrets, *names):
@@ -25,6 +28,21 @@ def clean(row, secrets, *names):
 def tokens_in(link):
     """Unsubscribing forgot the addresses, so whatever looks like a token goes."""
     return Secrets(Secrets().with_file(link).keys)
+
+
+def join_show(recording, entry):
+    """Gives it what the feed knows, but for what a person chose."""
+    name, tags = PurePath(recording.filename), recording.tags
+    titles = (plain_text(name.stem), plain_text(tags.get("title", "")), "Untitled")
+    days = [day_of(date_of(tags, path)) for path in (name, PurePath(recording.source))]
+    if entry.title and recording.title in titles:
+        recording.title = entry.title
+    if entry.date and recording.date in (None, *days):
+        recording.date = entry.date
+    recording.show_id = recording.show_id or entry.show_id
+    recording.link = recording.link or entry.link
+    recording.description = recording.description or entry.description
+    recording.save()
 
 
 def hide_secrets(apps, schema_editor):
@@ -73,5 +91,8 @@ class Migration(migrations.Migration):
         ("recordings", "0005_extra_voices"),
         ("search", "0002_summary_knows_transcribed"),
     ]
+
+    # It needs a recording's day.
+    run_before = [("recordings", "0009_air_time")]
 
     operations = [migrations.RunPython(hide_secrets, migrations.RunPython.noop)]
