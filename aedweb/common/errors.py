@@ -3,12 +3,16 @@
 import errno
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
 
+from django.contrib import messages
 from django.core.exceptions import DisallowedHost, ValidationError
 from django.db import OperationalError
+from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
@@ -41,6 +45,18 @@ class RefusalMiddleware(MiddlewareMixin):
         if isinstance(error, DetectionError):
             return error_response(request, 400, str(error))
         return None
+
+
+@contextmanager
+def showing_refusal(place: HttpRequest | BaseForm) -> Iterator[None]:
+    """A refusal only ends the block. It becomes the form's error, or the next page's message."""
+    try:
+        yield
+    except DetectionError as error:
+        if isinstance(place, BaseForm):
+            place.add_error(None, str(error))
+        else:
+            messages.error(place, str(error))
 
 
 class Disk(NamedTuple):

@@ -1,7 +1,5 @@
 """The pages of reports, of their threshold searches and of uploaded systems."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from django.contrib import messages
@@ -12,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRefresh
 
+from aedweb.common.errors import showing_refusal
 from aedweb.common.forms import go_to, ids_in, valid
 from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
@@ -43,11 +42,9 @@ def new(request: HttpRequest) -> HttpResponse:
         data = form.cleaned_data
         recordings = data.pop("recording").order_by("title", "pk")[: actions.MAX_RECORDINGS + 1]
         chosen = [*data.pop("detector"), *data.pop("system")]
-        try:
+        with showing_refusal(form):
             report = actions.create_report(recordings, chosen, **data)
             return redirect("reports:report", report.pk)
-        except ReportError as error:
-            form.add_error(None, str(error))
     return render(request, "reports/new.html", {"form": form, "has_truth": True}, status=400)
 
 
@@ -136,7 +133,7 @@ def download(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
 
 def repeat(request: HttpRequest, pk: int) -> HttpResponse:
     report, form = get_object_or_404(Report, pk=pk), OverlapForm(request.POST)
-    with _refusal_as_message(request):
+    with showing_refusal(request):
         if not form.is_valid():
             raise ReportError("The overlap must be a number from 0 to 0.99.")
         report = actions.repeat_report(report, overlap=form.cleaned_data["overlap"])
@@ -151,7 +148,7 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 
 def propose(request: HttpRequest, pk: int) -> HttpResponse:
     report = get_object_or_404(Report, pk=pk)
-    with _refusal_as_message(request):
+    with showing_refusal(request):
         proposal = threshold_search.propose(report, moves_hand_set="hand_set" in request.POST)
         return redirect("reports:proposal", proposal.pk)
     return redirect("reports:report", pk)
@@ -178,13 +175,13 @@ def cancel_proposal(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def apply(request: HttpRequest, pk: int) -> HttpResponse:
-    with _refusal_as_message(request):
+    with showing_refusal(request):
         threshold_search.apply(get_object_or_404(Proposal, pk=pk))
     return redirect("reports:proposal", pk)
 
 
 def undo(request: HttpRequest, pk: int) -> HttpResponse:
-    with _refusal_as_message(request):
+    with showing_refusal(request):
         if kept := threshold_search.undo(get_object_or_404(Proposal, pk=pk)):
             moved = "Thresholds that were moved since, by hand or by a later search,"
             messages.warning(request, f"This search was undone. {moved} stay as they are: {kept}.")
@@ -209,12 +206,10 @@ def system_labels(request: HttpRequest, pk: int) -> HttpResponse:
     system = get_object_or_404(UploadedSystem.objects.exclude(sha256=""), pk=pk)
     form = SystemLabelsForm(request.POST if request.method == "POST" else None, system)
     if form.is_valid():
-        try:
+        with showing_refusal(form):
             systems.set_meanings(system, form.chosen)
             messages.success(request, f"The labels of “{system}” were saved for new reports.")
             return redirect("reports:systems")
-        except ReportError as error:
-            form.add_error(None, str(error))
     context, status = {"system": system, "form": form}, 400 if form.errors else 200
     return render(request, "reports/system_labels.html", context, status=status)
 
@@ -223,11 +218,3 @@ def delete_system(request: HttpRequest, pk: int) -> HttpResponse:
     systems.delete_system(system := get_object_or_404(UploadedSystem, pk=pk))
     messages.success(request, f"“{system}” was deleted. Its reports stay.")
     return redirect("reports:systems")
-
-
-@contextmanager
-def _refusal_as_message(request: HttpRequest) -> Iterator[None]:
-    try:
-        yield
-    except ReportError as error:
-        messages.error(request, str(error))

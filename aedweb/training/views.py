@@ -11,7 +11,7 @@ from django.http import FileResponse, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
-from aedweb.common.errors import error_response
+from aedweb.common.errors import error_response, showing_refusal
 from aedweb.common.forms import ids_in
 from aedweb.detectors.models import BUILTIN_NAMES, NAME_LENGTH, Detector, set_show_default
 from aedweb.jobs import queue
@@ -22,7 +22,7 @@ from aedweb.training.fitting import start_training
 from aedweb.training.models import Training
 from aedweb.truth.models import GroundTruth
 from detection.adaptation import gain, is_worse
-from detection.core.errors import ModelError, TrainingError
+from detection.core.errors import ModelError
 from detection.engines import DEFAULT_ENGINE, ENGINES
 from detection.exports.episode import safe_filename
 
@@ -46,11 +46,9 @@ def detectors(request: HttpRequest) -> HttpResponse:
     posted = request.POST if request.method == "POST" else None
     form = TrainingForm(posted, initial={"recordings": request.GET.getlist("recording")})
     if form.is_valid():
-        try:
+        with showing_refusal(form):
             start_training(**form.cleaned_data)
             return redirect(PAGE)
-        except TrainingError as error:
-            form.add_error(None, str(error))
     context = _listed(request) | {
         "form": form,
         "any_truth": GroundTruth.objects.exists(),
