@@ -103,9 +103,9 @@ def update_index(recording: Recording) -> None:
         languages = languages_of([text for *_, text in sentences], main)
         labels = "\n".join(sorted(x for x, seconds in (totals or {}).items() if seconds))
         stored = Block.objects.filter(recording=current)
-        before = {key: rest for key, *rest in stored.values_list("key", "text", "spans")}
+        before = {key: rest for key, *rest in stored.values_list("key", "text", "spans", "terms")}
         blocks = [*_titles_and_hot_spots(current), *_transcript(current, sentences)]
-        same = {x.key for x, _ in blocks if before.get(x.key) == [x.text, x.spans]}
+        same = {x.key for x, _ in blocks if before.get(x.key) == [x.text, x.spans, x.terms]}
         known = same if Indexed.objects.filter(pk=current.pk, languages=languages).exists() else ()
         learn(" ".join(text for x, text in blocks if x.key not in known), languages)
         with locked(current):
@@ -146,5 +146,6 @@ def _block(recording: Recording, number: int, lines: Sequence[Line]) -> tuple[Bl
     text = (" .\n" if number == CLIP_TITLES else "\n").join(map(searchable, written))
     terms = " ".join(terms_of(_LETTERS[min(number, TRANSCRIPT)], text.split()))
     key, spans = key_of(recording.pk, number), [[start, end] for start, end, _ in lines]
-    block = Block(key=key, recording=recording, text=text, spans=spans, terms=terms)
-    return block, " ".join(written)
+    # Names and hot spots are matched in their own rows.
+    kept = {"text": text, "spans": spans} if number >= CLIP_TITLES else {"spans": []}
+    return Block(key=key, recording=recording, terms=terms, **kept), " ".join(written)

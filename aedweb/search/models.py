@@ -14,7 +14,7 @@ BLOCK_SECONDS = 360
 class Block(models.Model):
     """Lines of one recording, such as six minutes of its sentences, which are indexed together.
 
-    - `text`: the lines in `searchable` form. `spans`: the start and end of each.
+    - `text`: the lines in `searchable` form. `spans`: the start and end of each. Or both empty.
     - `terms`: what the database indexes; see `index.terms_of`.
 
     On SQLite, triggers feed the index. A migration that alters this table must make them again.

@@ -90,6 +90,13 @@ class Term:
         )
         return re.compile(f"(?:{forms})" + (r"\S*" if self.prefix else r"(?!\S|(?<= 000) 000)"))
 
+    def among(self, lines: list[str]) -> list[str]:
+        """The lines, with a space at each end, that hold it. Plain text is quickest to find."""
+        if len(self.forms) > 1:
+            return list(filter(self.pattern.search, lines))
+        spaced = f" {self.forms[0]}{'' if self.prefix else ' '}"
+        return [line for line in lines if spaced in line]
+
     def lines_in(self, searchable_text: str) -> dict[int, int]:
         """For each line in which the term starts, the line in which it ends."""
         lines, line, counted = {}, 0, 0
@@ -133,9 +140,9 @@ class Query:
         longest, *others = self.terms
         if len(longest.words) == 1:
             # Common words are in every block, so each is sought only in the lines that are left.
-            left = lines = searchable_text.split("\n")
+            left = lines = f" {searchable_text} ".replace("\n", " \n ").split("\n")
             for term in self.terms:
-                if not (left := list(filter(term.pattern.search, left))):
+                if not (left := term.among(left)):
                     return []
             matching = set(left)
             return [(number, number) for number, line in enumerate(lines) if line in matching]

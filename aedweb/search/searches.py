@@ -29,8 +29,7 @@ TITLE, CLIP, SENTENCE, EVENT = "title", "clip", "sentence", "event"
 RECORDINGS_AT_ONCE, HOT_SPOTS_AT_ONCE, MOST_OFFERS = 16, 2000, 5
 # With more recordings than this, it is quicker to skip the others than to name these in SQL.
 MOST_NAMED = 2000
-_WHERE, _LANGUAGES = ("recording", "start", "end"), "recording__indexed__languages"
-_TEXT = (HEADING, "text", _LANGUAGES)
+_WHERE = ("recording", "start", "end")
 
 
 class Place(NamedTuple):
@@ -130,8 +129,9 @@ def find_hot_spots(filters: Filters, done: int = 0) -> Steps:
     chosen = filters.speakers()
     speakers = {} if chosen is None else dict(chosen.values_list("recording", "pk"))
     said_in = cache(query.in_languages)
-    for _, pk, recording, start, end, title, text, languages in _best_first(spots, done):
-        own = said_in(languages)
+    languages = dict(Indexed.objects.values_list("pk", "languages")) if query else {}
+    for _, pk, recording, start, end, title, text in _best_first(spots, done):
+        own = said_in(languages.get(recording))
         hit = keys is None or (recording in keys and own.matches(searchable(f"{title} {text}")))
         if hit and speakers:
             hit = _says(speakers.get(recording, 0), own, pk)
@@ -152,7 +152,7 @@ def _says(speaker: int, query: Query, spot_id: int) -> bool:
 
 def _best_first(spots: QuerySet[Any], done: int) -> Iterator[tuple[Any, ...]]:
     """In batches. PostgreSQL would compute all rows for a cursor, outside a transaction."""
-    rows = spots.order_by("-score", "pk").values_list("score", "pk", *_WHERE, *_TEXT)
+    rows = spots.order_by("-score", "pk").values_list("score", "pk", *_WHERE, HEADING, "text")
     rest = rows[done:]
     while batch := list(rest[:HOT_SPOTS_AT_ONCE]):
         yield from batch
@@ -200,11 +200,11 @@ def _in_titles(said_in: Callable[[str], Query], ids: set[int]) -> list[Place]:
 
 
 def _in_blocks(said_in: Callable[[str], Query], keys: Sequence[int]) -> list[Place]:
-    texts = Block.objects.filter(key__in=keys).values_list("key", "text", _LANGUAGES)
-    lines = {key: found for key, text, x in texts if (found := said_in(x).lines_in(text))}
-    rows = Block.objects.filter(key__in=list(lines)).values_list("key", "recording", "spans")
+    texts = Block.objects.values_list("key", "text", "recording__indexed__languages")
+    lines = {key: said_in(x).lines_in(text) for key, text, x in texts.filter(key__in=keys)}
+    rows = Block.objects.filter(key__in=[key for key in lines if lines[key]])
     places = []
-    for key, recording, spans in rows:
+    for key, recording, spans in rows.values_list("key", "recording", "spans"):
         for first, last in lines[key]:
             start, end = spans[first][0], spans[last][1]
             if key == key_of(recording, CLIP_TITLES):

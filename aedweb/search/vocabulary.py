@@ -26,7 +26,7 @@ FURTHEST, ORDINARY = 28, 15
 
 def languages_of(sentences: Collection[str], main: str) -> str:
     """Transcripts name only their main one, so the sentences' common words elect up to two more."""
-    votes: Counter[str] = Counter()
+    main, votes = _STEMMED_AS.get(main, main), Counter[str]()
     for sentence in sentences:
         counts = Counter(chain(*filter(None, map(_common().get, {*searchable(sentence).split()}))))
         # A lead of one word may be chance.
@@ -42,7 +42,7 @@ def _common() -> dict[str, list[str]]:
     languages = defaultdict(list)
     for language, path in sorted(wordfreq.available_languages("small").items()):
         for word in set(map(folded, islice(chain(*wordfreq.read_cBpack(path)), COMMON_WORDS))):
-            languages[word].append(language)
+            languages[word].append(_STEMMED_AS.get(language, language))
     return {word: own for word, own in languages.items() if len(word) > 2}
 
 
@@ -91,7 +91,7 @@ def _forms(term: Term) -> Iterator[tuple[str, str]]:
 
 
 def _of_one_stem(words: set[str]) -> list[tuple[str, str]]:
-    stems = {stem for word in words for stem in _stems(word, [*LANGUAGES, *_STEMMED_AS])}
+    stems = {stem for word in words for stem in _stems(word, LANGUAGES)}
     rows = Spelling.objects.filter(stem__in={stem for stem, _ in stems})
     return [(row.language, row.written) for row in rows if (row.stem, row.language) in stems]
 
@@ -110,12 +110,14 @@ def respellings(typed: str) -> list[str]:
 
 def _near(word: str, known: list[str]) -> dict[str, float]:
     """A like sound makes up for unlike letters, since transcribers write names by ear."""
+    if len(own := folded(word)) <= 2 or own.isdigit():
+        return {word: 0}
     alike = extract(word, known, scorer=ratio, processor=str.lower, limit=MOST_COMPARED)
     # Lower case sorts last, so only names keep a capital.
-    spellings, own, near = {folded(x): x for x, *_ in sorted(alike)}, folded(word), {}
+    spellings, near = {folded(x): x for x, *_ in sorted(alike)}, {}
     for letters, written in spellings.items():
         sound = ratio(metaphone(own) or own, metaphone(letters) or letters)
         likeness = max(seen := ratio(own, letters), (seen + sound) / 2)
         if (distance := 100 - likeness + ORDINARY * written.islower()) <= FURTHEST:
             near[written] = distance
-    return {word: 0} if spellings.get(own, "").islower() or word.isdigit() else near or {word: 0}
+    return near if near and not spellings.get(own, "").islower() else {word: 0}
