@@ -20,7 +20,7 @@ def position(seconds: float | None, decimals: int = 0) -> str:
 
 @register.filter
 def timecode(seconds: float) -> str:
-    return "00:00:00.000"[: -len(text := clock(seconds, 3))] + text
+    return "00:00:00.000"[: -len(text := clock(round(seconds, 3), 3))] + text
 
 
 @register.filter

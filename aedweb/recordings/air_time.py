@@ -20,6 +20,7 @@ from aedweb.common.forms import broadcast_day
 YEAR, MONTH, DAY = 4, 7, 10
 # FFmpeg gives ID3's and BWF's dates as "date". A whole "creation_time" is when a file was encoded.
 DATE_TAGS = ("date", "origination_date", "tdrl", "releasedate", "date_recorded", "date_released")
+YEAR_TAGS = ("year", "tyer")
 # What recorders write while their clock is not set.
 UNSET = ("1900-01-01", "1904-01-01", "1970-01-01", "1980-01-01")
 
@@ -110,7 +111,7 @@ def date_of(tags: Mapping[str, str], path: PurePath, known: str | None = None) -
     named = [_dates_in(part) for part in reversed(parts)]
     # Any of a path's years may be a title's or a backup's.
     years = {x for each in named for x in each if len(x) == YEAR}
-    tagged = [said for name in DATE_TAGS if len(said := _in_tag(tags, name)) == 1]
+    tagged = [said for name in DATE_TAGS + YEAR_TAGS if len(said := _in_tag(tags, name)) == 1]
     found = [*tagged, *filter(None, [*(each - years for each in named), years])]
     first = {known} if known else max(found, key=lambda x: len(min(x)[:DAY]), default=set())
     if len(first) != 1:
