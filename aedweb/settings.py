@@ -97,6 +97,7 @@ DATA_UPLOAD_MAX_NUMBER_FILES = 500
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 MAX_UPLOAD_BYTES = 4 * 2**30
 VIDEO_BYTES = _count("VIDEO_MB", 2000) * 2**20
+PLAYBACK_BYTES = _count("PLAYBACK_MB", 2000) * 2**20
 
 _database: dict[str, Any] = {
     "ENGINE": "django.db.backends.sqlite3",

@@ -51,7 +51,9 @@ PAGES: dict[str, list[URLPattern | URLResolver]] = {
         form("setup/<str:token>/", accounts.setup, "setup"),
     ],
     "recordings": [
-        get("recordings/<int:pk>/playback.m4a", episodes.playback, "playback"),
+        form("recordings/<int:pk>/playback.m4a", episodes.playback, "playback"),
+        get("recordings/<int:pk>/copy.m4a", episodes.playback_copy, "copy"),
+        get("recordings/<int:pk>/decoded.wav", episodes.decoded, "decoded"),
         get("recordings/<int:pk>/original", episodes.original, "original"),
         get("recordings/<int:pk>/peaks", episodes.peaks, "peaks"),
     ],

@@ -212,5 +212,5 @@ def repair_library(run: Run) -> None:
     current = Analysis.objects.current().exclude(recording__playback_job__state=State.FAILED)
     for analysis in run.each("Checking files", current.select_related("recording")):
         recording = analysis.recording
-        if not all(map(files.is_whole, (analysis.evidence, recording.playback, recording.peaks))):
+        if not all(map(files.is_whole, (analysis.evidence, recording.peaks))):
             repair(recording, bulk=True)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from django.conf import settings
 from django.utils import timezone
 
 from aedweb.analyses.models import Analysis
@@ -22,6 +23,7 @@ from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings import files
 from aedweb.recordings.files import FINGERPRINTS, load_fingerprints
 from aedweb.recordings.models import Recording
+from aedweb.recordings.playback import COPY, find_copy, trim_cache
 from detection.annotations.chapters import clean_chapters
 from detection.audio.peaks import Peaks
 from detection.audio.seek_index import SeekIndex, index_path
@@ -38,7 +40,7 @@ EVIDENCE = "evidence.npz"
 PREVIEW_SECONDS = 2.0
 # A long recording's previews grow slower; they may take this share of the time.
 PREVIEW_SHARE = 0.02
-PLAYBACK = "playback.m4a"
+COPY_BYTES_A_SECOND = 9500
 PEAKS = "peaks.npz"
 SEEK_INDEX = "seek-index"
 
@@ -54,8 +56,7 @@ def analyse(run: Run, analysis_id: int) -> None:
     recording, evidence = analysis.recording, _measure(run, analysis)
     run.progress("Finding speakers and hot spots")(1)
     evidence.save(run.folder / EVIDENCE)
-    for path in run.folder.iterdir():
-        files.flush_to_disk(path)
+    files.flush_to_disk(run.folder / EVIDENCE)
     with locked(recording), run.committing():
         _keep(run.folder, analysis, evidence)
         inherit_thresholds(recording, analysis.detector)
@@ -123,8 +124,7 @@ def _keep(folder: Path, analysis: Analysis, evidence: Evidence) -> None:
     recording.refresh_from_db(fields=["given_chapters"])
     recording.given_chapters = clean_chapters(recording.given_chapters, evidence.duration)
     recording.duration = evidence.duration
-    recording.peaks = files.keep(folder / files.draft_name(recording), recording, PEAKS)
-    recording.save(update_fields=["duration", "peaks", "given_chapters"])
+    recording.save(update_fields=["duration", "given_chapters"])
     _keep_indexes(folder, recording)
     analysis.evidence = files.keep(folder / EVIDENCE, recording, analysis.evidence_name)
     analysis.warnings = list(evidence.warnings)
@@ -146,59 +146,72 @@ def _finishing(run: Run, analysis: Analysis) -> Iterator[None]:
         recording.analyses.filter(pk=analysis.pk).update(finished_at=timezone.now())
         yield
         recording.refresh_from_db()
-        request_playback(recording, bulk=run.job.bulk)
         if recording.analyses.current().filter(pk=analysis.pk).exists():
             request_words(recording, bulk=run.job.bulk)
 
 
-def request_playback(recording: Recording, *, bulk: bool = False) -> None:
-    """Unless both files are whole, or on their way."""
-    if files.is_whole(recording.playback) and files.is_whole(recording.peaks):
+def request_playback(recording: Recording, *, copy: bool = False, bulk: bool = False) -> None:
+    """A `copy` for the cache, or else a lost waveform, unless it is there or on its way."""
+    fits = (recording.duration or 0) * COPY_BYTES_A_SECOND < settings.PLAYBACK_BYTES
+    if (find_copy(recording) or not fits) if copy else files.is_whole(recording.peaks):
         return
     with locked(recording):
         row = Recording.objects.filter(pk=recording.pk)
         if row.exclude(playback_job__state__in=ACTIVE).exists():
-            title = f"Make the playback copy of {recording}"
-            job = enqueue(make_playback, title, Lane.RENDER, bulk=bulk, recording_id=recording.pk)
+            title, pk = f"Prepare the playback of {recording}", recording.pk
+            job = enqueue(make_playback, title, Lane.RENDER, bulk=bulk, recording_id=pk, copy=copy)
             row.update(playback_job=job)
 
 
-def make_playback(run: Run, recording_id: int) -> None:
+def make_playback(run: Run, recording_id: int, copy: bool = False) -> None:
+    """The waveform and the indexes. The original has then shown that an old copy can go."""
     from detection.audio.decode import AudioStream
+    from detection.features.fingerprints import Fingerprinter
 
     if not (recording := Recording.objects.filter(pk=recording_id).first()):
-        raise Superseded
-    stream = AudioStream(recording.original_path(), run.folder / PLAYBACK)
-    peaks, progress = Peaks(), run.progress("Making the playback copy")
+        return
+    stream = AudioStream(recording.original_path(), run.folder / COPY if copy else None)
+    peaks, fingerprinter = Peaks(), Fingerprinter()
+    progress = run.progress("Making the playback copy" if copy else "Indexing a recording")
     for block in stream:
         peaks.add(block)
+        fingerprinter.add(block)
         progress(stream.duration / (recording.duration or stream.duration))
-    peaks.save(run.folder / PEAKS)
-    for path in run.folder.iterdir():
-        files.flush_to_disk(path)
-    with locked(recording), run.finishing():
-        recording.playback = files.keep(run.folder / PLAYBACK, recording, PLAYBACK)
-        recording.peaks = files.keep(run.folder / PEAKS, recording, PEAKS)
-        recording.save(update_fields=["playback", "peaks"])
+    peaks.save(run.folder / files.draft_name(recording))
+    _draft_indexes(run.folder, stream.seek_index, fingerprinter.frames())
+    with locked(recording), run.committing():
+        if Recording.objects.filter(pk=recording.pk, folder=recording.folder).exists():
+            _keep_indexes(run.folder, recording)
+            if copy:
+                files.keep(run.folder / COPY, recording, COPY)
+    if copy:
+        trim_cache()
 
 
 def _draft_indexes(folder: Path, seek_index: SeekIndex, fingerprints: np.ndarray) -> None:
     seek_index.save(folder / SEEK_INDEX)
     np.save(folder / FINGERPRINTS, fingerprints)
+    for path in folder.iterdir():
+        files.flush_to_disk(path)
 
 
 def _keep_indexes(folder: Path, recording: Recording) -> None:
     """Refused if the original has changed or gone while it was read."""
     files.keep(folder / SEEK_INDEX, recording, index_path(recording.original_path()).name)
     files.keep(folder / FINGERPRINTS, recording, FINGERPRINTS)
+    if recording.playback.name:
+        files.delete_on_commit(recording.playback.name)
+    peaks = files.keep(folder / files.draft_name(recording), recording, PEAKS)
+    Recording.objects.filter(pk=recording.pk).update(peaks=peaks, playback="")
 
 
 def index_recordings(run: Run) -> None:
     """Those from an earlier version or a backup, newest first."""
+    trim_cache()
     for recording in list(Recording.objects.exclude(summary=None).defer("description", "tags")):
         try:
-            if recording.has_original and not _is_indexed(recording):
-                _index(run, recording)
+            if recording.has_original and (recording.playback or not _is_indexed(recording)):
+                make_playback(run, recording.pk)
                 run.let_others_in()
         except (AudioError, FileNotFoundError) as error:
             logger.warning("Recording %d could not be indexed: %s", recording.pk, error)
@@ -207,18 +220,3 @@ def index_recordings(run: Run) -> None:
 def _is_indexed(recording: Recording) -> bool:
     seeks = zipfile.is_zipfile(index_path(recording.original_path()))
     return seeks and load_fingerprints(recording.folder) is not None
-
-
-def _index(run: Run, recording: Recording) -> None:
-    from detection.audio.decode import AudioStream
-    from detection.features.fingerprints import Fingerprinter
-
-    stream, fingerprinter = AudioStream(recording.original_path()), Fingerprinter()
-    progress = run.progress("Indexing a recording")
-    for block in stream:
-        fingerprinter.add(block)
-        progress(stream.duration / (recording.duration or stream.duration))
-    _draft_indexes(run.folder, stream.seek_index, fingerprinter.frames())
-    with locked(recording), run.committing():
-        if Recording.objects.filter(pk=recording.pk).exists():
-            _keep_indexes(run.folder, recording)

@@ -30,7 +30,6 @@ _RELATED = (
     "job",
     "detector",
     "recording__summary",
-    "recording__playback_job",
     "recording__words_job",
     "recording__transcript_job",
 )

@@ -13,6 +13,7 @@ from aedweb.episodes.changes.base import last_step, wordless
 from aedweb.episodes.episode import Episode
 from aedweb.jobs.models import Job, State
 from aedweb.recordings.files import is_whole
+from aedweb.recordings.playback import playback_url
 from detection.core.events import PASSAGE, REACTION, Span
 from detection.core.evidence import Scores, frames_of
 from detection.exports.markers import timestamps_warning
@@ -87,7 +88,6 @@ def page_state(status: Status, user: User, known_revision: str = "") -> Json:
     current, pending = status.current, status.pending
     jobs = {
         "analysis": pending.job if pending else None,
-        "playback": current.recording.playback_job if current else None,
         "words": status.words_job,
         "transcript": current.recording.transcript_job if current else None,
         "writing": writing_jobs(current.recording_id).first() if current else None,
@@ -111,11 +111,12 @@ def _result(episode: Episode, user: User) -> Json:
         "revision": str(episode.summary.revision),
         "analysis": analysis.pk,
         "duration": episode.duration,
+        "audio": playback_url(recording),
         "detector": analysis.detector.name,
         "version": analysis.detector.version,
         "otherResults": [(other.pk, str(other.detector)) for other in others],
         "warnings": analysis.warnings + ([fault] if (fault := recording.original_fault) else []),
-        "damaged": not (header and is_whole(recording.playback) and is_whole(recording.peaks)),
+        "damaged": not (header and is_whole(recording.peaks)),
         "events": event_rows(episode.events),
         "totals": episode.summary.totals,
         "summary": episode.summary.abstract,

@@ -76,13 +76,11 @@ def restore_original(recording: Recording, file: Original) -> None:
 
 
 def is_whole(file: FieldFile) -> bool:
-    """Whether an .npz or .m4a file is there and not cut short, at the cost of a few reads."""
-    if not file or not (path := Path(file.path)).is_file():
-        return False
-    return _is_whole_mp4(path) if path.suffix == ".m4a" else zipfile.is_zipfile(path)
+    """Whether an .npz file is there and not cut short, at the cost of a few reads."""
+    return bool(file) and zipfile.is_zipfile(file.path)
 
 
-def _is_whole_mp4(path: Path) -> bool:
+def is_whole_mp4(path: Path) -> bool:
     """Each box begins with its length and kind, and the last one ends with the file."""
     size, position, kinds = path.stat().st_size, 0, set()
     with path.open("rb") as file:

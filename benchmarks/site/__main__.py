@@ -28,6 +28,7 @@ LIBRARY_CASES = {
     "sounds": "jobs.find_sound",
     "reports": "jobs.score_report",
     "progress": "jobs.show_progress",
+    "storage": "jobs.storage",
     "load": "load.load",
 }
 FILE_CASES = {"scoring": files.scoring, "decoding": files.decoding, "annotations": files.reading}

@@ -1,5 +1,6 @@
 """Any media file as 16 kHz mono float32 in constant memory: whole, or only some spans of it."""
 
+import struct
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from detection.audio.browsers import exact_media_type
 from detection.audio.chunks import Chunk, Resampler, conformed, downmixed, mixed
 from detection.audio.encoder import Encoding, open_encoder
 from detection.audio.loudness import within_full_scale
@@ -21,7 +23,7 @@ from detection.audio.media import (
     open_media,
     why_unreadable,
 )
-from detection.audio.seek_index import SeekIndex
+from detection.audio.seek_index import MARK, SeekIndex
 from detection.audio.timeline import Timeline
 from detection.core.clock import clock
 from detection.core.errors import AudioError
@@ -35,6 +37,8 @@ _WORTH_JUMPING = 20.0
 # Encoding costs more than decoding, and in proportion to the rate. 32 kHz keeps FM radio's band.
 _PLAYBACK_RATES = (16_000, 24_000, 32_000)
 _BITS_A_SAMPLE = 2.25
+# Lossy codecs overshoot full scale by less; float recorders by more.
+_WOULD_CLIP = 2.0
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ class AudioStream:
         self.seek_index = SeekIndex(0, ())
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        length = 0
+        length, peak = 0, 0.0
         with _open_tracks(self.path) as tracks:
             timelines = [Timeline(track) for track in tracks]
             chunks = downmixed(mixed(timelines))
@@ -81,14 +85,17 @@ class AudioStream:
                 chunks = _with_playback_copy(chunks, self.playback, self.info.sample_rate)
             for (block,) in conformed(chunks, SAMPLE_RATE, 1):
                 if block.size:
-                    length += block.size
+                    length, peak = length + block.size, max(peak, block.max())
                     self.duration = length / SAMPLE_RATE
                     yield block
             if not length:
                 raise AudioError("The audio is too short to analyse: it holds only a few samples.")
             faults = chain.from_iterable(map(_describe_faults, tracks, timelines))
             self.warnings = (*describe_choice(tracks[0].container), *dict.fromkeys(faults))
-            self.seek_index = SeekIndex.of(self.path, [each.marks for each in timelines])
+            is_sound = not self.warnings and peak < _WOULD_CLIP
+            media_type = exact_media_type(timelines[0], tracks[0]) if is_sound else ""
+            marks = [np.array(each.marks, MARK) for each in timelines]
+            self.seek_index = SeekIndex(self.path.stat().st_size, marks, media_type)
 
 
 def read_audio(path: Path) -> np.ndarray:
@@ -101,6 +108,28 @@ def read_spans(path: Path, spans: Iterable[Span]) -> Iterator[np.ndarray]:
     with SpanReader(path) as reader:
         for span in spans:
             yield np.hstack(list(conformed(downmixed(reader.read(span)), SAMPLE_RATE, 1)))[0]
+
+
+class DecodedWav:
+    """The bytes that a file would have as a mono WAV, of which any range is quick to read."""
+
+    # The highest usual rate at which a day fits the format's 4 GB.
+    RATE = 24_000
+
+    def __init__(self, path: Path, duration: float) -> None:
+        self._path, self.size = path, 44 + 2 * round(duration * self.RATE)
+
+    def read(self, first: int, end: int) -> bytes:
+        rate, step = self.RATE, 2 * self.RATE
+        form = b"WAVEfmt ", 16, 1, 1, rate, step, 2, 16, b"data", self.size - 44
+        header = struct.pack("<4sI8sIHHIIHH4sI", b"RIFF", self.size - 8, *form)
+        # From whole seconds and with a margin, so that ranges join without a click.
+        start = max(0, first // step - 1)
+        with SpanReader(self._path) as reader:
+            chunks = downmixed(reader.read(Span(start, end // step + 2)))
+            samples = within_full_scale(np.hstack(list(conformed(chunks, rate, 1))), rate)
+        data = header + (samples.clip(-1, 1) * 32767).astype("<i2").tobytes()
+        return data[first - start * step : end - start * step].ljust(end - first, b"\0")
 
 
 @contextmanager

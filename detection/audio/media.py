@@ -238,7 +238,7 @@ def is_cut(path: Path, container: str) -> bool:
     if container == "wav":
         return size < _wav_data_end(path) < _UNKNOWN_SIZE
     if container == "ogg":
-        tail = _read(path, max(0, size - _LARGEST_OGG_PAGE), _LARGEST_OGG_PAGE)
+        tail = read_bytes(path, max(0, size - _LARGEST_OGG_PAGE), _LARGEST_OGG_PAGE)
         page = tail[tail.rfind(b"OggS\0") :]
         if len(page) < 27 or not page[5] & _OGG_LAST_PAGE:
             return True
@@ -248,21 +248,21 @@ def is_cut(path: Path, container: str) -> bool:
 
 def _goes_on_after(path: Path, end: int) -> bool:
     """A recorder that crashed leaves a WAV header that ends the sound too early."""
-    remaining, following = path.stat().st_size - end, _read(path, end, 9)
+    remaining, following = path.stat().st_size - end, read_bytes(path, end, 9)
     is_chunk = any(_starts_chunk(following[pad:], remaining) for pad in (0, 1))
     return remaining >= 1024 and not is_chunk and not following.startswith((b"ID3", b"APETAGEX"))
 
 
 def next_ogg_stream(path: Path, after: int) -> int:
     """The offset of the next stream chained to an Ogg file; 0 if none starts soon."""
-    found = _read(path, after + 1, 4 * _LARGEST_OGG_PAGE).find(b"OggS\0\2")
+    found = read_bytes(path, after + 1, 4 * _LARGEST_OGG_PAGE).find(b"OggS\0\2")
     return after + 1 + found if found >= 0 else 0
 
 
 def last_ogg_stream(path: Path, start: int, end: int) -> int:
     """The offset of the last stream that starts between two bytes of an Ogg file, or 0."""
     start = max(start, end - 64 * _LARGEST_OGG_PAGE)
-    found = _read(path, start, max(0, end - start)).rfind(b"OggS\0\2")
+    found = read_bytes(path, start, max(0, end - start)).rfind(b"OggS\0\2")
     return start + found if found >= 0 else 0
 
 
@@ -283,7 +283,7 @@ def _wav_data_end(path: Path) -> int:
     return 0
 
 
-def _read(path: Path, offset: int, count: int) -> bytes:
+def read_bytes(path: Path, offset: int, count: int) -> bytes:
     with path.open("rb") as file:
         file.seek(offset)
         return file.read(count)

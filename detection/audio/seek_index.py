@@ -32,37 +32,39 @@ class Mark(NamedTuple):
     pts: int
 
 
-_MARK = np.dtype([(name, kind) for name, kind in Mark.__annotations__.items()])
+MARK = np.dtype([(name, kind) for name, kind in Mark.__annotations__.items()])
 
 
 @dataclass(frozen=True, eq=False)
 class SeekIndex:
-    """`tracks` holds the marks of each track that is mixed; `size` is the media file's."""
+    """`tracks` holds the marks of each track that is mixed; `size` is the media file's.
+
+    It has a `media_type` if browsers seek in it exactly without an index.
+    """
 
     size: int
     tracks: Sequence[np.ndarray]
-
-    @classmethod
-    def of(cls, path: Path, tracks: Sequence[Sequence[Mark]]) -> "SeekIndex":
-        return cls(path.stat().st_size, [np.array(marks, _MARK) for marks in tracks])
+    media_type: str = ""
 
     @classmethod
     def beside(cls, path: Path) -> "SeekIndex | None":
         """The index at `index_path`, unless it is missing, damaged or another file's."""
         try:
             header, arrays = read_archive(index_path(path), "seek index", FORMAT_VERSION)
-            index = cls(header["size"], [arrays[str(track)] for track in range(len(arrays))])
+            tracks = [arrays[str(track)] for track in range(len(arrays))]
+            index = cls(header["size"], tracks, header.get("media_type", ""))
             return index if index.size == path.stat().st_size else None
         except (ModelError, OSError):
             return None
 
     def save(self, file: File) -> None:
         arrays = {str(track): marks for track, marks in enumerate(self.tracks)}
-        write_archive(file, "seek index", FORMAT_VERSION, {"size": self.size}, arrays)
+        header = {"size": self.size, "media_type": self.media_type}
+        write_archive(file, "seek index", FORMAT_VERSION, header, arrays)
 
     def approach(self, track: int, seconds: float) -> tuple[Mark, Mark] | None:
         """The last mark before a time, after one from which the decoder can warm up."""
-        marks = self.tracks[track] if track < len(self.tracks) else np.zeros(0, _MARK)
+        marks = self.tracks[track] if track < len(self.tracks) else np.zeros(0, MARK)
         for last in range(np.searchsorted(marks["time"], seconds, "right") - 1, 0, -1):
             if marks["part"][last - 1] == marks["part"][last]:
                 return Mark(*marks[last - 1].tolist()), Mark(*marks[last].tolist())

@@ -27,6 +27,7 @@ class Timeline:
 
     Samples are counted, and timestamps only correct the count when the two drift apart.
     `undecoded` counts the bad packets since the last good one. `marks` are for a seek index.
+    It is `repaired` once it differs from what a plain decoder would give.
     """
 
     def __init__(self, media: Media) -> None:
@@ -34,7 +35,7 @@ class Timeline:
         self.position = 0.0
         self.first_damage: float | None = None
         self.first_gap: float | None = None
-        self.undecoded = 0
+        self.undecoded, self.repaired = 0, False
         self.marks: list[Mark] = []
         self._mark_due = 0.0
         self._passed_byte: int | None = None
@@ -62,6 +63,7 @@ class Timeline:
             if late > (_EXACT if self.undecoded or not self.position else _TOLERANCE):
                 yield from self._silence(late, frame)
             elif late < -_TOLERANCE and late < -seconds:
+                self.repaired = True
                 continue
             self.undecoded = 0
             frame.pts = None
@@ -69,7 +71,7 @@ class Timeline:
                 self._fifo.write(frame)
             except ValueError:  # The rate, the channels or the sample format changed.
                 yield from self._drain()
-                self._fifo = av.AudioFifo()
+                self._fifo, self.repaired = av.AudioFifo(), True
                 self._fifo.write(frame)
             self.position += seconds
             if self._fifo.samples >= _CHUNK_SAMPLES:
@@ -123,6 +125,7 @@ class Timeline:
                 self.first_damage = self.position
         elif self.position and seconds > _NOTABLE_GAP:
             self.first_gap = self.first_gap or self.position
+        self.repaired |= seconds > _TOLERANCE
         yield from self._drain()
         length = round(seconds * like.sample_rate)
         for first in range(0, length, _CHUNK_SAMPLES):

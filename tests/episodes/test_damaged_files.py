@@ -52,7 +52,7 @@ def test_work_goes_on_without_the_evidence(editor, logged_in, damage):
 def test_derived_files_are_made_again(logged_in, damage, by):
     analysis = make_analysis(events=(), duration=4)
     recording = analysis.recording
-    derived = (analysis.evidence, recording.playback, recording.peaks)
+    derived = (analysis.evidence, recording.peaks)
     for file in derived:
         damage(Path(file.path))
     assert logged_in.get(f"/recordings/{recording.pk}/peaks").status_code == 200

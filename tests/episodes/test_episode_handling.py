@@ -100,7 +100,7 @@ def test_an_edit_whose_answer_is_lost_is_made_once(page, editor):
 
 
 def test_play_says_that_the_audio_failed_and_works_again(page, editor):
-    playback = "**" + reverse("recordings:playback", args=[editor.recording.pk])
+    playback = "**/recordings/*/{playback.m4a,original}"
     page.route(playback, lambda route: route.abort())
     visit(page, editor)
     page.keyboard.press("j")

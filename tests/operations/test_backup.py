@@ -44,7 +44,7 @@ def every_row():
 
 
 def every_file(root):
-    files = (path for path in root.rglob("*") if path.is_file())
+    files = (path for path in root.rglob("*") if path.is_file() and path.suffix != ".seek")
     return {path.relative_to(root): path.read_bytes() for path in files}
 
 
@@ -115,8 +115,8 @@ def test_changes_during_a_backup_leave_it_whole(library, tmp_path):
 
 
 def test_a_lost_file_is_reported_and_the_rest_saved(library, tmp_path):
-    Path(library.playback.path).unlink()
-    with pytest.raises(CommandError, match=library.playback.name):
+    Path(library.peaks.path).unlink()
+    with pytest.raises(CommandError, match=library.peaks.name):
         call_command("backup", tmp_path / "site.zip")
     assert zipfile.is_zipfile(tmp_path / "site.zip")
 

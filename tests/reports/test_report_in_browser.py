@@ -58,7 +58,7 @@ def test_an_error_plays_on_a_click_in_the_chosen_recording(page, annotated):
     assert page.evaluate(f"{AUDIO}.played.start(0)") == pytest.approx(43.5, abs=0.1)
     assert page.evaluate(f"{AUDIO}.currentTime") == pytest.approx(47.5, abs=0.1)
     assert page.evaluate(f"{AUDIO}.src").endswith(
-        reverse("recordings:playback", args=[recording.pk])
+        reverse("recordings:original", args=[recording.pk])
     )
 
 

@@ -12,7 +12,6 @@ from aedweb.analyses.rebuild import changing
 from aedweb.analyses.status import SPEECH_OVER_MUSIC, status_of
 from aedweb.analyses.transcription import request_transcript
 from aedweb.detectors.models import Detector
-from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript
@@ -167,13 +166,3 @@ def test_only_changed_thresholds_reach_a_new_version_of_the_detector():
     run_jobs()
     later = Analysis.objects.current().get()
     assert later.rules == Detector.objects.builtin().rules.with_thresholds({"music": 0.123})
-
-
-def test_results_do_not_wait_for_the_playback_copy(tmp_path, logged_in):
-    recording, _ = actions.submit(source := write_wav(tmp_path / "tune.wav", tones(6)))
-    run_next("tests")
-    assert status_of(recording).state == State.DONE
-    url = f"/recordings/{recording.pk}/playback.m4a"
-    assert logged_in.get(url, follow=True).getvalue() == source.read_bytes()
-    run_jobs()
-    assert logged_in.get(url)["Content-Type"] == "audio/mp4"

@@ -148,7 +148,7 @@ def test_a_row_that_was_shown_before_follows_every_change(logged_in, user):
 
 def test_playback_answers_ranges(logged_in):
     recording = make_recording(duration=5)
-    url, content = reverse("recordings:playback", args=[recording.pk]), recording.playback.read()
+    url, content = reverse("recordings:original", args=[recording.pk]), recording.original.read()
     for wanted, expected in [("100-199", content[100:200]), ("-50", content[-50:])]:
         response = logged_in.get(url, headers={"Range": f"bytes={wanted}"})
         assert (response.status_code, response.getvalue()) == (206, expected)

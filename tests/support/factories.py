@@ -22,6 +22,7 @@ from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import add_piece
 from detection.audio.decode import AudioStream
 from detection.audio.peaks import Peaks
+from detection.audio.seek_index import index_path
 from detection.core.events import LABELS, SILENCE, Event, Span
 from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence, Scores, frames_of
 from detection.core.transcript import Transcript
@@ -44,20 +45,21 @@ TALK_SHOW = (
 
 
 def make_recording(title="Episode", *, duration=60.0, show=None):
-    """A recording with a real original, playback copy and waveform, but no analysis.
+    """A recording with a real original, seek index and waveform, but no analysis.
 
     Those of one duration play the same tune, though each has its own SHA-256.
     """
-    wav, playback, peaks = _tune_files(duration)
+    wav, index, peaks = _tune_files(duration)
     # A serial number in the low bytes of the last samples, where nobody can hear it.
     original = bytearray(wav)
     original[-8::2] = next(_serials).to_bytes(4)
     recording = Recording(title=title, filename=f"{title}.wav", show=show, duration=duration)
     recording.sha256, recording.size = hashlib.sha256(original).hexdigest(), len(original)
-    contents = {"original.wav": original, "playback.m4a": playback, "peaks.npz": peaks}
+    contents = {"original.wav": original, "peaks.npz": peaks}
     for name, content in contents.items():
         (draft := settings.SCRATCH_DIR / f"{recording.sha256}-{name}").write_bytes(content)
         setattr(recording, Path(name).stem, files.keep(draft, recording, name))
+    index_path(recording.original_path()).write_bytes(index)
     recording.save()
     return recording
 
@@ -66,11 +68,12 @@ def make_recording(title="Episode", *, duration=60.0, show=None):
 def _tune_files(duration):
     with tempfile.TemporaryDirectory() as name:
         original = write_wav(Path(name) / "original.wav", tones(duration, seed=1000))
-        peaks, playback = Peaks(), Path(name) / "playback.m4a"
-        for block in AudioStream(original, playback):
+        peaks, stream = Peaks(), AudioStream(original)
+        for block in stream:
             peaks.add(block)
         peaks.save(outline := Path(name) / "peaks.npz")
-        return [path.read_bytes() for path in (original, playback, outline)]
+        stream.seek_index.save(index_path(original))
+        return [path.read_bytes() for path in (original, index_path(original), outline)]
 
 
 def evidence_of(events, duration):

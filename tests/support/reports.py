@@ -9,9 +9,7 @@ from aedweb.reports.models import Report
 
 
 def run_jobs_without_transcribing():
-    """Nor making playback copies, which takes longer than the analyses."""
     while True:
-        Job.objects.filter(name="make_playback").delete()
         Job.objects.filter(lane__in=[Lane.WORDS, Lane.BACKGROUND]).delete()
         if not run_next("tests"):
             return

@@ -1,22 +1,19 @@
-// What the player plays: the playback copy or, while a job is making that, the original.
+// Gives the player its sound, and asks for the files that are lacking.
 
 import { post } from "../http.js";
 
 export function keepAudio({ store, player, root, url, canEdit }) {
-  const { audio } = player;
+  const { playback, decoded } = root.dataset;
   let repairing = false;
+  let copying = false;
 
-  function choose() {
-    if (!store.result) return;
-    const source = store.jobs.playback ? root.dataset.original : root.dataset.playback;
-    // Changing it would interrupt the listener, so that waits for a pause.
-    if (audio.getAttribute("src") === source || (player.playing && !audio.error)) return;
-    const { currentTime } = audio;
-    audio.src = source;
-    audio.currentTime = currentTime;
-  }
-
-  store.addEventListener("jobs", choose);
+  store.addEventListener("jobs", () => store.result && player.open(playback, store.result.audio));
+  // Decoding on demand serves meanwhile, but a copy takes a fifth of the bandwidth.
+  player.audio.addEventListener("play", () => {
+    if (!canEdit || copying || !player.audio.src.endsWith(decoded)) return;
+    copying = true;
+    post(playback).catch(() => (copying = false));
+  });
   store.watch(({ damaged }) => {
     if (!damaged || !canEdit || repairing) return;
     repairing = true;

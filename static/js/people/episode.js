@@ -14,7 +14,7 @@ export function showPeople({ root, store, player }) {
     const response = await fetch(part.dataset.url, { redirect: "error" }).catch(() => null);
     const html = response?.ok && (await response.text());
     if (!html || request !== latest) return;
-    samples.audio.pause();
+    samples.pause();
     part.innerHTML = html;
     offerSpans(part, samples);
   }
@@ -25,6 +25,6 @@ export function showPeople({ root, store, player }) {
     speakers = now;
   });
   part.addEventListener("saved", () => Promise.all([store.poll(), load()]));
-  samples.audio.addEventListener("play", () => player.audio.pause());
-  player.audio.addEventListener("play", () => samples.audio.pause());
+  samples.audio.addEventListener("play", () => player.pause());
+  player.audio.addEventListener("play", () => samples.pause());
 }

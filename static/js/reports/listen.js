@@ -41,10 +41,7 @@ async function showRecording() {
   const data = await getJson(url).catch((error) => void toast(error.message, "error"));
   if (!data || url !== byId("part").value) return;
   part = { ...data, waveform: data.peaks ? [{ height: 48, series: seriesAt(data.peaks) }] : [] };
-  player.audio.pause();
-  if (part.playback) player.audio.src = part.playback;
-  else player.audio.removeAttribute("src");
-  player.audio.load();
+  player.open(part.playback);
   player.seek(0);
   byId("no-audio").hidden = Boolean(part.playback);
   timeline.setDuration(part.duration);

@@ -1,9 +1,12 @@
 // Playback of a whole recording, one span, or several spans in a row.
 
 import { toast } from "../toast.js";
+import { element } from "./element.js";
 
 // A seek may land this far short of where it was sent.
 const SEEK_ERROR = 0.005;
+const UNNOTICED_WAIT_MS = 300;
+const NOT_LOADED = "The audio could not be loaded. Check the connection, then press Play again.";
 
 /**
  * Wraps an <audio> element. It fires "tick" whenever the position changes, "jump" after a seek,
@@ -12,7 +15,15 @@ const SEEK_ERROR = 0.005;
 export class Player extends EventTarget {
   #queue = [];
   #frame = 0;
-  #asked = false;
+  #address = null;
+  /** While the source is being looked up: the position, and whether to play from there. */
+  #pending = null;
+  #lookups = 0;
+  /** Chromium pauses an element that fails, before it tells of the failure. */
+  #wasPlaying = false;
+  #failedAt = null;
+  #waitingSince = 0;
+  #wait = element("p", { class: "notice info" }, "Loading the audio…");
   /** The stretches of a span that are to be heard. It is asked all along, so edits count at once. */
   partsOf = (span) => [span];
 
@@ -24,15 +35,27 @@ export class Player extends EventTarget {
     }
     // Animation frames stop in a hidden tab, where a span must still end.
     audio.addEventListener("timeupdate", () => this.#tick());
-    audio.addEventListener("error", () => this.#failed());
+    audio.addEventListener("play", () => (this.#wasPlaying = true));
+    audio.addEventListener("pause", () => (this.#wasPlaying &&= Boolean(audio.error)));
+    audio.addEventListener("error", () => this.#recover());
   }
 
   get time() {
-    return this.audio.currentTime;
+    return this.#pending?.time ?? this.audio.currentTime;
   }
 
   get playing() {
-    return !this.audio.paused;
+    return this.#pending?.playing ?? !this.audio.paused;
+  }
+
+  /** Turn to the recording at a playback address, or to none. `source` is where that leads. */
+  open(address, source) {
+    if (address === this.#address) return;
+    this.#address = address;
+    this.#queue = [];
+    this.#unload({ time: 0, playing: false });
+    if (source) this.#use(source);
+    else if (address) this.#load();
   }
 
   /** The span being played, as it was passed in; undefined during free playback. */
@@ -58,8 +81,15 @@ export class Player extends EventTarget {
   }
 
   toggle() {
-    if (this.playing) this.audio.pause();
+    if (this.playing) this.pause();
     else this.#start();
+  }
+
+  pause() {
+    this.audio.pause();
+    if (!this.#pending) return;
+    this.#pending.playing = false;
+    this.dispatchEvent(new Event("change"));
   }
 
   /** The default too, which is what the element goes back to when it loads again. */
@@ -67,27 +97,69 @@ export class Player extends EventTarget {
     this.audio.defaultPlaybackRate = this.audio.playbackRate = rate;
   }
 
-  #failed() {
-    if (!this.#asked) return;
-    this.audio.pause();
+  #unload(pending) {
+    this.#pending = pending;
+    this.#wasPlaying = false;
+    this.#lookups++;
+    this.audio.removeAttribute("src");
+    this.audio.load();
     this.#changed();
-    toast("The audio could not be loaded. Check the connection, then press Play again.", "error");
+  }
+
+  /**
+   * The element gets the address to which the server leads, since the best form may change while
+   * it plays. `failed` is one that it has just given up on.
+   */
+  async #load(query = "", failed = "") {
+    const lookup = ++this.#lookups;
+    this.#pending.loading = true;
+    const headers = { Range: "bytes=0-1", Accept: "application/json" };
+    const request = fetch(this.#address + query, { headers, cache: "no-store" });
+    const answer = await request.catch(() => null);
+    const refusal = answer?.ok ? null : await answer?.json().catch(() => null);
+    if (lookup !== this.#lookups) return;
+    const playable = answer?.ok && this.audio.canPlayType(answer.headers.get("Content-Type"));
+    if (playable && answer.url !== failed) return this.#use(answer.url);
+    if (answer?.ok && !query) return this.#load("?converted", failed);
+    if (this.playing) toast(refusal?.error ?? NOT_LOADED, "error");
+    this.#pending.loading = false;
+    this.pause();
+  }
+
+  #use(source) {
+    const { time, playing } = this;
+    this.#pending = null;
+    this.audio.src = source;
+    this.audio.currentTime = time;
+    if (playing) this.#start();
+  }
+
+  /** A copy may have left the cache, or the browser may fail on what it thought it could play. */
+  #recover() {
+    const { time, audio } = this;
+    const isNetwork = audio.error.code === MediaError.MEDIA_ERR_NETWORK;
+    const failed = isNetwork && time !== this.#failedAt ? "" : audio.src;
+    this.#failedAt = time;
+    this.#unload({ time, playing: this.#wasPlaying });
+    this.#load("", failed);
   }
 
   #start() {
-    this.#asked = true;
-    // An element that has failed stays dead until it is loaded again.
-    if (this.audio.error) {
-      const { time } = this;
+    if (!this.#address) return;
+    if (this.#pending) {
+      this.#pending.playing = true;
+      // Safari lets an element play later only if it was loaded during a click.
       this.audio.load();
-      this.audio.currentTime = time;
+      if (!this.#pending.loading) this.#load();
+      return this.#changed();
     }
     // A pause or a new seek rejects the promise; real failures fire "error" on the element.
     this.audio.play().catch(() => {});
   }
 
   #jump(time) {
-    this.audio.currentTime = Math.max(0, time);
+    if (this.#pending) this.#pending.time = Math.max(0, time);
+    else this.audio.currentTime = Math.max(0, time);
     this.dispatchEvent(new Event("jump"));
     this.#changed();
   }
@@ -105,14 +177,23 @@ export class Player extends EventTarget {
     if (part && part.start > time + SEEK_ERROR)
       return part.start < span.end ? this.#jump(part.start) : this.#nextSpan();
     this.dispatchEvent(new Event("tick"));
+    this.#showWait();
     cancelAnimationFrame(this.#frame);
     if (this.playing) this.#frame = requestAnimationFrame(() => this.#tick());
+  }
+
+  #showWait() {
+    const waiting = this.playing && this.audio.readyState < HTMLMediaElement.HAVE_FUTURE_DATA;
+    this.#waitingSince = waiting ? this.#waitingSince || performance.now() : 0;
+    if (!waiting) this.#wait.remove();
+    else if (!this.#wait.isConnected && performance.now() - this.#waitingSince > UNNOTICED_WAIT_MS)
+      document.querySelector(".toasts").append(this.#wait);
   }
 
   #nextSpan() {
     const [finished, ...rest] = this.#queue;
     if (rest.length) return this.play(...rest);
-    this.audio.pause();
+    this.pause();
     this.seek(finished.end);
   }
 }

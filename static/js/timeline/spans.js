@@ -9,8 +9,7 @@ export function offerSpans(root, player) {
     const show = () => showPlaying(button, player.playing && player.span === span);
     button.addEventListener("click", () => {
       if (player.span === span) return player.toggle();
-      const { audio } = player;
-      if (audio.getAttribute("src") !== button.dataset.audio) audio.src = button.dataset.audio;
+      player.open(button.dataset.audio);
       player.play(span);
     });
     player.addEventListener("change", show);

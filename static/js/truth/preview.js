@@ -32,16 +32,17 @@ function tickMappedLabels() {
 
 function offerExamples(audio) {
   const player = new Player(audio);
+  player.open(audio.dataset.playback);
   let pressed = null;
   const press = (button) => {
     pressed?.setAttribute("aria-pressed", "false");
     pressed = button;
     pressed?.setAttribute("aria-pressed", "true");
   };
-  audio.addEventListener("pause", () => press(null));
+  player.addEventListener("change", () => player.playing || press(null));
   for (const button of document.querySelectorAll("button[data-start]")) {
     button.addEventListener("click", () => {
-      if (button === pressed) return audio.pause();
+      if (button === pressed) return player.pause();
       const start = Number(button.dataset.start);
       const length = Math.min(Math.max(Number(button.dataset.end) - start, 1), EXAMPLE_SECONDS);
       player.play({ start, end: start + length });
