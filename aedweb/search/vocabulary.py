@@ -16,7 +16,7 @@ from Stemmer import Stemmer
 
 from aedweb.recordings.languages import LANGUAGES
 from aedweb.search.models import Spelling
-from aedweb.search.query import COMPOUND, LONGEST_WORD, Query, Term, folded, searchable
+from aedweb.search.query import COMPOUND, LONGEST_WORD, WORD, Query, Term, folded, searchable
 
 _STEMMED_AS = {"nb": "no", "nn": "no", "bs": "sr", "hr": "sr", "sh": "sr"}
 COMMON_WORDS, MOST_COMPARED, MOST_VARIANTS = 200, 300, 20
@@ -63,8 +63,8 @@ def _plain(word: str) -> str:
 
 def learn(text: str, languages: str) -> None:
     """Rows go in in one order, so that two processes cannot deadlock."""
-    found = set(COMPOUND.findall(text))
-    words = [x for x in found if len(x) <= LONGEST_WORD and folded(x).strip(digits)]
+    found = {*COMPOUND.findall(text), *WORD.findall(text)}
+    words = [x for x in found if 1 < len(x) <= LONGEST_WORD and folded(x).strip(digits)]
     rows = {(*stem, word) for word in words for stem in _stems(word, languages.split())}
     rows |= {(folded(word), "", word) for word in words if " " in searchable(word)}
     new = (Spelling(stem=stem, language=x, written=word) for stem, x, word in sorted(rows))

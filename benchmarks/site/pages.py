@@ -122,6 +122,7 @@ def _index_bytes() -> int:
             cursor.execute(
                 "SELECT pg_total_relation_size('search_block')"
                 " + pg_total_relation_size('search_indexed')"
+                " + pg_total_relation_size('search_spelling')"
             )
         return int(cursor.fetchone()[0])
 
