@@ -86,7 +86,7 @@ def test_a_name_that_finds_nothing_is_offered_as_the_library_spells_it(logged_in
     speaking("fr", "Bonjour Raygan.")
     assert offered(logged_in, "kathy") == ["Cathy", "Katy"]
     assert offered(logged_in, '"kathy mueller" met') == ['"Cathy Müller" met']
-    assert set(offered(logged_in, "Raegan")) == {"Reagan", "Regan's", "Raygan"}
+    assert set(offered(logged_in, "Raegan")) == {"Reagan", "Regan", "Raygan"}
     assert offered(logged_in, "Raegan", show="fr") == ["Raygan"]
     assert offered(logged_in, "pension") == offered(logged_in, "Cathy") == []
 
