@@ -8,7 +8,7 @@ from aedweb.jobs.models import ACTIVE
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording, TranscriptEmbeddings
 from aedweb.recordings.transcripts import load_transcript
-from detection.speech.embeddings import embed_sentences
+from detection.speech.embeddings import Encoder, embed_sentences
 
 
 def embed_words(run: Run, recording_id: int) -> None:
@@ -30,6 +30,9 @@ def embed_library(run: Run) -> None:
     for pk in idle.values_list("pk", flat=True):
         embed_words(run, pk)
         run.let_others_in()
+    if TranscriptEmbeddings.objects.exists():
+        # A search needs the model and will not fetch it, as after a restore on another machine.
+        Encoder(runtime(on_download=run.progress("Downloading the model")))
 
 
 def _unembedded() -> QuerySet:

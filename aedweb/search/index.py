@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice, pairwise
 
+import numpy as np
 from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce
@@ -17,10 +18,11 @@ from aedweb.analyses.models.findings import HEADING
 from aedweb.analyses.rebuild import locked
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording
-from aedweb.recordings.transcripts import heard_language
+from aedweb.recordings.transcripts import heard_language, stored_embeddings
 from aedweb.search.models import BLOCK_SECONDS, NUMBER_BITS, Block, Indexed
 from aedweb.search.query import MOST_WORDS, Query, searchable
 from aedweb.search.vocabulary import languages_of, learn
+from detection.core.transcript import EMBEDDING_SIZE
 
 # Short words are in nearly every block, so they are also indexed in pairs. That is what narrows
 # down "to be or not to be", and a Japanese word, whose characters each count as a word.
@@ -31,6 +33,8 @@ SHORT_PREFIX = 2
 NAMES, HOT_SPOTS, CLIP_TITLES, TRANSCRIPT = range(4)
 # Each of those has terms of its own, which start with this letter.
 _LETTERS = "nhww"
+CODE_SECONDS = 30
+CODES_IN_BLOCK = BLOCK_SECONDS // CODE_SECONDS
 UNTRANSCRIBED = Q(summary=None) | Q(summary__transcribed=False)
 _SYNTAX = {"sqlite": ('"{}"', '"{}"*', " AND ", " OR "), "postgresql": ("'{}'", "'{}':*", "&", "|")}
 
@@ -42,8 +46,8 @@ def terms_of(letter: str, words: Sequence[str]) -> list[str]:
     return sorted({f"{letter}1{word}" for word in words} | {f"{letter}2{a}·{b}" for a, b in pairs})
 
 
-def candidates(number: int, query: Query) -> dict[int, list[int]]:
-    """The keys of the blocks that may match, by recording. No block that does is left out."""
+def candidates(number: int, query: Query, most: int = 2**62) -> dict[int, list[int]]:
+    """The keys of the blocks that may match, by recording. Up to `most`, none is left out."""
     short = [x for x in query.terms if x.prefix and len(" ".join(x.words)) <= SHORT_PREFIX]
     # Names are few, and their matches are not checked again.
     terms = [x for x in query.terms if number == NAMES or x not in short[1:]]
@@ -56,23 +60,23 @@ def candidates(number: int, query: Query) -> dict[int, list[int]]:
 
     ways = (either.join(holding(form.split(), x.prefix) for form in x.forms) for x in terms)
     keys = defaultdict(list)
-    for (key,) in _look_up(both.join(map("({})".format, ways))):
+    for (key,) in _look_up(both.join(map("({})".format, ways)), most):
         keys[key >> NUMBER_BITS].append(key)
     return keys
 
 
-def _look_up(wanted: str) -> list[tuple[int]]:
+def _look_up(wanted: str, most: int) -> list[tuple[int]]:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
-            cursor.execute("SELECT rowid FROM search_terms WHERE search_terms MATCH %s", [wanted])
+            cursor.execute("SELECT rowid FROM search_terms(%s) LIMIT %s", [wanted, most])
             return cursor.fetchall()
     with transaction.atomic(), connection.cursor() as cursor:
         # For a common word the planner would rather split every block's terms again.
         cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off")
         cursor.execute(
             "SELECT key FROM search_block"
-            " WHERE array_to_tsvector(string_to_array(terms, ' ')) @@ %s::tsquery",
-            [wanted],
+            " WHERE array_to_tsvector(string_to_array(terms, ' ')) @@ %s::tsquery LIMIT %s",
+            [wanted, most],
         )
         return cursor.fetchall()
 
@@ -108,12 +112,24 @@ def update_index(recording: Recording) -> None:
         same = {x.key for x, _ in blocks if before.get(x.key) == [x.text, x.spans, x.terms]}
         known = same if Indexed.objects.filter(pk=current.pk, languages=languages).exists() else ()
         learn(" ".join(text for x, text in blocks if x.key not in known), languages)
+        codes = _codes(current, sentences)
         with locked(current):
             if version.first() == seen:
                 stored.exclude(key__in=same).delete()
                 Block.objects.bulk_create(x for x, _ in blocks if x.terms and x.key not in same)
-                Indexed(current.pk, *seen, labels, languages).save()
+                Indexed(current.pk, *seen, labels, languages, codes=codes).save()
                 return
+
+
+def _codes(recording: Recording, lines: Sequence[Line]) -> bytes:
+    """The signs of each half minute's embedding, as a column of 64-bit words."""
+    if not (lines and (stored := stored_embeddings(recording)) and len(stored.times)):
+        return b""
+    starts, ends, lengths = np.array([(start, end, len(text)) for start, end, text in lines]).T
+    sums = np.zeros((int(starts[-1] // BLOCK_SECONDS + 1) * CODES_IN_BLOCK, EMBEDDING_SIZE))
+    vectors = stored.at((starts + ends) / 2) * lengths[:, None]
+    np.add.at(sums, (starts // CODE_SECONDS).astype(int), vectors)
+    return np.packbits(sums > 0, axis=1).view(np.uint64).T.tobytes()
 
 
 def _titles_and_hot_spots(recording: Recording) -> Iterator[tuple[Block, str]]:

@@ -1,31 +1,119 @@
-"""Search by meaning: the stretches of talk whose embeddings lie nearest to that of the query."""
+"""Search by meaning. Short codes and the word index give a shortlist of blocks, whose sentences are
+then scored by their embeddings and words. Nothing is kept between searches, so nothing goes stale.
+"""
+
+from collections.abc import Iterator
+from itertools import chain, takewhile
 
 import numpy as np
+from django.db.models import Sum
+from django.db.models.functions import Length
 
+from aedweb.analyses.models import Sentence
+from aedweb.common.errors import Refusal
 from aedweb.detectors.models import runtime
 from aedweb.recordings.transcripts import stored_embeddings
 from aedweb.search.filters import Filters
-from aedweb.search.searches import SENTENCE, Place, Steps
-from detection.speech.embeddings import embed
+from aedweb.search.index import CODE_SECONDS, CODES_IN_BLOCK, TRANSCRIPT, candidates, key_of
+from aedweb.search.models import NUMBER_BITS, Block, Indexed
+from aedweb.search.query import Query
+from aedweb.search.searches import SENTENCE, Place, Steps, batches, lying_in, narrowed
+from detection.core.errors import ModelError
+from detection.core.transcript import EMBEDDING_SIZE
+from detection.speech.embeddings import embed_query
 
-MOST_HITS = 50
-LEAST_SCORE = 0.35
+NOT_READY = "Search by meaning works once a job has fetched its model and read the transcripts."
+SHORTLIST, MOST_HITS, AT_ONCE = 50, 60, 200
+HIT_SECONDS, APART_SECONDS = 20, 60
+# A word in this many blocks says little, and takes long to look up.
+TOO_COMMON = 5000
+# A sentence of fewer letters, such as "Yeah.", is a little like any query.
+TELLING_LENGTH = 40
+# Of a sentence's likeness, its block's, and the share of the query's words that each holds.
+WEIGHTS = np.array([0.35, 0.3, 0.18, 0.17])
+# In the shortlist, holding all of the words makes up for this many differing bits.
+WORDS_IN_BITS = 96
 
 
 def find_by_meaning(filters: Filters, done: int = 0) -> Steps:
-    """Best first, a step for each hit. Without the model, it raises a `ModelError` that says so."""
-    recordings = filters.recordings().exclude(embeddings=None)
-    if not (filters.query and recordings.exists()):
+    """Stretches of whole sentences, best first."""
+    if not (filters.query and Sentence.objects.exists()):
         return
-    query = embed([filters.data["q"]], runtime())[0].astype(np.float32)
-    places = []
-    for recording in recordings:
-        spans = list(recording.sentences.values_list("start", "end"))
-        if spans and (stored := stored_embeddings(recording)):
-            scores = stored.at(np.mean(spans, axis=1)) @ query / np.linalg.norm(query)
-            places += [
-                Place(SENTENCE, recording.pk, *spans[index], score=float(scores[index]))
-                for index in np.flatnonzero(scores >= LEAST_SCORE)
-            ]
-    places.sort(key=lambda place: -(place.score or 0))
-    yield from ([place] for place in places[done:MOST_HITS])
+    search, hits = _Search(filters), list[Place]()
+    blocks = Block.objects.filter(key__in=search.shortlist()).select_related("recording")
+    found = chain.from_iterable(map(search.stretches, blocks.defer("terms").order_by("key")))
+    for place in sorted(found, key=lambda x: -(x.score or 0)):
+        own = (hit for hit in hits if hit.recording == place.recording)
+        if all(abs(hit.start - place.start) > APART_SECONDS for hit in own):
+            hits.append(place)
+    yield from ([hit] for hit in hits[done:MOST_HITS])
+
+
+class _Search:
+    def __init__(self, filters: Filters) -> None:
+        if not (size := Indexed.objects.aggregate(size=Sum(Length("codes")))["size"]):
+            raise Refusal(NOT_READY, 503)
+        try:
+            self.vector = embed_query(filters.data["q"], runtime())
+        except ModelError as error:
+            raise Refusal(f"{NOT_READY} {error}", 503) from error
+        self.recordings, self.parts = narrowed(filters)
+        blocks = size * 8 / EMBEDDING_SIZE / CODES_IN_BLOCK
+        # The more talk there is, the nearer some of it comes by chance.
+        self.chance = 0.3 + 0.025 * np.log(blocks)
+        found = {x: candidates(TRANSCRIPT, Query((x,)), TOO_COMMON) for x in filters.query.terms}
+        keys = {term: list(chain(*own.values())) for term, own in found.items()}
+        self.holders = {term: own for term, own in keys.items() if len(own) < TOO_COMMON}
+        rarity = np.log((blocks + 1) / np.clip([*map(len, self.holders.values())], 0.5, blocks))
+        self.shares = rarity / rarity.sum()
+
+    def shortlist(self) -> set[int]:
+        """The keys of the blocks whose best half minute within the filters is most promising."""
+        keys, costs = self._distances()
+        for share, holders in zip(self.shares, self.holders.values(), strict=True):
+            costs[np.isin(keys, holders)] -= int(share * WORDS_IN_BITS)
+        chosen: set[int] = set()
+        for codes in batches(costs.argsort(None, "stable"), 0, SHORTLIST):
+            places = {_place(keys[x // CODES_IN_BLOCK], x % CODES_IN_BLOCK): x for x in codes}
+            chosen |= {keys[places[x] // CODES_IN_BLOCK] for x in lying_in(self.parts, [*places])}
+            if len(chosen) >= SHORTLIST:
+                break
+        return chosen
+
+    def _distances(self) -> tuple[list[int], np.ndarray]:
+        """The blocks' keys, and in how many bits each of their codes differs from the query's."""
+        # Where the query is near zero, its sign is only noise.
+        bits = self.vector > 0, abs(self.vector) > np.median(abs(self.vector))
+        signs, sure = (np.packbits(x).view(np.uint64)[:, None] for x in bits)
+        keys, distances = list[int](), [np.empty(0, np.int16)]
+        rows = Indexed.objects.values_list("pk", "codes")
+        for batch in batches(self.recordings.values_list("pk", flat=True), 0, AT_ONCE):
+            for pk, stored in sorted(rows.filter(pk__in=batch)):
+                codes = np.frombuffer(stored, np.uint64).reshape(len(signs), -1)
+                distances.append(np.bitwise_count((codes ^ signs) & sure).sum(0, np.int16))
+                first = key_of(pk, TRANSCRIPT)
+                keys += range(first, first + codes.shape[1] // CODES_IN_BLOCK)
+        return keys, np.concatenate(distances).reshape(-1, CODES_IN_BLOCK)
+
+    def stretches(self, block: Block) -> Iterator[Place]:
+        """One from each sentence that is nearer than chance, or has most of the query's words."""
+        if not ((stored := stored_embeddings(block.recording)) and len(stored.times)):
+            return
+        texts = block.text.split("\n")
+        telling = np.minimum(np.array([*map(len, texts)]) / TELLING_LENGTH, 1) ** 0.5
+        likeness = stored.at(np.mean(block.spans, axis=1)) @ self.vector * telling
+        holds = np.array([[bool(x.pattern.search(text)) for x in self.holders] for text in texts])
+        words, around = holds @ self.shares, holds.any(axis=0) @ self.shares
+        scores = WEIGHTS @ np.broadcast_arrays(likeness, likeness.mean(), words, around)
+        lines = [Place(SENTENCE, block.recording_id, *span) for span in block.spans]
+        kept = set(lying_in(self.parts, lines))
+        for number in np.flatnonzero(likeness + words**3 > self.chance):
+            if run := list(takewhile(kept.__contains__, lines[number:])):
+                end = max(x.end for x in run if x is run[0] or x.end < run[0].start + HIT_SECONDS)
+                yield run[0]._replace(end=end, score=float(scores[number]))
+
+
+def _place(key: int, code: int) -> Place:
+    recording, number = divmod(key, 2**NUMBER_BITS)
+    start = ((number - TRANSCRIPT) * CODES_IN_BLOCK + code) * CODE_SECONDS
+    return Place(SENTENCE, recording, start, start + CODE_SECONDS)

@@ -33,6 +33,7 @@ class Indexed(models.Model):
     - `revision`: its summary's, or 0 before the first analysis.
     - `labels`: those that it has events of, one a line.
     - `languages`: its codes, divided by spaces; empty until its words are among the `Spelling`s.
+    - `codes`: what its talk is about; see `index._codes`.
     """
 
     recording = models.OneToOneField(
@@ -42,6 +43,7 @@ class Indexed(models.Model):
     revision = models.PositiveIntegerField()
     labels = models.TextField()
     languages = models.TextField(default="")
+    codes = models.BinaryField(default=b"")
 
 
 class Spelling(models.Model):

@@ -85,21 +85,13 @@ def find_words(filters: Filters, done: int = 0) -> Steps:
 
     Without a query, they are all that the chosen person says.
     """
-    query, speakers = filters.query, filters.speakers()
-    recordings, said_in = newest_first(filters.recordings()), cache(query.in_languages)
-    # For each filter that holds for parts of a recording, the rows of those parts.
-    parts: list[QuerySet[Any]] = [filters.hot_spots()] if filters.within_hot_spots else []
-    if filters.cleaned_data["starred"]:
-        # Few recordings have a star, and asking batch by batch would go through them all.
-        recordings = recordings.filter(pk__in=filters.hot_spots().values("recording"))
-    if speakers is not None:
-        recordings = recordings.filter(pk__in=speakers.values("recording"))
-        parts.append(Sentence.objects.filter(speaker__in=speakers))
-    elif not query:
+    query, said_in = filters.query, cache(filters.query.in_languages)
+    if not query and filters.speakers() is None:
         return
+    recordings, parts = narrowed(filters)
     keys = candidates(TRANSCRIPT, query) if query else {}
     titles, ordered = set() if parts else _titled(query), recordings.values_list("pk", flat=True)
-    for batch in _batches((pk for pk in ordered if not query or pk in keys or pk in titles), done):
+    for batch in batches((pk for pk in ordered if not query or pk in keys or pk in titles), done):
         within = [_spans_in(batch, rows) for rows in parts]
         wanted = [key for pk in batch if all(pk in x for x in within) for key in keys.get(pk, ())]
         places = _in_titles(said_in, titles.intersection(batch)) + _in_blocks(said_in, wanted)
@@ -108,6 +100,19 @@ def find_words(filters: Filters, done: int = 0) -> Steps:
         for spans in within:
             places = [x for x in places if _overlaps(x, spans[x.recording])]
         yield from _in_order(places, batch)
+
+
+def narrowed(filters: Filters) -> tuple[QuerySet[Recording], list[QuerySet[Any]]]:
+    """The recordings and, for each filter that holds for parts of one, the rows of those parts."""
+    recordings = newest_first(filters.recordings())
+    parts: list[QuerySet[Any]] = [filters.hot_spots()] if filters.within_hot_spots else []
+    if filters.cleaned_data["starred"]:
+        # Few recordings have a star, and asking batch by batch would go through them all.
+        recordings = recordings.filter(pk__in=filters.hot_spots().values("recording"))
+    if (speakers := filters.speakers()) is not None:
+        recordings = recordings.filter(pk__in=speakers.values("recording"))
+        parts.append(Sentence.objects.filter(speaker__in=speakers))
+    return recordings, parts
 
 
 def near_spellings(filters: Filters, find: Find = find_words) -> list[str]:
@@ -167,7 +172,7 @@ def find_events(filters: Filters, done: int = 0) -> Steps:
     ordered = newest_first(filters.recordings()).filter(indexed__labels__contains=label)
     events = Event.objects.shown().filter(label=label).order_by()
     rows = events.values_list("analysis__recording", "start", "end", "pk", "label", "score")
-    for batch in _batches(ordered.values_list("pk", flat=True), done):
+    for batch in batches(ordered.values_list("pk", flat=True), done):
         places = [Place(EVENT, *row) for row in rows.filter(analysis__recording__in=batch)]
         yield from _in_order(places, batch)
 
@@ -177,9 +182,9 @@ def labels_found() -> set[str]:
     return {label for labels in sets for label in labels.split("\n")} - {"", SPEECH_OVER_MUSIC}
 
 
-def _batches(ids: Iterable[int], done: int) -> Iterator[list[int]]:
+def batches(ids: Iterable[int], done: int, size: int = RECORDINGS_AT_ONCE) -> Iterator[list[int]]:
     rest = islice(ids, done, None)
-    while batch := list(islice(rest, RECORDINGS_AT_ONCE)):
+    while batch := list(islice(rest, size)):
         yield batch
 
 
@@ -212,6 +217,12 @@ def _in_blocks(said_in: Callable[[str], Query], keys: Sequence[int]) -> list[Pla
             # A block's last lines are also the first of the next one, which reports them.
             elif key == key_of(recording, TRANSCRIPT + int(start // BLOCK_SECONDS)):
                 places.append(Place(SENTENCE, recording, start, end))
+    return places
+
+
+def lying_in(parts: Iterable[QuerySet[Any]], places: list[Place]) -> list[Place]:
+    for spans in (_spans_in([x.recording for x in places], rows) for rows in parts):
+        places = [x for x in places if _overlaps(x, spans[x.recording])]
     return places
 
 

@@ -49,3 +49,4 @@ class Runtime:
     embedder: str = field(default_factory=lambda: text("EMBEDDER", EMBEDDER))
     threads: int = field(default_factory=usable_cores)
     on_download: Progress = field(default=no_progress, compare=False)
+    may_download: bool = True

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ NO_EMBEDDINGS = "Passages and chapters are chosen without regard to meaning."
 _FILES = ("model.safetensors", "sentencepiece.bpe.model")
 _LAYERS, _HEADS, _MOST_TOKENS = 12, 12, 126
 _START, _END, _UNKNOWN = 0, 2, 3
+# The first pieces: three marks, and one of text, without which a tokenizer does not load.
+_BARE = 4
 
 
 def with_embeddings(transcript: Transcript, runtime: Runtime) -> Transcript:
@@ -46,37 +49,68 @@ def embed(texts: list[str], runtime: Runtime, progress: Progress = no_progress) 
     return vectors
 
 
-class _Encoder:
-    def __init__(self, runtime: Runtime) -> None:
+def embed_query(text: str, runtime: Runtime) -> np.ndarray:
+    """At unit length. For a request: the model must be at hand, and is not kept in memory."""
+    vector = Encoder(replace(runtime, may_download=False), query=text).encode(text)
+    return np.asarray(vector / np.linalg.norm(vector))
+
+
+class Encoder:
+    """For a single `query`, it builds nothing and loads no more than that needs."""
+
+    def __init__(self, runtime: Runtime, query: str = "") -> None:
         from onnxruntime import InferenceSession, SessionOptions
         from sentencepiece import SentencePieceProcessor
 
         from detection.whisper.hub import built, fetch
 
-        checkpoint = fetch(runtime.embedder, _FILES, runtime)
-        folder, options = built(checkpoint, runtime.cache, _build), SessionOptions()
+        checkpoint, options = fetch(runtime.embedder, _FILES, runtime), SessionOptions()
+        folder = built(checkpoint, runtime.cache / "embedder", None if query else _build)
         options.intra_op_num_threads = 1
+        options.add_session_config_entry("session.disable_prepacking", "1" if query else "0")
         self._session = InferenceSession(folder / "encoder.onnx", options, ["CPUExecutionProvider"])
         self._tokens = np.load(folder / "tokens.npy", mmap_mode="r")
-        self._tokenizer = SentencePieceProcessor(model_proto=(checkpoint / _FILES[1]).read_bytes())
+        tokenizer, self._ids = (checkpoint / _FILES[1]).read_bytes(), np.arange(len(self._tokens))
+        if query:
+            tokenizer, self._ids = _tokenizer_for(query, folder)
+        self._tokenizer = SentencePieceProcessor(model_proto=tokenizer)
 
     def encode(self, text: str) -> np.ndarray:
+        pieces = self._tokenizer.encode(text)[:_MOST_TOKENS]
         # The model's numbers are one higher than SentencePiece's, as in XLM-R.
-        ids = [x + 1 if x else _UNKNOWN for x in self._tokenizer.encode(text)[:_MOST_TOKENS]]
+        ids = [self._ids[x] + 1 if x else _UNKNOWN for x in pieces]
         tokens = self._tokens[[_START, *ids, _END]].astype(np.float32)
         return np.asarray(self._session.run(None, {"tokens": tokens})[0][0].mean(axis=0))
 
 
-_encoder = lru_cache(maxsize=1)(_Encoder)
+_encoder = lru_cache(maxsize=1)(Encoder)
+
+
+def _tokenizer_for(text: str, folder: Path) -> tuple[bytes, np.ndarray]:
+    """One with only the text's pieces, and their ids. All 250,000 take 0.3 s and 50 MB to load."""
+    from sentencepiece import SentencePieceProcessor
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
+
+    bare, pieces = (folder / "bare.model").read_bytes(), np.load(folder / "pieces.npy", "r")
+    normal = SentencePieceProcessor(model_proto=bare).normalize(text)
+    found = np.flatnonzero(np.strings.find(normal, pieces["piece"][_BARE:]) >= 0) + _BARE
+    more = ModelProto(pieces=[{"piece": x, "score": score} for x, score in pieces[found].tolist()])
+    return bare + more.SerializeToString(), np.r_[:_BARE, found]
 
 
 def _build(checkpoint: Path, folder: Path) -> None:
-    """BERT's layers as an ONNX graph. The table of tokens is mapped from a file of its own."""
+    """BERT's layers as an ONNX graph. Its weights, tokens and pieces are mapped from files."""
     from safetensors.numpy import load_file
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
-    from detection.core.onnx_graph import Graph
+    from detection.core.onnx_graph import WEIGHTS_FILE, Graph
 
-    weights, graph = load_file(checkpoint / _FILES[0]), Graph()
+    tokenizer = ModelProto.FromString((checkpoint / _FILES[1]).read_bytes())
+    pieces = [(x.piece, x.score) for x in tokenizer.pieces]
+    np.save(folder / "pieces.npy", np.array(pieces, [("piece", "U16"), ("score", "f4")]))
+    del tokenizer.pieces[_BARE:]
+    (folder / "bare.model").write_bytes(tokenizer.SerializeToString())
+    weights, graph = load_file(checkpoint / _FILES[0]), Graph(weights=(mapped := BytesIO()))
 
     def linear(x: str, name: str) -> str:
         return graph.affine(x, weights[f"{name}.weight"].T, weights[f"{name}.bias"])
@@ -103,4 +137,5 @@ def _build(checkpoint: Path, folder: Path) -> None:
         state = normalised_sum(state, linear(wide, f"{layer}.output.dense"), f"{layer}.output")
     model = graph.model({"tokens": ["length", EMBEDDING_SIZE]}, {"states": state})
     (folder / "encoder.onnx").write_bytes(model.SerializeToString())
+    (folder / WEIGHTS_FILE).write_bytes(mapped.getvalue())
     np.save(folder / "tokens.npy", tokens.astype(np.float16))

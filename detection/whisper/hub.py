@@ -36,6 +36,8 @@ def fetch(
     folder = runtime.cache / "hub" / source.replace("/", "--")
     _remove_partial_downloads(folder.parent)
     if not all(_is_whole(folder / name) for name in filenames):
+        if not runtime.may_download:
+            raise ModelError(f"{source} has not been downloaded yet.")
         folder.mkdir(parents=True, exist_ok=True)
         with _lock(folder):
             for name in filenames:
@@ -124,7 +126,7 @@ def cached_session(
         return InferenceSession(path, options, providers)
 
 
-def built(checkpoint: Path, cache: Path, build: Callable[[Path, Path], None]) -> Path:
+def built(checkpoint: Path, cache: Path, build: Callable[[Path, Path], None] | None) -> Path:
     """The cache's folder that `build` fills from a checkpoint, at first and if it is damaged."""
     weights = (checkpoint / "model.safetensors").resolve()
     stat = weights.stat()
@@ -132,6 +134,8 @@ def built(checkpoint: Path, cache: Path, build: Callable[[Path, Path], None]) ->
     folder = cache / f"transcriber-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
     if _is_complete(folder):
         return folder
+    if not build:
+        raise ModelError("The model has not been converted yet.")
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not _is_complete(folder):
