@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 
 from detection import annotations, pipeline
-from detection.annotations.chapters import clean_chapters
+from detection.annotations import clean_chapters
 from detection.audio.decode import AudioStream
 from detection.audio.media import read_chapters
 from detection.core.errors import AnnotationError, ModelError

@@ -24,7 +24,7 @@ from aedweb.recordings import files
 from aedweb.recordings.files import FINGERPRINTS, load_fingerprints
 from aedweb.recordings.models import Recording
 from aedweb.recordings.playback import COPY, find_copy, trim_cache
-from detection.annotations.chapters import clean_chapters
+from detection.annotations import clean_chapters
 from detection.audio.peaks import Peaks
 from detection.audio.seek_index import SeekIndex, index_path
 from detection.core.errors import AudioError

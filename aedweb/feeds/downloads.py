@@ -29,8 +29,7 @@ from aedweb.feeds.refresh import explained
 from aedweb.jobs.run import Superseded
 from aedweb.recordings.models import Recording, TranscriptFile
 from aedweb.recordings.transcripts import add_piece
-from detection.annotations import MAX_BYTES
-from detection.annotations.chapters import clean_chapters
+from detection.annotations import MAX_BYTES, clean_chapters
 from detection.audio.media import read_chapters
 from detection.core.errors import DetectionError
 from detection.core.runtime import Progress

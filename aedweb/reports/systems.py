@@ -24,9 +24,8 @@ from aedweb.truth.models import GroundTruth, is_past_end
 from detection.annotations import mapping
 from detection.annotations.mapping import IGNORED, LabelMapping, mapping_from_json, mapping_to_json
 from detection.annotations.outputs import MAX_ZIP_BYTES, unpacked_size
-from detection.annotations.packed import Packed
 from detection.annotations.recordings import namesakes
-from detection.annotations.rows import Row, tidy
+from detection.annotations.rows import Packed, Row, tidy
 from detection.annotations.vocabulary import Meaning, usual_meaning
 from detection.core.errors import DetectionError
 from detection.core.events import LABELS, Event

@@ -14,7 +14,7 @@ from aedweb.analyses.models import Correction
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth.models import GroundTruth, ShowMapping, is_past_end
-from detection.annotations.mapping import IGNORED, LabelMapping, mapping_from_json, suggest_mapping
+from detection.annotations.mapping import IGNORED, LabelMapping, default_meaning, mapping_from_json
 from detection.annotations.recordings import match_recording
 from detection.annotations.rows import Annotations, Row, quoted, tidy
 from detection.annotations.vocabulary import Meaning, usual_meaning
@@ -112,7 +112,7 @@ class ParsedAnnotations:
 
     @cached_property
     def usual(self) -> dict[str, Meaning]:
-        return {x: self._respelled(y) for x, y in suggest_mapping(self.annotations.rows).items()}
+        return {x: self._respelled(default_meaning(y[0])) for x, y in self.rows_by_label.items()}
 
     @cached_property
     def remembered(self) -> dict[str, Meaning]:

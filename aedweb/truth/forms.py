@@ -18,21 +18,11 @@ from detection.core.events import FEMALE, LABELS, MALE, MUSIC, SPEECH, Span, tot
 from detection.core.labels import Spellings
 
 _MAX_SHARED_CHOICES = 50
-_UNITS = {
-    "s": "Seconds",
-    "ms": "Milliseconds",
-    "samples": "Samples",
-    "frames": "Frames or timecodes",
-}
-_COUNTED = ("samples", "frames")
+_COUNTED = {"samples": "Samples", "frames": "Frames or timecodes"}
+_UNITS = {"s": "Seconds", "ms": "Milliseconds", **_COUNTED}
+_VOICES = (Meaning((SPEECH,), FEMALE), Meaning((SPEECH,), MALE), SPEAKER_NAME)
 # The meanings that the preview offers for any written label.
-_OURS = (
-    *(Meaning((label,)) for label in LABELS),
-    Meaning((SPEECH,), FEMALE),
-    Meaning((SPEECH,), MALE),
-    SPEAKER_NAME,
-    Meaning((SPEECH, MUSIC)),
-)
+_OURS = (*(Meaning((label,)) for label in LABELS), *_VOICES, Meaning((SPEECH, MUSIC)))
 
 
 def _is_ours(meaning: Meaning) -> bool:
@@ -199,19 +189,16 @@ class PreviewForm(forms.Form):
         return [*self.cleaned_data["labels"], *kept, *self.cleaned_data["own_labels"]]
 
     @property
-    def covered_spans(self) -> list[Span]:
-        start, end = self.cleaned_data["start"] or 0.0, self.cleaned_data["end"]
-        if not start and end is None:
-            return []
-        return [Span(start, math.inf if end is None else end)]
+    def covered_span(self) -> Span:
+        start, end = self.cleaned_data["start"], self.cleaned_data["end"]
+        return Span(start or 0.0, math.inf if end is None else end)
 
     def clean(self) -> None:
         if self.errors:
             return
         if not self.covered_labels:
             self.add_error("labels", "Tick at least one label that the file covers.")
-        for span in self.covered_spans:
-            if span.duration <= 0:
-                self.add_error("end", "The span must end after it starts.")
-            elif is_past_end(span.start, self.parsed.recording.duration):
-                self.add_error("start", "The recording is over by then.")
+        if self.covered_span.duration <= 0:
+            self.add_error("end", "The span must end after it starts.")
+        elif is_past_end(self.covered_span.start, self.parsed.recording.duration):
+            self.add_error("start", "The recording is over by then.")

@@ -9,7 +9,7 @@ from django.db import models
 
 from aedweb.common.throttle import LARGE_BYTES, run_in_child
 from aedweb.recordings.models import TITLE_LENGTH, Recording, Show
-from aedweb.truth.packed import parse_and_pack, unpack
+from detection.annotations import parse_to_bytes
 from detection.annotations.rows import Annotations
 from detection.annotations.times import UnitError
 from detection.core.clock import clock
@@ -62,7 +62,7 @@ class AnnotationFile(models.Model):
 
     def parse(self) -> None:
         """A large file is parsed in a process of its own, so that pages stay quick meanwhile."""
-        work = partial(parse_and_pack, bytes(self.content), self.unit, self.recording.duration)
+        work = partial(parse_to_bytes, bytes(self.content), self.unit, self.recording.duration)
         self.parsed = run_in_child(work) if len(self.content) > LARGE_BYTES else work()
 
     def annotations(self) -> Annotations:
@@ -70,7 +70,7 @@ class AnnotationFile(models.Model):
             raise UnitError(self.question)
         if not self.parsed:
             self.parse()
-        return unpack(bytes(self.parsed))
+        return Annotations.from_bytes(bytes(self.parsed))
 
 
 class GroundTruth(models.Model):
@@ -109,11 +109,10 @@ class GroundTruth(models.Model):
     def coverage(self) -> Coverage:
         """Cut to the audio. Until its length is known, the last time stated stands for the end."""
         covered = sum_up(part.coverage for part in self.all_parts)
-        return covered.cut(self.recording.duration or self._last_time(covered))
-
-    def _last_time(self, covered: Coverage) -> float:
+        if self.recording.duration:
+            return covered.cut(self.recording.duration)
         spans = (*covered.spans, *(event.span for event in self.events))
-        return max((span.end for span in spans if span.end < float("inf")), default=0.0)
+        return covered.cut(max((x.end for x in spans if x.end < float("inf")), default=0.0))
 
     @property
     def spans(self) -> list[Span]:

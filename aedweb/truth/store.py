@@ -12,25 +12,10 @@ from django.utils import timezone
 from aedweb.common.errors import Refusal
 from aedweb.common.forms import plain_text
 from aedweb.recordings.models import Recording
-from aedweb.truth.annotations import (
-    ParsedAnnotations,
-    labels_in,
-    remembered_mapping,
-    spellings_in_use,
-    typed_labels,
-)
-from aedweb.truth.models import (
-    END_TOLERANCE,
-    AnnotationFile,
-    GroundTruth,
-    ShowMapping,
-    Source,
-    TruthPart,
-    deciding,
-    is_past_end,
-    renamed,
-    sum_up,
-)
+from aedweb.truth import annotations, models
+from aedweb.truth.annotations import ParsedAnnotations, labels_in, typed_labels
+from aedweb.truth.forms import PreviewForm
+from aedweb.truth.models import AnnotationFile, GroundTruth, ShowMapping, Source, TruthPart, renamed
 from detection.annotations.mapping import LabelMapping, mapping_to_json, to_events
 from detection.annotations.rows import quoted
 from detection.annotations.times import UnitError
@@ -110,18 +95,10 @@ def _new_file(recording: Recording, filename: str, data: bytes, unit: str) -> An
     return AnnotationFile(recording=recording, name=name, content=data, unit=plain_text(unit)[:40])
 
 
-def save_upload(
-    file: AnnotationFile,
-    parsed: ParsedAnnotations,
-    chosen: LabelMapping,
-    *,
-    labels: Sequence[str],
-    spans: Sequence[Span],
-    version: int,
-    replace: bool = False,
-) -> GroundTruth:
-    """`chosen` holds a person's answers, which the recording's show remembers."""
-    part = uploaded_part(parsed, labels, spans, chosen)
+def save_upload(file: AnnotationFile, form: PreviewForm) -> GroundTruth:
+    """Save a file with a person's answers, which the recording's show remembers."""
+    parsed, answers = form.parsed, form.cleaned_data
+    part = uploaded_part(parsed, form.covered_labels, [form.covered_span], form.chosen)
     part.file, part.filename = file, file.name
     with transaction.atomic():
         truth = _claim(parsed.recording)
@@ -131,8 +108,8 @@ def save_upload(
         # New answers for a saved file change it where it lies, under any later corrections.
         part.pk = held.filter(source=Source.UPLOADED).values_list("pk", flat=True).first()
         held.filter(source=Source.CORRECTED).update(file=None)
-        _remember(parsed, chosen)
-        return _lay(truth, part, version, replace=replace)
+        _remember(parsed, form.chosen)
+        return _lay(truth, part, answers["version"], replace=answers["replace"])
 
 
 def uploaded_part(
@@ -142,24 +119,22 @@ def uploaded_part(
     chosen: LabelMapping | None = None,
 ) -> TruthPart:
     """What a file says, as a part that is not yet saved."""
-    annotations, duration = parsed.annotations, parsed.recording.duration
+    given, duration, chosen = parsed.annotations, parsed.recording.duration, dict(chosen or {})
     part = TruthPart(source=Source.UPLOADED, named=parsed.named, warnings=parsed.warnings)
     labels = parsed.spell.of_labels(labels)
-    part.coverage = _coverage(labels, spans, duration).without(annotations.unannotated_spans)
+    part.coverage = _coverage(labels, spans, duration).without(given.unannotated_spans)
     if not part.coverage.cut(duration or math.inf):
         raise AnnotationError("None of the covered time is both in the recording and annotated.")
-    if duration and any(is_past_end(x.end, duration) and x.end < math.inf for x in spans):
+    if duration and any(models.is_past_end(x.end, duration) and x.end < math.inf for x in spans):
         part.warnings.append(f"The covered time is cut to the recording's end, {clock(duration)}.")
-    part.mapping, part.approximate = mapping_to_json(chosen or {}), annotations.approximate
-    part.events = parsed.spell.of_events(
-        to_events(annotations.rows, {**parsed.mapping, **(chosen or {})})
-    )
+    part.mapping, part.approximate = mapping_to_json(chosen), given.approximate
+    part.events = parsed.spell.of_events(to_events(given.rows, parsed.mapping | chosen))
     return part
 
 
 def _coverage(labels: Sequence[str], spans: Sequence[Span], duration: float | None) -> Coverage:
     """What reaches the end stays open, as another analysis may find the audio a frame longer."""
-    end = (duration or math.inf) - END_TOLERANCE
+    end = (duration or math.inf) - models.END_TOLERANCE
     opened = [Span(span.start, math.inf) if span.end >= end else span for span in spans]
     return Coverage.of(labels, opened or [ALL_TIME])
 
@@ -173,7 +148,7 @@ def save_corrections(
     version: int,
 ) -> GroundTruth:
     """Adds a stretch of the timeline. `version` is the one that the editor loaded, or 0."""
-    spell = spellings_in_use(recording)
+    spell = annotations.spellings_in_use(recording)
     timeline, part = sorted(spell.of_events(events)), TruthPart(source=Source.CORRECTED)
     part.coverage = coverage = _coverage(spell.of_labels(labels), spans, recording.duration)
     with transaction.atomic():
@@ -188,8 +163,8 @@ def _align_speakers(truth: GroundTruth, timeline: list[Event], new: Coverage) ->
 
     Earlier corrections take the timeline's names. The result renames the timeline to a file's.
     """
-    parts = list(truth.parts.all()) if truth.pk else []
-    left = deciding([*(part.coverage for part in parts), new])
+    parts = list(truth.parts.all())
+    left = models.deciding([*(part.coverage for part in parts), new])
     kept = [(part, list(own.clip(part.events))) for part, own in zip(parts, left, strict=False)]
     in_files: dict[str, str] = {}
     for part, events in kept:
@@ -212,8 +187,6 @@ def _lay(truth: GroundTruth, part: TruthPart, version: int | None, *, replace: b
         raise StaleTruth(_CORRECTED, 409)
     if version not in (None, truth.version) and (touched or part.pk or replace):
         raise StaleTruth(_CHANGED, 409)
-    if not truth.pk:
-        truth.save()
     part.truth = truth
     part.save()
     for each in others:
@@ -235,12 +208,12 @@ def delete_truth(recording: Recording, version: int, part_id: int | None = None)
             _delete(part)
     if _light_parts(truth):
         _summed_up(truth)
-    elif truth.pk:
+    else:
         truth.delete()
 
 
 def _light_parts(truth: GroundTruth) -> list[TruthPart]:
-    return list(truth.parts.defer("event_rows", "mapping")) if truth.pk else []
+    return list(truth.parts.defer("event_rows", "mapping"))
 
 
 def _delete(part: TruthPart) -> None:
@@ -253,18 +226,18 @@ def _claim(recording: Recording) -> GroundTruth:
     """The row to change, locked. The lock is the recording's, as the row may not exist yet."""
     if not Recording.objects.select_for_update().filter(pk=recording.pk).first():
         raise StaleTruth("This recording has been deleted.", 409)
-    truth = truth_of(recording) or GroundTruth(version=0)
+    truth, _ = GroundTruth.objects.get_or_create(recording=recording, defaults={"version": 0})
     truth.recording = recording
     return truth
 
 
 def _summed_up(truth: GroundTruth) -> GroundTruth:
     parts = _light_parts(truth)
-    left = deciding([part.coverage for part in parts])
+    left = models.deciding([part.coverage for part in parts])
     in_use = [part for part, own in zip(parts, left, strict=True) if own]
     is_corrected = any(part.source == Source.CORRECTED for part in in_use)
     truth.source = Source.CORRECTED if is_corrected else Source.UPLOADED
-    truth.labels = sum_up(part.coverage for part in parts).labels
+    truth.labels = models.sum_up(part.coverage for part in parts).labels
     truth.approximate = any(part.approximate for part in in_use)
     truth.filename = next((part.filename for part in reversed(parts) if part.filename), "")
     # Counted from the clock, so that a version never comes back after a deletion.
@@ -277,7 +250,7 @@ def _remember(parsed: ParsedAnnotations, chosen: LabelMapping) -> None:
     if not (show := parsed.recording.show) or not chosen:
         return
     stored, _ = ShowMapping.objects.select_for_update().get_or_create(show=show)
-    mapping = remembered_mapping(show) | dict(chosen)
+    mapping = annotations.remembered_mapping(show) | dict(chosen)
     unusual = {key: meaning for key, meaning in mapping.items() if meaning != parsed.usual.get(key)}
     stored.mapping = mapping_to_json(unusual)
     stored.save()

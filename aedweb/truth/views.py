@@ -88,8 +88,14 @@ def _preview(request: HttpRequest, file: AnnotationFile) -> HttpResponse:
         return render(request, "truth/preview.html", context)
     is_saving = request.method == "POST" and not units.is_bound
     form = PreviewForm(request.POST if is_saving else None, parsed, saved)
-    if form.is_valid() and _save(file, form):
-        return redirect(f"{reverse('reports:new')}?recording={recording.pk}")
+    if form.is_valid():
+        try:
+            store.save_upload(file, form)
+            return redirect(f"{reverse('reports:new')}?recording={recording.pk}")
+        except store.StaleTruth as error:
+            form.add_error(None, f"{error} Save again to go over it.")
+        except AnnotationError as error:
+            form.add_error(None, str(error))
     spans = (row.span for row in parsed.annotations.rows)
     context |= {
         "form": form,
@@ -99,24 +105,6 @@ def _preview(request: HttpRequest, file: AnnotationFile) -> HttpResponse:
         "has_other_parts": parts.exclude(file=file, source=Source.UPLOADED).exists(),
     }
     return render(request, "truth/preview.html", context, status=400 if form.errors else 200)
-
-
-def _save(file: AnnotationFile, form: PreviewForm) -> bool:
-    try:
-        store.save_upload(
-            file,
-            form.parsed,
-            form.chosen,
-            labels=form.covered_labels,
-            spans=form.covered_spans,
-            version=form.cleaned_data["version"],
-            replace=form.cleaned_data["replace"],
-        )
-    except store.StaleTruth as error:
-        form.add_error(None, f"{error} Save again to go over it.")
-    except AnnotationError as error:
-        form.add_error(None, str(error))
-    return not form.errors
 
 
 def original(request: HttpRequest, pk: int) -> FileResponse:

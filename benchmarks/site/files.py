@@ -149,7 +149,6 @@ def reading(scale: float) -> Iterator[Figure]:
     keys = ("csv", "audacity", "rttm", "json", "textgrid")
     files = {key: EXPORTS[key].write(episode).encode() for key in keys}
     files["xlsx"] = as_workbook(files["csv"].decode())
-    parse_annotations(b"")  # Imports the readers.
     for name, data in files.items():
         parsed, seconds = clocked(partial(parse_annotations, data))
         if len(parsed.rows) != count:

@@ -4,11 +4,10 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from operator import itemgetter
 
-from detection.annotations.markup import Tag
 from detection.annotations.rows import Collector, Row, quoted
+from detection.annotations.streaming import Tag
 from detection.annotations.tiers import Tier, holds_words
 from detection.annotations.vocabulary import fold, usual_meaning
 from detection.core.errors import AnnotationError
@@ -22,23 +21,39 @@ _MAX_DEPTH = 20
 _TRANSLATION = re.compile(r"\b(?:ft|gloss|gls|trans|tx|en|eng|english|de|es|fr|ru)\b")
 
 
-@dataclass
 class _Document:
     """`tiers` has each tier's attributes, and `texts` its annotations' texts by their ids.
 
     An annotation's `anchors` are its two time slots, or the one annotation that it refers to.
     """
 
-    media: dict[str, str] = field(default_factory=dict)
-    slots: dict[str, int] = field(default_factory=dict)
-    tiers: dict[str, dict[str, str]] = field(default_factory=dict)
-    texts: dict[str, dict[str, str]] = field(default_factory=dict)
-    anchors: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    def __init__(self, tags: Iterator[Tag]) -> None:
+        self.media: dict[str, str] = {}
+        self.slots: dict[str, int] = {}
+        self.tiers: dict[str, dict[str, str]] = {}
+        self.texts: dict[str, dict[str, str]] = {}
+        self.anchors: dict[str, tuple[str, ...]] = {}
+        tier = key = ""
+        for name, attributes, text in tags:
+            if name == "MEDIA_DESCRIPTOR":
+                self.media = self.media or attributes
+            elif name == "TIME_SLOT" and "TIME_VALUE" in attributes:
+                self.slots[attributes["TIME_SLOT_ID"]] = int(attributes["TIME_VALUE"])
+            elif name == "TIER":
+                tier = attributes["TIER_ID"]
+                self.tiers[tier] = attributes
+                self.texts.setdefault(tier, {})
+            elif name in _ANCHORS:
+                key = attributes["ANNOTATION_ID"]
+                self.anchors[key] = tuple(attributes[each] for each in _ANCHORS[name])
+                self.texts[tier][key] = ""
+            elif name == "ANNOTATION_VALUE":
+                self.texts[tier][key] = text.strip()
 
 
 def read(tags: Iterator[Tag], collector: Collector) -> None:
     try:
-        eaf = _parse(tags)
+        eaf = _Document(tags)
     except (KeyError, ValueError) as error:
         raise AnnotationError(f"This ELAN file is damaged or incomplete ({error}).") from error
     collector.format, media = "ELAN", eaf.media
@@ -121,26 +136,6 @@ def _beyond(taken: list[Row], entries: list[Row], tier: Tier) -> list[Row]:
             new.append(entry)
     # Words that subdivide an annotation without times of their own all get its span.
     return list({(x.span, "" if tier.is_transcript else x.label): x for x in new}.values())
-
-
-def _parse(tags: Iterator[Tag]) -> _Document:
-    eaf, tier, key = _Document(), "", ""
-    for name, attributes, text in tags:
-        if name == "MEDIA_DESCRIPTOR":
-            eaf.media = eaf.media or attributes
-        elif name == "TIME_SLOT" and "TIME_VALUE" in attributes:
-            eaf.slots[attributes["TIME_SLOT_ID"]] = int(attributes["TIME_VALUE"])
-        elif name == "TIER":
-            tier = attributes["TIER_ID"]
-            eaf.tiers[tier] = attributes
-            eaf.texts.setdefault(tier, {})
-        elif name in _ANCHORS:
-            key = attributes["ANNOTATION_ID"]
-            eaf.anchors[key] = tuple(attributes[each] for each in _ANCHORS[name])
-            eaf.texts[tier][key] = ""
-        elif name == "ANNOTATION_VALUE":
-            eaf.texts[tier][key] = text.strip()
-    return eaf
 
 
 def _times(eaf: _Document, key: str) -> tuple[int, int] | None:

@@ -9,28 +9,12 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import combinations, pairwise
 
-from detection.annotations.columns import (
-    MAX_COLUMNS,
-    Columns,
-    Line,
-    cell_at,
-    column,
-    count_times,
-    is_aside,
-    names_other_thing,
-)
+from detection.annotations import headers, vocabulary
+from detection.annotations.headers import Columns, Line, cell_at, column, count_times, is_aside
 from detection.annotations.recordings import is_file_name
 from detection.annotations.rows import Collector, UnknownFormat, quoted
 from detection.annotations.times import is_timecode, rough_time
-from detection.annotations.vocabulary import (
-    Meaning,
-    are_sentences,
-    gender_of,
-    is_path,
-    is_view,
-    names_sound,
-    usual_meaning,
-)
+from detection.annotations.vocabulary import are_sentences, is_path, names_sound, usual_meaning
 from detection.core.errors import AnnotationError
 
 # The cells of columns, by index.
@@ -82,7 +66,7 @@ def starts_with_span(rows: Sequence[list[str]]) -> bool:
 
 def _by_column(rows: Sequence[list[str]]) -> tuple[Texts, Times]:
     """Every column as written, and those that are mostly times as seconds."""
-    width = min(MAX_COLUMNS, max(map(len, rows), default=0))
+    width = min(headers.MAX_COLUMNS, max(map(len, rows), default=0))
     values = {index: column(rows, index) for index in range(width)}
     parsed = {index: list(map(rough_time, cells)) for index, cells in values.items()}
     return values, {i: each for i, each in parsed.items() if each.count(None) * 2 < len(rows)}
@@ -191,7 +175,7 @@ def _place_texts(columns: Columns, texts: Texts) -> None:
     backwards = columns.end is not None and columns.end < columns.start
     order = sorted((index for index in texts if texts[index]), reverse=backwards)
     named = [index for index in order if all(map(is_path, texts[index]))]
-    columns.view = next((index for index in order if all(map(is_view, texts[index]))), None)
+    columns.view = next((i for i in order if all(map(vocabulary.is_view, texts[i]))), None)
     rest = [index for index in order if index not in (*named, columns.view)]
     after = [index for index in rest if (index > columns.start) != backwards]
     before = [index for index in rest if index not in after]
@@ -241,7 +225,7 @@ def _leads_with_tier(columns: Columns, texts: Texts, before: list[int]) -> bool:
 def _place_descriptions(columns: Columns, texts: Texts) -> None:
     """A label comes first, unless it is a speaker before words or before a second label."""
     first, *others = texts
-    genders = [index for index in others if all(map(gender_of, texts[index]))]
+    genders = [index for index in others if all(map(vocabulary.gender_of, texts[index]))]
     columns.label, columns.gender = first, next(iter(genders), None)
     others = [index for index in others if index not in genders]
     if not others:
@@ -258,7 +242,7 @@ def _place_descriptions(columns: Columns, texts: Texts) -> None:
 
 def _are_speakers(names: list[str]) -> bool:
     meanings = [usual_meaning(name) for name in names]
-    return all(each and (each.names_speaker or each == Meaning()) for each in meanings)
+    return all(each and (each.names_speaker or each == vocabulary.Meaning()) for each in meanings)
 
 
 def _starts_data(columns: Columns, cells: list[str], width: int) -> bool:
@@ -281,7 +265,7 @@ def _check_unknown_header(columns: Columns, line: Line, rows: list[list[str]], p
         return
     are_whole = all(cell_at(cells, index).isdigit() for cells in rows for index in columns.timed)
     has_sounds = any(map(usual_meaning, column(rows, columns.label)))
-    if any(map(names_other_thing, names)) or (are_whole and not has_sounds):
+    if any(map(headers.names_other_thing, names)) or (are_whole and not has_sounds):
         raise AnnotationError(
             f"{place} {number}: {quoted(names[0])} and {quoted(names[1])} do not name a"
             " start and an end. If they are, call them start and end."

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from detection.annotations import label_studio, long_json
-from detection.annotations.columns import MAX_COLUMNS, Line, from_header
-from detection.annotations.long_json import AnyList, objects_in
+from detection.annotations import label_studio
+from detection.annotations.headers import MAX_COLUMNS, Line, from_header
 from detection.annotations.rows import Collector
+from detection.annotations.streaming import AnyList, Object, load_json, objects_in
 from detection.annotations.table import read_table
 from detection.annotations.units import TableCollector
 from detection.annotations.vocabulary import said_in
@@ -16,7 +16,6 @@ from detection.core.errors import AnnotationError
 from detection.core.events import Span
 from detection.core.scripts import UNSPACED_LETTERS
 
-Object = dict[str, Any]
 # Ours, then Podcasting 2.0's and Whisper's, whisper.cpp's, and other recognisers'.
 _LISTS = ("events", "segments", "transcription", "utterances", "chunks")
 _UNTIMED_LETTERS = 100
@@ -24,7 +23,7 @@ _WORD_START = re.compile(rf"(?<![^ ])|[{UNSPACED_LETTERS}](?<=\w)")
 
 
 def read(text: str, collector: TableCollector) -> None:
-    if not _holds_events(document := _parsed(text)):
+    if not _holds_events(document := load_json(text)):
         tasks = objects_in(document if isinstance(document, AnyList) else [document])
         return label_studio.read_tasks(tasks, collector)
     document = document if isinstance(document, dict) else {"events": document}
@@ -52,7 +51,7 @@ def read(text: str, collector: TableCollector) -> None:
 
 def read_lines(text: str, collector: Collector) -> Iterator[tuple[Span, str, str]]:
     """Each segment's time, words and speaker. Where words have times, it comes in parts."""
-    items, collector.place = _parsed(text), "Segment"
+    items, collector.place = load_json(text), "Segment"
     if isinstance(items, dict):
         items = _first(items, *_LISTS[1:])
     segments = (_flat(item) | {"words": item.get("words")} for item in objects_in(items))
@@ -76,13 +75,6 @@ def read_lines(text: str, collector: Collector) -> Iterator[tuple[Span, str, str
 
 def _first(item: Object, *keys: str) -> Any:
     return next((item[key] for key in keys if key in item), None)
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return long_json.loads(text)
-    except (RecursionError, ValueError) as error:
-        raise AnnotationError(f"This JSON is damaged: {error}.") from error
 
 
 def _holds_events(document: Any) -> bool:

@@ -8,13 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from detection.annotations.long_json import objects_in
 from detection.annotations.recordings import is_file_name
 from detection.annotations.rows import Collector, OtherJson, lines_of, quoted
+from detection.annotations.streaming import Object, objects_in
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH
 
-Object = dict[str, Any]
 _REGIONS_IN_CELL = re.compile(r'[,;\t] *" *\[\{[^\n]{0,200}?""start""')
 
 

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from detection.annotations.packed import Kind, Kinds, Packed
-from detection.annotations.rows import Row
+from detection.annotations.rows import Kind, Kinds, Packed, Row
 from detection.annotations.tiers import owner_of
 from detection.annotations.vocabulary import Meaning, gender_of, usual_meaning
 from detection.core.events import SPEECH, Event, Span
@@ -19,16 +18,8 @@ IGNORED = Meaning()
 SPEAKER_NAME = Meaning((SPEECH,), names_speaker=True)
 
 
-def suggest_mapping(rows: Iterable[Row]) -> dict[str, Meaning]:
-    """A meaning for each `Row.key`, in order of appearance. Unknown labels are kept as written."""
-    mapping: dict[str, Meaning] = {}
-    for row in rows:
-        if row.key not in mapping:
-            mapping[row.key] = _suggest(row)
-    return mapping
-
-
-def _suggest(row: Row) -> Meaning:
+def default_meaning(row: Row) -> Meaning:
+    """Unknown labels are kept as written."""
     if row.tier:
         return usual_meaning(row.tier) or Meaning((SPEECH,))
     if row.label == row.speaker:
@@ -37,7 +28,7 @@ def _suggest(row: Row) -> Meaning:
 
 
 def to_events(rows: Iterable[Row], mapping: LabelMapping | None = None) -> list[Event]:
-    """Sorted events, with the suggested meaning for whatever `mapping` leaves out.
+    """Sorted events, with the default meaning for whatever `mapping` leaves out.
 
     Nothing is merged or clipped, but words and phones inside an utterance are not speech again.
     Only speech keeps a speaker and a gender.
@@ -73,7 +64,7 @@ def _events(rows: Sequence[Row], mapping: LabelMapping) -> Iterator[tuple[Event,
     """Each with its recording. Speech on tiers comes last, by start and longest first."""
     meanings, on_tiers = dict(mapping), array("d")
     for place, row in enumerate(rows):
-        meaning = meanings.get(row.key) or meanings.setdefault(row.key, _suggest(row))
+        meaning = meanings.get(row.key) or meanings.setdefault(row.key, default_meaning(row))
         for label in meaning.labels:
             if row.tier and label == SPEECH:
                 on_tiers.extend((row.span.start, row.span.end, place))

@@ -59,7 +59,10 @@ def unzipped(name: str, content: bytes) -> Iterator[tuple[str, bytes]]:
             if len(sizes) > MAX_ZIP_FILES or (total := sum(sizes.values())) > MAX_ZIP_BYTES:
                 raise AnnotationError(too_large)
             for member in archive.sizes:
-                data = _start(archive, member) if member in sizes else b""
+                data = b""
+                if member in sizes:
+                    with archive.open(member) as file:
+                        data = file.read(min(sizes[member], MAX_BYTES) + 1)
                 if (total := total + _stated_size(data) - len(data)) > MAX_ZIP_BYTES:
                     raise AnnotationError(too_large)
                 yield f"{name}/{member}", data
@@ -86,8 +89,3 @@ def _stated_size(content: bytes) -> int:
 
 def _wanted(archive: Zip) -> dict[str, int]:
     return {name: size for name, size in archive.sizes.items() if may_hold_events(name)}
-
-
-def _start(archive: Zip, name: str) -> bytes:
-    with archive.open(name) as file:
-        return file.read(min(archive.sizes[name], MAX_BYTES) + 1)

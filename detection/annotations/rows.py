@@ -1,21 +1,27 @@
 """The rows of an annotation file, before their labels get a meaning, and the checks on each."""
 
+import json
 import re
 import sys
 import unicodedata
+import zlib
+from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from math import nan
+from operator import attrgetter
+from typing import Any, TypeVar
 
 import numpy as np
 
-from detection.annotations.packed import Kind, Packed
 from detection.annotations.times import parse_time
 from detection.annotations.vocabulary import fold
 from detection.core.errors import AnnotationError
-from detection.core.events import SPEECH, Event, Span, merge_spans
+from detection.core.events import Span, merge_spans
 
+Item = TypeVar("Item")
+Kind = tuple[str, ...]
 UNLABELLED = "unlabelled"
 MAX_ROWS = 1_500_000
 # Each different label, speaker or recording takes as much memory as a dozen rows.
@@ -25,7 +31,66 @@ _MAX_PROBLEMS = 5
 _SLACK = 0.01
 _UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u200b\ufeff]")
 MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
-_VOICE = re.compile(r"speech(?:: (.{1,200}?))?(?: \((male|female)\))?")
+
+
+class Kinds:
+    """The different combinations of texts, such as a label and a speaker, each with a number."""
+
+    def __init__(self) -> None:
+        self.listed: list[Kind] = []
+        self._numbers: dict[Kind, int] = {}
+
+    def number(self, kind: Kind) -> int:
+        if (number := self._numbers.setdefault(kind, len(self.listed))) == len(self.listed):
+            self.listed.append(kind)
+        return number
+
+
+class Packed(Sequence[Item]):
+    """Rows or events as arrays, which take a tenth of the memory of their objects.
+
+    `make` builds an item from its span, score, kind and line, each time that it is asked for.
+    """
+
+    __slots__ = ("ends", "kinds", "lines", "make", "numbers", "scores", "starts")
+
+    def __init__(
+        self, make: Callable[[Span, float, Kind, int], Item], kinds: Kinds | None = None
+    ) -> None:
+        self.make, self.kinds = make, kinds or Kinds()
+        self.starts, self.ends, self.scores = array("d"), array("d"), array("d")
+        self.numbers, self.lines = array("I"), array("I")
+
+    def add(self, span: Span, score: float, kind: Kind, line: int = 0) -> None:
+        self.starts.append(span.start)
+        self.ends.append(span.end)
+        self.scores.append(score)
+        self.numbers.append(self.kinds.number(kind))
+        self.lines.append(line)
+
+    def take(self, places: np.ndarray) -> None:
+        """Keeps only the items at these places, in this order."""
+        for column in (self.starts, self.ends, self.scores, self.numbers, self.lines):
+            np.asarray(column)[: len(places)] = np.asarray(column)[places]
+            del column[len(places) :]
+
+    def plain(self) -> Iterator[tuple[float, float, float, Kind]]:
+        """Several times quicker than building the items."""
+        kinds = map(self.kinds.listed.__getitem__, self.numbers)
+        return zip(self.starts, self.ends, self.scores, kinds, strict=True)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __iter__(self) -> Iterator[Item]:
+        kinds = map(self.kinds.listed.__getitem__, self.numbers)
+        return map(self.make, map(Span, self.starts, self.ends), self.scores, kinds, self.lines)
+
+    def __getitem__(self, place: Any) -> Any:
+        if isinstance(place, slice):
+            return [self[each] for each in range(len(self))[place]]
+        span, kind = Span(self.starts[place], self.ends[place]), self.numbers[place]
+        return self.make(span, self.scores[place], self.kinds.listed[kind], self.lines[place])
 
 
 class UnknownFormat(AnnotationError):
@@ -57,6 +122,9 @@ class Row:
     def key(self) -> str:
         """The name under which a mapping gives this row its meaning."""
         return f"{self.tier} (tier)" if self.tier else self.label
+
+
+_STORED_FIELDS = attrgetter("span.start", "span.end", *(field.name for field in fields(Row)[1:]))
 
 
 def _make_row(span: Span, score: float, kind: Kind, line: int) -> Row:
@@ -91,19 +159,20 @@ class Annotations:
     def unannotated_spans(self) -> list[Span]:
         return merge_spans(row.span for row in self.unannotated)
 
+    def to_bytes(self) -> bytes:
+        """They load several times faster than the file parses."""
+        stored = dict(vars(self))
+        for name in ("rows", "unannotated"):
+            stored[name] = list(zip(*map(_STORED_FIELDS, stored[name]), strict=True)) or [[], []]
+        return zlib.compress(json.dumps(stored).encode(), 1)
 
-def join_voice(event: Event) -> str:
-    """`speech: Ana (female)`, for formats without such fields. Other labels stay plain."""
-    if event.label != SPEECH:
-        return event.label
-    speaker = f": {event.speaker}" if event.speaker else ""
-    return f"{SPEECH}{speaker} ({event.gender})" if event.gender else f"{SPEECH}{speaker}"
-
-
-def split_voice(name: str) -> tuple[str, str, str]:
-    """The label, speaker and gender of a name that `join_voice` may have made."""
-    match = _VOICE.fullmatch(name)
-    return (SPEECH, match[1] or "", match[2] or "") if match else (name, "", "")
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Annotations":
+        stored = json.loads(zlib.decompress(data))
+        for name in ("rows", "unannotated"):
+            starts, ends, *others = stored[name]
+            stored[name] = tuple(map(Row, map(Span, starts, ends), *others))
+        return cls(**stored | {name: tuple(stored[name]) for name in ("recordings", "warnings")})
 
 
 def lasting(start: float, duration: float) -> Span:

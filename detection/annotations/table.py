@@ -1,36 +1,42 @@
-"""From a table's cells to annotation rows, wherever the table came from.
+"""Tables: Audacity labels, text between commas or other separators, and cells from elsewhere.
 
-The first rows are a sample that settles what each column holds: by the header (`columns`) or, if
+The first rows are a sample that settles what each column holds: by the header (`headers`) or, if
 there is none, by the values (`headerless`). Every row is then read by those columns.
 """
 
+import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, islice, pairwise
 
-from detection.annotations import headerless, vocabulary
-from detection.annotations.columns import (
-    SAMPLE_ROWS,
-    Columns,
-    Line,
-    cell_at,
-    column,
-    count_times,
-    find_header,
-    is_aside,
-    place_other_columns,
-    words_of,
-)
-from detection.annotations.rows import UNLABELLED, Collector, Row, lasting, quoted, split_voice
+from detection.annotations import headerless, headers, vocabulary
+from detection.annotations.headers import Columns, Line, cell_at, column, count_times, is_aside
+from detection.annotations.rows import UNLABELLED, Collector, Row, lasting, lines_of, quoted
 from detection.annotations.tiers import Tier
 from detection.annotations.times import COUNTS, Unit, parse_time, unit_in
 from detection.annotations.units import TableCollector
 from detection.annotations.vocabulary import Meaning, as_speaker, fold, is_sentence, usual_meaning
+from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, Span
 
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+_SAMPLE_CHARACTERS = 50_000
+# As people type a log: "0:00 - 1:30 music".
+_RANGE = re.compile(r"^(\d[\d:.,]*+) *+(?:[-–—]|to) *+(\d[\d:.,]*+)(?= )(?: ++[-–—](?= ))?")
+_NAME_SPACE = re.compile(
+    r" (?=time\b|[(\[])|(?<=segment) |(?:(?<=ary)|(?<=event)) (?=label)", re.IGNORECASE
+)
+# Audacity quotes nothing, so a label may hold a stray quote that a CSV reader would trip on.
+_AUDACITY_LINE = re.compile(r"(?:[\d.,]+\t[\d.,]+(?:\t[^\t\n]*)?|\\\t.*| *)\n?")
+# A whole number is a label only beside times with Audacity's own six decimals.
+_LABELLED = re.compile(
+    r"^[\d.,]+\t[\d.,]+\t[^\n]*?[^\W\d]|^[\d.,]+\t\d+[.,]\d{6}\t\d+$", re.MULTILINE
+)
+_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 _TOTALS = {"total", "totals", "sum", "grand total", "summe", "gesamt"}
 _DEFUSED = ("'=", "'+", "'-", "'@")
 _REAPER_MARKER = re.compile(r"M\d+")
@@ -39,14 +45,93 @@ _FRACTION = re.compile(r"-?\d*[.,:]\d[\d.,:]*")
 _NO_PATHS = f"Names of files and views are no labels: such rows are read as “{UNLABELLED}”."
 
 
+def read(text: str, collector: TableCollector) -> None:
+    if _is_audacity(text):
+        collector.format = "Audacity labels"
+        sample = [cells for _, cells in islice(_audacity_lines(text), headers.SAMPLE_ROWS)]
+        reader = RowReader(Columns(start=0, end=1, label=2), sample, collector, spaced=False)
+        for number, cells in _audacity_lines(text):
+            reader.read(number, cells)
+    else:
+        separator = _find_separator(text[:_SAMPLE_CHARACTERS])
+        collector.format = f"Table with {_SEPARATORS[separator]}"
+        read_table(_lines(text, separator), collector, spaced=separator == " ")
+
+
+def _is_audacity(text: str) -> bool:
+    """DCASE's three columns and pyAudioAnalysis's segments are the same format."""
+    if not (all(map(_AUDACITY_LINE.fullmatch, lines_of(text))) and _LABELLED.search(text)):
+        return False
+    rows = [cells for _, cells in islice(_audacity_lines(text), headers.SAMPLE_ROWS)]
+    names_files = all(vocabulary.is_path(cells[-1]) for cells in rows)
+    return not names_files and headerless.starts_with_span([x for x in rows if count_times(x) > 1])
+
+
+def _audacity_lines(text: str) -> Iterator[Line]:
+    for number, line in enumerate(lines_of(text), 1):
+        # A backslash line gives the frequency range of the label above it.
+        if line.strip() and not line.startswith("\\"):
+            start, end, *written = line.strip().split("\t")
+            label = "".join(written).strip()
+            # Spreadsheets and R put quotes around labels when they save such a file.
+            in_quotes = _QUOTED.fullmatch(label)
+            yield number, [start, end, in_quotes[1].replace('""', '"') if in_quotes else label]
+
+
+def _find_separator(sample: str) -> str:
+    """The first that splits out a header, or else about as many rows with times as any other."""
+    rows = {separator: _sample_rows(sample, separator) for separator in _SEPARATORS}
+    for separator, sampled in rows.items():
+        if any(map(headers.from_header, sampled[: headers.HEADER_ROWS])):
+            return separator
+    timed = {each: sum(count_times(row) > 1 for row in sampled) for each, sampled in rows.items()}
+    return next(each for each, count in timed.items() if count * 2 >= max(timed.values()))
+
+
+def _sample_rows(sample: str, separator: str) -> list[list[str]]:
+    rows = []
+    # A wrong separator, or the sample's cut, can leave a quote open.
+    with suppress(AnnotationError):
+        for _, cells in islice(_lines(sample, separator), 100):
+            rows.append(cells)
+    return rows
+
+
+def _lines(text: str, separator: str) -> Iterator[Line]:
+    source = map(_spaced, lines_of(text)) if separator == " " else lines_of(text)
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
+    number = 1
+    try:
+        for row in reader:
+            if reader.line_num > number and _swallows_rows(row, separator):
+                raise AnnotationError(f"Line {number}: a quotation mark is never closed.")
+            if any(cells := [cell.strip() for cell in row]):
+                yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise AnnotationError(f"Line {number}: this is not a table row ({error}).") from error
+
+
+def _spaced(line: str) -> str:
+    """Between spaces, the words of a column's name such as `Start time (ms)` stay together."""
+    line = _RANGE.sub(r"\1 \2", line.replace("\t", " ").strip())
+    return line if re.search(r"\d", line) else _NAME_SPACE.sub("_", line)
+
+
+def _swallows_rows(row: list[str], separator: str) -> bool:
+    inner_lines = (line for cell in row for line in cell.split("\n")[1:])
+    return separator == " " or any(count_times(line.split(separator)) > 1 for line in inner_lines)
+
+
 def read_table(lines: Iterator[Line], collector: TableCollector, *, spaced: bool = False) -> None:
     """In a `spaced` table, the words of a label in the last column arrive as separate cells."""
-    if not (sample := list(islice(lines, SAMPLE_ROWS))):
+    if not (sample := list(islice(lines, headers.SAMPLE_ROWS))):
         return
-    columns, first = find_header(sample) or headerless.find_columns(sample, collector, spaced)
+    found = headers.find_header(sample)
+    columns, first = found or headerless.find_columns(sample, collector, spaced)
     body = [x for x in sample[first:] if columns.count_times(x[1]) and not is_aside(x[1])]
     if columns.header:
-        place_other_columns(columns, body, collector.place)
+        headers.place_other_columns(columns, body, collector.place)
     reader = RowReader(columns, [cells for _, cells in body], collector, spaced)
     for (number, cells), following in pairwise(chain(sample[first:], lines, [(0, [])])):
         if following[0] or fold(next(filter(None, cells))) not in _TOTALS:
@@ -170,7 +255,7 @@ class RowReader:
                 collector.add(number, span, label, score, recording)
             return
         if not (speaker or gender):
-            label, speaker, gender = split_voice(label)
+            label, speaker, gender = vocabulary.split_voice(label)
         words = "" if label else _text(cells, columns.text)
         if label and (is_sentence(label) or (self.has_words and not usual_meaning(label))):
             words = label
@@ -214,7 +299,8 @@ def _text_is_label(columns: Columns, rows: Sequence[list[str]]) -> bool:
     if columns.label is not None or columns.text is None:
         return False
     texts = column(rows, columns.text)
-    is_vague = words_of(columns.header[columns.text]) == ["text"] and columns.speaker is None
+    name = columns.header[columns.text]
+    is_vague = headers.words_of(name) == ["text"] and columns.speaker is None
     are_phrases = sum(map(vocabulary.is_phrase, texts)) * 2 > len(texts)
     are_words = are_phrases or vocabulary.read_as_words(texts)
     return columns.tier is not None or (is_vague and not are_words)
@@ -237,7 +323,7 @@ def _unit_of_row(name: str, written: str, times_are_counts: bool) -> Unit | None
     """Audition's `48000 Hz`, or a plain rate, which matters only to times that are counts."""
     if parse_time(written) is None:
         return unit_in(written)
-    is_frame = bool({"fps", "frame"}.intersection(words_of(name)))
+    is_frame = bool({"fps", "frame"}.intersection(headers.words_of(name)))
     return unit_in(f"{written} {'fps' if is_frame else 'Hz'}") if times_are_counts else None
 
 

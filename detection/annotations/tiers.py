@@ -4,16 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from detection.annotations.rows import Collector, Row, split_voice, tidy
-from detection.annotations.vocabulary import (
-    as_speaker,
-    fold,
-    gender_of,
-    is_sentence,
-    names_sound,
-    read_as_words,
-    usual_meaning,
-)
+from detection.annotations import vocabulary
+from detection.annotations.rows import Collector, Row, tidy
+from detection.annotations.vocabulary import as_speaker, fold, split_voice, usual_meaning
 from detection.core.events import SPEECH
 
 _OF_WORDS = {"word", "phone", "phoneme", "syllable", "phrase", "sentence", "utterance", "ortho"}
@@ -53,14 +46,14 @@ class Tier:
         is_blank = not any(texts)
         # A tier without texts may be called Laughter_A, or Laughter (audience).
         first_word = re.split(r"[\W_\d]", self.topic)[0]
-        if is_blank and not usual_meaning(self.topic) and names_sound(first_word):
+        if is_blank and not usual_meaning(self.topic) and vocabulary.names_sound(first_word):
             self.topic = first_word
         self.meaning = meaning = usual_meaning(self.topic)
         named = self.name if meaning and meaning.names_speaker else ""
         self.speaker = speaker or participant or named
         is_a_persons = bool(participant) and fold(participant) == fold(self.name)
         is_spoken = is_spoken or is_a_persons or holds_words(self.name)
-        self.is_transcript = is_spoken or read_as_words(texts)
+        self.is_transcript = is_spoken or vocabulary.read_as_words(texts)
         # What a span without text stands for.
         is_sound = bool(meaning) or (is_blank and bool(_OTHER_SOUND.search(fold(self.topic))))
         self.blank = self.topic if is_sound else SPEECH if is_blank and participant else ""
@@ -79,11 +72,11 @@ class Tier:
         text, speaker, tier = row.label, self.speaker, ""
         if not text:
             text = self.blank
-        elif self.lists_speakers and not gender_of(text):
+        elif self.lists_speakers and not vocabulary.gender_of(text):
             speaker = as_speaker(text)
         elif not self.speaks_for_itself(text):
             if self.meaning:
                 tier = self.topic
-            elif self.is_transcript or is_sentence(text):
+            elif self.is_transcript or vocabulary.is_sentence(text):
                 tier = self.name or SPEECH
         collector.add(row.line, row.span, text, 1.0, row.recording, speaker, self.gender, tier)

@@ -48,16 +48,14 @@ def _parse_spelling(text: str, unit: float) -> float | None:
     number = _NUMBER.fullmatch(text)
     if not number or (number[2] and number[2] not in UNITS):
         return None
-    value = _parse_number(number[1].strip())
-    return None if value is None else round(value * UNITS.get(number[2], unit), 9)
-
-
-def _parse_number(text: str) -> float | None:
+    digits = number[1].strip()
     try:
-        return float(text.replace(",", "."))
+        value = float(digits.replace(",", "."))
     except ValueError:
-        grouped = _GROUPED.fullmatch(text)
-        return grouped and float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
+        if not (grouped := _GROUPED.fullmatch(digits)):
+            return None
+        value = float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
+    return round(value * UNITS.get(number[2], unit), 9)
 
 
 def parse_timecode(text: str, rate: float) -> float | None:

@@ -8,8 +8,8 @@ from itertools import groupby, pairwise, product
 from math import nan
 from typing import NamedTuple
 
-from detection.annotations.markup import Tag
 from detection.annotations.rows import Collector
+from detection.annotations.streaming import Tag
 from detection.annotations.vocabulary import fold, gender_of, usual_meaning
 from detection.core.events import APPLAUSE, MUSIC, SPEECH, Span, merge_spans
 

@@ -11,16 +11,9 @@ from statistics import median
 
 import numpy as np
 
+from detection.annotations import times
 from detection.annotations.rows import MAYBE_THOUSANDS, Annotations, Collector, Row, quoted
-from detection.annotations.times import (
-    MILLISECONDS,
-    SECONDS,
-    Unit,
-    UnitError,
-    is_timecode,
-    parse_time,
-    parse_timecode,
-)
+from detection.annotations.times import MILLISECONDS, SECONDS, Unit, UnitError, parse_time
 from detection.annotations.vocabulary import usual_meaning
 from detection.core.events import APPLAUSE, LAUGHTER, TOKEN
 
@@ -49,7 +42,7 @@ class TableCollector(Collector):
     def __init__(self, asked: Unit | None, duration: float | None) -> None:
         super().__init__()
         self.asked, self.duration = asked, duration
-        self._used_asked = self._set_aside = self._assumed_seconds = False
+        self._used_asked = self._assumed_seconds = False
         self._all_whole = True
         self._seconds_a_word = array("d")
 
@@ -66,11 +59,12 @@ class TableCollector(Collector):
         firsts, seconds = ([parse_time(text) or 0.0 for text in each] for each in (starts, others))
         typical = median(seconds if are_durations else map(operator.sub, seconds, firsts))
         if self.asked.is_frame or 0 < typical * self.asked.seconds < _TYPICALLY_TOO_SHORT:
-            self.asked, self._set_aside = None, True
+            self.asked = None
+            self.warnings.append(_SET_ASIDE)
 
     def time_in_unit(self, position: int, role: str, text: str, own: Unit | None) -> float:
         """As `time`, for a column that may have its `own` unit."""
-        if len(text) > 9 and is_timecode(text):
+        if len(text) > 9 and times.is_timecode(text):
             return self._timecode(position, text, own)
         if own and own.is_known:
             return self.time(position, role, text, own.seconds)
@@ -96,7 +90,7 @@ class TableCollector(Collector):
                 " does not give the frame rate. State the unit, such as frames@25."
             )
         self._used_asked |= unit is self.asked
-        if (seconds := parse_timecode(text, 1 / unit.seconds)) is None:
+        if (seconds := times.parse_timecode(text, 1 / unit.seconds)) is None:
             self.problem(position, f"{quoted(text)} has more frames than a second holds")
         return nan if seconds is None else seconds
 
@@ -106,7 +100,7 @@ class TableCollector(Collector):
 
     def finish(self) -> Annotations:
         annotations = super().finish()
-        rows, warnings = annotations.rows, annotations.warnings
+        rows, warnings = self.rows, annotations.warnings
         if self._used_asked and self.asked != SECONDS:
             longest = self._lengths().max(initial=0.0)
             if 0 < longest < _TOO_SHORT:
@@ -114,14 +108,12 @@ class TableCollector(Collector):
                     f"In the stated unit no row lasts over {longest * 1000:.3g} ms."
                     " State the unit s if the times are seconds."
                 )
-        if self._assumed_seconds and rows and (doubt := self._doubt(rows)):
+        if self._assumed_seconds and rows and (doubt := self._doubt()):
             raise UnitError(
                 f"The times do not look like seconds: {doubt}. State their unit: ms, samples@48000,"
                 " frames@25, or s if they are seconds."
             )
-        if self._set_aside:
-            warnings += (_SET_ASIDE,)
-        elif self.asked and rows and not self._used_asked:
+        if self.asked and rows and not self._used_asked:
             warnings += ("The file gives its own unit of time, so the stated one is not used.",)
         takes_unit = self._assumed_seconds or self._used_asked
         return replace(annotations, warnings=warnings, takes_unit=takes_unit)
@@ -129,7 +121,7 @@ class TableCollector(Collector):
     def _lengths(self) -> np.ndarray:
         return np.asarray(self.rows.ends) - np.asarray(self.rows.starts)
 
-    def _doubt(self, rows: Sequence[Row]) -> str:
+    def _doubt(self) -> str:
         """Why the times cannot be seconds; empty if they can."""
         last = max(self.rows.ends)
         if self.duration and last <= self.duration + 1:
@@ -138,13 +130,13 @@ class TableCollector(Collector):
             return f"they reach {last:.0f}, which is over 24 hours"
         if self._seconds_a_word and np.median(self._seconds_a_word) > _TOO_LONG_A_WORD:
             return f"a word would take {np.median(self._seconds_a_word):.0f} s"
-        if doubt := _overlong_reactions(rows, 1 if self._all_whole else 10):
+        if doubt := _overlong_reactions(self.rows, 1 if self._all_whole else 10):
             return doubt
         if not self._all_whole:
             return ""
         if self.duration and last > _TOO_MANY_RECORDINGS_LONG * self.duration:
             return f"they reach {last:.0f}, in a recording of {self.duration:.0f} s"
-        return _overlong_rows(rows)
+        return _overlong_rows(self.rows)
 
 
 def _labels(row: Row) -> tuple[str, ...]:

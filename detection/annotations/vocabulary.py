@@ -7,17 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from detection.annotations.recordings import is_file_name
-from detection.core.events import (
-    APPLAUSE,
-    FEMALE,
-    LABELS,
-    LAUGHTER,
-    MALE,
-    MUSIC,
-    SILENCE,
-    SPEECH,
-    TOKEN,
-)
+from detection.core import events
+from detection.core.events import FEMALE, MALE, MUSIC, SPEECH, Event
 from detection.core.scripts import UNSPACED_LETTERS
 
 
@@ -60,20 +51,20 @@ _SPELLINGS = {
     Meaning((MUSIC,)): """music song singing instrumental bgm bg_music fg_music background_music
         foreground_music music_bed music_playing music_plays theme_music intro_music outro_music
         musique musik música muziek музыка 音楽""",
-    Meaning((LAUGHTER,)): """laughter laugh laughs laughing laughters laughed chuckle chuckles
-        chuckling giggle giggles giggling rire rires lachen gelächter lacht risa risas riso risos
-        risada risadas risata risate gelach смех 笑 笑い 笑い声""",
-    Meaning((APPLAUSE,)): """applause applaud applauds applauding clap claps clapping handclap
-        applaudissement applaudissements applaus beifall klatschen aplauso aplausos applausi
-        palmas аплодисменты 拍手""",
-    Meaning((TOKEN,)): "reactive_token reactive_tokens reactive token あいづち 相槌",
+    Meaning((events.LAUGHTER,)): """laughter laugh laughs laughing laughters laughed chuckle
+        chuckles chuckling giggle giggles giggling rire rires lachen gelächter lacht risa risas riso
+        risos risada risadas risata risate gelach смех 笑 笑い 笑い声""",
+    Meaning((events.APPLAUSE,)): """applause applaud applauds applauding clap claps clapping
+        handclap applaudissement applaudissements applaus beifall klatschen aplauso aplausos
+        applausi palmas аплодисменты 拍手""",
+    Meaning((events.TOKEN,)): "reactive_token reactive_tokens reactive token あいづち 相槌",
     Meaning(("water",)): """water sound_of_water running_water rain waves river eau wasser agua
         acqua 水""",
     Meaning(("wind",)): """wind air sound_of_air wind_noise wind_blowing vent viento vento 風""",
     Meaning(("engine",)): """engine engines car_engine sound_of_engine engine_noise engine_idling
         motor moteur motore エンジン""",
-    Meaning((SILENCE,)): """silence silent sil no_energy blank_audio pause stille silencio silenzio
-        тишина 無音""",
+    Meaning((events.SILENCE,)): """silence silent sil no_energy blank_audio pause stille silencio
+        silenzio тишина 無音""",
     Meaning(): "none n/a null non_speech no_speech",
 }
 _MEANINGS = {
@@ -90,8 +81,8 @@ _CODES = {
         for quality in ("", "-", "*")
     },
     **dict.fromkeys(("MU1", "MU2"), Meaning((MUSIC,))),
-    "RI": Meaning((LAUGHTER,)),
-    "AP": Meaning((APPLAUSE,)),
+    "RI": Meaning((events.LAUGHTER,)),
+    "AP": Meaning((events.APPLAUSE,)),
 }
 _SPEAKER = re.compile(
     r"(speaker|spkr?|locuteur|sprecher|host|co ?host|guest|interviewer|interviewee|presenter"
@@ -106,6 +97,7 @@ _DESCRIBED = re.compile(
 )
 _GENDER_LETTERS = {"m": MALE, "h": MALE, "f": FEMALE, "w": FEMALE}
 _LONGEST_SPELLING = 80
+_VOICE = re.compile(r"speech(?:: (.{1,200}?))?(?: \((male|female)\))?")
 
 # A tier with more different texts holds words.
 _MOST_LABELS = 40
@@ -168,7 +160,21 @@ def gender_of(written: str) -> str:
 
 def as_speaker(name: str) -> str:
     """The name in a speaker's place, unless it is one of our labels put there instead."""
-    return "" if name.casefold() in (*LABELS, MALE, FEMALE) else name
+    return "" if name.casefold() in (*events.LABELS, MALE, FEMALE) else name
+
+
+def join_voice(event: Event) -> str:
+    """`speech: Ana (female)`, for formats without such fields. Other labels stay plain."""
+    if event.label != SPEECH:
+        return event.label
+    speaker = f": {event.speaker}" if event.speaker else ""
+    return f"{SPEECH}{speaker} ({event.gender})" if event.gender else f"{SPEECH}{speaker}"
+
+
+def split_voice(name: str) -> tuple[str, str, str]:
+    """The label, speaker and gender of a name that `join_voice` may have made."""
+    match = _VOICE.fullmatch(name)
+    return (SPEECH, match[1] or "", match[2] or "") if match else (name, "", "")
 
 
 def is_path(text: str) -> bool:

@@ -16,9 +16,9 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelt
 from openpyxl.utils.cell import coordinate_to_tuple
 from openpyxl.utils.datetime import from_excel, from_ISO8601
 
-from detection.annotations.columns import MAX_COLUMNS, SAMPLE_ROWS, Line, count_times, find_header
-from detection.annotations.markup import Tag, read_tags
+from detection.annotations.headers import MAX_COLUMNS, SAMPLE_ROWS, Line, count_times, find_header
 from detection.annotations.rows import UnknownFormat, quoted
+from detection.annotations.streaming import Tag, read_tags
 from detection.annotations.table import read_table
 from detection.annotations.units import TableCollector
 from detection.core.clock import clock as position

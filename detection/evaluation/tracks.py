@@ -10,12 +10,11 @@ from os import PathLike
 from pathlib import Path, PurePath
 from typing import Any, Literal, NamedTuple, cast
 
-from detection.annotations import MAX_BYTES, outputs, parse_packed
+from detection.annotations import MAX_BYTES, outputs, parse_annotations
 from detection.annotations.mapping import packed_events
 from detection.annotations.outputs import is_something_else, is_zip, may_hold_events, unzipped
-from detection.annotations.packed import Packed
 from detection.annotations.recordings import namesakes
-from detection.annotations.rows import Row
+from detection.annotations.rows import Packed, Row
 from detection.core.coverage import ALL_TIME, Coverage
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, Event, Span
@@ -184,7 +183,7 @@ def _read_file(
     duration: float | None = None,
 ) -> list[Track]:
     try:
-        annotations = parse_packed(content, unit, duration)
+        annotations = parse_annotations(content, unit, duration=duration)
     except AnnotationError as error:
         raise AnnotationError(f"{origin}: {error}") from error
     warnings += [f"{origin}: {warning}" for warning in annotations.warnings]

@@ -5,7 +5,7 @@ from operator import itemgetter
 
 from praatio.utilities.textgrid_io import getTextgridAsStr
 
-from detection.annotations.rows import join_voice
+from detection.annotations.vocabulary import join_voice
 from detection.core.events import LAUGHTER, MUSIC, SPEECH, TOKEN, Event
 from detection.exports.episode import EpisodeContent, one_line, rounded, safe_filename
 from detection.exports.rows import EVENT_COLUMNS, event_row, to_csv, to_json

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise, starmap
 from math import inf
 
-from detection.annotations import MAX_BYTES
+from detection.annotations import MAX_BYTES, read_lines
 from detection.annotations.rows import Collector, tidy
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, Event, Span, Word, merge_spans
@@ -40,9 +40,6 @@ class GivenTranscript:
 
 def read_transcript(content: bytes) -> GivenTranscript:
     """SRT, WebVTT or JSON. Words without times of their own share their cue's by length."""
-    # Slow to import, with every format's library.
-    from detection.annotations.recognise import read_lines
-
     if len(content) > MAX_BYTES:
         raise AnnotationError("The file is over the 20 MB limit for transcripts.")
     cues: dict[Span, list[tuple[str, str]]] = defaultdict(list)

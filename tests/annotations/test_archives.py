@@ -7,9 +7,10 @@ import zipfile
 import numpy as np
 import pytest
 
-from detection.annotations import long_json, parse_annotations
+from detection.annotations import parse_annotations
 from detection.annotations.mapping import to_events
 from detection.annotations.outputs import unpacked_size
+from detection.annotations.streaming import load_json
 from detection.core.archive import read_archive
 from detection.core.errors import AnnotationError, ModelError
 from detection.core.zips import ZipError, open_zip
@@ -121,17 +122,17 @@ def test_a_workbook_in_a_zip_counts_as_unpacked():
 def test_long_json_is_read_as_short_json_is():
     items = [{"start": n / 7, "text": "]," * (n % 9)} for n in range(5000)]
     text = json.dumps({"a": 1.5, "items": [*items, {"inner": items}, 7]}, indent=1)
-    document = long_json.loads(text)
+    document = load_json(text)
     *first, nested, last = document["items"]
     assert (document["a"], first, list(nested["inner"]), last) == (1.5, items, items, 7)
     for damaged in (text[:-1], text + "1", text.replace("},", "}", 1)):
-        with pytest.raises(json.JSONDecodeError):
-            long_json.loads(damaged)
+        with pytest.raises(AnnotationError, match="JSON is damaged"):
+            load_json(damaged)
 
 
 def test_long_json_outside_lists_is_refused():
     with pytest.raises(AnnotationError, match="outside its long lists"):
-        long_json.loads(json.dumps({n: [0] * 2000 for n in range(800)}))
+        load_json(json.dumps({n: [0] * 2000 for n in range(800)}))
 
 
 @pytest.mark.parametrize(

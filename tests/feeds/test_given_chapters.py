@@ -15,7 +15,7 @@ from aedweb.feeds.models import Entry, Feed
 from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings.models import Recording
-from detection.annotations.chapters import MOST_CHAPTERS, clean_chapters
+from detection.annotations import MOST_CHAPTERS, clean_chapters
 from detection.audio.chunks import frame_of
 from detection.audio.media import read_chapters
 from tests.audio.media_files import beeps

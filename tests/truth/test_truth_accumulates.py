@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from aedweb.recordings.models import Recording
 from aedweb.truth import store
 from aedweb.truth.models import flatten
-from aedweb.truth.packed import pack, unpack
 from detection.annotations import parse_annotations
+from detection.annotations.rows import Annotations
 from detection.core.coverage import Coverage
 from detection.core.events import Event, Span
 from tests.annotations import annotation_samples as samples
@@ -109,7 +109,8 @@ def test_the_last_layer_that_covers_a_moment_decides_it(layers, label, second):
 @pytest.mark.parametrize("data", [b"", samples.TRS, samples.EAF, samples.RTTM])
 def test_what_was_read_is_stored_whole(data):
     annotations = parse_annotations(data)
-    assert unpack(pack(annotations)) == annotations
+    stored = Annotations.from_bytes(annotations.to_bytes())
+    assert stored == replace(annotations, rows=tuple(annotations.rows))
 
 
 def test_the_first_release_s_ground_truth_becomes_a_part(transactional_db):
