@@ -30,7 +30,7 @@ def timespan(seconds: float | None) -> str:
         return "–"
     if round(seconds) >= 3600:
         hours, minutes = divmod(round(seconds / 60), 60)
-        return f"{hours} h {minutes} min" if minutes else f"{hours} h"
+        return f"{hours:,} h {minutes} min" if minutes else f"{hours:,} h"
     minutes, rest = divmod(round(seconds), 60)
     if minutes:
         return f"{minutes} min {rest} s" if rest else f"{minutes} min"
