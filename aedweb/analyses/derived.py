@@ -139,12 +139,10 @@ def _event_changes(
     )
     groups = {"": before & after, Event.REMOVED: before - after, Event.ADDED: after - before}
     wanted = {(*row, correction) for correction, rows in groups.items() for row in rows}
-    return RowChanges(
-        Event,
-        ["analysis_id", *Event.COLUMNS, "correction"],
-        new=[(analysis.pk, *row) for row in sorted(wanted - stored.keys())],
-        gone=[stored[row] for row in stored.keys() - wanted],
-    )
+    changes = RowChanges(Event, ["analysis_id", *Event.COLUMNS, "correction"])
+    changes.new = [(analysis.pk, *row) for row in sorted(wanted - stored.keys())]
+    changes.gone = [stored[row] for row in stored.keys() - wanted]
+    return changes
 
 
 def _sentence_changes(

@@ -70,15 +70,18 @@ def _stage(name: str, job: str, concerned: Q, since: datetime) -> dict[str, Any]
 
 def _worker_seconds(stages: list[dict[str, Any]]) -> float:
     """What one worker needs for the rest of them, or 0 while a pace is not known."""
-    jobs = sorted((*job, x["name"]) for x in stages for job in x["jobs"])[-RECENT_JOBS:]
-    if not jobs:
+    jobs = sorted((*job, x["name"]) for x in stages for job in x["jobs"])
+    left = {x["name"]: x["left"] for x in stages if x["left"]}
+    paced = {name for *_, state, length, name in jobs if state == State.DONE and length}
+    if not left or left.keys() - paced:
         return 0
     *times, worker, state, length, name = map(np.array, zip(*jobs, strict=True))
     start, end = ([time.timestamp() for time in column] for column in times)
     # Jobs that ran side by side shared their worker's time.
     overlap = (np.minimum.outer(end, end) - np.maximum.outer(start, start)).clip(1e-9)
-    spent = overlap.diagonal() ** 2 / overlap.sum(axis=1, where=worker == worker[:, None])
-    left = [(x["left"], (state == State.DONE) & (name == x["name"])) for x in stages if x["left"]]
-    if not all(length[own].any() for _, own in left):
-        return 0
-    return sum(seconds * spent[own].sum() / length[own].sum() for seconds, own in left)
+    sharing = overlap.sum(axis=1, where=worker == worker[:, None]) / overlap.diagonal()
+    # Those that ran beside the oldest are no longer listed.
+    sharing[:-RECENT_JOBS] = sharing[-RECENT_JOBS:].mean()
+    spent = overlap.diagonal() / sharing
+    done = {stage: (name == stage) & (state == State.DONE) for stage in left}
+    return sum(left[stage] * spent[own].sum() / length[own].sum() for stage, own in done.items())

@@ -10,6 +10,7 @@ from aedweb.analyses.models import Analysis, Summary
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, State, Worker
 from aedweb.jobs.queue import retry
+from aedweb.library import progress
 from aedweb.recordings.models import Recording, Show
 
 DAY = 86400
@@ -67,6 +68,15 @@ def test_time_left_follows_the_pace_and_the_workers(shown):
     ]
     start_worker()
     assert shown()[1].startswith("Words About 19 min left")
+
+
+def test_a_transcript_that_many_analyses_have_passed_still_gives_a_pace(shown, monkeypatch):
+    monkeypatch.setattr(progress, "RECENT_JOBS", 2)
+    start_worker()
+    hour(job("analyse", (0, 1)), transcript_job=job("transcribe", (1, 601)))
+    for _ in range(2):
+        hour(job("analyse", (700, 760)), transcript_job=job("transcribe", queued=760))
+    assert shown()[1].startswith("Words About 10 min left 1 of 3")
 
 
 def test_it_counts_from_when_the_queue_was_last_empty_until_it_is_again(shown):
