@@ -17,7 +17,7 @@ from aedweb.operations.housekeeping import date_recordings, prune, remove_leftov
 from aedweb.people.actions import drop_unused_people
 from aedweb.recordings.files import remove_deleted, remove_orphan
 from aedweb.recordings.references import check_references
-from aedweb.reports.scoring import score_report
+from aedweb.reports.actions import score_report
 from aedweb.reports.systems import read_system
 from aedweb.reports.threshold_search import find_thresholds
 from aedweb.search.index import catch_up

@@ -13,11 +13,18 @@ from benchmarks import harness
 from detection.core.coverage import Coverage
 from detection.core.events import LAUGHTER, MUSIC, SPEECH, Event, Span
 from detection.core.evidence import activity, moving_average
-from detection.evaluation.bootstrap import Bootstrap, block_cuts, paired_differences, winner
 from detection.evaluation.comparison import Comparison
-from detection.evaluation.curves import Curve
-from detection.evaluation.metrics import Evaluation, evaluate_one, pool
-from detection.evaluation.threshold_free import Ranking, rank
+from detection.evaluation.metrics import (
+    Bootstrap,
+    Evaluation,
+    block_cuts,
+    evaluate_one,
+    paired_differences,
+    pool,
+    winner,
+    with_intervals,
+)
+from detection.evaluation.threshold_free import Curve, Ranking, rank
 
 SECONDS = 180
 # Each label's mean length and pause in seconds, and the share of its events that is missed.
@@ -82,8 +89,7 @@ def measure(population: list[Pair], size: int, trials: int) -> Trials:
     for _ in range(trials):
         sample = [population[i] for i in random.integers(len(population), size=size)]
         bootstraps = [Bootstrap([pair[side] for pair in sample], side) for side in (0, 1)]
-        figures = pool([first for first, _ in sample], 0.5).to_json(SOUNDS)
-        bootstraps[0].add_intervals(figures)
+        figures = with_intervals([first for first, _ in sample], list(SOUNDS), 0.5)
         for metric in ("segment", "overlap", "collar"):
             for label in SOUNDS:
                 row, right = figures[metric]["labels"][label], true[metric]["labels"][label]

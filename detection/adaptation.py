@@ -9,6 +9,7 @@ import numpy as np
 
 from detection.core.errors import TrainingError
 from detection.core.events import SAMPLE_RATE, Event, Span, spans_of, total_seconds
+from detection.core.labels import in_label_order
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.weights import Weights
 from detection.engines import base, load_engine
@@ -16,7 +17,6 @@ from detection.engines.base import Engine, Example, marked_labels, marked_spans
 from detection.engines.evidence_builder import EvidenceBuilder
 from detection.evaluation.comparison import Comparison, Json, Tally
 from detection.evaluation.event_based import score_overlap
-from detection.evaluation.metrics import in_label_order
 from detection.evaluation.time_based import score_segments
 from detection.evaluation.wording import some, table
 from detection.interpret.events import detect

@@ -91,11 +91,8 @@ class DetectorQuerySet(models.QuerySet["Detector"]):
         versions = self.filter(engine=weights.engine, file="")
         versions.update(retired=True)
         facts = {"name": BUILTIN_NAMES[weights.engine], "rules_json": weights.rules.to_json()}
-        current, _ = self.update_or_create(
-            engine=weights.engine,
-            file="",
-            sha256=weights.sha256,
-            defaults=facts | {"retired": False},
+        current, _ = versions.update_or_create(
+            engine=weights.engine, sha256=weights.sha256, defaults=facts | {"retired": False}
         )
         ShowDefault.objects.filter(detector__in=versions).update(detector=current)
 

@@ -14,18 +14,11 @@ from aedweb.reports.models import Report
 from aedweb.reports.page import report_context, still_timelines, wrong_time_of
 from aedweb.reports.summary import Snapshot, method
 from aedweb.reports.tables import Cell, Group, Table, tables
+from detection.core.labels import in_label_order
 from detection.evaluation import wording
 from detection.evaluation.comparison import Json
 from detection.evaluation.event_based import HIT
-from detection.evaluation.metrics import in_label_order
-from detection.evaluation.wording import (
-    AVERAGE,
-    MEASURES,
-    NOT_MEASURED,
-    RATIO_NAMES,
-    TOO_LITTLE,
-    UNDEFINED,
-)
+from detection.evaluation.wording import NOT_MEASURED, RATIO_NAMES, TOO_LITTLE
 from detection.exports.episode import one_line, safe_filename
 from detection.exports.rows import to_csv
 
@@ -118,7 +111,7 @@ def _figure_rows(figures: Json, unmeasured: list[str]) -> Iterator[Json]:
         labels = {label: tally["labels"][label] for label in in_label_order(tally["labels"])}
         labels |= dict.fromkeys(unmeasured, dict.fromkeys(RATIO_NAMES, NOT_MEASURED))
         yield from wording.tally_rows(metric, tally | {"labels": labels})
-    for metric, (_, ratio) in MEASURES.items():
+    for metric, (_, ratio) in wording.MEASURES.items():
         row = {"metric": metric, **figures[metric]}
         yield row | {ratio: NOT_MEASURED} if row[ratio] is None else row
     yield from wording.threshold_free_rows(figures.get("threshold_free"))
@@ -127,13 +120,13 @@ def _figure_rows(figures: Json, unmeasured: list[str]) -> Iterator[Json]:
 def _shared_rows(shared: Json) -> Iterator[Json]:
     yield from ({"metric": metric, "label": SHARED, **shared[metric]} for metric in _PROTOCOLS)
     free = wording.threshold_free_rows(shared.get("threshold_free"))
-    yield from (row | {"label": SHARED} for row in free if row["label"] == AVERAGE)
+    yield from (row | {"label": SHARED} for row in free if row["label"] == wording.AVERAGE)
 
 
 def _value(row: Json, column: str) -> object:
     value = row.get(column, "")
     if value is None:
-        return "" if column in _ENDS else UNDEFINED
+        return "" if column in _ENDS else wording.UNDEFINED
     return round(value, 6) if isinstance(value, float) else value
 
 

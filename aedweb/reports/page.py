@@ -10,21 +10,16 @@ from aedweb.reports.models import Report, ScoredRecording
 from aedweb.reports.summary import Snapshot, listed
 from aedweb.reports.tables import tables
 from detection.core.events import Span
+from detection.core.labels import in_label_order
 from detection.core.rules import Rules
+from detection.evaluation import event_based
 from detection.evaluation.comparison import Json
-from detection.evaluation.event_based import (
-    FALSE_ALARM,
-    MISS,
-    ComparedLane,
-    WrongTime,
-    compare_lanes,
-)
-from detection.evaluation.metrics import in_label_order
+from detection.evaluation.event_based import ComparedLane, WrongTime
 from detection.evaluation.wording import figure, interval
 
 MOST_ERRORS_LISTED = 200
 MOST_LABELS_DRAWN = 30
-_KIND_NAMES = {MISS: "Miss", FALSE_ALARM: "False alarm"}
+_KIND_NAMES = {event_based.MISS: "Miss", event_based.FALSE_ALARM: "False alarm"}
 _KEYS = [f"{ratio}{part}" for ratio in ("recall", "precision", "f1") for part in ("", "_interval")]
 
 
@@ -128,7 +123,7 @@ def wrong_time_of(outcomes: list[list]) -> tuple[list[ComparedLane], list[WrongT
     for start, end, label, is_truth, *_ in outcomes:
         spans[label, is_truth].append(Span(start, end))
     labels = in_label_order(label for label, _ in spans)
-    return compare_lanes((label, spans[label, True], spans[label, False]) for label in labels)
+    return event_based.compare_lanes((x, spans[x, True], spans[x, False]) for x in labels)
 
 
 def outcomes_json(part: ScoredRecording) -> Json:

@@ -7,9 +7,9 @@ from math import ceil, floor
 from typing import Any
 
 from aedweb.common.formatting import label_name, timespan
-from detection.evaluation.bootstrap import POOLED, best_system, winner
+from detection.core.labels import in_label_order
 from detection.evaluation.comparison import Json
-from detection.evaluation.metrics import in_label_order
+from detection.evaluation.metrics import POOLED, best_system, winner
 from detection.evaluation.wording import TOO_LITTLE, figure, interval, resampling, some
 
 MOST_FILE_WARNINGS = 5
@@ -163,7 +163,7 @@ def method(snapshot: Snapshot, recordings: int) -> str:
     return " ".join(sentences)
 
 
-def caveats(recordings: list[Json], names: list[str]) -> Iterator[str]:
+def caveats(recordings: list[Json], names: list[str], detectors: list[Json]) -> Iterator[str]:
     """What a reader must know before quoting the figures."""
     for index, name in enumerate(names):
         yield from _about_detector(recordings, index, name)
@@ -181,9 +181,6 @@ def caveats(recordings: list[Json], names: list[str]) -> Iterator[str]:
     yield from notes[:MOST_FILE_WARNINGS]
     if len(notes) > MOST_FILE_WARNINGS:
         yield f"The JSON download lists all {len(notes)} warnings about the truth files."
-
-
-def mapping_notes(detectors: list[Json]) -> Iterator[str]:
     for detector in detectors:
         readings = [
             f"“{label}” as {listed(meaning['labels']) or 'nothing'}"

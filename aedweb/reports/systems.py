@@ -29,8 +29,7 @@ from detection.annotations.rows import Packed, Row, tidy
 from detection.annotations.vocabulary import Meaning, usual_meaning
 from detection.core.errors import DetectionError
 from detection.core.events import LABELS, Event
-from detection.core.labels import label_key
-from detection.evaluation.metrics import in_label_order
+from detection.core.labels import in_label_order, label_key
 from detection.evaluation.tracks import Track, Tracks, read_files, single
 from detection.evaluation.wording import some
 

@@ -9,8 +9,8 @@ from aedweb.common.formatting import label_name, timespan
 from aedweb.reports.summary import Snapshot, listed
 from detection.core.events import LAUGHTER, TOKEN
 from detection.evaluation import wording
-from detection.evaluation.bootstrap import DIARIZATION, POOLED, winner
 from detection.evaluation.comparison import Json
+from detection.evaluation.metrics import DIARIZATION, POOLED, winner
 from detection.evaluation.wording import PROTOCOLS, RATIO_NAMES, TOO_LITTLE, figure, interval
 
 _RATIOS = {

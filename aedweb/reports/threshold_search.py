@@ -18,9 +18,9 @@ from aedweb.reports.actions import repeat_report
 from aedweb.reports.models import Proposal, Report, ReportError
 from aedweb.reports.sources import Sources, load_analysis, load_truth
 from aedweb.truth.models import GroundTruth
-from detection.core.labels import Spellings
+from detection.core.labels import Spellings, in_label_order
 from detection.evaluation.comparison import Json
-from detection.evaluation.metrics import in_label_order
+from detection.evaluation.thresholds import TuningRecording, best_thresholds
 
 Change = tuple[int, int, str, float]
 
@@ -95,8 +95,6 @@ def undo(proposal: Proposal) -> int:
 def _search(
     run: Run, sources: Sources, detector: Detector, moves_hand_set: bool
 ) -> tuple[list[Change], Json]:
-    from detection.evaluation.thresholds import TuningRecording, best_thresholds
-
     searched, spell = [], Spellings(detector.labels)
     for recording in sources.recordings:
         analysis, truth = load_analysis(recording, detector), load_truth(recording, spell)

@@ -69,8 +69,7 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
 
 def dismiss(request: HttpRequest, pk: int) -> HttpResponse:
     # A job that is running finds its row gone, and stops.
-    if training := Training.objects.filter(pk=pk).first():
-        training.job.delete()
+    Job.objects.filter(training=pk).delete()
     return redirect(PAGE)
 
 

@@ -1,4 +1,4 @@
-"""When two spellings are one label."""
+"""When two spellings are one label, and the order in which labels are listed."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from detection.core.coverage import Coverage
-from detection.core.events import Event, Span
+from detection.core.events import LABELS, Event, Span
 
 _BETWEEN_WORDS = re.compile(r"[\s_]+|(?<=\w)[-‐](?=\w)")
 
@@ -18,6 +18,12 @@ def label_key(label: str) -> str:
     """
     folded = unicodedata.normalize("NFKC", label).casefold()
     return " ".join(_BETWEEN_WORDS.sub(" ", folded).split()) or label
+
+
+def in_label_order(labels: Iterable[str]) -> list[str]:
+    """Our labels in their usual order, then the others by name."""
+    names = set(labels)
+    return [label for label in LABELS if label in names] + sorted(names.difference(LABELS))
 
 
 class Spellings:

@@ -1,4 +1,4 @@
-"""Ways of scoring detections against ground truth, one a module.
+"""Ways of scoring detections against ground truth.
 
 Each takes a `Comparison` of one recording and returns counts, so that recordings pool by adding
 counts rather than by averaging ratios. A ratio with an empty denominator is `None`.

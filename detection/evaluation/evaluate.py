@@ -1,6 +1,6 @@
 """`evaluate`, and the scorecard that it fills. The site fills one by `Scorecard.add`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 from detection.core.coverage import Coverage
 from detection.core.errors import AnnotationError
 from detection.core.events import SILENCE, Event, Span
-from detection.core.labels import Spellings
-from detection.evaluation.bootstrap import Bootstrap, block_cuts, paired_differences, with_intervals
+from detection.core.labels import Spellings, in_label_order
+from detection.evaluation import metrics
 from detection.evaluation.comparison import Comparison, Json, Lane
-from detection.evaluation.curves import Curve, event_curves, score_curves
 from detection.evaluation.event_based import DEFAULT_OVERLAP, compare_lanes
-from detection.evaluation.metrics import TALLIES, Evaluation, evaluate_one, in_label_order
-from detection.evaluation.threshold_free import Ranked, Ranking, rank
+from detection.evaluation.metrics import TALLIES, Bootstrap, Evaluation, with_intervals
+from detection.evaluation.threshold_free import Curve, Ranked, Ranking, rank, score_curves
 from detection.evaluation.time_based import confusion
 from detection.evaluation.tracks import Missing, Track, Tracks, only_recording, pair_up, read_tracks
 from detection.evaluation.wording import as_text, figure_rows, flat, some
@@ -40,6 +39,15 @@ class Output(NamedTuple):
 
     def known(self, coverage: Coverage) -> Coverage:
         return coverage if self.labels is None else coverage.only(self.labels)
+
+    def curves_of(self, labels: Collection[str]) -> Mapping[str, Curve]:
+        if not self.has_scores:
+            return self.curves
+        lanes = defaultdict(list)
+        for event in self.events:
+            lanes[event.label].append(event)
+        lacking = set(labels).difference(self.curves, [SILENCE])
+        return {**self.curves, **{label: Curve.of_events(lanes[label]) for label in lacking}}
 
     def respelled(self, spell: Spellings) -> "Output":
         return self._replace(
@@ -66,8 +74,7 @@ class SystemScores:
 
     name: str
     parts: list[Scored | None] = field(default_factory=list)
-    without_detections: list[str] = field(default_factory=list)
-    without_truth: list[str] = field(default_factory=list)
+    unpaired: Json = field(default_factory=dict)
 
     @property
     def scored(self) -> list[Scored]:
@@ -105,7 +112,7 @@ class Scorecard:
         spans = coverage.spans
         if spans and spans[-1].end == float("inf"):
             spans = [*spans[:-1], Span(spans[-1].start, max(last, spans[-1].start))]
-        cuts = block_cuts(spans)
+        cuts = metrics.block_cuts(spans)
         shared = set(coverage.labels).intersection(*(x.known(coverage).labels for x in given))
         for system, output in zip(self.systems, found, strict=True):
             if output is None:
@@ -113,13 +120,11 @@ class Scorecard:
                 continue
             known = output.known(coverage)
             comparison = Comparison(truth, output.events, known, end=last)
-            whole = on_shared = evaluate_one(comparison, self.overlap, cuts)
+            whole = on_shared = metrics.evaluate_one(comparison, self.overlap, cuts)
             if shared != set(known.labels):
                 narrowed = Comparison(truth, output.events, known.only(shared), end=last)
-                on_shared = evaluate_one(narrowed, self.overlap, cuts)
-            lacking = set(known.labels).difference(output.curves, [SILENCE])
-            curves = event_curves(output.events, lacking) if output.has_scores else {}
-            lanes, ranked = comparison.lanes(), rank(comparison, {**output.curves, **curves})
+                on_shared = metrics.evaluate_one(narrowed, self.overlap, cuts)
+            lanes, ranked = comparison.lanes(), rank(comparison, output.curves_of(known.labels))
             system.parts.append(Scored(name, known.labels, lanes, whole, on_shared, ranked))
 
     @cached_property
@@ -196,19 +201,13 @@ class Scorecard:
             "labels": shared,
             "bootstrap": bootstraps[0].to_json(),
             "systems": systems,
-            "differences": list(paired_differences(bootstraps, known)),
+            "differences": list(metrics.paired_differences(bootstraps, known)),
         }
 
     def to_dict(self) -> Json:
         """What `aedweb evaluate --json` prints."""
         systems = [
-            {
-                "name": system.name,
-                **figures,
-                "recordings": len(system.scored),
-                "without_detections": system.without_detections,
-                "without_truth": system.without_truth,
-            }
+            {"name": system.name, **figures, "recordings": len(system.scored), **system.unpaired}
             for system, figures in zip(self.systems, self.figures, strict=True)
         ]
         if len(systems) == 1:
@@ -263,7 +262,7 @@ def evaluate(
             pairings.append(pairing := pair_up(truth, output, missing))
         except AnnotationError as error:
             raise AnnotationError(f"{name}: {error}" if others else str(error)) from error
-        systems.append(SystemScores(name, [], pairing.without_detections, pairing.without_truth))
+        systems.append(SystemScores(name, [], pairing.unpaired))
         warnings += [f"{name}: {text}" if others else text for text in pairing.warnings]
     have_scores = [_has_scores(side.tracks) for side in outputs]
     card = Scorecard(systems, overlap, warnings)

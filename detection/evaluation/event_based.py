@@ -10,7 +10,6 @@ then counts if its intersection over union with one on the other side is more th
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -47,20 +46,14 @@ class WrongTime(NamedTuple):
     is_boundary: bool
 
 
-def score_collar(
-    comparison: Comparison,
-    *,
-    collar: float = ONSET_COLLAR,
-    offsets: bool = True,
-    cuts: Sequence[int] = (),
-) -> Tally:
-    """Onsets must lie within `collar`, and `offsets` within that or half the true length."""
+def score_collar(comparison: Comparison, *, cuts: Sequence[int] = ()) -> Tally:
+    """Onsets must lie within the collar, and offsets within that or half the true length."""
     blocks = {}
     missed: list[Span] = []
     false: list[Span] = []
     for label in comparison.labels:
         truth, found = (side.spans.get(label, []) for side in (comparison.truth, comparison.found))
-        pairs = _pairs(truth, found, collar, offsets)
+        pairs = _pairs(truth, found)
         taken = set(pairs.values())
         recalled = [(span, index in pairs) for index, span in enumerate(truth)]
         correct = [(span, index in taken) for index, span in enumerate(found)]
@@ -68,16 +61,16 @@ def score_collar(
         missed += [span for span, matched in recalled if not matched]
         false += [span for span, matched in correct if not matched]
     # What is left and still fits in time has the wrong label.
-    return Tally.of_blocks(blocks, len(_pairs(missed, false, collar, offsets)))
+    return Tally.of_blocks(blocks, len(_pairs(missed, false)))
 
 
-def _pairs(truth: list[Span], found: list[Span], collar: float, offsets: bool) -> dict[int, int]:
+def _pairs(truth: list[Span], found: list[Span]) -> dict[int, int]:
     """The detection of each paired true event, by index, for as many as possible."""
     if not (truth and found):
         return {}
     order = sorted(range(len(found)), key=lambda index: found[index].start)
     starts, ends = [found[index].start for index in order], [found[index].end for index in order]
-    reach = collar + TOUCHING
+    reach = ONSET_COLLAR + TOUCHING
     windows = [
         range(bisect_left(starts, span.start - reach), bisect_right(starts, span.start + reach))
         for span in truth
@@ -85,14 +78,15 @@ def _pairs(truth: list[Span], found: list[Span], collar: float, offsets: bool) -
     if (count := sum(map(len, windows))) > MOST_PAIRS:
         raise DetectionError(
             f"Too many events are piled on one another: {count:,} pairs of a true and a detected"
-            f" one start within {collar:g} s, and at most {MOST_PAIRS:,} can be matched. Remove"
-            " repeated events, and check that the times are seconds and name their recordings."
+            f" one start within {ONSET_COLLAR:g} s, and at most {MOST_PAIRS:,} can be matched."
+            " Remove repeated events, and check that the times are seconds and name their"
+            " recordings."
         )
     fitting = {}
     for index, (span, window) in enumerate(zip(truth, windows, strict=True)):
         start, end = span.start, span.end
-        slack = max(collar, LENGTH_SHARE * (end - start)) if offsets else inf
-        if near := [i for i in window if abs(starts[i] - start) <= collar]:
+        slack = max(ONSET_COLLAR, LENGTH_SHARE * (end - start))
+        if near := [i for i in window if abs(starts[i] - start) <= ONSET_COLLAR]:
             fitting[index] = [i for i in near if abs(ends[i] - end) <= slack]
     keys, pairs = list(fitting), _match(list(fitting.values()), len(found))
     return {keys[row]: order[column] for row, column in pairs}

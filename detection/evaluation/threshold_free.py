@@ -17,11 +17,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.core.events import Span, total_seconds
+from detection.core.events import SILENCE, Event, Span, total_seconds
+from detection.core.evidence import Evidence, moving_average
+from detection.core.labels import in_label_order
+from detection.core.rules import Rules
 from detection.evaluation.comparison import Comparison, Counts, Json
-from detection.evaluation.curves import Curve, StepCount, depth, edges_of, elapsed
-from detection.evaluation.metrics import in_label_order
-from detection.evaluation.time_based import segments_touched
+from detection.evaluation.time_based import depth, edges_of, elapsed, segments_touched
 
 MOST_FALSE_AN_HOUR = 100
 # Cross-triggers are counted for each pair of labels.
@@ -34,6 +35,76 @@ PROTOCOL = (
     " deviation over labels."
 )
 _DECIMALS = 6
+
+
+class Curve(NamedTuple):
+    """`values[i]` holds from `edges[i]` to `edges[i + 1]`.
+
+    Time without a score, as before and after, has minus infinity, which no threshold reaches.
+    """
+
+    edges: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of_frames(cls, values: np.ndarray, hop: float) -> "Curve":
+        return cls(np.round(np.arange(len(values) + 1) * hop, 6), values)
+
+    @classmethod
+    def of_events(cls, events: Sequence[Event]) -> "Curve":
+        """The highest score of the events that hold at each time."""
+        ordered = sorted(events, key=lambda event: event.score)
+        # A point is given an instant, so that it lies in a segment.
+        times = np.array([(e.span.start, max(e.span.end, e.span.start + 1e-5)) for e in ordered])
+        edges = np.unique(np.append(times, 0.0))
+        values = np.full(len(edges) - 1, -np.inf)
+        for event, (first, end) in zip(ordered, edges.searchsorted(times).tolist(), strict=True):
+            values[first:end] = event.score
+        return cls(edges, values)
+
+    def within(self, spans: Sequence[Span]) -> "Curve":
+        """Without scores between the spans. Equal neighbours join."""
+        borders = edges_of(spans)
+        edges = np.union1d(self.edges.clip(borders[0], borders[-1]), borders)
+        padded = np.concatenate([[-np.inf], self.values, [-np.inf]])
+        values = padded[self.edges.searchsorted(edges[:-1], "right")]
+        values[borders.searchsorted(edges[:-1], "right") % 2 == 0] = -np.inf
+        changes = np.append(True, values[1:] != values[:-1])
+        return Curve(np.append(edges[:-1][changes], edges[-1]), values[changes])
+
+
+def score_curves(evidence: Evidence, rules: Rules) -> dict[str, Curve]:
+    """Smoothed as the rules smooth them."""
+    scores, hop = evidence.scores, evidence.scores.hop
+    return {
+        label: Curve.of_frames(moving_average(scores[label], round(rule.smoothing / hop)), hop)
+        for label, rule in rules.labels.items()
+        if label in scores.labels and label != SILENCE
+    }
+
+
+class StepCount(NamedTuple):
+    """A count changes by `sizes[i]` when the threshold falls to `levels[i]`."""
+
+    levels: np.ndarray
+    sizes: np.ndarray
+
+    @classmethod
+    def net(cls, levels: np.ndarray, sizes: np.ndarray) -> "StepCount":
+        """One step for each level, rising, without those that cancel or are never reached."""
+        distinct, which = np.unique(levels, return_inverse=True)
+        sums = np.bincount(which, sizes, len(distinct))
+        kept = (sums != 0) & (distinct > -np.inf)
+        return cls(distinct[kept], sums[kept])
+
+    @classmethod
+    def pool(cls, parts: Iterable["StepCount"]) -> "StepCount":
+        return cls.net(*map(np.concatenate, zip(([], []), *parts, strict=True)))
+
+    def at(self, thresholds: np.ndarray) -> np.ndarray:
+        """The count when all that scores at least the threshold is detected."""
+        totals = np.append(self.sizes[::-1].cumsum()[::-1], 0)
+        return totals[self.levels.searchsorted(thresholds)]
 
 
 class Scenario(NamedTuple):

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from detection.core.coverage import Coverage
 from detection.core.events import SILENCE, TOKEN, Event, Span, subtract_spans
 from detection.core.evidence import Evidence
+from detection.core.labels import in_label_order
 from detection.core.rules import Rules
 from detection.core.runtime import Progress, no_progress
 from detection.core.transcript import Transcript
 from detection.evaluation.comparison import Comparison, Tally
-from detection.evaluation.metrics import in_label_order
 from detection.evaluation.threshold_free import THRESHOLDS
 from detection.evaluation.time_based import score_segments
 from detection.interpret.events import detect

@@ -1,36 +1,15 @@
 """Scores that count time: one-second segments, confusions, and frames, genders and speakers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from detection.core import events
 from detection.core.coverage import ALL_TIME
-from detection.core.events import (
-    FEMALE,
-    LAUGHTER,
-    MALE,
-    MUSIC,
-    SILENCE,
-    SPEECH,
-    TOKEN,
-    Event,
-    Span,
-    intersect_spans,
-    merge_spans,
-)
-from detection.evaluation.comparison import (
-    TOUCHING,
-    Comparison,
-    Counts,
-    Lane,
-    Side,
-    Tally,
-    add_up,
-    ratio,
-)
-from detection.evaluation.curves import depth, edges_of, elapsed
+from detection.core.events import FEMALE, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN, Event, Span
+from detection.evaluation.comparison import TOUCHING, Comparison, Counts, Lane, Tally, add_up, ratio
 
 NOTHING = ""
 # Where several are detected at once, the first is the detector's answer.
@@ -52,6 +31,27 @@ class TimeCounts(NamedTuple):
     @property
     def accuracy(self) -> float | None:
         return ratio(self.right, self.seconds)
+
+
+def edges_of(spans: Iterable[Span]) -> np.ndarray:
+    """Start, end, start, end and so on."""
+    return np.array([time for span in spans for time in (span.start, span.end)], float)
+
+
+def depth(tracks: Sequence[np.ndarray], times: np.ndarray) -> np.ndarray:
+    """How many of the spans with these edges hold at each time."""
+    edges = np.concatenate([np.empty(0), *tracks])
+    started, ended = (np.sort(edges[i::2]).searchsorted(times, "right") for i in (0, 1))
+    return started - ended
+
+
+def elapsed(edges: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """How much of the spans with these edges lies before each time."""
+    if not len(edges):
+        return np.zeros(len(times))
+    steps = np.zeros(len(edges))
+    steps[1::2] = edges[1::2] - edges[::2]
+    return np.interp(times, edges, steps.cumsum())
 
 
 def segments_touched(spans: Iterable[Span]) -> np.ndarray:
@@ -136,24 +136,25 @@ def confusion(lanes: Sequence[Lane]) -> dict[tuple[str, str], float]:
 
 def score_gender(comparison: Comparison) -> TimeCounts:
     """Over the time in which both sides give exactly one voice gender."""
-    truth, found = _gender_lanes(comparison.truth), _gender_lanes(comparison.found)
+    truth, found = _gender_lanes(comparison)
     states = _seconds_by_state(truth, found, comparison.spans) if truth and found else []
     judged = [(time, time * (a == b)) for a, b, time in states if len(a) == len(b) == 1]
     return TimeCounts(*add_up(judged))
 
 
-def speech_by(events: Iterable[Event], trait: str) -> dict[str, list[Span]]:
+def speech_by(marked: Iterable[Event], trait: str) -> dict[str, list[Span]]:
     """The joined speech of each "speaker" or "gender" that the events name."""
     turns = defaultdict(list)
-    for event in events:
+    for event in marked:
         if event.label == SPEECH and (name := getattr(event, trait)) and event.span.duration > 0:
             turns[name].append(event.span)
-    return {name: merge_spans(spans, gap=TOUCHING) for name, spans in turns.items()}
+    return {name: events.merge_spans(spans, gap=TOUCHING) for name, spans in turns.items()}
 
 
-def _gender_lanes(side: Side) -> dict[str, list[Span]]:
-    lanes = speech_by(side.events, "gender")
-    return {gender: lanes[gender] for gender in (MALE, FEMALE) if gender in lanes}
+def _gender_lanes(comparison: Comparison) -> Iterator[dict[str, list[Span]]]:
+    for side in (comparison.truth, comparison.found):
+        lanes = speech_by(side.events, "gender")
+        yield {gender: lanes[gender] for gender in (MALE, FEMALE) if gender in lanes}
 
 
 def score_frames(comparison: Comparison) -> TimeCounts:
@@ -163,15 +164,15 @@ def score_frames(comparison: Comparison) -> TimeCounts:
     laughter and reactive tokens. The detector's one answer at each instant is right if it truly
     holds. Time is judged where speech and music are covered, unless only other sounds hold.
     """
-    if not (judged := intersect_spans(*map(comparison.coverage.spans_of, (SPEECH, MUSIC)))):
+    if not (judged := events.intersect_spans(*map(comparison.coverage.spans_of, (SPEECH, MUSIC)))):
         return TimeCounts()
     truth, found = (
         {label: side.merged[label] for label in _SOUNDS if label in side.merged}
         for side in (comparison.truth, comparison.found)
     )
     known = {*truth, SILENCE}
-    truth[_OTHER] = merge_spans(e.span for e in comparison.marked if e.label not in known)
-    true_genders, found_genders = _gender_lanes(comparison.truth), _gender_lanes(comparison.found)
+    truth[_OTHER] = events.merge_spans(e.span for e in comparison.marked if e.label not in known)
+    true_genders, found_genders = _gender_lanes(comparison)
     if gendered := bool(true_genders and found_genders):
         truth, found = truth | true_genders, found | found_genders
     seconds = right = 0.0

@@ -137,14 +137,15 @@ def read_files(files: Iterable[tuple[str, bytes]], unit: str | None = None) -> T
             others.append(PurePath(name).name)
             continue
         try:
-            tracks = _read_file(name, content, unit, read.warnings)
+            own = _read_file(name, content, unit, None)
         except AnnotationError as error:
             if not is_something_else(name, error.__cause__):
                 raise
             read.unread[Track(PurePath(name).stem, [], origin=name)] = str(error)
             continue
-        read.tracks += tracks
-        if (events := events + sum(len(x.events) for x in tracks)) > MAX_EVENTS:
+        read.tracks += own.tracks
+        read.warnings += own.warnings
+        if (events := events + sum(len(x.events) for x in own.tracks)) > MAX_EVENTS:
             raise AnnotationError(f"The files may hold {MAX_EVENTS:,} events in all.")
     others.sort(key=lambda name: name.startswith("."))
     if names := [PurePath(x.origin).name for x in read.unread] + others:
@@ -154,10 +155,9 @@ def read_files(files: Iterable[tuple[str, bytes]], unit: str | None = None) -> T
 
 def _read_path(path: Path, unit: str | None, duration: float | None) -> Tracks:
     if not path.is_dir() and not is_zip(path.name):
-        warnings: list[str] = []
-        tracks = _read_file(str(path), _content(path), unit, warnings, duration)
+        read = _read_file(str(path), _content(path), unit, duration)
         # Alone, a file's name is likely to be "truth" or "output"; in a folder it is the key.
-        return Tracks([replace(x, name=x.stated or x.name) for x in tracks], True, warnings)
+        return replace(read, tracks=[replace(x, name=x.stated or x.name) for x in read.tracks])
     paths = [path]
     if path.is_dir():
         paths = sorted(x for x in path.iterdir() if x.is_file() and not is_zip(x.name))
@@ -175,18 +175,12 @@ def _content(path: Path) -> bytes:
         raise AnnotationError(f"{path}: The file cannot be opened: {error.strerror}.") from error
 
 
-def _read_file(
-    origin: str,
-    content: bytes,
-    unit: str | None,
-    warnings: list[str],
-    duration: float | None = None,
-) -> list[Track]:
+def _read_file(origin: str, content: bytes, unit: str | None, duration: float | None) -> Tracks:
     try:
         annotations = parse_annotations(content, unit, duration=duration)
     except AnnotationError as error:
         raise AnnotationError(f"{origin}: {error}") from error
-    warnings += [f"{origin}: {warning}" for warning in annotations.warnings]
+    warnings = [f"{origin}: {warning}" for warning in annotations.warnings]
     if annotations.approximate:
         warnings.append(f"{origin}: this format gives only approximate times for sounds.")
     several = len(annotations.recordings) > 1
@@ -194,7 +188,7 @@ def _read_file(
     gaps: dict[str, list[Span]] = defaultdict(list)
     for row in annotations.unannotated:
         gaps[row.recording if several else ""].append(row.span)
-    return [
+    tracks = [
         Track(
             name=key or Path(origin).stem,
             events=events[key],
@@ -204,6 +198,7 @@ def _read_file(
         )
         for key in (dict.fromkeys([*annotations.recordings, *events]) if several else [""])
     ]
+    return Tracks(tracks, is_single=True, warnings=warnings)
 
 
 def _has_events(source: Any) -> bool:
@@ -248,8 +243,7 @@ class Pairing(NamedTuple):
     """`partners` has the detections of each track of the reference that is to be scored."""
 
     partners: dict[Track, Track]
-    without_detections: list[str]
-    without_truth: list[str]
+    unpaired: dict[str, list[str]]
     warnings: list[str]
 
 
@@ -286,7 +280,8 @@ def pair_up(truth: Tracks, found: Tracks, missing: Missing | None = None) -> Pai
         warnings.append(f"No output, so not scored: {some(absent)}.")
     if extra:
         warnings.append(f"No truth, so not scored: {some(extra)}.")
-    return Pairing(partners, [one.name for one in absent], extra, warnings)
+    unpaired = {"without_detections": [one.name for one in absent], "without_truth": extra}
+    return Pairing(partners, unpaired, warnings)
 
 
 def only_recording(name: str, side: Tracks) -> Tracks:

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from detection.evaluation import bootstrap
-from detection.evaluation.bootstrap import DIARIZATION, LEAST_RECORDINGS, LEAST_UNITS, POOLED
+from detection.evaluation import metrics
 from detection.evaluation.comparison import Json
-from detection.evaluation.metrics import TALLIES
+from detection.evaluation.metrics import DIARIZATION, LEAST_RECORDINGS, LEAST_UNITS, POOLED, TALLIES
 from detection.exports.episode import one_line, shorten
 
 NAMES_SHOWN = 5
@@ -59,7 +58,7 @@ def resampling(basis: Mapping[str, Any]) -> str:
     count, unit = basis["units"], basis["unit"]
     if count < LEAST_UNITS:
         return "There is too little audio to tell how certain the figures are."
-    if unit == bootstrap.RECORDINGS:
+    if unit == metrics.RECORDINGS:
         return f"The 95% intervals come from a seeded bootstrap over {count:,} recordings."
     return (
         f"The 95% intervals come from a seeded bootstrap over {count} blocks of time, since there"
@@ -151,7 +150,7 @@ def _differences(comparison: Json, names: list[str]) -> Iterator[str]:
     yield from (resampling(comparison["bootstrap"]), "")
     rows = [["First", "Second", "Metric", "Label", "Difference", "95%", "Better"]]
     for row in comparison["differences"]:
-        best, ends = bootstrap.winner(row), interval(row["difference_interval"])
+        best, ends = metrics.winner(row), interval(row["difference_interval"])
         verdict = names[best] if best is not None else "not shown" if ends else TOO_LITTLE
         pair, size = (names[row["first"]], names[row["second"]]), f"{row['difference']:+.3f}"
         rows.append([*pair, row["metric"], row["label"], size, ends, verdict])

@@ -13,8 +13,15 @@ from detection.annotations import read_annotations
 from detection.core.coverage import Coverage
 from detection.core.errors import DetectionError
 from detection.core.events import Event, Span
+from detection.evaluation import event_based
 from detection.evaluation.comparison import Comparison, Counts, Tally
-from detection.evaluation.event_based import outcomes, score_collar, score_overlap, wrong_time
+from detection.evaluation.event_based import (
+    LENGTH_SHARE,
+    outcomes,
+    score_collar,
+    score_overlap,
+    wrong_time,
+)
 from detection.evaluation.metrics import TALLIES, evaluate_one, pool
 from detection.evaluation.time_based import score_segments
 
@@ -60,21 +67,18 @@ def sed_eval_comparisons(folder, pairs):
         yield from (Comparison(*both) for both in recordings.values())
 
 
-def test_segment_and_collar_equal_sed_eval(shared):
+def test_segment_and_collar_equal_sed_eval(shared, monkeypatch):
     folder = shared / "annotations" / "sed_eval"
     cases = json.loads((folder / "expected.json").read_text())["cases"]
     cases = [case for case in cases if case["params"].get("event_matching_type") != "greedy"]
     assert len(cases) == 11
     for case in cases:
         params = case["params"]
-        tally = Tally.pool(
-            score_segments(each)
-            if case["kind"] == "segment"
-            else score_collar(
-                each, collar=params["t_collar"], offsets=params.get("evaluate_offset", True)
-            )
-            for each in sed_eval_comparisons(folder, case["pairs"])
-        )
+        monkeypatch.setattr(event_based, "ONSET_COLLAR", params.get("t_collar"))
+        share = LENGTH_SHARE if params.get("evaluate_offset", True) else math.inf
+        monkeypatch.setattr(event_based, "LENGTH_SHARE", share)
+        score = score_segments if case["kind"] == "segment" else score_collar
+        tally = Tally.pool(map(score, sed_eval_comparisons(folder, case["pairs"])))
         ours, theirs = tally.to_json(case["labels"]), case["computed"]
         rows = [(ours["labels"][label], row) for label, row in theirs["class_wise"].items()]
         for mine, row in [(ours["overall"], theirs["overall"]), *rows]:

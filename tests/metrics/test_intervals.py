@@ -4,9 +4,8 @@ import pytest
 import detection
 from benchmarks.metrics import measure, simulate
 from detection.core.events import Event, Span
-from detection.evaluation.bootstrap import best_system
 from detection.evaluation.comparison import Comparison
-from detection.evaluation.metrics import evaluate_one
+from detection.evaluation.metrics import best_system, evaluate_one
 
 
 def barks(count, step=10):

@@ -11,8 +11,7 @@ from detection.core.events import Event, Span
 from detection.core.evidence import runs
 from detection.core.rules import LabelRule, Rules
 from detection.core.transcript import NO_WORDS
-from detection.evaluation.curves import Curve
-from detection.evaluation.threshold_free import DetectionTree, Scenario
+from detection.evaluation.threshold_free import Curve, DetectionTree, Scenario
 from detection.result import Result
 from tests.support.factories import evidence_of
 

@@ -42,16 +42,9 @@ class Command(AedwebCommand):
             raise CommandError("--overlap must be at least 0 and less than 1.")
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         extra = [label.strip() for listed in options["labels"] for label in listed.split(",")]
-        card = evaluate(
-            options["truth"],
-            *options["detections"],
-            labels=options["label"],
-            extra_labels=list(filter(None, extra)),
-            recording=options["recording"],
-            overlap=overlap,
-            missing=options["missing"],
-            unit=options["unit"],
-        )
+        chosen = {"labels": options["label"], "extra_labels": list(filter(None, extra))}
+        chosen |= {name: options[name] for name in ("recording", "missing", "unit")}
+        card = evaluate(options["truth"], *options["detections"], overlap=overlap, **chosen)
         for warning in card.warnings:
             self.warn(f"Warning: {warning}")
         self.stdout.write(json.dumps(card.to_dict()) if options["json"] else repr(card))
