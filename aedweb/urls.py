@@ -13,6 +13,7 @@ from aedweb.analyses.transcription import cancel_words
 from aedweb.api.definition import api
 from aedweb.clips import views as clips
 from aedweb.common.forms import View
+from aedweb.episodes import playback
 from aedweb.episodes import views as episodes
 from aedweb.episodes.downloads import hand_off, pbcore
 from aedweb.feeds import views as feeds
@@ -51,10 +52,10 @@ PAGES: dict[str, list[URLPattern | URLResolver]] = {
         form("setup/<str:token>/", accounts.setup, "setup"),
     ],
     "recordings": [
-        form("recordings/<int:pk>/playback.m4a", episodes.playback, "playback"),
-        get("recordings/<int:pk>/copy.m4a", episodes.playback_copy, "copy"),
-        get("recordings/<int:pk>/decoded.wav", episodes.decoded, "decoded"),
-        get("recordings/<int:pk>/original", episodes.original, "original"),
+        form("recordings/<int:pk>/playback.m4a", playback.playback, "playback"),
+        get("recordings/<int:pk>/copy.m4a", playback.copy, "copy"),
+        get("recordings/<int:pk>/decoded.wav", playback.decoded, "decoded"),
+        get("recordings/<int:pk>/original", playback.original, "original"),
         get("recordings/<int:pk>/peaks", episodes.peaks, "peaks"),
     ],
     "library": [

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
-from aedweb.analyses.analysis_job import analyse, request_playback
+from aedweb.analyses.analysis_job import analyse
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.rebuild import mark_stale, rebuild, rebuild_stale
 from aedweb.analyses.transcription import request_hot_spot_words
@@ -17,7 +17,7 @@ from aedweb.common.errors import disk_of
 from aedweb.common.forms import plain_text
 from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
-from aedweb.jobs.models import ACTIVE, Job, Lane, State
+from aedweb.jobs.models import ACTIVE, Job, Lane
 from aedweb.jobs.run import Run
 from aedweb.recordings import files, references
 from aedweb.recordings.air_time import date_of
@@ -90,7 +90,7 @@ def facts_of(path: Path, hide: Callable[[str], str] = str) -> dict[str, Any]:
     from detection.audio.media import read_chapters, read_tags
 
     return {
-        "duration": probe(path).duration,
+        "duration": probe(path),
         "size": path.stat().st_size,
         "tags": {hide(tag): hide(text) for tag, text in read_tags(path).items()},
         "given_chapters": clean_chapters(read_chapters(path), hide=hide),
@@ -147,7 +147,7 @@ def retry(recording: Recording) -> None:
     """Queue again whatever failed or was cancelled, transcriptions included."""
     recording = Recording.objects.locked().get(pk=recording.pk)
     jobs: list[Job | None] = [analysis.job for analysis in recording.analyses.unfinished()]
-    jobs += [recording.playback_job, recording.words_job, recording.transcript_job]
+    jobs += [recording.words_job, recording.transcript_job]
     jobs += writing_jobs(recording.pk)
     for job in filter(None, jobs):
         queue.retry(job)
@@ -169,12 +169,12 @@ def delete_recording(recording: Recording) -> None:
 
 
 def repair(recording: Recording, *, bulk: bool = False) -> None:
-    """Queue the jobs that make lost or damaged files again from the original."""
+    """Make lost or damaged files again. What has failed once waits for a person to retry it."""
     current = recording.analyses.current().first()
     if current is None or not recording.has_original:
         return
-    request_playback(recording, bulk=bulk)
-    if not current.find_evidence() and not recording.analyses.unfinished().exists():
+    is_whole = current.find_evidence() and files.is_whole(recording.peaks)
+    if not is_whole and not recording.analyses.unfinished().exists():
         reanalyse(recording, current.detector, bulk=bulk)
 
 
@@ -208,8 +208,7 @@ def make_current(analysis: Analysis) -> None:
 def repair_library(run: Run) -> None:
     """The hourly job that finishes interrupted rebuilds and replaces lost files."""
     rebuild_stale(run)
-    # What has failed once waits for a person to retry it.
-    current = Analysis.objects.current().exclude(recording__playback_job__state=State.FAILED)
+    current = Analysis.objects.current()
     for analysis in run.each("Checking files", current.select_related("recording")):
         recording = analysis.recording
         if not all(map(files.is_whole, (analysis.evidence, recording.peaks))):

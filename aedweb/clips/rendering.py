@@ -37,19 +37,18 @@ def check_length(parts: Parts) -> None:
         raise DetectionError("A video may last at most 10 minutes.")
 
 
-def last_framing(studio: Studio, spot: HotSpot, shape: str = "") -> tuple[str, float | None]:
-    """The shape and the crop that a hot spot was last given, or else the show's."""
-    videos = spot.videos.filter(shape=shape) if shape else spot.videos.all()
-    return videos.values_list("shape", "crop").first() or (shape or studio.style.shape, None)
-
-
 def request_videos(
     studio: Studio, spots: Sequence[HotSpot], shape: str = "", *, bulk: bool = False
 ) -> list[Video]:
-    """Each framed as it was last."""
+    """Each with the shape and the crop that it was last given, or else the show's."""
+    videos = []
     for spot in spots:
         check_length(spot.parts)
-    return [request_video(studio, x, *last_framing(studio, x, shape), bulk=bulk) for x in spots]
+    for spot in spots:
+        earlier = spot.videos.filter(shape=shape) if shape else spot.videos.all()
+        last = earlier.values_list("shape", "crop").first() or (shape or studio.style.shape, None)
+        videos.append(request_video(studio, spot, *last, bulk=bulk))
+    return videos
 
 
 def request_video(

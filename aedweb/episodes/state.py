@@ -11,9 +11,9 @@ from aedweb.analyses.status import Status, event_rows, load_partial
 from aedweb.analyses.writing import writing_jobs
 from aedweb.episodes.changes.base import last_step, wordless
 from aedweb.episodes.episode import Episode
+from aedweb.episodes.playback import playback_url
 from aedweb.jobs.models import Job, State
 from aedweb.recordings.files import is_whole
-from aedweb.recordings.playback import playback_url
 from detection.core.events import PASSAGE, REACTION, Span
 from detection.core.evidence import Scores, frames_of
 from detection.exports.markers import timestamps_warning

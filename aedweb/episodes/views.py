@@ -13,7 +13,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
 from aedweb.analyses import actions
-from aedweb.analyses.analysis_job import request_playback
 from aedweb.analyses.models import HotSpot
 from aedweb.analyses.rebuild import changing
 from aedweb.analyses.status import status_of
@@ -29,9 +28,8 @@ from aedweb.episodes.changes.clips import PASSAGE_SECONDS, ClipForm, spot_with
 from aedweb.episodes.changes.speakers import MOST_SPEAKERS
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.state import page_state, scaled, thinned
-from aedweb.recordings.files import load_peaks, ranged_response
+from aedweb.recordings.files import load_peaks
 from aedweb.recordings.models import Recording, Show
-from aedweb.recordings.playback import decoded_response, find_copy, media_type, playback_url
 from aedweb.truth.forms import OwnLabelsField
 from aedweb.truth.store import StaleTruth, save_corrections, truth_of
 from detection.core.events import Span, intersect_spans, merge_spans
@@ -87,36 +85,6 @@ def episode(request: HttpRequest, pk: int) -> HttpResponse:
         "truth": truth_of(recording),
     }
     return render(request, "episodes/episode.html", context)
-
-
-def playback(request: HttpRequest, pk: int) -> HttpResponseBase:
-    """A browser that cannot play the original asks for it `converted`. A POST asks for a copy."""
-    recording = get_object_or_404(Recording, pk=pk)
-    if request.method == "POST":
-        request_playback(recording, copy=True)
-        return JsonResponse({})
-    return redirect(playback_url(recording, converted="converted" in request.GET))
-
-
-def playback_copy(request: HttpRequest, pk: int) -> HttpResponseBase:
-    if not (path := find_copy(get_object_or_404(Recording, pk=pk))):
-        raise Http404("This recording has no playback copy.")
-    return ranged_response(request, path, "audio/mp4")
-
-
-def decoded(request: HttpRequest, pk: int) -> HttpResponseBase:
-    if "Range" not in request.headers:
-        return redirect("recordings:original", pk)
-    return decoded_response(request, get_object_or_404(Recording, pk=pk))
-
-
-def original(request: HttpRequest, pk: int) -> HttpResponseBase:
-    recording = get_object_or_404(Recording, pk=pk)
-    if fault := recording.original_fault:
-        raise Http404(fault)
-    # Never the type that its name suggests, so that no upload is shown as a page.
-    kind = media_type(recording) or "application/octet-stream"
-    return ranged_response(request, recording.original_path(), kind)
 
 
 def peaks(request: HttpRequest, pk: int) -> JsonResponse:

@@ -84,7 +84,7 @@ class Recording(models.Model):
     """All of a recording's files lie in `folder`, which is deleted with it.
 
     `duration` is the header's claim until the first analysis has counted the samples; only then
-    do `peaks` exist, and soon after `playback`.
+    do `peaks` exist. `playback` is an earlier release's copy of a lost original.
 
     - `aired`: its `air_time`, if that is known. `identifier`: the archive's own number for it.
     - `link`: its public page. `source`: the path or address that it was taken from.
@@ -119,7 +119,6 @@ class Recording(models.Model):
     speaker_count = models.PositiveSmallIntegerField(null=True, blank=True)
     extra_voices = models.PositiveSmallIntegerField(default=0)
     passage_seconds = models.PositiveSmallIntegerField(default=60)
-    playback_job = models.ForeignKey(Job, on_delete=models.SET_NULL, null=True, related_name="+")
     words_job = models.ForeignKey(Job, on_delete=models.SET_NULL, null=True, related_name="+")
     transcript_job = models.ForeignKey(Job, on_delete=models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

@@ -51,7 +51,7 @@ def as_uploaded(source: AnnotatedAudio, show: Show | None, unit: str | None) -> 
     """Its truth file is read as an upload to `show` would be, with the preview's first answers."""
     from detection.audio.decode import probe
 
-    (title, audio, truth), duration = source, probe(source.audio).duration
+    (title, audio, truth), duration = source, probe(source.audio)
     recording = Recording(title=title, filename=audio.name, show=show, duration=duration)
     annotations = read_annotations(truth, unit, duration=duration)
     if not (parsed := ParsedAnnotations.of(recording, annotations, None)):

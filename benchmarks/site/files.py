@@ -20,7 +20,7 @@ from benchmarks.harness import AEDWEB, HOUR, clocked
 from benchmarks.site import Figure
 from detection.annotations import parse_annotations
 from detection.audio.clips import write_clip
-from detection.audio.decode import AudioStream
+from detection.audio.decode import AudioStream, read_as_wav, size_as_wav, write_playback_copy
 from detection.audio.encoder import Encoding, open_encoder
 from detection.audio.seek_index import index_path
 from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, Event, Span
@@ -108,7 +108,8 @@ def speed(stream: AudioStream) -> float:
 
 def decoding(scale: float) -> Iterator[Figure]:
     """Decoding, the playback copy and a clip, on an hour of noise in common formats."""
-    seconds = max(CLIP_SECONDS, round(HOUR * scale))
+    seconds = max(2 * CLIP_SECONDS, round(HOUR * scale))
+    size = size_as_wav(seconds)
     with tempfile.TemporaryDirectory() as folder:
         path, out = Path(folder) / "noise", Path(folder) / "out"
 
@@ -122,8 +123,11 @@ def decoding(scale: float) -> Iterator[Figure]:
             write_noise(path, encoding, seconds)
             stream, unit = AudioStream(path), "audio s per CPU s"
             yield Figure(name, speed(stream), unit)
-            yield Figure(f"{name}, with the playback copy", speed(AudioStream(path, out)), unit)
             stream.seek_index.save(index_path(path))
+            _, cpu = clocked(partial(list, write_playback_copy(path, out)))
+            yield Figure(f"{name}: the playback copy", seconds / cpu, unit)
+            _, cpu = clocked(partial(read_as_wav, path, size, size - 2**20, size))
+            yield Figure(f"{name}: the last megabyte as WAV", cpu, "CPU s")
             yield clip(f"{name}: the first {CLIP_SECONDS} s as MP3", 0)
             yield clip(f"{name}: the last", seconds - CLIP_SECONDS)
             index_path(path).unlink()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from itertools import chain, groupby, zip_longest
 
 import av
 import numpy as np
@@ -70,34 +70,6 @@ def layout_of(channels: int) -> str:
     return f"{channels}c" if channels <= 8 else f"{channels} channels"
 
 
-class Resampler:
-    """Brings consecutive stretches, whose rate may change midway, to one rate."""
-
-    def __init__(self, rate: int, channels: int = 1) -> None:
-        self._rate = rate
-        self._source_rate = rate
-        self._nothing = np.zeros((channels, 0), np.float32)
-        self._filter: av.AudioResampler | None = None
-
-    def convert(self, samples: np.ndarray, rate: int) -> np.ndarray:
-        if rate != self._source_rate:
-            tail = self.flush()
-            self._source_rate = rate
-            return np.hstack([tail, self.convert(samples, rate)])
-        if rate == self._rate or samples.size == 0:
-            return samples
-        self._filter = self._filter or av.AudioResampler(rate=self._rate)
-        return self._join(self._filter.resample(frame_of(samples, rate)))
-
-    def flush(self) -> np.ndarray:
-        frames = self._filter.resample(None) if self._filter else []
-        self._filter = None
-        return self._join(frames)
-
-    def _join(self, frames: list[av.AudioFrame]) -> np.ndarray:
-        return np.hstack([self._nothing, *map(samples_of, frames)])
-
-
 def downmixed(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     """Average the channels, turning over any that opposes the loudest one."""
     totals = np.zeros(0)
@@ -149,11 +121,17 @@ def in_phase(blocks: Iterable[np.ndarray], rate: int) -> Iterator[np.ndarray]:
 
 
 def conformed(chunks: Iterable[Chunk], rate: int, channels: int) -> Iterator[np.ndarray]:
-    """The samples in one rate and one number of channels."""
-    resampler = Resampler(rate, channels)
-    for chunk in chunks:
-        yield resampler.convert(_in_channels(chunk, channels), chunk.rate)
-    yield resampler.flush()
+    """The samples in one rate and one number of channels. The chunks' own may change midway."""
+    nothing = np.zeros((channels, 0), np.float32)
+    for own_rate, same in groupby(chunks, lambda chunk: chunk.rate):
+        blocks = (_in_channels(chunk, channels) for chunk in same)
+        if own_rate == rate:
+            yield from blocks
+            continue
+        resampler = av.AudioResampler(rate=rate)
+        for frame in chain((frame_of(x, own_rate) for x in blocks if x.size), [None]):
+            yield np.hstack([nothing, *map(samples_of, resampler.resample(frame))])
+    yield nothing
 
 
 def mixed(tracks: Sequence[Iterable[Chunk]]) -> Iterator[Chunk]:

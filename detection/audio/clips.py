@@ -46,7 +46,7 @@ def write_clip(
         with open_encoder(out, encoding, title, show) as encoder:
             for parts in clips:
                 sound = ClipSound(reader, parts, encoding, check)
-                for samples in _unclipped(sound) if format == "wav" else _levelled(sound):
+                for samples in _fitted(sound, format):
                     encoder.write(samples)
 
 
@@ -87,12 +87,10 @@ class ClipSound:
             yield from _faded(conformed(chunks, self.rate, self.channels), length, *fades)
 
 
-def _levelled(sound: ClipSound) -> Iterator[np.ndarray]:
-    return (block / _LAME_SCALE for block in levelled(sound, sound.rate, sound.channels))
-
-
-def _unclipped(sound: ClipSound) -> Iterator[np.ndarray]:
-    """Float samples, and tracks added up, may exceed what 16 bits hold."""
+def _fitted(sound: ClipSound, format: str) -> Iterator[np.ndarray]:
+    if format == "mp3":
+        return (block / _LAME_SCALE for block in levelled(sound, sound.rate, sound.channels))
+    # Float samples, and tracks added up, may exceed what 16 bits hold.
     peak = max(float(np.abs(block).max(initial=1)) for block in sound)
     return (block / peak for block in sound)
 

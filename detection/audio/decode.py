@@ -3,14 +3,12 @@
 import struct
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from detection.audio.browsers import exact_media_type
-from detection.audio.chunks import Chunk, Resampler, conformed, downmixed, mixed
+from detection.audio.chunks import Chunk, conformed, downmixed, mixed
 from detection.audio.encoder import Encoding, open_encoder
 from detection.audio.loudness import within_full_scale
 from detection.audio.media import (
@@ -21,9 +19,10 @@ from detection.audio.media import (
     describe_choice,
     is_cut,
     open_media,
+    read_bytes,
     why_unreadable,
 )
-from detection.audio.seek_index import MARK, SeekIndex
+from detection.audio.seek_index import MARK, Mark, SeekIndex
 from detection.audio.timeline import Timeline
 from detection.core.clock import clock
 from detection.core.errors import AudioError
@@ -35,43 +34,43 @@ _SLACK = 0.25
 _WORTH_JUMPING = 20.0
 
 # Encoding costs more than decoding, and in proportion to the rate. 32 kHz keeps FM radio's band.
-_PLAYBACK_RATES = (16_000, 24_000, 32_000)
-_BITS_A_SAMPLE = 2.25
+_AAC = {"aac_coder": "fast", "aac_pns": "0", "b": "72k"}
+_COPY = Encoding("mp4", "aac", 32_000, 1, _AAC, {"movflags": "faststart"})
+# The highest usual rate at which a day fits a WAV file's 4 GB.
+_WAV_RATE, _WAV_HEADER = 24_000, struct.Struct("<4sI8sIHHIIHH4sI")
+
+# By container and codec, in the form of which a browser can say whether it plays it.
+_MEDIA_TYPES = {
+    ("mp3", "mp3"): "audio/mpeg",
+    ("mov", "aac"): "audio/mp4",
+    ("flac", "flac"): "audio/flac",
+    **{("wav", f"pcm_{x}"): "audio/wav" for x in ("u8", "s16le", "s24le", "s32le", "f32le")},
+    **{("ogg", x): f"audio/ogg; codecs={x}" for x in ("opus", "vorbis")},
+    **{("matroska", x): f"audio/webm; codecs={x}" for x in ("opus", "vorbis")},
+}
+# A listener has to download the pictures too.
+_MOST_VIDEO_BYTES_A_SECOND = 250_000
 # Lossy codecs overshoot full scale by less; float recorders by more.
 _WOULD_CLIP = 2.0
 
 
-@dataclass(frozen=True)
-class MediaInfo:
-    """`duration` is the header's claim, which may be missing or wrong."""
-
-    duration: float | None
-    channels: int
-    sample_rate: int
-
-
-def probe(path: Path) -> MediaInfo:
-    """Decode the first moments, so that a file which passes can be analysed."""
+def probe(path: Path) -> float | None:
+    """The duration that the header claims, if any. A file that passes can be analysed."""
     check_length(path)
     with _open_tracks(path) as tracks:
         chunk = next(mixed([Timeline(track) for track in tracks]), None)
         stated = tracks[0].stated_duration
     if chunk is None:
         raise AudioError(why_unreadable(path))
-    duration = stated if stated and stated <= MAX_SECONDS else None
-    return MediaInfo(duration, len(chunk.samples), chunk.rate)
+    return stated if stated and stated <= MAX_SECONDS else None
 
 
 class AudioStream:
-    """Iterating yields blocks, and writes the `playback` copy (.m4a) if one is named.
+    """Yields blocks. `duration`, `warnings` and `seek_index` are final once they run out."""
 
-    `duration`, `warnings` and `seek_index` are final once the blocks run out.
-    """
-
-    def __init__(self, path: Path, playback: Path | None = None) -> None:
-        self.path, self.playback = Path(path), playback
-        self.info = probe(self.path)
-        self.expected_duration = self.info.duration
+    def __init__(self, path: Path) -> None:
+        self.path = Path(path)
+        self.expected_duration = probe(self.path)
         self.duration = 0.0
         self.warnings: tuple[str, ...] = ()
         self.seek_index = SeekIndex(0, ())
@@ -80,10 +79,7 @@ class AudioStream:
         length, peak = 0, 0.0
         with _open_tracks(self.path) as tracks:
             timelines = [Timeline(track) for track in tracks]
-            chunks = downmixed(mixed(timelines))
-            if self.playback:
-                chunks = _with_playback_copy(chunks, self.playback, self.info.sample_rate)
-            for (block,) in conformed(chunks, SAMPLE_RATE, 1):
+            for (block,) in conformed(downmixed(mixed(timelines)), SAMPLE_RATE, 1):
                 if block.size:
                     length, peak = length + block.size, max(peak, block.max())
                     self.duration = length / SAMPLE_RATE
@@ -93,7 +89,7 @@ class AudioStream:
             faults = chain.from_iterable(map(_describe_faults, tracks, timelines))
             self.warnings = (*describe_choice(tracks[0].container), *dict.fromkeys(faults))
             is_sound = not self.warnings and peak < _WOULD_CLIP
-            media_type = exact_media_type(timelines[0], tracks[0]) if is_sound else ""
+            media_type = _exact_media_type(timelines[0], tracks[0]) if is_sound else ""
             marks = [np.array(each.marks, MARK) for each in timelines]
             self.seek_index = SeekIndex(self.path.stat().st_size, marks, media_type)
 
@@ -110,26 +106,33 @@ def read_spans(path: Path, spans: Iterable[Span]) -> Iterator[np.ndarray]:
             yield np.hstack(list(conformed(downmixed(reader.read(span)), SAMPLE_RATE, 1)))[0]
 
 
-class DecodedWav:
-    """The bytes that a file would have as a mono WAV, of which any range is quick to read."""
+def write_playback_copy(path: Path, out: Path) -> Iterator[float]:
+    """For browsers: MP4's index makes seeking exact. Yields the seconds that are done."""
+    with open_encoder(out, _COPY) as encoder:
+        for samples in _playable(path, Span(0, MAX_SECONDS), _COPY.rate):
+            encoder.write(samples)
+            yield encoder.written / _COPY.rate
 
-    # The highest usual rate at which a day fits the format's 4 GB.
-    RATE = 24_000
 
-    def __init__(self, path: Path, duration: float) -> None:
-        self._path, self.size = path, 44 + 2 * round(duration * self.RATE)
+def size_as_wav(duration: float) -> int:
+    return _WAV_HEADER.size + 2 * round(duration * _WAV_RATE)
 
-    def read(self, first: int, end: int) -> bytes:
-        rate, step = self.RATE, 2 * self.RATE
-        form = b"WAVEfmt ", 16, 1, 1, rate, step, 2, 16, b"data", self.size - 44
-        header = struct.pack("<4sI8sIHHIIHH4sI", b"RIFF", self.size - 8, *form)
-        # From whole seconds and with a margin, so that ranges join without a click.
-        start = max(0, first // step - 1)
-        with SpanReader(self._path) as reader:
-            chunks = downmixed(reader.read(Span(start, end // step + 2)))
-            samples = within_full_scale(np.hstack(list(conformed(chunks, rate, 1))), rate)
-        data = header + (samples.clip(-1, 1) * 32767).astype("<i2").tobytes()
-        return data[first - start * step : end - start * step].ljust(end - first, b"\0")
+
+def read_as_wav(path: Path, size: int, first: int, end: int) -> bytes:
+    """A range of the bytes that a file would have as a mono WAV of that size."""
+    step = 2 * _WAV_RATE
+    form = b"WAVEfmt ", 16, 1, 1, _WAV_RATE, step, 2, 16, b"data", size - _WAV_HEADER.size
+    # From whole seconds and with a margin, so that ranges join without a click.
+    start = max(0, first // step - 1)
+    samples = np.hstack(list(_playable(path, Span(start, end // step + 2), _WAV_RATE)))
+    data = _WAV_HEADER.pack(b"RIFF", size - 8, *form) + (samples * 32767).astype("<i2").tobytes()
+    return data[first - start * step : end - start * step].ljust(end - first, b"\0")
+
+
+def _playable(path: Path, span: Span, rate: int) -> Iterator[np.ndarray]:
+    with SpanReader(path) as reader:
+        for samples in conformed(downmixed(reader.read(span)), rate, 1):
+            yield within_full_scale(samples, rate).clip(-1, 1)
 
 
 @contextmanager
@@ -163,22 +166,23 @@ class SpanReader(closing["SpanReader"]):
 
     def close(self) -> None:
         for track in self._tracks:
-            track.close()
+            track.chunks.close()
 
 
 class _TrackReader:
     def __init__(self, path: Path, track: int, index: SeekIndex | None) -> None:
         self._path, self._track, self._index = path, track, index
         self._wanted_from = 0.0
-        self._chunks = self._decode()
+        self.chunks = self._decode()
         self._chunk: Chunk | None = None
 
     def read(self, span: Span) -> Iterator[Chunk]:
-        if not self._can_go_on_to(span.start):
-            self.close()
-            self._chunks, self._chunk = self._decode(), None
+        reach = _WORTH_JUMPING if self._index else MAX_SECONDS
+        if not (self._chunk and self._chunk.start <= span.start < self._chunk.end + reach):
+            self.chunks.close()
+            self.chunks, self._chunk = self._decode(), None
         self._wanted_from = span.start
-        while chunk := self._chunk or next(self._chunks, None):
+        while chunk := self._chunk or next(self.chunks, None):
             self._chunk = chunk
             part = chunk.between(span.start, span.end)
             if part.samples.size:
@@ -186,14 +190,6 @@ class _TrackReader:
             if chunk.end >= span.end:
                 return
             self._chunk = None
-
-    def close(self) -> None:
-        self._chunks.close()
-
-    def _can_go_on_to(self, seconds: float) -> bool:
-        if self._chunk is None or seconds < self._chunk.start:
-            return False
-        return not self._index or seconds < self._chunk.end + _WORTH_JUMPING
 
     def _decode(self) -> Generator[Chunk, None, None]:
         if marks := self._index and self._index.approach(self._track, self._wanted_from):
@@ -206,23 +202,33 @@ class _TrackReader:
             timeline = Timeline(media)
             # With an index that gave no marks the start is near, and decoding keeps times exact.
             skipping = marks or not self._index
-            timeline.skip_to(self._wanted_from if skipping else 0)
+            timeline.packets.wanted_from = self._wanted_from if skipping else 0
             for chunk in timeline:
                 yield chunk
-                timeline.skip_to(self._wanted_from if skipping else 0)
+                timeline.packets.wanted_from = self._wanted_from if skipping else 0
 
 
-def _with_playback_copy(chunks: Iterable[Chunk], path: Path, source_rate: int) -> Iterator[Chunk]:
-    """Pass mono chunks through, and write them for browsers: MP4's index makes seeking exact."""
-    rate = next((rate for rate in _PLAYBACK_RATES if rate >= source_rate), _PLAYBACK_RATES[-1])
-    options = {"aac_coder": "fast", "aac_pns": "0", "b": str(int(rate * _BITS_A_SAMPLE))}
-    encoding = Encoding("mp4", "aac", rate, 1, options, {"movflags": "faststart"})
-    resampler = Resampler(rate)
-    with open_encoder(path, encoding) as encoder:
-        for chunk in chunks:
-            yield chunk
-            encoder.write(within_full_scale(resampler.convert(chunk.samples, chunk.rate), rate))
-        encoder.write(resampler.flush())
+def _exact_media_type(timeline: Timeline, media: Media) -> str:
+    """For a file that was read to its end. Empty unless browsers play it on our timeline."""
+    stream, seconds, marks = media.stream, timeline.position, timeline.marks
+    is_joined = timeline.packets.offset != -media.origin or any(mark.part for mark in marks)
+    is_misstated = abs(media.origin) + abs((media.stated_duration or 0) - seconds) > _SLACK
+    is_heavy = media.path.stat().st_size / seconds > _MOST_VIDEO_BYTES_A_SECOND
+    is_mixed = media.track_count > 1 or stream.channels > 2
+    if timeline.repaired or is_joined or is_misstated or is_mixed:
+        return ""
+    if (is_heavy and media.container.streams.video) or _has_varying_rate(media, marks):
+        return ""
+    return _MEDIA_TYPES.get((media.format, stream.codec.canonical_name), "")
+
+
+def _has_varying_rate(media: Media, marks: list[Mark]) -> bool:
+    """Browsers reckon an MP3's byte from the time, or from a coarse table in its first frame."""
+    if media.format != "mp3" or not marks:
+        return False
+    head = read_bytes(media.path, max(0, marks[0].pos - 2**13), 2**13)
+    drift = np.ptp([8 * mark.pos / (media.stream.bit_rate or 1) - mark.time for mark in marks])
+    return bool(drift > 0.005) or b"Xing" in head or b"VBRI" in head
 
 
 def _describe_faults(media: Media, timeline: Timeline) -> tuple[str, ...]:

@@ -39,12 +39,12 @@ MARK = np.dtype([(name, kind) for name, kind in Mark.__annotations__.items()])
 class SeekIndex:
     """`tracks` holds the marks of each track that is mixed; `size` is the media file's.
 
-    It has a `media_type` if browsers seek in it exactly without an index.
+    Its `media_type` is empty unless browsers seek it exactly. Earlier releases noted none.
     """
 
     size: int
     tracks: Sequence[np.ndarray]
-    media_type: str = ""
+    media_type: str | None = None
 
     @classmethod
     def beside(cls, path: Path) -> "SeekIndex | None":
@@ -52,7 +52,7 @@ class SeekIndex:
         try:
             header, arrays = read_archive(index_path(path), "seek index", FORMAT_VERSION)
             tracks = [arrays[str(track)] for track in range(len(arrays))]
-            index = cls(header["size"], tracks, header.get("media_type", ""))
+            index = cls(header["size"], tracks, header.get("media_type"))
             return index if index.size == path.stat().st_size else None
         except (ModelError, OSError):
             return None

@@ -43,10 +43,6 @@ class Timeline:
         self._emitted = 0.0
         self._resuming = False
 
-    def skip_to(self, seconds: float) -> None:
-        """Allow the chunks before this time to be left out."""
-        self.packets.wanted_from = seconds
-
     def jump(self, warm_up: Mark, mark: Mark) -> bool:
         """Start at a mark of an earlier reading. After a failure, open the file afresh."""
         self.position = self._emitted = mark.time

@@ -109,7 +109,7 @@ def with_truth(
     if len(sources) != len(files):
         raise ValueError(f"There are {len(files)} recordings, but truth for {len(sources)}.")
     for file, source in zip(files, sources, strict=True):
-        duration = probe(file).duration
+        duration = probe(file)
         side = shared or read_tracks(source, unit, duration)
         (track,) = only_recording(file.name, side).tracks
         notes += [warning for warning in side.warnings if warning not in notes]

@@ -1,12 +1,13 @@
 """Which files browsers get as they are, and the sound that stands in for the others."""
 
 import wave
+from functools import partial
 from io import BytesIO
 
 import numpy as np
 import pytest
 
-from detection.audio.decode import AudioStream, DecodedWav
+from detection.audio.decode import AudioStream, read_as_wav, size_as_wav
 from detection.audio.seek_index import index_path
 from tests.audio.media_files import beep_times, beeps, write_media, write_tracks
 
@@ -56,12 +57,13 @@ def test_sound_that_a_browser_would_mix_otherwise_is_not_exact(tmp_path):
 
 def test_decoded_ranges_join_into_one_wav(tmp_path):
     media_type(path := write_media(tmp_path / "a.mp3", SOUND, RATE, "libmp3lame"))
-    wav = DecodedWav(path, 5)
-    edges = [0, 2, 45, 48_044, 196_001, wav.size]
-    joined = b"".join(map(wav.read, edges, edges[1:]))
+    size = size_as_wav(5)
+    read = partial(read_as_wav, path, size)
+    edges = [0, 2, 45, 48_044, 196_001, size]
+    joined = b"".join(map(read, edges, edges[1:]))
     with wave.open(BytesIO(joined)) as file:
         assert file.getnframes() == 5 * file.getframerate()
-        samples = np.frombuffer(file.readframes(wav.size), "<i2")
-    assert beep_times(samples / 2**15, wav.RATE) == pytest.approx([1, 4], abs=0.005)
-    at_once = np.frombuffer(wav.read(44, wav.size - 100), "<i2")
+        samples = np.frombuffer(file.readframes(size), "<i2")
+    assert beep_times(samples / 2**15, 24_000) == pytest.approx([1, 4], abs=0.005)
+    at_once = np.frombuffer(read(44, size - 100), "<i2")
     assert np.abs(samples[: len(at_once)] - at_once).max() <= 1

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from detection.audio.clips import write_clip
-from detection.audio.decode import AudioStream
+from detection.audio.decode import write_playback_copy
 from detection.audio.encoder import Encoding, open_encoder
 from detection.core.errors import AudioError
 from detection.core.events import Span
@@ -98,7 +98,7 @@ def test_float_sound_over_full_scale_is_not_distorted(tmp_path, format, peak):
     tone = (peak * np.sin(np.arange(48_000) * 2 * np.pi / 32, dtype=np.float32))[None]
     original = write_media(tmp_path / "a.wav", tone, 16_000, "pcm_f32le")
     if format == "playback":
-        list(AudioStream(original, tmp_path / "clip"))
+        list(write_playback_copy(original, tmp_path / "clip"))
     else:
         write_clip(original, [Parts.of(Span(0, 3))], tmp_path / "clip", format)
     samples = contents(tmp_path / "clip", Span(1, 2))[0][0]

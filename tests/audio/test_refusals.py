@@ -95,7 +95,7 @@ def sparse_wav(path, size):
 
 
 def test_more_than_24_hours_is_refused_without_decoding(tmp_path):
-    assert probe(sparse_wav(tmp_path / "a.wav", 8000 * 86_399)).duration < 86_400
+    assert probe(sparse_wav(tmp_path / "a.wav", 8000 * 86_399)) < 86_400
     with pytest.raises(AudioError, match="24 hours"):
         probe(sparse_wav(tmp_path / "a.wav", 8000 * 86_410))
 
@@ -160,4 +160,4 @@ def test_more_than_24_hours_is_refused_where_no_length_is_stated(tmp_path):
     with pytest.raises(AudioError, match="24 hours"):
         probe(path)
     path.write_bytes(data[: len(data) * 9 // 10])
-    assert probe(path).duration is None
+    assert probe(path) is None

@@ -7,9 +7,9 @@ from django.urls import reverse
 
 from aedweb.analyses import actions
 from aedweb.analyses.analysis_job import index_recordings
+from aedweb.episodes.playback import COPY
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
-from aedweb.recordings.playback import COPY
 from detection.audio.seek_index import index_path
 from tests.audio.media_files import beeps, write_media
 from tests.support.factories import make_analysis, run_jobs
