@@ -53,6 +53,7 @@ class HitOut(Schema):
     score: Rounded | None = Field(description="How near in meaning, up to 1; or a hot spot's own")
     title: str = Field(alias="recording.title", description="The recording's")
     date: datetime.date | None = Field(alias="recording.date")
+    aired: str | None = Field(alias="recording.aired")
 
     @staticmethod
     def resolve_text(hit: hits.Hit) -> str:

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from aedweb.recordings.models import Recording
+from tests.search.test_meaning import read_the_words
 from tests.support.episodes import Editor, make_conversation, make_interview
 
 
@@ -46,6 +47,31 @@ def test_the_csv_dates_a_hit_as_closely_as_is_known(boats, logged_in):
     for aired, date in {"2024-03-04T13:00:00": "2024-03-04", "1959": "1959", None: ""}.items():
         Recording.objects.update(aired=aired)
         assert [row["date"] for row in sheet(logged_in, q="money")] == [date]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_only_the_page_turns_to_meaning_unasked_and_says_so(boats, logged_in):
+    query = {"q": "fundraising donations"}
+    unread = logged_in.get("/search/", query)
+    assert (unread.status_code, "could not be searched by meaning" in unread.text) == (200, True)
+    assert logged_in.get("/search/", query | {"match": "meaning"}).status_code == 503
+
+    read_the_words()
+    page = logged_in.get("/search/", query).text
+    assert "The words found nothing" in page and "We raised some money." in page
+    assert "format=csv&amp;match=meaning" in page
+    assert logged_in.get("/api/search", query).json()["items"] == sheet(logged_in, **query) == []
+    [hit] = logged_in.get("/api/search", query | {"match": "meaning"}).json()["items"]
+    [row] = sheet(logged_in, **query, match="meaning")
+    assert float(row["score"]) == hit["score"] > 0
+    assert "The words found nothing" not in logged_in.get("/search/?q=money&page=2").text
+
+
+def test_near_spellings_are_links_within_the_same_view_and_filters(boats, logged_in):
+    page = logged_in.get("/hot-spots/?q=money+raized&reaction=applause&page=2").text
+    assert 'href="?q=money+raised&amp;reaction=applause"' in page
+    assert logged_in.get("/api/search?q=raized").json()["near_spellings"] == ["raised"]
+    assert logged_in.get("/api/search?q=raised").json()["near_spellings"] == []
 
 
 @pytest.mark.no_worker

@@ -35,7 +35,9 @@ function noteRevision(url, { revision }) {
 for (const star of stars) {
   const isPressed = () => star.getAttribute("aria-pressed") === "true";
   let saved = isPressed();
-  star.addEventListener("click", () => {
+  star.addEventListener("click", ({ detail }) => {
+    // A double click counts once, also while its first half still waits for its turn.
+    if (detail > 1) return;
     const starred = !isPressed();
     star.setAttribute("aria-pressed", starred);
     queue = queue
