@@ -55,7 +55,7 @@ app.conf.update(
 @app.task(bind=True, name="aedweb.work")
 def work(task: Task) -> None:
     """Jobs run in a process that ends when none is left, and so gives back all its memory."""
-    from aedweb.jobs.execution import claimable, processes
+    from aedweb.jobs.queue import claimable, processes
 
     worker = task.request.hostname
     try:
@@ -74,7 +74,7 @@ def _run_jobs(worker: str) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     # For macOS, where the process is not a fork.
     django.setup()
-    from aedweb.jobs.execution import run_next
+    from aedweb.jobs.queue import run_next
 
     while run_next(worker):
         pass

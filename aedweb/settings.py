@@ -203,7 +203,7 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "aedweb.api.access.TokenMiddleware",
+    "aedweb.api.definition.TokenMiddleware",
     # Before the CSRF check, which would store a stranger's upload in order to read the form.
     "aedweb.accounts.access.AccessMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

@@ -12,7 +12,7 @@ from aedweb.clips.rendering import choose_top_clips, render_video
 from aedweb.episodes.playback import make_playback
 from aedweb.feeds.actions import check_due_feeds, check_feed, download_episode, fetch_transcript
 from aedweb.jobs.models import Lane
-from aedweb.jobs.queue import Schedule, register
+from aedweb.jobs.queue import register, schedule
 from aedweb.library.selection import act_on_many
 from aedweb.operations.housekeeping import date_recordings, prune, remove_leftovers
 from aedweb.people.actions import drop_unused_people
@@ -27,34 +27,18 @@ from aedweb.training.fitting import train
 
 HOUR = timedelta(hours=1)
 
-register("analyse", analyse)
-register("rebuild_stale", rebuild_stale)
-register("transcribe", transcribe)
-register("embed_words", embed_words)
-register("write", write)
-register("make_playback", make_playback)
-register("render_video", render_video)
-register("choose_top_clips", choose_top_clips)
-register("check_feed", check_feed)
-register("download_episode", download_episode)
-register("fetch_transcript", fetch_transcript)
-register("act_on_many", act_on_many)
-register("date_recordings", date_recordings)
-register("remove_orphan", remove_orphan)
-register("remove_deleted", remove_deleted)
-register("remove_leftovers", remove_leftovers)
-register("score_report", score_report)
-register("read_system", read_system)
-register("find_thresholds", find_thresholds)
-register("find_sound", find_sound)
-register("label_repeats", label_repeats)
-register("train", train)
+register(analyse, rebuild_stale, transcribe, embed_words, write, make_playback)
+register(render_video, choose_top_clips)
+register(check_feed, download_episode, fetch_transcript)
+register(act_on_many, date_recordings, remove_orphan, remove_deleted, remove_leftovers)
+register(score_report, read_system, find_thresholds, train)
+register(find_sound, label_repeats)
 
-register("check_feeds", check_due_feeds, Schedule(HOUR, "Check feeds", Lane.FETCH))
-register("index", catch_up, Schedule(timedelta(minutes=1), "Index the library"))
-register("index_recordings", index_recordings, Schedule(HOUR, "Index older recordings"))
-register("embed_library", embed_library, Schedule(HOUR, "Read older transcripts"))
-register("check_references", check_references, Schedule(HOUR / 12, "Check files in place"))
-register("prune", prune, Schedule(HOUR, "Remove old jobs and logins"))
-register("keep_up", repair_library, Schedule(HOUR, "Check the library"))
-register("drop_unused_people", drop_unused_people, Schedule(HOUR, "Tidy the people"))
+schedule("check_feeds", check_due_feeds, HOUR, "Check feeds", Lane.FETCH)
+schedule("index", catch_up, timedelta(minutes=1), "Index the library")
+schedule("index_recordings", index_recordings, HOUR, "Index older recordings")
+schedule("embed_library", embed_library, HOUR, "Read older transcripts")
+schedule("check_references", check_references, HOUR / 12, "Check files in place")
+schedule("prune", prune, HOUR, "Remove old jobs and logins")
+schedule("keep_up", repair_library, HOUR, "Check the library")
+schedule("drop_unused_people", drop_unused_people, HOUR, "Tidy the people")

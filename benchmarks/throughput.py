@@ -39,8 +39,8 @@ def programme(corpus: Path, language: str, seconds: float, path: Path) -> Path:
 def cpu_seconds(file: Path) -> dict[str, float]:
     """Imports the file and runs the queue until it is empty."""
     from aedweb.analyses.actions import submit
-    from aedweb.jobs.execution import claimable, run_next
     from aedweb.jobs.models import Job, State
+    from aedweb.jobs.queue import claimable, run_next
 
     def cpu() -> float:
         # With child processes.

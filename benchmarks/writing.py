@@ -18,8 +18,8 @@ def compare(file: Path) -> None:
     # Models can be imported only once Django knows the site's folder.
     from aedweb.analyses.actions import submit
     from aedweb.analyses.models import Chapter, HotSpot, Summary, Writing
-    from aedweb.jobs.execution import run_next
     from aedweb.jobs.models import Job
+    from aedweb.jobs.queue import run_next
 
     def texts() -> list[tuple[str, str]]:
         cards = [(("Title", x.draft_title), ("Post", x.post)) for x in HotSpot.objects.all()]

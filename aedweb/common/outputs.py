@@ -16,7 +16,6 @@ from itertools import count
 from pathlib import Path
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError
 
 from detection.core.errors import DetectionError
 
@@ -36,21 +35,6 @@ def output_names(paths: list[Path]) -> dict[Path, str]:
         names[path] = name
         taken.add(name.casefold())
     return names
-
-
-def for_each_file(
-    command: BaseCommand, paths: list[Path], work: Callable[[Path, str], None]
-) -> None:
-    """Calls `work(path, output name)`. A bad file is reported, and the rest still run."""
-    failures = 0
-    for path, name in output_names(paths).items():
-        try:
-            work(path, name)
-        except (DetectionError, OSError) as error:
-            command.stderr.write(f"{path}: {error}")
-            failures += 1
-    if failures:
-        raise CommandError(f"{failures} of {len(paths)} files failed.")
 
 
 def is_own_output(path: Path, is_ours: Callable[[bytes], bool] | None = None) -> bool:

@@ -21,10 +21,9 @@ from aedweb.analyses.actions import submit
 from aedweb.analyses.rebuild import changing, locked
 from aedweb.analyses.transcription import request_words
 from aedweb.feeds.actions import join_show, request_extras
-from aedweb.feeds.addresses import FeedError, host_of, with_login_of
+from aedweb.feeds.addresses import FeedError, Secrets, host_of, with_login_of
 from aedweb.feeds.http_client import Answer, Refused, Unreachable, fetch, too_large
 from aedweb.feeds.models import Entry, EntryState, Feed
-from aedweb.feeds.privacy import Secrets
 from aedweb.feeds.refresh import explained
 from aedweb.jobs.run import Superseded
 from aedweb.recordings.models import Recording, TranscriptFile

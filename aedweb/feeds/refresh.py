@@ -17,11 +17,10 @@ from aedweb.clips.models import set_artwork
 from aedweb.common.errors import DISK_FULL, is_disk_full
 from aedweb.common.forms import plain_text
 from aedweb.feeds.actions import request_extras
-from aedweb.feeds.addresses import FeedError, file_name, with_login_of
+from aedweb.feeds.addresses import FeedError, Secrets, file_name, with_login_of
 from aedweb.feeds.documents import Document
 from aedweb.feeds.http_client import FetchedFeed, Unreachable, fetch, read_feed
 from aedweb.feeds.models import Entry, EntryState, Feed
-from aedweb.feeds.privacy import Secrets
 from aedweb.recordings.air_time import DAY
 from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording, Show, show_named

@@ -23,9 +23,8 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from aedweb.celery import tend_embedded_broker, wake_a_worker
-from aedweb.jobs import queue
-from aedweb.jobs.execution import claimable, give_up_attempts
 from aedweb.jobs.models import Job, State, Worker
+from aedweb.jobs.queue import WAITING, claimable, enqueue_scheduled, give_up_attempts
 from aedweb.jobs.run import scratch_folder
 
 logger = logging.getLogger(__name__)
@@ -111,7 +110,7 @@ class Supervisor:
         self._beat()
         if time.monotonic() >= self._sweep_from:
             sweep_jobs()
-        queue.enqueue_scheduled()
+        enqueue_scheduled()
         self._ask_for_work()
 
     def _beat(self) -> None:
@@ -164,19 +163,7 @@ class Supervisor:
         self._stop_celery()
         with suppress(DatabaseError):
             # An orderly stop is not the jobs' fault, so it does not count against them.
-            self._running().update(**queue.WAITING)
+            self._running().update(**WAITING)
             Worker.objects.filter(name=self.name).delete()
             sweep_scratch()
         connection.close()
-
-
-@contextmanager
-def worker_in_background() -> Iterator[None]:
-    stop = threading.Event()
-    thread = threading.Thread(target=Supervisor().run, args=[stop])
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()

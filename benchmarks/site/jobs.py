@@ -18,8 +18,8 @@ from django.test import Client
 from aedweb.analyses.actions import submit
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.transcription import give_file
-from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane, State
+from aedweb.jobs.queue import run_next
 from aedweb.recordings.files import FINGERPRINTS
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript

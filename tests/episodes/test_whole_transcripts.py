@@ -5,9 +5,8 @@ from django.urls import reverse
 
 from aedweb.analyses import actions, transcription
 from aedweb.analyses.transcription import request_transcript, request_words
-from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane, State
-from aedweb.jobs.queue import cancel, retry
+from aedweb.jobs.queue import cancel, retry, run_next
 from aedweb.recordings.models import Recording, Show
 from aedweb.recordings.transcripts import load_transcript, transcribed
 from detection.core.errors import ModelError

@@ -5,8 +5,8 @@ import pytest
 from aedweb.analyses import actions
 from aedweb.analyses.transcription import request_transcript
 from aedweb.detectors.models import Detector
-from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, State
+from aedweb.jobs.queue import run_next
 from aedweb.recordings.models import Recording, Show
 from aedweb.recordings.transcripts import add_piece, load_transcript
 from detection.core.events import Span

@@ -13,8 +13,8 @@ from aedweb.analyses.models import Summary, Writing
 from aedweb.analyses.rebuild import changing, mark_stale
 from aedweb.analyses.transcription import give_file, request_transcript
 from aedweb.analyses.writing import request_writing
-from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane, State
+from aedweb.jobs.queue import run_next
 from aedweb.recordings.models import Recording, Show
 from detection.core.errors import DetectionError
 from tests.support.episodes import Editor, make_conversation

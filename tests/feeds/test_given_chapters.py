@@ -12,8 +12,8 @@ from aedweb.analyses.actions import submit
 from aedweb.detectors.models import Detector
 from aedweb.feeds.actions import unsubscribe
 from aedweb.feeds.models import Entry, Feed
-from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane, State
+from aedweb.jobs.queue import run_next
 from aedweb.recordings.models import Recording
 from detection.annotations import MOST_CHAPTERS, clean_chapters
 from detection.audio.chunks import frame_of

@@ -9,8 +9,8 @@ from django.utils import timezone
 from aedweb.analyses.actions import submit
 from aedweb.feeds import actions, refresh
 from aedweb.feeds.models import Entry, Feed
-from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane
+from aedweb.jobs.queue import run_next
 from aedweb.recordings.models import Recording, Show
 from tests.feeds.podcast_host import item, rss, sound
 from tests.feeds.test_subscriptions import numbers, run

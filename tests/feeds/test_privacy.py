@@ -3,8 +3,8 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
+from aedweb.feeds.addresses import Secrets
 from aedweb.feeds.models import Entry, Feed
-from aedweb.feeds.privacy import Secrets
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording, Show
 from tests.feeds.podcast_host import rss

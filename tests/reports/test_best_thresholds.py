@@ -7,8 +7,8 @@ from aedweb.analyses.models import Event as EventRow
 from aedweb.analyses.models import Threshold
 from aedweb.analyses.models.thresholds import inherit_thresholds, tuned_labels
 from aedweb.detectors.models import Detector
-from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane
+from aedweb.jobs.queue import run_next
 from aedweb.recordings.transcripts import add_piece
 from aedweb.reports import threshold_search
 from aedweb.reports.models import Proposal, Report

@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from aedweb.analyses import actions
 from aedweb.jobs import queue
-from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane
+from aedweb.jobs.queue import run_next
 from aedweb.recordings.files import remove_orphan
 from aedweb.recordings.models import Recording
 from tests.support.audio import tones, write_wav

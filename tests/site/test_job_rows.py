@@ -8,8 +8,8 @@ import pytest
 from django.utils import timezone
 
 from aedweb.jobs import queue, supervisor
-from aedweb.jobs.execution import MAX_LOSSES, claim, run_next
 from aedweb.jobs.models import Job, Lane, State
+from aedweb.jobs.queue import MAX_LOSSES, claim, run_next
 from aedweb.jobs.run import Run, Superseded, scratch_folder
 from aedweb.recordings.models import Show
 from tests.support import jobs
@@ -76,7 +76,7 @@ def test_a_job_that_postpones_itself_frees_its_worker():
 
 
 def test_a_scheduled_job_runs_once_each_period(monkeypatch):
-    hourly = queue.Schedule(timedelta(hours=1), "Hourly", Lane.FETCH)
+    hourly = timedelta(hours=1), "Hourly", Lane.FETCH
     monkeypatch.setattr(queue, "_schedules", {queue.name_of(jobs.leave_a_result): hourly})
     for runs in (1, 2):
         for _ in range(3):

@@ -141,7 +141,7 @@ def make_analysis(events=TALK_SHOW, *, words=(), detector=None, recording=None, 
 
 def run_jobs():
     """Run every queued job in this process, as a worker would."""
-    from aedweb.jobs.execution import run_next
+    from aedweb.jobs.queue import run_next
 
     while run_next("tests"):
         pass

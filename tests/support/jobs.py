@@ -43,5 +43,4 @@ def wait_once(run, seconds=0, job_ids=()):
         raise Postponed("Waiting", after=others, delay=timedelta(seconds=seconds))
 
 
-for function in (leave_a_result, refuse, fail_while_storing, die, wait_once):
-    register(f"test_{function.__name__}", function)
+register(leave_a_result, refuse, fail_while_storing, die, wait_once)

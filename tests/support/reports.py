@@ -2,8 +2,8 @@
 
 from django.urls import reverse
 
-from aedweb.jobs.execution import run_next
 from aedweb.jobs.models import Job, Lane
+from aedweb.jobs.queue import run_next
 from aedweb.reports.actions import create_report
 from aedweb.reports.models import Report
 

@@ -12,8 +12,8 @@ from django.db import connection
 from django.utils import timezone
 
 from aedweb.jobs import queue
-from aedweb.jobs.execution import claimable, run_next
 from aedweb.jobs.models import ACTIVE, Job, Worker
+from aedweb.jobs.queue import claimable, run_next
 from tests.support.site import wait_for
 
 NAME = "thread@tests"

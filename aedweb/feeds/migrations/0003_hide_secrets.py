@@ -7,7 +7,7 @@ from django.db.models import Value
 from django.db.models.functions import Replace
 
 from aedweb.common.forms import plain_text
-from aedweb.feeds.privacy import Secrets
+from aedweb.feeds.addresses import Secrets
 from aedweb.recordings.air_time import date_of, day_of
 
 

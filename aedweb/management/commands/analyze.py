@@ -7,9 +7,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError
 
-from aedweb.common.outputs import check_replaceable, for_each_file, set_aside, writing
-from aedweb.common.progress import progress_bars
-from aedweb.management.base import AedwebCommand
+from aedweb.common.outputs import check_replaceable, set_aside, writing
+from aedweb.management.base import AedwebCommand, progress_bars
 from detection import analyze, load_detector
 from detection.core.errors import DetectionError
 from detection.core.runtime import Runtime
@@ -67,7 +66,7 @@ class Command(AedwebCommand):
             options["out"].mkdir(parents=True, exist_ok=True)
         except (DetectionError, OSError, ValueError) as error:
             raise CommandError(error) from error
-        for_each_file(self, options["files"], partial(self.analyse, weights))
+        self.for_each_file(options["files"], partial(self.analyse, weights))
 
     def chosen_weights(self) -> Weights:
         file, penalty, speakers = (self.options[x] for x in ("detector", "penalty", "speakers"))

@@ -4,8 +4,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.template.defaultfilters import filesizeformat
 
-from aedweb.common.progress import progress_bars
-from aedweb.management.base import AedwebCommand
+from aedweb.management.base import AedwebCommand, progress_bars
 from aedweb.operations.backup import write_backup
 from aedweb.recordings.models import Reference
 

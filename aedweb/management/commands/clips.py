@@ -8,10 +8,9 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from aedweb.common.outputs import check_replaceable, for_each_file, writing
-from aedweb.common.progress import progress_bars
+from aedweb.common.outputs import check_replaceable, writing
 from aedweb.detectors.models import runtime
-from aedweb.management.base import AedwebCommand
+from aedweb.management.base import AedwebCommand, progress_bars
 from aedweb.management.commands.analyze import add_word_arguments, word_options
 from detection import analyze, load_detector
 from detection.annotations.times import parse_time
@@ -80,7 +79,7 @@ class Command(AedwebCommand):
             raise CommandError("--to must come after --from.")
         self.look, self.weights = self.chosen_look(), load_detector(options["detector"])
         options["out"].mkdir(parents=True, exist_ok=True)
-        for_each_file(self, options["files"], self.cut)
+        self.for_each_file(options["files"], self.cut)
 
     def chosen_look(self) -> Look:
         options, artwork = self.options, None

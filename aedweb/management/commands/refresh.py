@@ -3,13 +3,12 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from aedweb.common.progress import progress_bars
 from aedweb.feeds.actions import FIRST_TURN_SECONDS, queue_downloads
 from aedweb.feeds.downloads import GaveWay, giving_way, take
 from aedweb.feeds.models import Entry, EntryState, Feed
 from aedweb.feeds.refresh import check
 from aedweb.jobs.models import Worker
-from aedweb.management.base import AedwebCommand
+from aedweb.management.base import AedwebCommand, progress_bars
 
 
 class Command(AedwebCommand):

@@ -4,8 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from aedweb.common.progress import progress_bars
-from aedweb.management.base import AedwebCommand
+from aedweb.management.base import AedwebCommand, progress_bars
 from aedweb.operations.backup import restore_backup
 from aedweb.recordings.models import Recording
 from aedweb.recordings.references import check_all

@@ -8,7 +8,8 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
 from aedweb.accounts import access
-from aedweb.jobs.supervisor import until_stopped, worker_in_background
+from aedweb.jobs.queue import in_background
+from aedweb.jobs.supervisor import Supervisor, until_stopped
 from aedweb.management.base import AedwebCommand
 from aedweb.server import create_server
 
@@ -31,7 +32,7 @@ class Command(AedwebCommand):
             # On a network, people reach the machine by names that it cannot know.
             settings.ALLOWED_HOSTS.append(host if address.is_loopback else "*")
         server = create_server(listener)
-        with until_stopped(), nullcontext() if no_worker else worker_in_background():
+        with until_stopped(), nullcontext() if no_worker else in_background(Supervisor().run):
             self._greet(_local_url(listener))
             connection.close()
             server.run()

@@ -10,8 +10,7 @@ from aedweb.cli import prepare_database
 from aedweb.common.formatting import timespan
 from aedweb.common.forms import plain_text
 from aedweb.common.outputs import check_replaceable, writing
-from aedweb.common.progress import progress_bars
-from aedweb.management.base import AedwebCommand
+from aedweb.management.base import AedwebCommand, progress_bars
 from aedweb.recordings.models import Recording, find_show
 from aedweb.training import fitting
 from detection.annotations.times import UNIT_HELP
