@@ -16,8 +16,7 @@ from detection.adaptation import Figures, plan_labels, score_examples
 from detection.core.coverage import Coverage
 from detection.core.events import LAUGHTER, MUSIC, SAMPLE_RATE, SPEECH, Event, Span
 from detection.core.runtime import Runtime, no_progress
-from detection.engines import ENGINES, builtin_weights, load_engine
-from detection.engines.base import Example
+from detection.engines import ENGINES, Example, builtin_weights, load_engine
 from detection.evaluation.comparison import Tally
 from recipes.corpus import Corpus, CorpusClip
 from recipes.mixing import effects, sounds

@@ -12,8 +12,7 @@ from detection.core.events import SAMPLE_RATE, Event, Span, spans_of, total_seco
 from detection.core.labels import in_label_order
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.weights import Weights
-from detection.engines import base, load_engine
-from detection.engines.base import Engine, Example, marked_labels, marked_spans
+from detection.engines import Engine, Example, blocks_with_progress, load_engine, marked_labels
 from detection.engines.evidence_builder import EvidenceBuilder
 from detection.evaluation.comparison import Comparison, Json, Tally
 from detection.evaluation.event_based import score_overlap
@@ -115,7 +114,7 @@ def plan_labels(weights: Weights, examples: Sequence[Example]) -> LabelPlan:
 def _lack(label: str, weights: Weights, examples: Sequence[Example], taken: list[str]) -> str:
     if label in weights.labels:
         return ""
-    spans = [span for example in examples for span in marked_spans(example, label)]
+    spans = [span for example in examples for span in example.marked_spans(label)]
     marked = sum(span.duration for span in spans)
     if weights.engine in FIXED_LABEL_ENGINES:
         return f"cannot be learned by the {weights.engine} engine; neural and svm learn any label"
@@ -232,7 +231,7 @@ def score_examples(
 def _within_audio(examples: Sequence[Example], progress: Progress) -> list[Example]:
     """Truth may run past the end of its audio, and a header may be wrong about where that is."""
     clipped = []
-    for example, blocks in base.blocks_with_progress(examples, progress):
+    for example, blocks in blocks_with_progress(examples, progress):
         heard = sum(map(len, blocks)) / SAMPLE_RATE
         clipped.append(replace(example, coverage=example.coverage.cut(heard)))
     return clipped

@@ -27,8 +27,7 @@ from detection.core.rules import Rules
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.transcript import NO_WORDS, QUALITIES, USUAL, Transcript, TranscriptOptions
 from detection.core.weights import Weights
-from detection.engines import DEFAULT_ENGINE, ENGINES, check_weights, load_engine
-from detection.engines.base import Example
+from detection.engines import DEFAULT_ENGINE, ENGINES, Example, check_weights, load_engine
 from detection.exports.rows import Row, event_row
 from detection.interpret.passages import USUAL_LENGTH, check_length
 from detection.result import NO_WORDS_WARNING, Result, checked_thresholds

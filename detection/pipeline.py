@@ -34,15 +34,13 @@ from detection.core.rules import Rules
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.streams import read_ahead
 from detection.core.transcript import NO_WORDS, Transcript
-from detection.engines import DEFAULT_ENGINE, builtin_weights, load_engine
-from detection.engines.base import Engine
+from detection.engines import DEFAULT_ENGINE, Engine, builtin_weights, load_engine
 from detection.engines.evidence_builder import EvidenceBuilder
 from detection.interpret import titles
 from detection.interpret.chapters import find_chapters
 from detection.interpret.events import detect, passing_events
-from detection.interpret.hot_spots import context, find_hot_spots
+from detection.interpret.hot_spots import context, describe, find_hot_spots
 from detection.interpret.passages import USUAL_LENGTH, find_passages
-from detection.interpret.reactions import describe
 from detection.interpret.speakers import assign_speakers
 from detection.interpret.talk import Talk
 from detection.interpret.tokens import interjection_places, is_short_utterance
@@ -147,10 +145,8 @@ def measure(
             builder.add_audio(block)
             if on_block:
                 on_block(block)
-            if stream.expected_duration:
-                progress(min(builder.samples / SAMPLE_RATE / stream.expected_duration, 0.99))
-            else:
-                progress(0.0)
+            expected = stream.expected_duration
+            progress(min(builder.samples / SAMPLE_RATE / expected, 0.99) if expected else 0.0)
             yield block
 
     with closing(read_ahead(stream)) as blocks:

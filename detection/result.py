@@ -116,21 +116,11 @@ class Result:
 
     def to_dict(self) -> Row:
         """What `aedweb analyze --format json` writes."""
-        return {
-            "duration": self.duration,
-            "warnings": list(self.warnings),
-            "language": self.language,
-            "models": self.models,
-            "events": self.events,
-            "hot_spots": self.hot_spots,
-            "passages": self.passages,
-            "chapters": self.chapters,
-            "summary": self.summary,
-            "segments": [
-                sentence_row(x) | {"words": [*map(word_row, x.words)]}
-                for x in self.findings.talk.sentences
-            ],
-        }
+        facts = {"duration": self.duration, "warnings": list(self.warnings)}
+        parts = ("language", "models", "events", "hot_spots", "passages", "chapters", "summary")
+        said = self.findings.talk.sentences
+        segments = [sentence_row(x) | {"words": [*map(word_row, x.words)]} for x in said]
+        return facts | {name: getattr(self, name) for name in parts} | {"segments": segments}
 
     def timeline(self, *, truth: Any = None, unit: str | None = None) -> "Figure":
         """A Plotly figure with a lane for each label and speaker, and one for the hot spots.

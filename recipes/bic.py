@@ -18,25 +18,27 @@ from detection.core.events import (
 from detection.core.evidence import Scores, activity
 from detection.core.rules import LabelRule, Rules
 from detection.core.weights import Weights
-from detection.engines.base import float32_arrays
+from detection.engines import float32_arrays
 from detection.engines.bic import allowed_classes
 from detection.engines.bic.model import (
     CLASSES,
     COARSE,
     COARSE_COLUMNS,
+    DIMENSIONS,
     FINE,
     FINE_COLUMNS,
+    HOP,
     SCORED_LABELS,
     Mixture,
     Model,
     Segment,
+    cepstral_stream,
     class_fits,
     classify,
     cues,
     mixture_arrays,
     segment_stream,
 )
-from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
 from detection.interpret.tokens import WORDLESS_POWER
 from recipes import thresholds
 from recipes.corpus import Corpus

@@ -7,8 +7,14 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from detection.engines.bic.model import MAX_COMPONENTS, MIN_VARIANCE, Mixture
-from detection.features.change_points import moments, split_cost, spread
+from detection.engines.bic.model import (
+    MAX_COMPONENTS,
+    MIN_VARIANCE,
+    Mixture,
+    moments,
+    split_cost,
+    spread,
+)
 
 STEPS_PER_SPLIT = 8
 # Neighbouring frames overlap, so a component needs many more of them than it has parameters.

@@ -15,15 +15,16 @@ import numpy as np
 from platformdirs import user_cache_path
 from scipy.linalg import eigh
 
+from detection.core.archive import write_archive
 from detection.core.events import SPEECH, Event, Span
 from detection.core.evidence import Evidence
 from detection.core.runtime import Runtime
-from detection.engines import builtin_weights, load_engine
-from detection.engines.base import Engine
+from detection.engines import Engine, builtin_weights, float32_arrays, load_engine
 from detection.engines.evidence_builder import EvidenceBuilder
 from detection.engines.neural.head import PERSON_SIZE
-from detection.interpret.clustering import unit
 from detection.interpret.people import (
+    FACTS,
+    FORMAT_VERSION,
     LEAST_SECONDS,
     MATCHERS,
     Matcher,
@@ -32,7 +33,7 @@ from detection.interpret.people import (
     recognise,
     voices_of,
 )
-from detection.interpret.speakers import voice_embedding
+from detection.interpret.speakers import unit, voice_embedding
 from recipes.corpus import Corpus
 from recipes.mixing.libraries import LIBRARY_VOICES, mix_library, read_sources
 
@@ -204,7 +205,8 @@ def main() -> None:
     detectors = sorted({*matcher_for(version).detectors, weights.sha256})
     matcher = replace(matcher, voices=version, detectors=detectors, sure=sure)
     MATCHERS.mkdir(exist_ok=True)
-    matcher.save(path := MATCHERS / f"{matcher.voices[:12]}.npz")
+    path, header = MATCHERS / f"{version[:12]}.npz", {x: getattr(matcher, x) for x in FACTS}
+    write_archive(path, "matcher", FORMAT_VERSION, header, float32_arrays(matcher))
     print(f"Cut-off {matcher.cut_off:.3f}, sure from {matcher.sure:.3f}. Wrote {path}")
 
 

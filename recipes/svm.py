@@ -11,9 +11,8 @@ from detection.core.events import APPLAUSE, BACKGROUNDS, MUSIC, SPEECH, spans_of
 from detection.core.evidence import activity, moving_average
 from detection.core.rules import LabelRule, Rules
 from detection.core.weights import Weights
-from detection.engines.base import float32_arrays
-from detection.engines.svm import HOP, Machines, balanced_rows
-from detection.features.mid_term import mid_term_stream
+from detection.engines import float32_arrays
+from detection.engines.svm import HOP, Machines, balanced_rows, mid_term_stream
 from recipes.corpus import FOLDS, Corpus
 from recipes.folds import BROADCASTS, SECONDS, fit_from_command_line, fold_programmes
 from recipes.operating_points import precise_point

@@ -28,7 +28,7 @@ from aedweb.recordings.transcripts import stored_embeddings
 from detection.core import events as found
 from detection.core.events import REACTION, Span
 from detection.core.evidence import Evidence
-from detection.interpret.reactions import punch_line
+from detection.interpret.hot_spots import punch_line
 from detection.pipeline import Decisions, Findings, interpret
 
 BATCH = 500

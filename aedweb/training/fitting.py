@@ -21,8 +21,7 @@ from detection.annotations import read_annotations
 from detection.core.errors import ModelError, TrainingError
 from detection.core.runtime import Progress
 from detection.core.weights import Weights
-from detection.engines import builtin_weights
-from detection.engines.base import Example
+from detection.engines import Example, builtin_weights
 
 MOST_RECORDINGS = 500
 

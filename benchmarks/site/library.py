@@ -32,7 +32,7 @@ from aedweb.truth.store import attach_file
 from benchmarks.harness import HOUR
 from benchmarks.site.talk import ZIPFIAN, add_episode
 from detection.engines.neural.head import VOICE_SIZE
-from detection.interpret.clustering import unit
+from detection.interpret.speakers import unit
 
 USER, REGULAR = "benchmark", "Regular guest"
 SHOWS, GUESTS = 200, 5000

@@ -23,7 +23,7 @@ from detection.core.events import (
 )
 from detection.core.parts import Parts
 from detection.exports.fillers import text_without_fillers
-from detection.interpret.reactions import PUNCH_LINE_SECONDS
+from detection.interpret.hot_spots import PUNCH_LINE_SECONDS
 from detection.speech.lexicon import DANGLING, LEANING, OPENING, bare, ends_clause
 from detection.speech.sentences import sentences, text_of
 

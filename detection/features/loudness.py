@@ -58,7 +58,8 @@ def levelled(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     gain_db = None
     for chunk in windows(blocks, CHUNK):
         seconds = list(windows([chunk], SAMPLE_RATE))
-        allowed = [_gain_to_target(second) for second in seconds]
+        levels = [10 * np.log10(second.var(dtype=np.float64) + 1e-20) for second in seconds]
+        allowed = [min(MAX_GAIN_DB, float(TARGET_DB - level)) for level in levels]
         if gain_db is None:
             # A quiet opening is judged by what follows it.
             gain_db = min(allowed)
@@ -79,8 +80,3 @@ def levelled_chunks(
         length = own.stop - own.start
         padded = np.pad(samples, (margin, margin + unit), "symmetric")
         yield padded[own.start : own.stop + -length % unit + 2 * margin], length
-
-
-def _gain_to_target(samples: np.ndarray) -> float:
-    level_db = 10 * np.log10(samples.var(dtype=np.float64) + 1e-20)
-    return min(MAX_GAIN_DB, float(TARGET_DB - level_db))

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detection.core.archive import read_archive, write_archive
+from detection.core.archive import read_archive
 from detection.core.weights import Weights
 from detection.engines import builtin_path
-from detection.interpret.clustering import unit
+from detection.interpret.speakers import unit
 
 FORMAT_VERSION = 1
 # One for each version of the voice embeddings, since analyses outlast the weights that made them.
@@ -28,8 +28,7 @@ PLAIN_CUT_OFF = 0.9
 # A voice with less talk says too little, and more than this adds nothing to a person's voice.
 LEAST_SECONDS, ENOUGH_SECONDS = 2.0, 60.0
 ROWS_AT_ONCE = 2048
-_FACTS = ("voices", "detectors", "cut_off", "sure", "least_usual")
-_ARRAYS = ("mean", "projection", "cohort")
+FACTS = ("voices", "detectors", "cut_off", "sure", "least_usual")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +60,11 @@ class Matcher:
         nearest = np.sort(projected @ self.cohort.T)[:, -NEAREST_IN_COHORT:]
         return np.asarray(np.maximum(nearest.mean(axis=1), self.least_usual))
 
-    def save(self, path: Path) -> None:
-        header = {name: getattr(self, name) for name in _FACTS}
-        arrays = {name: getattr(self, name).astype(np.float32) for name in _ARRAYS}
-        write_archive(path, "matcher", FORMAT_VERSION, header, arrays)
-
     @classmethod
     def load(cls, path: Path) -> "Matcher":
         header, arrays = read_archive(path, "matcher", FORMAT_VERSION)
-        facts: dict[str, Any] = {name: header[name] for name in _FACTS}
-        facts.update(arrays)
-        return cls(**facts)
+        fields: dict[str, Any] = {name: header[name] for name in FACTS} | arrays
+        return cls(**fields)
 
 
 def voices_of(weights: Weights) -> str:

@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
+from operator import attrgetter
 
 import numpy as np
 
@@ -47,6 +48,7 @@ SHORTEST_SONG = 15.0
 LONG_PAUSE = 1.2, 2.5
 LONGEST_BACK_CHANNEL = 3
 SHORTEST_QUESTION = 4
+_start, _span = attrgetter("span.start"), attrgetter("span")
 
 
 class Talk:
@@ -83,9 +85,8 @@ class Talk:
                 part = Span(max(span.start, turn.span.start), min(span.end, turn.span.end))
                 if part.duration >= SHORTEST_UTTERANCE:
                     for piece in self._between_breaths(part):
-                        yield TimedSentence(
-                            piece, "", turn.speaker, (), piece.start > turn.span.start
-                        )
+                        guessed = piece.start > turn.span.start
+                        yield TimedSentence(piece, "", turn.speaker, guessed=guessed)
 
     def _between_breaths(self, span: Span) -> Iterator[Span]:
         while span.duration > LONGEST_UTTERANCE:
@@ -103,12 +104,10 @@ class Talk:
         """The words whose middle lies in the span."""
         words: list[Word] = []
         for line in self.lines_in(span):
-            whole = span.start <= line.span.start and line.span.end <= span.end
-            words += (
-                line.words
-                if whole
-                else [word for word in line.words if span.start <= word.span.middle < span.end]
-            )
+            if span.start <= line.span.start and line.span.end <= span.end:
+                words += line.words
+            else:
+                words += [word for word in line.words if span.start <= word.span.middle < span.end]
         return words
 
     def text(self, span: Span) -> str:
@@ -211,7 +210,7 @@ class Talk:
     @cached_property
     def new_turns(self) -> np.ndarray:
         """Lines by another speaker than the last who said more than a back-channel."""
-        last = _previous(_latest(~self.back_channels), -1)
+        last = _last_before(~self.back_channels)
         return ~self.back_channels & ((last < 0) | (self.speakers[last] != self.speakers))
 
     @cached_property
@@ -229,13 +228,13 @@ class Talk:
     @cached_property
     def asks(self) -> np.ndarray:
         """The first such question of each turn."""
-        turn, last = np.cumsum(self.new_turns), _previous(_latest(self.handing_over), -1)
+        turn, last = np.cumsum(self.new_turns), _last_before(self.handing_over)
         return np.asarray(self.handing_over & ((last < 0) | (turn[last] != turn)))
 
     @cached_property
     def answers(self) -> np.ndarray:
         """Lines that follow a question so closely that they need it."""
-        last = _previous(_latest(self.handing_over), -1)
+        last = _last_before(self.handing_over)
         soon = (last >= 0) & (self.starts - self.ends[last] < ANSWERING)
         return np.asarray((soon | (_previous(self.questions, 0) > 0)) & ~self.asks)
 
@@ -265,18 +264,10 @@ class Talk:
         return np.asarray(np.clip((merit + 0.2) / 1.2, 0, 1))
 
 
-def _start(item: Event | TimedSentence) -> float:
-    return item.span.start
-
-
-def _span(event: Event) -> Span:
-    return event.span
-
-
 def _previous(values: np.ndarray, first: float) -> np.ndarray:
     return np.concatenate([[first], values])[:-1]
 
 
-def _latest(flags: np.ndarray) -> np.ndarray:
-    """The index of the last true value up to each place, or -1."""
-    return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), -1))
+def _last_before(flags: np.ndarray) -> np.ndarray:
+    """The index of the last true value before each place, or -1."""
+    return _previous(np.maximum.accumulate(np.where(flags, np.arange(len(flags)), -1)), -1)

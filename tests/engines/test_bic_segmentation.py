@@ -4,12 +4,16 @@ from sklearn.mixture import GaussianMixture
 
 from detection.core.events import Event, Span
 from detection.engines.bic import allowed_classes
-from detection.engines.bic.model import CLASSES, COARSE, SCORED_LABELS, Mixture, segment_stream
-from detection.features.change_points import (
+from detection.engines.bic.model import (
+    CLASSES,
+    COARSE,
     MAX_WINDOW,
     RIDGE,
+    SCORED_LABELS,
+    Mixture,
     first_boundary,
     moments,
+    segment_stream,
     split_cost,
 )
 from recipes.gaussians import estimate_penalty, grow_mixtures, split_gain

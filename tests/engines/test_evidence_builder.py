@@ -3,7 +3,7 @@ import pytest
 
 from detection.core.events import SAMPLE_RATE, TOKEN
 from detection.core.evidence import Scores, runs
-from detection.engines.base import ScoreChunk
+from detection.engines import ScoreChunk
 from detection.engines.evidence_builder import EvidenceBuilder
 from detection.features.loudness import loudness
 

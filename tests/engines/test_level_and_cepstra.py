@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from detection.core.events import SAMPLE_RATE
-from detection.features.cepstra import cepstral_features, cepstral_stream
+from detection.engines.bic.model import cepstral_features, cepstral_stream
 from detection.features.loudness import MAX_GAIN_DB, TARGET_DB, levelled
 
 

@@ -15,13 +15,11 @@ from detection.core.events import SAMPLE_RATE, intersect_spans, spans_of, total_
 from detection.core.evidence import Scores
 from detection.core.rules import LabelRule
 from detection.core.runtime import Runtime
-from detection.engines import builtin_weights, check_weights, load_engine
-from detection.engines.base import float32_arrays
+from detection.engines import builtin_weights, check_weights, float32_arrays, load_engine
 from detection.engines.bic.model import Model, mixture_arrays
-from detection.engines.svm import Machines
+from detection.engines.svm import NAMES, Machines
 from detection.evaluation.comparison import Comparison, Tally
 from detection.evaluation.time_based import score_segments
-from detection.features.mid_term import NAMES
 from detection.pipeline import interpret, measure
 from tests.support.audio import tones, write_wav
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from detection.core.events import SAMPLE_RATE
-from detection.features.mid_term import (
+from detection.engines.svm import (
     FRAME,
     NAMES,
     STEP,

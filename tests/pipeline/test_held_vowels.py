@@ -1,6 +1,6 @@
 import numpy as np
 
-from detection.features.held_vowels import held_vowels
+from detection.engines.evidence_builder import held_vowels
 
 TIME = np.arange(16_000) / 16_000
 

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from detection.core.events import Span
 from detection.core.transcript import EMBEDDING_SIZE, SentenceEmbeddings, Transcript
-from detection.interpret.hot_spots import BLUR, find_hot_spots
-from detection.interpret.reactions import LEAST_TALK, describe
+from detection.interpret.hot_spots import BLUR, LEAST_TALK, describe, find_hot_spots
 from detection.interpret.talk import Talk
 from detection.pipeline import spans_to_transcribe
 from tests.support.evidence import RULES, event, evidence_of

@@ -4,7 +4,7 @@ import numpy as np
 
 from detection.core.coverage import Coverage
 from detection.core.events import SAMPLE_RATE, Event, Span
-from detection.engines.base import Example
+from detection.engines import Example
 from tests.support.audio import tones, write_wav
 
 SECONDS = 80

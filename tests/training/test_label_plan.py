@@ -8,8 +8,7 @@ from detection.adaptation import hold_out, plan_labels
 from detection.core.coverage import Coverage
 from detection.core.errors import TrainingError
 from detection.core.events import Event, Span, intersect_spans, subtract_spans, total_seconds
-from detection.engines import builtin_weights
-from detection.engines.base import Example, marked_spans
+from detection.engines import Example, builtin_weights
 
 
 def example(seconds, covered=None, **marks):
@@ -61,8 +60,8 @@ def test_the_last_quarter_is_held_out_unless_another_tests_more():
 
 def test_no_example_of_a_new_label_is_cut_in_two():
     split = hold_out([example(100, jingle=[(10, 13), (74, 77), (90, 93)])], ["jingle"])
-    assert marked_spans(split.seen[0], "jingle") == [Span(10, 13), Span(74, 77)]
-    assert marked_spans(split.unseen[0], "jingle") == [Span(90, 93)]
+    assert split.seen[0].marked_spans("jingle") == [Span(10, 13), Span(74, 77)]
+    assert split.unseen[0].marked_spans("jingle") == [Span(90, 93)]
 
 
 @given(st.lists(st.tuples(st.integers(0, 500), st.integers(30, 200)), min_size=1, max_size=5))

@@ -5,30 +5,14 @@ from dataclasses import replace
 from itertools import compress
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from detection.core.events import LAUGHTER, MUSIC, SILENCE, SPEECH, TOKEN, Event, spans_of
 from detection.core.evidence import activity
 from detection.core.runtime import Progress, Runtime
 from detection.core.weights import Weights
-from detection.engines.base import Example, ScoreChunk, blocks_with_progress, covered_frames
-from detection.engines.bic.model import (
-    CLASSES,
-    COARSE,
-    COARSE_COLUMNS,
-    FINE_COLUMNS,
-    MIN_VARIANCE,
-    REACH,
-    SCORED_LABELS,
-    TOKEN_COLUMN,
-    Mixture,
-    Model,
-    class_fits,
-    classify,
-    mixture_arrays,
-    segment_stream,
-)
-from detection.features.cepstra import DIMENSIONS, HOP, cepstral_stream
+from detection.engines import Example, ScoreChunk, blocks_with_progress
+from detection.engines.bic import model
+from detection.engines.bic.model import CLASSES, DIMENSIONS, HOP, SCORED_LABELS, Mixture, Model
 
 # A Gaussian moves half of the way once it has seen this many frames.
 RELEVANCE = 100.0
@@ -41,29 +25,27 @@ class BicEngine:
 
     def __init__(self, weights: Weights, runtime: Runtime) -> None:
         self.weights = weights
-        self._model = Model.of(weights)
+        self._fitted = Model.of(weights)
 
     def score(self, blocks: Iterable[np.ndarray]) -> Iterator[ScoreChunk]:
-        model = self._model
-        normalised = map(model.normalise, cepstral_stream(blocks))
-        chunks = ((groups, class_fits(model.mixtures, groups)) for groups in normalised)
+        fitted, normalised = self._fitted, self._fitted.normalised_stream(blocks)
+        chunks = ((groups, model.class_fits(fitted.mixtures, groups)) for groups in normalised)
         start = 0
-        for segments in segment_stream(chunks, model.penalties):
-            chunk = classify(segments, model.slopes, model.offsets, start)
+        for segments in model.segment_stream(chunks, fitted.penalties):
+            chunk = model.classify(segments, fitted.slopes, fitted.offsets, start)
             start += len(chunk.scores)
             yield chunk
 
     def adapt(self, examples: Sequence[Example], progress: Progress) -> Weights:
         """Move each class's Gaussians towards a show's own voices and music (MAP adaptation)."""
-        model, weights = self._model, self.weights
-        sums = [np.zeros((len(mixture.shares), 1 + 2 * DIMENSIONS)) for mixture in model.mixtures]
+        fitted, weights = self._fitted, self.weights
+        sums = [np.zeros((len(mixture.shares), 1 + 2 * DIMENSIONS)) for mixture in fitted.mixtures]
         for example, blocks in blocks_with_progress(examples, progress):
-            chunks = map(model.normalise, cepstral_stream(blocks))
-            for groups, members in _with_classes(chunks, example, model):
-                for total, mixture, flags in zip(sums, model.mixtures, members.T, strict=True):
+            for groups, members in _with_classes(blocks, example, fitted):
+                for total, mixture, flags in zip(sums, fitted.mixtures, members.T, strict=True):
                     total += _statistics(mixture, groups[flags].reshape(-1, DIMENSIONS))
-        mixtures = list(map(_moved, model.mixtures, sums))
-        return replace(weights, arrays={**weights.arrays, **mixture_arrays(mixtures)})
+        mixtures = list(map(_moved, fitted.mixtures, sums))
+        return replace(weights, arrays={**weights.arrays, **model.mixture_arrays(mixtures)})
 
 
 def allowed_classes(events: Sequence[Event], covered: Collection[str], length: int) -> np.ndarray:
@@ -75,7 +57,7 @@ def allowed_classes(events: Sequence[Event], covered: Collection[str], length: i
     lanes = {label: activity(spans_of(events, label), HOP, length) for label in SCORED_LABELS}
     allowed = np.ones((length, len(CLASSES)), bool)
     for sound, flags in zip(CLASSES, allowed.T, strict=True):
-        judged: tuple[str, ...] = (SPEECH, MUSIC) if sound in COARSE else SCORED_LABELS
+        judged: tuple[str, ...] = (SPEECH, MUSIC) if sound in model.COARSE else SCORED_LABELS
         for label in (LAUGHTER,) if LAUGHTER in sound.labels else judged:
             if label in covered:
                 flags &= lanes[label] == (label in sound.labels)
@@ -84,15 +66,15 @@ def allowed_classes(events: Sequence[Event], covered: Collection[str], length: i
             flags &= ~activity((e.span for e in others), HOP, length)
         if SILENCE in sound.labels:
             flags &= ~activity((e.span for e in events if e.label != SILENCE), HOP, length)
-    allowed[:, TOKEN_COLUMN] = lanes[TOKEN]
+    allowed[:, model.TOKEN_COLUMN] = lanes[TOKEN]
     return allowed
 
 
 def _with_classes(
-    chunks: Iterator[np.ndarray], example: Example, model: Model
+    blocks: Iterable[np.ndarray], example: Example, fitted: Model
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Groups with their classes. What the truth leaves open, such as gender, the model decides."""
-    covered = np.column_stack([covered_frames(example, HOP, label) for label in SCORED_LABELS])
+    covered = np.column_stack([example.covered_frames(HOP, label) for label in SCORED_LABELS])
     allowed, taught = np.zeros((2, len(covered), len(CLASSES)), bool)
     for flags in np.unique(covered[covered.any(axis=1)], axis=0):
         labels, rows = set(compress(SCORED_LABELS, flags)), (covered == flags).all(axis=1)
@@ -102,14 +84,14 @@ def _with_classes(
             bool(labels & set(x.labels)) or not set(x.labels) - {SILENCE} for x in CLASSES
         ]
     start = 0
-    for chunk in chunks:
+    for chunk in fitted.normalised_stream(blocks):
         part = slice(start, start + len(chunk))
         members, start = allowed[part].copy(), part.stop
         if members.any():
             groups = chunk[: len(members)]
-            fits = uniform_filter1d(class_fits(model.mixtures, groups), 2 * REACH + 1, axis=0)
+            fits = model.smoothed(model.class_fits(fitted.mixtures, groups))
             fits[~members] = -np.inf
-            for rivals in (COARSE_COLUMNS, FINE_COLUMNS):
+            for rivals in (model.COARSE_COLUMNS, model.FINE_COLUMNS):
                 members[:, rivals] &= fits[:, rivals] == fits[:, rivals].max(axis=1, keepdims=True)
             yield groups, members & taught[part]
 
@@ -129,4 +111,4 @@ def _moved(mixture: Mixture, sums: np.ndarray) -> Mixture:
     prior = RELEVANCE * len(counts) * mixture.shares
     seen = (counts[:, 0] + prior) / (counts.sum() + prior.sum())
     shares = KEPT_SHARE * mixture.shares + (1 - KEPT_SHARE) * seen
-    return Mixture(shares, means, np.maximum(squares - means**2, MIN_VARIANCE))
+    return Mixture(shares, means, np.maximum(squares - means**2, model.MIN_VARIANCE))

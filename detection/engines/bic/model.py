@@ -1,20 +1,114 @@
-"""What is fitted for `bic`: a Gaussian mixture for each sound class, which scores segments."""
+"""Sumi et al.'s method: cepstra, cut by the Bayesian information criterion, then classified.
+
+Frames come in groups, shaped (groups, frames, dimensions); boundaries lie between groups.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+import librosa
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, softmax
 
 from detection.core.errors import ModelError
-from detection.core.events import FEMALE, LAUGHTER, MALE, MUSIC, SILENCE, SPEECH, TOKEN
+from detection.core.events import FEMALE, LAUGHTER, MALE, MUSIC, SAMPLE_RATE, SILENCE, SPEECH, TOKEN
 from detection.core.evidence import Scores
 from detection.core.weights import Weights
-from detection.engines.base import ScoreChunk, checked_array, float32_arrays
-from detection.features.cepstra import DIMENSIONS, GROUP, HOP
-from detection.features.change_points import MAX_WINDOW, first_boundary
+from detection.engines import DAMAGED, ScoreChunk, checked_array, float32_arrays
+from detection.features.loudness import levelled_chunks
+
+FRAME = 400  # 25 ms
+STEP = 160  # 10 ms
+PRE_EMPHASIS = 0.97
+MEL_BANDS = 26
+# Higher up, microphones and codecs differ more than the classes do.
+HIGHEST_HERTZ = 4000
+DELTA_WIDTH = 13
+DIMENSIONS = 26
+# Frames are handled in groups, which set the resolution of change points and scores.
+GROUP = 10
+HOP = GROUP * STEP / SAMPLE_RATE
+# Under the quietest sound that matters, so that every kind of deep silence looks the same.
+POWER_FLOOR = 1e-6
+# Of the variable-window segmentation (sections 2.1.2 and 4.2), in groups.
+MIN_WINDOW = 10
+MAX_WINDOW = 300
+MARGIN = 3
+# Keeps the covariance of a short or constant stretch invertible; features have unit variance.
+RIDGE = 0.01
+
+
+def cepstral_features(samples: np.ndarray) -> np.ndarray:
+    """Log energy and 12 MFCCs, then the slope of each (section 4.1), shaped (frames, 26)."""
+    mel = POWER_FLOOR + librosa.feature.melspectrogram(
+        y=samples - PRE_EMPHASIS * np.append(samples[0], samples[:-1]),
+        sr=SAMPLE_RATE,
+        n_fft=FRAME,
+        hop_length=STEP,
+        window="hamming",
+        center=False,
+        n_mels=MEL_BANDS,
+        fmax=HIGHEST_HERTZ,
+    )
+    statics = librosa.feature.mfcc(S=librosa.power_to_db(mel, top_db=None), n_mfcc=13)
+    statics[0] = librosa.power_to_db(mel.sum(axis=0), top_db=None)
+    deltas = librosa.feature.delta(statics, width=DELTA_WIDTH, mode="nearest")
+    return np.vstack([statics, deltas]).T.astype(np.float32)
+
+
+def cepstral_stream(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Chunk by chunk, the features of the levelled audio, shaped (groups, GROUP, 26)."""
+    spare = DELTA_WIDTH // 2 + 1
+    margin = spare * STEP + (FRAME - STEP) // 2
+    for samples, _ in levelled_chunks(blocks, margin=margin, unit=GROUP * STEP):
+        yield cepstral_features(samples)[spare:-spare].reshape(-1, GROUP, DIMENSIONS)
+
+
+def moments(frames: np.ndarray) -> np.ndarray:
+    """The sum of [1, x] [1, x]ᵀ over the frames: their count, sum and scatter in one matrix."""
+    extended = np.insert(frames.astype(np.float64), 0, 1.0, axis=-1)
+    return extended.swapaxes(-1, -2) @ extended
+
+
+def split_cost(frames: float, dimensions: int) -> float:
+    """Equation 2's second term at a penalty weight of 1."""
+    return (dimensions + dimensions * (dimensions + 1) / 2) * float(np.log(frames)) / 2
+
+
+def first_boundary(groups: np.ndarray, penalties: np.ndarray, *, final: bool) -> int | None:
+    """Where the segment that starts at the first group ends; `None` if more audio must tell.
+
+    The window grows until its best split has a positive ΔBIC. Its penalty weight is the commonest
+    of its groups' `penalties`. A segment also ends at `MAX_WINDOW`, and with the `final` audio.
+    """
+    available = min(len(groups), MAX_WINDOW)
+    sizes = list(range(MIN_WINDOW, available + 1, MIN_WINDOW))
+    if final and available % MIN_WINDOW and available >= 2 * MARGIN:
+        sizes.append(available)
+    # Row j of both describes the first j groups.
+    totals = moments(groups[:1, :0])
+    spreads = np.zeros(1)
+    for size in sizes:
+        added = totals[-1] + np.cumsum(moments(groups[len(totals) - 1 : size]), axis=0)
+        totals, spreads = np.concatenate([totals, added]), np.append(spreads, spread(added))
+        splits = slice(MARGIN, size - MARGIN + 1)
+        gains = (spreads[-1] - spreads[splits] - spread(totals[-1] - totals[splits])) / 2
+        cost = split_cost(totals[-1, 0, 0], groups.shape[2])
+        weights, counts = np.unique(penalties[:size], return_counts=True)
+        if gains.max() > float(weights[counts.argmax()]) * cost:
+            return MARGIN + int(gains.argmax())
+    return available if final or available == MAX_WINDOW else None
+
+
+def spread(sums: np.ndarray) -> np.ndarray:
+    """N log |Σ|. The determinant of the mean of [1, x] [1, x]ᵀ is that of the covariance."""
+    count = sums[..., 0, 0]
+    ridge = np.diag([0.0] + [RIDGE] * (sums.shape[-1] - 1))
+    factor = np.linalg.cholesky(sums / count[..., None, None] + ridge)
+    return count * 2 * np.log(np.diagonal(factor, axis1=-2, axis2=-1)).sum(axis=-1)
 
 
 @dataclass(frozen=True)
@@ -42,13 +136,12 @@ FINE = (
     SoundClass("noise", ()),
     SoundClass("crowd", ()),
 )
-TOKEN_CLASS = SoundClass("reactive_token", (TOKEN,))
-CLASSES = (*COARSE, *FINE, TOKEN_CLASS)
+CLASSES = (*COARSE, *FINE, SoundClass("reactive_token", (TOKEN,)))
 
 # Where each set lies along an axis of `CLASSES`.
 COARSE_COLUMNS = slice(0, len(COARSE))
 FINE_COLUMNS = slice(len(COARSE), len(COARSE) + len(FINE))
-TOKEN_COLUMN = CLASSES.index(TOKEN_CLASS)
+TOKEN_COLUMN = len(CLASSES) - 1
 
 SCORED_LABELS = (SPEECH, MUSIC, LAUGHTER, TOKEN)
 MAX_COMPONENTS = 512
@@ -57,6 +150,7 @@ MIN_VARIANCE = 1e-3
 _LOWEST_EXPONENT = -50.0
 # The coarse pass averages over this many groups on each side: two seconds in all.
 REACH = 10
+smoothed = partial(uniform_filter1d, size=2 * REACH + 1, axis=0)
 TOKEN_SECONDS = 2.0
 CURVES = (*SCORED_LABELS, SILENCE)
 # A class that fits worse than the best by this much per frame is out, however much worse.
@@ -78,11 +172,9 @@ class Mixture:
         sizes = range(1, MAX_COMPONENTS + 1)
         shares = checked_array(weights, f"{name}.shares", (sizes,), least=1e-30)
         shape = (len(shares), DIMENSIONS)
-        return cls(
-            shares,
-            checked_array(weights, f"{name}.means", shape),
-            checked_array(weights, f"{name}.variances", shape, least=MIN_VARIANCE / 2),
-        )
+        means = checked_array(weights, f"{name}.means", shape)
+        variances = checked_array(weights, f"{name}.variances", shape, least=MIN_VARIANCE / 2)
+        return cls(shares, means, variances)
 
     def log_likelihood(self, frames: np.ndarray) -> np.ndarray:
         """Of each row of `frames`."""
@@ -133,8 +225,7 @@ def segment_stream(
 
     def cut(*, final: bool) -> list[Segment]:
         nonlocal start
-        coarse = uniform_filter1d(fits[:, COARSE_COLUMNS], 2 * REACH + 1, axis=0).argmax(axis=1)
-        weights = penalties[coarse]
+        weights = penalties[smoothed(fits[:, COARSE_COLUMNS]).argmax(axis=1)]
         end = len(groups) if final else len(groups) - REACH
         found = []
         while start < end and (
@@ -170,7 +261,7 @@ class Model:
     @classmethod
     def of(cls, weights: Weights) -> "Model":
         if set(weights.labels) != set(SCORED_LABELS):
-            raise ModelError("This detector file is damaged: its labels are not those of bic.")
+            raise ModelError(f"{DAMAGED} its labels are not those of bic.")
         return cls(
             checked_array(weights, "mean", (DIMENSIONS,)),
             checked_array(weights, "scale", (DIMENSIONS,), least=1e-2),
@@ -180,15 +271,15 @@ class Model:
             checked_array(weights, "offsets", (len(FINE),)),
         )
 
-    def normalise(self, groups: np.ndarray) -> np.ndarray:
-        return (groups - self.mean) / self.scale
+    def normalised_stream(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        return ((groups - self.mean) / self.scale for groups in cepstral_stream(blocks))
 
 
 def mixture_arrays(mixtures: Sequence[Mixture]) -> dict[str, np.ndarray]:
-    parts = (
-        float32_arrays(x, f"{sound.name}.") for sound, x in zip(CLASSES, mixtures, strict=True)
-    )
-    return {name: array for part in parts for name, array in part.items()}
+    arrays: dict[str, np.ndarray] = {}
+    for sound, mixture in zip(CLASSES, mixtures, strict=True):
+        arrays |= float32_arrays(mixture, f"{sound.name}.")
+    return arrays
 
 
 def class_fits(mixtures: Sequence[Mixture], groups: np.ndarray) -> np.ndarray:

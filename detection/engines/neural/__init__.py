@@ -14,14 +14,7 @@ from detection.core.rules import LabelRule
 from detection.core.runtime import Progress, Runtime
 from detection.core.streams import map_in_order, windows, windows_in_context
 from detection.core.weights import Weights
-from detection.engines.base import (
-    Example,
-    ScoreChunk,
-    blocks_with_progress,
-    covered_frames,
-    marked_labels,
-    marked_spans,
-)
+from detection.engines import Example, ScoreChunk, blocks_with_progress, marked_labels
 from detection.engines.neural.head import ADAPTER_FRAMES, PERSON_SIZE, REACH, VOICE_SIZE, Head
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, FeatureEncoder
 
@@ -125,7 +118,7 @@ def _voices(head: Head, standard: np.ndarray, speech: np.ndarray) -> np.ndarray:
 
 
 def _new_rule(examples: Sequence[Example], label: str) -> LabelRule:
-    lengths = [span.duration for example in examples for span in marked_spans(example, label)]
+    lengths = [span.duration for example in examples for span in example.marked_spans(label)]
     return replace(NEW_RULE, min_length=float(np.clip(np.median(lengths) / 3, HOP, 1.5)))
 
 
@@ -142,8 +135,8 @@ def _with_labels(weights: Weights, new: dict[str, LabelRule]) -> Weights:
 
 
 def _truth(example: Example, labels: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    known = np.column_stack([covered_frames(example, HOP, label) for label in labels])
-    truth = np.array([activity(marked_spans(example, x), HOP, len(known)) for x in labels]).T
+    known = np.column_stack([example.covered_frames(HOP, label) for label in labels])
+    truth = np.array([activity(example.marked_spans(x), HOP, len(known)) for x in labels]).T
     return truth, known
 
 

@@ -19,7 +19,7 @@ from detection.core.events import APPLAUSE, BACKGROUNDS, FEMALE, LAUGHTER, MUSIC
 from detection.core.evidence import moving_average
 from detection.core.runtime import Runtime
 from detection.core.weights import Weights
-from detection.engines.base import checked_array
+from detection.engines import checked_array
 from detection.whisper.encoder import ENCODER, FEATURE_SETS, ONE_THREAD, WINDOW_FRAMES, FeatureSet
 from detection.whisper.hub import cached_session
 

@@ -4,26 +4,42 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import librosa
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial.distance import cdist
-from scipy.special import expit, logit
+from scipy.special import entr, expit, logit
 
-from detection.core.events import spans_of
+from detection import engines
+from detection.core.events import SAMPLE_RATE, spans_of
 from detection.core.evidence import Scores, activity
 from detection.core.rules import LabelRule
 from detection.core.runtime import Progress, Runtime
 from detection.core.weights import Weights
-from detection.engines.base import (
-    Example,
-    ScoreChunk,
-    blocks_with_progress,
-    checked_array,
-    covered_frames,
-    float32_arrays,
-    marked_labels,
-    marked_spans,
+from detection.engines import Example, ScoreChunk, checked_array
+from detection.features.loudness import levelled_chunks
+
+FRAME = 640  # 40 ms
+STEP = 160  # 10 ms
+PARTS = 10  # sub-frames, and spectral bands
+ROLLOFF_SHARE = 0.9
+NAMES = (
+    "energy",
+    "zero_crossing_rate",
+    "energy_entropy",
+    "spectral_centroid",
+    "spectral_peak",
+    "spectral_rolloff",
+    "spectral_entropy",
 )
-from detection.features.mid_term import DIMENSIONS, FRAMES_PER_SECOND, NAMES, mid_term_stream
+
+FRAMES_PER_SECOND = SAMPLE_RATE // STEP
+WINDOW = 2 * FRAMES_PER_SECOND
+DIMENSIONS = 3 * len(NAMES)
+# Each feature x counts as log(1 + x / knee). On a linear scale the loud vowels and hissing
+# consonants of a voice drown the pauses, which is where a background shows. The energy entropy,
+# which stays near its upper limit, has a knee too high to bend it much.
+KNEES = np.array([1e-8, 0.005, 10.0, 0.005, 0.002, 0.005, 0.02], np.float32)
 
 MAX_SUPPORT = 200_000
 ROWS_AT_ONCE = 100
@@ -48,6 +64,62 @@ FOREIGN_ROWS = 200
 SHORTEST_SHARE = 0.7
 MOST_MIN_LENGTH = 3
 READING_SHARE = 0.8
+# An example, the standardised windows that its truth covers, and the index of each.
+_Windows = tuple[Example, np.ndarray, np.ndarray]
+
+
+def short_term_features(samples: np.ndarray) -> np.ndarray:
+    """Shaped (floor((samples - FRAME) / STEP) + 1, 7), in the order of `NAMES` (section 3.2).
+
+    Frequencies are fractions of the sample rate, and entropies are in bits.
+    """
+    frames = librosa.util.frame(samples, frame_length=FRAME, hop_length=STEP)
+    # A recorder's constant offset would hide zero crossings and win the spectral peak.
+    frames = frames - frames.mean(axis=0)
+    power = np.square(frames)
+    spectra = np.abs(np.fft.rfft(frames * np.hamming(FRAME).astype(np.float32)[:, None], axis=0))
+    spectral: dict[str, Any] = {"S": spectra, "sr": 1, "n_fft": FRAME}
+    features = [
+        power.mean(axis=0),
+        # librosa's rate is compiled into a disk cache, which crashes once two workers filled it.
+        np.diff(frames < -1e-10, axis=0).sum(axis=0) / FRAME,
+        _entropy_of_parts(power),
+        librosa.feature.spectral_centroid(**spectral)[0],
+        spectra.argmax(axis=0) / FRAME,
+        librosa.feature.spectral_rolloff(**spectral, roll_percent=ROLLOFF_SHARE)[0],
+        # Equal bands leave out the Nyquist bin.
+        _entropy_of_parts(np.square(spectra[:-1])),
+    ]
+    return np.column_stack(features).astype(np.float32)
+
+
+def _entropy_of_parts(power: np.ndarray) -> np.ndarray:
+    """Low where each column's power lies in few of its `PARTS`."""
+    parts = power.reshape(PARTS, -1, power.shape[1]).sum(axis=1)
+    return entr(librosa.util.normalize(parts, norm=1, axis=0)).sum(axis=0) / np.log(2)
+
+
+def window_statistics(features: np.ndarray, step: int) -> np.ndarray:
+    """The means, then the deviations, then deviation over mean, of a window every `step` frames."""
+    windows = sliding_window_view(features, WINDOW, axis=0)[::step]
+    mean, deviation = windows.mean(axis=2), windows.std(axis=2)
+    ratio = np.divide(deviation, mean, out=np.zeros_like(mean), where=mean > 0)
+    return np.hstack([mean, deviation, ratio])
+
+
+def mid_term_stream(
+    blocks: Iterable[np.ndarray], step: int = FRAMES_PER_SECOND
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Chunk by chunk, the statistics and the short-term features of the levelled audio.
+
+    Each window is centred on the `step` frames that it stands for (section 3.3).
+    """
+    overhang = (WINDOW - step) // 2
+    margin = overhang * STEP + (FRAME - STEP) // 2
+    for samples, length in levelled_chunks(blocks, margin=margin, unit=step * STEP):
+        features = short_term_features(samples)
+        statistics = window_statistics(np.log1p(features / KNEES), step)
+        yield statistics, features[overhang:][: -(-length // STEP)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,14 +178,16 @@ class SvmEngine:
         # Importing scikit-learn takes as long as scoring several minutes of audio.
         from sklearn.svm import SVC, SVR
 
-        weights, marked = self.weights, marked_labels(examples)
+        weights, marked = self.weights, engines.marked_labels(examples)
         new = [label for label in marked if label not in weights.labels]
         rules = dict(weights.rules.labels) | {label: _new_rule(examples, label) for label in new}
-        start = _with_labels(self._machines, len(new))
-        audio = blocks_with_progress(examples, lambda done: progress(READING_SHARE * done))
-        windows = [
-            (example, *_covered_windows(example, blocks, start)) for example, blocks in audio
-        ]
+        start = replace(
+            self._machines,
+            coefficients=np.pad(self._machines.coefficients, ((0, 0), (0, len(new)))),
+            intercepts=np.pad(self._machines.intercepts, (0, len(new))),
+        )
+        audio = engines.blocks_with_progress(examples, lambda done: progress(READING_SHARE * done))
+        windows = [_windows_of(example, blocks, start) for example, blocks in audio]
         machines, rng = start, np.random.default_rng(0)
         for done, label in enumerate(marked, 1):
             column = list(rules).index(label)
@@ -129,9 +203,8 @@ class SvmEngine:
                 machine = SVR(C=COST, gamma=1.0, epsilon=TOLERANCE).fit(points, shortfall)
             machines = _added(machines, column, machine)
             progress(READING_SHARE + (1 - READING_SHARE) * done / len(marked))
-        return replace(
-            weights, arrays=float32_arrays(machines), rules=replace(weights.rules, labels=rules)
-        )
+        arrays = engines.float32_arrays(machines)
+        return replace(weights, arrays=arrays, rules=replace(weights.rules, labels=rules))
 
 
 def _for_plotting(features: np.ndarray) -> Scores:
@@ -142,33 +215,20 @@ def _for_plotting(features: np.ndarray) -> Scores:
 
 
 def _new_rule(examples: Sequence[Example], label: str) -> LabelRule:
-    shortest = min(span.duration for example in examples for span in marked_spans(example, label))
+    shortest = min(span.duration for example in examples for span in example.marked_spans(label))
     return LabelRule(min_length=float(min(int(SHORTEST_SHARE * shortest), MOST_MIN_LENGTH)))
 
 
-def _with_labels(machines: Machines, count: int) -> Machines:
-    return replace(
-        machines,
-        coefficients=np.pad(machines.coefficients, ((0, 0), (0, count))),
-        intercepts=np.pad(machines.intercepts, (0, count)),
-    )
-
-
-def _covered_windows(
-    example: Example, blocks: Iterable[np.ndarray], machines: Machines
-) -> tuple[np.ndarray, np.ndarray]:
-    """The standardised windows that the truth covers, and the index of each."""
+def _windows_of(example: Example, blocks: Iterable[np.ndarray], machines: Machines) -> _Windows:
     statistics = np.concatenate([chunk for chunk, _ in mid_term_stream(blocks, EXAMPLE_STEP)])
-    indices = np.flatnonzero(covered_frames(example, EXAMPLE_HOP)[: len(statistics)])
-    return machines.standardise(statistics[indices]), indices
+    indices = np.flatnonzero(example.covered_frames(EXAMPLE_HOP)[: len(statistics)])
+    return example, machines.standardise(statistics[indices]), indices
 
 
-def _rows(
-    windows: Sequence[tuple[Example, np.ndarray, np.ndarray]], label: str, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
+def _rows(windows: list[_Windows], label: str, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     parts = []
     for example, points, indices in windows:
-        covered = covered_frames(example, EXAMPLE_HOP, label)
+        covered = example.covered_frames(EXAMPLE_HOP, label)
         marked = activity(spans_of(example.events, label), EXAMPLE_HOP, len(covered))
         parts.append((points[covered[indices]], marked[indices][covered[indices]]))
     points, truth = (np.concatenate(column) for column in zip(*parts, strict=True))
