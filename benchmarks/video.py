@@ -63,7 +63,7 @@ def sample_clip(audio: Path, seconds: int) -> VideoClip:
 def write_inputs(clip: VideoClip) -> None:
     # Not at the top, since our own timed process imports this module too.
     from detection.exports.captions import write_srt
-    from detection.video.scene import Scene
+    from detection.video.render import Scene
 
     Scene(clip, None).still(0).image().save("background.jpg", quality=95)
     Path("clip.srt").write_text(write_srt(clip.excerpt))

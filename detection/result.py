@@ -98,7 +98,7 @@ class Result:
 
     def to_text(self, format: str = "txt", *, fillers: bool = False) -> str:
         """The transcript with its speakers, as "txt", "srt" or "vtt". `fillers` keeps "uh"."""
-        from detection.exports.catalogue import EXPORTS
+        from detection.exports.formats import EXPORTS
 
         if format not in TRANSCRIPT_FORMATS:
             raise ValueError(f"format must be one of {', '.join(TRANSCRIPT_FORMATS)}.")

@@ -31,7 +31,7 @@ from aedweb.episodes.downloads import audio_response, export_response, hand_off
 from aedweb.episodes.episode import Episode
 from detection.core.events import Event, Span
 from detection.core.parts import Parts
-from detection.exports.catalogue import EXPORTS
+from detection.exports.formats import EXPORTS
 
 router = Router(tags=["Results"])
 

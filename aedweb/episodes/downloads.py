@@ -20,9 +20,8 @@ from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
 from detection.core.events import PASSAGE, REACTION, Chapter
 from detection.core.parts import Parts
-from detection.exports.catalogue import EXPORTS, Export
 from detection.exports.episode import Marker, clip_title, safe_filename
-from detection.exports.markers import timestamps_warning, titled
+from detection.exports.formats import EXPORTS, Export, timestamps_warning, titled
 
 AUDIO_FORMATS = ("mp3", "wav")
 WORTH_A_PROCESS_SECONDS = 120

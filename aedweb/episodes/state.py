@@ -16,7 +16,7 @@ from aedweb.jobs.models import Job, State
 from aedweb.recordings.files import is_whole
 from detection.core.events import PASSAGE, REACTION, Span
 from detection.core.evidence import Scores, frames_of
-from detection.exports.markers import timestamps_warning
+from detection.exports.formats import timestamps_warning
 
 # A single click in the audio must not flatten the rest of a feature's curve.
 FEATURE_PERCENTILES = (1, 99)

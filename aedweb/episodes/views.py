@@ -34,7 +34,7 @@ from aedweb.truth.forms import OwnLabelsField
 from aedweb.truth.store import StaleTruth, save_corrections, truth_of
 from detection.core.events import Span, intersect_spans, merge_spans
 from detection.core.parts import Parts
-from detection.exports.catalogue import EXPORTS
+from detection.exports.formats import EXPORTS
 
 DEFAULT_POINTS = 2000
 STALE = "Someone else has just changed this episode, so your change was not saved."

@@ -25,8 +25,8 @@ from detection.audio.encoder import Encoding, open_encoder
 from detection.audio.seek_index import index_path
 from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, Event, Span
 from detection.core.parts import Parts
-from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import EpisodeContent
+from detection.exports.formats import EXPORTS
 
 EVENTS = 50_000
 LABELS = ("speech", "music", "laughter", "applause")

@@ -16,20 +16,10 @@ import regex
 import webvtt
 
 from detection.core.clock import clock
-from detection.core.events import (
-    SILENCE,
-    SPEECH,
-    TOKEN,
-    Event,
-    Span,
-    Word,
-    merge_spans,
-    spans_of,
-    subtract_spans,
-)
+from detection.core.events import SILENCE, SPEECH, TOKEN, Span, Word, spans_of, subtract_spans
 from detection.exports.episode import EpisodeContent, one_line, rounded, shorten
-from detection.exports.fillers import without_fillers
 from detection.exports.line_breaks import LONG_PAUSE, whole_words, wrap
+from detection.speech.fillers import without_fillers
 from detection.speech.lexicon import ends_sentence
 from detection.speech.sentences import sentences, text_of
 
@@ -78,20 +68,20 @@ def write_text(episode: EpisodeContent) -> str:
         return is_long or start - held[-1].span.end > _PARAGRAPH_PAUSE
 
     paragraphs = []
-    speakers = word_speakers(words, episode.events)
+    speakers = word_speakers(words, episode)
     for said, speaker in group_words(words, speakers, is_complete):
         name = f" {one_line(speaker)}:" if speaker else ""
         paragraphs.append(f"[{clock(said[0].span.start)}]{name} {one_line(text_of(said))}\n")
     return "\n".join(paragraphs)
 
 
-def word_speakers(words: Sequence[Word], events: Sequence[Event]) -> Iterator[str]:
+def word_speakers(words: Sequence[Word], episode: EpisodeContent) -> Iterator[str]:
     """Each has its sentence's, as on the page, since turns are timed less finely than words.
 
     A sentence outside all turns has none.
     """
-    talk = spans_of(events, SPEECH)
-    for sentence in sentences(words, events):
+    talk = spans_of(episode.events, SPEECH)
+    for sentence in sentences(words, episode.events):
         index = bisect_right(talk, sentence.span.start, key=lambda span: span.end)
         in_turn = index < len(talk) and talk[index].start < sentence.span.end
         yield from [sentence.speaker if in_turn else ""] * len(sentence.words)
@@ -150,7 +140,7 @@ def _srt_lines(turns: _Turns, before: str) -> list[str]:
 
 def _write(episode: EpisodeContent, layout: _Layout, format: str) -> str:
     spoken = _joined(list(_spoken(episode, layout)), layout)
-    sounds = _sounds(episode.events, merge_spans(cue.span for cue in spoken))
+    sounds = _sounds(episode, [cue.span for cue in spoken])
     cues = sorted([*spoken, *sounds], key=lambda cue: cue.span.start)
     captions = [
         webvtt.Caption(clock(span.start, 3), clock(span.end, 3), layout(cue.turns, cue.before))
@@ -174,7 +164,7 @@ def _spoken(episode: EpisodeContent, layout: _Layout) -> Iterator[_Cue]:
             or len(layout([(speaker, text_of([*held, coming]))], before)) > _LINES
         )
 
-    speakers = map(one_line, word_speakers(words, episode.events))
+    speakers = map(one_line, word_speakers(words, episode))
     for said, speaker in group_words(words, speakers, is_complete):
         span = Span(said[0].span.start, max(word.span.end for word in said))
         yield _Cue(span, [(speaker, "".join(word.text for word in said))], before)
@@ -214,11 +204,11 @@ def _timed(spans: list[Span], duration: float) -> Iterator[Span]:
         yield Span(starts[n], min(max(span.end, starts[n] + _MIN_SECONDS), starts[n + 1]))
 
 
-def _sounds(events: Sequence[Event], taken: list[Span]) -> Iterator[_Cue]:
+def _sounds(episode: EpisodeContent, taken: list[Span]) -> Iterator[_Cue]:
     """A line for each sound, in a new cue whenever one starts or stops."""
     changes: dict[float, set[str]] = {}
-    for label in {event.label for event in events} - {SPEECH, SILENCE, TOKEN}:
-        whole = set(map(rounded, spans_of(events, label)))
+    for label in {event.label for event in episode.events} - {SPEECH, SILENCE, TOKEN}:
+        whole = set(map(rounded, spans_of(episode.events, label)))
         for span in subtract_spans(whole, taken):
             if span in whole or span.duration >= _SHORTEST_REMNANT:
                 for time in (span.start, span.end):

@@ -16,6 +16,7 @@ _TO_YUV = np.array(
     [[0.1826, 0.6142, 0.062], [-0.1006, -0.3386, 0.4392], [0.4392, -0.3989, -0.0403]]
 )
 _OVERSAMPLING = 4
+Coat = tuple["Stamp", Colour]
 
 
 class Stamp:
@@ -61,14 +62,14 @@ class Canvas:
         frame = self.frame().reformat(width, height, "rgb24", "ITU709", interpolation="AREA")
         return Image.fromarray(frame.to_ndarray())
 
-    def paint(self, stamp: Stamp, colour: Colour) -> None:
-        for pixels, weights, value in zip(
-            self.within(stamp.box), stamp.weights, _yuv(colour), strict=True
-        ):
-            change = np.subtract(value, pixels, dtype=np.int16)
-            change *= weights[: change.shape[0], : change.shape[1]]
-            change >>= 7
-            np.add(pixels, change, out=pixels, casting="unsafe")
+    def paint(self, *coats: Coat) -> None:
+        for stamp, colour in coats:
+            planes = self.within(stamp.box)
+            for pixels, weights, value in zip(planes, stamp.weights, _yuv(colour), strict=True):
+                change = np.subtract(value, pixels, dtype=np.int16)
+                change *= weights[: change.shape[0], : change.shape[1]]
+                change >>= 7
+                np.add(pixels, change, out=pixels, casting="unsafe")
 
     def paste(self, frame: av.VideoFrame, x: int, y: int) -> None:
         box = Box(x, y, frame.width, frame.height)

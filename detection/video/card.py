@@ -135,6 +135,6 @@ class Wave:
             cover = np.tile(np.pad(bar, ((0, 0), (0, _PITCH - BAR_WIDTH))), len(self._lefts))
             self._scratch.restore(box, self._clean)
             top = box.y + (box.height - height) // 2
-            self._scratch.paint(Stamp(self._lefts[0], top, cover), self._colour)
+            self._scratch.paint((Stamp(self._lefts[0], top, cover), self._colour))
             self._painted[height] = [plane.copy() for plane in self._scratch.within(box)]
         return self._painted[height]

@@ -88,7 +88,7 @@ class VideoClip:
     def digest(self) -> str:
         """What the video shows, wherever the source lies, and after a space how its text is set."""
         excerpt = self.excerpt
-        speakers = list(word_speakers(excerpt.words, excerpt.events))
+        speakers = list(word_speakers(excerpt.words, excerpt))
         shown = *self.parts, excerpt.title, excerpt.words, speakers, self.show, self.look
         return f"{hashlib.sha256(repr(shown).encode()).hexdigest()} in {excerpt.language}"
 

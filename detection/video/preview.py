@@ -17,7 +17,7 @@ from detection.video.canvas import Canvas
 from detection.video.card import BAR_WIDTH, LEVELS_A_SECOND, bars, wave_levels
 from detection.video.clip import Look, VideoClip
 from detection.video.footage import fitted, footage_of
-from detection.video.scene import PLATE_OPACITY, PLATE_RADIUS, Scene
+from detection.video.render import PLATE_OPACITY, PLATE_RADIUS, Scene
 from detection.video.typesetting import UNITS, Glyph
 
 _STILL_SCALE = 2

@@ -2,8 +2,8 @@ import pytest
 
 from detection.core.errors import AnnotationError
 from detection.core.events import Event, Span, Word
-from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import EpisodeContent
+from detection.exports.formats import EXPORTS
 from tests.annotations.annotation_samples import heard
 
 

@@ -11,7 +11,7 @@ from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
 from detection.core.events import Event, Span
-from detection.exports.catalogue import EXPORTS
+from detection.exports.formats import EXPORTS
 from tests.support.audio import tones, write_wav
 from tests.support.factories import make_analysis, run_jobs
 

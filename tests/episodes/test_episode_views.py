@@ -8,8 +8,8 @@ from aedweb.episodes.state import scaled, thinned
 from aedweb.recordings.models import Recording
 from detection.core.events import Span
 from detection.core.evidence import Scores
-from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import safe_filename
+from detection.exports.formats import EXPORTS
 from tests.support.episodes import (
     CONVERSATION,
     Editor,

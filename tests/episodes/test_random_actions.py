@@ -22,7 +22,7 @@ from aedweb.jobs.models import ACTIVE, Job
 from aedweb.jobs.queue import cancel
 from aedweb.urls import PAGES
 from detection.core.events import REACTIONS, TOKEN, Span, subtract_spans, total_seconds
-from detection.exports.catalogue import EXPORTS
+from detection.exports.formats import EXPORTS
 from tests.support.episodes import HOSTILE, Editor, make_comedy
 from tests.support.factories import run_jobs
 

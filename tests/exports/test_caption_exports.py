@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from detection.annotations import parse_annotations
 from detection.core.events import Event, Span, Word
-from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import EpisodeContent
+from detection.exports.formats import EXPORTS
 
 
 def words(start, text, step=0.25):

@@ -2,8 +2,8 @@ import json
 
 from detection.core.events import Chapter, Span
 from detection.core.parts import Parts
-from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import EpisodeContent, Marker
+from detection.exports.formats import EXPORTS
 
 EPISODE = EpisodeContent(
     "Show #4",

@@ -6,7 +6,7 @@ import pytest
 from detection.core.errors import DetectionError
 from detection.core.events import Event, Span, Word, subtract_spans
 from detection.core.parts import Parts
-from detection.exports.cuts import cut_out, put_back, tightened
+from detection.interpret.cuts import cut_out, put_back, tightened
 from tests.support.audio import write_wav
 
 RATE = 16_000

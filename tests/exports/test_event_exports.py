@@ -10,8 +10,8 @@ from pyannote.database.util import load_rttm
 from detection.annotations import parse_annotations
 from detection.annotations.mapping import to_events
 from detection.core.events import LABELS, Event, Span
-from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import EpisodeContent, safe_filename
+from detection.exports.formats import EXPORTS
 from detection.exports.rows import to_csv
 
 EVENTS = [

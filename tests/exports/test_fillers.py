@@ -5,8 +5,8 @@ import pytest
 from detection.core.events import Span, Word
 from detection.core.parts import Parts
 from detection.exports.captions import shown_words
-from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import EpisodeContent, Marker
+from detection.exports.formats import EXPORTS
 from detection.speech.sentences import text_of
 from tests.support.episodes import Editor, make_conversation
 

@@ -2,8 +2,8 @@ from xml.etree import ElementTree
 
 from detection.core.events import Span
 from detection.core.parts import Parts
-from detection.exports.catalogue import EXPORTS
 from detection.exports.episode import EpisodeContent, Marker
+from detection.exports.formats import EXPORTS
 
 HOSTILE = '=cmd, "x" </b> & ]]>\x07\nmore'
 CLIPS = [

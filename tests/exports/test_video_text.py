@@ -16,12 +16,12 @@ from detection.video import clip as design
 from detection.video import typesetting
 from detection.video.canvas import text_stamp
 from detection.video.clip import Box, Look, VideoClip, palette_of
-from detection.video.phrases import set_phrases
-from detection.video.scene import Scene
+from detection.video.render import Scene
 from detection.video.typesetting import (
     drawable,
     missing_symbols,
     set_block,
+    set_phrases,
     shape,
     written_language,
 )

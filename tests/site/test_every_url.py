@@ -16,7 +16,7 @@ from aedweb.reports.actions import create_report
 from aedweb.reports.downloads import DOWNLOADS
 from aedweb.truth.store import attach_file
 from detection.engines import builtin_weights
-from detection.exports.catalogue import EXPORTS
+from detection.exports.formats import EXPORTS
 from tests.support.factories import make_analysis, run_jobs
 
 pytestmark = pytest.mark.django_db(transaction=True, reset_sequences=True)

@@ -69,7 +69,7 @@ def tighten(episode: Episode, values: Fields, clip: Clip | None = None) -> None:
     """Turns `tightened` into the fields of a clip. It reads the sound, so call it unlocked."""
     if (wanted := values.pop("tightened", None)) is None:
         return
-    from detection.exports.cuts import tightened
+    from detection.interpret.cuts import tightened
 
     clip = clip or spot_with(episode, values["key"]).as_clip()
     rows = loose = clip.untightened or clip.parts
@@ -109,7 +109,7 @@ def reset_edges(episode: Episode, user: User, key: int) -> None:
 
 
 def _find_cuts(episode: Episode, values: Fields) -> None:
-    from detection.exports.cuts import cut_out, put_back
+    from detection.interpret.cuts import cut_out, put_back
 
     clip, source = spot_with(episode, values["key"]).as_clip(), episode.recording.original_path()
     stretch = span_within(episode.duration, values.pop("start"), values.pop("end"))

@@ -22,8 +22,8 @@ from detection.core.parts import Parts
 from detection.core.runtime import Progress
 from detection.engines import DEFAULT_ENGINE
 from detection.exports.captions import write_srt
-from detection.exports.cuts import tightened
 from detection.exports.episode import clip_title, rounded
+from detection.interpret.cuts import tightened
 from detection.pipeline import Decisions
 from detection.video.card import decode_artwork
 from detection.video.clip import (

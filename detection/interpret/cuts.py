@@ -22,8 +22,8 @@ from detection.core.events import (
     subtract_spans,
 )
 from detection.core.parts import Parts
-from detection.exports.fillers import text_without_fillers
 from detection.interpret.hot_spots import PUNCH_LINE_SECONDS
+from detection.speech.fillers import text_without_fillers
 from detection.speech.lexicon import DANGLING, LEANING, OPENING, bare, ends_clause
 from detection.speech.sentences import sentences, text_of
 
