@@ -131,7 +131,7 @@ LLM_URL, LLM_MODEL, LLM_KEY = _url("LLM_URL", "http", "https"), text("LLM_MODEL"
 # The dotted names of functions that take a recording once its derived rows have changed.
 AFTER_REBUILD: list[str] = [
     "aedweb.analyses.writing.request_writing",
-    "aedweb.clips.rendering.queue_if_new",
+    "aedweb.clips.videos.queue_if_new",
     "aedweb.search.index.update_index",
 ]
 

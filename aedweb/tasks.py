@@ -8,7 +8,7 @@ from aedweb.analyses.embedding import embed_library, embed_words
 from aedweb.analyses.rebuild import rebuild_stale
 from aedweb.analyses.transcription import transcribe
 from aedweb.analyses.writing import write
-from aedweb.clips.rendering import choose_top_clips, render_video
+from aedweb.clips.videos import choose_top_clips, render_video
 from aedweb.episodes.playback import make_playback
 from aedweb.feeds.actions import check_due_feeds, check_feed, download_episode, fetch_transcript
 from aedweb.jobs.models import Lane

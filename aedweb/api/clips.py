@@ -14,18 +14,20 @@ from aedweb.analyses.rebuild import changing
 from aedweb.analyses.transcription import request_hot_spot_words
 from aedweb.api.results import Audio, HotSpotOut, analysed_episode
 from aedweb.api.schemas import FILE, Pages, Part, Rounded, Seconds, Text
-from aedweb.clips import rendering, videos
-from aedweb.clips.models import Video
-from aedweb.clips.videos import NOT_RENDERED, TOP, Studio, VideoState
+from aedweb.clips import videos
+from aedweb.clips.models import Video, style_of
+from aedweb.clips.videos import NOT_RENDERED, TOP
 from aedweb.episodes.changes import clips as edits
 from aedweb.episodes.changes.base import span_within
 from aedweb.episodes.downloads import audio_response, zip_response
 from aedweb.episodes.episode import Episode
 from detection.core.events import Span, merge_spans
+from detection.core.parts import Parts
 
 router = Router(tags=["Clips"])
 
 Shape = Literal["vertical", "square", "wide"]
+VideoState = Literal["queued", "running", "done", "failed", "cancelled", "outdated"]
 
 
 class ClipIn(Schema):
@@ -57,8 +59,8 @@ class VideoOut(Schema):
     id: int = Field(alias="video.pk")
     recording: int = Field(alias="video.recording_id")
     hot_spot: int | None = Field(alias="video.hot_spot_id")
-    start: Rounded = Field(alias="video.span.start")
-    end: Rounded = Field(alias="video.span.end")
+    start: Rounded = Field(alias="video.parts.span.start")
+    end: Rounded = Field(alias="video.parts.span.end")
     title: str
     shape: Shape = Field(alias="video.shape")
     crop: float | None = Field(alias="video.crop")
@@ -122,16 +124,16 @@ def download_the_best_clips(
     request: HttpRequest, id: int, wanted: Query[ZipChoice]
 ) -> HttpResponseBase:
     """The `top` 5, or the `starred`, each with its SRT and text. MP4 must have been rendered."""
-    studio = Studio(analysed_episode(id))
-    if not (spots := _chosen(studio, wanted)):
+    episode = analysed_episode(id)
+    if not (spots := _chosen(episode, wanted)):
         raise HttpError(409, "This recording has no such clips.")
     if wanted.format != "mp4":
         if wanted.shape:
             raise HttpError(422, "shape: Only an mp4 has one.")
         clips = [(spot.parts, spot.heading) for spot in spots]
-        return zip_response(request, studio.episode, clips, wanted.format)
-    ready = [_rendered(studio, spot, wanted.shape) for spot in spots]
-    return videos.videos_zip_response(request, studio.episode, ready)
+        return zip_response(request, episode, clips, wanted.format)
+    ready = [_rendered(episode, spot, wanted.shape) for spot in spots]
+    return videos.videos_zip_response(request, episode, ready)
 
 
 @router.post("/recordings/{int:id}/videos", response={202: list[VideoOut]})
@@ -140,26 +142,26 @@ def render_videos(request: HttpRequest, id: int, wanted: Query[VideosIn]) -> Any
 
     Those that are done or on their way are not rendered twice.
     """
-    studio = Studio(analysed_episode(id))
+    episode = analysed_episode(id)
     is_span = wanted.start is not None or wanted.end is not None
     if sum((bool(wanted.top), wanted.starred, wanted.hot_spot is not None, is_span)) > 1:
         raise HttpError(422, "Send one of top, starred, hot_spot, or start and end.")
     if wanted.title and not is_span:
         raise HttpError(422, "title: A hot spot has its own; send it with start and end.")
-    shape, crop = wanted.shape or studio.style.shape, wanted.crop
+    shape, crop = wanted.shape or style_of(episode.recording.show).shape, wanted.crop
     if is_span:
         if wanted.start is None or wanted.end is None:
             raise HttpError(422, "Send both start and end.")
-        span = span_within(studio.episode.duration, wanted.start, wanted.end)
-        made = [rendering.request_video(studio, span, shape, crop, title=wanted.title)]
+        parts = Parts.of(span_within(episode.duration, wanted.start, wanted.end))
+        made = [videos.request_video(episode, parts, shape, crop, title=wanted.title)]
     else:
-        spots = _chosen(studio, wanted)
+        spots = _chosen(episode, wanted)
         if wanted.hot_spot is not None:
-            spots = [get_object_or_404(studio.recording.hot_spots, pk=wanted.hot_spot)]
+            spots = [get_object_or_404(episode.recording.hot_spots, pk=wanted.hot_spot)]
         if crop is None:
-            made = rendering.request_videos(studio, spots, wanted.shape or "")
+            made = videos.request_videos(episode, spots, wanted.shape or "")
         else:
-            made = [rendering.request_video(studio, spot, shape, crop) for spot in spots]
+            made = [videos.request_video(episode, spot, shape, crop) for spot in spots]
     return list(videos.statuses(made))
 
 
@@ -183,7 +185,7 @@ def download_a_video(request: HttpRequest, id: int) -> HttpResponseBase:
 @router.delete("/videos/{int:id}", response={204: None})
 def delete_a_video(request: HttpRequest, id: int) -> None:
     """Rendering is cancelled too."""
-    rendering.delete_video(get_object_or_404(Video, pk=id))
+    videos.delete_video(get_object_or_404(Video, pk=id))
 
 
 def _parts(sent: ClipIn, episode: Episode) -> list[Span]:
@@ -202,14 +204,14 @@ def _parts(sent: ClipIn, episode: Episode) -> list[Span]:
     return merge_spans(parts)
 
 
-def _chosen(studio: Studio, wanted: ClipChoice) -> list[HotSpot]:
+def _chosen(episode: Episode, wanted: ClipChoice) -> list[HotSpot]:
     if wanted.starred:
-        return studio.episode.starred[: wanted.top]
-    return studio.episode.best[: wanted.top or TOP]
+        return episode.starred[: wanted.top]
+    return episode.best[: wanted.top or TOP]
 
 
-def _rendered(studio: Studio, spot: HotSpot, shape: str | None) -> Video:
+def _rendered(episode: Episode, spot: HotSpot, shape: str | None) -> Video:
     found = spot.videos.filter(shape=shape) if shape else spot.videos.all()
-    if ready := next((video for video in found if studio.status(video).is_done), None):
+    if ready := next((x for x in found if videos.status_of(x, episode).is_done), None):
         return ready
     raise HttpError(409, NOT_RENDERED)

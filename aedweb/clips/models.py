@@ -36,16 +36,14 @@ class ShowStyle(models.Model):
 
 def style_of(show: Show | None) -> ShowStyle:
     """Unsaved, and with the defaults, until someone changes it."""
-    return (show and ShowStyle.objects.filter(show=show).first()) or ShowStyle(show=show)
+    return getattr(show, "clip_style", None) or ShowStyle(show=show)
 
 
-def set_artwork(show: Show, data: bytes, *, keep_own: bool = False) -> None:
-    """A feed passes `keep_own`, so that it never replaces artwork that a person has uploaded."""
+def set_artwork(show: Show, data: bytes) -> None:
+    """A feed's, which never replaces artwork that a person has uploaded."""
     artwork = stored_artwork(data)
     ShowStyle.objects.get_or_create(show=show)
-    styles = ShowStyle.objects.filter(show=show)
-    styles = styles.filter(artwork_was_uploaded=False) if keep_own else styles
-    styles.update(artwork=artwork, artwork_was_uploaded=not keep_own)
+    ShowStyle.objects.filter(show=show, artwork_was_uploaded=False).update(artwork=artwork)
 
 
 def stored_artwork(data: bytes) -> bytes:
@@ -85,10 +83,6 @@ class Video(models.Model):
     def parts(self) -> Parts:
         own = subtract_spans([Span(self.start, self.end)], (Span(*cut) for cut in self.cuts))
         return self.hot_spot.parts if self.hot_spot else Parts(own)
-
-    @property
-    def span(self) -> Span:
-        return self.parts.span
 
     @property
     def own_title(self) -> str:

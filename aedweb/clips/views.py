@@ -10,9 +10,9 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, Js
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
-from aedweb.clips import rendering, videos
-from aedweb.clips.models import SHAPE_CHOICES, Video
-from aedweb.clips.videos import TOP, Studio, VideoStatus
+from aedweb.clips import videos
+from aedweb.clips.models import SHAPE_CHOICES, Video, style_of
+from aedweb.clips.videos import TOP, VideoStatus
 from aedweb.common.forms import go_to, valid
 from aedweb.common.throttle import throttle
 from aedweb.episodes.episode import Episode
@@ -58,10 +58,10 @@ def summary(request: HttpRequest, pk: int) -> HttpResponse:
 
 @episode_view
 def render_many(request: HttpRequest, episode: Episode) -> HttpResponse:
-    studio, starred = Studio(episode), request.POST.get("which") == "starred"
+    starred = request.POST.get("which") == "starred"
     if not (spots := episode.starred if starred else episode.best[:TOP]):
         raise ValidationError(f"This episode has no {'starred ' * starred}hot spot or passage.")
-    rendering.request_videos(studio, spots)
+    videos.request_videos(episode, spots)
     return go_to(request, reverse("clips:episode", args=[episode.recording.pk]))
 
 
@@ -90,7 +90,7 @@ def again(request: HttpRequest, pk: int) -> HttpResponse:
     if not (episode := Episode.of(video.recording)):
         raise Http404
     part = video.hot_spot or video.parts
-    rendering.request_video(Studio(episode), part, video.shape, video.crop, title=video.title)
+    videos.request_video(episode, part, video.shape, video.crop, title=video.title)
     return tile(request, pk)
 
 
@@ -102,7 +102,7 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     for video in Video.objects.filter(pk=pk):
-        rendering.delete_video(video)
+        videos.delete_video(video)
     return HttpResponse()
 
 
@@ -129,20 +129,18 @@ def still(request: HttpRequest, episode: Episode, spot_id: int, whole: bool) -> 
 @episode_view
 def videos_of_spot(request: HttpRequest, episode: Episode, spot_id: int) -> JsonResponse:
     """A hot spot's videos, the latest first. A POST asks for one."""
-    studio, spot = Studio(episode), get_object_or_404(episode.recording.hot_spots, pk=spot_id)
+    spot = get_object_or_404(episode.recording.hot_spots, pk=spot_id)
     if request.method == "POST":
         form = valid(FramingForm(request.POST), naming=True)
-        rendering.request_video(studio, spot, **form.cleaned_data)
-    rows = [_video(studio.status(video)) for video in spot.videos.select_related("job")]
-    return JsonResponse({"usualShape": studio.style.shape, "videos": rows})
+        videos.request_video(episode, spot, **form.cleaned_data)
+    rows = [_video(videos.status_of(video, episode)) for video in spot.videos.select_related("job")]
+    return JsonResponse({"usualShape": style_of(episode.recording.show).shape, "videos": rows})
 
 
 def _clip(episode: Episode, spot_id: int, framing: FramingForm) -> VideoClip:
     spot = get_object_or_404(episode.recording.hot_spots, pk=spot_id)
-    episode.recording.original_path()
-    rendering.check_length(spot.parts)
-    data = framing.cleaned_data
-    return Studio(episode).clip(spot.parts, spot.heading, data["shape"], data["crop"])
+    shape, crop = framing.cleaned_data["shape"], framing.cleaned_data["crop"]
+    return videos.drawable_clip(episode, Video(hot_spot=spot, shape=shape, crop=crop))
 
 
 def _video(status: VideoStatus) -> dict[str, Any]:

@@ -1,13 +1,16 @@
-"""Clips, reels and text exports as responses, for the pages and the API."""
+"""Clips, reels, timelines and text exports as responses, for the pages and the API."""
 
 import re
 import zipfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import quote
 
 from django.conf import settings
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase
@@ -20,7 +23,7 @@ from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
 from detection.core.events import PASSAGE, REACTION, Chapter
 from detection.core.parts import Parts
-from detection.exports.episode import Marker, clip_title, safe_filename
+from detection.exports.episode import Marker, clip_title, one_line, safe_filename
 from detection.exports.formats import EXPORTS, Export, timestamps_warning, titled
 
 AUDIO_FORMATS = ("mp3", "wav")
@@ -28,6 +31,7 @@ WORTH_A_PROCESS_SECONDS = 120
 _KINDS = {REACTION: "Hot spot", PASSAGE: "Passage"}
 _NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 _CONTENT_TYPES = {".mp3": "audio/mpeg", ".wav": "audio/wav", ".m4a": "audio/mp4"}
+_RATES = [Fraction(1000 * x, slow) for x in (24, 30, 48, 60) for slow in (1000, 1001)]
 
 
 def export_response(
@@ -61,13 +65,12 @@ def export_response(
 
 
 def hand_off(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
-    from aedweb.episodes.timelines import timeline_of
     from detection.exports.chaptered import write_chaptered
 
     def write(out: Path, check: Check) -> None:
         if is_sound:
             chapters = titled([Chapter(x.span, x.title) for x in episode.chapters])
-            given = recording.original_path(), chapters, recording.title, show_name(recording)
+            given = recording.original_path(), chapters, recording.title, str(recording.show or "")
             return run_in_child(partial(write_chaptered, *given, out), check)
         out.write_text(timeline_of(episode, format), "utf-8")
 
@@ -87,10 +90,6 @@ def pbcore(request: HttpRequest, pk: int) -> FileResponse:
     text = re.sub(_NOT_XML, " ", render_to_string("episodes/pbcore.xml", context))
     name = f"{safe_filename(recording.title)}.pbcore.xml"
     return FileResponse(BytesIO(text.encode()), as_attachment=True, filename=name)
-
-
-def show_name(recording: Recording) -> str:
-    return recording.show.name if recording.show else ""
 
 
 def audio_response(
@@ -139,7 +138,10 @@ def _cut(
 ) -> None:
     from detection.audio.clips import write_clip
 
-    source, show = recording.original_path(), show_name(recording) or recording.title
+    source, show = (
+        recording.original_path(),
+        str(recording.show or recording.title),
+    )
     work = partial(write_clip, source, clips, out, format, title=title, show=show)
     if _seconds(clips) > WORTH_A_PROCESS_SECONDS:
         run_in_child(work, check)
@@ -160,3 +162,46 @@ def _attachment(
         return FileResponse(file, as_attachment=True, filename=name, content_type=kind)
 
     return throttle(request, seconds, build)
+
+
+def timeline_of(episode: Episode, format: str) -> str:
+    """The starred clips for a video editor, which knows the original only by name.
+
+    XML comes from templates: the adapters leave sound unlinked, or take 29.97 frames for 29.
+    """
+    from opentimelineio.opentime import RationalTime, TimeRange, from_timecode
+    from opentimelineio.schema import Clip, ExternalReference, Timeline, Track
+
+    from detection.audio.media import open_media
+    from detection.video.footage import footage_of
+
+    path, name = episode.recording.original_path(), one_line(episode.recording.filename)
+    with open_media(path) as media:
+        footage, streams = footage_of(path), media.container.streams
+        size = footage.size_of(*footage.frames_at([0])) if footage and footage.moving else None
+        own, hertz = (size and streams.video[0].guessed_rate) or 25, media.stream.rate
+        counts = [x.channels for x in streams.audio if x.codec_context]
+        channels = range(sum(counts))
+        tags = {k.lower(): v for x in (*streams, media.container) for k, v in x.metadata.items()}
+    rate = min([*_RATES, Fraction(25), Fraction(50)], key=lambda rate: abs(rate - own))
+    start = RationalTime(0, fps := float(rate))
+    with suppress(ValueError):  # A broadcast WAV counts samples since midnight.
+        start = RationalTime(round(int(tags.get("time_reference", 0)) * rate / hertz), fps)
+        start = from_timecode(tags.get("timecode", ""), fps)
+    whole = TimeRange(start, RationalTime(int(episode.duration * rate), fps))
+    file, tracks = ExternalReference(quote(name), whole), [Track(kind="Video"), Track(kind="Audio")]
+    for spot in sorted(episode.starred, key=lambda spot: spot.parts):
+        for part in spot.parts:
+            edges = (start + RationalTime(round(x * rate), fps) for x in (part.start, part.end))
+            cut = whole.clamped(TimeRange.range_from_start_end_time(*edges))
+            for track in tracks if cut.duration.value > 0 else ():
+                linked = {"Resolve_OTIO": {"Link Group ID": len(track) + 1}}
+                track.append(Clip(one_line(spot.heading) or name, file.clone(), cut, linked))
+    timeline = Timeline(one_line(episode.recording.title), tracks[not size :], start - start)
+    if format == "otio":
+        return str(timeline.to_json_string())
+    drops = ";" in tags.get("timecode", "") and rate.numerator in (30_000, 60_000)
+    context = {"title": timeline.name, "track": tracks[1], "file": file, "name": name, "size": size}
+    context |= {"rate": rate, "hertz": hertz, "channels": channels, "drops": drops}
+    context |= {"timecode": start.to_timecode(fps, drops)}
+    return render_to_string(f"timelines/timeline.{format}", context)

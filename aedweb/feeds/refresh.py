@@ -234,7 +234,7 @@ def _take_artwork(feed_id: int, address: str) -> None:
         return
     try:
         with fetch(with_login_of(feed.address, address)) as answer:
-            set_artwork(feed.show, b"".join(answer.blocks(MAX_ARTWORK_BYTES)), keep_own=True)
+            set_artwork(feed.show, b"".join(answer.blocks(MAX_ARTWORK_BYTES)))
     except Exception as error:
         feeds.update(error=f"The artwork was not taken. {explained(error)}")
         if isinstance(error, Unreachable):

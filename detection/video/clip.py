@@ -27,8 +27,7 @@ _LEAST_CONTRAST = 4.0
 _LEAST_DIFFERENCE = 90
 
 
-@dataclass(frozen=True)
-class Palette:
+class Palette(NamedTuple):
     """`words` is for the caption's other words, and `accent` for the one being spoken."""
 
     background: Colour

@@ -3,7 +3,6 @@
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import accumulate, groupby
@@ -42,9 +41,8 @@ _BASELINE = 0.35
 _KEYCAP = "\u20e3"
 # Joiners and variation selectors, which steer the shaping.
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
-_MOST_WORDS = 5
-_PAUSE = 0.7
-_LINGER = 0.8
+# A phrase ends after so many words or at such a pause, and then stays on for so many seconds.
+_MOST_WORDS, _PAUSE, _LINGER = 5, 0.7, 0.8
 # Of the size, at each end of a line.
 _PLATE_MARGIN = 0.28
 
@@ -238,8 +236,7 @@ def _open(path: str) -> hb.Font | None:
     return font
 
 
-@dataclass(frozen=True)
-class Phrase:
+class Phrase(NamedTuple):
     """Shown during `span`. Each word is marked from its start; `plates` lie behind the lines."""
 
     span: Span
@@ -250,6 +247,7 @@ class Phrase:
 
 
 def set_phrases(excerpt: EpisodeContent, box: Box, size: float) -> list[Phrase]:
+    """Captions as phone video has them: a few words at a time, on up to two lines."""
     said = [Word(x.span, text) for x in shown_words(excerpt) if (text := drawable(x.text)).strip()]
     language = written_language(text_of(said), excerpt.language)
     openings = [sentence.span.start for sentence in sentences(said, excerpt.events)]

@@ -4,12 +4,15 @@ from io import BytesIO
 import av
 import pytest
 from django.urls import reverse
+from django.utils.html import escape
 from PIL import Image
 
 from aedweb.analyses.actions import delete_recording
 from aedweb.analyses.rebuild import changing, rebuild
 from aedweb.api.models import issue_token
 from aedweb.clips.models import ShowStyle, Video, set_artwork
+from aedweb.clips.videos import clip_of
+from aedweb.episodes.episode import Episode
 from aedweb.jobs.models import Job, State
 from aedweb.recordings.models import Show
 from detection.core.events import Event, Span
@@ -145,6 +148,18 @@ def test_a_file_of_release_0_2_serves_until_it_is_asked_for_again(editor, api):
     assert ask(editor).job == job and "Render again" not in editor.client.get(tile).text
 
 
+def test_a_file_of_release_0_2_says_why_it_could_not_be_rendered_again(editor, api):
+    video = ask(editor)
+    video.path.write_bytes(b"old")
+    digest = clip_of(Episode.of(editor.recording), video).digest[:64]
+    Video.objects.update(digest=digest, size=3)
+    editor.recording.original_path().unlink()
+    run_jobs()
+    tile = editor.client.get(reverse("clips:tile", args=[video.pk])).text
+    assert "could not be rendered again" in tile and escape(Video.objects.get().job.error) in tile
+    assert api("GET", f"videos/{video.pk}/file").getvalue() == b"old"
+
+
 def test_the_oldest_files_make_room(editor, api, settings):
     first = ask(editor)
     run_jobs()
@@ -227,12 +242,12 @@ def test_a_feed_s_artwork_never_replaces_a_person_s(logged_in):
         pixel = Image.open(BytesIO(ShowStyle.objects.get().artwork)).getpixel((5, 5))
         return "rgb"[pixel.index(max(pixel))]
 
-    set_artwork(show, png("red"), keep_own=True)
+    set_artwork(show, png("red"))
     logged_in.post(url, look)
-    set_artwork(show, png("lime"), keep_own=True)
+    set_artwork(show, png("lime"))
     assert strongest_colour() == "g"
     refused = logged_in.post(url, look | {"artwork": BytesIO(b"<svg/>")})
     assert b"not a whole JPEG" in refused.content
     logged_in.post(url, look | {"artwork": BytesIO(png("blue"))})
-    set_artwork(show, png("red"), keep_own=True)
+    set_artwork(show, png("red"))
     assert strongest_colour() == "b"

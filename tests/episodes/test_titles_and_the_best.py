@@ -10,8 +10,7 @@ from playwright.sync_api import expect
 
 from aedweb.analyses.models import Summary
 from aedweb.clips.models import Video
-from aedweb.clips.rendering import choose_top_clips
-from aedweb.clips.videos import Studio
+from aedweb.clips.videos import choose_top_clips, clip_of
 from aedweb.episodes.episode import Episode
 from aedweb.jobs.run import Postponed
 from aedweb.search.index import update_index
@@ -28,7 +27,7 @@ def api(editor, path=""):
 
 def heading_of(video):
     video = Video.objects.get(pk=video.pk)
-    return Studio(Episode.of(video.recording)).clip_of(video).excerpt.title
+    return clip_of(Episode.of(video.recording), video).excerpt.title
 
 
 def test_a_draft_stands_wherever_no_person_has_given_a_title(editor):

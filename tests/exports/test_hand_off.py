@@ -13,7 +13,7 @@ from mutagen import id3
 from PIL import Image
 
 from aedweb.api.models import issue_token
-from aedweb.episodes.timelines import timeline_of
+from aedweb.episodes.downloads import timeline_of
 from detection.audio.decode import read_audio
 from detection.audio.media import open_container, open_media, read_chapters, read_tags
 from detection.core.errors import AudioError

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from aedweb.analyses.actions import delete_recording
 from aedweb.clips.models import Video
-from aedweb.clips.rendering import delete_video
+from aedweb.clips.videos import delete_video
 from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
 from aedweb.jobs.models import Job, Lane, State

@@ -25,16 +25,9 @@ from detection.exports.captions import write_srt
 from detection.exports.episode import clip_title, rounded
 from detection.interpret.cuts import tightened
 from detection.pipeline import Decisions
+from detection.video import clip as design
 from detection.video.card import decode_artwork
-from detection.video.clip import (
-    ACCENT,
-    BACKGROUND,
-    DEFAULT_SHAPE,
-    MAX_ARTWORK_BYTES,
-    SHAPES,
-    Look,
-    VideoClip,
-)
+from detection.video.clip import Look, VideoClip
 from detection.video.render import write_video
 
 
@@ -62,13 +55,13 @@ class Command(AedwebCommand):
         add("--to", type=_time, default=math.inf, metavar="TIME", help="default: the file's end")
         add("--tighten", action="store_true", help="remove fillers, stutters and long pauses")
         add("--format", choices=("mp4", "mp3", "wav"), default="mp4")
-        add("--shape", choices=SHAPES, default=DEFAULT_SHAPE)
+        add("--shape", choices=design.SHAPES, default=design.DEFAULT_SHAPE)
         add("--crop", type=float, metavar="0..1", help="crop the pictures; 0.5 is their middle")
         add("--title", default="", help="default: each clip's draft title")
         add("--show", default="", help="the show's name")
         add("--artwork", type=Path, metavar="IMAGE", help="default: the file's own cover")
-        add("--background", type=_colour, default=BACKGROUND, metavar="RRGGBB")
-        add("--accent", type=_colour, default=ACCENT, metavar="RRGGBB")
+        add("--background", type=_colour, default=design.BACKGROUND, metavar="RRGGBB")
+        add("--accent", type=_colour, default=design.ACCENT, metavar="RRGGBB")
         add("--detector", default=DEFAULT_ENGINE, help="an engine's name, or an exported detector")
         add_word_arguments(parser)
 
@@ -89,7 +82,7 @@ class Command(AedwebCommand):
             raise CommandError("--crop must lie between 0 and 1.")
         if options["artwork"]:
             with options["artwork"].open("rb") as file:
-                decode_artwork(artwork := file.read(MAX_ARTWORK_BYTES + 1))
+                decode_artwork(artwork := file.read(design.MAX_ARTWORK_BYTES + 1))
         colours = options["background"], options["accent"]
         return Look(options["shape"], options["crop"], artwork, *colours)
 
