@@ -19,7 +19,6 @@ from sqlalchemy.exc import DatabaseError
 
 logger = logging.getLogger(__name__)
 
-QUEUE = "aedweb"
 EMBEDDED = settings.BROKER_URL.startswith("sqla+sqlite")
 # Without a pool, every message opens the file anew, and so finds one that was replaced.
 _SQLITE_OPTIONS: dict[str, Any] = {"connect_args": {"timeout": 5}, "poolclass": NullPool}
@@ -42,7 +41,7 @@ app.conf.update(
     broker_transport_options=_SQLITE_OPTIONS if EMBEDDED else _REDIS_OPTIONS,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
-    task_default_queue=QUEUE,
+    task_default_queue="aedweb",
     task_ignore_result=True,
     worker_cancel_long_running_tasks_on_connection_loss=False,
     worker_enable_remote_control=False,
@@ -55,11 +54,12 @@ app.conf.update(
 @app.task(bind=True, name="aedweb.work")
 def work(task: Task) -> None:
     """Jobs run in a process that ends when none is left, and so gives back all its memory."""
-    from aedweb.jobs.queue import claimable, processes
+    from aedweb.jobs.queue import claimable, slots
 
-    worker = task.request.hostname
+    # Bulk analyses pause for an upload, which then needs a process beside theirs.
+    worker, most = task.request.hostname, sum(slots().values()) + 1
     try:
-        is_needed = len(active_children()) < processes() and claimable(worker).exists()
+        is_needed = len(active_children()) < most and claimable(worker).exists()
     finally:
         # The child must not share it.
         connections.close_all()

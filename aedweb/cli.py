@@ -14,19 +14,8 @@ from django.db import OperationalError
 
 # These bring the database up to date first, so they work on a fresh data directory.
 DATABASE_COMMANDS = {
-    "axes_reset",
-    "backup",
-    "changepassword",
-    "createsuperuser",
-    "import",
-    "reindex",
-    "refresh",
-    "serve",
-    "shell",
-    "subscribe",
-    "token",
-    "totals",
-    "worker",
+    *("serve", "worker", "import", "subscribe", "refresh", "backup", "reindex", "totals", "token"),
+    *("axes_reset", "changepassword", "createsuperuser", "shell"),
 }
 
 

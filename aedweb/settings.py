@@ -25,13 +25,6 @@ def _count(name: str, default: int) -> int:
     return int(value)
 
 
-def _flag(name: str) -> bool:
-    value = text(name, "0")
-    if value not in {"0", "1"}:
-        raise ImproperlyConfigured(f"AEDWEB_{name} must be 0 or 1, not {value!r}.")
-    return value == "1"
-
-
 def _url(name: str, *schemes: str) -> str:
     value = text(name)
     if value and not value.startswith(tuple(f"{scheme}://" for scheme in schemes)):
@@ -158,8 +151,10 @@ TRUSTED_PROXY = text("TRUSTED_PROXY", "127.0.0.1" if PUBLIC_URL else "")
 HTTPS = PUBLIC_URL.startswith("https://")
 SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HTTPS
 SECURE_HSTS_INCLUDE_SUBDOMAINS = HTTPS
+if (_preload := text("HSTS_PRELOAD", "0")) not in {"0", "1"}:
+    raise ImproperlyConfigured(f"AEDWEB_HSTS_PRELOAD must be 0 or 1, not {_preload!r}.")
+SECURE_HSTS_PRELOAD = _preload == "1"
 # Leaving the browsers' preload list takes months, so Django's advice to join it is silenced.
-SECURE_HSTS_PRELOAD = _flag("HSTS_PRELOAD")
 SILENCED_SYSTEM_CHECKS = ["security.W021"]
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if HTTPS else 0
 SECURE_REDIRECT_EXEMPT = ["^healthz$"]
@@ -167,31 +162,13 @@ SECURE_REDIRECT_EXEMPT = ["^healthz$"]
 # Django
 
 INSTALLED_APPS = [
-    "aedweb",
-    "aedweb.jobs",
-    "aedweb.accounts",
-    "aedweb.recordings",
-    "aedweb.detectors",
-    "aedweb.analyses",
-    "aedweb.truth",
-    "aedweb.episodes",
-    "aedweb.clips",
-    "aedweb.library",
-    "aedweb.search",
-    "aedweb.sounds",
-    "aedweb.feeds",
-    "aedweb.reports",
-    "aedweb.training",
-    "aedweb.operations",
-    "aedweb.api",
-    "django.contrib.auth",
-    "django.contrib.contenttypes",
-    "django.contrib.humanize",
-    "django.contrib.messages",
-    "django.contrib.sessions",
-    "django.contrib.staticfiles",
-    "axes",
-    "django_htmx",
+    *("aedweb", "aedweb.jobs", "aedweb.accounts", "aedweb.recordings", "aedweb.detectors"),
+    *("aedweb.analyses", "aedweb.truth", "aedweb.episodes", "aedweb.clips", "aedweb.library"),
+    *("aedweb.search", "aedweb.sounds", "aedweb.feeds", "aedweb.reports", "aedweb.training"),
+    *("aedweb.operations", "aedweb.api"),
+    *("django.contrib.auth", "django.contrib.contenttypes", "django.contrib.humanize"),
+    *("django.contrib.messages", "django.contrib.sessions", "django.contrib.staticfiles"),
+    *("axes", "django_htmx"),
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -215,7 +192,6 @@ ROOT_URLCONF = "aedweb.urls"
 CSRF_FAILURE_VIEW = "aedweb.common.errors.csrf_failure"
 TIME_ZONE = _time_zone()
 USE_I18N = False
-
 
 # A wheel holds templates/ and static/ inside the package; a checkout has them beside it.
 _package = Path(__file__).parent

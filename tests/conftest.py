@@ -9,7 +9,7 @@ from django.conf import settings as site_settings
 from django.test import TransactionTestCase
 from hypothesis import HealthCheck, settings
 
-from aedweb.accounts.access import set_read_only
+from aedweb.accounts.views import Role, set_role
 from detection.core.runtime import usable_cores
 from tests.support.database import FreshDatabase
 from tests.support.site import Site
@@ -112,7 +112,7 @@ def logged_in(client, user):
 
 @pytest.fixture
 def read_only(logged_in, user):
-    set_read_only(user, True)
+    set_role(user, Role.READ_ONLY)
     return logged_in
 
 

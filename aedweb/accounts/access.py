@@ -7,13 +7,13 @@ from axes.utils import reset
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
-from django.contrib.auth.models import AnonymousUser, Group, User
+from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils.crypto import constant_time_compare, salted_hmac
+from django.utils.crypto import salted_hmac
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from aedweb.common.errors import error_response, from_script
@@ -26,14 +26,6 @@ OWN_ACCOUNT_VIEWS = ("accounts:logout", "accounts:password")
 
 def can_edit(user: User | AnonymousUser) -> bool:
     return user.is_authenticated and not user.groups.filter(name=READ_ONLY_GROUP).exists()
-
-
-def set_read_only(user: User, read_only: bool) -> None:
-    group, _ = Group.objects.get_or_create(name=READ_ONLY_GROUP)
-    if read_only:
-        user.groups.add(group)
-    else:
-        user.groups.remove(group)
 
 
 def permissions(request: HttpRequest) -> dict[str, bool]:
@@ -59,9 +51,7 @@ class AccessMiddleware(LoginRequiredMiddleware):
             raise PermissionDenied("Your account is read-only.")
         return None
 
-    def process_response(
-        self, request: HttpRequest, response: HttpResponseBase
-    ) -> HttpResponseBase:
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         # The page that a login goes back to may itself have been the answer to a form.
         if response.status_code == 405 and _referrer(request).path == reverse("accounts:login"):
             return redirect(settings.LOGIN_REDIRECT_URL)
@@ -107,13 +97,5 @@ def is_first_run() -> bool:
 
 def setup_path() -> str:
     """The one-time link that creates the first account."""
-    return reverse("accounts:setup", args=[_token()])
-
-
-def opens_setup(token: str) -> bool:
-    """The link dies with the first account, and the last administrator cannot be removed."""
-    return constant_time_compare(token, _token()) and is_first_run()
-
-
-def _token() -> str:
-    return salted_hmac("aedweb.first-run", "setup", algorithm="sha256").hexdigest()[:32]
+    token = salted_hmac("aedweb.first-run", "setup", algorithm="sha256").hexdigest()[:32]
+    return reverse("accounts:setup", args=[token])

@@ -4,19 +4,21 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.contrib.auth import forms as auth_forms
 from django.contrib.auth import login
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.models import User
+from django.contrib.auth.forms import SetPasswordForm, UserCreationForm
+from django.contrib.auth.models import Group, User
 from django.contrib.messages.views import SuccessMessageMixin
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import models, transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse_lazy
+from django.utils.crypto import constant_time_compare
 
 from aedweb.accounts import access
+from aedweb.common.forms import Form
 
 PASSWORD_HELP = "At least 8 characters, and not a common password."
 
@@ -36,32 +38,19 @@ def role_of(user: User) -> Role:
 def set_role(user: User, role: str) -> None:
     user.is_superuser = role == Role.ADMINISTRATOR
     user.save(update_fields=["is_superuser"])
-    access.set_read_only(user, role == Role.READ_ONLY)
+    read_only, _ = Group.objects.get_or_create(name=access.READ_ONLY_GROUP)
+    user.groups.set([read_only] if role == Role.READ_ONLY else [])
 
 
-class PlainHelp(forms.Form):
+def _with_plain_help(form: Form) -> Form:
     """Django's own help for these fields is a long HTML list."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for name, field in self.fields.items():
-            field.help_text = PASSWORD_HELP if name.endswith("password1") else ""
+    for name, field in form.fields.items():
+        field.help_text = PASSWORD_HELP if name.endswith("password1") else ""
+    return form
 
 
-class FirstAccountForm(PlainHelp, auth_forms.UserCreationForm):
-    pass
-
-
-class AccountForm(FirstAccountForm):
+class AccountForm(UserCreationForm):
     role = forms.ChoiceField(choices=Role)
-
-
-class OwnPasswordForm(PlainHelp, auth_forms.PasswordChangeForm):
-    pass
-
-
-class NewPasswordForm(PlainHelp, auth_forms.SetPasswordForm):
-    pass
 
 
 class Login(auth_views.LoginView):
@@ -72,17 +61,20 @@ class Login(auth_views.LoginView):
 
 class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
     template_name = "accounts/password.html"
-    form_class = OwnPasswordForm
     success_url = reverse_lazy("library:library")
     success_message = "Your password was changed."
+
+    def get_form(self, form_class: Any = None) -> Any:
+        return _with_plain_help(super().get_form())
 
 
 @login_not_required
 @transaction.atomic
 def setup(request: HttpRequest, token: str) -> HttpResponse:
-    if not access.opens_setup(token):
+    """The link dies with the first account, and the last administrator cannot be removed."""
+    if not (constant_time_compare(request.path, access.setup_path()) and access.is_first_run()):
         raise Http404
-    form = FirstAccountForm(request.POST or None)
+    form: UserCreationForm[User] = _with_plain_help(UserCreationForm(request.POST or None))
     if not form.is_valid():
         return render(request, "accounts/setup.html", {"form": form})
     user = form.save()
@@ -98,7 +90,7 @@ def _require_administrator(request: HttpRequest) -> None:
 
 def list_accounts(request: HttpRequest) -> HttpResponse:
     _require_administrator(request)
-    form = AccountForm(request.POST or None)
+    form = _with_plain_help(AccountForm(request.POST or None))
     form.fields["username"].widget.attrs.pop("autofocus", None)
     if form.is_valid():
         with transaction.atomic():
@@ -130,7 +122,7 @@ def change_role(request: HttpRequest, pk: int) -> HttpResponse:
 
 def reset_password(request: HttpRequest, pk: int) -> HttpResponse:
     account = _other_account(request, pk)
-    form = NewPasswordForm(account, request.POST or None)
+    form = _with_plain_help(SetPasswordForm(account, request.POST or None))
     if not form.is_valid():
         return render(request, "accounts/password.html", {"form": form, "account": account})
     form.save()

@@ -31,10 +31,14 @@ class TokenMiddleware(MiddlewareMixin):
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponseBase | None:
         if not request.path_info.startswith("/api/"):
             return None
-        if not (user := _caller(request)):
-            return _unauthorised(request)
-        request.user = user
-        return None
+        if user := _caller(request):
+            request.user = user
+            return None
+        if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
+            return redirect_to_login(request.get_full_path())
+        response = error_response(request, 401, NO_TOKEN)
+        response["WWW-Authenticate"] = "Bearer"
+        return response
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         if response.status_code == 405 and request.path_info.startswith("/api/"):
@@ -54,20 +58,11 @@ def _caller(request: HttpRequest) -> User | None:
     return None
 
 
-def _unauthorised(request: HttpRequest) -> HttpResponseBase:
-    if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
-        return redirect_to_login(request.get_full_path())
-    response = error_response(request, 401, NO_TOKEN)
-    response["WWW-Authenticate"] = "Bearer"
-    return response
-
-
 def checking_fields(run: Any) -> View:
     """Wraps `Operation.run`, and refuses unknown fields: a misspelt one must not pass for done."""
-    operation: Operation = run.__self__
 
     def checked(request: HttpRequest, **path: Any) -> HttpResponseBase:
-        _check(request, operation)
+        _check(request, run.__self__)
         return run(request, **path)
 
     return checked
@@ -154,6 +149,7 @@ class Api(NinjaAPI):
 
 api = Api(title="aedweb", version=version("aedweb"), urls_namespace="api", docs_url=None)
 api.add_decorator(checking_fields, mode="view")
+api.exception_handler(Http404)(not_found)
 for part in (recordings, results, clips, library, people, truth, reports, feeds):
     api.add_router("", part.router)
 
@@ -167,9 +163,6 @@ def _stopped(request: HttpRequest, error: HttpError) -> HttpResponse:
 def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
     causes = [f"{_field(problem['loc'])}: {problem['msg']}." for problem in error.errors[:5]]
     return error_response(request, 422, " ".join(causes))
-
-
-api.exception_handler(Http404)(not_found)
 
 
 def _field(location: tuple[str | int, ...]) -> str:

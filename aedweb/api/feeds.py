@@ -15,6 +15,7 @@ from aedweb.feeds.models import DEFAULT_LATEST, MOST_LATEST, EntryState, Feed
 from aedweb.recordings.air_time import day_of
 
 router = Router(tags=["Feeds"])
+Named = Annotated[str | None, BeforeValidator(lambda show: show and show.name)]
 
 
 class FeedIn(Schema):
@@ -25,16 +26,12 @@ class FeedIn(Schema):
 class FeedOut(Schema):
     id: int
     host: str
-    show: str | None = Field(description="Made at the first check that succeeds")
+    show: Named = Field(description="Made at the first check that succeeds")
     paused: bool
     downloads: int = Field(description="How many episodes are still to come in")
     checking: bool
     checked_at: dt.datetime | None
     error: str = Field(description="What went wrong at the last check")
-
-    @staticmethod
-    def resolve_show(feed: Feed) -> str | None:
-        return feed.show.name if feed.show else None
 
 
 class EntryOut(Schema):

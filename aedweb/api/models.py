@@ -22,9 +22,7 @@ class Token(models.Model):
 
 def issue_token(user: User, name: str = "") -> str:
     secret = f"aed_{secrets.token_urlsafe(32)}"
-    Token.objects.create(
-        user=user, digest=_digest(secret), prefix=secret[:PREFIX_LENGTH], name=name
-    )
+    user.tokens.create(digest=_digest(secret), prefix=secret[:PREFIX_LENGTH], name=name)
     return secret
 
 

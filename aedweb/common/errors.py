@@ -23,7 +23,6 @@ DISK_FULL = "The server's disk is full. Free some space, then try again."
 # Less than this does not hold an ordinary episode and its playback copy.
 FULL_BELOW = 200 * 2**20
 UNKNOWN_HOST = "The site does not know itself by this address. Set AEDWEB_URL to it and restart."
-_HEADERS = {429: {"Retry-After": "10"}}
 
 
 class Refusal(DetectionError):
@@ -95,7 +94,7 @@ def from_script(request: HttpRequest) -> bool:
 
 
 def error_response(request: HttpRequest, status: int, message: str, **more: object) -> HttpResponse:
-    headers = _HEADERS.get(status)
+    headers = {"Retry-After": "10"} if status == 429 else None
     if from_script(request):
         return JsonResponse({"error": message, **more}, status=status, headers=headers)
     context = {"heading": HTTPStatus(status).phrase.capitalize(), "message": message}

@@ -69,9 +69,6 @@ def broadcast_day(day: date) -> date:
 class DayField(forms.DateField):
     input_formats = ["%Y-%m-%d"]
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(required=False, **options)
-
     def clean(self, value: Any) -> date | None:
         try:
             return (day := super().clean(value)) and full_year(day)

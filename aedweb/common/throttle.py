@@ -24,10 +24,6 @@ Check = Callable[[], None]
 Result = TypeVar("Result")
 
 
-class ChildStopped(Refusal):
-    """The process that did a request's work ended without an answer."""
-
-
 class _Queue:
     """`places` counts those being served too."""
 
@@ -92,7 +88,7 @@ def run_in_child(work: Callable[[], Result], check: Check = lambda: None) -> Res
                 check()
             result, error = ours.recv()
         except (EOFError, OSError) as lost:
-            raise ChildStopped(_STOPPED, 503) from lost
+            raise Refusal(_STOPPED, 503) from lost
         finally:
             process.kill()
             process.join()
@@ -106,6 +102,6 @@ def _report(parent: Connection) -> None:
     try:
         parent.send((parent.recv()(), None))
     except MemoryError:
-        parent.send((None, ChildStopped(_STOPPED, 503)))
+        parent.send((None, Refusal(_STOPPED, 503)))
     except Exception as error:
         parent.send((None, error))

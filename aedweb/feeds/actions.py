@@ -3,21 +3,16 @@
 import re
 from datetime import timedelta
 from functools import partial
-from pathlib import PurePath
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from aedweb.analyses.actions import change_details
-from aedweb.common.forms import plain_text
 from aedweb.feeds.addresses import FeedError, checked, file_name
 from aedweb.feeds.models import DEFAULT_LATEST, Entry, EntryState, Feed
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane, State
 from aedweb.jobs.run import Postponed, Run
-from aedweb.recordings.air_time import date_of
-from aedweb.recordings.models import Recording
 
 FIRST_RETRY = timedelta(minutes=2)
 # Of a show's wanted episodes so many have a job, and each that ends queues the next.
@@ -139,21 +134,6 @@ def _queue_download(entry: Entry, bulk: bool, turn: float = FIRST_TURN_SECONDS) 
     fetch = partial(queue.enqueue, lane=Lane.FETCH, bulk=bulk, not_before=entry.retry_at)
     job = fetch(download_episode, title=f"Download {entry}", entry_id=entry.pk, turn=turn)
     Entry.objects.filter(pk=entry.pk).update(job=job)
-
-
-def join_show(recording: Recording, entry: Entry) -> None:
-    """Gives it what the feed knows, but for what a person chose."""
-    name, tags = PurePath(recording.filename), recording.tags
-    titles = (plain_text(name.stem), plain_text(tags.get("title", "")), "Untitled")
-    dates = (None, date_of(tags, name), date_of(tags, PurePath(recording.source)))
-    changes = {"link": recording.link or entry.link}
-    if entry.title and recording.title in titles:
-        changes["title"] = entry.title
-    if entry.aired and (recording.aired in dates or entry.aired.startswith(str(recording.aired))):
-        changes["aired"] = str(date_of(tags, name, entry.aired))
-    if entry.description and recording.description in ("", recording.tagged["description"]):
-        changes["description"] = entry.description
-    change_details(recording, changes | {"show": str(recording.show or entry.show)})
 
 
 def request_extras(entry: Entry, *, words: bool = True) -> None:

@@ -17,15 +17,17 @@ from django.db import transaction
 from django.utils import timezone
 from filelock import FileLock
 
-from aedweb.analyses.actions import submit
+from aedweb.analyses.actions import change_details, submit
 from aedweb.analyses.rebuild import changing, locked
 from aedweb.analyses.transcription import request_words
-from aedweb.feeds.actions import join_show, request_extras
+from aedweb.common.forms import plain_text
+from aedweb.feeds.actions import request_extras
 from aedweb.feeds.addresses import FeedError, Secrets, host_of, with_login_of
-from aedweb.feeds.http_client import Answer, Refused, Unreachable, fetch, too_large
+from aedweb.feeds.http_client import Answer, Refused, Unreachable, fetch, read_file, too_large
 from aedweb.feeds.models import Entry, EntryState, Feed
 from aedweb.feeds.refresh import explained
 from aedweb.jobs.run import Superseded
+from aedweb.recordings.air_time import date_of
 from aedweb.recordings.models import Recording, TranscriptFile
 from aedweb.recordings.transcripts import add_piece
 from detection.annotations import MAX_BYTES, clean_chapters
@@ -104,22 +106,15 @@ def _after_failure(entry: Entry, error: Exception) -> dict[str, object]:
 def _submit(entry: Entry, path: Path, secrets: Secrets, bulk: bool) -> None:
     # The address's own file name may be a token, and a host may stamp one into the tags.
     suffix = re.search(r"\.[A-Za-z0-9]{2,4}$", urlsplit(entry.address).path)
+    name = safe_filename(str(entry)) + (suffix[0] if suffix else ".mp3")
+    details = {x: getattr(entry, x) for x in ("title", "show", "aired", "link", "description")}
+    details["source"] = host_of(entry.address)
     with path.open("rb") as file:
-        recording, created = submit(
-            File(file, safe_filename(str(entry)) + (suffix[0] if suffix else ".mp3")),
-            title=entry.title,
-            show=entry.show,
-            bulk=bulk,
-            aired=entry.aired,
-            link=entry.link,
-            description=entry.description,
-            source=host_of(entry.address),
-            hide=secrets.text,
-        )
+        recording, created = submit(File(file, name), bulk=bulk, hide=secrets.text, **details)
     with transaction.atomic():
         # A rerun of an episode leaves it as it is.
         if not created and not Entry.objects.filter(recording=recording).exists():
-            join_show(Recording.objects.locked().get(pk=recording.pk), entry)
+            _join_show(Recording.objects.locked().get(pk=recording.pk), entry)
         Entry.objects.filter(pk=entry.pk).update(
             state=EntryState.TAKEN, recording=recording, error="", failures=0, retry_at=None
         )
@@ -127,11 +122,25 @@ def _submit(entry: Entry, path: Path, secrets: Secrets, bulk: bool) -> None:
             request_extras(entry)
 
 
+def _join_show(recording: Recording, entry: Entry) -> None:
+    """Gives it what the feed knows, but for what a person chose."""
+    name, tags = Path(recording.filename), recording.tags
+    titles = (plain_text(name.stem), plain_text(tags.get("title", "")), "Untitled")
+    dates = (None, date_of(tags, name), date_of(tags, Path(recording.source)))
+    changes = {"link": recording.link or entry.link}
+    if entry.title and recording.title in titles:
+        changes["title"] = entry.title
+    if entry.aired and (recording.aired in dates or entry.aired.startswith(str(recording.aired))):
+        changes["aired"] = str(date_of(tags, name, entry.aired))
+    if entry.description and recording.description in ("", recording.tagged["description"]):
+        changes["description"] = entry.description
+    change_details(recording, changes | {"show": str(recording.show or entry.show)})
+
+
 def take_transcript(entry: Entry, recording: Recording, feed: Feed) -> None:
     """It waits for our own words. Where it cannot be had, those serve."""
     try:
-        with fetch(with_login_of(feed.address, entry.transcript)) as answer:
-            read_transcript(content := b"".join(answer.blocks(MAX_BYTES)))
+        read_transcript(content := read_file(feed.address, entry.transcript, MAX_BYTES))
     except DetectionError as error:
         secrets = Secrets.of_feed(feed.title, feed.address).with_file(entry.transcript)
         warning = secrets.text(f"The feed's transcript is not used. {error}")
@@ -153,8 +162,7 @@ def take_chapters(entry: Entry, recording: Recording) -> None:
     marks = entry.chapters
     try:
         if entry.chapters_url:
-            with fetch(with_login_of(feed.address, entry.chapters_url)) as answer:
-                listed = json.loads(b"".join(answer.blocks(MAX_BYTES)))["chapters"]
+            listed = json.loads(read_file(feed.address, entry.chapters_url, MAX_BYTES))["chapters"]
             shown = (x for x in listed if isinstance(x, dict) and x.get("toc") is not False)
             marks = [(x.get("startTime"), x.get("title")) for x in shown] or marks
     except (FeedError, ValueError, LookupError, TypeError, RecursionError) as error:
@@ -175,76 +183,67 @@ def _download(address: str, size: int, folder: Path, progress: Progress) -> Path
     """A whole file is kept until its entry is marked, so a crash cannot bring it in twice."""
     whole, tries = folder / "whole", 0
     while not whole.exists():
-        transfer, started = _Transfer(folder, size, progress), time.monotonic()
+        had, started = _bytes_in(folder), time.monotonic()
         try:
-            transfer.run(address).replace(whole)
+            _transfer(address, size, folder, progress).replace(whole)
         except Unreachable as error:
             # A server that is silent, or drips, would only be waited for again.
-            gained = sum(part.stat().st_size for part in folder.glob("*.part")) - transfer.had
+            gained = _bytes_in(folder) - had
             stalled = gained < OVERLAP_BYTES and time.monotonic() - started > STALLED_SECONDS
             if error.retry_after or stalled or (tries := tries + 1) >= TRIES_AT_ONCE:
                 raise
     return whole
 
 
-class _Transfer:
+def _bytes_in(folder: Path) -> int:
+    return sum(part.stat().st_size for part in folder.glob("*.part"))
+
+
+def _transfer(address: str, stated: int, folder: Path, progress: Progress) -> Path:
     """The part on disk is named after the length that the server gave, or 0 if it gave none."""
-
-    def __init__(self, folder: Path, stated: int, progress: Progress) -> None:
-        self.folder, self.stated, self.progress = folder, stated, progress
-        self.part = next(folder.glob("*.part"), None)
-        self.had = self.part.stat().st_size if self.part else 0
-
-    def run(self, address: str) -> Path:
-        headers = {"Accept-Encoding": "identity"}
-        if self.part and int(self.part.stem) > self.had > OVERLAP_BYTES:
-            headers["Range"] = f"bytes={self.had - OVERLAP_BYTES}-"
-        with fetch(address, headers, DOWNLOAD_SECONDS) as answer:
-            if answer.response.status_code == HTTPStatus.OK or "Range" not in headers:
-                return self._start(answer)
-            return self._resume(answer)
-
-    def _start(self, answer: Answer) -> Path:
-        headers = answer.response.headers
-        whole = headers.get("Content-Range", "").rpartition("/")[2]
-        told = whole or headers.get("Content-Length", "")
-        length = int(told) if told.isdecimal() and "Content-Encoding" not in headers else 0
-        if length > settings.MAX_UPLOAD_BYTES:
-            raise too_large(settings.MAX_UPLOAD_BYTES)
-        if self.part:
-            self.part.unlink()
-        size = self._append(answer, part := self.folder / f"{length}.part")
-        # Without a length or chunks, a broken connection looks like the end of the file.
-        unframed = not length and not answer.response.raw.chunked
-        if unframed and size < NEARLY_ALL * self.stated and size != self.had:
-            raise Unreachable(f"{host_of(answer.address)} sent less than the feed announces.")
-        return part
-
-    def _resume(self, answer: Answer) -> Path:
-        assert self.part
-        expected = rf"bytes {self.had - OVERLAP_BYTES}-\d+/{self.part.stem}"
-        fits = re.fullmatch(expected, answer.response.headers.get("Content-Range", ""))
-        if fits and self._overlaps(answer, self.part):
-            self._append(answer, self.part)
-            return self.part
-        self.part.unlink()
-        raise Unreachable(f"The file on {host_of(answer.address)} changed while it was fetched.")
-
-    def _overlaps(self, answer: Answer, part: Path) -> bool:
-        with part.open("rb") as file:
-            file.seek(self.had - OVERLAP_BYTES)
-            while file.tell() < self.had:
-                block = answer.read(self.had - file.tell())
-                if not block or block != file.read(len(block)):
-                    return False
-        return True
-
-    def _append(self, answer: Answer, part: Path) -> int:
-        length = int(part.stem)
+    part, had = next(folder.glob("*.part"), folder / "0.part"), _bytes_in(folder)
+    length, headers = int(part.stem), {"Accept-Encoding": "identity"}
+    if length > had > OVERLAP_BYTES:
+        headers["Range"] = f"bytes={had - OVERLAP_BYTES}-"
+    with fetch(address, headers, DOWNLOAD_SECONDS) as answer:
+        host = host_of(answer.address)
+        if answer.response.status_code == HTTPStatus.OK or "Range" not in headers:
+            if (length := _length(answer)) > settings.MAX_UPLOAD_BYTES:
+                raise too_large(settings.MAX_UPLOAD_BYTES)
+            part.unlink(missing_ok=True)
+            part = folder / f"{length}.part"
+        elif not _continues(answer, part, had):
+            part.unlink()
+            raise Unreachable(f"The file on {host} changed while it was fetched.")
         with part.open("ab") as file:
             for block in answer.blocks(settings.MAX_UPLOAD_BYTES):
                 file.write(block)
-                self.progress(file.tell() / max(length or self.stated, file.tell() + (not length)))
-            if length and file.tell() != length:
-                raise Unreachable(f"{host_of(answer.address)} sent only a part of the file.")
-            return file.tell()
+                progress(file.tell() / max(length or stated, file.tell() + (not length)))
+    size = part.stat().st_size
+    if length and size != length:
+        raise Unreachable(f"{host} sent only a part of the file.")
+    # Without a length or chunks, a broken connection looks like the end of the file.
+    unframed = not length and not answer.response.raw.chunked
+    if unframed and size < NEARLY_ALL * stated and size != had:
+        raise Unreachable(f"{host} sent less than the feed announces.")
+    return part
+
+
+def _length(answer: Answer) -> int:
+    headers = answer.response.headers
+    told = headers.get("Content-Range", "").rpartition("/")[2] or headers.get("Content-Length", "")
+    return int(told) if told.isdecimal() and "Content-Encoding" not in headers else 0
+
+
+def _continues(answer: Answer, part: Path, had: int) -> bool:
+    """Whether it starts with the part's last bytes, which this reads."""
+    expected = rf"bytes {had - OVERLAP_BYTES}-\d+/{part.stem}"
+    if not re.fullmatch(expected, answer.response.headers.get("Content-Range", "")):
+        return False
+    with part.open("rb") as file:
+        file.seek(had - OVERLAP_BYTES)
+        while file.tell() < had:
+            block = answer.read(had - file.tell())
+            if not block or block != file.read(len(block)):
+                return False
+    return True

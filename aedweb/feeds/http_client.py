@@ -8,7 +8,7 @@ import os
 import socket
 import ssl
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -28,17 +28,8 @@ from requests.auth import HTTPBasicAuth
 from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
-from aedweb.feeds.addresses import (
-    FeedError,
-    checked,
-    host_of,
-    is_public,
-    may_be_private,
-    port_of,
-    resolved,
-    with_login_of,
-    without_login,
-)
+from aedweb.feeds import addresses
+from aedweb.feeds.addresses import FeedError, host_of, with_login_of
 from aedweb.feeds.documents import Document, parse_feed
 from aedweb.feeds.models import Entry
 
@@ -103,7 +94,7 @@ def too_large(most_bytes: int) -> FeedError:
 
 @contextmanager
 def fetch(
-    address: str, headers: Mapping[str, str] | None = None, seconds: float = DOCUMENT_SECONDS
+    address: str, headers: dict[str, str] | None = None, seconds: float = DOCUMENT_SECONDS
 ) -> Iterator[Answer]:
     """Follows redirects. Anything but a success, 304 or 416 raises `FeedError`."""
     deadline, first, home = time.monotonic() + seconds, address, address
@@ -116,7 +107,7 @@ def fetch(
                 return
         # Servers write UTF-8 there, which the HTTP library has read as Latin-1.
         location = response.headers["Location"].encode("latin-1").decode(errors="replace")
-        if not (target := resolved(location, address)):
+        if not (target := addresses.resolved(location, address)):
             raise FeedError(f"{host_of(address)} redirects to what is not HTTP or HTTPS.")
         moved = home == address and response.status_code in _PERMANENT
         address = with_login_of(first, target)
@@ -124,15 +115,22 @@ def fetch(
     raise FeedError(f"{host_of(first)} redirects more than {MOST_REDIRECTS} times.")
 
 
+def read_file(feed: str, address: str, most_bytes: int) -> bytes:
+    """A small file that the feed at this address names."""
+    with fetch(with_login_of(feed, address)) as answer:
+        return b"".join(answer.blocks(most_bytes))
+
+
 @contextmanager
 def _send(
-    address: str, headers: Mapping[str, str], cookies: RequestsCookieJar, deadline: float
+    address: str, headers: dict[str, str], cookies: RequestsCookieJar, deadline: float
 ) -> Iterator[requests.Response]:
-    host, private, parts = host_of(address), may_be_private(address), checked(address)
+    host, parts = host_of(address), addresses.checked(address)
+    private = addresses.may_be_private(address)
     name, password = (unquote_to_bytes(part or "") for part in (parts.username, parts.password))
     login = HTTPBasicAuth(name, password) if name or password else None
     usual = {"User-Agent": f"aedweb/{version('aedweb')}", "Accept-Encoding": "gzip"}
-    draft = requests.Request("GET", without_login(address), usual | {**headers}, auth=login)
+    draft = requests.Request("GET", addresses.without_login(address), usual | headers, auth=login)
     with ExitStack() as stack:
         # The libraries' own messages hold the whole address, so none is passed on.
         try:
@@ -164,19 +162,16 @@ def _exchange(
         sender.request("GET", request.path_url, headers={"Host": parts.netloc, **request.headers})
         with HTTPResponse(cast(socket.socket, _Paced(connected, deadline))) as reply:
             reply.begin()
+            headers = urllib3.HTTPHeaderDict(reply.getheaders())
             body = urllib3.HTTPResponse(
-                reply,
-                urllib3.HTTPHeaderDict(reply.getheaders()),
-                reply.status,
-                preload_content=False,
-                original_response=reply,
+                reply, headers, reply.status, preload_content=False, original_response=reply
             )
             yield HTTPAdapter().build_response(request, body)
 
 
 def _connect(parts: SplitResult, may_be_private: bool) -> socket.socket:
     """To the very addresses that were judged, so that DNS cannot answer twice."""
-    host, port = parts.hostname or "", port_of(parts)
+    host, port = parts.hostname or "", addresses.port_of(parts)
     tls = _tls(os.environ.get("REQUESTS_CA_BUNDLE", "")) if parts.scheme == "https" else None
     found = [str(x[4][0]) for x in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
     failure: Exception = FeedError(
@@ -184,7 +179,7 @@ def _connect(parts: SplitResult, may_be_private: bool) -> socket.socket:
     )
     give_up = time.monotonic() + 2 * PATIENCE_SECONDS
     for ip in found:
-        if (may_be_private or is_public(ip)) and time.monotonic() < give_up:
+        if (may_be_private or addresses.is_public(ip)) and time.monotonic() < give_up:
             try:
                 connected = socket.create_connection((ip, port), CONNECT_SECONDS)
                 connected.settimeout(PATIENCE_SECONDS)

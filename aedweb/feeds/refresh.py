@@ -17,9 +17,9 @@ from aedweb.clips.models import set_artwork
 from aedweb.common.errors import DISK_FULL, is_disk_full
 from aedweb.common.forms import plain_text
 from aedweb.feeds.actions import request_extras
-from aedweb.feeds.addresses import FeedError, Secrets, file_name, with_login_of
+from aedweb.feeds.addresses import FeedError, Secrets, file_name
 from aedweb.feeds.documents import Document
-from aedweb.feeds.http_client import FetchedFeed, Unreachable, fetch, read_feed
+from aedweb.feeds.http_client import FetchedFeed, Unreachable, read_feed, read_file
 from aedweb.feeds.models import Entry, EntryState, Feed
 from aedweb.recordings.air_time import DAY
 from aedweb.recordings.languages import LANGUAGES
@@ -233,8 +233,7 @@ def _take_artwork(feed_id: int, address: str) -> None:
     if not (feed and feed.show and address) or address == feed.artwork:
         return
     try:
-        with fetch(with_login_of(feed.address, address)) as answer:
-            set_artwork(feed.show, b"".join(answer.blocks(MAX_ARTWORK_BYTES)))
+        set_artwork(feed.show, read_file(feed.address, address, MAX_ARTWORK_BYTES))
     except Exception as error:
         feeds.update(error=f"The artwork was not taken. {explained(error)}")
         if isinstance(error, Unreachable):

@@ -10,11 +10,10 @@ from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 from django_htmx.http import HttpResponseClientRedirect
 
+from aedweb.common.errors import showing_refusal
 from aedweb.common.forms import ids_in, valid
 from aedweb.feeds import actions
-from aedweb.feeds.addresses import FeedError
 from aedweb.feeds.models import MOST_LATEST, Feed
-from detection.core.errors import DetectionError
 
 PAGE_SIZE = 50
 
@@ -29,7 +28,7 @@ class AddressForm(forms.Form):
 def subscribe(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     """Or move feed `pk`. A refused address is not shown again, as it may hold a password."""
     feed = get_object_or_404(Feed, pk=pk) if pk is not None else None
-    try:
+    with showing_refusal(request):
         form = valid(AddressForm(request.POST))
         address, latest = form.cleaned_data["address"], form.cleaned_data["latest"]
         if feed:
@@ -37,8 +36,6 @@ def subscribe(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         else:
             feed, _ = actions.add_feed(address, latest)
             actions.request_check(feed)
-    except DetectionError as error:
-        messages.error(request, str(error))
     return _back_to(feed)
 
 
@@ -84,13 +81,11 @@ def fetch_entries(request: HttpRequest, pk: int) -> HttpResponse:
     feed = get_object_or_404(Feed.objects.exclude(show=None), pk=pk)
     ticked = feed.entries.filter(pk__in=ids_in(request.POST.getlist("entry")))
     everything = "all" in request.POST
-    try:
+    with showing_refusal(request):
         if count := actions.request_older(feed) if everything else actions.request_episodes(ticked):
             messages.success(request, f"Downloading {count:,} episode{pluralize(count)}.")
         elif not everything:
             messages.info(request, "Tick the episodes to download.")
-    except FeedError as error:
-        messages.error(request, str(error))
     return redirect(f"{reverse('feeds:entries', args=[pk])}?{request.GET.urlencode()}")
 
 

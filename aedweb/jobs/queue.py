@@ -136,11 +136,6 @@ def slots() -> dict[str, int]:
     return dict.fromkeys(Lane, few) | {Lane.ANALYSIS: max(2, settings.CORES // 2)}
 
 
-def processes() -> int:
-    """Bulk analyses pause for an upload, which then needs a process beside theirs."""
-    return sum(slots().values()) + 1
-
-
 def claimable(worker: str) -> QuerySet[Job]:
     """The queued jobs that are ready and that this worker has room for, most urgent first."""
     waits = Job.after.through.objects

@@ -42,8 +42,8 @@ class Scope(forms.Form):
         widget=forms.Select(_SUBMITS),
         error_messages={"invalid_choice": "This show no longer exists."},
     )
-    since = DayField(label="From")
-    until = DayField(label="To")
+    since = DayField(required=False, label="From")
+    until = DayField(required=False, label="To")
 
     def __init__(self, choices: Mapping[str, Any], *, by_name: bool = False) -> None:
         super().__init__(choices)

@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 from django.urls import reverse
 
-from aedweb.accounts.access import set_read_only
+from aedweb.accounts.views import Role, set_role
 from aedweb.api.models import Token, issue_token
 
 
@@ -60,11 +60,11 @@ def test_every_address_needs_a_token(api):
 
 
 def test_read_only_tokens_and_browser_logins_only_read(api, user, logged_in):
-    set_read_only(user, True)
+    set_role(user, Role.READ_ONLY)
     changes = [(method.upper(), path) for method, path in operations(api) if method != "get"]
     assert {api.generic(*change).status_code for change in changes} == {403}
     assert api.get("/api/recordings").status_code == 200
-    set_read_only(user, False)
+    set_role(user, Role.EDITOR)
     assert {logged_in.generic(*change).status_code for change in changes} == {401}
     assert logged_in.get("/api/recordings").status_code == 200
 

@@ -2,7 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from aedweb.accounts.access import set_read_only
+from aedweb.accounts.views import Role, set_role
 from aedweb.analyses.status import status_of
 from aedweb.detectors.models import Detector, set_show_default
 from aedweb.jobs.models import Job, State
@@ -142,7 +142,7 @@ def test_a_row_that_was_shown_before_follows_every_change(logged_in, user):
         state=State.FAILED, error="No model."
     )
     assert "No words: No model." in logged_in.get("/").text
-    set_read_only(user, True)
+    set_role(user, Role.READ_ONLY)
     assert "Retry" not in logged_in.get("/").text
 
 

@@ -12,8 +12,6 @@ class Command(migrate.Command):
         with keeping_ids(), whole_migrations() as self.on_step:
             super().handle(*args, **options)
 
-    def migration_progress_callback(
-        self, action: str, migration: Any = None, fake: bool = False
-    ) -> None:
-        self.on_step(action, migration)
-        super().migration_progress_callback(action, migration, fake)
+    def migration_progress_callback(self, *args: Any, **options: Any) -> None:
+        self.on_step(*args, **options)
+        super().migration_progress_callback(*args, **options)

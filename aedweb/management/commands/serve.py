@@ -19,11 +19,10 @@ class Command(AedwebCommand):
     requires_system_checks = "__all__"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
-        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
-        parser.add_argument(
-            "--no-worker", action="store_true", help="leave the jobs to `aedweb worker`"
-        )
+        add = parser.add_argument
+        add("--host", default="127.0.0.1", help="default: %(default)s")
+        add("--port", type=int, default=8000, help="default: %(default)s")
+        add("--no-worker", action="store_true", help="leave the jobs to `aedweb worker`")
 
     def handle(self, *, host: str, port: int, no_worker: bool, **options: Any) -> None:
         listener = _listen(host, port)

@@ -13,12 +13,8 @@ class Command(refresh.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("url", metavar="URL")
-        parser.add_argument(
-            "--latest",
-            type=int,
-            metavar="N",
-            help=f"how many of the newest episodes come in (default: {DEFAULT_LATEST})",
-        )
+        latest = f"how many of the newest episodes come in (default: {DEFAULT_LATEST})"
+        parser.add_argument("--latest", type=int, metavar="N", help=latest)
 
     def handle(self, **options: Any) -> None:
         url, latest = options["url"], options["latest"]
