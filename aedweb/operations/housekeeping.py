@@ -111,7 +111,7 @@ def _of_deleted(
     by_gap = defaultdict(list)
     for place in written.keys() - {settings.MEDIA_ROOT / name for _, _, name in found}:
         with suppress(FileNotFoundError):
-            if made.timestamp() < (time := written[place].stat().st_mtime) <= until:
+            if made.timestamp() < (time := written[place].lstat().st_mtime) <= until:
                 by_gap[bisect_left(times, time)].append(place)
     for gap, places in by_gap.items():
         if len(places) < ids[gap + 1] - ids[gap]:

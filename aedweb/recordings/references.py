@@ -72,7 +72,11 @@ def check_all(progress: Progress = lambda _: None) -> dict[Path, str]:
             lines[reference.file] = f"{fault:8}{plain_text(str(reference.file))}: {FAULTS[fault]}"
     lacking = Recording.objects.filter(reference__fault__gt="")
     ids, jobs = (set(lacking.values_list(key, flat=True)) for key in ("pk", "analyses__job"))
-    for job in (failed := Job.objects.filter(state=State.FAILED, error__in=FAULTS.values())):
+    failed = Job.objects.filter(state=State.FAILED, error__in=FAULTS.values())
+    if ids:
+        # A job that names no recording, such as a training, may still lack its file.
+        failed = failed.filter(arguments__has_any_keys=["analysis_id", "recording_id"])
+    for job in failed:
         if job.pk not in jobs and job.arguments.get("recording_id") not in ids:
             failed.filter(pk=job.pk).update(**AFRESH)
     return lines

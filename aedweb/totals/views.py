@@ -30,6 +30,8 @@ def totals(request: HttpRequest) -> HttpResponse:
     pages = Paginator(chosen.groups(), PAGE_SIZES.get(chosen.grouping, PAGE_SIZE))
     page = pages.get_page(request.GET.get("page"))
     rows = [_listed(request, chosen, group) for group in page]
+    by_sound = request.GET.copy()
+    by_sound["by"] = "sound"
     context |= {
         "by": chosen.grouping,
         "page": page,
@@ -37,7 +39,7 @@ def totals(request: HttpRequest) -> HttpResponse:
         "headings": [HEADINGS[x] for x in chosen.columns if x in HEADINGS],
         "overall": _cells(chosen, chosen.overall()),
         "left_out": chosen.left_out(),
-        "sounds": Totals(request.GET.dict() | {"by": "sound"}).rows(),
+        "sounds": Totals(by_sound).rows(),
     }
     return render(request, "totals/totals.html", context)
 
@@ -55,7 +57,7 @@ def _cells(chosen: Totals, row: dict[str, Any]) -> list[str]:
 def _listed(request: HttpRequest, chosen: Totals, group: dict[str, Any]) -> dict[str, Any]:
     """A row with its name, and where it leads: a period or a show opens as its recordings."""
     row, by = chosen.row(group), chosen.grouping
-    name, query = row[by], {**request.GET.dict(), "by": "recording", "page": 1}
+    name, query = row[by], dict(request.GET.lists(), by="recording", page=1)
     if by == "recording":
         name, url = row["title"], reverse("episodes:episode", args=[group["id"]])
     elif by == "person":

@@ -95,6 +95,16 @@ def test_only_this_databases_own_leftovers_go(write, tmp_path):
     assert before - left_in(tmp_path) == {"deleted", "deleted last"}
 
 
+def test_a_link_that_is_being_imported_is_no_leftover(write, tmp_path):
+    write("first", 40, "kept")
+    Recording.objects.create(size=0).delete()
+    (folder := tmp_path / "recordings/new").mkdir()
+    (old := tmp_path / "archived.wav").touch()
+    os.utime(old, (ago(30).timestamp(),) * 2)
+    (folder / "original.wav").symlink_to(old)
+    assert left_in(tmp_path) == {"first", "new"}
+
+
 @pytest.mark.parametrize("has_recordings", [False, True])
 def test_another_sites_database_removes_nothing(write, tmp_path, has_recordings):
     write("a", 30, "deleted")

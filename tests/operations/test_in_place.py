@@ -20,7 +20,9 @@ from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.recordings.models import FAULTS, Recording, Reference, Show, fingerprint_of
 from aedweb.recordings.references import check_all, check_references
+from aedweb.sounds.repeats import start_search
 from detection.audio.decode import AudioStream
+from detection.core.events import Span
 from tests.operations.test_backup import rewritten
 from tests.operations.test_import import part_of, tree
 from tests.support.audio import tones, write_wav
@@ -256,3 +258,17 @@ def test_a_watch_follows_a_file(processes, share):
     watch.wait_for_output("moved   c.wav")
     watch.popen.terminate()
     assert watch.popen.wait() == 0
+
+
+def test_a_job_that_names_no_recording_waits_until_every_file_is_back(share, take, tmp_path):
+    take(share)
+    away = (share / "b.wav").rename(tmp_path / "b.wav")
+    Job.objects.update(state="cancelled")
+    job = start_search(Recording.objects.get(title="b"), Span(0, 1)).job
+    run_jobs()
+    check_all()
+    job.refresh_from_db()
+    assert (job.state, job.error) == ("failed", FAULTS["missing"])
+    away.rename(share / "b.wav")
+    check_all()
+    assert Job.objects.get(pk=job.pk).state == "queued"

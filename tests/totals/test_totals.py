@@ -74,6 +74,13 @@ def test_corrections_count_in_the_api_and_both_downloads(library, logged_in):
     assert next(csv.DictReader(io.StringIO(text)))["music_alone_minutes"] == "0.5"
 
 
+def test_the_page_takes_chosen_recordings_as_its_downloads_do(library, logged_in):
+    ids = [Recording.objects.get(title=f"Episode {number}").pk for number in (1, 2)]
+    (month,) = logged_in.get("/totals/", {"recording": ids}).context["rows"]
+    rows = logged_in.get(month["url"]).context["rows"]
+    assert [row["name"] for row in rows] == ["Episode 2", "Episode 1"]
+
+
 def add(events, title, aired):
     pk = make_analysis(events, title=title).recording_id
     Recording.objects.filter(pk=pk).update(aired=aired)
