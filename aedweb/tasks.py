@@ -13,7 +13,7 @@ from aedweb.episodes.playback import make_playback
 from aedweb.feeds.actions import check_due_feeds, check_feed, download_episode, fetch_transcript
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import register, schedule
-from aedweb.library.selection import act_on_many
+from aedweb.library.views import act_on_many
 from aedweb.operations.housekeeping import date_recordings, prune, remove_leftovers
 from aedweb.people.actions import drop_unused_people
 from aedweb.recordings.files import remove_deleted, remove_orphan

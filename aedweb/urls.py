@@ -17,9 +17,8 @@ from aedweb.episodes import playback
 from aedweb.episodes import views as episodes
 from aedweb.episodes.downloads import hand_off, pbcore
 from aedweb.feeds import views as feeds
-from aedweb.library import selection
 from aedweb.library import views as library
-from aedweb.library.progress import progress
+from aedweb.library.listing import progress
 from aedweb.operations import views as operations
 from aedweb.people import views as people
 from aedweb.reports import views as reports
@@ -67,7 +66,7 @@ PAGES: dict[str, list[URLPattern | URLResolver]] = {
         form("library/untranscribed", library.offer, "untranscribed", state="transcribable"),
         post("library/upload", library.upload, "upload"),
         post("library/selection/<str:action>", library.act_on_selection, "selection"),
-        form("music-log.<slug:format>", selection.music_log, "music_log"),
+        form("music-log.<slug:format>", library.music_log, "music_log"),
         post("library/<int:pk>/rename", library.rename, "rename"),
         post("library/<int:pk>/reanalyse", library.reanalyse, "reanalyse"),
         post("library/<int:pk>/cancel", library.act, "cancel", action=actions.cancel),

@@ -13,8 +13,7 @@ from ninja.pagination import paginate
 from aedweb.api.schemas import FILE, Day, LongPages, Pages, Rounded, ShowName, page_address
 from aedweb.search import hits
 from aedweb.search.filters import LONGEST_QUERY, Filters
-from aedweb.totals import files
-from aedweb.totals.figures import COLUMNS, Totals
+from aedweb.totals.tables import COLUMNS, Totals, download_log
 
 router = Router()
 
@@ -112,8 +111,7 @@ def list_totals(request: HttpRequest, query: Query[TotalsFilter]) -> Any:
 def download_totals(
     request: HttpRequest, format: Literal["csv", "xlsx"], query: Query[TotalsFilter]
 ) -> FileResponse:
-    totals = Totals(query.dict(), by_name=True)
-    return files.download(totals.name, totals.table(), format)
+    return Totals(query.dict(), by_name=True).download(format)
 
 
 @router.get("/music-log/downloads/{format}", openapi_extra=FILE, tags=["Totals"])
@@ -121,4 +119,4 @@ def download_music_log(
     request: HttpRequest, format: Literal["csv", "xlsx"], query: Query[Selection]
 ) -> FileResponse:
     """A row for each piece of music, by clock time."""
-    return files.download_log(request, Totals(query.dict(), by_name=True).recordings(), format)
+    return download_log(request, Totals(query.dict(), by_name=True).recordings(), format)

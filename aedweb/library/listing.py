@@ -1,15 +1,19 @@
-"""What the Library page lists: its filters, and its rows."""
+"""What the Library page shows: its filters, its rows, and the progress of the queue."""
 
+from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet, Sum
-from django.http import HttpRequest, QueryDict
+import numpy as np
+from django.db.models import Count, Max, Min, Q, QuerySet, RowRange, Sum, Window
+from django.db.models.functions import Coalesce
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
 
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.status import STRIP_CELLS, Status, load_partial, statuses
 from aedweb.common.forms import ids_in
 from aedweb.detectors.models import Detector
-from aedweb.jobs.models import ACTIVE, State, Worker
+from aedweb.jobs.models import ACTIVE, Job, State, Worker
 from aedweb.recordings.models import Recording, Show, newest_first, page_of_recordings
 from aedweb.search.index import UNTRANSCRIBED
 from aedweb.search.searches import named
@@ -19,6 +23,17 @@ PAGE_SIZE = 25
 # The top and bottom of a label's band, in a strip 36 high.
 BANDS = dict.fromkeys(REACTIONS, (3, 12)) | {SPEECH: (13, 22), MUSIC: (23, 29)}
 OTHER_BAND = (30, 33)
+RECENT_JOBS = 200
+# The queue may run empty between two files of an import.
+PAUSE = timedelta(minutes=1)
+_GETS_WORDS = Q(is_current=True) | Q(recording__summary=None, job__state__in=ACTIVE)
+_PARTLY = Q(recording__show__transcribes=Show.HOT_SPOTS, recording__transcript_job=None)
+# Each stage's name, the way from an analysis to its job, and the analyses that it concerns.
+STAGES = (
+    ("Analysis", "job", Q()),
+    ("Words of hot spots", "recording__words_job", _GETS_WORDS & _PARTLY),
+    ("Words", "recording__transcript_job", _GETS_WORDS & ~_PARTLY),
+)
 
 
 def _analysis_is(*states: str) -> Q:
@@ -44,9 +59,8 @@ STATES = {
 
 def matching(filters: QueryDict) -> list[int]:
     """The ids of all that the page's filters let through, in its order."""
-    recordings: QuerySet[Recording] = Recording.objects.filter(
-        STATES.get(filters.get("state", ""), Q())
-    )
+    state = STATES.get(filters.get("state", ""), Q())
+    recordings: QuerySet[Recording] = Recording.objects.filter(state)
     if filters.get("order") != "added":
         recordings = newest_first(recordings)
     if shows := ids_in(filters.getlist("show")):
@@ -99,3 +113,65 @@ def _row(recording: Recording, status: Status) -> dict[str, Any]:
 def _path(label: str, runs: list[list[int]]) -> str:
     top, bottom = BANDS.get(label, OTHER_BAND)
     return "".join(f"M{first} {top}H{last}V{bottom}H{first}z" for first, last in runs)
+
+
+def progress(request: HttpRequest) -> HttpResponse:
+    """How far the queue has come since it was last empty, and how long the rest will take."""
+    since, workers = _busy_since(), Worker.objects.alive().count()
+    stages = [_stage(*stage, since) for stage in STAGES] if since else []
+    for place, stage in enumerate(stages, 1):
+        # A stage ends no sooner than those before it, with which it shares the workers.
+        stage["time_left"] = workers and _worker_seconds(stages[:place]) / workers
+    # A lone recording shows its progress in its own row.
+    shown = stages if any(stage["count"] > 1 for stage in stages) else []
+    return render(request, "library/progress.html", {"stages": shown, "workers": workers})
+
+
+def _busy_since() -> datetime | None:
+    jobs = Job.objects.filter(name__in=("analyse", "transcribe"))
+    if not (oldest := jobs.filter(state__in=ACTIVE).aggregate(at=Min("created_at"))["at"]):
+        return None
+    idle = Window(Max("finished_at"), order_by="created_at", frame=RowRange(end=-1))
+    earlier = jobs.filter(created_at__lte=oldest).annotate(idle=idle).order_by("-created_at")
+    gaps = earlier.values_list("created_at", "idle").filter(Q(idle=None) | Q(created_at__gt=idle))
+    return next((at for at, idle in gaps.iterator() if not idle or at - idle > PAUSE), None)
+
+
+def _stage(name: str, job: str, concerned: Q, since: datetime) -> dict[str, Any]:
+    """Until a recording has the stage's job, that of its analysis stands in."""
+    rows = Analysis.objects.annotate(
+        state=Coalesce(f"{job}__state", "job__state"),
+        queued=Coalesce(f"{job}__created_at", "job__created_at"),
+    ).filter(concerned, ~Q(state=State.CANCELLED), queued__gte=since)
+    length, done = Coalesce("recording__duration", 0.0), Q(state=State.DONE)
+    figures = rows.aggregate(
+        count=Count("pk"),
+        done=Count("pk", filter=done),
+        failed=Count("pk", filter=Q(state=State.FAILED)),
+        seconds=Sum(length),
+        seconds_done=Sum(length, filter=done, default=0),
+        left=Sum(length * (1 - Coalesce(f"{job}__progress", 0.0)), filter=Q(state__in=ACTIVE)),
+    )
+    started = rows.filter(**{f"{job}__state__in": (State.RUNNING, State.DONE)})
+    times = f"{job}__started_at", Coalesce(f"{job}__finished_at", f"{job}__heartbeat_at")
+    jobs = started.values_list(*times, f"{job}__worker", "state", length).order_by(f"-{times[0]}")
+    return figures | {"name": name, "jobs": jobs[:RECENT_JOBS]}
+
+
+def _worker_seconds(stages: list[dict[str, Any]]) -> float:
+    """What one worker needs for the rest of them, or 0 while a pace is not known."""
+    jobs = sorted((*job, x["name"]) for x in stages for job in x["jobs"])
+    left = {x["name"]: x["left"] for x in stages if x["left"]}
+    paced = {name for *_, state, length, name in jobs if state == State.DONE and length}
+    if not left or left.keys() - paced:
+        return 0
+    *times, worker, state, length, name = map(np.array, zip(*jobs, strict=True))
+    start, end = ([time.timestamp() for time in column] for column in times)
+    # Jobs that ran side by side shared their worker's time.
+    overlap = (np.minimum.outer(end, end) - np.maximum.outer(start, start)).clip(1e-9)
+    sharing = overlap.sum(axis=1, where=worker == worker[:, None]) / overlap.diagonal()
+    # Those that ran beside the oldest are no longer listed.
+    sharing[:-RECENT_JOBS] = sharing[-RECENT_JOBS:].mean()
+    spent = overlap.diagonal() / sharing
+    done = {stage: (name == stage) & (state == State.DONE) for stage in left}
+    return sum(left[stage] * spent[own].sum() / length[own].sum() for stage, own in done.items())

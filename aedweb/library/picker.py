@@ -1,8 +1,7 @@
 """A form field that chooses among any number of recordings, by searching and ticking."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from django import forms
 from django.db.models import Q, QuerySet
@@ -23,8 +22,7 @@ AMONG = {
 }
 
 
-@dataclass(frozen=True)
-class Picked:
+class Picked(NamedTuple):
     """The ticked ids and, with `every_match`, all that the search for `typed` finds.
 
     `titles` has a line with the id and title of each ticked one, to name any that is gone since.
@@ -34,10 +32,6 @@ class Picked:
     typed: str = ""
     every_match: bool = False
     titles: str = ""
-
-    def titles_of(self, ids: Sequence[str]) -> list[str]:
-        known = dict(line.partition(" ")[::2] for line in self.titles.splitlines())
-        return [known.get(pk, f"recording {pk}")[:TITLE_LENGTH] for pk in ids]
 
 
 def _offered(among: str) -> QuerySet[Recording]:
@@ -76,11 +70,6 @@ class Picker(forms.Widget):
 class RecordingsField(forms.Field):
     """Cleans to a queryset. `initial` is a list of ids, and `among` a key of `AMONG`."""
 
-    default_error_messages = {
-        "required": "Choose at least one recording.",
-        "invalid_choice": "Deleted or changed meanwhile, and so unticked: %(titles)s.",
-    }
-
     def __init__(self, among: str = "all", **options: Any) -> None:
         super().__init__(widget=Picker(among), **options)
         self.among = among
@@ -89,10 +78,11 @@ class RecordingsField(forms.Field):
         recordings = _offered(self.among)
         ids = set(recordings.filter(pk__in=ids_in(value.ticked)).values_list("pk", flat=True))
         if gone := sorted(set(map(str, value.ticked)) - set(map(str, ids))):
-            message, titles = self.error_messages["invalid_choice"], some(value.titles_of(gone))
-            raise forms.ValidationError(message, "invalid_choice", {"titles": titles})
+            known = dict(line.partition(" ")[::2] for line in value.titles.splitlines())
+            titles = some([known.get(pk, f"recording {pk}")[:TITLE_LENGTH] for pk in gone])
+            raise forms.ValidationError(f"Deleted or changed meanwhile, and so unticked: {titles}.")
         if value.every_match:
             ids |= set(named(recordings, value.typed))
         if self.required and not ids:
-            raise forms.ValidationError(self.error_messages["required"], "required")
+            raise forms.ValidationError("Choose at least one recording.")
         return Recording.objects.filter(pk__in=ids)

@@ -9,8 +9,7 @@ from django.urls import reverse
 
 from aedweb.common.formatting import percent
 from aedweb.recordings.models import Show
-from aedweb.totals import files
-from aedweb.totals.figures import COLUMNS, MINUTES, SHARES, Totals
+from aedweb.totals.tables import COLUMNS, MINUTES, SHARES, Totals
 from detection.core.errors import DetectionError
 
 # Twenty years of months, but only as many names as a chart can show.
@@ -45,8 +44,7 @@ def totals(request: HttpRequest) -> HttpResponse:
 
 
 def download(request: HttpRequest, format: str) -> Any:
-    chosen = Totals(request.GET)
-    return files.download(chosen.name, chosen.table(), format)
+    return Totals(request.GET).download(format)
 
 
 def _cells(chosen: Totals, row: dict[str, Any]) -> list[str]:

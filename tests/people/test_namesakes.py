@@ -14,7 +14,7 @@ from aedweb.analyses import speaker_edits
 from aedweb.analyses.models import Person, Speaker
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording, show_named
-from aedweb.totals.figures import Totals
+from aedweb.totals.tables import Totals
 from tests.support.episodes import Editor, make_conversation
 
 

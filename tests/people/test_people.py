@@ -9,7 +9,7 @@ from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job
 from aedweb.people import actions
 from aedweb.people.voices import suggest
-from aedweb.totals.figures import Totals
+from aedweb.totals.tables import Totals
 from tests.support.episodes import CONVERSATION, HOSTILE, Editor, analyse_again, make_conversation
 from tests.support.factories import make_analysis, run_jobs
 

@@ -10,7 +10,7 @@ from aedweb.analyses.models import Analysis, Summary
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, State, Worker
 from aedweb.jobs.queue import retry
-from aedweb.library import progress
+from aedweb.library import listing
 from aedweb.recordings.models import Recording, Show
 
 DAY = 86400
@@ -71,7 +71,7 @@ def test_time_left_follows_the_pace_and_the_workers(shown):
 
 
 def test_a_transcript_that_many_analyses_have_passed_still_gives_a_pace(shown, monkeypatch):
-    monkeypatch.setattr(progress, "RECENT_JOBS", 2)
+    monkeypatch.setattr(listing, "RECENT_JOBS", 2)
     start_worker()
     hour(job("analyse", (0, 1)), transcript_job=job("transcribe", (1, 601)))
     for _ in range(2):

@@ -12,7 +12,7 @@ from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.queue import function_named
 from aedweb.jobs.run import Run
-from aedweb.library import selection
+from aedweb.library import views
 from aedweb.library.listing import PAGE_SIZE
 from aedweb.recordings.models import Recording, Show
 from tests.support.episodes import make_conversation
@@ -39,7 +39,7 @@ def test_only_what_lacks_words_is_transcribed_and_the_state_filters_see_it(logge
 
 
 def test_many_are_left_to_a_job(logged_in, monkeypatch):
-    monkeypatch.setattr(selection, "MOST_AT_ONCE", 1)
+    monkeypatch.setattr(views, "MOST_AT_ONCE", 1)
     ids = [make_recording(title, duration=0.1).pk for title in ("Old 1", "Old 2", "Kept")]
     assert act(logged_in, "delete", []).status_code == 400
     assert "background" in act(logged_in, "delete", ids[:2]).json()["message"]

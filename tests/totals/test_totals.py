@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from playwright.sync_api import expect
 
 from aedweb.recordings.models import Recording, Show
-from aedweb.totals import files
+from aedweb.totals import tables
 from detection.core.events import Event, Span
 from tests.support.episodes import Editor
 from tests.support.factories import make_analysis, make_recording
@@ -140,7 +140,7 @@ def test_the_log_goes_by_the_clock_for_any_selection(library, logged_in, capsys,
     assert [f"{x / 60:.1f}" for x in seconds] == overall[5:7]
     assert len(rows_of(logged_in.post("/music-log.csv", {"recordings": pk}))) == 2
     assert len(rows_of(logged_in.get("/music-log.csv?q=episode&since=2024-01-02"))) == 2
-    monkeypatch.setattr(files, "MOST_HOURS", 0.05)
+    monkeypatch.setattr(tables, "MOST_HOURS", 0.05)
     assert "covers at most" in logged_in.get("/music-log.csv").text
     assert len(printed(capsys, "--music-log")) == 1 + len(titles)
     for unknown in (pk + 9, 10**30, "x"):

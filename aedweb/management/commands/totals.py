@@ -3,8 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from aedweb.management.base import AedwebCommand
-from aedweb.totals.figures import COLUMNS, Totals
-from aedweb.totals.files import music_log
+from aedweb.totals.tables import COLUMNS, Totals, music_log
 from detection.exports.rows import to_csv
 
 

@@ -1,21 +1,27 @@
-"""Minutes of each kind of sound, summed from each recording's summary."""
+"""The library's minutes of each kind of sound and its music log, as tables, CSV and Excel."""
 
 from collections.abc import Mapping
 from functools import cached_property
+from io import BytesIO
 from typing import Any
 
 from django import forms
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import Lower, Substr
+from django.http import FileResponse, Http404, HttpRequest
 
-from aedweb.analyses.models import Event, Person, Speaker
+from aedweb.analyses.models import Analysis, Event, Person, Speaker
+from aedweb.common.errors import Refusal
 from aedweb.common.forms import ids_in
+from aedweb.common.throttle import Check, throttle
+from aedweb.episodes.episode import Episode
 from aedweb.recordings.air_time import MONTH, YEAR, day_of
 from aedweb.recordings.models import Recording
 from aedweb.search.filters import Scope
 from detection.core.errors import DetectionError
 from detection.core.events import LABELS
-from detection.exports.rows import Row
+from detection.exports import music
+from detection.exports.rows import Row, to_csv
 
 UNDATED = "undated"
 # For each column, its heading and the seconds that it sums.
@@ -43,6 +49,13 @@ _KEYS = {
     "recording": ["aired", "id", "title", "show__name", "identifier"],
     "sound": ["label"],
 }
+MOST_HOURS, MOST_RECORDINGS = 1000, 2000
+TOO_LONG = (
+    f"A music log covers at most {MOST_HOURS:,} hours or {MOST_RECORDINGS:,} recordings with music."
+    " Choose fewer, or run “aedweb totals --music-log” on the server, which has no limit."
+)
+WITH_MUSIC = Q(summary__music__gt=0)
+WIDE_COLUMNS = {"title", "show", "person", "sound", "sounds", "clock_start", "clock_end"}
 
 
 class _RecordingIds(forms.MultipleChoiceField):
@@ -63,7 +76,7 @@ class Totals(Scope):
         if not self.is_valid():
             raise DetectionError(self.causes())
         self.grouping: str = self.cleaned_data["by"] or "month"
-        self.name, self.columns = f"totals-by-{self.grouping}", COLUMNS[self.grouping]
+        self.columns = COLUMNS[self.grouping]
 
     def recordings(self) -> QuerySet[Recording]:
         periods = {"year": Substr("aired", 1, YEAR), "month": Substr("aired", 1, MONTH)}
@@ -115,6 +128,9 @@ class Totals(Scope):
     def table(self) -> list[Any]:
         return [self.columns, *(row.values() for row in self.rows())]
 
+    def download(self, format: str) -> FileResponse:
+        return _as_file(f"totals-by-{self.grouping}", self.table(), format)
+
     def overall(self) -> Row:
         rows, sums = self._sums()
         return _figures(rows.aggregate(**sums))
@@ -142,3 +158,54 @@ def _figures(group: Mapping[str, Any]) -> Row:
     known = sum(seconds[x] for x in SHARES.values())
     shares = {share: round(seconds[x] / known, 4) if known else None for share, x in SHARES.items()}
     return {**group, **shares} | {x: round(total / 60, 2) for x, total in seconds.items()}
+
+
+def music_log(recordings: QuerySet[Recording], check: Check = lambda: None) -> list[Any]:
+    """A heading, and the pieces by clock time or else by date. The undated come last."""
+    analyses = Analysis.objects.current().filter(recording__in=recordings.filter(WITH_MUSIC))
+    rows, (day, clock) = [], map(music.COLUMNS.index, ("date", "clock_start"))
+    for analysis in analyses.select_related("recording__show").order_by("recording_id").iterator():
+        check()
+        source = str(analysis.recording.show or ""), analysis.recording_id
+        rows += [row + source for row in music.music_log(Episode(analysis).outline)]
+    rows.sort(key=lambda row: str(row[clock] or row[day] or "undated"))
+    return [(*music.COLUMNS, "show", "recording"), *rows]
+
+
+def download_log(request: HttpRequest, chosen: QuerySet[Recording], format: str) -> Any:
+    lengths = chosen.filter(WITH_MUSIC).values_list("duration", flat=True)
+    if (hours := sum(filter(None, lengths)) / 3600) > MOST_HOURS or len(lengths) > MOST_RECORDINGS:
+        raise Refusal(TOO_LONG)
+    # An hour's log is about as much work as a second of media.
+    return throttle(request, hours, lambda x: _as_file("music-log", music_log(chosen, x), format))
+
+
+def _as_file(name: str, table: list[Any], format: str) -> FileResponse:
+    if format not in ("csv", "xlsx"):
+        raise Http404
+    # The byte order mark makes Excel read the CSV as UTF-8.
+    content = to_csv(table).encode("utf-8-sig") if format == "csv" else _as_xlsx(name, table)
+    return FileResponse(BytesIO(content), as_attachment=True, filename=f"{name}.{format}")
+
+
+def _as_xlsx(name: str, table: list[Any]) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    def text(value: str) -> Any:
+        # Left to itself, openpyxl takes "=..." for a formula.
+        cell = WriteOnlyCell(sheet, value)
+        cell.data_type = "s"
+        return cell
+
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet(name.removeprefix("totals-").replace("-", " ").capitalize())
+    sheet.freeze_panes = "A2"
+    for number, column in enumerate(table[0], start=1):
+        width = 30 if column in WIDE_COLUMNS else max(12, len(column) + 2)
+        sheet.column_dimensions[get_column_letter(number)].width = width
+    for row in table:
+        sheet.append([text(x) if x and isinstance(x, str) else x for x in row])
+    workbook.save(file := BytesIO())
+    return file.getvalue()
