@@ -16,8 +16,7 @@ from aedweb.jobs.queue import register, schedule
 from aedweb.library.views import act_on_many
 from aedweb.operations.housekeeping import date_recordings, prune, remove_leftovers
 from aedweb.people.actions import drop_unused_people
-from aedweb.recordings.files import remove_deleted, remove_orphan
-from aedweb.recordings.references import check_references
+from aedweb.recordings.files import check_references, remove_deleted, remove_orphan
 from aedweb.reports.actions import score_report
 from aedweb.reports.systems import read_system
 from aedweb.reports.threshold_search import find_thresholds

@@ -19,7 +19,7 @@ from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane
 from aedweb.jobs.run import Run
-from aedweb.recordings import files, references
+from aedweb.recordings import files
 from aedweb.recordings.air_time import date_of
 from aedweb.recordings.models import Recording, Reference, Show, show_named
 from detection.annotations import clean_chapters
@@ -54,7 +54,7 @@ def submit(
     sha256 = files.sha256_of(file)
     name = file.file if isinstance(file, Reference) else Path(file.name or "")
     if known := Recording.objects.filter(sha256=sha256).first():
-        if references.check(known.reference) if known.in_place else known.original_fault:
+        if files.check_reference(known.reference) if known.in_place else known.original_fault:
             stays_a_copy = isinstance(file, Reference) and not known.in_place
             files.restore_original(known, name if stays_a_copy else file)
             if not known.in_place:

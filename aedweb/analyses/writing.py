@@ -11,9 +11,8 @@ from aedweb.analyses.rebuild import changing, locked
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Postponed, Run
-from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import Recording
-from aedweb.recordings.transcripts import heard_language
+from aedweb.recordings.transcripts import LANGUAGES, heard_language
 from detection.core.errors import DetectionError
 from detection.core.events import Span, subtract_spans
 

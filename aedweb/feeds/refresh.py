@@ -22,8 +22,8 @@ from aedweb.feeds.documents import Document
 from aedweb.feeds.http_client import FetchedFeed, Unreachable, read_feed, read_file
 from aedweb.feeds.models import Entry, EntryState, Feed
 from aedweb.recordings.air_time import DAY
-from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording, Show, show_named
+from aedweb.recordings.transcripts import LANGUAGES
 from detection.core.errors import DetectionError
 from detection.video.clip import MAX_ARTWORK_BYTES
 

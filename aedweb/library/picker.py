@@ -70,6 +70,8 @@ class Picker(forms.Widget):
 class RecordingsField(forms.Field):
     """Cleans to a queryset. `initial` is a list of ids, and `among` a key of `AMONG`."""
 
+    default_error_messages = {"required": "Choose at least one recording."}
+
     def __init__(self, among: str = "all", **options: Any) -> None:
         super().__init__(widget=Picker(among), **options)
         self.among = among
@@ -84,5 +86,5 @@ class RecordingsField(forms.Field):
         if value.every_match:
             ids |= set(named(recordings, value.typed))
         if self.required and not ids:
-            raise forms.ValidationError("Choose at least one recording.")
+            raise forms.ValidationError(self.error_messages["required"], "required")
         return Recording.objects.filter(pk__in=ids)

@@ -172,17 +172,14 @@ class _Copies:
         """Returns the names that are neither on disk nor copied."""
         for done, name in enumerate(sorted(names), start=1):
             with suppress(*_ABSENT), default_storage.open(name) as file:
-                self._copy(file, name, f"{prefix}/{name}")
+                status, member = os.fstat(file.fileno()), f"{prefix}/{name}"
+                if self._versions.get(name) != (version := (status.st_mtime_ns, status.st_size)):
+                    # A bare ZipInfo is stored, not compressed, which audio would not repay.
+                    with self._archive.open(ZipInfo(member), "w", force_zip64=True) as out:
+                        shutil.copyfileobj(file, out, 2**20)
+                    self.members[name], self._versions[name] = member, version
             progress(done / len(names))
         return names - self.members.keys()
-
-    def _copy(self, file: IO[bytes], name: str, member: str) -> None:
-        status = os.fstat(file.fileno())
-        if self._versions.get(name) != (version := (status.st_mtime_ns, status.st_size)):
-            # A bare ZipInfo is stored, not compressed, which audio would not repay.
-            with self._archive.open(ZipInfo(member), "w", force_zip64=True) as out:
-                shutil.copyfileobj(file, out, 2**20)
-            self.members[name], self._versions[name] = member, version
 
 
 def _stored_names() -> set[str]:
@@ -279,19 +276,15 @@ def _migrate_empty_site(targets: list[tuple[str, str]]) -> None:
     """A site that has been started once is ahead of an older backup, so it begins again."""
     if any(backwards for _, backwards in MigrationExecutor(connection).migration_plan(targets)):
         migrate()
-        _drop_tables()
+        # A SQLite file is wholly the site's, but a PostgreSQL database may have other users.
+        known, sqlite = connection.introspection, connection.vendor == "sqlite"
+        own = [*known.django_table_names(), "django_migrations"]
+        cascade = "" if sqlite else " CASCADE"
+        with connection.schema_editor() as editor:
+            for table in sorted(known.table_names() if sqlite else own):
+                editor.execute(f"DROP TABLE IF EXISTS {editor.quote_name(table)}{cascade}")
     with whole_migrations() as on_step:
         MigrationExecutor(connection, on_step).migrate(targets)
-
-
-def _drop_tables() -> None:
-    """A SQLite file is wholly the site's, but a PostgreSQL database may have other users."""
-    known, sqlite = connection.introspection, connection.vendor == "sqlite"
-    tables = known.table_names() if sqlite else [*known.django_table_names(), "django_migrations"]
-    cascade = "" if sqlite else " CASCADE"
-    with connection.schema_editor() as editor:
-        for table in sorted(tables):
-            editor.execute(f"DROP TABLE IF EXISTS {editor.quote_name(table)}{cascade}")
 
 
 @contextmanager

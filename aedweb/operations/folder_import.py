@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from django.conf import settings
@@ -18,8 +17,8 @@ from aedweb.jobs.models import Job
 from aedweb.operations.models import ImportedFile
 from aedweb.recordings import files
 from aedweb.recordings.air_time import date_of
+from aedweb.recordings.files import HEADER_BYTES, HEADER_SHARE
 from aedweb.recordings.models import Recording, fingerprint_of, new_folder
-from aedweb.recordings.references import HEADER_BYTES, HEADER_SHARE, refer_to, sample_of
 from detection.annotations.recordings import (
     ANNOTATION_SUFFIXES,
     MEDIA_SUFFIXES,
@@ -32,28 +31,23 @@ POLL_SECONDS = 1.0
 # Looking at a large tree may take this share of the time.
 LOOKING_SHARE = 0.1
 BLOCK_BYTES = 2**20
+# Each recording, with the annotation files that bear its name.
+Found = dict[Path, list[Path]]
 
 
-class FoundRecording(NamedTuple):
-    """A recording, with the annotation files that bear its name."""
-
-    media: Path
-    truths: list[Path]
-
-
-def scan(folder: Path, on_error: Callable[[OSError], None]) -> list[FoundRecording]:
+def scan(folder: Path, on_error: Callable[[OSError], None]) -> Found:
     """Annotations beside a recording win. Others pair only where the name is unambiguous."""
     paths = list(_files(folder, on_error))
     media = [path for path in paths if path.suffix.lower() in MEDIA_SUFFIXES]
     truths = [p for suffix in ANNOTATION_SUFFIXES for p in paths if p.suffix.lower() == suffix]
-    found = {}
+    found: Found = {path: [] for path in media}
     named = ({path: [bare_name(path.stem)] for path in side} for side in (media, truths))
     for recordings, notes in namesakes(*named):
         is_clear = all(len({path.parent for path in side}) == 1 for side in (recordings, notes))
         elsewhere = notes if is_clear else []
         for path in recordings:
             found[path] = [file for file in notes if file.parent == path.parent] or elsewhere
-    return [FoundRecording(path, found.get(path, [])) for path in media]
+    return found
 
 
 def _files(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
@@ -86,7 +80,7 @@ def import_file(path: Path, root: Path, show: str, in_place: bool) -> tuple[Reco
         if earlier and (outcome := _follow(earlier, path)):
             recording = Recording.objects.get(pk=earlier.pk)
         else:
-            file = refer_to(path, bytes(share)) if in_place else path
+            file = files.refer_to(path, bytes(share)) if in_place else path
             title = tags.get("title", "")
             recording, new = submit(
                 file, title=title, show=show, bulk=True, place=place, source=source
@@ -108,9 +102,12 @@ def import_file(path: Path, root: Path, show: str, in_place: bool) -> tuple[Reco
 
 
 def _follow(earlier: Recording, path: Path) -> str:
-    """The outcome, if the file is more of the one that was here, or is being copied here again."""
+    """The outcome, if the file is more of the one that was here, or is being copied here again.
+
+    A copy is about to be replaced, so all of it is compared. Of a file in place, a sample is left.
+    """
     if earlier.in_place:
-        old, new = bytes(earlier.reference.sample), sample_of(path, earlier.size)
+        old, new = bytes(earlier.reference.sample), files.sample_of(path, earlier.size)
         lengths, before = (len(new), path.stat().st_size), (len(old), earlier.size)
         is_part = bool(new) and lengths < before and old.startswith(new)
         has_grown = bool(old) and lengths > before and new.startswith(old)
@@ -122,9 +119,7 @@ def _follow(earlier: Recording, path: Path) -> str:
     return "skipped" if is_part else "updated" if has_grown and _extend(earlier, path) else ""
 
 
-def watch(
-    look: Callable[[], list[FoundRecording]], settle: float, take: Callable[[FoundRecording], bool]
-) -> None:
+def watch(look: Callable[[], Found], settle: float, take: Callable[..., bool]) -> None:
     """Offers each recording to `take` once its files have not changed for `settle` seconds.
 
     One that is not taken is offered again. Looking again and again also works on network shares.
@@ -132,20 +127,20 @@ def watch(
     due: dict[tuple[str, ...], float] = {}
     while True:
         started = time.monotonic()
-        entries = {_state_of(entry): entry for entry in look()}
+        entries = {_state_of(*entry): entry for entry in look().items()}
         now = time.monotonic()
         due = {state: due.get(state, now + settle) for state in entries if state}
         for state in due:
             # Taking in the files before it may have taken long.
-            if due[state] <= now and _state_of(entries[state]) == state:
-                due[state] = math.inf if take(entries[state]) else now + settle
+            if due[state] <= now and _state_of(*entries[state]) == state:
+                due[state] = math.inf if take(*entries[state]) else now + settle
         time.sleep(max(POLL_SECONDS, (now - started) / LOOKING_SHARE))
 
 
-def _state_of(entry: FoundRecording) -> tuple[str, ...]:
+def _state_of(media: Path, truths: list[Path]) -> tuple[str, ...]:
     """Empty if a file has just gone."""
     with suppress(OSError):
-        return tuple(map(fingerprint_of, (entry.media, *entry.truths)))
+        return tuple(map(fingerprint_of, (media, *truths)))
     return ()
 
 
@@ -169,7 +164,7 @@ def _extend(recording: Recording, path: Path) -> bool:
     What people decided is anchored in time, and so holds. The files move to a new folder, so
     that nothing which was made from the first part is taken for the whole.
     """
-    file = refer_to(path, recording.reference.share) if recording.in_place else path
+    file = files.refer_to(path, recording.reference.share) if recording.in_place else path
     if Recording.objects.filter(sha256=files.sha256_of(file)).exists():
         return False
     with files.scratch_copy(file, recording.filename) as draft:

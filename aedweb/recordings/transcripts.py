@@ -1,8 +1,9 @@
-"""A recording's words before people's corrections, put together from the stored pieces."""
+"""The languages of transcripts, and a recording's words before people's corrections."""
 
 from functools import lru_cache
 
 import numpy as np
+from babel import Locale
 from django.db.models import Count, Max
 
 from aedweb.recordings.models import (
@@ -13,6 +14,17 @@ from aedweb.recordings.models import (
 )
 from detection.core.events import Span, Word, merge_spans, subtract_spans
 from detection.core.transcript import EMBEDDING_SIZE, SentenceEmbeddings, Transcript
+
+# Those that every multilingual Whisper model transcribes.
+_CODES = """
+    af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he
+    hi hr ht hu hy id is it ja jw ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne
+    nl nn no oc pa pl ps pt ro ru sa sd si sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk
+    ur uz vi yi yo zh
+"""
+# Whisper has a withdrawn code for Javanese, and the macron of “Māori” would sort it out of place.
+_NAMES = {**Locale("en").languages, "jw": "Javanese", "mi": "Maori"}
+LANGUAGES = {code: _NAMES[code] for code in sorted(_CODES.split(), key=_NAMES.__getitem__)}
 
 
 def transcript_version(recording: Recording) -> list[int]:

@@ -14,7 +14,7 @@ from rapidfuzz.fuzz import ratio
 from rapidfuzz.process import extract
 from Stemmer import Stemmer
 
-from aedweb.recordings.languages import LANGUAGES
+from aedweb.recordings.transcripts import LANGUAGES
 from aedweb.search.models import Spelling
 from aedweb.search.query import COMPOUND, LONGEST_WORD, WORD, Query, Term, folded, searchable
 

@@ -10,8 +10,8 @@ from django.utils import timezone
 from aedweb.analyses.rebuild import mark_stale
 from aedweb.clips.models import SHAPE_CHOICES, ShowStyle, stored_artwork, style_of
 from aedweb.common.forms import LineField, SharedForm
-from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Show, find_show
+from aedweb.recordings.transcripts import LANGUAGES
 from detection.core.transcript import BEST, QUICK, USUAL
 from detection.video.clip import MAX_ARTWORK_BYTES
 

@@ -19,8 +19,8 @@ from aedweb.common.throttle import Check, throttle
 from aedweb.feeds.actions import unsubscribe
 from aedweb.feeds.models import Feed
 from aedweb.library.picker import RecordingsField
-from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import Recording, Show, newest_first, page_of_recordings
+from aedweb.recordings.transcripts import LANGUAGES
 from aedweb.shows.forms import LookForm, NameForm, SettingsForm
 
 PAGE_SIZE = 30

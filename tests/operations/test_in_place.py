@@ -18,8 +18,8 @@ from aedweb.common import errors
 from aedweb.detectors.models import Detector, set_show_default
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
+from aedweb.recordings.files import check_all, check_references
 from aedweb.recordings.models import FAULTS, Recording, Reference, Show, fingerprint_of
-from aedweb.recordings.references import check_all, check_references
 from aedweb.sounds.repeats import start_search
 from detection.audio.decode import AudioStream
 from detection.core.events import Span

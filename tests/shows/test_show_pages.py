@@ -7,8 +7,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from aedweb.clips.models import ShowStyle
-from aedweb.recordings.languages import LANGUAGES
 from aedweb.recordings.models import Recording, Show
+from aedweb.recordings.transcripts import LANGUAGES
 from tests.support.episodes import HOSTILE, Editor, make_conversation
 from tests.support.timeline import wait_until_stopped_at
 from tests.support.web import settings_of

@@ -12,9 +12,9 @@ from aedweb.common.outputs import is_own_output
 from aedweb.jobs.models import Worker
 from aedweb.jobs.supervisor import until_stopped
 from aedweb.management.base import AedwebCommand
-from aedweb.operations.folder_import import FoundRecording, import_file, scan, watch
+from aedweb.operations.folder_import import Found, import_file, scan, watch
+from aedweb.recordings.files import check_all
 from aedweb.recordings.models import SHOW_NAME_LENGTH, Recording
-from aedweb.recordings.references import check_all
 from aedweb.truth.store import attach_file, truth_of
 from detection.annotations import MAX_BYTES
 from detection.annotations.times import UNIT_HELP, parse_unit
@@ -56,14 +56,24 @@ class Command(AedwebCommand):
                 self.stdout.write(f"Watching {name}. Ctrl-C stops it.")
                 watch(self._look_again, settle, self._import)
         elif entries := scan(self.folder, self._fail_to_list):
-            for entry in entries:
-                self._import(entry)
+            for media, truths in entries.items():
+                self._import(media, truths)
         else:
             self.stdout.write(f"There are no audio or video files in {name}.")
         self._check()
         self._sum_up()
 
-    def _look_again(self) -> list[FoundRecording]:
+    def _sum_up(self) -> None:
+        counts = self.counts
+        queued, known = counts["queued"] + counts["updated"], counts["skipped"] + counts["moved"]
+        paired = f"{counts['paired']} given ground truth"
+        self.stdout.write(f"{queued} queued, {known} already in the library, {paired}.")
+        if queued and not Worker.objects.alive().exists():
+            self.stdout.write("No worker is running: start `aedweb serve` or `aedweb worker`.")
+        if failed := counts["failed"] + sum(x.is_relative_to(self.folder) for x in self.faults):
+            raise CommandError(f"{failed} could not be read; see above.")
+
+    def _look_again(self) -> Found:
         close_old_connections()
         with suppress(OperationalError):
             self._check()
@@ -75,18 +85,18 @@ class Command(AedwebCommand):
         for _, line in sorted(self.faults.items() - known.items()):
             self.warn(line)
 
-    def _import(self, entry: FoundRecording) -> bool:
+    def _import(self, media: Path, truths: list[Path]) -> bool:
         """False if the database failed, which is no fault of the file's."""
         try:
-            first, *deeper = entry.media.relative_to(self.folder).parts
+            first, *deeper = media.relative_to(self.folder).parts
             show = plain_text(first if self.per_folder and deeper else self.show)[:SHOW_NAME_LENGTH]
-            recording, outcome = import_file(entry.media, self.folder, show, self.in_place)
+            recording, outcome = import_file(media, self.folder, show, self.in_place)
             is_copy = self.in_place and not recording.in_place
-            self._report(outcome, entry.media, "the library keeps its own copy" if is_copy else "")
-            if entry.truths and not truth_of(recording):
-                self._pair(recording, entry.truths)
+            self._report(outcome, media, "the library keeps its own copy" if is_copy else "")
+            if truths and not truth_of(recording):
+                self._pair(recording, truths)
         except (DetectionError, OSError, OperationalError) as error:
-            self._fail(entry.media, error)
+            self._fail(media, error)
             return not isinstance(error, OperationalError)
         return True
 
@@ -124,13 +134,3 @@ class Command(AedwebCommand):
         stream = self.stderr if outcome == "failed" else self.stdout
         name = plain_text(str(path.relative_to(self.folder)))
         stream.write(f"{outcome:8}{name}: {detail}" if detail else f"{outcome:8}{name}")
-
-    def _sum_up(self) -> None:
-        counts = self.counts
-        queued, known = counts["queued"] + counts["updated"], counts["skipped"] + counts["moved"]
-        paired = f"{counts['paired']} given ground truth"
-        self.stdout.write(f"{queued} queued, {known} already in the library, {paired}.")
-        if queued and not Worker.objects.alive().exists():
-            self.stdout.write("No worker is running: start `aedweb serve` or `aedweb worker`.")
-        if failed := counts["failed"] + sum(x.is_relative_to(self.folder) for x in self.faults):
-            raise CommandError(f"{failed} could not be read; see above.")

@@ -6,8 +6,8 @@ from django.core.management.base import CommandParser
 
 from aedweb.management.base import AedwebCommand, progress_bars
 from aedweb.operations.backup import restore_backup
+from aedweb.recordings.files import check_all
 from aedweb.recordings.models import Recording
-from aedweb.recordings.references import check_all
 
 
 class Command(AedwebCommand):
