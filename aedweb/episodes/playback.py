@@ -46,9 +46,8 @@ def playback(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 def playback_url(recording: Recording, *, converted: bool = False) -> str:
     """Of the best form that there is now. Each has its own, so no player's bytes ever change."""
-    if _media_type(recording) and not converted:
-        return reverse("recordings:original", args=[recording.pk])
-    form = "copy" if _find_copy(recording) else "decoded"
+    is_exact = _media_type(recording) and not converted
+    form = "original" if is_exact else "copy" if _find_copy(recording) else "decoded"
     return reverse(f"recordings:{form}", args=[recording.pk])
 
 

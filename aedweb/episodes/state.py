@@ -28,6 +28,7 @@ _CHAPTER_FIELDS = ("start", "end", "title", "pinned", "titled")
 def card(spot: HotSpot) -> dict[str, Any]:
     clip = spot.as_clip()
     edges = [clip.extent.start, clip.extent.end]
+    first, last = spot.punch_line or (len(spot.text), len(spot.text))
     return {
         "key": spot.pk,
         "kind": spot.kind,
@@ -38,7 +39,8 @@ def card(spot: HotSpot) -> dict[str, Any]:
         "tightened": spot.tightened,
         "score": spot.score,
         "speaker": spot.speaker_title,
-        "words": _split_words(spot),
+        # The lead-in, the line before the reaction, and what is said after it.
+        "words": [x.strip() for x in (spot.text[:first], spot.text[first:last], spot.text[last:])],
         "reactions": spot.reactions,
         "why": spot.why,
         "title": spot.title,
@@ -50,12 +52,6 @@ def card(spot: HotSpot) -> dict[str, Any]:
         "added": clip.suggested is None,
         "canReset": clip.parts != [clip.suggested or edges],
     }
-
-
-def _split_words(spot: HotSpot) -> list[str]:
-    """The lead-in, the line before the reaction, and what is said after it."""
-    start, end = spot.punch_line or (len(spot.text), len(spot.text))
-    return [part.strip() for part in (spot.text[:start], spot.text[start:end], spot.text[end:])]
 
 
 def scaled(features: Scores) -> Scores:

@@ -153,12 +153,8 @@ class SpanReader(closing["SpanReader"]):
     def __init__(self, path: Path) -> None:
         super().__init__(self)
         index = SeekIndex.beside(path)
-        if index:
-            count = len(index.tracks)
-        else:
-            with open_media(path) as media:
-                count = media.track_count
-        self._tracks = [_TrackReader(path, track, index) for track in range(count)]
+        with open_media(path) as media:
+            self._tracks = [_TrackReader(path, x, index) for x in range(media.track_count)]
 
     def read(self, span: Span) -> Iterator[Chunk]:
         """The chunks that make up a span, as far as the sound goes."""

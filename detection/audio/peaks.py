@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,7 @@ HOP = 0.01
 _HOP_SAMPLES = round(HOP * SAMPLE_RATE)
 
 
-@dataclass(frozen=True, eq=False)
-class Outline:
+class Outline(NamedTuple):
     """`heights[i]` (0 to 1) is the largest amplitude in the `step` from `start + i * step`."""
 
     start: float
