@@ -120,9 +120,7 @@ def download_a_clip_in_its_parts(request: HttpRequest, id: int, format: Audio = 
 
 
 @router.get("/recordings/{int:id}/clips.zip", openapi_extra=FILE)
-def download_the_best_clips(
-    request: HttpRequest, id: int, wanted: Query[ZipChoice]
-) -> HttpResponseBase:
+def download_the_best_clips(request: HttpRequest, id: int, wanted: Query[ZipChoice]) -> Any:
     """The `top` 5, or the `starred`, each with its SRT and text. MP4 must have been rendered."""
     episode = analysed_episode(id)
     if not (spots := _chosen(episode, wanted)):

@@ -65,7 +65,7 @@ def export_response(
 
 
 def hand_off(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
-    from detection.exports.chaptered import write_chaptered
+    from detection.exports.sound import write_chaptered
 
     def write(out: Path, check: Check) -> None:
         if is_sound:
@@ -136,12 +136,9 @@ def _seconds(clips: Sequence[Parts]) -> float:
 def _cut(
     recording: Recording, clips: Sequence[Parts], format: str, title: str, out: Path, check: Check
 ) -> None:
-    from detection.audio.clips import write_clip
+    from detection.exports.sound import write_clip
 
-    source, show = (
-        recording.original_path(),
-        str(recording.show or recording.title),
-    )
+    source, show = recording.original_path(), str(recording.show or recording.title)
     work = partial(write_clip, source, clips, out, format, title=title, show=show)
     if _seconds(clips) > WORTH_A_PROCESS_SECONDS:
         run_in_child(work, check)

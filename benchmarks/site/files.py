@@ -19,7 +19,6 @@ import openpyxl
 from benchmarks.harness import AEDWEB, HOUR, clocked
 from benchmarks.site import Figure
 from detection.annotations import parse_annotations
-from detection.audio.clips import write_clip
 from detection.audio.decode import AudioStream, read_as_wav, size_as_wav, write_playback_copy
 from detection.audio.encoder import Encoding, open_encoder
 from detection.audio.seek_index import index_path
@@ -27,6 +26,7 @@ from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, Event, Span
 from detection.core.parts import Parts
 from detection.exports.episode import EpisodeContent
 from detection.exports.formats import EXPORTS
+from detection.exports.sound import write_clip
 
 EVENTS = 50_000
 LABELS = ("speech", "music", "laughter", "applause")

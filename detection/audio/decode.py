@@ -11,17 +11,7 @@ import numpy as np
 from detection.audio.chunks import Chunk, conformed, downmixed, mixed
 from detection.audio.encoder import Encoding, open_encoder
 from detection.audio.loudness import within_full_scale
-from detection.audio.media import (
-    GUESSED_DURATIONS,
-    MAX_SECONDS,
-    Media,
-    check_length,
-    describe_choice,
-    is_cut,
-    open_media,
-    read_bytes,
-    why_unreadable,
-)
+from detection.audio.media import MAX_SECONDS, Media, open_media, read_bytes, why_unreadable
 from detection.audio.seek_index import MARK, Mark, SeekIndex
 from detection.audio.timeline import Timeline
 from detection.core.clock import clock
@@ -56,7 +46,8 @@ _WOULD_CLIP = 2.0
 
 def probe(path: Path) -> float | None:
     """The duration that the header claims, if any. A file that passes can be analysed."""
-    check_length(path)
+    with open_media(path) as media:
+        media.check_length()
     with _open_tracks(path) as tracks:
         chunk = next(mixed([Timeline(track) for track in tracks]), None)
         stated = tracks[0].stated_duration
@@ -87,7 +78,7 @@ class AudioStream:
             if not length:
                 raise AudioError("The audio is too short to analyse: it holds only a few samples.")
             faults = chain.from_iterable(map(_describe_faults, tracks, timelines))
-            self.warnings = (*describe_choice(tracks[0].container), *dict.fromkeys(faults))
+            self.warnings = (*tracks[0].describe_choice(), *dict.fromkeys(faults))
             is_sound = not self.warnings and peak < _WOULD_CLIP
             media_type = _exact_media_type(timelines[0], tracks[0]) if is_sound else ""
             marks = [np.array(each.marks, MARK) for each in timelines]
@@ -234,29 +225,12 @@ def _describe_faults(media: Media, timeline: Timeline) -> tuple[str, ...]:
         warnings.append(f"Damaged audio was replaced by silence, first at {clock(first)}.")
     elif (first := timeline.first_gap) is not None:
         warnings.append(f"Gaps in the audio were filled with silence, first at {clock(first)}.")
-    end, promised = clock(timeline.position), _promised_duration(media)
+    end, promised = clock(timeline.position), media.promised_duration()
     if promised > timeline.position + _SLACK:
         warnings.append(
             f"The file seems truncated: its header promises {clock(promised)}, "
             f"but the audio ends at {end}."
         )
-    elif timeline.undecoded or timeline.packets.broke_off or is_cut(media.path, media.format):
+    elif timeline.undecoded or timeline.packets.broke_off or media.is_cut():
         warnings.append(f"The file seems truncated: the audio breaks off at {end}.")
     return tuple(warnings)
-
-
-def _promised_duration(media: Media) -> float:
-    """Where the sound track should end, which may be before the pictures do; 0 if unknown."""
-    stream = media.stream
-    if stream.duration and stream.time_base:
-        seconds = float(stream.duration * stream.time_base)
-        stated_bytes = seconds * (stream.bit_rate or 0) / 8
-        is_guess = media.format in GUESSED_DURATIONS
-        return 0.0 if is_guess and stated_bytes <= media.path.stat().st_size * 1.001 else seconds
-    if len(media.container.streams) == 1:
-        return (media.stated_duration or 0) - media.origin
-    try:
-        hours, minutes, rest = map(float, stream.metadata.get("DURATION", "").split(":"))
-    except ValueError:
-        return 0.0
-    return 3600 * hours + 60 * minutes + rest - media.origin

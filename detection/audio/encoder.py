@@ -11,7 +11,6 @@ import numpy as np
 from av.container import OutputContainer
 
 from detection.audio.chunks import frame_of, layout_of
-from detection.core.archive import File
 
 
 @dataclass(frozen=True)
@@ -54,11 +53,10 @@ class AudioEncoder:
 
 @contextmanager
 def open_output(
-    file: File, encoding: Encoding, title: str = "", show: str = ""
+    path: Path, encoding: Encoding, title: str = "", show: str = ""
 ) -> Iterator[OutputContainer]:
-    """A path is removed again unless the writing completes."""
-    target = f"file:{file.absolute()}" if isinstance(file, Path) else file
-    options = encoding.container_options
+    """The file is removed again unless the writing completes."""
+    target, options = f"file:{path.absolute()}", encoding.container_options
     # Players show a podcast's name as the album or as the artist.
     tags = {"title": title, "album": show, "artist": show}
     try:
@@ -66,16 +64,15 @@ def open_output(
             container.metadata.update({name: value for name, value in tags.items() if value})
             yield container
     except BaseException:
-        if isinstance(file, Path):
-            file.unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
         raise
 
 
 @contextmanager
 def open_encoder(
-    file: File, encoding: Encoding, title: str = "", show: str = ""
+    path: Path, encoding: Encoding, title: str = "", show: str = ""
 ) -> Iterator[AudioEncoder]:
-    with open_output(file, encoding, title, show) as container:
+    with open_output(path, encoding, title, show) as container:
         encoder = AudioEncoder(container, encoding)
         yield encoder
         encoder.finish()

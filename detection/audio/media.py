@@ -79,10 +79,83 @@ class Media:
         duration = self.container.duration
         return duration / av.time_base if duration and duration > 0 else None
 
+    def promised_duration(self) -> float:
+        """Where the sound track should end, which may be before the pictures do; 0 if unknown."""
+        stream = self.stream
+        if stream.duration and stream.time_base:
+            seconds = float(stream.duration * stream.time_base)
+            stated_bytes = seconds * (stream.bit_rate or 0) / 8
+            is_guess = self.format in GUESSED_DURATIONS
+            return 0.0 if is_guess and stated_bytes <= self.path.stat().st_size * 1.001 else seconds
+        if len(self.container.streams) == 1:
+            return (self.stated_duration or 0) - self.origin
+        try:
+            hours, minutes, rest = map(float, stream.metadata.get("DURATION", "").split(":"))
+        except ValueError:
+            return 0.0
+        return 3600 * hours + 60 * minutes + rest - self.origin
+
+    def check_length(self) -> None:
+        """Refuse sound past the limit. A header may be wrong or state nothing, so this seeks."""
+        doubt = _WORST_GUESS if self.format in GUESSED_DURATIONS else 1
+        if self.stated_duration and self.stated_duration * doubt <= MAX_SECONDS:
+            return
+        limit = int((self.origin + MAX_SECONDS) / (self.stream.time_base or 1))
+        with suppress(av.FFmpegError):
+            self.container.seek(limit, stream=self.stream)
+        with suppress(av.FFmpegError):
+            packets = self.container.demux(self.stream)
+            if any((packet.pts or 0) + (packet.duration or 0) > limit for packet in packets):
+                raise AudioError(TOO_LONG)
+
+    def describe_choice(self) -> tuple[str, ...]:
+        """A warning, if any track is left out."""
+        every = self.container.streams.audio
+        used = {track.index for track in _tracks_to_mix(self.container)}
+        if len(used) == len(every):
+            return ()
+        names: dict[bool, list[str]] = {True: [], False: []}
+        for number, track in enumerate(every, 1):
+            detail = _language(track) or (track.codec_context.name if track.codec_context else "")
+            names[track.index in used].append(f"track {number} ({detail or 'unknown codec'})")
+        return (
+            f"This file has alternative sound tracks. Used: {', '.join(names[True])}. "
+            f"Left out: {', '.join(names[False])}.",
+        )
+
+    def is_cut(self) -> bool:
+        """Whether the file ends inside its own structure, for formats that state no duration."""
+        size = self.path.stat().st_size
+        if self.format == "mpegts":
+            return all(size % packet for packet in _TS_PACKET_SIZES)
+        if self.format == "wav":
+            return size < _wav_data_end(self.path) < _UNKNOWN_SIZE
+        if self.format == "ogg":
+            tail = read_bytes(self.path, max(0, size - _LARGEST_OGG_PAGE), _LARGEST_OGG_PAGE)
+            page = tail[tail.rfind(b"OggS\0") :]
+            if len(page) < 27 or not page[5] & _OGG_LAST_PAGE:
+                return True
+            return len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+        return False
+
+    def next_ogg_stream(self, after: int) -> int:
+        """The offset of the next stream chained to an Ogg file; 0 if none starts soon."""
+        found = read_bytes(self.path, after + 1, 4 * _LARGEST_OGG_PAGE).find(b"OggS\0\2")
+        return after + 1 + found if found >= 0 else 0
+
+    def last_ogg_stream(self, start: int, end: int) -> int:
+        """The offset of the last stream that starts between two bytes of an Ogg file, or 0."""
+        start = max(start, end - 64 * _LARGEST_OGG_PAGE)
+        found = read_bytes(self.path, start, max(0, end - start)).rfind(b"OggS\0\2")
+        return start + found if found >= 0 else 0
+
 
 @contextmanager
 def open_container(path: Path, *, skip_bytes: int = 0) -> Iterator[InputContainer]:
-    _check_file(path)
+    if not path.is_file():
+        raise AudioError("This is not a file." if path.exists() else "There is no such file.")
+    if path.stat().st_size == 0:
+        raise AudioError("This file is empty.")
     try:
         options = _OPTIONS | {"skip_initial_bytes": str(skip_bytes)}
         if end := _wav_data_end(path):
@@ -117,31 +190,8 @@ def read_only(stream: Stream) -> None:
             other.discard = Discard.all
 
 
-def check_length(path: Path) -> None:
-    """Refuse a file that has sound past the limit. A header may be wrong, or state nothing."""
-    with open_media(path) as media:
-        doubt = _WORST_GUESS if media.format in GUESSED_DURATIONS else 1
-        if media.stated_duration and media.stated_duration * doubt <= MAX_SECONDS:
-            return
-        limit = int((media.origin + MAX_SECONDS) / (media.stream.time_base or 1))
-        with suppress(av.FFmpegError):
-            media.container.seek(limit, stream=media.stream)
-        with suppress(av.FFmpegError):
-            packets = media.container.demux(media.stream)
-            if any((packet.pts or 0) + (packet.duration or 0) > limit for packet in packets):
-                raise AudioError(TOO_LONG)
-
-
-def _check_file(path: Path) -> None:
-    if not path.is_file():
-        raise AudioError("This is not a file." if path.exists() else "There is no such file.")
-    if path.stat().st_size == 0:
-        raise AudioError("This file is empty.")
-
-
 def why_unreadable(path: Path) -> str:
-    with path.open("rb") as file:
-        head = file.read(1024).lower()
+    head = read_bytes(path, 0, 1024).lower()
     if any(mark in head for mark in _PLAYLIST_MARKS) or head.startswith((b"file ", b"http")):
         return "This is a playlist, not audio. Use the files that it lists."
     if head[4:8] == b"ftyp":
@@ -191,22 +241,6 @@ def _tracks_to_mix(container: InputContainer) -> list[av.AudioStream]:
     return [main, *others]
 
 
-def describe_choice(container: InputContainer) -> tuple[str, ...]:
-    """A warning, if any track is left out."""
-    every = container.streams.audio
-    used = {track.index for track in _tracks_to_mix(container)}
-    if len(used) == len(every):
-        return ()
-    names: dict[bool, list[str]] = {True: [], False: []}
-    for number, track in enumerate(every, 1):
-        detail = _language(track) or (track.codec_context.name if track.codec_context else "")
-        names[track.index in used].append(f"track {number} ({detail or 'unknown codec'})")
-    return (
-        f"This file has alternative sound tracks. Used: {', '.join(names[True])}. "
-        f"Left out: {', '.join(names[False])}.",
-    )
-
-
 def _is_alternative(track: av.AudioStream, main: av.AudioStream) -> bool:
     languages = {_language(track), _language(main)} - {""}
     codecs = {track.codec_context.name, main.codec_context.name}
@@ -230,40 +264,11 @@ def _language(track: av.AudioStream) -> str:
     return "" if language in _NO_LANGUAGE else language
 
 
-def is_cut(path: Path, container: str) -> bool:
-    """Whether the file ends inside its own structure, for formats that state no duration."""
-    size = path.stat().st_size
-    if container == "mpegts":
-        return all(size % packet for packet in _TS_PACKET_SIZES)
-    if container == "wav":
-        return size < _wav_data_end(path) < _UNKNOWN_SIZE
-    if container == "ogg":
-        tail = read_bytes(path, max(0, size - _LARGEST_OGG_PAGE), _LARGEST_OGG_PAGE)
-        page = tail[tail.rfind(b"OggS\0") :]
-        if len(page) < 27 or not page[5] & _OGG_LAST_PAGE:
-            return True
-        return len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
-    return False
-
-
 def _goes_on_after(path: Path, end: int) -> bool:
     """A recorder that crashed leaves a WAV header that ends the sound too early."""
     remaining, following = path.stat().st_size - end, read_bytes(path, end, 9)
     is_chunk = any(_starts_chunk(following[pad:], remaining) for pad in (0, 1))
     return remaining >= 1024 and not is_chunk and not following.startswith((b"ID3", b"APETAGEX"))
-
-
-def next_ogg_stream(path: Path, after: int) -> int:
-    """The offset of the next stream chained to an Ogg file; 0 if none starts soon."""
-    found = read_bytes(path, after + 1, 4 * _LARGEST_OGG_PAGE).find(b"OggS\0\2")
-    return after + 1 + found if found >= 0 else 0
-
-
-def last_ogg_stream(path: Path, start: int, end: int) -> int:
-    """The offset of the last stream that starts between two bytes of an Ogg file, or 0."""
-    start = max(start, end - 64 * _LARGEST_OGG_PAGE)
-    found = read_bytes(path, start, max(0, end - start)).rfind(b"OggS\0\2")
-    return start + found if found >= 0 else 0
 
 
 def _starts_chunk(head: bytes, room: int) -> bool:

@@ -1,1 +1,1 @@
-"""Events, hot spots and words as text for other tools. Every writer is a pure function."""
+"""Events, hot spots and words as text for other tools, and clips as sound files."""

@@ -27,8 +27,10 @@ from detection.speech.fillers import text_without_fillers
 from detection.speech.lexicon import DANGLING, LEANING, OPENING, bare, ends_clause
 from detection.speech.sentences import sentences, text_of
 
-# All in seconds.
-_HOP, _LEAD_IN, _TAIL, _HALF_PAUSE, _LONG_PAUSE, _NEAR = 0.01, 0.05, 0.12, 0.2, 0.7, 15
+# In seconds: the step of the levels, what a word keeps before and after it, and the words' reach.
+_HOP, _LEAD_IN, _TAIL, _NEAR = 0.01, 0.05, 0.12, 15
+# A longer pause keeps only this much at each end.
+_LONG_PAUSE, _HALF_PAUSE = 0.7, 0.2
 # Decibels that a cut must gain for each second that it moves, and that quiet lies under talk.
 _IN_GAP, _IN_WORD, _QUIET = 40, 300, 20
 _BESIDE = round(0.5 / _HOP)

@@ -13,8 +13,8 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from detection.audio.media import open_container, open_media, read_only
-from detection.audio.packets import Packets
 from detection.audio.seek_index import Mark, SeekIndex
+from detection.audio.timeline import Packets
 from detection.core.errors import AudioError
 from detection.video.canvas import Canvas
 from detection.video.clip import FOOTAGE_DROP, Box

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from detection.audio.clips import ClipSound, first_chunk
 from detection.audio.decode import SpanReader
 from detection.audio.encoder import AudioEncoder, Encoding, open_output
 from detection.audio.loudness import levelled
 from detection.audio.peaks import HOP
 from detection.core.errors import AudioError
 from detection.core.streams import windows
+from detection.exports.sound import ClipSound, first_chunk
 from detection.video import clip as design
 from detection.video.canvas import Canvas, Coat, Stamp, rounded_cover, text_stamp
 from detection.video.card import Wave, backdrop, cover_of, decode_artwork, wave_levels

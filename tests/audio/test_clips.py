@@ -1,15 +1,13 @@
-import io
-
 import av
 import numpy as np
 import pytest
 
-from detection.audio.clips import write_clip
 from detection.audio.decode import write_playback_copy
 from detection.audio.encoder import Encoding, open_encoder
 from detection.core.errors import AudioError
 from detection.core.events import Span
 from detection.core.parts import Parts
+from detection.exports.sound import write_clip
 from tests.audio.media_files import beep_times, beeps, contents, meter, write_media
 
 
@@ -36,9 +34,7 @@ def test_a_clip_keeps_its_length_rate_and_channels(tmp_path, format):
 
 def test_each_part_of_a_reel_fades_even_where_the_sound_ends_early(tmp_path):
     original = write_media(tmp_path / "a.wav", np.full((1, 80_000), 0.5, np.float32), 8000)
-    out = io.BytesIO()
-    write_clip(original, [Parts.of(Span(9, 12)), Parts.of(Span(1, 2))], out, "wav")
-    (tmp_path / "reel").write_bytes(out.getvalue())
+    write_clip(original, [Parts.of(Span(9, 12)), Parts.of(Span(1, 2))], tmp_path / "reel", "wav")
     parts = contents(tmp_path / "reel")[0].reshape(2, 8000)
     assert not parts[:, [0, -1]].any()
     assert parts[:, [120, -120]] == pytest.approx(0.25, abs=0.01)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from av.stream import Disposition
 
-from detection.audio.clips import write_clip
 from detection.audio.decode import AudioStream, read_audio
 from detection.core.events import Span
 from detection.core.parts import Parts
+from detection.exports.sound import write_clip
 from tests.audio.media_files import beep_times, beeps, write_tracks
 
 

@@ -19,7 +19,7 @@ from detection.audio.media import open_container, open_media, read_chapters, rea
 from detection.core.errors import AudioError
 from detection.core.events import Chapter, Span
 from detection.core.parts import Parts
-from detection.exports.chaptered import write_chaptered
+from detection.exports.sound import write_chaptered
 from tests.support.audio import tones, write_wav
 from tests.support.episodes import Editor, make_conversation
 

@@ -14,7 +14,6 @@ from aedweb.management.base import AedwebCommand, progress_bars
 from aedweb.management.commands.analyze import add_word_arguments, word_options
 from detection import analyze, load_detector
 from detection.annotations.times import parse_time
-from detection.audio.clips import write_clip
 from detection.core.clock import clock
 from detection.core.errors import DetectionError
 from detection.core.events import Clip, Span, intersect_spans
@@ -23,6 +22,7 @@ from detection.core.runtime import Progress
 from detection.engines import DEFAULT_ENGINE
 from detection.exports.captions import write_srt
 from detection.exports.episode import clip_title, rounded
+from detection.exports.sound import write_clip
 from detection.interpret.cuts import tightened
 from detection.pipeline import Decisions
 from detection.video import clip as design
