@@ -4,9 +4,8 @@ from datetime import timedelta
 
 from aedweb.analyses.actions import repair_library
 from aedweb.analyses.analysis_job import analyse, index_recordings
-from aedweb.analyses.embedding import embed_library, embed_words
 from aedweb.analyses.rebuild import rebuild_stale
-from aedweb.analyses.transcription import transcribe
+from aedweb.analyses.transcription import embed_library, embed_words, transcribe
 from aedweb.analyses.writing import write
 from aedweb.clips.videos import choose_top_clips, render_video
 from aedweb.episodes.playback import make_playback

@@ -10,7 +10,7 @@ import numpy as np
 from django.utils import timezone
 
 from aedweb.analyses.models import Analysis
-from aedweb.analyses.models.thresholds import inherit_thresholds
+from aedweb.analyses.models.analysis import inherit_thresholds
 from aedweb.analyses.rebuild import locked, rebuild
 from aedweb.analyses.status import save_partial
 from aedweb.analyses.transcription import request_words

@@ -10,17 +10,8 @@ from django.db import connection
 from django.db.models import Model
 
 from aedweb.analyses.corrections import apply_corrections, corrected_transcript
-from aedweb.analyses.models import (
-    Analysis,
-    Chapter,
-    Clip,
-    Event,
-    HotSpot,
-    Sentence,
-    Speaker,
-    Summary,
-    Written,
-)
+from aedweb.analyses.models import Analysis, Event, Speaker
+from aedweb.analyses.models.findings import Chapter, Clip, HotSpot, Sentence, Summary, Writing
 from aedweb.analyses.speakers import SpeakerRows, best_pairs
 from aedweb.analyses.status import summarise
 from aedweb.recordings.models import Recording
@@ -66,6 +57,21 @@ class RowChanges:
                 assignments = ", ".join(f"{column} = %s" for column in updated)
                 statement = f"UPDATE {table} SET {assignments} WHERE id = %s"
                 cursor.executemany(statement, list(map(_with_id, rows)))
+
+
+class Written:
+    """What a language model wrote, which is laid over the drafts."""
+
+    def __init__(self, recording: Recording) -> None:
+        rows = Writing.objects.filter(piece__recording=recording).order_by("pk")
+        table = np.array(rows.values_list("start", "end", "kind", "text"), object).reshape(-1, 4)
+        self._edges, self._kinds, self._texts = table[:, :2].astype(float), *table[:, 2:].T
+
+    def text(self, kind: str, span: Span) -> str | None:
+        """For the nearest stretch whose edges together lie within half the span's length."""
+        moved = np.abs(self._edges - (span.start, span.end)).sum(axis=1)
+        near = np.flatnonzero((moved <= span.duration / 2) & (self._kinds == kind))
+        return self._texts[near[moved[near].argmin()]] if len(near) else None
 
 
 class Derived:

@@ -1,4 +1,4 @@
-"""How a recording gets its words: from the jobs that transcribe it, or from a given file."""
+"""How a recording gets its words, transcribed or from a given file, and their embeddings."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,18 +6,18 @@ from dataclasses import replace
 from functools import partial
 
 from django.core.files import File
+from django.db.models import F, Max, Q, QuerySet
 
 from aedweb.analyses import speaker_edits
-from aedweb.analyses.embedding import embed_words
 from aedweb.analyses.models import NAME_LENGTH, Analysis
 from aedweb.analyses.rebuild import changing, locked, rebuild_all
 from aedweb.common.forms import plain_text
 from aedweb.common.throttle import LARGE_BYTES, run_in_child
 from aedweb.detectors.models import Detector, runtime
 from aedweb.jobs import queue
-from aedweb.jobs.models import Job, Lane, State
+from aedweb.jobs.models import ACTIVE, Job, Lane, State
 from aedweb.jobs.run import Run, Superseded
-from aedweb.recordings.models import Recording, Show, TranscriptFile
+from aedweb.recordings.models import Recording, Show, TranscriptEmbeddings, TranscriptFile
 from aedweb.recordings.transcripts import add_piece, heard_language, load_transcript, transcribed
 from detection.annotations import MAX_BYTES
 from detection.core.errors import AnnotationError, ModelError
@@ -34,6 +34,7 @@ from detection.core.evidence import Evidence
 from detection.core.runtime import Progress, Runtime
 from detection.core.transcript import Transcript, TranscriptOptions
 from detection.pipeline import spans_to_transcribe, speech_evidence
+from detection.speech.embeddings import Encoder, embed_sentences
 from detection.speech.given import GIVEN, GivenTranscript, aligned, read_transcript, speaker_names
 
 # Words are stored after each batch, so they appear early and a restart goes on from there.
@@ -274,3 +275,33 @@ def _name_voices(recording: Recording, given: GivenTranscript) -> None:
         else:
             row.pin()
             rows.filter(pk=row.pk).update(person=person)
+
+
+def embed_words(run: Run, recording_id: int) -> None:
+    """If it has words that are newer than its embeddings."""
+    if not (recording := _unembedded().filter(pk=recording_id).first()):
+        return
+    machine = runtime(on_download=run.progress("Downloading the model"))
+    found = embed_sentences(load_transcript(recording), machine, run.progress("Reading the words"))
+    stored = {"times": found.times.tobytes(), "vectors": found.vectors.tobytes()}
+    with changing(recording), run.committing():
+        # Newer words have a job of their own.
+        if _unembedded().filter(pk=recording_id, last_piece=recording.last_piece).exists():
+            TranscriptEmbeddings(recording.pk, last_piece=recording.last_piece, **stored).save()
+
+
+def embed_library(run: Run) -> None:
+    """Transcripts from an earlier version, or made while the model could not be had."""
+    idle = _unembedded().exclude(transcript_job__state__in=ACTIVE)
+    for pk in idle.values_list("pk", flat=True):
+        embed_words(run, pk)
+        run.let_others_in()
+    if TranscriptEmbeddings.objects.exists():
+        # A search needs the model and will not fetch it, as after a restore on another machine.
+        Encoder(runtime(on_download=run.progress("Downloading the model")))
+
+
+def _unembedded() -> QuerySet:
+    worded = Recording.objects.annotate(last_piece=Max("transcript_pieces"))
+    behind = Q(embeddings=None, last_piece__gt=0) | Q(embeddings__last_piece__lt=F("last_piece"))
+    return worded.filter(behind)

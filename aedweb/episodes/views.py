@@ -25,7 +25,7 @@ from aedweb.episodes import downloads
 from aedweb.episodes.changes import CHANGES, base
 from aedweb.episodes.changes.base import SpanForm
 from aedweb.episodes.changes.clips import PASSAGE_SECONDS, ClipForm, spot_with
-from aedweb.episodes.changes.speakers import MOST_SPEAKERS
+from aedweb.episodes.changes.timeline import MOST_SPEAKERS
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.state import page_state, scaled, thinned
 from aedweb.recordings.files import load_peaks

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 
-from aedweb.analyses.models.thresholds import tuned_labels
+from aedweb.analyses.models.analysis import tuned_labels
 from aedweb.analyses.status import status_of
 from aedweb.common.forms import plain_text
 from aedweb.detectors.models import Detector

@@ -6,7 +6,7 @@ from functools import partial
 from django.db import transaction
 
 from aedweb.analyses.models import Analysis, Threshold
-from aedweb.analyses.models.thresholds import tuned_labels
+from aedweb.analyses.models.analysis import tuned_labels
 from aedweb.analyses.rebuild import mark_stale
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Lane

@@ -7,12 +7,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from django.db import connection
 
-from aedweb.analyses import language_model
-from aedweb.analyses.language_model import complete
+from aedweb.analyses import writing
 from aedweb.analyses.models import Summary, Writing
 from aedweb.analyses.rebuild import changing, mark_stale
 from aedweb.analyses.transcription import give_file, request_transcript
-from aedweb.analyses.writing import request_writing
+from aedweb.analyses.writing import complete, request_writing
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.queue import run_next
 from aedweb.recordings.models import Recording, Show
@@ -280,7 +279,7 @@ def test_a_failure_names_its_cause(server, answer, cause):
 
 
 def test_a_silent_server_is_given_up(server, settings, monkeypatch):
-    monkeypatch.setattr(language_model, "ANSWER_SECONDS", 0.05)
+    monkeypatch.setattr(writing, "ANSWER_SECONDS", 0.05)
     with HTTPServer(("127.0.0.1", 0), Handler) as silent:
         settings.LLM_URL = f"http://127.0.0.1:{silent.server_port}"
         with pytest.raises(DetectionError, match="gave no answer"):

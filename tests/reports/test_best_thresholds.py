@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from aedweb.analyses.actions import submit
 from aedweb.analyses.models import Event as EventRow
 from aedweb.analyses.models import Threshold
-from aedweb.analyses.models.thresholds import inherit_thresholds, tuned_labels
+from aedweb.analyses.models.analysis import inherit_thresholds, tuned_labels
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import run_next

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from aedweb.analyses.actions import delete_recording
-from aedweb.analyses.embedding import embed_library
-from aedweb.analyses.transcription import give_file
+from aedweb.analyses.transcription import embed_library, give_file
 from aedweb.detectors.models import runtime
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import enqueue

@@ -7,7 +7,7 @@ import pytest
 from aedweb.analyses import actions
 from aedweb.analyses.actions import delete_recording
 from aedweb.analyses.models import Analysis
-from aedweb.analyses.models.thresholds import set_by_hand
+from aedweb.analyses.models.analysis import set_by_hand
 from aedweb.analyses.rebuild import changing
 from aedweb.analyses.status import SPEECH_OVER_MUSIC, status_of
 from aedweb.analyses.transcription import request_transcript

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from aedweb.analyses.models import Analysis
 from aedweb.analyses.models import Event as EventRow
-from aedweb.analyses.models.thresholds import set_by_hand
+from aedweb.analyses.models.analysis import set_by_hand
 from aedweb.analyses.rebuild import changing, rebuild
 from aedweb.analyses.transcription import request_hot_spot_words
 from aedweb.detectors.models import Detector

@@ -3,8 +3,7 @@
 from django.conf import settings
 from django.db import models
 
-from aedweb.analyses.models.findings import Speaker
-from aedweb.analyses.models.people import Person
+from aedweb.analyses.models.people import Person, Speaker
 from aedweb.recordings.models import Recording
 
 
@@ -12,7 +11,7 @@ class Step(models.Model):
     """An edit that its `author` can undo."""
 
     author = models.ForeignKey(
-        settings.AUTH_USER_MODEL, on_delete=models.SET_NULL, null=True, related_name="+"
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
     )
 
     class Meta:
@@ -30,12 +29,10 @@ class Correction(Step):
     A step that alters or deletes an added event `amends` the step that first added it.
     """
 
-    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="corrections")
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="corrections")
     removed = models.JSONField(null=True)
     added = models.JSONField(null=True)
-    amends = models.ForeignKey(
-        "self", on_delete=models.SET_NULL, null=True, related_name="amendments"
-    )
+    amends = models.ForeignKey("self", models.SET_NULL, null=True, related_name="amendments")
 
     @property
     def label(self) -> str:
@@ -62,7 +59,7 @@ class WordEdit(Step):
     - the phrase `old`, which becomes `new` wherever it is heard.
     """
 
-    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="word_edits")
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="word_edits")
     span = models.JSONField(null=True)
     words = models.JSONField(default=list)
     old = models.TextField(blank=True)
@@ -72,7 +69,7 @@ class WordEdit(Step):
 class SpeakerEdit(Step):
     """The way back from a name, a merge or a count. It has the count as it was before."""
 
-    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="speaker_edits")
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="speaker_edits")
     action = models.CharField(max_length=16)
     count = models.PositiveSmallIntegerField(null=True)
     extra_voices = models.PositiveSmallIntegerField(default=0)
@@ -81,7 +78,7 @@ class SpeakerEdit(Step):
 class SpeakerBefore(models.Model):
     """A speaker as it was before an edit."""
 
-    edit = models.ForeignKey(SpeakerEdit, on_delete=models.CASCADE, related_name="before")
-    speaker = models.ForeignKey(Speaker, on_delete=models.CASCADE, related_name="+")
-    person = models.ForeignKey(Person, on_delete=models.SET_NULL, null=True, related_name="undos")
-    merged_into = models.ForeignKey(Speaker, on_delete=models.SET_NULL, null=True, related_name="+")
+    edit = models.ForeignKey(SpeakerEdit, models.CASCADE, related_name="before")
+    speaker = models.ForeignKey(Speaker, models.CASCADE, related_name="+")
+    person = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="undos")
+    merged_into = models.ForeignKey(Speaker, models.SET_NULL, null=True, related_name="+")

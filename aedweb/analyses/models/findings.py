@@ -3,12 +3,11 @@
 from django.db import models
 from django.db.models.functions import Coalesce, NullIf
 
-from aedweb.analyses.models.people import GENDERS, NAME_LENGTH, Person
+from aedweb.analyses.models.people import Speaker
 from aedweb.common.forms import TITLE_LENGTH
-from aedweb.detectors.models import Detector
-from aedweb.recordings.models import Recording
+from aedweb.recordings.models import Recording, TranscriptPiece
 from detection.core import events as found
-from detection.core.events import REACTION, Span, Word, subtract_spans
+from detection.core.events import REACTION, Span, Word
 from detection.core.parts import Parts
 
 
@@ -17,15 +16,15 @@ class Summary(models.Model):
 
     - `revision` goes up when an input changes, and again when the rows have followed.
       In between, they are `stale`.
-    - `totals`: seconds for each label, and for `summary.SPEECH_OVER_MUSIC`.
-    - `strip`: the timeline in miniature; see `summary.strip`.
+    - `totals`: seconds for each label, and for `status.SPEECH_OVER_MUSIC`.
+    - `strip`: the timeline in miniature; see `status.strip`.
     - `abstract`: the draft summary for show notes.
     - `transcribed`: whether all talk has been searched for words.
     - The other columns are seconds that SQL can sum. `music` includes `music_under_speech`.
     """
 
     recording = models.OneToOneField(
-        Recording, on_delete=models.CASCADE, primary_key=True, related_name="summary"
+        Recording, models.CASCADE, primary_key=True, related_name="summary"
     )
     revision = models.PositiveIntegerField(default=0)
     stale = models.BooleanField(default=False, db_index=True)
@@ -40,76 +39,6 @@ class Summary(models.Model):
     totals = models.JSONField(default=dict)
     strip = models.JSONField(default=list)
     abstract = models.TextField(blank=True)
-
-
-class SpeakerQuerySet(models.QuerySet["Speaker"]):
-    def shown(self) -> "SpeakerQuerySet":
-        """One row for each speaker on the page, whose `seconds` include those merged into it."""
-        return self.filter(merged_into=None).exclude(title="")
-
-
-class Speaker(models.Model):
-    """A voice in one recording, which every analysis finds again by the time that it speaks.
-
-    People decide `person`, whom it is not (`rejected`), `merged_into` and `corrected_gender`. That
-    pins the row: it is never deleted, and `turns` and `others` keep when it and the other voices
-    spoke then. A merged row's `person` counts only once it is separated. The rest is derived:
-
-    - `gender`: that of all its talk, by its `gender_correction` or else as most of it sounds.
-    - `voice`: what the current analysis calls it, if it has found it.
-    - `title`: what pages and exports call it; empty while neither it nor any merged one is found.
-    - `embedding`: its unit-length embedding as float32, comparable only within one `detector`.
-      A voice that was `forgotten` with its person has none until it is named again.
-    """
-
-    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="speakers")
-    person = models.ForeignKey(
-        Person, on_delete=models.SET_NULL, null=True, related_name="speakers"
-    )
-    rejected = models.ManyToManyField(Person, related_name="rejections")
-    forgotten = models.BooleanField(default=False, db_default=False)
-    merged_into = models.ForeignKey(
-        "self", on_delete=models.SET_NULL, null=True, related_name="merged"
-    )
-    corrected_gender = models.CharField(max_length=8, choices=GENDERS, blank=True, db_default="")
-    pinned = models.BooleanField(default=False)
-    number = models.PositiveIntegerField(default=0)
-    voice = models.CharField(max_length=16, blank=True)
-    title = models.CharField(max_length=NAME_LENGTH, blank=True)
-    seconds = models.FloatField(default=0)
-    gender = models.CharField(max_length=8, choices=GENDERS, blank=True)
-    detector = models.ForeignKey(Detector, on_delete=models.SET_NULL, null=True, related_name="+")
-    embedding = models.BinaryField(default=b"")
-    turns = models.JSONField(default=list)
-    others = models.JSONField(default=list)
-
-    objects = SpeakerQuerySet.as_manager()
-
-    class Meta:
-        ordering = ["number", "id"]
-        constraints = [
-            models.UniqueConstraint(fields=["recording", "person"], name="one_speaker_a_person")
-        ]
-
-    @property
-    def name(self) -> str:
-        return str(self.person or f"Speaker {self.number}")
-
-    @property
-    def gender_correction(self) -> str:
-        """Its person's, or else its own, or else that of a speaker who was merged into it."""
-        owners = [self.person, self, *self.merged.all()] if self.pinned else []
-        return next((x.corrected_gender for x in owners if x and x.corrected_gender), "")
-
-    def pin(self) -> None:
-        """Call this before tying anything that a person decided to the row."""
-        if self.pinned:
-            return
-        rest = self.recording.speakers.exclude(pk=self.pk).exclude(voice="")
-        spoken = [Span(*turn) for turns in rest.values_list("turns", flat=True) for turn in turns]
-        others = subtract_spans(spoken, (Span(*turn) for turn in self.turns))
-        self.pinned, self.others = True, [[span.start, span.end] for span in others]
-        self.save(update_fields=["pinned", "others"])
 
 
 class Stretch(models.Model):
@@ -130,7 +59,7 @@ class Timed(Stretch):
     """A stretch of talk. Its `speaker` is always one of those shown."""
 
     text = models.TextField(blank=True)
-    speaker = models.ForeignKey(Speaker, on_delete=models.SET_NULL, null=True, related_name="+")
+    speaker = models.ForeignKey(Speaker, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         abstract = True
@@ -141,7 +70,7 @@ class Sentence(Timed):
 
     # The index below serves look-ups by recording too.
     recording = models.ForeignKey(
-        Recording, on_delete=models.CASCADE, related_name="sentences", db_index=False
+        Recording, models.CASCADE, related_name="sentences", db_index=False
     )
     words = models.JSONField()
 
@@ -159,7 +88,7 @@ class Chapter(Stretch):
     keep their starts. `title` is a draft unless it is `titled` by a person.
     """
 
-    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="chapters")
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="chapters")
     title = models.CharField(max_length=TITLE_LENGTH, blank=True)
     pinned = models.BooleanField(default=False)
     titled = models.BooleanField(default=False)
@@ -179,7 +108,7 @@ class Clip(models.Model):
     - `suggested`: the edges that it was suggested with, if any. `score` and `reason` are from then.
     """
 
-    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="clips")
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="clips")
     parts = models.JSONField()
     untightened = models.JSONField(null=True)
     edges = models.JSONField(null=True)
@@ -224,8 +153,8 @@ class HotSpot(Timed):
     - `draft_title` stands until a person gives a `title`. Only a language model writes a `post`.
     """
 
-    recording = models.ForeignKey(Recording, on_delete=models.CASCADE, related_name="hot_spots")
-    clip = models.OneToOneField(Clip, on_delete=models.SET_NULL, null=True, related_name="card")
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="hot_spots")
+    clip = models.OneToOneField(Clip, models.SET_NULL, null=True, related_name="card")
     kind = models.CharField(max_length=16, default=REACTION)
     score = models.FloatField(default=0, db_index=True)
     why = models.TextField(blank=True)
@@ -300,3 +229,11 @@ class HotSpot(Timed):
             (self.start, self.end), self.reactions, self.clip = clip.parts[0], [], None
             clip.delete()
         self.save()
+
+
+class Writing(Stretch):
+    """A language model's. It goes with the first `piece`, since new words need new titles."""
+
+    piece = models.ForeignKey(TranscriptPiece, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=16)
+    text = models.TextField(blank=True)

@@ -1,4 +1,4 @@
-"""The people whose voices were named. `Speaker.person` says where they speak."""
+"""The speakers of each recording, and the people whom they are named as."""
 
 from collections import Counter, defaultdict
 from functools import cached_property
@@ -8,8 +8,9 @@ from django.db import models
 from django.db.models.functions import Coalesce
 from django.utils.text import Truncator
 
+from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording
-from detection.core.events import FEMALE, MALE
+from detection.core.events import FEMALE, MALE, Span, subtract_spans
 
 UNKNOWN = "unknown"
 GENDERS = {FEMALE: "Woman", MALE: "Man", UNKNOWN: "Neither or unknown"}
@@ -24,8 +25,7 @@ def name_key(name: str) -> str:
 class PersonQuerySet(models.QuerySet["Person"]):
     def listed(self) -> "PersonQuerySet":
         """Without those who are kept only for an undo, or for separating a merged speaker."""
-        speakers = self.model._meta.get_field("speakers").related_model._default_manager  # type: ignore[union-attr]
-        own = speakers.filter(person=models.OuterRef("pk"), merged_into=None)
+        own = Speaker.objects.filter(person=models.OuterRef("pk"), merged_into=None)
         return self.filter(models.Exists(own))
 
     def called(self, name: str) -> "PersonQuerySet":
@@ -92,3 +92,69 @@ class Person(models.Model):
 
     def namesakes(self) -> PersonQuerySet:
         return Person.objects.listed().filter(key=self.key).exclude(pk=self.pk)
+
+
+class SpeakerQuerySet(models.QuerySet["Speaker"]):
+    def shown(self) -> "SpeakerQuerySet":
+        """One row for each speaker on the page, whose `seconds` include those merged into it."""
+        return self.filter(merged_into=None).exclude(title="")
+
+
+class Speaker(models.Model):
+    """A voice in one recording, which every analysis finds again by the time that it speaks.
+
+    People decide `person`, whom it is not (`rejected`), `merged_into` and `corrected_gender`. That
+    pins the row: it is never deleted, and `turns` and `others` keep when it and the other voices
+    spoke then. A merged row's `person` counts only once it is separated. The rest is derived:
+
+    - `gender`: that of all its talk, by its `gender_correction` or else as most of it sounds.
+    - `voice`: what the current analysis calls it, if it has found it.
+    - `title`: what pages and exports call it; empty while neither it nor any merged one is found.
+    - `embedding`: its unit-length embedding as float32, comparable only within one `detector`.
+      A voice that was `forgotten` with its person has none until it is named again.
+    """
+
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="speakers")
+    person = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="speakers")
+    rejected = models.ManyToManyField(Person, related_name="rejections")
+    forgotten = models.BooleanField(default=False, db_default=False)
+    merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="merged")
+    corrected_gender = models.CharField(max_length=8, choices=GENDERS, blank=True, db_default="")
+    pinned = models.BooleanField(default=False)
+    number = models.PositiveIntegerField(default=0)
+    voice = models.CharField(max_length=16, blank=True)
+    title = models.CharField(max_length=NAME_LENGTH, blank=True)
+    seconds = models.FloatField(default=0)
+    gender = models.CharField(max_length=8, choices=GENDERS, blank=True)
+    detector = models.ForeignKey(Detector, models.SET_NULL, null=True, related_name="+")
+    embedding = models.BinaryField(default=b"")
+    turns = models.JSONField(default=list)
+    others = models.JSONField(default=list)
+
+    objects = SpeakerQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["number", "id"]
+        constraints = [
+            models.UniqueConstraint(fields=["recording", "person"], name="one_speaker_a_person")
+        ]
+
+    @property
+    def name(self) -> str:
+        return str(self.person or f"Speaker {self.number}")
+
+    @property
+    def gender_correction(self) -> str:
+        """Its person's, or else its own, or else that of a speaker who was merged into it."""
+        owners = [self.person, self, *self.merged.all()] if self.pinned else []
+        return next((x.corrected_gender for x in owners if x and x.corrected_gender), "")
+
+    def pin(self) -> None:
+        """Call this before tying anything that a person decided to the row."""
+        if self.pinned:
+            return
+        rest = self.recording.speakers.exclude(pk=self.pk).exclude(voice="")
+        spoken = [Span(*turn) for turns in rest.values_list("turns", flat=True) for turn in turns]
+        others = subtract_spans(spoken, (Span(*turn) for turn in self.turns))
+        self.pinned, self.others = True, [[span.start, span.end] for span in others]
+        self.save(update_fields=["pinned", "others"])

@@ -1,4 +1,7 @@
-"""Corrections of the transcript, and clips that are made by selecting its text."""
+"""Edits of the transcript: its words, its chapters, and clips that are made by selecting text.
+
+Any edit of the chapters keeps all their starts, until they are reset.
+"""
 
 from bisect import bisect_right
 from itertools import accumulate
@@ -8,11 +11,12 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
 from aedweb.analyses.corrections import corrected_transcript
-from aedweb.analyses.models import Sentence
-from aedweb.common.forms import LineField
+from aedweb.analyses.models import Chapter, Sentence
+from aedweb.common.forms import TITLE_LENGTH, LineField
 from aedweb.episodes.changes.base import ID, change, last_step, room_around, wordless
 from aedweb.episodes.changes.clips import add_clip
 from aedweb.episodes.episode import Episode
+from detection.core.clock import clock
 from detection.core.events import Span, Word, merge_spans
 from detection.interpret.talk import BREATH_AFTER, BREATH_BEFORE
 from detection.speech import corrections
@@ -22,6 +26,7 @@ from detection.speech.sentences import capitalised, stopped
 LONGEST_SENTENCE = 2000
 LONGEST_PHRASE = 200
 _OFFSET = forms.IntegerField(min_value=0)
+SHORTEST_CHAPTER = 1.0
 
 
 @change(sentence=ID, text=forms.CharField(required=False, max_length=LONGEST_SENTENCE))
@@ -106,3 +111,60 @@ def _with_breaths(episode: Episode, span: Span) -> Span:
             elif word.span.middle > span.end:
                 end = max(min(end, word.span.start), span.end)
     return Span(round(start, 3), round(end, 3))
+
+
+@change(start=forms.FloatField(min_value=0))
+def add_chapter(episode: Episode, user: User, start: float) -> None:
+    start = _free_start(episode, start)
+    episode.recording.chapters.create(start=start, end=start)
+    episode.recording.chapters.update(pinned=True)
+
+
+@change(key=ID, title=LineField(required=False, max_length=TITLE_LENGTH))
+def name_chapter(episode: Episode, user: User, key: int, title: str = "") -> None:
+    """An empty title brings back the draft."""
+    chapter = _chapter(episode, key)
+    chapter.title, chapter.titled = title, bool(title)
+    chapter.save()
+
+
+@change(start=forms.FloatField(min_value=0), key=ID)
+def move_chapter(episode: Episode, user: User, key: int, start: float) -> None:
+    chapter = _not_first(_chapter(episode, key))
+    # A publisher's title belongs to its start, and must move with it.
+    chapter.titled |= bool(dict(episode.recording.given_chapters).get(chapter.start))
+    chapter.start = _free_start(episode, start, chapter)
+    chapter.save()
+
+
+@change(key=ID)
+def remove_chapter(episode: Episode, user: User, key: int) -> None:
+    """Its time goes to the one before."""
+    _not_first(_chapter(episode, key)).delete()
+
+
+@change()
+def reset_chapters(episode: Episode, user: User) -> None:
+    episode.recording.chapters.update(pinned=False, titled=False, title="")
+
+
+def _chapter(episode: Episode, key: int) -> Chapter:
+    episode.recording.chapters.update(pinned=True)
+    if chapter := episode.recording.chapters.filter(pk=key).first():
+        return chapter
+    raise ValidationError("That chapter is no longer there.")
+
+
+def _free_start(episode: Episode, start: float, moved: Chapter | None = None) -> float:
+    if (start := round(start, 3)) > episode.duration - SHORTEST_CHAPTER:
+        raise ValidationError(f"The recording ends at {clock(episode.duration, 1)}.")
+    for other in episode.chapters:
+        if other != moved and abs(other.start - start) < SHORTEST_CHAPTER:
+            raise ValidationError(f"A chapter already starts at {clock(other.start)}.")
+    return start
+
+
+def _not_first(chapter: Chapter) -> Chapter:
+    if not chapter.start:
+        raise ValidationError("The first chapter always starts at the beginning.")
+    return chapter
