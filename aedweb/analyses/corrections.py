@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from operator import attrgetter
 
-from aedweb.analyses.models import Correction, WordEdit
+from aedweb.analyses.models import Correction
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript, transcript_version
 from detection.core.events import SILENCE, SPEECH, Event, Span, Word, subtract_spans
@@ -17,6 +17,7 @@ from detection.speech.corrections import replace_word, respelled
 # Another analysis puts a corrected event's edges a little differently, by up to a frame of the
 # coarsest engine. What then sticks out is the same event, not a new one.
 SLIVER_SECONDS = 1.0
+_middle = attrgetter("span.middle")
 
 
 def apply_corrections(detected: Sequence[Event], corrections: Iterable[Correction]) -> list[Event]:
@@ -26,9 +27,9 @@ def apply_corrections(detected: Sequence[Event], corrections: Iterable[Correctio
     turns = list(lanes[SPEECH])
     for correction in corrections:
         if removed := correction.removed:
-            _replace(lanes[removed["label"]], _span_of(removed), [])
+            _replace(lanes[removed["label"]], Span(removed["start"], removed["end"]), [])
         if added := correction.added:
-            span = _span_of(added)
+            span = Span(added["start"], added["end"])
             speaker = main_speaker(turns, Span(*added["voice"])) if added["voice"] else ""
             event = Event(span, added["label"], speaker=speaker, gender=added["gender"])
             _replace(lanes[SILENCE], span, [])
@@ -45,28 +46,19 @@ def main_speaker(turns: Sequence[Event], span: Span) -> str:
     return max(talked, key=talked.__getitem__, default="")
 
 
-def _span_of(stored: dict[str, Any]) -> Span:
-    return Span(stored["start"], stored["end"])
-
-
 def _touching(lane: Sequence[Event], span: Span) -> slice:
     first = bisect_right(lane, span.start, key=lambda event: event.span.end)
     return slice(first, bisect_left(lane, span.end, key=lambda event: event.span.start))
 
 
 def _replace(lane: list[Event], span: Span, events: list[Event], *, exact: bool = False) -> None:
-    touched = _touching(lane, span)
-    rests = [rest for event in lane[touched] for rest in _outside(event, span, exact)]
-    lane[touched] = sorted([*rests, *events])
-
-
-def _outside(event: Event, span: Span, exact: bool) -> list[Event]:
-    mostly_inside = event.span.overlap(span) > event.span.duration / 2
-    return [
-        replace(event, span=rest)
-        for rest in subtract_spans([event.span], [span])
-        if exact or rest.duration > SLIVER_SECONDS or not mostly_inside
-    ]
+    touched, kept = _touching(lane, span), list(events)
+    for event in lane[touched]:
+        mostly_inside = event.span.overlap(span) > event.span.duration / 2
+        for rest in subtract_spans([event.span], [span]):
+            if exact or rest.duration > SLIVER_SECONDS or not mostly_inside:
+                kept.append(replace(event, span=rest))
+    lane[touched] = sorted(kept)
 
 
 def corrected_transcript(recording: Recording) -> Transcript:
@@ -87,25 +79,13 @@ def _corrected(recording: Recording, version: tuple, edits: tuple, names: tuple)
         words = sorted([*own, *others], key=_middle)
     for edit in steps:
         if edit.old:
-            _replace_phrase(words, edit)
+            places = {id(word): index for index, word in enumerate(words)}
+            for before, after in reversed(replace_word(words, edit.old, edit.new)):
+                first = places[id(before[0])]
+                words[first : first + len(before)] = after
         else:
-            _overwrite(words, edit)
+            # By their middles, since words that are transcribed again have slightly other edges.
+            first, end = (bisect_left(words, time, key=_middle) for time in edit.span or ())
+            words[first:end] = [Word(Span(*word[:2]), word[2]) for word in edit.words]
     words.sort(key=lambda word: word.span.start)
     return replace(transcript, words=tuple(words))
-
-
-def _replace_phrase(words: list[Word], edit: WordEdit) -> None:
-    places = {id(word): index for index, word in enumerate(words)}
-    for before, after in reversed(replace_word(words, edit.old, edit.new)):
-        first = places[id(before[0])]
-        words[first : first + len(before)] = after
-
-
-def _overwrite(words: list[Word], edit: WordEdit) -> None:
-    """By their middles, since words that are transcribed again have slightly other edges."""
-    first, end = (bisect_left(words, time, key=_middle) for time in edit.span or ())
-    words[first:end] = [Word(Span(*word[:2]), word[2]) for word in edit.words]
-
-
-def _middle(word: Word) -> float:
-    return word.span.middle

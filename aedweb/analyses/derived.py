@@ -22,7 +22,9 @@ from detection.core.evidence import Evidence
 from detection.interpret.hot_spots import punch_line
 from detection.pipeline import Decisions, Findings, interpret
 
+Events = Sequence[found.Event]
 BATCH = 500
+_SENTENCE = ("start", "end", "text", "words")
 _CARD_TEXTS = ("why", "text", "reaction_labels", "draft_title", "post")
 _CARD_COLUMNS = ("clip_id", "kind", "start", "end", "score", *_CARD_TEXTS)
 _CARD_JSON = ("reactions", "punch_line")
@@ -32,16 +34,15 @@ _CARD_JSON = ("reactions", "punch_line")
 class RowChanges:
     """Plain SQL, because the ORM needs ten times as long for thousands of rows.
 
-    A row of `new` has a value for each of `columns`, one of `changed` then its id, and one of
-    `moved` only the first value and its id. That first value may be an object which is saved just
-    before `write`. JSON is given as text.
+    A row of `new` has a value for each of `columns`. All of `changed` have values for the same
+    leading columns, and then their id. A first value may be an object which is saved just before
+    `write`. JSON is given as text.
     """
 
     model: type[Model]
     columns: Sequence[str]
     new: list[Sequence[Any]] = field(default_factory=list)
     changed: list[Sequence[Any]] = field(default_factory=list)
-    moved: list[Sequence[Any]] = field(default_factory=list)
     gone: list[int] = field(default_factory=list)
 
     def write(self) -> None:
@@ -53,10 +54,10 @@ class RowChanges:
             places = ", ".join(["%s"] * len(columns))
             statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({places})"
             cursor.executemany(statement, list(map(_with_id, self.new)))
-            for updated, rows in ((columns, self.changed), (columns[:1], self.moved)):
-                assignments = ", ".join(f"{column} = %s" for column in updated)
+            if self.changed:
+                assignments = ", ".join(f"{x} = %s" for x in columns[: len(self.changed[0]) - 1])
                 statement = f"UPDATE {table} SET {assignments} WHERE id = %s"
-                cursor.executemany(statement, list(map(_with_id, rows)))
+                cursor.executemany(statement, list(map(_with_id, self.changed)))
 
 
 class Written:
@@ -78,7 +79,8 @@ class Derived:
     """The differences from the stored rows, ready to `store`. Making one only reads."""
 
     def __init__(self, analysis: Analysis) -> None:
-        self._analysis, recording = analysis, analysis.recording
+        self._analysis = analysis
+        self._recording = recording = analysis.recording
         evidence, inputs = analysis.find_evidence(), analysis.inputs
         rows = analysis.events.order_by().values_list("pk", *Event.COLUMNS, "correction")
         duration, stored = recording.duration or 0, {row[1:]: row[0] for row in rows}
@@ -91,24 +93,20 @@ class Derived:
         self._speakers = speakers = SpeakerRows(analysis, evidence, detected, corrected)
         events = named(corrected, speakers.of_voice)
         clips, chapters = list(recording.clips.all()), list(recording.chapters.all())
-        decisions = Decisions(
-            events,
-            [clip.as_input() for clip in clips],
-            recording.passage_seconds,
-            [x.start for x in chapters] if any(x.pinned for x in chapters) else None,
-            recording.given_chapters,
-        )
+        given, length = recording.given_chapters, recording.passage_seconds
+        starts = [x.start for x in chapters] if any(x.pinned for x in chapters) else None
+        decisions = Decisions(events, [clip.as_input() for clip in clips], length, starts, given)
         words = corrected_transcript(recording)
         transcript = replace(words, embeddings=stored_embeddings(recording))
         # People can go on working while lost evidence is measured again.
         evidence = evidence or Evidence.of_events(events, duration)
         findings = interpret(evidence, analysis.rules, transcript, decisions)
-        written = Written(recording)
+        self._written = written = Written(recording)
         self._tables = [
-            _event_changes(analysis, stored, detected, corrected),
-            _sentence_changes(recording, findings, speakers.of_title),
-            _card_changes(recording, findings, clips, speakers.of_title, written),
-            _chapter_changes(recording, findings, chapters, written),
+            self._events(stored, detected, corrected),
+            self._sentences(findings),
+            self._cards(findings, clips),
+            self._chapters(findings, chapters),
         ]
         kept = sum(clip.kind == REACTION and not clip.dismissed for clip in clips)
         self._summary = summarise(events, duration, transcript.transcribed)
@@ -124,90 +122,90 @@ class Derived:
         # Only now have the sentences and hot spots moved on from them.
         Speaker.objects.filter(pk__in=self._speakers.gone).delete()
         self._analysis.save(update_fields=["events_from"])
-        Summary(recording_id=self._analysis.recording_id, revision=revision, **self._summary).save()
+        Summary(recording_id=self._recording.pk, revision=revision, **self._summary).save()
+
+    def _events(self, stored: dict[tuple, int], detected: Events, corrected: Events) -> RowChanges:
+        before, after = (
+            {(x.span.start, x.span.end, x.label, x.score, x.speaker, x.gender) for x in events}
+            for events in (detected, corrected)
+        )
+        groups = {"": before & after, Event.REMOVED: before - after, Event.ADDED: after - before}
+        wanted = {(*row, correction) for correction, rows in groups.items() for row in rows}
+        changes = RowChanges(Event, ["analysis_id", *Event.COLUMNS, "correction"])
+        changes.new = [(self._analysis.pk, *row) for row in sorted(wanted - stored.keys())]
+        changes.gone = [stored[row] for row in stored.keys() - wanted]
+        return changes
+
+    def _sentences(self, findings: Findings) -> RowChanges:
+        rows = self._recording.sentences.order_by()
+        stored = {x[:3]: x[3:] for x in rows.values_list("start", "end", "text", "pk", "speaker")}
+        changes = RowChanges(Sentence, ["speaker_id", "recording_id", *_SENTENCE])
+        for sentence in findings.talk.sentences:
+            key = sentence.span.start, sentence.span.end, sentence.text
+            speaker = self._speakers.of_title.get(sentence.speaker)
+            pk, speaker_id = stored.pop(key, (None, None))
+            if pk is None:
+                own = [[x.span.start, x.span.end, x.text] for x in sentence.words]
+                changes.new.append((speaker, self._recording.pk, *key, _as_json(own)))
+            elif _differs(speaker, speaker_id):
+                changes.changed.append((speaker, pk))
+        changes.gone = [pk for pk, _ in stored.values()]
+        return changes
+
+    def _cards(self, findings: Findings, clips: Sequence[Clip]) -> RowChanges:
+        # The oldest come last, and so win a tie.
+        stored = list(self._recording.hot_spots.order_by("-pk"))
+        of_clip = {row.clip_id: row for row in stored}
+        suggestions = [*findings.hot_spots, *findings.passages]
+        matched = _match(suggestions, [row for row in stored if not row.clip_id])
+        cards: list[tuple[HotSpot | None, found.HotSpot, Clip | None]]
+        cards = [(matched.get(index), spot, None) for index, spot in enumerate(suggestions)]
+        pairs = zip(clips, findings.clips, strict=True)
+        cards += [(of_clip.get(clip.pk), spot, clip) for clip, spot in pairs]
+        changes = RowChanges(HotSpot, ["speaker_id", "recording_id", *_CARD_COLUMNS, *_CARD_JSON])
+        for row, spot, clip in cards:
+            labels = " ".join(sorted({event.label for event in spot.reactions}))
+            title, post = (self._written.text(kind, spot.span) for kind in ("title", "post"))
+            plain = [clip and clip.pk, spot.kind, spot.span.start, spot.span.end, spot.score]
+            plain += [spot.reason, spot.text, labels, title or spot.title, post or ""]
+            reactions = [
+                {"start": x.span.start, "end": x.span.end, "label": x.label, "score": x.score}
+                for x in spot.reactions
+            ]
+            line = punch_line(findings.talk, spot, clip.as_input().parts if clip else [spot.span])
+            nested, speaker = [reactions, line], self._speakers.of_title.get(spot.speaker)
+            values = [speaker, self._recording.pk, *plain, *map(_as_json, nested)]
+            if row is None:
+                changes.new.append(values)
+            elif _differs(speaker, row.speaker_id) or plain + nested != [
+                getattr(row, name) for name in (*_CARD_COLUMNS, *_CARD_JSON)
+            ]:
+                changes.changed.append([*values, row.pk])
+        changes.gone = [row.pk for row in set(stored) - {row for row, _, _ in cards} if row]
+        return changes
+
+    def _chapters(self, findings: Findings, rows: list[Chapter]) -> RowChanges:
+        stored, given = {row.start: row for row in rows}, self._recording.given_titles
+        pinned = findings.decisions.chapter_starts is not None
+        changes = RowChanges(Chapter, ["recording_id", "start", "end", "title", "pinned", "titled"])
+        for chapter in findings.chapters:
+            span, row = chapter.span, stored.pop(chapter.span.start, None)
+            titled = bool(row and row.titled)
+            better = None if chapter.title in given else self._written.text("chapter", span)
+            title = row.title if row and titled else better or chapter.title
+            values = (self._recording.pk, span.start, span.end, title, pinned, titled)
+            if row is None:
+                changes.new.append(values)
+            elif (row.end, row.title) != (span.end, title):
+                changes.changed.append((*values, row.pk))
+        changes.gone = [row.pk for row in stored.values() if not row.pinned]
+        return changes
 
 
-def named(events: Sequence[found.Event], voices: Mapping[str, Speaker | None]) -> list[found.Event]:
+def named(events: Events, voices: Mapping[str, Speaker | None]) -> list[found.Event]:
     """With the title and the gender of each voice's speaker."""
     rows = ((x, voices.get(x.speaker)) for x in events)
     return [found.Event(x.span, x.label, x.score, y.title, y.gender) if y else x for x, y in rows]
-
-
-def _event_changes(
-    analysis: Analysis,
-    stored: dict[tuple, int],
-    detected: Sequence[found.Event],
-    corrected: Sequence[found.Event],
-) -> RowChanges:
-    before, after = (
-        {(x.span.start, x.span.end, x.label, x.score, x.speaker, x.gender) for x in events}
-        for events in (detected, corrected)
-    )
-    groups = {"": before & after, Event.REMOVED: before - after, Event.ADDED: after - before}
-    wanted = {(*row, correction) for correction, rows in groups.items() for row in rows}
-    changes = RowChanges(Event, ["analysis_id", *Event.COLUMNS, "correction"])
-    changes.new = [(analysis.pk, *row) for row in sorted(wanted - stored.keys())]
-    changes.gone = [stored[row] for row in stored.keys() - wanted]
-    return changes
-
-
-def _sentence_changes(
-    recording: Recording, findings: Findings, speakers: Mapping[str, Speaker]
-) -> RowChanges:
-    rows = recording.sentences.order_by().values_list("start", "end", "text", "pk", "speaker")
-    stored = {row[:3]: row[3:] for row in rows}
-    changes = RowChanges(Sentence, ["speaker_id", "recording_id", "start", "end", "text", "words"])
-    for sentence in findings.talk.sentences:
-        key = sentence.span.start, sentence.span.end, sentence.text
-        speaker = speakers.get(sentence.speaker)
-        pk, speaker_id = stored.pop(key, (None, None))
-        if pk is None:
-            own = [[x.span.start, x.span.end, x.text] for x in sentence.words]
-            changes.new.append((speaker, recording.pk, *key, _as_json(own)))
-        elif _differs(speaker, speaker_id):
-            changes.moved.append((speaker, pk))
-    changes.gone = [pk for pk, _ in stored.values()]
-    return changes
-
-
-def _card_changes(
-    recording: Recording,
-    findings: Findings,
-    clips: Sequence[Clip],
-    speakers: Mapping[str, Speaker],
-    written: Written,
-) -> RowChanges:
-    # The oldest come last, and so win a tie.
-    stored = list(recording.hot_spots.order_by("-pk"))
-    of_clip = {row.clip_id: row for row in stored}
-    suggestions = [*findings.hot_spots, *findings.passages]
-    matched = _match(suggestions, [row for row in stored if not row.clip_id])
-    cards: list[tuple[HotSpot | None, found.HotSpot, Clip | None]]
-    cards = [(matched.get(index), spot, None) for index, spot in enumerate(suggestions)]
-    pairs = zip(clips, findings.clips, strict=True)
-    cards += [(of_clip.get(clip.pk), spot, clip) for clip, spot in pairs]
-    changes = RowChanges(HotSpot, ["speaker_id", "recording_id", *_CARD_COLUMNS, *_CARD_JSON])
-    for row, spot, clip in cards:
-        labels = " ".join(sorted({event.label for event in spot.reactions}))
-        edges = spot.span.start, spot.span.end
-        plain = [clip and clip.pk, spot.kind, *edges, spot.score, spot.reason, spot.text, labels]
-        plain.append(written.text("title", spot.span) or spot.title)
-        plain.append(written.text("post", spot.span) or "")
-        reactions = [
-            {"start": x.span.start, "end": x.span.end, "label": x.label, "score": x.score}
-            for x in spot.reactions
-        ]
-        line = punch_line(findings.talk, spot, clip.as_input().parts if clip else [spot.span])
-        nested, speaker = [reactions, line], speakers.get(spot.speaker)
-        values = [speaker, recording.pk, *plain, *map(_as_json, nested)]
-        if row is None:
-            changes.new.append(values)
-        elif _differs(speaker, row.speaker_id) or plain + nested != [
-            getattr(row, name) for name in (*_CARD_COLUMNS, *_CARD_JSON)
-        ]:
-            changes.changed.append([*values, row.pk])
-    changes.gone = [row.pk for row in set(stored) - {row for row, _, _ in cards} if row]
-    return changes
 
 
 def _match(spots: Sequence[found.HotSpot], rows: list[HotSpot]) -> dict[int, HotSpot]:

@@ -1,6 +1,6 @@
 """Gives each voice of an analysis its `Speaker` row, with the name and merges that it carries."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count, product
@@ -33,7 +33,11 @@ class SpeakerRows:
         corrected: Sequence[Event],
     ) -> None:
         stored = list(analysis.recording.speakers.select_related("person"))
-        turns = _turns_by_voice(detected)
+        # In the order in which the voices first speak.
+        turns: dict[str, list[Span]] = {}
+        for event in detected:
+            if event.speaker:
+                turns.setdefault(event.speaker, []).append(event.span)
         matched = _match(turns, stored)
         found = {x: matched.get(x) or Speaker(recording=analysis.recording) for x in turns}
         self.gone = [row.pk for row in stored if not row.pinned and row not in matched.values()]
@@ -85,15 +89,6 @@ def extra_voices_for(analysis: Analysis, speakers: int) -> int:
         if len(SpeakerRows(analysis, None, events, events).of_title) == speakers:
             return extra
     return 0
-
-
-def _turns_by_voice(events: Iterable[Event]) -> dict[str, list[Span]]:
-    """In the order in which the voices first speak."""
-    turns = defaultdict(list)
-    for event in events:
-        if event.speaker:
-            turns[event.speaker].append(event.span)
-    return dict(turns)
 
 
 def _forget(found: dict[str, Speaker], turns: dict[str, list[Span]], stored: list[Speaker]) -> None:

@@ -10,29 +10,10 @@ from aedweb.analyses.models import Analysis
 from aedweb.jobs.models import Job, State
 from aedweb.jobs.run import scratch_folder
 from aedweb.recordings.models import Recording
-from detection.core.events import (
-    FEMALE,
-    MALE,
-    MUSIC,
-    REACTIONS,
-    SILENCE,
-    SPEECH,
-    Event,
-    Span,
-    intersect_spans,
-    spans_of,
-    subtract_spans,
-    total_seconds,
-)
+from detection.core import events as found
+from detection.core.events import Event, Span, spans_of, subtract_spans, total_seconds
 from detection.core.evidence import activity, runs
 
-_RELATED = (
-    "job",
-    "detector",
-    "recording__summary",
-    "recording__words_job",
-    "recording__transcript_job",
-)
 SPEECH_OVER_MUSIC = "speech_over_music"
 STRIP_CELLS = 300
 # A new threshold finds scraps of talk that have no words, in a transcript that is whole.
@@ -93,7 +74,9 @@ class Status:
 def statuses(recordings: Sequence[Recording]) -> dict[int, Status]:
     """By the recordings' ids, in one query."""
     current, pending = {}, {}
-    analyses = Analysis.objects.select_related(*_RELATED).filter(recording__in=recordings)
+    related = "recording__summary", "recording__words_job", "recording__transcript_job"
+    analyses = Analysis.objects.filter(recording__in=recordings)
+    analyses = analyses.select_related("job", "detector", *related)
     for analysis in sorted(analyses, key=lambda x: (_urgency(x.job), -x.pk)):
         if analysis.is_current:
             current[analysis.recording_id] = analysis
@@ -115,19 +98,20 @@ def summarise(
 ) -> dict[str, Any]:
     """The fields of a `Summary`."""
     spans = {label: spans_of(events, label) for label in {event.label for event in events}}
-    spans[SPEECH_OVER_MUSIC] = intersect_spans(spans.get(SPEECH, []), spans.get(MUSIC, []))
-    totals = {label: _seconds(found) for label, found in spans.items()}
-    wordless = _seconds(subtract_spans(spans.get(SPEECH, []), transcribed))
+    speech, talk = spans.get(found.SPEECH, []), [x for x in events if x.label == found.SPEECH]
+    spans[SPEECH_OVER_MUSIC] = found.intersect_spans(speech, spans.get(found.MUSIC, []))
+    totals = {label: _seconds(own) for label, own in spans.items()}
+    wordless = _seconds(subtract_spans(speech, transcribed))
     return {
-        "transcribed": wordless <= UNTRANSCRIBED_SHARE * totals.get(SPEECH, 0),
+        "transcribed": wordless <= UNTRANSCRIBED_SHARE * totals.get(found.SPEECH, 0),
         "totals": totals,
         "strip": strip(events, duration),
-        "speech": totals.get(SPEECH, 0),
-        "female": _seconds(x.span for x in events if x.label == SPEECH and x.gender == FEMALE),
-        "male": _seconds(x.span for x in events if x.label == SPEECH and x.gender == MALE),
-        "music": totals.get(MUSIC, 0),
+        "speech": totals.get(found.SPEECH, 0),
+        "female": _seconds(x.span for x in talk if x.gender == found.FEMALE),
+        "male": _seconds(x.span for x in talk if x.gender == found.MALE),
+        "music": totals.get(found.MUSIC, 0),
         "music_under_speech": totals[SPEECH_OVER_MUSIC],
-        "reactions": _seconds(spans_of(events, *REACTIONS)),
+        "reactions": _seconds(spans_of(events, *found.REACTIONS)),
     }
 
 
@@ -140,9 +124,9 @@ def strip(events: Sequence[Event], duration: float) -> list[dict[str, Any]]:
 
     Reactions come last, so that they are drawn on top.
     """
-    labels = {event.label for event in events} - {SILENCE}
+    labels = {event.label for event in events} - {found.SILENCE}
     hop = max(duration, 1e-3) / STRIP_CELLS
     return [
         {"label": label, "runs": runs(activity(spans_of(events, label), hop, STRIP_CELLS)).tolist()}
-        for label in sorted(labels, key=lambda label: (label in REACTIONS, label))
+        for label in sorted(labels, key=lambda label: (label in found.REACTIONS, label))
     ]

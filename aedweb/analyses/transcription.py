@@ -20,16 +20,9 @@ from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings.models import Recording, Show, TranscriptEmbeddings, TranscriptFile
 from aedweb.recordings.transcripts import add_piece, heard_language, load_transcript, transcribed
 from detection.annotations import MAX_BYTES
+from detection.core import events
 from detection.core.errors import AnnotationError, ModelError
-from detection.core.events import (
-    REACTION,
-    SPEECH,
-    Span,
-    intersect_spans,
-    merge_spans,
-    subtract_spans,
-    total_seconds,
-)
+from detection.core.events import Span, intersect_spans, merge_spans, subtract_spans, total_seconds
 from detection.core.evidence import Evidence
 from detection.core.runtime import Progress, Runtime
 from detection.core.transcript import Transcript, TranscriptOptions
@@ -63,10 +56,8 @@ def request_transcript(
         recording.refresh_from_db(fields=["words_job", "transcript_job"])
         job, words_job = recording.transcript_job, recording.words_job
         if job and job.active:
-            serves = automatic or (
-                job.lane in (lane, Lane.LONG) and not job.arguments.get("automatic")
-            )
-            if serves and not again:
+            as_asked = job.lane in (lane, Lane.LONG) and not job.arguments.get("automatic")
+            if (automatic or as_asked) and not again:
                 return job
             queue.cancel(job)
         if again:
@@ -96,13 +87,9 @@ def request_hot_spot_words(recording: Recording, *, bulk: bool = False) -> None:
         recording.refresh_from_db(fields=["words_job"])
         job = recording.words_job
         if job is None or job.state != State.QUEUED:
+            title = f"Transcribe the hot spots of {recording}"
             recording.words_job = queue.enqueue(
-                transcribe,
-                title=f"Transcribe the hot spots of {recording}",
-                lane=Lane.WORDS,
-                bulk=bulk,
-                recording_id=recording.pk,
-                whole=False,
+                transcribe, title, Lane.WORDS, bulk=bulk, recording_id=recording.pk, whole=False
             )
             recording.save(update_fields=["words_job"])
         elif not bulk:
@@ -178,10 +165,10 @@ def _speech_evidence(recording: Recording, machine: Runtime) -> Evidence:
 
 
 def _missing(analysis: Analysis, whole: bool, done: Sequence[Span] = ()) -> list[Span]:
-    recording, talk = analysis.recording, analysis.events.corrected().filter(label=SPEECH)
+    recording, talk = analysis.recording, analysis.events.corrected().filter(label=events.SPEECH)
     wanted = [Span(0, recording.duration or 0)]
     if not whole:
-        spots = list(recording.hot_spots.shown().filter(kind=REACTION).defer("text", "reactions"))
+        spots = recording.hot_spots.shown().filter(kind=events.REACTION).defer("text", "reactions")
         around, clips = [x.span for x in spots if not x.clip], [x.span for x in spots if x.clip]
         evidence, rules = analysis.find_evidence(), analysis.rules
         wanted = spans_to_transcribe(evidence, rules, talk.as_events(), around, clips)
@@ -225,9 +212,8 @@ def give_file(recording: Recording, content: bytes) -> None:
         TranscriptFile.objects.filter(recording=recording).delete()
         TranscriptFile.objects.create(recording=recording, content=content)
     _take_file(recording.pk, from_feed=False)
-    queue.enqueue(
-        embed_words, f"Read the words of {recording}", Lane.WORDS, recording_id=recording.pk
-    )
+    title = f"Read the words of {recording}"
+    queue.enqueue(embed_words, title, Lane.WORDS, recording_id=recording.pk)
 
 
 def _take_file(recording_id: int, *, from_feed: bool) -> None:
@@ -255,8 +241,8 @@ def _take_file(recording_id: int, *, from_feed: bool) -> None:
 
 def _name_voices(recording: Recording, given: GivenTranscript) -> None:
     """People's names stay. An earlier file's go, unless someone has built on them."""
-    events = recording.analyses.current().get().events.corrected().as_events()
-    if not (names := speaker_names(given, events)):
+    heard = recording.analyses.current().get().events.corrected().as_events()
+    if not (names := speaker_names(given, heard)):
         return
     if (last := recording.speaker_edits.last()) and last.action == GIVEN:
         speaker_edits.undo(last)

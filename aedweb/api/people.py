@@ -19,6 +19,7 @@ from detection.core.errors import DetectionError
 
 router = Router(tags=["People"])
 
+Decision = Literal["confirm", "reject", "reconsider"]
 Id = Annotated[int, Field(ge=1, lt=2**63)]
 
 
@@ -119,11 +120,6 @@ def list_their_suggestions(request: HttpRequest, id: int) -> Any:
 
 
 @router.post("/people/{int:id}/voices/{decision}", response=DecidedOut)
-def decide_on_voices(
-    request: HttpRequest,
-    id: int,
-    decision: Literal["confirm", "reject", "reconsider"],
-    wanted: SpeakersIn,
-) -> Any:
+def decide_on_voices(request: HttpRequest, id: int, decision: Decision, wanted: SpeakersIn) -> Any:
     """`reject` also takes the name from a confirmed speaker; `reconsider` takes that back."""
-    return {"decided": actions.DECISIONS[decision](_person(id), wanted.speakers, user_of(request))}
+    return {"decided": actions.decide(_person(id), decision, wanted.speakers, user_of(request))}

@@ -14,22 +14,13 @@ from aedweb.analyses.rebuild import changing
 from aedweb.analyses.speaker_edits import correct_gender
 from aedweb.analyses.status import status_of
 from aedweb.analyses.transcription import request_transcript
+from aedweb.api import schemas
 from aedweb.api.recordings import recording_with
-from aedweb.api.schemas import (
-    FILE,
-    EventOut,
-    LongPages,
-    Pages,
-    Part,
-    Rounded,
-    Seconds,
-    Text,
-    events_json,
-)
+from aedweb.api.schemas import FILE, EventOut, LongPages, Pages, Part, Rounded, Seconds, Text
 from aedweb.episodes.changes.clips import LONGEST_CLIP_SECONDS, PASSAGE_SECONDS
 from aedweb.episodes.downloads import audio_response, export_response, hand_off
 from aedweb.episodes.episode import Episode
-from detection.core.events import Event, Span
+from detection.core.events import PASSAGE, REACTION, Event, Span
 from detection.core.parts import Parts
 from detection.exports.formats import EXPORTS
 
@@ -64,7 +55,7 @@ class HotSpotOut(Schema):
     @staticmethod
     def resolve_reactions(spot: HotSpot) -> list[dict[str, Any]]:
         heard = (Event(Span(x["start"], x["end"]), x["label"], x["score"]) for x in spot.reactions)
-        return events_json(heard)
+        return schemas.events_json(heard)
 
 
 class ChapterOut(Schema):
@@ -98,7 +89,7 @@ def correct_a_gender(request: HttpRequest, id: int, speaker_id: int, gender: Gen
 
 
 @router.get("/recordings/{int:id}/events", response=list[EventOut])
-@paginate(LongPages, present=events_json)
+@paginate(LongPages, present=schemas.events_json)
 def list_events(request: HttpRequest, id: int, label: Text = "") -> Any:
     """In order of time."""
     return [event for event in analysed_episode(id).events if label in ("", event.label)]
@@ -108,14 +99,14 @@ def list_events(request: HttpRequest, id: int, label: Text = "") -> Any:
 @paginate(Pages)
 def list_hot_spots(request: HttpRequest, id: int) -> Any:
     """Best first, without those that someone dismissed."""
-    return analysed_episode(id).hot_spots
+    return [spot for spot in analysed_episode(id).best if spot.kind == REACTION]
 
 
 @router.get("/recordings/{int:id}/passages", response=list[HotSpotOut])
 @paginate(Pages)
 def list_passages(request: HttpRequest, id: int) -> Any:
     """Suggested stretches of talk that stand alone, best first. They need the whole transcript."""
-    return analysed_episode(id).passages
+    return [spot for spot in analysed_episode(id).best if spot.kind == PASSAGE]
 
 
 @router.post("/recordings/{int:id}/passages", response={204: None})
@@ -143,9 +134,8 @@ def download_an_export(
     fillers: bool = False,
 ) -> FileResponse:
     """`passages` adds the suggested ones, `starred` keeps only those, and `fillers` keeps "uh"."""
-    return export_response(
-        analysed_episode(id), EXPORTS[format], starred=starred, passages=passages, fillers=fillers
-    )
+    episode, export = analysed_episode(id), EXPORTS[format]
+    return export_response(episode, export, starred=starred, passages=passages, fillers=fillers)
 
 
 @router.get("/recordings/{int:id}/hand-off/{format}", openapi_extra=FILE)

@@ -9,7 +9,7 @@ from aedweb.analyses.derived import named
 from aedweb.analyses.models import Analysis, Chapter, HotSpot, Sentence, Speaker, Summary
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import heard_language
-from detection.core.events import MUSIC, PASSAGE, REACTION, Event, Span, Word
+from detection.core.events import MUSIC, Event, Span, Word
 from detection.core.parts import Parts
 from detection.exports.episode import EpisodeContent
 
@@ -62,14 +62,6 @@ class Episode:
     def best(self) -> list[HotSpot]:
         """Hot spots and passages in one ranking, without the dismissed ones."""
         return [spot for spot in self.all_spots if not spot.dismissed]
-
-    @property
-    def hot_spots(self) -> list[HotSpot]:
-        return [spot for spot in self.best if spot.kind == REACTION]
-
-    @property
-    def passages(self) -> list[HotSpot]:
-        return [spot for spot in self.best if spot.kind == PASSAGE]
 
     @property
     def starred(self) -> list[HotSpot]:

@@ -22,32 +22,25 @@ from detection.exports.formats import timestamps_warning
 FEATURE_PERCENTILES = (1, 99)
 SHORTEST_GAP = 3.0
 Json = dict[str, Any]
+_CARD_FIELDS = ("kind", "score", "reactions", "why", "post")
+_CLIP_FIELDS = ("title", "starred", "dismissed", "tightened")
 _CHAPTER_FIELDS = ("start", "end", "title", "pinned", "titled")
 
 
-def card(spot: HotSpot) -> dict[str, Any]:
-    clip = spot.as_clip()
+def card(spot: HotSpot) -> Json:
+    clip, text = spot.as_clip(), spot.text
     edges = [clip.extent.start, clip.extent.end]
-    first, last = spot.punch_line or (len(spot.text), len(spot.text))
-    return {
+    before, after = spot.punch_line or (len(text), len(text))
+    return {name: getattr(spot, name) for name in _CARD_FIELDS + _CLIP_FIELDS} | {
         "key": spot.pk,
-        "kind": spot.kind,
         "start": round(spot.start, 3),
         "end": round(spot.end, 3),
         "parts": [{"start": round(start, 3), "end": round(end, 3)} for start, end in clip.parts],
         "edges": edges,
-        "tightened": spot.tightened,
-        "score": spot.score,
         "speaker": spot.speaker_title,
         # The lead-in, the line before the reaction, and what is said after it.
-        "words": [x.strip() for x in (spot.text[:first], spot.text[first:last], spot.text[last:])],
-        "reactions": spot.reactions,
-        "why": spot.why,
-        "title": spot.title,
+        "words": [x.strip() for x in (text[:before], text[before:after], text[after:])],
         "draftTitle": spot.draft_title,
-        "post": spot.post,
-        "starred": spot.starred,
-        "dismissed": spot.dismissed,
         "isClip": bool(spot.clip and not spot.dismissed),
         "added": clip.suggested is None,
         "canReset": clip.parts != [clip.suggested or edges],
@@ -103,6 +96,8 @@ def _result(episode: Episode, user: User) -> Json:
     others = recording.analyses.finished().exclude(pk=analysis.pk).select_related("detector")
     speaker_edit = last_step(recording, "speaker_edits", user)
     correction = last_step(recording, "corrections", user)
+    titles = {speaker.pk: speaker.title for speaker in episode.speakers}
+    sentences = recording.sentences.values_list("start", "end", "text", "speaker", "pk")
     return {
         "revision": str(episode.summary.revision),
         "analysis": analysis.pk,
@@ -125,7 +120,7 @@ def _result(episode: Episode, user: User) -> Json:
         "speakers": _speakers(episode),
         "speakerCount": recording.speaker_count,
         "speakerUndo": speaker_edit and speaker_edit.action,
-        "sentences": _sentence_rows(episode),
+        "sentences": [[*row, titles.get(speaker, ""), pk] for *row, speaker, pk in sentences],
         "gaps": [(x.start, x.end) for x in wordless(episode) if x.duration >= SHORTEST_GAP],
         "transcribed": episode.summary.transcribed,
         "canUndoWords": bool(last_step(recording, "word_edits", user)),
@@ -155,9 +150,3 @@ def _speakers(episode: Episode) -> list[Json]:
         | {"corrected": bool(row.gender_correction)}
         for row in episode.speakers
     ]
-
-
-def _sentence_rows(episode: Episode) -> list[list[Any]]:
-    titles = {speaker.pk: speaker.title for speaker in episode.speakers}
-    rows = episode.recording.sentences.values_list("start", "end", "text", "speaker", "pk")
-    return [[*row, titles.get(speaker, ""), pk] for *row, speaker, pk in rows]

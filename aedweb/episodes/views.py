@@ -6,15 +6,12 @@ from typing import Any, cast
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
-from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
 from aedweb.analyses import actions
-from aedweb.analyses.models import HotSpot
-from aedweb.analyses.rebuild import changing
+from aedweb.analyses.rebuild import changing, locked
 from aedweb.analyses.status import status_of
 from aedweb.analyses.transcription import request_hot_spot_words, request_transcript
 from aedweb.analyses.writing import request_writing
@@ -22,8 +19,8 @@ from aedweb.common.errors import Refusal
 from aedweb.common.forms import View, ids_in, valid
 from aedweb.detectors.models import Detector
 from aedweb.episodes import downloads
-from aedweb.episodes.changes import CHANGES, base
-from aedweb.episodes.changes.base import SpanForm
+from aedweb.episodes.changes import CHANGES
+from aedweb.episodes.changes.base import SpanForm, require
 from aedweb.episodes.changes.clips import PASSAGE_SECONDS, ClipForm, spot_with
 from aedweb.episodes.changes.timeline import MOST_SPEAKERS
 from aedweb.episodes.episode import Episode
@@ -38,7 +35,7 @@ from detection.exports.formats import EXPORTS
 
 DEFAULT_POINTS = 2000
 STALE = "Someone else has just changed this episode, so your change was not saved."
-STALE_TIMELINE = "The timeline has just changed. Look it over, then save again."
+NO_STARS = "No hot spot of this episode is starred."
 
 
 def episode_view(view: View) -> View:
@@ -46,8 +43,7 @@ def episode_view(view: View) -> View:
 
     @wraps(view)
     def wrapped(request: HttpRequest, pk: int, **arguments: Any) -> HttpResponseBase:
-        episode = Episode.of(get_object_or_404(Recording, pk=pk))
-        if episode is None:
+        if not (episode := Episode.of(get_object_or_404(Recording, pk=pk))):
             raise Http404("This recording has not been analysed yet.")
         return view(request, episode, **arguments)
 
@@ -57,6 +53,18 @@ def episode_view(view: View) -> View:
 def user_of(request: HttpRequest) -> User:
     """The middleware lets nobody in without an account."""
     return cast(User, request.user)
+
+
+class StaleEdit(Refusal):
+    """The episode has changed since its editor last saw it."""
+
+
+def _as_seen(request: HttpRequest, recording: Recording) -> Episode:
+    """The episode at the posted revision. The caller holds its lock."""
+    episode = Episode.of(recording)
+    if episode is None or str(episode.summary.revision) != request.POST.get("revision"):
+        raise StaleEdit("The timeline has just changed. Look it over, then save again.", 409)
+    return episode
 
 
 class CurvesQuery(SpanForm):
@@ -127,11 +135,11 @@ def change(request: HttpRequest, episode: Episode, name: str) -> JsonResponse:
     if name not in CHANGES:
         raise Http404("There is no such edit.")
     values = CHANGES[name].values_in(request.POST, episode)
-    user, recording, seen = user_of(request), episode.recording, request.POST.get("revision", "")
+    user, recording = user_of(request), episode.recording
     try:
         with changing(recording):
-            CHANGES[name].apply(base.locked_episode(recording, seen), user, **values)
-    except base.StaleEdit:
+            CHANGES[name].apply(_as_seen(request, recording), user, **values)
+    except StaleEdit:
         return JsonResponse({"error": STALE, **page_state(status_of(recording), user)}, status=409)
     request_hot_spot_words(recording)
     request_writing(recording, asked=True)
@@ -180,23 +188,17 @@ def clip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBas
 
 @episode_view
 def starred_zip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
-    clips = sorted((spot.parts, spot.heading) for spot in _starred(episode))
+    clips = sorted((spot.parts, spot.heading) for spot in require(episode.starred, NO_STARS))
     return downloads.zip_response(request, episode, clips, _known(format))
 
 
 @episode_view
 def reel(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
     """In order of time, and without playing twice what two hot spots share."""
-    spots, title = _starred(episode), f"{episode.recording} highlights"
+    spots, title = require(episode.starred, NO_STARS), f"{episode.recording} highlights"
     kept = [part for spot in spots for part in spot.parts]
     clips = [Parts(intersect_spans([x], kept)) for x in merge_spans(x.parts.span for x in spots)]
     return downloads.audio_response(request, episode.recording, clips, _known(format), title)
-
-
-def _starred(episode: Episode) -> list[HotSpot]:
-    if spots := episode.starred:
-        return spots
-    raise ValidationError("No hot spot of this episode is starred.")
 
 
 def _known(format: str) -> str:
@@ -217,29 +219,21 @@ class TruthForm(SpanForm):
         )
 
     def clean(self) -> None:
-        if not self.errors and not self.covered_labels:
+        if not self.errors and not (self.cleaned_data["labels"] or self.cleaned_data["own_labels"]):
             self.add_error("labels", "Tick at least one.")
-
-    @property
-    def covered_labels(self) -> list[str]:
-        return [*self.cleaned_data["labels"], *self.cleaned_data["own_labels"]]
 
 
 @episode_view
-@transaction.atomic
 def save_truth(request: HttpRequest, episode: Episode) -> HttpResponse:
     try:
-        episode = base.locked_episode(episode.recording, request.POST.get("revision", ""))
-        form = valid(TruthForm(request, episode), naming=True)
-        truth = save_corrections(
-            episode.recording,
-            episode.events,
-            labels=form.covered_labels,
-            spans=[form.span_within(episode.duration)],
-            version=form.cleaned_data["version"],
-        )
-    except base.StaleEdit as error:
-        raise Refusal(STALE_TIMELINE, 409) from error
+        with locked(recording := episode.recording):
+            episode = _as_seen(request, recording)
+            form = valid(TruthForm(request, episode), naming=True)
+            labels = [*form.cleaned_data["labels"], *form.cleaned_data["own_labels"]]
+            spans, version = [form.span_within(episode.duration)], form.cleaned_data["version"]
+            truth = save_corrections(
+                recording, episode.events, labels=labels, spans=spans, version=version
+            )
     except StaleTruth as error:
         raise Refusal(f"{error} Reload the page to go on.", 409) from error
     return JsonResponse({"version": truth.version})

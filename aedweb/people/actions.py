@@ -1,6 +1,6 @@
 """What is decided about people across the library."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from django.contrib.auth.models import User
@@ -24,36 +24,31 @@ MOST_DECIDED_AT_ONCE = 100
 RELEARNED_FROM = 3
 
 
-def confirm(person: Person, speakers: Collection[int], user: User) -> int:
-    """Names those that are still unnamed or bear a namesake's name, and returns how many."""
+def decide(person: Person, decision: str, ids: Collection[int], user: User) -> int:
+    """Returns how many of these speakers the decision held for.
 
-    def name(speaker: Speaker) -> None:
-        speaker.rejected.remove(person)
-        speaker_edits.name_speaker(speaker, person, user)
-
-    undecided = Q(person=None) | Q(person__in=person.namesakes())
-    return _decide(person, Speaker.objects.shown().filter(undecided, pk__in=speakers), name)
-
-
-def reject(person: Person, speakers: Collection[int], user: User) -> int:
-    """They are never suggested as the person again. Any that bear the name lose it."""
-
-    def refuse(speaker: Speaker) -> None:
-        if speaker.person_id == person.pk:
-            speaker_edits.name_speaker(speaker, None, user)
-        speaker.pin()
-        speaker.rejected.add(person)
-
-    return _decide(person, Speaker.objects.shown().filter(pk__in=speakers), refuse)
-
-
-def reconsider(person: Person, speakers: Collection[int], user: User) -> int:
-    """Takes rejections back."""
-    rows = Speaker.rejected.through.objects.filter(person=person, speaker__in=speakers)
-    return rows.delete()[0]
-
-
-DECISIONS = {"confirm": confirm, "reject": reject, "reconsider": reconsider}
+    "confirm" names those that are still unnamed or bear a namesake's name. After "reject" they lose
+    the name, and are never suggested as the person again; "reconsider" takes that back.
+    """
+    if decision == "reconsider":
+        return Speaker.rejected.through.objects.filter(person=person, speaker__in=ids).delete()[0]
+    speakers = Speaker.objects.shown().filter(pk__in=ids)
+    if decision == "confirm":
+        speakers = speakers.filter(Q(person=None) | Q(person__in=person.namesakes()))
+    with _changing(speakers, person):
+        ids = list(speakers.values_list("pk", flat=True))
+        for pk in ids:
+            # Read afresh, since deciding on one may have changed another of its recording.
+            speaker = Speaker.objects.get(pk=pk)
+            if decision == "confirm":
+                speaker.rejected.remove(person)
+                speaker_edits.name_speaker(speaker, person, user)
+            else:
+                if speaker.person_id == person.pk:
+                    speaker_edits.name_speaker(speaker, None, user)
+                speaker.pin()
+                speaker.rejected.add(person)
+    return len(ids)
 
 
 def rename(person: Person, name: str) -> None:
@@ -76,7 +71,12 @@ def merge(person: Person, target: Person) -> None:
         # An undo from before would give one person two speakers in a recording.
         SpeakerEdit.objects.filter(_has_had(person), _has_had(target)).delete()
         for own in person.speakers.filter(recording__speakers__person=target):
-            _unite(own, target.speakers.get(recording=own.recording_id))
+            # Of two rows of a recording that turn out to be one person, one keeps the name.
+            other = target.speakers.get(recording=own.recording_id)
+            if own.merged_into_id is None and other.merged_into_id is None:
+                speaker_edits.join(own, other)
+            spare = other if other.merged_into_id and not own.merged_into_id else own
+            Speaker.objects.filter(pk=spare.pk).update(person=None)
         person.speakers.update(person=target)
         person.undos.update(person=target)
         if person.corrected_gender and not target.corrected_gender:
@@ -124,26 +124,9 @@ def drop_unused_people(run: Run) -> None:
     Person.objects.filter(speakers=None, undos=None).delete()
 
 
-def _decide(person: Person, speakers: QuerySet[Speaker], apply: Callable[[Speaker], None]) -> int:
-    with _changing(speakers, person):
-        ids = list(speakers.values_list("pk", flat=True))
-        for pk in ids:
-            # Read afresh, since deciding on one may have changed another of its recording.
-            apply(Speaker.objects.get(pk=pk))
-    return len(ids)
-
-
 def _has_had(person: Person) -> Q:
     before = SpeakerBefore.objects.filter(person=person).values("edit__recording")
     return Q(recording__in=person.speakers.values("recording")) | Q(recording__in=before)
-
-
-def _unite(own: Speaker, other: Speaker) -> None:
-    """Of two rows of a recording that turn out to be one person, one keeps the name."""
-    if own.merged_into_id is None and other.merged_into_id is None:
-        speaker_edits.join(own, other)
-    spare = other if other.merged_into_id and not own.merged_into_id else own
-    Speaker.objects.filter(pk=spare.pk).update(person=None)
 
 
 @contextmanager

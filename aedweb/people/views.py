@@ -94,13 +94,13 @@ def in_episode(request: HttpRequest, pk: int) -> HttpResponse:
 
 def decide(request: HttpRequest, pk: int, decision: str) -> HttpResponse:
     """On `only` one speaker, or else on all that are ticked."""
-    if decision not in actions.DECISIONS:
+    if decision not in DONE:
         raise Http404
     person = get_object_or_404(Person, pk=pk)
     ids = ids_in(request.POST.getlist("only") or request.POST.getlist("speakers"))
     if not 0 < len(ids) <= actions.MOST_DECIDED_AT_ONCE:
         raise DetectionError(f"Tick from 1 to {actions.MOST_DECIDED_AT_ONCE} voices first.")
-    done = actions.DECISIONS[decision](person, ids, user_of(request))
+    done = actions.decide(person, decision, ids, user_of(request))
     message = f"{DONE[decision]} {done} voice{pluralize(done)}."
     if done < len(ids):
         message += f" Left out {len(ids) - done} that had changed meanwhile."

@@ -124,16 +124,11 @@ def suggest(
     rows = _with_voice()
     if recording:
         rows = rows.filter(Q(recording=recording) | Q(person__isnull=False))
-    rejections = list(
-        Speaker.rejected.through.objects.values_list(
-            Coalesce("speaker__merged_into", "speaker"), "person", "speaker__recording"
-        )
-    )
-    found = [
-        suggestion
-        for matcher, detectors in _comparable().items()
-        for suggestion in _among(rows.filter(detector__in=detectors), matcher, people, rejections)
-    ]
+    columns = Coalesce("speaker__merged_into", "speaker"), "person", "speaker__recording"
+    rejections = list(Speaker.rejected.through.objects.values_list(*columns))
+    found: list[Suggestion] = []
+    for matcher, detectors in _comparable().items():
+        found += _among(rows.filter(detector__in=detectors), matcher, people, rejections)
     doubted = {(person, recording) for _, person, recording in rejections}
     found = [x for x in found if (x.person, x.recording) not in doubted or not _was_rejected(x)]
     return sorted(found, reverse=True)

@@ -60,7 +60,7 @@ def test_a_link_opens_a_moment_and_keys_step_and_star(page, recording):
     assert position(page) == 27.5
     page.keyboard.press("k")
     page.keyboard.press("s")
-    wait_for(lambda: Episode.of(recording).hot_spots[0].starred)
+    wait_for(lambda: Episode.of(recording).best[0].starred)
     page.get_by_label("Step through").select_option("Applause")
     page.keyboard.press("n")
     wait_until_stopped_at(page, 44)
@@ -82,9 +82,9 @@ def test_a_dragged_edge_snaps_to_a_sentence(page, recording):
     handle = page.locator("#timeline").get_by_role("slider", name="Start")
     expect(handle).to_be_visible()
     drag(page, point(page, "Music", 5), point(page, "Music", 12.3))
-    wait_for(lambda: Episode.of(recording).hot_spots[0].span == Span(12, 23))
+    wait_for(lambda: Episode.of(recording).best[0].span == Span(12, 23))
     page.locator(".spot-open").get_by_role("slider", name="Start").press("ArrowRight")
-    wait_for(lambda: Episode.of(recording).hot_spots[0].span == Span(16, 23))
+    wait_for(lambda: Episode.of(recording).best[0].span == Span(16, 23))
 
 
 def test_the_transcript_seeks_and_follows(page, recording):
@@ -171,7 +171,7 @@ def test_two_people_keep_separate_edits_and_are_told_of_a_clash(page, recording,
     title.press("Enter")
     expect(page.get_by_text("“Mine” was not saved")).to_be_visible()
     expect(title).to_have_value("Theirs")
-    assert Episode.of(recording).hot_spots[0].title == "Theirs"
+    assert Episode.of(recording).best[0].title == "Theirs"
 
 
 def test_a_name_typed_while_someone_changes_the_count_lands_on_no_other_voice(

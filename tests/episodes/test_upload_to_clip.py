@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
 from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE
@@ -38,7 +37,7 @@ def test_from_upload_to_a_played_starred_trimmed_and_downloaded_hot_spot(page, c
     expect(card.locator(".spot-words strong")).not_to_be_empty()
     wait_for_jobs()
     page.reload()
-    span = Episode.of(recording).hot_spots[0].span
+    span = recording.hot_spots.filter(kind="reaction")[0].span
 
     card.get_by_role("button", name="Play").click()
     assert span.start <= position(page) + 0.001 < span.start + 5
@@ -54,8 +53,8 @@ def test_from_upload_to_a_played_starred_trimmed_and_downloaded_hot_spot(page, c
     grip = card.get_by_role("slider", name="Start").bounding_box()
     x, y = grip["x"] + grip["width"] / 2, grip["y"] + 20
     drag(page, (x, y), (x + 60, y))
-    wait_for(lambda: Episode.of(recording).hot_spots[0].span.start > span.start + 1)
-    clip = Episode.of(recording).hot_spots[0]
+    wait_for(lambda: recording.hot_spots.filter(kind="reaction")[0].span.start > span.start + 1)
+    clip = recording.hot_spots.filter(kind="reaction")[0]
     assert clip.starred
     assert downloaded_seconds(page, "WAV") == pytest.approx(clip.span.duration, abs=0.002)
     assert downloaded_seconds(page, "MP3") == pytest.approx(clip.span.duration, abs=0.08)

@@ -204,14 +204,8 @@ class HotSpot(Timed):
     def as_clip(self) -> Clip:
         """Its clip, or a new one with the suggested edges."""
         edges = [self.start, self.end]
-        return self.clip or Clip(
-            recording_id=self.recording_id,
-            kind=self.kind,
-            parts=[edges],
-            suggested=edges,
-            score=self.score,
-            reason=self.why,
-        )
+        kept = {"kind": self.kind, "score": self.score, "reason": self.why, "suggested": edges}
+        return self.clip or Clip(recording_id=self.recording_id, parts=[edges], **kept)
 
     def decide(self, **fields: object) -> None:
         """Change its clip. With nothing left that a person chose, it is a suggestion again.

@@ -57,9 +57,8 @@ class PersonQuerySet(models.QuerySet["Person"]):
             count=models.Count("speakers"),
         )
         places = defaultdict(list)
-        for pk, name, place in rows.order_by("key", "pk", "-count", "place").values_list(
-            "pk", "name", "place"
-        ):
+        ordered = rows.order_by("key", "pk", "-count", "place")
+        for pk, name, place in ordered.values_list("pk", "name", "place"):
             places[pk, name].append(place)
         short = {key: Truncator(", ".join(own)).chars(PLACE_LENGTH) for key, own in places.items()}
         labels = {pk: f"{name} ({place})" for (pk, name), place in short.items()}

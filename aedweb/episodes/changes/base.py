@@ -1,8 +1,8 @@
-"""The one way to change an episode, and only for someone who has seen its latest state."""
+"""How an edit of an episode states its fields, and the checks that several edits share."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from django import forms
 from django.contrib.auth.models import User
@@ -18,6 +18,7 @@ from detection.interpret.talk import BRIDGED
 
 Apply = Callable[..., None]
 Prepare = Callable[[Episode, dict[str, Any]], None]
+Found = TypeVar("Found")
 ID = forms.IntegerField()
 
 
@@ -55,17 +56,10 @@ def change(prepare: Prepare | None = None, /, **fields: forms.Field) -> Callable
     return offer
 
 
-class StaleEdit(Exception):
-    """The episode has changed since its editor last saw it."""
-
-
-def locked_episode(recording: Recording, seen: str) -> Episode:
-    """The episode at revision `seen`, which nobody else can change until the transaction ends."""
-    list(Recording.objects.locked().filter(pk=recording.pk))
-    episode = Episode.of(recording)
-    if episode is None or str(episode.summary.revision) != seen:
-        raise StaleEdit
-    return episode
+def require(found: Found | None, refusal: str) -> Found:
+    if not found:
+        raise ValidationError(refusal)
+    return found
 
 
 def last_step(recording: Recording, steps: str, user: User) -> Any:
@@ -82,8 +76,9 @@ def wordless(episode: Episode, pause: float = BRIDGED) -> list[Span]:
     return subtract_spans(speech, [*said, *subtract_spans(speech, transcribed(episode.recording))])
 
 
-def room_around(said: Span, free: list[Span]) -> Span:
-    return merge_spans([said, *(x for x in free if x.start <= said.end and x.end >= said.start)])[0]
+def room_around(episode: Episode, said: Span, pause: float = BRIDGED) -> Span:
+    free = (x for x in wordless(episode, pause) if x.start <= said.end and x.end >= said.start)
+    return merge_spans([said, *free])[0]
 
 
 def span_within(duration: float, start: float, end: float) -> Span:

@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 
 from aedweb.analyses.models import Clip, HotSpot
 from aedweb.common.forms import LineField
-from aedweb.episodes.changes.base import ID, SpanForm, change, span_within
+from aedweb.episodes.changes.base import ID, SpanForm, change, require, span_within
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
 from detection.core.events import REACTION, Span, intersect_spans, subtract_spans
@@ -153,6 +153,5 @@ def _rows(parts: Iterable[Span]) -> list[list[float]]:
 
 
 def spot_with(episode: Episode, key: int) -> HotSpot:
-    if spot := episode.recording.hot_spots.filter(pk=key).first():
-        return spot
-    raise ValidationError("That hot spot is no longer there.")
+    spot = episode.recording.hot_spots.filter(pk=key).first()
+    return require(spot, "That hot spot is no longer there.")

@@ -13,15 +13,8 @@ from aedweb.analyses.models.analysis import set_by_hand
 from aedweb.analyses.models.people import GENDERS
 from aedweb.analyses.speakers import extra_voices_for
 from aedweb.common.forms import LineField
-from aedweb.episodes.changes.base import (
-    ID,
-    SpanForm,
-    change,
-    last_step,
-    room_around,
-    span_within,
-    wordless,
-)
+from aedweb.episodes.changes import base
+from aedweb.episodes.changes.base import ID, SpanForm, change, last_step, require, span_within
 from aedweb.episodes.episode import Episode
 from aedweb.truth.annotations import spellings_in_use
 from detection.core.events import SPEECH, Span
@@ -61,7 +54,7 @@ def alter_event(episode: Episode, user: User, old_start: float, old_label: str, 
 def reassign_talk(episode: Episode, user: User, **new: Any) -> None:
     """Gives a sentence's time to a speaker, with the wordless ends of its turn."""
     added, said = _added(episode, **new), Span(new["start"], min(new["end"], episode.duration))
-    room = room_around(said, wordless(episode, 0))
+    room = base.room_around(episode, said, 0)
     start, end = max(room.start, said.start - BRIDGED), min(room.end, said.end + BRIDGED)
     _record(episode, user, None, added | {"start": start, "end": end, "exact": True})
 
@@ -73,16 +66,14 @@ def delete_event(episode: Episode, user: User, old_start: float, old_label: str)
 
 @change()
 def undo(episode: Episode, user: User) -> None:
-    if not (step := last_step(episode.recording, "corrections", user)):
-        raise ValidationError("You have no correction to undo.")
-    step.delete()
+    step = last_step(episode.recording, "corrections", user)
+    require(step, "You have no correction to undo.").delete()
 
 
 def _event(episode: Episode, start: float, label: str) -> Event:
     events = episode.analysis.events.corrected().filter(label=label)
-    if event := events.filter(start__range=(start - SAME_TIME, start + SAME_TIME)).last():
-        return event
-    raise ValidationError("That event is no longer there.")
+    event = events.filter(start__range=(start - SAME_TIME, start + SAME_TIME)).last()
+    return require(event, "That event is no longer there.")
 
 
 def _added(
@@ -99,17 +90,15 @@ def _added(
 def _voices(episode: Episode, speaker: int | None) -> list[str]:
     if speaker is None:
         return []
-    if not (rows := episode.recording.speakers.filter(Q(pk=speaker) | Q(merged_into=speaker))):
-        raise ValidationError("That speaker is no longer there.")
-    return [row.voice for row in rows if row.voice]
+    rows = episode.recording.speakers.filter(Q(pk=speaker) | Q(merged_into=speaker))
+    return [row.voice for row in require(rows, "That speaker is no longer there.") if row.voice]
 
 
 def _record(episode: Episode, user: User, old: Event | None, added: dict[str, Any] | None) -> None:
     removed = old and {"start": old.start, "end": old.end, "label": old.label}
     amends = _first_added_by(episode, old) if old else None
-    episode.recording.corrections.create(
-        author=user, removed=removed, added=added, amends_id=amends
-    )
+    steps = episode.recording.corrections
+    steps.create(author=user, removed=removed, added=added, amends_id=amends)
 
 
 def _first_added_by(episode: Episode, event: Event) -> int | None:
@@ -185,12 +174,10 @@ def hint_speakers(episode: Episode, user: User, count: int | None, extra: int) -
 
 @change()
 def undo_speakers(episode: Episode, user: User) -> None:
-    if not (step := last_step(episode.recording, "speaker_edits", user)):
-        raise ValidationError("The last change to the speakers is not yours to undo.")
-    speaker_edits.undo(step)
+    step = last_step(episode.recording, "speaker_edits", user)
+    speaker_edits.undo(require(step, "The last change to the speakers is not yours to undo."))
 
 
 def _speaker(episode: Episode, pk: int) -> Speaker:
-    if speaker := next((x for x in episode.speakers if x.pk == pk), None):
-        return speaker
-    raise ValidationError("That speaker is no longer there.")
+    speaker = next((x for x in episode.speakers if x.pk == pk), None)
+    return require(speaker, "That speaker is no longer there.")

@@ -13,7 +13,7 @@ from django.core.exceptions import ValidationError
 from aedweb.analyses.corrections import corrected_transcript
 from aedweb.analyses.models import Chapter, Sentence
 from aedweb.common.forms import TITLE_LENGTH, LineField
-from aedweb.episodes.changes.base import ID, change, last_step, room_around, wordless
+from aedweb.episodes.changes.base import ID, change, last_step, require, room_around, wordless
 from aedweb.episodes.changes.clips import add_clip
 from aedweb.episodes.episode import Episode
 from detection.core.clock import clock
@@ -33,8 +33,10 @@ SHORTEST_CHAPTER = 1.0
 def correct_sentence(episode: Episode, user: User, sentence: int, text: str = "") -> None:
     """An empty text removes the sentence."""
     row = _sentence(episode, sentence)
-    room = room_around(row.span, wordless(episode))
-    words = corrections.correct(row.timed_words, _ended_like(row, text), room)
+    if text[-1:].isalnum() and ends_sentence(mark := row.text[-1]):
+        # Typed without its last mark, it would run on into the next sentence.
+        text += mark
+    words = corrections.correct(row.timed_words, text, room_around(episode, row.span))
     _overwrite(episode, user, words, row.span)
 
 
@@ -61,9 +63,8 @@ def replace_word(episode: Episode, user: User, old: str, new: str = "") -> None:
 
 @change()
 def undo_words(episode: Episode, user: User) -> None:
-    if not (step := last_step(episode.recording, "word_edits", user)):
-        raise ValidationError("You have no correction of the words to undo.")
-    step.delete()
+    step = last_step(episode.recording, "word_edits", user)
+    require(step, "You have no correction of the words to undo.").delete()
 
 
 @change(first=ID, first_offset=_OFFSET, last=ID, last_offset=_OFFSET)
@@ -83,15 +84,8 @@ def _overwrite(episode: Episode, user: User, words: list[Word], *said: Span) -> 
 
 
 def _sentence(episode: Episode, pk: int) -> Sentence:
-    if sentence := episode.recording.sentences.filter(pk=pk).first():
-        return sentence
-    raise ValidationError("That sentence has just changed. Look at it again.")
-
-
-def _ended_like(sentence: Sentence, text: str) -> str:
-    """Typed without its last mark, it would run on into the next sentence."""
-    mark = sentence.text[-1]
-    return text + mark if text[-1:].isalnum() and ends_sentence(mark) else text
+    sentence = episode.recording.sentences.filter(pk=pk).first()
+    return require(sentence, "That sentence has just changed. Look at it again.")
 
 
 def _word_at(sentence: Sentence, offset: int) -> Word:
@@ -150,9 +144,8 @@ def reset_chapters(episode: Episode, user: User) -> None:
 
 def _chapter(episode: Episode, key: int) -> Chapter:
     episode.recording.chapters.update(pinned=True)
-    if chapter := episode.recording.chapters.filter(pk=key).first():
-        return chapter
-    raise ValidationError("That chapter is no longer there.")
+    chapter = episode.recording.chapters.filter(pk=key).first()
+    return require(chapter, "That chapter is no longer there.")
 
 
 def _free_start(episode: Episode, start: float, moved: Chapter | None = None) -> float:
