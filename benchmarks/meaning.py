@@ -9,6 +9,7 @@ which count if their middle is in the chapter.
 """
 
 import argparse
+import logging
 import os
 import statistics
 import sys
@@ -110,6 +111,7 @@ def by_bm25(titles: Sequence[str], *, stem: bool, minutes: bool) -> Iterator[Ite
 
     places, texts = zip(*stretches(minutes=minutes), strict=True)
     options = {"stemmer": Stemmer("english") if stem else None, "show_progress": False}
+    logging.getLogger("bm25s").setLevel(logging.WARNING)
     ranker = bm25s.BM25()
     ranker.index(bm25s.tokenize(list(texts), **options), show_progress=False)
     queries = bm25s.tokenize(list(titles), return_ids=False, **options)
@@ -172,11 +174,13 @@ def speed(options: argparse.Namespace) -> None:
 def time_searches(titles: Sequence[str]) -> list[list[str]]:
     """In a process that has just started. The database's CPU time is included."""
     from aedweb.recordings.models import Recording
+    from aedweb.search import time_limit
     from aedweb.search.index import update_index
     from benchmarks.site.library import logged_in_client
     from benchmarks.site.pages import _with_database, answered
 
-    client = logged_in_client()
+    # On a busy machine the limit would end a search that takes little CPU time.
+    time_limit.SECONDS, client = 60, logged_in_client()
     answered(client.get("/search/"))
 
     def search(title: str) -> tuple[float, float]:

@@ -58,6 +58,8 @@ class _Search:
         except ModelError as error:
             raise Refusal(f"{NOT_READY} {error}", 503) from error
         self.recordings, self.parts = narrowed(filters)
+        if filters.within_hot_spots:
+            self.recordings = self.recordings.filter(pk__in=filters.hot_spots().values("recording"))
         blocks = size * 8 / EMBEDDING_SIZE / CODES_IN_BLOCK
         # The more talk there is, the nearer some of it comes by chance.
         self.chance = 0.3 + 0.025 * np.log(blocks)
@@ -67,33 +69,32 @@ class _Search:
         rarity = np.log((blocks + 1) / np.clip([*map(len, self.holders.values())], 0.5, blocks))
         self.shares = rarity / rarity.sum()
 
-    def shortlist(self) -> set[int]:
+    def shortlist(self) -> list[int]:
         """The keys of the blocks whose best half minute within the filters is most promising."""
         keys, costs = self._distances()
         for share, holders in zip(self.shares, self.holders.values(), strict=True):
             costs[np.isin(keys, holders)] -= int(share * WORDS_IN_BITS)
-        chosen: set[int] = set()
-        for codes in batches(costs.argsort(None, "stable"), 0, SHORTLIST):
-            places = {_place(keys[x // CODES_IN_BLOCK], x % CODES_IN_BLOCK): x for x in codes}
-            chosen |= {keys[places[x] // CODES_IN_BLOCK] for x in lying_in(self.parts, [*places])}
+        chosen: dict[int, None] = {}
+        for codes in batches(costs.argsort(None, "stable"), 0, AT_ONCE):
+            places = [_place(int(keys[x // CODES_IN_BLOCK]), x % CODES_IN_BLOCK) for x in codes]
+            chosen |= dict.fromkeys(x.row or 0 for x in lying_in(self.parts, places))
             if len(chosen) >= SHORTLIST:
                 break
-        return chosen
+        return list(chosen)[:SHORTLIST]
 
-    def _distances(self) -> tuple[list[int], np.ndarray]:
+    def _distances(self) -> tuple[np.ndarray, np.ndarray]:
         """The blocks' keys, and in how many bits each of their codes differs from the query's."""
         # Where the query is near zero, its sign is only noise.
         bits = self.vector > 0, abs(self.vector) > np.median(abs(self.vector))
         signs, sure = (np.packbits(x).view(np.uint64)[:, None] for x in bits)
         keys, distances = list[int](), [np.empty(0, np.int16)]
-        rows = Indexed.objects.values_list("pk", "codes")
-        for batch in batches(self.recordings.values_list("pk", flat=True), 0, AT_ONCE):
-            for pk, stored in sorted(rows.filter(pk__in=batch)):
-                codes = np.frombuffer(stored, np.uint64).reshape(len(signs), -1)
-                distances.append(np.bitwise_count((codes ^ signs) & sure).sum(0, np.int16))
-                first = key_of(pk, TRANSCRIPT)
-                keys += range(first, first + codes.shape[1] // CODES_IN_BLOCK)
-        return keys, np.concatenate(distances).reshape(-1, CODES_IN_BLOCK)
+        rows = Indexed.objects.filter(recording__in=self.recordings.order_by()).order_by("-pk")
+        for pk, stored in rows.values_list("pk", "codes").iterator(AT_ONCE):
+            codes = np.frombuffer(stored, np.uint64).reshape(len(signs), -1)
+            distances.append(np.bitwise_count((codes ^ signs) & sure).sum(0, np.int16))
+            first = key_of(pk, TRANSCRIPT)
+            keys += range(first, first + codes.shape[1] // CODES_IN_BLOCK)
+        return np.array(keys), np.concatenate(distances).reshape(-1, CODES_IN_BLOCK)
 
     def stretches(self, block: Block) -> Iterator[Place]:
         """One from each sentence that is nearer than chance, or has most of the query's words."""
@@ -116,4 +117,4 @@ class _Search:
 def _place(key: int, code: int) -> Place:
     recording, number = divmod(key, 2**NUMBER_BITS)
     start = ((number - TRANSCRIPT) * CODES_IN_BLOCK + code) * CODE_SECONDS
-    return Place(SENTENCE, recording, start, start + CODE_SECONDS)
+    return Place(SENTENCE, recording, start, start + CODE_SECONDS, row=key)
