@@ -4,9 +4,11 @@ then scored by their embeddings and words. Nothing is kept between searches, so 
 
 from collections.abc import Iterator
 from itertools import chain, takewhile
+from typing import Any
 
 import numpy as np
-from django.db.models import Sum
+from django.db import connection
+from django.db.models import QuerySet, Sum
 from django.db.models.functions import Length
 
 from aedweb.analyses.models import Sentence
@@ -89,7 +91,7 @@ class _Search:
         signs, sure = (np.packbits(x).view(np.uint64)[:, None] for x in bits)
         keys, distances = list[int](), [np.empty(0, np.int16)]
         rows = Indexed.objects.filter(recording__in=self.recordings.order_by()).order_by("-pk")
-        for pk, stored in rows.values_list("pk", "codes").iterator(AT_ONCE):
+        for pk, stored in _streamed(rows.values_list("pk", "codes")):
             codes = np.frombuffer(stored, np.uint64).reshape(len(signs), -1)
             distances.append(np.bitwise_count((codes ^ signs) & sure).sum(0, np.int16))
             first = key_of(pk, TRANSCRIPT)
@@ -112,6 +114,17 @@ class _Search:
             if run := list(takewhile(kept.__contains__, lines[number:])):
                 end = max(x.end for x in run if x is run[0] or x.end < run[0].start + HIT_SECONDS)
                 yield run[0]._replace(end=end, score=float(scores[number]))
+
+
+def _streamed(rows: QuerySet[Any, Any]) -> Iterator[Any]:
+    if connection.vendor == "sqlite":
+        yield from rows.iterator(AT_ONCE)
+        return
+    from psycopg import Cursor
+
+    # Django's own cursors take bytes as text, which is three times as slow.
+    with connection.wrap_database_errors, Cursor(connection.connection) as raw:
+        yield from raw.stream(*rows.query.sql_with_params(), binary=True)
 
 
 def _place(key: int, code: int) -> Place:

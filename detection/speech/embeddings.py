@@ -1,5 +1,6 @@
 """What sentences mean, as vectors that lie close for like meanings in some fifty languages."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
 from io import BytesIO
@@ -18,6 +19,8 @@ _LAYERS, _HEADS, _MOST_TOKENS = 12, 12, 126
 _START, _END, _UNKNOWN = 0, 2, 3
 # The first pieces: three marks, and one of text, without which a tokenizer does not load.
 _BARE = 4
+# Each thread that has loaded the model keeps some of that memory, so only one does.
+_QUERIES = ThreadPoolExecutor(1)
 
 
 def with_embeddings(transcript: Transcript, runtime: Runtime) -> Transcript:
@@ -51,7 +54,8 @@ def embed(texts: list[str], runtime: Runtime, progress: Progress = no_progress) 
 
 def embed_query(text: str, runtime: Runtime) -> np.ndarray:
     """At unit length. For a request: the model must be at hand, and is not kept in memory."""
-    vector = Encoder(replace(runtime, may_download=False), query=text).encode(text)
+    at_hand = replace(runtime, may_download=False)
+    vector = _QUERIES.submit(lambda: Encoder(at_hand, query=text).encode(text)).result()
     return np.asarray(vector / np.linalg.norm(vector))
 
 
