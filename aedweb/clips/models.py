@@ -81,8 +81,9 @@ class Video(models.Model):
 
     @property
     def parts(self) -> Parts:
-        own = subtract_spans([Span(self.start, self.end)], (Span(*cut) for cut in self.cuts))
-        return self.hot_spot.parts if self.hot_spot else Parts(own)
+        if self.hot_spot:
+            return self.hot_spot.parts
+        return Parts(subtract_spans([Span(self.start, self.end)], (Span(*x) for x in self.cuts)))
 
     @property
     def own_title(self) -> str:

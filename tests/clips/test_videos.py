@@ -160,6 +160,15 @@ def test_a_file_of_release_0_2_says_why_it_could_not_be_rendered_again(editor, a
     assert api("GET", f"videos/{video.pk}/file").getvalue() == b"old"
 
 
+@pytest.mark.parametrize("name", ["storyboard", "still"])
+def test_a_preview_needs_the_original_but_stores_no_video(editor, name):
+    url = reverse(f"clips:{name}", args=[editor.recording.pk, editor.spots[0]["key"]])
+    assert editor.client.get(url, {"shape": "square"}).status_code == 200
+    assert not Video.objects.exists()
+    editor.recording.original_path().unlink()
+    assert editor.client.get(url, {"shape": "square"}).status_code == 400
+
+
 def test_the_oldest_files_make_room(editor, api, settings):
     first = ask(editor)
     run_jobs()
