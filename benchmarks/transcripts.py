@@ -18,8 +18,8 @@ from detection.audio.decode import read_audio
 from detection.core.events import Span, Word
 from detection.core.runtime import Runtime
 from detection.core.transcript import QUALITIES, USUAL
-from detection.whisper.conversion import convert
 from detection.whisper.hub import built, fetch
+from detection.whisper.transcriber import convert
 
 REFERENCE_MODEL = "openai/whisper-small"
 MODEL_FILES = ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"]

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from detection.core.errors import ModelError
+from detection.core.onnx_graph import WEIGHTS_FILE, Checkpoint, Graph
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.transcript import EMBEDDING_SIZE, SentenceEmbeddings, Transcript
 from detection.speech.sentences import sentences
@@ -63,16 +64,13 @@ class Encoder:
     """For a single `query`, it builds nothing and loads no more than that needs."""
 
     def __init__(self, runtime: Runtime, query: str = "") -> None:
-        from onnxruntime import InferenceSession, SessionOptions
         from sentencepiece import SentencePieceProcessor
 
-        from detection.whisper.hub import built, fetch
+        from detection.whisper.hub import built, fetch, session
 
-        checkpoint, options = fetch(runtime.embedder, _FILES, runtime), SessionOptions()
+        checkpoint = fetch(runtime.embedder, _FILES, runtime)
         folder = built(checkpoint, runtime.cache / "embedder", None if query else _build)
-        options.intra_op_num_threads = 1
-        options.add_session_config_entry("session.disable_prepacking", "1" if query else "0")
-        self._session = InferenceSession(folder / "encoder.onnx", options, ["CPUExecutionProvider"])
+        self._session = session(folder / "encoder.onnx", shared=bool(query))
         self._tokens = np.load(folder / "tokens.npy", mmap_mode="r")
         tokenizer, self._ids = (checkpoint / _FILES[1]).read_bytes(), np.arange(len(self._tokens))
         if query:
@@ -104,42 +102,31 @@ def _tokenizer_for(text: str, folder: Path) -> tuple[bytes, np.ndarray]:
 
 def _build(checkpoint: Path, folder: Path) -> None:
     """BERT's layers as an ONNX graph. Its weights, tokens and pieces are mapped from files."""
-    from safetensors.numpy import load_file
     from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
-
-    from detection.core.onnx_graph import WEIGHTS_FILE, Graph
 
     tokenizer = ModelProto.FromString((checkpoint / _FILES[1]).read_bytes())
     pieces = [(x.piece, x.score) for x in tokenizer.pieces]
     np.save(folder / "pieces.npy", np.array(pieces, [("piece", "U16"), ("score", "f4")]))
     del tokenizer.pieces[_BARE:]
     (folder / "bare.model").write_bytes(tokenizer.SerializeToString())
-    weights, graph = load_file(checkpoint / _FILES[0]), Graph(weights=(mapped := BytesIO()))
-
-    def linear(x: str, name: str) -> str:
-        return graph.affine(x, weights[f"{name}.weight"].T, weights[f"{name}.bias"])
+    graph = Graph(Checkpoint(checkpoint), file=(mapped := BytesIO()))
+    linear = graph.linear
 
     def normalised_sum(x: str, y: str, name: str) -> str:
-        scale, shift = (weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
-        return graph.op("LayerNormalization", graph.op("Add", x, y), scale, shift, epsilon=1e-12)
+        return graph.normalised(graph.op("Add", x, y), f"{name}.LayerNorm", epsilon=1e-12)
 
-    tokens, places, kinds = (
-        weights[f"embeddings.{name}_embeddings.weight"]
-        for name in ("word", "position", "token_type")
-    )
+    tables = (f"embeddings.{x}_embeddings.weight" for x in ("word", "position", "token_type"))
+    tokens, places, kinds = (graph[name] for name in tables)
     length = graph.op("Shape", "tokens", end=1)
-    offsets = graph.op("Slice", (places + kinds[0])[None], np.array([0]), length, np.array([1]))
+    offsets = graph.slice((places + kinds[0])[None], 1, 0, length)
     state = normalised_sum("tokens", offsets, "embeddings")
     for layer in (f"encoder.layer.{index}" for index in range(_LAYERS)):
         parts = [linear(state, f"{layer}.attention.self.{x}") for x in ("query", "key", "value")]
-        mixed = graph.op("MultiHeadAttention", *parts, num_heads=_HEADS, domain="com.microsoft")
-        attended = linear(mixed, f"{layer}.attention.output.dense")
+        attended = linear(graph.attention(_HEADS, *parts), f"{layer}.attention.output.dense")
         state = normalised_sum(state, attended, f"{layer}.attention.output")
-        wide = graph.op(
-            "Gelu", linear(state, f"{layer}.intermediate.dense"), domain="com.microsoft"
-        )
+        wide = graph.gelu(linear(state, f"{layer}.intermediate.dense"))
         state = normalised_sum(state, linear(wide, f"{layer}.output.dense"), f"{layer}.output")
     model = graph.model({"tokens": ["length", EMBEDDING_SIZE]}, {"states": state})
-    (folder / "encoder.onnx").write_bytes(model.SerializeToString())
+    (folder / "encoder.onnx").write_bytes(model)
     (folder / WEIGHTS_FILE).write_bytes(mapped.getvalue())
     np.save(folder / "tokens.npy", tokens.astype(np.float16))

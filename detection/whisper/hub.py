@@ -19,7 +19,7 @@ from detection.core.runtime import Progress, Runtime
 # Smaller files arrive at once; reporting them would make a progress bar jump back.
 REPORTED_BYTES = 10 * 2**20
 _REVISION = 1
-_SIZES = "sizes.json"
+_SIZES, _LOCK = "sizes.json", "download.lock"
 
 
 def fetch(
@@ -39,17 +39,13 @@ def fetch(
         if not runtime.may_download:
             raise ModelError(f"{source} has not been downloaded yet.")
         folder.mkdir(parents=True, exist_ok=True)
-        with _lock(folder):
+        with FileLock(folder / _LOCK):
             for name in filenames:
                 if not _is_whole(folder / name):
                     # The hub client would trust a damaged file.
                     (folder / name).unlink(missing_ok=True)
                     _download(source, name, revision, folder, runtime.on_download)
     return folder
-
-
-def _lock(folder: Path) -> FileLock:
-    return FileLock(folder / "download.lock")
 
 
 def _is_whole(path: Path) -> bool:
@@ -67,7 +63,7 @@ def _is_whole(path: Path) -> bool:
 def _remove_partial_downloads(hub: Path) -> None:
     """The hub client never resumes what a killed process left. A live download holds the lock."""
     for partial in list(hub.glob("*/.cache/huggingface/download/*.incomplete")):
-        with suppress(Timeout, OSError), _lock(partial.parents[3]).acquire(blocking=False):
+        with suppress(Timeout, OSError), FileLock(partial.parents[3] / _LOCK, blocking=False):
             partial.unlink()
 
 
@@ -79,7 +75,7 @@ def _download(
 
     stops: list[Exception] = []
 
-    class ReportingBar(tqdm):
+    class Bar(tqdm):
         def __init__(self, *, total: int | None = None, initial: int = 0, **_: Any) -> None:
             super().__init__(total=total, initial=initial, file=io.StringIO())
 
@@ -93,9 +89,7 @@ def _download(
                     raise
 
     try:
-        hf_hub_download(
-            source, filename, revision=revision, local_dir=folder, tqdm_class=ReportingBar
-        )
+        hf_hub_download(source, filename, revision=revision, local_dir=folder, tqdm_class=Bar)
     except Exception as error:
         if error in stops:
             raise
@@ -108,22 +102,27 @@ def _download(
         ) from error
 
 
-def cached_session(
-    path: Path,
-    build: Callable[[], bytes],
-    options: SessionOptions,
-    providers: Sequence[str] = ("CPUExecutionProvider",),
-) -> InferenceSession:
+def session(path: Path, gpus: Sequence[str] = (), *, threads: int = 1, shared: bool = False) -> Any:
+    options = SessionOptions()
+    options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # A pattern would double the head's buffers.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Left as they lie in their file, the weights are in memory once for all processes.
+    options.add_session_config_entry("session.disable_prepacking", str(int(shared)))
+    return InferenceSession(path, options, [*gpus, "CPUExecutionProvider"])
+
+
+def cached_session(path: Path, build: Callable[[], bytes], gpus: Sequence[str] = ()) -> Any:
     """A graph that is missing or damaged is built again, by one process at a time."""
     # ONNX Runtime's errors have no common base. One that lasts is raised by the last attempt.
     with suppress(Exception):
-        return InferenceSession(path, options, providers)
+        return session(path, gpus)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         with suppress(Exception):
-            return InferenceSession(path, options, providers)
+            return session(path, gpus)
         path.write_bytes(build())
-        return InferenceSession(path, options, providers)
+        return session(path, gpus)
 
 
 def built(checkpoint: Path, cache: Path, build: Callable[[Path, Path], None] | None) -> Path:

@@ -8,9 +8,9 @@ from safetensors.numpy import load_file, save_file
 
 from aedweb.detectors.models import runtime
 from detection.core.errors import ModelError
-from detection.whisper.conversion import convert
 from detection.whisper.encoder import FEATURE_SETS, NAME, FeatureEncoder
 from detection.whisper.hub import built, fetch
+from detection.whisper.transcriber import convert
 from tests.support.audio import tones
 
 FILES = ["config.json", "tokenizer.json", "model.safetensors"]

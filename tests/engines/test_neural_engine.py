@@ -150,7 +150,7 @@ def test_the_head_in_bytes_stays_close_to_the_exact_one(talk, tmp_path, monkeypa
     head = Head(WEIGHTS, runtime())
     standard = head.standardise(FeatureEncoder(runtime(), head.spec.feature_set).encode(talk))
     hidden, voice = head.hidden(standard), head.voices(standard).sum(axis=0)
-    monkeypatch.setattr("detection.core.onnx_graph.Graph", lambda quantise: Graph(False))
+    monkeypatch.setattr("detection.engines.neural.head.Graph", lambda x, **_: Graph(x, False))
     exact = Head(WEIGHTS, replace(runtime(), cache=tmp_path))
     assert 0 < np.abs(hidden - exact.hidden(standard)).mean() < 0.01
     assert np.corrcoef(voice, exact.voices(standard).sum(axis=0))[0, 1] > 0.999

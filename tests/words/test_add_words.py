@@ -17,9 +17,8 @@ from detection.speech import transcribers
 from detection.speech.pieces import LONGEST_PIECE, Pieces
 from detection.speech.sentences import text_of
 from detection.speech.words import add_words, whole_words
-from detection.whisper.conversion import convert
 from detection.whisper.hub import built, fetch
-from detection.whisper.transcriber import Whisper
+from detection.whisper.transcriber import Whisper, convert
 from tests.support.audio import tones, write_wav
 from tests.support.evidence import event, evidence_of
 

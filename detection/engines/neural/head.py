@@ -17,10 +17,11 @@ from scipy.special import expit, logit
 from detection.core.errors import ModelError
 from detection.core.events import APPLAUSE, BACKGROUNDS, FEMALE, LAUGHTER, MUSIC, SPEECH
 from detection.core.evidence import moving_average
+from detection.core.onnx_graph import END, Graph
 from detection.core.runtime import Runtime
 from detection.core.weights import Weights
 from detection.engines import checked_array
-from detection.whisper.encoder import ENCODER, FEATURE_SETS, ONE_THREAD, WINDOW_FRAMES, FeatureSet
+from detection.whisper.encoder import ENCODER, FEATURE_SETS, WINDOW_FRAMES, FeatureSet
 from detection.whisper.hub import cached_session
 
 KNOWN: dict[str, list] = {"encoder": [ENCODER], "features": list(FEATURE_SETS), "head": [1, 2, 3]}
@@ -174,14 +175,12 @@ def _session(runtime: Runtime, spec: ModelSpec, arrays: dict[str, np.ndarray], p
     """Teaching changes none of the arrays that count here, so taught detectors share graphs."""
     own = (x.tobytes() for name, x in arrays.items() if not name.startswith(("output", "adapter")))
     name = f"{part}-{spec.head}-{hashlib.sha256(b''.join(own)).hexdigest()[:12]}.onnx"
-    return cached_session(runtime.cache / name, partial(_graph, spec, arrays, part), ONE_THREAD)
+    return cached_session(runtime.cache / name, partial(_graph, spec, arrays, part))
 
 
 def _graph(spec: ModelSpec, arrays: dict[str, np.ndarray], part: str) -> bytes:
-    from detection.core.onnx_graph import Graph  # Slow to import, and needed this once.
-
-    graph = Graph(quantise=spec.head >= 3)
-    op, width, graph.fixed = graph.op, 2 * POOL_REACH + 1, BYTES
+    graph = Graph(arrays, quantise=spec.head >= 3, fixed=BYTES)
+    op, width = graph.op, 2 * POOL_REACH + 1
 
     def layer(x: str, name: str, *taps: int) -> str:
         """Only the features' products are int8: rounded blocks would double the scores' error."""
@@ -192,7 +191,7 @@ def _graph(spec: ModelSpec, arrays: dict[str, np.ndarray], part: str) -> bytes:
 
     def pooled(x: str) -> str:
         sums = op("CumSum", op("Pad", x, np.array([POOL_REACH + 1, 0, POOL_REACH, 0])), np.array(0))
-        return op("Sub", graph.rows(sums, width, 0), graph.rows(sums, 0, -width))
+        return op("Sub", graph.slice(sums, 0, width, END), graph.slice(sums, 0, 0, -width))
 
     def network(member: str) -> str:
         state = layer("standard", f"{member}input")
@@ -209,4 +208,4 @@ def _graph(spec: ModelSpec, arrays: dict[str, np.ndarray], part: str) -> bytes:
         result = layer(op("Relu", layer("standard", "voice_input")), "voice_output")
     else:
         result = op("Concat", *map(network, spec.members), axis=1)
-    return graph.model({"standard": "tf"}, {part: result}).SerializeToString()
+    return graph.model({"standard": "tf"}, {part: result})
