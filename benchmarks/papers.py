@@ -12,9 +12,9 @@ from detection.annotations import read_annotations
 from detection.annotations.mapping import to_events
 from detection.audio.decode import AudioStream
 from detection.core.coverage import Coverage
+from detection.core.detector import Weights
 from detection.core.events import APPLAUSE, LABELS, LAUGHTER, MUSIC, SILENCE, SPEECH, TOKEN, Span
 from detection.core.runtime import Runtime
-from detection.core.weights import Weights
 from detection.engines import ENGINES, builtin_weights, load_engine
 from detection.evaluation.comparison import Comparison, Counts
 from detection.evaluation.event_based import DEFAULT_OVERLAP

@@ -19,8 +19,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from detection.core.events import Event, Span, Word
-from detection.core.parts import Parts
+from detection.core.events import Event, Parts, Span, Word
 from detection.exports.episode import EpisodeContent
 from detection.video import footage, render
 from detection.video.clip import Look, VideoClip

@@ -10,9 +10,9 @@ from sklearn.metrics import roc_curve
 
 from benchmarks import harness
 from detection.audio.decode import read_audio
+from detection.core.detector import Weights
 from detection.core.events import FEMALE, MALE, SAMPLE_RATE, SPEECH, Event, Span
 from detection.core.runtime import Runtime
-from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, Engine, builtin_path, load_engine
 from detection.interpret.people import Matcher, matcher_for, voices_of
 from detection.interpret.speakers import voice_embedding

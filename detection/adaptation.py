@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detection.core.detector import Weights
 from detection.core.errors import TrainingError
 from detection.core.events import SAMPLE_RATE, Event, Span, spans_of, total_seconds
 from detection.core.labels import in_label_order
 from detection.core.runtime import Progress, Runtime, no_progress
-from detection.core.weights import Weights
 from detection.engines import Engine, Example, blocks_with_progress, load_engine, marked_labels
 from detection.engines.evidence_builder import EvidenceBuilder
 from detection.evaluation.comparison import Comparison, Json, Tally

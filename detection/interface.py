@@ -19,14 +19,13 @@ from detection import annotations, pipeline
 from detection.annotations import clean_chapters
 from detection.audio.decode import AudioStream
 from detection.audio.media import read_chapters
+from detection.core.detector import Rules, Weights
 from detection.core.errors import AnnotationError, ModelError
 from detection.core.events import LABELS, Span, intersect_spans
 from detection.core.evidence import Evidence
 from detection.core.labels import Spellings
-from detection.core.rules import Rules
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.transcript import NO_WORDS, QUALITIES, USUAL, Transcript, TranscriptOptions
-from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES, Example, check_weights, load_engine
 from detection.exports.rows import Row, event_row
 from detection.interpret.passages import USUAL_LENGTH, check_length

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from detection.core.detector import Rules
 from detection.core.events import (
     PASSAGE,
     REACTION,
@@ -30,7 +31,6 @@ from detection.core.events import (
     spans_of,
 )
 from detection.core.evidence import Evidence
-from detection.core.rules import Rules
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.streams import read_ahead
 from detection.core.transcript import NO_WORDS, Transcript

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from detection.core.detector import Rules
 from detection.core.evidence import Evidence
-from detection.core.rules import Rules
 from detection.core.transcript import Transcript
 from detection.exports import rows
 from detection.exports.episode import EpisodeContent

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from detection.core.detector import LabelRule, Rules, Weights
 from detection.core.events import (
     APPLAUSE,
     LAUGHTER,
@@ -16,8 +17,6 @@ from detection.core.events import (
     spans_of,
 )
 from detection.core.evidence import Scores, activity
-from detection.core.rules import LabelRule, Rules
-from detection.core.weights import Weights
 from detection.engines import float32_arrays
 from detection.engines.bic import allowed_classes
 from detection.engines.bic.model import (

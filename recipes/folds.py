@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detection.core.weights import Weights
+from detection.core.detector import Weights
 from detection.engines import builtin_path
 from recipes.corpus import FOLDS, Corpus
 from recipes.mixing.programmes import Programme, mix_programme

@@ -7,10 +7,9 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
+from detection.core.detector import LabelRule, Rules, Weights
 from detection.core.events import APPLAUSE, BACKGROUNDS, MUSIC, SPEECH, spans_of
 from detection.core.evidence import activity, moving_average
-from detection.core.rules import LabelRule, Rules
-from detection.core.weights import Weights
 from detection.engines import float32_arrays
 from detection.engines.svm import HOP, Machines, balanced_rows, mid_term_stream
 from recipes.corpus import FOLDS, Corpus

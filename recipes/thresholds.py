@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from detection.core.detector import LabelRule
 from detection.core.events import BACKGROUNDS, MUSIC, SPEECH, Event, Span
 from detection.core.evidence import moving_average, runs
-from detection.core.rules import LabelRule
 from detection.evaluation.comparison import Comparison, Counts
 from detection.evaluation.event_based import score_overlap
 from detection.evaluation.time_based import score_segments

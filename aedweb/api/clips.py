@@ -21,8 +21,7 @@ from aedweb.episodes.changes import clips as edits
 from aedweb.episodes.changes.base import span_within
 from aedweb.episodes.downloads import audio_response, zip_response
 from aedweb.episodes.episode import Episode
-from detection.core.events import Span, merge_spans
-from detection.core.parts import Parts
+from detection.core.events import Parts, Span, merge_spans
 
 router = Router(tags=["Clips"])
 

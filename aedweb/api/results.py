@@ -20,8 +20,7 @@ from aedweb.api.schemas import FILE, EventOut, LongPages, Pages, Part, Rounded, 
 from aedweb.episodes.changes.clips import LONGEST_CLIP_SECONDS, PASSAGE_SECONDS
 from aedweb.episodes.downloads import audio_response, export_response, hand_off
 from aedweb.episodes.episode import Episode
-from detection.core.events import PASSAGE, REACTION, Event, Span
-from detection.core.parts import Parts
+from detection.core.events import PASSAGE, REACTION, Event, Parts, Span
 from detection.exports.formats import EXPORTS
 
 router = Router(tags=["Results"])

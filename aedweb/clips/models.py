@@ -8,8 +8,7 @@ from aedweb.analyses.models import HotSpot
 from aedweb.common.forms import TITLE_LENGTH
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording, Show
-from detection.core.events import Span, subtract_spans
-from detection.core.parts import Parts
+from detection.core.events import Parts, Span, subtract_spans
 from detection.video.clip import ACCENT, BACKGROUND, DEFAULT_SHAPE, SHAPES, Look
 
 SHAPE_CHOICES = [(shape, shape.capitalize()) for shape in SHAPES]

@@ -27,8 +27,7 @@ from aedweb.recordings import files
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import transcribed
 from detection.core.errors import DetectionError
-from detection.core.events import REACTION, SPEECH, Span, subtract_spans, total_seconds
-from detection.core.parts import Parts
+from detection.core.events import REACTION, SPEECH, Parts, Span, subtract_spans, total_seconds
 from detection.exports.episode import clip_title, safe_filename
 from detection.video.clip import VideoClip
 

@@ -6,8 +6,7 @@ from django import template
 from django.templatetags.static import static
 from django.utils.html import format_html
 
-from detection.core.clock import clock
-from detection.core.events import LABELS, TOKEN, Span, merge_spans
+from detection.core.events import LABELS, TOKEN, Span, clock, merge_spans
 
 register = template.Library()
 CUSTOM_COLOURS = 6

@@ -18,11 +18,10 @@ from aedweb.common.forms import plain_text
 from aedweb.common.schema import pending_migrations
 from aedweb.recordings.files import delete_on_commit
 from aedweb.recordings.models import Show
+from detection.core.detector import Rules, Weights
 from detection.core.errors import ModelError
 from detection.core.events import SILENCE
-from detection.core.rules import Rules
 from detection.core.runtime import Progress, Runtime, no_progress
-from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES, builtin_path, builtin_weights, check_weights
 
 BUILTIN_NAMES = {"neural": "Neural", "svm": "SVM (Petridis)", "bic": "BIC (Sumi)"}

@@ -21,8 +21,7 @@ from aedweb.common.errors import Refusal
 from aedweb.common.throttle import Check, run_in_child, throttle
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
-from detection.core.events import PASSAGE, REACTION, Chapter
-from detection.core.parts import Parts
+from detection.core.events import PASSAGE, REACTION, Chapter, Parts
 from detection.exports.episode import Marker, clip_title, one_line, safe_filename
 from detection.exports.formats import EXPORTS, Export, timestamps_warning, titled
 

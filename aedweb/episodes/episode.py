@@ -9,8 +9,7 @@ from aedweb.analyses.derived import named
 from aedweb.analyses.models import Analysis, Chapter, HotSpot, Sentence, Speaker, Summary
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import heard_language
-from detection.core.events import MUSIC, Event, Span, Word
-from detection.core.parts import Parts
+from detection.core.events import MUSIC, Event, Parts, Span, Word
 from detection.exports.episode import EpisodeContent
 
 # Cuts at a clip's edges depend on the words and reactions just outside it.

@@ -29,8 +29,7 @@ from aedweb.recordings.files import load_peaks
 from aedweb.recordings.models import Recording, Show
 from aedweb.truth.forms import OwnLabelsField
 from aedweb.truth.store import StaleTruth, save_corrections, truth_of
-from detection.core.events import Span, intersect_spans, merge_spans
-from detection.core.parts import Parts
+from detection.core.events import Parts, Span, intersect_spans, merge_spans
 from detection.exports.formats import EXPORTS
 
 DEFAULT_POINTS = 2000

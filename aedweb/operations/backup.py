@@ -38,9 +38,9 @@ from aedweb.database import last_ids, migrate, reserve_ids, whole_migrations
 from aedweb.jobs.models import Job, State, Worker
 from aedweb.recordings.files import flush_to_disk
 from aedweb.recordings.models import Recording
+from detection.core.archive import Zip, ZipError, open_zip
 from detection.core.errors import DetectionError
 from detection.core.runtime import Progress
-from detection.core.zips import Zip, ZipError, open_zip
 
 _BATCH = 500
 FORMAT_VERSION = 1

@@ -9,9 +9,9 @@ from aedweb.reports import summary
 from aedweb.reports.models import Report, ScoredRecording
 from aedweb.reports.summary import Snapshot, listed
 from aedweb.reports.tables import tables
+from detection.core.detector import Rules
 from detection.core.events import Span
 from detection.core.labels import in_label_order
-from detection.core.rules import Rules
 from detection.evaluation import event_based
 from detection.evaluation.comparison import Json
 from detection.evaluation.event_based import ComparedLane, WrongTime

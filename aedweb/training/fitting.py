@@ -18,9 +18,9 @@ from aedweb.truth.annotations import ParsedAnnotations, labels_in, spellings_in_
 from aedweb.truth.store import truth_of, uploaded_part
 from detection.adaptation import NOTICEABLE, TrainedDetector, plan_labels
 from detection.annotations import read_annotations
+from detection.core.detector import Weights
 from detection.core.errors import ModelError, TrainingError
 from detection.core.runtime import Progress
-from detection.core.weights import Weights
 from detection.engines import Example, builtin_weights
 
 MOST_RECORDINGS = 500

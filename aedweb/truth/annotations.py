@@ -18,8 +18,7 @@ from detection.annotations.mapping import IGNORED, LabelMapping, default_meaning
 from detection.annotations.recordings import match_recording
 from detection.annotations.rows import Annotations, Row, quoted, tidy
 from detection.annotations.vocabulary import Meaning, usual_meaning
-from detection.core.clock import clock
-from detection.core.events import LABELS, SPEECH, Span
+from detection.core.events import LABELS, SPEECH, Span, clock
 from detection.core.labels import Spellings, label_key
 from detection.evaluation.tracks import annotated_span
 

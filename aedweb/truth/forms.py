@@ -13,8 +13,7 @@ from aedweb.truth.models import AnnotationFile, TruthPart, is_past_end
 from detection.annotations.mapping import IGNORED, SPEAKER_NAME, mapping_from_json
 from detection.annotations.times import parse_time
 from detection.annotations.vocabulary import Meaning
-from detection.core.clock import clock
-from detection.core.events import FEMALE, LABELS, MALE, MUSIC, SPEECH, Span, total_seconds
+from detection.core.events import FEMALE, LABELS, MALE, MUSIC, SPEECH, Span, clock, total_seconds
 from detection.core.labels import Spellings
 
 _MAX_SHARED_CHOICES = 50

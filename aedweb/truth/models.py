@@ -12,9 +12,8 @@ from aedweb.recordings.models import TITLE_LENGTH, Recording, Show
 from detection.annotations import parse_to_bytes
 from detection.annotations.rows import Annotations
 from detection.annotations.times import UnitError
-from detection.core.clock import clock
 from detection.core.coverage import Coverage
-from detection.core.events import Event, Span
+from detection.core.events import Event, Span, clock
 from detection.core.labels import Spellings
 
 # Tools round their times, and decoders differ by a frame or two.

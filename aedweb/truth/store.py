@@ -19,10 +19,9 @@ from aedweb.truth.models import AnnotationFile, GroundTruth, ShowMapping, Source
 from detection.annotations.mapping import LabelMapping, mapping_to_json, to_events
 from detection.annotations.rows import quoted
 from detection.annotations.times import UnitError
-from detection.core.clock import clock
 from detection.core.coverage import ALL_TIME, Coverage
 from detection.core.errors import AnnotationError
-from detection.core.events import Event, Span, intersect_spans, total_seconds
+from detection.core.events import Event, Span, clock, intersect_spans, total_seconds
 from detection.evaluation.time_based import speech_by
 
 DRAFT_LIFETIME = timedelta(days=1)

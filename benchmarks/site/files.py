@@ -22,8 +22,7 @@ from detection.annotations import parse_annotations
 from detection.audio.decode import AudioStream, read_as_wav, size_as_wav, write_playback_copy
 from detection.audio.encoder import Encoding, open_encoder
 from detection.audio.seek_index import index_path
-from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, Event, Span
-from detection.core.parts import Parts
+from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, Event, Parts, Span
 from detection.exports.episode import EpisodeContent
 from detection.exports.formats import EXPORTS
 from detection.exports.sound import write_clip

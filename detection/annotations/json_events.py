@@ -14,7 +14,7 @@ from detection.annotations.units import TableCollector
 from detection.annotations.vocabulary import said_in
 from detection.core.errors import AnnotationError
 from detection.core.events import Span
-from detection.core.scripts import UNSPACED_LETTERS
+from detection.core.transcript import UNSPACED_LETTERS
 
 # Ours, then Podcasting 2.0's and Whisper's, whisper.cpp's, and other recognisers'.
 _LISTS = ("events", "segments", "transcription", "utterances", "chunks")

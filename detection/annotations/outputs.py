@@ -10,8 +10,8 @@ from pathlib import PurePosixPath
 from detection.annotations import MAX_BYTES
 from detection.annotations.recordings import ANNOTATION_SUFFIXES, MEDIA_SUFFIXES
 from detection.annotations.rows import OtherJson, UnknownFormat
+from detection.core.archive import Zip, ZipError, open_zip
 from detection.core.errors import AnnotationError
-from detection.core.zips import Zip, ZipError, open_zip
 
 MAX_ZIP_BYTES = 100 * 2**20
 MAX_ZIP_FILES = 20_000

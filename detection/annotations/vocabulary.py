@@ -9,7 +9,7 @@ from functools import lru_cache
 from detection.annotations.recordings import is_file_name
 from detection.core import events
 from detection.core.events import FEMALE, MALE, MUSIC, SPEECH, Event
-from detection.core.scripts import UNSPACED_LETTERS
+from detection.core.transcript import UNSPACED_LETTERS
 
 
 @dataclass(frozen=True)

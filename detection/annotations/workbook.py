@@ -21,9 +21,9 @@ from detection.annotations.rows import UnknownFormat, quoted
 from detection.annotations.streaming import Tag, read_tags
 from detection.annotations.table import read_table
 from detection.annotations.units import TableCollector
-from detection.core.clock import clock as position
+from detection.core.archive import Zip, ZipError, open_zip
 from detection.core.errors import AnnotationError
-from detection.core.zips import Zip, ZipError, open_zip
+from detection.core.events import clock as position
 
 MAX_UNPACKED_BYTES = 60 * 2**20
 _MAX_SHEETS = 100

@@ -14,9 +14,8 @@ from detection.audio.loudness import within_full_scale
 from detection.audio.media import MAX_SECONDS, Media, open_media, read_bytes, why_unreadable
 from detection.audio.seek_index import MARK, Mark, SeekIndex
 from detection.audio.timeline import Timeline
-from detection.core.clock import clock
 from detection.core.errors import AudioError
-from detection.core.events import SAMPLE_RATE, Span
+from detection.core.events import SAMPLE_RATE, Span, clock
 
 # Encoders pad and trim by a few frames.
 _SLACK = 0.25

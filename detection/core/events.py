@@ -1,7 +1,8 @@
 """Things that happen in time. Times are seconds and spans are half-open."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 SAMPLE_RATE = 16_000
 
@@ -155,3 +156,41 @@ def spans_of(events: Iterable[Event], *labels: str) -> list[Span]:
 
 def total_seconds(spans: Iterable[Span]) -> float:
     return sum(span.duration for span in merge_spans(spans))
+
+
+class Parts(tuple[Span, ...]):
+    """In order of time, and never empty. A clip's own time runs from 0 through them all."""
+
+    @classmethod
+    def of(cls, *spans: Span) -> "Parts":
+        return cls(spans)
+
+    @property
+    def span(self) -> Span:
+        """From the first part's start to the last one's end."""
+        return Span(self[0].start, self[-1].end)
+
+    @property
+    def duration(self) -> float:
+        return sum(part.duration for part in self)
+
+    def placed(self) -> Iterator[tuple[Span, float]]:
+        """Each part, with the time in the clip at which it starts."""
+        return zip(self, accumulate((part.duration for part in self), initial=0.0), strict=False)
+
+    def source_time(self, seconds: float) -> float:
+        """The time in the recording that plays so far into the clip."""
+        part, start = next(((x, at) for x, at in reversed([*self.placed()]) if at <= seconds))
+        return part.start + seconds - start
+
+
+def clock(seconds: float, decimals: int = 0) -> str:
+    """1:05, 1:02:05 or, with up to three decimals, 1:05.3.
+
+    The time is taken to the nearest millisecond and then cut, as a player cuts it, so that
+    whoever goes to the position misses nothing.
+    """
+    whole, milliseconds = divmod(round(seconds * 1000), 1000)
+    hours, minutes = divmod(whole // 60, 60)
+    text = f"{hours}:{minutes:02}:{whole % 60:02}" if hours else f"{minutes}:{whole % 60:02}"
+    return f"{text}.{milliseconds:03}"[: len(text) + 1 + decimals] if decimals else text

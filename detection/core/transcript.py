@@ -11,6 +11,13 @@ QUICK, USUAL, BEST = QUALITIES = "quick", "usual", "best"
 EMBEDDING_SIZE = 384
 # Seconds from the middle of a sentence to its ends, at most.
 FURTHEST_MIDDLE = 15.0
+# Written without spaces: Thai and Lao, Burmese, Khmer, both widths of kana, and Chinese characters.
+UNSPACED_LETTERS = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\uff66-\uff9f"
+    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+)
+# With their punctuation and full-width signs.
+UNSPACED = f"{UNSPACED_LETTERS}\u3001-\u303f\uff01-\uff65"
 
 
 @dataclass(frozen=True)

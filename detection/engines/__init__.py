@@ -12,6 +12,7 @@ from typing import Protocol
 import numpy as np
 
 from detection.core.coverage import Coverage
+from detection.core.detector import LabelRule, Rules, Weights
 from detection.core.errors import ModelError
 from detection.core.events import (
     SAMPLE_RATE,
@@ -23,9 +24,7 @@ from detection.core.events import (
     spans_of,
 )
 from detection.core.evidence import Scores, activity
-from detection.core.rules import LabelRule, Rules
 from detection.core.runtime import Progress, Runtime
-from detection.core.weights import Weights
 
 # Keeps sums of products finite in single precision.
 LARGEST_VALUE = 1e6

@@ -17,10 +17,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detection.core.detector import Rules
 from detection.core.events import SILENCE, Event, Span, total_seconds
 from detection.core.evidence import Evidence, moving_average
 from detection.core.labels import in_label_order
-from detection.core.rules import Rules
 from detection.evaluation.comparison import Comparison, Counts, Json
 from detection.evaluation.time_based import depth, edges_of, elapsed, segments_touched
 

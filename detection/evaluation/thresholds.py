@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from detection.core.coverage import Coverage
+from detection.core.detector import Rules
 from detection.core.events import SILENCE, TOKEN, Event, Span, subtract_spans
 from detection.core.evidence import Evidence
 from detection.core.labels import in_label_order
-from detection.core.rules import Rules
 from detection.core.runtime import Progress, no_progress
 from detection.core.transcript import Transcript
 from detection.evaluation.comparison import Comparison, Tally

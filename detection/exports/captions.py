@@ -15,8 +15,16 @@ from typing import NamedTuple
 import regex
 import webvtt
 
-from detection.core.clock import clock
-from detection.core.events import SILENCE, SPEECH, TOKEN, Span, Word, spans_of, subtract_spans
+from detection.core.events import (
+    SILENCE,
+    SPEECH,
+    TOKEN,
+    Span,
+    Word,
+    clock,
+    spans_of,
+    subtract_spans,
+)
 from detection.exports.episode import EpisodeContent, one_line, rounded, shorten
 from detection.exports.line_breaks import LONG_PAUSE, whole_words, wrap
 from detection.speech.fillers import without_fillers

@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 
 from pathvalidate import sanitize_filename
 
-from detection.core.clock import clock
-from detection.core.events import Chapter, Event, Span, Word
-from detection.core.parts import Parts
+from detection.core.events import Chapter, Event, Parts, Span, Word, clock
 
 # Control characters are not allowed in XML, and direction overrides disguise an extension.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

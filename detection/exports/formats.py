@@ -15,8 +15,7 @@ from xml.sax.saxutils import escape
 from praatio.utilities.textgrid_io import getTextgridAsStr
 
 from detection.annotations.vocabulary import join_voice
-from detection.core.clock import clock
-from detection.core.events import LAUGHTER, MUSIC, SPEECH, TOKEN, Chapter, Event, Span
+from detection.core.events import LAUGHTER, MUSIC, SPEECH, TOKEN, Chapter, Event, Span, clock
 from detection.exports import captions, music
 from detection.exports.episode import (
     EpisodeContent,

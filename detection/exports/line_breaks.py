@@ -12,7 +12,7 @@ import icu
 import regex
 
 from detection.core.events import Span, Word
-from detection.core.scripts import UNSPACED
+from detection.core.transcript import UNSPACED
 from detection.exports.episode import one_line, rounded
 
 # Seconds between two pieces, which are then surely not of one word.

@@ -16,8 +16,7 @@ from detection.audio.encoder import AudioEncoder, Encoding, open_encoder, open_o
 from detection.audio.loudness import levelled, within_full_scale
 from detection.audio.media import open_container, open_media, read_tags
 from detection.core.errors import AudioError
-from detection.core.events import Chapter, Span
-from detection.core.parts import Parts
+from detection.core.events import Chapter, Parts, Span
 
 # At a joint a word may be close, so the fade is only long enough not to click.
 FADE, JOINT_FADE = 0.03, 0.008

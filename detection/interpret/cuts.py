@@ -15,13 +15,13 @@ from detection.core.events import (
     SAMPLE_RATE,
     TOKEN,
     Event,
+    Parts,
     Span,
     Word,
     intersect_spans,
     merge_spans,
     subtract_spans,
 )
-from detection.core.parts import Parts
 from detection.interpret.hot_spots import PUNCH_LINE_SECONDS
 from detection.speech.fillers import text_without_fillers
 from detection.speech.lexicon import DANGLING, LEANING, OPENING, bare, ends_clause

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from detection.core.detector import LabelRule, Rules
 from detection.core.events import (
     BACKGROUNDS,
     LABELS,
@@ -16,7 +17,6 @@ from detection.core.events import (
     subtract_spans,
 )
 from detection.core.evidence import LEVEL_HOP, Evidence, frames_of, moving_average, runs
-from detection.core.rules import LabelRule, Rules
 from detection.core.transcript import NO_WORDS, Transcript
 from detection.features.loudness import (
     DIGITAL_SILENCE,

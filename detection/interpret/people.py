@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detection.core.archive import read_archive
-from detection.core.weights import Weights
+from detection.core.detector import Weights
 from detection.engines import builtin_path
 from detection.interpret.speakers import unit
 

@@ -13,9 +13,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from detection.core.detector import Rules
 from detection.core.events import BACKGROUNDS, FEMALE, MALE, MUSIC, SPEECH, Event, Span
 from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence, activity, frames_of, runs
-from detection.core.rules import Rules
 from detection.features.loudness import quietest
 
 # Clustering takes quadratic time and memory, so a long recording is sampled.

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
+from detection.core.detector import LabelRule
 from detection.core.events import SPEECH, TOKEN, Event, Span, Word, merge_spans
 from detection.core.evidence import LEVEL_HOP, Evidence, frames_of, runs
-from detection.core.rules import LabelRule
 from detection.core.transcript import Transcript
 from detection.speech.lexicon import ends_sentence
 from detection.speech.pieces import voice_changes

@@ -12,7 +12,7 @@ from rapidfuzz import process
 from rapidfuzz.fuzz import ratio
 
 from detection.core.events import Span, Word
-from detection.core.scripts import UNSPACED_LETTERS
+from detection.core.transcript import UNSPACED_LETTERS
 from detection.speech.lexicon import COMMAS, WORD, bare, ends_sentence, word_frequencies
 from detection.speech.sentences import capitalised
 

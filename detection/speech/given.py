@@ -12,8 +12,7 @@ from detection.annotations import MAX_BYTES, read_lines
 from detection.annotations.rows import Collector, tidy
 from detection.core.errors import AnnotationError
 from detection.core.events import SPEECH, Event, Span, Word, merge_spans
-from detection.core.scripts import UNSPACED
-from detection.core.transcript import Transcript
+from detection.core.transcript import UNSPACED, Transcript
 from detection.speech.corrections import correct
 from detection.speech.lexicon import WORD, bare, ends_sentence
 from detection.speech.sentences import speakers_of

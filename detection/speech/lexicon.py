@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from detection.core.scripts import UNSPACED
+from detection.core.transcript import UNSPACED
 
 _STOPS = tuple(".?!…。？！।؟။។")
 _QUESTION_MARKS = tuple("?？؟")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import ImageColor
 
-from detection.core.parts import Parts
+from detection.core.events import Parts
 from detection.exports.captions import word_speakers
 from detection.exports.episode import EpisodeContent
 

@@ -10,8 +10,7 @@ import uharfbuzz as hb
 
 from detection.audio.peaks import HOP
 from detection.core.errors import AudioError
-from detection.core.events import SPEECH, Event, Span, Word
-from detection.core.parts import Parts
+from detection.core.events import SPEECH, Event, Parts, Span, Word
 from detection.exports.episode import EpisodeContent
 from detection.video.canvas import Canvas
 from detection.video.card import BAR_WIDTH, LEVELS_A_SECOND, bars, wave_levels

@@ -18,9 +18,9 @@ import numpy as np
 import torch
 from platformdirs import user_cache_path
 
+from detection.core.detector import Weights
 from detection.core.events import APPLAUSE, BACKGROUNDS
 from detection.core.runtime import Runtime
-from detection.core.weights import Weights
 from detection.engines import builtin_path
 from detection.engines.neural.head import EXTRAS, array_shapes
 from detection.whisper.encoder import FeatureEncoder

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from detection.core.detector import LabelRule, Rules
 from detection.core.events import BACKGROUNDS, LAUGHTER, MUSIC, SPEECH, TOKEN
-from detection.core.rules import LabelRule, Rules
 from detection.engines.neural.head import resolve_confusions
 from detection.whisper.encoder import HOP
 from recipes.neural.head import Network, in_precision, standardised

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from detection.annotations import parse_annotations
 from detection.annotations.mapping import to_events
-from detection.core.clock import clock
 from detection.core.errors import AnnotationError
+from detection.core.events import clock
 from tests.annotations import annotation_samples as samples
 
 SAMPLES = {

@@ -11,9 +11,8 @@ from detection.annotations import parse_annotations
 from detection.annotations.mapping import to_events
 from detection.annotations.outputs import unpacked_size
 from detection.annotations.streaming import load_json
-from detection.core.archive import read_archive
+from detection.core.archive import ZipError, open_zip, read_archive
 from detection.core.errors import AnnotationError, ModelError
-from detection.core.zips import ZipError, open_zip
 from detection.evaluation.tracks import read_files
 from tests.annotations import annotation_samples as samples
 

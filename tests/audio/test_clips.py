@@ -5,8 +5,7 @@ import pytest
 from detection.audio.decode import write_playback_copy
 from detection.audio.encoder import Encoding, open_encoder
 from detection.core.errors import AudioError
-from detection.core.events import Span
-from detection.core.parts import Parts
+from detection.core.events import Parts, Span
 from detection.exports.sound import write_clip
 from tests.audio.media_files import beep_times, beeps, contents, meter, write_media
 

@@ -3,8 +3,7 @@ import pytest
 from av.stream import Disposition
 
 from detection.audio.decode import AudioStream, read_audio
-from detection.core.events import Span
-from detection.core.parts import Parts
+from detection.core.events import Parts, Span
 from detection.exports.sound import write_clip
 from tests.audio.media_files import beep_times, beeps, write_tracks
 

@@ -7,8 +7,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from detection import interface
-from detection.core.events import Span
-from detection.core.parts import Parts
+from detection.core.events import Parts, Span
 from detection.exports.sound import write_clip
 from tests.audio.media_files import contents, meter
 from tests.support.audio import tones, write_wav

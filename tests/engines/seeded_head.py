@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from detection.core.detector import LabelRule, Rules
 from detection.core.events import BACKGROUNDS, REACTIONS
-from detection.core.rules import LabelRule, Rules
 
 RULES = Rules(dict.fromkeys(("speech", "music", *REACTIONS, *BACKGROUNDS), LabelRule()))
 

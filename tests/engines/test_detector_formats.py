@@ -7,8 +7,8 @@ import pytest
 
 from aedweb.detectors.models import runtime
 from detection.core.archive import write_archive
+from detection.core.detector import Weights
 from detection.core.errors import ModelError
-from detection.core.weights import Weights
 from detection.engines import builtin_weights, check_weights, load_engine
 from tests.engines.seeded_head import RULES, seeded, seeded_arrays
 from tests.support.audio import tones

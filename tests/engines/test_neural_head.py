@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from detection.core.weights import Weights
+from detection.core.detector import Weights
 from detection.engines.neural.head import Head, array_shapes
 from tests.engines.seeded_head import RULES, seeded, seeded_arrays
 

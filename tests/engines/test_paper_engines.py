@@ -10,10 +10,10 @@ from detection.annotations import read_annotations
 from detection.annotations.mapping import to_events
 from detection.audio.decode import AudioStream
 from detection.core.coverage import Coverage
+from detection.core.detector import LabelRule
 from detection.core.errors import ModelError
 from detection.core.events import SAMPLE_RATE, intersect_spans, spans_of, total_seconds
 from detection.core.evidence import Scores
-from detection.core.rules import LabelRule
 from detection.core.runtime import Runtime
 from detection.engines import builtin_weights, check_weights, float32_arrays, load_engine
 from detection.engines.bic.model import Model, mixture_arrays

@@ -1,7 +1,6 @@
 import json
 
-from detection.core.events import Chapter, Span
-from detection.core.parts import Parts
+from detection.core.events import Chapter, Parts, Span
 from detection.exports.episode import EpisodeContent, Marker
 from detection.exports.formats import EXPORTS
 

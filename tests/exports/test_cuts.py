@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from detection.core.errors import DetectionError
-from detection.core.events import Event, Span, Word, subtract_spans
-from detection.core.parts import Parts
+from detection.core.events import Event, Parts, Span, Word, subtract_spans
 from detection.interpret.cuts import cut_out, put_back, tightened
 from tests.support.audio import write_wav
 

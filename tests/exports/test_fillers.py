@@ -2,8 +2,7 @@ import re
 
 import pytest
 
-from detection.core.events import Span, Word
-from detection.core.parts import Parts
+from detection.core.events import Parts, Span, Word
 from detection.exports.captions import shown_words
 from detection.exports.episode import EpisodeContent, Marker
 from detection.exports.formats import EXPORTS

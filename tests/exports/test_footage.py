@@ -9,8 +9,7 @@ from PIL import Image
 from detection.audio.chunks import frame_of
 from detection.audio.decode import AudioStream, read_audio
 from detection.audio.seek_index import index_path
-from detection.core.events import Span
-from detection.core.parts import Parts
+from detection.core.events import Parts, Span
 from detection.exports.episode import EpisodeContent
 from detection.video import clip as design
 from detection.video import preview, render

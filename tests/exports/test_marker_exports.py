@@ -1,7 +1,6 @@
 from xml.etree import ElementTree
 
-from detection.core.events import Span
-from detection.core.parts import Parts
+from detection.core.events import Parts, Span
 from detection.exports.episode import EpisodeContent, Marker
 from detection.exports.formats import EXPORTS
 

@@ -9,8 +9,7 @@ from PIL import Image
 from detection.audio.chunks import frame_of
 from detection.audio.decode import read_audio
 from detection.core.errors import AudioError, DetectionError
-from detection.core.events import Event, Span, Word
-from detection.core.parts import Parts
+from detection.core.events import Event, Parts, Span, Word
 from detection.exports.episode import EpisodeContent
 from detection.video import preview
 from detection.video.card import decode_artwork

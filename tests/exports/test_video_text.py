@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from detection.core.errors import DetectionError
-from detection.core.events import Event, Span, Word
-from detection.core.parts import Parts
+from detection.core.events import Event, Parts, Span, Word
 from detection.exports.episode import EpisodeContent
 from detection.exports.line_breaks import whole_words
 from detection.video import clip as design

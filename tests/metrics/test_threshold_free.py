@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import detection
 from benchmarks.metrics import made_up, ours
+from detection.core.detector import LabelRule, Rules
 from detection.core.events import Event, Span
 from detection.core.evidence import runs
-from detection.core.rules import LabelRule, Rules
 from detection.core.transcript import NO_WORDS
 from detection.evaluation.threshold_free import Curve, DetectionTree, Scenario
 from detection.result import Result

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from detection.core.detector import LabelRule, Rules
 from detection.core.events import Span, spans_of, subtract_spans
-from detection.core.rules import LabelRule, Rules
 from detection.engines import builtin_weights
 from detection.interpret.events import active_spans, detect
 from tests.support.evidence import RULES, event, evidence_of

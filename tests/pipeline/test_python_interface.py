@@ -12,8 +12,8 @@ from scipy.io import wavfile
 
 import detection
 from detection.audio.decode import read_spans
+from detection.core.detector import LabelRule, Rules
 from detection.core.events import Event, Span
-from detection.core.rules import LabelRule, Rules
 from detection.core.transcript import NO_WORDS
 from detection.exports.figure import timeline
 from detection.exports.rows import is_analysis_output, to_json, to_tsv

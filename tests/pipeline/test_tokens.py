@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from detection.core.detector import LabelRule, Rules
 from detection.core.events import Span, Word, spans_of
-from detection.core.rules import LabelRule, Rules
 from detection.core.transcript import Transcript
 from detection.interpret.events import detect
 from detection.pipeline import token_candidates

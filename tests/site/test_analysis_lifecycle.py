@@ -16,8 +16,8 @@ from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript
 from aedweb.truth.store import attach_file
+from detection.core.detector import LabelRule, Rules
 from detection.core.events import Span, Word
-from detection.core.rules import LabelRule, Rules
 from tests.support.audio import tones, write_wav
 from tests.support.factories import make_analysis, own_events, run_jobs, set_thresholds
 

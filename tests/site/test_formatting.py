@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from aedweb.common.formatting import position, timespan
 from detection.annotations.times import parse_time
-from detection.core.clock import clock
+from detection.core.events import clock
 
 
 @pytest.mark.parametrize(

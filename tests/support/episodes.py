@@ -6,9 +6,8 @@ import av
 from django.urls import reverse
 
 from aedweb.detectors.models import Detector
+from detection.core.detector import LabelRule, Rules, Weights
 from detection.core.events import LABELS, Event, Span, Word
-from detection.core.rules import LabelRule, Rules
-from detection.core.weights import Weights
 from tests.support.factories import make_analysis
 
 HOSTILE = '<img src=x onerror="alert(1)"><b>%{x}</b>'

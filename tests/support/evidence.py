@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from detection.core.detector import LabelRule, Rules
 from detection.core.events import LABELS, SILENCE, Event, Span
 from detection.core.evidence import Evidence, Scores, frames_of
-from detection.core.rules import LabelRule, Rules
 
 HOP = 0.1
 SOUNDS = tuple(label for label in LABELS if label != SILENCE)

@@ -8,8 +8,8 @@ from aedweb.detectors import models
 from aedweb.detectors.models import Detector, set_show_default
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Show
+from detection.core.detector import Weights
 from detection.core.errors import ModelError
-from detection.core.weights import Weights
 from detection.engines import builtin_weights
 from tests.support.audio import tones, write_wav
 from tests.support.factories import make_analysis, run_jobs

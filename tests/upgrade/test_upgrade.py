@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
+from detection.core.detector import Weights
 from detection.core.events import LABELS
-from detection.core.weights import Weights
 
 only_0_1 = pytest.mark.parametrize("version", ["0.1"])
 since_0_2 = pytest.mark.parametrize("version", ["0.2"])

@@ -14,9 +14,9 @@ from aedweb.recordings.files import is_whole
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript, transcript_version
 from detection.core import events as found
+from detection.core.detector import Rules
 from detection.core.errors import ModelError
 from detection.core.evidence import Evidence, EvidenceHeader
-from detection.core.rules import Rules
 from detection.pipeline import find_events
 
 Content = TypeVar("Content")

@@ -7,8 +7,7 @@ from aedweb.analyses.models.people import Speaker
 from aedweb.common.forms import TITLE_LENGTH
 from aedweb.recordings.models import Recording, TranscriptPiece
 from detection.core import events as found
-from detection.core.events import REACTION, Span, Word
-from detection.core.parts import Parts
+from detection.core.events import REACTION, Parts, Span, Word
 
 
 class Summary(models.Model):

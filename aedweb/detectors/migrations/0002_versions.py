@@ -5,7 +5,7 @@ from pathlib import Path
 from django.db import migrations, models
 
 from detection.core.errors import ModelError
-from detection.core.weights import Weights
+from detection.core.detector import Weights
 
 RULE_FIELDS = ("label", "threshold", "hold", "smoothing", "max_gap", "min_length")
 # The weights of 0.1, which an upgrade has already replaced: hash, exclusive labels and rules.

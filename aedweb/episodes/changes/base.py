@@ -12,8 +12,7 @@ from aedweb.common.forms import valid
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import transcribed
-from detection.core.clock import clock
-from detection.core.events import SPEECH, Span, merge_spans, spans_of, subtract_spans
+from detection.core.events import SPEECH, Span, clock, merge_spans, spans_of, subtract_spans
 from detection.interpret.talk import BRIDGED
 
 Apply = Callable[..., None]

@@ -13,8 +13,7 @@ from aedweb.common.forms import LineField
 from aedweb.episodes.changes.base import ID, SpanForm, change, require, span_within
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.models import Recording
-from detection.core.events import REACTION, Span, intersect_spans, subtract_spans
-from detection.core.parts import Parts
+from detection.core.events import REACTION, Parts, Span, intersect_spans, subtract_spans
 
 LONGEST_CLIP_SECONDS = 3600
 LONGEST_TIGHTENED_SECONDS = 600

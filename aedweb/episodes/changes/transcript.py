@@ -16,8 +16,7 @@ from aedweb.common.forms import TITLE_LENGTH, LineField
 from aedweb.episodes.changes.base import ID, change, last_step, require, room_around, wordless
 from aedweb.episodes.changes.clips import add_clip
 from aedweb.episodes.episode import Episode
-from detection.core.clock import clock
-from detection.core.events import Span, Word, merge_spans
+from detection.core.events import Span, Word, clock, merge_spans
 from detection.interpret.talk import BREATH_AFTER, BREATH_BEFORE
 from detection.speech import corrections
 from detection.speech.lexicon import ends_sentence

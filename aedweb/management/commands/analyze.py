@@ -10,10 +10,10 @@ from django.core.management import CommandError
 from aedweb.common.outputs import check_replaceable, set_aside, writing
 from aedweb.management.base import AedwebCommand, progress_bars
 from detection import analyze, load_detector
+from detection.core.detector import Weights
 from detection.core.errors import DetectionError
 from detection.core.runtime import Runtime
 from detection.core.transcript import QUALITIES, USUAL
-from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES
 from detection.exports.rows import is_analysis_output, to_json, to_tsv
 from detection.interpret.passages import USUAL_LENGTH, check_length

@@ -14,10 +14,8 @@ from aedweb.management.base import AedwebCommand, progress_bars
 from aedweb.management.commands.analyze import add_word_arguments, word_options
 from detection import analyze, load_detector
 from detection.annotations.times import parse_time
-from detection.core.clock import clock
 from detection.core.errors import DetectionError
-from detection.core.events import Clip, Span, intersect_spans
-from detection.core.parts import Parts
+from detection.core.events import Clip, Parts, Span, clock, intersect_spans
 from detection.core.runtime import Progress
 from detection.engines import DEFAULT_ENGINE
 from detection.exports.captions import write_srt

@@ -14,8 +14,8 @@ from aedweb.management.base import AedwebCommand, progress_bars
 from aedweb.recordings.models import Recording, find_show
 from aedweb.training import fitting
 from detection.annotations.times import UNIT_HELP
+from detection.core.detector import Weights
 from detection.core.errors import ModelError
-from detection.core.weights import Weights
 from detection.engines import DEFAULT_ENGINE, ENGINES
 
 

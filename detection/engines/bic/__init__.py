@@ -6,10 +6,10 @@ from itertools import compress
 
 import numpy as np
 
+from detection.core.detector import Weights
 from detection.core.events import LAUGHTER, MUSIC, SILENCE, SPEECH, TOKEN, Event, spans_of
 from detection.core.evidence import activity
 from detection.core.runtime import Progress, Runtime
-from detection.core.weights import Weights
 from detection.engines import Example, ScoreChunk, blocks_with_progress
 from detection.engines.bic import model
 from detection.engines.bic.model import CLASSES, DIMENSIONS, HOP, SCORED_LABELS, Mixture, Model

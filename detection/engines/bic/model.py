@@ -13,10 +13,10 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, softmax
 
+from detection.core.detector import Weights
 from detection.core.errors import ModelError
 from detection.core.events import FEMALE, LAUGHTER, MALE, MUSIC, SAMPLE_RATE, SILENCE, SPEECH, TOKEN
 from detection.core.evidence import Scores
-from detection.core.weights import Weights
 from detection.engines import DAMAGED, ScoreChunk, checked_array, float32_arrays
 from detection.features.loudness import levelled_chunks
 

@@ -8,12 +8,11 @@ import numpy as np
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
+from detection.core.detector import LabelRule, Weights
 from detection.core.events import SPEECH
 from detection.core.evidence import VOICE_HOP, Scores, activity, moving_average
-from detection.core.rules import LabelRule
 from detection.core.runtime import Progress, Runtime
 from detection.core.streams import map_in_order, windows, windows_in_context
-from detection.core.weights import Weights
 from detection.engines import Example, ScoreChunk, blocks_with_progress, marked_labels
 from detection.engines.neural.head import ADAPTER_FRAMES, PERSON_SIZE, REACH, VOICE_SIZE, Head
 from detection.whisper.encoder import HOP, WINDOW_SAMPLES, FeatureEncoder

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
+from detection.core.detector import Weights
 from detection.core.errors import ModelError
 from detection.core.events import APPLAUSE, BACKGROUNDS, FEMALE, LAUGHTER, MUSIC, SPEECH
 from detection.core.evidence import moving_average
 from detection.core.onnx_graph import END, Graph
 from detection.core.runtime import Runtime
-from detection.core.weights import Weights
 from detection.engines import checked_array
 from detection.whisper.encoder import ENCODER, FEATURE_SETS, WINDOW_FRAMES, FeatureSet
 from detection.whisper.hub import cached_session

@@ -11,11 +11,10 @@ from scipy.spatial.distance import cdist
 from scipy.special import entr, expit, logit
 
 from detection import engines
+from detection.core.detector import LabelRule, Weights
 from detection.core.events import SAMPLE_RATE, spans_of
 from detection.core.evidence import Scores, activity
-from detection.core.rules import LabelRule
 from detection.core.runtime import Progress, Runtime
-from detection.core.weights import Weights
 from detection.engines import Example, ScoreChunk, checked_array
 from detection.features.loudness import levelled_chunks
 
