@@ -59,11 +59,13 @@ _TIME = rf"""(?: (?:t|[-_.,@/日\ ]{{0,3}}(?:at[-_\ ])?) (?=
       | [\d.:-]{{1,8}}[_\ ]?[ap]\.?m(?![a-z]) | \d\d(?P<same>[-_.\ ]?)\d\d(?P=same)\d\d
       | (?!00|19\d|20\d) (?:\d\d[-_.]\d[05] | \d{{3}}[05](?!\d|[-_\ ]+[a-z]))
       | \d\d[-_.]?[03]0(?!\d) )
+    | (?:[-_/\ ][a-z][a-z\d]*){{1,3}} (?<![-_]of) (?:[-_/]|\ (?=\d+[hap]))  # a station's name
+      (?=(?:\d\d[-_.h]?[03]0(?:[-_.]?\d\d)?|\d\d?[ap]m)\.\w+$)
     | [-_/]?(?=(?!00)\d{{4}}(?!\d|[-_\ ]+[a-z])) | t?(?=\d{{4}}) ) {_CLOCK} {_END}"""
 _NUMBERED = re.compile(
     r"(?:(?<![a-z])(?:eps?|[eé]pisod[eio]+|folge|e|no|nr|number|part|pt|track|take|tape|reel|disc"
-    r"|side|vol|chapter|season|series|issue|lesson|lecture|id|img|mvi|dsc|top|op)|#)[-_.# ]{0,2}"
-    r"\d{1,4}(?!\d|st|nd|rd|th|年|[-_. ]\d\d?[-_. ]\d)"
+    r"|side|vol|chapter|season|series|issue|lesson|lecture|id|img|mvi|dsc|top|op|zoom|tascam)|#)"
+    r"[-_.# ]{0,2}\d{1,4}(?!\d|st|nd|rd|th|年|[-_. ]\d\d?[-_. ]\d)"
 )
 _HASH = re.compile(r"(?=\d*[a-f])[0-9a-f]{8}(?:-?[0-9a-f]{4}){3,}")
 _WEEKDAY = r"(?<![a-z])(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?(?![a-z])"
@@ -116,8 +118,8 @@ def date_of(tags: Mapping[str, str], path: PurePath, known: str | None = None) -
     first = {known} if known else max(found, key=lambda x: len(min(x)[:DAY]), default=set())
     if len(first) != 1:
         return None
-    # A file in a day's folder may be named by its time.
-    found.append(_dates_in("/".join(parts[-2:])))
+    # A file in a day's folder, or in a station's within that, may be named by its time.
+    found += [_dates_in("/".join(parts[-depth:])) for depth in (2, 3)]
     sure = (min(each) for each in (first, *found) if len(each) == 1)
     return max((x for x in sure if x.startswith(min(first))), key=len)
 
