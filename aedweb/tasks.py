@@ -19,7 +19,7 @@ from aedweb.recordings.files import check_references, remove_deleted, remove_orp
 from aedweb.reports.actions import score_report
 from aedweb.reports.systems import read_system
 from aedweb.reports.threshold_search import find_thresholds
-from aedweb.search.index import catch_up
+from aedweb.search.index import catch_up, forget_words
 from aedweb.sounds.repeats import find_sound, label_repeats
 from aedweb.training.fitting import train
 
@@ -34,6 +34,7 @@ register(find_sound, label_repeats)
 
 schedule("check_feeds", check_due_feeds, HOUR, "Check feeds", Lane.FETCH)
 schedule("index", catch_up, timedelta(minutes=1), "Index the library")
+schedule("forget_words", forget_words, 24 * HOUR, "Forget deleted words")
 schedule("index_recordings", index_recordings, HOUR, "Index older recordings")
 schedule("embed_library", embed_library, HOUR, "Read older transcripts")
 schedule("check_references", check_references, HOUR / 12, "Check files in place")

@@ -19,7 +19,7 @@ from aedweb.analyses.rebuild import locked
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import heard_language, stored_embeddings
-from aedweb.search.models import BLOCK_SECONDS, NUMBER_BITS, Block, Indexed
+from aedweb.search.models import BLOCK_SECONDS, NUMBER_BITS, Block, Indexed, Spelling
 from aedweb.search.query import MOST_WORDS, Query, searchable
 from aedweb.search.vocabulary import languages_of, learn
 from detection.core.transcript import EMBEDDING_SIZE
@@ -94,6 +94,21 @@ def outdated() -> QuerySet[Recording]:
 def catch_up(run: Run) -> None:
     for recording in run.each("Indexing", outdated().only("pk")):
         update_index(recording)
+
+
+def forget_words(run: Run) -> None:
+    """The spellings that deleted or corrected recordings have left behind."""
+    versions = Indexed.objects.values_list("pk", "title", "revision")
+    before, used = set(versions), set[str]()
+    for pk, *_ in run.each("Reading the index", before):
+        for terms in Block.objects.filter(recording=pk).values_list("terms", flat=True):
+            used.update(term[2:] for term in terms.split() if term[1] == "1")
+    written = set(Spelling.objects.values_list("written", flat=True))
+    gone = [word for word in written if not used.issuperset(searchable(word).split())]
+    for start in range(0, len(gone), 10_000):
+        # Whatever is being indexed may have them again.
+        if not outdated().exists() and set(versions.all()) == before:
+            Spelling.objects.filter(written__in=gone[start : start + 10_000]).delete()
 
 
 def update_index(recording: Recording) -> None:

@@ -47,7 +47,7 @@ class Indexed(models.Model):
 
 
 class Spelling(models.Model):
-    """A word as some recording writes it, or did. With no `language`, the `stem` is the whole word
+    """A word as some recording writes it. With no `language`, the `stem` is the whole word
     without the signs within it. On SQLite the table is WITHOUT ROWID, which halves it.
     """
 

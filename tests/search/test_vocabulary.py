@@ -4,9 +4,11 @@ import pytest
 from django.apps import apps
 from django.urls import reverse
 
-from aedweb.jobs.queue import enqueue_scheduled
-from aedweb.recordings.models import Show
-from aedweb.search.index import outdated, terms_of
+from aedweb.analyses.actions import delete_recording
+from aedweb.jobs.models import Lane
+from aedweb.jobs.queue import enqueue, enqueue_scheduled
+from aedweb.recordings.models import Recording, Show
+from aedweb.search.index import forget_words, outdated, terms_of, update_index
 from aedweb.search.models import Block, Indexed, Spelling
 from tests.support.episodes import make_conversation, said
 from tests.support.factories import run_jobs
@@ -104,3 +106,19 @@ def test_an_older_index_answers_until_the_job_has_renewed_it(logged_in):
     enqueue_scheduled()
     run_jobs()
     assert (starts(logged_in, "shoe 1000"), outdated().count()) == ([0], 0)
+
+
+def test_a_deleted_recordings_words_are_forgotten(logged_in):
+    saying("Zebedee's new shoes.", title="Confidential")
+    saying("We don't sell shoes, since COVID-19.", title="Cobblers")
+    delete_recording(Recording.objects.get(title="Confidential"))
+    Indexed.objects.update(languages="")
+    enqueue(forget_words, "Forget", Lane.BACKGROUND)
+    run_jobs()
+    assert Spelling.objects.filter(written="Zebedee").exists(), "It waits for the indexing."
+    update_index(Recording.objects.get())
+    enqueue(forget_words, "Forget", Lane.BACKGROUND)
+    run_jobs()
+    left = set(Spelling.objects.values_list("written", flat=True))
+    assert left.isdisjoint({"Zebedee", "Zebedee's", "new", "Confidential"})
+    assert left >= {"don't", "shoes", "COVID-19", "Cobblers"}
