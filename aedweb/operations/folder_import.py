@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -31,6 +32,7 @@ POLL_SECONDS = 1.0
 # Looking at a large tree may take this share of the time.
 LOOKING_SHARE = 0.1
 BLOCK_BYTES = 2**20
+_HIDDEN = re.compile(r"(?i)\.|[#@$](eadir|recycle|(recently-)?snapshot)\b|lost\+found|~snapshot")
 # Each recording, with the annotation files that bear its name.
 Found = dict[Path, list[Path]]
 
@@ -51,10 +53,10 @@ def scan(folder: Path, on_error: Callable[[OSError], None]) -> Found:
 
 
 def _files(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    """In order, without hidden files or the site's own."""
+    """In order, without hidden files, the site's own, or a file server's bins and snapshots."""
     own = {settings.DATA_DIR, settings.MEDIA_ROOT}
     for parent, folders, names in os.walk(folder, onerror=on_error):
-        folders[:] = sorted(x for x in folders if x[0] != "." and Path(parent, x) not in own)
+        folders[:] = sorted(x for x in folders if not (_HIDDEN.match(x) or Path(parent, x) in own))
         yield from (Path(parent, name) for name in sorted(names) if name[0] != ".")
 
 

@@ -176,9 +176,10 @@ def test_a_fault_is_reported_and_heals(share, take, logged_in, user, harm, fault
     assert fault in take(share)
     assert Job.objects.get(pk=job.pk).state == "failed"
     for address in ("/status/", f"/episodes/{recording.pk}/"):
-        page = logged_in.get(address).text
-        assert FAULTS[fault].split(". ")[-1] in page
-        assert str(share) not in page
+        assert FAULTS[fault].split(". ")[-1] in logged_in.get(address).text
+    source = logged_in.get(f"/api/recordings/{recording.pk}").json()["source"]
+    assert source == str(share / "b.wav")
+    assert source in logged_in.get("/status/").text
 
     Job.objects.filter(state="queued").update(state="cancelled")
     tree(share, {"2024/a.wav": 1, "b.wav": 2})
@@ -272,3 +273,10 @@ def test_a_job_that_names_no_recording_waits_until_every_file_is_back(share, tak
     away.rename(share / "b.wav")
     check_all()
     assert Job.objects.get(pk=job.pk).state == "queued"
+
+
+def test_a_file_servers_own_folders_are_left_out(share, take):
+    bins = ("#recycle", "@Recycle", "$RECYCLE.BIN", "2024/@eaDir", "#snapshot")
+    tree(share, {f"{folder}/old.wav": 3 for folder in bins} | {"#1 hits/c.wav": 4})
+    take(share)
+    assert {x.title for x in Recording.objects.all()} == {"a", "b", "c"}
