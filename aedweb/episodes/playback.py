@@ -68,7 +68,7 @@ def copy(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 def decoded(request: HttpRequest, pk: int) -> HttpResponseBase:
     """A range of a WAV file that is stored nowhere. The whole would be too much work."""
-    from detection.audio.decode import read_as_wav, size_as_wav
+    from detection.exports.sound import read_as_wav, size_as_wav
 
     if not (asked := re.match(r"bytes=(\d{1,18})-(\d{0,18})", request.headers.get("Range", ""))):
         return redirect("recordings:original", pk)
@@ -84,7 +84,7 @@ def decoded(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 def make_playback(run: Run, recording_id: int) -> None:
     """The least recently used copies then make room."""
-    from detection.audio.decode import write_playback_copy
+    from detection.exports.sound import write_playback_copy
 
     recording, draft = Recording.objects.get(pk=recording_id), run.folder / COPY
     progress = run.progress("Making the playback copy")

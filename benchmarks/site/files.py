@@ -19,13 +19,20 @@ import openpyxl
 from benchmarks.harness import AEDWEB, HOUR, clocked
 from benchmarks.site import Figure
 from detection.annotations import parse_annotations
-from detection.audio.decode import AudioStream, read_as_wav, size_as_wav, write_playback_copy
-from detection.audio.encoder import Encoding, open_encoder
+from detection.audio.decode import AudioStream
 from detection.audio.seek_index import index_path
 from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, Event, Parts, Span
 from detection.exports.episode import EpisodeContent
 from detection.exports.formats import EXPORTS
-from detection.exports.sound import write_clip
+from detection.exports.sound import (
+    AudioEncoder,
+    Encoding,
+    open_output,
+    read_as_wav,
+    size_as_wav,
+    write_clip,
+    write_playback_copy,
+)
 
 EVENTS = 50_000
 LABELS = ("speech", "music", "laughter", "applause")
@@ -91,10 +98,10 @@ def scoring(scale: float) -> Iterator[Figure]:
 
 def write_noise(path: Path, encoding: Encoding, seconds: int) -> None:
     random = np.random.default_rng(0)
-    with open_encoder(path, encoding) as encoder:
-        for _ in range(seconds):
-            shape = encoding.channels, encoding.rate
-            encoder.write(0.1 * random.standard_normal(shape, np.float32))
+    shape = encoding.channels, encoding.rate
+    noise = (0.1 * random.standard_normal(shape, np.float32) for _ in range(seconds))
+    with open_output(path, encoding) as file:
+        AudioEncoder(file, encoding).finish(noise)
 
 
 def speed(stream: AudioStream) -> float:

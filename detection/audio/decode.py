@@ -1,6 +1,5 @@
 """Any media file as 16 kHz mono float32 in constant memory: whole, or only some spans of it."""
 
-import struct
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
@@ -9,8 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from detection.audio.chunks import Chunk, conformed, downmixed, mixed
-from detection.audio.encoder import Encoding, open_encoder
-from detection.audio.loudness import within_full_scale
 from detection.audio.media import MAX_SECONDS, Media, open_media, read_bytes, why_unreadable
 from detection.audio.seek_index import MARK, Mark, SeekIndex
 from detection.audio.timeline import Timeline
@@ -21,12 +18,6 @@ from detection.core.events import SAMPLE_RATE, Span, clock
 _SLACK = 0.25
 
 _WORTH_JUMPING = 20.0
-
-# Encoding costs more than decoding, and in proportion to the rate. 32 kHz keeps FM radio's band.
-_AAC = {"aac_coder": "fast", "aac_pns": "0", "b": "72k"}
-_COPY = Encoding("mp4", "aac", 32_000, 1, _AAC, {"movflags": "faststart"})
-# The highest usual rate at which a day fits a WAV file's 4 GB.
-_WAV_RATE, _WAV_HEADER = 24_000, struct.Struct("<4sI8sIHHIIHH4sI")
 
 # By container and codec, in the form of which a browser can say whether it plays it.
 _MEDIA_TYPES = {
@@ -94,35 +85,6 @@ def read_spans(path: Path, spans: Iterable[Span]) -> Iterator[np.ndarray]:
     with SpanReader(path) as reader:
         for span in spans:
             yield np.hstack(list(conformed(downmixed(reader.read(span)), SAMPLE_RATE, 1)))[0]
-
-
-def write_playback_copy(path: Path, out: Path) -> Iterator[float]:
-    """For browsers: MP4's index makes seeking exact. Yields the seconds that are done."""
-    with open_encoder(out, _COPY) as encoder:
-        for samples in _playable(path, Span(0, MAX_SECONDS), _COPY.rate):
-            encoder.write(samples)
-            yield encoder.written / _COPY.rate
-
-
-def size_as_wav(duration: float) -> int:
-    return _WAV_HEADER.size + 2 * round(duration * _WAV_RATE)
-
-
-def read_as_wav(path: Path, size: int, first: int, end: int) -> bytes:
-    """A range of the bytes that a file would have as a mono WAV of that size."""
-    step = 2 * _WAV_RATE
-    form = b"WAVEfmt ", 16, 1, 1, _WAV_RATE, step, 2, 16, b"data", size - _WAV_HEADER.size
-    # From whole seconds and with a margin, so that ranges join without a click.
-    start = max(0, first // step - 1)
-    samples = np.hstack(list(_playable(path, Span(start, end // step + 2), _WAV_RATE)))
-    data = _WAV_HEADER.pack(b"RIFF", size - 8, *form) + (samples * 32767).astype("<i2").tobytes()
-    return data[first - start * step : end - start * step].ljust(end - first, b"\0")
-
-
-def _playable(path: Path, span: Span, rate: int) -> Iterator[np.ndarray]:
-    with SpanReader(path) as reader:
-        for samples in conformed(downmixed(reader.read(span)), rate, 1):
-            yield within_full_scale(samples, rate).clip(-1, 1)
 
 
 @contextmanager

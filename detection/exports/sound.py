@@ -1,20 +1,25 @@
-"""Sound files made from the original: clips, highlight reels, and episodes with chapters."""
+"""Writing sound from the original: clips, reels, episodes with chapters, and what browsers play."""
 
 import shutil
+import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import av
 import numpy as np
+from av.container import OutputContainer
 from av.stream import Disposition
 from mutagen import id3
 
-from detection.audio.chunks import Chunk, conformed, in_phase
+from detection.audio.chunks import Chunk, conformed, downmixed, frame_of, in_phase, layout_of
 from detection.audio.decode import SpanReader
-from detection.audio.encoder import AudioEncoder, Encoding, open_encoder, open_output
 from detection.audio.loudness import levelled, within_full_scale
-from detection.audio.media import open_container, open_media, read_tags
+from detection.audio.media import MAX_SECONDS, open_container, open_media, read_tags
 from detection.core.errors import AudioError
 from detection.core.events import Chapter, Parts, Span
 
@@ -28,10 +33,75 @@ _LAME_SCALE = 0.955
 _MOST_HELD_BYTES = 64 * 2**20
 _LONGEST_ENCODED = 2 * 3600
 _TOO_LONG = "Encoding is limited to 2 hours. A longer episode must be uploaded in this format."
-_MP3 = Encoding("mp3", "libmp3lame", 44_100, 2, {"b": "128k"}, {"id3v2_version": "3"})
-_M4A = Encoding("mp4", "aac", 44_100, 2, {"aac_coder": "fast"}, {"movflags": "faststart"})
 
 Check = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    container: str
+    codec: str
+    rate: int
+    channels: int
+    codec_options: dict[str, str] = field(default_factory=dict)
+    container_options: dict[str, str] = field(default_factory=dict)
+    layout: str = ""
+
+
+# Windows does not show ID3v2.4, which FFmpeg writes by default.
+_MP3 = Encoding("mp3", "libmp3lame", 44_100, 2, {"b": "128k"}, {"id3v2_version": "3"})
+_M4A = Encoding("mp4", "aac", 44_100, 2, {"aac_coder": "fast"}, {"movflags": "faststart"})
+# Encoding costs more than decoding, and in proportion to the rate. 32 kHz keeps FM radio's band.
+_AAC = {"aac_coder": "fast", "aac_pns": "0", "b": "72k"}
+_COPY = Encoding("mp4", "aac", 32_000, 1, _AAC, {"movflags": "faststart"})
+# The highest usual rate at which a day fits a WAV file's 4 GB.
+_WAV_RATE, _WAV_HEADER = 24_000, struct.Struct("<4sI8sIHHIIHH4sI")
+
+
+class AudioEncoder:
+    def __init__(self, container: OutputContainer, encoding: Encoding) -> None:
+        self._container = container
+        self._rate = encoding.rate
+        self._layout = encoding.layout or layout_of(encoding.channels)
+        self._stream: Any = container.add_stream(
+            encoding.codec, encoding.rate, encoding.codec_options, layout=self._layout
+        )
+        self._has_edit_list = encoding.container_options.get("use_editlist") != "0"
+        self.written = 0
+
+    def write(self, samples: np.ndarray) -> None:
+        """Append samples, shaped (channels, frames), at the encoding's rate."""
+        if samples.size:
+            frame = frame_of(samples, self._rate, self._layout)
+            frame.pts = self.written
+            self.written += frame.samples
+            self._mux(self._stream.encode(frame))
+
+    def finish(self, rest: Iterable[np.ndarray] = ()) -> None:
+        for samples in rest:
+            self.write(samples)
+        self._mux(self._stream.encode(None))
+
+    def _mux(self, packets: list[Any]) -> None:
+        # Priming that no edit list hides would make the sound late, so it is left out.
+        self._container.mux([x for x in packets if self._has_edit_list or x.pts >= 0])
+
+
+@contextmanager
+def open_output(
+    path: Path, encoding: Encoding, title: str = "", show: str = ""
+) -> Iterator[OutputContainer]:
+    """The file is removed again unless the writing completes."""
+    target, options = f"file:{path.absolute()}", encoding.container_options
+    # Players show a podcast's name as the album or as the artist.
+    tags = {"title": title, "album": show, "artist": show}
+    try:
+        with av.open(target, "w", encoding.container, container_options=options) as container:
+            container.metadata.update({name: value for name, value in tags.items() if value})
+            yield container
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
 
 
 def write_clip(
@@ -50,11 +120,9 @@ def write_clip(
     """
     with SpanReader(path) as reader:
         encoding = _encoding(format, first_chunk(reader, [x for parts in clips for x in parts]))
-        with open_encoder(out, encoding, title, show) as encoder:
-            for parts in clips:
-                sound = ClipSound(reader, parts, encoding, check)
-                for samples in _fitted(sound, format):
-                    encoder.write(samples)
+        sounds = (_fitted(ClipSound(reader, parts, encoding, check), format) for parts in clips)
+        with open_output(out, encoding, title, show) as file:
+            AudioEncoder(file, encoding).finish(chain.from_iterable(sounds))
 
 
 def first_chunk(reader: SpanReader, spans: Sequence[Span]) -> Chunk:
@@ -110,9 +178,7 @@ def _encoding(format: str, first: Chunk) -> Encoding:
     rate = next((option for option in _MP3_RATES if option >= rate), _MP3_RATES[-1])
     channels = min(channels, 2)
     kilobits = 128 if rate < 32_000 or channels == 1 else 192
-    # Windows does not show ID3v2.4, which FFmpeg writes by default.
-    tagging = {"id3v2_version": "3"}
-    return Encoding("mp3", "libmp3lame", rate, channels, {"b": f"{kilobits}k"}, tagging)
+    return replace(_MP3, rate=rate, channels=channels, codec_options={"b": f"{kilobits}k"})
 
 
 def _faded(blocks: Iterable[np.ndarray], length: int, rise: int, fall: int) -> Iterator[np.ndarray]:
@@ -161,9 +227,8 @@ def write_chaptered(path: Path, chapters: list[Chapter], title: str, show: str, 
                 picture.stream.disposition = Disposition.attached_pic
                 file.mux(picture)
             if isinstance(sound, AudioEncoder):
-                for samples in conformed(reader.read(whole), encoding.rate, encoding.channels):
-                    sound.write(within_full_scale(samples, encoding.rate))
-                return sound.finish()
+                blocks = conformed(reader.read(whole), encoding.rate, encoding.channels)
+                return sound.finish(within_full_scale(x, encoding.rate) for x in blocks)
             for packet in media.container.demux(media.stream):
                 if packet.pts is not None:
                     packet.pts = packet.dts = packet.pts - round(media.origin / packet.time_base)
@@ -187,3 +252,34 @@ def _replace_id3_chapters(path: Path, marks: list[Any]) -> None:
     if (version := max(3, tags.version[1])) == 3:
         tags.update_to_v23()
     tags.save(path, v2_version=version)
+
+
+def write_playback_copy(path: Path, out: Path) -> Iterator[float]:
+    """For browsers: MP4's index makes seeking exact. Yields the seconds that are done."""
+    with open_output(out, _COPY) as file:
+        encoder = AudioEncoder(file, _COPY)
+        for samples in _playable(path, Span(0, MAX_SECONDS), _COPY.rate):
+            encoder.write(samples)
+            yield encoder.written / _COPY.rate
+        encoder.finish()
+
+
+def size_as_wav(duration: float) -> int:
+    return _WAV_HEADER.size + 2 * round(duration * _WAV_RATE)
+
+
+def read_as_wav(path: Path, size: int, first: int, end: int) -> bytes:
+    """A range of the bytes that a file would have as a mono WAV of that size."""
+    step = 2 * _WAV_RATE
+    form = b"WAVEfmt ", 16, 1, 1, _WAV_RATE, step, 2, 16, b"data", size - _WAV_HEADER.size
+    # From whole seconds and with a margin, so that ranges join without a click.
+    start = max(0, first // step - 1)
+    samples = np.hstack(list(_playable(path, Span(start, end // step + 2), _WAV_RATE)))
+    data = _WAV_HEADER.pack(b"RIFF", size - 8, *form) + (samples * 32767).astype("<i2").tobytes()
+    return data[first - start * step : end - start * step].ljust(end - first, b"\0")
+
+
+def _playable(path: Path, span: Span, rate: int) -> Iterator[np.ndarray]:
+    with SpanReader(path) as reader:
+        for samples in conformed(downmixed(reader.read(span)), rate, 1):
+            yield within_full_scale(samples, rate).clip(-1, 1)

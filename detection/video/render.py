@@ -3,7 +3,7 @@
 import math
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from itertools import chain, groupby
@@ -14,12 +14,12 @@ import numpy as np
 from PIL import Image
 
 from detection.audio.decode import SpanReader
-from detection.audio.encoder import AudioEncoder, Encoding, open_output
 from detection.audio.loudness import levelled
 from detection.audio.peaks import HOP
 from detection.core.errors import AudioError
+from detection.core.runtime import Progress, no_progress
 from detection.core.streams import windows
-from detection.exports.sound import ClipSound, first_chunk
+from detection.exports.sound import AudioEncoder, ClipSound, Encoding, first_chunk, open_output
 from detection.video import clip as design
 from detection.video.canvas import Canvas, Coat, Stamp, rounded_cover, text_stamp
 from detection.video.card import Wave, backdrop, cover_of, decode_artwork, wave_levels
@@ -170,11 +170,7 @@ def _plate(box: Box) -> Stamp:
 
 
 def write_video(
-    clip: VideoClip,
-    out: Path,
-    *,
-    progress: Callable[[float], object] = lambda _: None,
-    threads: int = 1,
+    clip: VideoClip, out: Path, *, progress: Progress = no_progress, threads: int = 1
 ) -> list[str]:
     """Returns warnings. `progress` is told the fraction done, and stops the work by raising."""
     threads = min(threads, _MOST_THREADS)
@@ -201,10 +197,8 @@ def write_video(
                     frame = canvas.frame()
                     frame.pts = number
                     container.mux(pictures.encode(frame))
-                for block in blocks:
-                    encoder.write(block)
+                encoder.finish(blocks)
                 container.mux(pictures.encode(None))
-                encoder.finish()
             if 8 * out.stat().st_size <= MOST_BITS_A_SECOND * len(times) / rate:
                 break
         return scene.warnings

@@ -2,11 +2,15 @@ import av
 import numpy as np
 import pytest
 
-from detection.audio.decode import write_playback_copy
-from detection.audio.encoder import Encoding, open_encoder
 from detection.core.errors import AudioError
 from detection.core.events import Parts, Span
-from detection.exports.sound import write_clip
+from detection.exports.sound import (
+    AudioEncoder,
+    Encoding,
+    open_output,
+    write_clip,
+    write_playback_copy,
+)
 from tests.audio.media_files import beep_times, beeps, contents, meter, write_media
 
 
@@ -77,8 +81,8 @@ def test_a_voice_in_any_one_channel_is_in_the_mp3(tmp_path, layout):
     count = av.AudioLayout(layout).nb_channels
     sound = np.vstack([beeps([0.25 + channel / 2], 7, 16_000) for channel in range(count)])
     encoding = Encoding("wav", "pcm_s16le", 16_000, count, layout=layout)
-    with open_encoder(tmp_path / "a.wav", encoding) as encoder:
-        encoder.write(sound)
+    with open_output(tmp_path / "a.wav", encoding) as file:
+        AudioEncoder(file, encoding).finish([sound])
     write_clip(tmp_path / "a.wav", [Parts.of(Span(0, 7))], tmp_path / "clip", "mp3")
     samples, rate = contents(tmp_path / "clip")
     assert len(beep_times(2 * np.abs(samples).max(axis=0), rate)) == count

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy.io import wavfile
 
 from detection.audio.decode import AudioStream, probe
-from detection.audio.encoder import Encoding, open_encoder
 from detection.core.errors import AudioError
+from detection.exports.sound import AudioEncoder, Encoding, open_output
 from tests.audio.media_files import beeps, write_media
 
 
@@ -151,9 +151,9 @@ def test_any_damage_gives_finite_samples_or_an_audio_error(tmp_path, name, codec
 def test_more_than_24_hours_is_refused_where_no_length_is_stated(tmp_path):
     path = tmp_path / "a.flac"
     options = {"frame_size": "60000", "compression_level": "0"}
-    with open_encoder(path, Encoding("flac", "flac", 1000, 1, options)) as encoder:
-        for _ in range(25 * 6):
-            encoder.write(np.zeros((1, 600_000), np.float32))
+    encoding = Encoding("flac", "flac", 1000, 1, options)
+    with open_output(path, encoding) as file:
+        AudioEncoder(file, encoding).finish([np.zeros((1, 600_000), np.float32)] * 25 * 6)
     data = bytearray(path.read_bytes())
     data[22:26] = bytes(4)
     path.write_bytes(data)
