@@ -13,7 +13,6 @@ import numpy as np
 
 import detection
 from benchmarks import harness
-from detection.audio.decode import read_audio
 from detection.core.events import (
     REACTIONS,
     SAMPLE_RATE,
@@ -24,6 +23,7 @@ from detection.core.events import (
     subtract_spans,
     total_seconds,
 )
+from recipes.files import read_audio
 
 Rows = list[dict[str, str]]
 BEST_HOT_SPOTS, REACTION_TOLERANCE = 5, 1.5

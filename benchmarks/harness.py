@@ -20,8 +20,8 @@ import av
 import numpy as np
 from platformdirs import user_cache_path
 
-from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE
+from recipes.files import read_audio
 
 HOUR = 3600
 AEDWEB = (sys.executable, "-m", "aedweb")

@@ -10,9 +10,9 @@ import av
 import numpy as np
 
 from benchmarks.harness import HOUR, listed, parser, print_table
-from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE
 from detection.features.fingerprints import HOP, Fingerprinter, SoundQuery
+from recipes.files import read_audio
 from recipes.mixing.effects import amplitude, through_rate, unit
 
 EXAMPLES = 100

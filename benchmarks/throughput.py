@@ -15,8 +15,8 @@ import numpy as np
 
 from benchmarks import harness
 from benchmarks.site import use_site
-from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE
+from recipes.files import read_audio
 
 WARM_UP_SECONDS = 20
 HOURS_A_DAY = 24

@@ -14,12 +14,12 @@ from faster_whisper import BatchedInferencePipeline, WhisperModel
 
 import detection
 from benchmarks import harness
-from detection.audio.decode import read_audio
 from detection.core.events import Span, Word
 from detection.core.runtime import Runtime
 from detection.core.transcript import QUALITIES, USUAL
 from detection.whisper.hub import built, fetch
 from detection.whisper.transcriber import convert
+from recipes.files import read_audio
 
 REFERENCE_MODEL = "openai/whisper-small"
 MODEL_FILES = ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"]

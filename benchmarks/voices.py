@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.metrics import roc_curve
 
 from benchmarks import harness
-from detection.audio.decode import read_audio
 from detection.core.detector import Weights
 from detection.core.events import FEMALE, MALE, SAMPLE_RATE, SPEECH, Event, Span
 from detection.core.runtime import Runtime
@@ -17,6 +16,7 @@ from detection.engines import DEFAULT_ENGINE, Engine, builtin_path, load_engine
 from detection.interpret.people import Matcher, matcher_for, voices_of
 from detection.interpret.speakers import voice_embedding
 from detection.pipeline import interpret
+from recipes.files import read_audio
 from recipes.mixing import effects, noises
 from recipes.mixing.libraries import LIBRARY_VOICES, mix_library, read_sources
 from recipes.people import ROUNDS, Heard, analyse, hear, trials

@@ -12,10 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from detection.audio.decode import read_audio
 from detection.core.events import FEMALE, MALE, MUSIC, SAMPLE_RATE, SPEECH, Event, Span
 from detection.engines.neural.head import COUGH, SINGING
-from recipes.files import written_whole
+from recipes.files import read_audio, written_whole
 
 FOLDS = 5
 # Clip labels beside the detector's own. The last two count as speech.

@@ -1,9 +1,18 @@
-"""Writing the files that a long fit keeps between runs."""
+"""Reading a clip, and writing the files that a long fit keeps between runs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
+
+import numpy as np
+
+from detection.audio.decode import AudioStream
+
+
+def read_audio(path: Path) -> np.ndarray:
+    """A whole file at once; for short ones."""
+    return np.concatenate(list(AudioStream(path)))
 
 
 @contextmanager

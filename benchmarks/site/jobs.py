@@ -31,10 +31,10 @@ from benchmarks.site import Figure
 from benchmarks.site.library import cancel_jobs, multiplied
 from benchmarks.site.pages import answered, time_request
 from benchmarks.sounds import fingerprints
-from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE, Span
 from detection.core.streams import windows
 from detection.features.fingerprints import HOP
+from recipes.files import read_audio
 
 SEARCHED_HOURS, REPEATS_AN_HOUR, SOUND_SECONDS = 1000, 4, 3
 SCORED = 500

@@ -75,11 +75,6 @@ class AudioStream:
             self.seek_index = SeekIndex(self.path.stat().st_size, marks, media_type)
 
 
-def read_audio(path: Path) -> np.ndarray:
-    """A whole file at once; for short ones."""
-    return np.concatenate(list(AudioStream(path)))
-
-
 def read_spans(path: Path, spans: Iterable[Span]) -> Iterator[np.ndarray]:
     """The samples of each span, fewer where it runs past the end."""
     with SpanReader(path) as reader:

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from detection.audio.decode import read_audio
 from detection.core.events import FEMALE, MALE, MUSIC, SAMPLE_RATE, SPEECH, Event, Span
 from detection.engines.neural.head import SINGING
 from recipes.corpus import CHILD
+from recipes.files import read_audio
 from recipes.mixing import effects
 from recipes.mixing.programmes import Programme
 

@@ -3,9 +3,10 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from detection.audio.decode import AudioStream, probe, read_audio, read_spans
+from detection.audio.decode import AudioStream, probe, read_spans
 from detection.core.events import Span
 from detection.exports.sound import write_playback_copy
+from recipes.files import read_audio
 from tests.audio.media_files import beep_times, beeps, write_media, write_with_cover
 
 FORMATS = [

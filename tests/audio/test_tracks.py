@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from av.stream import Disposition
 
-from detection.audio.decode import AudioStream, read_audio
+from detection.audio.decode import AudioStream
 from detection.core.events import Parts, Span
 from detection.exports.sound import write_clip
+from recipes.files import read_audio
 from tests.audio.media_files import beep_times, beeps, write_tracks
 
 

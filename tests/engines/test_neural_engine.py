@@ -7,7 +7,7 @@ import soxr
 
 import detection
 from aedweb.detectors.models import runtime
-from detection.audio.decode import AudioStream, read_audio
+from detection.audio.decode import AudioStream
 from detection.core.errors import ModelError
 from detection.core.events import REACTIONS, SAMPLE_RATE, Span, spans_of, total_seconds
 from detection.core.evidence import Scores
@@ -18,6 +18,7 @@ from detection.engines.neural.head import Head
 from detection.pipeline import interpret, measure
 from detection.whisper.encoder import FEATURE_SETS, FRAME_SAMPLES, WINDOW_SAMPLES, FeatureEncoder
 from detection.whisper.hub import fetch
+from recipes.files import read_audio
 from tests.support.audio import tones, write_wav
 
 WEIGHTS = builtin_weights("neural")

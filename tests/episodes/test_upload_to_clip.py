@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from aedweb.recordings.models import Recording
-from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE
+from recipes.files import read_audio
 from tests.support.audio import tones, write_wav
 from tests.support.episodes import audio_seconds
 from tests.support.site import wait_for, wait_for_jobs

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from detection.audio.chunks import frame_of
-from detection.audio.decode import AudioStream, read_audio
+from detection.audio.decode import AudioStream
 from detection.audio.seek_index import index_path
 from detection.core.events import Parts, Span
 from detection.exports.episode import EpisodeContent
@@ -16,6 +16,7 @@ from detection.video import preview, render
 from detection.video.clip import Look, VideoClip
 from detection.video.footage import footage_of
 from detection.video.render import write_video
+from recipes.files import read_audio
 from tests.audio.media_files import beep_times, beeps, write_media
 
 SILENT = EpisodeContent("", 1)

@@ -14,11 +14,11 @@ from PIL import Image
 
 from aedweb.api.models import issue_token
 from aedweb.episodes.downloads import timeline_of
-from detection.audio.decode import read_audio
 from detection.audio.media import open_container, open_media, read_chapters, read_tags
 from detection.core.errors import AudioError
 from detection.core.events import Chapter, Parts, Span
 from detection.exports.sound import write_chaptered
+from recipes.files import read_audio
 from tests.support.audio import tones, write_wav
 from tests.support.episodes import Editor, make_conversation
 

@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 from detection.audio.chunks import frame_of
-from detection.audio.decode import read_audio
 from detection.core.errors import AudioError, DetectionError
 from detection.core.events import Event, Parts, Span, Word
 from detection.exports.episode import EpisodeContent
@@ -15,6 +14,7 @@ from detection.video import preview
 from detection.video.card import decode_artwork
 from detection.video.clip import Look, VideoClip
 from detection.video.render import write_video
+from recipes.files import read_audio
 from tests.audio.media_files import beep_times, beeps, meter, write_media
 
 WORDS = [Word(Span(0.1, 0.3), " Left"), Word(Span(0.3, 0.5), " right")]

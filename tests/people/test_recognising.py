@@ -2,12 +2,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE
 from detection.core.runtime import Runtime
 from detection.engines import builtin_weights, load_engine
 from detection.interpret.people import Matcher, Voices, matcher_for, recognise, voices_of
 from detection.interpret.speakers import unit
+from recipes.files import read_audio
 from recipes.people import analyse
 
 

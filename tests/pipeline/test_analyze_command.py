@@ -7,9 +7,9 @@ import pytest
 from django.core.management import CommandError, call_command
 
 import detection
-from detection.audio.decode import read_audio
 from detection.core.events import SAMPLE_RATE, Event, Span
 from detection.exports.rows import to_tsv
+from recipes.files import read_audio
 from tests.support.audio import tones, write_wav
 
 
