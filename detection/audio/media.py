@@ -28,14 +28,8 @@ _OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
 _WAV_OPTIONS = {"max_size": str(2**16), "max_probe_packets": "1"}
 _PLAYLIST_MARKS = (b"#extm3u", b"ffconcat", b"[playlist]", b"<mpd", b"<playlist", b"<asx")
 
-_FOR_SOME_LISTENERS = (
-    Disposition.comment
-    | Disposition.descriptions
-    | Disposition.dub
-    | Disposition.hearing_impaired
-    | Disposition.karaoke
-    | Disposition.visual_impaired
-)
+_ACCESSIBLE = Disposition.descriptions | Disposition.hearing_impaired | Disposition.visual_impaired
+_FOR_SOME_LISTENERS = _ACCESSIBLE | Disposition.comment | Disposition.dub | Disposition.karaoke
 # Finished programmes are delivered in these; nobody records a microphone in one.
 _DELIVERY_CODECS = {"ac3", "dca", "eac3", "mlp", "truehd"}
 _NO_LANGUAGE = ("", "und", "unk", "zxx")

@@ -79,18 +79,15 @@ class Zip:
 @contextmanager
 def open_zip(file: File, *, any_number: bool = False) -> Iterator[Zip]:
     """`any_number` of files is for a backup, which grows with its site."""
-    if isinstance(file, Path):
-        with file.open("rb") as opened, open_zip(opened, any_number=any_number) as archive:
-            yield archive
-        return
-    with _naming_damage(_BAD_HEADER):
-        # Nothing public tells the directory's size before all of it is in memory.
-        end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
-        if end and end[zipfile._ECD_SIZE] > _MAX_DIRECTORY_BYTES and not any_number:  # type: ignore[attr-defined]
-            raise ZipError("This zip holds too many files.")
-        listed = zipfile.ZipFile(file)
-    with listed:
-        yield Zip(listed)
+    with file.open("rb") if isinstance(file, Path) else nullcontext(file) as opened:
+        with _naming_damage(_BAD_HEADER):
+            # Nothing public tells the directory's size before all of it is in memory.
+            end = zipfile._EndRecData(opened)  # type: ignore[attr-defined]
+            if end and end[zipfile._ECD_SIZE] > _MAX_DIRECTORY_BYTES and not any_number:  # type: ignore[attr-defined]
+                raise ZipError("This zip holds too many files.")
+            listed = zipfile.ZipFile(opened)
+        with listed:
+            yield Zip(listed)
 
 
 def write_archive(

@@ -5,17 +5,12 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from detection.core.events import Event, Span, intersect_spans, merge_spans, subtract_spans
 
 # Stands for a whole recording until its length is known; see `Coverage.cut`.
 ALL_TIME = Span(0.0, math.inf)
-
-
-class Stretch(NamedTuple):
-    span: Span
-    labels: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -56,13 +51,13 @@ class Coverage:
         return merge_spans(span for lane in self.lanes.values() for span in lane)
 
     @property
-    def stretches(self) -> list[Stretch]:
+    def stretches(self) -> list[tuple[Span, tuple[str, ...]]]:
         """For people to read: each span, with the labels that are covered for exactly that time."""
         labels = defaultdict(list)
         for label, lane in self.lanes.items():
             for span in lane:
                 labels[span].append(label)
-        return [Stretch(span, tuple(labels[span])) for span in sorted(labels)]
+        return [(span, tuple(labels[span])) for span in sorted(labels)]
 
     def spans_of(self, label: str) -> list[Span]:
         return list(self.lanes.get(label, ()))
@@ -82,10 +77,14 @@ class Coverage:
 
     def clip(self, events: Iterable[Event]) -> Iterator[Event]:
         """The covered parts of the events; one that crosses an edge is cut there."""
-        ends = {label: [span.end for span in lane] for label, lane in self.lanes.items()}
         for event in events:
-            if lane := self.lanes.get(event.label):
-                yield from _parts(event, lane, bisect_right(ends[event.label], event.span.start))
+            lane, start, end = self.lanes.get(event.label, ()), event.span.start, event.span.end
+            first = bisect_right(lane, start, key=lambda span: span.end)
+            for span in lane[first : bisect_right(lane, end, key=lambda span: span.start)]:
+                if span.start <= start and end <= span.end:
+                    yield event
+                elif span.start < end:
+                    yield replace(event, span=Span(max(start, span.start), min(end, span.end)))
 
     def to_json(self) -> dict[str, list[list[float | None]]]:
         """JSON has no infinity, so an open end is null."""
@@ -95,22 +94,9 @@ class Coverage:
         }
 
     @classmethod
-    def from_json(cls, lanes: Mapping[str, Any]) -> "Coverage":
-        return cls(
-            {
-                label: [Span(start, math.inf if end is None else end) for start, end in lane]
-                for label, lane in lanes.items()
-            }
-        )
-
-
-def _parts(event: Event, lane: Sequence[Span], first: int) -> Iterator[Event]:
-    start, end = event.span.start, event.span.end
-    for index in range(first, len(lane)):
-        span = lane[index]
-        if span.start <= start and end <= span.end:
-            yield event
-        elif span.start < end:
-            yield replace(event, span=Span(max(start, span.start), min(end, span.end)))
-        else:
-            return
+    def from_json(cls, stored: Mapping[str, Any]) -> "Coverage":
+        lanes = {
+            label: [Span(start, math.inf if end is None else end) for start, end in lane]
+            for label, lane in stored.items()
+        }
+        return cls(lanes)

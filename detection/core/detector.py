@@ -77,11 +77,7 @@ class Rules:
     def to_json(self) -> dict[str, Any]:
         # A list, because PostgreSQL's JSON does not keep the order of keys.
         labels = [{"label": label, **asdict(rule)} for label, rule in self.labels.items()]
-        return {
-            "labels": labels,
-            "exclusive": list(self.exclusive),
-            "speaker_count": self.speaker_count,
-        }
+        return vars(self) | {"labels": labels, "exclusive": list(self.exclusive)}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Rules":
