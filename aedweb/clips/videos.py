@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 
 from django.conf import settings
-from django.db.models import Sum
 from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 from django.utils.http import content_disposition_header
@@ -200,11 +199,12 @@ def render_video(run: Run, recording_id: int, video_id: int) -> None:
     # This also refuses an original that has changed meanwhile.
     if _current(video_id)[1].digest != clip.digest:
         raise Postponed("Starting again, since the clip has changed")
+    size = draft.stat().st_size
     with locked(recording), run.finishing():
-        file = {"digest": clip.digest, "size": draft.stat().st_size, "warnings": warnings}
+        file = {"digest": clip.digest, "size": size, "warnings": warnings}
         Video.objects.filter(pk=video_id).update(**file, **_place(clip.parts, video.own_title))
         files.keep(draft, recording, video.file_name)
-    _make_room(video)
+    _make_room(video, settings.VIDEO_BYTES - size)
 
 
 def _place(parts: Parts, title: str) -> dict[str, object]:
@@ -238,19 +238,15 @@ def _lacks_words(recording: Recording, clip: VideoClip) -> bool:
     return total_seconds(subtract_spans(talk, transcribed(recording))) > UNHEARD_SECONDS
 
 
-def _make_room(newest: Video) -> None:
-    """The recording's outdated files go, and then whichever were asked for first."""
-    stored = Video.objects.filter(size__gt=0).select_related("recording")
-    others = stored.exclude(pk=newest.pk)
-    for status in statuses(others.filter(recording=newest.recording)):
+def _make_room(newest: Video, room: int) -> None:
+    """The recording's outdated files go. Of the others, those asked for last get the `room`."""
+    others = Video.objects.filter(size__gt=0).exclude(pk=newest.pk)
+    for status in statuses(others.filter(recording=newest.recording).select_related("recording")):
         if not (status.is_done or status.is_active):
             _discard_file(status.video)
-    total = stored.aggregate(total=Sum("size", default=0))["total"]
-    for video in others.order_by("requested_at") if total > settings.VIDEO_BYTES else ():
-        total -= video.size
-        _discard_file(video)
-        if total <= settings.VIDEO_BYTES:
-            break
+    for video in others.order_by("-requested_at"):
+        if (room := room - video.size) < 0:
+            _discard_file(video)
 
 
 def _discard_file(video: Video) -> None:
