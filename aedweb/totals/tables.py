@@ -20,8 +20,7 @@ from aedweb.recordings.models import Recording
 from aedweb.search.filters import Scope
 from detection.core.errors import DetectionError
 from detection.core.events import LABELS
-from detection.exports import music
-from detection.exports.rows import Row, to_csv
+from detection.exports.rows import MUSIC_COLUMNS, Row, music_rows, to_csv
 
 UNDATED = "undated"
 # For each column, its heading and the seconds that it sums.
@@ -163,13 +162,13 @@ def _figures(group: Mapping[str, Any]) -> Row:
 def music_log(recordings: QuerySet[Recording], check: Check = lambda: None) -> list[Any]:
     """A heading, and the pieces by clock time or else by date. The undated come last."""
     analyses = Analysis.objects.current().filter(recording__in=recordings.filter(WITH_MUSIC))
-    rows, (day, clock) = [], map(music.COLUMNS.index, ("date", "clock_start"))
+    rows, (day, clock) = [], map(MUSIC_COLUMNS.index, ("date", "clock_start"))
     for analysis in analyses.select_related("recording__show").order_by("recording_id").iterator():
         check()
         source = str(analysis.recording.show or ""), analysis.recording_id
-        rows += [row + source for row in music.music_log(Episode(analysis).outline)]
+        rows += [row + source for row in music_rows(Episode(analysis).outline)]
     rows.sort(key=lambda row: str(row[clock] or row[day] or "undated"))
-    return [(*music.COLUMNS, "show", "recording"), *rows]
+    return [(*MUSIC_COLUMNS, "show", "recording"), *rows]
 
 
 def download_log(request: HttpRequest, chosen: QuerySet[Recording], format: str) -> Any:

@@ -40,6 +40,10 @@ class Span:
     def middle(self) -> float:
         return (self.start + self.end) / 2
 
+    def rounded(self) -> "Span":
+        """To the millisecond, as every export gives times."""
+        return Span(round(self.start, 3), round(self.end, 3))
+
     def overlap(self, other: "Span") -> float:
         """Seconds that the two spans share."""
         return max(0.0, min(self.end, other.end) - max(self.start, other.start))

@@ -15,17 +15,9 @@ from typing import NamedTuple
 import regex
 import webvtt
 
-from detection.core.events import (
-    SILENCE,
-    SPEECH,
-    TOKEN,
-    Span,
-    Word,
-    clock,
-    spans_of,
-    subtract_spans,
-)
-from detection.exports.episode import EpisodeContent, one_line, rounded, shorten
+from detection.core import events
+from detection.core.events import Span, Word, clock, spans_of, subtract_spans
+from detection.exports.episode import EpisodeContent, one_line, shorten
 from detection.exports.line_breaks import LONG_PAUSE, whole_words, wrap
 from detection.speech.fillers import without_fillers
 from detection.speech.lexicon import ends_sentence
@@ -88,7 +80,7 @@ def word_speakers(words: Sequence[Word], episode: EpisodeContent) -> Iterator[st
 
     A sentence outside all turns has none.
     """
-    talk = spans_of(episode.events, SPEECH)
+    talk = spans_of(episode.events, events.SPEECH)
     for sentence in sentences(words, episode.events):
         index = bisect_right(talk, sentence.span.start, key=lambda span: span.end)
         in_turn = index < len(talk) and talk[index].start < sentence.span.end
@@ -215,8 +207,8 @@ def _timed(spans: list[Span], duration: float) -> Iterator[Span]:
 def _sounds(episode: EpisodeContent, taken: list[Span]) -> Iterator[_Cue]:
     """A line for each sound, in a new cue whenever one starts or stops."""
     changes: dict[float, set[str]] = {}
-    for label in {event.label for event in episode.events} - {SPEECH, SILENCE, TOKEN}:
-        whole = set(map(rounded, spans_of(episode.events, label)))
+    for label in {x.label for x in episode.events} - {events.SPEECH, events.SILENCE, events.TOKEN}:
+        whole = set(map(Span.rounded, spans_of(episode.events, label)))
         for span in subtract_spans(whole, taken):
             if span in whole or span.duration >= _SHORTEST_REMNANT:
                 for time in (span.start, span.end):

@@ -26,7 +26,7 @@ class Marker:
 
     @property
     def span(self) -> Span:
-        return rounded(self.parts.span)
+        return self.parts.span.rounded()
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,7 @@ class EpisodeContent:
 
 def _moved(span: Span, part: Span, at: float) -> Span:
     start, end = max(span.start, part.start), min(span.end, part.end)
-    return rounded(Span(start - part.start + at, end - part.start + at))
-
-
-def rounded(span: Span) -> Span:
-    """Every export gives times to the millisecond."""
-    return Span(round(span.start, 3), round(span.end, 3))
+    return Span(start - part.start + at, end - part.start + at).rounded()
 
 
 def one_line(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Every text export, and the writers of those that are not captions or the music log.
+"""Every text export, and the writers of those that are not captions.
 
 Events are in the formats that `detection.annotations` reads back. Hot spots and chapters are for
 audio editors, podcast feeds, video descriptions and show notes.
@@ -16,16 +16,9 @@ from praatio.utilities.textgrid_io import getTextgridAsStr
 
 from detection.annotations.vocabulary import join_voice
 from detection.core.events import LAUGHTER, MUSIC, SPEECH, TOKEN, Chapter, Event, Span, clock
-from detection.exports import captions, music
-from detection.exports.episode import (
-    EpisodeContent,
-    Marker,
-    one_line,
-    rounded,
-    safe_filename,
-    shorten,
-)
-from detection.exports.rows import EVENT_COLUMNS, chapter_row, event_row, to_csv, to_json
+from detection.exports import captions, rows
+from detection.exports.episode import EpisodeContent, Marker, one_line, safe_filename, shorten
+from detection.exports.rows import event_row, to_csv, to_json
 from detection.speech.fillers import text_without_fillers
 
 _Interval = tuple[float, float, str]
@@ -41,7 +34,7 @@ def _events(episode: EpisodeContent) -> list[Event]:
 
 def write_csv(episode: EpisodeContent) -> str:
     columns = itemgetter("start", "end", "label", "speaker", "gender", "score")
-    return to_csv([EVENT_COLUMNS, *(columns(event_row(x)) for x in _events(episode))])
+    return to_csv([rows.EVENT_COLUMNS, *(columns(event_row(x)) for x in _events(episode))])
 
 
 def write_json(episode: EpisodeContent) -> str:
@@ -51,7 +44,7 @@ def write_json(episode: EpisodeContent) -> str:
 
 
 def write_audacity(episode: EpisodeContent) -> str:
-    labels = ((rounded(x.span), one_line(join_voice(x))) for x in _events(episode))
+    labels = ((x.span.rounded(), one_line(join_voice(x))) for x in _events(episode))
     return "".join(f"{span.start:.6f}\t{span.end:.6f}\t{label}\n" for span, label in labels)
 
 
@@ -59,7 +52,7 @@ def write_textgrid(episode: EpisodeContent) -> str:
     """A tier for each label and each voice. Praat allows neither overlaps nor empty intervals."""
     lanes: dict[str, list[list[_Interval]]] = defaultdict(list)
     for event in _events(episode):
-        if (span := rounded(event.span)).duration > 0:
+        if (span := event.span.rounded()).duration > 0:
             own = lanes[one_line(join_voice(event))]
             if not (lane := next((x for x in own if x[-1][1] <= span.start), None)):
                 own.append(lane := [])
@@ -84,7 +77,7 @@ def write_rttm(episode: EpisodeContent) -> str:
         for speaker, gender in genders.items()
     ]
     for event in events:
-        span, (kind, details) = rounded(event.span), _rttm_details(event)
+        span, (kind, details) = event.span.rounded(), _rttm_details(event)
         times = f"{span.start:.3f} {span.duration:.3f}"
         lines.append(f"{kind} {source} 1 {times} {details} <NA> <NA>\n")
     return "".join(lines)
@@ -105,6 +98,10 @@ def _field(text: str) -> str:
     return one_line(text).replace(" ", "_") or "unknown"
 
 
+def write_music_log(episode: EpisodeContent) -> str:
+    return to_csv([rows.MUSIC_COLUMNS, *rows.music_rows(episode)])
+
+
 def _clips(episode: EpisodeContent) -> list[Marker]:
     """Each with its text on one line, and named by its title if it has one."""
     clips = []
@@ -115,22 +112,19 @@ def _clips(episode: EpisodeContent) -> list[Marker]:
 
 
 def write_reaper(episode: EpisodeContent) -> str:
-    rows = (
-        (f"R{number}", clip.name, *(clock(x, 3) for x in (span.start, span.end, span.duration)))
-        for number, clip in enumerate(_clips(episode), 1)
-        for span in [clip.span]
-    )
-    return to_csv([("#", "Name", "Start", "End", "Length"), *rows])
+    table: list[tuple[str, ...]] = [("#", "Name", "Start", "End", "Length")]
+    for number, clip in enumerate(_clips(episode), 1):
+        times = clip.span.start, clip.span.end, clip.span.duration
+        table.append((f"R{number}", clip.name, *(clock(x, 3) for x in times)))
+    return to_csv(table)
 
 
 def write_audition(episode: EpisodeContent) -> str:
-    header = ("Name", "Start", "Duration", "Time Format", "Type", "Description")
-    rows = (
-        (clip.name, *times, "decimal", "Cue", clip.text)
-        for clip in _clips(episode)
-        for times in [(clock(clip.span.start, 3), clock(clip.span.duration, 3))]
-    )
-    return to_csv([header, *rows], delimiter="\t")
+    table = [("Name", "Start", "Duration", "Time Format", "Type", "Description")]
+    for clip in _clips(episode):
+        start, length = clock(clip.span.start, 3), clock(clip.span.duration, 3)
+        table.append((clip.name, start, length, "decimal", "Cue", clip.text))
+    return to_csv(table, delimiter="\t")
 
 
 def write_soundbites(episode: EpisodeContent) -> str:
@@ -146,7 +140,7 @@ def write_chapters(episode: EpisodeContent) -> str:
     """Podcasting 2.0 JSON."""
     chapters = [
         {"startTime": row["start"], "endTime": row["end"], "title": row["title"]}
-        for row in map(chapter_row, titled(episode.chapters))
+        for row in map(rows.chapter_row, titled(episode.chapters))
     ]
     return to_json({"version": "1.2.0", "title": episode.title, "chapters": chapters})
 
@@ -171,8 +165,8 @@ def write_show_notes(episode: EpisodeContent) -> str:
     """Markdown, with the summary, the chapters and the starred quotes in order of time."""
     blocks = [f"# {_plain(episode.title)}", *filter(None, [_plain(episode.summary)])]
     if chapters := titled(episode.chapters):
-        rows = (f"- {clock(x.span.start)} {_plain(x.title)}" for x in chapters)
-        blocks += ["## Chapters", "\n".join(rows)]
+        items = (f"- {clock(x.span.start)} {_plain(x.title)}" for x in chapters)
+        blocks += ["## Chapters", "\n".join(items)]
     if starred := [x for x in _clips(episode) if x.starred and (x.text or x.title)]:
         blocks += ["## Quotes", *map(_quote, starred)]
     return "\n\n".join(blocks) + "\n"
@@ -216,7 +210,7 @@ _GROUPS: dict[str, list[tuple[str, str, str, str, Callable[..., str]]]] = {
         ("audacity", "Audacity labels", ".txt", _TEXT, write_audacity),
         ("textgrid", "Praat TextGrid", ".TextGrid", _TEXT, write_textgrid),
         ("rttm", "RTTM", ".rttm", _TEXT, write_rttm),
-        ("music-log", "Music log", ".music-log.csv", _CSV, music.write_music_log),
+        ("music-log", "Music log", ".music-log.csv", _CSV, write_music_log),
     ],
     "Hot spots": [
         ("reaper", "Reaper regions", ".reaper.csv", _CSV, write_reaper),
@@ -234,4 +228,4 @@ _GROUPS: dict[str, list[tuple[str, str, str, str, Callable[..., str]]]] = {
         ("txt", "Text", ".transcript.txt", _TEXT, captions.write_text),
     ],
 }
-EXPORTS = {row[0]: Export(group, *row) for group, rows in _GROUPS.items() for row in rows}
+EXPORTS = {row[0]: Export(group, *row) for group, table in _GROUPS.items() for row in table}

@@ -13,7 +13,7 @@ import regex
 
 from detection.core.events import Span, Word
 from detection.core.transcript import UNSPACED
-from detection.exports.episode import one_line, rounded
+from detection.exports.episode import one_line
 
 # Seconds between two pieces, which are then surely not of one word.
 LONG_PAUSE = 1.0
@@ -56,7 +56,7 @@ def whole_words(pieces: Iterable[Word]) -> list[Word]:
     paused = (n for n in range(1, len(text)) if letters[n][1] - letters[n - 1][2] > LONG_PAUSE)
     cuts = {0, *_breaks(text), *(n for n in paused if _ALLOWED.match(text, n)), len(text)}
     return [
-        Word(rounded(Span(letters[a][1], max(x[2] for x in letters[a:b]))), text[a:b])
+        Word(Span(letters[a][1], max(x[2] for x in letters[a:b])).rounded(), text[a:b])
         for a, b in pairwise(sorted(cuts))
         if text[a:b].strip()
     ]

@@ -19,7 +19,7 @@ from detection.core.events import Clip, Parts, Span, clock, intersect_spans
 from detection.core.runtime import Progress
 from detection.engines import DEFAULT_ENGINE
 from detection.exports.captions import write_srt
-from detection.exports.episode import clip_title, rounded
+from detection.exports.episode import clip_title
 from detection.exports.sound import write_clip
 from detection.interpret.cuts import tightened
 from detection.pipeline import Decisions
@@ -117,7 +117,10 @@ class Command(AedwebCommand):
             self.report(path, [f"Found {len(best)} of {options['top']} hot spots or passages."])
         episode = replace(result.episode, fillers=options["fillers"])
         for spot in best:
-            parts, title = Parts.of(rounded(spot.span)), options["title"] or spot.title or path.stem
+            parts, title = (
+                Parts.of(spot.span.rounded()),
+                options["title"] or spot.title or path.stem,
+            )
             if options["tighten"]:
                 parts = tightened(parts, episode.words, episode.events, path, episode.language)
             yield VideoClip(path, parts, episode.excerpt(parts, title), options["show"], self.look)
