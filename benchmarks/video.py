@@ -55,7 +55,7 @@ def sample_clip(audio: Path, seconds: int) -> VideoClip:
     excerpt = EpisodeContent("The night the station lost its voice", seconds, turns, words=words)
     Image.effect_mandelbrot((640, 640), (-2, -1.3, 0.6, 1.3), 30).save(artwork := BytesIO(), "JPEG")
     return VideoClip(
-        audio, Parts.of(Span(0, seconds)), excerpt, "A show", Look(artwork=artwork.getvalue())
+        audio, Parts([Span(0, seconds)]), excerpt, "A show", Look(artwork=artwork.getvalue())
     )
 
 

@@ -149,7 +149,7 @@ def render_videos(request: HttpRequest, id: int, wanted: Query[VideosIn]) -> Any
     if is_span:
         if wanted.start is None or wanted.end is None:
             raise HttpError(422, "Send both start and end.")
-        parts = Parts.of(span_within(episode.duration, wanted.start, wanted.end))
+        parts = Parts([span_within(episode.duration, wanted.start, wanted.end)])
         made = [videos.request_video(episode, parts, shape, crop, title=wanted.title)]
     else:
         spots = _chosen(episode, wanted)

@@ -151,7 +151,7 @@ def download_a_clip(
     span = Span(start, end)
     if not 0 < span.duration <= LONGEST_CLIP_SECONDS:
         raise HttpError(400, "A clip must end after it starts, and last at most an hour.")
-    return audio_response(request, recording_with(id), [Parts.of(span)], format)
+    return audio_response(request, recording_with(id), [Parts([span])], format)
 
 
 @router.post("/recordings/{int:id}/transcribe", response={202: None})

@@ -179,7 +179,7 @@ def export(request: HttpRequest, episode: Episode, key: str) -> HttpResponseBase
 @episode_view
 def clip(request: HttpRequest, episode: Episode, format: str) -> HttpResponseBase:
     form = valid(ClipForm(request.GET), naming=True)
-    parts, title = Parts.of(form.span_within(episode.duration)), form.cleaned_data["title"]
+    parts, title = Parts([form.span_within(episode.duration)]), form.cleaned_data["title"]
     if keys := ids_in(request.GET.getlist("spot")):
         parts = spot_with(episode, keys[0]).parts
     return downloads.audio_response(request, episode.recording, [parts], _known(format), title)

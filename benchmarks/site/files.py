@@ -122,7 +122,7 @@ def decoding(scale: float) -> Iterator[Figure]:
         def clip(name: str, start: float) -> Figure:
             span = Span(start, start + CLIP_SECONDS)
             return Figure(
-                name, clocked(lambda: write_clip(path, [Parts.of(span)], out, "mp3"))[1], "CPU s"
+                name, clocked(lambda: write_clip(path, [Parts([span])], out, "mp3"))[1], "CPU s"
             )
 
         for name, encoding in FORMATS.items():

@@ -165,10 +165,6 @@ def total_seconds(spans: Iterable[Span]) -> float:
 class Parts(tuple[Span, ...]):
     """In order of time, and never empty. A clip's own time runs from 0 through them all."""
 
-    @classmethod
-    def of(cls, *spans: Span) -> "Parts":
-        return cls(spans)
-
     @property
     def span(self) -> Span:
         """From the first part's start to the last one's end."""

@@ -42,7 +42,7 @@ def sample(show: str, look: Look) -> bytes:
     turns = [Event(Span(0, 9), SPEECH, speaker="The speaker’s name")]
     excerpt = EpisodeContent("The title of the clip", 9, turns, words=words)
     look = replace(look, artwork=look.artwork or b"")
-    clip = VideoClip(Path(), Parts.of(Span(0, 9)), excerpt, show, look)
+    clip = VideoClip(Path(), Parts([Span(0, 9)]), excerpt, show, look)
     levels = 0.3 + 0.7 * np.abs(np.sin(0.45 * np.arange(200)))
     return _jpeg(next(Scene(clip, None).frames([3.5], levels)))
 

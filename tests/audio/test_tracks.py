@@ -26,7 +26,7 @@ def test_a_voice_on_each_track_is_heard_in_the_analysis_and_in_clips(tmp_path, n
     silence = np.zeros((1, 4 * 48_000), np.float32)
     path = write_tracks(tmp_path / name, (silence, codec), (beep_at(1), codec), (beep_at(3), codec))
     assert heard(path) == (pytest.approx([1, 3], abs=0.03), ())
-    write_clip(path, [Parts.of(Span(0.5, 4))], tmp_path / "clip", "wav")
+    write_clip(path, [Parts([Span(0.5, 4)])], tmp_path / "clip", "wav")
     assert beep_times(read_audio(tmp_path / "clip")) == pytest.approx([0.5, 2.5], abs=0.03)
 
 

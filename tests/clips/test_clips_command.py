@@ -16,9 +16,7 @@ from tests.support.audio import tones, write_wav
 @pytest.mark.parametrize("format", ["mp4", "mp3"])
 def test_the_best_clip_of_a_real_show_comes_levelled_and_with_subtitles(corpus, tmp_path, format):
     source, out = tmp_path / "chat.wav", tmp_path / "out"
-    write_clip(
-        corpus / "broadcasts/tonight-show-chat.opus", [Parts.of(Span(30, 54))], source, "wav"
-    )
+    write_clip(corpus / "broadcasts/tonight-show-chat.opus", [Parts([Span(30, 54)])], source, "wav")
     options = ["--top", "1", "--format", format, "--shape", "square", "--show", "Tonight"]
     call_command("clips", source, "--out", out, *options, stdout=StringIO())
     assert sorted(path.name for path in out.glob("[!.]*")) == [f"chat-01.{format}", "chat-01.srt"]

@@ -14,9 +14,9 @@ EPISODE = EpisodeContent(
         Chapter(Span(3700, 4000), "<b>*End*</b>"),
     ],
     markers=[
-        Marker(Parts.of(Span(90, 99)), "", "1. [a](b)", starred=True),
-        Marker(Parts.of(Span(50, 60)), "Not starred", "No."),
-        Marker(Parts.of(Span(10, 20)), "Best", "We went up.", "Ann", starred=True),
+        Marker(Parts([Span(90, 99)]), "", "1. [a](b)", starred=True),
+        Marker(Parts([Span(50, 60)]), "Not starred", "No."),
+        Marker(Parts([Span(10, 20)]), "Best", "We went up.", "Ann", starred=True),
     ],
 )
 

@@ -34,7 +34,7 @@ class Speech:
             at = np.arange(round(hum.start * RATE), round(hum.end * RATE))
             samples[at] += 0.3 * np.sin(at / 8)
         self.path = write_wav(folder / "talk.wav", samples)
-        self.whole = Parts.of(Span(0.3, time + 0.1))
+        self.whole = Parts([Span(0.3, time + 0.1)])
 
     def stretch(self, first, last):
         return Span(self.words[first].span.start, self.words[last].span.end)

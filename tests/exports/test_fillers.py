@@ -47,7 +47,7 @@ def test_the_other_words_keep_their_times():
 @pytest.mark.parametrize("key", ["srt", "vtt", "txt", "audition", "show-notes"])
 def test_exports_have_fillers_only_when_asked_and_titles_stay_as_typed(key):
     said = "Uh, we uh went."
-    markers = [Marker(Parts.of(Span(0, 1)), "The uh title", said, starred=True)]
+    markers = [Marker(Parts([Span(0, 1)]), "The uh title", said, starred=True)]
     written = EXPORTS[key].write(episode(said, markers=markers))
     assert "We went." in written
     assert ("The uh title" in written) == (key in ("audition", "show-notes"))
@@ -55,7 +55,7 @@ def test_exports_have_fillers_only_when_asked_and_titles_stay_as_typed(key):
 
 
 def test_a_clip_is_told_of_fillers():
-    clip = episode("So uh yes.", fillers=True).excerpt(Parts.of(Span(0, 1)), "Clip")
+    clip = episode("So uh yes.", fillers=True).excerpt(Parts([Span(0, 1)]), "Clip")
     assert "So uh yes." in EXPORTS["srt"].write(clip)
 
 

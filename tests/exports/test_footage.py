@@ -62,7 +62,7 @@ def tiny(monkeypatch):
 def test_sound_and_picture_are_in_step_after_fifty_cuts(tmp_path, tiny):
     greys = [255 * (250 <= n < 255) for n in range(275)]
     source = write_greys(tmp_path / "a.mp4", greys, beeps([10], 11, 48_000))
-    parts = Parts.of(*(Span(n * 0.08, n * 0.08 + 0.067) for n in range(50)), Span(9.75, 10.5))
+    parts = Parts([*(Span(n * 0.08, n * 0.08 + 0.067) for n in range(50)), Span(9.75, 10.5)])
     write_video(VideoClip(source, parts, SILENT, look=tiny), out := tmp_path / "clip.mp4")
     with av.open(str(out)) as clip:
         assert [stream.start_time for stream in clip.streams] == [0, 0]
@@ -75,7 +75,7 @@ def test_a_clip_meets_instagram_s_rules(tmp_path, tiny):
     noise = np.random.default_rng(0).normal(0, 0.1, (2, 96_000)).astype(np.float32)
     source = write_greys(tmp_path / "a.mkv", range(50), noise, sound_codec="pcm_s16le")
     write_video(
-        VideoClip(source, Parts.of(Span(0, 2)), SILENT, look=tiny), out := tmp_path / "b.mp4"
+        VideoClip(source, Parts([Span(0, 2)]), SILENT, look=tiny), out := tmp_path / "b.mp4"
     )
     found = list(boxes(out.read_bytes()))
     names = [name for name, _ in found]
@@ -87,7 +87,7 @@ def test_a_clip_meets_instagram_s_rules(tmp_path, tiny):
 
 def test_grain_does_not_take_the_bit_rate_past_the_limit(tmp_path, tiny, monkeypatch):
     source = write_greys(tmp_path / "a.mp4", range(5), beeps([], 1, 48_000))
-    clip, out = VideoClip(source, Parts.of(Span(0, 0.2)), SILENT, look=tiny), tmp_path / "b.mp4"
+    clip, out = VideoClip(source, Parts([Span(0, 0.2)]), SILENT, look=tiny), tmp_path / "b.mp4"
     monkeypatch.setattr(render, "MOST_BITS_A_SECOND", 1)
     write_video(clip, out)
     assert b"vbv_maxrate=12000" in out.read_bytes()
@@ -95,11 +95,11 @@ def test_grain_does_not_take_the_bit_rate_past_the_limit(tmp_path, tiny, monkeyp
 
 def test_the_preview_follows_the_parts(tmp_path):
     source = write_greys(tmp_path / "a.mp4", range(0, 250, 5), beeps([], 2, 48_000))
-    parts = Parts.of(Span(0, 0.2), Span(1.2, 2))
+    parts = Parts([Span(0, 0.2), Span(1.2, 2)])
     still = preview.still(VideoClip(source, parts, SILENT, look=Look("square")), 0.2)
     assert Image.open(io.BytesIO(still)).getpixel((9, 9))[0] == pytest.approx(150, abs=3)
     source = write_media(tmp_path / "a.wav", beeps([], 1))
-    parts = Parts.of(*(Span(n / 10, n / 10 + 0.064) for n in range(50)), Span(6, 7))
+    parts = Parts([*(Span(n / 10, n / 10 + 0.064) for n in range(50)), Span(6, 7)])
     board = preview.storyboard(VideoClip(source, parts, SILENT), np.arange(700) >= 650)
     assert board["parts"][-1] == pytest.approx({"start": 6, "end": 7, "at": 3.2})
     assert board["wave"]["levels"].index(1) / 30 == pytest.approx(3.7, abs=0.04)
@@ -110,7 +110,7 @@ def test_the_preview_follows_the_parts(tmp_path):
 )
 def test_a_single_picture_is_the_card_s_cover(tmp_path, name, codec, sound_codec):
     source = write_greys(tmp_path / name, [200], beeps([], 1, 48_000), codec, sound_codec)
-    clip = VideoClip(source, Parts.of(Span(0.5, 1)), SILENT, look=Look("square"))
+    clip = VideoClip(source, Parts([Span(0.5, 1)]), SILENT, look=Look("square"))
     assert preview.storyboard(clip, np.ones(50))["wave"]
     x, y, *_ = design.WITH_ARTWORK["square"].artwork
     card = Image.open(io.BytesIO(preview.still(clip, 0)))

@@ -6,8 +6,8 @@ from detection.exports.formats import EXPORTS
 
 HOSTILE = '=cmd, "x" </b> & ]]>\x07\nmore'
 CLIPS = [
-    Marker(Parts.of(Span(3599.9996, 3620.5)), HOSTILE, "what\twas said"),
-    Marker(Parts.of(Span(61.25, 80)), name="Hot spot 2"),
+    Marker(Parts([Span(3599.9996, 3620.5)]), HOSTILE, "what\twas said"),
+    Marker(Parts([Span(61.25, 80)]), name="Hot spot 2"),
 ]
 EPISODE = EpisodeContent("A show", 4000, markers=CLIPS)
 
@@ -42,7 +42,7 @@ def test_soundbites_are_well_formed_whatever_the_title():
 def test_a_soundbite_s_title_has_at_most_128_characters():
     assert (
         len(
-            soundbites(EpisodeContent("a", 60, markers=[Marker(Parts.of(Span(0, 20)), "&" * 300)]))[
+            soundbites(EpisodeContent("a", 60, markers=[Marker(Parts([Span(0, 20)]), "&" * 300)]))[
                 0
             ].text
         )

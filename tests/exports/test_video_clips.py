@@ -31,7 +31,7 @@ def image_bytes(size=(50, 50), colour="red", mode="RGB", format="PNG"):
 def rendered(source, span, excerpt=SILENT, **look):
     """Each frame's time and pixels, at a quarter of the size."""
     out = source.with_name("clip.mp4")
-    write_video(VideoClip(source, Parts.of(span), excerpt, "Show", Look(**look)), out)
+    write_video(VideoClip(source, Parts([span]), excerpt, "Show", Look(**look)), out)
     with av.open(str(out)) as clip:
         return [
             (x.time, x.reformat(x.width // 4, x.height // 4, "rgb24").to_ndarray().astype(int))
@@ -136,7 +136,7 @@ def test_pictures_are_fitted_over_a_dark_copy_or_cropped_where_asked(tmp_path):
 def test_the_preview_s_still_is_the_clip_s_own_backdrop(tmp_path):
     source = write_media(tmp_path / "a.wav", beeps([], 1))
     ((_, pixels),) = rendered(source, Span(0, 0.03), SAID, background="#803010")
-    clip = VideoClip(source, Parts.of(Span(0, 1)), SAID, "Show", Look(background="#803010"))
+    clip = VideoClip(source, Parts([Span(0, 1)]), SAID, "Show", Look(background="#803010"))
     still = np.asarray(Image.open(io.BytesIO(preview.still(clip, 0))).reduce(2))
     assert np.abs(still - pixels)[:180].mean() < 3
     board = preview.storyboard(clip, np.ones(100))
@@ -147,12 +147,12 @@ def test_the_preview_s_still_is_the_clip_s_own_backdrop(tmp_path):
 
 def test_a_stopped_render_leaves_no_file(tmp_path):
     source = write_media(tmp_path / "a.wav", beeps([], 1))
-    clip, out = VideoClip(source, Parts.of(Span(0, 1)), SAID), tmp_path / "clip.mp4"
+    clip, out = VideoClip(source, Parts([Span(0, 1)]), SAID), tmp_path / "clip.mp4"
     with pytest.raises(ZeroDivisionError):
         write_video(clip, out, progress=lambda done: 1 / (done < 0.1))
     assert not out.exists()
     with pytest.raises(AudioError, match="no audio"):
-        write_video(VideoClip(source, Parts.of(Span(5, 6)), SAID), out)
+        write_video(VideoClip(source, Parts([Span(5, 6)]), SAID), out)
 
 
 @pytest.mark.parametrize(

@@ -196,7 +196,7 @@ def crowded_clip(artwork=b"", language="en"):
     turns = [Event(Span(0, 1), "speech", speaker="Ann " * 30)]
     excerpt = EpisodeContent("Ẫgjy " * 60, 1, turns, words=words, language=language)
     look = Look(artwork=artwork, background="black")
-    return VideoClip(Path(), Parts.of(Span(0, 1)), excerpt, "Show " * 30, look)
+    return VideoClip(Path(), Parts([Span(0, 1)]), excerpt, "Show " * 30, look)
 
 
 def is_clear_of_a_reel_s_controls(left, top, right, bottom):

@@ -178,7 +178,7 @@ class HotSpot(Timed):
 
     @property
     def parts(self) -> Parts:
-        return Parts(Span(*x) for x in self.clip.parts) if self.clip else Parts.of(self.span)
+        return Parts(Span(*x) for x in self.clip.parts) if self.clip else Parts([self.span])
 
     @property
     def starred(self) -> bool:

@@ -118,7 +118,7 @@ class Command(AedwebCommand):
         episode = replace(result.episode, fillers=options["fillers"])
         for spot in best:
             parts, title = (
-                Parts.of(spot.span.rounded()),
+                Parts([spot.span.rounded()]),
                 options["title"] or spot.title or path.stem,
             )
             if options["tighten"]:
