@@ -20,8 +20,7 @@ from aedweb.recordings import files
 from aedweb.recordings.files import FINGERPRINTS, load_fingerprints
 from aedweb.recordings.models import Recording
 from detection.annotations import clean_chapters
-from detection.audio.peaks import Peaks
-from detection.audio.seek_index import SeekIndex, index_path
+from detection.audio.sidecars import Peaks, SeekIndex, index_path
 from detection.core.errors import AudioError
 from detection.core.evidence import Evidence
 from detection.engines import load_engine

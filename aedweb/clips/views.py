@@ -20,7 +20,7 @@ from aedweb.episodes.views import episode_view
 from aedweb.jobs import queue
 from aedweb.recordings.files import load_peaks
 from aedweb.recordings.models import Recording
-from detection.audio.peaks import HOP
+from detection.audio.sidecars import HOP
 from detection.video.clip import VideoClip
 
 PAGE_SIZE = 12

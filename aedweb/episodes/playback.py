@@ -23,7 +23,7 @@ from aedweb.jobs.queue import enqueue
 from aedweb.jobs.run import Run
 from aedweb.recordings import files
 from aedweb.recordings.models import Recording
-from detection.audio.seek_index import SeekIndex
+from detection.audio.sidecars import SeekIndex
 
 COPY = "cached-playback.m4a"
 _COPY_BYTES_A_SECOND = 9500

@@ -34,7 +34,7 @@ from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.queue import AFRESH, enqueue
 from aedweb.jobs.run import Run
 from aedweb.recordings.models import FAULTS, Recording, Reference, fingerprint_of
-from detection.audio.peaks import Peaks
+from detection.audio.sidecars import Peaks
 from detection.core.errors import AudioError, ModelError
 from detection.core.runtime import Progress
 

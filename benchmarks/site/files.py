@@ -20,7 +20,7 @@ from benchmarks.harness import AEDWEB, HOUR, clocked
 from benchmarks.site import Figure
 from detection.annotations import parse_annotations
 from detection.audio.decode import AudioStream
-from detection.audio.seek_index import index_path
+from detection.audio.sidecars import index_path
 from detection.core.events import APPLAUSE, LAUGHTER, MUSIC, SPEECH, Event, Parts, Span
 from detection.exports.episode import EpisodeContent
 from detection.exports.formats import EXPORTS

@@ -16,7 +16,7 @@ from aedweb.jobs.models import Job, State
 from aedweb.recordings import files
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import add_piece
-from detection.audio.peaks import Peaks
+from detection.audio.sidecars import Peaks
 from detection.core.events import LABELS, LAUGHTER, MUSIC, SAMPLE_RATE, SILENCE, SPEECH, Span, Word
 from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence, Scores
 from detection.core.transcript import Transcript

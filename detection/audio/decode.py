@@ -9,7 +9,7 @@ import numpy as np
 
 from detection.audio.chunks import Chunk, conformed, downmixed, mixed
 from detection.audio.media import MAX_SECONDS, Media, open_media, read_bytes, why_unreadable
-from detection.audio.seek_index import MARK, Mark, SeekIndex
+from detection.audio.sidecars import MARK, Mark, SeekIndex
 from detection.audio.timeline import Timeline
 from detection.core.errors import AudioError
 from detection.core.events import SAMPLE_RATE, Span, clock

@@ -11,7 +11,7 @@ import numpy as np
 
 from detection.audio.chunks import Chunk, samples_of
 from detection.audio.media import GUESSED_DURATIONS, MAX_SECONDS, TOO_LONG, Media, open_media
-from detection.audio.seek_index import SPACING, Mark
+from detection.audio.sidecars import SPACING, Mark
 from detection.core.errors import AudioError
 
 _KILOBITS = {

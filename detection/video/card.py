@@ -8,7 +8,7 @@ from av.stream import Disposition
 from PIL import Image, ImageFilter, ImageOps
 
 from detection.audio.media import open_container
-from detection.audio.peaks import HOP
+from detection.audio.sidecars import HOP
 from detection.core.errors import DetectionError
 from detection.video.canvas import Canvas, Stamp, rounded_cover
 from detection.video.clip import BLACK, MAX_ARTWORK_BYTES, Box, Colour, Palette, mix

@@ -13,7 +13,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from detection.audio.media import open_container, open_media, read_only
-from detection.audio.seek_index import Mark, SeekIndex
+from detection.audio.sidecars import Mark, SeekIndex
 from detection.audio.timeline import Packets
 from detection.core.errors import AudioError
 from detection.video.canvas import Canvas

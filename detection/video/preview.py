@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import uharfbuzz as hb
 
-from detection.audio.peaks import HOP
+from detection.audio.sidecars import HOP
 from detection.core.errors import AudioError
 from detection.core.events import SPEECH, Event, Parts, Span, Word
 from detection.exports.episode import EpisodeContent

@@ -15,7 +15,7 @@ from PIL import Image
 
 from detection.audio.decode import SpanReader
 from detection.audio.loudness import levelled
-from detection.audio.peaks import HOP
+from detection.audio.sidecars import HOP
 from detection.core.errors import AudioError
 from detection.core.runtime import Progress, no_progress
 from detection.core.streams import windows

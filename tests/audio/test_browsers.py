@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from detection.audio.decode import AudioStream
-from detection.audio.seek_index import index_path
+from detection.audio.sidecars import index_path
 from detection.exports.sound import read_as_wav, size_as_wav
 from tests.audio.media_files import beep_times, beeps, write_media, write_tracks
 

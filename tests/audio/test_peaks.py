@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detection.audio.peaks import Peaks
+from detection.audio.sidecars import Peaks
 from detection.core.events import Span
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from detection.audio.decode import AudioStream
-from detection.audio.seek_index import SeekIndex, index_path
+from detection.audio.sidecars import SeekIndex, index_path
 from detection.audio.timeline import Packets
 from detection.core.events import Span
 from tests.audio.media_files import beeps, contents, write_media, write_tracks

@@ -14,7 +14,7 @@ from aedweb.api.models import issue_token
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import enqueue
-from detection.audio.seek_index import SeekIndex, index_path
+from detection.audio.sidecars import SeekIndex, index_path
 from tests.support.episodes import audio_seconds, make_conversation
 from tests.support.factories import make_recording, run_jobs
 from tests.support.site import wait_for

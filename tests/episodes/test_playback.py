@@ -10,7 +10,7 @@ from aedweb.analyses.analysis_job import index_recordings
 from aedweb.episodes.playback import COPY
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
-from detection.audio.seek_index import index_path
+from detection.audio.sidecars import index_path
 from tests.audio.media_files import beeps, write_media
 from tests.support.factories import make_analysis, run_jobs
 from tests.support.timeline import wait_until_stopped_at

@@ -8,7 +8,7 @@ from PIL import Image
 
 from detection.audio.chunks import frame_of
 from detection.audio.decode import AudioStream
-from detection.audio.seek_index import index_path
+from detection.audio.sidecars import index_path
 from detection.core.events import Parts, Span
 from detection.exports.episode import EpisodeContent
 from detection.video import clip as design

@@ -22,7 +22,7 @@ from aedweb.jobs.models import Job, Lane, State
 from aedweb.recordings.files import FINGERPRINTS
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript
-from detection.audio.seek_index import index_path
+from detection.audio.sidecars import index_path
 from detection.core.events import SAMPLE_RATE
 from detection.pipeline import interpret
 from tests.support import web

@@ -21,8 +21,7 @@ from aedweb.recordings import files
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import add_piece
 from detection.audio.decode import AudioStream
-from detection.audio.peaks import Peaks
-from detection.audio.seek_index import index_path
+from detection.audio.sidecars import Peaks, index_path
 from detection.core.events import LABELS, SILENCE, Event, Span
 from detection.core.evidence import LEVEL_HOP, VOICE_HOP, Evidence, Scores, frames_of
 from detection.core.transcript import Transcript
