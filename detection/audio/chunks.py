@@ -96,8 +96,7 @@ def _opposed(parts: np.ndarray, energy: np.ndarray) -> np.ndarray:
     # The first of the loud ones, so that equal channels do not take turns.
     reference = np.argmax(totals >= totals.max() / 2)
     shared = np.vecdot(parts, parts[reference])
-    opposed: np.ndarray = shared < _OPPOSED * np.sqrt(energy * energy[reference])
-    return opposed
+    return shared < _OPPOSED * np.sqrt(energy * energy[reference])
 
 
 def _signs(opposed: np.ndarray, size: int, length: int) -> np.ndarray:

@@ -101,8 +101,7 @@ def _limiting(excess: np.ndarray, release_rate: float = _RELEASE_DB_A_STEP) -> n
     steps = np.arange(len(needed))
     release, attack = steps * release_rate, steps * _ATTACK_DB_A_STEP
     released = np.minimum.accumulate(needed - release) + release
-    gains: np.ndarray = (np.minimum.accumulate(released[::-1] - attack) + attack)[::-1]
-    return gains
+    return (np.minimum.accumulate(released[::-1] - attack) + attack)[::-1]
 
 
 def _ramped(gains: np.ndarray, step: int, first: int, count: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The audio card: a show's artwork, its backdrop and the moving waveform."""
 
 import io
-from pathlib import Path
+from contextlib import suppress
 
 import numpy as np
 from av.stream import Disposition
@@ -9,9 +9,10 @@ from PIL import Image, ImageFilter, ImageOps
 
 from detection.audio.media import open_container
 from detection.audio.sidecars import HOP
-from detection.core.errors import DetectionError
+from detection.core.errors import AudioError, DetectionError
 from detection.video.canvas import Canvas, Stamp, rounded_cover
-from detection.video.clip import BLACK, MAX_ARTWORK_BYTES, Box, Colour, Palette, mix
+from detection.video.clip import BLACK, MAX_ARTWORK_BYTES, Box, Colour, Palette, VideoClip, mix
+from detection.video.footage import Footage
 
 MAX_PIXELS = 36_000_000
 _SIDE = 640
@@ -48,15 +49,17 @@ def decode_artwork(data: bytes) -> Image.Image:
     return Image.alpha_composite(paper, image.convert("RGBA")).convert("RGB")
 
 
-def cover_of(source: Path) -> Image.Image | None:
-    """The picture in a file's tags, if it has one that can be read."""
-    with open_container(source) as container:
+def artwork_of(clip: VideoClip, cover: Footage | None) -> Image.Image | None:
+    """The look's, or else the source's one picture, or the first in its tags that can be read."""
+    if clip.look.artwork is not None:
+        return decode_artwork(clip.look.artwork) if clip.look.artwork else None
+    with suppress(AudioError), open_container(clip.source) as container:
+        if cover:
+            return cover.whole(0, _SIDE).image()
         for stream in container.streams.video:
             if stream.disposition & Disposition.attached_pic:
-                try:
+                with suppress(DetectionError):
                     return decode_artwork(bytes(next(container.demux(stream))))
-                except DetectionError:
-                    continue
     return None
 
 

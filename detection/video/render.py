@@ -4,32 +4,28 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cache, cached_property
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from detection.audio.decode import SpanReader
 from detection.audio.loudness import levelled
 from detection.audio.sidecars import HOP
-from detection.core.errors import AudioError
 from detection.core.runtime import Progress, no_progress
 from detection.core.streams import windows
 from detection.exports.sound import AudioEncoder, ClipSound, Encoding, first_chunk, open_output
 from detection.video import clip as design
 from detection.video.canvas import Canvas, Coat, Stamp, rounded_cover, text_stamp
-from detection.video.card import Wave, backdrop, cover_of, decode_artwork, wave_levels
+from detection.video.card import Wave, artwork_of, backdrop, wave_levels
 from detection.video.clip import Box, VideoClip
 from detection.video.footage import DEFAULT_RATE, Footage, Framer, fitted, footage_of
 from detection.video.typesetting import Glyph, Phrase, missing_symbols, set_block, set_phrases
 
 PLATE_OPACITY = 0.72
 PLATE_RADIUS = 18
-_COVER_SIDE = 640
 
 # A voice that nobody has named is not named to the public either.
 _NUMBERED = re.compile(r"(S|Speaker )\d+")
@@ -65,7 +61,7 @@ class Scene:
         background = "black" if footage else clip.look.background
         self.palette = design.palette_of(background, clip.look.accent)
         self.muted = design.mix(self.palette.ink, self.palette.background, 0.3)
-        self._artwork = None if footage else _artwork_of(clip, pictures)
+        self._artwork = None if footage else artwork_of(clip, pictures)
         layouts = design.WITH_ARTWORK if self._artwork else design.WITHOUT_ARTWORK
         self.card = None if footage else layouts[clip.look.shape]
 
@@ -155,13 +151,6 @@ class Scene:
                 colours, plain = {begun - 1: self.palette.accent}, self.palette.words
                 coats = under + [(x, colours.get(n, plain)) for n, x in enumerate(words)]
                 yield from (coats for _ in same)
-
-
-def _artwork_of(clip: VideoClip, cover: Footage | None) -> Image.Image | None:
-    if clip.look.artwork is None:
-        with suppress(AudioError):
-            return cover.whole(0, _COVER_SIDE).image() if cover else cover_of(clip.source)
-    return decode_artwork(clip.look.artwork) if clip.look.artwork else None
 
 
 def _plate(box: Box) -> Stamp:

@@ -217,9 +217,8 @@ def _system_paths() -> list[str]:
 
 
 def _first_covering(paths: Iterable[object], text: str) -> hb.Font | None:
-    return next(
-        (font for font in map(_open, map(str, paths)) if font and _covers(font, text)), None
-    )
+    fonts = (_open(str(path)) for path in paths)
+    return next((font for font in fonts if font and _covers(font, text)), None)
 
 
 @cache
