@@ -16,7 +16,6 @@ WAVEFORM_VERSION = 1
 HOP = 0.01
 _HOP_SAMPLES = round(HOP * SAMPLE_RATE)
 INDEX_VERSION = 1
-SPACING = 2.0
 
 
 class Outline(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 
 from detection.audio.chunks import Chunk, samples_of
 from detection.audio.media import GUESSED_DURATIONS, MAX_SECONDS, TOO_LONG, Media, open_media
-from detection.audio.sidecars import SPACING, Mark
+from detection.audio.sidecars import Mark
 from detection.core.errors import AudioError
 
 _KILOBITS = {
@@ -35,6 +35,7 @@ _UNTIMED = ("aac", "loas")
 # They can be entered at any packet's first byte; the others only through their own index.
 _STREAMS = ("aac", "ac3", "amr", "eac3", "loas", "mp3", "mpeg", "mpegts", "ogg")
 _LONGEST_APPROACH = 20_000
+_MARK_SPACING = 2.0
 _CHUNK_SAMPLES = 2**17
 # Timestamps are rounded, and Vorbis's wander by a block, so smaller differences are no gap.
 _TOLERANCE = 0.04
@@ -298,7 +299,7 @@ class Timeline:
             self._passed_byte = packet.pos
         else:
             self.marks.append(self.packets.mark(packet, self.position))
-            self._mark_due, self._passed_byte = self.position + SPACING, None
+            self._mark_due, self._passed_byte = self.position + _MARK_SPACING, None
 
     def _lateness(self, frame: av.AudioFrame, seconds: float) -> float:
         if frame.pts is None or not self.packets.timed:

@@ -10,18 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from detection.core.events import (
-    LABELS,
-    MUSIC,
-    SPEECH,
-    Chapter,
-    Event,
-    HotSpot,
-    Span,
-    Word,
-    intersect_spans,
-    spans_of,
-)
+from detection.core import events
+from detection.core.events import Chapter, Event, HotSpot, Span, Word, intersect_spans, spans_of
 from detection.exports.episode import EpisodeContent, one_line
 from detection.speech.sentences import TimedSentence
 
@@ -95,10 +85,10 @@ def _defuse(value: object) -> object:
     return f"'{value}" if is_formula else value
 
 
-def to_tsv(events: Iterable[Event]) -> str:
+def to_tsv(found: Iterable[Event]) -> str:
     rows = (
         (f"{x.span.start:.3f}", f"{x.span.end:.3f}", x.label, x.speaker, x.gender, f"{x.score:.3f}")
-        for x in events
+        for x in found
     )
     return to_csv([EVENT_COLUMNS, *rows], "\t", "\n")
 
@@ -116,9 +106,9 @@ def music_rows(episode: EpisodeContent) -> Iterator[tuple[Any, ...]]:
 
     Breaks count in a piece's length, but not in its seconds alone and under speech.
     """
-    music, speech = spans_of(episode.events, MUSIC), spans_of(episode.events, SPEECH)
+    music, speech = spans_of(episode.events, events.MUSIC), spans_of(episode.events, events.SPEECH)
     beds = intersect_spans(music, speech)
-    sounds = [x for x in episode.events if x.label not in LABELS]
+    sounds = [x for x in episode.events if x.label not in events.LABELS]
     for piece in _pieces(episode, music, speech):
         times = (round(float(x), 3) for x in (piece.start, piece.end, piece.duration))
         under = _seconds_in(piece, beds)
@@ -138,7 +128,7 @@ def _pieces(episode: EpisodeContent, music: list[Span], speech: list[Span]) -> l
         return gap.duration <= LONGEST_BREAK and is_aside and not parted
 
     pieces: list[Span] = []
-    for span in sorted(x.span for x in episode.events if x.label == MUSIC):
+    for span in sorted(x.span for x in episode.events if x.label == events.MUSIC):
         # A piece that has grown may now outweigh the talk before it.
         while pieces and goes_on(pieces[-1], span):
             span = Span(pieces[-1].start, max(span.end, pieces.pop().end))

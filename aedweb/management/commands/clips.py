@@ -117,12 +117,10 @@ class Command(AedwebCommand):
             self.report(path, [f"Found {len(best)} of {options['top']} hot spots or passages."])
         episode = replace(result.episode, fillers=options["fillers"])
         for spot in best:
-            parts, title = (
-                Parts([spot.span.rounded()]),
-                options["title"] or spot.title or path.stem,
-            )
+            parts = Parts([spot.span.rounded()])
             if options["tighten"]:
                 parts = tightened(parts, episode.words, episode.events, path, episode.language)
+            title = options["title"] or spot.title or path.stem
             yield VideoClip(path, parts, episode.excerpt(parts, title), options["show"], self.look)
 
     def write(self, clip: VideoClip, out: Path, progress: Progress) -> list[str]:
