@@ -19,7 +19,7 @@ from detection.core import events
 from detection.core.events import Span, Word, clock, spans_of, subtract_spans
 from detection.exports.episode import EpisodeContent, one_line, shorten
 from detection.exports.line_breaks import LONG_PAUSE, whole_words, wrap
-from detection.speech.fillers import without_fillers
+from detection.speech.corrections import without_fillers
 from detection.speech.lexicon import ends_sentence
 from detection.speech.sentences import sentences, text_of
 

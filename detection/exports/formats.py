@@ -19,7 +19,7 @@ from detection.core.events import LAUGHTER, MUSIC, SPEECH, TOKEN, Chapter, Event
 from detection.exports import captions, rows
 from detection.exports.episode import EpisodeContent, Marker, one_line, safe_filename, shorten
 from detection.exports.rows import event_row, to_csv, to_json
-from detection.speech.fillers import text_without_fillers
+from detection.speech.corrections import text_without_fillers
 
 _Interval = tuple[float, float, str]
 _SOUNDBITE_TITLE_LENGTH = 128

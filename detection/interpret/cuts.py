@@ -23,7 +23,7 @@ from detection.core.events import (
     subtract_spans,
 )
 from detection.interpret.hot_spots import PUNCH_LINE_SECONDS
-from detection.speech.fillers import text_without_fillers
+from detection.speech.corrections import text_without_fillers
 from detection.speech.lexicon import DANGLING, LEANING, OPENING, bare, ends_clause
 from detection.speech.sentences import sentences, text_of
 
@@ -46,7 +46,8 @@ class _Gap:
 
     def __init__(self, last: Span, coming: Span, samples: np.ndarray) -> None:
         count = max(1, int((coming.middle - last.middle) / _HOP))
-        power = np.pad(samples**2, (0, count * (size := int(_HOP * SAMPLE_RATE))))[: count * size]
+        size = int(_HOP * SAMPLE_RATE)
+        power = np.pad(samples**2, (0, count * size))[: count * size]
         # Over three hops, so that a fade fits in.
         power = np.convolve(np.pad(power.reshape(-1, size).mean(1), 1, "edge"), [1, 1, 1], "valid")
         self.levels = 10 * np.log10(power + 1e-9)
@@ -93,6 +94,17 @@ class _Text:
         others = set(range(1, len(self.words) - 1)) - kept - chosen
         return subtract_spans(self.cuts(others | chosen), self.cuts(others))
 
+    def quiet(self, span: Span) -> Iterator[Span]:
+        """Where the gaps in and beside a span lie well under the talk around them."""
+        own = self.within([span]) or {1}
+        gaps = self.read(range(max(1, min(own) - 1), min(max(own) + 3, len(self.words))))
+        # Beside the words only, since a gap may hold something louder.
+        peaks = {i: max(*x.levels[:_BESIDE], *x.levels[-_BESIDE:]) for i, x in gaps.items()}
+        for i, gap in gaps.items():
+            talk = max(peaks.get(x, -np.inf) for x in (i - 1, i, i + 1))
+            times = gap.times[gap.levels < talk - _QUIET].tolist()
+            yield from merge_spans(Span(x - _HOP, x + _HOP) for x in times)
+
 
 def cut_out(parts: Parts, stretch: Span, words: Sequence[Word], source: Path) -> Parts:
     """Without the words whose middles lie in `stretch`. An edge moves if its word goes."""
@@ -121,14 +133,7 @@ def tightened(
 ) -> Parts:
     """Without the fillers and stutters that come out cleanly, and with long pauses shortened."""
     text, left, earlier = _Text(parts, words, source), [*parts], None
-    own, quiet = text.within([parts.span]) or {1}, []
-    gaps = text.read(range(max(1, min(own) - 1), min(max(own) + 3, len(text.words))))
-    # Beside the words only, since a gap may hold something louder.
-    peaks = {i: max(*x.levels[:_BESIDE], *x.levels[-_BESIDE:]) for i, x in gaps.items()}
-    for i, gap in gaps.items():
-        talk = max(peaks.get(x, -np.inf) for x in (i - 1, i, i + 1))
-        times = gap.times[gap.levels < talk - _QUIET].tolist()
-        quiet += merge_spans(Span(x - _HOP, x + _HOP) for x in times)
+    quiet = list(text.quiet(parts.span))
     events = [x for x in events if x.span.start < text.words[-1].span.end]
     spared = merge_spans(_timing(text.words[1:-1], events))
     # One cut can bring two tries at a word together.
@@ -140,15 +145,20 @@ def tightened(
         cuts = [x for x in cuts if all(any(q.start < t < q.end for q in quiet) for t in astuple(x))]
         still = [*quiet, *subtract_spans([parts.span], left)]
         middles = (Span(x - _HOP, x + _HOP) for x in (text.words[i].span.middle for i in kept))
-        for pause in subtract_spans(still, middles):
-            if (heard := Parts(intersect_spans(left, [pause]))).duration > _LONG_PAUSE:
-                ends = map(heard.source_time, (_HALF_PAUSE, heard.duration - _HALF_PAUSE))
-                cuts.append(Span(*(round(x, 4) for x in ends)))
+        cuts += _shortenings(subtract_spans(still, middles), left)
         cuts += (x for x in left if x.duration < _HALF_PAUSE - _HOP and not text.within([x]))
         left = subtract_spans(left, (x for x in cuts if not intersect_spans([x], spared)))
     if not left or (text.within(parts) and not text.within(left)):
         raise DetectionError("That would leave no words in the clip.")
     return Parts(left)
+
+
+def _shortenings(pauses: Iterable[Span], parts: Sequence[Span]) -> Iterator[Span]:
+    """The middle of each pause of which too much plays."""
+    for pause in pauses:
+        if (heard := Parts(intersect_spans(parts, [pause]))).duration > _LONG_PAUSE:
+            start, end = map(heard.source_time, (_HALF_PAUSE, heard.duration - _HALF_PAUSE))
+            yield Span(round(start, 4), round(end, 4))
 
 
 def _slips(line: Sequence[Word], language: str) -> Iterator[Word]:
@@ -157,7 +167,8 @@ def _slips(line: Sequence[Word], language: str) -> Iterator[Word]:
         yield from (x for x in line if not bare(text_without_fillers(x.text, language)))
     said, runs_on = [bare(x.text) for x in line], [not ends_clause(x.text) for x in line]
     for at, word in enumerate(said):
-        yield from [line[at]] if _BROKEN_OFF.match(text_of(line[at : at + 2])) else ()
+        if _BROKEN_OFF.match(text_of(line[at : at + 2])):
+            yield line[at]
         opens = not at or not runs_on[at - 1] or said[at - 1] in OPENING
         stumbles = word in _NEVER_TWICE or (opens and word in _SUBJECTS)
         for end in (x for x in range(at + 1, at + 5) if said[at:x] == said[x : 2 * x - at]):
@@ -177,6 +188,6 @@ def _timing(words: Sequence[Word], events: Sequence[Event]) -> Iterator[Span]:
 
     for reaction in (x for x in events if x.label in REACTIONS):
         yield Span(pause_before(onset := reaction.span.start), reaction.span.end)
-        for first in [x.middle for x in openers if x.start < onset - PUNCH_LINE_SECONDS][-1:]:
+        if begun := [x.middle for x in openers if x.start < onset - PUNCH_LINE_SECONDS]:
             # A joke's timing includes its hesitations.
-            yield Span(pause_before(first), first if reaction.label == TOKEN else onset)
+            yield Span(pause_before(begun[-1]), begun[-1] if reaction.label == TOKEN else onset)

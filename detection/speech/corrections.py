@@ -1,10 +1,11 @@
-"""A person's changes to the words, and the spellings of names, keeping the words' times."""
+"""Changes to the words that keep their times: a person's, names' spellings, and fillers dropped."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
+from math import log
 
 import numpy as np
 from jellyfish import metaphone
@@ -14,7 +15,7 @@ from rapidfuzz.fuzz import ratio
 from detection.core.events import Span, Word
 from detection.core.transcript import UNSPACED_LETTERS
 from detection.speech.lexicon import COMMAS, WORD, bare, ends_sentence, word_frequencies
-from detection.speech.sentences import capitalised
+from detection.speech.sentences import capitalised, sentences, text_of
 
 _UNSPACED_LETTER = re.compile(f"[{UNSPACED_LETTERS}]")
 # Combining marks and the scripts of India, whose vowel signs are no word characters to `re`.
@@ -26,6 +27,20 @@ _QUICKEST, _SLOWEST = 0.15, 1.2
 _NEAR, _ALIKE = 60, 82
 # Ordinary words seldom have this many of a name's sounds by chance, as "just in" has Justin's.
 _MANY_SOUNDS = 5
+
+# A filler is not within a word, nor in capitals: "UM" is a university.
+# Answers such as "uh-huh" and "mm" are no fillers.
+_ALONE = r"(?<![\w'’.-])(?![A-Z]{{2}})(?i:{})(?![\w-]|['’.]\w)"
+_ANYWHERE = re.compile(
+    _ALONE.format("u+h+m*|umm+|e+h+m+|erm|[äöøæ]+h+m*|h?e+u+h+m?|ee+h+|э+(?:-э+)*|э+м+|ı{2,}")
+    + r"|え[ーっ]+と[ーぉ]*|ええっ?と(?![こも])|あのー+|(?<!\w)えー+(?!\w)"
+    + "|呃+(?!逆)|เอ่อ(?!ล้น|ท่วม)"
+)
+_ENGLISH = re.compile(rf"{_ANYWHERE.pattern}|{_ALONE.format('um|(?<![^,] )er(?=,)')}")
+# "Um" is a word in all but the first.
+_LANGUAGES = "en", "de", "pt", "is"
+# A sentence is in the main language unless its words are this much likelier in another.
+_ODDS, _RAREST = 1000, 1e-7
 
 
 def correct(words: Sequence[Word], text: str, room: Span | None = None) -> list[Word]:
@@ -200,3 +215,26 @@ def _shared(span: Span, texts: Sequence[str]) -> list[Word]:
     inner = (span.start + span.duration * length / lengths[-1] for length in lengths[1:-1])
     edges = [span.start, *(min(max(round(x, 4), span.start), span.end) for x in inner), span.end]
     return [Word(Span(*pair), text) for pair, text in zip(pairwise(edges), texts, strict=False)]
+
+
+def text_without_fillers(text: str, language: str) -> str:
+    """`language` is the main one around the text, if it is known."""
+
+    def likelihood(each: str) -> float:
+        known, words = word_frequencies(each), map(bare, _ENGLISH.sub("", text).split())
+        return sum(log(known.get(x, _RAREST)) for x in words) + log(_ODDS) * (each == language)
+
+    doubtful = _ENGLISH.findall(text) != _ANYWHERE.findall(text)
+    is_english = doubtful and max(_LANGUAGES, key=likelihood) == "en"
+    return without(text, _ENGLISH if is_english else _ANYWHERE)
+
+
+def without_fillers(words: Sequence[Word], language: str) -> Iterator[Word]:
+    rest = iter(words)
+    for sentence in sentences(words):
+        said = list(islice(rest, len(sentence.words)))
+        text = text_without_fillers(text_of(said), language)
+        if text == text_of(said):
+            yield from said
+        elif bare(text):
+            yield from correct(said, text)
