@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 
 from detection import annotations, pipeline
-from detection.annotations import clean_chapters
 from detection.audio.decode import AudioStream
 from detection.audio.media import read_chapters
 from detection.core.detector import Rules, Weights
@@ -28,6 +27,7 @@ from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.transcript import NO_WORDS, QUALITIES, USUAL, Transcript, TranscriptOptions
 from detection.engines import DEFAULT_ENGINE, ENGINES, Example, check_weights, load_engine
 from detection.exports.rows import Row, event_row
+from detection.interpret.chapters import clean_chapters
 from detection.interpret.passages import USUAL_LENGTH, check_length
 from detection.result import NO_WORDS_WARNING, Result, checked_thresholds
 from detection.speech.corrections import respelled

@@ -22,7 +22,7 @@ from aedweb.jobs.run import Run
 from aedweb.recordings import files
 from aedweb.recordings.air_time import date_of
 from aedweb.recordings.models import Recording, Reference, Show, show_named
-from detection.annotations import clean_chapters
+from detection.interpret.chapters import clean_chapters
 
 OWN_JOBS = ("transcribe", "make_playback", "render_video", "choose_top_clips", "write")
 

@@ -19,11 +19,11 @@ from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings import files
 from aedweb.recordings.files import FINGERPRINTS, load_fingerprints
 from aedweb.recordings.models import Recording
-from detection.annotations import clean_chapters
 from detection.audio.sidecars import Peaks, SeekIndex, index_path
 from detection.core.errors import AudioError
 from detection.core.evidence import Evidence
 from detection.engines import load_engine
+from detection.interpret.chapters import clean_chapters
 from detection.interpret.events import detect
 from detection.pipeline import measure
 

@@ -30,12 +30,13 @@ from aedweb.jobs.run import Superseded
 from aedweb.recordings.air_time import date_of
 from aedweb.recordings.models import Recording, TranscriptFile
 from aedweb.recordings.transcripts import add_piece
-from detection.annotations import MAX_BYTES, clean_chapters
+from detection.annotations import MAX_BYTES
 from detection.audio.media import read_chapters
 from detection.core.errors import DetectionError
 from detection.core.runtime import Progress
 from detection.core.transcript import Transcript
 from detection.exports.episode import safe_filename
+from detection.interpret.chapters import clean_chapters
 from detection.speech.given import GIVEN, read_transcript
 
 DOWNLOAD_SECONDS = 2 * 3600

@@ -1,18 +1,16 @@
 """Reading other tools' annotations, transcripts and chapters, by content and never by name."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO, TextIOWrapper
 from itertools import chain
-from math import inf
 from pathlib import Path
-from typing import Any
 
-from detection.annotations.rows import Annotations, Collector, UnknownFormat, tidy
+from detection.annotations.rows import Annotations, Collector, UnknownFormat
 from detection.annotations.streaming import read_tags
-from detection.annotations.times import parse_time, parse_unit
+from detection.annotations.times import parse_unit
 from detection.annotations.units import TableCollector
 from detection.core.errors import AnnotationError
 from detection.core.events import Span
@@ -27,9 +25,6 @@ _HEAD = 2**16
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _XML_READERS = {"Trans": transcriber.read, "ANNOTATION_DOCUMENT": elan.read}
 _TEXT_FORMATS = (textgrid, subtitles, rttm, label_studio)
-MOST_CHAPTERS, LONGEST_TITLE = 2000, 255
-# In seconds: a first chapter so near the beginning starts there; starts so close are one.
-_OPENING, _SAME_START = 5.0, 1.0
 
 
 def read_annotations(
@@ -106,19 +101,3 @@ def _encoding(data: bytes) -> str | None:
     import chardet
 
     return chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
-
-
-def clean_chapters(
-    marks: Sequence[Sequence[Any]], duration: float = inf, hide: Callable[[str], str] = str
-) -> list[tuple[float, str]]:
-    """A publisher's starts in order, and titles, if any. `hide` sees a title before it is cut."""
-    chapters: dict[float, str] = {}
-    read = [(parse_time(str(x)), y) for x, y in marks] if len(marks) <= MOST_CHAPTERS else []
-    timed = [(x, y) for x, y in read if x is not None and -_OPENING < x <= duration - _SAME_START]
-    for start, title in sorted(timed, key=lambda mark: mark[0]):
-        last = next(reversed(chapters), 0.0)
-        start = last if start - last < (_SAME_START if chapters else _OPENING) else round(start, 3)
-        text = tidy(" ".join(str(title).split())) if isinstance(title, str | int) else ""
-        chapters[start] = chapters.get(start) or hide(text)[:LONGEST_TITLE]
-    # One chapter over the whole file divides nothing.
-    return list(chapters.items()) if any(chapters) else []

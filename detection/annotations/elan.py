@@ -1,7 +1,6 @@
 """ELAN annotation documents."""
 
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from operator import itemgetter
@@ -11,7 +10,7 @@ from detection.annotations.streaming import Tag
 from detection.annotations.tiers import Tier, holds_words
 from detection.annotations.vocabulary import fold, usual_meaning
 from detection.core.errors import AnnotationError
-from detection.core.events import SPEECH, merge_spans
+from detection.core.events import SPEECH, last_begun, merge_spans
 
 _ANCHORS = {
     "ALIGNABLE_ANNOTATION": ("TIME_SLOT_REF1", "TIME_SLOT_REF2"),
@@ -120,7 +119,6 @@ def _beyond(taken: list[Row], entries: list[Row], tier: Tier) -> list[Row]:
     filled = [entry.label for entry in entries if entry.label]
     lists_sounds = sum(map(tier.speaks_for_itself, filled)) * 2 > len(filled)
     held = merge_spans(entry.span for entry in taken)
-    starts = [span.start for span in held]
     said = {(entry.span, usual_meaning(entry.label)) for entry in taken}
     new = []
     for entry in entries:
@@ -130,8 +128,7 @@ def _beyond(taken: list[Row], entries: list[Row], tier: Tier) -> list[Row]:
         is_sound = bool(meaning and SPEECH not in meaning.labels) and (
             lists_sounds or not text[0].isalnum()
         )
-        index = bisect_right(starts, span.start) - 1
-        is_inside = index >= 0 and span.end <= held[index].end
+        is_inside = span.end <= last_begun(held, span.start).end
         if tier.names_sound or is_sound or (text and not is_inside):
             new.append(entry)
     # Words that subdivide an annotation without times of their own all get its span.

@@ -81,9 +81,8 @@ def _holds_events(document: Any) -> bool:
     if isinstance(document, dict):
         return "events" in document or any(isinstance(document.get(key), AnyList) for key in _LISTS)
     first: Any = next(iter(document), [])
-    return isinstance(first, list) or (
-        isinstance(first, dict) and bool(from_header([*_flat(first)]))
-    )
+    has_times = isinstance(first, dict) and bool(from_header([*_flat(first)]))
+    return has_times or isinstance(first, list)
 
 
 def _flat(item: Object) -> Object:

@@ -96,15 +96,13 @@ def _regions(task: Object, collector: Collector) -> Iterable[Object] | None:
             f"{quoted(_recording(task))} has {len(done)} annotations. The one marked as ground"
             " truth is read, or else the latest."
         )
-    chosen = max(
-        reversed(done),
-        key=lambda each: (bool(each.get("ground_truth")), str(each.get("updated_at"))),
-    )
-    return _timed(
-        lambda: (
-            x["value"] for x in objects_in(chosen.get("result")) if isinstance(x.get("value"), dict)
-        )
-    )
+    done.sort(key=lambda each: (bool(each.get("ground_truth")), str(each.get("updated_at"))))
+    results = done[-1].get("result")
+
+    def values() -> Iterator[Object]:
+        return (x["value"] for x in objects_in(results) if isinstance(x.get("value"), dict))
+
+    return _timed(values)
 
 
 def _recording(task: Object) -> str:

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import groupby, pairwise, product
 from math import nan
@@ -11,7 +10,7 @@ from typing import NamedTuple
 from detection.annotations.rows import Collector
 from detection.annotations.streaming import Tag
 from detection.annotations.vocabulary import fold, gender_of, usual_meaning
-from detection.core.events import APPLAUSE, MUSIC, SPEECH, Span, merge_spans
+from detection.core.events import APPLAUSE, MUSIC, SPEECH, Span, last_begun, merge_spans
 
 _CODES = re.compile(r"[^\s+]{1,30}(?: ?\+ ?[^\s+]{1,30})*")
 _CUE = re.compile(r"\[([^\[\]]{1,60})\]")
@@ -114,13 +113,11 @@ def _add_speech(stretches: list[_Stretch], beds: list[Span], collector: Collecto
     """A turn is speech by each of its speakers, but for stretches that hold only music."""
     # Where nothing is transcribed, a lack of words says nothing.
     music = merge_spans(beds) if any(stretch.words for stretch in stretches) else []
-    starts = [span.start for span in music]
     spoken = []
     begun: set[str] = set()
     for stretch in stretches:
         sounds = [(label, extent) for label, extent in stretch.sounds if _fills_stretch(label)]
-        index = bisect_right(starts, stretch.span.middle) - 1
-        is_bedded = index >= 0 and stretch.span.middle < music[index].end
+        is_bedded = stretch.span.middle < last_begun(music, stretch.span.middle).end
         if re.search(r"\w", stretch.words) or not (sounds or begun or is_bedded):
             spoken.append(stretch)
         begun |= {label for label, extent in sounds if extent == "begin"}

@@ -1,6 +1,7 @@
 """Things that happen in time. Times are seconds and spans are half-open."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -151,6 +152,12 @@ def subtract_spans(these: Iterable[Span], those: Iterable[Span]) -> list[Span]:
     starts = [float("-inf"), *(span.end for span in taken)]
     ends = [*(span.start for span in taken), float("inf")]
     return intersect_spans(these, map(Span, starts, ends))
+
+
+def last_begun(spans: Sequence[Span], time: float) -> Span:
+    """The last of the sorted spans to start by this time, or else one that ends before all time."""
+    index = bisect_right(spans, time, key=lambda span: span.start)
+    return spans[index - 1] if index else Span(float("-inf"), float("-inf"))
 
 
 def spans_of(events: Iterable[Event], *labels: str) -> list[Span]:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detection.core.errors import DetectionError
-from detection.core.events import Span, intersect_spans, subtract_spans
+from detection.core.events import Span, intersect_spans, last_begun, subtract_spans
 from detection.evaluation.comparison import TOUCHING, Comparison, Counts, Lane, Tally
 
 ONSET_COLLAR = 0.2
@@ -82,14 +82,12 @@ def _pairs(truth: list[Span], found: list[Span]) -> dict[int, int]:
             " Remove repeated events, and check that the times are seconds and name their"
             " recordings."
         )
-    fitting = {}
-    for index, (span, window) in enumerate(zip(truth, windows, strict=True)):
-        start, end = span.start, span.end
-        slack = max(ONSET_COLLAR, LENGTH_SHARE * (end - start))
-        if near := [i for i in window if abs(starts[i] - start) <= ONSET_COLLAR]:
-            fitting[index] = [i for i in near if abs(ends[i] - end) <= slack]
-    keys, pairs = list(fitting), _match(list(fitting.values()), len(found))
-    return {keys[row]: order[column] for row, column in pairs}
+    fitting = []
+    for span, window in zip(truth, windows, strict=True):
+        slack = max(ONSET_COLLAR, LENGTH_SHARE * span.duration)
+        near = [i for i in window if abs(starts[i] - span.start) <= ONSET_COLLAR]
+        fitting.append([i for i in near if abs(ends[i] - span.end) <= slack])
+    return {row: order[column] for row, column in _match(fitting, len(found))}
 
 
 def _match(fitting: list[list[int]], detections: int) -> Iterable[tuple[int, int]]:
@@ -178,12 +176,7 @@ def wrong_time(label: str, truth: Sequence[Span], found: Sequence[Span]) -> Iter
     """The time that is missed or falsely detected. Each side's spans are sorted and disjoint."""
     agreed = {time for span in intersect_spans(truth, found) for time in (span.start, span.end)}
     for kind, these, those in ((MISS, truth, found), (FALSE_ALARM, found, truth)):
-        points = [span for span in these if not span.duration and not _holds(those, span.start)]
+        points = [x for x in these if not x.duration and last_begun(those, x.start).end < x.start]
         for span in (*subtract_spans(these, those), *points):
             is_short = round(span.duration, 6) <= LONGEST_BOUNDARY
             yield WrongTime(span, label, kind, is_short and bool({span.start, span.end} & agreed))
-
-
-def _holds(spans: Sequence[Span], time: float) -> bool:
-    index = bisect_right(spans, time, key=lambda span: span.start)
-    return index > 0 and time <= spans[index - 1].end

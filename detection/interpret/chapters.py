@@ -1,13 +1,15 @@
-"""Chapters: the whole recording, cut where an editor would. `recipes.chapters` fits the weights."""
+"""Chapters: a publisher's, or drafts cut where an editor would. `recipes.chapters` fits those."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from detection.core.events import Span, subtract_spans
+from detection.annotations.rows import tidy
+from detection.annotations.times import parse_time
+from detection.core.events import Span, last_begun, subtract_spans
 from detection.interpret.talk import Talk
 
 WEIGHTS_FILE = Path(__file__).with_suffix(".npz")
@@ -16,6 +18,9 @@ WEIGHTS = dict(np.load(WEIGHTS_FILE))
 SHORTEST, SHORTEST_JINGLE, LONG_PAUSE = 30.0, 2.0, 5.0
 REACHES = (15, 45, 135)
 MOST_SPEAKERS, MOST_PLACES_IN_A_CHAPTER = 12, 300
+MOST_CHAPTERS, LONGEST_TITLE = 2000, 255
+# In seconds: a first chapter so near the beginning starts there; starts so close are one.
+_OPENING, _SAME_START = 5.0, 1.0
 
 
 def find_chapters(talk: Talk, starts: Iterable[float] | None = None) -> list[Span]:
@@ -24,6 +29,22 @@ def find_chapters(talk: Talk, starts: Iterable[float] | None = None) -> list[Spa
         return []
     cuts = _drafted(talk) if starts is None else sorted({x for x in starts if 0 < x < duration})
     return [Span(*pair) for pair in pairwise([0.0, *cuts, round(duration, 3)])]
+
+
+def clean_chapters(
+    marks: Sequence[Sequence[Any]], duration: float = np.inf, hide: Callable[[str], str] = str
+) -> list[tuple[float, str]]:
+    """A publisher's starts in order, and titles, if any. `hide` sees a title before it is cut."""
+    chapters: dict[float, str] = {}
+    read = [(parse_time(str(x)), y) for x, y in marks] if len(marks) <= MOST_CHAPTERS else []
+    timed = [(x, y) for x, y in read if x is not None and -_OPENING < x <= duration - _SAME_START]
+    for start, title in sorted(timed, key=lambda mark: mark[0]):
+        last = next(reversed(chapters), 0.0)
+        start = last if start - last < (_SAME_START if chapters else _OPENING) else round(start, 3)
+        text = tidy(" ".join(str(title).split())) if isinstance(title, str | int) else ""
+        chapters[start] = chapters.get(start) or hide(text)[:LONGEST_TITLE]
+    # One chapter over the whole file divides nothing.
+    return list(chapters.items()) if any(chapters) else []
 
 
 def _drafted(talk: Talk) -> list[float]:
@@ -104,11 +125,9 @@ def best_starts(talk: Talk, chances: np.ndarray, prior: np.ndarray) -> list[floa
 
 def _jingles(talk: Talk) -> Iterator[float]:
     """Music on its own starts a chapter. After a whole piece, the talk starts another."""
-    starts = [span.start for span in talk.music]
     for alone in subtract_spans(talk.music, (line.span for line in talk.lines)):
-        music = talk.music[bisect_right(starts, alone.start) - 1]
         # A gap between the lines of a song, or in talk over a bed, is no jingle.
-        opens = alone.start - music.start < LONG_PAUSE
+        opens = alone.start - last_begun(talk.music, alone.start).start < LONG_PAUSE
         if alone.duration >= (SHORTEST_JINGLE if opens else SHORTEST / 2):
             yield alone.start
         if alone.duration >= SHORTEST:

@@ -15,9 +15,9 @@ from aedweb.feeds.models import Entry, Feed
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.queue import run_next
 from aedweb.recordings.models import Recording
-from detection.annotations import MOST_CHAPTERS, clean_chapters
 from detection.audio.chunks import frame_of
 from detection.audio.media import read_chapters
+from detection.interpret.chapters import MOST_CHAPTERS, clean_chapters
 from tests.audio.media_files import beeps
 from tests.feeds.test_subscriptions import run
 from tests.support.episodes import Editor
