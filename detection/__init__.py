@@ -15,14 +15,9 @@ if TYPE_CHECKING:
     from detection.result import Result  # noqa: F401
 
 # Imported on first use: every command imports this package, and most need no decoder or model.
-_MODULES = {
-    "core.errors": ["DetectionError"],
-    "evaluation.evaluate": ["Scorecard", "evaluate"],
-    "result": ["Result"],
-    "adaptation": ["TrainedDetector"],
-    "interface": ["analyze", "load_detector", "read_annotations", "train"],
-}
-_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+_HOMES = {"DetectionError": "core.errors", "Result": "result", "TrainedDetector": "adaptation"}
+_HOMES |= dict.fromkeys(["Scorecard", "evaluate"], "evaluation.evaluate")
+_HOMES |= dict.fromkeys(["analyze", "load_detector", "read_annotations", "train"], "interface")
 __all__ = sorted(_HOMES)
 
 

@@ -84,11 +84,9 @@ class Findings:
 
     @cached_property
     def passages(self) -> list[HotSpot]:
-        pairs = zip(self.decisions.clips, self.clips, strict=True)
-        kept = [x for clip, x in pairs if x.kind == REACTION and _blocked(clip, PASSAGE)]
+        kept = [spot for clip, spot in self._reaction_clips.items() if _blocked(clip, PASSAGE)]
         length, taken = self.decisions.passage_length, self._taken(PASSAGE)
-        laughs = [*self.hot_spots, *kept]
-        found = find_passages(self.talk, laughs, length=length, kept=taken)
+        found = find_passages(self.talk, [*self.hot_spots, *kept], length=length, kept=taken)
         return self._titled(found, self._reaction_titles)
 
     @property
@@ -99,7 +97,8 @@ class Findings:
     @cached_property
     def clips(self) -> list[HotSpot]:
         """What each of people's clips holds in its present parts, in the order given."""
-        return [_described(self.talk, x, self._reaction_titles) for x in self.decisions.clips]
+        known, clips = self._reaction_clips, self.decisions.clips
+        return [known.get(x) or _described(self.talk, x, self._reaction_titles) for x in clips]
 
     @cached_property
     def chapters(self) -> list[Chapter]:
@@ -114,10 +113,13 @@ class Findings:
         return titles.summary(self.talk)
 
     @cached_property
+    def _reaction_clips(self) -> dict[Clip, HotSpot]:
+        return {x: _described(self.talk, x) for x in self.decisions.clips if x.kind == REACTION}
+
+    @cached_property
     def _reaction_titles(self) -> list[str]:
         """Passages may overlap hot spots, and leave them these. Starring one changes none."""
-        kept = (_described(self.talk, x) for x in self.decisions.clips if x.kind == REACTION)
-        return [spot.title for spot in [*self.hot_spots, *kept]]
+        return [spot.title for spot in [*self.hot_spots, *self._reaction_clips.values()]]
 
     def _titled(self, spots: Iterable[HotSpot], taken: Sequence[str] = ()) -> list[HotSpot]:
         return [replace(x, title=titles.clip_title(self.talk, x, taken)) for x in spots]

@@ -14,15 +14,7 @@ import numpy as np
 from detection.core.coverage import Coverage
 from detection.core.detector import LabelRule, Rules, Weights
 from detection.core.errors import ModelError
-from detection.core.events import (
-    SAMPLE_RATE,
-    SILENCE,
-    SPEECH,
-    Event,
-    Span,
-    intersect_spans,
-    spans_of,
-)
+from detection.core.events import SAMPLE_RATE, SILENCE, SPEECH, Event, Span, spans_of
 from detection.core.evidence import Scores, activity
 from detection.core.runtime import Progress, Runtime
 
@@ -69,7 +61,7 @@ class Example:
         return max((span.end for span in self.coverage.spans), default=0.0)
 
     def marked_spans(self, label: str) -> list[Span]:
-        return intersect_spans(spans_of(self.events, label), self.coverage.spans_of(label))
+        return self.coverage.only([label]).within(spans_of(self.events, label)).spans
 
     def covered_frames(self, hop: float, label: str | None = None) -> np.ndarray:
         """For each frame up to the `end`, whether it is covered for the label, or for any."""

@@ -334,9 +334,8 @@ def _psds(labels: Mapping[str, Ranked], scenario: str) -> float | None:
 def _points(ranked: Ranked) -> list[Json]:
     levels, sizes = ranked.true
     steps = sizes.cumsum().searchsorted(np.arange(1, 21) * sizes.sum() / 20)
-    thresholds = sorted(
-        {*THRESHOLDS, *levels[steps[steps < len(levels)]].tolist(), *levels[:1].tolist()}
-    )
+    reached = levels[steps[steps < len(levels)]]
+    thresholds = sorted({*THRESHOLDS, *reached.tolist(), *levels[:1].tolist()})
     sides = ranked.true, ranked.false
     hits, false = (each.at(np.array(thresholds)).astype(int).tolist() for each in sides)
     counts = (Counts(ranked.segments, a + b, a, a) for a, b in zip(hits, false, strict=True))

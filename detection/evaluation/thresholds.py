@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from detection.core.coverage import Coverage
 from detection.core.detector import Rules
-from detection.core.events import SILENCE, TOKEN, Event, Span, subtract_spans
+from detection.core.events import SILENCE, Event, Span, subtract_spans
 from detection.core.evidence import Evidence
 from detection.core.labels import in_label_order
 from detection.core.runtime import Progress, no_progress
@@ -27,8 +27,6 @@ Thresholds = Mapping[str, float]
 
 def unheard_tokens(evidence: Evidence, rules: Rules, transcribed: Sequence[Span]) -> list[Span]:
     """The possible reactive tokens that words could still confirm or rule out."""
-    if TOKEN not in rules.labels:
-        return []
     candidates = token_candidates(evidence, rules)
     return [x for x in subtract_spans(candidates, transcribed) if x.duration >= _SHORTEST_HEARD]
 

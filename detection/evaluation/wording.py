@@ -13,13 +13,8 @@ UNDEFINED = "undefined"
 NOT_MEASURED = "not measured"
 AVERAGE = "(class average)"
 TOO_LITTLE = "too little to tell"
-RATIO_NAMES = {
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "f05": "F0.5",
-    "error_rate": "Error rate",
-}
+RATIO_NAMES = {"precision": "Precision", "recall": "Recall", "f1": "F1", "f05": "F0.5"}
+RATIO_NAMES |= {"error_rate": "Error rate"}
 _LONGEST_LABEL = 40
 _WITH_INTERVALS = ("precision", "recall", "f1")
 # Each one's title, and what it counts.

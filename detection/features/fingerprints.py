@@ -85,9 +85,8 @@ class SoundQuery:
             return []
         last = len(frames) - len(self._told)
         ends = np.r_[-OVERHANG:0, last + 1 : last + OVERHANG + 1]
-        places = np.union1d(
-            self._scout(frames), ends[(ends >= -OVERHANG) & (ends <= last + OVERHANG)]
-        )
+        ends = ends[(ends >= -OVERHANG) & (ends <= last + OVERHANG)]
+        places = np.union1d(self._scout(frames), ends)
         rates, phases = self._compare(frames, places)
         found: list[Occurrence] = []
         for index in np.argsort(rates)[: np.count_nonzero(np.isfinite(rates))]:

@@ -18,13 +18,7 @@ from detection.core.events import (
 )
 from detection.core.evidence import LEVEL_HOP, Evidence, frames_of, moving_average, runs
 from detection.core.transcript import NO_WORDS, Transcript
-from detection.features.loudness import (
-    DIGITAL_SILENCE,
-    FLOOR,
-    level_over,
-    noise_floor,
-    programme_level,
-)
+from detection.features import loudness
 from detection.interpret.tokens import find_tokens
 
 # Decibels under the programme's level: below these a sound is room tone, and a pause is silence.
@@ -37,7 +31,8 @@ A_WORD, A_PHRASE, NEARBY = 0.7, 4.1, 30.1
 
 def detect(evidence: Evidence, rules: Rules, transcript: Transcript = NO_WORDS) -> list[Event]:
     """Events in time order, without speakers or gender."""
-    level, floor = programme_level(evidence.loudness), noise_floor(evidence.loudness)
+    level = loudness.programme_level(evidence.loudness)
+    floor = loudness.noise_floor(evidence.loudness)
     events = [
         event
         for event in passing_events(evidence, rules)
@@ -90,7 +85,8 @@ def _loud_enough(curve: np.ndarray, evidence: Evidence, rule: LabelRule) -> np.n
     frames = ((np.arange(len(curve)) + 0.5) * hop / LEVEL_HOP).astype(int)
     levels = evidence.loudness.take(frames, mode="clip")
     # The level that a second of the sound reaches, which a bang within talk barely lifts.
-    usual = moving_average(np.where(curve >= rule.threshold, levels, FLOOR), round(1 / hop))
+    sounding = np.where(curve >= rule.threshold, levels, loudness.FLOOR)
+    usual = moving_average(sounding, round(1 / hop))
     own = maximum_filter1d(levels, round(A_WORD / hop))
     clear = own >= minimum_filter1d(levels, round(A_PHRASE / hop)) + rule.clear
     return clear | (own >= maximum_filter1d(usual, round(NEARBY / hop)) - rule.faintest)
@@ -101,8 +97,8 @@ def _is_plausible(
 ) -> bool:
     if event.label not in LABELS:
         return True
-    own_level = level_over(evidence.loudness, event.span)
-    if own_level < DIGITAL_SILENCE:
+    own_level = loudness.level_over(evidence.loudness, event.span)
+    if own_level < loudness.DIGITAL_SILENCE:
         return False
     rule = rules.labels[event.label]
     doubtful = rule.margin and event.score < rule.threshold + rule.margin
@@ -116,7 +112,7 @@ def _is_plausible(
 
 def _is_room_tone(event: Event, evidence: Evidence, rule: LabelRule, floor: float) -> bool:
     """Under talk, ventilation and an old disc's rumble sound like an engine, but never stop."""
-    own_floor = noise_floor(evidence.loudness[frames_of(event.span, LEVEL_HOP)])
+    own_floor = loudness.noise_floor(evidence.loudness[frames_of(event.span, LEVEL_HOP)])
     sure = event.score >= rule.threshold + rule.steady * (1 - rule.threshold)
     steady = own_floor <= floor + rule.floor_rise
     return steady and not sure and _is_under_talk(event, evidence, rule)
@@ -128,7 +124,7 @@ def _is_under_talk(event: Event, evidence: Evidence, rule: LabelRule) -> bool:
 
 
 def _silences(evidence: Evidence, sounds: list[Event], level: float) -> list[Event]:
-    quiet = evidence.loudness < max(level - LOUDEST_SILENCE, DIGITAL_SILENCE)
+    quiet = evidence.loudness < max(level - LOUDEST_SILENCE, loudness.DIGITAL_SILENCE)
     spans = active_spans(quiet, LEVEL_HOP, LabelRule(max_gap=0.2))
     taken = [*(event.span for event in sounds), Span(round(evidence.duration, 3), float("inf"))]
     shortest = min(SHORTEST_SILENCE, evidence.duration) - LEVEL_HOP / 2

@@ -8,17 +8,8 @@ from itertools import dropwhile, groupby, pairwise
 
 import numpy as np
 
-from detection.core.events import (
-    APPLAUSE,
-    LAUGHTER,
-    TOKEN,
-    Event,
-    HotSpot,
-    Span,
-    merge_spans,
-    subtract_spans,
-    total_seconds,
-)
+from detection.core import events
+from detection.core.events import APPLAUSE, LAUGHTER, TOKEN, Event, HotSpot, Span
 from detection.features.loudness import level_over
 from detection.interpret.talk import LONGEST_DELAY, ONE_BREATH, SHORTEST_SONG, Talk
 from detection.speech.sentences import text_of
@@ -52,7 +43,7 @@ def find_hot_spots(talk: Talk, clips: Iterable[Span] = ()) -> list[HotSpot]:
 
     Each reaction to enough talk starts in exactly one, unless a clip holds it or that talk.
     """
-    rooms = subtract_spans([Span(0, math.inf)], clips)
+    rooms = events.subtract_spans([Span(0, math.inf)], clips)
 
     def room_of(reaction: Event) -> Span:
         return rooms[bisect_right(rooms, reaction.span.start, key=lambda room: room.end)]
@@ -75,7 +66,7 @@ def find_hot_spots(talk: Talk, clips: Iterable[Span] = ()) -> list[HotSpot]:
 def context(spans: Iterable[Span]) -> list[Span]:
     """The time whose words can move the edges of hot spots that were found without words."""
     before, after = LONGEST_LEAD - SHORTEST_LEAD, LONGEST_TAIL
-    return merge_spans(Span(max(0, span.start - before), span.end + after) for span in spans)
+    return events.merge_spans(Span(max(0, span.start - before), span.end + after) for span in spans)
 
 
 def _runs(talk: Talk) -> Iterator[list[Event]]:
@@ -159,7 +150,7 @@ def describe(talk: Talk, *parts: Span, run: Iterable[Event] | None = None) -> Ho
     text = text_of(word for part in parts for word in talk.words_in(part))
     if run is None:
         # The fading end of an earlier reaction is not its own.
-        run = (x for x in talk.reactions_in(span) if x.span.middle > span.start)
+        run = (x for x in talk.reactions if x.span.start < span.end and x.span.middle > span.start)
     if not (bursts := _bursts(reactions := _cut_to(parts, run))):
         return HotSpot(span, (), 0.0, text, talk.main_speaker(*parts))
     weights: dict[Event, float] = {}
@@ -261,7 +252,7 @@ def _reason(reactions: Sequence[Event], strength: float, loudness: float) -> str
     volume = f"{abs(loudness):.0f} dB {'over' if loudness > 0 else 'under'} the talk"
     if abs(loudness) < NOTICEABLE_DECIBELS:
         volume = "as loud as the talk"
-    seconds = total_seconds(reaction.span for reaction in reactions)
+    seconds = events.total_seconds(reaction.span for reaction in reactions)
     reason = f"{seconds:.1f} s of reaction, {volume}, {strength:.0%} sure."
     if all(reaction.label == TOKEN for reaction in reactions):
         return f"{reason} Tokens count for less than laughter or applause."

@@ -6,7 +6,6 @@ A line is a spoken sentence or, where speech has no words yet, an utterance with
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
 from operator import attrgetter
 
 import numpy as np
@@ -62,7 +61,6 @@ class Talk:
         self.music = spans_of(events, MUSIC)
         self.turns = sorted((x for x in events if x.label == SPEECH), key=_start)
         self.reactions = sorted((x for x in events if x.label in REACTIONS), key=_start)
-        self._reached = list(accumulate((x.span.end for x in self.reactions), max))
         self.sentences = sentences(transcript.words, events)
         # Lyrics are words in music where nobody talks.
         lyrics = subtract_spans(self.music, merge_spans(map(_span, self.turns), gap=BRIDGED))
@@ -116,12 +114,6 @@ class Talk:
     def lines_in(self, span: Span) -> list[TimedSentence]:
         first = self.ends.searchsorted(span.start, "right")
         return self.lines[first : self.starts.searchsorted(span.end)]
-
-    def reactions_in(self, span: Span) -> list[Event]:
-        """Those that overlap the span."""
-        first = bisect_right(self._reached, span.start)
-        near = self.reactions[first : bisect_left(self.reactions, span.end, key=_start)]
-        return [reaction for reaction in near if reaction.span.end > span.start]
 
     def seconds_in(self, span: Span) -> float:
         return sum(line.span.overlap(span) for line in self.lines_in(span))

@@ -38,10 +38,8 @@ class Pieces:
         if span.duration <= longest:
             return [span]
         cut = self._best_cut(span.start + _SHORTEST, span.end - _SHORTEST)
-        return [
-            *self.halved(Span(span.start, cut), longest),
-            *self.halved(Span(cut, span.end), longest),
-        ]
+        first, second = Span(span.start, cut), Span(cut, span.end)
+        return self.halved(first, longest) + self.halved(second, longest)
 
     def speech_in(self, span: Span) -> float:
         """In seconds."""
@@ -58,9 +56,8 @@ class Pieces:
         """Long pieces give the models most context."""
         while talk.duration > LONGEST_PIECE:
             latest = min(talk.start + LONGEST_PIECE, talk.end - 2 * _SHORTEST)
-            cut = self._best_cut(
-                min(talk.start + 0.6 * LONGEST_PIECE, latest - 2 * _SHORTEST), latest
-            )
+            earliest = min(talk.start + 0.6 * LONGEST_PIECE, latest - 2 * _SHORTEST)
+            cut = self._best_cut(earliest, latest)
             yield Span(talk.start, cut)
             talk = Span(cut, talk.end)
         yield talk

@@ -24,13 +24,9 @@ _FEWEST_WORDS = 3
 _NEVER_NAMES = lexicon.OPENING | lexicon.LEANING
 _NEVER_NAMES |= {"the", "we", "you", "what", "how", "why", "there"}
 _LAST_COMMA = re.compile(r"\s*[,;:、，；،]$")
-_FULL_STOPS = (
-    (re.compile("[\u3040-\u30ff\u4e00-\u9fff]"), "。"),
-    (re.compile("[\u0900-\u09ff]"), "।"),
-    (re.compile("[\u1000-\u109f]"), "။"),
-    # Thai and Lao end a sentence with a space.
-    (re.compile("[\u0e00-\u0eff]"), ""),
-)
+# By script. Thai and Lao end a sentence with a space.
+_FULL_STOPS = {"[\u3040-\u30ff\u4e00-\u9fff]": "。", "[\u0900-\u09ff]": "।", "[\u1000-\u109f]": "။"}
+_FULL_STOPS |= {"[\u0e00-\u0eff]": ""}
 
 _STOP, _WEAK_STOP, _COMMA, _LOWER, _CAPITAL, _DANGLING, _OPENING = (1 << bit for bit in range(7))
 
@@ -202,5 +198,5 @@ def capitalised(text: str) -> str:
 
 def stopped(word: str) -> str:
     stem = _LAST_COMMA.sub("", word)
-    stop = next((stop for script, stop in _FULL_STOPS if script.search(stem)), ".")
+    stop = next((stop for script, stop in _FULL_STOPS.items() if re.search(script, stem)), ".")
     return word if stem.endswith(".") or not stop else stem + stop

@@ -1,8 +1,7 @@
 """Which model transcribes a language, and which stands in when that one cannot be had."""
 
-from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from detection.core.runtime import Runtime
 from detection.core.transcript import BEST, QUICK, USUAL
 
 if TYPE_CHECKING:
+    from detection.parakeet import Parakeet
     from detection.whisper.transcriber import Whisper
 
 PARAKEET = "nvidia/parakeet-tdt-0.6b-v3"
@@ -21,11 +21,6 @@ TURBO, SMALL, BASE, TINY = (
 # For English and for other languages, the best first.
 _ENGLISH, _OTHERS = (PARAKEET, SMALL, BASE, TINY), (TURBO, SMALL, BASE, TINY)
 _CHOICES = {QUICK: (PARAKEET, BASE), USUAL: (PARAKEET, SMALL), BEST: (PARAKEET, TURBO)}
-
-
-class Transcriber(Protocol):
-    def transcribe(self, samples: np.ndarray, language: str, *, careful: bool) -> list[Word]:
-        """Of up to 30 s. Times count from its start, and a word may come in several parts."""
 
 
 def model_for(language: str, quality: str) -> str:
@@ -42,16 +37,18 @@ class Transcribers:
         self.warnings: dict[str, None] = {}
 
     def transcribe(self, samples: np.ndarray, language: str, *, second: bool) -> list[Word]:
-        """The `second` opinion on English is that of the model for other languages."""
+        """Of up to 30 s. A `second` opinion on English is that of the model for other languages."""
         name, model = self._chosen("" if second else language)
         self.used[name] = None
         return model.transcribe(samples, language, careful=self._quality != QUICK)
 
-    def _chosen(self, language: str) -> tuple[str, Transcriber]:
+    def _chosen(self, language: str) -> tuple[str, "Whisper | Parakeet"]:
         ranked = _ENGLISH if language == "en" else _OTHERS
         wanted = ranked[ranked.index(model_for(language, self._quality)) :]
         wanted = (self._runtime.transcriber,) if self._runtime.transcriber else wanted
-        name, model = self._first(wanted)
+        name = next(filter(self._loaded, wanted), wanted[0])
+        if not (model := self._loaded(name)):
+            raise self._failures[name]
         if name != wanted[0]:
             self.warnings[f"{name} stood in for {wanted[0]}. {self._failures[wanted[0]]}"] = None
         return name, model
@@ -62,25 +59,22 @@ class Transcribers:
 
         if careful and isinstance(model := self._chosen("")[1], Whisper):
             return model
-        runtime = self._runtime
-        for name in runtime.encoder, runtime.transcriber or BASE:
-            with suppress(ModelError):
-                if isinstance(model := self._first((name,))[1], Whisper):
-                    return model
-        raise self._failures[runtime.encoder]
+        for name in self._runtime.encoder, self._runtime.transcriber or BASE:
+            if isinstance(small := self._loaded(name), Whisper):
+                return small
+        raise self._failures[self._runtime.encoder]
 
-    def _first(self, names: tuple[str, ...]) -> tuple[str, Transcriber]:
-        for name in names:
-            if name not in self._failures:
-                try:
-                    return name, _load(name, self._runtime)
-                except ModelError as error:
-                    self._failures[name] = error
-        raise self._failures[names[0]]
+    def _loaded(self, name: str) -> "Whisper | Parakeet | None":
+        if name not in self._failures:
+            try:
+                return _load(name, self._runtime)
+            except ModelError as error:
+                self._failures[name] = error
+        return None
 
 
 @lru_cache(maxsize=3)
-def _load(source: str, runtime: Runtime) -> Transcriber:
+def _load(source: str, runtime: Runtime) -> "Whisper | Parakeet":
     """Their libraries are slow to import, and a recording without talk needs none."""
     from detection.whisper.hub import fetch
 

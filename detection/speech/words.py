@@ -8,14 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from detection.audio.decode import read_spans
-from detection.core.events import (
-    SAMPLE_RATE,
-    Span,
-    Word,
-    intersect_spans,
-    merge_spans,
-    subtract_spans,
-)
+from detection.core import events
+from detection.core.events import SAMPLE_RATE, Span, Word
 from detection.core.evidence import Evidence
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.transcript import BEST, Transcript, TranscriptOptions
@@ -51,8 +45,9 @@ def add_words(
     `evidence` is the built-in detector's. Without `whole_pieces`, only the spans are heard.
     """
     pieces, whole = Pieces(evidence), Span(0, evidence.duration)
-    wanted = subtract_spans(intersect_spans(spans, [whole]), transcript.transcribed)
-    chosen = [x for x in pieces.spans if intersect_spans([x], wanted)] if whole_pieces else wanted
+    wanted = events.subtract_spans(events.intersect_spans(spans, [whole]), transcript.transcribed)
+    touched = (x for x in pieces.spans if events.intersect_spans([x], wanted))
+    chosen = list(touched) if whole_pieces else wanted
     listener = _Listener(pieces, Transcribers(runtime, options.quality), options)
     language, words = options.language or transcript.language, list(transcript.words)
     if chosen:
@@ -68,10 +63,10 @@ def add_words(
     for done, samples in enumerate(read_spans(path, around) if chosen else ()):
         progress(done / len(chosen))
         found = listener.words(chosen[done], _Sound(around[done].start, samples), language)
-        words += _within(found, subtract_spans([chosen[done]], transcript.transcribed))
+        words += _within(found, events.subtract_spans([chosen[done]], transcript.transcribed))
     return Transcript(
         tuple(sorted(words, key=lambda word: word.span.start)),
-        tuple(merge_spans([*transcript.transcribed, *wanted, *chosen])),
+        tuple(events.merge_spans([*transcript.transcribed, *wanted, *chosen])),
         language,
         tuple(dict.fromkeys([*transcript.models, *listener.models.used])),
         tuple(dict.fromkeys([*transcript.warnings, *listener.models.warnings])),
@@ -116,7 +111,7 @@ class _Listener:
         stretches = self._pieces.halved(piece, _STRETCH)
         words: list[Word] = []
         for language, group in groupby(stretches, lambda x: self._language(x, sound, main)):
-            (own,) = merge_spans(group)
+            (own,) = events.merge_spans(group)
             start = sound.span.start if own.start == piece.start else own.start
             end = sound.span.end if own.end == piece.end else own.end
             found = self._transcribe(Span(start, end), sound, language)
@@ -142,7 +137,7 @@ class _Listener:
         for longest, second in ways:
             # Whisper stretches the word after a hole over all of it.
             said = (Span(max(x.span.start, x.span.end - _LONGEST_WORD), x.span.end) for x in words)
-            for hole in subtract_spans([span], said):
+            for hole in events.subtract_spans([span], said):
                 for part in self._pieces.halved(hole, longest):
                     if self._pieces.speech_in(part) >= _HOLE and (part, second) not in tried:
                         tried.add((part, second))

@@ -38,8 +38,7 @@ def fetch(
     if not all(_is_whole(folder / name) for name in filenames):
         if not runtime.may_download:
             raise ModelError(f"{source} has not been downloaded yet.")
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / _LOCK):
+        with FileLock(folder / _LOCK):  # A lock makes its own folder.
             for name in filenames:
                 if not _is_whole(folder / name):
                     # The hub client would trust a damaged file.
@@ -117,7 +116,6 @@ def cached_session(path: Path, build: Callable[[], bytes], gpus: Sequence[str] =
     # ONNX Runtime's errors have no common base. One that lasts is raised by the last attempt.
     with suppress(Exception):
         return session(path, gpus)
-    path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         with suppress(Exception):
             return session(path, gpus)
@@ -135,7 +133,6 @@ def built(checkpoint: Path, cache: Path, build: Callable[[Path, Path], None] | N
         return folder
     if not build:
         raise ModelError("The model has not been converted yet.")
-    cache.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not _is_complete(folder):
             draft = folder.with_suffix(".partial")

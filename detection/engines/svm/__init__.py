@@ -7,6 +7,7 @@ from typing import Any
 import librosa
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.random import Generator
 from scipy.spatial.distance import cdist
 from scipy.special import entr, expit, logit
 
@@ -23,14 +24,9 @@ STEP = 160  # 10 ms
 PARTS = 10  # sub-frames, and spectral bands
 ROLLOFF_SHARE = 0.9
 NAMES = (
-    "energy",
-    "zero_crossing_rate",
-    "energy_entropy",
-    "spectral_centroid",
-    "spectral_peak",
-    "spectral_rolloff",
-    "spectral_entropy",
-)
+    "energy", "zero_crossing_rate", "energy_entropy",
+    "spectral_centroid", "spectral_peak", "spectral_rolloff", "spectral_entropy",
+)  # fmt: skip
 
 FRAMES_PER_SECOND = SAMPLE_RATE // STEP
 WINDOW = 2 * FRAMES_PER_SECOND
@@ -63,8 +59,6 @@ FOREIGN_ROWS = 200
 SHORTEST_SHARE = 0.7
 MOST_MIN_LENGTH = 3
 READING_SHARE = 0.8
-# An example, the standardised windows that its truth covers, and the index of each.
-_Windows = tuple[Example, np.ndarray, np.ndarray]
 
 
 def short_term_features(samples: np.ndarray) -> np.ndarray:
@@ -186,7 +180,7 @@ class SvmEngine:
             intercepts=np.pad(self._machines.intercepts, (0, len(new))),
         )
         audio = engines.blocks_with_progress(examples, lambda done: progress(READING_SHARE * done))
-        windows = [_windows_of(example, blocks, start) for example, blocks in audio]
+        windows = {example: start.standardise(_windows_of(blocks)) for example, blocks in audio}
         machines, rng = start, np.random.default_rng(0)
         for done, label in enumerate(marked, 1):
             column = list(rules).index(label)
@@ -218,18 +212,16 @@ def _new_rule(examples: Sequence[Example], label: str) -> LabelRule:
     return LabelRule(min_length=float(min(int(SHORTEST_SHARE * shortest), MOST_MIN_LENGTH)))
 
 
-def _windows_of(example: Example, blocks: Iterable[np.ndarray], machines: Machines) -> _Windows:
-    statistics = np.concatenate([chunk for chunk, _ in mid_term_stream(blocks, EXAMPLE_STEP)])
-    indices = np.flatnonzero(example.covered_frames(EXAMPLE_HOP)[: len(statistics)])
-    return example, machines.standardise(statistics[indices]), indices
+def _windows_of(blocks: Iterable[np.ndarray]) -> np.ndarray:
+    return np.concatenate([statistics for statistics, _ in mid_term_stream(blocks, EXAMPLE_STEP)])
 
 
-def _rows(windows: list[_Windows], label: str, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def _rows(windows: dict[Example, np.ndarray], label: str, rng: Generator) -> tuple[np.ndarray, ...]:
     parts = []
-    for example, points, indices in windows:
-        covered = example.covered_frames(EXAMPLE_HOP, label)
-        marked = activity(spans_of(example.events, label), EXAMPLE_HOP, len(covered))
-        parts.append((points[covered[indices]], marked[indices][covered[indices]]))
+    for example, points in windows.items():
+        covered = np.flatnonzero(example.covered_frames(EXAMPLE_HOP, label)[: len(points)])
+        marked = activity(spans_of(example.events, label), EXAMPLE_HOP, len(points))
+        parts.append((points[covered], marked[covered]))
     points, truth = (np.concatenate(column) for column in zip(*parts, strict=True))
     rows = balanced_rows(truth, MOST_ROWS_OF_A_KIND, rng)
     return points[rows], truth[rows]
@@ -252,6 +244,6 @@ def _added(machines: Machines, column: int, machine: Any) -> Machines:
     )
 
 
-def balanced_rows(truth: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+def balanced_rows(truth: np.ndarray, most: int, rng: Generator) -> np.ndarray:
     """Up to `most` random rows with the label and as many without: fitting time is quadratic."""
     return np.concatenate([rng.permutation(np.flatnonzero(x))[:most] for x in (truth, ~truth)])
