@@ -8,10 +8,10 @@ from typing import Any
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from aedweb.analyses.rebuild import rebuild_at_start
-from aedweb.common.schema import pending_migrations
 from aedweb.detectors.models import Detector
 from aedweb.recordings.models import Recording
 from aedweb.reports.models import Report
@@ -27,6 +27,11 @@ def migrate() -> None:
         # An upgrade can bring new weights without any migration.
         Detector.objects.create_builtins()
         rebuild_at_start()
+
+
+def pending_migrations() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 @contextmanager

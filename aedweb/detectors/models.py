@@ -11,11 +11,8 @@ from typing import Any
 from django.conf import settings
 from django.core.files.base import ContentFile, File
 from django.db import models, transaction
-from django.db.models.signals import post_migrate
-from django.dispatch import receiver
 
 from aedweb.common.forms import plain_text
-from aedweb.common.schema import pending_migrations
 from aedweb.recordings.files import delete_on_commit
 from aedweb.recordings.models import Show
 from detection.core.detector import Rules, Weights
@@ -200,13 +197,6 @@ class Detector(Versioned, models.Model):
         else:
             if self.file:
                 delete_on_commit(self.file.name)
-
-
-@receiver(post_migrate)
-def _create_builtins(app_config: Any, **kwargs: Any) -> None:
-    """As Django does for permissions: unlike a data migration, this also follows a flush."""
-    if app_config.label == "detectors" and not pending_migrations():
-        Detector.objects.create_builtins()
 
 
 class ShowDefault(models.Model):
