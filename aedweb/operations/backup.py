@@ -13,7 +13,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date
 from itertools import count, islice
@@ -34,6 +34,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import FileField, Model
 from django.utils import timezone
 
+from aedweb.analyses.derived import RowChanges
 from aedweb.database import last_ids, migrate, reserve_ids, whole_migrations
 from aedweb.jobs.models import Job, State, Worker
 from aedweb.recordings.files import flush_to_disk
@@ -48,7 +49,6 @@ MANIFEST = "manifest.json"
 SECRET_KEY = "secret_key"
 KIND = "aedweb backup"
 PARTIAL = ".aedweb-partial"
-_DAMAGE = (ZipError, KeyError, TypeError, ValueError)
 # A restored row may name a file outside the media folder.
 _ABSENT = (FileNotFoundError, SuspiciousFileOperation)
 
@@ -90,17 +90,12 @@ def _load_rows(model: type[Model], lines: Iterable[bytes]) -> None:
     rows = map(json.loads, lines)
     by_name = {field.attname: field for field in model._meta.local_concrete_fields}
     fields = [by_name[name] for name in next(rows)]
-    quote = database.ops.quote_name
-    columns = ", ".join(quote(str(field.column)) for field in fields)
-    places = ", ".join(["%s"] * len(fields))
-    statement = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({places})"
-    values = (
+    values: Iterator[Sequence[Any]] = (
         [f.get_db_prep_save(f.to_python(x), database) for f, x in zip(fields, row, strict=True)]
         for row in rows
     )
-    with database.cursor() as cursor:
-        while batch := list(islice(values, _BATCH)):
-            cursor.executemany(statement, batch)
+    while batch := list(islice(values, _BATCH)):
+        RowChanges(model, [str(field.column) for field in fields], new=batch).write()
 
 
 def _as_text(value: Any) -> str:
@@ -227,18 +222,23 @@ def restore_backup(source: Path, progress: Progress) -> None:
             "This site already has accounts or recordings, and nothing was changed. "
             "Restore into an empty AEDWEB_DATA_DIR and database."
         )
+    scratch = settings.SCRATCH_DIR / "restore"
+    shutil.rmtree(scratch, ignore_errors=True)
     try:
         with open_zip(source, any_number=True) as archive:
-            _restore(archive, json.loads(archive.read(MANIFEST)), progress)
-    except (*_DAMAGE, IntegrityError, ValidationError) as error:
+            _restore(archive, scratch, progress)
+    except (ZipError, KeyError, TypeError, ValueError, IntegrityError, ValidationError) as error:
         raise BackupError(f"{source} is not an aedweb backup, or it is damaged: {error}") from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
     migrate()
     # The workers that held these jobs belonged to the old site.
     Worker.objects.all().delete()
     Job.objects.filter(state=State.RUNNING).update(state=State.QUEUED, stage="", progress=0)
 
 
-def _restore(archive: Zip, manifest: dict[str, Any], progress: Progress) -> None:
+def _restore(archive: Zip, scratch: Path, progress: Progress) -> None:
+    manifest = json.loads(archive.read(MANIFEST))
     if manifest["kind"] != KIND:
         raise ValueError("its manifest is another program's")
     executor = MigrationExecutor(connection)
@@ -248,11 +248,8 @@ def _restore(archive: Zip, manifest: dict[str, Any], progress: Progress) -> None
     # The rows go into the tables as they were then; later migrations bring them up to date.
     _migrate_empty_site(migrations)
     models = models_of(executor.loader.project_state(migrations).apps)
-    with (
-        _unpacked(archive, manifest["files"], progress) as drafts,
-        transaction.atomic(),
-        connection.cursor() as cursor,
-    ):
+    drafts = _unpack(archive, manifest["files"], scratch, progress)
+    with transaction.atomic(), connection.cursor() as cursor:
         for model in models.values():
             cursor.execute(f"DELETE FROM {connection.ops.quote_name(model._meta.db_table)}")
         for label, model in models.items():
@@ -287,25 +284,18 @@ def _migrate_empty_site(targets: list[tuple[str, str]]) -> None:
         MigrationExecutor(connection, on_step).migrate(targets)
 
 
-@contextmanager
-def _unpacked(
-    archive: Zip, files: dict[str, str], progress: Progress
-) -> Iterator[dict[Path, Path]]:
+def _unpack(archive: Zip, files: dict, scratch: Path, progress: Progress) -> dict[Path, Path]:
     """A draft for each place in the media folder, which so never holds part of a restore."""
-    folder, drafts = settings.SCRATCH_DIR / "restore", {}
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(mode=0o700)
-    try:
-        for done, (name, member) in enumerate(files.items(), start=1):
-            target = (settings.MEDIA_ROOT / name).resolve()
-            if settings.MEDIA_ROOT not in target.parents:
-                raise ValueError(f"{name} lies outside the media folder")
-            drafts[target] = draft = folder / str(done)
-            with archive.open(member) as stored, draft.open("wb") as file:
-                shutil.copyfileobj(stored, file, 2**20)
-            draft.chmod(0o600)
-            flush_to_disk(draft)
-            progress(done / len(files))
-        yield drafts
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+    scratch.mkdir(mode=0o700)
+    drafts = {}
+    for done, (name, member) in enumerate(files.items(), start=1):
+        target = (settings.MEDIA_ROOT / name).resolve()
+        if settings.MEDIA_ROOT not in target.parents:
+            raise ValueError(f"{name} lies outside the media folder")
+        drafts[target] = draft = scratch / str(done)
+        with archive.open(member) as stored, draft.open("wb") as file:
+            shutil.copyfileobj(stored, file, 2**20)
+        draft.chmod(0o600)
+        flush_to_disk(draft)
+        progress(done / len(files))
+    return drafts
