@@ -3,14 +3,17 @@
 from functools import cached_property
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from aedweb.analyses.derived import named
 from aedweb.analyses.models import Analysis, Chapter, HotSpot, Sentence, Speaker, Summary
 from aedweb.recordings.models import Recording
-from aedweb.recordings.transcripts import heard_language
-from detection.core.events import MUSIC, Event, Parts, Span, Word
+from aedweb.recordings.transcripts import heard_language, transcribed
+from detection.core import events as found
+from detection.core.events import Event, Parts, Span, Word, merge_spans, subtract_spans
 from detection.exports.episode import EpisodeContent
+from detection.interpret.talk import BRIDGED
 
 # Cuts at a clip's edges depend on the words and reactions just outside it.
 NEAR_SECONDS = 5
@@ -89,7 +92,7 @@ class Episode:
     @property
     def outline(self) -> EpisodeContent:
         """What there is to export without the words and cards."""
-        row, steps = self.recording, self.recording.corrections.filter(removed__label=MUSIC)
+        row, steps = self.recording, self.recording.corrections.filter(removed__label=found.MUSIC)
         music = [Span(*edges) for edges in steps.values_list("removed__start", "removed__end")]
         filed: dict[str, Any] = {"aired": row.aired or "", "identifier": row.identifier}
         return EpisodeContent(row.title, self.duration, self.events, corrected_music=music, **filed)
@@ -104,6 +107,23 @@ class Episode:
         words, events = self.near(parts.span)
         content = EpisodeContent(title, self.duration, events, words=words, language=self.language)
         return content.excerpt(parts, title)
+
+    def wordless(self, pause: float = BRIDGED) -> list[Span]:
+        """The speech that was transcribed and has no words, across pauses of up to `pause`."""
+        said = [Span(*row) for row in self.recording.sentences.values_list("start", "end")]
+        speech = merge_spans([*found.spans_of(self.events, found.SPEECH), *said], gap=pause)
+        return subtract_spans(found.intersect_spans(speech, transcribed(self.recording)), said)
+
+    def room_around(self, said: Span, pause: float = BRIDGED) -> Span:
+        free = (x for x in self.wordless(pause) if x.start <= said.end and x.end >= said.start)
+        return merge_spans([said, *free])[0]
+
+    def last_step(self, steps: str, user: User) -> Any:
+        """What a user can undo among the recording's `steps`: their last, never a colleague's."""
+        rows = getattr(self.recording, steps)
+        own = rows.filter(author=user).last()
+        # Later edits of the speakers build on earlier ones.
+        return None if steps == "speaker_edits" and own != rows.last() else own
 
 
 def _words_of(sentences: QuerySet[Sentence]) -> tuple[Word, ...]:

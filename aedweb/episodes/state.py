@@ -9,7 +9,6 @@ from django.db.models import F
 from aedweb.analyses.models import HotSpot
 from aedweb.analyses.status import Status, event_rows, load_partial
 from aedweb.analyses.writing import writing_jobs
-from aedweb.episodes.changes.base import last_step, wordless
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.playback import playback_url
 from aedweb.jobs.models import Job, State
@@ -94,8 +93,8 @@ def _result(episode: Episode, user: User) -> Json:
     analysis, recording = episode.analysis, episode.recording
     header, defaults = analysis.find_evidence_header(), analysis.detector.rules.thresholds
     others = recording.analyses.finished().exclude(pk=analysis.pk).select_related("detector")
-    speaker_edit = last_step(recording, "speaker_edits", user)
-    correction = last_step(recording, "corrections", user)
+    speaker_edit = episode.last_step("speaker_edits", user)
+    correction = episode.last_step("corrections", user)
     titles = {speaker.pk: speaker.title for speaker in episode.speakers}
     sentences = recording.sentences.values_list("start", "end", "text", "speaker", "pk")
     return {
@@ -121,9 +120,9 @@ def _result(episode: Episode, user: User) -> Json:
         "speakerCount": recording.speaker_count,
         "speakerUndo": speaker_edit and speaker_edit.action,
         "sentences": [[*row, titles.get(speaker, ""), pk] for *row, speaker, pk in sentences],
-        "gaps": [(x.start, x.end) for x in wordless(episode) if x.duration >= SHORTEST_GAP],
+        "gaps": [(x.start, x.end) for x in episode.wordless() if x.duration >= SHORTEST_GAP],
         "transcribed": episode.summary.transcribed,
-        "canUndoWords": bool(last_step(recording, "word_edits", user)),
+        "canUndoWords": bool(episode.last_step("word_edits", user)),
         "thresholds": [
             {"label": label, "value": value, "initial": defaults[label]}
             for label, value in analysis.rules.thresholds.items()

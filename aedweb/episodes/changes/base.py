@@ -5,15 +5,11 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from django import forms
-from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
 from aedweb.common.forms import valid
 from aedweb.episodes.episode import Episode
-from aedweb.recordings.models import Recording
-from aedweb.recordings.transcripts import transcribed
-from detection.core.events import SPEECH, Span, clock, merge_spans, spans_of, subtract_spans
-from detection.interpret.talk import BRIDGED
+from detection.core.events import Span, clock
 
 Apply = Callable[..., None]
 Prepare = Callable[[Episode, dict[str, Any]], None]
@@ -59,25 +55,6 @@ def require(found: Found | None, refusal: str) -> Found:
     if not found:
         raise ValidationError(refusal)
     return found
-
-
-def last_step(recording: Recording, steps: str, user: User) -> Any:
-    """What a user can undo among a recording's `steps`: their own last, never a colleague's."""
-    own = getattr(recording, steps).filter(author=user).last()
-    # Later edits of the speakers build on earlier ones.
-    return None if steps == "speaker_edits" and own != recording.speaker_edits.last() else own
-
-
-def wordless(episode: Episode, pause: float = BRIDGED) -> list[Span]:
-    """The speech that was transcribed and has no words, across pauses of up to `pause`."""
-    said = [Span(*row) for row in episode.recording.sentences.values_list("start", "end")]
-    speech = merge_spans([*spans_of(episode.events, SPEECH), *said], gap=pause)
-    return subtract_spans(speech, [*said, *subtract_spans(speech, transcribed(episode.recording))])
-
-
-def room_around(episode: Episode, said: Span, pause: float = BRIDGED) -> Span:
-    free = (x for x in wordless(episode, pause) if x.start <= said.end and x.end >= said.start)
-    return merge_spans([said, *free])[0]
 
 
 def span_within(duration: float, start: float, end: float) -> Span:

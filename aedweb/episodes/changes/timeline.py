@@ -13,8 +13,7 @@ from aedweb.analyses.models.analysis import set_by_hand
 from aedweb.analyses.models.people import GENDERS
 from aedweb.analyses.speakers import extra_voices_for
 from aedweb.common.forms import LineField
-from aedweb.episodes.changes import base
-from aedweb.episodes.changes.base import ID, SpanForm, change, last_step, require, span_within
+from aedweb.episodes.changes.base import ID, SpanForm, change, require, span_within
 from aedweb.episodes.episode import Episode
 from aedweb.truth.annotations import spellings_in_use
 from detection.core.events import SPEECH, Span
@@ -54,7 +53,7 @@ def alter_event(episode: Episode, user: User, old_start: float, old_label: str, 
 def reassign_talk(episode: Episode, user: User, **new: Any) -> None:
     """Gives a sentence's time to a speaker, with the wordless ends of its turn."""
     added, said = _added(episode, **new), Span(new["start"], min(new["end"], episode.duration))
-    room = base.room_around(episode, said, 0)
+    room = episode.room_around(said, 0)
     start, end = max(room.start, said.start - BRIDGED), min(room.end, said.end + BRIDGED)
     _record(episode, user, None, added | {"start": start, "end": end, "exact": True})
 
@@ -66,8 +65,7 @@ def delete_event(episode: Episode, user: User, old_start: float, old_label: str)
 
 @change()
 def undo(episode: Episode, user: User) -> None:
-    step = last_step(episode.recording, "corrections", user)
-    require(step, "You have no correction to undo.").delete()
+    require(episode.last_step("corrections", user), "You have no correction to undo.").delete()
 
 
 def _event(episode: Episode, start: float, label: str) -> Event:
@@ -174,7 +172,7 @@ def hint_speakers(episode: Episode, user: User, count: int | None, extra: int) -
 
 @change()
 def undo_speakers(episode: Episode, user: User) -> None:
-    step = last_step(episode.recording, "speaker_edits", user)
+    step = episode.last_step("speaker_edits", user)
     speaker_edits.undo(require(step, "The last change to the speakers is not yours to undo."))
 
 

@@ -13,7 +13,7 @@ from django.core.exceptions import ValidationError
 from aedweb.analyses.corrections import corrected_transcript
 from aedweb.analyses.models import Chapter, Sentence
 from aedweb.common.forms import TITLE_LENGTH, LineField
-from aedweb.episodes.changes.base import ID, change, last_step, require, room_around, wordless
+from aedweb.episodes.changes.base import ID, change, require
 from aedweb.episodes.changes.clips import add_clip
 from aedweb.episodes.episode import Episode
 from detection.core.events import Span, Word, clock, merge_spans
@@ -35,14 +35,14 @@ def correct_sentence(episode: Episode, user: User, sentence: int, text: str = ""
     if text[-1:].isalnum() and ends_sentence(mark := row.text[-1]):
         # Typed without its last mark, it would run on into the next sentence.
         text += mark
-    words = corrections.correct(row.timed_words, text, room_around(episode, row.span))
+    words = corrections.correct(row.timed_words, text, episode.room_around(row.span))
     _overwrite(episode, user, words, row.span)
 
 
 @change(start=forms.FloatField(), text=LineField(max_length=LONGEST_SENTENCE))
 def fill_gap(episode: Episode, user: User, start: float, text: str) -> None:
     """The text is a sentence of its own. A few words leave the rest of a long gap open."""
-    if not (gap := next((x for x in wordless(episode) if x.start == start), None)):
+    if not (gap := next((x for x in episode.wordless() if x.start == start), None)):
         raise ValidationError("That gap has just changed. Look at it again.")
     text = capitalised(text)
     words = corrections.correct([], text if ends_sentence(text) else stopped(text), gap)
@@ -62,7 +62,7 @@ def replace_word(episode: Episode, user: User, old: str, new: str = "") -> None:
 
 @change()
 def undo_words(episode: Episode, user: User) -> None:
-    step = last_step(episode.recording, "word_edits", user)
+    step = episode.last_step("word_edits", user)
     require(step, "You have no correction of the words to undo.").delete()
 
 
