@@ -146,26 +146,23 @@ def cancel(recording: Recording) -> None:
 def retry(recording: Recording) -> None:
     """Queue again whatever failed or was cancelled, transcriptions included."""
     recording = Recording.objects.locked().get(pk=recording.pk)
-    jobs: list[Job | None] = [analysis.job for analysis in recording.analyses.unfinished()]
-    jobs += [recording.words_job, recording.transcript_job]
-    jobs += writing_jobs(recording.pk)
-    for job in filter(None, jobs):
+    jobs = [analysis.job for analysis in recording.analyses.unfinished()]
+    jobs += filter(None, (recording.words_job, recording.transcript_job))
+    for job in (*jobs, *writing_jobs(recording.pk)):
         queue.retry(job)
 
 
 @transaction.atomic
 def delete_recording(recording: Recording) -> None:
-    row = Recording.objects.locked().filter(pk=recording.pk)
-    if not list(row):
+    if not (row := Recording.objects.locked().filter(pk=recording.pk).first()):
         return
-    recording.refresh_from_db(fields=["folder"])
     if disk_of(settings.MEDIA_ROOT).full:
         # The database needs room even to delete, so the files cannot wait for the commit.
-        files.delete_folder(recording)
+        files.delete_folder(row.folder)
     recording.analyses.delete_with_jobs()
     row.delete()
     Job.objects.filter(name__in=OWN_JOBS, arguments__recording_id=recording.pk).delete()
-    files.delete_on_commit(recording.folder)
+    files.delete_on_commit(row.folder)
 
 
 def repair(recording: Recording, *, bulk: bool = False) -> None:
@@ -208,8 +205,7 @@ def make_current(analysis: Analysis) -> None:
 def repair_library(run: Run) -> None:
     """The hourly job that finishes interrupted rebuilds and replaces lost files."""
     rebuild_stale(run)
-    current = Analysis.objects.current()
-    for analysis in run.each("Checking files", current.select_related("recording")):
-        recording = analysis.recording
-        if not all(map(files.is_whole, (analysis.evidence, recording.peaks))):
-            repair(recording, bulk=True)
+    current = Analysis.objects.current().select_related("recording")
+    for analysis in run.each("Checking files", current):
+        if not (files.is_whole(analysis.evidence) and files.is_whole(analysis.recording.peaks)):
+            repair(analysis.recording, bulk=True)

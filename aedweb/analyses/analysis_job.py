@@ -17,7 +17,6 @@ from aedweb.analyses.transcription import request_words
 from aedweb.detectors.models import runtime
 from aedweb.jobs.run import Run, Superseded
 from aedweb.recordings import files
-from aedweb.recordings.files import FINGERPRINTS, load_fingerprints
 from aedweb.recordings.models import Recording
 from detection.audio.sidecars import Peaks, SeekIndex, index_path
 from detection.core.errors import AudioError
@@ -120,7 +119,7 @@ def _finishing(run: Run, analysis: Analysis) -> Iterator[None]:
 
 def _draft_indexes(folder: Path, seek_index: SeekIndex, fingerprints: np.ndarray) -> None:
     seek_index.save(folder / SEEK_INDEX)
-    np.save(folder / FINGERPRINTS, fingerprints)
+    np.save(folder / files.FINGERPRINTS, fingerprints)
     for path in folder.iterdir():
         files.flush_to_disk(path)
 
@@ -128,7 +127,7 @@ def _draft_indexes(folder: Path, seek_index: SeekIndex, fingerprints: np.ndarray
 def _keep_indexes(folder: Path, recording: Recording) -> None:
     """Refused if the original has changed or gone while it was read."""
     files.keep(folder / SEEK_INDEX, recording, index_path(recording.original_path()).name)
-    files.keep(folder / FINGERPRINTS, recording, FINGERPRINTS)
+    files.keep(folder / files.FINGERPRINTS, recording, files.FINGERPRINTS)
     # The original has just been read, so an earlier release's copy is needless.
     if recording.playback.name:
         files.delete_on_commit(recording.playback.name)
@@ -149,7 +148,7 @@ def index_recordings(run: Run) -> None:
 def _is_indexed(recording: Recording) -> bool:
     index = SeekIndex.beside(recording.original_path())
     is_present = index is not None and index.media_type is not None
-    return is_present and load_fingerprints(recording.folder) is not None
+    return is_present and files.load_fingerprints(recording.folder) is not None
 
 
 def _index(run: Run, recording: Recording) -> None:

@@ -221,27 +221,6 @@ def _match(spots: Sequence[found.HotSpot], rows: list[HotSpot]) -> dict[int, Hot
     return best_pairs((shared[i, j], i, rows[j]) for i, j in pairs if spots[i].kind == rows[j].kind)
 
 
-def _chapter_changes(
-    recording: Recording, findings: Findings, rows: list[Chapter], written: Written
-) -> RowChanges:
-    stored = {row.start: row for row in rows}
-    pinned = findings.decisions.chapter_starts is not None
-    given = recording.given_titles
-    changes = RowChanges(Chapter, ["recording_id", "start", "end", "title", "pinned", "titled"])
-    for chapter in findings.chapters:
-        row = stored.pop(chapter.span.start, None)
-        titled = bool(row and row.titled)
-        better = None if chapter.title in given else written.text("chapter", chapter.span)
-        title = row.title if row and titled else better or chapter.title
-        values = (recording.pk, chapter.span.start, chapter.span.end, title, pinned, titled)
-        if row is None:
-            changes.new.append(values)
-        elif (row.end, row.title) != (chapter.span.end, title):
-            changes.changed.append((*values, row.pk))
-    changes.gone = [row.pk for row in stored.values() if not row.pinned]
-    return changes
-
-
 def _as_json(value: Any) -> str | None:
     return None if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 

@@ -109,12 +109,11 @@ def rebuild_stale(run: Run, recording_ids: list[int] | None = None) -> None:
     # Imported here because transcribing rebuilds.
     from aedweb.analyses.transcription import request_hot_spot_words
 
-    ids = recording_ids
-    if ids is None:
-        ids = list(stale_recordings().values_list("pk", flat=True))
+    stale = stale_recordings()
+    ids = stale.values_list("pk", flat=True) if recording_ids is None else recording_ids
     for pk in run.each("Rebuilding episodes", ids):
-        if recording := (row := stale_recordings().filter(pk=pk)).first():
-            rebuild_all(row)
+        if recording := stale.filter(pk=pk).first():
+            rebuild_all(stale.filter(pk=pk))
             if recording_ids:
                 request_hot_spot_words(recording, bulk=True)
 

@@ -9,8 +9,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import Count, Q, QuerySet
 
-from aedweb.analyses.models import Person, Speaker, SpeakerEdit
-from aedweb.analyses.models.edits import SpeakerBefore
+from aedweb.analyses.models import Person, Speaker, SpeakerBefore, SpeakerEdit
 from aedweb.analyses.models.people import name_key
 from aedweb.analyses.rebuild import mark_stale
 from aedweb.analyses.speakers import MOST_FOREIGN_SHARE

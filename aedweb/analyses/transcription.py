@@ -115,7 +115,8 @@ def transcribe(run: Run, recording_id: int, whole: bool, automatic: bool = False
         recording, show = analysis.recording, analysis.recording.show or Show()
         if automatic and not recording.wants_transcript:
             return
-        batch, total = _first_batch(missing), seconds + total_seconds(missing)
+        reach = Span(0, events.Parts(missing).source_time(BATCH_SECONDS))
+        batch, total = intersect_spans(missing, [reach]), seconds + total_seconds(missing)
         progress(seconds / total)
         evidence = evidence or _speech_evidence(recording, machine)
         known = tuple(merge_spans([*transcribed(recording), *done]))
@@ -174,15 +175,6 @@ def _missing(analysis: Analysis, whole: bool, done: Sequence[Span] = ()) -> list
         wanted = spans_to_transcribe(evidence, rules, talk.as_events(), around, clips)
     missing = subtract_spans(wanted, [*transcribed(recording), *done])
     return [span for span in missing if span.duration >= SHORTEST_SECONDS]
-
-
-def _first_batch(spans: Sequence[Span]) -> list[Span]:
-    batch, room = [], float(BATCH_SECONDS)
-    for span in spans:
-        batch.append(Span(span.start, min(span.end, span.start + room)))
-        if (room := room - span.duration) <= 0:
-            break
-    return batch
 
 
 def _part_of(progress: Progress, start: float, share: float) -> Progress:

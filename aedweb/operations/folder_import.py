@@ -18,14 +18,8 @@ from aedweb.jobs.models import Job
 from aedweb.operations.models import ImportedFile
 from aedweb.recordings import files
 from aedweb.recordings.air_time import date_of
-from aedweb.recordings.files import HEADER_BYTES, HEADER_SHARE
 from aedweb.recordings.models import Recording, fingerprint_of, new_folder
-from detection.annotations.recordings import (
-    ANNOTATION_SUFFIXES,
-    MEDIA_SUFFIXES,
-    bare_name,
-    namesakes,
-)
+from detection.annotations import recordings as pairing
 from detection.core.errors import AudioError
 
 POLL_SECONDS = 1.0
@@ -40,11 +34,11 @@ Found = dict[Path, list[Path]]
 def scan(folder: Path, on_error: Callable[[OSError], None]) -> Found:
     """Annotations beside a recording win. Others pair only where the name is unambiguous."""
     paths = list(_files(folder, on_error))
-    media = [path for path in paths if path.suffix.lower() in MEDIA_SUFFIXES]
-    truths = [p for suffix in ANNOTATION_SUFFIXES for p in paths if p.suffix.lower() == suffix]
+    media = [path for path in paths if path.suffix.lower() in pairing.MEDIA_SUFFIXES]
+    truths = [p for end in pairing.ANNOTATION_SUFFIXES for p in paths if p.suffix.lower() == end]
     found: Found = {path: [] for path in media}
-    named = ({path: [bare_name(path.stem)] for path in side} for side in (media, truths))
-    for recordings, notes in namesakes(*named):
+    named = ({path: [pairing.bare_name(path.stem)] for path in side} for side in (media, truths))
+    for recordings, notes in pairing.namesakes(*named):
         is_clear = all(len({path.parent for path in side}) == 1 for side in (recordings, notes))
         elsewhere = notes if is_clear else []
         for path in recordings:
@@ -152,12 +146,12 @@ def _continues(whole: Path, part: Path, *, same_header: bool = False) -> bool:
         return False
     written = changed = 0
     with whole.open("rb") as new, part.open("rb") as old:
-        while changed <= HEADER_BYTES and (block := old.read(BLOCK_BYTES)):
+        while changed <= files.HEADER_BYTES and (block := old.read(BLOCK_BYTES)):
             before = np.frombuffer(block, np.uint8)
             after = np.frombuffer(new.read(len(block)).ljust(len(block), b"\0"), np.uint8)
             written += int(np.count_nonzero(before))
             changed += int(np.count_nonzero(before[before != after]))
-    return changed <= (0 if same_header else min(HEADER_BYTES, HEADER_SHARE * written))
+    return changed <= (0 if same_header else min(files.HEADER_BYTES, files.HEADER_SHARE * written))
 
 
 def _extend(recording: Recording, path: Path) -> bool:

@@ -78,10 +78,6 @@ def day_of(aired: str | None) -> date | None:
     return date.fromisoformat(aired[:DAY]) if aired and len(aired) >= DAY else None
 
 
-def moment_of(aired: str | None) -> datetime | None:
-    return datetime.fromisoformat(aired) if aired and len(aired) > DAY else None
-
-
 @register.filter
 def spelled_out(aired: str | None) -> str:
     """Such as "Mar 2024" or "4 Mar 2024, 13:00"."""
@@ -89,7 +85,7 @@ def spelled_out(aired: str | None) -> str:
         return aired or ""
     day = day_of(aired)
     month = f"{date.fromisoformat(aired[:MONTH] + '-01'):%b %Y}"
-    clock = f", {moment:%H:%M}" if (moment := moment_of(aired)) else ""
+    clock = f", {datetime.fromisoformat(aired):%H:%M}" if len(aired) > DAY else ""
     return f"{day.day} {month}{clock}" if day else month
 
 

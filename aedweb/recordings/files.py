@@ -45,6 +45,8 @@ FINGERPRINTS = "fingerprints.npy"
 Original = File | Path | Reference
 # A recorder goes back to its header to write lengths and an index: this share, up to these bytes.
 HEADER_SHARE, HEADER_BYTES = 0.01, 2**14
+# Zooming asks for the same waveform many times a second.
+_stored_peaks = lru_cache(maxsize=4)(Peaks.load)
 
 
 def flush_to_disk(path: Path) -> None:
@@ -99,8 +101,8 @@ def is_whole_mp4(path: Path) -> bool:
     return position == size and {b"moov", b"mdat"} <= kinds
 
 
-def delete_folder(recording: Recording) -> None:
-    shutil.rmtree(default_storage.path(recording.folder), ignore_errors=True)
+def delete_folder(folder: str) -> None:
+    shutil.rmtree(default_storage.path(folder), ignore_errors=True)
 
 
 def delete_on_commit(name: str) -> None:
@@ -140,10 +142,7 @@ def sha256_of(file: Original) -> str:
             return sha256_of(File(opened))
     if file.size > settings.MAX_UPLOAD_BYTES:
         raise AudioError(TOO_LARGE)
-    digest = hashlib.sha256()
-    for chunk in file.chunks(2**20):
-        digest.update(chunk)
-    return digest.hexdigest()
+    return hashlib.file_digest(file.open(), "sha256").hexdigest()
 
 
 @contextmanager
@@ -198,7 +197,7 @@ def adding(recording: Recording) -> Iterator[None]:
     except BaseException:
         # An interrupt may also arrive just after the commit, and then the file must stay.
         if not Recording.objects.filter(folder=recording.folder).exists():
-            delete_folder(recording)
+            delete_folder(recording.folder)
         with suppress(DatabaseError):
             unstarted.delete()
         raise
@@ -209,7 +208,7 @@ def remove_orphan(run: Run, folder: str) -> None:
     path = Path(default_storage.path(folder))
     is_unused = path.is_dir() and all(x.name.startswith(ADDED_FIRST) for x in path.iterdir())
     if is_unused and not Recording.objects.filter(folder=folder).exists():
-        delete_folder(Recording(folder=folder))
+        delete_folder(folder)
 
 
 def load_fingerprints(folder: str) -> np.ndarray | None:
@@ -229,18 +228,12 @@ def load_peaks(recording: Recording) -> Peaks:
     """The stored waveform, or as much of it as the first analysis has decoded."""
     if recording.peaks:
         with suppress(FileNotFoundError, ModelError):
-            return _stored_peaks(recording.peaks.path)
+            return _stored_peaks(Path(recording.peaks.path))
     # The job may finish, and take its folder with it, at any moment.
     with suppress(FileNotFoundError):
         for draft in settings.SCRATCH_DIR.glob(f"job-*/{draft_name(recording)}"):
             return Peaks.load(draft)
     return Peaks()
-
-
-@lru_cache(maxsize=4)
-def _stored_peaks(path: str) -> Peaks:
-    """Zooming asks for the same waveform many times a second."""
-    return Peaks.load(Path(path))
 
 
 def ranged_response(request: HttpRequest, path: Path | str, content_type: str) -> HttpResponseBase:
@@ -250,8 +243,7 @@ def ranged_response(request: HttpRequest, path: Path | str, content_type: str) -
         file = StaticFile(str(path), [*headers, ("Accept-Ranges", "bytes")])
     except MissingFileError as error:
         raise Http404("This file is missing from the media folder.") from error
-    response: HttpResponseBase = WhiteNoiseMiddleware.serve(file, request)
-    return response
+    return WhiteNoiseMiddleware.serve(file, request)
 
 
 def refer_to(path: Path, share: bytes | memoryview) -> Reference:

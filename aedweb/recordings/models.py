@@ -99,7 +99,7 @@ class Recording(models.Model):
     title = models.CharField(max_length=TITLE_LENGTH)
     filename = models.CharField(max_length=TITLE_LENGTH)
     show = models.ForeignKey(
-        Show, on_delete=models.SET_NULL, null=True, blank=True, related_name="recordings"
+        Show, models.SET_NULL, null=True, blank=True, related_name="recordings"
     )
     aired = models.CharField(max_length=19, null=True, blank=True, db_index=True)  # noqa: DJ001
     identifier = models.CharField(max_length=TITLE_LENGTH, blank=True)
@@ -119,8 +119,8 @@ class Recording(models.Model):
     speaker_count = models.PositiveSmallIntegerField(null=True, blank=True)
     extra_voices = models.PositiveSmallIntegerField(default=0)
     passage_seconds = models.PositiveSmallIntegerField(default=60)
-    words_job = models.ForeignKey(Job, on_delete=models.SET_NULL, null=True, related_name="+")
-    transcript_job = models.ForeignKey(Job, on_delete=models.SET_NULL, null=True, related_name="+")
+    words_job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    transcript_job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = RecordingQuerySet.as_manager()
@@ -204,7 +204,7 @@ class Reference(models.Model):
     `fault` is the key in `FAULTS` that the last check found.
     """
 
-    recording = models.OneToOneField(Recording, on_delete=models.CASCADE, primary_key=True)
+    recording = models.OneToOneField(Recording, models.CASCADE, primary_key=True)
     path = models.BinaryField()
     share = models.BinaryField()
     fingerprint = models.CharField(max_length=64)
@@ -242,9 +242,7 @@ class TranscriptPiece(models.Model):
     `made_by` names their models, and has "given" for a file from a person or a feed.
     """
 
-    recording = models.ForeignKey(
-        Recording, on_delete=models.CASCADE, related_name="transcript_pieces"
-    )
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="transcript_pieces")
     outdated = models.BooleanField(default=False)
     language = models.CharField(max_length=8, blank=True)
     spans = models.JSONField()
@@ -260,7 +258,7 @@ class TranscriptEmbeddings(models.Model):
     """The bytes of `SentenceEmbeddings`, for the pieces up to `last_piece`."""
 
     recording = models.OneToOneField(
-        Recording, on_delete=models.CASCADE, primary_key=True, related_name="embeddings"
+        Recording, models.CASCADE, primary_key=True, related_name="embeddings"
     )
     last_piece = models.BigIntegerField()
     times = models.BinaryField()
@@ -273,7 +271,7 @@ class TranscriptEmbeddings(models.Model):
 class TranscriptFile(models.Model):
     """It waits to become the recording's words: for the analysis or, `from_feed`, for our own."""
 
-    recording = models.OneToOneField(Recording, on_delete=models.CASCADE, related_name="+")
+    recording = models.OneToOneField(Recording, models.CASCADE, related_name="+")
     content = models.BinaryField()
     from_feed = models.BooleanField(default=False)
 

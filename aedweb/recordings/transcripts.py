@@ -6,12 +6,7 @@ import numpy as np
 from babel import Locale
 from django.db.models import Count, Max
 
-from aedweb.recordings.models import (
-    Recording,
-    TranscriptEmbeddings,
-    TranscriptPiece,
-    transcript_origins,
-)
+from aedweb.recordings.models import Recording, TranscriptEmbeddings
 from detection.core.events import Span, Word, merge_spans, subtract_spans
 from detection.core.transcript import EMBEDDING_SIZE, SentenceEmbeddings, Transcript
 
@@ -35,7 +30,7 @@ def transcript_version(recording: Recording) -> list[int]:
 
 def load_transcript(recording: Recording) -> Transcript:
     """Outdated words stand in wherever their time has not been heard again yet."""
-    return _load(recording.pk, recording.folder, *transcript_version(recording))
+    return _load(recording, recording.folder, *transcript_version(recording))
 
 
 def stored_embeddings(recording: Recording) -> SentenceEmbeddings | None:
@@ -69,19 +64,18 @@ def add_piece(recording: Recording, heard: Transcript) -> None:
 
 
 @lru_cache(maxsize=2)
-def _load(recording_id: int, *version: str | int) -> Transcript:
+def _load(recording: Recording, *version: str | int) -> Transcript:
     """Every edit reads it. Ids start afresh in another database, so the folder is in `version`."""
-    pieces = TranscriptPiece.objects.filter(recording=recording_id).order_by("-id")
     words: list[Word] = []
     covered: list[Span] = []
     language = ""
-    for piece in pieces:
+    for piece in recording.transcript_pieces.order_by("-id"):
         heard = [Word(Span(start, end), text) for start, end, text in piece.words]
         words += _outside(Transcript(tuple(heard)), covered) if piece.outdated else heard
         covered += (Span(*span) for span in piece.spans)
         language = language or piece.language
     words.sort(key=lambda word: word.span.start)
-    models, warnings = map(tuple, transcript_origins([recording_id])[recording_id].values())
+    models, warnings = map(tuple, recording.transcript_origin.values())
     return Transcript(tuple(words), tuple(merge_spans(covered)), language, models, warnings)
 
 

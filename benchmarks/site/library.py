@@ -71,7 +71,7 @@ def remove_additions(count: int) -> None:
     cancel_jobs()
     Report.objects.all().delete()
     for recording in Recording.objects.order_by("pk")[count:]:
-        delete_folder(recording)
+        delete_folder(recording.folder)
         recording.delete()
     Person.objects.filter(speakers=None).delete()
 
