@@ -35,18 +35,18 @@ _functions: dict[str, JobFunction] = {}
 _schedules: dict[str, tuple[timedelta, str, Lane]] = {}
 
 
-def register(*functions: JobFunction, name: str = "") -> None:
-    """By default, a kind of job has its function's name."""
+def register(*functions: JobFunction) -> None:
+    """A kind of job has its function's name."""
     for function in functions:
-        if _functions.setdefault(name or function.__name__, function) is not function:
-            raise ValueError(f"Two kinds of job are named {name or function.__name__}.")
+        if _functions.setdefault(function.__name__, function) is not function:
+            raise ValueError(f"Two kinds of job are named {function.__name__}.")
 
 
 def schedule(
-    name: str, function: JobFunction, every: timedelta, title: str, lane: Lane = Lane.BACKGROUND
+    function: JobFunction, every: timedelta, title: str, lane: Lane = Lane.BACKGROUND
 ) -> None:
-    register(function, name=name)
-    _schedules[name] = every, title, lane
+    register(function)
+    _schedules[function.__name__] = every, title, lane
 
 
 def function_named(name: str) -> JobFunction:
@@ -54,14 +54,6 @@ def function_named(name: str) -> JobFunction:
     if name not in _functions:
         raise DetectionError(f"This worker knows no job “{name}”. Upgrade it, then retry.")
     return _functions[name]
-
-
-def name_of(function: JobFunction) -> str:
-    import_module("aedweb.tasks")
-    for name, registered in _functions.items():
-        if registered is function:
-            return name
-    raise LookupError(f"{function.__name__} is not registered in aedweb.tasks.")
 
 
 @transaction.atomic
@@ -79,7 +71,9 @@ def enqueue(
 
     The function must be registered and the arguments JSON. `Job` explains the options.
     """
-    name = name_of(function)
+    import_module("aedweb.tasks")
+    if _functions.get(name := function.__name__) is not function:
+        raise LookupError(f"{name} is not registered in aedweb.tasks.")
     job = Job.objects.create(
         title=title, name=name, arguments=arguments, lane=lane, bulk=bulk, not_before=not_before
     )
@@ -236,7 +230,7 @@ def _record_failure(run: Run, error: Exception) -> None:
         expected = isinstance(error, DetectionError | OSError)
         logger.error("Job %d failed: %s", run.job.pk, reason, exc_info=not expected)
     else:
-        # A job that was deleted or swept loses its files, which is no failure.
+        # A job that was deleted or swept loses its rows and files, which is no failure.
         logger.info(STOPPED, run.job.pk)
 
 

@@ -14,7 +14,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from types import FrameType
 
 from django.conf import settings
 from django.db import Error as DatabaseError
@@ -42,7 +41,7 @@ IGNORED_WAKE_UPS = 60
 def until_stopped() -> Iterator[None]:
     """Ctrl-C or SIGTERM ends the block quietly. A second one cannot cut its clean-up short."""
 
-    def stop(number: int, frame: FrameType | None) -> None:
+    def stop(*_: object) -> None:
         for stop_signal in STOP_SIGNALS:
             signal.signal(stop_signal, signal.SIG_IGN)
         raise KeyboardInterrupt

@@ -12,7 +12,7 @@ from aedweb.common.forms import plain_text
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
-from aedweb.jobs.run import Run, Superseded
+from aedweb.jobs.run import Run
 from aedweb.recordings.models import TITLE_LENGTH, Recording
 from aedweb.recordings.transcripts import transcribed
 from aedweb.reports import models
@@ -117,8 +117,7 @@ class Entrant(NamedTuple):
 def score_report(run: Run) -> None:
     """It changes nothing but the report."""
     reports = Report.objects.filter(job=run.job)
-    if not (report := reports.first()):
-        raise Superseded
+    report = reports.get()
     sources = _ready(run, report)
     card = Scorecard([SystemScores(x.versioned_name) for x in sources.systems], report.overlap, [])
     # The detectors' spellings come first, because their thresholds go by them.

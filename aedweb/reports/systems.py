@@ -16,7 +16,7 @@ from django.db.models import Count, QuerySet
 from aedweb.common.forms import plain_text
 from aedweb.jobs.models import Job, Lane
 from aedweb.jobs.queue import enqueue
-from aedweb.jobs.run import Run, Superseded
+from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording, Show
 from aedweb.reports.models import ReportError, SystemFile, SystemOutput, UploadedSystem
 from aedweb.truth.annotations import labels_in, remembered_mapping, spellings_in_use, typed_labels
@@ -91,8 +91,7 @@ def counted() -> QuerySet[UploadedSystem]:
 
 
 def read_system(run: Run, system_id: int, unit: str) -> None:
-    if not (system := UploadedSystem.objects.filter(pk=system_id).first()):
-        raise Superseded
+    system = UploadedSystem.objects.get(pk=system_id)
     run.progress("Reading")(0)
     try:
         outputs = _read(system, _stored_contents(system), unit)

@@ -11,7 +11,7 @@ from aedweb.analyses.rebuild import mark_stale
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import Lane
 from aedweb.jobs.queue import enqueue
-from aedweb.jobs.run import Run, Superseded
+from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording
 from aedweb.recordings.transcripts import load_transcript
 from aedweb.reports.actions import repeat_report
@@ -37,19 +37,15 @@ def propose(report: Report, *, moves_hand_set: bool = False) -> Proposal:
 
 def find_thresholds(run: Run) -> None:
     """Searches on today's truth, words and thresholds, whatever the report saw."""
-    proposals = Proposal.objects.filter(job=run.job)
-    if not (proposal := proposals.first()) or not proposal.report:
-        raise Superseded
-    sources = Sources.of(proposal.report)
+    proposal = Proposal.objects.get(job=run.job)
+    sources = Sources.of(Report.objects.get(proposals=proposal))
     sources.wait_until_settled()
-    basis = _basis(sources)
+    proposal.basis = _basis(sources)
     found = [_search(run, sources, each, proposal.moves_hand_set) for each in sources.detectors]
     with run.finishing():
-        proposals.update(
-            basis=basis,
-            changes=[change for changes, _ in found for change in changes],
-            detectors=[shown for _, shown in found],
-        )
+        proposal.changes = [change for changes, _ in found for change in changes]
+        proposal.detectors = [shown for _, shown in found]
+        proposal.save()
 
 
 def is_current(proposal: Proposal) -> bool:

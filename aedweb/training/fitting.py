@@ -11,7 +11,7 @@ import detection
 from aedweb.detectors.models import Detector, runtime, set_show_default
 from aedweb.jobs import queue
 from aedweb.jobs.models import Lane
-from aedweb.jobs.run import Run, Superseded
+from aedweb.jobs.run import Run
 from aedweb.recordings.models import Recording, Show
 from aedweb.training.models import Training, Trial
 from aedweb.truth.annotations import ParsedAnnotations, labels_in, spellings_in_use
@@ -77,8 +77,7 @@ def start_training(
 
 def train(run: Run) -> None:
     trainings = Training.objects.filter(job=run.job)
-    if (training := trainings.first()) is None:
-        raise Superseded
+    training = trainings.get()
     if not (sources := from_library(training.recordings.order_by("pk"))):
         raise TrainingError("Its recordings have been deleted.")
     outcome = fit(sources, training.engine, training.show, run.progress, run.threads)

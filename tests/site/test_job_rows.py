@@ -12,6 +12,7 @@ from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.queue import MAX_LOSSES, claim, run_next
 from aedweb.jobs.run import Run, Superseded, scratch_folder
 from aedweb.recordings.models import Show
+from aedweb.reports.actions import score_report
 from tests.support import jobs
 from tests.support.factories import run_jobs
 
@@ -77,7 +78,7 @@ def test_a_job_that_postpones_itself_frees_its_worker():
 
 def test_a_scheduled_job_runs_once_each_period(monkeypatch):
     hourly = timedelta(hours=1), "Hourly", Lane.FETCH
-    monkeypatch.setattr(queue, "_schedules", {queue.name_of(jobs.leave_a_result): hourly})
+    monkeypatch.setattr(queue, "_schedules", {"leave_a_result": hourly})
     for runs in (1, 2):
         for _ in range(3):
             queue.enqueue_scheduled()
@@ -183,3 +184,12 @@ def test_only_abandoned_scratch_files_are_swept(settings, tmp_path):
         os.utime(old, (0, 0))
     supervisor.sweep_scratch()
     assert set(tmp_path.iterdir()) == kept
+
+
+def test_a_job_that_is_deleted_with_its_subject_as_it_starts_is_no_failure(monkeypatch, caplog):
+    add(score_report, Lane.REPORT)
+    claimed = claim("a")
+    Job.objects.all().delete()
+    monkeypatch.setattr(queue, "claim", lambda worker: claimed)
+    run_next("a")
+    assert caplog.messages[-1] == queue.STOPPED % claimed.pk
