@@ -8,9 +8,7 @@ import os
 import tempfile
 from pathlib import Path
 
-import django
-from django.core.management import call_command
-
+from aedweb.cli import prepare_database
 from benchmarks import harness
 
 
@@ -52,8 +50,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(AEDWEB_DATABASE_URL="", AEDWEB_BROKER_URL="", AEDWEB_MEDIA_DIR="")
         os.environ.update(AEDWEB_DATA_DIR=folder, DJANGO_SETTINGS_MODULE="aedweb.settings")
-        django.setup()
-        call_command("migrate", verbosity=0)
+        prepare_database()
         compare(file)
 
 
