@@ -2,13 +2,13 @@
 
 import math
 from datetime import datetime
-from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import HttpRequest
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 from ninja.errors import HttpError
 from ninja.pagination import paginate
+from pydantic import BeforeValidator
 
 from aedweb.api.recordings import recording_with
 from aedweb.api.schemas import EventOut, LongPages, Part, Seconds, Text, events_json
@@ -35,16 +35,12 @@ class TruthOut(Schema):
     spans: list[Part] = Field(description="The time in which it is complete for some label")
     stretches: list[StretchOut] = Field(description="Which labels it is complete for, and when")
     approximate: bool
-    event_count: int
+    event_count: Annotated[int, BeforeValidator(len)] = Field(alias="events")
     warnings: list[str]
 
     @staticmethod
     def resolve_stretches(truth: GroundTruth) -> list[dict[str, Any]]:
         return [{"start": x.start, "end": x.end, "labels": y} for x, y in truth.coverage.stretches]
-
-    @staticmethod
-    def resolve_event_count(truth: GroundTruth) -> int:
-        return len(truth.events)
 
 
 class TruthIn(Schema):
@@ -75,19 +71,18 @@ def upload_ground_truth(
         raise HttpError(400, "The covered time must end after it starts.")
     labels = [label.strip() for label in form.labels.split(",") if label.strip()]
     is_partial = bool(labels or form.start or form.end)
-    attach = partial(
-        store.attach_file,
-        recording_with(id),
-        file.name or "",
-        file.read(MAX_BYTES + 1),
-        labels=labels or None,
-        spans=[span] if form.start is not None or form.end else None,
-        named=form.recording or None,
-        unit=form.unit,
-        version=form.version,
-        replace=not is_partial if form.replace is None else form.replace,
-    )
-    return throttle_if_large(request, file.size, attach)
+    with throttle_if_large(request, file.size):
+        return store.attach_file(
+            recording_with(id),
+            file.name or "",
+            file.read(MAX_BYTES + 1),
+            labels=labels or None,
+            spans=[span] if form.start is not None or form.end else None,
+            named=form.recording or None,
+            unit=form.unit,
+            version=form.version,
+            replace=not is_partial if form.replace is None else form.replace,
+        )
 
 
 @router.get("/recordings/{int:id}/ground-truth", response=TruthOut)

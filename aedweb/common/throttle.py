@@ -3,10 +3,10 @@
 import multiprocessing
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from multiprocessing.connection import Connection
 from threading import Semaphore
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from django.db import connection
 from django.http import HttpRequest, HttpResponseBase
@@ -32,7 +32,11 @@ class _Queue:
         self._free_places, self._servers = Semaphore(places), Semaphore(served)
 
     @contextmanager
-    def turn(self, check: Check) -> Iterator[None]:
+    def turn(self, request: HttpRequest) -> Iterator[Check]:
+        def check() -> None:
+            if request.META.get("waitress.client_disconnected", lambda: False)():
+                raise Refusal(BUSY, 429)
+
         if not self._free_places.acquire(blocking=False):
             raise Refusal(BUSY, 429)
         with ExitStack() as held:
@@ -42,7 +46,7 @@ class _Queue:
                 if not connection.in_atomic_block:
                     connection.close()
             held.callback(self._servers.release)
-            yield
+            yield check
 
 
 # Apart, so that a producer's clip never waits behind an hour-long one.
@@ -55,19 +59,13 @@ def throttle(
     request: HttpRequest, seconds: float, work: Callable[[Check], HttpResponseBase]
 ) -> HttpResponseBase:
     """Answer with `work` on `seconds` of media. Its check raises once the client has gone."""
-    has_gone = request.META.get("waitress.client_disconnected", lambda: False)
-
-    def check() -> None:
-        if has_gone():
-            raise Refusal(BUSY, 429)
-
-    with (_LONG if seconds > LONG_SECONDS else _SHORT).turn(check):
+    with (_LONG if seconds > LONG_SECONDS else _SHORT).turn(request) as check:
         return work(check)
 
 
-def throttle_if_large(request: HttpRequest, size: int | None, work: Callable[[], Any]) -> Any:
-    """For a table of `size` bytes. Its rows take many times that in memory."""
-    return throttle(request, 0, lambda check: work()) if (size or 0) > LARGE_BYTES else work()
+def throttle_if_large(request: HttpRequest, size: int | None) -> AbstractContextManager[object]:
+    """A turn for a table of `size` bytes. Its rows take many times that in memory."""
+    return _SHORT.turn(request) if (size or 0) > LARGE_BYTES else nullcontext()
 
 
 def run_in_child(work: Callable[[], Result], check: Check = lambda: None) -> Result:

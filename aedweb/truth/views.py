@@ -5,13 +5,13 @@ from collections import Counter
 from typing import Any
 
 from django.contrib import messages
-from django.core.files.uploadedfile import UploadedFile
 from django.db.models.functions import Length
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from aedweb.common.forms import ids_in
+from aedweb.common.errors import showing_refusal
+from aedweb.common.forms import ids_in, valid
 from aedweb.common.throttle import throttle_if_large
 from aedweb.recordings.models import Recording
 from aedweb.truth import store
@@ -23,46 +23,35 @@ from detection.core.errors import AnnotationError
 from detection.exports.episode import safe_filename
 
 
-def upload(request: HttpRequest, pk: int) -> HttpResponseBase:
+def upload(request: HttpRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording, pk=pk)
-    if request.method != "POST":
-        return _upload_page(request, recording)
-    file = request.FILES.get("file")
-    if file is None:
-        return _upload_page(request, recording, "No file was chosen.")
-    return throttle_if_large(request, file.size, lambda: _take(request, recording, file))
-
-
-def _take(request: HttpRequest, recording: Recording, file: UploadedFile) -> HttpResponse:
-    try:
-        draft = store.keep_draft(recording, file.name or "", file.read(MAX_BYTES + 1))
-    except AnnotationError as error:
-        return _upload_page(request, recording, str(error), file.name or "")
-    return redirect("truth:preview", recording.pk, draft.pk)
-
-
-def _upload_page(
-    request: HttpRequest, recording: Recording, error: str = "", refused: str = ""
-) -> HttpResponse:
+    problems = ["No file was chosen."] if request.method == "POST" else []
+    if file := request.FILES.get("file"):
+        try:
+            with throttle_if_large(request, file.size):
+                draft = store.keep_draft(recording, file.name or "", file.read(MAX_BYTES + 1))
+            return redirect("truth:preview", pk, draft.pk)
+        except AnnotationError as error:
+            problems = str(error).splitlines()
     context: dict[str, Any] = {
         "recording": recording,
         "truth": (truth := store.truth_of(recording)),
-        "problems": error.splitlines(),
-        "refused": refused,
+        "problems": problems,
+        "refused": file,
         "max_bytes": MAX_BYTES,
     }
     if truth:
         counts = Counter(event.label for event in truth.coverage.clip(truth.events))
         context["covered"] = [(label, counts[label]) for label in truth.labels]
         context["parts"] = truth.parts_in_force
-    return render(request, "truth/upload.html", context, status=400 if error else 200)
+    return render(request, "truth/upload.html", context, status=400 if problems else 200)
 
 
-def preview(request: HttpRequest, pk: int, file_pk: int) -> HttpResponseBase:
+def preview(request: HttpRequest, pk: int, file_pk: int) -> HttpResponse:
     files = AnnotationFile.objects.filter(pk=file_pk, recording=pk)
     file = get_object_or_404(files.defer("content"))
-    size = files.values_list(Length("content"), flat=True).first()
-    return throttle_if_large(request, size, lambda: _preview(request, file))
+    with throttle_if_large(request, files.values_list(Length("content"), flat=True).first()):
+        return _preview(request, file)
 
 
 def _preview(request: HttpRequest, file: AnnotationFile) -> HttpResponse:
@@ -70,12 +59,10 @@ def _preview(request: HttpRequest, file: AnnotationFile) -> HttpResponse:
     units = UnitForm(request.POST) if "unit" in request.POST else UnitForm.of(file)
     context: dict[str, Any] = {"recording": recording, "file": file, "truth": truth, "units": units}
     if units.is_valid():
-        try:
+        with showing_refusal(units):
             # As a new draft, so that Back and a saved part both keep what they showed.
             draft = store.keep_draft(recording, file.name, bytes(file.content), units.stated)
             return redirect("truth:preview", recording.pk, draft.pk)
-        except AnnotationError as error:
-            units.add_error(None, str(error))
     try:
         whole = context["whole"] = file.annotations()
     except AnnotationError as error:
@@ -124,8 +111,7 @@ def original(request: HttpRequest, pk: int) -> FileResponse:
 
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     truth = get_object_or_404(GroundTruth, recording=pk)
-    form = DeleteForm(request.POST)
-    answers: dict[str, Any] = form.cleaned_data if form.is_valid() else {"version": 0, "part": None}
+    answers = valid(DeleteForm(request.POST), naming=True).cleaned_data
     try:
         store.delete_truth(truth.recording, answers["version"], answers["part"])
     except store.StaleTruth as error:
