@@ -8,7 +8,9 @@ import os
 import tempfile
 from pathlib import Path
 
-from aedweb.cli import prepare_database
+import django
+from django.core.management import call_command
+
 from benchmarks import harness
 
 
@@ -50,7 +52,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(AEDWEB_DATABASE_URL="", AEDWEB_BROKER_URL="", AEDWEB_MEDIA_DIR="")
         os.environ.update(AEDWEB_DATA_DIR=folder, DJANGO_SETTINGS_MODULE="aedweb.settings")
-        prepare_database()
+        django.setup()
+        call_command("migrate", verbosity=0)
         compare(file)
 
 

@@ -10,7 +10,6 @@ from django.test import TransactionTestCase
 from hypothesis import HealthCheck, settings
 
 from aedweb.accounts.views import Role, set_role
-from aedweb.detectors.models import Detector
 from detection.core.runtime import usable_cores
 from tests.support.database import FreshDatabase
 from tests.support.site import Site
@@ -82,7 +81,6 @@ def _fail_a_skip_in_ci(report):
 @pytest.fixture(scope="session")
 def django_db_setup(django_db_setup, django_db_blocker):
     with django_db_blocker.unblock():
-        Detector.objects.create_builtins()
         database = FreshDatabase()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(TransactionTestCase, "_fixture_teardown", lambda _: database.restore())
