@@ -160,18 +160,19 @@ def _exact_media_type(timeline: Timeline, media: Media) -> str:
     is_mixed = media.track_count > 1 or stream.channels > 2
     if timeline.repaired or is_joined or is_misstated or is_mixed:
         return ""
-    if (is_heavy and media.container.streams.video) or _has_varying_rate(media, marks):
+    if (is_heavy and media.container.streams.video) or _is_inexact_mp3(media, marks):
         return ""
     return _MEDIA_TYPES.get((media.format, stream.codec.canonical_name), "")
 
 
-def _has_varying_rate(media: Media, marks: list[Mark]) -> bool:
+def _is_inexact_mp3(media: Media, marks: list[Mark]) -> bool:
     """Browsers reckon an MP3's byte from the time, or from a coarse table in its first frame."""
     if media.format != "mp3" or not marks:
         return False
-    head = read_bytes(media.path, max(0, marks[0].pos - 2**13), 2**13)
-    drift = np.ptp([8 * mark.pos / (media.stream.bit_rate or 1) - mark.time for mark in marks])
-    return bool(drift > 0.005) or b"Xing" in head or b"VBRI" in head
+    head, rate = read_bytes(media.path, max(0, marks[0].pos - 2**13), 2**13), media.stream.bit_rate
+    drift = np.ptp([8 * mark.pos / (rate or 1) - mark.time for mark in marks])
+    # A seek also loses the bit reservoir, which at a low rate holds a whole syllable.
+    return (rate or 0) < 64_000 or bool(drift > 0.005) or b"Xing" in head or b"VBRI" in head
 
 
 def _describe_faults(media: Media, timeline: Timeline) -> tuple[str, ...]:

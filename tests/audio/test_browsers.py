@@ -28,12 +28,13 @@ def media_type(path):
     [
         ("a.wav", "pcm_s16le", {}, "audio/wav"),
         ("a.flac", "flac", {}, "audio/flac"),
-        ("a.mp3", "libmp3lame", {}, "audio/mpeg"),
-        ("a.mp3", "libmp3lame", {"write_xing": "0"}, "audio/mpeg"),
+        ("a.mp3", "libmp3lame", {"options": {"b": "64k"}}, "audio/mpeg"),
+        ("a.mp3", "libmp3lame", {"options": {"b": "32k"}}, ""),
+        ("a.mp3", "libmp3lame", {"options": {"b": "64k"}, "write_xing": "0"}, "audio/mpeg"),
         ("a.opus", "libopus", {}, "audio/ogg; codecs=opus"),
         ("a.mp4", "aac", {"video": 5}, "audio/mp4"),
-        ("a.mp3", "libmp3lame", {"options": {"abr": "1", "b": "32k"}}, ""),
-        ("a.mp3", "libmp3lame", {"options": {"abr": "1", "b": "32k"}, "write_xing": "0"}, ""),
+        ("a.mp3", "libmp3lame", {"options": {"abr": "1", "b": "96k"}}, ""),
+        ("a.mp3", "libmp3lame", {"options": {"abr": "1", "b": "96k"}, "write_xing": "0"}, ""),
         ("a.mka", "libopus", {"retime": lambda time: None if 2 < time < 2.1 else time}, ""),
         ("a.m4a", "alac", {}, ""),
         ("a.aiff", "pcm_s16be", {}, ""),
@@ -45,7 +46,7 @@ def test_a_format_is_exact_or_not(tmp_path, name, codec, more, expected):
 
 @pytest.mark.parametrize(("name", "codec"), [("a.mp3", "libmp3lame"), ("a.opus", "libopus")])
 def test_joined_files_are_not_exact(tmp_path, name, codec):
-    path = write_media(tmp_path / name, SOUND, RATE, codec)
+    path = write_media(tmp_path / name, SOUND, RATE, codec, options={"b": "64k"})
     path.write_bytes(2 * path.read_bytes())
     assert not media_type(path)
 
