@@ -70,7 +70,7 @@ def matching(filters: QueryDict) -> list[int]:
 
 def listing(request: HttpRequest) -> dict[str, Any]:
     ids = matching(request.GET)
-    page = page_of_recordings(ids, request.GET.get("page"), PAGE_SIZE)
+    page = page_of_recordings(ids, request.GET.get("page"), PAGE_SIZE, "reference")
     status = statuses(list(page))
     rows = [_row(recording, status[recording.pk]) for recording in page]
     drawn = {label for row in rows for label, _ in row["bands"]}

@@ -97,7 +97,7 @@ def catch_up(run: Run) -> None:
 
 
 def forget_words(run: Run) -> None:
-    """The spellings that deleted or corrected recordings have left behind."""
+    """Those that no recording has any more, unless one is being indexed and may need them."""
     versions = Indexed.objects.values_list("pk", "title", "revision")
     before, used = set(versions), set[str]()
     for pk, *_ in run.each("Reading the index", before):
@@ -106,7 +106,6 @@ def forget_words(run: Run) -> None:
     written = set(Spelling.objects.values_list("written", flat=True))
     gone = [word for word in written if not used.issuperset(searchable(word).split())]
     for start in range(0, len(gone), 10_000):
-        # Whatever is being indexed may have them again.
         if not outdated().exists() and set(versions.all()) == before:
             Spelling.objects.filter(written__in=gone[start : start + 10_000]).delete()
 

@@ -65,7 +65,8 @@ def test_a_double_click_adds_one_hot_spot_and_dismisses_one(page, editor):
     page.get_by_label("Add a hot spot").dblclick(delay=60)
     expect(page.locator(".spot-open")).to_be_visible()
     page.get_by_role("button", name="Dismiss").dblclick(delay=60)
-    expect(page.get_by_text("Dismissed. It can")).to_be_visible()
+    toast = page.get_by_text("Dismissed. It can").bounding_box()
+    assert toast["x"] + toast["width"] < page.locator("#spots").bounding_box()["x"]
     assert sorted(spot["dismissed"] for spot in editor.reload().spots) == [False, False, True]
 
 

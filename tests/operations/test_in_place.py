@@ -180,6 +180,7 @@ def test_a_fault_is_reported_and_heals(share, take, logged_in, user, harm, fault
     source = logged_in.get(f"/api/recordings/{recording.pk}").json()["source"]
     assert source == str(share / "b.wav")
     assert source in logged_in.get("/status/").text
+    assert "The original file stays where" in logged_in.get(f"/episodes/{recording.pk}/").text
 
     Job.objects.filter(state="queued").update(state="cancelled")
     tree(share, {"2024/a.wav": 1, "b.wav": 2})
@@ -273,6 +274,13 @@ def test_a_job_that_names_no_recording_waits_until_every_file_is_back(share, tak
     away.rename(share / "b.wav")
     check_all()
     assert Job.objects.get(pk=job.pk).state == "queued"
+
+
+def test_the_library_marks_a_recording_whose_file_is_gone(share, take, logged_in):
+    take(share)
+    (share / "b.wav").unlink()
+    take(share)
+    assert logged_in.get("/").text.count("cannot be used (missing)") == 1
 
 
 def test_a_file_servers_own_folders_are_left_out(share, take):
