@@ -124,7 +124,7 @@ def merge(request: HttpRequest, pk: int) -> HttpResponse:
 
 def merge_namesakes(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(Person, pk=pk)
-    ticked = _PEOPLE.clean(request.POST.getlist("namesakes"))
+    ticked = _PEOPLE.clean(ids_in(request.POST.getlist("namesakes")))
     namesakes = list(person.namesakes().filter(pk__in=ticked)[:VOICES_A_PAGE])
     for namesake in namesakes:
         actions.merge(namesake, person)

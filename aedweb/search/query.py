@@ -83,12 +83,18 @@ class Term:
     @cached_property
     def pattern(self) -> re.Pattern[str]:
         """Finds the term in `searchable` text, whose words a space or a line break divides."""
+        return re.compile("|".join(map(self._pattern_of, self.forms)))
+
+    def _pattern_of(self, form: str) -> str:
+        first, *rest = words = form.split()
         # Looking behind only after the first word lets the engine skip ahead to that word.
-        forms = "|".join(
-            r"\s+".join([rf"{first}(?<!\S{first})", *rest])
-            for first, *rest in map(str.split, self.forms)
-        )
-        return re.compile(f"(?:{forms})" + (r"\S*" if self.prefix else r"(?!\S|(?<= 000) 000)"))
+        whole = r"\s+".join([rf"{first}(?<!\S{first})", *rest])
+        # `were*` finds "we're", but not "we really".
+        contracted = words[-1] != self.words[-1] and words[-1].isalpha() and len(words[-1]) <= 2
+        if self.prefix and not contracted:
+            return whole + r"\S*"
+        # `2500` finds "2 500", but not "2 500 000".
+        return whole + (r"(?!\S|(?<=\d \d{3}) 000)" if rest else r"(?!\S)")
 
     def among(self, lines: list[str]) -> list[str]:
         """The lines, with a space at each end, that hold it. Plain text is quickest to find."""

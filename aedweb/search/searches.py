@@ -85,33 +85,33 @@ def find_words(filters: Filters, done: int = 0) -> Steps:
 
     Without a query, they are all that the chosen person says.
     """
-    query, said_in = filters.query, cache(filters.query.in_languages)
-    if not query and filters.speakers() is None:
-        return
     recordings, parts = narrowed(filters)
-    keys = candidates(TRANSCRIPT, query) if query else {}
-    titles, ordered = set() if parts else _titled(query), recordings.values_list("pk", flat=True)
-    for batch in batches((pk for pk in ordered if not query or pk in keys or pk in titles), done):
-        within = [_spans_in(batch, rows) for rows in parts]
-        wanted = [key for pk in batch if all(pk in x for x in within) for key in keys.get(pk, ())]
-        places = _in_titles(said_in, titles.intersection(batch)) + _in_blocks(said_in, wanted)
-        if not query:
-            places = [Place(SENTENCE, pk, *x) for pk, own in within.pop().items() for x in own]
-        for spans in within:
-            places = [x for x in places if _overlaps(x, spans[x.recording])]
-        yield from _in_order(places, batch)
+    ordered = recordings.values_list("pk", flat=True)
+    if query := filters.query:
+        keys, said_in = candidates(TRANSCRIPT, query), cache(query.in_languages)
+        titles = set() if parts else _titled(query)
+        for batch in batches((pk for pk in ordered if pk in keys or pk in titles), done):
+            wanted = [key for pk in batch for key in keys.get(pk, ())]
+            places = _in_titles(said_in, titles.intersection(batch)) + _in_blocks(said_in, wanted)
+            yield from _in_order(lying_in(parts, places), batch)
+    elif filters.speakers() is not None:
+        said = parts.pop().values_list(*_WHERE).order_by()
+        for batch in batches(ordered, done):
+            places = [Place(SENTENCE, *row) for row in said.filter(recording__in=batch)]
+            yield from _in_order(lying_in(parts, places), batch)
 
 
-def narrowed(filters: Filters) -> tuple[QuerySet[Recording], list[QuerySet[Any]]]:
-    """The recordings and, for each filter that holds for parts of one, the rows of those parts."""
-    recordings = newest_first(filters.recordings())
-    parts: list[QuerySet[Any]] = [filters.hot_spots()] if filters.within_hot_spots else []
-    if filters.cleaned_data["starred"]:
-        # Few recordings have a star, and asking batch by batch would go through them all.
+def narrowed(filters: Filters) -> tuple[QuerySet[Recording], list[QuerySet[Any, Any]]]:
+    """The recordings and, for each filter that holds for parts of one, where those parts lie."""
+    recordings, parts = newest_first(filters.recordings()), list[QuerySet[Any, Any]]()
+    if filters.within_hot_spots:
         recordings = recordings.filter(pk__in=filters.hot_spots().values("recording"))
+        parts.append(filters.hot_spots().values_list(*_WHERE))
     if (speakers := filters.speakers()) is not None:
         recordings = recordings.filter(pk__in=speakers.values("recording"))
-        parts.append(Sentence.objects.filter(speaker__in=speakers))
+        # Only their middles count, since the edges may reach into another speaker's sentence.
+        said, middle = Sentence.objects.filter(speaker__in=speakers), (F("start") + F("end")) / 2
+        parts.append(said.values_list("recording", middle, middle))
     return recordings, parts
 
 
@@ -220,18 +220,11 @@ def _in_blocks(said_in: Callable[[str], Query], keys: Sequence[int]) -> list[Pla
     return places
 
 
-def lying_in(parts: Iterable[QuerySet[Any]], places: list[Place]) -> list[Place]:
-    for spans in (_spans_in([x.recording for x in places], rows) for rows in parts):
-        places = [x for x in places if _overlaps(x, spans[x.recording])]
+def lying_in(parts: Iterable[QuerySet[Any, Any]], places: list[Place]) -> list[Place]:
+    """The places that overlap one of each filter's parts."""
+    for rows in parts:
+        own = defaultdict(list)
+        for pk, *edges in rows.filter(recording__in={x.recording for x in places}).order_by():
+            own[pk].append(edges)
+        places = [x for x in places if any(a < x.end and x.start < b for a, b in own[x.recording])]
     return places
-
-
-def _spans_in(batch: Sequence[int], rows: QuerySet[Any]) -> dict[int, list[Any]]:
-    spans = defaultdict(list)
-    for pk, *edges in rows.filter(recording__in=batch).order_by().values_list(*_WHERE):
-        spans[pk].append(edges)
-    return spans
-
-
-def _overlaps(place: Place, spans: list[list[float]]) -> bool:
-    return any(start < place.end and place.start < end for start, end in spans)

@@ -51,7 +51,7 @@ def _stems(word: str, languages: Iterable[str]) -> Iterator[tuple[str, str]]:
     word = re.sub("[’‘ʼ]", "'", unicodedata.normalize("NFC", word.lower()))
     for language, form in product(languages, {word, _plain(word)}):
         try:
-            yield _plain(Stemmer(_STEMMED_AS.get(language, language), 0).stemWord(form)), language
+            yield _plain(Stemmer(language, 0).stemWord(form)), language
         except KeyError:
             yield _plain(form), language
 
@@ -64,6 +64,7 @@ def _plain(word: str) -> str:
 def learn(text: str, languages: str) -> None:
     """Rows go in in one order, so that two processes cannot deadlock."""
     found = {*COMPOUND.findall(text), *WORD.findall(text)}
+    found |= {re.sub("['’]s$", "", word) for word in found}
     words = [x for x in found if 1 < len(x) <= LONGEST_WORD and folded(x).strip(digits)]
     rows = {(*stem, word) for word in words for stem in _stems(word, languages.split())}
     rows |= {(folded(word), "", word) for word in words if " " in searchable(word)}

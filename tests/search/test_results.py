@@ -4,9 +4,12 @@ import io
 import pytest
 from playwright.sync_api import expect
 
+from aedweb.analyses.models import Person
 from aedweb.recordings.models import Recording
+from aedweb.search.index import update_index
 from tests.search.test_meaning import read_the_words
 from tests.support.episodes import Editor, make_conversation, make_interview
+from tests.support.search import starts
 
 
 @pytest.fixture
@@ -36,6 +39,21 @@ def test_a_persons_sentences_are_listed_without_a_query(boats, logged_in):
     assert listed(starred=True) == listed(since="2024-01-01") == []
     for query in ("", "q=", "speaker=Ada+Lovelace&match=meaning"):
         assert logged_in.get(f"/api/search?{query}").json()["error"].startswith("q: ")
+
+
+def test_a_sentence_that_reaches_into_a_persons_is_not_theirs(boats, logged_in):
+    sentences = boats.recording.sentences
+    after = sentences.filter(start__gt=sentences.get(text__startswith="Welcome").start).first()
+    sentences.filter(text__startswith="Welcome").update(end=after.start + 0.5)
+    update_index(boats.recording)
+    assert starts(logged_in, "bought") == [after.start]
+    assert starts(logged_in, "bought", speaker="Ada Lovelace") == []
+    assert starts(logged_in, "welcome", speaker="Ada Lovelace")
+
+
+def test_an_impossible_namesake_is_refused(boats, logged_in):
+    address = f"/people/{Person.objects.get().pk}/namesakes"
+    assert logged_in.post(address, {"namesakes": 10**30}).status_code == 400
 
 
 def test_a_name_is_found_by_the_start_of_its_words(boats, logged_in):

@@ -59,6 +59,13 @@ def test_signs_within_a_word_may_be_left_out(logged_in):
     assert_found(logged_in, searches | {"email": [13, 14], "e-mail": [13, 14], "e mail": [13]})
 
 
+def test_a_form_is_not_the_start_of_other_words_or_of_a_larger_number(logged_in):
+    saying("We're in.", "We really are.", "2 500 euros", "2 500 000 euros", "O’Brien’s e-mail")
+    saying("E-mails on COVID-19", start=10)
+    searches = {"were*": [0], "we-re*": [0, 1], "2500": [2], "2500000": [3], "obrien": [4]}
+    assert_found(logged_in, searches | {"email*": [10, 4], "covid1*": [10]})
+
+
 def test_persian_and_arabic_letter_variants_match(logged_in):
     speaking("fa", "کتاب‌ها", "می‌روم", "میروم", "ایران")
     speaking("ar", "المدرسة", "أحمد", "مستشفى", start=10)
