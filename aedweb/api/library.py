@@ -2,7 +2,6 @@
 
 import datetime
 from enum import StrEnum
-from functools import partial
 from typing import Any, Literal
 
 from django.http import FileResponse, HttpRequest
@@ -77,15 +76,10 @@ class HitPages(Pages):
         self, queryset: Any, pagination: Any, request: HttpRequest, **params: Any
     ) -> Any:
         filters, at = queryset, hits.Position(pagination.done, pagination.offset)
-        found = hits.page_of(partial(hits.find_talk, filters), at, pagination.limit)
-        return {
-            "count": found.count,
-            "counted_all": found.counted_all,
-            "partial": found.partial,
-            "next": found.following and page_address(request, **found.following._asdict()),
-            "near_spellings": hits.spellings_to_offer(filters, found),
-            "items": found.hits,
-        }
+        found = hits.page_of(hits.find_talk(filters, at.done), at, pagination.limit, None)
+        following = found.following and page_address(request, **found.following._asdict())
+        spellings = hits.near_spellings(filters, found)
+        return vars(found) | {"next": following, "near_spellings": spellings, "items": found.hits}
 
 
 @router.get("/search", response=list[HitOut], tags=["Search"])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import date
 from typing import Annotated, Any
+from urllib.parse import urlencode
 
 from django.http import HttpRequest
 from ninja import Field, Schema
@@ -57,13 +58,10 @@ class Pages(LimitOffsetPagination):
         return page | {"next": following, "items": self.present(list(page["items"]))}
 
 
-def page_address(request: HttpRequest, offset: int, done: int = 0) -> str:
-    """The same request for another page. `done` is where a partial search goes on."""
-    query = request.GET.copy()
-    query["offset"] = str(offset)
-    if done:
-        query["done"] = str(done)
-    return request.build_absolute_uri(f"?{query.urlencode()}")
+def page_address(request: HttpRequest, **position: int) -> str:
+    """The same request for another page."""
+    query = dict(request.GET.lists(), **position)
+    return request.build_absolute_uri(f"?{urlencode(query, doseq=True)}")
 
 
 class LongPages(Pages):

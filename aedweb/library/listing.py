@@ -15,9 +15,9 @@ from aedweb.common.forms import ids_in
 from aedweb.detectors.models import Detector
 from aedweb.jobs.models import ACTIVE, Job, State, Worker
 from aedweb.recordings.models import Recording, Show, newest_first, page_of_recordings
-from aedweb.search.index import UNTRANSCRIBED
-from aedweb.search.searches import named
-from detection.core.events import LABELS, MUSIC, REACTIONS, SPEECH
+from aedweb.search.searches import UNTRANSCRIBED, named
+from detection.core.events import MUSIC, REACTIONS, SPEECH
+from detection.core.labels import in_label_order
 
 PAGE_SIZE = 25
 # The top and bottom of a label's band, in a strip 36 high.
@@ -73,14 +73,13 @@ def listing(request: HttpRequest) -> dict[str, Any]:
     page = page_of_recordings(ids, request.GET.get("page"), PAGE_SIZE, "reference")
     status = statuses(list(page))
     rows = [_row(recording, status[recording.pk]) for recording in page]
-    drawn = {label for row in rows for label, _ in row["bands"]}
     return {
         "page": page,
         "matching": _as_runs(ids),
         "rows": rows,
         "cells": STRIP_CELLS,
         "busy": any(row["active"] for row in rows),
-        "legend": [label for label in LABELS if label in drawn] + sorted(drawn - {*LABELS}),
+        "legend": in_label_order(label for row in rows for label, _ in row["bands"]),
         "library": Recording.objects.aggregate(count=Count("pk"), seconds=Sum("duration")),
         "shows": Show.objects.all(),
         "no_worker": not Worker.objects.alive().exists(),

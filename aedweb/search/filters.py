@@ -18,6 +18,8 @@ from detection.core.events import PASSAGE, REACTION, REACTIONS
 
 LONGEST_QUERY = 500
 _SUBMITS = {"data-submits": True}
+_REACTIONS = [("", "Any reaction"), *((label, label_name(label)) for label in REACTIONS)]
+_KINDS = [("", "Any kind"), (REACTION, "Hot spots"), (PASSAGE, "Passages")]
 
 
 class _ShowByName(forms.CharField):
@@ -75,16 +77,8 @@ class Filters(Scope):
     match = forms.ChoiceField(required=False, choices=[("words", "Words"), ("meaning", "Meaning")])
     label = forms.CharField(required=False)
     speaker = forms.CharField(label="Person", required=False)
-    reaction = forms.ChoiceField(
-        required=False,
-        widget=forms.Select(_SUBMITS),
-        choices=[("", "Any reaction"), *((label, label_name(label)) for label in REACTIONS)],
-    )
-    kind = forms.ChoiceField(
-        required=False,
-        widget=forms.Select(_SUBMITS),
-        choices=[("", "Any kind"), (REACTION, "Hot spots"), (PASSAGE, "Passages")],
-    )
+    reaction = forms.ChoiceField(required=False, widget=forms.Select(_SUBMITS), choices=_REACTIONS)
+    kind = forms.ChoiceField(required=False, widget=forms.Select(_SUBMITS), choices=_KINDS)
     starred = forms.BooleanField(required=False, widget=forms.CheckboxInput(_SUBMITS))
 
     def clean_q(self) -> Query:

@@ -4,6 +4,7 @@ import math
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -21,18 +22,10 @@ from aedweb.recordings.air_time import DAY
 from aedweb.recordings.models import Recording
 from aedweb.search.filters import Filters
 from aedweb.search.meaning import find_by_meaning
-from aedweb.search.searches import (
-    CLIP,
-    EVENT,
-    SENTENCE,
-    TITLE,
-    Find,
-    Place,
-    Steps,
-    find_words,
-    near_spellings,
-)
+from aedweb.search.query import Query
+from aedweb.search.searches import CLIP, EVENT, SENTENCE, TITLE, Find, Place, Steps, find_words
 from aedweb.search.time_limit import OutOfTime, time_limit
+from aedweb.search.vocabulary import expanded, respellings
 from detection.exports.rows import to_csv
 
 # SQLite limits how many conditions one query may have.
@@ -43,6 +36,7 @@ FURTHEST_OFFSET, FURTHEST_STEP = 100_000, 10**9
 COLUMNS = "recording title show date start end speaker text kind clip_title score link"
 # A download of this many hits or more waits with the long clips.
 QUICK_HITS = 500
+MOST_SPELLINGS = 5
 
 
 @dataclass(frozen=True)
@@ -100,22 +94,25 @@ class Found:
         return self.counted_all and not self.count
 
 
-def spellings_to_offer(filters: Filters, found: Found, find: Find = find_words) -> list[str]:
-    """They are only an offer, so a search does not fail for them."""
+def near_spellings(filters: Filters, found: Found, find: Find = find_words) -> list[str]:
+    """If nothing is found: the nearest queries that each find something else in these filters."""
+    other, offers = copy(filters), dict[tuple[Place, ...], str]()
+    # They are only an offer, so a search does not fail for them.
     with suppress(OutOfTime), time_limit():
-        return near_spellings(filters, find) if filters.query and found.nothing else []
-    return []
+        for query in respellings(filters.data["q"]) if filters.query and found.nothing else ():
+            other.cleaned_data = filters.cleaned_data | {"q": expanded(Query.parse(query))}
+            if places := next(filter(None, find(other, 0)), None):
+                offers.setdefault(tuple(places), query)
+    return list(offers.values())[:MOST_SPELLINGS]
 
 
-def page_of(
-    find: Callable[[int], Steps], at: Position, limit: int, count: Callable[[], int] | None = None
-) -> Found:
-    """`count` is a quicker way to the number of all hits, if there is one."""
+def page_of(steps: Steps, at: Position, limit: int, count: Callable[[], int] | None) -> Found:
+    """`steps` are those after `at.done`. `count` may be a quicker way to the number of all hits."""
     seen: list[Place] = []
     done, end, total, stopped = at.done, at.offset + limit, None, False
     try:
         with time_limit() as check:
-            for places in find(at.done):
+            for places in steps:
                 seen += places
                 done += 1
                 if len(seen) > end + COUNTED_AHEAD:

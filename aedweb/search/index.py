@@ -35,7 +35,6 @@ NAMES, HOT_SPOTS, CLIP_TITLES, TRANSCRIPT = range(4)
 _LETTERS = "nhww"
 CODE_SECONDS = 30
 CODES_IN_BLOCK = BLOCK_SECONDS // CODE_SECONDS
-UNTRANSCRIBED = Q(summary=None) | Q(summary__transcribed=False)
 _SYNTAX = {"sqlite": ('"{}"', '"{}"*', " AND ", " OR "), "postgresql": ("'{}'", "'{}':*", "&", "|")}
 
 Line = tuple[float, float, str]

@@ -7,7 +7,6 @@ on by skipping the steps that are `done`.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from copy import copy
 from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
@@ -23,10 +22,12 @@ from aedweb.search.index import CLIP_TITLES, HOT_SPOTS, NAMES, TRANSCRIPT, candi
 from aedweb.search.models import BLOCK_SECONDS, Block, Indexed
 from aedweb.search.query import Query, searchable
 from aedweb.search.time_limit import time_limit
-from aedweb.search.vocabulary import expanded, respellings
+from aedweb.search.vocabulary import expanded
+from detection.core.labels import in_label_order
 
 TITLE, CLIP, SENTENCE, EVENT = "title", "clip", "sentence", "event"
-RECORDINGS_AT_ONCE, HOT_SPOTS_AT_ONCE, MOST_OFFERS = 16, 2000, 5
+UNTRANSCRIBED = Q(summary=None) | Q(summary__transcribed=False)
+RECORDINGS_AT_ONCE, HOT_SPOTS_AT_ONCE = 16, 2000
 # With more recordings than this, it is quicker to skip the others than to name these in SQL.
 MOST_NAMED = 2000
 _WHERE = ("recording", "start", "end")
@@ -115,16 +116,6 @@ def narrowed(filters: Filters) -> tuple[QuerySet[Recording], list[QuerySet[Any, 
     return recordings, parts
 
 
-def near_spellings(filters: Filters, find: Find = find_words) -> list[str]:
-    """Whole queries, the nearest first, each of which finds something else in the same filters."""
-    other, offers = copy(filters), {}
-    for query in respellings(filters.data["q"]):
-        other.cleaned_data = filters.cleaned_data | {"q": expanded(Query.parse(query))}
-        if (places := tuple(next(filter(None, find(other, 0)), ()))) and places not in offers:
-            offers[places] = query
-    return list(offers.values())[:MOST_OFFERS]
-
-
 def find_hot_spots(filters: Filters, done: int = 0) -> Steps:
     """Hot spots and passages whose title and words match, best first."""
     query, spots = filters.query, filters.hot_spots_in_scope()
@@ -177,9 +168,9 @@ def find_events(filters: Filters, done: int = 0) -> Steps:
         yield from _in_order(places, batch)
 
 
-def labels_found() -> set[str]:
-    sets = Indexed.objects.values_list("labels", flat=True).distinct()
-    return {label for labels in sets for label in labels.split("\n")} - {"", SPEECH_OVER_MUSIC}
+def labels_found() -> list[str]:
+    lines = "\n".join(Indexed.objects.values_list("labels", flat=True).distinct())
+    return in_label_order(set(lines.split("\n")) - {"", SPEECH_OVER_MUSIC})
 
 
 def batches(ids: Iterable[int], done: int, size: int = RECORDINGS_AT_ONCE) -> Iterator[list[int]]:

@@ -1,7 +1,5 @@
 """The Search page."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 from django.db.models import Count, Sum
@@ -17,9 +15,8 @@ from aedweb.recordings.models import Recording
 from aedweb.search import hits, searches
 from aedweb.search.filters import Filters
 from aedweb.search.hits import Hit, Position
-from aedweb.search.index import UNTRANSCRIBED, outdated
+from aedweb.search.index import outdated
 from detection.core.errors import DetectionError
-from detection.core.events import LABELS
 
 PAGE_SIZE = 30
 
@@ -29,7 +26,7 @@ class SearchTab(NamedTuple):
 
     name: str
     title: str
-    find: Callable[[Filters, int], searches.Steps]
+    find: searches.Find
     fields: tuple[str, ...]
 
 
@@ -51,15 +48,14 @@ def search(request: HttpRequest, view: SearchTab) -> HttpResponseBase:
         try:
             context |= _results(request, view, filters)
             found, find = context["found"], searches.find_words if view is WORDS else view.find
-            context["spellings"] = hits.spellings_to_offer(filters, found, find)
+            context["spellings"] = hits.near_spellings(filters, found, find)
             if view is WORDS and filters.query and found.nothing and not filters.by_meaning:
                 meaning = Filters({**filters.data, "match": "meaning"})
                 context |= _results(request, view, valid(meaning)) | {"unasked": True}
         except DetectionError as error:
             context["refusal"] = str(error)
     if view is SOUNDS:
-        labels = searches.labels_found()
-        context["labels"] = [x for x in LABELS if x in labels] + sorted(labels - {*LABELS})
+        context["labels"] = searches.labels_found()
     else:
         context["speakers"] = Person.objects.listed().labels().values()
     status = 503 if "refusal" in context and "found" not in context else 200
@@ -82,7 +78,7 @@ def _results(request: HttpRequest, view: SearchTab, filters: Filters) -> dict[st
     at = Position(_number(request, "done", hits.FURTHEST_STEP), offset)
     every_spot = view is HOT_SPOTS and not filters.query and filters.speakers() is None
     count = filters.hot_spots_in_scope().count if every_spot else None
-    found = hits.page_of(partial(view.find, filters), at, PAGE_SIZE, count)
+    found = hits.page_of(view.find(filters, at.done), at, PAGE_SIZE, count)
     marked = filters.query.marked
     headed = ((x, (x.spot and x.spot.heading) or x.recording.title) for x in found.hits)
     return {
@@ -104,8 +100,8 @@ def _coverage() -> dict[str, Any]:
     """How much of the library a search cannot see."""
     library = Recording.objects.aggregate(
         count=Count("pk"),
-        untranscribed=Count("pk", filter=UNTRANSCRIBED),
-        seconds=Sum("duration", filter=UNTRANSCRIBED),
+        untranscribed=Count("pk", filter=searches.UNTRANSCRIBED),
+        seconds=Sum("duration", filter=searches.UNTRANSCRIBED),
     )
     waiting = outdated().exclude(summary=None) | stale_recordings()
     return {"library": library, "unindexed": waiting.count()}

@@ -88,13 +88,10 @@ def _add_new(search: SoundSearch, repeats: list[Repeat]) -> None:
     known = defaultdict(list)
     for recording, *edges in search.repeats.values_list("recording", "start", "end"):
         known[recording].append(Span(*edges))
-
-    def is_known(repeat: Repeat) -> bool:
-        # A trim, or another example, has moved its edges.
-        return any(map(repeat.span.coincides, known[repeat.recording_id]))
-
     present = set(Recording.objects.values_list("pk", flat=True))
-    new = [x for x in repeats if x.recording_id in present and not is_known(x)]
+    # A trim, or another example, has moved the edges of those that are known.
+    unknown = (x for x in repeats if not any(map(x.span.coincides, known[x.recording_id])))
+    new = [x for x in unknown if x.recording_id in present]
     Repeat.objects.bulk_create(new, batch_size=2000)
 
 

@@ -1,6 +1,5 @@
 """The pages of Find this sound."""
 
-from django import forms
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.db.models import Count, F, Q
@@ -20,20 +19,6 @@ from aedweb.truth.annotations import spellings_in_use
 from detection.core.events import SILENCE, SPEECH
 
 PAGE_SIZE = 50
-
-
-class LabelForm(forms.Form):
-    label = LineField(required=False, max_length=NAME_LENGTH)
-
-    def label_for(self, search: SoundSearch) -> str:
-        """It joins any lane of that label, as when correcting, but may respell its own."""
-        own = search.repeats.filter(correction__isnull=False).values_list("correction", flat=True)
-        spell = spellings_in_use(ignoring=own)
-        spell.of_labels(SoundSearch.objects.exclude(pk=search.pk).values_list("label", flat=True))
-        label = spell(" ".join(self.cleaned_data["label"].split()))
-        if label in (SPEECH, SILENCE):
-            raise ValidationError("That would replace the speakers or the pauses. Choose another.")
-        return label
 
 
 def searches(request: HttpRequest) -> HttpResponse:
@@ -85,8 +70,15 @@ def again(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def label(request: HttpRequest, pk: int) -> HttpResponse:
+    """It joins any lane of that label, as when correcting, but may respell its own."""
     found = get_object_or_404(SoundSearch, pk=pk)
-    set_label(found, valid(LabelForm(request.POST)).label_for(found))
+    typed = LineField(required=False, max_length=NAME_LENGTH).clean(request.POST.get("label"))
+    own = found.repeats.filter(correction__isnull=False).values_list("correction", flat=True)
+    spell = spellings_in_use(ignoring=own)
+    spell.of_labels(SoundSearch.objects.exclude(pk=pk).values_list("label", flat=True))
+    if (spelt := spell(" ".join(typed.split()))) in (SPEECH, SILENCE):
+        raise ValidationError("That would replace the speakers or the pauses. Choose another.")
+    set_label(found, spelt)
     return go_to(request, reverse("sounds:search", args=[pk]))
 
 

@@ -46,7 +46,6 @@ COLUMNS = {
 _KEYS = {
     "show": ["folded_show", "show__name", "show_id"],
     "recording": ["aired", "id", "title", "show__name", "identifier"],
-    "sound": ["label"],
 }
 MOST_HOURS, MOST_RECORDINGS = 1000, 2000
 TOO_LONG = (
@@ -94,7 +93,7 @@ class Totals(Scope):
             saved = Event.objects.shown().filter(correction=Event.ADDED).exclude(label__in=LABELS)
             plays = {"plays": Count("pk"), "minutes": Sum(F("end") - F("start"))}
             plays["recordings"] = Count("analysis", distinct=True)
-            return saved.filter(analysis__recording__in=chosen), plays
+            return saved.filter(analysis__recording__in=chosen).annotate(sound=F("label")), plays
         sums = {name: Sum(seconds) for name, (_, seconds) in MINUTES.items()}
         return chosen.exclude(summary=None), {"recordings": Count("pk"), **sums}
 
@@ -113,7 +112,6 @@ class Totals(Scope):
             "recording": group.get("id"),
             "date": day_of(group.get("aired")) or group.get("aired"),
             "person": "person" in group and self._labels.get(group["person"], ""),
-            "sound": group.get("label"),
         }
         return {column: row[column] for column in self.columns}
 
@@ -188,22 +186,20 @@ def _as_file(name: str, table: list[Any], format: str) -> FileResponse:
 
 
 def _as_xlsx(name: str, table: list[Any]) -> bytes:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.utils import get_column_letter
+    import openpyxl
 
     def text(value: str) -> Any:
         # Left to itself, openpyxl takes "=..." for a formula.
-        cell = WriteOnlyCell(sheet, value)
+        cell = openpyxl.cell.WriteOnlyCell(sheet, value)
         cell.data_type = "s"
         return cell
 
-    workbook = Workbook(write_only=True)
+    workbook = openpyxl.Workbook(write_only=True)
     sheet = workbook.create_sheet(name.removeprefix("totals-").replace("-", " ").capitalize())
     sheet.freeze_panes = "A2"
     for number, column in enumerate(table[0], start=1):
         width = 30 if column in WIDE_COLUMNS else max(12, len(column) + 2)
-        sheet.column_dimensions[get_column_letter(number)].width = width
+        sheet.column_dimensions[openpyxl.utils.get_column_letter(number)].width = width
     for row in table:
         sheet.append([text(x) if x and isinstance(x, str) else x for x in row])
     workbook.save(file := BytesIO())
