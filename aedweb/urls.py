@@ -25,7 +25,7 @@ from aedweb.reports import views as reports
 from aedweb.search import views as search
 from aedweb.shows import views as shows
 from aedweb.sounds import views as sounds
-from aedweb.totals import views as totals
+from aedweb.totals import tables as totals
 from aedweb.training import views as training
 from aedweb.truth import views as truth
 

@@ -74,10 +74,9 @@ class RecordingsField(forms.Field):
 
     def __init__(self, among: str = "all", **options: Any) -> None:
         super().__init__(widget=Picker(among), **options)
-        self.among = among
 
     def clean(self, value: Picked) -> QuerySet[Recording]:
-        recordings = _offered(self.among)
+        recordings = _offered(self.widget.among)
         ids = set(recordings.filter(pk__in=ids_in(value.ticked)).values_list("pk", flat=True))
         if gone := sorted(set(map(str, value.ticked)) - set(map(str, ids))):
             known = dict(line.partition(" ")[::2] for line in value.titles.splitlines())

@@ -5,7 +5,6 @@ No suggestion is stored, so that none can pass for a fact.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -37,8 +36,7 @@ class Suggestion(NamedTuple):
         return self.margin >= 0
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     """A few seconds of a speaker, from the middle of their longest turn."""
 
     speaker: Speaker

@@ -96,10 +96,12 @@ class Found:
 
 def near_spellings(filters: Filters, found: Found, find: Find = find_words) -> list[str]:
     """If nothing is found: the nearest queries that each find something else in these filters."""
+    if not (filters.query and found.nothing):
+        return []
     other, offers = copy(filters), dict[tuple[Place, ...], str]()
     # They are only an offer, so a search does not fail for them.
     with suppress(OutOfTime), time_limit():
-        for query in respellings(filters.data["q"]) if filters.query and found.nothing else ():
+        for query in respellings(filters.data["q"]):
             other.cleaned_data = filters.cleaned_data | {"q": expanded(Query.parse(query))}
             if places := next(filter(None, find(other, 0)), None):
                 offers.setdefault(tuple(places), query)
