@@ -5,6 +5,8 @@ its first five hits opens within its chapter. BM25 (bm25s, without stop words) r
 stretches, one from each sentence, and keeps its hits as far apart. It is also given whole minutes,
 which count if their middle is in the chapter.
 
+`fit` finds the weights of the ranking, on the `train` titles.
+
 `speed` copies some episodes until there are 10,000 hours, which take 6 GB, and times the page.
 """
 
@@ -24,6 +26,8 @@ from pathlib import Path
 import django
 import numpy as np
 from platformdirs import user_cache_path
+from scipy.optimize import minimize
+from scipy.special import softmax
 from Stemmer import Stemmer
 
 from benchmarks import harness
@@ -31,6 +35,8 @@ from detection.core.events import Span
 from recipes.episodes import Episode, episodes
 
 FIRST, MINUTE, COPIED = 5, 60, 25
+# So that a title such as "Closing", which nothing can find, does not steer the fit.
+HOPELESS = 0.02
 # A recording's id and a time in it.
 Hit = tuple[int, float]
 # A title, and its recording's id and chapter.
@@ -130,16 +136,40 @@ def share_found(questions: Sequence[Question], answers: Iterable[Iterable[Hit]])
     )
 
 
-def chapters(options: argparse.Namespace) -> None:
+def stored_questions(corpus: Path, wanted: str) -> list[Question]:
+    """Stores every episode, and gives the titles of one split."""
     questions = []
     for split in ("train", "dev"):
         for labels in ("picks", "chapters"):
-            own = [x for each in episodes(options.corpus, labels, split) for x in store(each)]
-            questions += own if split == options.split else []
-    compare(questions)
+            own = [x for each in episodes(corpus, labels, split) for x in store(each)]
+            questions += own if split == wanted else []
+    return questions
 
 
-def compare(questions: Sequence[Question]) -> None:
+def fit(options: argparse.Namespace) -> None:
+    """A softmax over each title's stretches, of which any in the right chapter will do."""
+    from aedweb.search.filters import Filters
+    from aedweb.search.meaning import WEIGHTS, Search
+
+    cases = []
+    for title, pk, chapter in stored_questions(options.corpus, "train"):
+        found = (
+            [*Search(filters).stretches()] if (filters := Filters({"q": title})).is_valid() else []
+        )
+        right = [x.recording == pk and chapter.start <= x.start < chapter.end for x, _ in found]
+        if any(right):
+            cases.append((np.array([cues for _, cues in found]), right))
+
+    def loss(weights: np.ndarray) -> float:
+        chances = [softmax(cues @ weights)[right].sum() for cues, right in cases]
+        return float(-np.log(np.add(chances, HOPELESS)).mean())
+
+    weights = minimize(loss, np.ones(len(WEIGHTS)), method="L-BFGS-B").x
+    print((weights / weights.sum()).round(2).tolist())
+
+
+def chapters(options: argparse.Namespace) -> None:
+    questions = stored_questions(options.corpus, options.split)
     titles = [title for title, *_ in questions]
     ours = share_found(questions, by_meaning(titles))
     rows = [[f"{len(titles)} titles", "In the first five", "Ours, times as often"]]
@@ -201,14 +231,16 @@ def time_searches(titles: Sequence[str]) -> list[list[str]]:
 
 def main() -> None:
     parser = harness.parser(__doc__)
-    parser.add_argument("case", choices=["chapters", "speed"])
+    parser.add_argument(
+        "case", choices=(cases := {"chapters": chapters, "fit": fit, "speed": speed})
+    )
     parser.add_argument("--split", choices=["train", "dev"], default="dev")
     parser.add_argument("--hours", type=float, default=10_000)
     parser.add_argument("--database", default="", metavar="URL", help="an empty PostgreSQL one")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         open_site(folder, options.database)
-        (chapters if options.case == "chapters" else speed)(options)
+        cases[options.case](options)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,9 @@
 then scored by their embeddings and words. Nothing is kept between searches, so nothing goes stale.
 """
 
+import re
 from collections.abc import Iterator
-from itertools import chain, takewhile
+from itertools import chain, pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,8 @@ HIT_SECONDS, APART_SECONDS = 20, 60
 TOO_COMMON = 5000
 # A sentence of fewer letters, such as "Yeah.", is a little like any query.
 TELLING_LENGTH = 40
-# Of a sentence's likeness, its block's, and the share of the query's words that each holds.
-WEIGHTS = np.array([0.35, 0.3, 0.18, 0.17])
+# Of the `_cues`, as `python -m benchmarks.meaning fit` finds them.
+WEIGHTS = np.array([0.3, 0.16, 0.13, 0.26, 0.16])
 # In the shortlist, holding all of the words makes up for this many differing bits.
 WORDS_IN_BITS = 96
 
@@ -41,9 +42,8 @@ def find_by_meaning(filters: Filters, done: int = 0) -> Steps:
     """Stretches of whole sentences, best first."""
     if not (filters.query and Sentence.objects.exists()):
         return
-    search, hits = _Search(filters), list[Place]()
-    blocks = Block.objects.filter(key__in=search.shortlist()).select_related("recording")
-    found = chain.from_iterable(map(search.stretches, blocks.defer("terms").order_by("key")))
+    hits: list[Place] = []
+    found = (x._replace(score=float(WEIGHTS @ cues)) for x, cues in Search(filters).stretches())
     for place in sorted(found, key=lambda x: -(x.score or 0)):
         own = (hit for hit in hits if hit.recording == place.recording)
         if all(abs(hit.start - place.start) > APART_SECONDS for hit in own):
@@ -51,7 +51,7 @@ def find_by_meaning(filters: Filters, done: int = 0) -> Steps:
     yield from ([hit] for hit in hits[done:MOST_HITS])
 
 
-class _Search:
+class Search:
     def __init__(self, filters: Filters) -> None:
         if not (size := Indexed.objects.aggregate(size=Sum(Length("codes")))["size"]):
             raise Refusal(NOT_READY, 503)
@@ -70,8 +70,10 @@ class _Search:
         self.holders = {term: own for term, own in keys.items() if len(own) < TOO_COMMON}
         rarity = np.log((blocks + 1) / np.clip([*map(len, self.holders.values())], 0.5, blocks))
         self.shares = rarity / rarity.sum()
+        typed = sorted(found, key=lambda term: filters.data["q"].find(term.typed))
+        self.pairs = [re.compile(f"{a} {b}") for a, b in pairwise(x.pattern.pattern for x in typed)]
 
-    def shortlist(self) -> list[int]:
+    def _shortlist(self) -> list[int]:
         """The keys of the blocks whose best half minute within the filters is most promising."""
         keys, costs = self._distances()
         for share, holders in zip(self.shares, self.holders.values(), strict=True):
@@ -98,22 +100,33 @@ class _Search:
             keys += range(first, first + codes.shape[1] // CODES_IN_BLOCK)
         return np.array(keys), np.concatenate(distances).reshape(-1, CODES_IN_BLOCK)
 
-    def stretches(self, block: Block) -> Iterator[Place]:
+    def stretches(self) -> Iterator[tuple[Place, np.ndarray]]:
         """One from each sentence that is nearer than chance, or has most of the query's words."""
+        blocks = Block.objects.filter(key__in=self._shortlist()).select_related("recording")
+        for block in blocks.defer("terms").order_by("key"):
+            lines = [Place(SENTENCE, block.recording_id, *span) for span in block.spans]
+            kept, cues = set(lying_in(self.parts, lines)), self._cues(block)
+            for number in np.flatnonzero(cues[:, 0] + cues[:, 2] ** 1.5 > self.chance):
+                if run := list(takewhile(kept.__contains__, lines[number:])):
+                    ends = (x.end for x in run if x is run[0] or x.end < run[0].start + HIT_SECONDS)
+                    yield run[0]._replace(end=max(ends)), cues[number]
+
+    def _cues(self, block: Block) -> np.ndarray:
+        """For each sentence: its likeness and the block's, how fully it and the block hold the
+        query's words, and how many of those follow each other in it as they were typed.
+        """
         if not ((stored := stored_embeddings(block.recording)) and len(stored.times)):
-            return
+            return np.empty((0, len(WEIGHTS)))
         texts = block.text.split("\n")
         telling = np.minimum(np.array([*map(len, texts)]) / TELLING_LENGTH, 1) ** 0.5
         likeness = stored.at(np.mean(block.spans, axis=1)) @ self.vector * telling
         holds = np.array([[bool(x.pattern.search(text)) for x in self.holders] for text in texts])
-        words, around = holds @ self.shares, holds.any(axis=0) @ self.shares
-        scores = WEIGHTS @ np.broadcast_arrays(likeness, likeness.mean(), words, around)
-        lines = [Place(SENTENCE, block.recording_id, *span) for span in block.spans]
-        kept = set(lying_in(self.parts, lines))
-        for number in np.flatnonzero(likeness + words**3 > self.chance):
-            if run := list(takewhile(kept.__contains__, lines[number:])):
-                end = max(x.end for x in run if x is run[0] or x.end < run[0].start + HIT_SECONDS)
-                yield run[0]._replace(end=end, score=float(scores[number]))
+        # As in BM25, each further mention counts for less.
+        mentions = holds.sum(axis=0) / (holds.sum(axis=0) + 2)
+        words, around = (holds @ self.shares) ** 2, (mentions @ self.shares) ** 2
+        pairs = [x for x in self.pairs if x.search(block.text)]
+        in_order = [sum(bool(x.search(text)) / len(self.pairs) for x in pairs) for text in texts]
+        return np.transpose(np.broadcast_arrays(likeness, likeness.mean(), words, around, in_order))
 
 
 def _streamed(rows: QuerySet[Any, Any]) -> Iterator[Any]:
