@@ -33,7 +33,7 @@ TOO_COMMON = 5000
 # A sentence of fewer letters, such as "Yeah.", is a little like any query.
 TELLING_LENGTH = 40
 # Of the `_cues`, as `python -m benchmarks.meaning fit` finds them.
-WEIGHTS = np.array([0.3, 0.16, 0.13, 0.26, 0.16])
+WEIGHTS = np.array([0.15, 0.27, 0.16, 0.16, 0.14, 0.13])
 # In the shortlist, holding all of the words makes up for this many differing bits.
 WORDS_IN_BITS = 96
 
@@ -56,12 +56,10 @@ class Search:
         if not (size := Indexed.objects.aggregate(size=Sum(Length("codes")))["size"]):
             raise Refusal(NOT_READY, 503)
         try:
-            self.vector = embed_query(filters.data["q"], runtime())
+            self.vector = embed_query(text := filters.data["q"], runtime())
         except ModelError as error:
             raise Refusal(f"{NOT_READY} {error}", 503) from error
         self.recordings, self.parts = narrowed(filters)
-        if filters.within_hot_spots:
-            self.recordings = self.recordings.filter(pk__in=filters.hot_spots().values("recording"))
         blocks = size * 8 / EMBEDDING_SIZE / CODES_IN_BLOCK
         # The more talk there is, the nearer some of it comes by chance.
         self.chance = 0.3 + 0.025 * np.log(blocks)
@@ -70,8 +68,9 @@ class Search:
         self.holders = {term: own for term, own in keys.items() if len(own) < TOO_COMMON}
         rarity = np.log((blocks + 1) / np.clip([*map(len, self.holders.values())], 0.5, blocks))
         self.shares = rarity / rarity.sum()
-        typed = sorted(found, key=lambda term: filters.data["q"].find(term.typed))
-        self.pairs = [re.compile(f"{a} {b}") for a, b in pairwise(x.pattern.pattern for x in typed)]
+        typed = sorted(found, key=lambda term: f" {text} ".find(f" {term.typed} "))
+        patterns = (f"(?:{term.pattern.pattern})" for term in typed)
+        self.pairs = [re.compile(" ".join(pair)) for pair in pairwise(patterns)]
 
     def _shortlist(self) -> list[int]:
         """The keys of the blocks whose best half minute within the filters is most promising."""
@@ -106,14 +105,15 @@ class Search:
         for block in blocks.defer("terms").order_by("key"):
             lines = [Place(SENTENCE, block.recording_id, *span) for span in block.spans]
             kept, cues = set(lying_in(self.parts, lines)), self._cues(block)
-            for number in np.flatnonzero(cues[:, 0] + cues[:, 2] ** 1.5 > self.chance):
+            likeness, _, words, in_block, *_ = cues.T
+            for number in np.flatnonzero(likeness + words * in_block > self.chance):
                 if run := list(takewhile(kept.__contains__, lines[number:])):
                     ends = (x.end for x in run if x is run[0] or x.end < run[0].start + HIT_SECONDS)
                     yield run[0]._replace(end=max(ends)), cues[number]
 
     def _cues(self, block: Block) -> np.ndarray:
-        """For each sentence: its likeness and the block's, how fully it and the block hold the
-        query's words, and how many of those follow each other in it as they were typed.
+        """For each sentence: its likeness and the block's, the share of the query's words that
+        each holds, how often the block mentions them, and how many it has in the typed order.
         """
         if not ((stored := stored_embeddings(block.recording)) and len(stored.times)):
             return np.empty((0, len(WEIGHTS)))
@@ -121,12 +121,13 @@ class Search:
         telling = np.minimum(np.array([*map(len, texts)]) / TELLING_LENGTH, 1) ** 0.5
         likeness = stored.at(np.mean(block.spans, axis=1)) @ self.vector * telling
         holds = np.array([[bool(x.pattern.search(text)) for x in self.holders] for text in texts])
+        words, counts = holds.sum(axis=1) / max(len(self.holders), 1), holds.sum(axis=0)
         # As in BM25, each further mention counts for less.
-        mentions = holds.sum(axis=0) / (holds.sum(axis=0) + 2)
-        words, around = (holds @ self.shares) ** 2, (mentions @ self.shares) ** 2
+        block_words = (counts > 0) @ self.shares, (counts / (counts + 2) @ self.shares) ** 2
         pairs = [x for x in self.pairs if x.search(block.text)]
         in_order = [sum(bool(x.search(text)) / len(self.pairs) for x in pairs) for text in texts]
-        return np.transpose(np.broadcast_arrays(likeness, likeness.mean(), words, around, in_order))
+        cues = likeness, likeness.mean(), words, *block_words, in_order
+        return np.transpose(np.broadcast_arrays(*cues))
 
 
 def _streamed(rows: QuerySet[Any, Any]) -> Iterator[Any]:

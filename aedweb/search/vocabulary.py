@@ -84,8 +84,8 @@ def _forms(term: Term) -> Iterator[tuple[str, str]]:
         ways = ({searchable(x.written) for x in signed if x.stem == own} for own in term.words)
         phrases = product(*([own, *sorted(x)] for own, x in zip(term.words, ways, strict=True)))
         yield from (("", " ".join(phrase)) for phrase in islice(phrases, MOST_VARIANTS))
-    # The stemmer would take "it's" for "it".
-    alone = searchable(word).split() == term.words and term.words[1:] != ["s"]
+    # The stemmer rightly takes "Luke's" for "Luke", but also "it's" for "it".
+    alone = searchable(word).split() == term.words and not re.fullmatch(r".{,3}\Ws", word)
     if alone and not (quoted or term.prefix):
         accented = {x for _, x in _of_one_stem({word}) if searchable(x) == searchable(word)}
         yield from ((language, searchable(x)) for language, x in _of_one_stem({word, *accented}))

@@ -30,6 +30,7 @@ def offered(client, q, **filters):
 def test_words_match_their_inflections_unless_quoted(logged_in):
     speaking("en", "New shoes.", "One shoe is running.", "A shoelace.", "We'd e-mailed.")
     searches = {"shoe": [0, 1], "Shoes,": [0, 1], "runs shoes": [1], "shoe*": [0, 1, 2]}
+    searches |= {"shoe’s": [0, 1], "we's": []}
     searches |= {'"shoe"': [1], '"new shoe"': [], "wedding": [], "emails": [3], "mails": [3]}
     assert_found(logged_in, searches)
 
