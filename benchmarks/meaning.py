@@ -203,14 +203,14 @@ def speed(options: argparse.Namespace) -> None:
 
 def time_searches(titles: Sequence[str]) -> list[list[str]]:
     """In a process that has just started. The database's CPU time is included."""
+    from aedweb.common import throttle
     from aedweb.recordings.models import Recording
-    from aedweb.search import time_limit
     from aedweb.search.index import update_index
     from benchmarks.site.library import logged_in_client
     from benchmarks.site.pages import _with_database, answered
 
     # On a busy machine the limit would end a search that takes little CPU time.
-    time_limit.SECONDS, client = 60, logged_in_client()
+    throttle.SEARCH_SECONDS, client = 60, logged_in_client()
     answered(client.get("/search/"))
 
     def search(title: str) -> tuple[float, float]:

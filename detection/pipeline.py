@@ -14,22 +14,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from detection.core import events as core
 from detection.core.detector import Rules
-from detection.core.events import (
-    PASSAGE,
-    REACTION,
-    SAMPLE_RATE,
-    SPEECH,
-    TOKEN,
-    Chapter,
-    Clip,
-    Event,
-    HotSpot,
-    Span,
-    intersect_spans,
-    merge_spans,
-    spans_of,
-)
+from detection.core.events import PASSAGE, REACTION, TOKEN, Chapter, Clip, Event, HotSpot, Span
 from detection.core.evidence import Evidence
 from detection.core.runtime import Progress, Runtime, no_progress
 from detection.core.streams import read_ahead
@@ -148,7 +135,7 @@ def measure(
             if on_block:
                 on_block(block)
             expected = stream.expected_duration
-            progress(min(builder.samples / SAMPLE_RATE / expected, 0.99) if expected else 0.0)
+            progress(min(builder.samples / core.SAMPLE_RATE / expected, 0.99) if expected else 0.0)
             yield block
 
     with closing(read_ahead(stream)) as blocks:
@@ -201,8 +188,8 @@ def spans_to_transcribe(
 
     The edges of `clips` are final, so they need no words around them.
     """
-    talk = intersect_spans(spans_of(events, SPEECH), [*context(around), *clips])
-    return merge_spans([*talk, *(token_candidates(evidence, rules) if evidence else ())])
+    talk = core.intersect_spans(core.spans_of(events, core.SPEECH), [*context(around), *clips])
+    return core.merge_spans([*talk, *(token_candidates(evidence, rules) if evidence else ())])
 
 
 def token_candidates(evidence: Evidence, rules: Rules, *, spoken: bool = False) -> list[Span]:
@@ -211,9 +198,9 @@ def token_candidates(evidence: Evidence, rules: Rules, *, spoken: bool = False) 
         return []
     needed = {TOKEN, *rules.exclusive} if TOKEN in rules.exclusive else {TOKEN}
     narrowed = replace(rules, labels={x: rule for x, rule in rules.labels.items() if x in needed})
-    passing = spans_of(passing_events(evidence, narrowed), TOKEN)
+    passing = core.spans_of(passing_events(evidence, narrowed), TOKEN)
     short = [span for span in passing if is_short_utterance(span, evidence, token)]
-    return merge_spans([*short, *(interjection_places(evidence, token) if spoken else ())])
+    return core.merge_spans([*short, *(interjection_places(evidence, token) if spoken else ())])
 
 
 def _blocked(clip: Clip, kind: str) -> list[Span]:
@@ -222,7 +209,8 @@ def _blocked(clip: Clip, kind: str) -> list[Span]:
         return [clip.span]
     # Dismissing keeps away the suggestion that was turned down, but no better one.
     keeps_away = kind == PASSAGE or clip.kind == REACTION
-    return intersect_spans([clip.span], [clip.suggested]) if clip.suggested and keeps_away else []
+    suggested = [clip.suggested] if clip.suggested and keeps_away else []
+    return core.intersect_spans([clip.span], suggested)
 
 
 def _described(talk: Talk, clip: Clip, taken: Sequence[str] = ()) -> HotSpot:

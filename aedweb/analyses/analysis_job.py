@@ -37,8 +37,7 @@ SEEK_INDEX = "seek-index"
 
 
 def analyse(run: Run, analysis_id: int) -> None:
-    analysis = Analysis.objects.select_related("recording").filter(pk=analysis_id).first()
-    if analysis is None:
+    if not (analysis := Analysis.objects.filter(pk=analysis_id).first()):
         raise Superseded
     if analysis.detector.is_outdated:
         # It was queued before an upgrade.

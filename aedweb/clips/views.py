@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, render
@@ -13,7 +12,7 @@ from django.urls import reverse
 from aedweb.clips import videos
 from aedweb.clips.models import SHAPE_CHOICES, Video, style_of
 from aedweb.clips.videos import TOP, VideoStatus
-from aedweb.common.forms import go_to, valid
+from aedweb.common.forms import go_to, paged, valid
 from aedweb.common.throttle import throttle
 from aedweb.episodes.episode import Episode
 from aedweb.episodes.views import episode_view
@@ -38,7 +37,7 @@ class StillForm(FramingForm):
 def gallery(request: HttpRequest, rows: QuerySet[Video]) -> dict[str, Any]:
     """The context of clips/gallery.html."""
     rows = rows.select_related("recording", "hot_spot", "job")
-    page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = paged(request, rows, PAGE_SIZE)
     return {"page": page, "statuses": list(videos.statuses(page))}
 
 

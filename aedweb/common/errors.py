@@ -20,7 +20,7 @@ from django.utils.deprecation import MiddlewareMixin
 from detection.core.errors import DetectionError
 
 DISK_FULL = "The server's disk is full. Free some space, then try again."
-# Less than this does not hold an ordinary episode and its playback copy.
+# Less than this does not hold an ordinary episode while it is uploaded.
 FULL_BELOW = 200 * 2**20
 UNKNOWN_HOST = "The site does not know itself by this address. Set AEDWEB_URL to it and restart."
 

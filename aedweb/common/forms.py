@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from typing import Any, TypeVar
 
 from django import forms
+from django.core.paginator import Page, Paginator
 from django.core.validators import MaxLengthValidator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse, QueryDict
 from django.shortcuts import redirect
@@ -111,6 +112,10 @@ class SharedForm(forms.Form):
 def go_to(request: HttpRequest, url: str) -> HttpResponse:
     """Where a saved form leads, whether the browser or a script has sent it."""
     return JsonResponse({"location": url}) if wants_json(request) else redirect(url)
+
+
+def paged(request: HttpRequest, rows: Any, size: int) -> Page:
+    return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
 def ids_in(values: Iterable[Any]) -> list[int]:

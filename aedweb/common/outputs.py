@@ -71,7 +71,7 @@ def writing(target: Path, is_ours: Callable[[bytes], bool] | None = None) -> Ite
         yield draft
         check_replaceable(target, is_ours)
         # First, so that no output is ever there without its record.
-        _record(_digest(draft), target)
+        _record(file_sha256(draft), target)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
@@ -87,7 +87,7 @@ def _record(digest: str, target: Path) -> None:
 
 
 def _is_recorded(path: Path) -> bool:
-    digest = _digest(path)
+    digest = file_sha256(path)
     return (
         _mark_of(digest).exists()
         or digest.encode() in _list_beside(path)
@@ -118,6 +118,6 @@ def _digests_of_0_2(data_folder: Path) -> dict[str, str]:
     return {record.name: record.read_text() for record in data_folder.glob("outputs/*")}
 
 
-def _digest(path: Path) -> str:
+def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -2,7 +2,6 @@
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
@@ -11,7 +10,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django_htmx.http import HttpResponseClientRedirect
 
 from aedweb.common.errors import showing_refusal
-from aedweb.common.forms import ids_in, valid
+from aedweb.common.forms import ids_in, paged, valid
 from aedweb.feeds import actions
 from aedweb.feeds.models import MOST_LATEST, Feed
 
@@ -73,7 +72,7 @@ def unsubscribe(request: HttpRequest, pk: int) -> HttpResponse:
 
 def entries(request: HttpRequest, pk: int) -> HttpResponse:
     feed = get_object_or_404(Feed.objects.exclude(show=None), pk=pk)
-    page = Paginator(feed.entries.defer("description"), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = paged(request, feed.entries.defer("description"), PAGE_SIZE)
     return render(request, "feeds/entries.html", {"feed": feed, "page": page})
 
 

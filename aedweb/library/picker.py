@@ -15,11 +15,7 @@ from detection.evaluation.wording import some
 
 PAGE_SIZE = 30
 # The recordings that a picker can offer, by a name that its searches send along.
-AMONG = {
-    "all": Q(),
-    "with-truth": Q(ground_truth__isnull=False),
-    "without-show": Q(show=None),
-}
+AMONG = {"all": Q(), "with-truth": Q(ground_truth__isnull=False), "without-show": Q(show=None)}
 
 
 class Picked(NamedTuple):

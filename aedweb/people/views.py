@@ -4,14 +4,13 @@ from collections import Counter
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from aedweb.analyses.models import NAME_LENGTH, Person
-from aedweb.common.forms import LineField, SharedForm, go_to, ids_in
+from aedweb.common.forms import LineField, SharedForm, go_to, ids_in, paged
 from aedweb.episodes.views import user_of
 from aedweb.people import actions, voices
 from aedweb.recordings.models import Recording
@@ -37,7 +36,7 @@ def people(request: HttpRequest) -> HttpResponse:
     query = Query.parse(request.GET.get("q", "")[:200], prefixes=True)
     everyone = Person.objects.listed().labels()
     ids = [pk for pk, name in everyone.items() if query.matches(searchable(name))]
-    page = Paginator(ids, PEOPLE_A_PAGE).get_page(request.GET.get("page"))
+    page = paged(request, ids, PEOPLE_A_PAGE)
     suggested = Counter((x.person, x.sure) for x in (voices.suggest(list(page)) if ids else ()))
     shown = voices.with_totals(Person.objects.all()).in_bulk(list(page))
     rows = [
@@ -51,7 +50,7 @@ def people(request: HttpRequest) -> HttpResponse:
 def person(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(voices.with_totals(Person.objects.all()), pk=pk)
     suggestions, rejections = voices.suggest([pk]), voices.rejections(person)
-    page = Paginator(voices.programmes(person), VOICES_A_PAGE).get_page(request.GET.get("page"))
+    page = paged(request, voices.programmes(person), VOICES_A_PAGE)
     uncompared, lacks_current = voices.uncompared(person)
     others = Person.objects.listed().exclude(pk=pk).labels()
     namesakes = person.namesakes().order_by("pk")[:VOICES_A_PAGE]

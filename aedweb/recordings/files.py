@@ -30,6 +30,7 @@ from whitenoise.middleware import WhiteNoiseMiddleware
 from whitenoise.responders import MissingFileError, StaticFile
 
 from aedweb.common.forms import plain_text
+from aedweb.common.outputs import file_sha256
 from aedweb.jobs.models import Job, Lane, State
 from aedweb.jobs.queue import AFRESH, enqueue
 from aedweb.jobs.run import Run
@@ -137,11 +138,10 @@ def delete_stored(name: str) -> None:
 def sha256_of(file: Original) -> str:
     if isinstance(file, Reference):
         return file.sha256
-    if isinstance(file, Path):
-        with file.open("rb") as opened:
-            return sha256_of(File(opened))
-    if file.size > settings.MAX_UPLOAD_BYTES:
+    if (file.stat().st_size if isinstance(file, Path) else file.size) > settings.MAX_UPLOAD_BYTES:
         raise AudioError(TOO_LARGE)
+    if isinstance(file, Path):
+        return file_sha256(file)
     return hashlib.file_digest(file.open(), "sha256").hexdigest()
 
 
@@ -259,8 +259,7 @@ def refer_to(path: Path, share: bytes | memoryview) -> Reference:
 @lru_cache
 def _sha256(path: Path, fingerprint: str) -> str:
     """An import and the check that follows it read a file once between them."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_sha256(path)
 
 
 def sample_of(path: Path, size: int) -> bytes:

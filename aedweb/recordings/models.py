@@ -264,9 +264,6 @@ class TranscriptEmbeddings(models.Model):
     times = models.BinaryField()
     vectors = models.BinaryField()
 
-    class Meta:
-        verbose_name_plural = "transcript embeddings"
-
 
 class TranscriptFile(models.Model):
     """It waits to become the recording's words: for the analysis or, `from_feed`, for our own."""

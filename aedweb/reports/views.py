@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -14,7 +13,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from aedweb.analyses.models import Analysis
 from aedweb.common.errors import showing_refusal
-from aedweb.common.forms import LineField, go_to, ids_in, valid
+from aedweb.common.forms import LineField, go_to, ids_in, paged, valid
 from aedweb.detectors.models import Detector
 from aedweb.jobs import queue
 from aedweb.jobs.models import ACTIVE, Job, Lane, Worker
@@ -137,8 +136,7 @@ class SystemForm(forms.Form):
 
 def list_reports(request: HttpRequest) -> HttpResponse:
     reports = Report.objects.select_related("job").defer("names")
-    page = Paginator(reports, PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "reports/list.html", {"page": page})
+    return render(request, "reports/list.html", {"page": paged(request, reports, PAGE_SIZE)})
 
 
 def new(request: HttpRequest) -> HttpResponse:
@@ -298,7 +296,7 @@ def undo(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def list_systems(request: HttpRequest) -> HttpResponse:
-    page = Paginator(systems.counted(), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = paged(request, systems.counted(), PAGE_SIZE)
     reading = any(system.state in ACTIVE for system in page)
     context = {"page": page, "reading": reading, "form": SystemForm()}
     return render(request, "reports/systems.html", context)

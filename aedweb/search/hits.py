@@ -17,14 +17,13 @@ from django.urls import reverse
 
 from aedweb.analyses.models import HotSpot, Sentence, Speaker
 from aedweb.common.formatting import label_name
-from aedweb.common.throttle import Check, throttle
+from aedweb.common.throttle import Check, OutOfTime, throttle, time_limit
 from aedweb.recordings.air_time import DAY
 from aedweb.recordings.models import Recording
 from aedweb.search.filters import Filters
 from aedweb.search.meaning import find_by_meaning
 from aedweb.search.query import Query
 from aedweb.search.searches import CLIP, EVENT, SENTENCE, TITLE, Find, Place, Steps, find_words
-from aedweb.search.time_limit import OutOfTime, time_limit
 from aedweb.search.vocabulary import expanded, respellings
 from detection.exports.rows import to_csv
 

@@ -16,12 +16,12 @@ from django.db.models import F, Q, QuerySet
 from aedweb.analyses.models import Event, HotSpot, Sentence
 from aedweb.analyses.models.findings import HEADING
 from aedweb.analyses.status import SPEECH_OVER_MUSIC
+from aedweb.common.throttle import time_limit
 from aedweb.recordings.models import Recording, Show, newest_first
 from aedweb.search.filters import Filters
 from aedweb.search.index import CLIP_TITLES, HOT_SPOTS, NAMES, TRANSCRIPT, candidates, key_of
 from aedweb.search.models import BLOCK_SECONDS, Block, Indexed
 from aedweb.search.query import Query, searchable
-from aedweb.search.time_limit import time_limit
 from aedweb.search.vocabulary import expanded
 from detection.core.labels import in_label_order
 

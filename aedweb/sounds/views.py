@@ -1,7 +1,6 @@
 """The pages of Find this sound."""
 
 from django.core.exceptions import ValidationError
-from django.core.paginator import Paginator
 from django.db.models import Count, F, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -9,7 +8,7 @@ from django.urls import reverse
 from django_htmx.http import HttpResponseClientRefresh
 
 from aedweb.analyses.models import NAME_LENGTH
-from aedweb.common.forms import LineField, go_to, valid
+from aedweb.common.forms import LineField, go_to, paged, valid
 from aedweb.episodes.changes.base import SpanForm
 from aedweb.jobs.models import Job
 from aedweb.recordings.models import Recording
@@ -23,8 +22,7 @@ PAGE_SIZE = 50
 
 def searches(request: HttpRequest) -> HttpResponse:
     rows = SoundSearch.objects.select_related("recording", "job")
-    page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "sounds/list.html", {"page": page})
+    return render(request, "sounds/list.html", {"page": paged(request, rows, PAGE_SIZE)})
 
 
 def find(request: HttpRequest, pk: int) -> HttpResponse:
@@ -41,7 +39,7 @@ def search(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(SoundSearch.objects.select_related("recording", "job"), pk=pk)
     newest = F("recording__aired").desc(nulls_last=True), "-recording", "start"
     repeats = found.repeats.select_related("recording__show").order_by(*newest)
-    page = Paginator(repeats, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = paged(request, repeats, PAGE_SIZE)
     kept = found.repeats.kept()
     context = {
         "search": found,

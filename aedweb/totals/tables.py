@@ -6,7 +6,6 @@ from io import BytesIO
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import Lower, Substr
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
@@ -16,7 +15,7 @@ from django.urls import reverse
 from aedweb.analyses.models import Analysis, Event, Person, Speaker
 from aedweb.common.errors import Refusal
 from aedweb.common.formatting import percent
-from aedweb.common.forms import ids_in
+from aedweb.common.forms import ids_in, paged
 from aedweb.common.throttle import Check, throttle
 from aedweb.episodes.episode import Episode
 from aedweb.recordings.air_time import MONTH, YEAR, day_of
@@ -222,8 +221,7 @@ def totals(request: HttpRequest) -> HttpResponse:
         chosen = Totals(request.GET)
     except DetectionError as error:
         return render(request, "totals/totals.html", context | {"error": error}, status=400)
-    pages = Paginator(chosen.groups(), PAGE_SIZES.get(chosen.grouping, PAGE_SIZE))
-    page = pages.get_page(request.GET.get("page"))
+    page = paged(request, chosen.groups(), PAGE_SIZES.get(chosen.grouping, PAGE_SIZE))
     rows = [_listed(request, chosen, group) for group in page]
     by_sound = request.GET.copy()
     by_sound["by"] = "sound"

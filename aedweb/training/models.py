@@ -22,9 +22,6 @@ class Training(models.Model):
     class Meta:
         ordering = ["-id"]
 
-    def __str__(self) -> str:
-        return self.name
-
 
 class Trial(models.Model):
     """What a detector learned from, and how a fit without the held-out time did on that time.

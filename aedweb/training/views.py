@@ -5,14 +5,13 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from aedweb.common.errors import error_response, showing_refusal
-from aedweb.common.forms import ids_in
+from aedweb.common.forms import ids_in, paged
 from aedweb.detectors.models import BUILTIN_NAMES, NAME_LENGTH, Detector, set_show_default
 from aedweb.jobs import queue
 from aedweb.jobs.models import Job, State, Worker
@@ -130,8 +129,7 @@ def _own_detector(pk: int) -> Detector:
 def _listed(request: HttpRequest) -> dict[str, Any]:
     trainings = Training.objects.select_related("job")
     available = Detector.objects.available().prefetch_related("trial", "show_defaults__show")
-    own = Paginator(available.exclude(file="").order_by("-pk"), PAGE_SIZE)
-    page = own.get_page(request.GET.get("page"))
+    page = paged(request, available.exclude(file="").order_by("-pk"), PAGE_SIZE)
     builtin = sorted(available.filter(file=""), key=lambda x: ENGINES.index(x.engine))
     return {
         "trainings": [(x, _status(x.job)) for x in trainings],

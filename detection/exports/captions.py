@@ -1,24 +1,28 @@
-"""The transcript as text, and as WebVTT and SRT with cues for the sounds in its pauses.
+"""The transcript as text, WebVTT and SRT, and where a line of any script may end.
 
 Cues never overlap, because many players show only one at a time.
 """
 
 import html
 import io
-from bisect import bisect_right
+import json
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import groupby, pairwise
+from functools import cache, partial
+from importlib.resources import files
+from itertools import accumulate, groupby, pairwise
 from math import inf
 from typing import NamedTuple
 
+import budoux
+import icu
 import regex
 import webvtt
 
 from detection.core import events
 from detection.core.events import Span, Word, clock, spans_of, subtract_spans
+from detection.core.transcript import UNSPACED
 from detection.exports.episode import EpisodeContent, one_line, shorten
-from detection.exports.line_breaks import LONG_PAUSE, whole_words, wrap
 from detection.speech.corrections import without_fillers
 from detection.speech.lexicon import ends_sentence
 from detection.speech.sentences import sentences, text_of
@@ -44,6 +48,16 @@ _UNKNOWN = "Unknown"
 _Turns = Sequence[tuple[str, str]]
 # From a cue's turns and the speaker before them, to its lines.
 _Layout = Callable[[_Turns, str], list[str]]
+# Seconds between two pieces, which are then surely not of one word.
+LONG_PAUSE = 1.0
+_LONGEST_PHRASE = 8
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
+# Not after an opening sign or a vowel that is written first; not before a closing sign, "ー",
+# a small kana or a mark.
+_ALLOWED = regex.compile(
+    r"(?<![\s\p{lb=OP}«เ-ไ]|[“‘](?=\S))(?!\s*+(?:$|[\p{lb=CJ}\p{lb=NS}\p{lb=CL}\p{lb=CP}"
+    r"\p{lb=EX}\p{lb=IS}\p{lb=IN}\p{lb=PO}\p{Pf}\p{M}ะาำๆฯ～]))"
+)
 
 
 class _Cue(NamedTuple):
@@ -219,3 +233,73 @@ def _sounds(episode: EpisodeContent, taken: list[Span]) -> Iterator[_Cue]:
         if heard:
             names = (shorten(one_line(x).replace("_", " "), _SRT_LINE - 2) for x in sorted(heard))
             yield _Cue(Span(start, end), [("", f"[{name}]") for name in names][:_LINES])
+
+
+def wrap(text: str, fits: Callable[[str], bool]) -> list[str]:
+    """Full lines, of text that is on one line. Only a word that is wider than a line is cut."""
+    lines: list[str] = []
+    for start, end in pairwise([0, *_breaks(text), len(text)] if text else []):
+        if lines and fits(lines[-1] + text[start:end]):
+            lines[-1] += text[start:end]
+            continue
+        rest = text[start:end].strip()
+        while rest:
+            most = next((n for n in range(1, len(rest)) if not fits(rest[: n + 1])), len(rest))
+            allowed = (n for n in range(most, 0, -1) if n == len(rest) or _ALLOWED.match(rest, n))
+            lines.append(rest[: (cut := next(allowed, most))])
+            rest = rest[cut:].strip()
+    return lines
+
+
+def whole_words(pieces: Iterable[Word]) -> list[Word]:
+    """Cut just where a line may end. A transcriber's pieces may be parts of words, or several."""
+    letters = [
+        (letter, x.span.start + n * step, x.span.start + (n + 1) * step)
+        for x in pieces
+        if (own := one_line(f".{x.text}.")[1:-1])
+        for step in [x.span.duration / len(own)]
+        for n, letter in enumerate(own)
+    ]
+    text = "".join(letter for letter, _, _ in letters)
+    paused = (n for n in range(1, len(text)) if letters[n][1] - letters[n - 1][2] > LONG_PAUSE)
+    cuts = {0, *_breaks(text), *(n for n in paused if _ALLOWED.match(text, n)), len(text)}
+    return [
+        Word(Span(letters[a][1], max(x[2] for x in letters[a:b])).rounded(), text[a:b])
+        for a, b in pairwise(sorted(cuts))
+        if text[a:b].strip()
+    ]
+
+
+def utf16_offsets(text: str) -> list[int]:
+    """Where each character starts as ICU counts, and where the text ends."""
+    return [0, *accumulate(1 + (character > "\uffff") for character in text)]
+
+
+def _breaks(text: str) -> list[int]:
+    ends = [word.end() for word in regex.finditer(r"\S+", text)]
+    for run in regex.finditer(r"\S+", text) if _UNSPACED.search(text) else ():
+        inner = (run.start() + n for n in _word_ends(run[0]) if n < len(run[0]))
+        ends += [n for n in inner if _UNSPACED.search(text, n - 1, n + 1)]
+    return [end for end in sorted(ends) if _ALLOWED.match(text, end)]
+
+
+def _word_ends(run: str) -> Iterable[int]:
+    """Japanese goes by phrases, so that a particle stays with its word, and long ones by words."""
+    if regex.search(r"[\p{Hiragana}\p{Katakana}]", run):
+        marked = "\n".join(
+            "\n".join(_parser("ja_word").parse(x)) if len(x) > _LONGEST_PHRASE else x
+            for x in _parser("ja").parse(run)
+        )
+        marked = regex.sub(r"\n(?=\p{Hiragana}\b|ま[すせし]|です)", "", marked)
+        return accumulate(map(len, marked.split("\n")))
+    words, offsets = icu.BreakIterator.createWordInstance(icu.Locale.getRoot()), utf16_offsets(run)
+    words.setText(run)
+    ends = {bisect_left(offsets, end) for end in words}
+    # ICU's dictionary cuts up the Thai words that it lacks, and BudouX some that it has.
+    is_thai = regex.search(r"\p{Thai}", run)
+    return ends.intersection(accumulate(map(len, _parser("th").parse(run)))) if is_thai else ends
+
+
+@cache
+def _parser(name: str) -> budoux.Parser:
+    return budoux.Parser(json.loads((files(budoux) / "models" / f"{name}.json").read_bytes()))

@@ -8,20 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from detection.audio.decode import read_spans
+from detection.core import events as core
 from detection.core.errors import DetectionError
-from detection.core.events import (
-    MUSIC,
-    REACTIONS,
-    SAMPLE_RATE,
-    TOKEN,
-    Event,
-    Parts,
-    Span,
-    Word,
-    intersect_spans,
-    merge_spans,
-    subtract_spans,
-)
+from detection.core.events import Event, Parts, Span, Word
 from detection.interpret.hot_spots import PUNCH_LINE_SECONDS
 from detection.speech.corrections import text_without_fillers
 from detection.speech.lexicon import DANGLING, LEANING, OPENING, bare, ends_clause
@@ -46,7 +35,7 @@ class _Gap:
 
     def __init__(self, last: Span, coming: Span, samples: np.ndarray) -> None:
         count = max(1, int((coming.middle - last.middle) / _HOP))
-        size = int(_HOP * SAMPLE_RATE)
+        size = int(_HOP * core.SAMPLE_RATE)
         power = np.pad(samples**2, (0, count * size))[: count * size]
         # Over three hops, so that a fade fits in.
         power = np.convolve(np.pad(power.reshape(-1, size).mean(1), 1, "edge"), [1, 1, 1], "valid")
@@ -92,7 +81,7 @@ class _Text:
     def lost(self, kept: set[int], chosen: set[int]) -> list[Span]:
         """The time that goes with the `chosen` words, if of the others only the `kept` play."""
         others = set(range(1, len(self.words) - 1)) - kept - chosen
-        return subtract_spans(self.cuts(others | chosen), self.cuts(others))
+        return core.subtract_spans(self.cuts(others | chosen), self.cuts(others))
 
     def quiet(self, span: Span) -> Iterator[Span]:
         """Where the gaps in and beside a span lie well under the talk around them."""
@@ -103,7 +92,7 @@ class _Text:
         for i, gap in gaps.items():
             talk = max(peaks.get(x, -np.inf) for x in (i - 1, i, i + 1))
             times = gap.times[gap.levels < talk - _QUIET].tolist()
-            yield from merge_spans(Span(x - _HOP, x + _HOP) for x in times)
+            yield from core.merge_spans(Span(x - _HOP, x + _HOP) for x in times)
 
 
 def cut_out(parts: Parts, stretch: Span, words: Sequence[Word], source: Path) -> Parts:
@@ -113,11 +102,11 @@ def cut_out(parts: Parts, stretch: Span, words: Sequence[Word], source: Path) ->
         return parts
     if kept <= chosen:
         raise DetectionError("That would leave no words in the clip.")
-    left = subtract_spans(parts, text.lost(kept, chosen))
+    left = core.subtract_spans(parts, text.lost(kept, chosen))
     spoken = [x for x in left if text.within([x])]
     start = spoken[0].start if min(kept) in chosen else 0
     end = spoken[-1].end if max(kept) in chosen else np.inf
-    return Parts(intersect_spans(left, [Span(start, end)]))
+    return Parts(core.intersect_spans(left, [Span(start, end)]))
 
 
 def put_back(parts: Parts, stretch: Span, words: Sequence[Word], source: Path) -> Parts:
@@ -125,7 +114,7 @@ def put_back(parts: Parts, stretch: Span, words: Sequence[Word], source: Path) -
     text = _Text([*parts, stretch], words, source)
     kept = text.within(parts)
     added = text.lost(kept, chosen) if (chosen := text.within([stretch]) - kept) else []
-    return Parts(merge_spans([*parts, *added], gap=_HOP / 2))
+    return Parts(core.merge_spans([*parts, *added], gap=_HOP / 2))
 
 
 def tightened(
@@ -135,7 +124,7 @@ def tightened(
     text, left, earlier = _Text(parts, words, source), [*parts], None
     quiet = list(text.quiet(parts.span))
     events = [x for x in events if x.span.start < text.words[-1].span.end]
-    spared = merge_spans(_timing(text.words[1:-1], events))
+    spared = core.merge_spans(_timing(text.words[1:-1], events))
     # One cut can bring two tries at a word together.
     while left and left != earlier:
         earlier, kept = left, text.within(left)
@@ -143,11 +132,11 @@ def tightened(
         slips = {word.span for line in lines for word in _slips(line.words, language)}
         cuts = [*text.cuts({i for i in kept if text.words[i].span in slips})]
         cuts = [x for x in cuts if all(any(q.start < t < q.end for q in quiet) for t in astuple(x))]
-        still = [*quiet, *subtract_spans([parts.span], left)]
+        still = [*quiet, *core.subtract_spans([parts.span], left)]
         middles = (Span(x - _HOP, x + _HOP) for x in (text.words[i].span.middle for i in kept))
-        cuts += _shortenings(subtract_spans(still, middles), left)
+        cuts += _shortenings(core.subtract_spans(still, middles), left)
         cuts += (x for x in left if x.duration < _HALF_PAUSE - _HOP and not text.within([x]))
-        left = subtract_spans(left, (x for x in cuts if not intersect_spans([x], spared)))
+        left = core.subtract_spans(left, (x for x in cuts if not core.intersect_spans([x], spared)))
     if not left or (text.within(parts) and not text.within(left)):
         raise DetectionError("That would leave no words in the clip.")
     return Parts(left)
@@ -156,7 +145,7 @@ def tightened(
 def _shortenings(pauses: Iterable[Span], parts: Sequence[Span]) -> Iterator[Span]:
     """The middle of each pause of which too much plays."""
     for pause in pauses:
-        if (heard := Parts(intersect_spans(parts, [pause]))).duration > _LONG_PAUSE:
+        if (heard := Parts(core.intersect_spans(parts, [pause]))).duration > _LONG_PAUSE:
             start, end = map(heard.source_time, (_HALF_PAUSE, heard.duration - _HALF_PAUSE))
             yield Span(round(start, 4), round(end, 4))
 
@@ -180,14 +169,15 @@ def _slips(line: Sequence[Word], language: str) -> Iterator[Word]:
 
 def _timing(words: Sequence[Word], events: Sequence[Event]) -> Iterator[Span]:
     """Music, and each reaction with the pauses before it and before its punch line."""
-    yield from (x.span for x in events if x.label == MUSIC)
+    yield from (x.span for x in events if x.label == core.MUSIC)
     openers = [line.words[0].span for line in sentences(words, events)]
 
     def pause_before(time: float) -> float:
         return max((x.span.middle for x in words if x.span.middle < time), default=0)
 
-    for reaction in (x for x in events if x.label in REACTIONS):
+    for reaction in (x for x in events if x.label in core.REACTIONS):
         yield Span(pause_before(onset := reaction.span.start), reaction.span.end)
         if begun := [x.middle for x in openers if x.start < onset - PUNCH_LINE_SECONDS]:
             # A joke's timing includes its hesitations.
-            yield Span(pause_before(begun[-1]), begun[-1] if reaction.label == TOKEN else onset)
+            end = begun[-1] if reaction.label == core.TOKEN else onset
+            yield Span(pause_before(begun[-1]), end)

@@ -4,18 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from detection.core import events as core
 from detection.core.detector import LabelRule, Rules
-from detection.core.events import (
-    BACKGROUNDS,
-    LABELS,
-    SILENCE,
-    SPEECH,
-    TOKEN,
-    Event,
-    Span,
-    merge_spans,
-    subtract_spans,
-)
+from detection.core.events import SPEECH, TOKEN, Event, Span, merge_spans, subtract_spans
 from detection.core.evidence import LEVEL_HOP, Evidence, frames_of, moving_average, runs
 from detection.core.transcript import NO_WORDS, Transcript
 from detection.features import loudness
@@ -36,7 +27,7 @@ def detect(evidence: Evidence, rules: Rules, transcript: Transcript = NO_WORDS) 
     events = [
         event
         for event in passing_events(evidence, rules)
-        if event.label != SILENCE and _is_plausible(event, evidence, rules, level, floor)
+        if event.label != core.SILENCE and _is_plausible(event, evidence, rules, level, floor)
     ]
     if TOKEN in rules.labels:
         tokens = find_tokens(events, evidence, transcript, rules.labels[TOKEN])
@@ -95,7 +86,7 @@ def _loud_enough(curve: np.ndarray, evidence: Evidence, rule: LabelRule) -> np.n
 def _is_plausible(
     event: Event, evidence: Evidence, rules: Rules, level: float, floor: float
 ) -> bool:
-    if event.label not in LABELS:
+    if event.label not in core.LABELS:
         return True
     own_level = loudness.level_over(evidence.loudness, event.span)
     if own_level < loudness.DIGITAL_SILENCE:
@@ -104,7 +95,7 @@ def _is_plausible(
     doubtful = rule.margin and event.score < rule.threshold + rule.margin
     if doubtful and _is_under_talk(event, evidence, rule):
         return False
-    if event.label in BACKGROUNDS:
+    if event.label in core.BACKGROUNDS:
         audible = own_level > level - QUIETEST_BACKGROUND
         return audible and not _is_room_tone(event, evidence, rule, floor)
     return True
@@ -128,4 +119,4 @@ def _silences(evidence: Evidence, sounds: list[Event], level: float) -> list[Eve
     spans = active_spans(quiet, LEVEL_HOP, LabelRule(max_gap=0.2))
     taken = [*(event.span for event in sounds), Span(round(evidence.duration, 3), float("inf"))]
     shortest = min(SHORTEST_SILENCE, evidence.duration) - LEVEL_HOP / 2
-    return [Event(s, SILENCE) for s in subtract_spans(spans, taken) if s.duration > shortest]
+    return [Event(s, core.SILENCE) for s in subtract_spans(spans, taken) if s.duration > shortest]

@@ -10,17 +10,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from detection.core.events import (
-    MUSIC,
-    REACTIONS,
-    SPEECH,
-    Event,
-    Span,
-    Word,
-    merge_spans,
-    spans_of,
-    subtract_spans,
-)
+from detection.core import events as core
+from detection.core.events import Event, Span, Word, merge_spans, spans_of, subtract_spans
 from detection.core.evidence import LEVEL_HOP, Evidence, activity
 from detection.core.transcript import EMBEDDING_SIZE, NO_WORDS, Transcript
 from detection.features.loudness import programme_level, quietest
@@ -58,9 +49,9 @@ class Talk:
     ) -> None:
         self.evidence, self.language = evidence, transcript.language
         self._embeddings = transcript.embeddings
-        self.music = spans_of(events, MUSIC)
-        self.turns = sorted((x for x in events if x.label == SPEECH), key=_start)
-        self.reactions = sorted((x for x in events if x.label in REACTIONS), key=_start)
+        self.music = spans_of(events, core.MUSIC)
+        self.turns = sorted((x for x in events if x.label == core.SPEECH), key=_start)
+        self.reactions = sorted((x for x in events if x.label in core.REACTIONS), key=_start)
         self.sentences = sentences(transcript.words, events)
         # Lyrics are words in music where nobody talks.
         lyrics = subtract_spans(self.music, merge_spans(map(_span, self.turns), gap=BRIDGED))

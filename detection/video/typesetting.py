@@ -15,9 +15,8 @@ from find_system_fonts_filename import FindSystemFontsFilenameException, get_sys
 
 from detection.core.errors import DetectionError
 from detection.core.events import Span, Word
-from detection.exports.captions import group_words, shown_words, word_speakers
+from detection.exports.captions import group_words, shown_words, utf16_offsets, word_speakers, wrap
 from detection.exports.episode import EpisodeContent, one_line
-from detection.exports.line_breaks import utf16_offsets, wrap
 from detection.speech.lexicon import ends_clause, ends_sentence
 from detection.speech.sentences import sentences, text_of
 from detection.video.clip import Box

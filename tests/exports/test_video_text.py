@@ -9,8 +9,8 @@ from PIL import Image
 
 from detection.core.errors import DetectionError
 from detection.core.events import Event, Parts, Span, Word
+from detection.exports.captions import whole_words
 from detection.exports.episode import EpisodeContent
-from detection.exports.line_breaks import whole_words
 from detection.video import clip as design
 from detection.video import typesetting
 from detection.video.canvas import text_stamp

@@ -9,9 +9,10 @@ from types import SimpleNamespace
 import pytest
 from django.db import connection, transaction
 
+from aedweb.common import throttle
+from aedweb.common.throttle import TOO_SLOW, OutOfTime
 from aedweb.recordings.models import Recording
-from aedweb.search import hits, time_limit, views
-from aedweb.search.time_limit import TOO_SLOW, OutOfTime
+from aedweb.search import hits, views
 from detection.core.events import Event, Span
 from tests.support.episodes import make_conversation, said
 from tests.support.search import saying
@@ -28,21 +29,21 @@ def allow(monkeypatch):
         number += 3 * look_ups * (connection.vendor == "postgresql")
         ticks, tester = count(step=10), get_ident()
         clock = SimpleNamespace(monotonic=lambda: next(ticks) if get_ident() == tester else 0)
-        monkeypatch.setattr(time_limit, "time", clock)
-        monkeypatch.setattr(time_limit, "SECONDS", 10 * number)
+        monkeypatch.setattr(throttle, "time", clock)
+        monkeypatch.setattr(throttle, "SEARCH_SECONDS", 10 * number)
 
     return looks
 
 
 def stop_an_endless_statement():
-    with pytest.raises(OutOfTime), time_limit.time_limit(), connection.cursor() as cursor:
+    with pytest.raises(OutOfTime), throttle.time_limit(), connection.cursor() as cursor:
         cursor.execute(ENDLESS)
     assert Recording.objects.count() == 0
 
 
 @pytest.mark.django_db(transaction=True)
 def test_one_slow_statement_is_interrupted_and_the_connection_still_serves(monkeypatch):
-    monkeypatch.setattr(time_limit, "SECONDS", 0.05)
+    monkeypatch.setattr(throttle, "SEARCH_SECONDS", 0.05)
     stop_an_endless_statement()
     with transaction.atomic():
         stop_an_endless_statement()

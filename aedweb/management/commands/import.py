@@ -61,9 +61,6 @@ class Command(AedwebCommand):
         else:
             self.stdout.write(f"There are no audio or video files in {name}.")
         self._check()
-        self._sum_up()
-
-    def _sum_up(self) -> None:
         counts = self.counts
         queued, known = counts["queued"] + counts["updated"], counts["skipped"] + counts["moved"]
         paired = f"{counts['paired']} given ground truth"

@@ -31,20 +31,17 @@ class Command(AedwebCommand):
             # On a network, people reach the machine by names that it cannot know.
             settings.ALLOWED_HOSTS.append(host if address.is_loopback else "*")
         server = create_server(listener)
+        url = settings.PUBLIC_URL or _local_url(listener)
         with until_stopped(), nullcontext() if no_worker else in_background(Supervisor().run):
-            self._greet(_local_url(listener))
+            self.stdout.write(f"aedweb is running at {url}/ (Ctrl-C stops it)")
+            if settings.PUBLIC_URL:
+                self.stdout.write(f"It listens at {_local_url(listener)}")
+            self.stdout.write(f"Its data is in {settings.DATA_DIR}")
+            if access.is_first_run():
+                self.stdout.write("\nOpen this one-time link to create the first account:")
+                self.stdout.write(f"\n    {url}{access.setup_path()}\n\n")
             connection.close()
             server.run()
-
-    def _greet(self, local_url: str) -> None:
-        url = settings.PUBLIC_URL or local_url
-        self.stdout.write(f"aedweb is running at {url}/ (Ctrl-C stops it)")
-        if settings.PUBLIC_URL:
-            self.stdout.write(f"It listens at {local_url}")
-        self.stdout.write(f"Its data is in {settings.DATA_DIR}")
-        if access.is_first_run():
-            self.stdout.write("\nOpen this one-time link to create the first account:")
-            self.stdout.write(f"\n    {url}{access.setup_path()}\n\n")
 
 
 def _listen(host: str, port: int) -> socket.socket:

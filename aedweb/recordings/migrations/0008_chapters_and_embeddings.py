@@ -19,9 +19,6 @@ class Migration(migrations.Migration):
                 ('times', models.BinaryField()),
                 ('vectors', models.BinaryField()),
             ],
-            options={
-                'verbose_name_plural': 'transcript embeddings',
-            },
         ),
         migrations.AddField(
             model_name='recording',
