@@ -18,7 +18,14 @@ from detection.core.events import Span
 from tests.support.episodes import CONVERSATION, HOSTILE, Editor, make_conversation, said
 from tests.support.factories import make_recording
 from tests.support.site import wait_for
-from tests.support.timeline import drag, hold_polls, point, position, wait_until_stopped_at
+from tests.support.timeline import (
+    drag,
+    hold_polls,
+    point,
+    position,
+    wait_until_loaded,
+    wait_until_stopped_at,
+)
 
 pytestmark = pytest.mark.no_worker
 
@@ -71,6 +78,7 @@ def test_highlights_play_in_order_and_skip_what_lies_between(page, recording, lo
     editor.change("trim-hot-spot", key=editor.spots[0]["key"], start=19.5, end=20.5)
     editor.change("trim-hot-spot", key=editor.spots[1]["key"], start=39.5, end=40.5)
     visit(page, recording)
+    wait_until_loaded(page)
     page.get_by_role("button", name="Play highlights").click()
     wait_until_stopped_at(page, 40.5)
     starts = "audio => [0, 1].map(index => audio.played.start(index))"

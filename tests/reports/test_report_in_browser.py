@@ -10,6 +10,7 @@ from aedweb.analyses.models import Analysis
 from aedweb.reports.models import Report
 from tests.support.reports import fetch, run_jobs_without_transcribing, scored
 from tests.support.site import wait_for
+from tests.support.timeline import wait_until_loaded
 
 AUDIO = "document.querySelector('audio')"
 
@@ -53,13 +54,11 @@ def test_an_error_plays_on_a_click_in_the_chosen_recording(page, annotated):
     expect(page.locator(".report-error")).to_have_count(2)
     page.get_by_label("Kind of error").select_option("Misses")
     expect(page.locator(".report-error")).to_have_count(1)
+    wait_until_loaded(page, reverse("recordings:original", args=[recording.pk]))
     page.get_by_role("button", name="Miss: Laughter").click()
     wait_for(lambda: page.evaluate(f"{AUDIO}.paused && {AUDIO}.played.length"))
     assert page.evaluate(f"{AUDIO}.played.start(0)") == pytest.approx(43.5, abs=0.1)
     assert page.evaluate(f"{AUDIO}.currentTime") == pytest.approx(47.5, abs=0.1)
-    assert page.evaluate(f"{AUDIO}.src").endswith(
-        reverse("recordings:original", args=[recording.pk])
-    )
 
 
 @pytest.mark.no_worker

@@ -29,3 +29,9 @@ def wait_until_stopped_at(page, seconds):
 def hold_polls(page):
     """The page hears of others' edits only when it sends one of its own."""
     page.route("**/state?*", lambda route: None)
+
+
+def wait_until_loaded(page, source=""):
+    """If it is told to play before that, Chromium counts `played` from 0 wherever it starts."""
+    loaded = "(audio, source) => audio.readyState > 0 && audio.src.endsWith(source)"
+    wait_for(lambda: page.locator("audio").evaluate(loaded, source))

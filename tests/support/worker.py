@@ -24,6 +24,9 @@ def worker_thread():
     tomorrow = timezone.now() + timedelta(days=1)
     Worker.objects.create(name=NAME, cores=1, heartbeat_at=tomorrow)
     queue.enqueue_scheduled()
+    # Or they would embed, and so rebuild, whatever the test happened to have stored by then.
+    while Job.objects.filter(scheduled=True, state__in=ACTIVE).exists() and run_next(NAME):
+        pass
     stop = threading.Event()
 
     def has_ended():
