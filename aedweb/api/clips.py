@@ -171,7 +171,7 @@ def list_videos(request: HttpRequest, id: int) -> Any:
 
 @router.get("/videos/{int:id}", response=VideoOut)
 def get_a_video(request: HttpRequest, id: int) -> Any:
-    return videos.status_of(get_object_or_404(Video, pk=id))
+    return videos.status_of(get_object_or_404(Video.objects.select_related("job"), pk=id))
 
 
 @router.get("/videos/{int:id}/file", openapi_extra=FILE)

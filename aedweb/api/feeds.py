@@ -60,7 +60,7 @@ def list_feeds(request: HttpRequest) -> Any:
 
 @router.get("/feeds/{int:id}", response=FeedOut)
 def get_a_feed(request: HttpRequest, id: int) -> Any:
-    return get_object_or_404(Feed, pk=id)
+    return get_object_or_404(Feed.objects.select_related("job"), pk=id)
 
 
 @router.post("/feeds/{int:id}/refresh", response={202: FeedOut})

@@ -80,7 +80,7 @@ def list_reports(request: HttpRequest) -> Any:
 @router.get("/reports/{int:id}", response=dict[str, Any])
 def get_a_report(request: HttpRequest, id: int) -> Any:
     """Its `state` and, once that is done, all that its JSON download holds."""
-    return report_json(get_object_or_404(Report, pk=id))
+    return report_json(get_object_or_404(Report.objects.select_related("job"), pk=id))
 
 
 @router.get("/reports/{int:id}/downloads/{format}", openapi_extra=FILE)

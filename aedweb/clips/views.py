@@ -74,7 +74,7 @@ def videos_zip(request: HttpRequest, episode: Episode) -> HttpResponseBase:
 
 def tile(request: HttpRequest, pk: int) -> HttpResponse:
     """Nothing, once the video has been deleted."""
-    if not (video := Video.objects.filter(pk=pk).first()):
+    if not (video := Video.objects.select_related("job").filter(pk=pk).first()):
         return HttpResponse()
     context = {"status": videos.status_of(video), "show": "show" in request.GET}
     return render(request, "clips/tile.html", context)

@@ -40,7 +40,7 @@ def subscribe(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 
 def status(request: HttpRequest, pk: int) -> HttpResponse:
     """The panel, for its own polling. A new subscription leads on to its show."""
-    if not (feed := Feed.objects.filter(pk=pk).first()):
+    if not (feed := Feed.objects.select_related("job").filter(pk=pk).first()):
         return HttpResponse()
     if feed.show_id and "new" in request.GET:
         return HttpResponseClientRedirect(reverse("shows:show", args=[feed.show_id]))

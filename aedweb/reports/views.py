@@ -188,7 +188,7 @@ def preview(request: HttpRequest) -> HttpResponse:
 
 
 def show(request: HttpRequest, pk: int) -> HttpResponse:
-    left = Sources.of(report := get_object_or_404(Report, pk=pk))
+    left = Sources.of(report := get_object_or_404(Report.objects.select_related("job"), pk=pk))
     context = {"report": report, "left": left, "gone": some(left.gone)}
     if not report.results:
         return render(request, "reports/waiting.html", context | _progress_of(report.job))
@@ -260,7 +260,7 @@ def propose(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def show_proposal(request: HttpRequest, pk: int) -> HttpResponse:
-    proposal = get_object_or_404(Proposal, pk=pk)
+    proposal = get_object_or_404(Proposal.objects.select_related("job"), pk=pk)
     episodes = [episode for each in proposal.detectors for episode in each["episodes"]]
     context = _progress_of(proposal.job) | {
         "proposal": proposal,

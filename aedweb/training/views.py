@@ -127,7 +127,8 @@ def _own_detector(pk: int) -> Detector:
 
 
 def _listed(request: HttpRequest) -> dict[str, Any]:
-    trainings = Training.objects.select_related("job")
+    # Read first, or one that finishes just now would be in neither list.
+    trainings = list(Training.objects.select_related("job"))
     available = Detector.objects.available().prefetch_related("trial", "show_defaults__show")
     page = paged(request, available.exclude(file="").order_by("-pk"), PAGE_SIZE)
     builtin = sorted(available.filter(file=""), key=lambda x: ENGINES.index(x.engine))

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 from django.urls import reverse
 from playwright.sync_api import expect
 
 from aedweb.analyses.actions import delete_recording, submit
 from aedweb.detectors.models import Detector
-from aedweb.jobs.models import Job
+from aedweb.jobs.models import Job, Lane
 from aedweb.recordings.models import Show
 from aedweb.training.models import Training
 from aedweb.truth.store import attach_file
@@ -68,6 +69,22 @@ def test_train_in_the_browser_and_get_a_jingle_lane_on_the_next_episode(page, se
     following = submit(write_episode(tmp_path, 2)[0], show=show).recording
     wait_for_jobs()
     assert following.analyses.current().get().events.filter(label="jingle").count() == 5
+
+
+def test_a_training_that_finishes_while_the_list_is_read_is_still_listed(logged_in):
+    job = Job.objects.create(title="Train", lane=Lane.LONG)
+    Training.objects.create(name="Ours", engine="svm", job=job)
+    waiting = [job]
+
+    def finish_before_reading(execute, sql, *arguments):
+        if sql.startswith('SELECT "training_training"') and waiting:
+            waiting.pop().delete()
+            Detector.objects.create_from(builtin_weights("svm"), "Ours")
+        return execute(sql, *arguments)
+
+    with connection.execute_wrapper(finish_before_reading):
+        assert "Ours" in logged_in.get(reverse("training:progress")).text
+    assert not waiting
 
 
 def test_too_little_is_refused_at_once_and_the_form_is_kept(logged_in, tmp_path):
