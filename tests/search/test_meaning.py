@@ -66,6 +66,18 @@ def test_a_subject_is_found_in_any_language_once_a_stretch_and_within_the_filter
         assert spans(logged_in, "pension reform", **none) == []
 
 
+def test_a_subject_is_found_where_its_words_are_not_said(news, logged_in):
+    cues = (
+        b"00:01.000 --> 00:06.000\nTheir ancestors were slaves, bought and sold in chains.",
+        b"02:00.000 --> 02:06.000\nSeven astronauts died when Challenger broke up after launch.",
+    )
+    give_file(news.recording, b"\n\n".join([b"WEBVTT", *cues]))
+    run_jobs()
+    for subject, span in (("slavery", (1, 6)), ("space shuttle disaster", (120, 126))):
+        assert spans(logged_in, subject, match="words") == []
+        assert spans(logged_in, subject) == [span]
+
+
 def test_hits_follow_corrections_new_words_and_deletion(news, logged_in):
     bees = news.recording.sentences.get(start=40)
     news.change("correct-sentence", sentence=bees.pk, text=bees.text.replace("the", "Zagreb's"))
